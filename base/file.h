@@ -1,0 +1,40 @@
+// Whole files in and out. Every error names the path.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/status.h"
+
+#include <stdio.h>
+
+// A file's contents, read-only: mapped if it is a regular file, else (a pipe) read to its end.
+struct mapped_file {
+    struct bytes bytes;
+    bool mapped;
+};
+
+MUST_USE gdbg_status *mapped_file_open(const char *path, struct mapped_file **out);
+// Gives back the memory behind a part that has been read. The part stays valid. `file` may be NULL.
+void mapped_file_forget(const struct mapped_file *file, struct bytes part);
+void mapped_file_close(struct mapped_file *file);
+DEFINE_AUTO(mapped_file, mapped_file_close)
+
+// A file that replaces `path` in one step when committed, and leaves nothing behind otherwise. A path that is not a
+// regular file (/dev/stdout, a pipe) is written directly.
+struct new_file {
+    FILE *stream; // errors are checked by new_file_commit
+    char *path, *temporary_path;
+};
+
+MUST_USE gdbg_status *new_file_open(const char *path, struct new_file **out);
+MUST_USE gdbg_status *new_file_commit(struct new_file *file);
+void new_file_close(struct new_file *file);
+DEFINE_AUTO(new_file, new_file_close)
+
+// Replaces `path` with `contents`, through a new_file.
+MUST_USE gdbg_status *file_write(const char *path, struct bytes contents);
+
+// Creates a folder and those above it, as `mkdir -p` does.
+MUST_USE gdbg_status *folder_create(const char *path, unsigned mode);
+
+bool path_exists(const char *path);
+bool path_is_folder(const char *path);

@@ -1,0 +1,77 @@
+#include "base/regex.h"
+
+#include "base/memory.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+enum { MATCH_STEP_LIMIT = 2000000, MATCH_HEAP_LIMIT_KB = 65536 };
+
+struct regex {
+    char *pattern;
+    pcre2_code *code;
+    pcre2_match_context *limits;
+};
+
+gdbg_status *regex_compile(struct bytes pattern, enum regex_anchor anchor, struct regex **out) {
+    AUTO(regex) regex = NULL;
+    TRY(NEW(regex, 1));
+    TRY(ALLOCATED(regex->pattern = memory_string(pattern)));
+    uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF;
+    if (anchor != REGEX_ANYWHERE) options |= PCRE2_ANCHORED;
+    if (anchor == REGEX_WHOLE) options |= PCRE2_ENDANCHORED;
+    int error = 0;
+    PCRE2_SIZE offset = 0;
+    regex->code = pcre2_compile((PCRE2_SPTR)regex->pattern, pattern.size, options, &error, &offset, NULL);
+    if (!regex->code) {
+        PCRE2_UCHAR reason[160];
+        pcre2_get_error_message(error, reason, sizeof reason);
+        return INVALID("bad regex '%.*s': %s at character %zu", BYTES_ARGS(pattern), (char *)reason, offset);
+    }
+    TRY(ALLOCATED(regex->limits = pcre2_match_context_create(NULL)));
+    pcre2_set_match_limit(regex->limits, MATCH_STEP_LIMIT);
+    pcre2_set_heap_limit(regex->limits, MATCH_HEAP_LIMIT_KB);
+    pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE); // the interpreter serves where this fails
+    *out = STEAL(regex);
+    return NULL;
+}
+
+void regex_free(struct regex *regex) {
+    if (!regex) return;
+    pcre2_match_context_free(regex->limits);
+    pcre2_code_free(regex->code);
+    free(regex->pattern);
+    free(regex);
+}
+
+gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t start, struct bytes *groups,
+                        size_t group_count) {
+    pcre2_match_data *match = pcre2_match_data_create((uint32_t)group_count, NULL);
+    TRY(ALLOCATED(match));
+    const char *text = subject.data ? subject.data : "";
+    int result = pcre2_match(regex->code, (PCRE2_SPTR)text, subject.size, start, 0, match, regex->limits);
+    if (result == PCRE2_ERROR_JIT_STACKLIMIT) {
+        result = pcre2_match(regex->code, (PCRE2_SPTR)text, subject.size, start, PCRE2_NO_JIT, match, regex->limits);
+    }
+    size_t found = result == 0 ? group_count : (size_t)MAX(result, 0);
+    const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(match);
+    for (size_t i = 0; i < group_count; i++) {
+        bool took_part = i < found && ends[2 * i] != PCRE2_UNSET && ends[2 * i] <= ends[2 * i + 1];
+        groups[i] = took_part ? (struct bytes){text + ends[2 * i], ends[2 * i + 1] - ends[2 * i]} : (struct bytes){0};
+    }
+    pcre2_match_data_free(match);
+    if (result >= 0 || result == PCRE2_ERROR_NOMATCH) return NULL;
+    PCRE2_UCHAR reason[160];
+    pcre2_get_error_message(result, reason, sizeof reason);
+    return status_new(GDBG_RESOURCE_EXHAUSTED, "regex '%s' gave up on '%.*s': %s", regex->pattern, BYTES_ARGS(subject),
+                      (char *)reason);
+}
+
+gdbg_status *regex_test(const struct regex *regex, struct bytes subject, bool *matched) {
+    struct bytes match = {0};
+    TRY(regex_find(regex, subject, 0, &match, 1));
+    *matched = match.data != NULL;
+    return NULL;
+}
+
+const char *regex_pattern(const struct regex *regex) { return regex->pattern; }

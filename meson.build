@@ -1,0 +1,33 @@
+project('gdbg', 'c', version: '0.1.0', meson_version: '>= 0.62',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2', 'werror=true'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DGDBG_VERSION="@0@"'.format(meson.project_version()),
+  # TensorFlow's numbers: integers wrap, and floats vectorise without fast-math or fused rounding.
+  '-fwrapv', '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off',
+  '-Wshadow', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2',
+  # Tables leave trailing fields out.
+  '-Wno-missing-field-initializers',
+  language: 'c')
+
+libraries = [cc.find_library('m'), dependency('threads'), dependency('dl')]
+foreach name : ['jansson', 'libpcre2-8', 'libxxhash', 'libprotobuf-c', 'libisal', 'libzip', 'libpng', 'libjpeg', 'sleef']
+  libraries += dependency(name, include_type: 'system')
+endforeach
+common = {'include_directories': include_directories('.'), 'implicit_include_directories': false, 'dependencies': libraries}
+
+# Each folder adds its files to `sources`, libraries built with flags of their own to `parts`, and anything else that
+# it links with to `libraries`.
+sources = []
+parts = []
+subdir('base')
+subdir('proto')
+subdir('runtime')
+subdir('dumps')
+subdir('src')
+
+core = static_library('core', sources, link_whole: parts, kwargs: common + {'dependencies': libraries})
+core_dep = declare_dependency(link_with: core, dependencies: libraries, include_directories: include_directories('.'))
+
+subdir('tests')
