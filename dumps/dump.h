@@ -1,0 +1,71 @@
+// The tensors of one watched run: a summary of each in memory, and its value in a file. docs/dumps.md has the layout.
+#pragma once
+
+#include "runtime/graph/model.h"
+#include "runtime/tensor/stats.h"
+
+enum dump_value {
+    DUMP_STORED,
+    DUMP_OVER_LIMIT,    // only the summary was kept, to stay within the disk budget
+    DUMP_UNINITIALISED, // a variable without a value
+    DUMP_OPAQUE,        // a resource or a variant, which `description` puts in words
+};
+
+// A call or a loop pass that tensors were computed in.
+struct dump_frame {
+    const struct dump_frame *parent; // NULL if it is directly in the main graph
+    const struct node *node;         // the call, or an Enter of a v1 loop
+    int64_t iteration;               // -1 unless it is a loop
+};
+
+// One execution of one tensor.
+struct dump_entry {
+    struct edge tensor;
+    const struct dump_frame *frame; // NULL in the main graph, outside loops
+    const char *device;
+    const char *description; // may be NULL
+    uint64_t time;           // microseconds since 1970; strictly increasing within a dump that gdbg wrote
+    uint64_t size;           // of the elements, in bytes
+    enum dump_value value;
+    enum dtype dtype;
+    bool fed;
+    int rank;
+    const int64_t *dims;
+    struct tensor_stats stats;
+};
+
+struct dump {
+    const struct model *model; // what the entries point into
+    const char *folder;
+    uint64_t run;       // counting from 1
+    const char *thread; // the thread whose run it was
+    edge_list feeds, fetches;
+    node_list targets;
+    VEC(struct dump_entry) entries; // in execution order
+    const char *error;              // the message of the error that ended the run, or NULL
+
+    struct dump_storage *storage; // private to dumps/
+};
+
+struct shape dump_entry_shape(const struct dump_entry *entry);
+// The pass of the innermost loop, or -1.
+int64_t dump_entry_iteration(const struct dump_entry *entry);
+
+// Reads a value back, waiting for it if it is still being written. Says why if the entry has none.
+MUST_USE gdbg_status *dump_read_tensor(const struct dump *dump, const struct dump_entry *entry, gdbg_tensor **out);
+
+void dump_free(struct dump *dump);
+DEFINE_AUTO(dump, dump_free)
+
+// The run folders under a root that gdbg wrote, in the order of their runs; a run's own folder counts as a root too.
+struct dump_runs {
+    VEC(struct dump_run {
+        uint64_t run;
+        char *folder;
+    }) list;
+};
+MUST_USE gdbg_status *dump_runs_find(const char *root, struct dump_runs *out);
+void dump_runs_free(struct dump_runs *runs);
+
+// Opens a run's folder and writes nothing there. The dump owns its model.
+MUST_USE gdbg_status *dump_open(const char *folder, struct dump **out);

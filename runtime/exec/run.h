@@ -1,0 +1,71 @@
+// One execution of a plan: a state machine that can stop between any two nodes and go on later. Calls and loops are
+// frames on the heap, and a blocked node holds no thread.
+#pragma once
+
+#include "runtime/exec/plan.h"
+
+struct run;
+
+// A node about to run, or one that just has.
+struct execution {
+    struct run *run;
+    const struct node *node;
+    // After: node->output_count of them, NULL where dead. Borrowed; a reference needs run_dereference.
+    gdbg_tensor *const *outputs;
+    bool fed; // the node did not run: the outputs that are there were fed
+};
+
+enum { WATCH_BEFORE = 1, WATCH_AFTER = 2 };
+
+// The one window that a debugger has into a run. Dead nodes are not reported. An error from a callback fails the run.
+struct observer {
+    const uint8_t *watches; // WATCH_* bits, by node id
+    gdbg_status *(*before)(void *context, const struct execution *execution, bool *pause);
+    gdbg_status *(*after)(void *context, const struct execution *execution, bool *pause);
+    void *context;
+};
+
+enum run_state {
+    RUN_FINISHED,
+    RUN_PAUSED,      // by the observer
+    RUN_INTERRUPTED, // by the flag given to run_resume
+    RUN_BLOCKED,     // on a queue, with nothing else that it can do meanwhile
+};
+
+// `feeds` are in the order of the request, and must have their tensors' dtypes.
+MUST_USE gdbg_status *run_new(const struct plan *plan, gdbg_tensor *const *feeds, struct run **out);
+// An independent run that stands at the same point. Tensors are shared.
+MUST_USE gdbg_status *run_copy(const struct run *run, struct run **out);
+void run_free(struct run *run);
+DEFINE_AUTO(run, run_free)
+
+// Runs until `*state` says why not. On an error the run stays before the failed node, with its inputs, and resuming
+// tries that node again. `observer` and `interrupt` may be NULL.
+MUST_USE gdbg_status *run_resume(struct run *run, const struct observer *observer, const atomic_bool *interrupt,
+                                 enum run_state *state);
+
+// The fetched values of a finished run, in the order of the request. They are the run's.
+gdbg_tensor *const *run_results(const struct run *run);
+
+// The node that the run is about to execute, is blocked at or failed at; NULL at the end.
+const struct node *run_next_node(const struct run *run);
+// The queue that a blocked run waits on.
+resource_id run_blocked_on(const struct run *run);
+// How many nodes it has executed.
+uint64_t run_position(const struct run *run);
+
+// The calls and loops that the run is inside, the outermost first.
+struct run_frame {
+    const struct node *node;      // the call, or an Enter of a v1 loop
+    const struct graph *function; // what the call is running; NULL for a v1 loop
+    int64_t iteration;            // -1 unless it is a loop
+};
+size_t run_depth(const struct run *run);
+struct run_frame run_frame_at(const struct run *run, size_t depth);
+// The pass of the innermost loop, or -1.
+int64_t run_iteration(const struct run *run);
+
+// The present value behind a reference to a variable (NULL if it has none). Any other tensor is returned as it is.
+gdbg_tensor *run_dereference(const struct run *run, gdbg_tensor *tensor);
+// The store that a handle made by this run refers into.
+const struct store *run_store_of(const struct run *run, resource_id id);

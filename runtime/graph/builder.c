@@ -1,0 +1,73 @@
+#include "runtime/graph/builder.h"
+
+#include "runtime/graph/unlinked.h"
+
+#include <limits.h>
+
+static gdbg_status *copy_string(struct model *model, const char *string, const char **out) {
+    return ALLOCATED(*out = *string ? arena_string(&model->arena, bytes_of(string)) : "");
+}
+
+gdbg_status *model_add_node(struct model *model, struct graph *graph, const struct node_spec *spec) {
+    if (!*spec->name) return INVALID("node %zu (op '%s') has no name", graph->nodes.count + 1, spec->op);
+    if (!*spec->op) return INVALID("node '%s' has no op", spec->name);
+    if (graph_node(graph, bytes_of(spec->name))) return INVALID("two nodes are named '%s'", spec->name);
+    if (model->nodes.count >= INT_MAX / 4 || spec->input_count >= INT_MAX / 4 || spec->attr_count >= INT_MAX / 4) {
+        return INVALID("the graph is too large");
+    }
+    struct node *node = NULL;
+    TRY(ARENA_NEW(&model->arena, node, 1));
+    *node = (struct node){
+        .graph = graph, .id = (int)model->nodes.count, .attrs = spec->attrs, .attr_count = (int)spec->attr_count};
+    TRY(copy_string(model, spec->name, &node->name));
+    TRY(copy_string(model, spec->device ? spec->device : "", &node->device));
+    if (spec->defect) TRY(copy_string(model, spec->defect, &node->defect));
+
+    struct unlinked names = {.graph = graph, .node = node, .input_count = spec->input_count};
+    TRY(copy_string(model, spec->op, &names.op));
+    TRY(ARENA_NEW(&model->arena, names.inputs, spec->input_count));
+    for (size_t i = 0; i < spec->input_count; i++) TRY(copy_string(model, spec->inputs[i], &names.inputs[i]));
+
+    TRY(VEC_PUSH(&model->unlinked, names));
+    TRY(VEC_PUSH(&model->nodes, node));
+    TRY(VEC_PUSH(&graph->nodes, node));
+    return strmap_put(&graph->by_name, bytes_of(node->name), node);
+}
+
+gdbg_status *model_add_function(struct model *model, const char *name, struct graph **out) {
+    if (model_function(model, bytes_of(name))) return INVALID("two functions are named '%s'", name);
+    struct graph *function = NULL;
+    TRY(ARENA_NEW(&model->arena, function, 1));
+    TRY(copy_string(model, name, &function->name));
+    function->model = model;
+    TRY(VEC_PUSH(&model->functions, function));
+    TRY(strmap_put(&model->functions_by_name, bytes_of(function->name), function));
+    *out = function;
+    return NULL;
+}
+
+gdbg_status *model_add_arg(struct model *model, struct graph *function, const char *name, enum dtype dtype) {
+    int64_t *values = arena_copy(&model->arena, (int64_t[]){dtype, (int64_t)function->args.count}, 2, sizeof *values);
+    TRY(ALLOCATED(values));
+    struct attr *attrs = NULL;
+    TRY(ARENA_NEW(&model->arena, attrs, 2));
+    attrs[0] = (struct attr){.name = "T", .kind = ATTR_TYPE, .count = 1, .ints = &values[0]};
+    attrs[1] = (struct attr){.name = "index", .kind = ATTR_INT, .count = 1, .ints = &values[1]};
+    TRY(model_add_node(model, function,
+                       &(struct node_spec){.name = name, .op = "_Arg", .attrs = attrs, .attr_count = 2}));
+    return VEC_PUSH(&function->args, function->nodes.items[function->nodes.count - 1]);
+}
+
+gdbg_status *model_add_result(struct model *model, struct graph *function, const char *name, enum dtype dtype,
+                              const char *source) {
+    struct unlinked names = {.graph = function, .result = {.dtype = dtype}};
+    TRY(copy_string(model, name, &names.result.name));
+    TRY(copy_string(model, source, &names.source));
+    return VEC_PUSH(&model->unlinked, names);
+}
+
+gdbg_status *model_add_control_result(struct model *model, struct graph *function, const char *node) {
+    struct unlinked names = {.graph = function, .result = {0}};
+    TRY(copy_string(model, node, &names.source));
+    return VEC_PUSH(&model->unlinked, names);
+}

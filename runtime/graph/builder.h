@@ -1,0 +1,30 @@
+// How importers fill a model. Nodes and functions are added in any order and refer to each other by name; model_link
+// then resolves the names and checks each node against its op.
+#pragma once
+
+#include "runtime/graph/model.h"
+
+struct node_spec {
+    const char *name, *op;
+    const char *device; // may be NULL
+    const char *defect; // what the importer found wrong with this node alone, or NULL
+    // "node", "node:slot" or "^node"; in a function also "node:output_name:index".
+    const char *const *inputs;
+    size_t input_count;
+    // Not copied: the attributes and their values must be in model->arena, and their tensors kept by the model.
+    struct attr *attrs;
+    size_t attr_count;
+};
+
+// Strings are copied, here and below.
+MUST_USE gdbg_status *model_add_node(struct model *model, struct graph *graph, const struct node_spec *spec);
+
+MUST_USE gdbg_status *model_add_function(struct model *model, const char *name, struct graph **out);
+MUST_USE gdbg_status *model_add_arg(struct model *model, struct graph *function, const char *name, enum dtype dtype);
+// `source` names a tensor of the body, as a node's input would.
+MUST_USE gdbg_status *model_add_result(struct model *model, struct graph *function, const char *name, enum dtype dtype,
+                                       const char *source);
+MUST_USE gdbg_status *model_add_control_result(struct model *model, struct graph *function, const char *node);
+
+// Fails if a name refers to nothing. A node that merely disagrees with its op gets a defect.
+MUST_USE gdbg_status *model_link(struct model *model);

@@ -1,0 +1,1 @@
+sources += files('builder.c', 'graph.c', 'link.c', 'model.c', 'names.c')

@@ -1,0 +1,47 @@
+#include "runtime/graph/model.h"
+
+gdbg_status *model_new(struct model **out) {
+    struct model *model = NULL;
+    TRY(NEW(model, 1));
+    model->main.model = model;
+    model->path = model->format = "";
+    *out = model;
+    return NULL;
+}
+
+static void graph_free(struct graph *graph) {
+    free(graph->nodes.items);
+    free(graph->args.items);
+    free(graph->results.items);
+    free(graph->control_results.items);
+    strmap_free(&graph->by_name);
+}
+
+void model_free(struct model *model) {
+    if (!model) return;
+    graph_free(&model->main);
+    for (size_t i = 0; i < model->functions.count; i++) graph_free(model->functions.items[i]);
+    for (size_t i = 0; i < model->tensors.count; i++) tensor_release(model->tensors.items[i]);
+    strmap_free(&model->functions_by_name);
+    strmap_free(&model->ops_by_name);
+    free(model->functions.items);
+    free(model->nodes.items);
+    free(model->tensors.items);
+    free(model->signatures.items);
+    free(model->stored_variables.items);
+    free(model->startup_runs.items);
+    free(model->queue_runners.items);
+    free(model->unlinked.items);
+    arena_free(&model->arena);
+    free(model);
+}
+
+const struct graph *model_function(const struct model *model, struct bytes name) {
+    return strmap_get(&model->functions_by_name, name);
+}
+
+gdbg_status *model_keep_tensor(struct model *model, gdbg_tensor *tensor) {
+    gdbg_status *status = VEC_PUSH(&model->tensors, tensor);
+    if (status) tensor_release(tensor);
+    return status;
+}

@@ -1,0 +1,68 @@
+// A loaded model: the main graph, its functions, and what the file says about how to run them.
+#pragma once
+
+#include "runtime/graph/graph.h"
+
+// An input or output of a signature.
+struct binding {
+    const char *key;
+    struct edge tensor;
+    struct shape shape; // may be partly or wholly unknown
+};
+
+struct signature {
+    const char *key;
+    struct binding *inputs, *outputs; // sorted by key
+    size_t input_count, output_count;
+};
+
+// A run that must happen before the user's first: restoring a checkpoint, filling tables.
+struct startup_run {
+    const char *purpose; // for messages: "restoring model.ckpt"
+    const struct node **targets;
+    struct edge *feeds;
+    gdbg_tensor **values; // of the feeds
+    size_t target_count, feed_count;
+};
+
+// A variable's value from a checkpoint, put in place before any startup run.
+struct stored_variable {
+    const struct node *node;
+    gdbg_tensor *value;
+};
+
+struct queue_runner_def {
+    const struct node *queue, *close, *cancel; // `close` and `cancel` may be NULL
+    const struct node **enqueues;              // one thread for each
+    gdbg_code *closed_codes;                   // the errors that end a thread normally
+    size_t enqueue_count, closed_code_count;
+};
+
+struct model {
+    struct arena arena; // holds every node, name and attribute
+    const char *path;
+    const char *format; // for people: "binary GraphDef"
+    int producer;       // the version of the graph format
+    struct graph main;
+    VEC(struct graph *) functions;
+    struct strmap functions_by_name, ops_by_name;
+    VEC(struct node *) nodes;   // of all graphs, by id
+    VEC(gdbg_tensor *) tensors; // references that attributes and startup runs borrow
+
+    VEC(struct signature) signatures;
+    const struct signature *signature; // the one in use, or NULL
+    VEC(struct stored_variable) stored_variables;
+    VEC(struct startup_run) startup_runs;
+    VEC(struct queue_runner_def) queue_runners;
+
+    VEC(struct unlinked) unlinked; // the builder's
+};
+
+MUST_USE gdbg_status *model_new(struct model **out);
+void model_free(struct model *model);
+DEFINE_AUTO(model, model_free)
+
+const struct graph *model_function(const struct model *model, struct bytes name);
+
+// Hands a reference over to the model, which releases it last of all (or at once, on failure).
+MUST_USE gdbg_status *model_keep_tensor(struct model *model, gdbg_tensor *tensor);

@@ -1,0 +1,56 @@
+#include "runtime/graph/names.h"
+
+static const struct binding *find_binding(const struct signature *signature, const char *key) {
+    for (size_t i = 0; signature && i < signature->input_count + signature->output_count; i++) {
+        const struct binding *binding =
+            i < signature->input_count ? &signature->inputs[i] : &signature->outputs[i - signature->input_count];
+        if (strcmp(binding->key, key) == 0) return binding;
+    }
+    return NULL;
+}
+
+static gdbg_status *no_such_node(const struct model *model, struct bytes name) {
+    struct suggestions near = {.wanted = name};
+    const struct signature *signature = model->signature;
+    for (size_t i = 0; signature && i < signature->input_count; i++) suggestions_offer(&near, signature->inputs[i].key);
+    for (size_t i = 0; signature && i < signature->output_count; i++)
+        suggestions_offer(&near, signature->outputs[i].key);
+    for (size_t i = 0; i < model->main.nodes.count; i++) suggestions_offer(&near, model->main.nodes.items[i]->name);
+    return suggestions_attach(&near,
+                              status_new(GDBG_NOT_FOUND, "the graph has no node named '%.*s'", BYTES_ARGS(name)));
+}
+
+// A signature's key wins over a node of the same name: TensorFlow 2 often has both.
+static gdbg_status *find(const struct model *model, const char *name, struct edge *out) {
+    const struct binding *binding = find_binding(model->signature, name);
+    if (binding) {
+        *out = binding->tensor;
+        return NULL;
+    }
+    int slot = 0;
+    struct bytes node_name = tensor_name_split(bytes_of(name), &slot);
+    *out = (struct edge){graph_node(&model->main, node_name), MAX(slot, 0)};
+    return out->node ? NULL : no_such_node(model, node_name);
+}
+
+gdbg_status *model_find_tensor(const struct model *model, const char *name, struct edge *out) {
+    struct edge edge = {0};
+    TRY(find(model, name, &edge));
+    const struct node *node = edge.node;
+    if (edge.slot >= node->output_count) {
+        gdbg_status *status = node->output_count
+                                  ? INVALID("there is no tensor '%s': the last output of that %s is %s:%d", name,
+                                            node->op->name, node->name, node->output_count - 1)
+                                  : INVALID("'%s' (%s) has no outputs; it can be a target", node->name, node->op->name);
+        return status_detail(status, STATUS_NODE, node->name);
+    }
+    *out = edge;
+    return NULL;
+}
+
+gdbg_status *model_find_node(const struct model *model, const char *name, const struct node **out) {
+    struct edge edge = {graph_node(&model->main, bytes_of(name)), 0};
+    if (!edge.node) TRY(find(model, name, &edge));
+    *out = edge.node;
+    return NULL;
+}

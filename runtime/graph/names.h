@@ -1,0 +1,12 @@
+// The names that people type, turned into nodes and tensors of the main graph. A name that is not there gives an error
+// with the nearest ones.
+#pragma once
+
+#include "base/suggest.h"
+#include "runtime/graph/model.h"
+
+// "node:slot", "node" for slot 0, or a key of the signature in use.
+MUST_USE gdbg_status *model_find_tensor(const struct model *model, const char *name, struct edge *out);
+
+// A node's name, with or without a slot, or a key of the signature in use.
+MUST_USE gdbg_status *model_find_node(const struct model *model, const char *name, const struct node **out);

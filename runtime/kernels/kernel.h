@@ -1,0 +1,151 @@
+// The contract between the executor and the code that computes an op.
+//
+// Before `compute` is called, the node has been checked against its op (runtime/ops): its attributes are there and of
+// the right kinds, and each input has its declared dtype. Ranks, shapes and values are the kernel's to check. A kernel
+// that fails leaves its inputs and the store as they were. Its message names the offending value, not the node.
+#pragma once
+
+#include "runtime/graph/graph.h"
+#include "runtime/state/store.h"
+#include "runtime/threads/pool.h"
+
+// What all kernels of a session share.
+struct kernel_env {
+    struct thread_pool *pool;
+    struct store *store;
+    uint64_t seed;     // for random ops that have none
+    bool allow_writes; // whether ops may write files
+    bool replaying;    // the run has happened before, so its printing and saving must not happen again
+    void (*print)(void *context, const struct node *node, struct bytes text); // may be NULL
+    void *print_context;
+};
+
+struct kernel_call {
+    const struct node *node;
+    const struct kernel_def *def;
+    const void *params; // what `prepare` made
+    const struct kernel_env *env;
+    struct thread_pool *pool; // env->pool
+    struct store *locals;     // state that ends with this run
+    struct arena *scratch;    // emptied after the call, once the outputs are sealed
+
+    // Borrowed. A reference input is a scalar of DT_REF; one that refers to a variable where the op takes a value
+    // arrives as that value.
+    gdbg_tensor *const *in;
+    gdbg_tensor **out; // every one must be set on success; the executor releases them on failure
+    const struct port *out_ports;
+    int in_count, out_count;
+    uint32_t expiring; // bit i: nothing will read in[i] after this call
+
+    bool blocked; // set by kernel_block
+    resource_id blocked_on;
+};
+
+// What `prepare` gets, once for each node of a plan.
+struct kernel_setup {
+    const struct node *node;
+    const struct kernel_def *def;
+    const struct kernel_env *env;
+    struct arena *arena; // lives as long as the plan
+    void *params;        // the result
+};
+
+enum kernel_effect {
+    EFFECT_WRITES_VARIABLE = 1, // runs after the variable's readers wherever the graph allows
+    EFFECT_CHANGES_STATE = 2,   // changes the session's store in another way: a queue, a table, a random stream
+    EFFECT_WRITES_FILES = 4,    // needs --allow-writes, and is skipped in a replay
+    EFFECT_PRINTS = 8,
+};
+
+#define DT_ANY DT_INVALID
+
+// One row of a family's table. The row whose `dtype` is the node's `T` wins, then a row for DT_ANY. Failing both, a
+// narrow type runs on a wider type's row, its inputs widened and its outputs narrowed: float16, bfloat16 and float8 on
+// float32; 8- and 16-bit integers on int32; uint32 on int64. An op for which that is wrong needs a row of its own.
+struct kernel_def {
+    const char *op; // NULL ends a table
+    enum dtype dtype;
+    gdbg_status *(*compute)(struct kernel_call *call);
+    gdbg_status *(*prepare)(struct kernel_setup *setup); // reads attributes, once; may be NULL
+    void (*release)(void *params);                       // for what `prepare` made outside the arena; may be NULL
+    const char *type_attr;                               // the attribute that `dtype` matches, if not "T"
+    unsigned effects;
+    // For a family's shared `compute`, to tell its rows apart.
+    const void *data;
+    void (*loop)(void); // cast to and from the family's own type
+    int variant;
+};
+
+// Outputs. Each has the dtype that the node declares, and is call->out[slot] afterwards.
+
+MUST_USE gdbg_status *kernel_output(struct kernel_call *call, int slot, const struct shape *shape);
+MUST_USE gdbg_status *kernel_output_zeros(struct kernel_call *call, int slot, const struct shape *shape);
+MUST_USE gdbg_status *kernel_output_from(struct kernel_call *call, int slot, const struct shape *shape,
+                                         const void *elements);
+// Converts integers to the output's dtype, which may be any numeric one.
+MUST_USE gdbg_status *kernel_output_ints(struct kernel_call *call, int slot, const struct shape *shape,
+                                         const int64_t *values);
+// Takes over the memory of an expiring input of the same dtype and shape if it can, among those whose bit is set in
+// `candidates`. The output may then be that input, so the kernel must not fail afterwards.
+MUST_USE gdbg_status *kernel_output_in_place(struct kernel_call *call, int slot, const struct shape *shape,
+                                             uint32_t candidates);
+// A copy of an input for the kernel to change: the input itself, if that can be taken over.
+MUST_USE gdbg_status *kernel_output_copy(struct kernel_call *call, int slot, int input);
+// The elements of a sealed `tensor` under another shape, which must have as many.
+MUST_USE gdbg_status *kernel_output_reshaped(struct kernel_call *call, int slot, gdbg_tensor *tensor,
+                                             const struct shape *shape);
+static inline void kernel_forward(struct kernel_call *call, int slot, gdbg_tensor *tensor) {
+    tensor_replace(&call->out[slot], tensor_retain(tensor));
+}
+
+// `TRY(SCRATCH(call, rows, n))` points `rows` at n undefined elements that last until the call's outputs are sealed.
+// Only the calling thread may use the arena: give each worker its part beforehand.
+#define SCRATCH(call, pointer, count) \
+    ALLOCATED((pointer) = arena_alloc((call)->scratch, (size_t)(count), sizeof *(pointer)))
+#define SCRATCH_ZEROED(call, pointer, count) ARENA_NEW((call)->scratch, pointer, count)
+// In `prepare`: points `pointer` and setup->params at a zeroed struct.
+#define KERNEL_PARAMS(setup, pointer) \
+    ALLOCATED((setup)->params = (pointer) = arena_zeroed((setup)->arena, 1, sizeof *(pointer)))
+
+// Inputs. Messages call an input by its name in the op's signature.
+
+const char *kernel_input_name(const struct kernel_call *call, int input);
+
+MUST_USE gdbg_status *kernel_expect_rank(const struct kernel_call *call, int input, int rank);
+MUST_USE gdbg_status *kernel_expect_min_rank(const struct kernel_call *call, int input, int rank);
+MUST_USE gdbg_status *kernel_expect_shape(const struct kernel_call *call, int input, const struct shape *shape);
+MUST_USE gdbg_status *kernel_expect_same_shape(const struct kernel_call *call, int input, int other);
+
+// An input of one element, whatever its rank.
+MUST_USE gdbg_status *kernel_int(const struct kernel_call *call, int input, int64_t *out);
+MUST_USE gdbg_status *kernel_double(const struct kernel_call *call, int input, double *out);
+MUST_USE gdbg_status *kernel_string(const struct kernel_call *call, int input, struct bytes *out);
+// All call->in[input]->count elements of an integer input, as int64.
+MUST_USE gdbg_status *kernel_ints(const struct kernel_call *call, int input, const int64_t **out);
+// A vector (or scalar) of integers as a shape. Its dimensions are not checked: making a tensor does that.
+MUST_USE gdbg_status *kernel_shape(const struct kernel_call *call, int input, struct shape *out);
+
+// State.
+
+// The slot that a resource or reference input refers to, and the store that has it.
+struct resource {
+    struct store *store;
+    resource_id id;
+};
+MUST_USE gdbg_status *kernel_resource(const struct kernel_call *call, int input, struct resource *out);
+
+// A scalar handle: DT_REF where the op's output is a reference, and otherwise DT_RESOURCE.
+MUST_USE gdbg_status *kernel_output_handle(struct kernel_call *call, int slot, resource_id id);
+
+// The slot for a node's resource: the one that its `container` and `shared_name` name among resources of `kind`
+// ("queue"), else one of its own. A node in a function has one slot for all calls.
+MUST_USE gdbg_status *kernel_own_slot(const struct kernel_setup *setup, const char *kind, resource_id *out);
+
+// Parks the run at this node, with no outputs; `compute` is called again later, with the same inputs. Progress made
+// so far belongs in call->locals. The kernel must not edit the session's store unless it really changes something,
+// since a store that stands still is how a deadlock is proved.
+static inline MUST_USE gdbg_status *kernel_block(struct kernel_call *call, resource_id queue) {
+    call->blocked = true;
+    call->blocked_on = queue;
+    return NULL;
+}

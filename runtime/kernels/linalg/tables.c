@@ -1,0 +1,3 @@
+#include "runtime/kernels/registry.h"
+
+const struct kernel_def *const linalg_tables[] = {NULL};

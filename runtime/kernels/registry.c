@@ -1,0 +1,107 @@
+#include "runtime/kernels/registry.h"
+
+#include "runtime/tensor/convert.h"
+
+static const struct kernel_def *const *const families[] = {
+    math_tables,   reduce_tables,     array_tables, image_tables,  linalg_tables, nn_tables,          variables_tables,
+    random_tables, containers_tables, io_tables,    codecs_tables, queues_tables, checkpoints_tables,
+};
+
+static int compare_rows(const void *a, const void *b) {
+    const struct kernel_def *x = *(const struct kernel_def *const *)a, *y = *(const struct kernel_def *const *)b;
+    int order = strcmp(x->op, y->op);
+    return order ? order : (int)x->dtype - (int)y->dtype;
+}
+
+gdbg_status *kernel_registry_init(struct kernel_registry *registry) {
+    for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
+        for (const struct kernel_def *const *table = families[i]; *table; table++) {
+            for (const struct kernel_def *row = *table; row->op; row++) TRY(VEC_PUSH(&registry->rows, row));
+        }
+    }
+    if (registry->rows.count)
+        qsort(registry->rows.items, registry->rows.count, sizeof *registry->rows.items, compare_rows);
+    return NULL;
+}
+
+void kernel_registry_free(struct kernel_registry *registry) { free(STEAL(registry->rows.items)); }
+
+const struct kernel_def *const *kernel_registry_rows(const struct kernel_registry *registry, const char *op,
+                                                     size_t *count) {
+    const struct kernel_def *const *rows = registry->rows.items;
+    size_t first = 0;
+    for (size_t end = registry->rows.count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (strcmp(rows[middle]->op, op) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    *count = 0;
+    while (first + *count < registry->rows.count && strcmp(rows[first + *count]->op, op) == 0) ++*count;
+    return *count ? rows + first : NULL;
+}
+
+static enum dtype wider_type(enum dtype dtype) {
+    if (dtype == DT_UINT32) return DT_INT64;
+    if (dtype_size(dtype) > 2) return DT_INVALID;
+    if (dtype_is_float(dtype)) return DT_FLOAT32;
+    return dtype_is_integer(dtype) ? DT_INT32 : DT_INVALID;
+}
+
+struct kernel_choice kernel_choose(const struct kernel_registry *registry, const struct node *node) {
+    size_t count = 0;
+    const struct kernel_def *const *rows = kernel_registry_rows(registry, node->op->name, &count);
+    if (count == 0) return (struct kernel_choice){0};
+    const char *type_attr = rows[count - 1]->type_attr;
+    enum dtype dtype = attr_type(node, type_attr ? type_attr : "T");
+    const enum dtype preferred[] = {dtype, DT_ANY, wider_type(dtype)};
+    for (size_t rank = 0; rank < ARRAY_SIZE(preferred); rank++) {
+        for (size_t i = 0; i < count; i++) {
+            if (rows[i]->dtype == preferred[rank]) return (struct kernel_choice){rows[i], dtype, .widened = rank == 2};
+        }
+    }
+    return (struct kernel_choice){.dtype = dtype};
+}
+
+// Whether an argument's dtype is the one that chose the row. An index that merely has the same dtype is left alone.
+static bool follows_row_type(const struct kernel_call *call, const struct op_arg *args, int port) {
+    const struct op_arg *arg = args;
+    for (int64_t end = node_arg_size(call->node, arg); end <= port; end += node_arg_size(call->node, arg)) arg++;
+    return !arg->is_ref && arg->type_attr &&
+           strcmp(arg->type_attr, call->def->type_attr ? call->def->type_attr : "T") == 0;
+}
+
+static gdbg_status *compute_on_wide(struct kernel_call *call, enum dtype narrow, gdbg_tensor **inputs) {
+    const struct op_def *op = call->node->op;
+    struct kernel_call wide = *call;
+    struct port *ports = NULL;
+    TRY(SCRATCH(call, ports, call->out_count));
+    for (int i = 0; i < call->in_count; i++) {
+        bool widens = follows_row_type(call, op->inputs, i);
+        TRY(tensor_convert(call->in[i], widens ? call->def->dtype : call->in[i]->dtype, &inputs[i]));
+    }
+    for (int i = 0; i < call->out_count; i++) {
+        ports[i] = call->out_ports[i];
+        if (follows_row_type(call, op->outputs, i)) ports[i].dtype = call->def->dtype;
+    }
+    wide.in = inputs;
+    wide.out_ports = ports;
+    wide.expiring = 0;
+    TRY(call->def->compute(&wide));
+    for (int i = 0; i < call->out_count; i++) {
+        if (ports[i].dtype == call->out_ports[i].dtype) continue;
+        gdbg_tensor *narrowed = NULL;
+        TRY(tensor_convert(call->out[i], narrow, &narrowed));
+        tensor_replace(&call->out[i], narrowed);
+    }
+    return NULL;
+}
+
+gdbg_status *kernel_compute_widened(struct kernel_call *call, enum dtype narrow) {
+    gdbg_tensor **inputs = NULL;
+    TRY(SCRATCH_ZEROED(call, inputs, call->in_count));
+    gdbg_status *status = compute_on_wide(call, narrow, inputs);
+    for (int i = 0; i < call->in_count; i++) tensor_release(inputs[i]);
+    return status;
+}

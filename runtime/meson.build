@@ -1,0 +1,8 @@
+subdir('threads')
+subdir('tensor')
+subdir('ops')
+subdir('graph')
+subdir('state')
+subdir('kernels')
+subdir('import')
+subdir('exec')

@@ -1,0 +1,143 @@
+#include "runtime/ops/op.h"
+
+#include <inttypes.h>
+
+static const struct signature_row {
+    const char *name, *inputs, *outputs, *attrs;
+    enum { PURE, STATEFUL } purity;
+} signatures[] = {
+#include "runtime/ops/signatures.inc"
+};
+
+const char *op_name_at(size_t index) { return index < ARRAY_SIZE(signatures) ? signatures[index].name : NULL; }
+
+// An upper bound on the items of a list: a quoted default may hold spaces too.
+static size_t most_items(const char *list) {
+    size_t count = 1;
+    for (; *list; list++) count += *list == ' ';
+    return count;
+}
+
+// Copies the text up to the first of `stops`, or to the end, and leaves the cursor there.
+static gdbg_status *take_until(struct arena *arena, const char **cursor, const char *stops, const char **out) {
+    size_t size = strcspn(*cursor, stops);
+    TRY(ALLOCATED(*out = arena_string(arena, (struct bytes){*cursor, size})));
+    *cursor += size;
+    return NULL;
+}
+
+static bool take(const char **cursor, const char *word) {
+    bool found = strncmp(*cursor, word, strlen(word)) == 0;
+    if (found) *cursor += strlen(word);
+    return found;
+}
+
+static gdbg_status *parse_attr(struct arena *arena, const char **cursor, struct op_attr *attr) {
+    TRY(take_until(arena, cursor, ":", &attr->fallback.name));
+    take(cursor, ":");
+    enum attr_kind kind = ATTR_INT;
+    while (kind < ATTR_TENSOR && !take(cursor, attr_kind_name(kind))) kind++;
+    take(cursor, "tensor");
+    bool is_list = take(cursor, "[]");
+    attr->fallback.kind = kind;
+    attr->has_minimum = take(cursor, ">");
+    if (attr->has_minimum) attr->minimum = strtoll(*cursor, (char **)cursor, 10);
+    if (take(cursor, "{")) {
+        TRY(take_until(arena, cursor, "}", &attr->choices));
+        take(cursor, "}");
+    }
+    attr->required = !take(cursor, "=");
+    if (!attr->required) TRY(attr_parse(arena, cursor, &attr->fallback));
+    attr->fallback.is_list = is_list;
+    return NULL;
+}
+
+static gdbg_status *parse_arg(struct arena *arena, const char **cursor, const struct op_def *op, struct op_arg *arg) {
+    TRY(take_until(arena, cursor, ":", &arg->name));
+    take(cursor, ":");
+    arg->is_ref = take(cursor, "&");
+    const char *type = NULL;
+    TRY(take_until(arena, cursor, "* ", &type));
+    if (take(cursor, "*")) {
+        arg->count_attr = type;
+        TRY(take_until(arena, cursor, " ", &type));
+    }
+    if (op_find_attr(op, type))
+        arg->type_attr = type;
+    else
+        arg->dtype = dtype_from_name(bytes_of(type));
+    return NULL;
+}
+
+static gdbg_status *parse_args(struct arena *arena, const char *list, const struct op_def *op,
+                               const struct op_arg **out, int *count) {
+    struct op_arg *args = NULL;
+    TRY(ARENA_NEW(arena, args, most_items(list)));
+    for (; *list; take(&list, " ")) TRY(parse_arg(arena, &list, op, &args[(*count)++]));
+    *out = args;
+    return NULL;
+}
+
+static int compare_with_row(const void *name, const void *row) {
+    return strcmp(name, ((const struct signature_row *)row)->name);
+}
+
+gdbg_status *op_def_load(struct arena *arena, const char *name, struct op_def **out) {
+    struct op_def *op = NULL;
+    TRY(ARENA_NEW(arena, op, 1));
+    TRY(ALLOCATED(op->name = arena_string(arena, bytes_of(name))));
+    const struct signature_row *row = bsearch(name, signatures, ARRAY_SIZE(signatures), sizeof *row, compare_with_row);
+    if (row) {
+        op->known = true;
+        op->stateful = row->purity == STATEFUL;
+        struct op_attr *attrs = NULL;
+        TRY(ARENA_NEW(arena, attrs, most_items(row->attrs)));
+        op->attrs = attrs;
+        for (const char *list = row->attrs; *list; take(&list, " "))
+            TRY(parse_attr(arena, &list, &attrs[op->attr_count++]));
+        TRY(parse_args(arena, row->inputs, op, &op->inputs, &op->input_count));
+        TRY(parse_args(arena, row->outputs, op, &op->outputs, &op->output_count));
+    }
+    *out = op;
+    return NULL;
+}
+
+const struct op_attr *op_find_attr(const struct op_def *op, const char *name) {
+    for (int i = 0; i < op->attr_count; i++) {
+        if (strcmp(op->attrs[i].fallback.name, name) == 0) return &op->attrs[i];
+    }
+    return NULL;
+}
+
+static bool is_one_of(struct bytes string, const char *choices) {
+    for (;; choices++) {
+        size_t size = strcspn(choices, "|");
+        if (bytes_equal(string, (struct bytes){choices, size})) return true;
+        choices += size;
+        if (!*choices) return false;
+    }
+}
+
+gdbg_status *op_check_attr(const struct op_attr *declared, const struct attr *attr) {
+    const struct attr *wanted = &declared->fallback;
+    if (!attr) return declared->required ? INVALID("the attribute '%s' is missing", wanted->name) : NULL;
+    if (attr->is_list != wanted->is_list || (attr->count && attr->kind != wanted->kind) ||
+        (!attr->is_list && attr->count != 1)) {
+        return INVALID("the attribute '%s' holds %s%s, not %s%s", wanted->name, attr->is_list ? "a list of " : "",
+                       attr_kind_name(attr->kind), wanted->is_list ? "a list of " : "", attr_kind_name(wanted->kind));
+    }
+    if (declared->has_minimum) {
+        int64_t size = attr->is_list ? attr->count : attr->ints[0];
+        if (size < declared->minimum) {
+            return INVALID("the attribute '%s' %s %" PRId64 ", and the least allowed is %" PRId64, wanted->name,
+                           attr->is_list ? "has length" : "is", size, declared->minimum);
+        }
+    }
+    for (int i = 0; declared->choices && i < attr->count; i++) {
+        if (!is_one_of(attr->strings[i], declared->choices)) {
+            return INVALID("the attribute '%s' is \"%.*s\", not one of %s", wanted->name, BYTES_ARGS(attr->strings[i]),
+                           declared->choices);
+        }
+    }
+    return NULL;
+}

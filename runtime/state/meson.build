@@ -1,0 +1,1 @@
+sources += files('store.c', 'variable.c')

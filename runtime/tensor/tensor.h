@@ -1,0 +1,66 @@
+// Tensors: dense, row-major, reference-counted, and immutable once anyone else can see them.
+//
+// String and variant elements point at other memory. While a tensor is being filled they are only borrowed, so they
+// can be moved with memcpy like any other element; tensor_seal then makes the tensor their owner. The executor seals
+// what kernels output.
+#pragma once
+
+#include "runtime/tensor/dtype.h"
+#include "runtime/tensor/shape.h"
+
+#include <stdatomic.h>
+
+typedef struct gdbg_tensor {
+    void *data; // never NULL, and aligned for the dtype
+    size_t count;
+    enum dtype dtype;
+    atomic_int references;
+    struct shape shape;
+
+    // Private to runtime/tensor.
+    struct gdbg_tensor *base; // whose elements a view shows
+    size_t pooled_size;       // of `data`, if that came from the buffer pool
+    char *characters;         // of a sealed string tensor
+    bool sealed;
+    atomic_uchar finiteness; // what tensor_is_finite has found out
+} gdbg_tensor;
+
+// Numeric elements start undefined; strings start empty and variants NULL.
+MUST_USE gdbg_status *tensor_new(enum dtype dtype, const struct shape *shape, gdbg_tensor **out);
+MUST_USE gdbg_status *tensor_zeros(enum dtype dtype, const struct shape *shape, gdbg_tensor **out);
+// A sealed tensor that holds a copy of `elements`, which need not be aligned.
+MUST_USE gdbg_status *tensor_from(enum dtype dtype, const struct shape *shape, const void *elements, gdbg_tensor **out);
+
+// A tensor that shares the elements of `base` from byte `offset` on, which must cover it. The dtype may differ between
+// numeric types. A string or variant `base` must be sealed.
+MUST_USE gdbg_status *tensor_view(gdbg_tensor *base, enum dtype dtype, const struct shape *shape, size_t offset,
+                                  gdbg_tensor **out);
+
+// Takes ownership of what string and variant elements point at; each string then has a NUL after it. Does nothing for
+// other types, or a second time.
+MUST_USE gdbg_status *tensor_seal(gdbg_tensor *tensor);
+
+// Whether the caller's reference is the only way to reach the elements. If so they are the caller's to overwrite, and
+// whatever was known about them is forgotten. Never true of strings.
+bool tensor_claim(gdbg_tensor *tensor);
+
+// Makes `*tensor` safe to change, replacing it with a copy unless it can be claimed. Strings and variants are always
+// copied, unsealed: keep another reference to the original until the copy is sealed.
+MUST_USE gdbg_status *tensor_unshare(gdbg_tensor **tensor);
+
+static inline size_t tensor_size(const gdbg_tensor *tensor) { return tensor->count * dtype_size(tensor->dtype); }
+
+// Both accept NULL.
+static inline gdbg_tensor *tensor_retain(gdbg_tensor *tensor) {
+    if (tensor) atomic_fetch_add_explicit(&tensor->references, 1, memory_order_relaxed);
+    return tensor;
+}
+void tensor_release(gdbg_tensor *tensor);
+DEFINE_AUTO(gdbg_tensor, tensor_release)
+
+// Releases `*slot` and stores `tensor`, a reference that the caller gives up.
+static inline void tensor_replace(gdbg_tensor **slot, gdbg_tensor *tensor) {
+    gdbg_tensor *old = *slot;
+    *slot = tensor;
+    tensor_release(old);
+}

@@ -1,0 +1,145 @@
+#include "runtime/threads/pool.h"
+
+#include "base/memory.h"
+#include "runtime/threads/float_mode.h"
+#include "runtime/threads/thread.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+// A worker looks for the next job this many times before it sleeps: waking one takes longer than many kernels do.
+enum { SPINS_BEFORE_SLEEP = 4096, SPINS_PER_YIELD = 64, MOST_THREADS = 1024 };
+
+struct job {
+    tile_fn *work;
+    void *context;
+    size_t count, grain;
+    uint64_t float_mode;
+    atomic_size_t next;
+};
+
+struct worker {
+    struct thread_pool *pool;
+    pthread_t thread;
+    int index;
+};
+
+struct thread_pool {
+    int size, started; // workers start with the first job, so that small models never pay for them
+    struct worker *workers;
+    atomic_bool in_use, stopping;
+    _Atomic(struct job *) job; // NULL once its tiles are all taken
+    atomic_uint generation;    // counts jobs
+    atomic_int helping, sleeping;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+};
+
+static void spin(int turn) {
+    if (turn % SPINS_PER_YIELD == SPINS_PER_YIELD - 1) sched_yield();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+}
+
+static void take_tiles(struct job *job, int worker) {
+    for (;;) {
+        size_t begin = atomic_fetch_add_explicit(&job->next, job->grain, memory_order_relaxed);
+        if (begin >= job->count) return;
+        job->work(job->context, (struct tile){begin, MIN(begin + job->grain, job->count), worker});
+    }
+}
+
+static void await_generation_after(struct thread_pool *pool, unsigned seen) {
+    for (int turn = 0; turn < SPINS_BEFORE_SLEEP; turn++) {
+        if (atomic_load_explicit(&pool->generation, memory_order_relaxed) != seen) return;
+        spin(turn);
+    }
+    pthread_mutex_lock(&pool->lock);
+    pool->sleeping++;
+    while (pool->generation == seen) pthread_cond_wait(&pool->wake, &pool->lock);
+    pool->sleeping--;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void announce(struct thread_pool *pool) {
+    pool->generation++;
+    if (!pool->sleeping) return;
+    pthread_mutex_lock(&pool->lock);
+    pthread_cond_broadcast(&pool->wake);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void *worker_main(void *argument) {
+    struct worker *worker = argument;
+    struct thread_pool *pool = worker->pool;
+    for (;;) {
+        unsigned seen = pool->generation;
+        if (pool->stopping) return NULL;
+        pool->helping++; // before the job is read, so that its owner waits for us
+        struct job *job = pool->job;
+        if (job) {
+            float_mode_set(job->float_mode);
+            take_tiles(job, worker->index);
+        }
+        pool->helping--;
+        await_generation_after(pool, seen);
+    }
+}
+
+// A worker that cannot start is done without: the results are the same.
+static void start_workers(struct thread_pool *pool) {
+    for (; pool->started < pool->size - 1; pool->started++) {
+        struct worker *worker = &pool->workers[pool->started];
+        *worker = (struct worker){.pool = pool, .index = pool->started + 1};
+        if (!status_ok(thread_start(&worker->thread, "gdbg-compute", worker_main, worker))) return;
+    }
+}
+
+void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context) {
+    grain = MAX(grain, 1);
+    if (count <= grain || thread_pool_size(pool) == 1 || atomic_exchange(&pool->in_use, true)) {
+        for (size_t begin = 0; begin < count; begin += grain)
+            work(context, (struct tile){begin, MIN(begin + grain, count), 0});
+        return;
+    }
+    start_workers(pool);
+    struct job job = {.work = work, .context = context, .count = count, .grain = grain, .float_mode = float_mode_get()};
+    pool->job = &job;
+    announce(pool);
+    take_tiles(&job, 0);
+    pool->job = NULL;
+    for (int turn = 0; pool->helping; turn = (turn + 1) % SPINS_PER_YIELD) spin(turn);
+    pool->in_use = false;
+}
+
+static int usable_cpus(void) {
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+gdbg_status *thread_pool_new(int threads, struct thread_pool **out) {
+    if (threads < 0 || threads > MOST_THREADS)
+        return INVALID("%d threads: the number must be from 1 to %d", threads, MOST_THREADS);
+    AUTO(thread_pool) pool = NULL;
+    TRY(NEW(pool, 1));
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->wake, NULL);
+    pool->size = threads ? threads : usable_cpus();
+    TRY(NEW(pool->workers, pool->size));
+    *out = STEAL(pool);
+    return NULL;
+}
+
+void thread_pool_free(struct thread_pool *pool) {
+    if (!pool) return;
+    pool->stopping = true;
+    announce(pool);
+    for (int i = 0; i < pool->started; i++) pthread_join(pool->workers[i].thread, NULL);
+    pthread_cond_destroy(&pool->wake);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool->workers);
+    free(pool);
+}
+
+int thread_pool_size(const struct thread_pool *pool) { return pool ? pool->size : 1; }

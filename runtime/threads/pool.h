@@ -1,0 +1,29 @@
+// Threads that compute tiles. Tiles depend on the work alone, never on the number of threads, so any pool gives the
+// same bits as none.
+#pragma once
+
+#include "base/status.h"
+
+struct thread_pool;
+
+// `threads` counts the caller's own. 0 means one for each CPU that the process may use.
+MUST_USE gdbg_status *thread_pool_new(int threads, struct thread_pool **out);
+void thread_pool_free(struct thread_pool *pool);
+DEFINE_AUTO(thread_pool, thread_pool_free)
+
+// 1 for a NULL pool.
+int thread_pool_size(const struct thread_pool *pool);
+
+struct tile {
+    size_t begin, end;
+    int worker; // below thread_pool_size, and unique among the tiles in progress: an index into scratch space
+};
+
+typedef void tile_fn(void *context, struct tile tile);
+
+// Calls `work` on [0, grain), [grain, 2 * grain) and so on up to `count`, and waits. The caller does it all if `pool`
+// is NULL or in use, so calls may nest. A tile should be worth some 10 microseconds or more.
+void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context);
+
+// The grain for items that each cost about `cost` simple operations on one element.
+static inline size_t parallel_grain(size_t cost) { return MAX((size_t)32768 / MAX(cost, 1), 1); }

@@ -1,0 +1,2 @@
+subdir('expr')
+subdir('values')

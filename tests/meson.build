@@ -1,0 +1,14 @@
+# Every tests/AREA/*_test.c that a folder lists in `unit_tests` becomes a cmocka program, linked with `support_sources`.
+unit_tests = []
+support_sources = []
+foreach area : ['support', 'base', 'runtime', 'kernels', 'formats', 'queues', 'dumps', 'values', 'expr', 'cli']
+  subdir(area)
+endforeach
+
+test_deps = [core_dep, dependency('cmocka', include_type: 'system')]
+support = static_library('support', support_sources, dependencies: test_deps)
+foreach source : unit_tests
+  name = import('fs').stem(source)
+  test(name, executable(name, source, link_with: support, dependencies: test_deps),
+    workdir: meson.project_source_root(), timeout: 300)
+endforeach

@@ -1,0 +1,26 @@
+// cmocka, and assertions on statuses.
+#pragma once
+
+#include "base/status.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define assert_ok(call) check_ok(call, __FILE__, __LINE__)
+// The call must fail with `code`, and its message must hold `words`.
+#define assert_fails(call, code, words) check_fails(call, code, words, __FILE__, __LINE__)
+#define assert_contains(text, words) check_contains(text, words, __FILE__, __LINE__)
+
+// Ends the test, and tells the static analyser so.
+_Noreturn PRINTF_LIKE(3) void check_failed(const char *file, int line, const char *format, ...);
+
+static inline void check_ok(gdbg_status *status, const char *file, int line) {
+    if (status) check_failed(file, line, "%s: %s", status_code_name(status->code), status->message);
+}
+void check_fails(gdbg_status *status, gdbg_code code, const char *words, const char *file, int line);
+void check_contains(const char *text, const char *words, const char *file, int line);
+
+// A path in a folder of this test program's own, which is removed when the program ends. Valid until then.
+const char *scratch_path(const char *name);
