@@ -55,6 +55,14 @@ gdbg_status *variable_read(const struct store *store, resource_id id, gdbg_tenso
         status_new(GDBG_FAILED_PRECONDITION, "the variable '%s' is not initialised", name), STATUS_ORIGIN, name));
 }
 
+gdbg_status *variable_expect_dtype(const struct store *store, resource_id id, enum dtype dtype) {
+    const gdbg_tensor *value = variable_peek(store, id);
+    if (!value || value->dtype == dtype) return NULL;
+    const struct node *owner = store_owner(store, id);
+    return INVALID("the variable '%s' holds %s, not %s", owner ? owner->name : "", dtype_name(value->dtype),
+                   dtype_name(dtype));
+}
+
 gdbg_status *variable_assign(struct store *store, resource_id id, gdbg_tensor *value) {
     struct variable *variable = NULL;
     TRY(store_edit_or_new(store, id, &variable_type, &variable));

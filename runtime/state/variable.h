@@ -21,5 +21,8 @@ gdbg_tensor *variable_peek(const struct store *store, resource_id id);
 // The same, but FailedPrecondition if it is not initialised.
 MUST_USE gdbg_status *variable_read(const struct store *store, resource_id id, gdbg_tensor **out);
 
+// Fails if the variable holds a value of another dtype.
+MUST_USE gdbg_status *variable_expect_dtype(const struct store *store, resource_id id, enum dtype dtype);
+
 // Makes the variable share `value`, which must be sealed.
 MUST_USE gdbg_status *variable_assign(struct store *store, resource_id id, gdbg_tensor *value);
