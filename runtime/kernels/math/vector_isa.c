@@ -1,0 +1,91 @@
+// Compiled once for each dtype and instruction set, since sleef.h declares only what the whole file is built for.
+#include "runtime/kernels/math/vector_isa.h"
+
+#include <sleef.h>
+
+#ifdef VECTOR_AVX2
+#define ISA_TABLE TYPED(vector_isa_avx2)
+#define SLEEF_f32(name, accuracy) Sleef_##name##f8_##accuracy##avx2
+#define SLEEF_f64(name, accuracy) Sleef_##name##d4_##accuracy##avx2
+enum { VECTOR_BYTES = 32 };
+#else
+#define ISA_TABLE TYPED(vector_isa_baseline)
+#define SLEEF_f32(name, accuracy) Sleef_##name##f4_##accuracy
+#define SLEEF_f64(name, accuracy) Sleef_##name##d2_##accuracy
+enum { VECTOR_BYTES = 16 };
+#endif
+#define SLEEF TYPED(SLEEF)
+
+typedef elem lanes __attribute__((vector_size(VECTOR_BYTES)));
+typedef __typeof__((lanes){0} < 0) lane_mask;
+enum { LANES = VECTOR_BYTES / sizeof(elem) };
+
+static inline lanes splat(elem x) { return x - (lanes){0}; }
+static inline lanes choose(lane_mask mask, lanes yes, lanes no) {
+    return (lanes)(((lane_mask)yes & mask) | ((lane_mask)no & ~mask));
+}
+
+static inline lanes exp_lanes(lanes x) { return SLEEF(exp, u10)(x); }
+static inline lanes expm1_lanes(lanes x) { return SLEEF(expm1, u10)(x); }
+static inline lanes log_lanes(lanes x) { return SLEEF(log, u10)(x); }
+static inline lanes tanh_lanes(lanes x) { return SLEEF(tanh, u35)(x); }
+static inline lanes erf_lanes(lanes x) { return SLEEF(erf, u10)(x); }
+static inline lanes erfc_lanes(lanes x) { return SLEEF(erfc, u15)(x); }
+static inline lanes sin_lanes(lanes x) { return SLEEF(sin, u10)(x); }
+static inline lanes cos_lanes(lanes x) { return SLEEF(cos, u10)(x); }
+static inline lanes tan_lanes(lanes x) { return SLEEF(tan, u10)(x); }
+static inline lanes asin_lanes(lanes x) { return SLEEF(asin, u10)(x); }
+static inline lanes acos_lanes(lanes x) { return SLEEF(acos, u10)(x); }
+static inline lanes atan_lanes(lanes x) { return SLEEF(atan, u10)(x); }
+static inline lanes atanh_lanes(lanes x) { return SLEEF(atanh, u10)(x); }
+static inline lanes pow_lanes(lanes a, lanes b) { return SLEEF(pow, u10)(a, b); }
+static inline lanes atan2_lanes(lanes a, lanes b) { return SLEEF(atan2, u10)(a, b); }
+
+static inline lanes sigmoid_lanes(lanes x) { return 1 / (1 + exp_lanes(-x)); }
+
+// SLEEF's overflows near the largest float, so a huge argument is scaled down first.
+static inline lanes log1p_lanes(lanes x) {
+    lane_mask huge = x > (elem)0x1p100;
+    lanes y = SLEEF(log1p, u10)(choose(huge, x * (elem)0x1p-16, x));
+    return choose(huge, y + (elem)(16 * M_LN2), y);
+}
+
+// max(x, 0) + log(1 + exp(-|x|)), which cannot overflow.
+static inline lanes softplus_lanes(lanes x) {
+    lane_mask positive = x > 0;
+    return choose(positive, x, splat(0)) + SLEEF(log1p, u10)(exp_lanes(choose(positive, -x, x)));
+}
+
+static inline lanes load(const elem *from, size_t count) {
+    lanes x = {0};
+    memcpy(&x, from, count * sizeof(elem));
+    return x;
+}
+
+static inline void store(elem *to, lanes x, size_t count) { memcpy(to, &x, count * sizeof(elem)); }
+
+// The tail is padded to a whole vector, so that it is rounded as the rest is.
+static ALWAYS_INLINE void map1(elem *out, const elem *in, size_t count, lanes (*function)(lanes)) {
+    size_t tail = count % LANES, body = count - tail;
+    for (size_t i = 0; i < body; i += LANES) store(out + i, function(load(in + i, LANES)), LANES);
+    if (tail) store(out + body, function(load(in + body, tail)), tail);
+}
+
+static ALWAYS_INLINE void map2(elem *out, const elem *a, const elem *b, size_t count, lanes (*function)(lanes, lanes)) {
+    size_t tail = count % LANES, body = count - tail;
+    for (size_t i = 0; i < body; i += LANES) store(out + i, function(load(a + i, LANES), load(b + i, LANES)), LANES);
+    if (tail) store(out + body, function(load(a + body, tail), load(b + body, tail)), tail);
+}
+
+#define DEFINE_UNARY(name) \
+    static void name##_array(elem *out, const elem *in, size_t count) { map1(out, in, count, name##_lanes); }
+#define DEFINE_BINARY(name)                                                           \
+    static void name##_array(elem *out, const elem *a, const elem *b, size_t count) { \
+        map2(out, a, b, count, name##_lanes);                                         \
+    }
+#define ENTRY(name) .name##_array = name##_array,
+
+VECTOR_UNARY_FUNCTIONS(DEFINE_UNARY)
+VECTOR_BINARY_FUNCTIONS(DEFINE_BINARY)
+
+const struct vector_isa ISA_TABLE = {VECTOR_UNARY_FUNCTIONS(ENTRY) VECTOR_BINARY_FUNCTIONS(ENTRY)};
