@@ -113,3 +113,11 @@ void text_free(struct text *text) {
     free(text->data);
     *text = (struct text){0};
 }
+
+size_t utf8_encode(uint32_t code_point, char *out) {
+    static const uint8_t lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
+    size_t trailing = (size_t)(code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    for (size_t i = trailing; i > 0; i--, code_point >>= 6) out[i] = (char)(0x80 | (code_point & 0x3f));
+    out[0] = (char)(lead_bits[trailing] | code_point);
+    return trailing + 1;
+}

@@ -35,3 +35,5 @@ static inline MUST_USE gdbg_status *text_status(const struct text *text) {
 
 // The length of the well-formed UTF-8 character at the start of `bytes`, or 0.
 size_t utf8_decode(struct bytes bytes, uint32_t *code_point);
+// Writes a code point, which must not exceed 0x10ffff, and returns its length: 1 to 4 bytes.
+size_t utf8_encode(uint32_t code_point, char *out);
