@@ -1,0 +1,1 @@
+sources += files('npy.c', 'npy_decode.c', 'npy_encode.c', 'npz.c')

@@ -1,0 +1,1 @@
+sources += files('cast.c', 'filler.c', 'literal.c', 'scalar.c', 'value.c')
