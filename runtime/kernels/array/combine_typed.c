@@ -1,0 +1,31 @@
+#include "runtime/kernels/array/combine.h"
+#include "runtime/kernels/elem.h"
+
+static inline elem add(elem a, elem b) { return a + b; }
+static inline elem subtract(elem a, elem b) { return a - b; }
+static inline elem multiply(elem a, elem b) { return a * b; }
+
+static inline elem divide(elem a, elem b) {
+#if ELEM_IS_SIGNED
+    if (b == -1) return -a; // dividing the lowest value would trap
+#endif
+    return a / b;
+}
+
+static ALWAYS_INLINE void update(elem *restrict to, const elem *restrict from, size_t count, elem (*op)(elem, elem)) {
+    for (size_t i = 0; i < count; i++) to[i] = op(to[i], from[i]);
+}
+
+void TYPED(combine)(enum combine how, void *restrict to, const void *restrict from, size_t count) {
+    switch (how) {
+    case COMBINE_ADD: update(to, from, count, add); break;
+    case COMBINE_SUB: update(to, from, count, subtract); break;
+    case COMBINE_MUL: update(to, from, count, multiply); break;
+    case COMBINE_DIV: update(to, from, count, divide); break;
+#if !ELEM_IS_COMPLEX
+    case COMBINE_MIN: update(to, from, count, elem_min); break;
+    case COMBINE_MAX: update(to, from, count, elem_max); break;
+#endif
+    default: break;
+    }
+}

@@ -1,0 +1,41 @@
+// Moving elements without looking at them: what the array kernels have in common.
+#pragma once
+
+#include "runtime/kernels/kernel.h"
+#include "runtime/tensor/strided.h"
+
+// memcpy for loops whose rows are often a single number.
+static ALWAYS_INLINE void move_row(void *to, const void *from, size_t size) {
+    switch (size) {
+    case 4: memcpy(to, from, 4); break;
+    case 8: memcpy(to, from, 8); break;
+    default: memcpy(to, from, size);
+    }
+}
+
+// Copies `rows` runs of `size` bytes, which start `to_step` and `from_step` bytes apart.
+void move_rows(struct thread_pool *pool, void *to, size_t to_step, const void *from, size_t from_step, size_t rows,
+               size_t size);
+
+// Writes `count` copies of the `size` bytes at `element`.
+void move_repeat(struct thread_pool *pool, void *to, const void *element, size_t size, size_t count);
+
+// An output that has `element` everywhere, or zeros if that is NULL.
+MUST_USE gdbg_status *move_output_filled(struct kernel_call *call, int slot, const struct shape *shape,
+                                         const void *element);
+
+static inline char *tensor_element(const gdbg_tensor *tensor, size_t index) {
+    return (char *)tensor->data + index * dtype_size(tensor->dtype);
+}
+
+// Reads `indices` as `count` tuples of coordinates into the first `depth` of `dims`, and gives the row-major position
+// of each. A tuple out of bounds is an error, or with `skip_bad` has the position -1.
+MUST_USE gdbg_status *move_positions(struct kernel_call *call, const gdbg_tensor *indices, size_t count,
+                                     const int64_t *dims, int depth, bool skip_bad, const int64_t **out);
+
+// Whether a node's `bad_indices_policy` is to skip them.
+MUST_USE gdbg_status *move_skips_bad_indices(const struct node *node, bool *out);
+// A `prepare` whose params are that bool.
+MUST_USE gdbg_status *move_prepare_policy(struct kernel_setup *setup);
+// A `prepare` whose params are the int64_t attribute that the row's `data` names.
+MUST_USE gdbg_status *move_prepare_int(struct kernel_setup *setup);

@@ -1,0 +1,107 @@
+#include "runtime/kernels/array/scatter.h"
+
+#include "runtime/kernels/array/move.h"
+#include "runtime/tensor/convert.h"
+
+static gdbg_status *check_operands(const gdbg_tensor *updates, enum combine how) {
+    TRY(combine_check(how, updates->dtype));
+    if (how != COMBINE_DIV || dtype_is_float(updates->dtype) || dtype_is_complex(updates->dtype)) return NULL;
+    for (size_t i = 0; i < updates->count; i++) {
+        if (tensor_int_at(updates, i) == 0) return INVALID("integer division by zero: element %zu of updates is 0", i);
+    }
+    return NULL;
+}
+
+// There must be an update for each place in the first `outer` axes of the indices, shaped like the target after
+// `depth`.
+static gdbg_status *check_update_shape(const struct shape *target, int depth, const struct shape *indices, int outer,
+                                       const struct shape *updates) {
+    struct shape expected = *indices;
+    expected.rank = outer;
+    TRY(shape_append_span(&expected, target, depth, target->rank));
+    if (shape_equal(updates, &expected)) return NULL;
+    return INVALID("updates have shape %s, but indices of shape %s into %s need %s", SHAPE_TEXT(updates),
+                   SHAPE_TEXT(indices), SHAPE_TEXT(target), SHAPE_TEXT(&expected));
+}
+
+gdbg_status *scatter_plan_rows(struct kernel_call *call, const struct shape *target, const gdbg_tensor *indices,
+                               const gdbg_tensor *updates, enum combine how, struct scatter *out) {
+    if (target->rank == 0) return INVALID("cannot scatter into a scalar");
+    bool is_scalar = updates->shape.rank == 0;
+    if (!is_scalar) TRY(check_update_shape(target, 1, &indices->shape, indices->shape.rank, &updates->shape));
+    TRY(check_operands(updates, how));
+    size_t row = shape_span(target, 1, target->rank), element_size = dtype_size(updates->dtype);
+    *out = (struct scatter){how, NULL, indices->count, row, updates->data, is_scalar ? 0 : row * element_size};
+    TRY(move_positions(call, indices, indices->count, target->dims, 1, false, &out->positions));
+    if (is_scalar && indices->count) {
+        char *repeated = NULL;
+        TRY(SCRATCH(call, repeated, row * element_size));
+        move_repeat(call->pool, repeated, updates->data, element_size, row);
+        out->updates = repeated;
+    }
+    return NULL;
+}
+
+gdbg_status *scatter_plan_nd(struct kernel_call *call, const struct shape *target, const gdbg_tensor *indices,
+                             const gdbg_tensor *updates, enum combine how, bool skip_bad, struct scatter *out) {
+    int rank = indices->shape.rank, outer = MAX(rank - 1, 1);
+    int64_t depth = rank > 1 ? indices->shape.dims[outer] : 1;
+    if (rank == 0 || depth < 1 || depth > target->rank) {
+        return INVALID("indices of shape %s cannot hold coordinates into shape %s", SHAPE_TEXT(&indices->shape),
+                       SHAPE_TEXT(target));
+    }
+    TRY(check_update_shape(target, (int)depth, &indices->shape, outer, &updates->shape));
+    if (indices->count && shape_span(target, 0, target->rank) == 0) {
+        return INVALID("cannot scatter into the empty shape %s", SHAPE_TEXT(target));
+    }
+    TRY(check_operands(updates, how));
+    size_t count = shape_span(&indices->shape, 0, outer), row = shape_span(target, (int)depth, target->rank);
+    *out = (struct scatter){how, NULL, count, row, updates->data, row * dtype_size(updates->dtype)};
+    return move_positions(call, indices, count, target->dims, (int)depth, skip_bad, &out->positions);
+}
+
+void scatter_apply(const struct scatter *scatter, gdbg_tensor *target) {
+    for (size_t i = 0; i < scatter->count; i++) {
+        if (scatter->positions[i] < 0) continue;
+        combine_elements(scatter->how, target->dtype,
+                         tensor_element(target, (size_t)scatter->positions[i] * scatter->row),
+                         scatter->updates + i * scatter->update_step, scatter->row);
+    }
+}
+
+// Unlike the ops on variables, these take no vector of indices.
+static gdbg_status *plan_from_inputs(struct kernel_call *call, const struct shape *target, int indices,
+                                     struct scatter *out) {
+    TRY(kernel_expect_min_rank(call, indices, 2));
+    return scatter_plan_nd(call, target, call->in[indices], call->in[indices + 1], (enum combine)call->def->variant,
+                           *(const bool *)call->params, out);
+}
+
+static gdbg_status *scatter_nd_compute(struct kernel_call *call) {
+    struct shape shape;
+    struct scatter scatter;
+    TRY(kernel_expect_rank(call, 2, 1));
+    TRY(kernel_shape(call, 2, &shape));
+    TRY(kernel_output_zeros(call, 0, &shape));
+    TRY(plan_from_inputs(call, &shape, 0, &scatter));
+    scatter_apply(&scatter, call->out[0]);
+    return NULL;
+}
+
+static gdbg_status *tensor_scatter_compute(struct kernel_call *call) {
+    struct scatter scatter;
+    TRY(plan_from_inputs(call, &call->in[0]->shape, 1, &scatter));
+    TRY(kernel_output_copy(call, 0, 0));
+    scatter_apply(&scatter, call->out[0]);
+    return NULL;
+}
+
+const struct kernel_def array_scatter_kernels[] = {
+    {"ScatterNd", DT_ANY, scatter_nd_compute, move_prepare_policy, .variant = COMBINE_ADD},
+    {"TensorScatterUpdate", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ASSIGN},
+    {"TensorScatterAdd", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ADD},
+    {"TensorScatterSub", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_SUB},
+    {"TensorScatterMin", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_MIN},
+    {"TensorScatterMax", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_MAX},
+    {0},
+};
