@@ -1,0 +1,3 @@
+if import('fs').read('../../runtime/exec/meson.build').contains('session.c')
+  unit_tests += files('cases_test.c')
+endif
