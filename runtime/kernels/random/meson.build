@@ -1,1 +1,1 @@
-kernel_sources += files('tables.c')
+kernel_sources += files('distributions.c', 'philox.c', 'sampling.c', 'stream.c', 'tables.c')

@@ -1,3 +1,4 @@
+#include "runtime/kernels/random/stream.h"
 #include "runtime/kernels/registry.h"
 
-const struct kernel_def *const random_tables[] = {NULL};
+const struct kernel_def *const random_tables[] = {stream_kernels, distribution_kernels, sampling_kernels, NULL};
