@@ -1,0 +1,1 @@
+unit_tests += files('tensor_stats_test.c')
