@@ -80,6 +80,12 @@ gdbg_status *status_detail(gdbg_status *status, enum status_detail detail, const
     return status;
 }
 
+gdbg_status *status_copy(const gdbg_status *status) {
+    gdbg_status *copy = status_new(status->code, "%s", status->message);
+    for (int i = 0; i < STATUS_DETAIL_COUNT; i++) status_detail(copy, (enum status_detail)i, status->details[i]);
+    return copy;
+}
+
 void status_free(gdbg_status *status) {
     if (!status || status == &no_memory) return;
     for (int i = 0; i < STATUS_DETAIL_COUNT; i++) free(status->details[i]);

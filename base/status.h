@@ -65,6 +65,8 @@ typedef struct gdbg_status {
 // Records a detail unless it is known already or `value` is NULL. Returns `status`.
 gdbg_status *status_detail(gdbg_status *status, enum status_detail detail, const char *value);
 
+MUST_USE gdbg_status *status_copy(const gdbg_status *status);
+
 void status_free(gdbg_status *status);
 DEFINE_AUTO(gdbg_status, status_free)
 
