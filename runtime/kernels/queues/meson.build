@@ -1,1 +1,1 @@
-kernel_sources += files('tables.c')
+kernel_sources += files('access.c', 'dequeue.c', 'enqueue.c', 'handles.c', 'queue.c', 'tables.c', 'usage.c')
