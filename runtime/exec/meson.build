@@ -1,0 +1,1 @@
+sources += files('scheduler.c', 'scheduler_deadlock.c', 'scheduler_runners.c')

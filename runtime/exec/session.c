@@ -1,19 +1,26 @@
 #include "runtime/exec/session.h"
 
+#include "runtime/exec/scheduler.h"
 #include "runtime/state/variable.h"
 
 struct session {
     const struct model *model;
     struct kernel_registry registry;
     struct kernel_env env;
-    const atomic_bool *interrupt;
+    struct scheduler scheduler;
+};
+
+struct session_snapshot {
+    struct store_snapshot *store;
+    struct turns turns;
+    size_t runner_count;
+    struct runner_progress runners[];
 };
 
 gdbg_status *session_new(const struct model *model, const struct session_options *options, struct session **out) {
     AUTO(session) session = NULL;
     TRY(NEW(session, 1));
     session->model = model;
-    session->interrupt = options->interrupt;
     session->env = (struct kernel_env){.seed = options->seed,
                                        .allow_writes = options->allow_writes,
                                        .print = options->print,
@@ -21,12 +28,15 @@ gdbg_status *session_new(const struct model *model, const struct session_options
     TRY(kernel_registry_init(&session->registry));
     TRY(thread_pool_new(options->threads, &session->env.pool));
     TRY(store_new(STORE_SESSION, &session->env.store));
+    session->scheduler = (struct scheduler){model, &session->registry, &session->env, options->interrupt};
+    TRY(scheduler_init(&session->scheduler));
     *out = STEAL(session);
     return NULL;
 }
 
 void session_free(struct session *session) {
     if (!session) return;
+    scheduler_free(&session->scheduler);
     store_free(session->env.store);
     thread_pool_free(session->env.pool);
     kernel_registry_free(&session->registry);
@@ -64,12 +74,7 @@ gdbg_status *session_plan(struct session *session, const struct run_request *req
 
 gdbg_status *session_resume(struct session *session, struct run *run, const struct observer *observer,
                             enum run_state *state) {
-    TRY(run_resume(run, observer, session->interrupt, state));
-    if (*state != RUN_BLOCKED) return NULL;
-    const char *node = run_next_node(run)->name, *queue = store_owner(session->env.store, run_blocked_on(run))->name;
-    gdbg_status *status =
-        status_new(GDBG_DEADLOCK, "'%s' waits on the queue '%s', and nothing else is running", node, queue);
-    return status_detail(status_detail(status, STATUS_NODE, node), STATUS_QUEUE, queue);
+    return scheduler_resume(&session->scheduler, run, observer, state);
 }
 
 gdbg_status *session_run(struct session *session, const struct run_request *request, gdbg_tensor *const *feeds,
@@ -79,8 +84,91 @@ gdbg_status *session_run(struct session *session, const struct run_request *requ
     AUTO(run) run = NULL;
     TRY(run_new(plan, feeds, &run));
     enum run_state state = RUN_FINISHED;
-    TRY(session_resume(session, run, NULL, &state));
+    TRY(run_resume(run, NULL, session->scheduler.interrupt, &state));
+    if (state == RUN_BLOCKED) TRY(session_resume(session, run, NULL, &state));
     if (state != RUN_FINISHED) return status_new(GDBG_CANCELLED, "interrupted");
     for (size_t i = 0; i < request->fetch_count; i++) results[i] = tensor_retain(run_results(run)[i]);
     return NULL;
+}
+
+gdbg_status *session_start_runners(struct session *session) { return scheduler_start(&session->scheduler); }
+
+bool session_has_runners(const struct session *session) {
+    return session->scheduler.turns.started && session->scheduler.count > 0;
+}
+
+size_t session_thread_count(const struct session *session) { return session->scheduler.count; }
+
+struct thread_info session_thread(const struct session *session, size_t index) {
+    const struct runner *runner = &session->scheduler.runners[index];
+    const struct runner_progress *progress = &runner->progress;
+    bool blocked = progress->state == THREAD_BLOCKED;
+    return (struct thread_info){
+        .name = runner->name,
+        .state = progress->state,
+        .queue = runner->def->queue,
+        .enqueue = runner->enqueue,
+        .run = progress->run,
+        .completed_runs = progress->completed,
+        .waits_on = blocked ? store_owner(session->env.store, run_blocked_on(progress->run)) : NULL,
+        .error = progress->error,
+    };
+}
+
+const char *thread_state_name(enum thread_state state) {
+    static const char *const names[] = {"not started", "ready", "blocked", "finished", "failed"};
+    return names[state];
+}
+
+void session_observe_thread(struct session *session, size_t index, const struct observer *observer) {
+    session->scheduler.runners[index].observer = observer;
+}
+
+struct run *session_stopped_run(const struct session *session, size_t *thread) {
+    *thread = session->scheduler.stopped;
+    return *thread == MAIN_THREAD ? NULL : session->scheduler.runners[*thread].progress.run;
+}
+
+static gdbg_status *snapshot_new(size_t runner_count, struct session_snapshot **out) {
+    TRY(ALLOCATED(*out = memory_zeroed(1, sizeof **out + runner_count * sizeof(struct runner_progress))));
+    (*out)->runner_count = runner_count;
+    return NULL;
+}
+
+gdbg_status *session_snapshot(const struct session *session, struct session_snapshot **out) {
+    const struct scheduler *scheduler = &session->scheduler;
+    AUTO(session_snapshot) snapshot = NULL;
+    TRY(snapshot_new(scheduler->count, &snapshot));
+    TRY(store_snapshot(session->env.store, &snapshot->store));
+    snapshot->turns = scheduler->turns;
+    for (size_t i = 0; i < scheduler->count; i++) {
+        TRY(runner_progress_copy(&snapshot->runners[i], &scheduler->runners[i].progress));
+    }
+    *out = STEAL(snapshot);
+    return NULL;
+}
+
+gdbg_status *session_restore(struct session *session, const struct session_snapshot *snapshot) {
+    struct scheduler *scheduler = &session->scheduler;
+    AUTO(session_snapshot) spare = NULL;
+    TRY(snapshot_new(scheduler->count, &spare));
+    for (size_t i = 0; i < scheduler->count; i++) TRY(runner_progress_copy(&spare->runners[i], &snapshot->runners[i]));
+    for (size_t i = 0; i < scheduler->count; i++) {
+        struct runner_progress replaced = scheduler->runners[i].progress;
+        scheduler->runners[i].progress = spare->runners[i];
+        spare->runners[i] = replaced;
+    }
+    scheduler->turns = snapshot->turns;
+    scheduler->stopped = MAIN_THREAD;
+    store_restore(session->env.store, snapshot->store);
+    return NULL;
+}
+
+const struct store_snapshot *session_snapshot_store(const struct session_snapshot *snapshot) { return snapshot->store; }
+
+void session_snapshot_free(struct session_snapshot *snapshot) {
+    if (!snapshot) return;
+    for (size_t i = 0; i < snapshot->runner_count; i++) runner_progress_free(&snapshot->runners[i]);
+    store_snapshot_free(snapshot->store);
+    free(snapshot);
 }

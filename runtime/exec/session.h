@@ -28,11 +28,59 @@ struct kernel_env *session_env(struct session *session);
 
 MUST_USE gdbg_status *session_plan(struct session *session, const struct run_request *request, struct plan **out);
 
-// Advances a run of the main thread. It never comes back RUN_BLOCKED: a run that nothing can unblock is a Deadlock
-// error.
+// Advances a run of the main thread, and gives the queue runners their turns. A pause or an interrupt in any thread
+// returns, and the next call goes on from there. It never comes back RUN_BLOCKED: a run that nothing can unblock is a
+// Deadlock error, and one that waits for a failed runner gets that runner's error.
 MUST_USE gdbg_status *session_resume(struct session *session, struct run *run, const struct observer *observer,
                                      enum run_state *state);
 
-// Plans and runs once, unwatched. `results` gets a reference for each fetch. An interrupt is a Cancelled error.
+// Plans and runs once, unwatched. `results` gets a reference for each fetch. An interrupt is a Cancelled error. The
+// queue runners move only if the run waits for them.
 MUST_USE gdbg_status *session_run(struct session *session, const struct run_request *request, gdbg_tensor *const *feeds,
                                   gdbg_tensor **results);
+
+// Queue runners: logical threads, numbered from 0, that each run one enqueue op over and over.
+
+#define MAIN_THREAD SIZE_MAX
+
+enum thread_state { THREAD_NOT_STARTED, THREAD_READY, THREAD_BLOCKED, THREAD_FINISHED, THREAD_FAILED };
+
+// Borrowed until the session next runs or is restored.
+struct thread_info {
+    const char *name; // "QueueRunnerThread-<queue>-<enqueue op>"
+    enum thread_state state;
+    const struct node *queue, *enqueue;
+    struct run *run;             // NULL between runs; a failed runner's stands before the node that failed
+    uint64_t completed_runs;     // of `enqueue`
+    const struct node *waits_on; // the queue, if it is blocked
+    const gdbg_status *error;    // if it has failed
+};
+
+// They get their first turns with the next main run. Starting them again does nothing.
+MUST_USE gdbg_status *session_start_runners(struct session *session);
+// Whether there are any, and they have been started.
+bool session_has_runners(const struct session *session);
+
+// Counts the model's runners, started or not.
+size_t session_thread_count(const struct session *session);
+struct thread_info session_thread(const struct session *session, size_t index);
+const char *thread_state_name(enum thread_state state); // "not started"
+
+// `observer` is borrowed, and watches all of the runner's runs from now on. NULL ends that.
+void session_observe_thread(struct session *session, size_t index, const struct observer *observer);
+
+// Which thread paused, was interrupted or failed in the last session_resume: a runner's index or MAIN_THREAD. Returns
+// the runner's run; NULL for the main thread, and for a runner whose op could not even be planned.
+struct run *session_stopped_run(const struct session *session, size_t *thread);
+
+// Snapshots: the store and the runners, between two main runs. Running on from a restored one gives the same bits as
+// running on did the first time. A snapshot must be freed before its session.
+
+struct session_snapshot;
+
+MUST_USE gdbg_status *session_snapshot(const struct session *session, struct session_snapshot **out);
+// Changes nothing if it fails.
+MUST_USE gdbg_status *session_restore(struct session *session, const struct session_snapshot *snapshot);
+const struct store_snapshot *session_snapshot_store(const struct session_snapshot *snapshot);
+void session_snapshot_free(struct session_snapshot *snapshot);
+DEFINE_AUTO(session_snapshot, session_snapshot_free)
