@@ -1,1 +1,1 @@
-sources += files('scheduler.c', 'scheduler_deadlock.c', 'scheduler_runners.c')
+sources += files('bind.c', 'check.c', 'frames.c', 'loops.c', 'order.c', 'plan.c', 'program.c', 'prune.c', 'run.c', 'run_state.c', 'scheduler.c', 'scheduler_deadlock.c', 'scheduler_runners.c', 'session.c', 'steps.c')

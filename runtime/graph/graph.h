@@ -55,6 +55,9 @@ const struct node *graph_node(const struct graph *graph, struct bytes name);
 struct bytes tensor_name_split(struct bytes name, int *slot);
 
 static inline bool node_is(const struct node *node, const char *op) { return strcmp(node->op->name, op) == 0; }
+static inline bool node_is_placeholder(const struct node *node) {
+    return node_is(node, "Placeholder") || node_is(node, "PlaceholderV2");
+}
 static inline enum dtype edge_dtype(struct edge edge) { return edge.node->outputs[edge.slot].dtype; }
 static inline bool edge_equal(struct edge a, struct edge b) { return a.node == b.node && a.slot == b.slot; }
 

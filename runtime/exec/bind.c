@@ -1,0 +1,155 @@
+// Decides how each node runs: by the executor itself, by a kernel, or not at all.
+#include "runtime/exec/program.h"
+
+static const struct built_in {
+    const char *op;
+    enum step_kind kind;
+    const char *functions[2]; // the attributes that name what it calls
+} built_ins[] = {
+    {"Case", STEP_CASE, {"branches"}},
+    {"Const", STEP_CONST},
+    {"ControlTrigger", STEP_CONTROL_TRIGGER},
+    {"Enter", STEP_FORWARD},
+    {"Exit", STEP_FORWARD},
+    {"Identity", STEP_FORWARD},
+    {"If", STEP_IF, {"then_branch", "else_branch"}},
+    {"LoopCond", STEP_FORWARD},
+    {"Merge", STEP_MERGE},
+    {"NextIteration", STEP_NEXT_ITERATION},
+    {"NoOp", STEP_NO_OP},
+    {"PartitionedCall", STEP_CALL, {"f"}},
+    {"Placeholder", STEP_UNRUNNABLE},
+    {"PlaceholderV2", STEP_UNRUNNABLE},
+    {"RefEnter", STEP_FORWARD},
+    {"RefExit", STEP_FORWARD},
+    {"RefIdentity", STEP_FORWARD},
+    {"RefMerge", STEP_MERGE},
+    {"RefNextIteration", STEP_NEXT_ITERATION},
+    {"RefSwitch", STEP_SWITCH},
+    {"StatefulPartitionedCall", STEP_CALL, {"f"}},
+    {"StatelessCase", STEP_CASE, {"branches"}},
+    {"StatelessIf", STEP_IF, {"then_branch", "else_branch"}},
+    {"StatelessWhile", STEP_WHILE, {"cond", "body"}},
+    {"Switch", STEP_SWITCH},
+    {"While", STEP_WHILE, {"cond", "body"}},
+    {"_Arg", STEP_UNRUNNABLE}, // a function's own arguments are given, like feeds
+    {"_SwitchN", STEP_SWITCH},
+};
+
+static int compare_with_built_in(const void *op, const void *row) {
+    return strcmp(op, ((const struct built_in *)row)->op);
+}
+
+static const struct built_in *find_built_in(const char *op) {
+    return bsearch(op, built_ins, ARRAY_SIZE(built_ins), sizeof *built_ins, compare_with_built_in);
+}
+
+bool plan_op_is_built_in(const char *op) { return find_built_in(op) != NULL; }
+
+static gdbg_status *bind_constant(const struct node *node, struct step *step) {
+    const struct literal *value = &node_attr(node, "value")->tensors[0];
+    if (value->stored->dtype != node->outputs[0].dtype) {
+        return INVALID("its value is %s, but its dtype is %s", dtype_name(value->stored->dtype),
+                       dtype_name(node->outputs[0].dtype));
+    }
+    TRY(literal_expand(value, &step->constant));
+    step->kind = STEP_CONST;
+    return NULL;
+}
+
+static gdbg_status *check_callee(const struct node *node, enum step_kind kind, int index,
+                                 const struct graph *function) {
+    size_t args = (size_t)node->input_count - (kind == STEP_IF || kind == STEP_CASE);
+    size_t results = kind == STEP_WHILE && index == 0 ? 1 : (size_t)node->output_count;
+    if (function->args.count == args && function->results.count == results) return NULL;
+    return INVALID("the function '%s' has %zu arguments and %zu results, but %zu and %zu are needed", function->name,
+                   function->args.count, function->results.count, args, results);
+}
+
+static gdbg_status *bind_callees(struct plan *plan, const struct node *node, enum step_kind kind,
+                                 const struct bytes *names, int count, struct step *step) {
+    const struct program **programs = NULL;
+    TRY(ARENA_NEW(&plan->arena, programs, count));
+    for (int i = 0; i < count; i++) {
+        const struct graph *function = model_function(plan->model, names[i]);
+        if (!function)
+            return status_new(GDBG_NOT_FOUND, "the model has no function named '%.*s'", BYTES_ARGS(names[i]));
+        TRY(check_callee(node, kind, i, function));
+        TRY(program_compile(plan, function, &programs[i]));
+    }
+    step->kind = kind;
+    step->callees.programs = programs;
+    step->callees.count = count;
+    return NULL;
+}
+
+static gdbg_status *bind_built_in(struct plan *plan, const struct node *node, const struct built_in *row,
+                                  struct step *step) {
+    if (row->kind == STEP_UNRUNNABLE) return INVALID("it must be fed");
+    if (row->kind == STEP_CONST) return bind_constant(node, step);
+    if (row->functions[1]) {
+        struct bytes names[] = {attr_string(node, row->functions[0]), attr_string(node, row->functions[1])};
+        return bind_callees(plan, node, row->kind, names, 2, step);
+    }
+    if (row->functions[0]) {
+        const struct attr *names = node_attr(node, row->functions[0]);
+        return bind_callees(plan, node, row->kind, names->strings, names->count, step);
+    }
+    step->kind = row->kind;
+    return NULL;
+}
+
+static gdbg_status *bind_kernel(struct plan *plan, const struct node *node, struct step *step) {
+    struct kernel_choice choice = kernel_choose(plan->registry, node);
+    if (!choice.def && choice.dtype)
+        return status_new(GDBG_UNIMPLEMENTED, "gdbg cannot run %s on %s", node->op->name, dtype_name(choice.dtype));
+    if (!choice.def) return status_new(GDBG_UNIMPLEMENTED, "gdbg cannot run %s", node->op->name);
+    if ((choice.def->effects & EFFECT_WRITES_FILES) && !plan->env->allow_writes) {
+        return status_new(GDBG_PERMISSION_DENIED, "%s writes files, which a model may do only under --allow-writes",
+                          node->op->name);
+    }
+    struct kernel_setup setup = {.node = node, .def = choice.def, .env = plan->env, .arena = &plan->arena};
+    gdbg_status *status = choice.def->prepare ? choice.def->prepare(&setup) : NULL;
+    step->kind = STEP_KERNEL;
+    step->widened = choice.widened;
+    step->kernel.def = choice.def;
+    step->kernel.params = setup.params;
+    step->kernel.dtype = choice.dtype;
+    if (status) step_release(step);
+    return status;
+}
+
+static gdbg_status *bind_runnable(struct plan *plan, const struct node *node, struct step *step) {
+    if (node->defect) return INVALID("%s", node->defect);
+    const struct graph *function = model_function(plan->model, bytes_of(node->op->name));
+    if (function) return bind_callees(plan, node, STEP_CALL, (struct bytes[]){bytes_of(function->name)}, 1, step);
+    if (!node->op->known) return status_new(GDBG_UNIMPLEMENTED, "gdbg cannot run %s", node->op->name);
+    const struct built_in *row = find_built_in(node->op->name);
+    return row ? bind_built_in(plan, node, row, step) : bind_kernel(plan, node, step);
+}
+
+gdbg_status *step_bind(struct plan *plan, const struct node *node, struct step *step) {
+    step->kind = STEP_GIVEN;
+    if (step->fed) return NULL;
+    AUTO(gdbg_status) problem = bind_runnable(plan, node, step);
+    if (!problem) return NULL;
+    // A fault in a function's structure, or a lack of memory, is not this node's to put off.
+    if (problem->details[STATUS_NODE] || problem->code == GDBG_RESOURCE_EXHAUSTED)
+        return status_at(STEAL(problem), node);
+    step->kind = STEP_UNRUNNABLE;
+    step->problem.code = problem->code;
+    return ALLOCATED(step->problem.message = arena_string(&plan->arena, bytes_of(problem->message)));
+}
+
+unsigned step_effects(const struct step *step) {
+    unsigned effects = step->kind == STEP_KERNEL && step->kernel.def ? step->kernel.def->effects : 0;
+    for (int i = 0; step_calls(step) && i < step->callees.count; i++) effects |= step->callees.programs[i]->effects;
+    return effects;
+}
+
+void step_release(struct step *step) {
+    if (step->kind == STEP_CONST) tensor_release(step->constant);
+    if (step->kind == STEP_KERNEL && step->kernel.params && step->kernel.def->release)
+        step->kernel.def->release(step->kernel.params);
+    step->kind = STEP_NO_OP;
+}

@@ -1,0 +1,171 @@
+// Enters and leaves calls and loops. Each function here either succeeds or leaves the run where it was.
+#include "runtime/exec/machine.h"
+
+#include "runtime/tensor/convert.h"
+
+enum { DEEPEST_CALL = 10000 };
+
+static gdbg_status *reserve_frame(struct run *run, const struct program *program) {
+    if (run->frames.count > DEEPEST_CALL)
+        return status_new(GDBG_RESOURCE_EXHAUSTED, "calls are nested more than %d deep", DEEPEST_CALL);
+    TRY(VEC_RESERVE(&run->frames, 1));
+    TRY(VEC_RESERVE(&run->slots, program->slot_count));
+    return VEC_RESERVE(&run->marks, program->step_count);
+}
+
+static struct frame *push_reserved(struct run *run, const struct program *program, const struct step *opener) {
+    struct frame *frame = &run->frames.items[run->frames.count++];
+    *frame = (struct frame){program, opener, run->slots.count, run->marks.count, .iteration = -1};
+    memory_clear(frame_slots(run, frame), (size_t)program->slot_count * sizeof(gdbg_tensor *));
+    memory_clear(frame_marks(run, frame), (size_t)program->step_count);
+    run->slots.count += (size_t)program->slot_count;
+    run->marks.count += (size_t)program->step_count;
+    return frame;
+}
+
+gdbg_status *frame_push(struct run *run, const struct program *program, const struct step *opener) {
+    TRY(reserve_frame(run, program));
+    push_reserved(run, program, opener);
+    return NULL;
+}
+
+static void pop_function(struct run *run) {
+    const struct frame *frame = top_frame(run);
+    for (size_t i = frame->first_slot; i < run->slots.count; i++) {
+        if (run->slots.items[i]) tensor_release(run->slots.items[i]);
+    }
+    run->slots.count = frame->first_slot;
+    run->marks.count = frame->first_mark;
+    run->frames.count--;
+}
+
+static void give_arguments(struct run *run, const struct frame *frame, gdbg_tensor *const *values) {
+    for (size_t i = 0; i < frame->program->given_count; i++) {
+        int slot = frame->program->given_slots[i];
+        if (slot >= 0) frame_slots(run, frame)[slot] = tensor_retain(values[i]);
+    }
+}
+
+// A scalar is true unless it is zero or "", and anything else unless it is empty.
+static gdbg_status *truth_of(const gdbg_tensor *value, bool *out) {
+    if (value->shape.rank > 0)
+        *out = value->count > 0;
+    else if (value->dtype == DT_STRING)
+        *out = ((const struct bytes *)value->data)->size > 0;
+    else if (dtype_is_numeric(value->dtype))
+        *out = tensor_double_at(value, 0) != 0;
+    else
+        return INVALID("a %s cannot be a condition", dtype_name(value->dtype));
+    return NULL;
+}
+
+static gdbg_status *choose_callee(const struct step *step, const gdbg_tensor *choice, int *out) {
+    if (step->kind == STEP_IF) {
+        bool holds = false;
+        TRY(truth_of(choice, &holds));
+        *out = holds ? 0 : 1;
+        return NULL;
+    }
+    if (choice->shape.rank != 0)
+        return INVALID("branch_index must be a scalar, but has shape %s", SHAPE_TEXT(&choice->shape));
+    int64_t index = tensor_int_at(choice, 0);
+    *out = index >= 0 && index < step->callees.count ? (int)index : step->callees.count - 1;
+    return NULL;
+}
+
+// Inputs that expire are released now and not on return, so that the callee can work on them in place. A While keeps
+// its loop variables in its own output slots.
+gdbg_status *frame_call(struct run *run, const struct step *step) {
+    size_t caller_slots = top_frame(run)->first_slot;
+    for (int i = 0; i < step->input_count; i++)
+        TRY(step_input(run, step, run->slots.items + caller_slots, i, &run->inputs[i]));
+    bool chooses = step->kind == STEP_IF || step->kind == STEP_CASE;
+    int callee = 0;
+    if (chooses) TRY(choose_callee(step, run->inputs[0], &callee));
+    TRY(frame_push(run, step->callees.programs[callee], step));
+
+    gdbg_tensor **slots = run->slots.items + caller_slots;
+    give_arguments(run, top_frame(run), run->inputs + chooses);
+    if (step->kind == STEP_WHILE) {
+        top_frame(run)->iteration = 0;
+        for (int i = 0; i < step->output_count; i++) slots[step->first_output + i] = tensor_retain(run->inputs[i]);
+    }
+    for (int i = 0; i < step->release_count; i++) {
+        int slot = step->releases[i];
+        if (slot < step->first_output || slot >= step->first_output + step->output_count)
+            tensor_release(STEAL(slots[slot]));
+    }
+    return NULL;
+}
+
+static gdbg_tensor **outputs_of_call(const struct run *run, const struct frame *caller, const struct step *call) {
+    return frame_slots(run, caller) + call->first_output;
+}
+
+static gdbg_status *return_results(struct run *run, const struct step *call) {
+    gdbg_tensor *value = NULL;
+    for (int i = 0; i < call->output_count; i++) TRY(frame_result(run, i, &value));
+    gdbg_tensor **outputs = outputs_of_call(run, top_frame(run) - 1, call);
+    for (int i = 0; i < call->output_count; i++) {
+        TRY(frame_result(run, i, &value));
+        outputs[i] = tensor_retain(value);
+    }
+    return NULL;
+}
+
+// Goes from a While's condition to its body, or from its body to the next pass's condition.
+static gdbg_status *turn_while(struct run *run, const struct step *call) {
+    bool to_body = !top_frame(run)->in_body;
+    int64_t iteration = top_frame(run)->iteration + !to_body;
+    const struct program *next = call->callees.programs[to_body];
+    TRY(reserve_frame(run, next));
+    if (!to_body) TRY(return_results(run, call));
+    pop_function(run);
+    struct frame *frame = push_reserved(run, next, call);
+    frame->iteration = iteration;
+    frame->in_body = to_body;
+    gdbg_tensor **variables = outputs_of_call(run, frame - 1, call);
+    give_arguments(run, frame, variables);
+    for (int i = 0; to_body && i < call->output_count; i++) tensor_release(STEAL(variables[i]));
+    return NULL;
+}
+
+gdbg_status *frame_return(struct run *run, const struct step **completed) {
+    const struct step *call = top_frame(run)->opener;
+    *completed = NULL;
+    if (call->kind == STEP_WHILE) {
+        bool goes_on = top_frame(run)->in_body;
+        if (!goes_on) {
+            gdbg_tensor *condition = NULL;
+            TRY(frame_result(run, 0, &condition));
+            TRY(status_at(truth_of(condition, &goes_on), call->node));
+        }
+        if (goes_on) return turn_while(run, call);
+    } else {
+        TRY(return_results(run, call));
+    }
+    pop_function(run);
+    *completed = call;
+    return NULL;
+}
+
+gdbg_status *frame_begin_loop(struct run *run, const struct step *step) {
+    const struct frame *around = top_frame(run);
+    struct frame loop = {around->program, step, around->first_slot, around->first_mark, around->turn + 1,
+                         around->turn + 1};
+    return VEC_PUSH(&run->frames, loop);
+}
+
+void frame_end_pass(struct run *run, const struct step *step) {
+    struct frame *loop = top_frame(run);
+    if (loop->goes_again) {
+        loop->goes_again = false;
+        loop->iteration++;
+        loop->turn = loop->cursor = step->partner + 1;
+        return;
+    }
+    release_slots(frame_slots(run, loop), step);
+    struct frame *around = loop - 1;
+    around->turn = around->cursor = loop->turn + 1;
+    run->frames.count--;
+}

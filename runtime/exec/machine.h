@@ -1,0 +1,76 @@
+// Inside a run: the state that run.c, steps.c and frames.c work on.
+#pragma once
+
+#include "runtime/exec/program.h"
+#include "runtime/exec/run.h"
+
+// Marks on the steps of a frame.
+enum {
+    MARK_DEAD = 1,  // when it was last reached
+    MARK_DONE = 2,  // it ran out of turn, while an earlier step was blocked
+    MARK_STUCK = 4, // it cannot run out of turn
+};
+
+// The main graph, a call, or a v1 loop, which shares the slots and marks of the frame around it.
+struct frame {
+    const struct program *program;
+    const struct step *opener; // the call or STEP_LOOP_BEGIN; NULL for the main graph
+    size_t first_slot, first_mark;
+    int turn;   // the first step that has not run
+    int cursor; // the step to run next: `turn`, unless that one is blocked
+    int64_t iteration;
+    bool in_body;    // of a While, rather than in its condition
+    bool goes_again; // a NextIteration has been live in this pass
+};
+
+struct run {
+    const struct plan *plan;
+    VEC(struct frame) frames;
+    VEC(gdbg_tensor *) slots;
+    VEC(uint8_t) marks;
+    struct store *locals;
+    gdbg_tensor **results;
+    uint64_t position;
+    bool announced; // the observer has been told of the step at the cursor
+    bool pausing;   // the observer wants a pause before the next node
+    bool finished;
+    resource_id blocked_on;
+    uint64_t version_when_blocked;
+
+    // Only of use within one step.
+    const struct observer *observer;
+    gdbg_tensor **inputs;
+    struct arena scratch;
+    struct kernel_call call;
+};
+
+static inline struct frame *top_frame(const struct run *run) { return &run->frames.items[run->frames.count - 1]; }
+static inline gdbg_tensor **frame_slots(const struct run *run, const struct frame *frame) {
+    return run->slots.items + frame->first_slot;
+}
+static inline uint8_t *frame_marks(const struct run *run, const struct frame *frame) {
+    return run->marks.items + frame->first_mark;
+}
+
+static inline void release_slots(gdbg_tensor **slots, const struct step *step) {
+    for (int i = 0; i < step->release_count; i++) tensor_release(STEAL(slots[step->releases[i]]));
+}
+
+// steps.c
+
+// The value of an input, borrowed: a reference is followed, and the dtype is checked.
+MUST_USE gdbg_status *step_input(const struct run *run, const struct step *step, gdbg_tensor **slots, int input,
+                                 gdbg_tensor **out);
+// Fills the outputs of a live step that pushes no frame. A kernel may set run->call.blocked instead.
+MUST_USE gdbg_status *step_execute(struct run *run, struct frame *frame, const struct step *step);
+
+// frames.c
+
+MUST_USE gdbg_status *frame_push(struct run *run, const struct program *program, const struct step *opener);
+MUST_USE gdbg_status *frame_call(struct run *run, const struct step *step);
+// Ends a function. `*completed` is the call if that is now over, and NULL while a While goes on.
+MUST_USE gdbg_status *frame_return(struct run *run, const struct step **completed);
+MUST_USE gdbg_status *frame_begin_loop(struct run *run, const struct step *step);
+void frame_end_pass(struct run *run, const struct step *step);
+// Follows a result of the top frame to its value, which is borrowed.
+MUST_USE gdbg_status *frame_result(const struct run *run, int index, gdbg_tensor **out);

@@ -1,0 +1,114 @@
+// Inside a plan: each graph that it needs, compiled to a straight list of steps over numbered value slots.
+//
+// The order is fixed when the plan is made, so running needs no ready queue. An untaken branch is steps that find an
+// input's slot empty ("dead") and are skipped. A v1 loop is the stretch between a STEP_LOOP_BEGIN and its
+// STEP_LOOP_END.
+#pragma once
+
+#include "runtime/exec/plan.h"
+
+enum step_kind {
+    STEP_KERNEL,
+    STEP_CONST,
+    STEP_GIVEN,   // a feed or a function's argument: the value is in its slot already
+    STEP_FORWARD, // Identity, LoopCond, Enter, Exit
+    STEP_NEXT_ITERATION,
+    STEP_SWITCH,
+    STEP_MERGE,
+    STEP_NO_OP,
+    STEP_CONTROL_TRIGGER, // a NoOp that is never dead
+    STEP_UNRUNNABLE,      // fails if it is reached
+    // These push a frame.
+    STEP_CALL,
+    STEP_IF,
+    STEP_CASE,
+    STEP_WHILE,
+    // These are not nodes.
+    STEP_LOOP_BEGIN,
+    STEP_LOOP_END,
+    STEP_RETURN,
+};
+
+struct operand {
+    int slot;
+    enum dtype dtype; // what the step takes: DT_REF for a reference
+};
+
+struct step {
+    enum step_kind kind;
+    bool may_be_dead, widened, fed;
+    const struct node *node; // for a loop's two ends, one of its Enters
+    const struct operand *inputs;
+    const int *releases; // slots that nothing reads after this step (for STEP_LOOP_END, after the loop)
+    int input_count, release_count;
+    int first_output, output_count; // slots
+    uint32_t expiring;              // as in kernel_call
+    int control_count;
+    const int *controls;      // steps
+    const struct step *feeds; // the step that gives some of this node's outputs in its place, or NULL
+    union {
+        struct {
+            const struct kernel_def *def;
+            void *params;
+            enum dtype dtype;
+        } kernel;
+        gdbg_tensor *constant;
+        struct {
+            const struct program **programs; // a While's are its condition and its body
+            int count;
+        } callees;
+        int partner; // the other end of a loop
+        struct {
+            gdbg_code code;
+            const char *message;
+        } problem;
+    };
+};
+
+struct program {
+    const struct graph *graph;
+    struct step *steps; // the last is STEP_RETURN, whose inputs are the fetches or results
+    int step_count, slot_count;
+    int *slot_owners; // the step that fills each slot
+    int *given_slots; // for each feed or argument; -1 if it is not needed
+    size_t given_count;
+    unsigned effects;
+    bool may_unblock_itself; // it has several ops on one queue
+};
+
+struct plan {
+    struct arena arena;
+    const struct model *model;
+    const struct kernel_registry *registry;
+    const struct kernel_env *env;
+    struct run_request request;
+    VEC(struct program *) programs; // the main graph's first
+    struct strmap programs_by_name;
+    uint8_t *included; // by node id
+    size_t node_count;
+    int most_inputs;
+    int nesting; // of the functions being compiled
+    const char *warning;
+};
+
+// Compiles the main graph for the plan's request, or a function, once. Callees are compiled too.
+MUST_USE gdbg_status *program_compile(struct plan *plan, const struct graph *graph, const struct program **out);
+void program_release(struct program *program);
+
+// Decides how a node runs, and fills that part of `step`.
+MUST_USE gdbg_status *step_bind(struct plan *plan, const struct node *node, struct step *step);
+unsigned step_effects(const struct step *step);
+void step_release(struct step *step);
+
+static inline bool step_calls(const struct step *step) { return step->kind >= STEP_CALL && step->kind <= STEP_WHILE; }
+
+// Fails if a run is sure to reach a STEP_UNRUNNABLE, and otherwise sets plan->warning for those that it might.
+MUST_USE gdbg_status *plan_check(struct plan *plan);
+
+// Says which node an error is about.
+static inline gdbg_status *status_at(gdbg_status *status, const struct node *node) {
+    if (!status || status->details[STATUS_NODE]) return status;
+    status_detail(status, STATUS_NODE, node->name);
+    status_detail(status, STATUS_FUNCTION, node->graph->name);
+    return status;
+}

@@ -1,0 +1,202 @@
+// The executor's loop: takes the steps in turn, and tells the observer.
+#include "runtime/exec/machine.h"
+
+#include "runtime/threads/float_mode.h"
+
+static bool is_dead(const struct step *step, gdbg_tensor *const *slots, const uint8_t *marks) {
+    int live = 0;
+    for (int i = 0; i < step->input_count; i++) live += slots[step->inputs[i].slot] != NULL;
+    if (step->kind == STEP_MERGE) return live == 0;
+    for (int i = 0; i < step->control_count; i++) {
+        if (marks[step->controls[i]] & MARK_DEAD) return true;
+    }
+    return live < step->input_count;
+}
+
+// Running out of turn. A run that both fills and drains a queue would block for ever in its fixed order, where
+// TensorFlow would not. So while one step is blocked, the later ones of its frame that do not wait for it may run.
+
+static bool must_wait(const struct program *program, const struct step *step, const uint8_t *marks) {
+    if (step_calls(step) || step->kind == STEP_NEXT_ITERATION || (step_effects(step) & EFFECT_WRITES_VARIABLE))
+        return true;
+    for (int i = 0; i < step->input_count; i++) {
+        if (marks[program->slot_owners[step->inputs[i].slot]] & MARK_STUCK) return true;
+    }
+    for (int i = 0; i < step->control_count; i++) {
+        if (marks[step->controls[i]] & MARK_STUCK) return true;
+    }
+    return false;
+}
+
+// Moves the cursor to the next step that can run out of turn, or else back to the blocked one and returns false.
+static bool look_ahead(struct run *run, struct frame *frame) {
+    const struct step *steps = frame->program->steps;
+    uint8_t *marks = frame_marks(run, frame);
+    int at = frame->cursor + 1;
+    for (; steps[at].kind != STEP_RETURN && steps[at].kind != STEP_LOOP_END; at++) {
+        if (steps[at].kind == STEP_LOOP_BEGIN) {
+            for (int end = steps[at].partner; at < end; at++) marks[at] |= MARK_STUCK;
+        } else if (must_wait(frame->program, &steps[at], marks)) {
+            marks[at] |= MARK_STUCK;
+        } else if (!(marks[at] & MARK_DONE)) {
+            frame->cursor = at;
+            return true;
+        }
+    }
+    for (int i = frame->turn; i < at; i++) marks[i] &= (uint8_t)~MARK_STUCK;
+    frame->cursor = frame->turn;
+    run->announced = true;
+    return false;
+}
+
+// Returns whether the run can go on.
+static bool handle_block(struct run *run, struct frame *frame) {
+    run->call.blocked = false;
+    if (frame->cursor == frame->turn) {
+        run->blocked_on = run->call.blocked_on;
+        run->version_when_blocked = store_version(run->plan->env->store);
+    }
+    if (!frame->program->may_unblock_itself) return false;
+    frame_marks(run, frame)[frame->cursor] |= MARK_STUCK;
+    run->announced = false;
+    return look_ahead(run, frame) || store_version(run->plan->env->store) != run->version_when_blocked;
+}
+
+// The loop
+
+static ALWAYS_INLINE void leave_step(struct run *run, struct frame *frame, const struct step *step, uint8_t mark) {
+    run->announced = false;
+    if (UNLIKELY(frame->cursor != frame->turn)) {
+        frame_marks(run, frame)[frame->cursor] = mark | MARK_DONE; // its inputs are released when its turn comes
+        look_ahead(run, frame);
+        return;
+    }
+    frame_marks(run, frame)[frame->cursor] = mark;
+    release_slots(frame_slots(run, frame), step);
+    frame->cursor = ++frame->turn;
+}
+
+static void drop_fed_outputs(const struct program *program, const struct step *step, gdbg_tensor **slots) {
+    for (size_t i = 0; i < program->given_count; i++) {
+        int output = program->given_slots[i] - step->feeds->first_output;
+        if (program->given_slots[i] >= 0 && output >= 0 && output < step->output_count)
+            tensor_release(STEAL(slots[step->first_output + output]));
+    }
+}
+
+static ALWAYS_INLINE gdbg_status *complete(struct run *run, struct frame *frame, const struct step *step) {
+    const struct observer *observer = run->observer;
+    gdbg_status *status = NULL;
+    if (UNLIKELY(step->feeds)) drop_fed_outputs(frame->program, step, frame_slots(run, frame));
+    if (observer && (observer->watches[step->node->id] & WATCH_AFTER)) {
+        struct execution execution = {run, step->node, frame_slots(run, frame) + step->first_output,
+                                      step->fed && !frame->opener};
+        status = observer->after(observer->context, &execution, &run->pausing);
+    }
+    leave_step(run, frame, step, 0);
+    return status;
+}
+
+static gdbg_status *finish(struct run *run) {
+    const struct program *program = top_frame(run)->program;
+    for (size_t i = 0; i < run->plan->request.fetch_count; i++) {
+        gdbg_tensor *value = NULL;
+        TRY(frame_result(run, (int)i, &value));
+        tensor_replace(&run->results[i], tensor_retain(value));
+    }
+    release_slots(run->slots.items, &program->steps[program->step_count - 1]);
+    run->finished = true;
+    return NULL;
+}
+
+static gdbg_status *cross_boundary(struct run *run, const struct step *step) {
+    if (step->kind == STEP_LOOP_BEGIN) return frame_begin_loop(run, step);
+    if (step->kind == STEP_LOOP_END) {
+        frame_end_pass(run, step);
+        return NULL;
+    }
+    if (!top_frame(run)->opener) return finish(run);
+    const struct step *call = NULL;
+    TRY(frame_return(run, &call));
+    return call ? complete(run, top_frame(run), call) : NULL;
+}
+
+// Tells the observer of a node that is about to run, once. Sets `*stop` if the run is to wait there.
+static gdbg_status *announce(struct run *run, const struct frame *frame, const struct step *step, bool *stop) {
+    const struct observer *observer = run->observer;
+    if (!run->announced && observer && (observer->watches[step->node->id] & WATCH_BEFORE)) {
+        struct execution execution = {run, step->node, NULL, step->fed && !frame->opener};
+        TRY(observer->before(observer->context, &execution, &run->pausing));
+    }
+    run->announced = true;
+    *stop = run->pausing;
+    run->pausing = false;
+    return NULL;
+}
+
+// Skips a step that is dead or has run already.
+static ALWAYS_INLINE bool skip(struct run *run, struct frame *frame, const struct step *step) {
+    const uint8_t *marks = frame_marks(run, frame);
+    if (UNLIKELY(marks[frame->cursor] & MARK_DONE)) {
+        leave_step(run, frame, step, marks[frame->cursor] & MARK_DEAD);
+        return true;
+    }
+    if (!step->may_be_dead || !is_dead(step, frame_slots(run, frame), marks)) return false;
+    leave_step(run, frame, step, MARK_DEAD);
+    return true;
+}
+
+// Sets `*stop` if the run is blocked.
+static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame, const struct step *step, bool *stop) {
+    if (UNLIKELY(step_calls(step))) {
+        TRY(status_at(frame_call(run, step), step->node));
+        run->position++;
+        run->announced = false;
+        return NULL;
+    }
+    gdbg_status *status = step_execute(run, frame, step);
+    if (UNLIKELY(status)) return status_at(status, step->node);
+    if (UNLIKELY(run->call.blocked)) {
+        *stop = !handle_block(run, frame);
+        return NULL;
+    }
+    run->position++;
+    return complete(run, frame, step);
+}
+
+static gdbg_status *advance(struct run *run, const atomic_bool *interrupt, enum run_state *state) {
+    bool stop = false;
+    while (!stop && !run->finished) {
+        struct frame *frame = top_frame(run);
+        const struct step *step = &frame->program->steps[frame->cursor];
+        if (UNLIKELY(step->kind >= STEP_LOOP_BEGIN)) {
+            TRY(cross_boundary(run, step));
+            continue;
+        }
+        if (skip(run, frame, step)) continue;
+        if (UNLIKELY(run->pausing || (run->observer && (run->observer->watches[step->node->id] & WATCH_BEFORE)))) {
+            *state = RUN_PAUSED;
+            TRY(announce(run, frame, step, &stop));
+            if (stop) break;
+        }
+        if (UNLIKELY(atomic_load_explicit(interrupt, memory_order_relaxed))) {
+            *state = RUN_INTERRUPTED;
+            break;
+        }
+        *state = RUN_BLOCKED;
+        TRY(take_step(run, frame, step, &stop));
+    }
+    if (run->finished) *state = RUN_FINISHED;
+    return NULL;
+}
+
+gdbg_status *run_resume(struct run *run, const struct observer *observer, const atomic_bool *interrupt,
+                        enum run_state *state) {
+    static const atomic_bool never = false;
+    run->observer = observer;
+    uint64_t float_mode = float_mode_flush_denormals();
+    gdbg_status *status = advance(run, interrupt ? interrupt : &never, state);
+    float_mode_set(float_mode);
+    run->call.blocked = false;
+    return status;
+}

@@ -1,0 +1,116 @@
+// Making, copying and looking into runs.
+#include "runtime/exec/machine.h"
+
+#include "runtime/state/variable.h"
+
+// Takes over `locals`.
+static gdbg_status *make_run(const struct plan *plan, struct store *locals, struct run **out) {
+    AUTO(store) store = locals;
+    AUTO(run) run = NULL;
+    TRY(NEW(run, 1));
+    run->plan = plan;
+    run->locals = STEAL(store);
+    TRY(NEW(run->results, plan->request.fetch_count));
+    TRY(NEW(run->inputs, plan->most_inputs));
+    run->call = (struct kernel_call){
+        .env = plan->env, .pool = plan->env->pool, .locals = run->locals, .scratch = &run->scratch, .in = run->inputs};
+    *out = STEAL(run);
+    return NULL;
+}
+
+gdbg_status *run_new(const struct plan *plan, gdbg_tensor *const *feeds, struct run **out) {
+    struct store *locals = NULL;
+    TRY(store_new(STORE_RUN, &locals));
+    AUTO(run) run = NULL;
+    TRY(make_run(plan, locals, &run));
+    const struct program *program = plan->programs.items[0];
+    TRY(frame_push(run, program, NULL));
+    for (size_t i = 0; i < program->given_count; i++) {
+        struct edge feed = plan->request.feeds[i];
+        if (edge_dtype(feed) != DT_INVALID && edge_dtype(feed) != feeds[i]->dtype) {
+            return status_at(
+                INVALID("it is %s, but was fed %s", dtype_name(edge_dtype(feed)), dtype_name(feeds[i]->dtype)),
+                feed.node);
+        }
+        if (program->given_slots[i] >= 0) run->slots.items[program->given_slots[i]] = tensor_retain(feeds[i]);
+    }
+    *out = STEAL(run);
+    return NULL;
+}
+
+gdbg_status *run_copy(const struct run *run, struct run **out) {
+    struct store *locals = NULL;
+    TRY(store_copy(run->locals, &locals));
+    AUTO(run) copy = NULL;
+    TRY(make_run(run->plan, locals, &copy));
+    TRY(VEC_RESERVE(&copy->frames, run->frames.count));
+    TRY(VEC_RESERVE(&copy->slots, run->slots.count));
+    TRY(VEC_RESERVE(&copy->marks, run->marks.count));
+    memory_copy(copy->frames.items, run->frames.items, run->frames.count * sizeof *run->frames.items);
+    memory_copy(copy->marks.items, run->marks.items, run->marks.count);
+    for (size_t i = 0; i < run->slots.count; i++) copy->slots.items[i] = tensor_retain(run->slots.items[i]);
+    for (size_t i = 0; i < run->plan->request.fetch_count; i++) copy->results[i] = tensor_retain(run->results[i]);
+    copy->frames.count = run->frames.count;
+    copy->slots.count = run->slots.count;
+    copy->marks.count = run->marks.count;
+    copy->position = run->position;
+    copy->announced = run->announced;
+    copy->finished = run->finished;
+    copy->blocked_on = run->blocked_on;
+    copy->version_when_blocked = run->version_when_blocked;
+    *out = STEAL(copy);
+    return NULL;
+}
+
+void run_free(struct run *run) {
+    if (!run) return;
+    for (size_t i = 0; i < run->slots.count; i++) {
+        if (run->slots.items[i]) tensor_release(run->slots.items[i]);
+    }
+    for (size_t i = 0; run->results && i < run->plan->request.fetch_count; i++) tensor_release(run->results[i]);
+    free(run->frames.items);
+    free(run->slots.items);
+    free(run->marks.items);
+    free(run->results);
+    free(run->inputs);
+    store_free(run->locals);
+    arena_free(&run->scratch);
+    free(run);
+}
+
+gdbg_tensor *const *run_results(const struct run *run) { return run->results; }
+
+const struct node *run_next_node(const struct run *run) {
+    const struct frame *frame = top_frame(run);
+    const struct step *step = &frame->program->steps[frame->cursor];
+    return step->kind == STEP_RETURN && frame->opener ? frame->opener->node : step->node;
+}
+
+resource_id run_blocked_on(const struct run *run) { return run->blocked_on; }
+
+uint64_t run_position(const struct run *run) { return run->position; }
+
+size_t run_depth(const struct run *run) { return run->frames.count - 1; }
+
+struct run_frame run_frame_at(const struct run *run, size_t depth) {
+    const struct frame *frame = &run->frames.items[depth + 1];
+    return (struct run_frame){frame->opener->node, step_calls(frame->opener) ? frame->program->graph : NULL,
+                              frame->iteration};
+}
+
+int64_t run_iteration(const struct run *run) {
+    for (size_t i = run->frames.count; i-- > 0;) {
+        if (run->frames.items[i].iteration >= 0) return run->frames.items[i].iteration;
+    }
+    return -1;
+}
+
+const struct store *run_store_of(const struct run *run, resource_id id) {
+    return id < 0 ? run->locals : run->plan->env->store;
+}
+
+gdbg_tensor *run_dereference(const struct run *run, gdbg_tensor *tensor) {
+    if (tensor->dtype != DT_REF) return tensor;
+    resource_id id = *(const resource_id *)tensor->data;
+    return variable_peek(run_store_of(run, id), id);
+}
