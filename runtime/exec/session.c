@@ -68,6 +68,11 @@ struct kernel_env *session_env(struct session *session) {
     return &session->env;
 }
 
+bool session_can_run(const struct session *session, const struct node *node) {
+    return plan_op_is_built_in(node->op->name) || model_function(session->model, bytes_of(node->op->name)) ||
+           kernel_choose(&session->registry, node).def;
+}
+
 gdbg_status *session_plan(struct session *session, const struct run_request *request, struct plan **out) {
     return plan_new(session->model, &session->registry, &session->env, request, out);
 }

@@ -26,6 +26,9 @@ MUST_USE gdbg_status *session_start_up(struct session *session);
 const struct model *session_model(const struct session *session);
 struct kernel_env *session_env(struct session *session);
 
+// Whether gdbg has the op, for the node's dtype.
+bool session_can_run(const struct session *session, const struct node *node);
+
 MUST_USE gdbg_status *session_plan(struct session *session, const struct run_request *request, struct plan **out);
 
 // Advances a run of the main thread, and gives the queue runners their turns. A pause or an interrupt in any thread
