@@ -1,5 +1,11 @@
-kernel_sources += files('tables.c')
-typed_sources += [[files('vector_isa.c', 'vector_math_typed.c'), ['f32', 'f64']]]
+kernel_sources += files('add.c', 'broadcast.c', 'cast.c', 'check_numerics.c', 'elementwise.c', 'half.c', 'logic.c',
+  'select.c', 'strings.c', 'tables.c')
+typed_sources += [
+  [files('arithmetic_typed.c'), ['f32', 'f64', 'c64', 'c128', 'i32', 'i64', 'u64']],
+  [files('integer_typed.c'), ['i32', 'i64', 'u64']],
+  [files('float_typed.c', 'transcendental_typed.c', 'vector_isa.c', 'vector_math_typed.c'), ['f32', 'f64']],
+  [files('complex_typed.c'), ['c64', 'c128']],
+]
 
 if host_machine.cpu_family() == 'x86_64'
   foreach elem : ['f32', 'f64']

@@ -1,0 +1,26 @@
+// Elementwise ops on bools.
+#include "runtime/kernels/math/elementwise.h"
+#include "runtime/kernels/math/tables.h"
+
+#define LOGIC_LOOP(name, expression)                                                   \
+    static void name##_row(const struct row *row) {                                    \
+        __attribute__((unused)) const uint8_t *x = row->in[0], *y = row->in[1];        \
+        uint8_t *out = row->out;                                                       \
+        const size_t count = row->count;                                               \
+        INDEPENDENT_ITERATIONS for (size_t i = 0; i < count; i++) out[i] = expression; \
+    }
+
+LOGIC_LOOP(both, x[i] & y[i])
+LOGIC_LOOP(either, x[i] | y[i])
+LOGIC_LOOP(opposite, x[i] ^ 1)
+LOGIC_LOOP(equal, x[i] == y[i])
+LOGIC_LOOP(not_equal, x[i] != y[i])
+
+const struct kernel_def logic_kernels[] = {
+    {"LogicalAnd", DT_ANY, elementwise_compute, ROW(both)},
+    {"LogicalOr", DT_ANY, elementwise_compute, ROW(either)},
+    {"LogicalNot", DT_ANY, elementwise_compute, ROW(opposite)},
+    {"Equal", DT_BOOL, equality_compute, equality_prepare, ROW(equal)},
+    {"NotEqual", DT_BOOL, equality_compute, equality_prepare, ROW(not_equal)},
+    {0},
+};

@@ -1,0 +1,70 @@
+// Elementwise ops on floats that need a transcendental function.
+#include "runtime/kernels/math/formulas.h"
+#include "runtime/kernels/math/loops.h"
+#include "runtime/kernels/math/special.h"
+#include "runtime/kernels/math/tables.h"
+
+#define VECTOR_UNARY_LOOP(name) \
+    static void name##_row(const struct row *row) { TYPED(vector_##name)(row->out, row->in[0], row->count); }
+#define VECTOR_BINARY_LOOP(name)                                            \
+    static void name##_row(const struct row *row) {                         \
+        TYPED(vector_##name)(row->out, row->in[0], row->in[1], row->count); \
+    }
+
+static double log_gamma(double x) { return lgamma_r(x, &(int){0}); }
+
+// clang-format off
+VECTOR_UNARY_FUNCTIONS(VECTOR_UNARY_LOOP)
+VECTOR_BINARY_FUNCTIONS(VECTOR_BINARY_LOOP)
+HOT MAPPED_ROW_LOOP(elu, exp, x, elu(x[i], mapped))
+HOT MAPPED_ROW_LOOP(selu, exp, x, selu(x[i], mapped))
+MAPPED_ROW_LOOP(softplus_grad, sigmoid, y, x[i] * mapped)
+MAPPED_ROW_LOOP(xlogy, log, y, mul_no_nan(mapped, x[i]))
+MAPPED_ROW_LOOP(xlog1py, log1p, y, mul_no_nan(mapped, x[i]))
+
+// SLEEF's versions of these four overflow before the true value does.
+ROW_LOOP(sinh, elem, MATH(sinh)(x[i]))
+ROW_LOOP(cosh, elem, MATH(cosh)(x[i]))
+ROW_LOOP(asinh, elem, MATH(asinh)(x[i]))
+ROW_LOOP(acosh, elem, MATH(acosh)(x[i]))
+
+UNARY_LOOP(log_gamma)
+UNARY_LOOP(digamma)
+UNARY_LOOP(inverse_erf)
+UNARY_LOOP(inverse_normal_cdf)
+
+const struct kernel_def TYPED(transcendental_kernels)[] = {
+    {VECTOR_MATH("Exp", exp)},
+    {VECTOR_MATH("Expm1", expm1)},
+    {VECTOR_MATH("Log", log)},
+    {VECTOR_MATH("Log1p", log1p)},
+    {VECTOR_MATH("Xlogy", xlogy)},
+    {VECTOR_MATH("Xlog1py", xlog1py)},
+    {VECTOR_MATH("Pow", pow)},
+    {VECTOR_MATH("Sin", sin)},
+    {VECTOR_MATH("Cos", cos)},
+    {VECTOR_MATH("Tan", tan)},
+    {VECTOR_MATH("Asin", asin)},
+    {VECTOR_MATH("Acos", acos)},
+    {VECTOR_MATH("Atan", atan)},
+    {VECTOR_MATH("Atan2", atan2)},
+    {SCALAR_MATH("Sinh", sinh)},
+    {SCALAR_MATH("Cosh", cosh)},
+    {VECTOR_MATH("Tanh", tanh)},
+    {SCALAR_MATH("Asinh", asinh)},
+    {SCALAR_MATH("Acosh", acosh)},
+    {VECTOR_MATH("Atanh", atanh)},
+    {VECTOR_MATH("Erf", erf)},
+    {VECTOR_MATH("Erfc", erfc)},
+    {SCALAR_MATH("Erfinv", inverse_erf)},
+    {SCALAR_MATH("Ndtri", inverse_normal_cdf)},
+    {SCALAR_MATH("Lgamma", log_gamma)},
+    {SCALAR_MATH("Digamma", digamma)},
+    {VECTOR_MATH("Sigmoid", sigmoid)},
+    {VECTOR_MATH("Elu", elu)},
+    {VECTOR_MATH("Selu", selu)},
+    {VECTOR_MATH("Softplus", softplus)},
+    {"SoftplusGrad", ELEM_DTYPE, same_shape_compute, ROW(softplus_grad), .variant = COST_VECTOR_MATH},
+    {0},
+};
+// clang-format on
