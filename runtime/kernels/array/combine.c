@@ -41,3 +41,19 @@ void combine_elements(enum combine how, enum dtype dtype, void *to, const void *
     else
         combine_widened(how, dtype, to, from, count);
 }
+
+struct combination {
+    enum combine how;
+    gdbg_tensor *to;
+    const gdbg_tensor *from;
+};
+
+static void combine_tile(void *context, struct tile tile) {
+    const struct combination *job = context;
+    combine_elements(job->how, job->to->dtype, tensor_element(job->to, tile.begin),
+                     tensor_element(job->from, tile.begin), tile.end - tile.begin);
+}
+
+void combine_tensors(struct thread_pool *pool, enum combine how, gdbg_tensor *to, const gdbg_tensor *from) {
+    parallel_for(pool, to->count, parallel_grain(1), combine_tile, &(struct combination){how, to, from});
+}

@@ -1,8 +1,8 @@
 // Updating a run of elements in place from another, for any dtype.
 #pragma once
 
-#include "base/status.h"
-#include "runtime/tensor/dtype.h"
+#include "runtime/tensor/tensor.h"
+#include "runtime/threads/pool.h"
 
 enum combine { COMBINE_ASSIGN, COMBINE_ADD, COMBINE_SUB, COMBINE_MUL, COMBINE_DIV, COMBINE_MIN, COMBINE_MAX };
 
@@ -11,6 +11,9 @@ MUST_USE gdbg_status *combine_check(enum combine how, enum dtype dtype);
 
 // to[i] = to[i] `how` from[i]. The runs must not overlap, and no integer divisor may be 0.
 void combine_elements(enum combine how, enum dtype dtype, void *to, const void *from, size_t count);
+
+// The same for all of two tensors of one dtype and size.
+void combine_tensors(struct thread_pool *pool, enum combine how, gdbg_tensor *to, const gdbg_tensor *from);
 
 // The arithmetic, in combine_typed.c.
 typedef void combine_fn(enum combine how, void *restrict to, const void *restrict from, size_t count);
