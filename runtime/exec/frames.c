@@ -46,23 +46,10 @@ static void give_arguments(struct run *run, const struct frame *frame, gdbg_tens
     }
 }
 
-// A scalar is true unless it is zero or "", and anything else unless it is empty.
-static gdbg_status *truth_of(const gdbg_tensor *value, bool *out) {
-    if (value->shape.rank > 0)
-        *out = value->count > 0;
-    else if (value->dtype == DT_STRING)
-        *out = ((const struct bytes *)value->data)->size > 0;
-    else if (dtype_is_numeric(value->dtype))
-        *out = tensor_double_at(value, 0) != 0;
-    else
-        return INVALID("a %s cannot be a condition", dtype_name(value->dtype));
-    return NULL;
-}
-
 static gdbg_status *choose_callee(const struct step *step, const gdbg_tensor *choice, int *out) {
     if (step->kind == STEP_IF) {
         bool holds = false;
-        TRY(truth_of(choice, &holds));
+        TRY(tensor_truth(choice, &holds));
         *out = holds ? 0 : 1;
         return NULL;
     }
@@ -138,7 +125,7 @@ gdbg_status *frame_return(struct run *run, const struct step **completed) {
         if (!goes_on) {
             gdbg_tensor *condition = NULL;
             TRY(frame_result(run, 0, &condition));
-            TRY(status_at(truth_of(condition, &goes_on), call->node));
+            TRY(status_at(tensor_truth(condition, &goes_on), call->node));
         }
         if (goes_on) return turn_while(run, call);
     } else {

@@ -200,3 +200,15 @@ int64_t tensor_int_at(const gdbg_tensor *tensor, size_t index) {
                      1);
     return value;
 }
+
+gdbg_status *tensor_truth(const gdbg_tensor *value, bool *out) {
+    if (value->shape.rank > 0)
+        *out = value->count > 0;
+    else if (value->dtype == DT_STRING)
+        *out = ((const struct bytes *)value->data)->size > 0;
+    else if (dtype_is_numeric(value->dtype))
+        *out = tensor_double_at(value, 0) != 0;
+    else
+        return INVALID("a %s cannot be a condition", dtype_name(value->dtype));
+    return NULL;
+}

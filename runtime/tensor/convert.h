@@ -13,3 +13,6 @@ MUST_USE gdbg_status *tensor_convert(gdbg_tensor *tensor, enum dtype dtype, gdbg
 // One element of a numeric tensor.
 double tensor_double_at(const gdbg_tensor *tensor, size_t index);
 int64_t tensor_int_at(const gdbg_tensor *tensor, size_t index);
+
+// A tensor as a condition: a scalar is true unless it is zero or "", and anything else unless it is empty.
+MUST_USE gdbg_status *tensor_truth(const gdbg_tensor *value, bool *out);
