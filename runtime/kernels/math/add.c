@@ -1,4 +1,5 @@
 // The additions with shape rules of their own: AddN and BiasAdd.
+#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/math/elementwise.h"
 #include "runtime/kernels/math/tables.h"
 
@@ -8,12 +9,12 @@
 static void add_n_tile(void *context, struct tile tile) {
     const struct kernel_call *call = context;
     alignas(64) char sums[4096];
-    size_t size = dtype_size(call->out[0]->dtype), block = sizeof sums / size;
+    size_t block = sizeof sums / dtype_size(call->out[0]->dtype);
     for (size_t at = tile.begin; at < tile.end; at += block) {
-        struct row row = {sums, {(const char *)call->in[0]->data + at * size}, MIN(block, tile.end - at)};
+        struct row row = {sums, {tensor_element(call->in[0], at)}, MIN(block, tile.end - at)};
         for (int i = 1; i < call->in_count; i++) {
-            if (i == call->in_count - 1) row.out = (char *)call->out[0]->data + at * size;
-            row.in[1] = (const char *)call->in[i]->data + at * size;
+            if (i == call->in_count - 1) row.out = tensor_element(call->out[0], at);
+            row.in[1] = tensor_element(call->in[i], at);
             ((row_loop *)call->def->loop)(&row);
             row.in[0] = sums;
         }

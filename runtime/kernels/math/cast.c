@@ -1,4 +1,5 @@
 // Cast and Bitcast.
+#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/math/tables.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/half.h"
@@ -54,9 +55,8 @@ struct conversion {
 
 static void convert_tile(void *context, struct tile tile) {
     const struct conversion *job = context;
-    enum dtype to = job->to->dtype, from = job->from->dtype;
-    convert_elements((char *)job->to->data + tile.begin * dtype_size(to), to,
-                     (const char *)job->from->data + tile.begin * dtype_size(from), from, tile.end - tile.begin);
+    convert_elements(tensor_element(job->to, tile.begin), job->to->dtype, tensor_element(job->from, tile.begin),
+                     job->from->dtype, tile.end - tile.begin);
 }
 
 static gdbg_status *cast_compute(struct kernel_call *call) {

@@ -1,0 +1,163 @@
+// The inner loops of reductions.
+#include "runtime/kernels/elem.h"
+#include "runtime/kernels/math/formulas.h"
+#include "runtime/kernels/reduce/reduce.h"
+
+#if ELEM_IS_FLOAT
+#define HOT CPU_CLONES
+#else
+#define HOT
+#endif
+
+typedef elem combine_fn(elem a, elem b);
+typedef elem map_fn(elem x);
+
+// The compiler may not reorder float arithmetic, so the independent accumulators that vectorise are written out.
+enum { WIDE = 32, NARROW = 8 };
+
+static ALWAYS_INLINE void fold_lanes(elem *lanes, size_t width, const elem *in, size_t length, combine_fn *combine,
+                                     map_fn *map) {
+    for (size_t at = 0; at < length; at += width) {
+#pragma GCC unroll 1
+        for (size_t i = 0; i < width; i++) lanes[i] = combine(lanes[i], map(in[at + i]));
+    }
+}
+
+static inline elem same(elem x) { return x; }
+
+static ALWAYS_INLINE elem fold_row(const elem *in, size_t length, combine_fn *combine, map_fn *map) {
+    size_t at = 1;
+    elem result = map(in[0]);
+    if (length >= WIDE) {
+        elem lanes[WIDE];
+        for (size_t i = 0; i < WIDE; i++) lanes[i] = map(in[i]);
+        at = length - length % WIDE;
+        fold_lanes(lanes, WIDE, in + WIDE, at - WIDE, combine, map);
+        fold_lanes(lanes, NARROW, lanes + NARROW, WIDE - NARROW, combine, same);
+        result = combine(combine(combine(lanes[0], lanes[1]), combine(lanes[2], lanes[3])),
+                         combine(combine(lanes[4], lanes[5]), combine(lanes[6], lanes[7])));
+    }
+    for (; at < length; at++) result = combine(result, map(in[at]));
+    return result;
+}
+
+// Takes four rows at a time, to save loads and stores of the results.
+static ALWAYS_INLINE void fold_columns(elem *restrict out, const elem *restrict in, size_t columns, size_t length,
+                                       size_t stride, combine_fn *combine, map_fn *map) {
+    for (size_t i = 0; i < columns; i++) out[i] = map(in[i]);
+    size_t row = 1;
+    for (; row + 4 <= length; row += 4) {
+        const elem *a = in + row * stride, *b = a + stride, *c = b + stride, *d = c + stride;
+        for (size_t i = 0; i < columns; i++)
+            out[i] = combine(out[i], combine(combine(map(a[i]), map(b[i])), combine(map(c[i]), map(d[i]))));
+    }
+    for (; row < length; row++) {
+        for (size_t i = 0; i < columns; i++) out[i] = combine(out[i], map(in[row * stride + i]));
+    }
+}
+
+#define FOLD_LOOPS(name, combine, map)                                                                        \
+    HOT static void name##_rows(void *out, const void *in, size_t rows, size_t length) {                      \
+        for (size_t i = 0; i < rows; i++)                                                                     \
+            ((elem *)out)[i] = fold_row((const elem *)in + i * length, length, combine, map);                 \
+    }                                                                                                         \
+    HOT static void name##_columns(void *out, const void *in, size_t columns, size_t length, size_t stride) { \
+        fold_columns(out, in, columns, length, stride, combine, map);                                         \
+    }
+
+#define INTO_LOOP(name, combine)                                                                                \
+    static void name##_into(void *restrict out, const void *restrict in, size_t count) {                        \
+        for (size_t i = 0; i < count; i++) ((elem *)out)[i] = combine(((elem *)out)[i], ((const elem *)in)[i]); \
+    }
+
+static inline elem add(elem a, elem b) { return a + b; }
+static inline elem multiply(elem a, elem b) { return a * b; }
+static inline elem square(elem x) { return x * conjugate(x); }
+
+// clang-format off
+FOLD_LOOPS(sum, add, same)
+FOLD_LOOPS(product, multiply, same)
+FOLD_LOOPS(squares, add, square)
+HOT INTO_LOOP(sum, add)
+INTO_LOOP(product, multiply)
+
+static const struct fold sum = {&(const elem){0}, sum_rows, sum_columns, sum_into};
+static const struct fold product = {&(const elem){1}, product_rows, product_columns, product_into};
+static const struct fold squares = {&(const elem){0}, squares_rows, squares_columns, .then = &sum};
+// clang-format on
+
+#if !ELEM_IS_COMPLEX
+#if ELEM_IS_FLOAT
+static const elem least = -INFINITY, greatest = INFINITY;
+#else
+static const elem least = ELEM_LOWEST, greatest = ELEM_HIGHEST;
+#endif
+
+// Segment ops combine with these, and in TensorFlow a NaN there lasts only until the segment's next element.
+static inline elem later_max(elem earlier, elem later) { return at_least(later, earlier); }
+static inline elem later_min(elem earlier, elem later) { return at_most(later, earlier); }
+
+// clang-format off
+FOLD_LOOPS(max, elem_max, same)
+FOLD_LOOPS(min, elem_min, same)
+INTO_LOOP(max, later_max)
+INTO_LOOP(min, later_min)
+
+static const struct fold max = {&least, max_rows, max_columns, max_into};
+static const struct fold min = {&greatest, min_rows, min_columns, min_into};
+// clang-format on
+#endif
+
+// The mean of nothing is NaN for floats, and otherwise 0.
+static void divide_by_terms(void *results, size_t count, size_t terms) {
+    elem *values = results;
+    if (terms == 0 && !ELEM_IS_FLOAT) return;
+#if ELEM_IS_SIGNED
+    const int64_t divisor = (int64_t)terms;
+#elif ELEM_IS_UNSIGNED
+    const uint64_t divisor = terms;
+#else
+    const real divisor = (real)terms;
+#endif
+    for (size_t i = 0; i < count; i++) values[i] = (elem)(values[i] / divisor);
+}
+
+static void take_root(void *results, size_t count, size_t terms) {
+    (void)terms;
+    elem *values = results;
+#if ELEM_IS_INTEGER
+    // A sum that wrapped below 0 has no root.
+    for (size_t i = 0; i < count; i++) values[i] = (double)values[i] < 0 ? least : (elem)sqrt((double)values[i]);
+#else
+    for (size_t i = 0; i < count; i++) values[i] = MATH(sqrt)(values[i]);
+#endif
+}
+
+#if ELEM_IS_FLOAT
+static void divide_by_root(void *results, size_t count, size_t terms) {
+    elem *values = results;
+    const elem divisor = MATH(sqrt)((elem)terms);
+    for (size_t i = 0; i < count; i++) values[i] /= divisor;
+}
+
+static void halve(void *results, size_t count, size_t terms) {
+    (void)terms;
+    divide_by_terms(results, count, 2);
+}
+#endif
+
+const struct reducers TYPED(reducers) = {
+    .sum = {ELEM_DTYPE, &sum},
+    .product = {ELEM_DTYPE, &product},
+    .mean = {ELEM_DTYPE, &sum, divide_by_terms},
+    .sum_of_squares = {ELEM_DTYPE, &squares},
+    .norm = {ELEM_DTYPE, &squares, take_root},
+#if !ELEM_IS_COMPLEX
+    .max = {ELEM_DTYPE, &max, .extreme = 1},
+    .min = {ELEM_DTYPE, &min, .extreme = -1},
+#endif
+#if ELEM_IS_FLOAT
+    .sum_over_root = {ELEM_DTYPE, &sum, divide_by_root},
+    .half_sum_of_squares = {ELEM_DTYPE, &squares, halve},
+#endif
+};

@@ -1,0 +1,42 @@
+// What the tables of the reducing family refer to. Unless a comment says otherwise, a row's `data` is its reducer.
+#pragma once
+
+#include "runtime/kernels/reduce/geometry.h"
+
+MUST_USE gdbg_status *reduction_prepare(struct kernel_setup *setup);
+MUST_USE gdbg_status *reduction_compute(struct kernel_call *call);
+MUST_USE gdbg_status *whole_reduction_compute(struct kernel_call *call);
+MUST_USE gdbg_status *bias_grad_compute(struct kernel_call *call);
+
+// Fills output 0 with what a reduction starts from. For a maximum or minimum, that is the far end of the range of the
+// node's own dtype, which may be narrower than the reducer's; `finite` stops it short of an infinity.
+void output_identity(const struct kernel_call *call, const struct reducer *reducer, bool finite);
+
+MUST_USE gdbg_status *segment_compute(struct kernel_call *call);
+MUST_USE gdbg_status *unsorted_segment_compute(struct kernel_call *call);
+MUST_USE gdbg_status *sparse_segment_compute(struct kernel_call *call);
+MUST_USE gdbg_status *sparse_segment_grad_compute(struct kernel_call *call);
+MUST_USE gdbg_status *bincount_prepare(struct kernel_setup *setup);
+MUST_USE gdbg_status *bincount_compute(struct kernel_call *call);
+
+// Some neighbouring columns of an array, each of `length` elements (at least 1) that are `step` elements apart.
+struct strip {
+    const void *in;
+    size_t columns, length;
+    ptrdiff_t step;
+};
+enum { MOST_STRIP_COLUMNS = 256 };
+
+// The row's `loop` writes the running results of each column, laid out as the input is.
+typedef void scan_loop(void *out, const struct strip *strip);
+// The row's `data` is the result for no elements.
+MUST_USE gdbg_status *scan_prepare(struct kernel_setup *setup);
+MUST_USE gdbg_status *scan_compute(struct kernel_call *call);
+
+// The row's `loop` writes the position of each column's best element.
+typedef void search_loop(int64_t *out, const struct strip *strip);
+MUST_USE gdbg_status *search_compute(struct kernel_call *call);
+
+extern const struct kernel_def bool_reduction_kernels[], range_kernels[], top_k_kernels[];
+extern const struct kernel_def reduce_kernels_f32[], reduce_kernels_f64[], reduce_kernels_c64[], reduce_kernels_c128[],
+    reduce_kernels_i32[], reduce_kernels_i64[], reduce_kernels_u8[], reduce_kernels_u64[];

@@ -1,0 +1,121 @@
+// The rows of the reducing family for one dtype, with the inner loops of scans and searches.
+#include "runtime/kernels/elem.h"
+#include "runtime/kernels/reduce/kernels.h"
+
+static ALWAYS_INLINE void scan(elem *restrict out, const struct strip *strip, elem (*combine)(elem, elem)) {
+    const elem *restrict in = strip->in;
+    const size_t columns = strip->columns, length = strip->length;
+    const ptrdiff_t step = strip->step;
+    memcpy(out, in, columns * sizeof(elem));
+    if (columns == 1) {
+        elem running = in[0];
+        for (ptrdiff_t i = 1; i < (ptrdiff_t)length; i++) out[i * step] = running = combine(running, in[i * step]);
+        return;
+    }
+    for (size_t row = 1; row < length; row++) {
+        const elem *previous = out;
+        in += step;
+        out += step;
+        INDEPENDENT_ITERATIONS for (size_t i = 0; i < columns; i++) out[i] = combine(previous[i], in[i]);
+    }
+}
+
+static inline elem add(elem a, elem b) { return a + b; }
+static inline elem multiply(elem a, elem b) { return a * b; }
+static void scan_sums(void *out, const struct strip *strip) { scan(out, strip, add); }
+static void scan_products(void *out, const struct strip *strip) { scan(out, strip, multiply); }
+
+#if ELEM_IS_FLOAT
+static inline elem log_add_exp(elem a, elem b) {
+    elem high = elem_max(a, b), low = elem_min(a, b);
+    return high == -INFINITY ? high : high + MATH(log1p)(MATH(exp)(low - high));
+}
+static void scan_log_sums(void *out, const struct strip *strip) { scan(out, strip, log_add_exp); }
+#endif
+
+#if !ELEM_IS_COMPLEX
+// As in TensorFlow, the first of equals wins, and so does position 0 if nothing beats the finite limit. NaN never does.
+static ALWAYS_INLINE void search(int64_t *restrict out, const struct strip *strip, elem limit,
+                                 bool (*beats)(elem, elem)) {
+    const elem *in = strip->in;
+    const size_t columns = strip->columns, length = strip->length, step = (size_t)strip->step;
+    memset(out, 0, columns * sizeof *out);
+    if (columns == 1) {
+        for (size_t row = 0; row < length; row++) {
+            if (UNLIKELY(beats(in[row * step], limit))) {
+                limit = in[row * step];
+                *out = (int64_t)row;
+            }
+        }
+        return;
+    }
+    elem best[MOST_STRIP_COLUMNS];
+    for (size_t i = 0; i < columns; i++) best[i] = limit;
+    for (size_t row = 0; row < length; row++, in += step) {
+        for (size_t i = 0; i < columns; i++) {
+            bool better = beats(in[i], best[i]);
+            out[i] = better ? (int64_t)row : out[i];
+            best[i] = better ? in[i] : best[i];
+        }
+    }
+}
+
+static inline bool greater(elem a, elem b) { return a > b; }
+static inline bool less(elem a, elem b) { return a < b; }
+static void find_greatest(int64_t *out, const struct strip *strip) { search(out, strip, ELEM_LOWEST, greater); }
+static void find_least(int64_t *out, const struct strip *strip) { search(out, strip, ELEM_HIGHEST, less); }
+#endif
+
+#define REDUCER(name) .data = &TYPED(reducers).name
+#define LOOP(name) .loop = (void (*)(void))(name)
+#define IS_UINT8_u8 1
+
+const struct kernel_def TYPED(reduce_kernels)[] = {
+    {"Sum", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(sum)},
+    {"Prod", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(product)},
+    {"Mean", ELEM_DTYPE, reduction_compute, reduction_prepare,
+     .data = ELEM_IS_INTEGER && sizeof(elem) < sizeof(int64_t) ? &reducers_i64.mean : &TYPED(reducers).mean},
+    {"EuclideanNorm", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(norm)},
+    {"BiasAddGrad", ELEM_DTYPE, bias_grad_compute, reduction_prepare, REDUCER(sum)},
+    {"Cumsum", ELEM_DTYPE, scan_compute, scan_prepare, LOOP(scan_sums), .data = &(const elem){0}},
+    {"Cumprod", ELEM_DTYPE, scan_compute, scan_prepare, LOOP(scan_products), .data = &(const elem){1}},
+    {"SegmentSum", ELEM_DTYPE, segment_compute, REDUCER(sum)},
+    {"SegmentProd", ELEM_DTYPE, segment_compute, REDUCER(product)},
+    {"SegmentMean", ELEM_DTYPE, segment_compute, REDUCER(mean)},
+    {"UnsortedSegmentSum", ELEM_DTYPE, unsorted_segment_compute, REDUCER(sum)},
+    {"UnsortedSegmentProd", ELEM_DTYPE, unsorted_segment_compute, REDUCER(product)},
+    {"Bincount", ELEM_DTYPE, bincount_compute, bincount_prepare, REDUCER(sum)},
+    {"DenseBincount", ELEM_DTYPE, bincount_compute, bincount_prepare, REDUCER(sum)},
+#if !ELEM_IS_COMPLEX
+    {"Max", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(max)},
+    {"Min", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(min)},
+    {"ArgMax", ELEM_DTYPE, search_compute, LOOP(find_greatest)},
+    {"ArgMin", ELEM_DTYPE, search_compute, LOOP(find_least)},
+    {"SegmentMax", ELEM_DTYPE, segment_compute, REDUCER(max)},
+    {"SegmentMin", ELEM_DTYPE, segment_compute, REDUCER(min)},
+    {"UnsortedSegmentMax", ELEM_DTYPE, unsorted_segment_compute, REDUCER(max)},
+    {"UnsortedSegmentMin", ELEM_DTYPE, unsorted_segment_compute, REDUCER(min)},
+    {"SparseSegmentSum", ELEM_DTYPE, sparse_segment_compute, REDUCER(sum)},
+    {"SparseSegmentSumWithNumSegments", ELEM_DTYPE, sparse_segment_compute, REDUCER(sum)},
+#endif
+#if TYPED(IS_UINT8)
+    {"ArgMax", DT_BOOL, search_compute, LOOP(find_greatest)},
+    {"ArgMin", DT_BOOL, search_compute, LOOP(find_least)},
+#endif
+#if ELEM_IS_FLOAT
+    {"L2Loss", ELEM_DTYPE, whole_reduction_compute, REDUCER(half_sum_of_squares)},
+    {"CumulativeLogsumexp", ELEM_DTYPE, scan_compute, scan_prepare, LOOP(scan_log_sums),
+     .data = &(const elem){-INFINITY}},
+    {"SparseSegmentMean", ELEM_DTYPE, sparse_segment_compute, REDUCER(mean)},
+    {"SparseSegmentMeanWithNumSegments", ELEM_DTYPE, sparse_segment_compute, REDUCER(mean)},
+    {"SparseSegmentSqrtN", ELEM_DTYPE, sparse_segment_compute, REDUCER(sum_over_root)},
+    {"SparseSegmentSqrtNWithNumSegments", ELEM_DTYPE, sparse_segment_compute, REDUCER(sum_over_root)},
+    {"SparseSegmentSumGrad", ELEM_DTYPE, sparse_segment_grad_compute, REDUCER(sum)},
+    {"SparseSegmentSumGradV2", ELEM_DTYPE, sparse_segment_grad_compute, REDUCER(sum)},
+    {"SparseSegmentMeanGrad", ELEM_DTYPE, sparse_segment_grad_compute, REDUCER(mean)},
+    {"SparseSegmentMeanGradV2", ELEM_DTYPE, sparse_segment_grad_compute, REDUCER(mean)},
+    {"SparseSegmentSqrtNGrad", ELEM_DTYPE, sparse_segment_grad_compute, REDUCER(sum_over_root)},
+    {"SparseSegmentSqrtNGradV2", ELEM_DTYPE, sparse_segment_grad_compute, REDUCER(sum_over_root)},
+#endif
+    {0},
+};
