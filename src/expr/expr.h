@@ -7,7 +7,7 @@
 struct expr;
 
 // `variables` lists the bare names that the expression may use, and ends with NULL; it may be NULL. An error says
-// where in the text it is.
+// where in the text it is. A variable called `shape` is a tuple, as an array's `.shape` is: it is compared as a whole.
 MUST_USE gdbg_status *expr_parse(const char *text, const char *const *variables, struct expr **out);
 void expr_free(struct expr *expr);
 DEFINE_AUTO(expr, expr_free)
@@ -29,5 +29,5 @@ MUST_USE gdbg_status *expr_test(const struct expr *expr, const struct expr_scope
 // Applies subscripts as NumPy writes them: "[0, 2:8:2, ..., -1]", or several in a row.
 MUST_USE gdbg_status *expr_slice(gdbg_tensor *tensor, const char *subscripts, gdbg_tensor **out);
 
-// The names of the functions, in order, for help and completion; NULL past the last.
+// The names of the functions, family by family, for help and completion; NULL past the last.
 const char *expr_function_name(size_t index);
