@@ -5,11 +5,7 @@
 #include "proto/wire.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/attr_proto.h"
-
-enum { GRAPH_NODE = 1, GRAPH_LIBRARY = 2, GRAPH_OLD_VERSION = 3, GRAPH_VERSIONS = 4 };
-enum { NODE_NAME = 1, NODE_OP = 2, NODE_INPUT = 3, NODE_DEVICE = 4, NODE_ATTR = 5 };
-enum { LIBRARY_FUNCTION = 1, FUNCTION_SIGNATURE = 1, FUNCTION_NODE = 3, FUNCTION_RESULT = 4, FUNCTION_CONTROL = 6 };
-enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
+#include "runtime/import/graph_fields.h"
 
 enum {
     MOST_ATTRS = 1024,             // of one node: they are found by linear search

@@ -1,0 +1,1 @@
+sources += files('graph_def.c')

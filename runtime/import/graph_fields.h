@@ -1,0 +1,7 @@
+// The numbers of the fields of proto/graph.proto that are read and written one by one.
+#pragma once
+
+enum { GRAPH_NODE = 1, GRAPH_LIBRARY = 2, GRAPH_OLD_VERSION = 3, GRAPH_VERSIONS = 4 };
+enum { NODE_NAME = 1, NODE_OP = 2, NODE_INPUT = 3, NODE_DEVICE = 4, NODE_ATTR = 5 };
+enum { LIBRARY_FUNCTION = 1, FUNCTION_SIGNATURE = 1, FUNCTION_NODE = 3, FUNCTION_RESULT = 4, FUNCTION_CONTROL = 6 };
+enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
