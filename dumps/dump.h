@@ -43,6 +43,7 @@ struct dump {
     node_list targets;
     VEC(struct dump_entry) entries; // in execution order
     const char *error;              // the message of the error that ended the run, or NULL
+    bool finished;                  // not while it is being written, nor if its writer was killed
 
     struct dump_storage *storage; // private to dumps/
 };
@@ -58,6 +59,7 @@ void dump_free(struct dump *dump);
 DEFINE_AUTO(dump, dump_free)
 
 // The run folders under a root that gdbg wrote, in the order of their runs; a run's own folder counts as a root too.
+// NotFound if there are none.
 struct dump_runs {
     VEC(struct dump_run {
         uint64_t run;

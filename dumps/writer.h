@@ -26,7 +26,9 @@ void dump_writer_keep(struct dump_writer *writer);
 const char *dump_writer_root(const struct dump_writer *writer);
 
 // Starts a run's folder. `about` gives the model, run, thread, feeds, fetches and targets, which are copied. The caller
-// owns the dump, and may browse it while it grows. Freeing it leaves its files.
+// owns the dump, and may browse it while it grows. Freeing it leaves its files. The writer knows a model by its
+// address, so a model must outlive the writer's last dump. When the limit takes a run's files, its entries become
+// DUMP_OVER_LIMIT.
 MUST_USE gdbg_status *dump_begin(struct dump_writer *writer, const struct dump *about, struct dump **out);
 
 // A frame that lasts as long as the dump.

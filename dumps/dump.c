@@ -1,0 +1,93 @@
+#include "dumps/dump.h"
+
+#include "dumps/layout.h"
+#include "dumps/storage.h"
+#include "dumps/tfdbg_files.h"
+#include "runtime/import/tensor_proto.h"
+
+gdbg_status *dump_new(struct dump **out) {
+    AUTO(dump) dump = NULL;
+    TRY(NEW(dump, 1));
+    TRY(NEW(dump->storage, 1));
+    *out = STEAL(dump);
+    return NULL;
+}
+
+void dump_free(struct dump *dump) {
+    if (!dump) return;
+    struct dump_storage *storage = dump->storage;
+    if (storage) {
+        if (storage->written) storage->release(storage->written);
+        model_free(storage->own_model);
+        arena_free(&storage->arena);
+        free(storage);
+    }
+    free(dump->feeds.items);
+    free(dump->fetches.items);
+    free(dump->targets.items);
+    free(dump->entries.items);
+    free(dump);
+}
+
+struct shape dump_entry_shape(const struct dump_entry *entry) {
+    struct shape shape = {entry->rank};
+    memory_copy(shape.dims, entry->dims, (size_t)entry->rank * sizeof *shape.dims);
+    return shape;
+}
+
+int64_t dump_entry_iteration(const struct dump_entry *entry) {
+    const struct dump_frame *frame = entry->frame;
+    while (frame && frame->iteration < 0) frame = frame->parent;
+    return frame ? frame->iteration : -1;
+}
+
+void dump_entry_path(const struct dump *dump, const struct dump_entry *entry, struct text *path) {
+    layout_tensor_path(path, bytes_of(entry->device), bytes_of(dump->storage->disk_names[entry->tensor.node->id]),
+                       (uint64_t)entry->tensor.slot, entry->time);
+}
+
+static gdbg_status *decode_file(const struct mapped_file *file, const struct dump_entry *entry, gdbg_tensor **out) {
+    struct bytes message = {0};
+    struct tensor_proto proto = {0};
+    struct shape shape = dump_entry_shape(entry);
+    TRY(tfdbg_find_tensor(file->bytes, &message));
+    TRY(tensor_proto_open(message, &proto));
+    if (proto.dtype != entry->dtype || !shape_equal(&proto.shape, &shape)) {
+        return INVALID("it holds %s %s, where the index has %s %s", dtype_name(proto.dtype), SHAPE_TEXT(&proto.shape),
+                       dtype_name(entry->dtype), SHAPE_TEXT(&shape));
+    }
+    struct literal literal = {0};
+    TRY(tensor_proto_read(&proto, file, &literal));
+    AUTO(gdbg_tensor) tensor = literal.stored;
+    if (!shape_equal(&tensor->shape, &shape)) return INVALID("some of its elements are missing");
+    *out = STEAL(tensor);
+    return NULL;
+}
+
+static gdbg_status *read_stored(const struct dump *dump, const struct dump_entry *entry, gdbg_tensor **out) {
+    if (dump->storage->written) dump->storage->await_files(dump->storage->written);
+    SCOPED(text) name = {0}, path = {0};
+    dump_entry_path(dump, entry, &name);
+    text_printf(&path, "%s/%s", dump->folder, text_string(&name));
+    TRY(text_status(&name));
+    TRY(text_status(&path));
+    AUTO(mapped_file) file = NULL;
+    TRY(regular_file_open(path.data, &file));
+    AUTO(gdbg_status) problem = decode_file(file, entry, out);
+    if (!problem || problem->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(problem);
+    return status_new(GDBG_DATA_LOSS, "%s is damaged: %s", path.data, problem->message);
+}
+
+static gdbg_status *read_value(const struct dump *dump, const struct dump_entry *entry, gdbg_tensor **out) {
+    switch (entry->value) {
+    case DUMP_OVER_LIMIT: return status_new(GDBG_UNAVAILABLE, "only its summary was kept, to stay within --dump-limit");
+    case DUMP_UNINITIALISED: return status_new(GDBG_FAILED_PRECONDITION, "it is not initialised");
+    case DUMP_OPAQUE: return INVALID("it is a %s, whose contents are not dumped", dtype_name(entry->dtype));
+    default: return read_stored(dump, entry, out);
+    }
+}
+
+gdbg_status *dump_read_tensor(const struct dump *dump, const struct dump_entry *entry, gdbg_tensor **out) {
+    const char *name = entry->tensor.node->name;
+    return status_prefix(read_value(dump, entry, out), "cannot read %s:%d", name, entry->tensor.slot);
+}

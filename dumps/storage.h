@@ -1,0 +1,27 @@
+// What a dump holds for dumps/ alone.
+#pragma once
+
+#include "dumps/dump.h"
+#include "dumps/index.h"
+
+struct dump_storage {
+    struct arena arena;      // strings, dimensions and frames
+    const char **disk_names; // by node id; NULL for nodes that the index does not name
+    struct model *own_model; // of a dump that was opened
+
+    // Of a dump that a writer made.
+    struct written_run *written;
+    void (*await_files)(struct written_run *written);
+    void (*release)(struct written_run *written);
+};
+
+// An empty dump with its storage.
+MUST_USE gdbg_status *dump_new(struct dump **out);
+
+// Replaces the text with the path of the entry's file in the dump's folder.
+void dump_entry_path(const struct dump *dump, const struct dump_entry *entry, struct text *path);
+
+// An entry's own part of its item, which leaves out what refers to other items. The item borrows from `scratch`, which
+// is overwritten.
+void dump_entry_encode(const struct dump_entry *entry, struct text *scratch, struct index_item *item);
+MUST_USE gdbg_status *dump_entry_decode(const struct index_item *item, struct arena *arena, struct dump_entry *entry);
