@@ -1,3 +1,5 @@
+typed_sources = [] # see kernels/meson.build
+
 subdir('threads')
 subdir('tensor')
 subdir('ops')

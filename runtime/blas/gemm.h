@@ -1,0 +1,42 @@
+// Matrix products on one thread. float32 runs on our own kernel where the CPU has AVX2; otherwise floats and complex
+// numbers run on OpenBLAS, and integers and tiny products on plain loops. None of them skips a zero.
+#pragma once
+
+#include "base/arena.h"
+#include "runtime/blas/library.h"
+#include "runtime/blas/matrix.h"
+#include "runtime/tensor/dtype.h"
+
+// out[rows, columns] = a[rows, depth] * b[depth, columns]. No size is 0, and only `a` may be gathered.
+struct gemm {
+    size_t rows, columns, depth;
+    struct matrix a, b;
+    void *out;
+    size_t out_stride;
+};
+
+// Plain loops for one dtype.
+struct gemm_loops {
+    // Takes no gathered matrix. With `accumulate`, adds to what is in `out`.
+    void (*multiply)(const struct gemm *gemm, bool accumulate);
+    void (*add)(void *to, const void *from, size_t count);
+};
+extern const struct gemm_loops gemm_loops_f32, gemm_loops_f64, gemm_loops_c64, gemm_loops_c128, gemm_loops_i32,
+    gemm_loops_i64;
+
+// The way chosen to compute products of one kind, with work space for each worker.
+struct multiplier {
+    enum dtype dtype;
+    const struct gemm_loops *loops;
+    bool own_kernel;
+    blas_function *blas; // NULL unless OpenBLAS is used
+    char *space;
+    size_t space_size;
+};
+
+// Gets ready for products no larger than `largest`, whose data it does not read. The dtype must be float32, float64,
+// complex64, complex128, int32, int64 or uint64.
+MUST_USE gdbg_status *multiplier_init(struct multiplier *multiplier, enum dtype dtype, const struct gemm *largest,
+                                      int workers, struct arena *arena);
+
+void multiplier_run(const struct multiplier *multiplier, int worker, const struct gemm *gemm);

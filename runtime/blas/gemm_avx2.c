@@ -1,0 +1,233 @@
+// A block of `b` is packed into panels of 16 columns, which stay in the second-level cache. Each strip of 6 rows of `a`
+// stays in the first-level cache while it meets every panel, and the 6 x 16 sums stay in registers.
+#include "runtime/blas/gemm_avx2.h"
+
+enum {
+    LANES = 8,
+    PANEL = 2 * LANES,
+    STRIP = 6,
+    BLOCK_DEPTH = 256,
+    BLOCK_SIZE = 128 * BLOCK_DEPTH, // elements of `b` that are packed at once
+    UNPACKED_DEPTH = 32,            // few enough rows of `b` for the processor to follow each as a stream
+    SLAB = 2 * STRIP,               // rows of `a` that are gathered at once
+    TRANSPOSED_SLAB = 16 * STRIP,
+    SLACK = 2, // rows that a slab takes on rather than leave to a slab of their own
+};
+
+static size_t round_to_panels(size_t columns) { return CEIL_DIV(columns, PANEL) * PANEL; }
+static size_t slab_rows(const struct gemm *gemm) { return gemm->a.transposed ? TRANSPOSED_SLAB : SLAB; }
+
+static size_t packed_space(const struct gemm *gemm) {
+    return MIN(MIN(gemm->depth, BLOCK_DEPTH) * round_to_panels(gemm->columns), BLOCK_SIZE);
+}
+
+size_t gemm_avx2_space(const struct gemm *largest) {
+    size_t gathered = largest->a.gather ? (slab_rows(largest) + SLACK) * MIN(largest->depth, BLOCK_DEPTH) : 0;
+    return packed_space(largest) + gathered;
+}
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2,fma")))
+
+bool gemm_avx2_is_usable(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+
+AVX2 static inline __m256i first_lanes(size_t count) {
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+// Lanes from `count` on are zero, and their memory is not touched.
+AVX2 static inline __m256 load_some(const float *from, size_t count) {
+    return count >= LANES ? _mm256_loadu_ps(from) : _mm256_maskload_ps(from, first_lanes(count));
+}
+
+AVX2 static inline void store_some(float *to, __m256 values, size_t count) {
+    if (count >= LANES)
+        _mm256_storeu_ps(to, values);
+    else
+        _mm256_maskstore_ps(to, first_lanes(count), values);
+}
+
+// Packing.
+
+AVX2 static void pack_rows(float *to, const float *from, size_t stride, size_t depth, size_t columns) {
+    size_t whole = columns / PANEL * PANEL, rest = columns - whole;
+    for (size_t k = 0; k < depth; k++, from += stride, to += PANEL) {
+        for (size_t j = 0; j < whole; j += PANEL) {
+            _mm256_storeu_ps(to + j * depth, _mm256_loadu_ps(from + j));
+            _mm256_storeu_ps(to + j * depth + LANES, _mm256_loadu_ps(from + j + LANES));
+        }
+        if (rest > 0) _mm256_storeu_ps(to + whole * depth, load_some(from + whole, rest));
+        if (rest > LANES) _mm256_storeu_ps(to + whole * depth + LANES, load_some(from + whole + LANES, rest - LANES));
+    }
+}
+
+// Turns 8 rows of 4 elements into 4 rows of half a panel.
+AVX2 static inline void transpose_8x4(float *to, const float *from, size_t stride) {
+    __m256 rows[4];
+    for (size_t i = 0; i < 4; i++) rows[i] = _mm256_loadu2_m128(from + (i + 4) * stride, from + i * stride);
+    for (size_t half = 0; half < 2; half++, to += 2 * (size_t)PANEL) {
+        __m256 upper = half ? _mm256_unpackhi_ps(rows[0], rows[1]) : _mm256_unpacklo_ps(rows[0], rows[1]);
+        __m256 lower = half ? _mm256_unpackhi_ps(rows[2], rows[3]) : _mm256_unpacklo_ps(rows[2], rows[3]);
+        _mm256_storeu_ps(to, _mm256_shuffle_ps(upper, lower, 0x44));
+        _mm256_storeu_ps(to + PANEL, _mm256_shuffle_ps(upper, lower, 0xee));
+    }
+}
+
+AVX2 static void pack_columns(float *packed, const float *from, size_t stride, size_t depth, size_t columns) {
+    for (size_t j = 0; j < columns; j += LANES, from += LANES * stride) {
+        float *to = packed + j / PANEL * PANEL * depth + j % PANEL;
+        size_t count = MIN(columns - j, LANES), k = 0;
+        for (; count == LANES && k + 4 <= depth; k += 4) transpose_8x4(to + k * PANEL, from + k, stride);
+        for (; k < depth; k++) {
+            for (size_t i = 0; i < LANES; i++) to[k * PANEL + i] = i < count ? from[i * stride + k] : 0;
+        }
+    }
+}
+
+// The arithmetic.
+
+// One strip of `a` and a run of panels.
+struct sweep {
+    const float *a, *b;
+    float *out;
+    size_t a_row, a_step, b_step, panel_step, out_stride; // the steps are along the depth
+    size_t depth, columns;
+    bool accumulate;
+};
+
+// `rows` and `vectors` are constants.
+AVX2 static ALWAYS_INLINE void multiply_panel(const struct sweep *sweep, const float *b, float *out, size_t columns,
+                                              size_t rows, size_t vectors) {
+    __m256 sums[STRIP][2];
+    for (size_t i = 0; i < rows; i++) {
+        sums[i][0] = sums[i][1] = _mm256_setzero_ps();
+        __builtin_prefetch(out + i * sweep->out_stride, 1);
+    }
+    const float *a = sweep->a;
+    size_t a_row = sweep->a_row, a_step = sweep->a_step, b_step = sweep->b_step;
+#pragma GCC unroll 2
+    for (size_t left = sweep->depth; left > 0; left--, a += a_step, b += b_step) {
+        __m256 factors[2];
+        for (size_t j = 0; j < vectors; j++) factors[j] = _mm256_loadu_ps(b + j * LANES);
+        for (size_t i = 0; i < rows; i++) {
+            __m256 factor = _mm256_set1_ps(a[i * a_row]);
+            for (size_t j = 0; j < vectors; j++) sums[i][j] = _mm256_fmadd_ps(factor, factors[j], sums[i][j]);
+        }
+    }
+    bool accumulate = sweep->accumulate;
+    size_t out_stride = sweep->out_stride;
+#pragma GCC unroll 6
+    for (size_t i = 0; i < rows; i++, out += out_stride) {
+#pragma GCC unroll 2
+        for (size_t j = 0; j < vectors; j++) {
+            size_t count = j + 1 < vectors ? LANES : columns - j * LANES;
+            __m256 sum = accumulate ? _mm256_add_ps(sums[i][j], load_some(out + j * LANES, count)) : sums[i][j];
+            store_some(out + j * LANES, sum, count);
+        }
+    }
+}
+
+AVX2 static ALWAYS_INLINE void sweep_rows(const struct sweep *sweep, size_t rows) {
+    const float *b = sweep->b;
+    float *out = sweep->out;
+    size_t left = sweep->columns;
+    for (; left >= PANEL; left -= PANEL, b += sweep->panel_step, out += PANEL)
+        multiply_panel(sweep, b, out, PANEL, rows, 2);
+    if (left > LANES)
+        multiply_panel(sweep, b, out, left, rows, 2);
+    else if (left > 0)
+        multiply_panel(sweep, b, out, left, rows, 1);
+}
+
+AVX2 static void sweep_strip(const struct sweep *sweep, size_t rows) {
+    switch (rows) {
+    case 1: sweep_rows(sweep, 1); break;
+    case 2: sweep_rows(sweep, 2); break;
+    case 3: sweep_rows(sweep, 3); break;
+    case 4: sweep_rows(sweep, 4); break;
+    case 5: sweep_rows(sweep, 5); break;
+    default: sweep_rows(sweep, STRIP); break;
+    }
+}
+
+// A strip of fewer than four rows waits on its own sums, so the last two share what is left.
+static size_t strip_rows(size_t left) { return left <= STRIP ? left : left <= STRIP + SLACK ? 4 : STRIP; }
+
+AVX2 static void sweep_slab(struct sweep sweep, struct matrix a, size_t rows) {
+    // A transposed strip would take a cache line for each step, so it is copied, with room for the last store.
+    float copy[BLOCK_DEPTH * STRIP + LANES];
+    sweep.a_row = a.transposed ? 1 : a.stride;
+    sweep.a_step = a.transposed ? STRIP : 1;
+    for (size_t row = 0, count = 0; row < rows; row += count, sweep.out += count * sweep.out_stride) {
+        count = strip_rows(rows - row);
+        const float *first = (const float *)a.data + row * sweep.a_row;
+        for (size_t k = 0; a.transposed && k < sweep.depth; k++)
+            _mm256_storeu_ps(copy + k * STRIP, load_some(first + k * a.stride, rows - row));
+        sweep.a = a.transposed ? copy : first;
+        sweep_strip(&sweep, count);
+    }
+}
+
+// Multiplies all rows of `a`, from depth `k` on, by the panels of `sweep`.
+static void sweep_block(const struct gemm *gemm, struct sweep sweep, size_t k, float *gathered) {
+    size_t slab = gemm->a.gather ? slab_rows(gemm) : gemm->rows;
+    for (size_t row = 0, count = 0; row < gemm->rows; row += count, sweep.out += count * sweep.out_stride) {
+        count = gemm->rows - row <= slab + SLACK ? gemm->rows - row : slab;
+        struct matrix a = matrix_from(gemm->a, row, k, sizeof(float));
+        sweep_slab(sweep, matrix_load(a, count, sweep.depth, gathered), count);
+    }
+}
+
+// Blocks of equal depth, no more than `most`.
+static size_t even_depth(size_t depth, size_t most) {
+    return depth <= most ? depth : CEIL_DIV(depth, CEIL_DIV(depth, most));
+}
+
+// Computes `columns` columns, a whole number of vectors, straight from `b`.
+static void multiply_unpacked(const struct gemm *gemm, size_t columns, float *gathered) {
+    struct sweep sweep = {.out = gemm->out, .out_stride = gemm->out_stride, .columns = columns, .panel_step = PANEL};
+    sweep.b_step = gemm->b.stride;
+    for (size_t k = 0; k < gemm->depth; k += UNPACKED_DEPTH) {
+        sweep.b = (const float *)gemm->b.data + k * gemm->b.stride;
+        sweep.depth = MIN(gemm->depth - k, UNPACKED_DEPTH);
+        sweep.accumulate = k > 0;
+        sweep_block(gemm, sweep, k, gathered);
+    }
+}
+
+// Computes the columns from `first` on.
+static void multiply_packed(const struct gemm *gemm, size_t first, float *packed, float *gathered) {
+    size_t depth = even_depth(gemm->depth, BLOCK_DEPTH), width = BLOCK_SIZE / depth / PANEL * PANEL;
+    struct sweep sweep = {.b = packed, .b_step = PANEL, .out_stride = gemm->out_stride};
+    for (size_t column = first; column < gemm->columns; column += width) {
+        sweep.columns = MIN(gemm->columns - column, width);
+        sweep.out = (float *)gemm->out + column;
+        for (size_t k = 0; k < gemm->depth; k += depth) {
+            sweep.depth = MIN(gemm->depth - k, depth);
+            sweep.panel_step = PANEL * sweep.depth;
+            sweep.accumulate = k > 0;
+            struct matrix b = matrix_from(gemm->b, k, column, sizeof(float));
+            (b.transposed ? pack_columns : pack_rows)(packed, b.data, b.stride, sweep.depth, sweep.columns);
+            sweep_block(gemm, sweep, k, gathered);
+        }
+    }
+}
+
+void gemm_avx2(const struct gemm *gemm, float *space) {
+    float *gathered = space + packed_space(gemm);
+    // Packing does not pay for a strip or two.
+    size_t unpacked = gemm->rows <= STRIP + SLACK && !gemm->b.transposed ? gemm->columns / LANES * LANES : 0;
+    if (unpacked > 0) multiply_unpacked(gemm, unpacked, gathered);
+    if (unpacked < gemm->columns) multiply_packed(gemm, unpacked, space, gathered);
+}
+
+#else
+bool gemm_avx2_is_usable(void) { return false; }
+
+void gemm_avx2(const struct gemm *gemm, float *space) {
+    (void)gemm, (void)space;
+    __builtin_unreachable();
+}
+#endif
