@@ -28,6 +28,13 @@ static inline char *tensor_element(const gdbg_tensor *tensor, size_t index) {
     return (char *)tensor->data + index * dtype_size(tensor->dtype);
 }
 
+// Makes a box copy the other way.
+static inline void strided_invert(struct strided_box *box) {
+    for (struct strided_axis *axis = box->axes; axis < box->axes + box->rank; axis++) {
+        *axis = (struct strided_axis){axis->size, axis->from_step, axis->to_step};
+    }
+}
+
 // Reads `indices` as `count` tuples of coordinates into the first `depth` of `dims`, and gives the row-major position
 // of each. A tuple out of bounds is an error, or with `skip_bad` has the position -1.
 MUST_USE gdbg_status *move_positions(struct kernel_call *call, const gdbg_tensor *indices, size_t count,

@@ -1,5 +1,6 @@
 // Ops that read, change or reckon with shapes, and those that pass their inputs on.
 #include "runtime/kernels/array/move.h"
+#include "runtime/kernels/array/reshape.h"
 
 #include <inttypes.h>
 
@@ -50,38 +51,10 @@ static gdbg_status *rank_compute(struct kernel_call *call) {
     return output_sizes(call, 0, SCALAR_SHAPE, &(int64_t){call->in[0]->shape.rank});
 }
 
-static size_t nonzero_product(const struct shape *shape) {
-    size_t product = 1;
-    for (int i = 0; i < shape->rank; i++) product *= (size_t)MAX(shape->dims[i], 1);
-    return product;
-}
-
-// Replaces a dimension of -1. If another is 0 any size would do, and it is found with the zeros of both sides ignored.
-static gdbg_status *infer_dimension(const gdbg_tensor *tensor, struct shape *shape) {
-    int unknown = -1;
-    for (int i = 0; i < shape->rank; i++) {
-        if (shape->dims[i] != -1) continue;
-        if (unknown >= 0) return INVALID("only one dimension may be -1, but both %d and %d are", unknown, i);
-        unknown = i;
-    }
-    if (unknown < 0) return NULL;
-    size_t known = 0;
-    shape->dims[unknown] = 1;
-    TRY(shape_count(shape, &known));
-    if (known && tensor->count % known) {
-        shape->dims[unknown] = SHAPE_UNKNOWN;
-        return INVALID("cannot reshape %s to %s: %zu elements are not a multiple of %zu", SHAPE_TEXT(&tensor->shape),
-                       SHAPE_TEXT(shape), tensor->count, known);
-    }
-    size_t size = known ? tensor->count / known : nonzero_product(&tensor->shape) / nonzero_product(shape);
-    shape->dims[unknown] = (int64_t)size;
-    return NULL;
-}
-
 static gdbg_status *reshape_compute(struct kernel_call *call) {
     struct shape shape;
     TRY(kernel_shape(call, 1, &shape));
-    TRY(infer_dimension(call->in[0], &shape));
+    TRY(reshape_infer(&call->in[0]->shape, &shape));
     return kernel_output_reshaped(call, 0, call->in[0], &shape);
 }
 

@@ -1,1 +1,3 @@
-kernel_sources += files('tables.c')
+kernel_sources += files(
+  'crop.c', 'interpolate.c', 'nearest.c', 'patches.c', 'resize.c', 'suppression.c', 'tables.c',
+)

@@ -1,3 +1,9 @@
 #include "runtime/kernels/registry.h"
 
-const struct kernel_def *const image_tables[] = {NULL};
+extern const struct kernel_def image_crop_kernels[], image_interpolate_kernels[], image_nearest_kernels[],
+    image_patch_kernels[], image_suppression_kernels[];
+
+const struct kernel_def *const image_tables[] = {
+    image_crop_kernels,  image_interpolate_kernels, image_nearest_kernels,
+    image_patch_kernels, image_suppression_kernels, NULL,
+};
