@@ -6,6 +6,7 @@
 
 static gdbg_status *where_compute(struct kernel_call *call) {
     AUTO(gdbg_tensor) mask = NULL;
+    TRY(kernel_expect_min_rank(call, 0, 1));
     TRY(tensor_convert(call->in[0], DT_BOOL, &mask));
     const uint8_t *chosen = mask->data;
     int rank = mask->shape.rank;
@@ -13,8 +14,8 @@ static gdbg_status *where_compute(struct kernel_call *call) {
     for (size_t i = 0; i < mask->count; i++) count += chosen[i] != 0;
     TRY(kernel_output(call, 0, SHAPE(count, rank)));
     int64_t *out = call->out[0]->data;
-    size_t row = rank ? (size_t)mask->shape.dims[rank - 1] : 0;
-    for (size_t start = 0; rank && start < mask->count; start += row) {
+    size_t row = (size_t)mask->shape.dims[rank - 1];
+    for (size_t start = 0; start < mask->count; start += row) {
         for (size_t i = 0; i < row; i++) {
             if (!chosen[start + i]) continue;
             for (int axis = 0; axis < rank - 1; axis++) *out++ = at[axis];
