@@ -12,9 +12,19 @@ struct copy {
     struct strided_box box; // at least two axes, with steps in bytes
 };
 
+static ALWAYS_INLINE void repeat_element(char *restrict to, const char *restrict from, size_t size, size_t count) {
+    for (size_t i = 0; i < count; i++) memcpy(to + i * size, from, size);
+}
+
 // Copies in small squares, so that a transposition uses each cache line that it touches on both sides.
 static ALWAYS_INLINE void copy_elements(char *restrict to, const char *restrict from, size_t size,
                                         struct strided_axis rows, struct strided_axis columns) {
+    if (columns.from_step == 0 && columns.to_step == (int64_t)size) {
+        for (int64_t r = 0; r < rows.size; r++) {
+            repeat_element(to + r * rows.to_step, from + r * rows.from_step, size, (size_t)columns.size);
+        }
+        return;
+    }
     int64_t width = rows.size > 1 && columns.from_step ? SQUARE : columns.size;
     for (int64_t top = 0; top < rows.size; top += SQUARE) {
         for (int64_t left = 0; left < columns.size; left += width) {
