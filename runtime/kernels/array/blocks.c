@@ -1,6 +1,7 @@
 // Ops that move blocks of an image's pixels into the batch or the channels, and back.
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/pad.h"
+#include "runtime/kernels/nn/windows.h"
 
 #include <inttypes.h>
 
@@ -85,12 +86,12 @@ static void copy_place(struct kernel_call *call, const struct batching *batching
         box.axes[i] = (struct strided_axis){batching->space.dims[i], batched_steps[i], space_steps[i]};
         if (i == 0 || i > at.rank) continue;
         int64_t stride = batching->block.dims[i - 1], start = at.dims[i - 1] - batching->margins[i - 1].before;
-        struct overlap overlap = overlap_of(start, stride, batching->batched.dims[i], batching->space.dims[i]);
-        if (overlap.count == 0) return;
-        box.axes[i].size = overlap.count;
+        struct interval inside = steps_within(start, stride, batching->batched.dims[i], batching->space.dims[i]);
+        if (inside.begin >= inside.end) return;
+        box.axes[i].size = inside.end - inside.begin;
         box.axes[i].from_step *= stride;
-        batched += overlap.first * batched_steps[i];
-        space += (start + overlap.first * stride) * space_steps[i];
+        batched += inside.begin * batched_steps[i];
+        space += (start + inside.begin * stride) * space_steps[i];
     }
     copy_directed(call, batched, space, &box);
 }
