@@ -12,7 +12,7 @@ add_project_arguments(
   language: 'c')
 
 libraries = [cc.find_library('m'), dependency('threads'), dependency('dl')]
-foreach name : ['jansson', 'libpcre2-8', 'libxxhash', 'libprotobuf-c', 'libisal', 'libzip', 'libpng', 'libjpeg', 'sleef']
+foreach name : ['jansson', 'libpcre2-8', 'libxxhash', 'libprotobuf-c', 'libisal', 'libzip', 'libpng', 'libjpeg', 'sleef', 'fftw3']
   libraries += dependency(name, include_type: 'system')
 endforeach
 common = {'include_directories': include_directories('.'), 'implicit_include_directories': false, 'dependencies': libraries}
