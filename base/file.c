@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { LARGEST_STREAM = 1 << 30 }; // /dev/zero must not eat all memory
+enum { FORGET_STEP = 1 << 20, LEAST_WORTH_FORGETTING = 64 << 10 };
 
 static gdbg_status *read_stream(int descriptor, const char *path, struct mapped_file *file) {
     SCOPED(text) contents = {0};
@@ -52,6 +53,20 @@ void mapped_file_forget(const struct mapped_file *file, struct bytes part) {
     if (offset >= file->bytes.size || part.size > file->bytes.size - offset) return;
     size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
     madvise((char *)part.data - lead, part.size + lead, MADV_DONTNEED);
+}
+
+void mapped_file_forget_to(const struct mapped_file *file, const char **mark, const char *position) {
+    if (position - *mark < FORGET_STEP) return;
+    mapped_file_forget(file, (struct bytes){*mark, (size_t)(position - *mark)});
+    *mark = position;
+}
+
+void mapped_file_copy(const struct mapped_file *file, void *to, struct bytes part) {
+    for (size_t done = 0; done < part.size; done += FORGET_STEP) {
+        struct bytes step = {part.data + done, MIN(part.size - done, FORGET_STEP)};
+        memcpy((char *)to + done, step.data, step.size);
+        if (part.size >= LEAST_WORTH_FORGETTING) mapped_file_forget(file, step);
+    }
 }
 
 void mapped_file_close(struct mapped_file *file) {

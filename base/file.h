@@ -15,6 +15,10 @@ struct mapped_file {
 MUST_USE gdbg_status *mapped_file_open(const char *path, struct mapped_file **out);
 // Gives back the memory behind a part that has been read. The part stays valid. `file` may be NULL.
 void mapped_file_forget(const struct mapped_file *file, struct bytes part);
+// For a reader that moves forward: forgets from `*mark` to `position`, and moves the mark, once that is worth a call.
+void mapped_file_forget_to(const struct mapped_file *file, const char **mark, const char *position);
+// Copies `part`, forgetting it step by step if it is large, so that it is never in memory twice.
+void mapped_file_copy(const struct mapped_file *file, void *to, struct bytes part);
 void mapped_file_close(struct mapped_file *file);
 DEFINE_AUTO(mapped_file, mapped_file_close)
 
