@@ -43,6 +43,13 @@ void session_free(struct session *session) {
     free(session);
 }
 
+static gdbg_status *excuse(const struct kernel_env *env, const struct startup_run *run, gdbg_status *failure) {
+    if (failure->code == GDBG_RESOURCE_EXHAUSTED || failure->code == GDBG_CANCELLED) return failure;
+    if (env->print) env->print(env->print_context, run->targets[0], bytes_of(failure->message));
+    status_free(failure);
+    return NULL;
+}
+
 gdbg_status *session_start_up(struct session *session) {
     const struct model *model = session->model;
     for (size_t i = 0; i < model->stored_variables.count; i++) {
@@ -57,7 +64,8 @@ gdbg_status *session_start_up(struct session *session) {
                                       .feed_count = run->feed_count,
                                       .targets = run->targets,
                                       .target_count = run->target_count};
-        TRY(status_prefix(session_run(session, &request, run->values, NULL), "%s", run->purpose));
+        gdbg_status *failure = status_prefix(session_run(session, &request, run->values, NULL), "%s", run->purpose);
+        TRY(failure && run->optional ? excuse(&session->env, run, failure) : failure);
     }
     return NULL;
 }

@@ -31,6 +31,7 @@ void model_free(struct model *model) {
     free(model->stored_variables.items);
     free(model->startup_runs.items);
     free(model->queue_runners.items);
+    free(model->notices.items);
     free(model->unlinked.items);
     arena_free(&model->arena);
     free(model);
@@ -38,6 +39,18 @@ void model_free(struct model *model) {
 
 const struct graph *model_function(const struct model *model, struct bytes name) {
     return strmap_get(&model->functions_by_name, name);
+}
+
+gdbg_status *model_add_notice(struct model *model, const char *format, ...) {
+    SCOPED(text) text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    TRY(text_status(&text));
+    const char *notice = arena_string(&model->arena, text_bytes(&text));
+    TRY(ALLOCATED(notice));
+    return VEC_PUSH(&model->notices, notice);
 }
 
 gdbg_status *model_keep_tensor(struct model *model, gdbg_tensor *tensor) {

@@ -23,6 +23,7 @@ struct startup_run {
     struct edge *feeds;
     gdbg_tensor **values; // of the feeds
     size_t target_count, feed_count;
+    bool optional; // the user did not ask for it, so its failure is only reported
 };
 
 // A variable's value from a checkpoint, put in place before any startup run.
@@ -54,6 +55,9 @@ struct model {
     VEC(struct stored_variable) stored_variables;
     VEC(struct startup_run) startup_runs;
     VEC(struct queue_runner_def) queue_runners;
+    const char *checkpoint;        // the prefix that variables are restored from, or NULL
+    const struct node *restore_op; // of the model's own saver, or NULL
+    VEC(const char *) notices;     // what the user should hear about the loading: choices made, parts left out
 
     VEC(struct unlinked) unlinked; // the builder's
 };
@@ -63,6 +67,8 @@ void model_free(struct model *model);
 DEFINE_AUTO(model, model_free)
 
 const struct graph *model_function(const struct model *model, struct bytes name);
+
+MUST_USE PRINTF_LIKE(2) gdbg_status *model_add_notice(struct model *model, const char *format, ...);
 
 // Hands a reference over to the model, which releases it last of all (or at once, on failure).
 MUST_USE gdbg_status *model_keep_tensor(struct model *model, gdbg_tensor *tensor);
