@@ -9,7 +9,6 @@
 
 enum {
     MOST_ATTRS = 1024,             // of one node: they are found by linear search
-    FORGET_STEP = 1 << 20,         // bytes read between two calls to the system
     FIRST_WITH_SCALAR_INPUTS = 22, // before this version, a Placeholder's shape of [] meant any shape
 };
 
@@ -30,13 +29,6 @@ static void importer_free(struct importer *importer) {
     free(importer->placeholder_shapes.items);
     free(importer->inputs.items);
     free(importer->attrs.items);
-}
-
-static void forget_through(struct importer *importer, struct bytes part) {
-    struct bytes read = {importer->forgotten_end, (size_t)(part.data + part.size - importer->forgotten_end)};
-    if (read.size < FORGET_STEP) return;
-    mapped_file_forget(importer->file, read);
-    importer->forgotten_end += read.size;
 }
 
 static gdbg_status *copy_name(struct arena *arena, struct bytes name, const char **out) {
@@ -120,7 +112,7 @@ static gdbg_status *import_node(struct importer *importer, struct graph *graph, 
     spec.attrs = arena_copy(&importer->model->arena, importer->attrs.items, spec.attr_count, sizeof *spec.attrs);
     TRY(ALLOCATED(spec.attrs));
     TRY(note_placeholder_shape(importer, &spec));
-    forget_through(importer, message);
+    mapped_file_forget_to(importer->file, &importer->forgotten_end, message.data);
     return model_add_node(importer->model, graph, &spec);
 }
 

@@ -1,18 +1,146 @@
 #include "runtime/import/load.h"
 
+#include "proto/text_format.h"
+#include "runtime/checkpoint/paths.h"
 #include "runtime/graph/builder.h"
+#include "runtime/import/detect.h"
+#include "runtime/import/events.h"
 #include "runtime/import/graph_def.h"
+#include "runtime/import/locate.h"
+#include "runtime/import/meta_graph.h"
+#include "runtime/import/restore.h"
+#include "runtime/import/signatures.h"
+
+struct loader {
+    struct load_options options;
+    struct model *model;
+    struct arena arena;
+    struct model_files files;
+    struct mapped_file *file; // files.graph
+    struct file_format format;
+    Pb__MetaGraphDef *meta_graph; // without its graph; NULL for a bare GraphDef
+};
+
+static void loader_free(struct loader *loader) {
+    model_free(loader->model);
+    mapped_file_close(loader->file);
+    arena_free(&loader->arena);
+}
+
+// Finding the graph
+
+static gdbg_status *open_graph_file(struct loader *loader) {
+    mapped_file_close(STEAL(loader->file));
+    TRY(mapped_file_open(loader->files.graph, &loader->file));
+    return status_prefix(detect_format(loader->file->bytes, &loader->format), "%s", loader->files.graph);
+}
+
+// A checkpoint's data file is the one thing known by its name, since its content is only numbers.
+static gdbg_status *open_model(struct loader *loader, const char *path) {
+    bool is_folder = path_is_folder(path);
+    if (!is_folder && path_exists(path)) {
+        loader->files.graph = path;
+        AUTO(gdbg_status) failure = open_graph_file(loader);
+        if (failure ? !checkpoint_names_part(path) : loader->format.kind != FILE_CHECKPOINT) return STEAL(failure);
+    }
+    TRY(is_folder ? locate_in_folder(&loader->arena, path, &loader->files)
+                  : locate_from_checkpoint(&loader->arena, path, &loader->files));
+    TRY(open_graph_file(loader));
+    const char *graph = loader->files.graph;
+    if (loader->format.kind == FILE_CHECKPOINT) return INVALID("%s: this is a checkpoint, not a graph", graph);
+    const char *expected = path_join(&loader->arena, path, path_name(graph));
+    TRY(ALLOCATED(expected));
+    bool is_obvious = loader->format.kind == FILE_SAVED_MODEL && strcmp(graph, expected) == 0;
+    return is_folder && !is_obvious ? model_add_notice(loader->model, "using the graph in %s", graph) : NULL;
+}
+
+// Importing it
+
+static gdbg_status *import_graph(struct loader *loader) {
+    struct bytes message = loader->file->bytes;
+    SCOPED(text) encoded = {0};
+    if (loader->format.text_schema) {
+        TRY(text_format_encode(loader->format.text_schema, loader->file, &encoded));
+        message = text_bytes(&encoded);
+    }
+    bool is_meta_graph = loader->format.kind != FILE_GRAPH_DEF;
+    if (loader->format.kind == FILE_SAVED_MODEL) TRY(meta_graph_choose(message, loader->options.tags, &message));
+    if (loader->format.kind == FILE_EVENTS) {
+        struct logged_graph logged = {0};
+        TRY(events_find_graph(loader->file, &logged));
+        if (!logged.message.size) return INVALID("none of its records is an event with a graph");
+        message = logged.message;
+        is_meta_graph = logged.is_meta_graph;
+    }
+    if (is_meta_graph) {
+        TRY(meta_graph_import(loader->model, message, loader->file, &loader->arena, &loader->meta_graph));
+    } else {
+        TRY(graph_def_import(loader->model, message, loader->file));
+        TRY(model_link(loader->model));
+    }
+    return loader->model->main.nodes.count ? NULL : INVALID("the graph has no nodes");
+}
+
+// Its variables
+
+// Leaves files.checkpoint NULL if the model has none.
+static gdbg_status *choose_checkpoint(struct loader *loader, const char *saved_model) {
+    struct arena *arena = &loader->arena;
+    const char *asked = loader->options.checkpoint, **prefix = &loader->files.checkpoint;
+    if (asked) {
+        TRY(checkpoint_locate(arena, asked, prefix));
+        if (!*prefix && path_is_folder(asked))
+            return status_new(GDBG_NOT_FOUND, "%s: the folder has no checkpoint", asked);
+        if (!*prefix) *prefix = asked; // opening it says what is missing
+        return NULL;
+    }
+    if (*prefix) return NULL;
+    if (saved_model) {
+        const char *own = path_join(arena, saved_model, "variables/variables");
+        TRY(ALLOCATED(own));
+        TRY(checkpoint_locate(arena, own, prefix));
+        if (*prefix || !restore_has_variables(loader->model)) return NULL;
+        return model_add_notice(loader->model, "%s.index is missing, so no variables are restored", own);
+    }
+    if (loader->format.kind != FILE_META_GRAPH) return NULL;
+    TRY(locate_checkpoint_of_meta(arena, loader->files.graph, prefix));
+    if (*prefix || !loader->model->restore_op) return NULL;
+    return model_add_notice(loader->model, "no checkpoint lies beside %s; to restore one, use --checkpoint",
+                            loader->files.graph);
+}
+
+static gdbg_status *arrange_startup(struct loader *loader) {
+    struct model *model = loader->model;
+    const char *saved_model = NULL;
+    if (loader->format.kind == FILE_SAVED_MODEL) {
+        TRY(ALLOCATED(saved_model = path_folder(&loader->arena, loader->files.graph)));
+    }
+    struct restore_options restore = {.may_lack_keys = saved_model && !loader->options.checkpoint};
+    if (loader->meta_graph) meta_graph_find_saver(model, loader->meta_graph, &restore.path_input);
+    TRY(choose_checkpoint(loader, saved_model));
+    restore.prefix = loader->files.checkpoint;
+    if (restore.prefix) TRY(restore_arrange(model, &restore));
+    // A graph that nothing is restored into is initialised by whoever runs it.
+    if (!loader->meta_graph || !(saved_model || restore.prefix)) return NULL;
+    return status_prefix(meta_graph_add_initialisers(model, loader->meta_graph, saved_model), "%s",
+                         loader->files.graph);
+}
 
 gdbg_status *model_load(const char *path, const struct load_options *options, struct model **out) {
-    (void)options;
-    AUTO(mapped_file) file = NULL;
-    TRY(mapped_file_open(path, &file));
-    AUTO(model) model = NULL;
-    TRY(model_new(&model));
+    SCOPED(loader) loader = {options ? *options : (struct load_options){0}};
+    TRY(model_new(&loader.model));
+    struct model *model = loader.model;
     TRY(ALLOCATED(model->path = arena_string(&model->arena, bytes_of(path))));
-    model->format = "binary GraphDef";
-    TRY(status_prefix(graph_def_import(model, file->bytes, file), "%s", path));
-    TRY(status_prefix(model_link(model), "%s", path));
-    *out = STEAL(model);
+    TRY(open_model(&loader, path));
+    model->format = loader.format.name;
+    TRY(status_prefix(import_graph(&loader), "%s", loader.files.graph));
+    mapped_file_close(STEAL(loader.file));
+    if (loader.options.tags && loader.format.kind != FILE_SAVED_MODEL) {
+        TRY(model_add_notice(model, "%s is not a SavedModel, so its tags do not matter", path));
+    }
+    TRY(arrange_startup(&loader));
+    // Last, since the keys of the signature in use hide nodes of the same name.
+    TRY(status_prefix(signatures_choose(model, loader.options.signature), "%s", path));
+    *out = STEAL(loader.model);
     return NULL;
 }

@@ -30,8 +30,11 @@ static gdbg_status *decode_dim(struct bytes message, int64_t *size) {
     for (struct wire_field field; wire_next(&reader, &field);) {
         if (wire_is(&field, DIM_SIZE, WIRE_VARINT)) *size = (int64_t)field.value;
     }
-    TRY(wire_status(&reader));
-    return *size < SHAPE_UNKNOWN ? INVALID("a shape has a dimension of %" PRId64, *size) : NULL;
+    return wire_status(&reader);
+}
+
+static gdbg_status *append_dim(struct shape *shape, int64_t size) {
+    return size < SHAPE_UNKNOWN ? INVALID("a shape has a dimension of %" PRId64, size) : shape_append(shape, size);
 }
 
 gdbg_status *shape_proto_decode(struct bytes message, struct shape *out) {
@@ -43,10 +46,17 @@ gdbg_status *shape_proto_decode(struct bytes message, struct shape *out) {
         if (!wire_is(&field, SHAPE_DIM, WIRE_BYTES)) continue;
         int64_t size = 0;
         TRY(decode_dim(field.bytes, &size));
-        TRY(shape_append(&shape, size));
+        TRY(append_dim(&shape, size));
     }
     TRY(wire_status(&reader));
     *out = unknown_rank ? (struct shape){.rank = SHAPE_UNKNOWN} : shape;
+    return NULL;
+}
+
+gdbg_status *shape_proto_convert(const Pb__TensorShapeProto *proto, struct shape *out) {
+    struct shape shape = {0};
+    for (size_t i = 0; proto && i < proto->n_dim; i++) TRY(append_dim(&shape, proto->dim[i]->size));
+    *out = proto && proto->unknown_rank ? (struct shape){.rank = SHAPE_UNKNOWN} : shape;
     return NULL;
 }
 
@@ -88,16 +98,6 @@ static struct typed_list list_of(enum dtype dtype) {
     }
 }
 
-// Copies in steps, so that a huge tensor is never in memory twice.
-static void copy_forgetting(char *to, struct bytes from, const struct mapped_file *file) {
-    enum { STEP = 1 << 20 };
-    for (size_t done = 0; done < from.size; done += STEP) {
-        struct bytes part = {from.data + done, MIN(from.size - done, STEP)};
-        memcpy(to + done, part.data, part.size);
-        if (from.size > STEP) mapped_file_forget(file, part);
-    }
-}
-
 // Receives a list's elements, as bytes. What does not fit is only counted.
 struct element_sink {
     char *data;
@@ -108,7 +108,7 @@ struct element_sink {
 static void sink_put(struct element_sink *sink, const void *data, size_t size) {
     if (sink->size < sink->capacity) {
         struct bytes fitting = {data, MIN(size, sink->capacity - sink->size)};
-        copy_forgetting(sink->data + sink->size, fitting, sink->file);
+        mapped_file_copy(sink->file, sink->data + sink->size, fitting);
     }
     sink->size += size;
 }
@@ -151,15 +151,17 @@ static gdbg_status *read_list(const struct tensor_proto *proto, const struct map
 
 // tensor_content
 
-// Every string's length, and then all their bytes.
-static bool split_strings(struct bytes content, struct bytes *strings, size_t count) {
+bool string_content_split(struct bytes content, size_t gap, struct bytes *strings, size_t count,
+                          struct bytes *after_lengths) {
     struct wire_reader reader = wire_read(content);
     for (size_t i = 0; i < count; i++) {
         uint64_t size = 0;
         if (!wire_next_value(&reader, WIRE_VARINT, &size)) return false;
         strings[i].size = size;
     }
-    struct bytes rest = reader.rest;
+    if (reader.rest.size < gap) return false;
+    *after_lengths = reader.rest;
+    struct bytes rest = {reader.rest.data + gap, reader.rest.size - gap};
     for (size_t i = 0; i < count; i++) {
         if (strings[i].size > rest.size) return false;
         strings[i].data = rest.data;
@@ -179,11 +181,12 @@ static gdbg_status *read_content(const struct tensor_proto *proto, const struct 
     if (proto->dtype == DT_STRING) {
         if (count > proto->content.size) return content_mismatch(proto);
         TRY(tensor_new(DT_STRING, &proto->shape, tensor));
-        return split_strings(proto->content, (*tensor)->data, count) ? NULL : content_mismatch(proto);
+        bool fits = string_content_split(proto->content, 0, (*tensor)->data, count, &(struct bytes){0});
+        return fits ? NULL : content_mismatch(proto);
     }
     if (count * dtype_size(proto->dtype) != proto->content.size) return content_mismatch(proto);
     TRY(tensor_new(proto->dtype, &proto->shape, tensor));
-    copy_forgetting((*tensor)->data, proto->content, file);
+    mapped_file_copy(file, (*tensor)->data, proto->content);
     tensor_normalize_bools(*tensor);
     return NULL;
 }

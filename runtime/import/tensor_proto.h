@@ -2,10 +2,13 @@
 #pragma once
 
 #include "base/file.h"
+#include "proto/tensor.pb-c.h"
 #include "runtime/ops/attr.h"
 
 // The shape may be partly or wholly unknown.
 MUST_USE gdbg_status *shape_proto_decode(struct bytes message, struct shape *out);
+// The same from an unpacked message. NULL is a scalar's.
+MUST_USE gdbg_status *shape_proto_convert(const Pb__TensorShapeProto *proto, struct shape *out);
 // Appends the shape as field `number` of a message.
 void shape_proto_add(struct text *out, uint32_t number, const struct shape *shape);
 
@@ -36,6 +39,10 @@ void tensor_proto_encode(const gdbg_tensor *tensor, struct text *out);
 struct bytes tensor_proto_encode_head(const gdbg_tensor *tensor, struct text *out);
 // The same with the elements in the dtype's own list.
 void tensor_proto_encode_list(const gdbg_tensor *tensor, struct text *out);
+
+// Points `strings` into `content`, which must be their lengths, `gap` other bytes, and then their bytes, and no more.
+bool string_content_split(struct bytes content, size_t gap, struct bytes *strings, size_t count,
+                          struct bytes *after_lengths);
 
 // Makes each element of a bool tensor that came from a file 0 or 1. Does nothing for other types.
 void tensor_normalize_bools(gdbg_tensor *tensor);

@@ -1,3 +1,5 @@
+#include "runtime/kernels/checkpoints/tables.h"
+
 #include "runtime/kernels/registry.h"
 
-const struct kernel_def *const checkpoints_tables[] = {NULL};
+const struct kernel_def *const checkpoints_tables[] = {checkpoint_kernels, NULL};

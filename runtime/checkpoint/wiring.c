@@ -1,0 +1,109 @@
+#include "runtime/checkpoint/wiring.h"
+
+#include "runtime/state/variable.h"
+
+enum { MOST_HOPS = 100 }; // through Identity nodes, which a corrupt graph may join in a ring
+
+// A node, and the chain of calls through which it was reached. The main graph's nodes have no caller.
+struct site {
+    const struct node *node;
+    const struct site *caller;
+};
+
+struct walk {
+    const struct model *model;
+    struct arena arena;
+    bool *reached; // by node id
+    VEC(const struct site *) sites;
+};
+
+static void walk_free(struct walk *walk) {
+    free(walk->sites.items);
+    arena_free(&walk->arena);
+}
+
+// Finding the saver's nodes
+
+static gdbg_status *reach(struct walk *walk, const struct node *node, const struct site *caller) {
+    if (walk->reached[node->id]) return NULL;
+    walk->reached[node->id] = true;
+    const struct site *site = arena_copy(&walk->arena, &(struct site){node, caller}, 1, sizeof *site);
+    TRY(ALLOCATED(site));
+    return VEC_PUSH(&walk->sites, site);
+}
+
+static gdbg_status *reach_all(struct walk *walk, const struct graph *graph, const struct site *caller) {
+    for (size_t i = 0; i < graph->nodes.count; i++) TRY(reach(walk, graph->nodes.items[i], caller));
+    return NULL;
+}
+
+static gdbg_status *reach_needs(struct walk *walk, const struct site *site) {
+    const struct node *node = site->node;
+    for (int i = 0; i < node->input_count; i++) TRY(reach(walk, node->inputs[i].node, site->caller));
+    for (int i = 0; i < node->control_count; i++) TRY(reach(walk, node->controls[i], site->caller));
+    bool is_call = node_is(node, "StatefulPartitionedCall") || node_is(node, "PartitionedCall");
+    const struct graph *callee =
+        model_function(walk->model, is_call ? attr_string(node, "f") : bytes_of(node->op->name));
+    return callee ? reach_all(walk, callee, site) : NULL;
+}
+
+// Reading them
+
+// Where an input's value is made, looking through Identity nodes and the arguments of functions.
+static struct site origin_of(struct site site, int input, int *slot) {
+    for (int hop = 0; hop < MOST_HOPS && input >= 0 && input < site.node->input_count; hop++) {
+        struct edge edge = site.node->inputs[input];
+        site.node = edge.node;
+        *slot = edge.slot;
+        input = node_is(edge.node, "Identity") ? 0 : -1;
+        if (node_is(edge.node, "_Arg") && site.caller) {
+            input = (int)attr_int(edge.node, "index");
+            site = *site.caller;
+        }
+    }
+    return site;
+}
+
+static bool constant_string(struct site site, int input, int index, struct bytes *out) {
+    const struct node *node = origin_of(site, input, &(int){0}).node;
+    const struct attr *value = node_is(node, "Const") && !node->defect ? node_attr(node, "value") : NULL;
+    if (!value || value->tensors[0].stored->dtype != DT_STRING) return false;
+    const gdbg_tensor *stored = value->tensors[0].stored;
+    *out = stored->count ? ((const struct bytes *)stored->data)[MIN((size_t)index, stored->count - 1)] : bytes_of("");
+    return true;
+}
+
+// What an output reads, if it is a restore op's.
+static bool request_of(struct site site, int slot, struct checkpoint_request *out) {
+    const struct node *node = site.node;
+    bool has_slices = node_is(node, "RestoreV2") || node_is(node, "RestoreSlice");
+    if (node->defect || !(has_slices || node_is(node, "Restore"))) return false;
+    *out = (struct checkpoint_request){.dtype = node->outputs[slot].dtype};
+    return constant_string(site, 1, slot, &out->key) && (!has_slices || constant_string(site, 2, slot, &out->slice));
+}
+
+static gdbg_status *link_assignment(const struct site *site, saver_link_list *out) {
+    if (!node_is(site->node, "Assign") && !node_is(site->node, "AssignVariableOp")) return NULL;
+    int slot = 0;
+    struct saver_link link = {.variable = origin_of(*site, 0, &slot).node};
+    struct site source = origin_of(*site, 1, &slot);
+    return node_is_variable(link.variable) && request_of(source, slot, &link.request) ? VEC_PUSH(out, link) : NULL;
+}
+
+static gdbg_status *link_reads(const struct site *site, saver_link_list *out) {
+    struct saver_link link = {0};
+    for (int slot = 0; slot < site->node->output_count && request_of(*site, slot, &link.request); slot++) {
+        TRY(VEC_PUSH(out, link));
+    }
+    return NULL;
+}
+
+gdbg_status *saver_links(const struct model *model, saver_link_list *out) {
+    SCOPED(walk) walk = {model};
+    TRY(ARENA_NEW(&walk.arena, walk.reached, model->nodes.count));
+    TRY(model->restore_op ? reach(&walk, model->restore_op, NULL) : reach_all(&walk, &model->main, NULL));
+    for (size_t i = 0; i < walk.sites.count; i++) TRY(reach_needs(&walk, walk.sites.items[i]));
+    for (size_t i = 0; i < walk.sites.count; i++) TRY(link_assignment(walk.sites.items[i], out));
+    for (size_t i = 0; i < walk.sites.count; i++) TRY(link_reads(walk.sites.items[i], out));
+    return NULL;
+}

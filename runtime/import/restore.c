@@ -1,0 +1,124 @@
+#include "runtime/import/restore.h"
+
+#include "runtime/checkpoint/wiring.h"
+#include "runtime/import/startup.h"
+#include "runtime/state/variable.h"
+
+struct restorer {
+    struct model *model;
+    const struct restore_options *options;
+    struct checkpoint *checkpoint;
+    saver_link_list links;
+    bool *restored; // by node id
+};
+
+static void restorer_free(struct restorer *restorer) {
+    checkpoint_close(restorer->checkpoint);
+    free(restorer->links.items);
+    free(restorer->restored);
+}
+
+bool restore_has_variables(const struct model *model) {
+    for (size_t i = 0; i < model->main.nodes.count; i++) {
+        if (node_is_variable(model->main.nodes.items[i])) return true;
+    }
+    return false;
+}
+
+static gdbg_status *check_shape(const struct restorer *restorer, const struct saver_link *link,
+                                const struct shape *stored) {
+    const struct shape *declared = attr_shape(link->variable, "shape");
+    // The oldest op writes an unknown shape as a scalar's.
+    if (shape_compatible(declared, stored) || (declared->rank == 0 && node_is(link->variable, "Variable"))) return NULL;
+    gdbg_status *status =
+        INVALID("%s: tensor '%.*s' has shape %s, but the variable '%s' has shape %s", restorer->options->prefix,
+                BYTES_ARGS(link->request.key), SHAPE_TEXT(stored), link->variable->name, SHAPE_TEXT(declared));
+    return status_certain(status_detail(status, STATUS_NODE, link->variable->name));
+}
+
+static gdbg_status *probe(const struct restorer *restorer, const struct saver_link *link, bool may_lack,
+                          bool *readable) {
+    struct shape stored = {0};
+    AUTO(gdbg_status) failure = checkpoint_probe(restorer->checkpoint, &link->request, &stored);
+    *readable = !failure;
+    if (!failure) return link->variable ? check_shape(restorer, link, &stored) : NULL;
+    return failure->code == GDBG_UNIMPLEMENTED || (failure->code == GDBG_NOT_FOUND && may_lack) ? NULL : STEAL(failure);
+}
+
+// Through the saver
+
+static gdbg_status *probe_saver(const struct restorer *restorer, bool *can_run) {
+    *can_run = true;
+    for (size_t i = 0; i < restorer->links.count; i++) {
+        bool readable = false;
+        TRY(probe(restorer, &restorer->links.items[i], restorer->options->may_lack_keys, &readable));
+        *can_run &= readable;
+    }
+    return NULL;
+}
+
+static gdbg_status *run_saver(struct model *model, const struct restore_options *options) {
+    SCOPED(startup_draft) draft = {0};
+    TRY(VEC_PUSH(&draft.targets, model->restore_op));
+    TRY(startup_feed_path(model, &draft, options->path_input, options->prefix));
+    return startup_add(model, &draft, "restoring the checkpoint", false);
+}
+
+// Directly
+
+static gdbg_status *store_variable(struct restorer *restorer, const struct saver_link *link) {
+    bool *restored = &restorer->restored[link->variable->id];
+    if (*restored) return NULL;
+    TRY(probe(restorer, link, true, restored));
+    if (!*restored) return NULL;
+    struct stored_variable stored = {link->variable};
+    TRY(checkpoint_read(restorer->checkpoint, &link->request, &stored.value));
+    TRY(model_keep_tensor(restorer->model, stored.value));
+    return VEC_PUSH(&restorer->model->stored_variables, stored);
+}
+
+static gdbg_status *store_by_name(struct restorer *restorer, const struct node *variable) {
+    struct saver_link link = {{.key = bytes_of(variable->name), .dtype = attr_type(variable, "dtype")}, variable};
+    TRY(store_variable(restorer, &link));
+    link.request.key = attr_string(variable, "shared_name");
+    return store_variable(restorer, &link);
+}
+
+static gdbg_status *report_lacking(struct model *model, const struct node *first, size_t count) {
+    if (!model->stored_variables.count) {
+        return status_new(GDBG_NOT_FOUND, "%s: the checkpoint has none of the model's variables, such as '%s'",
+                          model->checkpoint, first->name);
+    }
+    return model_add_notice(model, "%s lacks %zu of the model's variables, which stay uninitialised: '%s'%s",
+                            model->checkpoint, count, first->name, count > 1 ? ", ..." : "");
+}
+
+static gdbg_status *store_variables(struct restorer *restorer) {
+    struct model *model = restorer->model;
+    TRY(NEW(restorer->restored, model->nodes.count));
+    for (size_t i = 0; i < restorer->links.count; i++) {
+        if (restorer->links.items[i].variable) TRY(store_variable(restorer, &restorer->links.items[i]));
+    }
+    const struct node *first_lacking = NULL;
+    size_t lacking = 0;
+    for (size_t i = 0; i < model->main.nodes.count; i++) {
+        const struct node *node = model->main.nodes.items[i];
+        if (!node_is_variable(node)) continue;
+        TRY(store_by_name(restorer, node));
+        if (!restorer->restored[node->id] && lacking++ == 0) first_lacking = node;
+    }
+    return first_lacking ? report_lacking(model, first_lacking, lacking) : NULL;
+}
+
+gdbg_status *restore_arrange(struct model *model, const struct restore_options *options) {
+    SCOPED(restorer) restorer = {model, options};
+    TRY(checkpoint_open(options->prefix, &restorer.checkpoint));
+    if (!model->restore_op && !restore_has_variables(model)) {
+        return model_add_notice(model, "%s has no variables, so %s is not used", model->path, options->prefix);
+    }
+    TRY(ALLOCATED(model->checkpoint = arena_string(&model->arena, bytes_of(options->prefix))));
+    TRY(saver_links(model, &restorer.links));
+    bool saver_can_run = false;
+    if (model->restore_op) TRY(probe_saver(&restorer, &saver_can_run));
+    return saver_can_run ? run_saver(model, options) : store_variables(&restorer);
+}
