@@ -3,18 +3,26 @@
 
 #include <sleef.h>
 
+// The finz and cinz functions are SLEEF's deterministic ones: in the others, a huge lane changes its neighbours' sines.
+#if defined(VECTOR_AVX2)
+#define SLEEF_f32(name, accuracy) Sleef_finz_##name##f8_##accuracy##avx2
+#define SLEEF_f64(name, accuracy) Sleef_finz_##name##d4_##accuracy##avx2
+#elif defined(__x86_64__)
+#define SLEEF_f32(name, accuracy) Sleef_cinz_##name##f4_##accuracy##sse2
+#define SLEEF_f64(name, accuracy) Sleef_cinz_##name##d2_##accuracy##sse2
+#else
+#define SLEEF_f32(name, accuracy) Sleef_finz_##name##f4_##accuracy##advsimd
+#define SLEEF_f64(name, accuracy) Sleef_finz_##name##d2_##accuracy##advsimd
+#endif
+#define SLEEF TYPED(SLEEF)
+
 #ifdef VECTOR_AVX2
 #define ISA_TABLE TYPED(vector_isa_avx2)
-#define SLEEF_f32(name, accuracy) Sleef_##name##f8_##accuracy##avx2
-#define SLEEF_f64(name, accuracy) Sleef_##name##d4_##accuracy##avx2
 enum { VECTOR_BYTES = 32 };
 #else
 #define ISA_TABLE TYPED(vector_isa_baseline)
-#define SLEEF_f32(name, accuracy) Sleef_##name##f4_##accuracy
-#define SLEEF_f64(name, accuracy) Sleef_##name##d2_##accuracy
 enum { VECTOR_BYTES = 16 };
 #endif
-#define SLEEF TYPED(SLEEF)
 
 typedef elem lanes __attribute__((vector_size(VECTOR_BYTES)));
 typedef __typeof__((lanes){0} < 0) lane_mask;
@@ -28,8 +36,6 @@ static inline lanes choose(lane_mask mask, lanes yes, lanes no) {
 static inline lanes exp_lanes(lanes x) { return SLEEF(exp, u10)(x); }
 static inline lanes expm1_lanes(lanes x) { return SLEEF(expm1, u10)(x); }
 static inline lanes log_lanes(lanes x) { return SLEEF(log, u10)(x); }
-static inline lanes tanh_lanes(lanes x) { return SLEEF(tanh, u35)(x); }
-static inline lanes erf_lanes(lanes x) { return SLEEF(erf, u10)(x); }
 static inline lanes erfc_lanes(lanes x) { return SLEEF(erfc, u15)(x); }
 static inline lanes sin_lanes(lanes x) { return SLEEF(sin, u10)(x); }
 static inline lanes cos_lanes(lanes x) { return SLEEF(cos, u10)(x); }
@@ -40,6 +46,60 @@ static inline lanes atan_lanes(lanes x) { return SLEEF(atan, u10)(x); }
 static inline lanes atanh_lanes(lanes x) { return SLEEF(atanh, u10)(x); }
 static inline lanes pow_lanes(lanes a, lanes b) { return SLEEF(pow, u10)(a, b); }
 static inline lanes atan2_lanes(lanes a, lanes b) { return SLEEF(atan2, u10)(a, b); }
+
+#if ELEM_BITS == 32
+
+static inline lanes multiply_add(lanes a, lanes b, lanes c) {
+#ifdef VECTOR_AVX2
+    return _mm256_fmadd_ps(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+// An odd function that rises to 1, as x P(x^2) / Q(x^2): a fit that minimises the relative error up to `limit`, past
+// which the function rounds to 1. For tanh and erf, which fill many models, that is several times faster than SLEEF.
+struct sigmoidal_fit {
+    float limit;
+    int degree;
+    float p[6], q[6]; // from the constant term up
+};
+
+static ALWAYS_INLINE lanes evaluate_fit(const struct sigmoidal_fit *fit, lanes x) {
+    lanes square = x * x, p = splat(fit->p[fit->degree]), q = splat(fit->q[fit->degree]);
+    for (int i = fit->degree - 1; i >= 0; i--) {
+        p = multiply_add(p, square, splat(fit->p[i]));
+        q = multiply_add(q, square, splat(fit->q[i]));
+    }
+    lane_mask sign = (lane_mask)x & INT32_MIN;
+    lanes magnitude = (lanes)((lane_mask)x ^ sign), y = magnitude * p / q;
+    return (lanes)((lane_mask)choose((magnitude >= fit->limit) | (y > 1), splat(1), y) | sign);
+}
+
+static inline lanes tanh_lanes(lanes x) {
+    static const struct sigmoidal_fit fit = {
+        .limit = 9,
+        .degree = 4,
+        .p = {1, 0.133839801F, 0.00349899638F, 2.06612676e-05F, 1.34198279e-08F},
+        .q = {1, 0.46717301F, 0.0258902069F, 0.000329103874F, 7.80473215e-07F},
+    };
+    return evaluate_fit(&fit, x);
+}
+
+static inline lanes erf_lanes(lanes x) {
+    static const struct sigmoidal_fit fit = {
+        .limit = 3.92F,
+        .degree = 5,
+        .p = {1.12837923F, 0.18987973F, 0.0526793376F, 0.00374284759F, 0.000284339359F, 2.05388324e-06F},
+        .q = {1, 0.501609445F, 0.113891467F, 0.0149240233F, 0.00115693372F, 3.81022801e-05F},
+    };
+    return evaluate_fit(&fit, x);
+}
+
+#else
+static inline lanes tanh_lanes(lanes x) { return SLEEF(tanh, u35)(x); }
+static inline lanes erf_lanes(lanes x) { return SLEEF(erf, u10)(x); }
+#endif
 
 static inline lanes sigmoid_lanes(lanes x) { return 1 / (1 + exp_lanes(-x)); }
 

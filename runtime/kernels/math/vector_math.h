@@ -1,5 +1,5 @@
 // Transcendental functions over arrays, in the widest instructions that the CPU has. Equal inputs give equal outputs
-// wherever they lie in an array, errors are within 4 units in the last place, and NaN and Inf come out as from libm.
+// wherever they lie in an array, errors are within 8 units in the last place, and NaN and Inf come out as from libm.
 // `out` may be an input, but must not otherwise overlap one.
 //
 //   void vector_exp_f32(float *out, const float *in, size_t count);
