@@ -58,7 +58,7 @@ const struct kernel_def TYPED(arithmetic_kernels)[] = {
     {"BiasAddV1", ELEM_DTYPE, bias_add_compute, bias_add_prepare, ROW(add)},
     {"Equal", ELEM_DTYPE, equality_compute, equality_prepare, ROW(equal)},
     {"NotEqual", ELEM_DTYPE, equality_compute, equality_prepare, ROW(not_equal)},
-#if ELEM_IS_INT32
+#if ELEM_IS_SIGNED && ELEM_BITS == 32
     {"Equal", DT_QINT32, equality_compute, equality_prepare, ROW(equal)},
     {"NotEqual", DT_QINT32, equality_compute, equality_prepare, ROW(not_equal)},
 #endif

@@ -102,9 +102,9 @@ FORMULA elem mul_no_nan(elem x, elem y) { return y == 0 ? 0 : x * y; }
 FORMULA elem div_no_nan(elem x, elem y) { return y == 0 ? 0 : x / y; }
 FORMULA elem xdivy(elem x, elem y) { return x == 0 ? 0 : x / y; }
 
-// Gradients, from the forward op's output `y`.
-FORMULA elem tanh_grad(elem y, elem dy) { return dy * conjugate(1 - y * y); }
-FORMULA elem sigmoid_grad(elem y, elem dy) { return dy * conjugate(y) * conjugate(1 - y); }
+// Gradients, from the forward op's output `y`. For a complex tanh or sigmoid, the graph has conjugated it.
+FORMULA elem tanh_grad(elem y, elem dy) { return dy * (1 - y * y); }
+FORMULA elem sigmoid_grad(elem y, elem dy) { return dy * y * (1 - y); }
 FORMULA elem sqrt_grad(elem y, elem dy) { return dy == 0 ? 0 : (real)0.5 * dy / conjugate(y); }
 FORMULA elem rsqrt_grad(elem y, elem dy) { return dy == 0 ? 0 : (real)-0.5 * (dy * conjugate(y)) * conjugate(y * y); }
 FORMULA elem reciprocal_grad(elem y, elem dy) { return dy == 0 ? 0 : -dy * conjugate(y * y); }

@@ -3,33 +3,35 @@
 #include "runtime/kernels/math/loops.h"
 #include "runtime/kernels/math/tables.h"
 
-// Fails if an element of the second input that will be used is `forbidden`.
-static ALWAYS_INLINE gdbg_status *check_operand(const struct kernel_call *call, bool (*forbidden)(elem),
-                                                const char *problem) {
+// Computes the op unless an element of the second input that it would use is `forbidden`.
+static ALWAYS_INLINE gdbg_status *compute_unless(struct kernel_call *call, bool (*forbidden)(elem), gdbg_code code,
+                                                 const char *problem) {
     const gdbg_tensor *operand = call->in[1];
     const elem *values = operand->data;
     for (size_t i = 0; call->in[0]->count && i < operand->count; i++) {
         if (!forbidden(values[i])) continue;
         struct shape at = shape_coordinates(&operand->shape, i);
-        return INVALID("%s: %s%s is %lld", problem, kernel_input_name(call, 1), at.rank ? SHAPE_TEXT(&at) : "",
-                       (long long)values[i]);
+        return status_new(code, "%s: y%s is %lld", problem, at.rank ? SHAPE_TEXT(&at) : "", (long long)values[i]);
     }
-    return NULL;
+    return elementwise_compute(call);
 }
 
 static bool is_zero(elem x) { return x == 0; }
 
 static gdbg_status *division_compute(struct kernel_call *call) {
-    TRY(check_operand(call, is_zero, "integer division by zero"));
-    return elementwise_compute(call);
+    return compute_unless(call, is_zero, GDBG_INVALID_ARGUMENT, "integer division by zero");
+}
+
+// TensorFlow has another code for the same mistake in these ops.
+static gdbg_status *truncation_compute(struct kernel_call *call) {
+    return compute_unless(call, is_zero, GDBG_INTERNAL, "integer division by zero");
 }
 
 #if ELEM_IS_SIGNED
 static bool is_negative(elem x) { return x < 0; }
 
 static gdbg_status *pow_compute(struct kernel_call *call) {
-    TRY(check_operand(call, is_negative, "an integer cannot be raised to a negative power"));
-    return elementwise_compute(call);
+    return compute_unless(call, is_negative, GDBG_INVALID_ARGUMENT, "an integer cannot have a negative exponent");
 }
 #endif
 
@@ -61,10 +63,10 @@ ROW_LOOP(round, elem, x[i])
 
 const struct kernel_def TYPED(integer_kernels)[] = {
     {"Div", ELEM_DTYPE, division_compute, ROW(truncate_div)},
-    {"TruncateDiv", ELEM_DTYPE, division_compute, ROW(truncate_div)},
+    {"TruncateDiv", ELEM_DTYPE, truncation_compute, ROW(truncate_div)},
     {"FloorDiv", ELEM_DTYPE, division_compute, ROW(floor_div)},
     {"Mod", ELEM_DTYPE, division_compute, ROW(truncate_mod)},
-    {"TruncateMod", ELEM_DTYPE, division_compute, ROW(truncate_mod)},
+    {"TruncateMod", ELEM_DTYPE, truncation_compute, ROW(truncate_mod)},
     {"FloorMod", ELEM_DTYPE, division_compute, ROW(floor_mod)},
     {ELEMENTWISE("BitwiseAnd", bitwise_and)},
     {ELEMENTWISE("BitwiseOr", bitwise_or)},

@@ -5,11 +5,8 @@
 #include "runtime/kernels/math/elementwise.h"
 #include "runtime/kernels/math/vector_math.h"
 
-#define IS_INT32_i32 1
-#define ELEM_IS_INT32 TYPED(IS_INT32) // for #if, where the names left undefined are 0
-
 // Only the dtypes that hold a model's bulk are worth a second build of each loop.
-#if ELEM_IS_FLOAT || ELEM_IS_INT32
+#if ELEM_IS_FLOAT || (ELEM_IS_SIGNED && ELEM_BITS == 32)
 #define HOT CPU_CLONES
 #else
 #define HOT

@@ -12,30 +12,27 @@
 typedef elem combine_fn(elem a, elem b);
 typedef elem map_fn(elem x);
 
-// The compiler may not reorder float arithmetic, so the independent accumulators that vectorise are written out.
-enum { WIDE = 32, NARROW = 8 };
-
-static ALWAYS_INLINE void fold_lanes(elem *lanes, size_t width, const elem *in, size_t length, combine_fn *combine,
-                                     map_fn *map) {
-    for (size_t at = 0; at < length; at += width) {
-#pragma GCC unroll 1
-        for (size_t i = 0; i < width; i++) lanes[i] = combine(lanes[i], map(in[at + i]));
-    }
-}
-
 static inline elem same(elem x) { return x; }
 
-static ALWAYS_INLINE elem fold_row(const elem *in, size_t length, combine_fn *combine, map_fn *map) {
-    size_t at = 1;
-    elem result = map(in[0]);
-    if (length >= WIDE) {
-        elem lanes[WIDE];
-        for (size_t i = 0; i < WIDE; i++) lanes[i] = map(in[i]);
-        at = length - length % WIDE;
-        fold_lanes(lanes, WIDE, in + WIDE, at - WIDE, combine, map);
-        fold_lanes(lanes, NARROW, lanes + NARROW, WIDE - NARROW, combine, same);
-        result = combine(combine(combine(lanes[0], lanes[1]), combine(lanes[2], lanes[3])),
-                         combine(combine(lanes[4], lanes[5]), combine(lanes[6], lanes[7])));
+// The compiler may not reorder float arithmetic, so the independent accumulators that vectorise are written out.
+enum { LANES = 32, QUARTER = LANES / 4 };
+
+static ALWAYS_INLINE elem combine_four(const elem *values, size_t step, combine_fn *combine) {
+    return combine(combine(values[0], values[step]), combine(values[2 * step], values[3 * step]));
+}
+
+static ALWAYS_INLINE elem fold_row(const elem *in, size_t length, elem identity, combine_fn *combine, map_fn *map) {
+    size_t at = 0;
+    elem result = identity;
+    if (length >= LANES) {
+        elem lanes[LANES], quarter[QUARTER];
+        for (size_t i = 0; i < LANES; i++) lanes[i] = identity;
+        for (; at + LANES <= length; at += LANES) {
+            for (size_t i = 0; i < LANES; i++) lanes[i] = combine(lanes[i], map(in[at + i]));
+        }
+#pragma GCC unroll 1 // unrolled first, it would not be vectorised
+        for (size_t i = 0; i < QUARTER; i++) quarter[i] = combine_four(lanes + i, QUARTER, combine);
+        result = combine(combine_four(quarter, 2, combine), combine_four(quarter + 1, 2, combine));
     }
     for (; at < length; at++) result = combine(result, map(in[at]));
     return result;
@@ -56,10 +53,10 @@ static ALWAYS_INLINE void fold_columns(elem *restrict out, const elem *restrict 
     }
 }
 
-#define FOLD_LOOPS(name, combine, map)                                                                        \
+#define FOLD_LOOPS(name, identity, combine, map)                                                              \
     HOT static void name##_rows(void *out, const void *in, size_t rows, size_t length) {                      \
         for (size_t i = 0; i < rows; i++)                                                                     \
-            ((elem *)out)[i] = fold_row((const elem *)in + i * length, length, combine, map);                 \
+            ((elem *)out)[i] = fold_row((const elem *)in + i * length, length, identity, combine, map);       \
     }                                                                                                         \
     HOT static void name##_columns(void *out, const void *in, size_t columns, size_t length, size_t stride) { \
         fold_columns(out, in, columns, length, stride, combine, map);                                         \
@@ -75,9 +72,9 @@ static inline elem multiply(elem a, elem b) { return a * b; }
 static inline elem square(elem x) { return x * conjugate(x); }
 
 // clang-format off
-FOLD_LOOPS(sum, add, same)
-FOLD_LOOPS(product, multiply, same)
-FOLD_LOOPS(squares, add, square)
+FOLD_LOOPS(sum, 0, add, same)
+FOLD_LOOPS(product, 1, multiply, same)
+FOLD_LOOPS(squares, 0, add, square)
 HOT INTO_LOOP(sum, add)
 INTO_LOOP(product, multiply)
 
@@ -98,8 +95,8 @@ static inline elem later_max(elem earlier, elem later) { return at_least(later, 
 static inline elem later_min(elem earlier, elem later) { return at_most(later, earlier); }
 
 // clang-format off
-FOLD_LOOPS(max, elem_max, same)
-FOLD_LOOPS(min, elem_min, same)
+FOLD_LOOPS(max, least, elem_max, same)
+FOLD_LOOPS(min, greatest, elem_min, same)
 INTO_LOOP(max, later_max)
 INTO_LOOP(min, later_min)
 

@@ -68,13 +68,12 @@ static void find_least(int64_t *out, const struct strip *strip) { search(out, st
 
 #define REDUCER(name) .data = &TYPED(reducers).name
 #define LOOP(name) .loop = (void (*)(void))(name)
-#define IS_UINT8_u8 1
 
 const struct kernel_def TYPED(reduce_kernels)[] = {
     {"Sum", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(sum)},
     {"Prod", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(product)},
     {"Mean", ELEM_DTYPE, reduction_compute, reduction_prepare,
-     .data = ELEM_IS_INTEGER && sizeof(elem) < sizeof(int64_t) ? &reducers_i64.mean : &TYPED(reducers).mean},
+     .data = ELEM_IS_INTEGER && ELEM_BITS < 64 ? &reducers_i64.mean : &TYPED(reducers).mean},
     {"EuclideanNorm", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(norm)},
     {"BiasAddGrad", ELEM_DTYPE, bias_grad_compute, reduction_prepare, REDUCER(sum)},
     {"Cumsum", ELEM_DTYPE, scan_compute, scan_prepare, LOOP(scan_sums), .data = &(const elem){0}},
@@ -98,7 +97,7 @@ const struct kernel_def TYPED(reduce_kernels)[] = {
     {"SparseSegmentSum", ELEM_DTYPE, sparse_segment_compute, REDUCER(sum)},
     {"SparseSegmentSumWithNumSegments", ELEM_DTYPE, sparse_segment_compute, REDUCER(sum)},
 #endif
-#if TYPED(IS_UINT8)
+#if ELEM_BITS == 8
     {"ArgMax", DT_BOOL, search_compute, LOOP(find_greatest)},
     {"ArgMin", DT_BOOL, search_compute, LOOP(find_least)},
 #endif
