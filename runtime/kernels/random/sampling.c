@@ -105,8 +105,8 @@ static gdbg_status *multinomial_compute(struct kernel_call *call) {
                               .samples = (size_t)shape.dims[1]};
     size_t rows = job.samples ? (size_t)shape.dims[0] : 0;
     if (rows) TRY(SCRATCH(call, job.sums, (size_t)thread_pool_size(call->pool) * job.classes));
-    // TensorFlow reserves whole groups of four samples, and twice as many for float64 logits.
-    size_t reserved = rows * CEIL_DIV(job.samples, 4) * (job.logits->dtype == DT_FLOAT64 ? 8 : 4);
+    // TensorFlow reserves two words a sample, for whole groups of four samples in each row.
+    size_t reserved = rows * CEIL_DIV(job.samples, 4) * 4 * 2;
     TRY(stream_take(call, 2, reserved * BLOCKS_PER_OUTPUT, &job.stream));
     parallel_for(call->pool, rows, parallel_grain(16 * (job.classes + job.samples)), multinomial_tile, &job);
     return NULL;

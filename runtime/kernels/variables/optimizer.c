@@ -29,6 +29,7 @@ static const char *const setting_names[SETTING_COUNT] = {
 struct optimizer_params {
     int variable_count, gradient, indices, settings[SETTING_COUNT];
     enum dtype dtype; // of the variables, which is narrower than the rule's if the call is widened
+    bool checks_signs;
     struct optimizer_step step;
 };
 
@@ -50,6 +51,8 @@ gdbg_status *optimizer_prepare(struct kernel_setup *setup) {
     params->gradient = find_input(op, find_input(op, "delta") ? "delta" : "grad");
     params->indices = find_input(op, "indices");
     params->dtype = attr_type(node, "T");
+    params->checks_signs =
+        setup->def->variant >= (params->indices ? OPTIMIZER_SIGNS_IF_SPARSE : OPTIMIZER_SIGNS_ALWAYS);
     params->step = (struct optimizer_step){
         .nesterov = attr_bool(node, "use_nesterov"),
         .update_slots = attr_bool(node, "update_slots"),
@@ -59,7 +62,6 @@ gdbg_status *optimizer_prepare(struct kernel_setup *setup) {
     return NULL;
 }
 
-// Rules that divide by the learning rate or shrink by a penalty are defined for one sign only.
 static gdbg_status *check_sign(const struct optimizer_step *step, enum setting setting, double value) {
     const char *wanted = NULL;
     if (setting == SETTING_LR && !step->multiply_linear_by_lr)
@@ -77,8 +79,7 @@ static gdbg_status *read_settings(const struct kernel_call *call, struct optimiz
         int input = params->settings[setting];
         if (!input) continue;
         TRY(kernel_expect_rank(call, input, 0));
-        if (call->def->variant == OPTIMIZER_CHECKS_SIGNS)
-            TRY(check_sign(step, setting, tensor_double_at(call->in[input], 0)));
+        if (params->checks_signs) TRY(check_sign(step, setting, tensor_double_at(call->in[input], 0)));
         step->settings[setting] = call->in[input]->data;
     }
     return NULL;

@@ -43,8 +43,8 @@ struct optimizer_row {
 // A row's `loop`.
 typedef void optimizer_rule(const struct optimizer_step *step, const struct optimizer_row *row);
 
-// A row's `variant`.
-enum { OPTIMIZER_ANY_SETTINGS, OPTIMIZER_CHECKS_SIGNS };
+// A row's `variant`: when TensorFlow insists on the signs of the learning rate and the penalties.
+enum { OPTIMIZER_SIGNS_NEVER, OPTIMIZER_SIGNS_IF_SPARSE, OPTIMIZER_SIGNS_ALWAYS };
 
 MUST_USE gdbg_status *optimizer_prepare(struct kernel_setup *setup);
 MUST_USE gdbg_status *optimizer_compute(struct kernel_call *call);

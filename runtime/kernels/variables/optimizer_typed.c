@@ -121,8 +121,11 @@ RULE(centered_rms_prop) {
 
 static inline elem sign(elem x) { return x > 0 ? 1 : x < 0 ? -1 : x; }
 
+// As in TensorFlow's optimizers, only a NaN in `kept` is passed on.
+static inline elem larger(elem kept, elem other) { return kept < other ? other : kept; }
+
 // Moves `x` towards 0 by `amount`, but not past it.
-static inline elem shrink(elem x, elem amount) { return sign(x) * elem_max(MATH(fabs)(x) - amount, 0); }
+static inline elem shrink(elem x, elem amount) { return sign(x) * larger(MATH(fabs)(x) - amount, 0); }
 
 RULE(amsgrad) {
     elem *var = row->variables[0], *m = row->variables[1], *v = row->variables[2], *vhat = row->variables[3];
@@ -131,7 +134,7 @@ RULE(amsgrad) {
     FOR_EACH(i) {
         m[i] = blend(m[i], grad[i], beta1);
         v[i] = blend(v[i], grad[i] * grad[i], beta2);
-        vhat[i] = elem_max(vhat[i], v[i]);
+        vhat[i] = larger(vhat[i], v[i]);
         var[i] -= m[i] * rate / (root(vhat[i]) + epsilon);
     }
 }
@@ -142,7 +145,7 @@ RULE(adamax) {
     const elem beta1 = SETTING(BETA1), beta2 = SETTING(BETA2), epsilon = SETTING(EPSILON);
     FOR_EACH(i) {
         m[i] = blend(m[i], grad[i], beta1);
-        v[i] = elem_max(beta2 * v[i], MATH(fabs)(grad[i]));
+        v[i] = larger(beta2 * v[i], MATH(fabs)(grad[i]));
         var[i] -= rate * (m[i] / (v[i] + epsilon));
     }
 }
@@ -192,9 +195,9 @@ static ALWAYS_INLINE void ftrl_with(const struct optimizer_step *step, const str
         accum[i] += grad[i] * grad[i];
         elem after = by_root ? root(accum[i]) : MATH(pow)(accum[i], power);
         linear[i] += (shrinks ? grad[i] + shrinkage * var[i] : grad[i]) * scale - (after - before) / lr * var[i];
-        elem solved = -shrink(linear[i], l1) / (after / lr + l2);
+        elem excess = MATH(fabs)(linear[i]) <= l1 ? 0 : l1 * sign(linear[i]) - linear[i];
         // TensorFlow's dense op selects 0 here, even for a NaN; its sparse op does not.
-        var[i] = sparse || MATH(fabs)(linear[i]) > l1 ? solved : 0;
+        var[i] = sparse || MATH(fabs)(linear[i]) > l1 ? excess / (after / lr + l2) : 0;
     }
 }
 
@@ -253,10 +256,10 @@ const struct kernel_def TYPED(optimizer_kernels)[] = {
     ROW("ResourceApplyAdamWithAmsgrad", amsgrad),
     DENSE("AdaMax", adamax),
     DENSE_AND_SPARSE("ProximalGradientDescent", proximal_descent),
-    DENSE_AND_SPARSE("ProximalAdagrad", proximal_adagrad, .variant = OPTIMIZER_CHECKS_SIGNS),
+    DENSE_AND_SPARSE("ProximalAdagrad", proximal_adagrad, .variant = OPTIMIZER_SIGNS_ALWAYS),
     DENSE_AND_SPARSE("AdagradDA", dual_averaging),
-    DENSE_AND_SPARSE("Ftrl", ftrl, .variant = OPTIMIZER_CHECKS_SIGNS),
-    DENSE_AND_SPARSE("FtrlV2", ftrl, .variant = OPTIMIZER_CHECKS_SIGNS),
+    DENSE_AND_SPARSE("Ftrl", ftrl, .variant = OPTIMIZER_SIGNS_IF_SPARSE),
+    DENSE_AND_SPARSE("FtrlV2", ftrl, .variant = OPTIMIZER_SIGNS_IF_SPARSE),
     DENSE("AddSign", add_sign),
     DENSE("PowerSign", power_sign),
 #endif
