@@ -74,4 +74,10 @@ gdbg_status *regex_test(const struct regex *regex, struct bytes subject, bool *m
     return NULL;
 }
 
+size_t regex_group_count(const struct regex *regex) {
+    uint32_t count = 0;
+    pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &count);
+    return count;
+}
+
 const char *regex_pattern(const struct regex *regex) { return regex->pattern; }

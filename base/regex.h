@@ -24,4 +24,5 @@ MUST_USE gdbg_status *regex_test(const struct regex *regex, struct bytes subject
 MUST_USE gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t start, struct bytes *groups,
                                  size_t group_count);
 
+size_t regex_group_count(const struct regex *regex); // of captures
 const char *regex_pattern(const struct regex *regex);
