@@ -1,8 +1,9 @@
 #include "runtime/kernels/queues/access.h"
 #include "runtime/kernels/queues/tables.h"
+#include "runtime/kernels/versions.h"
 #include "runtime/tensor/strided.h"
 
-enum { DEQUEUE_ONE, DEQUEUE_MANY, DEQUEUE_UP_TO };
+enum { DEQUEUE_MANY, DEQUEUE_UP_TO };
 
 static gdbg_status *dequeue_one_compute(struct kernel_call *call) {
     struct queue_access access;
@@ -82,15 +83,11 @@ static gdbg_status *dequeue_many_compute(struct kernel_call *call) {
     return NULL;
 }
 
-#define DEQUEUE(op, compute, kind) \
-    { op, DT_ANY, compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE, .variant = (kind) }
-
 const struct kernel_def dequeue_kernels[] = {
-    DEQUEUE("QueueDequeue", dequeue_one_compute, DEQUEUE_ONE),
-    DEQUEUE("QueueDequeueV2", dequeue_one_compute, DEQUEUE_ONE),
-    DEQUEUE("QueueDequeueMany", dequeue_many_compute, DEQUEUE_MANY),
-    DEQUEUE("QueueDequeueManyV2", dequeue_many_compute, DEQUEUE_MANY),
-    DEQUEUE("QueueDequeueUpTo", dequeue_many_compute, DEQUEUE_UP_TO),
-    DEQUEUE("QueueDequeueUpToV2", dequeue_many_compute, DEQUEUE_UP_TO),
+    BOTH_VERSIONS("QueueDequeue", dequeue_one_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE),
+    BOTH_VERSIONS("QueueDequeueMany", dequeue_many_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE,
+                  .variant = DEQUEUE_MANY),
+    BOTH_VERSIONS("QueueDequeueUpTo", dequeue_many_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE,
+                  .variant = DEQUEUE_UP_TO),
     {0},
 };

@@ -1,5 +1,6 @@
 #include "runtime/kernels/queues/access.h"
 #include "runtime/kernels/queues/tables.h"
+#include "runtime/kernels/versions.h"
 
 enum { ENQUEUE_ONE, ENQUEUE_MANY };
 
@@ -91,13 +92,10 @@ static gdbg_status *enqueue_compute(struct kernel_call *call) {
     return NULL;
 }
 
-#define ENQUEUE(op, kind) \
-    { op, DT_ANY, enqueue_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE, .variant = (kind) }
-
 const struct kernel_def enqueue_kernels[] = {
-    ENQUEUE("QueueEnqueue", ENQUEUE_ONE),
-    ENQUEUE("QueueEnqueueV2", ENQUEUE_ONE),
-    ENQUEUE("QueueEnqueueMany", ENQUEUE_MANY),
-    ENQUEUE("QueueEnqueueManyV2", ENQUEUE_MANY),
+    BOTH_VERSIONS("QueueEnqueue", enqueue_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE,
+                  .variant = ENQUEUE_ONE),
+    BOTH_VERSIONS("QueueEnqueueMany", enqueue_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE,
+                  .variant = ENQUEUE_MANY),
     {0},
 };

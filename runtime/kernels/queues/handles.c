@@ -2,6 +2,7 @@
 #include "runtime/kernels/queues/access.h"
 #include "runtime/kernels/queues/tables.h"
 #include "runtime/kernels/queues/usage.h"
+#include "runtime/kernels/versions.h"
 
 struct make_params {
     struct queue_spec spec;
@@ -107,18 +108,12 @@ static gdbg_status *ask_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def queue_handle_kernels[] = {
-    {"FIFOQueue", DT_ANY, make_compute, make_prepare, .variant = QUEUE_FIFO},
-    {"FIFOQueueV2", DT_ANY, make_compute, make_prepare, .variant = QUEUE_FIFO},
-    {"PaddingFIFOQueue", DT_ANY, make_compute, make_prepare, .variant = QUEUE_PADDING},
-    {"PaddingFIFOQueueV2", DT_ANY, make_compute, make_prepare, .variant = QUEUE_PADDING},
-    {"RandomShuffleQueue", DT_ANY, make_compute, make_prepare, .variant = QUEUE_SHUFFLE},
-    {"RandomShuffleQueueV2", DT_ANY, make_compute, make_prepare, .variant = QUEUE_SHUFFLE},
+    BOTH_VERSIONS("FIFOQueue", make_compute, make_prepare, .variant = QUEUE_FIFO),
+    BOTH_VERSIONS("PaddingFIFOQueue", make_compute, make_prepare, .variant = QUEUE_PADDING),
+    BOTH_VERSIONS("RandomShuffleQueue", make_compute, make_prepare, .variant = QUEUE_SHUFFLE),
     {"FakeQueue", DT_ANY, fake_queue_compute},
-    {"QueueClose", DT_ANY, close_compute, .effects = EFFECT_CHANGES_STATE},
-    {"QueueCloseV2", DT_ANY, close_compute, .effects = EFFECT_CHANGES_STATE},
-    {"QueueSize", DT_ANY, ask_compute, .variant = ASKS_SIZE},
-    {"QueueSizeV2", DT_ANY, ask_compute, .variant = ASKS_SIZE},
-    {"QueueIsClosed", DT_ANY, ask_compute, .variant = ASKS_CLOSED},
-    {"QueueIsClosedV2", DT_ANY, ask_compute, .variant = ASKS_CLOSED},
+    BOTH_VERSIONS("QueueClose", close_compute, .effects = EFFECT_CHANGES_STATE),
+    BOTH_VERSIONS("QueueSize", ask_compute, .variant = ASKS_SIZE),
+    BOTH_VERSIONS("QueueIsClosed", ask_compute, .variant = ASKS_CLOSED),
     {0},
 };
