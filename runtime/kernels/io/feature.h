@@ -1,0 +1,17 @@
+// The features of an encoded Example (proto/example.proto), read where they lie.
+#pragma once
+
+#include "base/strmap.h"
+#include "runtime/tensor/dtype.h"
+
+struct feature {
+    enum dtype dtype;  // DT_INVALID if it is absent or holds no list
+    struct bytes list; // the encoded BytesList, FloatList or Int64List
+    size_t count;
+};
+
+// `wanted` maps names to `struct feature *`, which are filled in for the features that the example has.
+MUST_USE gdbg_status *example_find_features(struct bytes example, const struct strmap *wanted);
+
+// Writes feature->count elements. Strings point into the example.
+void feature_read(const struct feature *feature, void *elements);
