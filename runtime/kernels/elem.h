@@ -75,7 +75,13 @@ static inline bool elem_is_nan(elem x) {
 }
 
 #if !ELEM_IS_COMPLEX
-// These pass a NaN on from either side, as TensorFlow does and fmax does not.
-static inline elem elem_max(elem a, elem b) { return a > b || elem_is_nan(a) ? a : b; }
-static inline elem elem_min(elem a, elem b) { return a < b || elem_is_nan(a) ? a : b; }
+// These pass a NaN on from either side, as TensorFlow does and fmax does not. In two steps they need no branch.
+static inline elem elem_max(elem a, elem b) {
+    elem larger = a > b ? a : b;
+    return elem_is_nan(a) ? a : larger;
+}
+static inline elem elem_min(elem a, elem b) {
+    elem smaller = a < b ? a : b;
+    return elem_is_nan(a) ? a : smaller;
+}
 #endif
