@@ -1,5 +1,7 @@
 #include "runtime/kernels/math/elementwise.h"
 
+#include "runtime/kernels/array/move.h"
+
 #include <stdalign.h>
 
 enum {
@@ -57,116 +59,121 @@ static inline const void *dense_elements(struct stage *stage, const struct patch
     return stage->elements;
 }
 
+// On tiny tensors, zeroing or copying a whole struct costs as much as the arithmetic. So the structs below are filled
+// in place, and only as far as they are used.
+
 struct job {
     const struct kernel_call *call;
     row_loop *loop;
     // With a plan, the result is cut into pieces: either several whole rows, or part of one.
-    const struct broadcast *plan;
-    size_t piece_sizes[2], piece_counts[MAX_RANK];
+    struct broadcast plan;
+    size_t piece_sizes[MAX_RANK], piece_counts[MAX_RANK];
 };
 
-static struct row first_row(const struct kernel_call *call) {
+static inline double parameter_of(const struct kernel_call *call) {
     const struct elementwise_params *params = call->params;
-    struct row row = {call->out[0]->data, .count = call->out[0]->count, .parameter = params ? params->parameter : 0};
-    for (int i = 0; i < call->in_count; i++) row.in[i] = call->in[i]->data;
-    return row;
+    return params ? params->parameter : 0;
 }
 
-static size_t grain_of(const struct kernel_call *call) {
+static inline size_t grain_of(const struct kernel_call *call) {
     return call->def->variant == COST_CHEAP ? parallel_grain(1) : parallel_grain((size_t)call->def->variant);
 }
 
-static void compute_flat_tile(void *context, struct tile tile) {
-    const struct job *job = context;
-    const struct kernel_call *call = job->call;
+// At most BLOCK elements at a time if an input is a single element to be repeated.
+static ALWAYS_INLINE void compute_span(const struct kernel_call *call, row_loop *loop, size_t begin, size_t end) {
     struct stage stages[MOST_OPERANDS];
-    struct row row = first_row(call);
-    size_t longest = tile.end - tile.begin, steps[MOST_OPERANDS] = {0};
-    for (int i = 0; i < call->in_count; i++) {
-        size_t size = dtype_size(call->in[i]->dtype);
-        if (call->in[i]->count == row.count) {
-            steps[i] = size;
-            row.in[i] = (const char *)row.in[i] + tile.begin * size;
-        } else {
-            longest = MIN(longest, BLOCK);
-            lay_out(stages[i].elements, &(struct patch){row.in[i], 1, longest}, size);
+    struct row row;
+    row.parameter = parameter_of(call);
+    for (size_t at = begin; at < end; at += row.count) {
+        row.out = tensor_element(call->out[0], at);
+        row.count = end - at;
+        for (int i = 0; i < call->in_count; i++) {
+            const gdbg_tensor *input = call->in[i];
+            if (input->count == call->out[0]->count) {
+                row.in[i] = tensor_element(input, at);
+                continue;
+            }
+            row.count = MIN(row.count, BLOCK);
             row.in[i] = stages[i].elements;
+            if (at == begin)
+                lay_out(stages[i].elements, &(struct patch){input->data, 1, row.count}, dtype_size(input->dtype));
         }
-    }
-    for (size_t at = tile.begin; at < tile.end; at += longest) {
-        row.out = (char *)call->out[0]->data + at * dtype_size(call->out[0]->dtype);
-        row.count = MIN(longest, tile.end - at);
-        job->loop(&row);
-        for (int i = 0; i < call->in_count; i++) row.in[i] = (const char *)row.in[i] + row.count * steps[i];
+        loop(&row);
     }
 }
 
-static ALWAYS_INLINE gdbg_status *compute_flat(struct kernel_call *call, row_loop *loop, const struct shape *shape) {
-    TRY(kernel_output_in_place(call, 0, shape, ANY_INPUT));
-    struct row row = first_row(call);
-    bool one_call = row.count <= parallel_grain(COST_SCALAR_MATH);
-    for (int i = 0; i < call->in_count; i++) one_call &= call->in[i]->count == row.count;
-    if (one_call)
-        loop(&row);
-    else
-        parallel_for(call->pool, row.count, grain_of(call), compute_flat_tile, &(struct job){call, loop});
-    return NULL;
+static void compute_tile(void *context, struct tile tile) {
+    const struct job *job = context;
+    compute_span(job->call, job->loop, tile.begin, tile.end);
 }
 
 gdbg_status *elementwise_flat(struct kernel_call *call, row_loop *loop, const struct shape *shape) {
-    return compute_flat(call, loop, shape);
+    TRY(kernel_output_in_place(call, 0, shape, ANY_INPUT));
+    size_t count = call->out[0]->count;
+    if (count <= parallel_grain(COST_SCALAR_MATH))
+        compute_span(call, loop, 0, count);
+    else
+        parallel_for(call->pool, count, grain_of(call), compute_tile, &(struct job){call, loop});
+    return NULL;
 }
 
-// The offset of the piece at `position` in an array with the given steps.
-static inline size_t piece_offset(const struct job *job, const size_t *position, const size_t *steps) {
-    size_t offset = position[0] * job->piece_sizes[0] * steps[0] + position[1] * job->piece_sizes[1] * steps[1];
-    for (int axis = 2; axis < job->plan->rank; axis++) offset += position[axis] * steps[axis];
+// Finds the coordinates of a piece's first element, and returns its offset in the result.
+static size_t locate_piece(const struct job *job, size_t piece, size_t *position) {
+    size_t offset = 0, span = 1;
+    for (int axis = 0; axis < job->plan.rank; span *= job->plan.sizes[axis++]) {
+        position[axis] = piece % job->piece_counts[axis] * job->piece_sizes[axis];
+        piece /= job->piece_counts[axis];
+        offset += position[axis] * span;
+    }
     return offset;
+}
+
+static inline void next_piece(const struct job *job, size_t *position) {
+    for (int axis = 0; axis < job->plan.rank; position[axis++] = 0) {
+        position[axis] += job->piece_sizes[axis];
+        if (position[axis] < job->plan.sizes[axis]) return;
+    }
 }
 
 static void compute_pieces(void *context, struct tile tile) {
     const struct job *job = context;
     const struct kernel_call *call = job->call;
-    const struct broadcast *plan = job->plan;
-    size_t position[MAX_RANK] = {0}, out_steps[MAX_RANK] = {0}, rest = tile.begin, span = 1;
-    for (int axis = 0; axis < plan->rank; axis++) {
-        position[axis] = rest % job->piece_counts[axis];
-        rest /= job->piece_counts[axis];
-        out_steps[axis] = span;
-        span *= plan->sizes[axis];
-    }
+    const struct broadcast *plan = &job->plan;
     struct stage stages[MOST_OPERANDS];
     for (int i = 0; i < MOST_OPERANDS; i++) stages[i].source = NULL;
-    struct row row = first_row(call);
-    size_t out_size = dtype_size(call->out[0]->dtype);
-    row.out = (char *)row.out + piece_offset(job, position, out_steps) * out_size;
-    for (size_t piece = tile.begin; piece < tile.end; piece++) {
-        size_t columns = MIN(job->piece_sizes[0], plan->sizes[0] - position[0] * job->piece_sizes[0]);
-        size_t rows = MIN(job->piece_sizes[1], plan->sizes[1] - position[1] * job->piece_sizes[1]);
+    size_t position[MAX_RANK];
+    struct row row;
+    row.parameter = parameter_of(call);
+    size_t at = locate_piece(job, tile.begin, position);
+    for (size_t piece = tile.begin; piece < tile.end; piece++, at += row.count, next_piece(job, position)) {
+        size_t columns = MIN(job->piece_sizes[0], plan->sizes[0] - position[0]);
+        size_t rows = MIN(job->piece_sizes[1], plan->sizes[1] - position[1]);
         for (int i = 0; i < call->in_count; i++) {
-            size_t size = dtype_size(call->in[i]->dtype);
-            const char *source = (const char *)call->in[i]->data + piece_offset(job, position, plan->steps[i]) * size;
-            struct patch patch = {source, rows, columns, plan->steps[i][1], plan->steps[i][0]};
-            row.in[i] = dense_elements(&stages[i], &patch, size);
+            const size_t *steps = plan->steps[i];
+            size_t offset = 0;
+            for (int axis = 0; axis < plan->rank; axis++) offset += position[axis] * steps[axis];
+            struct patch patch = {tensor_element(call->in[i], offset), rows, columns, steps[1], steps[0]};
+            row.in[i] = dense_elements(&stages[i], &patch, dtype_size(call->in[i]->dtype));
         }
+        row.out = tensor_element(call->out[0], at);
         row.count = rows * columns;
         job->loop(&row);
-        row.out = (char *)row.out + row.count * out_size;
-        for (int axis = 0; axis < plan->rank && ++position[axis] == job->piece_counts[axis]; axis++) position[axis] = 0;
     }
 }
 
 gdbg_status *elementwise_reshaped(struct kernel_call *call, row_loop *loop, const struct shape *const *shapes) {
-    struct broadcast plan;
-    TRY(broadcast_plan(shapes, call->in_count, &plan));
-    TRY(kernel_output_in_place(call, 0, &plan.result, ANY_INPUT));
+    struct job job;
+    job.call = call;
+    job.loop = loop;
+    TRY(broadcast_plan(shapes, call->in_count, &job.plan));
+    TRY(kernel_output_in_place(call, 0, &job.plan.result, ANY_INPUT));
+    const size_t *sizes = job.plan.sizes;
     if (call->out[0]->count == 0) return NULL;
-    size_t columns = MIN(plan.sizes[0], BLOCK);
-    size_t rows = columns <= LONGEST_SHORT_ROW ? MIN(BLOCK / columns, plan.sizes[1]) : 1;
-    struct job job = {call, loop, &plan, .piece_sizes = {columns, rows}};
+    size_t columns = MIN(sizes[0], BLOCK), rows = columns <= LONGEST_SHORT_ROW ? MIN(BLOCK / columns, sizes[1]) : 1;
     size_t pieces = 1;
-    for (int axis = 0; axis < plan.rank; axis++) {
-        job.piece_counts[axis] = axis < 2 ? CEIL_DIV(plan.sizes[axis], job.piece_sizes[axis]) : plan.sizes[axis];
+    for (int axis = 0; axis < job.plan.rank; axis++) {
+        job.piece_sizes[axis] = axis == 0 ? columns : axis == 1 ? rows : 1;
+        job.piece_counts[axis] = CEIL_DIV(sizes[axis], job.piece_sizes[axis]);
         pieces *= job.piece_counts[axis];
     }
     parallel_for(call->pool, pieces, grain_of(call) / (rows * columns), compute_pieces, &job);
@@ -183,7 +190,7 @@ gdbg_status *elementwise_prepare(struct kernel_setup *setup) {
 gdbg_status *elementwise_compute(struct kernel_call *call) {
     row_loop *loop = (row_loop *)call->def->loop;
     const struct shape *shape = broadcast_plain_shape(call);
-    if (shape) return compute_flat(call, loop, shape);
+    if (shape) return elementwise_flat(call, loop, shape);
     const struct shape *shapes[MOST_OPERANDS] = {0};
     for (int i = 0; i < call->in_count; i++) shapes[i] = &call->in[i]->shape;
     return elementwise_reshaped(call, loop, shapes);

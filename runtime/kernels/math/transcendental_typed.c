@@ -33,6 +33,16 @@ UNARY_LOOP(digamma)
 UNARY_LOOP(inverse_erf)
 UNARY_LOOP(inverse_normal_cdf)
 
+HOT ROW_LOOP(square, elem, x[i] * x[i])
+HOT ROW_LOOP(cube, elem, x[i] * x[i] * x[i])
+
+// Squares and cubes, as in losses and GELU, are most of what models raise, and far cheaper by multiplication.
+static gdbg_status *pow_compute(struct kernel_call *call) {
+    elem exponent = call->in[1]->shape.rank == 0 ? *(const elem *)call->in[1]->data : 0;
+    if (exponent != 2 && exponent != 3) return elementwise_compute(call);
+    return elementwise_flat(call, exponent == 2 ? square_row : cube_row, &call->in[0]->shape);
+}
+
 const struct kernel_def TYPED(transcendental_kernels)[] = {
     {VECTOR_MATH("Exp", exp)},
     {VECTOR_MATH("Expm1", expm1)},
@@ -40,7 +50,7 @@ const struct kernel_def TYPED(transcendental_kernels)[] = {
     {VECTOR_MATH("Log1p", log1p)},
     {VECTOR_MATH("Xlogy", xlogy)},
     {VECTOR_MATH("Xlog1py", xlog1py)},
-    {VECTOR_MATH("Pow", pow)},
+    {"Pow", ELEM_DTYPE, pow_compute, ROW(pow), .variant = COST_VECTOR_MATH},
     {VECTOR_MATH("Sin", sin)},
     {VECTOR_MATH("Cos", cos)},
     {VECTOR_MATH("Tan", tan)},

@@ -49,15 +49,14 @@ gdbg_status *read_size(const struct kernel_call *call, int input, int64_t *out) 
     return NULL;
 }
 
-struct shape reduced_shape(const struct shape *shape, axis_set axes, bool keep_dims) {
-    struct shape left = {0};
+void reduced_shape(const struct shape *shape, axis_set axes, bool keep_dims, struct shape *out) {
+    out->rank = 0;
     for (int axis = 0; axis < shape->rank; axis++) {
         if (!(axes & AXIS(axis)))
-            left.dims[left.rank++] = shape->dims[axis];
+            out->dims[out->rank++] = shape->dims[axis];
         else if (keep_dims)
-            left.dims[left.rank++] = 1;
+            out->dims[out->rank++] = 1;
     }
-    return left;
 }
 
 gdbg_status *expect_index_output(const struct kernel_call *call, int slot) {

@@ -24,7 +24,7 @@ MUST_USE gdbg_status *read_axis(const struct kernel_call *call, int *out);
 MUST_USE gdbg_status *read_size(const struct kernel_call *call, int input, int64_t *out);
 
 // What is left of `shape`; with `keep_dims`, the reduced axes stay with size 1.
-struct shape reduced_shape(const struct shape *shape, axis_set axes, bool keep_dims);
+void reduced_shape(const struct shape *shape, axis_set axes, bool keep_dims, struct shape *out);
 
 // Fails unless the node declares an integer dtype for an output that holds positions.
 MUST_USE gdbg_status *expect_index_output(const struct kernel_call *call, int slot);

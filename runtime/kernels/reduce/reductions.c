@@ -60,7 +60,8 @@ static gdbg_status *reduce_wider(struct kernel_call *call, const struct reducer 
 static gdbg_status *reduce_input(struct kernel_call *call, axis_set axes, bool keep_dims) {
     const struct reducer *reducer = call->def->data;
     gdbg_tensor *input = call->in[0];
-    struct shape shape = reduced_shape(&input->shape, axes, keep_dims);
+    struct shape shape;
+    reduced_shape(&input->shape, axes, keep_dims, &shape);
     bool unchanged = input->count == shape_span(&shape, 0, shape.rank) && !reducer->fold->then;
     if (unchanged) return kernel_output_reshaped(call, 0, input, &shape);
     TRY(kernel_output(call, 0, &shape));

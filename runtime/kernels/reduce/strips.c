@@ -82,7 +82,8 @@ gdbg_status *search_compute(struct kernel_call *call) {
     TRY(read_axis(call, &axis));
     if (shape->dims[axis] == 0)
         return INVALID("cannot search axis %d of shape %s: it is empty", axis, SHAPE_TEXT(shape));
-    struct shape left = reduced_shape(shape, AXIS(axis), false);
+    struct shape left;
+    reduced_shape(shape, AXIS(axis), false, &left);
     TRY(kernel_output(call, 0, &left));
     walk_strips(&(struct walk){call, split_at(shape, axis), search_strip});
     return NULL;
