@@ -1,1 +1,1 @@
-unit_tests += files('cases_test.c', 'vector_math_test.c')
+unit_tests += files('cases_test.c', 'state_test.c', 'vector_math_test.c')

@@ -161,6 +161,7 @@ static gdbg_status *fill_compute(struct kernel_call *call) {
     bool state_first = call->def->variant == STREAM_OF_VARIABLE;
     struct shape shape;
     TRY(check_dtype(distribution, call->out_ports[0].dtype));
+    TRY(kernel_expect_rank(call, state_first ? 2 : 0, 1));
     TRY(kernel_shape(call, state_first ? 2 : 0, &shape));
     TRY(kernel_output(call, 0, &shape));
     gdbg_tensor *out = call->out[0];

@@ -87,7 +87,11 @@ static gdbg_status *read_settings(const struct kernel_call *call, struct optimiz
 
 static gdbg_status *find_variables(const struct kernel_call *call, struct variable_input *variables) {
     const struct optimizer_params *params = call->params;
-    for (int i = 0; i < params->variable_count; i++) TRY(variable_input_find(call, i, params->dtype, &variables[i]));
+    for (int i = 0; i < params->variable_count; i++) {
+        gdbg_status *status = variable_input_find(call, i, params->dtype, &variables[i]);
+        if (status && status->code == GDBG_NOT_FOUND) status->code = GDBG_INTERNAL; // as TensorFlow's optimizers say
+        TRY(status);
+    }
     for (int i = 1; i < params->variable_count; i++) {
         const struct shape *shape = &variables[0].value->shape, *slot = &variables[i].value->shape;
         if (!shape_equal(shape, slot)) {
