@@ -13,6 +13,7 @@ struct region region_whole(const struct shape *shape) {
     return region;
 }
 
+// The code is the one that TensorFlow gives.
 static gdbg_status *check_bounds(const struct region *region) {
     size_t count = 0;
     TRY(shape_count(&region->whole, &count));
@@ -21,8 +22,8 @@ static gdbg_status *check_bounds(const struct region *region) {
         if (length == WHOLE_AXIS ? start == 0 : start >= 0 && length >= 0 && length <= region->whole.dims[i] - start) {
             continue;
         }
-        return INVALID("%" PRId64 " elements from %" PRId64 " on do not fit axis %d of shape %s", length, start, i,
-                       SHAPE_TEXT(&region->whole));
+        return status_new(GDBG_INTERNAL, "%" PRId64 " elements from %" PRId64 " on do not fit axis %d of shape %s",
+                          length, start, i, SHAPE_TEXT(&region->whole));
     }
     return NULL;
 }
