@@ -34,7 +34,7 @@ struct run {
     bool announced; // the observer has been told of the step at the cursor
     bool pausing;   // the observer wants a pause before the next node
     bool finished;
-    resource_id blocked_on;
+    VEC(struct run_wait) waits;
     uint64_t version_when_blocked;
 
     // Only of use within one step.

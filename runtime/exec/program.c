@@ -1,6 +1,8 @@
 // Lays an ordered subgraph out as steps and slots.
 #include "runtime/exec/subgraph.h"
 
+#include "runtime/kernels/queues/usage.h"
+
 enum { DEEPEST_FUNCTION_NESTING = 200 };
 
 struct layout {
@@ -175,18 +177,13 @@ static gdbg_status *plan_releases(struct layout *layout) {
     return NULL;
 }
 
-static gdbg_status *find_shared_queues(struct layout *layout) {
-    struct program *program = layout->program;
-    bool *used = NULL; // by the slot of a queue's handle
-    TRY(ARENA_NEW(&layout->subgraph->arena, used, program->slot_count));
+// One op on a queue may unblock another even if their queues differ, by way of a queue runner.
+static bool has_several_queue_ops(const struct program *program) {
+    int count = 0;
     for (const struct step *step = program->steps; step->kind != STEP_RETURN; step++) {
-        if (!(step_effects(step) & EFFECT_CHANGES_STATE) || step->input_count == 0 ||
-            strncmp(step->node->op->name, "Queue", 5) != 0)
-            continue;
-        program->may_unblock_itself |= used[step->inputs[0].slot];
-        used[step->inputs[0].slot] = true;
+        count += (step_effects(step) & EFFECT_CHANGES_STATE) && queue_role_of(step->node);
     }
-    return NULL;
+    return count > 1;
 }
 
 static gdbg_status *compile(struct plan *plan, const struct run_request *request, struct program *program) {
@@ -202,7 +199,7 @@ static gdbg_status *compile(struct plan *plan, const struct run_request *request
     TRY(place_steps(&layout, &order));
     TRY(connect(&layout));
     find_mortal_steps(program);
-    TRY(find_shared_queues(&layout));
+    program->may_unblock_itself = has_several_queue_ops(program);
     return plan_releases(&layout);
 }
 

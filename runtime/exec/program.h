@@ -73,7 +73,7 @@ struct program {
     int *given_slots; // for each feed or argument; -1 if it is not needed
     size_t given_count;
     unsigned effects;
-    bool may_unblock_itself; // it has several ops on one queue
+    bool may_unblock_itself; // it has several ops on queues
 };
 
 struct plan {

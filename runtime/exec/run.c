@@ -53,9 +53,10 @@ static bool look_ahead(struct run *run, struct frame *frame) {
 static bool handle_block(struct run *run, struct frame *frame) {
     run->call.blocked = false;
     if (frame->cursor == frame->turn) {
-        run->blocked_on = run->call.blocked_on;
+        run->waits.count = 0;
         run->version_when_blocked = store_version(run->plan->env->store);
     }
+    run->waits.items[run->waits.count++] = (struct run_wait){run->call.node, run->call.blocked_on};
     if (!frame->program->may_unblock_itself) return false;
     frame_marks(run, frame)[frame->cursor] |= MARK_STUCK;
     run->announced = false;
@@ -157,6 +158,7 @@ static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame
     gdbg_status *status = step_execute(run, frame, step);
     if (UNLIKELY(status)) return status_at(status, step->node);
     if (UNLIKELY(run->call.blocked)) {
+        TRY(VEC_RESERVE(&run->waits, 1));
         *stop = !handle_block(run, frame);
         return NULL;
     }

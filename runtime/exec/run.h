@@ -49,8 +49,15 @@ gdbg_tensor *const *run_results(const struct run *run);
 
 // The node that the run is about to execute, is blocked at or failed at; NULL at the end.
 const struct node *run_next_node(const struct run *run);
-// The queue that a blocked run waits on.
-resource_id run_blocked_on(const struct run *run);
+// The ops that a blocked run is parked at, run_next_node first. Any one of them may be what lets it go on.
+struct run_wait {
+    const struct node *node;
+    resource_id queue;
+};
+size_t run_wait_count(const struct run *run);
+struct run_wait run_wait_at(const struct run *run, size_t index);
+// Whether the observer asked for a pause after the last node, when the run could only finish. It is told once.
+bool run_take_final_pause(struct run *run);
 // How many nodes it has executed.
 uint64_t run_position(const struct run *run);
 

@@ -56,7 +56,7 @@ gdbg_status *run_copy(const struct run *run, struct run **out) {
     copy->position = run->position;
     copy->announced = run->announced;
     copy->finished = run->finished;
-    copy->blocked_on = run->blocked_on;
+    for (size_t i = 0; i < run->waits.count; i++) TRY(VEC_PUSH(&copy->waits, run->waits.items[i]));
     copy->version_when_blocked = run->version_when_blocked;
     *out = STEAL(copy);
     return NULL;
@@ -71,6 +71,7 @@ void run_free(struct run *run) {
     free(run->frames.items);
     free(run->slots.items);
     free(run->marks.items);
+    free(run->waits.items);
     free(run->results);
     free(run->inputs);
     store_free(run->locals);
@@ -86,7 +87,17 @@ const struct node *run_next_node(const struct run *run) {
     return step->kind == STEP_RETURN && frame->opener ? frame->opener->node : step->node;
 }
 
-resource_id run_blocked_on(const struct run *run) { return run->blocked_on; }
+size_t run_wait_count(const struct run *run) { return run->waits.count; }
+
+struct run_wait run_wait_at(const struct run *run, size_t index) {
+    return run->waits.items[index];
+}
+
+bool run_take_final_pause(struct run *run) {
+    if (!run->finished || !run->pausing) return false;
+    run->pausing = false;
+    return true;
+}
 
 uint64_t run_position(const struct run *run) { return run->position; }
 

@@ -38,6 +38,7 @@ static gdbg_status *advance(struct scheduler *scheduler, struct runner *runner, 
     uint64_t position = run_position(progress->run);
     gdbg_status *error = run_resume(progress->run, runner->observer, scheduler->interrupt, state);
     if (run_position(progress->run) != position) progress->ticket = 0;
+    if (!error && run_take_final_pause(progress->run)) *state = RUN_PAUSED;
     return error;
 }
 
@@ -108,19 +109,21 @@ static size_t next_in_opening_round(struct scheduler *scheduler) {
     return NO_THREAD;
 }
 
-// Marks the runners that can end the wait, and those that they wait for in turn.
+// Marks the runners that a blocked run waits for, and those that they wait for in turn.
 // NOLINTNEXTLINE(misc-no-recursion): each level marks another runner
-static void want_for(struct scheduler *scheduler, struct wait wait) {
+static void want_for(struct scheduler *scheduler, const struct run *run) {
     for (struct runner *runner = scheduler->runners; runner < scheduler->runners + scheduler->count; runner++) {
-        if (runner->wanted || !runner_can_end_wait(scheduler, runner, wait)) continue;
-        runner->wanted = true;
-        if (runner->progress.state == THREAD_BLOCKED) want_for(scheduler, wait_of(runner->progress.run));
+        if (runner->wanted) continue;
+        for (size_t i = 0; i < run_wait_count(run); i++) {
+            runner->wanted |= runner_can_end_wait(scheduler, runner, run_wait_at(run, i));
+        }
+        if (runner->wanted && runner->progress.state == THREAD_BLOCKED) want_for(scheduler, runner->progress.run);
     }
 }
 
 static size_t next_wanted(struct scheduler *scheduler, const struct run *run) {
     for (size_t i = 0; i < scheduler->count; i++) scheduler->runners[i].wanted = false;
-    want_for(scheduler, wait_of(run));
+    want_for(scheduler, run);
     // A wanted runner that runs to no effect may be testing anything that another runner changes.
     bool any_will_do = false;
     for (size_t i = 0; i < scheduler->count; i++) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/exec/session.h"
+#include "runtime/kernels/queues/usage.h"
 
 #define NEVER UINT64_MAX
 
@@ -69,14 +70,9 @@ MUST_USE gdbg_status *scheduler_start(struct scheduler *scheduler);
 // The plan of the runner's enqueue op, or of its close op once it is closing.
 MUST_USE gdbg_status *runner_plan(const struct scheduler *scheduler, struct runner *runner, const struct plan **out);
 
-// A blocked op.
-struct wait {
-    const struct node *node;
-    resource_id queue;
-    bool for_room; // otherwise for elements
-};
-struct wait wait_of(const struct run *run);
-bool runner_can_end_wait(const struct scheduler *scheduler, const struct runner *runner, struct wait wait);
+// Otherwise it is for elements.
+static inline bool is_wait_for_room(struct run_wait wait) { return queue_role_of(wait.node) == QUEUE_FILLS; }
+bool runner_can_end_wait(const struct scheduler *scheduler, const struct runner *runner, struct run_wait wait);
 
 // Whether it fills a queue that has no capacity to hold it back, and that has plenty already.
 bool runner_is_far_ahead(const struct scheduler *scheduler, const struct runner *runner);

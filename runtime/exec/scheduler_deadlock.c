@@ -2,18 +2,17 @@
 #include "runtime/exec/scheduler.h"
 
 #include "runtime/kernels/queues/queue.h"
-#include "runtime/kernels/queues/usage.h"
 
-static const char *queue_name(const struct scheduler *scheduler, struct wait wait) {
+static const char *queue_name(const struct scheduler *scheduler, struct run_wait wait) {
     return store_owner(scheduler->env->store, wait.queue)->name;
 }
 
-static void describe_wait(const struct scheduler *scheduler, struct wait wait, struct text *out) {
+static void describe_wait(const struct scheduler *scheduler, struct run_wait wait, struct text *out) {
     const struct queue *queue = queue_peek(scheduler->env->store, wait.queue);
     text_printf(out, "'%s' (%s) waits for %s the queue '%s', which holds ", wait.node->name, wait.node->op->name,
-                wait.for_room ? "room in" : "elements from", queue_name(scheduler, wait));
+                is_wait_for_room(wait) ? "room in" : "elements from", queue_name(scheduler, wait));
     queue_type.describe(&queue->object, out);
-    if (!wait.for_room && queue->spec.min_after_dequeue && queue_size(queue)) {
+    if (!is_wait_for_room(wait) && queue->spec.min_after_dequeue && queue_size(queue)) {
         text_printf(out, " and must keep %zu back (min_after_dequeue) until it is closed",
                     queue->spec.min_after_dequeue);
     }
@@ -21,7 +20,8 @@ static void describe_wait(const struct scheduler *scheduler, struct wait wait, s
 }
 
 // A runner in `state` that could end the wait, or NULL.
-static const struct runner *find_helper(const struct scheduler *scheduler, struct wait wait, enum thread_state state) {
+static const struct runner *find_helper(const struct scheduler *scheduler, struct run_wait wait,
+                                        enum thread_state state) {
     for (const struct runner *runner = scheduler->runners; runner < scheduler->runners + scheduler->count; runner++) {
         if (runner->progress.state == state && runner_can_end_wait(scheduler, runner, wait)) return runner;
     }
@@ -29,10 +29,10 @@ static const struct runner *find_helper(const struct scheduler *scheduler, struc
 }
 
 // A node of the model that would end the wait if it ran, or NULL.
-static const struct node *find_idle_node(const struct scheduler *scheduler, struct wait wait) {
+static const struct node *find_idle_node(const struct scheduler *scheduler, struct run_wait wait) {
     for (size_t i = 0; i < scheduler->model->nodes.count; i++) {
         const struct node *node = scheduler->model->nodes.items[i];
-        if (queue_role_of(node) != (wait.for_room ? QUEUE_DRAINS : QUEUE_FILLS)) continue;
+        if (queue_role_of(node) != (is_wait_for_room(wait) ? QUEUE_DRAINS : QUEUE_FILLS)) continue;
         const struct node *queue = queue_used_by(node);
         resource_id id = 0;
         if (queue && status_ok(queue_slot(scheduler->env, queue, &id)) && id == wait.queue) return node;
@@ -40,8 +40,8 @@ static const struct node *find_idle_node(const struct scheduler *scheduler, stru
     return NULL;
 }
 
-static void describe_cause(const struct scheduler *scheduler, struct wait wait, struct text *out) {
-    const char *verb = wait.for_room ? "dequeues from" : "enqueues to";
+static void describe_cause(const struct scheduler *scheduler, struct run_wait wait, struct text *out) {
+    const char *verb = is_wait_for_room(wait) ? "dequeues from" : "enqueues to";
     const struct runner *unstarted = find_helper(scheduler, wait, THREAD_NOT_STARTED);
     const struct runner *ready = find_helper(scheduler, wait, THREAD_READY);
     const struct runner *finished = find_helper(scheduler, wait, THREAD_FINISHED);
@@ -63,7 +63,7 @@ gdbg_status *scheduler_explain_deadlock(const struct scheduler *scheduler, const
     AUTO_FREE bool *seen = NULL;
     TRY(NEW(seen, scheduler->count));
     SCOPED(text) message = {0};
-    struct wait first = wait_of(run), wait = first;
+    struct run_wait first = run_wait_at(run, 0), wait = first;
     for (;;) {
         describe_wait(scheduler, wait, &message);
         const struct runner *runner = find_helper(scheduler, wait, THREAD_BLOCKED);
@@ -71,13 +71,13 @@ gdbg_status *scheduler_explain_deadlock(const struct scheduler *scheduler, const
             describe_cause(scheduler, wait, &message);
             break;
         }
-        text_printf(&message, "%s could %s it, but ", runner->name, wait.for_room ? "drain" : "fill");
+        text_printf(&message, "%s could %s it, but ", runner->name, is_wait_for_room(wait) ? "drain" : "fill");
         if (seen[runner - scheduler->runners]) {
             text_add(&message, "the waits go round in a circle");
             break;
         }
         seen[runner - scheduler->runners] = true;
-        wait = wait_of(runner->progress.run);
+        wait = run_wait_at(runner->progress.run, 0);
     }
     TRY(text_status(&message));
     gdbg_status *status = status_new(GDBG_DEADLOCK, "%s", text_string(&message));

@@ -2,7 +2,6 @@
 #include "runtime/exec/scheduler.h"
 
 #include "runtime/kernels/queues/queue.h"
-#include "runtime/kernels/queues/usage.h"
 
 enum { PLENTY_OF_ELEMENTS = 128 };
 
@@ -98,11 +97,6 @@ gdbg_status *runner_plan(const struct scheduler *scheduler, struct runner *runne
     return NULL;
 }
 
-struct wait wait_of(const struct run *run) {
-    const struct node *node = run_next_node(run);
-    return (struct wait){node, run_blocked_on(run), queue_role_of(node) == QUEUE_FILLS};
-}
-
 bool runner_is_far_ahead(const struct scheduler *scheduler, const struct runner *runner) {
     if (runner->progress.completed == 0) return false;
     for (size_t i = 0; i < runner->uses.count; i++) {
@@ -113,13 +107,13 @@ bool runner_is_far_ahead(const struct scheduler *scheduler, const struct runner 
     return false;
 }
 
-bool runner_can_end_wait(const struct scheduler *scheduler, const struct runner *runner, struct wait wait) {
-    unsigned roles = QUEUE_CLOSES | (wait.for_room ? QUEUE_DRAINS : QUEUE_FILLS);
+bool runner_can_end_wait(const struct scheduler *scheduler, const struct runner *runner, struct run_wait wait) {
+    unsigned roles = QUEUE_CLOSES | (is_wait_for_room(wait) ? QUEUE_DRAINS : QUEUE_FILLS);
     for (size_t i = 0; i < runner->uses.count; i++) {
         if (runner->uses.items[i].queue == wait.queue && runner->uses.items[i].roles & roles) return true;
     }
     // Whatever its op does, it closes its queue when it ends. That is not worth unbounded memory.
-    return !wait.for_room && runner->queue == wait.queue && !runner_is_far_ahead(scheduler, runner);
+    return !is_wait_for_room(wait) && runner->queue == wait.queue && !runner_is_far_ahead(scheduler, runner);
 }
 
 gdbg_status *runner_progress_copy(struct runner_progress *to, const struct runner_progress *from) {

@@ -123,7 +123,7 @@ struct thread_info session_thread(const struct session *session, size_t index) {
         .enqueue = runner->enqueue,
         .run = progress->run,
         .completed_runs = progress->completed,
-        .waits_on = blocked ? store_owner(session->env.store, run_blocked_on(progress->run)) : NULL,
+        .waits_on = blocked ? store_owner(session->env.store, run_wait_at(progress->run, 0).queue) : NULL,
         .error = progress->error,
     };
 }

@@ -1,0 +1,1 @@
+unit_tests += files('scheduler_test.c')
