@@ -9,6 +9,7 @@ enum {
     BLOCK_DEPTH = 256,
     BLOCK_SIZE = 128 * BLOCK_DEPTH, // elements of `b` that are packed at once
     UNPACKED_DEPTH = 32,            // few enough rows of `b` for the processor to follow each as a stream
+    PREFETCH_ROWS = 8,
     SLAB = 2 * STRIP,               // rows of `a` that are gathered at once
     TRANSPOSED_SLAB = 16 * STRIP,
     SLACK = 2, // rows that a slab takes on rather than leave to a slab of their own
@@ -54,7 +55,9 @@ AVX2 static inline void store_some(float *to, __m256 values, size_t count) {
 AVX2 static void pack_rows(float *to, const float *from, size_t stride, size_t depth, size_t columns) {
     size_t whole = columns / PANEL * PANEL, rest = columns - whole;
     for (size_t k = 0; k < depth; k++, from += stride, to += PANEL) {
+        const float *ahead = k + PREFETCH_ROWS < depth ? from + PREFETCH_ROWS * stride : from;
         for (size_t j = 0; j < whole; j += PANEL) {
+            __builtin_prefetch(ahead + j);
             _mm256_storeu_ps(to + j * depth, _mm256_loadu_ps(from + j));
             _mm256_storeu_ps(to + j * depth + LANES, _mm256_loadu_ps(from + j + LANES));
         }
