@@ -29,8 +29,8 @@ static gdbg_status *lrn_prepare(struct kernel_setup *setup) {
     return NULL;
 }
 
-CPU_CLONES static void sum_neighbours(float *restrict sums, const float *restrict terms, size_t count, size_t radius) {
-    memcpy(sums, terms, count * sizeof *sums);
+// Adds to each sum the terms within `radius` of it, but not its own.
+CPU_CLONES static void add_neighbours(float *restrict sums, const float *restrict terms, size_t count, size_t radius) {
     for (size_t distance = 1; distance <= MIN(radius, count - 1); distance++) {
         for (size_t i = distance; i < count; i++) sums[i] += terms[i - distance];
         for (size_t i = distance; i < count; i++) sums[i - distance] += terms[i];
@@ -39,8 +39,8 @@ CPU_CLONES static void sum_neighbours(float *restrict sums, const float *restric
 
 static void find_norms(const struct lrn_job *job, const float *x, float *squares, float *norms) {
     struct lrn lrn = job->lrn;
-    for (size_t i = 0; i < job->channels; i++) squares[i] = x[i] * x[i];
-    sum_neighbours(norms, squares, job->channels, lrn.radius);
+    for (size_t i = 0; i < job->channels; i++) norms[i] = squares[i] = x[i] * x[i];
+    add_neighbours(norms, squares, job->channels, lrn.radius);
     for (size_t i = 0; i < job->channels; i++) norms[i] = lrn.bias + lrn.alpha * norms[i];
 }
 
@@ -91,10 +91,17 @@ static void backpropagate_pixels(void *context, struct tile tile) {
     for (size_t at = tile.begin * channels; at < tile.end * channels; at += channels) {
         const float *x = job->x + at, *y = job->y + at, *dy = job->dy + at;
         find_norms(job, x, terms, norms);
-        for (size_t i = 0; i < channels; i++) terms[i] = y[i] / norms[i] * dy[i];
-        sum_neighbours(sums, terms, channels, job->lrn.radius);
+        float *out = job->out + at;
+        for (size_t i = 0; i < channels; i++) terms[i] = y[i] / norms[i];
         invert_norms(norms, channels, job->lrn.beta);
-        for (size_t i = 0; i < channels; i++) job->out[at + i] = dy[i] * norms[i] + factor * x[i] * sums[i];
+        for (size_t i = 0; i < channels; i++) {
+            out[i] = (norms[i] + factor * x[i] * terms[i]) * dy[i];
+            terms[i] *= dy[i];
+            sums[i] = 0;
+        }
+        add_neighbours(sums, terms, channels, job->lrn.radius);
+        if (job->lrn.radius == 0 || channels == 1) continue;
+        for (size_t i = 0; i < channels; i++) out[i] += factor * x[i] * sums[i];
     }
 }
 
