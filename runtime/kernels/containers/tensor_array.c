@@ -111,10 +111,9 @@ static gdbg_status *array_read(struct tensor_array *array, size_t index, gdbg_te
     if (cell->read && traits->clears)
         return INVALID("element %zu of the TensorArray has been read already, and clear_after_read is set", index);
     if (!cell->value) {
-        TRY(status_prefix(
-            element_zeros(traits->dtype, cell->written ? &cell->shape : &traits->element_shape, &cell->value),
-            "element %zu of the TensorArray was never written", index));
-        cell->shape = cell->value->shape;
+        if (!cell->written) cell->shape = traits->element_shape;
+        TRY(status_prefix(element_zeros(traits->dtype, &cell->shape, &cell->value),
+                          "element %zu of the TensorArray was never written", index));
     }
     cell->written = cell->read = true;
     *out = traits->clears ? STEAL(cell->value) : tensor_retain(cell->value);
