@@ -42,10 +42,10 @@ static gdbg_status *need_tensor(struct pruning *pruning, struct edge edge, int *
     return need(pruning, edge.node, feeds && feeds[edge.slot], item);
 }
 
-// Waiting for a placeholder that is fed means waiting for the feed.
+// Waiting for a placeholder that is fed, or for a function's argument, means waiting for the feed.
 static gdbg_status *need_node(struct pruning *pruning, const struct node *node, int *item) {
-    bool fed = facts_of(pruning, node)->feeds && strncmp(node->op->name, "Placeholder", strlen("Placeholder")) == 0;
-    return need(pruning, node, fed, item);
+    bool is_input = node_is(node, "_Arg") || strncmp(node->op->name, "Placeholder", strlen("Placeholder")) == 0;
+    return need(pruning, node, is_input && facts_of(pruning, node)->feeds, item);
 }
 
 static gdbg_status *need_sources(struct pruning *pruning, size_t index) {
