@@ -1,5 +1,7 @@
 #include "runtime/kernels/math/broadcast.h"
 
+#include <assert.h>
+
 // Bit i is set if shapes[i] has more than one element along the axis that is `depth` from the end.
 static unsigned moving_operands(const struct shape *const *shapes, int count, int depth) {
     unsigned moving = 0;
@@ -10,6 +12,7 @@ static unsigned moving_operands(const struct shape *const *shapes, int count, in
 }
 
 gdbg_status *broadcast_plan(const struct shape *const *shapes, int count, struct broadcast *out) {
+    assert(count <= MOST_OPERANDS);
     out->result = *shapes[0];
     for (int i = 1; i < count; i++) TRY(shape_broadcast(&out->result, shapes[i], &out->result));
     size_t spans[MOST_OPERANDS] = {1, 1, 1};

@@ -2,6 +2,7 @@
 
 #include "runtime/kernels/array/move.h"
 
+#include <assert.h>
 #include <stdalign.h>
 
 enum {
@@ -15,7 +16,7 @@ enum {
 struct stage {
     alignas(64) char elements[BLOCK * LARGEST_ELEMENT];
     const char *source;
-    size_t count;
+    size_t count; // 0 while it is empty
 };
 
 // A rectangle of an operand. Within a row the elements either follow each other or repeat.
@@ -51,7 +52,7 @@ CPU_CLONES static void lay_out(char *to, const struct patch *patch, size_t size)
 static inline const void *dense_elements(struct stage *stage, const struct patch *patch, size_t size) {
     if (patch->column_step && (patch->rows == 1 || patch->row_step == patch->columns)) return patch->source;
     size_t count = patch->rows * patch->columns;
-    if (stage->source != patch->source || stage->count < count) {
+    if (stage->count == 0 || stage->source != patch->source || stage->count < count) {
         lay_out(stage->elements, patch, size);
         stage->source = patch->source;
         stage->count = count;
@@ -140,7 +141,8 @@ static void compute_pieces(void *context, struct tile tile) {
     const struct kernel_call *call = job->call;
     const struct broadcast *plan = &job->plan;
     struct stage stages[MOST_OPERANDS];
-    for (int i = 0; i < MOST_OPERANDS; i++) stages[i].source = NULL;
+    for (int i = 0; i < MOST_OPERANDS; i++) stages[i].count = 0;
+    assert(plan->rank >= 2 && call->in_count <= MOST_OPERANDS);
     size_t position[MAX_RANK];
     struct row row;
     row.parameter = parameter_of(call);

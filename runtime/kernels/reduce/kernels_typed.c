@@ -66,14 +66,17 @@ static void find_greatest(int64_t *out, const struct strip *strip) { search(out,
 static void find_least(int64_t *out, const struct strip *strip) { search(out, strip, ELEM_HIGHEST, less); }
 #endif
 
-#define REDUCER(name) .data = &TYPED(reducers).name
+#define REDUCER(name) .data = (&TYPED(reducers).name)
 #define LOOP(name) .loop = (void (*)(void))(name)
 
 const struct kernel_def TYPED(reduce_kernels)[] = {
     {"Sum", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(sum)},
     {"Prod", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(product)},
-    {"Mean", ELEM_DTYPE, reduction_compute, reduction_prepare,
-     .data = ELEM_IS_INTEGER && ELEM_BITS < 64 ? &reducers_i64.mean : &TYPED(reducers).mean},
+#if ELEM_IS_INTEGER && ELEM_BITS < 64
+    {"Mean", ELEM_DTYPE, reduction_compute, reduction_prepare, .data = &reducers_i64.mean},
+#else
+    {"Mean", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(mean)},
+#endif
     {"EuclideanNorm", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(norm)},
     {"BiasAddGrad", ELEM_DTYPE, bias_grad_compute, reduction_prepare, REDUCER(sum)},
     {"Cumsum", ELEM_DTYPE, scan_compute, scan_prepare, LOOP(scan_sums), .data = &(const elem){0}},
