@@ -71,9 +71,9 @@ struct kernel_def {
     const char *type_attr;                               // the attribute that `dtype` matches, if not "T"
     unsigned effects;
     // For a family's shared `compute`, to tell its rows apart.
+    int variant;
     const void *data;
     void (*loop)(void); // cast to and from the family's own type
-    int variant;
 };
 
 // Outputs. Each has the dtype that the node declares, and is call->out[slot] afterwards.
