@@ -1,3 +1,5 @@
+#include "runtime/kernels/codecs/tables.h"
+
 #include "runtime/kernels/registry.h"
 
-const struct kernel_def *const codecs_tables[] = {NULL};
+const struct kernel_def *const codecs_tables[] = {picture_kernels, audio_kernels, NULL};

@@ -1,0 +1,1 @@
+sources += files('bmp.c', 'jpeg.c', 'picture.c', 'png.c', 'wav.c')

@@ -1,0 +1,27 @@
+// Decodes PNG, JPEG and BMP files that are in memory.
+#pragma once
+
+#include "runtime/tensor/tensor.h"
+
+enum picture_format { PICTURE_UNKNOWN, PICTURE_PNG, PICTURE_JPEG, PICTURE_BMP, PICTURE_GIF };
+
+// Judges by the first bytes.
+enum picture_format picture_format_of(struct bytes contents);
+
+// Zeroed options give the file's own channels, at 8 bits and full size.
+struct picture_options {
+    int channels;      // 1 for grey, 3 for RGB, 4 for RGBA
+    bool sixteen_bits; // for a PNG
+    // Keeps TensorFlow's quirks: alpha that is added to a PNG is the file's top sample, even if that is 1, and a BMP
+    // cannot give 1 channel or have bytes to spare.
+    bool as_tensorflow;
+    struct {
+        int ratio; // shrinks each side by 2, 4 or 8
+        bool plain_upscaling, accurate_dct;
+        bool recover_truncated; // carries on as if the file had ended properly
+        float missing_fraction; // of the rows, that a truncated file may lack; they are black
+    } jpeg;
+};
+
+// Gives [height, width, channels] of uint8, or of uint16 for a PNG with `sixteen_bits`.
+MUST_USE gdbg_status *picture_decode(struct bytes contents, const struct picture_options *options, gdbg_tensor **out);

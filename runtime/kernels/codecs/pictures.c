@@ -1,0 +1,78 @@
+// The ops that decode pictures. Whatever their names, all go by the contents, except that a BMP needs DecodeBmp or
+// DecodeImage and DecodeBmp takes nothing else.
+#include "runtime/codecs/picture.h"
+#include "runtime/kernels/codecs/tables.h"
+#include "runtime/tensor/convert.h"
+
+#include <inttypes.h>
+
+enum { TAKES_BMP = 1, TAKES_OTHERS = 2 };
+
+static gdbg_status *prepare_picture(struct kernel_setup *setup) {
+    struct picture_options *options = NULL;
+    TRY(KERNEL_PARAMS(setup, options));
+    int64_t channels = attr_int(setup->node, "channels");
+    if (channels < 0 || channels == 2 || channels > 4)
+        return INVALID("channels must be 0, 1, 3 or 4, not %" PRId64, channels);
+    options->channels = (int)channels;
+    options->as_tensorflow = true;
+    return NULL;
+}
+
+static gdbg_status *prepare_jpeg(struct kernel_setup *setup) {
+    TRY(prepare_picture(setup));
+    const struct node *node = setup->node;
+    struct picture_options *options = setup->params;
+    int64_t ratio = attr_int(node, "ratio");
+    if (ratio != 1 && ratio != 2 && ratio != 4 && ratio != 8)
+        return INVALID("ratio must be 1, 2, 4 or 8, not %" PRId64, ratio);
+    struct bytes method = attr_string(node, "dct_method");
+    options->jpeg.accurate_dct = bytes_is(method, "INTEGER_ACCURATE");
+    if (method.size && !options->jpeg.accurate_dct && !bytes_is(method, "INTEGER_FAST")) {
+        return INVALID("dct_method must be INTEGER_FAST or INTEGER_ACCURATE, not '%.*s'", BYTES_ARGS(method));
+    }
+    options->jpeg.ratio = (int)ratio;
+    options->jpeg.plain_upscaling = !attr_bool(node, "fancy_upscaling");
+    options->jpeg.recover_truncated = attr_bool(node, "try_recover_truncated");
+    options->jpeg.missing_fraction = 1 - attr_float(node, "acceptable_fraction");
+    return NULL;
+}
+
+// Floats go from 0 to 1, and a byte becomes the high half of a uint16.
+static gdbg_status *output_rescaled(struct kernel_call *call, gdbg_tensor *picture) {
+    TRY(tensor_convert(picture, call->out_ports[0].dtype, &call->out[0]));
+    gdbg_tensor *out = call->out[0];
+    if (out->dtype == DT_FLOAT32) {
+        float scale = 1.0F / (picture->dtype == DT_UINT8 ? UINT8_MAX : UINT16_MAX);
+        for (size_t i = 0; i < out->count; i++) ((float *)out->data)[i] *= scale;
+    } else if (out != picture) {
+        for (size_t i = 0; i < out->count; i++) ((uint16_t *)out->data)[i] <<= 8;
+    }
+    return NULL;
+}
+
+static gdbg_status *decode_picture(struct kernel_call *call) {
+    enum dtype dtype = call->out_ports[0].dtype;
+    if (dtype != DT_UINT8 && dtype != DT_UINT16 && (dtype != DT_FLOAT32 || !node_is(call->node, "DecodeImage"))) {
+        return INVALID("cannot decode a picture as %s", dtype_name(dtype));
+    }
+    TRY(kernel_expect_rank(call, 0, 0));
+    struct bytes contents = *(const struct bytes *)call->in[0]->data;
+    bool bmp = picture_format_of(contents) == PICTURE_BMP;
+    if (!(call->def->variant & (bmp ? TAKES_BMP : TAKES_OTHERS))) {
+        return INVALID("the contents are %sa BMP; DecodeImage takes every format", bmp ? "" : "not ");
+    }
+    struct picture_options options = *(const struct picture_options *)call->params;
+    options.sixteen_bits = dtype != DT_UINT8;
+    AUTO(gdbg_tensor) picture = NULL;
+    TRY(picture_decode(contents, &options, &picture));
+    return output_rescaled(call, picture);
+}
+
+const struct kernel_def picture_kernels[] = {
+    {"DecodePng", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_OTHERS},
+    {"DecodeJpeg", DT_ANY, decode_picture, prepare_jpeg, .variant = TAKES_OTHERS},
+    {"DecodeBmp", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_BMP},
+    {"DecodeImage", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_BMP | TAKES_OTHERS},
+    {0},
+};

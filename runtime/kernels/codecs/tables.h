@@ -1,0 +1,5 @@
+#pragma once
+
+#include "runtime/kernels/kernel.h"
+
+extern const struct kernel_def picture_kernels[], audio_kernels[];
