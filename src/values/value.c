@@ -1,5 +1,6 @@
 #include "src/values/value.h"
 
+#include "base/file.h"
 #include "dumps/npy.h"
 #include "src/values/forms.h"
 #include "src/values/scalar.h"
@@ -13,21 +14,42 @@ static gdbg_status *read_npy(const char *path, const struct value_target *target
     return npy_read(path, out);
 }
 
+// A scalar, unless the target is a vector: then a batch of one.
+static gdbg_status *one_string(struct bytes string, const struct value_target *target, gdbg_tensor **out) {
+    return tensor_from(DT_STRING, target->shape.rank == 1 ? SHAPE(1) : SCALAR_SHAPE, &string, out);
+}
+
 static gdbg_status *take_bare_text(const char *text, const struct value_target *target, gdbg_tensor **out) {
-    (void)target;
-    struct bytes string = bytes_of(text);
-    return tensor_from(DT_STRING, SCALAR_SHAPE, &string, out);
+    return one_string(bytes_of(text), target, out);
+}
+
+// For a graph that does its own decoding.
+static gdbg_status *read_undecoded(const char *path, const struct value_target *target, gdbg_tensor **out) {
+    AUTO(mapped_file) file = NULL;
+    TRY(mapped_file_open(path, &file));
+    return one_string(file->bytes, target, out);
 }
 
 // NULL if the text has none of the forms.
 static form_fn *choose_form(const char *text, const struct value_target *target) {
     static const struct {
         const char *extension;
-        form_fn *read;
-    } files[] = {{".npy", read_npy}};
+        form_fn *for_numbers, *for_strings;
+    } files[] = {
+        {".npy", read_npy, read_npy},
+        {".csv", csv_read, csv_read},
+        {".tsv", csv_read, csv_read},
+        {".txt", csv_read, take_bare_text},
+        {".png", picture_read, read_undecoded},
+        {".jpg", picture_read, read_undecoded},
+        {".jpeg", picture_read, read_undecoded},
+        {".bmp", picture_read, read_undecoded},
+        {".wav", NULL, read_undecoded},
+    };
     const char *extension = strrchr(text, '.');
     for (size_t i = 0; extension && i < ARRAY_SIZE(files); i++) {
-        if (strcasecmp(extension, files[i].extension) == 0) return files[i].read;
+        if (strcasecmp(extension, files[i].extension) != 0) continue;
+        return target->dtype == DT_STRING ? files[i].for_strings : files[i].for_numbers;
     }
     if (filler_matches(text)) return filler_parse;
     const char *start = text + strspn(text, " ");

@@ -1,0 +1,1 @@
+unit_tests += files('csv_test.c', 'npy_test.c', 'value_test.c')

@@ -1,0 +1,253 @@
+// CSV files as values: finds the block of data among the titles and headers, and gives it the target's shape.
+#include "base/file.h"
+#include "src/values/cell.h"
+#include "src/values/forms.h"
+#include "src/values/table.h"
+
+#include <strings.h>
+
+struct grid {
+    struct row *rows;
+    size_t height;
+    const struct row *header; // the row just above, or NULL
+};
+
+// Text that is neither a number, a mistyped one nor a word for a missing one.
+static bool is_label(struct bytes cell) {
+    static const char *const missing[] = {"na", "n/a", "null", "none", "?"};
+    for (size_t i = 0; i < ARRAY_SIZE(missing); i++) {
+        if (cell.size == strlen(missing[i]) && strncasecmp(cell.data, missing[i], cell.size) == 0) return false;
+    }
+    if (!cell.size || cell_is_number(cell)) return false;
+    if (*cell.data == '#') return !memchr("!?A", cell.data[cell.size - 1], 3); // a spreadsheet's #DIV/0! and #N/A
+    for (size_t i = 0; i < cell.size; i++) {
+        char letter = (char)(cell.data[i] | 0x20);
+        if (cell.data[i] >= '0' && cell.data[i] <= '9') return false;
+        if (letter >= 'a' && letter <= 'z') return true;
+    }
+    return (unsigned char)*cell.data >= 0x80;
+}
+
+// A header is all labels. A title starts with one, and may hold a date or a count, but is not as wide as the data.
+static bool is_above_data(const struct row *row, size_t data_width) {
+    size_t first = 0, labels = 0, filled = 0;
+    while (first < row->width && !row->cells[first].size) first++;
+    if (first == row->width) return false;
+    for (size_t i = first; i < row->width; i++) {
+        filled += row->cells[i].size != 0;
+        labels += is_label(row->cells[i]);
+    }
+    return labels == filled || (is_label(row->cells[first]) && row->width != data_width);
+}
+
+static bool is_integer(struct bytes cell, size_t value) {
+    char text[24];
+    snprintf(text, sizeof text, "%zu", value);
+    return bytes_is(cell, text);
+}
+
+// pandas and R put the rows' numbers in a first column that has no heading.
+static bool has_row_numbers(const struct row *header, const struct row *rows, size_t height) {
+    if (!height || header->cells[0].size) return false;
+    size_t first = is_integer(rows[0].cells[0], 1);
+    for (size_t i = 0; i < height; i++) {
+        if (rows[i].width < 2 || rows[i].width != header->width || !is_integer(rows[i].cells[0], first + i))
+            return false;
+    }
+    return true;
+}
+
+static bool first_column_is_empty(const struct grid *grid) {
+    for (size_t i = 0; i < grid->height; i++) {
+        if (grid->rows[i].cells[0].size || grid->rows[i].width == 1) return false;
+    }
+    return grid->height;
+}
+
+static void drop_first_column(struct grid *grid) {
+    for (size_t i = 0; i < grid->height; i++) {
+        grid->rows[i].cells++;
+        grid->rows[i].width--;
+    }
+}
+
+static void drop_first_row(struct grid *grid) {
+    grid->header = grid->rows++;
+    grid->height--;
+}
+
+// Whether a row is "0,1,2" and so on, which is how pandas heads columns that have no names.
+static bool counts_columns(const struct row *row, size_t first) {
+    for (size_t i = first; i < row->width; i++) {
+        if (!is_integer(row->cells[i], i - first)) return false;
+    }
+    return true;
+}
+
+// A lone "" stays: that is how a file of one column shows a missing value.
+static void drop_empty_ends(struct grid *grid) {
+    size_t kept = 0;
+    for (size_t i = 0; i < grid->height; i++) {
+        struct row row = grid->rows[i];
+        while (grid->rows[i].width > 1 && row.width && !row.cells[row.width - 1].size) row.width--;
+        if (row.width) grid->rows[kept++] = row;
+    }
+    grid->height = kept;
+}
+
+// Looks for signs that data is missing, or has been taken for the header.
+static gdbg_status *check_header(const struct grid *grid, const struct table *table) {
+    const struct row *header = grid->header;
+    struct bytes last = header->cells[header->width - 1];
+    if (table->separator != ' ' && header->width > grid->rows->width) {
+        return INVALID("line %zu has no value under \"%.*s\"; write a number or nan, or remove that column",
+                       grid->rows->line, BYTES_ARGS(last));
+    }
+    const char *space = memrchr(last.data, ' ', last.size);
+    if (table->separator || header == table->rows.items || !space) return NULL;
+    if (!cell_is_number((struct bytes){space, (size_t)(last.data + last.size - space)})) return NULL;
+    return INVALID("line %zu: \"%.*s\" could be a header or a value; remove the line, or its words", header->line,
+                   BYTES_ARGS(last));
+}
+
+// Drops empty rows and columns, titles, headers and row numbers.
+static gdbg_status *find_numbers(struct grid *grid, const struct table *table) {
+    drop_empty_ends(grid);
+    while (grid->height && is_above_data(grid->rows, grid->rows[grid->height - 1].width)) drop_first_row(grid);
+    if (!grid->height) return INVALID("the file has no numbers");
+    if (counts_columns(grid->rows, 1) && has_row_numbers(grid->rows, grid->rows + 1, grid->height - 1))
+        drop_first_row(grid);
+    if (grid->header) TRY(check_header(grid, table));
+    if (grid->header && has_row_numbers(grid->header, grid->rows, grid->height)) drop_first_column(grid);
+    while (first_column_is_empty(grid)) drop_first_column(grid);
+    return NULL;
+}
+
+static bool is_digits(struct bytes cell, size_t from) {
+    for (size_t i = from; i < cell.size; i++) {
+        if (cell.data[i] < '0' || cell.data[i] > '9') return false;
+    }
+    return cell.size > from;
+}
+
+// Lines such as 1,5 are two columns or one with a decimal comma. They are taken as two unless something suggests one.
+static gdbg_status *check_comma_pairs(const struct grid *grid, const struct shape *wanted) {
+    int64_t width = wanted->rank > 1 ? wanted->dims[wanted->rank - 1] : SHAPE_UNKNOWN;
+    bool one_column = width == 1 || wanted->rank == 0 || (wanted->rank == 1 && grid->height > 1) ||
+                      (width != 2 && grid->header && grid->header->width == 1);
+    const struct row *pair = NULL;
+    for (size_t i = 0; one_column && i < grid->height; i++) {
+        const struct row *row = &grid->rows[i];
+        if (row->width > 2 || !row->cells[0].size || !is_digits(row->cells[0], *row->cells[0].data == '-')) return NULL;
+        if (row->width == 2 && !is_digits(row->cells[1], 0)) return NULL;
+        if (row->width == 2 && !pair) pair = row;
+    }
+    if (!pair) return NULL;
+    return INVALID(
+        "line %zu: \"%.*s,%.*s\" could be one number or two; use decimal points, or semicolons between columns",
+        pair->line, BYTES_ARGS(pair->cells[0]), BYTES_ARGS(pair->cells[1]));
+}
+
+// A first row of 0,1,2 is data unless the row below it is written quite differently.
+static gdbg_status *check_first_row(const struct grid *grid) {
+    const struct row *first = grid->rows;
+    if (grid->header || grid->height < 2 || first->width < 2 || !counts_columns(first, 0)) return NULL;
+    for (size_t i = 0; i < first[1].width; i++) {
+        if (!memchr(first[1].cells[i].data, '.', first[1].cells[i].size)) return NULL;
+    }
+    return INVALID("line %zu: 0, 1 and so on could be a header or data; remove the line, or write 0.0", first->line);
+}
+
+static gdbg_status *check_widths(const struct grid *grid) {
+    const struct row *first = grid->rows;
+    for (const struct row *row = first; row < first + grid->height; row++) {
+        if (row->width == first->width) continue;
+        return INVALID("line %zu, which starts with \"%.*s\", has %zu value%s but line %zu has %zu; fill the gaps, or "
+                       "start notes with \"# \"",
+                       row->line, BYTES_ARGS(row->cells[0]), row->width, row->width == 1 ? "" : "s", first->line,
+                       first->width);
+    }
+    return NULL;
+}
+
+// Each row becomes one element of the first axis. The last open dimension after that takes up the rest.
+static bool fit_rows(int64_t height, int64_t width, const struct shape *wanted, struct shape *out) {
+    *out = *wanted;
+    out->dims[0] = height;
+    int64_t *open = NULL;
+    for (int i = 1; i < out->rank; i++) {
+        if (out->dims[i] < 0) *(open = &out->dims[i]) = 1;
+        if (out->dims[i] == 0 || width % out->dims[i]) return false;
+        width /= out->dims[i];
+    }
+    if (open) *open = width;
+    return (open || width == 1) && shape_compatible(out, wanted);
+}
+
+static gdbg_status *choose_shape(const struct grid *grid, const struct shape *wanted, struct shape *out) {
+    int64_t height = (int64_t)grid->height, width = (int64_t)grid->rows->width;
+    if (wanted->rank > 0 && fit_rows(height, width, wanted, out)) return NULL;
+    if (wanted->rank > 0 && (height == 1 || width == 1) && fit_rows(width, height, wanted, out)) return NULL;
+    const struct shape wholes[] = {{2, {height, width}}, {3, {1, height, width}}, {4, {1, height, width, 1}}, {0}};
+    for (size_t i = 0; i < ARRAY_SIZE(wholes); i++) {
+        *out = wholes[i];
+        if (shape_compatible(out, wanted) && (out->rank || height * width == 1)) return NULL;
+    }
+    return INVALID("its %zu by %zu values (rows by columns) do not fit shape %s", grid->height, grid->rows->width,
+                   SHAPE_TEXT(wanted));
+}
+
+static unsigned find_decimal_marks(const struct grid *grid, char separator) {
+    unsigned marks = 0;
+    for (const struct row *row = grid->rows; row < grid->rows + grid->height; row++) {
+        for (const struct bytes *cell = row->cells; cell < row->cells + row->width; cell++) {
+            if (marks != MARK_POINT || memchr(cell->data, ',', cell->size)) marks |= cell_decimal_mark(*cell);
+        }
+    }
+    return marks || separator != ';' ? marks : MARK_POINT | MARK_COMMA; // semicolons hint at decimal commas
+}
+
+static gdbg_status *store_cell(struct bytes cell, unsigned marks, gdbg_tensor *tensor, size_t index) {
+    struct scalar value = {DT_STRING, .string = cell};
+    if (tensor->dtype != DT_STRING) TRY(cell_parse_number(cell, marks, &value));
+    // Spreadsheets drop the ".0", so a whole number here may well be a float.
+    if (value.dtype == DT_INT64 && dtype_is_float(tensor->dtype))
+        value = (struct scalar){DT_FLOAT64, .real = (double)value.integer};
+    return scalar_store(&value, tensor, index);
+}
+
+static gdbg_status *store_cells(const struct grid *grid, unsigned marks, gdbg_tensor *tensor) {
+    size_t index = 0;
+    for (const struct row *row = grid->rows; row < grid->rows + grid->height; row++) {
+        for (size_t i = 0; i < row->width; i++) {
+            TRY(status_prefix(store_cell(row->cells[i], marks, tensor, index++), "line %zu, value %zu", row->line,
+                              i + 1));
+        }
+    }
+    return tensor_seal(tensor);
+}
+
+static gdbg_status *parse_csv(struct bytes contents, const struct value_target *target, gdbg_tensor **out) {
+    bool numeric = target->dtype != DT_STRING;
+    SCOPED(table) table = {0};
+    TRY(table_parse(contents, numeric, &table));
+    struct grid grid = {table.rows.items, table.rows.count};
+    if (!grid.height) return INVALID("the file has no rows");
+    if (numeric) TRY(find_numbers(&grid, &table));
+    if (numeric && table.separator == ',') TRY(check_comma_pairs(&grid, &target->shape));
+    if (numeric) TRY(check_first_row(&grid));
+    TRY(check_widths(&grid));
+    struct shape shape = {0};
+    TRY(choose_shape(&grid, &target->shape, &shape));
+    AUTO(gdbg_tensor) tensor = NULL;
+    TRY(tensor_new(target->dtype ? target->dtype : DT_FLOAT32, &shape, &tensor));
+    TRY(store_cells(&grid, numeric ? find_decimal_marks(&grid, table.separator) : 0, tensor));
+    *out = STEAL(tensor);
+    return NULL;
+}
+
+gdbg_status *csv_read(const char *path, const struct value_target *target, gdbg_tensor **out) {
+    AUTO(mapped_file) file = NULL;
+    TRY(mapped_file_open(path, &file));
+    return status_prefix(parse_csv(file->bytes, target, out), "%s", path);
+}
