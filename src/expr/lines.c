@@ -53,7 +53,7 @@ gdbg_status *lines_restore(struct thread_pool *pool, const struct lines *lines, 
     return NULL;
 }
 
-void reader_start(struct reader *reader, const struct lines *lines, size_t line, enum dtype dtype) {
+void line_start(struct line_reader *reader, const struct lines *lines, size_t line, enum dtype dtype) {
     reader->tensor = lines->tensor;
     reader->dtype = dtype;
     reader->position = line * lines->length;
@@ -61,7 +61,7 @@ void reader_start(struct reader *reader, const struct lines *lines, size_t line,
     reader->count = 0;
 }
 
-bool reader_next(struct reader *reader) {
+bool line_next(struct line_reader *reader) {
     reader->position += reader->count;
     reader->count = MIN(BLOCK, reader->end - reader->position);
     if (!reader->count) return false;

@@ -20,8 +20,8 @@ MUST_USE gdbg_status *lines_new_reduced(const struct lines *lines, struct operan
 // Moves the axes of a result that is laid out like `lines->tensor` back to where they were.
 MUST_USE gdbg_status *lines_restore(struct thread_pool *pool, const struct lines *lines, gdbg_tensor **result);
 
-// Reads a line a block at a time: `for (reader_start(&reader, ...); reader_next(&reader);)`.
-struct reader {
+// Reads a line a block at a time: `for (line_start(&reader, ...); line_next(&reader);)`.
+struct line_reader {
     const gdbg_tensor *tensor;
     enum dtype dtype;
     size_t position, end; // of the block's first element, and past the line's last, in the tensor
@@ -29,8 +29,8 @@ struct reader {
     union block block;
 };
 
-void reader_start(struct reader *reader, const struct lines *lines, size_t line, enum dtype dtype);
-bool reader_next(struct reader *reader);
+void line_start(struct line_reader *reader, const struct lines *lines, size_t line, enum dtype dtype);
+bool line_next(struct line_reader *reader);
 
 // Added to a reduction's `variant`.
 enum { SKIPS_NAN = 1 << 8 };

@@ -11,7 +11,7 @@ enum { LOWEST = 1, GIVES_INDEX = 2 };
 #define NAN_KEY UINT64_MAX
 
 // Element `i` of a reader's block as an integer that sorts as the element does, with NaN last.
-static inline uint64_t order_key(const struct reader *reader, size_t i) {
+static inline uint64_t order_key(const struct line_reader *reader, size_t i) {
     uint64_t bits = (uint64_t)reader->block.integer[i];
     if (reader->dtype != DT_FLOAT64) return reader->dtype == DT_UINT64 ? bits : bits ^ SIGN_BIT;
     if (isnan(reader->block.real[i])) return NAN_KEY;
@@ -27,8 +27,8 @@ static gdbg_status *expect_real_numbers(const struct call *call) {
 static size_t find_extreme(const struct lines *lines, size_t line, int variant) {
     uint64_t flip = variant & LOWEST ? UINT64_MAX : 0, best_key = 0;
     size_t best = SIZE_MAX;
-    struct reader reader;
-    for (reader_start(&reader, lines, line, lane_dtype(lane_of(lines->tensor->dtype))); reader_next(&reader);) {
+    struct line_reader reader;
+    for (line_start(&reader, lines, line, lane_dtype(lane_of(lines->tensor->dtype))); line_next(&reader);) {
         for (size_t i = 0; i < reader.count; i++) {
             uint64_t key = order_key(&reader, i);
             if (key == NAN_KEY && reader.dtype == DT_FLOAT64) {
@@ -173,8 +173,8 @@ static int compare_entries(const void *first, const void *second, void *tensor) 
 
 static void sort_line(const struct lines *lines, size_t line, struct entry *entries) {
     struct entry *entry = entries;
-    struct reader reader;
-    for (reader_start(&reader, lines, line, lane_dtype(lane_of(lines->tensor->dtype))); reader_next(&reader);) {
+    struct line_reader reader;
+    for (line_start(&reader, lines, line, lane_dtype(lane_of(lines->tensor->dtype))); line_next(&reader);) {
         for (size_t i = 0; i < reader.count; i++) {
             *entry++ = (struct entry){reader.dtype == DT_STRING ? 0 : order_key(&reader, i), reader.position + i};
         }

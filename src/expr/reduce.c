@@ -27,7 +27,7 @@ static union total neutral_total(enum lane lane, bool multiplies) {
 }
 
 // Replaces each element of the block with the total so far.
-static void accumulate(struct reader *reader, enum lane lane, bool multiplies, union total *total) {
+static void accumulate(struct line_reader *reader, enum lane lane, bool multiplies, union total *total) {
     union block *block = &reader->block;
     union total now = *total;
     for (size_t i = 0; i < reader->count; i++) {
@@ -44,7 +44,7 @@ static void accumulate(struct reader *reader, enum lane lane, bool multiplies, u
 }
 
 // Puts `value` in place of each NaN that the reduction skips, and counts the other elements.
-static size_t mask_nan(const struct reduction *reduction, struct reader *reader, double value) {
+static size_t mask_nan(const struct reduction *reduction, struct line_reader *reader, double value) {
     size_t kept = reader->count;
     for (size_t i = 0; reduction->skips_nan && i < reader->count; i++) {
         if (!isnan(reader->block.real[i])) continue;
@@ -57,8 +57,8 @@ static size_t mask_nan(const struct reduction *reduction, struct reader *reader,
 static union total line_total(const struct reduction *reduction, size_t line, size_t *count) {
     bool multiplies = reduction->kind == PRODUCT;
     union total total = neutral_total(reduction->lane, multiplies);
-    struct reader reader;
-    for (reader_start(&reader, reduction->lines, line, lane_dtype(reduction->lane)); reader_next(&reader);) {
+    struct line_reader reader;
+    for (line_start(&reader, reduction->lines, line, lane_dtype(reduction->lane)); line_next(&reader);) {
         *count += mask_nan(reduction, &reader, multiplies);
         accumulate(&reader, reduction->lane, multiplies, &total);
     }
@@ -68,8 +68,8 @@ static union total line_total(const struct reduction *reduction, size_t line, si
 static double line_variance(const struct reduction *reduction, size_t line) {
     size_t count = 0;
     double sum = line_total(reduction, line, &count).real, mean = sum / (double)count, squares = 0;
-    struct reader reader;
-    for (reader_start(&reader, reduction->lines, line, DT_FLOAT64); reader_next(&reader);) {
+    struct line_reader reader;
+    for (line_start(&reader, reduction->lines, line, DT_FLOAT64); line_next(&reader);) {
         mask_nan(reduction, &reader, mean);
         for (size_t i = 0; i < reader.count; i++)
             squares += (reader.block.real[i] - mean) * (reader.block.real[i] - mean);
@@ -80,8 +80,8 @@ static double line_variance(const struct reduction *reduction, size_t line) {
 
 static double line_norm(const struct reduction *reduction, size_t line) {
     double order = reduction->parameter, total = order == -INFINITY ? INFINITY : 0;
-    struct reader reader;
-    for (reader_start(&reader, reduction->lines, line, DT_FLOAT64); reader_next(&reader);) {
+    struct line_reader reader;
+    for (line_start(&reader, reduction->lines, line, DT_FLOAT64); line_next(&reader);) {
         for (size_t i = 0; i < reader.count; i++) {
             double x = fabs(reader.block.real[i]);
             if (!isinf(order)) {
@@ -177,8 +177,8 @@ static gdbg_status *cumulate(struct call *call) {
     bool multiplies = call->function->variant == PRODUCT;
     for (size_t line = 0; lines.length && line < lines.count; line++) {
         union total total = neutral_total(lane, multiplies);
-        struct reader reader;
-        for (reader_start(&reader, &lines, line, lane_dtype(lane)); reader_next(&reader);) {
+        struct line_reader reader;
+        for (line_start(&reader, &lines, line, lane_dtype(lane)); line_next(&reader);) {
             accumulate(&reader, lane, multiplies, &total);
             convert_elements(element_at(call->out.tensor, reader.position), result, &reader.block, reader.dtype,
                              reader.count);
