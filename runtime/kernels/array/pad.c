@@ -27,7 +27,7 @@ struct padding {
 };
 
 static gdbg_status *read_padding(struct kernel_call *call, struct padding *padding) {
-    padding->inner = padding->outer = call->in[0]->shape;
+    *padding = (struct padding){call->in[0]->shape, call->in[0]->shape};
     TRY(margins_read(call, 1, padding->inner.rank, padding->margins));
     for (int i = 0; i < padding->inner.rank; i++) {
         padding->outer.dims[i] += padding->margins[i].before + padding->margins[i].after;
@@ -53,10 +53,9 @@ static void fill_margins(struct thread_pool *pool, gdbg_tensor *out, const struc
     struct strided_box box;
     box.rank = filled->shape.rank;
     for (int i = 0; i < box.rank; i++) {
-        box.axes[i] =
-            (struct strided_axis){filled->shape.dims[i], filled->steps[i], filler.constant ? 0 : filled->steps[i]};
+        int64_t to_step = filled->steps[i], mirrored_step = i == axis ? -to_step : to_step;
+        box.axes[i] = (struct strided_axis){filled->shape.dims[i], to_step, filler.constant ? 0 : mirrored_step};
     }
-    box.axes[axis].from_step *= -1;
     int64_t size = filled->shape.dims[axis], step = filled->steps[axis];
     const struct {
         int64_t size, to, from;

@@ -187,7 +187,7 @@ static gdbg_status *read_shifts(struct kernel_call *call, int64_t shifts[MAX_RAN
 // Each shifted axis from `axis` on parts the box in two: what moves along, and what wraps round.
 static void roll_from(struct kernel_call *call, const int64_t *shifts, int axis, int64_t to, int64_t from,
                       struct strided_box *box) {
-    if (axis == box->rank) {
+    if (axis >= box->rank) {
         copy_box(call, to, from, box);
         return;
     }
