@@ -15,8 +15,8 @@ static gdbg_status *check_notation(const struct node *node, enum dtype dtype) {
     bool scientific = attr_bool(node, "scientific"), shortest = attr_bool(node, "shortest");
     if (!dtype_is_numeric(dtype) && dtype != DT_STRING)
         return INVALID("%s cannot be written as text", dtype_name(dtype));
-    if (!dtype_is_float(dtype) && !dtype_is_complex(dtype) &&
-        (scientific || shortest || attr_int(node, "precision") >= 0))
+    bool has_precision = attr_int(node, "precision") >= 0 && dtype != DT_STRING;
+    if (!dtype_is_float(dtype) && !dtype_is_complex(dtype) && (scientific || shortest || has_precision))
         return INVALID("precision, scientific and shortest do not apply to %s", dtype_name(dtype));
     return scientific && shortest ? INVALID("scientific and shortest cannot both be set") : NULL;
 }
@@ -59,6 +59,7 @@ static void add_element(struct text *out, const struct as_string_params *params,
                         size_t index) {
     if (tensor->dtype == DT_STRING) {
         struct bytes string = tensor_strings(tensor)[index];
+        if (params->width > 0 && params->precision >= 0) string.size = MIN(string.size, (size_t)params->precision);
         size_t padding = (size_t)params->width - MIN((size_t)params->width, string.size);
         bool pads_right = params->format[1] == '-';
         text_repeat(out, ' ', pads_right ? 0 : padding);

@@ -119,6 +119,8 @@ static gdbg_status *substring(struct bytes string, int64_t position, int64_t len
     int64_t size = length_in(string, characters);
     if (position < -size || position > size)
         return INVALID("pos %lld is outside the string '%.*s'", (long long)position, BYTES_ARGS(string));
+    if (characters && position < 0 && length < 0)
+        return INVALID("len is %lld, but must not be negative when pos is", (long long)length);
     size_t begin = skip_units(string, 0, (uint64_t)(position < 0 ? position + size : position), characters);
     uint64_t units = characters && length < 0 ? 0 : (uint64_t)length;
     *out = bytes_between(string, begin, skip_units(string, begin, units, characters));
