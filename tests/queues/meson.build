@@ -1,1 +1,1 @@
-unit_tests += files('scheduler_test.c')
+unit_tests += files('data_file_test.c', 'scheduler_test.c')
