@@ -100,7 +100,7 @@ gdbg_status *session_run(struct session *session, const struct run_request *requ
     TRY(run_resume(run, NULL, session->scheduler.interrupt, &state));
     if (state == RUN_BLOCKED) TRY(session_resume(session, run, NULL, &state));
     if (state != RUN_FINISHED) return status_new(GDBG_CANCELLED, "interrupted");
-    for (size_t i = 0; i < request->fetch_count; i++) results[i] = tensor_retain(run_results(run)[i]);
+    for (size_t i = 0; results && i < request->fetch_count; i++) results[i] = tensor_retain(run_results(run)[i]);
     return NULL;
 }
 
