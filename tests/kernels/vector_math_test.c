@@ -1,6 +1,7 @@
 // The vector maths against libm, in long double.
 #include "runtime/kernels/math/vector_math.h"
 #include "runtime/tensor/half.h"
+#include "runtime/threads/float_mode.h"
 #include "tests/support/check.h"
 
 #include <float.h>
@@ -29,9 +30,9 @@ static float sample(size_t index) {
     return isnormal(any) ? any : 0.5F;
 }
 
-// `want` has been rounded to the dtype. What is too small to be a normal number may be flushed.
+// `want` has been rounded to the dtype. Near underflow, its last digits are flushed away.
 static void check_close(const char *name, double x, double got, double want, double epsilon, double smallest) {
-    bool close = isfinite(want) ? fabs(got - want) <= MOST_ULPS * epsilon * fabs(want) + smallest
+    bool close = isfinite(want) ? fabs(got - want) <= MOST_ULPS * epsilon * fabs(want) + smallest / epsilon
                                 : got == want || (isnan(got) && isnan(want));
     if (!close) check_failed(__FILE__, __LINE__, "%s(%.9g) is %.17g, not %.17g", name, x, got, want);
 }
@@ -55,6 +56,17 @@ static void float64_functions_agree_with_libm(void **state) {
         function->f64(values, values, SAMPLES);
         for (size_t i = 0; i < SAMPLES; i++)
             check_close(function->name, sample(i), values[i], (double)function->exact(sample(i)), DBL_EPSILON, DBL_MIN);
+    }
+}
+
+static void pow_agrees_with_libm(void **state) {
+    (void)state;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        for (size_t j = 0; j < SAMPLES; j += j < 12 ? 1 : 101) {
+            float base = sample(i), exponent = sample(j), power = 0;
+            vector_pow_f32(&power, &base, &exponent, 1);
+            check_close("pow", base, power, (float)powl(base, exponent), FLT_EPSILON, FLT_MIN);
+        }
     }
 }
 
@@ -85,9 +97,11 @@ static void tanh_and_erf_never_pass_one(void **state) {
 }
 
 int main(void) {
+    float_mode_flush_denormals(); // as kernels run
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(float32_functions_agree_with_libm),
         cmocka_unit_test(float64_functions_agree_with_libm),
+        cmocka_unit_test(pow_agrees_with_libm),
         cmocka_unit_test(a_result_does_not_depend_on_its_place_in_the_array),
         cmocka_unit_test(tanh_and_erf_never_pass_one),
     };

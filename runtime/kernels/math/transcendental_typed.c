@@ -27,6 +27,8 @@ ROW_LOOP(sinh, elem, MATH(sinh)(x[i]))
 ROW_LOOP(cosh, elem, MATH(cosh)(x[i]))
 ROW_LOOP(asinh, elem, MATH(asinh)(x[i]))
 ROW_LOOP(acosh, elem, MATH(acosh)(x[i]))
+// With denormals flushed, SLEEF's is wrong for huge and for tiny operands.
+ROW_LOOP(atan2, elem, MATH(atan2)(x[i], y[i]))
 
 UNARY_LOOP(log_gamma)
 UNARY_LOOP(digamma)
@@ -57,7 +59,7 @@ const struct kernel_def TYPED(transcendental_kernels)[] = {
     {VECTOR_MATH("Asin", asin)},
     {VECTOR_MATH("Acos", acos)},
     {VECTOR_MATH("Atan", atan)},
-    {VECTOR_MATH("Atan2", atan2)},
+    {SCALAR_MATH("Atan2", atan2)},
     {SCALAR_MATH("Sinh", sinh)},
     {SCALAR_MATH("Cosh", cosh)},
     {VECTOR_MATH("Tanh", tanh)},

@@ -45,7 +45,6 @@ static inline lanes acos_lanes(lanes x) { return SLEEF(acos, u10)(x); }
 static inline lanes atan_lanes(lanes x) { return SLEEF(atan, u10)(x); }
 static inline lanes atanh_lanes(lanes x) { return SLEEF(atanh, u10)(x); }
 static inline lanes pow_lanes(lanes a, lanes b) { return SLEEF(pow, u10)(a, b); }
-static inline lanes atan2_lanes(lanes a, lanes b) { return SLEEF(atan2, u10)(a, b); }
 
 #if ELEM_BITS == 32
 

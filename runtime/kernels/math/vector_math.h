@@ -1,6 +1,6 @@
 // Transcendental functions over arrays, in the widest instructions that the CPU has. Equal inputs give equal outputs
-// wherever they lie in an array, errors are within 8 units in the last place, and NaN and Inf come out as from libm.
-// `out` may be an input, but must not otherwise overlap one.
+// wherever they lie in an array, NaN and Inf come out as from libm, and errors are within 8 units in the last place
+// except near underflow. `out` may be an input, but must not otherwise overlap one.
 //
 //   void vector_exp_f32(float *out, const float *in, size_t count);
 //   void vector_pow_f64(double *out, const double *a, const double *b, size_t count);
@@ -14,7 +14,7 @@
 #define VECTOR_UNARY_FUNCTIONS(X)                                             \
     X(exp) X(expm1) X(log) X(log1p) X(tanh) X(sigmoid) X(softplus) X(erf) X(erfc) \
     X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(atanh)
-#define VECTOR_BINARY_FUNCTIONS(X) X(pow) X(atan2)
+#define VECTOR_BINARY_FUNCTIONS(X) X(pow)
 // clang-format on
 
 #define VECTOR_DECLARE_UNARY(name)                                       \
