@@ -19,11 +19,6 @@ static void *png_allocate(png_structp png, png_alloc_size_t size) {
     return memory_alloc(size, 1);
 }
 
-static void png_release(png_structp png, void *block) {
-    (void)png;
-    free(block);
-}
-
 static void png_append(png_structp png, png_bytep data, size_t size) { text_append(png_get_io_ptr(png), data, size); }
 
 static void png_give_up(png_structp png, const char *message) {
@@ -48,8 +43,8 @@ static bool write_png(png_structp png, png_infop info, const struct picture *pic
 
 // With a checked picture, all that can go wrong is memory.
 static gdbg_status *add_png(const struct picture *picture, struct text *out) {
-    png_structp png = png_create_write_struct_2(PNG_LIBPNG_VER_STRING, NULL, png_give_up, png_give_up, NULL,
-                                                png_allocate, png_release);
+    png_structp png =
+        png_create_write_struct_2(PNG_LIBPNG_VER_STRING, NULL, png_give_up, png_give_up, NULL, png_allocate, NULL);
     png_infop info = png_create_info_struct(png);
     bool written = info && write_png(png, info, picture, out);
     png_destroy_write_struct(&png, &info);
