@@ -93,11 +93,21 @@ static gdbg_status *report_lacking(struct model *model, const struct node *first
                             model->checkpoint, count, first->name, count > 1 ? ", ..." : "");
 }
 
+// A saver stores a mutable table as NAME-keys and NAME-values, and only running it can put them back.
+static gdbg_status *report_table(struct model *model, struct bytes key) {
+    struct bytes suffix = bytes_of("-keys");
+    if (key.size <= suffix.size) return NULL;
+    struct bytes name = {key.data, key.size - suffix.size};
+    if (!bytes_equal((struct bytes){key.data + name.size, suffix.size}, suffix)) return NULL;
+    return model_add_notice(model, "only variables are restored, so the table '%.*s' stays empty", BYTES_ARGS(name));
+}
+
 static gdbg_status *store_variables(struct restorer *restorer) {
     struct model *model = restorer->model;
     TRY(NEW(restorer->restored, model->nodes.count));
     for (size_t i = 0; i < restorer->links.count; i++) {
-        if (restorer->links.items[i].variable) TRY(store_variable(restorer, &restorer->links.items[i]));
+        const struct saver_link *link = &restorer->links.items[i];
+        TRY(link->variable ? store_variable(restorer, link) : report_table(model, link->request.key));
     }
     const struct node *first_lacking = NULL;
     size_t lacking = 0;

@@ -25,7 +25,7 @@ gdbg_status *startup_add(struct model *model, const struct startup_draft *draft,
     if (!draft->targets.count) return NULL;
     struct arena *arena = &model->arena;
     struct startup_run run = {
-        .purpose = purpose,
+        .purpose = arena_printf(arena, "%s: %s", model->path, purpose),
         .targets = arena_copy(arena, draft->targets.items, draft->targets.count, sizeof *run.targets),
         .feeds = arena_copy(arena, draft->feeds.items, draft->feeds.count, sizeof *run.feeds),
         .values = arena_copy(arena, draft->values.items, draft->values.count, sizeof *run.values),
@@ -33,6 +33,6 @@ gdbg_status *startup_add(struct model *model, const struct startup_draft *draft,
         .feed_count = draft->feeds.count,
         .optional = optional,
     };
-    TRY(ALLOCATED(run.targets && run.feeds && run.values));
+    TRY(ALLOCATED(run.purpose && run.targets && run.feeds && run.values));
     return VEC_PUSH(&model->startup_runs, run);
 }

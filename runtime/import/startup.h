@@ -14,6 +14,6 @@ void startup_draft_free(struct startup_draft *draft);
 MUST_USE gdbg_status *startup_feed_path(struct model *model, struct startup_draft *draft, struct edge tensor,
                                         const char *path);
 
-// Adds the run to the model, unless it has no targets. `purpose` must last as long as the model.
+// Adds the run to the model, unless it has no targets.
 MUST_USE gdbg_status *startup_add(struct model *model, const struct startup_draft *draft, const char *purpose,
                                   bool optional);
