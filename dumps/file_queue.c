@@ -56,6 +56,7 @@ static int write_file(const struct file_job *job) {
     const char *name = NULL;
     int folder = folder_cursor_enter(cursor, job->path.data, &name);
     if (folder < 0) return errno;
+    if (job->replaces) unlinkat(folder, name, 0);
     if (job->twin.size && linkat(cursor->base, job->twin.data, folder, name, 0) == 0) return 0;
     int file = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0) return errno;
@@ -200,5 +201,5 @@ void file_queue_wait(struct file_queue *queue) {
 
 gdbg_status *run_output_status(const struct run_output *output) {
     const gdbg_status *failure = output->failure;
-    return failure ? status_new(failure->code, "%s", failure->message) : NULL;
+    return failure ? status_copy(failure) : NULL;
 }

@@ -20,6 +20,7 @@ struct file_job {
     struct bytes head, tail;
     gdbg_tensor *holder; // of `tail`, which alone is not copied
     bool held_anyway;    // so waiting for it would save no memory
+    bool replaces;       // a file of an earlier job
 };
 
 struct file_queue;

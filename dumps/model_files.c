@@ -54,7 +54,7 @@ gdbg_status *model_files_prepare(struct model_files *files, const struct dump *d
     files->graph_feeds.count = 0;
     for (size_t i = 0; i < dump->feeds.count; i++) TRY(VEC_PUSH(&files->graph_feeds, dump->feeds.items[i]));
     SCOPED(text) contents = {0};
-    tfdbg_encode_graph(dump, &contents);
+    tfdbg_encode_graph(dump, NULL, &contents);
     return set_contents(&files->graph_file, &contents);
 }
 

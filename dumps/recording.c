@@ -167,6 +167,19 @@ void recording_close(struct written_run *run) {
     free(recording);
 }
 
+// Gives each device a graph of its own nodes, in place of the whole one.
+static gdbg_status *partition_graph(struct written_run *run) {
+    struct recording *recording = run->recording;
+    for (size_t i = 0; i < recording->devices.count; i++) {
+        const char *device = recording->devices.items[i];
+        layout_graph_path(&recording->path, bytes_of(device), recording->start);
+        text_truncate(&recording->head, 0);
+        tfdbg_encode_graph(run->dump, device, &recording->head);
+        TRY(submit(run, (struct file_job){.head = text_bytes(&recording->head), .replaces = true}));
+    }
+    return NULL;
+}
+
 static gdbg_status *write_end(struct written_run *run, const char *error) {
     struct dump *dump = run->dump;
     struct index_item item = {ITEM_END};
@@ -174,6 +187,7 @@ static gdbg_status *write_end(struct written_run *run, const char *error) {
         item.strings[END_ERROR] = bytes_of(error);
         TRY(ALLOCATED(dump->error = arena_string(&dump->storage->arena, bytes_of(error))));
     }
+    if (run->recording->devices.count > 1 && dump->entries.count) TRY(partition_graph(run));
     file_queue_wait(run->writer->queue);
     index_add_item(&run->recording->items, &item);
     TRY(submit(run, (struct file_job){0}));

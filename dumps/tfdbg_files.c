@@ -86,7 +86,7 @@ gdbg_status *tfdbg_find_tensor(struct bytes file, struct bytes *out) {
 // The graph
 
 struct flat_node {
-    const char *name;
+    const char *name, *device;
     bool fed;
 };
 
@@ -110,7 +110,7 @@ static void add_flat_node(const struct node *node, const struct flat_node *flat,
     wire_end(out, start);
 }
 
-static gdbg_status *add_flat_graph(const struct dump *dump, struct text *out) {
+static gdbg_status *add_flat_graph(const struct dump *dump, const char *device, struct text *out) {
     const struct model *model = dump->model;
     SCOPED(arena) arena = {0};
     struct flat_node *flat = NULL;
@@ -118,13 +118,19 @@ static gdbg_status *add_flat_graph(const struct dump *dump, struct text *out) {
     for (size_t i = 0; i < model->nodes.count; i++)
         TRY(ALLOCATED(flat[i].name = disk_name_of(model->nodes.items[i], &arena)));
     for (size_t i = 0; i < dump->feeds.count; i++) flat[dump->feeds.items[i].node->id].fed = true;
-    for (size_t i = 0; i < model->nodes.count; i++) add_flat_node(model->nodes.items[i], flat, out);
+    const struct dump_entry *entries = dump->entries.items;
+    for (size_t i = 0; device && i < dump->entries.count; i++)
+        flat[entries[i].tensor.node->id].device = entries[i].device;
+    for (size_t i = 0; i < model->nodes.count; i++) {
+        if (!device || strcmp(device, flat[i].device ? flat[i].device : entries[0].device) == 0)
+            add_flat_node(model->nodes.items[i], flat, out);
+    }
     return NULL;
 }
 
-void tfdbg_encode_graph(const struct dump *dump, struct text *out) {
+void tfdbg_encode_graph(const struct dump *dump, const char *device, struct text *out) {
     size_t start = wire_begin(out, EVENT_GRAPH);
-    if (!status_ok(add_flat_graph(dump, out))) out->failed = true;
+    if (!status_ok(add_flat_graph(dump, device, out))) out->failed = true;
     wire_end(out, start);
 }
 

@@ -13,9 +13,10 @@ struct bytes tfdbg_encode_tensor(const struct dump_entry *entry, const gdbg_tens
 // Finds the encoded TensorProto in a tensor's file.
 MUST_USE gdbg_status *tfdbg_find_tensor(struct bytes file, struct bytes *out);
 
-// Every node of the model, those of functions too, in one graph and under its disk name. A fed node has no inputs
-// there: TensorFlow's reader would want them dumped before it.
-void tfdbg_encode_graph(const struct dump *dump, struct text *out);
+// The model's nodes, those of functions too, in one graph and under their disk names. A fed node has no inputs there:
+// TensorFlow's reader would want them dumped before it. It also wants each node on one device, so `device`, unless
+// NULL, keeps those whose entries it has; nodes without any go with the first entry.
+void tfdbg_encode_graph(const struct dump *dump, const char *device, struct text *out);
 
 void tfdbg_encode_metadata(const struct dump *dump, uint64_t time, struct text *out);
 
