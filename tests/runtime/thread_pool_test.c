@@ -1,0 +1,96 @@
+#include "runtime/threads/float_mode.h"
+#include "runtime/threads/pool.h"
+#include "runtime/threads/thread.h"
+#include "tests/support/check.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+enum { THREADS = 4, MOST_ITEMS = 1000 };
+
+// cmocka's assertions belong to the test's own thread, so tiles only count what is wrong.
+struct tally {
+    struct thread_pool *pool;
+    size_t count, grain;
+    uint64_t flushing;
+    int visits[MOST_ITEMS];
+    atomic_bool busy[THREADS];
+    atomic_int faults;
+};
+
+static void count_tile(void *context, struct tile tile) {
+    struct tally *tally = context;
+    tally->faults += atomic_exchange(&tally->busy[tile.worker], true);
+    tally->faults += tile.begin % tally->grain || tile.end != MIN(tile.begin + tally->grain, tally->count);
+    tally->faults += (float_mode_get() & FLOAT_MODE_FLUSH) != tally->flushing;
+    for (size_t i = tile.begin; i < tile.end; i++) tally->visits[i]++;
+    tally->busy[tile.worker] = false;
+}
+
+static int faults_of(struct thread_pool *pool, size_t count, size_t grain) {
+    struct tally tally = {pool, count, grain, float_mode_get() & FLOAT_MODE_FLUSH};
+    parallel_for(pool, count, grain, count_tile, &tally);
+    for (size_t i = 0; i < MOST_ITEMS; i++) tally.faults += tally.visits[i] != (i < count);
+    return tally.faults;
+}
+
+static struct thread_pool *pool_of(int threads) {
+    struct thread_pool *pool = NULL;
+    assert_ok(thread_pool_new(threads, &pool));
+    return pool;
+}
+
+static void every_tile_is_done_once_in_the_callers_float_mode(void **state) {
+    (void)state;
+    for (int threads = 0; threads <= THREADS; threads++) {
+        AUTO(thread_pool) pool = threads ? pool_of(threads) : NULL;
+        assert_int_equal(thread_pool_size(pool), MAX(threads, 1));
+        for (size_t count = 0; count <= MOST_ITEMS; count += 7) {
+            uint64_t mode = count % 2 ? float_mode_flush_denormals() : float_mode_get();
+            int faults = faults_of(pool, count, 1 + count % 23);
+            float_mode_set(mode);
+            assert_int_equal(faults, 0);
+        }
+    }
+}
+
+static void nest(void *context, struct tile tile) {
+    struct tally *outer = context;
+    outer->faults += faults_of(outer->pool, 100 + tile.begin, 3);
+}
+
+static void *call_repeatedly(void *context) {
+    struct tally *tally = context;
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    tally->faults += !sigismember(&blocked, SIGINT);
+    for (int i = 0; i < 50; i++) parallel_for(tally->pool, 8, 1, nest, tally);
+    return NULL;
+}
+
+static void calls_may_nest_and_come_from_several_threads(void **state) {
+    (void)state;
+    AUTO(thread_pool) pool = pool_of(THREADS);
+    struct tally tally = {pool};
+    pthread_t callers[2];
+    for (size_t i = 0; i < ARRAY_SIZE(callers); i++)
+        assert_ok(thread_start(&callers[i], "caller", call_repeatedly, &tally));
+    for (size_t i = 0; i < ARRAY_SIZE(callers); i++) pthread_join(callers[i], NULL);
+    assert_int_equal(tally.faults, 0);
+}
+
+static void absurd_numbers_of_threads_are_refused(void **state) {
+    (void)state;
+    struct thread_pool *pool = NULL;
+    assert_fails(thread_pool_new(-1, &pool), GDBG_INVALID_ARGUMENT, "-1 threads");
+    assert_fails(thread_pool_new(100000, &pool), GDBG_INVALID_ARGUMENT, "100000 threads");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_tile_is_done_once_in_the_callers_float_mode),
+        cmocka_unit_test(calls_may_nest_and_come_from_several_threads),
+        cmocka_unit_test(absurd_numbers_of_threads_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
