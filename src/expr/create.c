@@ -26,16 +26,16 @@ static gdbg_status *fill(struct call *call) {
     bool like = call->function->variant & LIKE;
     struct shape shape = call->in[0].tensor->shape;
     if (!like) TRY(operand_ints(call->in[0], "shape", &shape));
-    SCOPED(operand) value = operand_share(variant == FULL ? call->in[1] : (struct operand){0});
-    if (variant != FULL) TRY(operand_from_double(variant == ONES, &value));
-    enum dtype dtype = (like ? call->in[0] : value).tensor->dtype;
+    struct operand *value = &call->in[variant == FULL ? 1 : 2]; // zeros and ones have that place to spare
+    if (variant != FULL) TRY(operand_from_double(variant == ONES, value));
+    enum dtype dtype = (like ? call->in : value)->tensor->dtype;
     TRY(operand_dtype(call->in[variant == FULL ? 2 : 1], &dtype));
     if (variant == ZEROS && dtype == DT_STRING) {
         TRY(tensor_zeros(dtype, &shape, &call->out.tensor));
         return tensor_seal(call->out.tensor);
     }
-    TRY(operand_convert(&value, dtype));
-    return tensor_broadcast(call->pool, value.tensor, &shape, &call->out.tensor);
+    TRY(operand_convert(value, dtype));
+    return tensor_broadcast(call->pool, value->tensor, &shape, &call->out.tensor);
 }
 
 static gdbg_status *new_progression(double start, double step, int64_t count, gdbg_tensor **out) {

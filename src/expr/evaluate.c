@@ -8,6 +8,7 @@ struct evaluation {
 
 // An error of the term's own, rather than of one below it.
 #define BLAME(evaluation, term, status) expr_blame((evaluation)->expr, (term)->source, status)
+#define REFUSE(evaluation, term, reason) status_certain(BLAME(evaluation, term, INVALID(reason)))
 
 // `*out` may hold a reference even after a failure.
 static gdbg_status *evaluate(const struct evaluation *evaluation, const struct term *term, struct operand *out);
@@ -79,12 +80,11 @@ static gdbg_status *evaluate_logic(const struct evaluation *evaluation, const st
     return BLAME(evaluation, term, APPLY(evaluation->scope->pool, term->function->name, out, right));
 }
 
-static bool is_one_string(const gdbg_tensor *tensor) { return tensor->dtype == DT_STRING && tensor->shape.rank == 0; }
-
 static gdbg_status *find_in_array(struct thread_pool *pool, struct operand wanted, struct operand *array, bool *found) {
-    if (is_one_string(wanted.tensor) && is_one_string(array->tensor)) {
-        const struct bytes *part = wanted.tensor->data, *whole = array->tensor->data;
-        *found = memmem(whole->data, whole->size, part->data, part->size) != NULL;
+    if (array->tensor->dtype == DT_STRING && array->tensor->shape.rank == 0) {
+        struct bytes part = {0}, whole = *(const struct bytes *)array->tensor->data;
+        TRY(operand_string(wanted, "what is looked for in a string", &part));
+        *found = memmem(whole.data, whole.size, part.data, part.size) != NULL;
         return NULL;
     }
     TRY(APPLY(pool, "equal", array, wanted));
@@ -154,9 +154,9 @@ static gdbg_status *evaluate(const struct evaluation *evaluation, const struct t
     switch (term->kind) {
     case TERM_CONSTANT:
         *out = operand_share(term->constant);
-        return out->tensor ? NULL : BLAME(evaluation, term, INVALID("None is only for subscripts and arguments"));
+        return out->tensor ? NULL : REFUSE(evaluation, term, "None is only for subscripts and arguments");
     case TERM_TENSOR:
-        if (!scope->tensor) return BLAME(evaluation, term, INVALID("tensors cannot be named here"));
+        if (!scope->tensor) return REFUSE(evaluation, term, "tensors cannot be named here");
         return scope->tensor(scope->context, term->reference, &out->tensor);
     case TERM_VARIABLE:
         TRY(scope->variable(scope->context, term->variable, &out->tensor));

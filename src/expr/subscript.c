@@ -49,8 +49,8 @@ static gdbg_status *take_slice(struct selection *selection, const struct operand
     int64_t size = selection->source->shape.dims[selection->axis], source_step = selection->steps[selection->axis++];
     int64_t step = 1;
     TRY(operand_int(parts[2], "a slice's step", &step));
-    if (step == 0) return INVALID("a slice's step cannot be 0");
     step = MIN(MAX(step, -size - 1), size + 1);
+    if (step == 0) return INVALID("a slice's step cannot be 0");
     bool backwards = step < 0;
     int64_t start = backwards ? size : 0, stop = backwards ? -size - 1 : size;
     TRY(operand_int(parts[0], "a slice's start", &start));

@@ -48,7 +48,7 @@ static bool read_with_mark(const char *text, char mark, struct scalar *out) {
 
 // The set of marks under which a cell is a number, and that number under each.
 static unsigned read_cell(struct bytes cell, struct scalar *with_point, struct scalar *with_comma) {
-    char text[LONGEST_NUMBER + 1];
+    char text[LONGEST_NUMBER + 1] = "";
     if (!simplify(cell, text)) return 0;
     return (read_with_mark(text, '.', with_point) ? MARK_POINT : 0) |
            (read_with_mark(text, ',', with_comma) ? MARK_COMMA : 0);

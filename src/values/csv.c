@@ -19,7 +19,7 @@ static bool is_label(struct bytes cell) {
         if (cell.size == strlen(missing[i]) && strncasecmp(cell.data, missing[i], cell.size) == 0) return false;
     }
     if (!cell.size || cell_is_number(cell)) return false;
-    if (*cell.data == '#') return !memchr("!?A", cell.data[cell.size - 1], 3); // a spreadsheet's #DIV/0! and #N/A
+    if (*cell.data == '#') return !strchr("!?A", cell.data[cell.size - 1]); // a spreadsheet's #DIV/0! and #N/A
     for (size_t i = 0; i < cell.size; i++) {
         char letter = (char)(cell.data[i] | 0x20);
         if (cell.data[i] >= '0' && cell.data[i] <= '9') return false;

@@ -43,7 +43,7 @@ static gdbg_status *output_rescaled(struct kernel_call *call, gdbg_tensor *pictu
     TRY(tensor_convert(picture, call->out_ports[0].dtype, &call->out[0]));
     gdbg_tensor *out = call->out[0];
     if (out->dtype == DT_FLOAT32) {
-        float scale = 1.0F / (picture->dtype == DT_UINT8 ? UINT8_MAX : UINT16_MAX);
+        float scale = picture->dtype == DT_UINT8 ? 1.0F / UINT8_MAX : 1.0F / UINT16_MAX;
         for (size_t i = 0; i < out->count; i++) ((float *)out->data)[i] *= scale;
     } else if (out != picture) {
         for (size_t i = 0; i < out->count; i++) ((uint16_t *)out->data)[i] <<= 8;
