@@ -26,8 +26,11 @@ subdir('proto')
 subdir('runtime')
 subdir('dumps')
 subdir('src')
+subdir('ui')
 
 core = static_library('core', sources, link_whole: parts, kwargs: common + {'dependencies': libraries})
 core_dep = declare_dependency(link_with: core, dependencies: libraries, include_directories: include_directories('.'))
+
+gdbg = executable('gdbg', app_sources, dependencies: core_dep, install: true)
 
 subdir('tests')

@@ -58,19 +58,31 @@ gdbg_status *status_format_errno(int error, const char *format, ...) {
     return status_from_text(code_of_errno(error), &message);
 }
 
+static gdbg_status *reword(gdbg_status *status, struct text *message) {
+    if (status == &no_memory || message->failed) return status;
+    free((char *)status->message);
+    status->message = STEAL(message->data);
+    return status;
+}
+
+gdbg_status *status_extend(gdbg_status *status, const char *format, ...) {
+    SCOPED(text) message = {0};
+    text_add(&message, status->message);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&message, format, arguments);
+    va_end(arguments);
+    return reword(status, &message);
+}
+
 gdbg_status *status_prepend(gdbg_status *status, const char *format, ...) {
-    if (status == &no_memory) return status;
     SCOPED(text) message = {0};
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&message, format, arguments);
     va_end(arguments);
     text_printf(&message, ": %s", status->message);
-    if (!message.failed) {
-        free((char *)status->message);
-        status->message = STEAL(message.data);
-    }
-    return status;
+    return reword(status, &message);
 }
 
 gdbg_status *status_detail(gdbg_status *status, enum status_detail detail, const char *value) {

@@ -62,6 +62,9 @@ typedef struct gdbg_status {
         prefixed_ ? status_certain(status_prepend(prefixed_, __VA_ARGS__)) : NULL; \
     })
 
+// Adds to the end of the message of a status that is not NULL, and returns it.
+#define status_append(status, ...) status_certain(status_extend(status, __VA_ARGS__))
+
 // Records a detail unless it is known already or `value` is NULL. Returns `status`.
 gdbg_status *status_detail(gdbg_status *status, enum status_detail detail, const char *value);
 
@@ -82,6 +85,7 @@ const char *status_code_name(gdbg_code code);
 PRINTF_LIKE(2) __attribute__((cold)) gdbg_status *status_format(gdbg_code code, const char *format, ...);
 PRINTF_LIKE(2) __attribute__((cold)) gdbg_status *status_format_errno(int error, const char *format, ...);
 PRINTF_LIKE(2) gdbg_status *status_prepend(gdbg_status *status, const char *format, ...);
+PRINTF_LIKE(2) gdbg_status *status_extend(gdbg_status *status, const char *format, ...);
 gdbg_status *status_shared_no_memory(void);
 
 static inline MUST_USE gdbg_status *status_certain(gdbg_status *status) {

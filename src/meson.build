@@ -1,2 +1,7 @@
+subdir('page')
 subdir('expr')
 subdir('values')
+subdir('debugger')
+subdir('views')
+subdir('commands')
+subdir('app')

@@ -10,8 +10,9 @@ struct run;
 struct execution {
     struct run *run;
     const struct node *node;
-    // After: node->output_count of them, NULL where dead. Borrowed; a reference needs run_dereference.
-    gdbg_tensor *const *outputs;
+    // After: node->output_count of them, NULL where dead. Borrowed; a reference needs run_dereference. The rest of the
+    // run sees what an observer puts here with tensor_replace.
+    gdbg_tensor **outputs;
     bool fed; // the node did not run: the outputs that are there were fed
 };
 
@@ -60,6 +61,21 @@ struct run_wait run_wait_at(const struct run *run, size_t index);
 bool run_take_final_pause(struct run *run);
 // How many nodes it has executed.
 uint64_t run_position(const struct run *run);
+
+// An input of that node, borrowed; NULL if it is dead or gone.
+gdbg_tensor *run_input(const struct run *run, int input);
+// A tensor's latest value if the run still holds it, borrowed; else NULL.
+gdbg_tensor *run_value(const struct run *run, struct edge tensor);
+
+// The canonical order of the graph or function that the run is in.
+struct run_step {
+    const struct node *node; // NULL for the ends of a loop
+    enum { STEP_IS_DONE, STEP_IS_DEAD, STEP_IS_NEXT, STEP_IS_AHEAD } state;
+    bool fed;
+};
+size_t run_step_count(const struct run *run);
+size_t run_next_step(const struct run *run); // run_step_count at the end
+struct run_step run_step_at(const struct run *run, size_t index);
 
 // The calls and loops that the run is inside, the outermost first.
 struct run_frame {

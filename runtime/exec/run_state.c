@@ -101,6 +101,39 @@ bool run_take_final_pause(struct run *run) {
 
 uint64_t run_position(const struct run *run) { return run->position; }
 
+gdbg_tensor *run_input(const struct run *run, int input) {
+    const struct frame *frame = top_frame(run);
+    const struct step *step = &frame->program->steps[frame->cursor];
+    bool exists = step->kind < STEP_LOOP_BEGIN && input < step->input_count;
+    return exists ? frame_slots(run, frame)[step->inputs[input].slot] : NULL;
+}
+
+gdbg_tensor *run_value(const struct run *run, struct edge tensor) {
+    const struct frame *frame = top_frame(run);
+    while (frame->opener && frame->program->graph != tensor.node->graph) frame--;
+    for (const struct step *step = frame->program->steps; step->kind != STEP_RETURN; step++) {
+        if (step->node != tensor.node || tensor.slot >= step->output_count) continue;
+        gdbg_tensor *value = frame_slots(run, frame)[step->first_output + tensor.slot];
+        if (value) return value;
+    }
+    return NULL;
+}
+
+size_t run_step_count(const struct run *run) { return (size_t)top_frame(run)->program->step_count - 1; }
+
+size_t run_next_step(const struct run *run) { return (size_t)top_frame(run)->cursor; }
+
+struct run_step run_step_at(const struct run *run, size_t index) {
+    const struct frame *frame = top_frame(run);
+    const struct step *step = &frame->program->steps[index];
+    uint8_t mark = frame_marks(run, frame)[index];
+    struct run_step described = {step->kind < STEP_LOOP_BEGIN ? step->node : NULL, STEP_IS_AHEAD, step->fed};
+    if ((int)index < frame->turn || (mark & MARK_DONE))
+        described.state = mark & MARK_DEAD ? STEP_IS_DEAD : STEP_IS_DONE;
+    if ((int)index == frame->cursor) described.state = STEP_IS_NEXT;
+    return described;
+}
+
 size_t run_depth(const struct run *run) { return run->frames.count - 1; }
 
 struct run_frame run_frame_at(const struct run *run, size_t depth) {

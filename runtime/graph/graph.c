@@ -80,3 +80,10 @@ const char *node_input_name(const struct node *node, int input) {
     }
     return "input";
 }
+
+bool edge_list_has(const edge_list *edges, struct edge edge) {
+    for (size_t i = 0; i < edges->count; i++) {
+        if (edge_equal(edges->items[i], edge)) return true;
+    }
+    return false;
+}

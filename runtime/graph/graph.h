@@ -61,6 +61,8 @@ static inline bool node_is_placeholder(const struct node *node) {
 static inline enum dtype edge_dtype(struct edge edge) { return edge.node->outputs[edge.slot].dtype; }
 static inline bool edge_equal(struct edge a, struct edge b) { return a.node == b.node && a.slot == b.slot; }
 
+bool edge_list_has(const edge_list *edges, struct edge edge);
+
 enum { MOST_PORTS = 1 << 20 }; // inputs or outputs of one node
 
 // How many of the node's ports an argument of its op stands for.

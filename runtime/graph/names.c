@@ -1,6 +1,7 @@
 #include "runtime/graph/names.h"
 
-static const struct binding *find_binding(const struct signature *signature, const char *key) {
+const struct binding *model_find_binding(const struct model *model, const char *key) {
+    const struct signature *signature = model->signature;
     for (size_t i = 0; signature && i < signature->input_count + signature->output_count; i++) {
         const struct binding *binding =
             i < signature->input_count ? &signature->inputs[i] : &signature->outputs[i - signature->input_count];
@@ -22,7 +23,7 @@ static gdbg_status *no_such_node(const struct model *model, struct bytes name) {
 
 // A signature's key wins over a node of the same name: TensorFlow 2 often has both.
 static gdbg_status *find(const struct model *model, const char *name, struct edge *out) {
-    const struct binding *binding = find_binding(model->signature, name);
+    const struct binding *binding = model_find_binding(model, name);
     if (binding) {
         *out = binding->tensor;
         return NULL;

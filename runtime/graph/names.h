@@ -10,3 +10,6 @@ MUST_USE gdbg_status *model_find_tensor(const struct model *model, const char *n
 
 // A node's name, with or without a slot, or a key of the signature in use.
 MUST_USE gdbg_status *model_find_node(const struct model *model, const char *name, const struct node **out);
+
+// An input or else an output of the signature in use, or NULL.
+const struct binding *model_find_binding(const struct model *model, const char *key);

@@ -15,8 +15,13 @@ static void variable_describe(const struct object *object, struct text *out) {
         text_add(out, "not initialised");
 }
 
-const struct object_type variable_type = {"variable", sizeof(struct variable), variable_copy, variable_destroy,
-                                          variable_describe};
+static size_t variable_weigh(const struct object *object) {
+    const gdbg_tensor *value = ((const struct variable *)object)->value;
+    return value ? tensor_size(value) : 0;
+}
+
+const struct object_type variable_type = {"variable",       sizeof(struct variable), variable_copy,
+                                          variable_destroy, variable_describe,       variable_weigh};
 
 bool node_is_variable(const struct node *node) {
     return node_is(node, "VariableV2") || node_is(node, "VarHandleOp") || node_is(node, "Variable");

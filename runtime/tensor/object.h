@@ -22,6 +22,8 @@ struct object_type {
     void (*destroy)(struct object *object);
     // Says in a few words what it holds: "3 of 32 elements". May be NULL.
     void (*describe)(const struct object *object, struct text *out);
+    // The bytes that it holds beyond `size`, roughly. May be NULL.
+    size_t (*weigh)(const struct object *object);
 };
 
 // A zeroed object of `type`, or NULL.

@@ -152,3 +152,13 @@ void tensor_release(gdbg_tensor *tensor) {
     if (tensor->characters) free(tensor->characters);
     free(tensor);
 }
+
+bool tensor_identical(const gdbg_tensor *a, const gdbg_tensor *b) {
+    if (a == b || !a || !b) return a == b;
+    if (a->dtype != b->dtype || !shape_equal(&a->shape, &b->shape)) return false;
+    if (a->dtype != DT_STRING) return memcmp(a->data, b->data, tensor_size(a)) == 0;
+    for (size_t i = 0; i < a->count; i++) {
+        if (!bytes_equal(((const struct bytes *)a->data)[i], ((const struct bytes *)b->data)[i])) return false;
+    }
+    return true;
+}

@@ -50,6 +50,9 @@ MUST_USE gdbg_status *tensor_unshare(gdbg_tensor **tensor);
 
 static inline size_t tensor_size(const gdbg_tensor *tensor) { return tensor->count * dtype_size(tensor->dtype); }
 
+// Whether the two have the same dtype, shape and bits, or are both NULL.
+bool tensor_identical(const gdbg_tensor *a, const gdbg_tensor *b);
+
 // Both accept NULL.
 static inline gdbg_tensor *tensor_retain(gdbg_tensor *tensor) {
     if (tensor) atomic_fetch_add_explicit(&tensor->references, 1, memory_order_relaxed);

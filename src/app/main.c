@@ -1,0 +1,82 @@
+#include "src/app/arguments.h"
+#include "src/app/signals.h"
+#include "src/debugger/debugger.h"
+#include "ui/console.h"
+
+#include <locale.h>
+
+// Reports an error that no command is to blame for, and gives the exit status that it comes to.
+static int fail(struct console *console, gdbg_status *error, int exit_status) {
+    console_show_error(console, error);
+    if (error->code == GDBG_CANCELLED && signals_interrupt) exit_status = EXIT_INTERRUPTED;
+    status_free(error);
+    return exit_status;
+}
+
+static void converse(const struct arguments *arguments, struct shell *shell, struct console *console) {
+    shell_set_width(shell, console_size().columns);
+    for (size_t i = 0; i < arguments->script.count && !shell_is_done(shell) && !console->output_failed; i++) {
+        const struct script_item *item = &arguments->script.items[i];
+        if (item->is_file)
+            shell_execute_file(shell, item->text);
+        else
+            shell_execute(shell, item->text);
+    }
+    if (arguments->batch && arguments->script.count == 0) shell_run_plainly(shell);
+}
+
+static gdbg_status *write_fetches(const struct debugger *debugger, const char *path, bool has_failed) {
+    if (debugger->has_fetched) return status_prefix(npz_write(path, &debugger->fetched), "--out");
+    return has_failed ? NULL
+                      : status_new(GDBG_FAILED_PRECONDITION, "--out: no run has finished, so %s was not written", path);
+}
+
+static int debug(const struct arguments *arguments, struct console *console) {
+    struct notifier notifier = console_notifier(console);
+    AUTO(debugger) debugger = NULL;
+    bool run_failed = false;
+    gdbg_status *error = arguments->action == ACTION_INSPECT
+                             ? debugger_inspect(&arguments->debugger, &notifier, &debugger)
+                             : debugger_open(&arguments->debugger, &notifier, &debugger, &run_failed);
+    AUTO(shell) shell = NULL;
+    if (!error) error = shell_new(debugger, console_sink(console), &shell);
+    if (error) return fail(console, error, run_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
+
+    converse(arguments, shell, console);
+    int exit_status = shell_exit_status(shell);
+    if (arguments->out) error = write_fetches(debugger, arguments->out, exit_status != 0);
+    AUTO(gdbg_status) closing = debugger_close(debugger);
+    if (!error) error = STEAL(closing);
+    console->json = false; // each command has had its one line
+    int late_status = error ? fail(console, error, EXIT_BAD_INPUT) : 0;
+    return exit_status ? exit_status : late_status;
+}
+
+static int act(int argc, char **argv) {
+    SCOPED(arguments) arguments = {0};
+    gdbg_status *error = arguments_parse(argc, argv, &arguments);
+    struct console console = {.json = arguments.debugger.json, .interrupt = &signals_interrupt};
+    if (error) return fail(&console, error, EXIT_BAD_INPUT);
+    int exit_status = 0;
+    switch (arguments.action) {
+    case ACTION_HELP: arguments_print_help(stdout); break;
+    case ACTION_VERSION: puts("gdbg " GDBG_VERSION); break;
+    default: exit_status = debug(&arguments, &console);
+    }
+    bool output_failed = console.output_failed || fflush(stdout) != 0;
+    if (output_failed) fputs("error: standard output could not be written\n", stderr);
+    return exit_status || !output_failed ? exit_status : EXIT_BAD_INPUT;
+}
+
+int main(int argc, char **argv) {
+    // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started
+    // OpenBLAS, loaded on first use, must start no threads of its own: gdbg's pool calls it on tiles.
+    setenv("OPENBLAS_NUM_THREADS", "1", true);
+    setenv("OMP_NUM_THREADS", "1", true);
+    setlocale(LC_CTYPE, ""); // only this part, so that numbers keep their point
+    // NOLINTEND(concurrency-mt-unsafe)
+    signals_install();
+    int exit_status = act(argc, argv);
+    signals_pass_on();
+    return exit_status;
+}

@@ -1,0 +1,5 @@
+app_sources = files(
+  'arguments.c',
+  'main.c',
+  'signals.c',
+)

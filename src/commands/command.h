@@ -1,0 +1,111 @@
+// Commands are data: one record drives parsing, help, completion and the manual. A handler gets parsed values and fills
+// a page; it never prints.
+#pragma once
+
+#include "src/commands/shell.h"
+#include "src/debugger/debugger.h"
+
+// What an argument holds, which also says how it is completed. Unless noted it is a `const char *`, NULL if not given.
+enum arg_kind {
+    ARG_FLAG,   // bool
+    ARG_NUMBER, // int64_t, at least `least`; `fallback` if not given
+    ARG_CHOICE, // int: the index in `choices`, 0 if not given
+    ARG_REGEX,  // const struct regex *, which matches from the start
+    ARG_FILTER, // const struct filter *
+    ARG_WORD,
+    ARG_PATH,
+    ARG_NODE,
+    ARG_TENSOR,
+    ARG_FEED,
+    ARG_VARIABLE,
+    ARG_SETTING,
+    ARG_THREAD,
+    // These take the rest of the line.
+    ARG_EXPRESSION, // up to the command's next flag; quotes round the whole are dropped
+    ARG_VALUE,      // as typed
+    ARG_COMMAND,
+};
+
+struct command_arg {
+    const char *name; // "--all" or "if" for a flag; "TENSOR" for a positional argument
+    enum arg_kind kind;
+    size_t offset;
+    const char *help;
+    const char *brief;      // "-a"
+    const char *value_name; // of a flag that takes a value
+    const char *choices;    // "a|b"
+    bool optional;          // of a positional argument
+    int64_t least, fallback;
+};
+
+static inline bool arg_is_positional(const struct command_arg *arg) {
+    return arg->name[0] >= 'A' && arg->name[0] <= 'Z';
+}
+
+struct command {
+    const char *name;    // one word, or two: "filter add". NULL ends a table.
+    const char *aliases; // separated by spaces; may be NULL
+    const char *summary;
+    gdbg_status *(*run)(struct shell *shell, const void *args, struct page *page);
+    const struct command_arg *args; // ends with a NULL name; may be NULL
+    size_t args_size;
+    const char *example; // a test runs it on the example model
+    const char *details; // may be NULL
+    bool live;           // needs a model that runs, not dumps
+    bool repeats;        // on an empty line
+    bool navigates;      // its page is not one to come `back` to
+};
+
+// For a command's record.
+#define ARGS(type, ...) (const struct command_arg[]){__VA_ARGS__, {0}}, sizeof(struct type)
+#define NO_ARGS NULL, 0
+
+struct command_group {
+    const char *title;
+    const struct command *const *tables; // ends with NULL
+};
+extern const struct command_group command_groups[]; // ends with a NULL title
+
+// The commands in the order of the help; NULL past the last.
+const struct command *command_at(size_t index);
+
+// The command that `*line` starts with. Moves `*line` past its name.
+MUST_USE gdbg_status *command_find(const char **line, const struct command **out);
+
+// "print_tensor [-a] [-n I] TENSOR".
+void command_write_usage(const struct command *command, struct text *out);
+// The flag that `word` is, or NULL.
+const struct command_arg *command_find_flag(const struct command *command, struct bytes word);
+
+// A parsed line.
+struct invocation {
+    const struct command *command;
+    void *args;
+    const char *redirection; // the file after `>`, or NULL
+    struct arena arena;
+    VEC(struct regex *) regexes;
+};
+
+MUST_USE gdbg_status *invocation_parse(const char *line, const struct filters *filters, struct invocation *out);
+void invocation_free(struct invocation *invocation);
+
+// The length of the word at `text`. A word ends at white space or `>`, except inside quotes and brackets.
+size_t word_length(const char *text);
+
+struct shell {
+    struct debugger *debugger;
+    struct page_sink sink;
+    size_t width;
+    bool interactive, done;
+    int exit_status;
+    int script_depth;
+    bool script_interrupted;
+    char *repeatable; // the line that an empty one stands for
+    FILE *usage_log;
+    VEC(struct page *) visited;
+    size_t visiting;        // in `visited`, plus one
+    struct page *revisited; // set by a command that shows an earlier page in place of its own
+};
+
+// Executes a file of commands. Fails only if it cannot be read.
+MUST_USE gdbg_status *shell_source(struct shell *shell, const char *path);

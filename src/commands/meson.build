@@ -1,0 +1,6 @@
+sources += files(
+  'parse.c',
+  'running.c',
+  'shell.c',
+  'table.c',
+)

@@ -1,0 +1,82 @@
+// Commands that run the model, or change what a run is.
+#include "src/commands/tables.h"
+
+#include "runtime/graph/names.h"
+#include "src/debugger/running.h"
+#include "src/views/run_info_view.h"
+#include "src/views/stop_view.h"
+
+static gdbg_status *run(struct shell *shell, const void *args, struct page *page) {
+    const struct run_order *order = args;
+    if (order->selection.excluded && !order->filter) return INVALID("run: -fenn means nothing without -f");
+    TRY(debugger_run(shell->debugger, order));
+    return stop_view(shell->debugger, &(struct stop_style){shell->width, shell->interactive, order}, page);
+}
+
+static gdbg_status *run_info(struct shell *shell, const void *args, struct page *page) {
+    (void)args;
+    return run_info_view(shell->debugger, page);
+}
+
+struct change_args {
+    const char *tensor, *value;
+};
+
+static gdbg_status *change_job(struct shell *shell, const void *parsed, struct page *page) {
+    const struct change_args *args = parsed;
+    struct edge tensor = {0};
+    TRY(model_find_tensor(shell->debugger->model, args->tensor, &tensor));
+    TRY(debugger_change_job(shell->debugger, tensor, args->value));
+    const struct feed *feed = job_find_feed(driver_next_job(&shell->debugger->driver), tensor);
+    if (args->value) {
+        page_say(page, STYLE_PLAIN, "From the next run on, %s:%d is fed %s %s.", tensor.node->name, tensor.slot,
+                 dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape));
+    } else {
+        page_say(page, STYLE_PLAIN, "From the next run on, %s:%d is fetched.", tensor.node->name, tensor.slot);
+    }
+    return NULL;
+}
+
+static gdbg_status *keep(struct shell *shell, const void *args, struct page *page) {
+    (void)args;
+    debugger_keep_dumps(shell->debugger);
+    const char *root = dump_writer_root(shell->debugger->writer);
+    json_text(page_json(page), "dump_root", root);
+    page_say(page, STYLE_PLAIN, "The dumps%s%s will be kept at exit.", root ? " in " : "", root ? root : "");
+    return NULL;
+}
+
+#define AT(field) offsetof(struct run_order, field)
+
+const struct command running_commands[] = {
+    {"run", "r", "Do the next run, and dump its tensors.", run,
+     ARGS(run_order,
+          {"--times", ARG_NUMBER, AT(times), "Do N runs and dump the last; with -f, at most N.", "-t", "N", .least = 1},
+          {"--till_filter_pass", ARG_FILTER, AT(filter), "Run until some tensor passes the filter, and dump that run.",
+           "-f", "FILTER"},
+          {"--filter_exclude_node_names", ARG_REGEX, AT(selection.excluded), "Nodes that cannot make -f stop.", "-fenn",
+           "RE"},
+          {"--no_debug", ARG_FLAG, AT(unwatched), "Dump nothing.", "-n"},
+          {"--profile", ARG_FLAG, AT(profiled), "Time each node instead of dumping it; see `lp`.", "-p"},
+          {"--node_name_filter", ARG_REGEX, AT(selection.node_name), "Dump and test only nodes with such names.",
+           .value_name = "RE"},
+          {"--op_type_filter", ARG_REGEX, AT(selection.op_type), "Dump and test only such ops.", .value_name = "RE"},
+          {"--tensor_dtype_filter", ARG_REGEX, AT(selection.dtype),
+           "Dump and test only such dtypes (float32, float32_ref).", .value_name = "RE"}),
+     "run -f has_inf_or_nan",
+     "A filter that never passes ends at the program's last run, or after one run if there is no limit and nothing "
+     "changes between runs. "
+     "A run that was not dumped is replayed when its tensors are first asked for.",
+     .live = true},
+    {"run_info", "ri", "Show the run's number, fetches, targets and feeds, and the filters.", run_info, NO_ARGS, "ri"},
+    {"feed", NULL, "Give a tensor a value, from the next run on.", change_job,
+     ARGS(change_args, {"TENSOR", ARG_TENSOR, offsetof(struct change_args, tensor), "Any tensor of the main graph."},
+          {"VALUE", ARG_VALUE, offsetof(struct change_args, value),
+           "A literal, random, zeros, ones, or a .npy, .csv, .png or .jpg file."}),
+     "feed learning_rate 0.1", .live = true},
+    {"fetch", NULL, "Add a tensor to the fetches, from the next run on.", change_job,
+     ARGS(change_args, {"TENSOR", ARG_TENSOR, offsetof(struct change_args, tensor), "Any tensor of the main graph."}),
+     "fetch output/Softmax", .live = true},
+    {"keep", NULL, "Keep the dumps at exit, for `gdbg inspect`.", keep, NO_ARGS, "keep", .live = true},
+    {0},
+};

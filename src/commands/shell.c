@@ -1,0 +1,210 @@
+#include "src/commands/command.h"
+
+#include "base/file.h"
+#include "src/debugger/clock.h"
+#include "src/debugger/running.h"
+#include "src/page/error.h"
+#include "src/views/stop_view.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum { DEFAULT_WIDTH = 100, MOST_VISITED = 10, DEEPEST_SCRIPT = 16 };
+
+gdbg_status *shell_new(struct debugger *debugger, struct page_sink sink, struct shell **out) {
+    AUTO(shell) shell = NULL;
+    TRY(NEW(shell, 1));
+    *shell = (struct shell){debugger, sink, DEFAULT_WIDTH};
+    const char *log = debugger->options->usage_log;
+    if (log) shell->usage_log = fopen(log, "ae");
+    if (log && !shell->usage_log) return status_errno(errno, "--log-usage: cannot append to %s", log);
+    *out = STEAL(shell);
+    return NULL;
+}
+
+static void forget_pages_after(struct shell *shell, size_t count) {
+    while (shell->visited.count > count) page_release(shell->visited.items[--shell->visited.count]);
+}
+
+void shell_free(struct shell *shell) {
+    if (!shell) return;
+    forget_pages_after(shell, 0);
+    free(shell->visited.items);
+    free(shell->repeatable);
+    if (shell->usage_log) fclose(shell->usage_log);
+    free(shell);
+}
+
+void shell_set_interactive(struct shell *shell, struct page_sink sink) {
+    shell->interactive = true;
+    shell->sink = sink;
+}
+
+void shell_set_width(struct shell *shell, size_t columns) { shell->width = columns ? columns : DEFAULT_WIDTH; }
+
+bool shell_is_done(const struct shell *shell) { return shell->done; }
+
+int shell_exit_status(const struct shell *shell) { return shell->exit_status; }
+
+void shell_describe_position(const struct shell *shell, struct text *out) {
+    const struct debugger *debugger = shell->debugger;
+    if (debugger_run_number(debugger)) text_printf(out, "run %" PRIu64, debugger_run_number(debugger));
+    if (!debugger->session) return;
+    if (debugger->driver.phase == PHASE_FAILED)
+        text_add(out, ", failed");
+    else if (debugger->stepper.open)
+        text_add(out, ", stepping");
+}
+
+// Showing pages
+
+static void note_failure(struct shell *shell, int exit_status) {
+    if (shell->interactive) return;
+    if (!shell->exit_status) shell->exit_status = exit_status;
+    shell->done |= exit_status == EXIT_INTERRUPTED;
+}
+
+// Takes over `error`.
+static void show_error(struct shell *shell, gdbg_status *error) {
+    AUTO(gdbg_status) owned = error;
+    struct debugger *debugger = shell->debugger;
+    bool interrupted = owned->code == GDBG_CANCELLED && !debugger->run_has_failed;
+    note_failure(shell, interrupted ? EXIT_INTERRUPTED : debugger->run_has_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
+    AUTO(page) page = NULL;
+    if (!status_ok(page_new(debugger->options->json, &page))) {
+        debugger->notifier->notice(debugger->notifier->context, owned->message);
+        return;
+    }
+    page_add_error(page, owned);
+    if (shell->interactive && debugger->run_has_failed && debugger->stop == STOP_FAILED) failure_view(debugger, page);
+    shell->sink.show(shell->sink.context, page, true);
+}
+
+static void remember_page(struct shell *shell, struct page *page) {
+    forget_pages_after(shell, shell->visiting);
+    if (shell->visited.count == MOST_VISITED) {
+        page_release(shell->visited.items[0]);
+        memmove(shell->visited.items, shell->visited.items + 1, --shell->visited.count * sizeof page);
+    }
+    if (status_ok(VEC_PUSH(&shell->visited, page))) page_retain(page);
+    shell->visiting = shell->visited.count;
+}
+
+static gdbg_status *write_page(const struct page *page, const char *path, const atomic_bool *interrupt) {
+    AUTO(new_file) file = NULL;
+    TRY(new_file_open(path, &file));
+    SCOPED(row) row = {0};
+    for (size_t i = 0; i < page_row_count(page) && !ferror(file->stream); i++) {
+        if (*interrupt) return status_new(GDBG_CANCELLED, "interrupted; %s was not written", path);
+        TRY(page_read_row(page, i, &row));
+        fprintf(file->stream, "%s\n", text_string(&row.text));
+    }
+    return new_file_commit(file);
+}
+
+// Executing
+
+static gdbg_status *invoke(struct shell *shell, const char *line) {
+    struct debugger *debugger = shell->debugger;
+    SCOPED(invocation) invocation = {0};
+    TRY(invocation_parse(line, &debugger->filters, &invocation));
+    const struct command *command = invocation.command;
+    if (command->live && !debugger->session) {
+        return status_new(GDBG_FAILED_PRECONDITION, "`%s` needs a model that runs, and these are only its dumps",
+                          command->name);
+    }
+    if (command->repeats && !shell->script_depth) shell->repeatable = memory_string(bytes_of(line));
+    AUTO(page) page = NULL;
+    TRY(page_new(debugger->options->json, &page));
+    TRY(command->run(shell, invocation.args, page));
+    struct page *shown = shell->revisited ? STEAL(shell->revisited) : page;
+    if (invocation.redirection) TRY(write_page(shown, invocation.redirection, debugger->notifier->interrupt));
+    if (!command->navigates && page_row_count(page)) remember_page(shell, page);
+    shell->sink.show(shell->sink.context, shown, false);
+    return NULL;
+}
+
+static void log_usage(const struct shell *shell, const char *line, double seconds, bool failed) {
+    char when[32];
+    struct tm parts;
+    strftime(when, sizeof when, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &parts));
+    SCOPED(text) printable = {0};
+    text_add_printable(&printable, bytes_of(line));
+    fprintf(shell->usage_log, "%s\t%.6f\t%s\t%s\n", when, seconds, failed ? "failed" : "ok", text_string(&printable));
+    fflush(shell->usage_log);
+}
+
+// Ctrl-C has paused a run, or come too late to stop the command: either way a script goes no further.
+static void note_interrupt(struct shell *shell) {
+    struct debugger *debugger = shell->debugger;
+    bool paused = debugger->session && debugger->driver.interrupted;
+    debugger->driver.interrupted = false;
+    if (!atomic_exchange(debugger->notifier->interrupt, false) && !paused) return;
+    note_failure(shell, EXIT_INTERRUPTED);
+    shell->script_interrupted = shell->script_depth > 0;
+}
+
+void shell_execute(struct shell *shell, const char *line) {
+    line += strspn(line, " \t\r");
+    AUTO_FREE char *previous = STEAL(shell->repeatable);
+    if (!*line && previous && shell->interactive && !shell->script_depth) line = previous;
+    if (!*line || *line == '#') return;
+    shell->debugger->run_has_failed = false;
+    double started = clock_seconds();
+    gdbg_status *error = invoke(shell, line);
+    if (shell->usage_log) log_usage(shell, line, clock_seconds() - started, error != NULL);
+    if (error) show_error(shell, error);
+    note_interrupt(shell);
+}
+
+gdbg_status *shell_source(struct shell *shell, const char *path) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (shell->script_depth == DEEPEST_SCRIPT)
+        return INVALID("%s: scripts are nested more than %d deep", path, DEEPEST_SCRIPT);
+    AUTO(mapped_file) file = NULL;
+    TRY(mapped_file_open(path, &file));
+    AUTO_FREE char *script = memory_string(file->bytes);
+    TRY(ALLOCATED(script));
+    if (strlen(script) != file->bytes.size) return INVALID("%s is not UTF-8 text", path);
+    char *rest = script + (bytes_start_with(file->bytes, bytes_of(byte_order_mark)) ? strlen(byte_order_mark) : 0);
+    shell->script_depth++;
+    while (rest && !shell->done && !shell->script_interrupted) shell_execute(shell, strsep(&rest, "\r\n"));
+    if (--shell->script_depth == 0) shell->script_interrupted = false;
+    shell->debugger->run_has_failed = false;
+    return NULL;
+}
+
+void shell_execute_file(struct shell *shell, const char *path) {
+    gdbg_status *error = shell_source(shell, path);
+    if (error) show_error(shell, error);
+}
+
+static gdbg_status *run_plainly(struct shell *shell, struct page *page) {
+    struct debugger *debugger = shell->debugger;
+    TRY(debugger_run(debugger, &(struct run_order){.times = MAX(debugger->options->runs, 1), .unwatched = true}));
+    return results_view(debugger, shell->width, page);
+}
+
+static void show_own_page(struct shell *shell, gdbg_status *(*fill)(struct shell *shell, struct page *page)) {
+    AUTO(page) page = NULL;
+    gdbg_status *error = page_new(shell->debugger->options->json, &page);
+    if (!error) error = fill(shell, page);
+    if (error)
+        show_error(shell, error);
+    else
+        shell->sink.show(shell->sink.context, page, false);
+    note_interrupt(shell);
+}
+
+void shell_run_plainly(struct shell *shell) {
+    if (shell->debugger->session)
+        show_own_page(shell, run_plainly);
+    else
+        shell_execute(shell, "lt");
+}
+
+static gdbg_status *greet(struct shell *shell, struct page *page) {
+    return greeting_view(shell->debugger, shell->width, page);
+}
+
+void shell_greet(struct shell *shell) { show_own_page(shell, greet); }

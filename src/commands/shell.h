@@ -1,0 +1,51 @@
+// All that a front end knows of the debugger: it sends command lines and gets pages.
+#pragma once
+
+#include "src/page/page.h"
+
+#include <stdio.h>
+
+enum { EXIT_FINDING = 1, EXIT_BAD_INPUT = 2, EXIT_RUN_FAILED = 3, EXIT_INTERRUPTED = 130 };
+
+struct page_sink {
+    // The page is borrowed; retain it to keep it, and release it before the shell.
+    void (*show)(void *context, struct page *page, bool failed);
+    void *context;
+};
+
+struct debugger;
+struct shell;
+
+MUST_USE gdbg_status *shell_new(struct debugger *debugger, struct page_sink sink, struct shell **out);
+void shell_free(struct shell *shell);
+DEFINE_AUTO(shell, shell_free)
+
+// Says that a person is typing from now on: pages hint at what to do next, an empty line repeats a step, and mistakes
+// do not count towards the exit status.
+void shell_set_interactive(struct shell *shell, struct page_sink sink);
+void shell_set_width(struct shell *shell, size_t columns);
+
+// Each shows one page for each command, a failed one too.
+void shell_execute(struct shell *shell, const char *line);
+void shell_execute_file(struct shell *shell, const char *path);
+// Does the program's runs unwatched, and shows the last one's fetches.
+void shell_run_plainly(struct shell *shell);
+// Shows what has been opened and what to type first.
+void shell_greet(struct shell *shell);
+
+// Whether `quit` has been given, or a script was interrupted.
+bool shell_is_done(const struct shell *shell);
+int shell_exit_status(const struct shell *shell);
+
+// Where the debugger is, in a few words: "run 3, before loss/Log". Empty before the first run.
+void shell_describe_position(const struct shell *shell, struct text *out);
+
+// What the word that ends `line` could become. A zeroed one is empty.
+struct completions {
+    size_t word_start;
+    bool paths; // it names a file, which the front end completes
+    VEC(const char *) words;
+    struct arena arena;
+};
+MUST_USE gdbg_status *shell_complete(const struct shell *shell, const char *line, struct completions *out);
+void completions_free(struct completions *completions);

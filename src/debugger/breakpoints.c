@@ -1,0 +1,254 @@
+#include "src/debugger/breakpoints.h"
+
+#include "src/debugger/find.h"
+#include "src/debugger/native.h"
+
+// The set
+
+static const char *const condition_variables[] = {"run", "iteration", NULL};
+
+// Starts capturing each tensor that stands between backquotes, since the run may release it before the test.
+static gdbg_status *add_captures(struct breakpoints *breakpoints, const struct model *model, const char *condition) {
+    for (const char *open = strchr(condition, '`'), *close = NULL; open && (close = strchr(open + 1, '`'));
+         open = strchr(close + 1, '`')) {
+        const char *name = arena_string(&breakpoints->strings, (struct bytes){open + 1, (size_t)(close - open - 1)});
+        TRY(ALLOCATED(name));
+        if (find_variable(model, name)) continue;
+        AUTO_FREE node_list nodes = {0};
+        int slot = 0;
+        TRY(find_nodes(model, name, &nodes, &slot));
+        for (size_t i = 0; i < nodes.count; i++) {
+            if (MAX(slot, 0) >= nodes.items[i]->output_count) return INVALID("there is no tensor '%s'", name);
+            TRY(VEC_PUSH(&breakpoints->captures, (struct capture){nodes.items[i], MAX(slot, 0)}));
+        }
+    }
+    return NULL;
+}
+
+gdbg_status *breakpoints_set_condition(struct breakpoints *breakpoints, const struct model *model,
+                                       struct breakpoint *breakpoint, const char *condition) {
+    AUTO(expr) test = NULL;
+    if (condition) {
+        TRY(expr_parse(condition, condition_variables, &test));
+        TRY(add_captures(breakpoints, model, condition));
+        TRY(ALLOCATED(condition = arena_string(&breakpoints->strings, bytes_of(condition))));
+    }
+    expr_free(breakpoint->test);
+    breakpoint->test = STEAL(test);
+    breakpoint->condition = condition;
+    breakpoints->stale = true;
+    return NULL;
+}
+
+gdbg_status *breakpoints_add(struct breakpoints *breakpoints, const struct model *model,
+                             struct breakpoint *breakpoint) {
+    TRY(VEC_RESERVE(&breakpoints->items, 1));
+    TRY(ALLOCATED(breakpoint->place = arena_string(&breakpoints->strings, bytes_of(breakpoint->place))));
+    TRY(breakpoints_set_condition(breakpoints, model, breakpoint, breakpoint->condition));
+    breakpoint->number = ++breakpoints->made;
+    breakpoint->enabled = true;
+    breakpoints->items.items[breakpoints->items.count++] = *breakpoint;
+    breakpoint->nodes.items = NULL;
+    return NULL;
+}
+
+void breakpoints_enable(struct breakpoints *breakpoints, struct breakpoint *breakpoint, bool enabled) {
+    breakpoint->enabled = enabled;
+    breakpoints->stale = true;
+    tensor_release(STEAL(breakpoint->seen));
+}
+
+void breakpoints_remove(struct breakpoints *breakpoints, struct breakpoint *breakpoint) {
+    free(breakpoint->nodes.items);
+    expr_free(breakpoint->test);
+    tensor_release(breakpoint->seen);
+    size_t after = --breakpoints->items.count - (size_t)(breakpoint - breakpoints->items.items);
+    memmove(breakpoint, breakpoint + 1, after * sizeof *breakpoint);
+    breakpoints->stale = true;
+    if (breakpoints->items.count) return;
+    breakpoints_forget_values(breakpoints);
+    breakpoints->captures.count = 0;
+}
+
+struct breakpoint *breakpoints_find(const struct breakpoints *breakpoints, int64_t number) {
+    for (size_t i = 0; i < breakpoints->items.count; i++) {
+        if (breakpoints->items.items[i].number == number) return &breakpoints->items.items[i];
+    }
+    return NULL;
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return (*(const struct node *const *)a)->id - (*(const struct node *const *)b)->id;
+}
+
+// The nodes are in the order of their ids.
+static bool stops_at(const struct breakpoint *breakpoint, const struct node *node) {
+    return breakpoint->enabled && breakpoint->nodes.count &&
+           bsearch(&node, breakpoint->nodes.items, breakpoint->nodes.count, sizeof node, compare_ids);
+}
+
+const struct breakpoint *breakpoints_at(const struct breakpoints *breakpoints, const struct node *node) {
+    for (size_t i = 0; i < breakpoints->items.count; i++) {
+        if (stops_at(&breakpoints->items.items[i], node)) return &breakpoints->items.items[i];
+    }
+    return NULL;
+}
+
+void breakpoints_forget_values(struct breakpoints *breakpoints) {
+    for (size_t i = 0; i < breakpoints->captures.count; i++)
+        tensor_release(STEAL(breakpoints->captures.items[i].value));
+}
+
+static void forget_hit(struct breakpoints *breakpoints) {
+    tensor_release(breakpoints->hit.old_value);
+    tensor_release(breakpoints->hit.new_value);
+    breakpoints->hit = (struct hit){0};
+}
+
+void breakpoints_free(struct breakpoints *breakpoints) {
+    while (breakpoints->items.count)
+        breakpoints_remove(breakpoints, &breakpoints->items.items[breakpoints->items.count - 1]);
+    forget_hit(breakpoints);
+    free(breakpoints->items.items);
+    free(breakpoints->captures.items);
+    free(breakpoints->watches);
+    arena_free(&breakpoints->strings);
+    *breakpoints = (struct breakpoints){0};
+}
+
+// Conditions
+
+struct evaluation {
+    const struct breakpoints *breakpoints;
+    const struct event *event;
+    bool too_early; // it named a tensor that has not been computed
+};
+
+static gdbg_status *read_counter(void *context, size_t index, gdbg_tensor **out) {
+    const struct event *event = ((const struct evaluation *)context)->event;
+    int64_t value = index == 0 ? (int64_t)event->driver->at.run : run_iteration(event->run);
+    return tensor_from(DT_INT64, SCALAR_SHAPE, &value, out);
+}
+
+static gdbg_status *read_tensor(void *context, const char *reference, gdbg_tensor **out) {
+    struct evaluation *evaluation = context;
+    const struct event *event = evaluation->event;
+    const struct model *model = session_model(event->driver->session);
+    const struct node *variable = find_variable(model, reference);
+    gdbg_tensor *value = NULL;
+    if (variable) TRY(variable_value(event->driver->session, variable, &value));
+    int slot = 0;
+    struct bytes name = tensor_name_split(bytes_of(reference), &slot);
+    for (size_t i = 0; !variable && i < evaluation->breakpoints->captures.count; i++) {
+        const struct capture *capture = &evaluation->breakpoints->captures.items[i];
+        if (capture->slot != MAX(slot, 0) || !node_answers_to(capture->node, name)) continue;
+        gdbg_tensor *candidate =
+            capture->value ? capture->value : run_value(event->run, (struct edge){capture->node, capture->slot});
+        if (candidate && (!value || capture->node->graph == event->node->graph))
+            value = run_dereference(event->run, candidate);
+    }
+    evaluation->too_early = !value;
+    if (!value) return status_new(GDBG_NOT_FOUND, "`%s` has no value yet", reference);
+    *out = tensor_retain(value);
+    return NULL;
+}
+
+// As in gdb, a condition that cannot be evaluated stops the run.
+static bool condition_holds(const struct breakpoints *breakpoints, const struct breakpoint *breakpoint,
+                            const struct event *event) {
+    if (!breakpoint->test) return true;
+    struct evaluation evaluation = {breakpoints, event};
+    struct expr_scope scope = {read_tensor, read_counter, &evaluation, session_env(event->driver->session)->pool};
+    bool holds = false;
+    AUTO(gdbg_status) status = expr_test(breakpoint->test, &scope, &holds);
+    if (!status || evaluation.too_early) return !status && holds;
+    if (!breakpoints->scanning)
+        notify(event->driver->notifier, "The condition of breakpoint %d failed: %s", breakpoint->number,
+               status->message);
+    return true;
+}
+
+// Listening
+
+static void note_hit(struct breakpoints *breakpoints, struct breakpoint *breakpoint, const struct event *event,
+                     gdbg_tensor *old_value) {
+    if (!condition_holds(breakpoints, breakpoint, event)) return;
+    if (!breakpoints->scanning) {
+        breakpoint->hits++;
+        if (breakpoint->ignores > 0 && breakpoint->ignores--) return;
+        if (breakpoint->native && native_trap(event->node)) return;
+        driver_stop(event->driver);
+        if (breakpoints->hit.number) return;
+    }
+    forget_hit(breakpoints);
+    breakpoints->hit = (struct hit){breakpoint->number,       breakpoint->variable != NULL,   breakpoint->native,
+                                    event_mark(event),        run_iteration(event->run),      breakpoint->variable,
+                                    tensor_retain(old_value), tensor_retain(breakpoint->seen)};
+}
+
+static gdbg_status *check_breakpoints(void *context, const struct event *event) {
+    struct breakpoints *breakpoints = context;
+    if (mark_equal(event_mark(event), event->driver->goal)) return NULL;
+    for (size_t i = 0; i < breakpoints->items.count; i++) {
+        if (stops_at(&breakpoints->items.items[i], event->node))
+            note_hit(breakpoints, &breakpoints->items.items[i], event, NULL);
+    }
+    return NULL;
+}
+
+static gdbg_status *check_watchpoints(void *context, const struct event *event) {
+    struct breakpoints *breakpoints = context;
+    for (size_t i = 0; i < breakpoints->captures.count; i++) {
+        struct capture *capture = &breakpoints->captures.items[i];
+        if (capture->node == event->node) tensor_replace(&capture->value, tensor_retain(event->outputs[capture->slot]));
+    }
+    for (size_t i = 0; i < breakpoints->items.count; i++) {
+        struct breakpoint *watchpoint = &breakpoints->items.items[i];
+        if (!watchpoint->variable || !watchpoint->enabled) continue;
+        gdbg_tensor *value = NULL;
+        TRY(variable_value(event->driver->session, watchpoint->variable, &value));
+        AUTO(gdbg_tensor) old_value = watchpoint->seen;
+        watchpoint->seen = tensor_retain(value);
+        if (!tensor_identical(old_value, value)) note_hit(breakpoints, watchpoint, event, old_value);
+    }
+    return NULL;
+}
+
+static bool may_write_variable(const struct node *node) {
+    for (int i = 0; i < node->input_count; i++) {
+        if (node->input_ports[i].is_ref || node->input_ports[i].dtype == DT_RESOURCE) return true;
+    }
+    return false;
+}
+
+static gdbg_status *update_watches(struct breakpoints *breakpoints, const struct model *model) {
+    free(STEAL(breakpoints->watches));
+    TRY(NEW(breakpoints->watches, model->nodes.count));
+    for (const struct breakpoint *one = breakpoints->items.items;
+         one < breakpoints->items.items + breakpoints->items.count; one++) {
+        if (!one->enabled) continue;
+        for (size_t i = 0; i < one->nodes.count; i++) breakpoints->watches[one->nodes.items[i]->id] |= WATCH_BEFORE;
+        for (size_t id = 0; one->variable && id < model->nodes.count; id++) {
+            if (may_write_variable(model->nodes.items[id])) breakpoints->watches[id] |= WATCH_AFTER;
+        }
+    }
+    for (size_t i = 0; i < breakpoints->captures.count; i++)
+        breakpoints->watches[breakpoints->captures.items[i].node->id] |= WATCH_AFTER;
+    breakpoints->stale = false;
+    return NULL;
+}
+
+gdbg_status *breakpoints_listen(struct breakpoints *breakpoints, struct session *session, struct listeners *listeners) {
+    forget_hit(breakpoints);
+    if (breakpoints->items.count == 0 || breakpoints->suspended) return NULL;
+    if (breakpoints->stale) TRY(update_watches(breakpoints, session_model(session)));
+    for (size_t i = 0; i < breakpoints->items.count; i++) {
+        struct breakpoint *watchpoint = &breakpoints->items.items[i];
+        gdbg_tensor *value = NULL;
+        if (watchpoint->variable && watchpoint->enabled) TRY(variable_value(session, watchpoint->variable, &value));
+        tensor_replace(&watchpoint->seen, tensor_retain(value));
+    }
+    listeners_add(listeners,
+                  (struct listener){0, breakpoints->watches, check_breakpoints, check_watchpoints, breakpoints});
+    return NULL;
+}

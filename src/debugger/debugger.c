@@ -1,0 +1,164 @@
+// Opening and closing a debugging session.
+#include "src/debugger/debugger.h"
+
+#include "base/file.h"
+#include "runtime/graph/names.h"
+#include "src/debugger/profile.h"
+
+#include "src/debugger/running.h"
+#include "src/debugger/startup.h"
+
+static gdbg_status *make_debugger(const struct debugger_options *options, const struct notifier *notifier,
+                                  struct debugger **out) {
+    AUTO(debugger) debugger = NULL;
+    TRY(NEW(debugger, 1));
+    debugger->options = options;
+    debugger->notifier = notifier;
+    debugger->thread = MAIN_THREAD;
+    AUTO(gdbg_status) bad_config = config_load(&debugger->config);
+    if (bad_config) notify(notifier, "Warning: %s", bad_config->message);
+    for (size_t i = 0; i < options->filters.count; i++) {
+        const char *definition = options->filters.items[i], *equals = strchr(definition, '=');
+        if (!equals) return INVALID("--filter takes NAME=EXPRESSION, not '%s'", definition);
+        TRY(status_prefix(
+            filters_add(&debugger->filters, (struct bytes){definition, (size_t)(equals - definition)}, equals + 1),
+            "--filter"));
+    }
+    *out = STEAL(debugger);
+    return NULL;
+}
+
+static void pass_on_output(void *context, const struct node *node, struct bytes text) {
+    (void)node;
+    const struct notifier *notifier = ((const struct debugger *)context)->notifier;
+    notifier->output(notifier->context, text);
+}
+
+static gdbg_status *open_session(struct debugger *debugger) {
+    const struct debugger_options *options = debugger->options;
+    const struct notifier *notifier = debugger->notifier;
+    TRY(model_load(options->path, &options->load, &debugger->model));
+    for (size_t i = 0; i < debugger->model->notices.count; i++)
+        notify(notifier, "%s", debugger->model->notices.items[i]);
+    struct session_options session = {(int)options->threads, (uint64_t)options->seed, options->allow_writes,
+                                      notifier->interrupt,   pass_on_output,          debugger};
+    TRY(session_new(debugger->model, &session, &debugger->session));
+    struct dump_writer_options dumps = {options->dump_root, options->dump_limit, debugger_pool(debugger),
+                                        notifier->notice, notifier->context};
+    TRY(dump_writer_new(&dumps, &debugger->writer));
+    if (options->keep_dumps) debugger_keep_dumps(debugger);
+    return NULL;
+}
+
+static gdbg_status *open_driver(struct debugger *debugger) {
+    const struct debugger_options *options = debugger->options;
+    AUTO(regex) thread_filter = NULL;
+    TRY(status_prefix(regex_compile(bytes_of(options->thread_filter), REGEX_FROM_START, &thread_filter),
+                      "--thread-filter"));
+    struct job *job = NULL;
+    TRY(job_new(debugger->session, options, debugger->notifier, &job));
+    struct driver *driver = &debugger->driver;
+    TRY(driver_init(driver, debugger->session, job, thread_filter, debugger->notifier));
+    driver->starts_runners = !options->no_queue_runners;
+    driver->timeline.budget = options->history_limit;
+    driver->timeline.forgets = options->plain;
+    debugger->last_run = (uint64_t)options->runs;
+    return NULL;
+}
+
+gdbg_status *debugger_open(const struct debugger_options *options, const struct notifier *notifier,
+                           struct debugger **out, bool *run_failed) {
+    AUTO(debugger) debugger = NULL;
+    TRY(make_debugger(options, notifier, &debugger));
+    TRY(open_session(debugger));
+    AUTO_FREE node_list init_nodes = {0};
+    for (size_t i = 0; i < options->inits.count; i++) {
+        const struct node *node = NULL;
+        TRY(status_prefix(model_find_node(debugger->model, options->inits.items[i], &node), "--init"));
+        TRY(VEC_PUSH(&init_nodes, node));
+    }
+    TRY(open_driver(debugger));
+    TRY(session_start_up(debugger->session));
+    gdbg_status *status = initialise(debugger->session, driver_next_job(&debugger->driver), &init_nodes, notifier);
+    *run_failed = status != NULL;
+    if (!status) *out = STEAL(debugger);
+    return status;
+}
+
+gdbg_status *debugger_open_stored_run(struct debugger *debugger, const struct dump_run *stored) {
+    struct dump *dump = NULL;
+    TRY(dump_open(stored->folder, &dump));
+    struct recorder *recorder = NULL;
+    TRY(recorder_of_dump(dump, &recorder));
+    recorder_release(debugger->recorder);
+    debugger->recorder = recorder;
+    return NULL;
+}
+
+gdbg_status *debugger_inspect(const struct debugger_options *options, const struct notifier *notifier,
+                              struct debugger **out) {
+    AUTO(debugger) debugger = NULL;
+    TRY(make_debugger(options, notifier, &debugger));
+    TRY(dump_runs_find(options->path, &debugger->stored_runs));
+    size_t count = debugger->stored_runs.list.count;
+    if (count == 0) return status_new(GDBG_NOT_FOUND, "%s holds no dumps", options->path);
+    TRY(debugger_goto(debugger, debugger->stored_runs.list.items[count - 1].run));
+    *out = STEAL(debugger);
+    return NULL;
+}
+
+void debugger_keep_dumps(struct debugger *debugger) {
+    debugger->keeps_dumps = true;
+    dump_writer_keep(debugger->writer);
+}
+
+gdbg_status *debugger_close(struct debugger *debugger) {
+    if (!debugger->keeps_dumps) return NULL;
+    TRY(debugger_leave_run(debugger));
+    const char *root = dump_writer_root(debugger->writer);
+    if (root && path_exists(root))
+        notify(debugger->notifier, "The dumps are kept. To browse them: `gdbg inspect %s`", root);
+    return NULL;
+}
+
+void debugger_free(struct debugger *debugger) {
+    if (!debugger) return;
+    recorder_release(debugger->recorder);
+    dump_runs_free(&debugger->stored_runs);
+    profile_free(debugger->profile);
+    breakpoints_free(&debugger->breakpoints);
+    filters_free(&debugger->filters);
+    named_tensors_free(&debugger->fetched);
+    dump_writer_free(debugger->writer);
+    driver_free(&debugger->driver);
+    session_free(debugger->session);
+    model_free(debugger->model);
+    free(debugger->failure);
+    free(debugger);
+}
+
+const struct model *debugger_model(const struct debugger *debugger) {
+    return debugger->session ? debugger->model : recorder_dump(debugger->recorder, MAIN_THREAD)->model;
+}
+
+struct thread_pool *debugger_pool(const struct debugger *debugger) {
+    return debugger->session ? session_env(debugger->session)->pool : NULL;
+}
+
+uint64_t debugger_run_number(const struct debugger *debugger) {
+    return debugger->session ? debugger->driver.at.run : recorder_dump(debugger->recorder, MAIN_THREAD)->run;
+}
+
+const struct job *debugger_job_in_view(const struct debugger *debugger) {
+    const struct driver *driver = &debugger->driver;
+    return driver_in_run(driver) || driver->at.run < driver->furthest ? driver_job(driver) : driver_next_job(driver);
+}
+
+void debugger_prefer_current_function(const struct debugger *debugger, const char *name, node_list *nodes) {
+    const struct node *next = debugger->driver.at.node;
+    const struct node *local =
+        next && next->graph->name ? graph_node(next->graph, tensor_name_split(bytes_of(name), &(int){0})) : NULL;
+    if (!local) return;
+    nodes->items[0] = local;
+    nodes->count = 1;
+}

@@ -1,0 +1,107 @@
+#include "src/debugger/defaults.h"
+
+#include "runtime/state/variable.h"
+
+// For a dimension that is not known and is not the batch: large enough for a stack of unpadded convolutions.
+enum { PLAUSIBLE_SIZE = 32 };
+
+static gdbg_status *need(const struct node *node, bool *needed, node_list *stack) {
+    if (needed[node->id]) return NULL;
+    needed[node->id] = true;
+    return VEC_PUSH(stack, node);
+}
+
+static gdbg_status *need_unless_fed(const struct run_request *request, struct edge tensor, bool *needed,
+                                    node_list *stack) {
+    for (size_t i = 0; i < request->feed_count; i++) {
+        if (edge_equal(request->feeds[i], tensor)) return NULL;
+    }
+    return need(tensor.node, needed, stack);
+}
+
+gdbg_status *find_needed_nodes(const struct model *model, const struct run_request *request, node_list *out) {
+    AUTO_FREE bool *needed = NULL;
+    TRY(NEW(needed, model->nodes.count));
+    AUTO_FREE node_list stack = {0};
+    for (size_t i = 0; i < request->fetch_count; i++)
+        TRY(need_unless_fed(request, request->fetches[i], needed, &stack));
+    for (size_t i = 0; i < request->target_count; i++) TRY(need(request->targets[i], needed, &stack));
+    while (stack.count) {
+        const struct node *node = stack.items[--stack.count];
+        for (int i = 0; i < node->input_count; i++) TRY(need_unless_fed(request, node->inputs[i], needed, &stack));
+        for (int i = 0; i < node->control_count; i++) TRY(need(node->controls[i], needed, &stack));
+    }
+    for (size_t i = 0; i < model->main.nodes.count; i++) {
+        if (needed[model->main.nodes.items[i]->id]) TRY(VEC_PUSH(out, model->main.nodes.items[i]));
+    }
+    return NULL;
+}
+
+struct shape declared_shape(struct edge tensor) {
+    const struct node *node = tensor.node;
+    if (node_is(node, "Const") && !node->defect) return node_attr(node, "value")->tensors[0].shape;
+    bool has_own = strncmp(node->op->name, "Placeholder", strlen("Placeholder")) == 0 ||
+                   (node_is_variable(node) && node->outputs[0].is_ref);
+    if (has_own && attr_shape(node, "shape")->rank != SHAPE_UNKNOWN) return *attr_shape(node, "shape");
+    const struct attr *shapes = attr_list(node, "output_shapes", ATTR_SHAPE);
+    if (tensor.slot >= shapes->count) shapes = attr_list(node, "_output_shapes", ATTR_SHAPE);
+    return tensor.slot < shapes->count ? shapes->shapes[tensor.slot] : (struct shape){.rank = SHAPE_UNKNOWN};
+}
+
+// The shape of the weights that `consumer` applies, as far as it is known.
+static struct shape weights_shape(const struct node *consumer) {
+    struct edge weights = consumer->inputs[1];
+    for (int hops = 0; hops < 4 && weights.node->input_count == 1 &&
+                       (node_is(weights.node, "Identity") || node_is(weights.node, "ReadVariableOp"));
+         hops++) {
+        weights = weights.node->inputs[0];
+    }
+    return node_is_variable(weights.node) ? *attr_shape(weights.node, "shape") : declared_shape(weights);
+}
+
+// What a convolution or a matrix product that takes the tensor directly says about it.
+static struct shape shape_from_consumers(struct edge tensor) {
+    const node_list *nodes = &tensor.node->graph->nodes;
+    for (size_t i = 0; i < nodes->count; i++) {
+        const struct node *node = nodes->items[i];
+        if (node->input_count != 2 || !edge_equal(node->inputs[0], tensor)) continue;
+        struct shape weights = weights_shape(node);
+        if (node_is(node, "MatMul") && weights.rank == 2 && !attr_bool(node, "transpose_a")) {
+            return *SHAPE(SHAPE_UNKNOWN, weights.dims[attr_bool(node, "transpose_b")]);
+        }
+        if ((node_is(node, "Conv2D") || node_is(node, "DepthwiseConv2dNative")) && weights.rank == 4) {
+            struct shape image = *SHAPE(SHAPE_UNKNOWN, SHAPE_UNKNOWN, SHAPE_UNKNOWN, SHAPE_UNKNOWN);
+            image.dims[bytes_is(attr_string(node, "data_format"), "NCHW") ? 1 : 3] = weights.dims[2];
+            return image;
+        }
+    }
+    return (struct shape){.rank = SHAPE_UNKNOWN};
+}
+
+struct shape plausible_shape(struct edge tensor) {
+    struct shape shape = declared_shape(tensor);
+    if (shape_is_known(&shape)) return shape;
+    struct shape wanted = shape_from_consumers(tensor);
+    if (shape.rank == SHAPE_UNKNOWN) shape = wanted.rank == SHAPE_UNKNOWN ? *SCALAR_SHAPE : wanted;
+    for (int i = 0; i < shape.rank; i++) {
+        if (shape.dims[i] < 0 && wanted.rank == shape.rank) shape.dims[i] = wanted.dims[i];
+        if (shape.dims[i] < 0) shape.dims[i] = i == 0 ? 1 : PLAUSIBLE_SIZE;
+    }
+    return shape;
+}
+
+// The first assignment in the file that is not a saver's: TensorFlow writes it with the variable.
+void find_initialisers(const struct model *model, const struct node **by_variable) {
+    for (size_t i = 0; i < model->main.nodes.count; i++) {
+        const struct node *node = model->main.nodes.items[i];
+        if (node->defect || !(node_is(node, "Assign") || node_is(node, "AssignVariableOp"))) continue;
+        const struct node *variable = node->inputs[0].node, *value = node->inputs[1].node;
+        if (node_is(value, "Identity") && value->input_count == 1) value = value->inputs[0].node;
+        if (!node_is_variable(variable) || strncmp(value->op->name, "Restore", strlen("Restore")) == 0 ||
+            node_is_placeholder(value))
+            continue;
+        bool named_after_it = bytes_start_with(bytes_of(node->name), bytes_of(variable->name)) &&
+                              strcmp(node->name + strlen(variable->name), "/Assign") == 0;
+        if (!by_variable[variable->id] || named_after_it) by_variable[variable->id] = node;
+    }
+}

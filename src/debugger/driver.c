@@ -1,0 +1,154 @@
+#include "src/debugger/tap.h"
+
+#include <inttypes.h>
+
+gdbg_status *driver_init(struct driver *driver, struct session *session, struct job *job,
+                         const struct regex *thread_filter, const struct notifier *notifier) {
+    driver->session = driver->timeline.session = session;
+    driver->notifier = notifier;
+    driver->at.thread = MAIN_THREAD;
+    TRY(timeline_set_job(&driver->timeline, 1, job));
+    return taps_init(driver, thread_filter);
+}
+
+void driver_free(struct driver *driver) {
+    run_free(driver->run);
+    timeline_free(&driver->timeline);
+    free(driver->taps);
+    free(driver->watches);
+    free(driver->own_watches);
+    free(driver->all_watches);
+    *driver = (struct driver){0};
+}
+
+struct job *driver_job(const struct driver *driver) {
+    return timeline_job(&driver->timeline, driver->at.run);
+}
+
+struct job *driver_next_job(const struct driver *driver) {
+    return timeline_job(&driver->timeline, driver->at.run + 1);
+}
+
+struct run *driver_current_run(const struct driver *driver) {
+    struct run *run = driver_in_run(driver) && driver->at.thread != MAIN_THREAD
+                          ? session_thread(driver->session, driver->at.thread).run
+                          : NULL;
+    return run ? run : driver->run;
+}
+
+const char *driver_thread_name(const struct driver *driver, size_t thread) {
+    return thread == MAIN_THREAD ? MAIN_THREAD_NAME : session_thread(driver->session, thread).name;
+}
+
+bool driver_debugs_thread(const struct driver *driver, size_t thread) { return tap_of(driver, thread)->debugged; }
+
+static void become_idle(struct driver *driver, uint64_t last_run) {
+    run_free(STEAL(driver->run));
+    driver->phase = PHASE_IDLE;
+    driver->at = (struct mark){last_run, .thread = MAIN_THREAD};
+}
+
+// A failed run needs no cut: it fails again.
+gdbg_status *driver_abandon(struct driver *driver) {
+    if (driver->phase == PHASE_PAUSED && driver->at.node)
+        TRY(timeline_add_edit(&driver->timeline, (struct edit){EDIT_CUT, driver->at}));
+    if (driver_in_run(driver)) become_idle(driver, driver->at.run);
+    return NULL;
+}
+
+static gdbg_status *begin(struct driver *driver, bool memorable) {
+    uint64_t number = driver->at.run + 1;
+    struct job *job = driver_next_job(driver);
+    TRY(job_plan(job, driver->session, driver->notifier));
+    become_idle(driver, driver->at.run);
+    if (driver->starts_runners) TRY(session_start_runners(driver->session));
+    TRY(timeline_before_run(&driver->timeline, number, memorable));
+    TRY(job_start_run(job, number, &driver->run));
+    driver->phase = PHASE_PAUSED;
+    driver->at.run = number;
+    driver->furthest = MAX(driver->furthest, number);
+    return NULL;
+}
+
+gdbg_status *driver_begin(struct driver *driver, bool memorable) {
+    TRY(driver_abandon(driver));
+    return begin(driver, memorable);
+}
+
+static void note_stop(struct driver *driver) {
+    size_t thread = MAIN_THREAD;
+    const struct run *run = session_stopped_run(driver->session, &thread);
+    if (!run) {
+        run = driver->run;
+        thread = MAIN_THREAD;
+    }
+    driver->at = mark_of(driver, thread, run, run_next_node(run));
+}
+
+static gdbg_status *advance(struct driver *driver, const struct listeners *listeners, struct mark goal) {
+    driver->goal = goal;
+    driver->resumed_at = driver->at;
+    enum run_state state = RUN_FINISHED;
+    gdbg_status *status = session_resume(driver->session, driver->run, taps_prepare(driver, listeners), &state);
+    driver->interrupted = !status && state == RUN_INTERRUPTED;
+    if (driver->interrupted) atomic_store(driver->notifier->interrupt, false);
+    if (status || state != RUN_FINISHED) {
+        driver->phase = status ? PHASE_FAILED : PHASE_PAUSED;
+        note_stop(driver);
+        return status;
+    }
+    driver->phase = PHASE_FINISHED;
+    driver->at = (struct mark){driver->at.run, .thread = MAIN_THREAD};
+    return apply_edits_at(driver, driver->at, &(bool){false});
+}
+
+gdbg_status *driver_resume(struct driver *driver, const struct listeners *listeners) {
+    timeline_uncut(&driver->timeline, driver->at.run);
+    return advance(driver, listeners, (struct mark){0});
+}
+
+static gdbg_status *replay(struct driver *driver, struct mark goal, const struct listeners *listeners, bool memorable) {
+    struct kernel_env *env = session_env(driver->session);
+    bool seen_before = driver->at.run < driver->furthest;
+    TRY(begin(driver, memorable));
+    env->replaying = seen_before;
+    gdbg_status *status = advance(driver, listeners, goal);
+    env->replaying = false;
+    if (!driver->interrupted) return status;
+    return status_new(GDBG_CANCELLED, "interrupted on the way, in run %" PRIu64, driver->at.run);
+}
+
+// Whether a run can be left out of a replay.
+static bool leaves_no_trace(const struct driver *driver, uint64_t run) {
+    const struct job *job = timeline_job(&driver->timeline, run);
+    for (size_t i = 0; i < driver->timeline.edits.count; i++) {
+        if (driver->timeline.edits.items[i].at.run == run) return false;
+    }
+    return run <= driver->furthest && job->plan && !job_has_effects(job) && !session_has_runners(driver->session);
+}
+
+gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
+    const struct checkpoint *checkpoint = timeline_checkpoint_for(&driver->timeline, run);
+    bool on_the_way =
+        !driver_in_run(driver) && driver->at.run < run && (!checkpoint || driver->at.run + 1 >= checkpoint->run);
+    if (!on_the_way) {
+        if (!checkpoint) return status_new(GDBG_FAILED_PRECONDITION, "no history has been kept of run %" PRIu64, run);
+        TRY(session_restore(driver->session, checkpoint->snapshot));
+        become_idle(driver, checkpoint->run - 1);
+    }
+    while (driver->at.run + 1 < run) {
+        uint64_t next = driver->at.run + 1;
+        bool known = next <= driver->furthest;
+        AUTO(gdbg_status) status = leaves_no_trace(driver, next) ? NULL : replay(driver, (struct mark){0}, NULL, false);
+        if (status && (!known || driver->phase != PHASE_FAILED || status->code == GDBG_RESOURCE_EXHAUSTED))
+            return STEAL(status);
+        become_idle(driver, next);
+    }
+    become_idle(driver, run - 1);
+    return NULL;
+}
+
+gdbg_status *driver_travel(struct driver *driver, struct mark goal, const struct listeners *listeners) {
+    TRY(driver_rewind(driver, goal.run));
+    return replay(driver, goal, listeners, true);
+}

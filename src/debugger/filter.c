@@ -1,0 +1,192 @@
+#include "src/debugger/filter.h"
+
+#include "base/suggest.h"
+
+#include <ctype.h>
+
+static struct tensor_stats stats_of(const struct subject *subject) {
+    struct tensor_stats stats = {0};
+    if (subject->value) tensor_measure(subject->others.pool, subject->value, &stats);
+    return subject->value ? stats : subject->entry->stats;
+}
+
+static enum dtype dtype_of(const struct subject *subject) {
+    return subject->value ? subject->value->dtype : subject->entry->dtype;
+}
+
+static bool is_finite(const struct subject *subject) {
+    return subject->value ? tensor_is_finite(subject->others.pool, subject->value)
+                          : stats_are_finite(&subject->entry->stats);
+}
+
+// Built-in filters
+
+static gdbg_status *test_inf_or_nan(const struct filter *filter, const struct subject *subject, bool *passes) {
+    *passes = (subject->fetched || !filter->fetches_only) && !is_finite(subject);
+    return NULL;
+}
+
+static gdbg_status *test_nan(const struct filter *filter, const struct subject *subject, bool *passes) {
+    (void)filter;
+    *passes = !is_finite(subject) && stats_of(subject).nan;
+    return NULL;
+}
+
+static gdbg_status *test_all_zero(const struct filter *filter, const struct subject *subject, bool *passes) {
+    (void)filter;
+    struct tensor_stats stats = stats_of(subject);
+    *passes = stats.zero && stats_are_finite(&stats) && stats_finite_count(&stats) == stats.zero;
+    return NULL;
+}
+
+static const struct filter built_in[] = {
+    {"has_inf_or_nan", "holds a NaN or an infinity", false, test_inf_or_nan},
+    {"has_nan", "holds a NaN", false, test_nan},
+    {"all_zero", "is not empty, and holds only zeros", false, test_all_zero},
+    {"bad_fetch", "is fetched, and holds a NaN or an infinity", true, test_inf_or_nan},
+};
+
+// Expressions
+
+enum variable {
+    NAME,
+    NODE,
+    OP,
+    DEVICE,
+    DTYPE,
+    SHAPE,
+    SIZE,
+    NAN_COUNT,
+    INF_COUNT,
+    ZEROS,
+    LEAST,
+    GREATEST,
+    MEAN,
+    STD,
+    VALUE
+};
+const char *const filter_variables[] = {"name", "node",  "op",  "device", "dtype", "shape", "size",  "nan",
+                                        "inf",  "zeros", "min", "max",    "mean",  "std",   "value", NULL};
+
+struct evaluation {
+    const struct subject *subject;
+    struct tensor_stats stats;
+    bool measured;
+};
+
+static gdbg_status *string_scalar(const char *string, gdbg_tensor **out) {
+    return tensor_from(DT_STRING, SCALAR_SHAPE, (struct bytes[]){bytes_of(string)}, out);
+}
+
+static gdbg_status *statistic(struct evaluation *evaluation, enum variable variable, gdbg_tensor **out) {
+    if (!evaluation->measured) evaluation->stats = stats_of(evaluation->subject);
+    evaluation->measured = true;
+    const struct tensor_stats *stats = &evaluation->stats;
+    const uint64_t counts[] = {stats->nan, stats->neg_inf + stats->pos_inf, stats->zero};
+    if (variable < LEAST) return tensor_from(DT_INT64, SCALAR_SHAPE, &counts[variable - NAN_COUNT], out);
+    const double moments[] = {stats->min, stats->max, stats->mean, stats->std}, none = __builtin_nan("");
+    return tensor_from(DT_FLOAT64, SCALAR_SHAPE, stats_finite_count(stats) ? &moments[variable - LEAST] : &none, out);
+}
+
+static gdbg_status *tensor_name(struct edge tensor, gdbg_tensor **out) {
+    SCOPED(text) name = {0};
+    text_printf(&name, "%s:%d", tensor.node->name, tensor.slot);
+    TRY(text_status(&name));
+    return string_scalar(name.data, out);
+}
+
+static gdbg_status *read_variable(void *context, size_t index, gdbg_tensor **out) {
+    struct evaluation *evaluation = context;
+    const struct subject *subject = evaluation->subject;
+    struct shape shape = subject->value ? subject->value->shape : dump_entry_shape(subject->entry);
+    switch ((enum variable)index) {
+    case NAME: return tensor_name(subject->tensor, out);
+    case NODE: return string_scalar(subject->tensor.node->name, out);
+    case OP: return string_scalar(subject->tensor.node->op->name, out);
+    case DEVICE: return string_scalar(subject->device, out);
+    case DTYPE: return string_scalar(dtype_name(dtype_of(subject)), out);
+    case SHAPE: return tensor_from(DT_INT64, SHAPE(MAX(shape.rank, 0)), shape.dims, out);
+    case SIZE: return tensor_from(DT_INT64, SCALAR_SHAPE, &(size_t){shape_span(&shape, 0, shape.rank)}, out);
+    case VALUE:
+        if (!subject->value) return dump_read_tensor(subject->dump, subject->entry, out);
+        *out = tensor_retain(subject->value);
+        return NULL;
+    default: return statistic(evaluation, (enum variable)index, out);
+    }
+}
+
+static gdbg_status *read_other(void *context, const char *reference, gdbg_tensor **out) {
+    const struct expr_scope *others = &((const struct evaluation *)context)->subject->others;
+    if (!others->tensor)
+        return INVALID("`%s` is not at hand: under `run -f` a filter sees only its own tensor", reference);
+    return others->tensor(others->context, reference, out);
+}
+
+// A test of values is not meant for strings, handles and the like: they just do not pass.
+static gdbg_status *test_expression(const struct filter *filter, const struct subject *subject, bool *passes) {
+    struct evaluation evaluation = {subject};
+    struct expr_scope scope = {read_other, read_variable, &evaluation, subject->others.pool};
+    AUTO(gdbg_status) status = expr_test(filter->expr, &scope, passes);
+    if (!status) return NULL;
+    *passes = false;
+    if (!dtype_is_numeric(dtype_of(subject)) || (subject->entry && subject->entry->value == DUMP_UNINITIALISED))
+        return NULL;
+    return status_prefix(STEAL(status), "the filter %s, on %s:%d", filter->name, subject->tensor.node->name,
+                         subject->tensor.slot);
+}
+
+// The set
+
+const struct filter *filters_at(const struct filters *filters, size_t index) {
+    if (index < ARRAY_SIZE(built_in)) return &built_in[index];
+    index -= ARRAY_SIZE(built_in);
+    return index < filters->added.count ? &filters->added.items[index] : NULL;
+}
+
+gdbg_status *filters_find(const struct filters *filters, const char *name, const struct filter **out) {
+    struct suggestions near = {.wanted = bytes_of(name)};
+    for (size_t i = 0; filters_at(filters, i); i++) {
+        if (strcmp(filters_at(filters, i)->name, name) == 0) {
+            *out = filters_at(filters, i);
+            return NULL;
+        }
+        suggestions_offer(&near, filters_at(filters, i)->name);
+    }
+    return suggestions_attach(&near,
+                              status_new(GDBG_NOT_FOUND, "there is no filter named '%s'; see `filter list`", name));
+}
+
+static gdbg_status *check_name(struct bytes name) {
+    bool well_formed = name.size > 0 && name.data[0] != '-';
+    for (size_t i = 0; i < name.size; i++)
+        well_formed &= isalnum((unsigned char)name.data[i]) || strchr("_-.", name.data[i]);
+    if (!well_formed) return INVALID("'%.*s' cannot name a filter: use letters, digits and _", BYTES_ARGS(name));
+    for (size_t i = 0; i < ARRAY_SIZE(built_in); i++) {
+        if (bytes_is(name, built_in[i].name))
+            return INVALID("%s is a built-in filter; choose another name", built_in[i].name);
+    }
+    return NULL;
+}
+
+gdbg_status *filters_add(struct filters *filters, struct bytes name, const char *expression) {
+    TRY(check_name(name));
+    AUTO(expr) expr = NULL;
+    TRY(expr_parse(expression, filter_variables, &expr));
+    struct filter filter = {arena_string(&filters->strings, name),
+                            arena_string(&filters->strings, bytes_of(expression)), false, test_expression};
+    TRY(ALLOCATED(filter.name && filter.definition));
+    size_t index = 0;
+    while (index < filters->added.count && !bytes_is(name, filters->added.items[index].name)) index++;
+    if (index == filters->added.count) TRY(VEC_PUSH(&filters->added, filter));
+    expr_free(filters->added.items[index].expr);
+    filter.expr = STEAL(expr);
+    filters->added.items[index] = filter;
+    return NULL;
+}
+
+void filters_free(struct filters *filters) {
+    for (size_t i = 0; i < filters->added.count; i++) expr_free(filters->added.items[i].expr);
+    free(filters->added.items);
+    arena_free(&filters->strings);
+    *filters = (struct filters){0};
+}

@@ -1,0 +1,265 @@
+#include "src/debugger/job.h"
+
+#include "dumps/npy.h"
+#include "runtime/graph/names.h"
+#include "src/debugger/defaults.h"
+#include "src/values/value.h"
+
+#include <inttypes.h>
+
+void job_free(struct job *job) {
+    if (!job) return;
+    plan_free(job->plan);
+    for (size_t i = 0; i < job->feeds.count; i++) tensor_release(job->feeds.items[i].value);
+    free(job->feeds.items);
+    free(job->fetches.items);
+    free(job->targets.items);
+    free(job);
+}
+
+gdbg_status *job_copy(const struct job *job, struct job **out) {
+    AUTO(job) copy = NULL;
+    TRY(NEW(copy, 1));
+    *copy = (struct job){.minibatch = job->minibatch, .seed = job->seed, .automatic = job->automatic};
+    for (size_t i = 0; i < job->feeds.count; i++) {
+        TRY(VEC_PUSH(&copy->feeds, job->feeds.items[i]));
+        tensor_retain(job->feeds.items[i].value);
+    }
+    for (size_t i = 0; i < job->fetches.count; i++) TRY(VEC_PUSH(&copy->fetches, job->fetches.items[i]));
+    for (size_t i = 0; i < job->targets.count; i++) TRY(VEC_PUSH(&copy->targets, job->targets.items[i]));
+    *out = STEAL(copy);
+    return NULL;
+}
+
+gdbg_status *job_request(const struct job *job, edge_list *fed, struct run_request *out) {
+    for (size_t i = 0; i < job->feeds.count; i++) TRY(VEC_PUSH(fed, job->feeds.items[i].tensor));
+    *out = (struct run_request){fed->items, job->fetches.items, job->targets.items,
+                                fed->count, job->fetches.count, job->targets.count};
+    return NULL;
+}
+
+// Feeds
+
+struct feed *job_find_feed(const struct job *job, struct edge tensor) {
+    for (size_t i = 0; i < job->feeds.count; i++) {
+        if (edge_equal(job->feeds.items[i].tensor, tensor)) return &job->feeds.items[i];
+    }
+    return NULL;
+}
+
+static gdbg_status *set_feed(struct job *job, struct feed feed) {
+    const struct shape *declared =
+        node_is_placeholder(feed.tensor.node) || node_is(feed.tensor.node, "PlaceholderWithDefault")
+            ? attr_shape(feed.tensor.node, "shape")
+            : &(struct shape){.rank = SHAPE_UNKNOWN};
+    struct shape given = feed.value->shape;
+    if (feed.batched) given.dims[0] = job->minibatch;
+    if (!shape_compatible(declared, &given)) {
+        gdbg_status *status = INVALID("it takes shape %s, but was fed %s", SHAPE_TEXT(declared), SHAPE_TEXT(&given));
+        return status_detail(status, STATUS_NODE, feed.tensor.node->name);
+    }
+    struct feed *earlier = job_find_feed(job, feed.tensor);
+    if (earlier) {
+        tensor_release(earlier->value);
+        *earlier = feed;
+    } else {
+        TRY(VEC_PUSH(&job->feeds, feed));
+    }
+    tensor_retain(feed.value);
+    return NULL;
+}
+
+static gdbg_status *feed_text(struct job *job, struct edge tensor, const struct shape *shape, const char *text,
+                              bool made_up) {
+    struct value_target target = {tensor.node->name, edge_dtype(tensor), *shape, job->seed};
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(status_prefix(value_parse(text, &target, &value), "the feed for '%s:%d'", tensor.node->name, tensor.slot));
+    return set_feed(job, (struct feed){tensor, value, made_up});
+}
+
+gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text) {
+    struct shape shape = declared_shape(tensor);
+    return feed_text(job, tensor, &shape, text, false);
+}
+
+gdbg_status *job_make_up_feeds(struct job *job, const struct model *model, const struct notifier *notifier) {
+    AUTO_FREE edge_list fed = {0};
+    struct run_request request = {0};
+    TRY(job_request(job, &fed, &request));
+    AUTO_FREE node_list needed = {0};
+    TRY(find_needed_nodes(model, &request, &needed));
+    for (size_t i = 0; i < needed.count; i++) {
+        struct edge tensor = {needed.items[i], 0};
+        if (!node_is_placeholder(tensor.node) || tensor.node->defect || job_find_feed(job, tensor)) continue;
+        struct shape shape = plausible_shape(tensor);
+        const char *kind = dtype_is_numeric(edge_dtype(tensor)) && edge_dtype(tensor) != DT_BOOL ? "random" : "zeros";
+        TRY(feed_text(job, tensor, &shape, kind, true));
+        notify(notifier, "Feeding %s:0 %s %s %s. To change that: `--feed %s=VALUE`", tensor.node->name, kind,
+               dtype_name(edge_dtype(tensor)), SHAPE_TEXT(&shape), tensor.node->name);
+    }
+    return NULL;
+}
+
+// An array is dealt out in minibatches unless its tensor's own first dimension says that it is meant whole.
+static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor *array) {
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(value_cast(array, edge_dtype(tensor) == DT_INVALID ? array->dtype : edge_dtype(tensor), &value));
+    struct shape declared = declared_shape(tensor);
+    bool fixed_rows = declared.rank > 0 && declared.dims[0] >= 0 && declared.dims[0] != job->minibatch;
+    bool batched = job->minibatch && value->shape.rank > 0 && !fixed_rows;
+    if (batched && value->shape.dims[0] < job->minibatch) {
+        return INVALID("it has %" PRId64 " rows, too few for --minibatch %" PRId64, value->shape.dims[0],
+                       job->minibatch);
+    }
+    for (const struct feed *other = job->feeds.items; batched && other && other < job->feeds.items + job->feeds.count;
+         other++) {
+        if (other->batched && other->value->shape.dims[0] != value->shape.dims[0]) {
+            return INVALID("it has %" PRId64 " rows and '%s' has %" PRId64 ", so --minibatch cannot keep them in step",
+                           value->shape.dims[0], other->tensor.node->name, other->value->shape.dims[0]);
+        }
+    }
+    return set_feed(job, (struct feed){tensor, value, .batched = batched});
+}
+
+static gdbg_status *feed_file(struct job *job, const struct model *model, const char *path) {
+    SCOPED(named_tensors) arrays = {0};
+    TRY(npz_read(path, &arrays));
+    for (size_t i = 0; i < arrays.list.count; i++) {
+        const struct named_tensor *array = &arrays.list.items[i];
+        struct edge tensor = {0};
+        TRY(status_prefix(model_find_tensor(model, array->name, &tensor), "%s", path));
+        TRY(status_prefix(feed_array(job, tensor, array->tensor), "%s: '%s'", path, array->name));
+    }
+    return NULL;
+}
+
+static gdbg_status *feed_assignment(struct job *job, const struct model *model, const char *assignment) {
+    const char *equals = strchr(assignment, '=');
+    if (!equals) return INVALID("--feed takes TENSOR=VALUE, not '%s'", assignment);
+    AUTO_FREE char *name = memory_string((struct bytes){assignment, (size_t)(equals - assignment)});
+    TRY(ALLOCATED(name));
+    struct edge tensor = {0};
+    TRY(status_prefix(model_find_tensor(model, name, &tensor), "--feed"));
+    return job_feed(job, tensor, equals + 1);
+}
+
+gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint64_t run, gdbg_tensor **out) {
+    gdbg_tensor *all = feed->value;
+    if (!feed->batched) {
+        *out = tensor_retain(all);
+        return NULL;
+    }
+    size_t rows = (size_t)all->shape.dims[0], batch = (size_t)job->minibatch, row_size = tensor_size(all) / rows;
+    size_t first = (size_t)((unsigned __int128)(run - 1) * batch % rows), before_end = MIN(batch, rows - first);
+    struct shape shape = all->shape;
+    shape.dims[0] = job->minibatch;
+    if (before_end == batch) return tensor_view(all, all->dtype, &shape, first * row_size, out);
+    AUTO(gdbg_tensor) wrapped = NULL;
+    TRY(tensor_new(all->dtype, &shape, &wrapped));
+    memory_copy(wrapped->data, (char *)all->data + first * row_size, before_end * row_size);
+    memory_copy((char *)wrapped->data + before_end * row_size, all->data, (batch - before_end) * row_size);
+    TRY(tensor_seal(wrapped));
+    *out = STEAL(wrapped);
+    return NULL;
+}
+
+// Fetches and targets
+
+gdbg_status *job_fetch(struct job *job, struct edge tensor) {
+    return edge_list_has(&job->fetches, tensor) ? NULL : VEC_PUSH(&job->fetches, tensor);
+}
+
+static gdbg_status *choose_outputs(struct job *job, struct session *session, const struct notifier *notifier) {
+    enum { MOST_NAMED = 6 };
+    const struct model *model = session_model(session);
+    SCOPED(natural_outputs) natural = {0};
+    TRY(find_natural_outputs(session, &natural));
+    if (!natural.tensors.count && !natural.training) {
+        return INVALID("%s has no output that gdbg can pick; name one with --fetch (`gdbg show` lists what is there)",
+                       model->path);
+    }
+    SCOPED(text) names = {0};
+    for (size_t i = 0; i < natural.tensors.count; i++) {
+        struct edge tensor = natural.tensors.items[i];
+        TRY(job_fetch(job, tensor));
+        if (i < MOST_NAMED) text_printf(&names, "%s%s:%d", i ? ", " : "", tensor.node->name, tensor.slot);
+    }
+    if (natural.tensors.count > MOST_NAMED) text_printf(&names, " and %zu more", natural.tensors.count - MOST_NAMED);
+    if (model->signature) text_printf(&names, " (signature %s)", model->signature->key);
+    if (!natural.tensors.count) {
+        notify(notifier, "Running %s. To change that: `--fetch TENSOR`, `--target NODE`", natural.training->name);
+        return VEC_PUSH(&job->targets, natural.training);
+    }
+    notify(notifier, "Fetching %s. To change that: `--fetch TENSOR`", text_string(&names));
+    if (natural.training)
+        notify(notifier, "To train as well, name the fetches and add `--target %s`", natural.training->name);
+    return NULL;
+}
+
+static gdbg_status *name_outputs(struct job *job, const struct model *model, const struct debugger_options *options) {
+    for (size_t i = 0; i < options->fetches.count; i++) {
+        struct edge tensor = {0};
+        TRY(status_prefix(model_find_tensor(model, options->fetches.items[i], &tensor), "--fetch"));
+        TRY(job_fetch(job, tensor));
+    }
+    for (size_t i = 0; i < options->targets.count; i++) {
+        const struct node *node = NULL;
+        TRY(status_prefix(model_find_node(model, options->targets.items[i], &node), "--target"));
+        TRY(VEC_PUSH(&job->targets, node));
+    }
+    return NULL;
+}
+
+gdbg_status *job_new(struct session *session, const struct debugger_options *options, const struct notifier *notifier,
+                     struct job **out) {
+    const struct model *model = session_model(session);
+    AUTO(job) job = NULL;
+    TRY(NEW(job, 1));
+    job->minibatch = options->minibatch;
+    job->seed = (uint64_t)options->seed;
+    job->automatic =
+        !(options->fetches.count + options->targets.count + options->feeds.count + options->feed_files.count);
+    if (job->minibatch && !options->feed_files.count)
+        return INVALID("--minibatch needs arrays to deal out: give --feeds F.npz");
+    TRY(name_outputs(job, model, options));
+    for (size_t i = 0; i < options->feed_files.count; i++) TRY(feed_file(job, model, options->feed_files.items[i]));
+    for (size_t i = 0; i < options->feeds.count; i++) TRY(feed_assignment(job, model, options->feeds.items[i]));
+    if (!job->fetches.count && !job->targets.count) TRY(choose_outputs(job, session, notifier));
+    if (job->automatic) TRY(job_make_up_feeds(job, model, notifier));
+    *out = STEAL(job);
+    return NULL;
+}
+
+// Running
+
+gdbg_status *job_plan(struct job *job, struct session *session, const struct notifier *notifier) {
+    if (job->plan) return NULL;
+    AUTO_FREE edge_list fed = {0};
+    struct run_request request = {0};
+    TRY(job_request(job, &fed, &request));
+    TRY(session_plan(session, &request, &job->plan));
+    if (plan_warning(job->plan)) notify(notifier, "Warning: %s", plan_warning(job->plan));
+    return NULL;
+}
+
+gdbg_status *job_start_run(const struct job *job, uint64_t run, struct run **out) {
+    AUTO_FREE gdbg_tensor **values = NULL;
+    TRY(NEW(values, job->feeds.count));
+    gdbg_status *status = NULL;
+    for (size_t i = 0; i < job->feeds.count && !status; i++)
+        status = job_feed_value(job, &job->feeds.items[i], run, &values[i]);
+    if (!status) status = run_new(job->plan, values, out);
+    for (size_t i = 0; i < job->feeds.count; i++) tensor_release(values[i]);
+    return status;
+}
+
+bool job_has_effects(const struct job *job) {
+    return plan_effects(job->plan) & (EFFECT_WRITES_VARIABLE | EFFECT_CHANGES_STATE);
+}
+
+bool job_varies(const struct job *job) {
+    for (size_t i = 0; i < job->feeds.count; i++) {
+        if (job->feeds.items[i].batched) return true;
+    }
+    return job_has_effects(job);
+}

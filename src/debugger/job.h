@@ -1,0 +1,52 @@
+// What each run is to do: its feeds, fetches and targets. It stands in for the program that would have called
+// Session.run.
+#pragma once
+
+#include "runtime/exec/session.h"
+#include "src/debugger/notifier.h"
+#include "src/debugger/options.h"
+
+struct feed {
+    struct edge tensor;
+    gdbg_tensor *value;
+    bool made_up; // by gdbg, for want of any from the user
+    bool batched; // each run gets the next `minibatch` rows
+};
+
+struct job {
+    VEC(struct feed) feeds;
+    edge_list fetches;
+    node_list targets;
+    int64_t minibatch;
+    uint64_t seed;
+    bool automatic;    // the user gave no fetch, target or feed, so gdbg supplies what is missing
+    struct plan *plan; // made on first use
+};
+
+// Follows the options, and says what it chose where they are silent.
+MUST_USE gdbg_status *job_new(struct session *session, const struct debugger_options *options,
+                              const struct notifier *notifier, struct job **out);
+MUST_USE gdbg_status *job_copy(const struct job *job, struct job **out);
+void job_free(struct job *job);
+DEFINE_AUTO(job, job_free)
+
+// These change a job that has no plan yet. `text` is a value as `--feed` takes it.
+MUST_USE gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text);
+MUST_USE gdbg_status *job_fetch(struct job *job, struct edge tensor);
+// For an automatic job: feeds the placeholders that it needs and lacks.
+MUST_USE gdbg_status *job_make_up_feeds(struct job *job, const struct model *model, const struct notifier *notifier);
+
+struct feed *job_find_feed(const struct job *job, struct edge tensor);
+
+// The request borrows from the job and from `fed`, an empty list that the caller frees.
+MUST_USE gdbg_status *job_request(const struct job *job, edge_list *fed, struct run_request *out);
+MUST_USE gdbg_status *job_plan(struct job *job, struct session *session, const struct notifier *notifier);
+
+// What a feed gives the run numbered `run`.
+MUST_USE gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint64_t run, gdbg_tensor **out);
+// Needs the plan.
+MUST_USE gdbg_status *job_start_run(const struct job *job, uint64_t run, struct run **out);
+
+// Whether a run changes the session's state, and whether one run may differ from the next. They need the plan.
+bool job_has_effects(const struct job *job);
+bool job_varies(const struct job *job);

@@ -1,0 +1,120 @@
+#include "src/debugger/lookup.h"
+
+#include "src/debugger/find.h"
+#include "src/page/number.h"
+
+#include <inttypes.h>
+
+gdbg_status *tensor_reference_parse(const char *text, struct tensor_reference *out) {
+    static const char suffix[] = ":DebugIdentity";
+    const char *device = text[0] == '/' ? strstr(text, "/device:") : NULL;
+    for (int colons = 0; device && colons < 3; colons++) device = strchr(device + 1, ':');
+    if (device) text = device + 1;
+    out->slice = strchr(text, '[');
+    struct bytes name = {text, out->slice ? (size_t)(out->slice - text) : strlen(text)};
+    if (name.size > strlen(suffix) && memcmp(name.data + name.size - strlen(suffix), suffix, strlen(suffix)) == 0)
+        name.size -= strlen(suffix);
+    return ALLOCATED(out->name = memory_string(name));
+}
+
+void tensor_reference_free(struct tensor_reference *reference) { free(STEAL(reference->name)); }
+
+static gdbg_status *explain_absence(const struct debugger *debugger, const char *name, const struct node *node,
+                                    int slot) {
+    const char *reason = NULL;
+    const struct driver *driver = &debugger->driver;
+    if (node->output_count == 0)
+        reason = "has no outputs";
+    else if (slot >= node->output_count)
+        reason = "is not among its node's outputs";
+    else if (!debugger->session)
+        reason = "is not in this run's dump";
+    else if (debugger->thread == MAIN_THREAD && driver_job(driver)->plan &&
+             !plan_includes(driver_job(driver)->plan, node)) {
+        reason = "is not needed by the fetches, so it was not computed; `fetch` adds it to the next run";
+    } else if (driver_in_run(driver))
+        reason = "has not been computed yet";
+    else
+        reason = "has no value in this run: its branch was not taken, or the run's regexes left it out";
+    return status_new(GDBG_NOT_FOUND, "'%s' %s", name, reason);
+}
+
+// With no slot given, the first of the node's that was dumped.
+static int choose_slot(const struct dump *dump, const bool *wanted) {
+    int slot = INT32_MAX;
+    for (size_t i = 0; i < dump->entries.count; i++) {
+        struct edge tensor = dump->entries.items[i].tensor;
+        if (wanted[tensor.node->id]) slot = MIN(slot, tensor.slot);
+    }
+    return slot == INT32_MAX ? 0 : slot;
+}
+
+gdbg_status *lookup_executions(struct debugger *debugger, const char *name, const struct dump **dump, index_list *out) {
+    const struct model *model = debugger_model(debugger);
+    AUTO_FREE node_list nodes = {0};
+    int slot = 0;
+    TRY(find_nodes(model, name, &nodes, &slot));
+    TRY(debugger_dump(debugger, dump));
+    debugger_prefer_current_function(debugger, name, &nodes);
+    AUTO_FREE bool *wanted = NULL;
+    TRY(NEW(wanted, model->nodes.count));
+    for (size_t i = 0; i < nodes.count; i++) wanted[nodes.items[i]->id] = true;
+    if (slot < 0) slot = choose_slot(*dump, wanted);
+    for (size_t i = 0; i < (*dump)->entries.count; i++) {
+        struct edge tensor = (*dump)->entries.items[i].tensor;
+        if (wanted[tensor.node->id] && tensor.slot == slot) TRY(VEC_PUSH(out, i));
+    }
+    return out->count ? NULL : explain_absence(debugger, name, nodes.items[0], slot);
+}
+
+gdbg_status *lookup_pick(const struct dump *dump, const index_list *executions, int64_t number,
+                         const struct dump_entry **out) {
+    int64_t count = (int64_t)executions->count;
+    if (number < -count || number >= count) {
+        return INVALID("there is no execution %" PRId64 ": the tensor was computed %" PRId64 " time%s, counting from 0",
+                       number, count, PLURAL(count));
+    }
+    *out = &dump->entries.items[executions->items[number < 0 ? number + count : number]];
+    return NULL;
+}
+
+const struct node *lookup_live_variable(const struct debugger *debugger, const char *name) {
+    const struct node *variable = debugger->session ? find_variable(debugger->model, name) : NULL;
+    if (!variable) return NULL;
+    const struct plan *plan = driver_job(&debugger->driver)->plan;
+    bool in_dump = variable->outputs[0].is_ref && debugger->driver.at.run && plan && plan_includes(plan, variable);
+    return debugger->stepper.open || !in_dump || debugger->driver.phase == PHASE_IDLE ? variable : NULL;
+}
+
+static gdbg_status *read_reference(void *context, const char *text, gdbg_tensor **out) {
+    struct debugger *debugger = context;
+    SCOPED(tensor_reference) reference = {0};
+    TRY(tensor_reference_parse(text, &reference));
+    const struct node *variable = lookup_live_variable(debugger, reference.name);
+    if (variable && !reference.slice) {
+        gdbg_tensor *value = NULL;
+        TRY(variable_value(debugger->session, variable, &value));
+        *out = tensor_retain(value);
+        return value ? NULL
+                     : status_new(GDBG_FAILED_PRECONDITION, "the variable '%s' is not initialised", variable->name);
+    }
+    int64_t number = driver_in_run(&debugger->driver) ? -1 : 0;
+    if (reference.slice) {
+        char *end = NULL;
+        number = strtoll(reference.slice + 1, &end, 10);
+        if (end == reference.slice + 1 || strcmp(end, "]") != 0) {
+            return INVALID("inside backquotes, [N] picks one of a tensor's executions; write the slice %s after them",
+                           reference.slice);
+        }
+    }
+    const struct dump *dump = NULL;
+    AUTO_FREE index_list executions = {0};
+    TRY(lookup_executions(debugger, reference.name, &dump, &executions));
+    const struct dump_entry *entry = NULL;
+    TRY(lookup_pick(dump, &executions, number, &entry));
+    return dump_read_tensor(dump, entry, out);
+}
+
+struct expr_scope lookup_scope(struct debugger *debugger) {
+    return (struct expr_scope){read_reference, NULL, debugger, debugger_pool(debugger)};
+}

@@ -1,0 +1,30 @@
+// From the name of a tensor to its value in the current run.
+#pragma once
+
+#include "src/debugger/debugger.h"
+
+typedef VEC(size_t) index_list;
+
+// "node:0[1, :]" in its parts. `slice` is NULL if there is none. tfdbg's device prefix and debug-op suffix are dropped.
+struct tensor_reference {
+    char *name;
+    const char *slice; // points into the text
+};
+MUST_USE gdbg_status *tensor_reference_parse(const char *text, struct tensor_reference *out);
+void tensor_reference_free(struct tensor_reference *reference);
+
+// The dump's entries for a tensor, one for each execution and at least one. The error says why there is none.
+MUST_USE gdbg_status *lookup_executions(struct debugger *debugger, const char *name, const struct dump **dump,
+                                        index_list *out);
+
+// The entry that `number` picks among them, counting from the end if it is negative.
+MUST_USE gdbg_status *lookup_pick(const struct dump *dump, const index_list *executions, int64_t number,
+                                  const struct dump_entry **out);
+
+// The variable that `name` means, if its present value is what the user is after: while stepping, before the first run,
+// and for a resource variable, whose tensor is only a handle. Otherwise NULL.
+const struct node *lookup_live_variable(const struct debugger *debugger, const char *name);
+
+// Lets an expression read `node:0`, or `node:0[2]` for its third execution. Without a number that is the first, or
+// while the run is paused the latest.
+struct expr_scope lookup_scope(struct debugger *debugger);

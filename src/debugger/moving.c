@@ -1,0 +1,176 @@
+// Keeps the rest of the debugger (its dump, its stop, its stepper) in step as the driver moves.
+#include "src/debugger/running.h"
+#include "src/debugger/startup.h"
+
+#include <inttypes.h>
+
+void debugger_open_stepper(struct debugger *debugger) {
+    if (debugger->stepper.open) return;
+    debugger->stepper = (struct stepper){true, true, debugger->driver.at.run, debugger->driver.timeline.edits_made};
+}
+
+gdbg_status *debugger_leave_run(struct debugger *debugger) {
+    AUTO(recorder) recorder = STEAL(debugger->recorder);
+    breakpoints_forget_values(&debugger->breakpoints);
+    return recorder ? recorder_close(recorder, debugger->failure ? debugger->failure : "the run was left unfinished")
+                    : NULL;
+}
+
+static gdbg_status *run_error(struct debugger *debugger, gdbg_status *error) {
+    debugger->run_has_failed |= error != NULL;
+    return advise(debugger->model, error);
+}
+
+static gdbg_status *check_run_exists(const struct debugger *debugger, uint64_t run) {
+    if (!debugger->last_run || run <= debugger->last_run) return NULL;
+    return status_new(GDBG_OUT_OF_RANGE, "the program ends with run %" PRIu64 "; `goto RUN` returns to any of its runs",
+                      debugger->last_run);
+}
+
+gdbg_status *debugger_begin_run(struct debugger *debugger, bool memorable) {
+    TRY(check_run_exists(debugger, debugger->driver.at.run + 1));
+    TRY(debugger_leave_run(debugger));
+    return run_error(debugger, driver_begin(&debugger->driver, memorable));
+}
+
+static gdbg_status *remember_fetches(struct debugger *debugger) {
+    const struct job *job = driver_job(&debugger->driver);
+    named_tensors_free(&debugger->fetched);
+    debugger->has_fetched = true;
+    for (size_t i = 0; i < job->fetches.count; i++) {
+        SCOPED(text) name = {0};
+        text_printf(&name, "%s:%d", job->fetches.items[i].node->name, job->fetches.items[i].slot);
+        TRY(text_status(&name));
+        TRY(named_tensors_add(&debugger->fetched, name.data, run_results(debugger->driver.run)[i]));
+    }
+    return NULL;
+}
+
+// Takes in where the driver has come to.
+static gdbg_status *settle(struct debugger *debugger, gdbg_status *error, enum stop_reason reason) {
+    const struct driver *driver = &debugger->driver;
+    free(STEAL(debugger->failure));
+    debugger->thread = driver_debugs_thread(driver, driver->at.thread) ? driver->at.thread : MAIN_THREAD;
+    debugger->stop = driver->interrupted ? STOP_INTERRUPTED : reason;
+    if (driver_in_run(driver)) debugger_open_stepper(debugger);
+    if (error && driver->phase == PHASE_FAILED) {
+        debugger->stop = STOP_FAILED;
+        debugger->failure = memory_string(bytes_of(error->message));
+        return run_error(debugger, error);
+    }
+    if (error || driver->phase != PHASE_FINISHED) return error;
+    if (reason != STOP_FILTER && reason != STOP_WATCHPOINT) debugger->stop = STOP_FINISHED;
+    if (debugger->options->remembers_fetches) TRY(remember_fetches(debugger));
+    return debugger->recorder ? recorder_close(debugger->recorder, NULL) : NULL;
+}
+
+gdbg_status *debugger_resume(struct debugger *debugger, struct listeners *listeners, enum stop_reason reason) {
+    struct breakpoints *breakpoints = &debugger->breakpoints;
+    listeners_add(listeners, recorder_listener(debugger->recorder));
+    TRY(breakpoints_listen(breakpoints, debugger->session, listeners));
+    gdbg_status *error = driver_resume(&debugger->driver, listeners);
+    if (breakpoints->hit.number) {
+        reason = breakpoints->hit.watchpoint ? STOP_WATCHPOINT : STOP_BREAKPOINT;
+        debugger_open_stepper(debugger);
+        struct breakpoint *breakpoint = breakpoints_find(breakpoints, breakpoints->hit.number);
+        if (breakpoint->temporary) breakpoints_remove(breakpoints, breakpoint);
+    }
+    return settle(debugger, error, reason);
+}
+
+gdbg_status *debugger_travel(struct debugger *debugger, struct mark goal, const struct selection *dumped,
+                             enum stop_reason reason) {
+    struct driver *driver = &debugger->driver;
+    recorder_release(STEAL(debugger->recorder));
+    breakpoints_forget_values(&debugger->breakpoints);
+    gdbg_status *error = driver_rewind(driver, goal.run);
+    if (!error && dumped) error = recorder_new(debugger->writer, driver, goal.run, dumped, &debugger->recorder);
+    struct listeners listeners = {0};
+    listeners_add(&listeners, recorder_listener(debugger->recorder));
+    if (!error) error = driver_travel(driver, goal, &listeners);
+    return settle(debugger, error, reason);
+}
+
+// Where the debugger is, in a form that a replay can return to.
+struct bookmark {
+    struct mark mark;
+    enum phase phase;
+};
+
+// A failed run is returned to by letting it fail again, since the failed node may have changed a queue first.
+static struct bookmark bookmark_of(const struct driver *driver) {
+    return (struct bookmark){driver->phase == PHASE_PAUSED ? driver->at : (struct mark){driver->at.run}, driver->phase};
+}
+
+static gdbg_status *return_to(struct driver *driver, struct bookmark bookmark, const struct listeners *listeners) {
+    if (bookmark.phase == PHASE_IDLE && !listeners) return driver_rewind(driver, bookmark.mark.run + 1);
+    AUTO(gdbg_status) error = driver_travel(driver, bookmark.mark, listeners);
+    bool as_before = driver->at.run == bookmark.mark.run && driver->phase == PHASE_FAILED &&
+                     (bookmark.phase == PHASE_FAILED || bookmark.phase == PHASE_IDLE);
+    if (error && !as_before) return STEAL(error);
+    return bookmark.phase == PHASE_IDLE && driver_in_run(driver) ? driver_rewind(driver, bookmark.mark.run + 1) : NULL;
+}
+
+gdbg_status *debugger_side_trip(struct debugger *debugger, gdbg_status *(*trip)(struct driver *driver, void *context),
+                                void *context) {
+    struct bookmark bookmark = bookmark_of(&debugger->driver);
+    AUTO(gdbg_status) outcome = trip(&debugger->driver, context);
+    gdbg_status *error = return_to(&debugger->driver, bookmark, NULL);
+    if (!error) return STEAL(outcome);
+    recorder_release(STEAL(debugger->recorder));
+    return settle(debugger, error, STOP_STEP);
+}
+
+static gdbg_status *dump_by_replay(struct debugger *debugger) {
+    struct driver *driver = &debugger->driver;
+    if (driver->at.run == 0) return status_new(GDBG_FAILED_PRECONDITION, "nothing has run yet: type `run`");
+    AUTO(recorder) recorder = NULL;
+    TRY(recorder_new(debugger->writer, driver, driver->at.run, &(struct selection){0}, &recorder));
+    struct listeners listeners = {0};
+    listeners_add(&listeners, recorder_listener(recorder));
+    gdbg_status *error = return_to(driver, bookmark_of(driver), &listeners);
+    if (error) return settle(debugger, error, STOP_STEP);
+    debugger->recorder = STEAL(recorder);
+    return driver_in_run(driver) ? NULL : recorder_close(debugger->recorder, NULL);
+}
+
+gdbg_status *debugger_dump(struct debugger *debugger, const struct dump **out) {
+    const char *thread = debugger->session ? driver_thread_name(&debugger->driver, debugger->thread) : "";
+    if (debugger->session && !driver_debugs_thread(&debugger->driver, debugger->thread)) {
+        return status_new(GDBG_FAILED_PRECONDITION,
+                          "%s is not debugged, since --thread-filter does not match it; see `info threads`", thread);
+    }
+    if (!debugger->recorder) TRY(dump_by_replay(debugger));
+    *out = recorder_dump(debugger->recorder, debugger->thread);
+    return *out ? NULL
+                : status_new(GDBG_NOT_FOUND, "%s has computed nothing during run %" PRIu64, thread,
+                             debugger->driver.at.run);
+}
+
+// A run's first folder is its main thread's.
+static gdbg_status *goto_stored(struct debugger *debugger, uint64_t run) {
+    const struct dump_run *runs = debugger->stored_runs.list.items;
+    size_t count = debugger->stored_runs.list.count;
+    for (size_t i = 0; i < count; i++) {
+        if (runs[i].run == run) return debugger_open_stored_run(debugger, &runs[i]);
+    }
+    return status_new(GDBG_NOT_FOUND, "%s holds no dump of run %" PRIu64 "; `run_info` lists those that it has",
+                      debugger->options->path, run);
+}
+
+gdbg_status *debugger_goto(struct debugger *debugger, uint64_t run) {
+    if (!debugger->session) return goto_stored(debugger, run);
+    TRY(check_run_exists(debugger, run));
+    return debugger_travel(debugger, (struct mark){run}, &(struct selection){0}, STOP_STEP);
+}
+
+gdbg_status *debugger_change_job(struct debugger *debugger, struct edge tensor, const char *text) {
+    struct driver *driver = &debugger->driver;
+    AUTO(job) job = NULL;
+    TRY(job_copy(driver_next_job(driver), &job));
+    TRY(text ? job_feed(job, tensor, text) : job_fetch(job, tensor));
+    if (job->automatic) TRY(job_make_up_feeds(job, debugger->model, debugger->notifier));
+    if (!text) TRY(advise(debugger->model, job_plan(job, debugger->session, debugger->notifier)));
+    driver->furthest = driver->at.run;
+    return timeline_set_job(&driver->timeline, driver->at.run + 1, STEAL(job));
+}

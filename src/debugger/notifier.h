@@ -1,0 +1,16 @@
+// How the debugger speaks outside a command's page. The front end fills this in.
+#pragma once
+
+#include "base/bytes.h"
+
+#include <stdatomic.h>
+
+struct notifier {
+    void (*notice)(void *context, const char *prose);  // one or more lines, with commands in backquotes
+    void (*output)(void *context, struct bytes text);  // what the model's Print ops say
+    void (*progress)(void *context, const char *line); // replaces the last one; NULL takes it away
+    void *context;
+    atomic_bool *interrupt; // set by Ctrl-C; whoever acts on it clears it
+};
+
+PRINTF_LIKE(2) void notify(const struct notifier *notifier, const char *format, ...);

@@ -1,0 +1,27 @@
+// What the user asked of a debugging session. Strings are borrowed and outlive it.
+#pragma once
+
+#include "base/vec.h"
+#include "runtime/import/load.h"
+
+typedef VEC(const char *) string_list;
+
+struct debugger_options {
+    const char *path; // of the model, or of a dump root
+    struct load_options load;
+    string_list fetches, targets, inits;
+    string_list feeds;      // "T=VALUE"
+    string_list feed_files; // .npz
+    string_list filters;    // "NAME=EXPR"
+    int64_t minibatch;      // 0: feed whole arrays
+    int64_t runs;           // 0: no limit
+    int64_t seed, threads;
+    const char *dump_root;
+    uint64_t dump_limit, history_limit;
+    const char *thread_filter;
+    const char *usage_log;
+    bool keep_dumps, no_queue_runners, allow_writes;
+    bool remembers_fetches; // for --out
+    bool plain;             // the runs will never be looked at again, so no history is kept
+    bool json;              // pages need their JSON form
+};

@@ -1,0 +1,150 @@
+// `run`, with all its flags.
+#include "src/debugger/running.h"
+
+#include "src/debugger/profile.h"
+#include "src/debugger/progress.h"
+
+#include <inttypes.h>
+
+// Tests a filter on tensors in memory, as they are computed.
+struct hunt {
+    const struct filter *filter;
+    const struct job *job;
+    struct thread_pool *pool;
+    uint8_t *watches;
+    struct dtype_choice dtypes;
+    bool found;
+    gdbg_status *error; // of the filter; the run goes on, since it is not at fault
+};
+
+static void hunt_free(struct hunt *hunt) {
+    free(hunt->watches);
+    status_free(hunt->error);
+}
+
+static gdbg_status *test_value(struct hunt *hunt, struct edge tensor, gdbg_tensor *value, bool fetched) {
+    if (!value ||
+        !(tensor.node->outputs[tensor.slot].is_ref ? hunt->dtypes.reference : hunt->dtypes.value)[value->dtype])
+        return NULL;
+    struct subject subject = {tensor, CPU_DEVICE_NAME, fetched, value, .others.pool = hunt->pool};
+    return hunt->filter->test(hunt->filter, &subject, &hunt->found);
+}
+
+static gdbg_status *test_outputs(void *context, const struct event *event) {
+    struct hunt *hunt = context;
+    for (int slot = 0; slot < event->node->output_count && !hunt->found; slot++) {
+        if (!event->outputs[slot]) continue;
+        struct edge tensor = {event->node, slot};
+        bool fetched = hunt->filter->fetches_only && edge_list_has(&hunt->job->fetches, tensor);
+        hunt->error = test_value(hunt, tensor, run_dereference(event->run, event->outputs[slot]), fetched);
+        hunt->found |= hunt->error != NULL;
+    }
+    return NULL;
+}
+
+static gdbg_status *hunt_init(struct hunt *hunt, struct debugger *debugger, const struct run_order *order) {
+    const struct model *model = debugger->model;
+    hunt->filter = order->filter;
+    hunt->job = driver_next_job(&debugger->driver);
+    hunt->pool = debugger_pool(debugger);
+    TRY(NEW(hunt->watches, model->nodes.count));
+    TRY(selection_mark_nodes(&order->selection, model, WATCH_AFTER, hunt->watches));
+    for (size_t id = 0; order->filter->fetches_only && id < model->nodes.count; id++) {
+        bool fetched = false;
+        for (size_t i = 0; i < hunt->job->fetches.count; i++)
+            fetched |= hunt->job->fetches.items[i].node->id == (int)id;
+        if (!fetched) hunt->watches[id] = 0;
+    }
+    return selection_choose_dtypes(&order->selection, &hunt->dtypes);
+}
+
+// A queue or reader that has run dry is the normal end of a program whose length was not given.
+static bool is_end_of_input(const struct debugger *debugger, const gdbg_status *error) {
+    const struct mark *at = &debugger->driver.at;
+    if (error->code != GDBG_OUT_OF_RANGE || debugger->options->runs || at->run < 2 ||
+        debugger->driver.phase != PHASE_FAILED || !at->node)
+        return false;
+    const char *op = at->node->op->name;
+    return at->thread == MAIN_THREAD && (strncmp(op, "QueueDequeue", strlen("QueueDequeue")) == 0 ||
+                                         strncmp(op, "ReaderRead", strlen("ReaderRead")) == 0);
+}
+
+static gdbg_status *end_program(struct debugger *debugger, const struct selection *dumped) {
+    debugger->run_has_failed = debugger->stepper.open = false;
+    debugger->last_run = debugger->driver.at.run - 1;
+    notify(debugger->notifier, "The input is exhausted: the program ends with run %" PRIu64 ".", debugger->last_run);
+    return debugger_travel(debugger, (struct mark){debugger->last_run}, dumped, STOP_FINISHED);
+}
+
+// Runs to the end of a paused run, which stays in the history as it was going to be.
+static gdbg_status *complete_paused_run(struct debugger *debugger) {
+    struct driver *driver = &debugger->driver;
+    notify(debugger->notifier,
+           "Completing run %" PRIu64 " first. (`cont` goes on with a paused run, and `exit` undoes it.)",
+           driver->at.run);
+    debugger->breakpoints.suspended = true;
+    gdbg_status *error = debugger_resume(debugger, &(struct listeners){0}, STOP_STEP);
+    debugger->breakpoints.suspended = false;
+    return error;
+}
+
+// Leaves the stepper. A run that it has opened but not moved is simply the next run.
+static gdbg_status *prepare(struct debugger *debugger) {
+    struct driver *driver = &debugger->driver;
+    if (driver->phase == PHASE_PAUSED && run_position(driver->run) == 0 && driver->at.thread == MAIN_THREAD) {
+        recorder_release(STEAL(debugger->recorder));
+        TRY(driver_rewind(driver, driver->at.run));
+    } else if (driver->phase == PHASE_PAUSED) {
+        TRY(complete_paused_run(debugger));
+    }
+    if (driver->phase != PHASE_PAUSED) debugger->stepper.open = false;
+    return NULL;
+}
+
+// How many runs the order comes to, at most; 0 if there is no telling.
+static uint64_t count_runs(const struct debugger *debugger, const struct run_order *order) {
+    uint64_t left = debugger->last_run ? debugger->last_run - MIN(debugger->driver.at.run, debugger->last_run) : 0;
+    uint64_t wanted = order->times ? (uint64_t)order->times : !order->filter;
+    return wanted && left ? MIN(wanted, left) : wanted + left;
+}
+
+static gdbg_status *do_run(struct debugger *debugger, const struct run_order *order, struct hunt *hunt,
+                           const struct selection *dumped, bool last) {
+    struct driver *driver = &debugger->driver;
+    TRY(debugger_begin_run(debugger, false));
+    if (dumped && last && !order->filter)
+        TRY(recorder_new(debugger->writer, driver, driver->at.run, dumped, &debugger->recorder));
+    struct listeners listeners = {0};
+    if (order->profiled && (last || order->filter)) profile_listen(debugger->profile, driver->at.run, &listeners);
+    listeners_add(&listeners, (struct listener){.watches = hunt->watches, .after = test_outputs, .context = hunt});
+    AUTO(gdbg_status) error = debugger_resume(debugger, &listeners, STOP_STEP);
+    if (hunt->error) return STEAL(hunt->error);
+    if (error && is_end_of_input(debugger, error)) return end_program(debugger, dumped);
+    if (error && dumped && !debugger->recorder && driver->phase == PHASE_FAILED) {
+        return debugger_travel(debugger, (struct mark){driver->at.run}, dumped, STOP_STEP);
+    }
+    if (error || !hunt->found || driver->phase != PHASE_FINISHED) return STEAL(error);
+    debugger->stop = STOP_FILTER;
+    return dumped ? debugger_travel(debugger, driver->at, dumped, STOP_FILTER) : NULL;
+}
+
+gdbg_status *debugger_run(struct debugger *debugger, const struct run_order *order) {
+    struct driver *driver = &debugger->driver;
+    TRY(selection_explain_misses(&order->selection, debugger->model, debugger->notifier));
+    TRY(prepare(debugger));
+    if (driver->phase == PHASE_PAUSED) return NULL;
+    SCOPED(hunt) hunt = {0};
+    if (order->filter) TRY(hunt_init(&hunt, debugger, order));
+    if (order->profiled) TRY(profile_restart(&debugger->profile));
+    struct selection dumped = order->selection;
+    dumped.excluded = NULL;
+
+    uint64_t count = count_runs(debugger, order);
+    SCOPED(progress) progress = progress_start(debugger->notifier, count);
+    for (uint64_t done = 1;; done++) {
+        TRY(do_run(debugger, order, &hunt, order->unwatched || order->profiled ? NULL : &dumped, done == count));
+        if (debugger->stop != STOP_FINISHED || done == count || driver->at.run == debugger->last_run) return NULL;
+        if (!count && !job_varies(driver_job(driver))) return NULL;
+        progress_update(&progress, done, driver);
+    }
+}

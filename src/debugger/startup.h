@@ -1,0 +1,11 @@
+// Getting a session's state ready for its first run.
+#pragma once
+
+#include "src/debugger/job.h"
+
+// Runs the `--init` nodes. For an automatic job, also the graph's own initialisers for whatever is still not set.
+MUST_USE gdbg_status *initialise(struct session *session, const struct job *job, const node_list *init_nodes,
+                                 const struct notifier *notifier);
+
+// Adds, to the error of a run, what the user can do about it on the command line.
+MUST_USE gdbg_status *advise(const struct model *model, gdbg_status *error);

@@ -1,0 +1,7 @@
+// How a failure is shown.
+#pragma once
+
+#include "src/page/page.h"
+
+// Adds its rows, and the JSON member `error`.
+void page_add_error(struct page *page, const gdbg_status *status);

@@ -1,0 +1,7 @@
+sources += files(
+  'error.c',
+  'json.c',
+  'number.c',
+  'page.c',
+  'row.c',
+)

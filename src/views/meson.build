@@ -1,0 +1,8 @@
+sources += files(
+  'elements.c',
+  'run_info_view.c',
+  'stop_view.c',
+  'summary.c',
+  'tensor_list.c',
+  'value_view.c',
+)

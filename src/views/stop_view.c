@@ -1,0 +1,236 @@
+#include "src/views/stop_view.h"
+
+#include "src/debugger/visible.h"
+#include "src/page/number.h"
+#include "src/views/tensor_list.h"
+#include "src/views/value_view.h"
+
+#include <inttypes.h>
+
+enum { MOST_LISTED = 12, MOST_ARGUMENTS = 8 };
+
+static size_t most_printed(const struct debugger *debugger) {
+    return (size_t)debugger->config.values[SETTING_PRINT_ELEMENTS];
+}
+
+// Fetches
+
+static struct shown_tensor shown_fetch(const struct debugger *debugger, size_t index) {
+    const struct driver *driver = &debugger->driver;
+    return shown_value(driver_job(driver)->fetches.items[index], run_results(driver->run)[index],
+                       debugger_pool(debugger));
+}
+
+static size_t fetch_count(const struct debugger *debugger) {
+    return debugger->driver.phase == PHASE_FINISHED ? driver_job(&debugger->driver)->fetches.count : 0;
+}
+
+static void write_json(const struct debugger *debugger, struct json *json) {
+    static const char *const reasons[] = {
+        [STOP_NONE] = "finished",           [STOP_FINISHED] = "finished",     [STOP_FILTER] = "filter",
+        [STOP_BREAKPOINT] = "breakpoint",   [STOP_WATCHPOINT] = "watchpoint", [STOP_STEP] = "step",
+        [STOP_INTERRUPTED] = "interrupted", [STOP_FAILED] = "failed"};
+    if (!json) return;
+    const struct driver *driver = &debugger->driver;
+    const struct hit *hit = &debugger->breakpoints.hit;
+    bool watched = debugger->stop == STOP_WATCHPOINT;
+    struct mark mark = watched ? hit->mark : driver->at;
+    json_uint(json, "run", driver->at.run);
+    json_text(json, "stopped", reasons[debugger->stop]);
+    if (watched || debugger->stop == STOP_BREAKPOINT) json_int(json, "breakpoint", hit->number);
+    if (mark.node) {
+        int64_t iteration = watched ? hit->iteration : run_iteration(driver_current_run(driver));
+        json_text(json, "node", mark.node->name);
+        json_text(json, "function", mark.node->graph->name);
+        if (iteration >= 0) json_int(json, "iteration", iteration);
+        if (mark.thread != MAIN_THREAD) json_text(json, "thread", driver_thread_name(driver, mark.thread));
+    }
+    if (driver->phase != PHASE_FINISHED) return;
+    json_open(json, "fetches", '[');
+    for (size_t i = 0; i < fetch_count(debugger); i++) {
+        struct shown_tensor shown = shown_fetch(debugger, i);
+        json_open(json, NULL, '{');
+        summary_json(json, &shown, most_printed(debugger));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void add_indented(const struct shown_tensor *shown, const char *label, struct page *page) {
+    struct row *row = page_row(page);
+    row_add(row, STYLE_QUIET, "  %s%s", label, *label ? " " : "");
+    row_add_summary(row, shown);
+}
+
+// A paused run
+
+gdbg_status *arguments_view(struct debugger *debugger, struct json *json, struct page *page) {
+    const struct run *run = driver_current_run(&debugger->driver);
+    const struct node *node = debugger->driver.at.node;
+    json_open(json, "args", '[');
+    for (int i = 0; i < node->input_count; i++) {
+        if (!run_input(run, i)) continue;
+        AUTO(gdbg_tensor) value = NULL;
+        TRY(visible_value(run, run_input(run, i), &value));
+        struct shown_tensor shown = shown_value(node->inputs[i], value, debugger_pool(debugger));
+        SCOPED(text) description = {0};
+        if (shown.entry.value == DUMP_OPAQUE) describe_opaque(run, value, &description);
+        shown.entry.description = description.data;
+        if (json || i < MOST_ARGUMENTS) add_indented(&shown, node_input_name(node, i), page);
+        shown.iteration = run_iteration(run);
+        json_open(json, NULL, '{');
+        summary_json(json, &shown, most_printed(debugger));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    return NULL;
+}
+
+static void add_node(const struct debugger *debugger, struct mark mark, int64_t iteration, struct row *row) {
+    row_add_node_name(row, mark.node);
+    row_add(row, STYLE_OP, " (%s)", mark.node->op->name);
+    row_add_place(row, mark.node, iteration);
+    if (mark.thread != MAIN_THREAD)
+        row_add(row, STYLE_PLAIN, " on %s", driver_thread_name(&debugger->driver, mark.thread));
+}
+
+static gdbg_status *add_watchpoint(struct debugger *debugger, struct page *page) {
+    const struct hit *hit = &debugger->breakpoints.hit;
+    struct row *row = page_row(page);
+    row_add(row, STYLE_HEADING, "Watchpoint %d", hit->number);
+    row_add(row, STYLE_PLAIN, ": %s was written by ", hit->variable->name);
+    add_node(debugger, hit->mark, hit->iteration, row);
+    gdbg_tensor *values[] = {hit->old_value, hit->new_value};
+    for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+        struct shown_tensor shown = shown_value((struct edge){hit->variable, 0}, values[i], debugger_pool(debugger));
+        shown.is_variable = true;
+        add_indented(&shown, i ? "new" : "old", page);
+    }
+    return NULL;
+}
+
+static gdbg_status *add_pause(struct debugger *debugger, const struct stop_style *style, struct page *page) {
+    const struct driver *driver = &debugger->driver;
+    const struct hit *hit = &debugger->breakpoints.hit;
+    struct row *row = page_row(page);
+    if (debugger->stop == STOP_BREAKPOINT) row_add(row, STYLE_HEADING, "Breakpoint %d. ", hit->number);
+    if (debugger->stop == STOP_INTERRUPTED) row_add(row, STYLE_WARNING, "Interrupted. ");
+    row_add(row, STYLE_PLAIN, "Run %" PRIu64 ", before ", driver->at.run);
+    add_node(debugger, driver->at, run_iteration(driver_current_run(driver)), row);
+    TRY(arguments_view(debugger, NULL, page));
+    if (debugger->stop == STOP_BREAKPOINT && hit->native) {
+        page_say(page, STYLE_WARNING,
+                 "gdbg is not running under gdb, so it has stopped here itself. To reach the C code: `gdb --args gdbg "
+                 "run ...`");
+    }
+    if (style->hints && debugger->stop != STOP_STEP)
+        page_say(page, STYLE_QUIET, "Next: `step`, `cont`, `list`, `lt`, `reverse-step`, or `exit` to undo the run.");
+    return NULL;
+}
+
+void failure_view(struct debugger *debugger, struct page *page) {
+    if (!debugger->driver.at.node) return;
+    status_free(arguments_view(debugger, NULL, page));
+    page_say(page, STYLE_QUIET,
+             "Run %" PRIu64
+             " is paused there. `lt` lists its tensors so far, and `inject` then `cont` tries another input.",
+             debugger->driver.at.run);
+}
+
+// A finished run
+
+static void add_hints(const struct dump *dump, const index_list *listed, const index_list *bad, struct page *page) {
+    if (listed->count == 0) return;
+    const struct node *node =
+        dump->entries.items[bad->count ? bad->items[0] : listed->items[listed->count - 1]].tensor.node;
+    page_say(page, STYLE_QUIET,
+             "Next: `pt %s` prints a tensor, `ni %s` shows its node, `lt` lists all, `help` has more.", node->name,
+             node->name);
+}
+
+// The first few of the tensors that passed the filter, or of all.
+static gdbg_status *add_tensors(struct debugger *debugger, const struct stop_style *style, struct page *page) {
+    const struct dump *dump = NULL;
+    TRY(debugger_dump(debugger, &dump));
+    struct tensor_query query = {debugger->stop == STOP_FILTER ? style->order->filter : NULL};
+    if (query.filter) query.selection.excluded = style->order->selection.excluded;
+    AUTO_FREE index_list listed = {0}, bad = {0};
+    TRY(tensor_list_select(debugger, &query, &listed));
+    for (size_t i = 0; i < listed.count; i++) {
+        if (!stats_are_finite(&dump->entries.items[listed.items[i]].stats)) TRY(VEC_PUSH(&bad, listed.items[i]));
+    }
+    page_row(page);
+    TRY(tensor_list_view(debugger, &listed, MIN(listed.count, MOST_LISTED), style->width, false, page));
+    if (listed.count > MOST_LISTED) {
+        page_say(page, STYLE_PLAIN, "... and %zu more: `lt%s%s`", listed.count - MOST_LISTED,
+                 query.filter ? " -f " : "", query.filter ? query.filter->name : "");
+    }
+    if (bad.count && !query.filter)
+        page_say(page, STYLE_BAD, "%zu of them hold%s NaN or Inf: `lt -f has_inf_or_nan`", bad.count,
+                 bad.count == 1 ? "s" : "");
+    if (style->hints) add_hints(dump, &listed, &bad, page);
+    return NULL;
+}
+
+static gdbg_status *add_end(struct debugger *debugger, const struct stop_style *style, struct page *page) {
+    uint64_t run = debugger->driver.at.run;
+    const struct filter *filter = style->order ? style->order->filter : NULL;
+    if (filter && debugger->stop == STOP_FILTER)
+        page_say(page, STYLE_BAD, "Run %" PRIu64 " has tensors that pass %s.", run, filter->name);
+    else if (filter)
+        page_say(page, STYLE_GOOD, "Run %" PRIu64 " finished, and no tensor has passed %s.", run, filter->name);
+    else
+        page_say(page, STYLE_HEADING, "Run %" PRIu64 " finished.", run);
+    for (size_t i = 0; i < MIN(fetch_count(debugger), MOST_LISTED); i++) {
+        struct shown_tensor shown = shown_fetch(debugger, i);
+        add_indented(&shown, "", page);
+    }
+    if (fetch_count(debugger) > MOST_LISTED)
+        page_say(page, STYLE_PLAIN, "  ... and %zu more fetches", fetch_count(debugger) - MOST_LISTED);
+    bool dumped = debugger->recorder && recorder_dump(debugger->recorder, debugger->thread);
+    if (style->order && dumped && !page_json(page)) return add_tensors(debugger, style, page);
+    if (style->hints && debugger->stepper.open)
+        page_say(page, STYLE_QUIET,
+                 "The stepper is still open: `exit` undoes the run, and `exit --keep` lets it stand.");
+    return NULL;
+}
+
+gdbg_status *stop_view(struct debugger *debugger, const struct stop_style *style, struct page *page) {
+    write_json(debugger, page_json(page));
+    if (debugger->stop == STOP_WATCHPOINT) TRY(add_watchpoint(debugger, page));
+    return debugger->driver.at.node ? add_pause(debugger, style, page) : add_end(debugger, style, page);
+}
+
+gdbg_status *results_view(struct debugger *debugger, size_t width, struct page *page) {
+    if (fetch_count(debugger) == 0 || page_json(page)) return stop_view(debugger, &(struct stop_style){width}, page);
+    for (size_t i = 0; i < fetch_count(debugger); i++) {
+        struct shown_tensor shown = shown_fetch(debugger, i);
+        TRY(value_view(&shown, &(struct value_style){width, most_printed(debugger)}, page));
+    }
+    return NULL;
+}
+
+gdbg_status *greeting_view(struct debugger *debugger, size_t width, struct page *page) {
+    const struct model *model = debugger_model(debugger);
+    if (!debugger->session) {
+        size_t runs = debugger->stored_runs.list.count;
+        page_say(page, STYLE_HEADING, "%s: run %" PRIu64 "%s", debugger->options->path, debugger_run_number(debugger),
+                 runs > 1 ? ", the latest; `ri` lists the others and `goto RUN` opens one" : "");
+        return add_tensors(debugger, &(struct stop_style){width, true}, page);
+    }
+    page_say(page, STYLE_HEADING, "%s: %s, %zu node%s", model->path, model->format, model->nodes.count,
+             PLURAL(model->nodes.count));
+    static const char *const ways[][2] = {{"run", "run once, and list the tensors"},
+                                          {"run -f has_inf_or_nan", "run until a NaN or Inf appears"},
+                                          {"step", "go one node at a time"},
+                                          {"help", "list all commands"}};
+    for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+        struct row *row = page_row(page);
+        row_pad(row, 2);
+        row_add(row, STYLE_COMMAND, "%s", ways[i][0]);
+        row_link(row, "%s", ways[i][0]);
+        row_pad(row, 26);
+        row_add(row, STYLE_PLAIN, "%s", ways[i][1]);
+    }
+    return NULL;
+}

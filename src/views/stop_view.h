@@ -1,0 +1,25 @@
+// Where the debugger has stopped and why: the page of `run` and of every stepping command.
+#pragma once
+
+#include "src/debugger/running.h"
+#include "src/page/page.h"
+
+struct stop_style {
+    size_t width;
+    bool hints;                    // say what to type next
+    const struct run_order *order; // that led here; NULL after stepping
+};
+
+MUST_USE gdbg_status *stop_view(struct debugger *debugger, const struct stop_style *style, struct page *page);
+
+// The same JSON, but the rows show each fetch in full and nothing else.
+MUST_USE gdbg_status *results_view(struct debugger *debugger, size_t width, struct page *page);
+
+// Rows that follow a run's error: the failed node's inputs, and what can be done.
+void failure_view(struct debugger *debugger, struct page *page);
+
+// The first page of a session.
+MUST_USE gdbg_status *greeting_view(struct debugger *debugger, size_t width, struct page *page);
+
+// A row for each input of the node that is next, and with `json` the member `args`.
+MUST_USE gdbg_status *arguments_view(struct debugger *debugger, struct json *json, struct page *page);

@@ -1,0 +1,163 @@
+#include "src/views/summary.h"
+
+#include "src/debugger/find.h"
+#include "src/debugger/recorder.h"
+#include "src/page/number.h"
+#include "src/views/elements.h"
+
+#include <inttypes.h>
+
+struct shown_tensor shown_value(struct edge tensor, gdbg_tensor *value, struct thread_pool *pool) {
+    struct shown_tensor shown = {
+        {tensor, .device = tensor.node ? CPU_DEVICE_NAME : NULL, .value = DUMP_UNINITIALISED}, -1, .value = value};
+    struct dump_entry *entry = &shown.entry;
+    if (!value) return shown;
+    entry->value = dtype_kind(value->dtype) == KIND_OPAQUE ? DUMP_OPAQUE : DUMP_STORED;
+    entry->dtype = value->dtype;
+    entry->rank = value->shape.rank;
+    entry->dims = value->shape.dims;
+    entry->size = tensor_size(value);
+    tensor_measure(pool, value, &entry->stats);
+    return shown;
+}
+
+struct shown_tensor shown_entry(const struct dump_entry *entry) {
+    return (struct shown_tensor){*entry, dump_entry_iteration(entry)};
+}
+
+static void write_name(const struct shown_tensor *shown, struct text *out) {
+    text_add(out, shown->entry.tensor.node->name);
+    if (!shown->is_variable) text_printf(out, ":%d", shown->entry.tensor.slot);
+}
+
+static void write_stats(struct json *json, const struct tensor_stats *stats) {
+    json_uint(json, "nan", stats->nan);
+    json_uint(json, "pos_inf", stats->pos_inf);
+    json_uint(json, "neg_inf", stats->neg_inf);
+    if (!stats_finite_count(stats)) return;
+    json_double(json, "min", stats->min);
+    json_double(json, "max", stats->max);
+    json_double(json, "mean", stats->mean);
+}
+
+void summary_json(struct json *json, const struct shown_tensor *shown, size_t most) {
+    if (!json) return;
+    const struct dump_entry *entry = &shown->entry;
+    const struct node *node = entry->tensor.node;
+    if (node) {
+        SCOPED(text) name = {0};
+        write_name(shown, &name);
+        json->text.failed |= name.failed;
+        json_text(json, "name", text_string(&name));
+        json_text(json, "op", node->op->name);
+        json_text(json, "function", node->graph->name);
+    }
+    json_text(json, "device", entry->device);
+    if (shown->iteration >= 0) json_int(json, "iteration", shown->iteration);
+    if (entry->dtype != DT_INVALID) json_text(json, "dtype", dtype_name(entry->dtype));
+    if (entry->value == DUMP_UNINITIALISED) {
+        json_bool(json, "initialised", false);
+        return;
+    }
+    json_ints(json, "shape", entry->dims, (size_t)MAX(entry->rank, 0));
+    json_text(json, "description", entry->description);
+    if (dtype_is_numeric(entry->dtype)) write_stats(json, &entry->stats);
+    if (shown->value && entry->value != DUMP_OPAQUE) elements_json(json, shown->value, most);
+}
+
+void row_add_tensor_name(struct row *row, const struct shown_tensor *shown) {
+    SCOPED(text) name = {0};
+    write_name(shown, &name);
+    row_add(row, stats_are_finite(&shown->entry.stats) ? STYLE_NAME : STYLE_BAD, "%s", text_string(&name));
+    const char *function = shown->entry.tensor.node->graph->name;
+    row_link(row, "pt %s%s%s", function ? function : "", function ? "/" : "", text_string(&name));
+}
+
+void row_add_node_name(struct row *row, const struct node *node) {
+    SCOPED(text) name = {0};
+    node_write_name(node, &name);
+    row_add(row, STYLE_NAME, "%s", node->name);
+    row_link(row, "ni %s", text_string(&name));
+}
+
+static void add_range(struct row *row, const struct dump_entry *entry) {
+    const struct tensor_stats *stats = &entry->stats;
+    uint64_t finite = stats_finite_count(stats);
+    bool whole = dtype_is_integer(entry->dtype) && stats->min > -1e15 && stats->max < 1e15;
+    if (entry->dtype == DT_BOOL && finite == 1)
+        row_add(row, STYLE_PLAIN, "%s", stats->zero ? "false" : "true");
+    else if (entry->dtype == DT_BOOL)
+        row_add(row, STYLE_PLAIN, "%" PRIu64 " of %" PRIu64 " true", stats->positive, finite);
+    else {
+        const char *prefix = finite > 1 && stats->min == stats->max ? "all " : "";
+        row_add(row, STYLE_PLAIN, "%s%s", dtype_is_complex(entry->dtype) ? "magnitude " : "", prefix);
+        if (whole)
+            row_add(row, STYLE_PLAIN, "%.0f", stats->min);
+        else
+            row_add(row, STYLE_PLAIN, "%s", NUMBER_BRIEF(stats->min));
+        if (stats->min == stats->max) return;
+        if (whole)
+            row_add(row, STYLE_PLAIN, " to %.0f", stats->max);
+        else
+            row_add(row, STYLE_PLAIN, " to %s", NUMBER_BRIEF(stats->max));
+    }
+}
+
+void row_add_health(struct row *row, const struct dump_entry *entry) {
+    if (entry->value == DUMP_UNINITIALISED) {
+        row_add(row, STYLE_WARNING, "not initialised");
+        return;
+    }
+    if (entry->description) row_add(row, STYLE_QUIET, "%s", entry->description);
+    if (!dtype_is_numeric(entry->dtype)) return;
+    const struct tensor_stats *stats = &entry->stats;
+    const struct {
+        uint64_t count;
+        const char *name;
+    } bad[] = {{stats->nan, "nan"}, {stats->neg_inf, "-inf"}, {stats->pos_inf, "inf"}};
+    const char *separator = "";
+    for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+        if (!bad[i].count) continue;
+        if (entry->rank == 0)
+            row_add(row, STYLE_BAD, "%s", bad[i].name);
+        else
+            row_add(row, STYLE_BAD, "%s%" PRIu64 " %s", separator, bad[i].count, bad[i].name);
+        separator = ", ";
+    }
+    if (!stats_finite_count(stats)) {
+        if (!*separator) row_add(row, STYLE_QUIET, "empty");
+        return;
+    }
+    row_add(row, STYLE_PLAIN, "%s", separator);
+    add_range(row, entry);
+}
+
+const char *function_label(const struct graph *function) {
+    static const char prefix[] = "__inference_";
+    return function->name + (strncmp(function->name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0);
+}
+
+void row_add_place(struct row *row, const struct node *node, int64_t iteration) {
+    if (node->graph->name) row_add(row, STYLE_QUIET, " in %s", function_label(node->graph));
+    if (iteration >= 0) row_add(row, STYLE_QUIET, "%s iteration %" PRId64, node->graph->name ? "," : "", iteration);
+}
+
+void row_add_summary(struct row *row, const struct shown_tensor *shown) {
+    enum { MOST_INLINE = 6 };
+    const struct dump_entry *entry = &shown->entry;
+    struct shape shape = dump_entry_shape(entry);
+    row_add_tensor_name(row, shown);
+    if (entry->value != DUMP_UNINITIALISED)
+        row_add(row, STYLE_QUIET, "  %s %s", dtype_name(entry->dtype), SHAPE_TEXT(&shape));
+    row_add(row, STYLE_PLAIN, "  ");
+    const gdbg_tensor *value = shown->value;
+    if (!value || entry->value == DUMP_OPAQUE || value->count == 0 || value->count > MOST_INLINE) {
+        row_add_health(row, entry);
+        return;
+    }
+    for (size_t i = 0; i < value->count; i++) {
+        SCOPED(text) element = {0};
+        element_write(value, i, &element);
+        row_add(row, element_is_bad(value, i) ? STYLE_BAD : STYLE_PLAIN, "%s%s", i ? " " : "", text_string(&element));
+    }
+}

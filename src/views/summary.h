@@ -1,0 +1,34 @@
+// One tensor in brief: its name, dtype, shape and health, as text and as a JSON TENSOR.
+#pragma once
+
+#include "dumps/dump.h"
+#include "src/page/page.h"
+
+// A tensor with its value, if it has one. `entry.tensor.node` is NULL for the result of an expression.
+struct shown_tensor {
+    struct dump_entry entry;
+    int64_t iteration; // -1 outside loops
+    bool is_variable;  // named without a slot
+    gdbg_tensor *value;
+};
+
+// Measures `value`, which is borrowed and may be NULL for a variable that is not initialised.
+struct shown_tensor shown_value(struct edge tensor, gdbg_tensor *value, struct thread_pool *pool);
+struct shown_tensor shown_entry(const struct dump_entry *entry);
+
+// The members of a TENSOR object, with `value` if it is at hand: whole up to `most` elements, and else its corners.
+void summary_json(struct json *json, const struct shown_tensor *shown, size_t most);
+
+// "loss/Log:0", linked to `pt`.
+void row_add_tensor_name(struct row *row, const struct shown_tensor *shown);
+// A node's name, linked to `ni`.
+void row_add_node_name(struct row *row, const struct node *node);
+// "2 nan, 1 -inf, -38.8 to 0", "0.5", "not initialised".
+void row_add_health(struct row *row, const struct dump_entry *entry);
+// "in encode, iteration 3"; nothing in the main graph outside loops.
+void row_add_place(struct row *row, const struct node *node, int64_t iteration);
+// "loss/Log:0  float32 [4,3]  ", then a few elements or else the health.
+void row_add_summary(struct row *row, const struct shown_tensor *shown);
+
+// A function's name without TensorFlow's prefix.
+const char *function_label(const struct graph *function);

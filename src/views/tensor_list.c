@@ -1,0 +1,152 @@
+#include "src/views/tensor_list.h"
+
+#include "src/debugger/lookup.h"
+#include "src/page/number.h"
+#include "src/views/summary.h"
+
+// Selecting
+
+struct sorting {
+    const struct dump *dump;
+    const struct tensor_query *query;
+};
+
+static int compare_entries(const void *a, const void *b, void *context) {
+    const struct sorting *sorting = context;
+    size_t i = *(const size_t *)a, j = *(const size_t *)b;
+    const struct dump_entry *x = &sorting->dump->entries.items[i], *y = &sorting->dump->entries.items[j];
+    int in_time = (i > j) - (i < j), order = in_time;
+    if (sorting->query->sort_key == SORT_SIZE) order = (x->size > y->size) - (x->size < y->size);
+    if (sorting->query->sort_key == SORT_OP) order = strcmp(x->tensor.node->op->name, y->tensor.node->op->name);
+    if (sorting->query->sort_key == SORT_NAME) {
+        order = strcmp(x->tensor.node->name, y->tensor.node->name);
+        if (!order) order = x->tensor.slot - y->tensor.slot;
+    }
+    if (!order) return in_time;
+    return sorting->query->reverse ? -order : order;
+}
+
+gdbg_status *tensor_list_select(struct debugger *debugger, const struct tensor_query *query, index_list *out) {
+    const struct dump *dump = NULL;
+    TRY(debugger_dump(debugger, &dump));
+    AUTO_FREE uint8_t *chosen = NULL;
+    TRY(NEW(chosen, dump->model->nodes.count));
+    TRY(selection_mark_nodes(&query->selection, dump->model, true, chosen));
+    for (size_t i = 0; i < dump->entries.count; i++) {
+        const struct dump_entry *entry = &dump->entries.items[i];
+        bool passes = chosen[entry->tensor.node->id];
+        if (passes && query->filter) {
+            if (*debugger->notifier->interrupt) return status_new(GDBG_CANCELLED, "interrupted");
+            struct subject subject = {
+                entry->tensor, entry->device,         edge_list_has(&dump->fetches, entry->tensor), NULL, dump,
+                entry,         lookup_scope(debugger)};
+            TRY(query->filter->test(query->filter, &subject, &passes));
+        }
+        if (passes) TRY(VEC_PUSH(out, i));
+    }
+    if (out->count && (query->sort_key != SORT_TIME || query->reverse)) {
+        qsort_r(out->items, out->count, sizeof *out->items, compare_entries, &(struct sorting){dump, query});
+    }
+    return NULL;
+}
+
+// Drawing
+
+enum column { TIME, SIZE, OP, NAME, TYPE, HEALTH, COLUMN_COUNT };
+
+struct table {
+    const struct dump *dump;
+    const size_t *entries;
+    bool numbered;
+    size_t starts[COLUMN_COUNT];
+};
+
+static void add_type(struct row *row, const struct dump_entry *entry) {
+    struct shape shape = dump_entry_shape(entry);
+    if (entry->value != DUMP_UNINITIALISED)
+        row_add(row, STYLE_QUIET, "%s %s", dtype_name(entry->dtype), SHAPE_TEXT(&shape));
+}
+
+static void draw_entry(const void *data, size_t index, struct row *row) {
+    const struct table *table = data;
+    const struct dump_entry *entry = &table->dump->entries.items[table->entries[index]];
+    struct shown_tensor shown = shown_entry(entry);
+    if (table->numbered) {
+        row_add(row, STYLE_PLAIN, "#%zu", index);
+        row_pad(row, table->starts[TIME]);
+    }
+    row_add(row, STYLE_QUIET, "%8.3f", (double)(entry->time - table->dump->entries.items[0].time) / 1000);
+    row_pad(row, table->starts[SIZE]);
+    row_add(row, STYLE_QUIET, "%6s", NUMBER_BYTES(entry->size));
+    row_pad(row, table->starts[OP]);
+    row_add(row, STYLE_OP, "%s", entry->tensor.node->op->name);
+    row_pad(row, table->starts[NAME]);
+    row_add_tensor_name(row, &shown);
+    row_pad(row, table->starts[TYPE]);
+    add_type(row, entry);
+    row_pad(row, table->starts[HEALTH]);
+    row_add_health(row, entry);
+    if (entry->fed) row_add(row, STYLE_QUIET, " (fed)");
+    if (entry->value == DUMP_OVER_LIMIT) row_add(row, STYLE_WARNING, " (summary only)");
+    row_add_place(row, entry->tensor.node, shown.iteration);
+}
+
+// Columns fit what is listed, within reason: a longer cell pushes the rest of its own row along.
+static void place_columns(struct table *table, size_t count, size_t screen) {
+    enum { WIDEST_OP = 22, WIDEST_TYPE = 26, HEALTH_ROOM = 20, NARROWEST_NAME = 24 };
+    size_t op = strlen("op"), name = strlen("tensor"), type = strlen("dtype, shape");
+    for (size_t i = 0; i < count; i++) {
+        const struct dump_entry *entry = &table->dump->entries.items[table->entries[i]];
+        struct shape shape = dump_entry_shape(entry);
+        op = MAX(op, strlen(entry->tensor.node->op->name));
+        name = MAX(name, strlen(entry->tensor.node->name) + strlen(":0"));
+        if (i < 2000) type = MAX(type, strlen(dtype_name(entry->dtype)) + 1 + strlen(SHAPE_TEXT(&shape)));
+    }
+    size_t *starts = table->starts;
+    starts[TIME] = table->numbered ? 7 : 0;
+    starts[SIZE] = starts[TIME] + 9;
+    starts[OP] = starts[SIZE] + 8;
+    starts[NAME] = starts[OP] + MIN(op, WIDEST_OP) + 2;
+    type = MIN(type, WIDEST_TYPE);
+    size_t others = starts[NAME] + 2 + type + 2 + HEALTH_ROOM;
+    starts[TYPE] = starts[NAME] + MIN(name, MAX(screen - MIN(others, screen), NARROWEST_NAME)) + 2;
+    starts[HEALTH] = starts[TYPE] + type + 2;
+}
+
+static void add_heading(const struct table *table, struct row *row) {
+    static const char *const titles[] = {"  t (ms)", " bytes", "op", "tensor", "dtype, shape", "values"};
+    static const char *const keys[] = {"timestamp", "dump_size", "op_type", "tensor_name"};
+    for (size_t column = 0; column < COLUMN_COUNT; column++) {
+        if (table->starts[column]) row_pad(row, table->starts[column]);
+        row_add(row, STYLE_HEADING, "%s", titles[column]);
+        if (column < ARRAY_SIZE(keys) && !table->numbered) row_link(row, "lt -s %s", keys[column]);
+    }
+}
+
+static void release_recorder(void *recorder) { recorder_release(recorder); }
+
+gdbg_status *tensor_list_view(struct debugger *debugger, const index_list *entries, size_t count, size_t width,
+                              bool numbered, struct page *page) {
+    if (count == 0) return NULL;
+    struct table *table = NULL;
+    TRY(ARENA_NEW(page_arena(page), table, 1));
+    TRY(debugger_dump(debugger, &table->dump));
+    TRY(page_hold(page, recorder_retain(debugger->recorder), release_recorder));
+    TRY(ALLOCATED(table->entries = arena_copy(page_arena(page), entries->items, count, sizeof *entries->items)));
+    table->numbered = numbered;
+    place_columns(table, count, width);
+    add_heading(table, page_row(page));
+    page_add_rows(page, count, draw_entry, table);
+    return NULL;
+}
+
+void tensor_list_json(const struct dump *dump, const index_list *entries, struct json *json) {
+    json_open(json, "tensors", '[');
+    for (size_t i = 0; json && i < entries->count; i++) {
+        struct shown_tensor shown = shown_entry(&dump->entries.items[entries->items[i]]);
+        json_open(json, NULL, '{');
+        summary_json(json, &shown, 0);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}

@@ -1,0 +1,26 @@
+// A table of dumped tensors, drawn only where it is read.
+#pragma once
+
+#include "src/debugger/lookup.h"
+#include "src/page/page.h"
+
+enum sort_key { SORT_TIME, SORT_SIZE, SORT_OP, SORT_NAME };
+#define SORT_KEY_NAMES "timestamp|dump_size|op_type|tensor_name"
+
+struct tensor_query {
+    const struct filter *filter; // may be NULL
+    struct selection selection;
+    int sort_key;
+    bool reverse;
+};
+
+// The entries of the current run's dump that the query asks for.
+MUST_USE gdbg_status *tensor_list_select(struct debugger *debugger, const struct tensor_query *query, index_list *out);
+
+// Adds a heading and a row for each of the first `count` of `entries`. With `numbered`, rows start with their number
+// for `pt -n`.
+MUST_USE gdbg_status *tensor_list_view(struct debugger *debugger, const index_list *entries, size_t count, size_t width,
+                                       bool numbered, struct page *page);
+
+// The member `tensors`.
+void tensor_list_json(const struct dump *dump, const index_list *entries, struct json *json);

@@ -1,0 +1,125 @@
+#include "ui/console.h"
+
+#include "src/page/error.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static const char *const style_codes[STYLE_COUNT] = {
+    [STYLE_HEADING] = "1",  [STYLE_QUIET] = "2",      [STYLE_NAME] = "36",
+    [STYLE_OP] = "35",      [STYLE_COMMAND] = "1;34", [STYLE_GOOD] = "32",
+    [STYLE_WARNING] = "33", [STYLE_BAD] = "1;31",     [STYLE_HIGHLIGHT] = "7",
+};
+
+static bool is_capable_terminal(FILE *stream) {
+    const char *term = secure_getenv("TERM");
+    return term && strcmp(term, "dumb") != 0 && isatty(fileno(stream));
+}
+
+static bool takes_colour(FILE *stream) {
+    const char *no_color = secure_getenv("NO_COLOR");
+    return !(no_color && *no_color) && is_capable_terminal(stream);
+}
+
+static void write_row(const struct row *row, bool colour, FILE *stream) {
+    size_t start = 0;
+    for (size_t i = 0; colour && i < row->spans.count; i++) {
+        const struct span *span = &row->spans.items[i];
+        const char *code = span->end > start ? style_codes[span->style] : NULL;
+        if (code) fprintf(stream, "\033[%sm", code);
+        fwrite(text_string(&row->text) + start, 1, span->end - start, stream);
+        if (code) fputs("\033[m", stream);
+        start = span->end;
+    }
+    fputs(text_string(&row->text) + start, stream);
+    fputc('\n', stream);
+}
+
+void console_write_row(const struct row *row, FILE *stream) { write_row(row, takes_colour(stream), stream); }
+
+struct screen_size console_size(void) {
+    struct winsize size = {0};
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? (struct screen_size){size.ws_row, size.ws_col}
+                                                        : (struct screen_size){0};
+}
+
+static void clear_progress(struct console *console) {
+    if (console->progress_shown) fputs("\r\033[K", stderr);
+    console->progress_shown = false;
+}
+
+static gdbg_status *write_page(const struct console *console, const struct page *page, FILE *stream) {
+    if (console->json && stream == stdout) {
+        SCOPED(text) line = {0};
+        TRY(page_read_json(page, &line));
+        puts(line.data);
+        return NULL;
+    }
+    SCOPED(row) row = {0};
+    bool colour = takes_colour(stream);
+    for (size_t i = 0; i < page_row_count(page) && !ferror(stream); i++) {
+        if (i % 256 == 255 && *console->interrupt) break;
+        TRY(page_read_row(page, i, &row));
+        write_row(&row, colour, stream);
+    }
+    return NULL;
+}
+
+void console_show(struct console *console, const struct page *page, bool failed) {
+    clear_progress(console);
+    AUTO(gdbg_status) error = write_page(console, page, failed && !console->json ? stderr : stdout);
+    if (error) fprintf(stderr, "error: %s\n", error->message);
+    console->output_failed |= fflush(stdout) != 0 || ferror(stdout) || error;
+}
+
+void console_show_error(struct console *console, const gdbg_status *error) {
+    AUTO(page) page = NULL;
+    if (!status_ok(page_new(console->json, &page))) {
+        fputs("error: out of memory\n", stderr);
+        return;
+    }
+    page_add_error(page, error);
+    console_show(console, page, true);
+}
+
+static void show_page(void *console, struct page *page, bool failed) { console_show(console, page, failed); }
+
+struct page_sink console_sink(struct console *console) {
+    return (struct page_sink){show_page, console};
+}
+
+// Each line of `text` as a row on standard error.
+static void write_lines(struct console *console, struct bytes text, bool is_prose) {
+    clear_progress(console);
+    SCOPED(row) row = {0};
+    for (size_t at = 0; at < text.size;) {
+        const char *newline = memchr(text.data + at, '\n', text.size - at);
+        struct bytes line = {text.data + at, newline ? (size_t)(newline - text.data) - at : text.size - at};
+        row_clear(&row);
+        if (is_prose)
+            row_add_prose(&row, STYLE_PLAIN, line);
+        else
+            text_add_printable(&row.text, line);
+        console_write_row(&row, stderr);
+        at += line.size + 1;
+    }
+}
+
+static void show_notice(void *console, const char *prose) { write_lines(console, bytes_of(prose), true); }
+
+static void show_output(void *console, struct bytes text) { write_lines(console, text, false); }
+
+static void show_progress(void *context, const char *line) {
+    struct console *console = context;
+    clear_progress(console);
+    if (!line || !is_capable_terminal(stderr)) return;
+    SCOPED(text) printable = {0};
+    text_add_printable(&printable, bytes_of(line));
+    size_t columns = console_size().columns;
+    fprintf(stderr, "%.*s", (int)(columns ? columns - 1 : 79), text_string(&printable));
+    console->progress_shown = true;
+}
+
+struct notifier console_notifier(struct console *console) {
+    return (struct notifier){show_notice, show_output, show_progress, console, console->interrupt};
+}

@@ -1,0 +1,27 @@
+// Pages and notices as lines on standard output and standard error: all of `--batch`, and the output side of readline.
+#pragma once
+
+#include "src/commands/shell.h"
+#include "src/debugger/notifier.h"
+
+struct console {
+    bool json;
+    bool progress_shown;
+    bool output_failed; // standard output is closed or full
+    atomic_bool *interrupt;
+};
+
+struct notifier console_notifier(struct console *console);
+struct page_sink console_sink(struct console *console);
+
+// Writes one row and a newline, in colour if the stream is a terminal and NO_COLOR is not set.
+void console_write_row(const struct row *row, FILE *stream);
+// Shows a page as a sink does.
+void console_show(struct console *console, const struct page *page, bool failed);
+void console_show_error(struct console *console, const gdbg_status *error);
+
+// 0 if standard output is not a terminal.
+struct screen_size {
+    size_t rows, columns;
+};
+struct screen_size console_size(void);
