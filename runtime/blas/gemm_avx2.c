@@ -9,10 +9,17 @@ enum {
     BLOCK_DEPTH = 256,
     BLOCK_SIZE = 128 * BLOCK_DEPTH, // elements of `b` that are packed at once
     UNPACKED_DEPTH = 32,            // few enough rows of `b` for the processor to follow each as a stream
-    PREFETCH_ROWS = 8,
     SLAB = 2 * STRIP,               // rows of `a` that are gathered at once
     TRANSPOSED_SLAB = 16 * STRIP,
     SLACK = 2, // rows that a slab takes on rather than leave to a slab of their own
+};
+
+// Fetching ahead.
+enum {
+    CACHE_LINE = 16, // in floats
+    FETCH_SIZE = 8 * CACHE_LINE,
+    STEPS_PER_FETCH = 64, // a pace that memory can keep
+    PREFETCH_ROWS = 8,    // while packing
 };
 
 static size_t round_to_panels(size_t columns) { return CEIL_DIV(columns, PANEL) * PANEL; }
@@ -89,6 +96,31 @@ AVX2 static void pack_columns(float *packed, const float *from, size_t stride, s
     }
 }
 
+// What is left to fetch of the block that will be packed next. A model's weights seldom fit in any cache, so that block
+// is fetched a little at a time while this one is multiplied.
+struct lookahead {
+    const float *data;
+    size_t stride, rows, columns;
+    size_t row, column;
+};
+
+static struct lookahead lookahead_of(struct matrix b, struct matrix_block block) {
+    const float *data = matrix_from(b, block.row, block.column, sizeof(float)).data;
+    if (b.transposed) return (struct lookahead){data, b.stride, block.columns, block.rows};
+    return (struct lookahead){data, b.stride, block.rows, block.columns};
+}
+
+// Returns whether there was anything left to fetch.
+static inline bool look_ahead(struct lookahead *ahead) {
+    if (ahead->row == ahead->rows) return false;
+    const float *row = ahead->data + ahead->row * ahead->stride;
+    size_t end = MIN(ahead->column + FETCH_SIZE, ahead->columns);
+    for (size_t j = ahead->column; j < end; j += CACHE_LINE) __builtin_prefetch(row + j, 0, 2);
+    ahead->column = end < ahead->columns ? end : 0;
+    ahead->row += end == ahead->columns;
+    return true;
+}
+
 // The arithmetic.
 
 // One strip of `a` and a run of panels.
@@ -98,9 +130,20 @@ struct sweep {
     size_t a_row, a_step, b_step, panel_step, out_stride; // the steps are along the depth
     size_t depth, columns;
     bool accumulate;
+    struct lookahead *ahead;
 };
 
-// `rows` and `vectors` are constants.
+// `rows` and `vectors` are constants, here and below.
+AVX2 static ALWAYS_INLINE void add_step(__m256 sums[STRIP][2], const float *a, size_t a_row, const float *b,
+                                        size_t rows, size_t vectors) {
+    __m256 factors[2];
+    for (size_t j = 0; j < vectors; j++) factors[j] = _mm256_loadu_ps(b + j * LANES);
+    for (size_t i = 0; i < rows; i++) {
+        __m256 factor = _mm256_set1_ps(a[i * a_row]);
+        for (size_t j = 0; j < vectors; j++) sums[i][j] = _mm256_fmadd_ps(factor, factors[j], sums[i][j]);
+    }
+}
+
 AVX2 static ALWAYS_INLINE void multiply_panel(const struct sweep *sweep, const float *b, float *out, size_t columns,
                                               size_t rows, size_t vectors) {
     __m256 sums[STRIP][2];
@@ -110,14 +153,10 @@ AVX2 static ALWAYS_INLINE void multiply_panel(const struct sweep *sweep, const f
     }
     const float *a = sweep->a;
     size_t a_row = sweep->a_row, a_step = sweep->a_step, b_step = sweep->b_step;
+    for (size_t left = sweep->depth, steps = 0; left > 0; left -= steps) {
+        steps = look_ahead(sweep->ahead) ? MIN(left, STEPS_PER_FETCH) : left;
 #pragma GCC unroll 2
-    for (size_t left = sweep->depth; left > 0; left--, a += a_step, b += b_step) {
-        __m256 factors[2];
-        for (size_t j = 0; j < vectors; j++) factors[j] = _mm256_loadu_ps(b + j * LANES);
-        for (size_t i = 0; i < rows; i++) {
-            __m256 factor = _mm256_set1_ps(a[i * a_row]);
-            for (size_t j = 0; j < vectors; j++) sums[i][j] = _mm256_fmadd_ps(factor, factors[j], sums[i][j]);
-        }
+        for (size_t k = steps; k > 0; k--, a += a_step, b += b_step) add_step(sums, a, a_row, b, rows, vectors);
     }
     bool accumulate = sweep->accumulate;
     size_t out_stride = sweep->out_stride;
@@ -192,6 +231,7 @@ static size_t even_depth(size_t depth, size_t most) {
 static void multiply_unpacked(const struct gemm *gemm, size_t columns, float *gathered) {
     struct sweep sweep = {.out = gemm->out, .out_stride = gemm->out_stride, .columns = columns, .panel_step = PANEL};
     sweep.b_step = gemm->b.stride;
+    sweep.ahead = &(struct lookahead){0};
     for (size_t k = 0; k < gemm->depth; k += UNPACKED_DEPTH) {
         sweep.b = (const float *)gemm->b.data + k * gemm->b.stride;
         sweep.depth = MIN(gemm->depth - k, UNPACKED_DEPTH);
@@ -200,21 +240,35 @@ static void multiply_unpacked(const struct gemm *gemm, size_t columns, float *ga
     }
 }
 
-// Computes the columns from `first` on.
+// The block of `b` at (row, column), no larger than `most`. It has no columns past the last one.
+static struct matrix_block block_at(const struct gemm *gemm, struct matrix_block most, size_t row, size_t column) {
+    return (struct matrix_block){row, MIN(gemm->depth - row, most.rows), column,
+                                 MIN(gemm->columns - column, most.columns)};
+}
+
+// Computes the columns from `first` on, going down `b` and then across.
 static void multiply_packed(const struct gemm *gemm, size_t first, float *packed, float *gathered) {
-    size_t depth = even_depth(gemm->depth, BLOCK_DEPTH), width = BLOCK_SIZE / depth / PANEL * PANEL;
-    struct sweep sweep = {.b = packed, .b_step = PANEL, .out_stride = gemm->out_stride};
-    for (size_t column = first; column < gemm->columns; column += width) {
-        sweep.columns = MIN(gemm->columns - column, width);
-        sweep.out = (float *)gemm->out + column;
-        for (size_t k = 0; k < gemm->depth; k += depth) {
-            sweep.depth = MIN(gemm->depth - k, depth);
-            sweep.panel_step = PANEL * sweep.depth;
-            sweep.accumulate = k > 0;
-            struct matrix b = matrix_from(gemm->b, k, column, sizeof(float));
-            (b.transposed ? pack_columns : pack_rows)(packed, b.data, b.stride, sweep.depth, sweep.columns);
-            sweep_block(gemm, sweep, k, gathered);
-        }
+    struct matrix_block most = {.rows = even_depth(gemm->depth, BLOCK_DEPTH)};
+    most.columns = BLOCK_SIZE / most.rows / PANEL * PANEL;
+    for (struct matrix_block block = block_at(gemm, most, 0, first), next; block.columns > 0; block = next) {
+        size_t below = block.row + block.rows;
+        next = below < gemm->depth ? block_at(gemm, most, below, block.column)
+                                   : block_at(gemm, most, 0, block.column + block.columns);
+        struct lookahead ahead = next.columns > 0 ? lookahead_of(gemm->b, next) : (struct lookahead){0};
+        struct matrix b = matrix_from(gemm->b, block.row, block.column, sizeof(float));
+        (b.transposed ? pack_columns : pack_rows)(packed, b.data, b.stride, block.rows, block.columns);
+        struct sweep sweep = {
+            .b = packed,
+            .out = (float *)gemm->out + block.column,
+            .b_step = PANEL,
+            .panel_step = PANEL * block.rows,
+            .out_stride = gemm->out_stride,
+            .depth = block.rows,
+            .columns = block.columns,
+            .accumulate = block.row > 0,
+            .ahead = &ahead,
+        };
+        sweep_block(gemm, sweep, block.row, gathered);
     }
 }
 
