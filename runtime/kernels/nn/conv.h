@@ -9,6 +9,7 @@ enum {
     CONV_FILTER_GRAD = 2,
     CONV_3D = 4,
     CONV_DEPTHWISE = 8,
+    CONV_SHAPE_OF_TENSOR = 16, // the gradient's shape is given by a tensor that has it, not by a list of sizes
 };
 
 // The input that each form has at the same place. A gradient has only the shape of what it is taken for.

@@ -25,17 +25,18 @@ gdbg_status *conv_prepare(struct kernel_setup *setup) {
     return NULL;
 }
 
-// The shape of the images or the filter. A gradient takes it as a list of sizes, or in some ops as a tensor that has
-// it.
+// The shape of the images or the filter.
 static gdbg_status *operand_shape(const struct kernel_call *call, int input, struct shape *out) {
     const struct window_attrs *attrs = call->params;
-    if (!strstr(call->node->op->inputs[input].name, "_sizes")) {
+    int variant = call->def->variant;
+    bool is_sought = variant & (input == CONV_IMAGES ? CONV_INPUT_GRAD : CONV_FILTER_GRAD);
+    if (!is_sought || variant & CONV_SHAPE_OF_TENSOR) {
         *out = call->in[input]->shape;
         return kernel_expect_rank(call, input, attrs->rank);
     }
     TRY(kernel_expect_rank(call, input, 1));
     TRY(kernel_shape(call, input, out));
-    if (input == CONV_IMAGES && call->def->variant == CONV_INPUT_GRAD && out->rank == 2) { // just height and width
+    if (variant == CONV_INPUT_GRAD && out->rank == 2) { // just height and width
         TRY(kernel_expect_rank(call, CONV_FILTER, 4));
         TRY(kernel_expect_rank(call, CONV_GRADIENT, 4));
         int64_t batch = call->in[CONV_GRADIENT]->shape.dims[0], channels = call->in[CONV_FILTER]->shape.dims[2];
