@@ -224,7 +224,8 @@ static void sweep_block(const struct gemm *gemm, struct sweep sweep, size_t k, f
 
 // Blocks of equal depth, no more than `most`.
 static size_t even_depth(size_t depth, size_t most) {
-    return depth <= most ? depth : CEIL_DIV(depth, CEIL_DIV(depth, most));
+    size_t even = depth <= most ? depth : CEIL_DIV(depth, CEIL_DIV(depth, most));
+    return MAX(even, 1);
 }
 
 // Computes `columns` columns, a whole number of vectors, straight from `b`.

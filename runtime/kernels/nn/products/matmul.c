@@ -125,7 +125,7 @@ static gdbg_status *operand(struct kernel_call *call, int input, struct matrix *
 }
 
 static gdbg_status *matmul_compute(struct kernel_call *call) {
-    struct matmul_shapes shapes;
+    struct matmul_shapes shapes = {0};
     TRY(matmul_shapes(call, &shapes));
     TRY(kernel_output(call, 0, &shapes.out));
     const gdbg_tensor *out = call->out[0];
