@@ -8,7 +8,6 @@ struct evaluation {
 
 // An error of the term's own, rather than of one below it.
 #define BLAME(evaluation, term, status) expr_blame((evaluation)->expr, (term)->source, status)
-#define REFUSE(evaluation, term, reason) status_certain(BLAME(evaluation, term, INVALID(reason)))
 
 // `*out` may hold a reference even after a failure.
 static gdbg_status *evaluate(const struct evaluation *evaluation, const struct term *term, struct operand *out);
@@ -81,6 +80,7 @@ static gdbg_status *evaluate_logic(const struct evaluation *evaluation, const st
 }
 
 static gdbg_status *find_in_array(struct thread_pool *pool, struct operand wanted, struct operand *array, bool *found) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): this deep, it takes a new status for a success
     if (array->tensor->dtype == DT_STRING && array->tensor->shape.rank == 0) {
         struct bytes part = {0}, whole = *(const struct bytes *)array->tensor->data;
         TRY(operand_string(wanted, "what is looked for in a string", &part));
@@ -154,9 +154,9 @@ static gdbg_status *evaluate(const struct evaluation *evaluation, const struct t
     switch (term->kind) {
     case TERM_CONSTANT:
         *out = operand_share(term->constant);
-        return out->tensor ? NULL : REFUSE(evaluation, term, "None is only for subscripts and arguments");
+        return out->tensor ? NULL : BLAME(evaluation, term, INVALID("None is only for subscripts and arguments"));
     case TERM_TENSOR:
-        if (!scope->tensor) return REFUSE(evaluation, term, "tensors cannot be named here");
+        if (!scope->tensor) return BLAME(evaluation, term, INVALID("tensors cannot be named here"));
         return scope->tensor(scope->context, term->reference, &out->tensor);
     case TERM_VARIABLE:
         TRY(scope->variable(scope->context, term->variable, &out->tensor));
