@@ -98,7 +98,7 @@ static int start_index(int folder, int *out) {
 
 gdbg_status *dump_root_add_run(struct dump_root *root, const char *name, int *folder, int *index) {
     if (root->descriptor < 0) TRY(create_root(root));
-    if (mkdirat(root->descriptor, name, S_IRWXU) != 0) {
+    if (!path_exists(root->path) || mkdirat(root->descriptor, name, S_IRWXU) != 0) {
         if (errno != ENOENT) return status_errno(errno, "cannot write in the dump root %s", root->path);
         forget_folder(root);
         return status_new(GDBG_NOT_FOUND, "the dump root %s has vanished; the next run will make a new one",
@@ -139,8 +139,11 @@ void dump_root_remove_run(const struct dump_root *root, const char *name) {
     // With nobody to tell, a want of memory gets one more try; what a damaged index no longer names has to stay.
     AUTO(gdbg_status) problem = remove_indexed_files(root, name, folder);
     if (problem && problem->code == GDBG_RESOURCE_EXHAUSTED) status_free(remove_indexed_files(root, name, folder));
-    unlinkat(folder, MODEL_FILE, 0);
-    unlinkat(folder, INDEX_FILE, 0);
+    // A root that has been moved away is the user's now.
+    if (!problem || problem->code != GDBG_NOT_FOUND) {
+        unlinkat(folder, MODEL_FILE, 0);
+        unlinkat(folder, INDEX_FILE, 0);
+    }
     close(folder);
     unlinkat(root->descriptor, name, AT_REMOVEDIR);
 }

@@ -257,6 +257,18 @@ static void a_vanished_root_is_an_error_once(void **state) {
     assert_entry_is(dump, 0, "3.0");
 }
 
+static void a_root_that_was_moved_away_stays_whole(void **state) {
+    (void)state;
+    AUTO(model) model = model_of(MODEL);
+    struct dump_writer *writer = writer_at("before", NO_LIMIT);
+    dump_free(dump_one(writer, model, 1, "x", "1.0"));
+    assert_int_equal(rename(scratch_path("before"), scratch_path("after")), 0);
+    dump_writer_free(writer);
+    AUTO(dump) dump = NULL;
+    assert_ok(dump_open(find_file(scratch_path("after"), "*"), &dump));
+    assert_entry_is(dump, 0, "1.0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_have_the_names_that_tfdbg_gives),
@@ -271,6 +283,7 @@ int main(void) {
         cmocka_unit_test(runs_in_progress_may_take_turns),
         cmocka_unit_test(a_full_disk_is_an_error_and_leaves_nothing),
         cmocka_unit_test(a_vanished_root_is_an_error_once),
+        cmocka_unit_test(a_root_that_was_moved_away_stays_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
