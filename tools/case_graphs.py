@@ -5,12 +5,13 @@ from typing import Any
 
 import tensorflow as tf
 from case_tensors import NUMBER, Scanner, is_at_tensor, read_tensor, read_value
-from tensorflow.core.framework import attr_value_pb2, function_pb2, node_def_pb2, op_def_pb2
+from tensorflow.core.framework import function_pb2, op_def_pb2
 from tensorflow.python.framework import op_def_registry
 
 NAME = r"[\w/.]+"
 FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
-Node = node_def_pb2.NodeDef
+Node = tf.compat.v1.NodeDef
+AttrValue = tf.compat.v1.AttrValue
 Arg = op_def_pb2.OpDef.ArgDef
 
 
@@ -56,7 +57,7 @@ def arg_dtypes(node: Node, arg: Arg) -> list[int]:
 
 
 def set_types(node: Node, name: str, dtypes: list[int]) -> None:
-    node.attr[name].list.CopyFrom(attr_value_pb2.AttrValue.ListValue(type=dtypes))
+    node.attr[name].list.CopyFrom(AttrValue.ListValue(type=dtypes))
 
 
 class GraphReader:
@@ -75,7 +76,7 @@ class GraphReader:
             added.CopyFrom(node)
             if hide_shapes and node.name in self.main.literals:
                 added.name += "/value"
-                attrs = {"dtype": node.attr["dtype"], "shape": attr_value_pb2.AttrValue(shape={"unknown_rank": True})}
+                attrs = {"dtype": node.attr["dtype"], "shape": AttrValue(shape={"unknown_rank": True})}
                 graph.node.add(name=node.name, op="PlaceholderWithDefault", input=[added.name], attr=attrs)
         return tf.compat.v1.graph_util.extract_sub_graph(graph, wanted) if wanted else graph
 
@@ -105,7 +106,7 @@ class GraphReader:
         else:
             self.scanner.expect(r"\[")
             value = {"list": {FIELDS.get(kind, kind): [self.read_attr_value(kind) for _ in self.scanner.items("]")]}}
-        node.attr[name].CopyFrom(attr_value_pb2.AttrValue(**value))
+        node.attr[name].CopyFrom(AttrValue(**value))
 
     def infer_from_inputs(self, node: Node, op: op_def_pb2.OpDef) -> None:
         dtypes = [self.scope.dtype(name) for name in node.input if not name.startswith("^")]
