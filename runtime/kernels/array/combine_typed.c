@@ -12,6 +12,12 @@ static inline elem divide(elem a, elem b) {
     return a / b;
 }
 
+#if !ELEM_IS_COMPLEX
+// As in TensorFlow's scatters, and unlike its Minimum and Maximum, a NaN in `a` stays and one in `b` is ignored.
+static inline elem lower_to(elem a, elem b) { return b < a ? b : a; }
+static inline elem raise_to(elem a, elem b) { return b > a ? b : a; }
+#endif
+
 static ALWAYS_INLINE void update(elem *restrict to, const elem *restrict from, size_t count, elem (*op)(elem, elem)) {
     for (size_t i = 0; i < count; i++) to[i] = op(to[i], from[i]);
 }
@@ -23,8 +29,8 @@ void TYPED(combine)(enum combine how, void *restrict to, const void *restrict fr
     case COMBINE_MUL: update(to, from, count, multiply); break;
     case COMBINE_DIV: update(to, from, count, divide); break;
 #if !ELEM_IS_COMPLEX
-    case COMBINE_MIN: update(to, from, count, elem_min); break;
-    case COMBINE_MAX: update(to, from, count, elem_max); break;
+    case COMBINE_MIN: update(to, from, count, lower_to); break;
+    case COMBINE_MAX: update(to, from, count, raise_to); break;
 #endif
     default: break;
     }

@@ -32,6 +32,9 @@ static gdbg_status *quantize_prepare(struct kernel_setup *setup) {
     params->narrow = attr_bool(node, "narrow_range");
     params->ties_to_even = bytes_is(attr_string(node, "round_mode"), "HALF_TO_EVEN");
     params->least_range = attr_float(node, "ensure_minimum_range");
+    if (attr_type(node, "dtype") == DT_BFLOAT16 && params->mode != MIN_COMBINED) {
+        return INVALID("bfloat16 results need mode MIN_COMBINED, not %s", mode.data);
+    }
     if (!params->ties_to_even || params->mode == SCALED) return NULL;
     return INVALID("round_mode HALF_TO_EVEN needs mode SCALED, not %s", mode.data);
 }

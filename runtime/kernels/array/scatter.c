@@ -71,10 +71,27 @@ void scatter_apply(const struct scatter *scatter, gdbg_tensor *target) {
 
 // Unlike the ops on variables, these take no vector of indices.
 static gdbg_status *plan_from_inputs(struct kernel_call *call, const struct shape *target, int indices,
-                                     struct scatter *out) {
+                                     enum combine how, struct scatter *out) {
     TRY(kernel_expect_min_rank(call, indices, 2));
-    return scatter_plan_nd(call, target, call->in[indices], call->in[indices + 1], (enum combine)call->def->variant,
-                           *(const bool *)call->params, out);
+    return scatter_plan_nd(call, target, call->in[indices], call->in[indices + 1], how, *(const bool *)call->params,
+                           out);
+}
+
+// Adding strings joins them.
+static gdbg_status *append_strings(struct kernel_call *call, const struct scatter *scatter, gdbg_tensor *target) {
+    const struct bytes *update = (const struct bytes *)scatter->updates;
+    for (size_t i = 0; i < scatter->count; i++, update += scatter->row) {
+        if (scatter->positions[i] < 0) continue;
+        struct bytes *row = (struct bytes *)target->data + (size_t)scatter->positions[i] * scatter->row;
+        for (size_t j = 0; j < scatter->row; j++) {
+            char *joined = NULL;
+            TRY(SCRATCH(call, joined, row[j].size + update[j].size));
+            memory_copy(joined, row[j].data, row[j].size);
+            memory_copy(joined + row[j].size, update[j].data, update[j].size);
+            row[j] = (struct bytes){joined, row[j].size + update[j].size};
+        }
+    }
+    return NULL;
 }
 
 static gdbg_status *scatter_nd_compute(struct kernel_call *call) {
@@ -83,21 +100,23 @@ static gdbg_status *scatter_nd_compute(struct kernel_call *call) {
     TRY(kernel_expect_rank(call, 2, 1));
     TRY(kernel_shape(call, 2, &shape));
     TRY(kernel_output_zeros(call, 0, &shape));
-    TRY(plan_from_inputs(call, &shape, 0, &scatter));
+    bool joins = call->out[0]->dtype == DT_STRING;
+    TRY(plan_from_inputs(call, &shape, 0, joins ? COMBINE_ASSIGN : COMBINE_ADD, &scatter));
+    if (joins) return append_strings(call, &scatter, call->out[0]);
     scatter_apply(&scatter, call->out[0]);
     return NULL;
 }
 
 static gdbg_status *tensor_scatter_compute(struct kernel_call *call) {
     struct scatter scatter;
-    TRY(plan_from_inputs(call, &call->in[0]->shape, 1, &scatter));
+    TRY(plan_from_inputs(call, &call->in[0]->shape, 1, (enum combine)call->def->variant, &scatter));
     TRY(kernel_output_copy(call, 0, 0));
     scatter_apply(&scatter, call->out[0]);
     return NULL;
 }
 
 const struct kernel_def array_scatter_kernels[] = {
-    {"ScatterNd", DT_ANY, scatter_nd_compute, move_prepare_policy, .variant = COMBINE_ADD},
+    {"ScatterNd", DT_ANY, scatter_nd_compute, move_prepare_policy},
     {"TensorScatterUpdate", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ASSIGN},
     {"TensorScatterAdd", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ADD},
     {"TensorScatterSub", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_SUB},

@@ -4,11 +4,23 @@
 #include "runtime/kernels/array/move.h"
 #include "runtime/tensor/convert.h"
 
+// A cast would not do for complex numbers, since it drops their imaginary parts.
+static gdbg_status *mark_nonzero(struct kernel_call *call, const gdbg_tensor *tensor, uint8_t **marks) {
+    size_t parts = dtype_is_complex(tensor->dtype) ? 2 : 1;
+    enum dtype dtype = tensor->dtype;
+    if (!dtype_is_numeric(dtype)) return INVALID("%s has no zero", dtype_name(dtype));
+    if (parts == 2) dtype = dtype == DT_COMPLEX64 ? DT_FLOAT32 : DT_FLOAT64;
+    TRY(SCRATCH(call, *marks, tensor->count * parts));
+    convert_elements(*marks, DT_BOOL, tensor->data, dtype, tensor->count * parts);
+    for (size_t i = 0; parts == 2 && i < tensor->count; i++) (*marks)[i] = (*marks)[2 * i] | (*marks)[2 * i + 1];
+    return NULL;
+}
+
 static gdbg_status *where_compute(struct kernel_call *call) {
-    AUTO(gdbg_tensor) mask = NULL;
+    const gdbg_tensor *mask = call->in[0];
+    uint8_t *chosen = NULL;
     TRY(kernel_expect_min_rank(call, 0, 1));
-    TRY(tensor_convert(call->in[0], DT_BOOL, &mask));
-    const uint8_t *chosen = mask->data;
+    TRY(mark_nonzero(call, mask, &chosen));
     int rank = mask->shape.rank;
     int64_t count = 0, at[MAX_RANK] = {0};
     for (size_t i = 0; i < mask->count; i++) count += chosen[i] != 0;

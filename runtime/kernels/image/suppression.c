@@ -114,8 +114,10 @@ static float rescore(const struct suppression *settings, const struct picks *pic
         float overlap = intersection_over_union(box, &picks->boxes[i - 1]);
         if (settings->softness > 0)
             score *= expf(-0.5F / settings->softness * overlap * overlap);
-        else if (!(overlap <= settings->most_overlap))
+        else if (overlap > settings->most_overlap)
             return -INFINITY;
+        else if (isnan(overlap))
+            score *= 0; // as TensorFlow does
     }
     return score;
 }
