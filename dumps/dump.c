@@ -26,13 +26,20 @@ void dump_free(struct dump *dump) {
     free(dump->fetches.items);
     free(dump->targets.items);
     free(dump->entries.items);
+    free(dump->notices.items);
     free(dump);
 }
 
 struct shape dump_entry_shape(const struct dump_entry *entry) {
     struct shape shape = {entry->rank};
-    memory_copy(shape.dims, entry->dims, (size_t)entry->rank * sizeof *shape.dims);
+    memory_copy(shape.dims, entry->dims, (size_t)MAX(entry->rank, 0) * sizeof *shape.dims);
     return shape;
+}
+
+int64_t dump_entry_count(const struct dump_entry *entry) {
+    struct shape shape = dump_entry_shape(entry);
+    if (shape_is_known(&shape)) return (int64_t)shape_span(&shape, 0, shape.rank);
+    return entry->count || entry->detail <= DETAIL_BAD_COUNTS ? (int64_t)entry->count : -1;
 }
 
 int64_t dump_entry_iteration(const struct dump_entry *entry) {
@@ -83,6 +90,8 @@ static gdbg_status *read_value(const struct dump *dump, const struct dump_entry 
     case DUMP_OVER_LIMIT: return status_new(GDBG_UNAVAILABLE, "only its summary was kept, to stay within --dump-limit");
     case DUMP_UNINITIALISED: return status_new(GDBG_FAILED_PRECONDITION, "it is not initialised");
     case DUMP_OPAQUE: return INVALID("it is a %s, whose contents are not dumped", dtype_name(entry->dtype));
+    case DUMP_SUMMARY: return status_new(GDBG_UNAVAILABLE, "TensorFlow dumped a summary of it, and not its value");
+    case DUMP_DAMAGED: return status_new(GDBG_DATA_LOSS, "%s", entry->description);
     default: return read_stored(dump, entry, out);
     }
 }

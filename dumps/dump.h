@@ -9,6 +9,18 @@ enum dump_value {
     DUMP_OVER_LIMIT,    // only the summary was kept, to stay within the disk budget
     DUMP_UNINITIALISED, // a variable without a value
     DUMP_OPAQUE,        // a resource or a variant, which `description` puts in words
+    DUMP_SUMMARY,       // TensorFlow was asked for a summary and not the value
+    DUMP_DAMAGED,       // `description` names the file and says what is wrong with it
+};
+
+// How much of an entry's `stats` is known; the rest is zero. Only TensorFlow's dumps have less than all.
+enum dump_detail {
+    DETAIL_ALL,
+    DETAIL_COUNTS,     // the six counts, without the least, greatest, mean or deviation
+    DETAIL_BAD_COUNTS, // of NaN and of each infinity
+    DETAIL_NAN_COUNT,  // and nothing of infinities
+    DETAIL_FLAG,       // whether any element is NaN or infinite: then `nan` is 1, so that stats_are_finite can tell
+    DETAIL_NONE,
 };
 
 // A call or a loop pass that tensors were computed in.
@@ -25,11 +37,13 @@ struct dump_entry {
     const char *device;
     const char *description; // may be NULL
     uint64_t time;           // microseconds since 1970; strictly increasing within a dump that gdbg wrote
-    uint64_t size;           // of the elements, in bytes
+    uint64_t size;           // of the elements, in bytes; 0 if that is not known
+    uint64_t count;          // of the elements, where that is known and the shape is not; otherwise 0
     enum dump_value value;
-    enum dtype dtype;
+    enum dump_detail detail;
+    enum dtype dtype; // DT_INVALID if it is not known
     bool fed;
-    int rank;
+    int rank; // in a summary this, or any dimension, may be SHAPE_UNKNOWN
     const int64_t *dims;
     struct tensor_stats stats;
 };
@@ -44,11 +58,14 @@ struct dump {
     VEC(struct dump_entry) entries; // in execution order
     const char *error;              // the message of the error that ended the run, or NULL
     bool finished;                  // not while it is being written, nor if its writer was killed
+    VEC(const char *) notices;      // what the user should hear on opening it: damage, and what the dump does not say
 
     struct dump_storage *storage; // private to dumps/
 };
 
 struct shape dump_entry_shape(const struct dump_entry *entry);
+// The number of elements, or -1 if that is not known.
+int64_t dump_entry_count(const struct dump_entry *entry);
 // The pass of the innermost loop, or -1.
 int64_t dump_entry_iteration(const struct dump_entry *entry);
 

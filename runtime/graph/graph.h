@@ -23,7 +23,8 @@ struct node {
     const struct graph *graph;
     const char *device; // as the file asks for it; "" if it does not
     const char *defect; // why the node cannot run as written, or NULL; it matters only to a run that needs the node
-    int id;             // its place in model->nodes
+    const struct source_stack *stack; // where it was made (source.h), or NULL
+    int id;                           // its place in model->nodes
 
     struct edge *inputs;
     const struct node **controls; // nodes that must run first

@@ -32,6 +32,8 @@ void model_free(struct model *model) {
     free(model->startup_runs.items);
     free(model->queue_runners.items);
     free(model->notices.items);
+    free(model->source_files.items);
+    strmap_free(&model->source_files_by_path);
     free(model->unlinked.items);
     arena_free(&model->arena);
     free(model);

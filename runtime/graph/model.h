@@ -59,6 +59,9 @@ struct model {
     const struct node *restore_op; // of the model's own saver, or NULL
     VEC(const char *) notices;     // what the user should hear about the loading: choices made, parts left out
 
+    VEC(struct source_file *) source_files; // that the nodes' stacks name (source.h)
+    struct strmap source_files_by_path;
+
     VEC(struct unlinked) unlinked; // the builder's
 };
 

@@ -88,6 +88,7 @@ gdbg_status *debugger_open(const struct debugger_options *options, const struct 
 gdbg_status *debugger_open_stored_run(struct debugger *debugger, const struct dump_run *stored) {
     struct dump *dump = NULL;
     TRY(dump_open(stored->folder, &dump));
+    for (size_t i = 0; i < dump->notices.count; i++) notify(debugger->notifier, "%s", dump->notices.items[i]);
     struct recorder *recorder = NULL;
     TRY(recorder_of_dump(dump, &recorder));
     recorder_release(debugger->recorder);

@@ -19,6 +19,10 @@ static bool is_finite(const struct subject *subject) {
                           : stats_are_finite(&subject->entry->stats);
 }
 
+static enum dump_detail detail_of(const struct subject *subject) {
+    return subject->value ? DETAIL_ALL : subject->entry->detail;
+}
+
 // Built-in filters
 
 static gdbg_status *test_inf_or_nan(const struct filter *filter, const struct subject *subject, bool *passes) {
@@ -28,7 +32,7 @@ static gdbg_status *test_inf_or_nan(const struct filter *filter, const struct su
 
 static gdbg_status *test_nan(const struct filter *filter, const struct subject *subject, bool *passes) {
     (void)filter;
-    *passes = !is_finite(subject) && stats_of(subject).nan;
+    *passes = detail_of(subject) <= DETAIL_NAN_COUNT && !is_finite(subject) && stats_of(subject).nan;
     return NULL;
 }
 
@@ -95,10 +99,33 @@ static gdbg_status *tensor_name(struct edge tensor, gdbg_tensor **out) {
     return string_scalar(name.data, out);
 }
 
+// A dump that TensorFlow wrote may hold less than the whole of a tensor.
+static bool is_recorded(const struct subject *subject, enum variable variable) {
+    if (subject->value) return true;
+    const struct dump_entry *entry = subject->entry;
+    struct shape shape = dump_entry_shape(entry);
+    switch (variable) {
+    case NAME:
+    case NODE:
+    case OP:
+    case DEVICE: return true;
+    case DTYPE: return entry->dtype != DT_INVALID;
+    case SHAPE: return shape_is_known(&shape);
+    case SIZE: return dump_entry_count(entry) >= 0;
+    case NAN_COUNT: return entry->detail <= DETAIL_NAN_COUNT;
+    case INF_COUNT: return entry->detail <= DETAIL_BAD_COUNTS;
+    case ZEROS: return entry->detail <= DETAIL_COUNTS;
+    default: return entry->detail == DETAIL_ALL;
+    }
+}
+
 static gdbg_status *read_variable(void *context, size_t index, gdbg_tensor **out) {
     struct evaluation *evaluation = context;
     const struct subject *subject = evaluation->subject;
+    if (!is_recorded(subject, (enum variable)index))
+        return status_new(GDBG_UNAVAILABLE, "the dump does not record its `%s`", filter_variables[index]);
     struct shape shape = subject->value ? subject->value->shape : dump_entry_shape(subject->entry);
+    int64_t count = subject->value ? (int64_t)subject->value->count : dump_entry_count(subject->entry);
     switch ((enum variable)index) {
     case NAME: return tensor_name(subject->tensor, out);
     case NODE: return string_scalar(subject->tensor.node->name, out);
@@ -106,7 +133,7 @@ static gdbg_status *read_variable(void *context, size_t index, gdbg_tensor **out
     case DEVICE: return string_scalar(subject->device, out);
     case DTYPE: return string_scalar(dtype_name(dtype_of(subject)), out);
     case SHAPE: return tensor_from(DT_INT64, SHAPE(MAX(shape.rank, 0)), shape.dims, out);
-    case SIZE: return tensor_from(DT_INT64, SCALAR_SHAPE, &(size_t){shape_span(&shape, 0, shape.rank)}, out);
+    case SIZE: return tensor_from(DT_INT64, SCALAR_SHAPE, &count, out);
     case VALUE:
         if (!subject->value) return dump_read_tensor(subject->dump, subject->entry, out);
         *out = tensor_retain(subject->value);
@@ -129,8 +156,9 @@ static gdbg_status *test_expression(const struct filter *filter, const struct su
     AUTO(gdbg_status) status = expr_test(filter->expr, &scope, passes);
     if (!status) return NULL;
     *passes = false;
-    if (!dtype_is_numeric(dtype_of(subject)) || (subject->entry && subject->entry->value == DUMP_UNINITIALISED))
-        return NULL;
+    enum dump_value value = subject->entry ? subject->entry->value : DUMP_STORED;
+    if (value == DUMP_UNINITIALISED || value == DUMP_DAMAGED) return NULL;
+    if (value != DUMP_SUMMARY && !dtype_is_numeric(dtype_of(subject))) return NULL;
     return status_prefix(STEAL(status), "the filter %s, on %s:%d", filter->name, subject->tensor.node->name,
                          subject->tensor.slot);
 }

@@ -1,6 +1,7 @@
 sources += files(
   'elements.c',
   'run_info_view.c',
+  'source_view.c',
   'stop_view.c',
   'summary.c',
   'tensor_list.c',

@@ -30,11 +30,28 @@ static void write_name(const struct shown_tensor *shown, struct text *out) {
     if (!shown->is_variable) text_printf(out, ":%d", shown->entry.tensor.slot);
 }
 
-static void write_stats(struct json *json, const struct tensor_stats *stats) {
-    json_uint(json, "nan", stats->nan);
+static void write_shape(struct json *json, const struct dump_entry *entry) {
+    struct shape shape = dump_entry_shape(entry);
+    if (shape_is_known(&shape)) {
+        json_ints(json, "shape", shape.dims, (size_t)shape.rank);
+        return;
+    }
+    if (shape.rank != SHAPE_UNKNOWN) json_int(json, "rank", shape.rank);
+    if (dump_entry_count(entry) >= 0) json_int(json, "size", dump_entry_count(entry));
+}
+
+static bool has_health(const struct dump_entry *entry) {
+    return entry->detail == DETAIL_ALL ? dtype_is_numeric(entry->dtype) : entry->detail != DETAIL_NONE;
+}
+
+static void write_health(struct json *json, const struct dump_entry *entry) {
+    const struct tensor_stats *stats = &entry->stats;
+    if (entry->detail == DETAIL_FLAG) json_bool(json, "has_inf_or_nan", !stats_are_finite(stats));
+    if (entry->detail <= DETAIL_NAN_COUNT) json_uint(json, "nan", stats->nan);
+    if (entry->detail > DETAIL_BAD_COUNTS) return;
     json_uint(json, "pos_inf", stats->pos_inf);
     json_uint(json, "neg_inf", stats->neg_inf);
-    if (!stats_finite_count(stats)) return;
+    if (entry->detail != DETAIL_ALL || !stats_finite_count(stats)) return;
     json_double(json, "min", stats->min);
     json_double(json, "max", stats->max);
     json_double(json, "mean", stats->mean);
@@ -59,9 +76,9 @@ void summary_json(struct json *json, const struct shown_tensor *shown, size_t mo
         json_bool(json, "initialised", false);
         return;
     }
-    json_ints(json, "shape", entry->dims, (size_t)MAX(entry->rank, 0));
-    json_text(json, "description", entry->description);
-    if (dtype_is_numeric(entry->dtype)) write_stats(json, &entry->stats);
+    write_shape(json, entry);
+    json_text(json, entry->value == DUMP_DAMAGED ? "damage" : "description", entry->description);
+    if (has_health(entry)) write_health(json, entry);
     if (shown->value && entry->value != DUMP_OPAQUE) elements_json(json, shown->value, most);
 }
 
@@ -103,14 +120,47 @@ static void add_range(struct row *row, const struct dump_entry *entry) {
     }
 }
 
+// What a summary says of the elements that it does not count as bad.
+static void add_partial_health(struct row *row, const struct dump_entry *entry) {
+    const struct tensor_stats *stats = &entry->stats;
+    bool finite = stats_are_finite(stats);
+    if (entry->detail == DETAIL_NAN_COUNT)
+        row_add(row, STYLE_QUIET, "%s, inf not counted", finite ? "no nan" : "");
+    else if (!finite)
+        row_add(row, STYLE_QUIET, " of %" PRId64, dump_entry_count(entry));
+    else if (entry->detail == DETAIL_COUNTS)
+        row_add(row, STYLE_PLAIN, "%" PRIu64 " negative, %" PRIu64 " zero, %" PRIu64 " positive", stats->negative,
+                stats->zero, stats->positive);
+    else
+        row_add(row, STYLE_PLAIN, "finite");
+}
+
+void row_add_type(struct row *row, const struct dump_entry *entry) {
+    if (entry->value == DUMP_UNINITIALISED) return;
+    struct shape shape = dump_entry_shape(entry);
+    const char *space = entry->dtype == DT_INVALID ? "" : " ";
+    if (*space) row_add(row, STYLE_QUIET, "%s", dtype_name(entry->dtype));
+    if (shape.rank != SHAPE_UNKNOWN)
+        row_add(row, STYLE_QUIET, "%s%s", space, SHAPE_TEXT(&shape));
+    else if (dump_entry_count(entry) >= 0)
+        row_add(row, STYLE_QUIET, "%ssize %" PRId64, space, dump_entry_count(entry));
+}
+
 void row_add_health(struct row *row, const struct dump_entry *entry) {
     if (entry->value == DUMP_UNINITIALISED) {
         row_add(row, STYLE_WARNING, "not initialised");
         return;
     }
-    if (entry->description) row_add(row, STYLE_QUIET, "%s", entry->description);
-    if (!dtype_is_numeric(entry->dtype)) return;
+    if (entry->description)
+        row_add(row, entry->value == DUMP_DAMAGED ? STYLE_WARNING : STYLE_QUIET, "%s", entry->description);
+    else if (entry->detail == DETAIL_NONE)
+        row_add(row, STYLE_QUIET, "not recorded");
+    if (!has_health(entry)) return;
     const struct tensor_stats *stats = &entry->stats;
+    if (entry->detail == DETAIL_FLAG && !stats_are_finite(stats)) {
+        row_add(row, STYLE_BAD, "nan or inf");
+        return;
+    }
     const struct {
         uint64_t count;
         const char *name;
@@ -123,6 +173,10 @@ void row_add_health(struct row *row, const struct dump_entry *entry) {
         else
             row_add(row, STYLE_BAD, "%s%" PRIu64 " %s", separator, bad[i].count, bad[i].name);
         separator = ", ";
+    }
+    if (entry->detail != DETAIL_ALL) {
+        if (entry->rank != 0 || !*separator) add_partial_health(row, entry);
+        return;
     }
     if (!stats_finite_count(stats)) {
         if (!*separator) row_add(row, STYLE_QUIET, "empty");
@@ -145,10 +199,9 @@ void row_add_place(struct row *row, const struct node *node, int64_t iteration) 
 void row_add_summary(struct row *row, const struct shown_tensor *shown) {
     enum { MOST_INLINE = 6 };
     const struct dump_entry *entry = &shown->entry;
-    struct shape shape = dump_entry_shape(entry);
     row_add_tensor_name(row, shown);
-    if (entry->value != DUMP_UNINITIALISED)
-        row_add(row, STYLE_QUIET, "  %s %s", dtype_name(entry->dtype), SHAPE_TEXT(&shape));
+    if (entry->value != DUMP_UNINITIALISED) row_add(row, STYLE_PLAIN, "  ");
+    row_add_type(row, entry);
     row_add(row, STYLE_PLAIN, "  ");
     const gdbg_tensor *value = shown->value;
     if (!value || entry->value == DUMP_OPAQUE || value->count == 0 || value->count > MOST_INLINE) {

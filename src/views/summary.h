@@ -23,6 +23,8 @@ void summary_json(struct json *json, const struct shown_tensor *shown, size_t mo
 void row_add_tensor_name(struct row *row, const struct shown_tensor *shown);
 // A node's name, linked to `ni`.
 void row_add_node_name(struct row *row, const struct node *node);
+// "float32 [4,3]", or as much of that as is known.
+void row_add_type(struct row *row, const struct dump_entry *entry);
 // "2 nan, 1 -inf, -38.8 to 0", "0.5", "not initialised".
 void row_add_health(struct row *row, const struct dump_entry *entry);
 // "in encode, iteration 3"; nothing in the main graph outside loops.

@@ -61,12 +61,6 @@ struct table {
     size_t starts[COLUMN_COUNT];
 };
 
-static void add_type(struct row *row, const struct dump_entry *entry) {
-    struct shape shape = dump_entry_shape(entry);
-    if (entry->value != DUMP_UNINITIALISED)
-        row_add(row, STYLE_QUIET, "%s %s", dtype_name(entry->dtype), SHAPE_TEXT(&shape));
-}
-
 static void draw_entry(const void *data, size_t index, struct row *row) {
     const struct table *table = data;
     const struct dump_entry *entry = &table->dump->entries.items[table->entries[index]];
@@ -77,13 +71,13 @@ static void draw_entry(const void *data, size_t index, struct row *row) {
     }
     row_add(row, STYLE_QUIET, "%8.3f", (double)(entry->time - table->dump->entries.items[0].time) / 1000);
     row_pad(row, table->starts[SIZE]);
-    row_add(row, STYLE_QUIET, "%6s", NUMBER_BYTES(entry->size));
+    row_add(row, STYLE_QUIET, "%6s", entry->size || entry->value < DUMP_SUMMARY ? NUMBER_BYTES(entry->size) : "");
     row_pad(row, table->starts[OP]);
     row_add(row, STYLE_OP, "%s", entry->tensor.node->op->name);
     row_pad(row, table->starts[NAME]);
     row_add_tensor_name(row, &shown);
     row_pad(row, table->starts[TYPE]);
-    add_type(row, entry);
+    row_add_type(row, entry);
     row_pad(row, table->starts[HEALTH]);
     row_add_health(row, entry);
     if (entry->fed) row_add(row, STYLE_QUIET, " (fed)");
