@@ -62,16 +62,14 @@ static gdbg_status *matmul_shapes(const struct kernel_call *call, struct matmul_
 
 static size_t batch_count(const struct shape *shape) { return shape_span(shape, 0, shape->rank - 2); }
 
-// Which matrix of an operand goes into matrix `item` of the result.
-static size_t broadcast_item(const struct shape *operand, const struct shape *out, size_t item) {
-    size_t index = 0, step = 1;
-    for (int back = 3; back <= operand->rank; back++) {
-        size_t size = (size_t)operand->dims[operand->rank - back], out_size = (size_t)out->dims[out->rank - back];
-        index += item % out_size % size * step;
-        item /= out_size;
-        step *= size;
+// Which matrix of an operand goes into the element of the result at `position`.
+static size_t broadcast_item(const struct shape *operand, const struct shape *position) {
+    const int64_t *coordinates = position->dims + (position->rank - operand->rank);
+    int64_t index = 0;
+    for (int axis = 0; axis < operand->rank - 2; axis++) {
+        if (operand->dims[axis] > 1) index = index * operand->dims[axis] + coordinates[axis];
     }
-    return index;
+    return (size_t)index;
 }
 
 static gdbg_status *place_batch(struct kernel_call *call, const struct shape *out, struct product *product) {
@@ -87,8 +85,9 @@ static gdbg_status *place_batch(struct kernel_call *call, const struct shape *ou
         struct product_place *places = NULL;
         TRY(SCRATCH(call, places, product->count));
         for (size_t i = 0; i < product->count; i++) {
-            places[i] = (struct product_place){broadcast_item(a, out, i) * step.a, broadcast_item(b, out, i) * step.b,
-                                               i * step.out};
+            struct shape position = shape_coordinates(out, i * step.out);
+            places[i] = (struct product_place){broadcast_item(a, &position) * step.a,
+                                               broadcast_item(b, &position) * step.b, i * step.out};
         }
         product->places = places;
     }
@@ -125,7 +124,7 @@ static gdbg_status *operand(struct kernel_call *call, int input, struct matrix *
 }
 
 static gdbg_status *matmul_compute(struct kernel_call *call) {
-    struct matmul_shapes shapes = {0};
+    struct matmul_shapes shapes;
     TRY(matmul_shapes(call, &shapes));
     TRY(kernel_output(call, 0, &shapes.out));
     const gdbg_tensor *out = call->out[0];
