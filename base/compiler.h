@@ -12,10 +12,12 @@
 
 // Compiles a function once per instruction set; the loader picks one. Clones crash under ThreadSanitizer, and only
 // slow the build under AddressSanitizer.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
-#define CPU_CLONES __attribute__((target_clones("default", "arch=x86-64-v3")))
-#else
+#if !defined(__x86_64__) || defined(__clang__) || defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
 #define CPU_CLONES
+#elif __GNUC__ < 12 // its loader cannot choose by x86-64 level
+#define CPU_CLONES __attribute__((target_clones("default", "avx2")))
+#else
+#define CPU_CLONES __attribute__((target_clones("default", "arch=x86-64-v3")))
 #endif
 
 // Before a loop in which no turn reads what another writes, though an output may be an input: spares the overlap tests.
