@@ -48,14 +48,14 @@ def build() -> None:
     tf1.global_variables_initializer()
 
 
-def spell_out_floats(value: tf1.AttrValue) -> None:
+def spell_out_floats(value: tf.compat.v1.AttrValue) -> None:
     """Replaces a constant's escaped bytes by numbers that can be read."""
     if value.tensor.dtype == tf.float32.as_datatype_enum and value.tensor.tensor_content:
         value.tensor.float_val.extend(tf.make_ndarray(value.tensor).flat)
         value.tensor.ClearField("tensor_content")
 
 
-def node_text(node: tf1.NodeDef) -> str:
+def node_text(node: tf.compat.v1.NodeDef) -> str:
     """The node with one attribute to a line, a third as long as TensorFlow's layout."""
     lines = [f'name: "{node.name}"', f'op: "{node.op}"', *(f'input: "{name}"' for name in node.input)]
     for key, value in sorted(node.attr.items()):

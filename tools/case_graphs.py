@@ -1,7 +1,7 @@
 """The graphs of op cases, as tests/support/graphs.c reads them, in TensorFlow's form."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 from case_tensors import NUMBER, Scanner, is_at_tensor, read_tensor, read_value
@@ -10,9 +10,9 @@ from tensorflow.python.framework import op_def_registry
 
 NAME = r"[\w/.]+"
 FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
-Node = tf.compat.v1.NodeDef
+Node: TypeAlias = tf.compat.v1.NodeDef
 AttrValue = tf.compat.v1.AttrValue
-Arg = op_def_pb2.OpDef.ArgDef
+Arg: TypeAlias = op_def_pb2.OpDef.ArgDef
 
 
 @dataclass
@@ -85,7 +85,7 @@ class GraphReader:
         if kind == "type":
             return tf.as_dtype(scanner.expect(r"\w+")).as_datatype_enum
         if kind == "func":
-            return {"name": read_value(scanner).decode()}
+            return {"name": scanner.expect("'[^']*'")[1:-1]}
         if kind == "tensor":
             dtype, value = read_tensor(scanner)
             return tf.make_tensor_proto(value, dtype)
@@ -112,7 +112,7 @@ class GraphReader:
         dtypes = [self.scope.dtype(name) for name in node.input if not name.startswith("^")]
         sizes = [arg_size(node, arg) for arg in op.input_arg]
         share = (len(dtypes) - sum(size or 0 for size in sizes)) // max(sizes.count(None), 1)
-        for arg, size in zip(op.input_arg, sizes):
+        for arg, size in zip(op.input_arg, sizes, strict=True):
             taken = share if size is None else size
             own, dtypes = dtypes[:taken], dtypes[taken:]
             if arg.number_attr and arg.number_attr not in node.attr:

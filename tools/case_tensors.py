@@ -27,7 +27,8 @@ class Scanner:
     scratch: str
 
     def next_token(self) -> int:
-        return SPACE.match(self.text, self.at, self.end).end()
+        space = SPACE.match(self.text, self.at, self.end)
+        return space.end() if space else self.at
 
     def at_end(self) -> bool:
         return self.next_token() == self.end

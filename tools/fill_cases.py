@@ -41,7 +41,7 @@ def read_step(reader: GraphReader, reasoned: bool) -> Step:
     wanted = [reader.read_operand()]
     while scanner.take(","):
         wanted.append(reader.read_operand())
-    feeds = {}
+    feeds: dict[str, tuple[tf.DType, np.ndarray]] = {}
     while scanner.take("," if feeds else r"with\b"):
         name = reader.read_operand().name
         scanner.expect("=")
@@ -78,7 +78,8 @@ def open_session(graph_def: tf.compat.v1.GraphDef) -> tf.compat.v1.Session:
 
 
 def run_step(session: tf.compat.v1.Session, step: Step) -> list[str]:
-    fetches, targets = [], []
+    fetches: list[tf.Tensor] = []
+    targets: list[tf.Operation] = []
     for wanted in step.wanted:
         name, _, slot = wanted.name.lstrip("^").partition(":")
         op = session.graph.get_operation_by_name(name)
@@ -87,7 +88,7 @@ def run_step(session: tf.compat.v1.Session, step: Step) -> list[str]:
         else:
             fetches += op.outputs if wanted.is_call else [op.outputs[int(slot or 0)]]
     values, _ = session.run([fetches, targets], {name: value for name, (_, value) in step.feeds.items()})
-    return ["> " + format_tensor(fetch.dtype.base_dtype, value) for fetch, value in zip(fetches, values)]
+    return ["> " + format_tensor(fetch.dtype.base_dtype, value) for fetch, value in zip(fetches, values, strict=True)]
 
 
 def run_alone(case: Case, step: Step) -> list[str]:
@@ -138,7 +139,7 @@ class Filler:
         ends = [heading.start() for heading in headings[1:]] + [len(self.text)]
         return [
             (heading[1], read_case(Scanner(self.text, heading.end(), end, str(self.path), self.scratch)))
-            for heading, end in zip(headings, ends)
+            for heading, end in zip(headings, ends, strict=False)
         ]
 
     def results(self, case: Case, session: tf.compat.v1.Session | None, step: Step) -> list[str] | None:

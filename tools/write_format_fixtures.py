@@ -57,7 +57,7 @@ def write_log() -> None:
             tf1.Event(graph_def=tf1.get_default_graph().as_graph_def().SerializeToString(deterministic=True)),
             tf1.Event(step=1, summary=tf1.Summary(value=[tf1.Summary.Value(tag="loss", simple_value=0.5)])),
         ]
-    os.makedirs("logs/train")
+    Path("logs/train").mkdir(parents=True)
     with tf.io.TFRecordWriter("logs/train/events.out.tfevents.1.host") as writer:
         for event in events:
             writer.write(event.SerializeToString())
@@ -80,8 +80,8 @@ class Scaler(tf.Module):
 def write_saved_model() -> None:
     module = Scaler()
     tf.saved_model.save(module, "saved_model", {"serving_default": module.apply, "count": module.count})
-    os.remove("saved_model/fingerprint.pb")
-    os.rmdir("saved_model/assets")
+    Path("saved_model/fingerprint.pb").unlink()
+    Path("saved_model/assets").rmdir()
 
 
 def main() -> None:

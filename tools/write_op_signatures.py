@@ -62,7 +62,9 @@ def row(name: str) -> str:
 
 def main() -> None:
     public = [name for name in dir(tf.raw_ops) if op_def_registry.get(name) and not LEFT_OUT.search(name)]
-    heading = f"// The ops of TensorFlow {tf.__version__}, sorted by name. tools/write_op_signatures.py writes this file.\n"
+    heading = (
+        f"// The ops of TensorFlow {tf.__version__}, sorted by name. tools/write_op_signatures.py writes this file.\n"
+    )
     TARGET.write_text(heading + "".join(map(row, sorted(public + INTERNAL))))
 
 
