@@ -1,5 +1,6 @@
-project('gdbg', 'c', version: '0.1.0', meson_version: '>= 0.62',
-  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2', 'werror=true'])
+# Warnings are errors in .ci/run, but not here: a newer compiler's new warning must not stop a user's build.
+project('gdbg', 'c', version: '0.1.0', meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
 add_project_arguments(
@@ -11,7 +12,7 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'c')
 
-libraries = [cc.find_library('m'), dependency('threads'), dependency('dl')]
+libraries = [cc.find_library('m'), dependency('threads'), cc.find_library('dl')]
 foreach name : ['jansson', 'libpcre2-8', 'libxxhash', 'libprotobuf-c', 'libisal', 'libzip', 'libpng', 'libjpeg', 'sleef', 'fftw3']
   libraries += dependency(name, include_type: 'system')
 endforeach
