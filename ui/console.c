@@ -21,14 +21,31 @@ static bool takes_colour(FILE *stream) {
     return !(no_color && *no_color) && is_capable_terminal(stream);
 }
 
+static bool has_true_colour(void) {
+    const char *kind = secure_getenv("COLORTERM");
+    return kind && (strcmp(kind, "truecolor") == 0 || strcmp(kind, "24bit") == 0);
+}
+
+enum layer { FOREGROUND = 38, BACKGROUND = 48 };
+
+static void write_rgb(struct rgb colour, enum layer layer, FILE *stream) {
+    if (!colour.is_set) return;
+    if (has_true_colour())
+        fprintf(stream, "\033[%d;2;%d;%d;%dm", layer, colour.red, colour.green, colour.blue);
+    else
+        fprintf(stream, "\033[%d;5;%dm", layer, rgb_to_256(colour));
+}
+
 static void write_row(const struct row *row, bool colour, FILE *stream) {
     size_t start = 0;
     for (size_t i = 0; colour && i < row->spans.count; i++) {
         const struct span *span = &row->spans.items[i];
         const char *code = span->end > start ? style_codes[span->style] : NULL;
         if (code) fprintf(stream, "\033[%sm", code);
+        write_rgb(span->foreground, FOREGROUND, stream);
+        write_rgb(span->background, BACKGROUND, stream);
         fwrite(text_string(&row->text) + start, 1, span->end - start, stream);
-        if (code) fputs("\033[m", stream);
+        if (code || span->foreground.is_set || span->background.is_set) fputs("\033[m", stream);
         start = span->end;
     }
     fputs(text_string(&row->text) + start, stream);
@@ -41,6 +58,12 @@ struct screen_size console_size(void) {
     struct winsize size = {0};
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? (struct screen_size){size.ws_row, size.ws_col}
                                                         : (struct screen_size){0};
+}
+
+struct screen console_screen(void) {
+    struct screen_size size = console_size();
+    return (struct screen){size.rows, size.columns, takes_colour(stdout),
+                           is_capable_terminal(stdout) && locale_is_utf8()};
 }
 
 static void clear_progress(struct console *console) {

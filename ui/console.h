@@ -25,3 +25,5 @@ struct screen_size {
     size_t rows, columns;
 };
 struct screen_size console_size(void);
+// What standard output can show.
+struct screen console_screen(void);

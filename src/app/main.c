@@ -14,7 +14,7 @@ static int fail(struct console *console, gdbg_status *error, int exit_status) {
 }
 
 static void converse(const struct arguments *arguments, struct shell *shell, struct console *console) {
-    shell_set_width(shell, console_size().columns);
+    shell_set_screen(shell, console_screen());
     for (size_t i = 0; i < arguments->script.count && !shell_is_done(shell) && !console->output_failed; i++) {
         const struct script_item *item = &arguments->script.items[i];
         if (item->is_file)

@@ -96,6 +96,8 @@ struct shell {
     struct debugger *debugger;
     struct page_sink sink;
     size_t width;
+    struct screen screen;
+    bool redirected; // the command under way
     bool interactive, done;
     int exit_status;
     int script_depth;
@@ -106,6 +108,9 @@ struct shell {
     size_t visiting;        // in `visited`, plus one
     struct page *revisited; // set by a command that shows an earlier page in place of its own
 };
+
+// What the command under way may draw on. Its sizes are never 0.
+struct screen shell_screen(const struct shell *shell);
 
 // Executes a file of commands. Fails only if it cannot be read.
 MUST_USE gdbg_status *shell_source(struct shell *shell, const char *path);

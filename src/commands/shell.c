@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-enum { DEFAULT_WIDTH = 100, MOST_VISITED = 10, DEEPEST_SCRIPT = 16 };
+enum { DEFAULT_WIDTH = 100, DEFAULT_HEIGHT = 40, MOST_VISITED = 10, DEEPEST_SCRIPT = 16 };
 
 gdbg_status *shell_new(struct debugger *debugger, struct page_sink sink, struct shell **out) {
     AUTO(shell) shell = NULL;
@@ -41,6 +41,17 @@ void shell_set_interactive(struct shell *shell, struct page_sink sink) {
 }
 
 void shell_set_width(struct shell *shell, size_t columns) { shell->width = columns ? columns : DEFAULT_WIDTH; }
+
+void shell_set_screen(struct shell *shell, struct screen screen) {
+    shell->screen = screen;
+    shell_set_width(shell, screen.columns);
+}
+
+struct screen shell_screen(const struct shell *shell) {
+    struct screen screen = shell->screen;
+    return (struct screen){screen.rows ? screen.rows : DEFAULT_HEIGHT, shell->width,
+                           screen.colour && !shell->redirected, screen.utf8 && !shell->redirected};
+}
 
 bool shell_is_done(const struct shell *shell) { return shell->done; }
 
@@ -116,6 +127,7 @@ static gdbg_status *invoke(struct shell *shell, const char *line) {
     if (command->repeats && !shell->script_depth) shell->repeatable = memory_string(bytes_of(line));
     AUTO(page) page = NULL;
     TRY(page_new(debugger->options->json, &page));
+    shell->redirected = invocation.redirection != NULL;
     TRY(command->run(shell, invocation.args, page));
     struct page *shown = shell->revisited ? STEAL(shell->revisited) : page;
     if (invocation.redirection) TRY(write_page(shown, invocation.redirection, debugger->notifier->interrupt));

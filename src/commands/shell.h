@@ -24,6 +24,8 @@ DEFINE_AUTO(shell, shell_free)
 // do not count towards the exit status.
 void shell_set_interactive(struct shell *shell, struct page_sink sink);
 void shell_set_width(struct shell *shell, size_t columns);
+// Sets the width too.
+void shell_set_screen(struct shell *shell, struct screen screen);
 
 // Each shows one page for each command, a failed one too.
 void shell_execute(struct shell *shell, const char *line);

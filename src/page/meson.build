@@ -4,4 +4,5 @@ sources += files(
   'number.c',
   'page.c',
   'row.c',
+  'screen.c',
 )

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 #include "src/page/json.h"
+#include "src/page/screen.h"
 
 // Named by role; the front end chooses the colours.
 enum style {
@@ -27,7 +28,8 @@ enum style {
 struct span {
     size_t end; // in the row's text; a span starts where the one before it ends
     enum style style;
-    size_t link; // where its command starts in `links`, plus one; 0 for none
+    size_t link;                       // where its command starts in `links`, plus one; 0 for none
+    struct rgb foreground, background; // only in pictures, whose style is plain
 };
 
 // A zeroed row is empty.
@@ -37,6 +39,8 @@ struct row {
 };
 
 PRINTF_LIKE(3) void row_add(struct row *row, enum style style, const char *format, ...);
+// Adds part of a picture. Either colour may be none.
+void row_add_coloured(struct row *row, struct rgb foreground, struct rgb background, const char *text);
 // Makes the span just added a link that runs a command.
 PRINTF_LIKE(2) void row_link(struct row *row, const char *format, ...);
 // Adds spaces up to `column`, and at least one.

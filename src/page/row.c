@@ -17,6 +17,13 @@ void row_add(struct row *row, enum style style, const char *format, ...) {
     add_span(row, style, text_bytes(&raw));
 }
 
+void row_add_coloured(struct row *row, struct rgb foreground, struct rgb background, const char *text) {
+    add_span(row, STYLE_PLAIN, bytes_of(text));
+    if (row->text.failed) return;
+    row->spans.items[row->spans.count - 1].foreground = foreground;
+    row->spans.items[row->spans.count - 1].background = background;
+}
+
 void row_link(struct row *row, const char *format, ...) {
     size_t start = row->links.size;
     va_list arguments;
