@@ -32,6 +32,7 @@ subdir('ui')
 core = static_library('core', sources, link_whole: parts, kwargs: common + {'dependencies': libraries})
 core_dep = declare_dependency(link_with: core, dependencies: libraries, include_directories: include_directories('.'))
 
-gdbg = executable('gdbg', app_sources, dependencies: core_dep, install: true)
+# Linked whole, so that a name defined twice is an error and not the linker's silent choice.
+gdbg = executable('gdbg', app_sources, link_whole: core, kwargs: common + {'dependencies': libraries}, install: true)
 
 subdir('tests')

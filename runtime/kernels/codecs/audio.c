@@ -26,7 +26,7 @@ static gdbg_status *encode_wav(struct kernel_call *call) {
     return wav_encode(call->in[0], *(const int32_t *)call->in[1]->data, &call->out[0]);
 }
 
-const struct kernel_def audio_kernels[] = {
+const struct kernel_def wav_kernels[] = {
     {"DecodeWav", DT_ANY, decode_wav},
     {"EncodeWav", DT_ANY, encode_wav},
     {0},

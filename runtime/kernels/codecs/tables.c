@@ -2,4 +2,4 @@
 
 #include "runtime/kernels/registry.h"
 
-const struct kernel_def *const codecs_tables[] = {picture_kernels, audio_kernels, NULL};
+const struct kernel_def *const codecs_tables[] = {picture_kernels, wav_kernels, NULL};

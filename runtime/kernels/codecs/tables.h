@@ -2,4 +2,4 @@
 
 #include "runtime/kernels/kernel.h"
 
-extern const struct kernel_def picture_kernels[], audio_kernels[];
+extern const struct kernel_def picture_kernels[], wav_kernels[];
