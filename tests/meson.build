@@ -10,5 +10,5 @@ support = static_library('support', support_sources, dependencies: test_deps)
 foreach source : unit_tests
   name = import('fs').stem(source)
   test(name, executable(name, source, link_with: support, dependencies: test_deps),
-    workdir: meson.project_source_root(), timeout: 300)
+    workdir: meson.project_source_root(), depends: gdbg, timeout: 300)
 endforeach

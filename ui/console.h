@@ -9,6 +9,7 @@ struct console {
     bool progress_shown;
     bool output_failed; // standard output is closed or full
     atomic_bool *interrupt;
+    const atomic_int *termination; // nonzero once a signal has asked the program to end
 };
 
 struct notifier console_notifier(struct console *console);

@@ -1,3 +1,8 @@
 sources += files(
   'console.c',
+  'input.c',
+  'line_editor.c',
+  'pager.c',
+  'readline.c',
 )
+libraries += dependency('readline', include_type: 'system')

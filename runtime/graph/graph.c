@@ -87,3 +87,10 @@ bool edge_list_has(const edge_list *edges, struct edge edge) {
     }
     return false;
 }
+
+bool node_list_has(const node_list *nodes, const struct node *node) {
+    for (size_t i = 0; i < nodes->count; i++) {
+        if (nodes->items[i] == node) return true;
+    }
+    return false;
+}

@@ -63,6 +63,7 @@ static inline enum dtype edge_dtype(struct edge edge) { return edge.node->output
 static inline bool edge_equal(struct edge a, struct edge b) { return a.node == b.node && a.slot == b.slot; }
 
 bool edge_list_has(const edge_list *edges, struct edge edge);
+bool node_list_has(const node_list *nodes, const struct node *node);
 
 enum { MOST_PORTS = 1 << 20 }; // inputs or outputs of one node
 

@@ -1,7 +1,7 @@
 #include "src/app/arguments.h"
 #include "src/app/signals.h"
 #include "src/debugger/debugger.h"
-#include "ui/console.h"
+#include "ui/readline.h"
 
 #include <locale.h>
 
@@ -23,6 +23,7 @@ static void converse(const struct arguments *arguments, struct shell *shell, str
             shell_execute(shell, item->text);
     }
     if (arguments->batch && arguments->script.count == 0) shell_run_plainly(shell);
+    if (!arguments->batch && !shell_is_done(shell)) readline_converse(shell, console);
 }
 
 static gdbg_status *write_fetches(const struct debugger *debugger, const char *path, bool has_failed) {
@@ -55,7 +56,8 @@ static int debug(const struct arguments *arguments, struct console *console) {
 static int act(int argc, char **argv) {
     SCOPED(arguments) arguments = {0};
     gdbg_status *error = arguments_parse(argc, argv, &arguments);
-    struct console console = {.json = arguments.debugger.json, .interrupt = &signals_interrupt};
+    struct console console = {
+        .json = arguments.debugger.json, .interrupt = &signals_interrupt, .termination = &signals_termination};
     if (error) return fail(&console, error, EXIT_BAD_INPUT);
     int exit_status = 0;
     switch (arguments.action) {

@@ -15,6 +15,7 @@ enum arg_kind {
     ARG_WORD,
     ARG_PATH,
     ARG_NODE,
+    ARG_OP,
     ARG_TENSOR,
     ARG_FEED,
     ARG_VARIABLE,

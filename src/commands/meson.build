@@ -1,6 +1,16 @@
 sources += files(
+  'breakpoints.c',
+  'complete.c',
+  'filters.c',
+  'general.c',
+  'graph.c',
+  'help.c',
   'parse.c',
+  'position.c',
   'running.c',
   'shell.c',
+  'state.c',
+  'stepping.c',
   'table.c',
+  'tensors.c',
 )

@@ -37,6 +37,7 @@ void shell_free(struct shell *shell) {
 
 void shell_set_interactive(struct shell *shell, struct page_sink sink) {
     shell->interactive = true;
+    shell->exit_status = 0;
     shell->sink = sink;
 }
 
@@ -52,6 +53,10 @@ struct screen shell_screen(const struct shell *shell) {
     return (struct screen){screen.rows ? screen.rows : DEFAULT_HEIGHT, shell->width,
                            screen.colour && !shell->redirected, screen.utf8 && !shell->redirected};
 }
+
+bool shell_is_fresh(const struct shell *shell) { return shell->visited.count == 0; }
+
+bool shell_wants_pager(const struct shell *shell) { return shell->debugger->config.values[SETTING_PAGER]; }
 
 bool shell_is_done(const struct shell *shell) { return shell->done; }
 
@@ -160,7 +165,10 @@ void shell_execute(struct shell *shell, const char *line) {
     line += strspn(line, " \t\r");
     AUTO_FREE char *previous = STEAL(shell->repeatable);
     if (!*line && previous && shell->interactive && !shell->script_depth) line = previous;
-    if (!*line || *line == '#') return;
+    if (!*line || *line == '#') {
+        note_interrupt(shell);
+        return;
+    }
     shell->debugger->run_has_failed = false;
     double started = clock_seconds();
     gdbg_status *error = invoke(shell, line);

@@ -35,6 +35,9 @@ void shell_run_plainly(struct shell *shell);
 // Shows what has been opened and what to type first.
 void shell_greet(struct shell *shell);
 
+// Whether no command has been given yet.
+bool shell_is_fresh(const struct shell *shell);
+bool shell_wants_pager(const struct shell *shell);
 // Whether `quit` has been given, or a script was interrupted.
 bool shell_is_done(const struct shell *shell);
 int shell_exit_status(const struct shell *shell);

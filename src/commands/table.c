@@ -9,6 +9,13 @@
 
 const struct command_group command_groups[] = {
     {"Running", TABLES(running_commands)},
+    {"Browsing", TABLES(tensor_commands, graph_commands)},
+    {"Filters", TABLES(filter_commands)},
+    {"Stepping", TABLES(stepping_commands, position_commands)},
+    {"Breakpoints", TABLES(breakpoint_commands)},
+    {"Going back", TABLES(history_commands)},
+    {"State and threads", TABLES(state_commands)},
+    {"General", TABLES(help_commands, general_commands)},
     {0},
 };
 

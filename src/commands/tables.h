@@ -3,6 +3,14 @@
 
 #include "src/commands/command.h"
 
-extern const struct command running_commands[], listing_commands[], printing_commands[], graph_commands[],
-    filter_commands[], stepping_commands[], breakpoint_commands[], info_commands[], history_commands[], help_commands[],
-    general_commands[];
+extern const struct command running_commands[];
+extern const struct command tensor_commands[];
+extern const struct command graph_commands[];
+extern const struct command filter_commands[];
+extern const struct command stepping_commands[];
+extern const struct command position_commands[];
+extern const struct command state_commands[];
+extern const struct command breakpoint_commands[];
+extern const struct command history_commands[];
+extern const struct command help_commands[];
+extern const struct command general_commands[];

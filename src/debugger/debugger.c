@@ -131,6 +131,7 @@ void debugger_free(struct debugger *debugger) {
     filters_free(&debugger->filters);
     named_tensors_free(&debugger->fetched);
     dump_writer_free(debugger->writer);
+    debugger_forget_stepper(debugger);
     driver_free(&debugger->driver);
     session_free(debugger->session);
     model_free(debugger->model);
@@ -162,4 +163,15 @@ void debugger_prefer_current_function(const struct debugger *debugger, const cha
     if (!local) return;
     nodes->items[0] = local;
     nodes->count = 1;
+}
+
+bool debugger_may_reach(struct debugger *debugger, const node_list *nodes) {
+    const struct driver *driver = &debugger->driver;
+    struct job *job = driver_in_run(driver) ? driver_job(driver) : driver_next_job(driver);
+    if (session_thread_count(debugger->session) || !status_ok(job_plan(job, debugger->session, debugger->notifier)))
+        return true;
+    for (size_t i = 0; i < nodes->count; i++) {
+        if (plan_includes(job->plan, nodes->items[i])) return true;
+    }
+    return false;
 }

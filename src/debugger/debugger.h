@@ -21,8 +21,9 @@ enum stop_reason {
 
 struct stepper {
     bool open, restores;
-    uint64_t first_run;    // in which it opened
-    uint64_t edits_before; // how many the timeline had by then
+    uint64_t first_run;             // in which it opened
+    struct session_snapshot *start; // of that run, once it has been needed and the timeline had none
+    uint64_t edits_before;          // how many the timeline had by then
 };
 
 struct debugger {
@@ -69,6 +70,8 @@ struct thread_pool *debugger_pool(const struct debugger *debugger); // may be NU
 uint64_t debugger_run_number(const struct debugger *debugger);
 // The job that `ri` and `pf` describe: the current run's, but a `feed` or `fetch` shows at once.
 const struct job *debugger_job_in_view(const struct debugger *debugger);
+// False only if it is sure that the current or next run executes none of the nodes.
+bool debugger_may_reach(struct debugger *debugger, const node_list *nodes);
 // While paused in a function, a name means that function's node if it has one. Narrows what find_nodes gave.
 void debugger_prefer_current_function(const struct debugger *debugger, const char *name, node_list *nodes);
 

@@ -48,6 +48,11 @@ static void become_idle(struct driver *driver, uint64_t last_run) {
     driver->at = (struct mark){last_run, .thread = MAIN_THREAD};
 }
 
+void driver_drop_run(struct driver *driver) {
+    driver->astray = driver->phase == PHASE_PAUSED;
+    become_idle(driver, driver->at.run);
+}
+
 // A failed run needs no cut: it fails again.
 gdbg_status *driver_abandon(struct driver *driver) {
     if (driver->phase == PHASE_PAUSED && driver->at.node)
@@ -107,6 +112,13 @@ gdbg_status *driver_resume(struct driver *driver, const struct listeners *listen
     return advance(driver, listeners, (struct mark){0});
 }
 
+gdbg_status *driver_look_ahead(struct driver *driver, const struct listeners *listeners) {
+    session_env(driver->session)->replaying = true;
+    gdbg_status *status = advance(driver, listeners, (struct mark){0});
+    session_env(driver->session)->replaying = false;
+    return status;
+}
+
 static gdbg_status *replay(struct driver *driver, struct mark goal, const struct listeners *listeners, bool memorable) {
     struct kernel_env *env = session_env(driver->session);
     bool seen_before = driver->at.run < driver->furthest;
@@ -129,12 +141,13 @@ static bool leaves_no_trace(const struct driver *driver, uint64_t run) {
 
 gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
     const struct checkpoint *checkpoint = timeline_checkpoint_for(&driver->timeline, run);
-    bool on_the_way =
-        !driver_in_run(driver) && driver->at.run < run && (!checkpoint || driver->at.run + 1 >= checkpoint->run);
+    bool on_the_way = !driver_in_run(driver) && !driver->astray && driver->at.run < run &&
+                      (!checkpoint || driver->at.run + 1 >= checkpoint->run);
     if (!on_the_way) {
         if (!checkpoint) return status_new(GDBG_FAILED_PRECONDITION, "no history has been kept of run %" PRIu64, run);
         TRY(session_restore(driver->session, checkpoint->snapshot));
         become_idle(driver, checkpoint->run - 1);
+        driver->astray = false;
     }
     while (driver->at.run + 1 < run) {
         uint64_t next = driver->at.run + 1;
@@ -150,5 +163,5 @@ gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
 
 gdbg_status *driver_travel(struct driver *driver, struct mark goal, const struct listeners *listeners) {
     TRY(driver_rewind(driver, goal.run));
-    return replay(driver, goal, listeners, true);
+    return replay(driver, goal, listeners, goal.node != NULL);
 }

@@ -60,6 +60,7 @@ struct driver {
     struct listeners active;
     uint8_t *watches, *own_watches, *all_watches;
     bool watches_own, stopping;
+    bool astray; // the session is in a state from which no run follows
     struct mark goal, resumed_at;
 };
 
@@ -84,11 +85,17 @@ bool driver_debugs_thread(const struct driver *driver, size_t thread);
 
 // Ends an unfinished run where it stands.
 MUST_USE gdbg_status *driver_abandon(struct driver *driver);
+// Lets go of the current run and records nothing. After one that has finished or failed, the next can begin; after a
+// paused one, only a rewind may follow.
+void driver_drop_run(struct driver *driver);
 // Starts the next run, after abandoning the current one, and executes nothing yet. `memorable` asks for a snapshot.
 MUST_USE gdbg_status *driver_begin(struct driver *driver, bool memorable);
 
 // Goes on until the run ends, a listener stops it, or Ctrl-C. An error leaves it in PHASE_FAILED.
 MUST_USE gdbg_status *driver_resume(struct driver *driver, const struct listeners *listeners);
+
+// The same, on a side trip: the history stays as it is, and nothing is printed or saved.
+MUST_USE gdbg_status *driver_look_ahead(struct driver *driver, const struct listeners *listeners);
 
 // For listeners: pauses before the node being announced, or else before the next one.
 void driver_stop(struct driver *driver);

@@ -73,7 +73,7 @@ static gdbg_status *feed_text(struct job *job, struct edge tensor, const struct 
                               bool made_up) {
     struct value_target target = {tensor.node->name, edge_dtype(tensor), *shape, job->seed};
     AUTO(gdbg_tensor) value = NULL;
-    TRY(status_prefix(value_parse(text, &target, &value), "the feed for '%s:%d'", tensor.node->name, tensor.slot));
+    TRY(value_parse(text, &target, &value));
     return set_feed(job, (struct feed){tensor, value, made_up});
 }
 

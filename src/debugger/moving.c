@@ -6,7 +6,19 @@
 
 void debugger_open_stepper(struct debugger *debugger) {
     if (debugger->stepper.open) return;
-    debugger->stepper = (struct stepper){true, true, debugger->driver.at.run, debugger->driver.timeline.edits_made};
+    debugger->stepper =
+        (struct stepper){true, true, debugger->driver.at.run, .edits_before = debugger->driver.timeline.edits_made};
+}
+
+void debugger_forget_stepper(struct debugger *debugger) {
+    session_snapshot_free(debugger->stepper.start);
+    debugger->stepper = (struct stepper){0};
+}
+
+void debugger_disown_dump(struct debugger *debugger) {
+    if (debugger->recorder) recorder_revoke(debugger->recorder);
+    recorder_release(STEAL(debugger->recorder));
+    breakpoints_forget_values(&debugger->breakpoints);
 }
 
 gdbg_status *debugger_leave_run(struct debugger *debugger) {

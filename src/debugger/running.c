@@ -70,7 +70,9 @@ static bool is_end_of_input(const struct debugger *debugger, const gdbg_status *
 }
 
 static gdbg_status *end_program(struct debugger *debugger, const struct selection *dumped) {
-    debugger->run_has_failed = debugger->stepper.open = false;
+    debugger->run_has_failed = false;
+    debugger_forget_stepper(debugger);
+    debugger_disown_dump(debugger);
     debugger->last_run = debugger->driver.at.run - 1;
     notify(debugger->notifier, "The input is exhausted: the program ends with run %" PRIu64 ".", debugger->last_run);
     return debugger_travel(debugger, (struct mark){debugger->last_run}, dumped, STOP_FINISHED);
@@ -97,7 +99,7 @@ static gdbg_status *prepare(struct debugger *debugger) {
     } else if (driver->phase == PHASE_PAUSED) {
         TRY(complete_paused_run(debugger));
     }
-    if (driver->phase != PHASE_PAUSED) debugger->stepper.open = false;
+    if (driver->phase != PHASE_PAUSED) debugger_forget_stepper(debugger);
     return NULL;
 }
 

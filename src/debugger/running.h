@@ -33,3 +33,7 @@ MUST_USE gdbg_status *debugger_side_trip(struct debugger *debugger,
                                          gdbg_status *(*trip)(struct driver *driver, void *context), void *context);
 
 void debugger_open_stepper(struct debugger *debugger);
+// Closes the stepper and leaves everything else as it is.
+void debugger_forget_stepper(struct debugger *debugger);
+// Removes the current run's dump, because that run is being changed or undone.
+void debugger_disown_dump(struct debugger *debugger);

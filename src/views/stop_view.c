@@ -64,7 +64,8 @@ static void add_indented(const struct shown_tensor *shown, const char *label, st
 
 // A paused run
 
-gdbg_status *arguments_view(struct debugger *debugger, struct json *json, struct page *page) {
+gdbg_status *arguments_view(struct debugger *debugger, bool in_full, struct page *page) {
+    struct json *json = in_full ? page_json(page) : NULL;
     const struct run *run = driver_current_run(&debugger->driver);
     const struct node *node = debugger->driver.at.node;
     json_open(json, "args", '[');
@@ -76,7 +77,7 @@ gdbg_status *arguments_view(struct debugger *debugger, struct json *json, struct
         SCOPED(text) description = {0};
         if (shown.entry.value == DUMP_OPAQUE) describe_opaque(run, value, &description);
         shown.entry.description = description.data;
-        if (json || i < MOST_ARGUMENTS) add_indented(&shown, node_input_name(node, i), page);
+        if (in_full || i < MOST_ARGUMENTS) add_indented(&shown, node_input_name(node, i), page);
         shown.iteration = run_iteration(run);
         json_open(json, NULL, '{');
         summary_json(json, &shown, most_printed(debugger));
@@ -117,7 +118,7 @@ static gdbg_status *add_pause(struct debugger *debugger, const struct stop_style
     if (debugger->stop == STOP_INTERRUPTED) row_add(row, STYLE_WARNING, "Interrupted. ");
     row_add(row, STYLE_PLAIN, "Run %" PRIu64 ", before ", driver->at.run);
     add_node(debugger, driver->at, run_iteration(driver_current_run(driver)), row);
-    TRY(arguments_view(debugger, NULL, page));
+    TRY(arguments_view(debugger, false, page));
     if (debugger->stop == STOP_BREAKPOINT && hit->native) {
         page_say(page, STYLE_WARNING,
                  "gdbg is not running under gdb, so it has stopped here itself. To reach the C code: `gdb --args gdbg "
@@ -130,7 +131,7 @@ static gdbg_status *add_pause(struct debugger *debugger, const struct stop_style
 
 void failure_view(struct debugger *debugger, struct page *page) {
     if (!debugger->driver.at.node) return;
-    status_free(arguments_view(debugger, NULL, page));
+    status_free(arguments_view(debugger, false, page));
     page_say(page, STYLE_QUIET,
              "Run %" PRIu64
              " is paused there. `lt` lists its tensors so far, and `inject` then `cont` tries another input.",

@@ -21,5 +21,5 @@ void failure_view(struct debugger *debugger, struct page *page);
 // The first page of a session.
 MUST_USE gdbg_status *greeting_view(struct debugger *debugger, size_t width, struct page *page);
 
-// A row for each input of the node that is next, and with `json` the member `args`.
-MUST_USE gdbg_status *arguments_view(struct debugger *debugger, struct json *json, struct page *page);
+// A row for each of the first few inputs of the node that is next; `in_full`, for all, and the member `args` too.
+MUST_USE gdbg_status *arguments_view(struct debugger *debugger, bool in_full, struct page *page);

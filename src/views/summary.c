@@ -197,10 +197,14 @@ void row_add_place(struct row *row, const struct node *node, int64_t iteration) 
 }
 
 void row_add_summary(struct row *row, const struct shown_tensor *shown) {
+    row_add_tensor_name(row, shown);
+    row_add(row, STYLE_PLAIN, "  ");
+    row_add_value(row, shown);
+}
+
+void row_add_value(struct row *row, const struct shown_tensor *shown) {
     enum { MOST_INLINE = 6 };
     const struct dump_entry *entry = &shown->entry;
-    row_add_tensor_name(row, shown);
-    if (entry->value != DUMP_UNINITIALISED) row_add(row, STYLE_PLAIN, "  ");
     row_add_type(row, entry);
     row_add(row, STYLE_PLAIN, "  ");
     const gdbg_tensor *value = shown->value;

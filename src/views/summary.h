@@ -31,6 +31,8 @@ void row_add_health(struct row *row, const struct dump_entry *entry);
 void row_add_place(struct row *row, const struct node *node, int64_t iteration);
 // "loss/Log:0  float32 [4,3]  ", then a few elements or else the health.
 void row_add_summary(struct row *row, const struct shown_tensor *shown);
+// The same without the name.
+void row_add_value(struct row *row, const struct shown_tensor *shown);
 
 // A function's name without TensorFlow's prefix.
 const char *function_label(const struct graph *function);

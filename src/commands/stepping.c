@@ -1,0 +1,202 @@
+// Commands that move a paused run, forwards or backwards, or change it.
+#include "src/commands/tables.h"
+
+#include "runtime/state/variable.h"
+#include "src/debugger/find.h"
+#include "src/debugger/lookup.h"
+#include "src/debugger/stepping.h"
+#include "src/page/number.h"
+#include "src/views/stop_view.h"
+#include "src/views/summary.h"
+
+#include <inttypes.h>
+
+static gdbg_status *show_stop(struct shell *shell, struct page *page) {
+    return stop_view(shell->debugger, &(struct stop_style){shell->width, shell->interactive}, page);
+}
+
+static gdbg_status *walk_and_show(struct shell *shell, struct walk *walk, struct page *page) {
+    TRY(debugger_walk(shell->debugger, walk));
+    for (size_t slot = 0; shell->debugger->stop != STOP_BREAKPOINT && slot < walk->outputs.count; slot++) {
+        if (!walk->outputs.items[slot]) continue;
+        struct shown_tensor shown = shown_value((struct edge){walk->executed, (int)slot}, walk->outputs.items[slot],
+                                                debugger_pool(shell->debugger));
+        row_add_summary(page_row(page), &shown);
+    }
+    return show_stop(shell, page);
+}
+
+struct switch_args {
+    bool given;
+};
+
+static gdbg_status *invoke_stepper(struct shell *shell, const void *parsed, struct page *page) {
+    const struct switch_args *no_restore = parsed;
+    struct debugger *debugger = shell->debugger;
+    SCOPED(walk) walk = {STRIDE_NONE};
+    TRY(walk_and_show(shell, &walk, page));
+    if (no_restore->given) debugger->stepper.restores = false;
+    if (shell->interactive)
+        page_say(page, STYLE_QUIET,
+                 "Next: `step`, `next`, `cont [NODE]`, `break NODE`, `list`, or `exit`. Enter repeats a step.");
+    return NULL;
+}
+
+struct times_args {
+    int64_t times;
+};
+
+static gdbg_status *step(struct shell *shell, const void *args, struct page *page) {
+    SCOPED(walk) walk = {STRIDE_STEP, ((const struct times_args *)args)->times};
+    return walk_and_show(shell, &walk, page);
+}
+
+static gdbg_status *next(struct shell *shell, const void *args, struct page *page) {
+    SCOPED(walk) walk = {STRIDE_NEXT, ((const struct times_args *)args)->times};
+    return walk_and_show(shell, &walk, page);
+}
+
+static gdbg_status *finish(struct shell *shell, const void *args, struct page *page) {
+    (void)args;
+    SCOPED(walk) walk = {STRIDE_FINISH, 1};
+    return walk_and_show(shell, &walk, page);
+}
+
+struct cont_args {
+    const char *node;
+};
+
+static gdbg_status *cont(struct shell *shell, const void *parsed, struct page *page) {
+    const struct cont_args *args = parsed;
+    struct debugger *debugger = shell->debugger;
+    SCOPED(walk) walk = {STRIDE_CONTINUE, 1};
+    if (args->node) {
+        TRY(find_nodes(debugger->model, args->node, &walk.until, &(int){0}));
+        if (!debugger_may_reach(debugger, &walk.until))
+            return INVALID("'%s' is not needed by the fetches and targets, so the run never comes to it", args->node);
+    }
+    return walk_and_show(shell, &walk, page);
+}
+
+static gdbg_status *reverse_step(struct shell *shell, const void *args, struct page *page) {
+    TRY(debugger_step_back(shell->debugger, ((const struct times_args *)args)->times));
+    return show_stop(shell, page);
+}
+
+static gdbg_status *reverse_continue(struct shell *shell, const void *args, struct page *page) {
+    (void)args;
+    TRY(debugger_continue_back(shell->debugger));
+    return show_stop(shell, page);
+}
+
+struct goto_args {
+    int64_t run;
+};
+
+static gdbg_status *go_to(struct shell *shell, const void *args, struct page *page) {
+    struct debugger *debugger = shell->debugger;
+    TRY(debugger_goto(debugger, (uint64_t)((const struct goto_args *)args)->run));
+    if (debugger->session)
+        return stop_view(debugger, &(struct stop_style){shell->width, shell->interactive, &(struct run_order){0}},
+                         page);
+    json_uint(page_json(page), "run", debugger_run_number(debugger));
+    json_text(page_json(page), "stopped", "finished");
+    return greeting_view(debugger, shell->width, page);
+}
+
+struct inject_args {
+    const char *tensor, *expression;
+};
+
+static gdbg_status *inject(struct shell *shell, const void *parsed, struct page *page) {
+    const struct inject_args *args = parsed;
+    AUTO(expr) expr = NULL;
+    TRY(expr_parse(args->expression, NULL, &expr));
+    struct expr_scope scope = lookup_scope(shell->debugger);
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(expr_evaluate(expr, &scope, &value));
+    SCOPED(text) outcome = {0};
+    TRY(debugger_inject(shell->debugger, args->tensor, value, &outcome));
+    row_add(page_row(page), STYLE_PLAIN, "%s", text_string(&outcome));
+    return show_stop(shell, page);
+}
+
+static void add_restored(const node_list *restored, uint64_t run, struct page *page) {
+    enum { MOST_NAMED = 8 };
+    json_open(page_json(page), "restored", '[');
+    for (size_t i = 0; i < restored->count; i++) json_text(page_json(page), NULL, restored->items[i]->name);
+    json_close(page_json(page), ']');
+    page_say(page, STYLE_PLAIN, "Back at the start of run %" PRIu64 ". %s", run,
+             restored->count ? "Put back:" : "No state had changed.");
+    for (size_t i = 0; i < MIN(restored->count, MOST_NAMED); i++) {
+        struct row *row = page_row(page);
+        row_pad(row, 2);
+        row_add_node_name(row, restored->items[i]);
+        row_add(row, STYLE_OP, " (%s)",
+                node_is_variable(restored->items[i]) ? "variable" : restored->items[i]->op->name);
+    }
+    if (restored->count > MOST_NAMED) page_say(page, STYLE_PLAIN, "  and %zu more", restored->count - MOST_NAMED);
+}
+
+static gdbg_status *leave(struct shell *shell, const void *parsed, struct page *page) {
+    const struct switch_args *keep = parsed;
+    struct debugger *debugger = shell->debugger;
+    if (!debugger->stepper.open) {
+        shell->done = true;
+        return NULL;
+    }
+    bool restore = debugger->stepper.restores && !keep->given;
+    AUTO_FREE node_list restored = {0};
+    TRY(debugger_close_stepper(debugger, restore, &restored));
+    if (restore)
+        add_restored(&restored, debugger->driver.at.run + 1, page);
+    else
+        page_say(page, STYLE_PLAIN, "The stepper is closed, and all state stays as it is.");
+    return NULL;
+}
+
+#define TIMES_ARGS \
+    ARGS(times_args, {"--num_times", ARG_NUMBER, 0, "Do it N times.", "-t", "N", .least = 1, .fallback = 1})
+
+const struct command stepping_commands[] = {
+    {"invoke_stepper", NULL, "Begin the next run, paused before its first node.", invoke_stepper,
+     ARGS(switch_args, {"--no-restore", ARG_FLAG, 0, "Make `exit` leave variables and other state as they are."}),
+     "invoke_stepper",
+     "The stepper is the real run, paused. `step`, `cont`, a breakpoint, a failed op and Ctrl-C open it too.",
+     .live = true},
+    {"step", "s st", "Execute one node, going into calls and loops.", step, TIMES_ARGS, "step -t 3", .live = true,
+     .repeats = true},
+    {"next", "n", "Execute one node, or one whole call or loop.", next, TIMES_ARGS, "next", .live = true,
+     .repeats = true},
+    {"finish", "fin", "Go on until the current call or loop is over.", finish, NO_ARGS, "finish", .live = true,
+     .repeats = true},
+    {"cont", "c ct continue", "Go on until NODE has run, a breakpoint, or the end of the run.", cont,
+     ARGS(cont_args, {"NODE", ARG_NODE, 0, "Stop after this node.", .optional = true}), "cont output/Softmax",
+     .live = true, .repeats = true},
+    {"inject", "inject_value override override_value", "Replace the value of a tensor or a variable in the paused run.",
+     inject,
+     ARGS(inject_args, {"TENSOR", ARG_TENSOR, offsetof(struct inject_args, tensor), "A tensor or a variable."},
+          {"EXPR", ARG_EXPRESSION, offsetof(struct inject_args, expression),
+           "The value, which is cast to the tensor's dtype."}),
+     "inject output/Softmax clip(`output/Softmax`, 1e-7, 1)",
+     "A tensor that has been computed already is replaced, and the run replayed up to here. In a loop, only the "
+     "current pass's value "
+     "changes. The shape must stay the same, except while paused at a failed op.",
+     .live = true},
+    {"exit", NULL, "Close the stepper and undo its run. Outside the stepper, quit.", leave,
+     ARGS(switch_args, {"--keep", ARG_FLAG, 0, "Leave variables, queues, tables and random state as they are."}),
+     "exit"},
+    {0},
+};
+
+const struct command history_commands[] = {
+    {"reverse-step", "rs", "Go back by one node.", reverse_step, TIMES_ARGS, "reverse-step", .live = true,
+     .repeats = true},
+    {"reverse-continue", "rc", "Go back to the last breakpoint or watchpoint, else to the start of the run.",
+     reverse_continue, NO_ARGS, "reverse-continue", .live = true, .repeats = true},
+    {"goto", NULL, "Go to the end of another run, with its tensors.", go_to,
+     ARGS(goto_args, {"RUN", ARG_NUMBER, 0, "Counting from 1.", .least = 1}), "goto 1",
+     "The run is replayed from the nearest snapshot, with the same bits and without printing or saving again. Under "
+     "`gdbg inspect` it opens that run's dump."},
+    {0},
+};

@@ -1,0 +1,136 @@
+// `inject`: records an edit in the timeline and replays up to where the user is, so that an injection behind the
+// current node works like one ahead of it.
+#include "runtime/state/variable.h"
+#include "src/debugger/defaults.h"
+#include "src/debugger/find.h"
+#include "src/debugger/stepping.h"
+#include "src/values/value.h"
+
+// One execution of the tensor in the current run.
+struct sighting {
+    bool seen;
+    struct mark mark;
+    size_t depth;
+    enum dtype dtype;
+    struct shape shape;
+};
+
+struct probe {
+    const node_list *nodes;
+    int slot;
+    struct mark here;
+    bool passed; // the replay is beyond `here`
+    struct sighting behind, ahead;
+};
+
+static gdbg_status *sight(void *context, const struct event *event) {
+    struct probe *probe = context;
+    gdbg_tensor *output = probe->slot < event->node->output_count ? event->outputs[probe->slot] : NULL;
+    const gdbg_tensor *value = output ? run_dereference(event->run, output) : NULL;
+    if (!value || probe->ahead.seen) return NULL;
+    *(probe->passed ? &probe->ahead : &probe->behind) =
+        (struct sighting){true, event_mark(event), run_depth(event->run), value->dtype, value->shape};
+    if (probe->passed) driver_stop(event->driver);
+    return NULL;
+}
+
+// Whether the execution belongs to the calls and loop passes that the run is in now.
+static bool is_current(const struct sighting *sighting, const struct driver *driver) {
+    const struct run *run = driver_current_run(driver);
+    return sighting->seen && sighting->mark.thread == driver->at.thread && sighting->depth <= run_depth(run) &&
+           path_hash(run, sighting->depth) == sighting->mark.path;
+}
+
+// Finds the tensor's last execution and, unless that is the one meant, its next. A failure ahead only ends the search.
+static gdbg_status *look_around(struct driver *driver, void *context) {
+    struct probe *probe = context;
+    AUTO_FREE uint8_t *watches = NULL;
+    TRY(NEW(watches, session_model(driver->session)->nodes.count));
+    for (size_t i = 0; i < probe->nodes->count; i++) watches[probe->nodes->items[i]->id] = WATCH_AFTER;
+    struct listeners listeners = {0};
+    listeners_add(&listeners, (struct listener){0, watches, NULL, sight, probe});
+    TRY(driver_travel(driver, probe->here, &listeners));
+    if (!driver_in_run(driver) || is_current(&probe->behind, driver)) return NULL;
+    probe->passed = true;
+    status_free(driver_look_ahead(driver, &listeners));
+    return driver->interrupted ? status_new(GDBG_CANCELLED, "interrupted") : NULL;
+}
+
+static gdbg_status *fit(gdbg_tensor *value, const char *name, enum dtype dtype, const struct shape *shape,
+                        gdbg_tensor **out) {
+    if (!shape_compatible(shape, &value->shape)) {
+        return INVALID("'%s' has shape %s, and the value has %s%s", name, SHAPE_TEXT(shape), SHAPE_TEXT(&value->shape),
+                       value->shape.rank ? "" : "; full_like gives a tensor of one value");
+    }
+    return status_prefix(value_cast(value, dtype == DT_INVALID ? value->dtype : dtype, out), "'%s'", name);
+}
+
+static gdbg_status *edit_variable(struct debugger *debugger, const struct node *variable, gdbg_tensor *value,
+                                  struct text *outcome) {
+    struct edit edit = {EDIT_VARIABLE, debugger->driver.at};
+    struct store *store = session_env(debugger->session)->store;
+    TRY(variable_slot(store, variable, &edit.variable));
+    const gdbg_tensor *old = variable_peek(store, edit.variable);
+    struct shape declared = *attr_shape(variable, "shape");
+    AUTO(gdbg_tensor) fitted = NULL;
+    TRY(fit(value, variable->name, attr_type(variable, "dtype"), old ? &old->shape : &declared, &fitted));
+    edit.value = fitted;
+    text_printf(outcome, "The variable %s has the new value.", variable->name);
+    return timeline_add_edit(&debugger->driver.timeline, edit);
+}
+
+static gdbg_status *find_tensor(struct debugger *debugger, const char *name, node_list *nodes, int *slot) {
+    TRY(find_nodes(debugger->model, name, nodes, slot));
+    debugger_prefer_current_function(debugger, name, nodes);
+    *slot = MAX(*slot, 0);
+    if (*slot >= nodes->items[0]->output_count) return INVALID("there is no tensor '%s'", name);
+    return debugger_may_reach(debugger, nodes) ? NULL : INVALID("'%s' is not part of this run", name);
+}
+
+static gdbg_status *edit_output(struct debugger *debugger, const char *name, gdbg_tensor *value, struct text *outcome) {
+    AUTO_FREE node_list nodes = {0};
+    struct probe probe = {&nodes, .here = debugger->driver.at};
+    TRY(find_tensor(debugger, name, &nodes, &probe.slot));
+    bool mending = debugger->driver.phase == PHASE_FAILED; // the shape may be the very thing that is wrong
+    TRY(debugger_side_trip(debugger, look_around, &probe));
+
+    const struct sighting *meant = probe.ahead.seen ? &probe.ahead : &probe.behind;
+    struct edit edit = {EDIT_OUTPUT, meant->mark, .any_path = !meant->seen, .slot = probe.slot};
+    if (!meant->seen) edit.at = (struct mark){probe.here.run, nodes.items[0]};
+    struct edge tensor = {edit.at.node, probe.slot};
+    if (dtype_kind(edge_dtype(tensor)) == KIND_OPAQUE)
+        return INVALID("'%s' is a %s, which has no value to replace", name, dtype_name(edge_dtype(tensor)));
+    struct shape shape = meant->seen ? meant->shape : declared_shape(tensor);
+    if (mending) shape.rank = SHAPE_UNKNOWN;
+    AUTO(gdbg_tensor) fitted = NULL;
+    TRY(fit(value, name, meant->seen ? meant->dtype : edge_dtype(tensor), &shape, &fitted));
+    edit.value = fitted;
+    text_printf(outcome, "%s:%d %s", tensor.node->name, tensor.slot,
+                meant == &probe.behind && meant->seen
+                    ? "has the new value, and what follows from it has been computed again."
+                    : "will have the new value when it is computed.");
+    return timeline_add_edit(&debugger->driver.timeline, edit);
+}
+
+gdbg_status *debugger_inject(struct debugger *debugger, const char *name, gdbg_tensor *value, struct text *outcome) {
+    if (!debugger->stepper.open || debugger->driver.phase == PHASE_IDLE) {
+        return status_new(
+            GDBG_FAILED_PRECONDITION,
+            "`inject` changes a paused run: open one with `invoke_stepper`, or use `feed` for the runs to come");
+    }
+    struct mark here = debugger->driver.at;
+    const struct node *variable = find_variable(debugger->model, name);
+    TRY(variable ? edit_variable(debugger, variable, value, outcome) : edit_output(debugger, name, value, outcome));
+    debugger_disown_dump(debugger);
+    debugger->driver.furthest = here.run;
+    return debugger_travel(debugger, here, NULL, STOP_STEP);
+}
+
+bool debugger_overrides(const struct debugger *debugger, const struct node *node) {
+    const struct timeline *timeline = &debugger->driver.timeline;
+    for (size_t i = 0; i < timeline->edits.count; i++) {
+        const struct edit *edit = &timeline->edits.items[i];
+        if (edit->kind == EDIT_OUTPUT && edit->at.run == debugger->driver.at.run && edit->at.node == node) return true;
+    }
+    return false;
+}

@@ -1,0 +1,132 @@
+// Stepping forwards, and leaving the stepper.
+#include "src/debugger/stepping.h"
+
+#include "runtime/state/variable.h"
+#include "src/debugger/visible.h"
+
+struct walker {
+    struct walk *walk;
+    int64_t left;
+    size_t thread, depth; // where the walk began
+};
+
+static void forget_outputs(struct walk *walk) {
+    while (walk->outputs.count) tensor_release(walk->outputs.items[--walk->outputs.count]);
+}
+
+void walk_free(struct walk *walk) {
+    forget_outputs(walk);
+    free(walk->outputs.items);
+    free(walk->until.items);
+}
+
+static bool at_own_level(const struct walker *walker, const struct event *event) {
+    if (walker->walk->stride <= STRIDE_STEP) return true;
+    size_t depth = run_depth(event->run) + (walker->walk->stride == STRIDE_FINISH);
+    return event->thread == walker->thread && depth <= walker->depth;
+}
+
+static gdbg_status *count_step(void *context, const struct event *event) {
+    struct walker *walker = context;
+    if (at_own_level(walker, event) && --walker->left <= 0) driver_stop(event->driver);
+    return NULL;
+}
+
+static gdbg_status *note_outputs(void *context, const struct event *event) {
+    struct walker *walker = context;
+    struct walk *walk = walker->walk;
+    if (walk->stride == STRIDE_CONTINUE)
+        driver_stop(event->driver);
+    else if (walker->left > 1 || !at_own_level(walker, event))
+        return NULL;
+    forget_outputs(walk);
+    walk->executed = event->node;
+    walk->iteration = run_iteration(event->run);
+    TRY(VEC_RESERVE(&walk->outputs, event->node->output_count));
+    for (int i = 0; i < event->node->output_count; i++) {
+        gdbg_tensor *value = NULL;
+        if (event->outputs[i]) TRY(visible_value(event->run, event->outputs[i], &value));
+        walk->outputs.items[walk->outputs.count++] = value;
+    }
+    return NULL;
+}
+
+static gdbg_status *take_strides(struct debugger *debugger, struct walk *walk) {
+    const struct driver *driver = &debugger->driver;
+    struct walker walker = {walk, walk->times, driver->at.thread, run_depth(driver_current_run(driver))};
+    struct listener listener = {WATCH_BEFORE | WATCH_AFTER, NULL, count_step, note_outputs, &walker};
+    AUTO_FREE uint8_t *watches = NULL;
+    if (walk->stride == STRIDE_CONTINUE) {
+        if (walk->until.count) TRY(NEW(watches, debugger->model->nodes.count));
+        for (size_t i = 0; i < walk->until.count; i++) watches[walk->until.items[i]->id] = WATCH_AFTER;
+        listener.everywhere = 0;
+        listener.watches = watches;
+    }
+    struct listeners listeners = {0};
+    listeners_add(&listeners, listener);
+    return debugger_resume(debugger, &listeners, STOP_STEP);
+}
+
+gdbg_status *debugger_walk(struct debugger *debugger, struct walk *walk) {
+    const struct driver *driver = &debugger->driver;
+    if (!driver_in_run(driver)) {
+        TRY(debugger_begin_run(debugger, true));
+        debugger_open_stepper(debugger);
+        if (walk->stride != STRIDE_CONTINUE) TRY(take_strides(debugger, &(struct walk){STRIDE_NONE}));
+        if (!driver_in_run(driver)) return NULL;
+    }
+    return walk->stride == STRIDE_NONE ? NULL : take_strides(debugger, walk);
+}
+
+// What has changed
+
+static bool has_changed(const struct object *before, const struct object *now) {
+    if (before == now) return false;
+    if (!before || !now || before->type != &variable_type || now->type != &variable_type) return true;
+    return !tensor_identical(((const struct variable *)before)->value, ((const struct variable *)now)->value);
+}
+
+static gdbg_status *list_changes(const struct store *store, const struct session_snapshot *other, node_list *out) {
+    for (size_t i = 0; i < store_slot_count(store); i++) {
+        resource_id id = store_id_at(store, i);
+        if (has_changed(store_snapshot_peek(session_snapshot_store(other), i), store_peek(store, id)))
+            TRY(VEC_PUSH(out, store_owner(store, id)));
+    }
+    return NULL;
+}
+
+static gdbg_status *fetch_start(struct driver *driver, void *context) {
+    struct stepper *stepper = context;
+    TRY(driver_rewind(driver, stepper->first_run));
+    return session_snapshot(driver->session, &stepper->start);
+}
+
+gdbg_status *debugger_find_changes(struct debugger *debugger, node_list *out) {
+    struct stepper *stepper = &debugger->stepper;
+    const struct checkpoint *checkpoint = timeline_checkpoint_for(&debugger->driver.timeline, stepper->first_run);
+    const struct session_snapshot *start =
+        checkpoint && checkpoint->run == stepper->first_run ? checkpoint->snapshot : NULL;
+    if (!start && !stepper->start) TRY(debugger_side_trip(debugger, fetch_start, stepper));
+    return list_changes(session_env(debugger->session)->store, start ? start : stepper->start, out);
+}
+
+gdbg_status *debugger_close_stepper(struct debugger *debugger, bool restore, node_list *restored) {
+    struct driver *driver = &debugger->driver;
+    struct stepper *stepper = &debugger->stepper;
+    if (restore) {
+        AUTO(session_snapshot) left = NULL;
+        TRY(session_snapshot(debugger->session, &left));
+        debugger_disown_dump(debugger);
+        driver_drop_run(driver);
+        timeline_undo(&driver->timeline, stepper->edits_before, stepper->first_run);
+        TRY(driver_rewind(driver, stepper->first_run));
+        TRY(list_changes(session_env(debugger->session)->store, left, restored));
+    } else if (driver_in_run(driver)) {
+        TRY(debugger_leave_run(debugger));
+        TRY(driver_abandon(driver));
+    }
+    debugger_forget_stepper(debugger);
+    debugger->stop = STOP_NONE;
+    debugger->thread = MAIN_THREAD;
+    return NULL;
+}

@@ -1,0 +1,174 @@
+#include "tests/support/program.h"
+
+#include "base/file.h"
+#include "runtime/export/graph_def.h"
+#include "tests/support/graphs.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_WORDS = 4096 };
+
+static struct arena kept;
+static json_t *kept_json;
+
+static void release_kept(void) {
+    arena_free(&kept);
+    json_decref(kept_json);
+}
+
+static void start_keeping(void) {
+    if (kept_json) return;
+    kept_json = json_array();
+    atexit(release_kept);
+}
+
+// The test programs are built in the tests folder beside it.
+const char *program_path(void) {
+    char self[PATH_MAX] = {0};
+    assert_true(readlink("/proc/self/exe", self, sizeof self - 1) > 0);
+    start_keeping();
+    return arena_printf(&kept, "%.*s/../gdbg", (int)(strrchr(self, '/') - self), self);
+}
+
+const char *scratch_file(const char *name, const char *contents) {
+    const char *path = scratch_path(name);
+    assert_ok(file_write(path, bytes_of(contents)));
+    return path;
+}
+
+const char *scratch_model(const char *name, const char *text) {
+    AUTO(model) model = model_of(text);
+    SCOPED(text) bytes = {0};
+    graph_def_export(model, GRAPH_DEF_ALL_VALUES, &bytes);
+    const char *path = scratch_path(name);
+    assert_ok(file_write(path, text_bytes(&bytes)));
+    return path;
+}
+
+static const char *read_kept(const char *path) {
+    AUTO(mapped_file) file = NULL;
+    assert_ok(mapped_file_open(path, &file));
+    return arena_string(&kept, file->bytes);
+}
+
+static json_t *parse_lines(const char *text) {
+    json_t *replies = json_array();
+    json_array_append_new(kept_json, replies);
+    for (size_t size = 0; *text; text += size + (text[size] != '\0')) {
+        size = strcspn(text, "\n");
+        json_error_t error;
+        json_t *reply = json_loadb(text, size, JSON_ALLOW_NUL, &error);
+        if (!json_is_object(reply)) check_failed(__FILE__, __LINE__, "not a JSON object: %.*s", (int)size, text);
+        json_array_append_new(replies, reply);
+    }
+    return replies;
+}
+
+struct outcome program_run(const char *const *words, const char *input) {
+    static const char *argv[MOST_WORDS];
+    argv[0] = program_path();
+    size_t count = 1;
+    bool wants_json = false;
+    for (; *words && count < MOST_WORDS - 1; words++) wants_json |= strcmp(argv[count++] = *words, "--json") == 0;
+    argv[count] = NULL;
+    assert_ok(folder_create(scratch_path("home"), 0700));
+    assert_ok(folder_create(scratch_path("tmp"), 0700));
+    // NOLINTBEGIN(concurrency-mt-unsafe): a test program has one thread
+    setenv("HOME", scratch_path("home"), true);
+    setenv("TMPDIR", scratch_path("tmp"), true);
+    unsetenv("XDG_CONFIG_HOME");
+    unsetenv("XDG_STATE_HOME");
+    // NOLINTEND(concurrency-mt-unsafe)
+
+    const char *out = scratch_path("stdout"), *err = scratch_path("stderr");
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, scratch_file("stdin", input ? input : ""), O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, out, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, err, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    pid_t child = 0;
+    assert_int_equal(posix_spawn(&child, argv[0], &files, NULL, (char *const *)argv, environ), 0);
+    posix_spawn_file_actions_destroy(&files);
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+
+    struct outcome outcome = {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_kept(out),
+                              read_kept(err)};
+    if (strstr(outcome.err, "Sanitizer") || strstr(outcome.err, "runtime error"))
+        check_failed(__FILE__, __LINE__, "%s", outcome.err);
+    if (wants_json) outcome.replies = parse_lines(outcome.out);
+    return outcome;
+}
+
+static struct outcome run_batch(int status, const char *const *words, const char *const *commands, bool json,
+                                const char *file, int line) {
+    static const char *all[MOST_WORDS];
+    size_t count = 0;
+    while (*words) all[count++] = *words++;
+    all[count++] = "--batch";
+    if (json) all[count++] = "--json";
+    for (; commands && *commands && count < MOST_WORDS - 4; commands++) {
+        all[count++] = "-ex";
+        all[count++] = *commands;
+    }
+    all[count] = NULL;
+    struct outcome outcome = program_run(all, NULL);
+    if (outcome.status != status)
+        check_failed(file, line, "exit status %d, not %d:\n%s%s", outcome.status, status, outcome.err, outcome.out);
+    return outcome;
+}
+
+json_t *program_json(int status, const char *const *words, const char *const *commands, const char *file, int line) {
+    struct outcome outcome = run_batch(status, words, commands, true, file, line);
+    size_t count = 0;
+    while (commands && commands[count]) count++;
+    if (json_array_size(outcome.replies) != MAX(count, 1))
+        check_failed(file, line, "%zu commands gave:\n%s", count, outcome.out);
+    return outcome.replies;
+}
+
+const char *program_text(const char *const *words, const char *const *commands, const char *file, int line) {
+    return run_batch(0, words, commands, false, file, line).out;
+}
+
+json_t *json_at(const json_t *root, const char *path) {
+    json_t *at = (json_t *)root;
+    for (size_t size = 0; at && *path; path += size + (path[size] != '\0')) {
+        size = strcspn(path, ".");
+        long index = strtol(path, NULL, 10);
+        if (json_is_array(at))
+            at = json_array_get(at, (size_t)(index < 0 ? index + (long)json_array_size(at) : index));
+        else
+            at = json_object_getn(at, path, size);
+    }
+    return at;
+}
+
+static bool same_json(const json_t *a, const json_t *b) {
+    if (json_is_number(a) && json_is_number(b)) return json_number_value(a) == json_number_value(b);
+    if (!json_is_array(a) || !json_is_array(b)) return a == b || json_equal(a, b);
+    bool same = json_array_size(a) == json_array_size(b);
+    for (size_t i = 0; same && i < json_array_size(a); i++)
+        same = same_json(json_array_get(a, i), json_array_get(b, i));
+    return same;
+}
+
+void check_json(const json_t *root, const char *path, const char *expected, const char *file, int line) {
+    json_t *wanted = NULL;
+    if (expected) {
+        char *text = arena_string(&kept, bytes_of(expected));
+        for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\'')) *quote = '"';
+        wanted = json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+        if (!wanted) check_failed(file, line, "not JSON: %s", text);
+        json_array_append_new(kept_json, wanted);
+    }
+    const json_t *found = json_at(root, path);
+    if (same_json(found, wanted)) return;
+    check_failed(file, line, "%s is %s, not %s, in:\n%.3000s", path,
+                 found ? json_dumps(found, JSON_ENCODE_ANY) : "absent", expected ? expected : "absent",
+                 json_dumps(root, 0));
+}
