@@ -7,6 +7,8 @@ add_project_arguments(
   '-D_GNU_SOURCE', '-DGDBG_VERSION="@0@"'.format(meson.project_version()),
   # TensorFlow's numbers: integers wrap, and floats vectorise without fast-math or fused rounding.
   '-fwrapv', '-fno-math-errno', '-fno-trapping-math', '-ffp-contract=off',
+  # One set of objects makes both the program and the shared library. With their names hidden, PIC costs nothing.
+  '-fvisibility=hidden',
   '-Wshadow', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2',
   # Tables leave trailing fields out.
   '-Wno-missing-field-initializers',
