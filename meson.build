@@ -37,4 +37,5 @@ core_dep = declare_dependency(link_with: core, dependencies: libraries, include_
 # Linked whole, so that a name defined twice is an error and not the linker's silent choice.
 gdbg = executable('gdbg', app_sources, link_whole: core, kwargs: common + {'dependencies': libraries}, install: true)
 
+subdir('tools')
 subdir('tests')

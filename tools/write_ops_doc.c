@@ -1,0 +1,158 @@
+// Rewrites the list of ops that ends docs/ops.md, from the op table and the kernels' tables. With --check it fails
+// instead if the list is stale. Run it from the project's root.
+#include "base/file.h"
+#include "runtime/exec/plan.h"
+#include "runtime/kernels/registry.h"
+
+#define DOCUMENT "docs/ops.md"
+#define MARKER "<!-- build/tools/write_ops_doc writes the rest of this page. -->\n"
+
+static const struct family {
+    const char *title;
+    const struct kernel_def *const *tables;
+} families[] = {
+    {"Elementwise maths", math_tables},
+    {"Reductions, scans and segments", reduce_tables},
+    {"Arrays", array_tables},
+    {"Neural networks and matrix products", nn_tables},
+    {"Linear algebra and signals", linalg_tables},
+    {"Images", image_tables},
+    {"Picture and sound files", codecs_tables},
+    {"Variables and optimizers", variables_tables},
+    {"Checkpoints", checkpoints_tables},
+    {"Random numbers", random_tables},
+    {"Lists, TensorArrays, stacks and logging", containers_tables},
+    {"Strings, tables, readers and summaries", io_tables},
+    {"Queues", queues_tables},
+};
+
+static const struct dtype_class {
+    const char *name;
+    enum dtype members[9]; // ends with DT_INVALID
+} classes[] = {
+    {"floats", {DT_FLOAT16, DT_BFLOAT16, DT_FLOAT32, DT_FLOAT64}},
+    {"complex", {DT_COMPLEX64, DT_COMPLEX128}},
+    {"integers", {DT_INT8, DT_INT16, DT_INT32, DT_INT64, DT_UINT8, DT_UINT16, DT_UINT32, DT_UINT64}},
+    {"bool", {DT_BOOL}},
+    {"string", {DT_STRING}},
+    {"variant", {DT_VARIANT}},
+};
+
+// Asks the registry about a node, so that the page follows its rules for widening.
+static bool runs_on(const struct kernel_registry *registry, const struct kernel_def *row, enum dtype dtype) {
+    struct attr type = {row->type_attr ? row->type_attr : "T", ATTR_TYPE, .count = 1, .ints = (int64_t[]){dtype}};
+    struct node node = {.op = &(struct op_def){row->op}, .attrs = &type, .attr_count = 1};
+    return kernel_choose(registry, &node).def != NULL;
+}
+
+static void write_class(const struct kernel_registry *registry, const struct kernel_def *row,
+                        const struct dtype_class *class, struct text *out) {
+    size_t start = out->size;
+    bool all = true;
+    for (const enum dtype *dtype = class->members; *dtype; dtype++) {
+        bool runs = runs_on(registry, row, *dtype);
+        if (runs) text_printf(out, "%s%s", out->size ? ", " : "", dtype_name(*dtype));
+        all &= runs;
+    }
+    if (!all) return;
+    text_truncate(out, start);
+    text_printf(out, "%s%s", start ? ", " : "", class->name);
+}
+
+static bool has_op(const struct family *family, const char *op) {
+    for (const struct kernel_def *const *table = family->tables; *table; table++) {
+        for (const struct kernel_def *row = *table; row->op; row++) {
+            if (strcmp(row->op, op) == 0) return true;
+        }
+    }
+    return false;
+}
+
+struct entry {
+    const char *op, *dtypes;
+    size_t family;
+};
+typedef VEC(struct entry) entry_list;
+
+static gdbg_status *describe(const struct kernel_registry *registry, const struct kernel_def *row, struct arena *arena,
+                             entry_list *entries) {
+    size_t family = 0;
+    while (family < ARRAY_SIZE(families) && !has_op(&families[family], row->op)) family++;
+    if (family == ARRAY_SIZE(families)) return INVALID("%s is of a family that this program does not list", row->op);
+    SCOPED(text) dtypes = {0};
+    if (runs_on(registry, row, DT_ANY))
+        text_add(&dtypes, "generic");
+    else
+        for (size_t i = 0; i < ARRAY_SIZE(classes); i++) write_class(registry, row, &classes[i], &dtypes);
+    TRY(text_status(&dtypes));
+    struct entry entry = {row->op, arena_string(arena, text_bytes(&dtypes)), family};
+    TRY(ALLOCATED(entry.dtypes));
+    return VEC_PUSH(entries, entry);
+}
+
+static int compare_entries(const void *a, const void *b) {
+    const struct entry *x = a, *y = b;
+    if (x->family != y->family) return x->family < y->family ? -1 : 1;
+    int order = strcmp(x->dtypes, y->dtypes);
+    return order ? order : strcmp(x->op, y->op);
+}
+
+static void add_word(struct text *out, const char *word) {
+    enum { WIDTH = 120 };
+    size_t column = strlen(strrchr(text_string(out), '\n'));
+    text_printf(out, "%s%s", column + strlen(word) > WIDTH ? "\n  " : " ", word);
+}
+
+static void write_families(const entry_list *entries, struct text *out) {
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct entry *entry = &entries->items[i];
+        bool new_family = i == 0 || entry[-1].family != entry->family;
+        if (new_family) text_printf(out, "\n\n### %s\n", families[entry->family].title);
+        if (new_family || strcmp(entry[-1].dtypes, entry->dtypes) != 0) text_printf(out, "\n- **%s:**", entry->dtypes);
+        add_word(out, entry->op);
+    }
+}
+
+static gdbg_status *write_list(struct text *out) {
+    SCOPED(kernel_registry) registry = {0};
+    TRY(kernel_registry_init(&registry));
+    SCOPED(arena) arena = {0};
+    AUTO_FREE entry_list entries = {0};
+    size_t built_in = 0;
+    text_add(out, "\n### Constants, control flow and calls\n\n- **generic:**");
+    TRY(text_status(out));
+    for (size_t i = 0; op_name_at(i); i++) {
+        size_t count = 0;
+        const struct kernel_def *const *rows = kernel_registry_rows(&registry, op_name_at(i), &count);
+        if (plan_op_is_built_in(op_name_at(i))) {
+            add_word(out, op_name_at(i));
+            built_in++;
+        } else if (count) {
+            TRY(describe(&registry, rows[count - 1], &arena, &entries));
+        }
+    }
+    if (entries.count) qsort(entries.items, entries.count, sizeof *entries.items, compare_entries);
+    write_families(&entries, out);
+    text_printf(out, "\n\nThat is %zu ops in all.\n", built_in + entries.count);
+    return text_status(out);
+}
+
+static gdbg_status *update(bool only_check) {
+    AUTO(mapped_file) old = NULL;
+    TRY(mapped_file_open(DOCUMENT, &old));
+    const char *marker = memmem(old->bytes.data, old->bytes.size, MARKER, strlen(MARKER));
+    if (!marker) return INVALID(DOCUMENT " lacks the line " MARKER);
+    SCOPED(text) fresh = {0};
+    text_append(&fresh, old->bytes.data, (size_t)(marker - old->bytes.data) + strlen(MARKER));
+    TRY(write_list(&fresh));
+    if (bytes_equal(text_bytes(&fresh), old->bytes)) return NULL;
+    return only_check ? INVALID(DOCUMENT " is stale: run build/tools/write_ops_doc")
+                      : file_write(DOCUMENT, text_bytes(&fresh));
+}
+
+int main(int argc, char **argv) {
+    bool only_check = argc == 2 && strcmp(argv[1], "--check") == 0;
+    AUTO(gdbg_status) error = argc == 1 || only_check ? update(only_check) : INVALID("usage: %s [--check]", argv[0]);
+    if (error) fprintf(stderr, "%s\n", error->message);
+    return error != NULL;
+}
