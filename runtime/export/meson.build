@@ -1,1 +1,1 @@
-sources += files('graph_def.c')
+sources += files('events.c', 'graph_def.c')

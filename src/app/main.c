@@ -1,4 +1,5 @@
 #include "src/app/arguments.h"
+#include "src/app/show.h"
 #include "src/app/signals.h"
 #include "src/debugger/debugger.h"
 #include "ui/readline.h"
@@ -63,8 +64,10 @@ static int act(int argc, char **argv) {
     switch (arguments.action) {
     case ACTION_HELP: arguments_print_help(stdout); break;
     case ACTION_VERSION: puts("gdbg " GDBG_VERSION); break;
+    case ACTION_SHOW: error = show_model(&arguments, &console); break;
     default: exit_status = debug(&arguments, &console);
     }
+    if (error) exit_status = fail(&console, error, EXIT_BAD_INPUT);
     bool output_failed = console.output_failed || fflush(stdout) != 0;
     if (output_failed) fputs("error: standard output could not be written\n", stderr);
     return exit_status || !output_failed ? exit_status : EXIT_BAD_INPUT;

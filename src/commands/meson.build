@@ -7,6 +7,7 @@ sources += files(
   'help.c',
   'parse.c',
   'position.c',
+  'profiling.c',
   'running.c',
   'shell.c',
   'state.c',

@@ -3,6 +3,7 @@
 
 #include "runtime/graph/names.h"
 #include "src/debugger/running.h"
+#include "src/views/profile_view.h"
 #include "src/views/run_info_view.h"
 #include "src/views/stop_view.h"
 
@@ -10,7 +11,10 @@ static gdbg_status *run(struct shell *shell, const void *args, struct page *page
     const struct run_order *order = args;
     if (order->selection.excluded && !order->filter) return INVALID("run: -fenn means nothing without -f");
     TRY(debugger_run(shell->debugger, order));
-    return stop_view(shell->debugger, &(struct stop_style){shell->width, shell->interactive, order}, page);
+    TRY(stop_view(shell->debugger, &(struct stop_style){shell->width, shell->interactive, order}, page));
+    return order->profiled && shell->debugger->profile && shell->debugger->profile->complete
+               ? profile_brief_view(shell->debugger, page)
+               : NULL;
 }
 
 static gdbg_status *run_info(struct shell *shell, const void *args, struct page *page) {

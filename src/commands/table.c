@@ -10,6 +10,7 @@
 const struct command_group command_groups[] = {
     {"Running", TABLES(running_commands)},
     {"Browsing", TABLES(tensor_commands, graph_commands)},
+    {"Profiling", TABLES(profiling_commands)},
     {"Filters", TABLES(filter_commands)},
     {"Stepping", TABLES(stepping_commands, position_commands)},
     {"Breakpoints", TABLES(breakpoint_commands)},

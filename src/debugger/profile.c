@@ -54,6 +54,7 @@ gdbg_status *profile_restart(struct profile **profile) {
 
 void profile_listen(struct profile *profile, uint64_t run, struct listeners *listeners) {
     profile->run = run;
+    profile->complete = false;
     profile->timings.count = profile->open.count = profile->latest = 0;
     profile->began = clock_seconds();
     listeners_add(listeners, (struct listener){WATCH_BEFORE | WATCH_AFTER, NULL, start_timing, end_timing, profile});

@@ -16,6 +16,7 @@ struct timing {
 
 struct profile {
     uint64_t run;
+    bool complete;              // the run came to its end without a pause
     VEC(struct timing) timings; // in the order of starting
 
     // Private.

@@ -117,9 +117,11 @@ static gdbg_status *do_run(struct debugger *debugger, const struct run_order *or
     if (dumped && last && !order->filter)
         TRY(recorder_new(debugger->writer, driver, driver->at.run, dumped, &debugger->recorder));
     struct listeners listeners = {0};
-    if (order->profiled && (last || order->filter)) profile_listen(debugger->profile, driver->at.run, &listeners);
+    bool profiled = order->profiled && (last || order->filter);
+    if (profiled) profile_listen(debugger->profile, driver->at.run, &listeners);
     listeners_add(&listeners, (struct listener){.watches = hunt->watches, .after = test_outputs, .context = hunt});
     AUTO(gdbg_status) error = debugger_resume(debugger, &listeners, STOP_STEP);
+    if (profiled) debugger->profile->complete = driver->phase == PHASE_FINISHED;
     if (hunt->error) return STEAL(hunt->error);
     if (error && is_end_of_input(debugger, error)) return end_program(debugger, dumped);
     if (error && dumped && !debugger->recorder && driver->phase == PHASE_FAILED) {

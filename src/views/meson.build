@@ -1,5 +1,7 @@
 sources += files(
   'elements.c',
+  'model_view.c',
+  'profile_view.c',
   'run_info_view.c',
   'source_view.c',
   'stop_view.c',

@@ -1,0 +1,1 @@
+unit_tests += files('profile_test.c', 'show_test.c')

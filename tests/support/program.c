@@ -1,6 +1,7 @@
 #include "tests/support/program.h"
 
 #include "base/file.h"
+#include "proto/wire.h"
 #include "runtime/export/graph_def.h"
 #include "tests/support/graphs.h"
 
@@ -44,6 +45,37 @@ const char *scratch_model(const char *name, const char *text) {
     AUTO(model) model = model_of(text);
     SCOPED(text) bytes = {0};
     graph_def_export(model, GRAPH_DEF_ALL_VALUES, &bytes);
+    const char *path = scratch_path(name);
+    assert_ok(file_write(path, text_bytes(&bytes)));
+    return path;
+}
+
+static void add_queue_runner(const char *words, struct text *out) {
+    enum { LIST_VALUE = 1, RUNNER_QUEUE = 1, RUNNER_ENQUEUE = 2, RUNNER_CLOSE = 3 };
+    size_t runner = wire_begin(out, LIST_VALUE);
+    for (size_t i = 0; *words; i++) {
+        struct bytes word = {words, strcspn(words, " ")};
+        wire_add_bytes(out, i == 0 ? RUNNER_QUEUE : i == 1 ? RUNNER_CLOSE : RUNNER_ENQUEUE, word);
+        words += word.size + strspn(words + word.size, " ");
+    }
+    wire_end(out, runner);
+}
+
+const char *scratch_meta_graph(const char *name, const char *text, const char *const *runners) {
+    enum { META_GRAPH = 2, META_COLLECTION = 4, MAP_KEY = 1, MAP_VALUE = 2, COLLECTION_BYTES = 2 };
+    AUTO(model) model = model_of(text);
+    SCOPED(text) bytes = {0};
+    size_t graph = wire_begin(&bytes, META_GRAPH);
+    graph_def_export(model, GRAPH_DEF_ALL_VALUES, &bytes);
+    wire_end(&bytes, graph);
+    size_t entry = wire_begin(&bytes, META_COLLECTION);
+    wire_add_bytes(&bytes, MAP_KEY, bytes_of("queue_runners"));
+    size_t collection = wire_begin(&bytes, MAP_VALUE);
+    size_t list = wire_begin(&bytes, COLLECTION_BYTES);
+    for (; *runners; runners++) add_queue_runner(*runners, &bytes);
+    wire_end(&bytes, list);
+    wire_end(&bytes, collection);
+    wire_end(&bytes, entry);
     const char *path = scratch_path(name);
     assert_ok(file_write(path, text_bytes(&bytes)));
     return path;

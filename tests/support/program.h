@@ -42,5 +42,7 @@ void check_json(const json_t *root, const char *path, const char *expected, cons
 
 // Writes a binary GraphDef from text as model_of takes it (tests/support/graphs.h), and returns its path.
 const char *scratch_model(const char *name, const char *text);
+// The same as a MetaGraphDef with queue runners, each given as "QUEUE CLOSE_OP ENQUEUE_OP...".
+const char *scratch_meta_graph(const char *name, const char *text, const char *const *runners);
 // Writes a file under scratch_path, and returns its path.
 const char *scratch_file(const char *name, const char *contents);

@@ -1,0 +1,27 @@
+#include "src/app/show.h"
+
+#include "runtime/export/events.h"
+#include "src/views/model_view.h"
+
+static gdbg_status *write_events(const struct model *model, const char *folder, struct page *page) {
+    SCOPED(text) path = {0};
+    TRY(status_prefix(events_export(model, folder, &path), "--events"));
+    json_text(page_json(page), "events", path.data);
+    page_say(page, STYLE_PLAIN, "\nWrote %s. To see the graph: `tensorboard --logdir %s`", path.data, folder);
+    return NULL;
+}
+
+gdbg_status *show_model(const struct arguments *arguments, struct console *console) {
+    AUTO(model) model = NULL;
+    TRY(model_load(arguments->debugger.path, &arguments->debugger.load, &model));
+    struct notifier notifier = console_notifier(console);
+    for (size_t i = 0; i < model->notices.count; i++) notify(&notifier, "%s", model->notices.items[i]);
+    AUTO(session) session = NULL;
+    TRY(session_new(model, &(struct session_options){.threads = 1}, &session));
+    AUTO(page) page = NULL;
+    TRY(page_new(console->json, &page));
+    TRY(model_view(session, page));
+    if (arguments->events) TRY(write_events(model, arguments->events, page));
+    console_show(console, page, false);
+    return NULL;
+}
