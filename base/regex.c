@@ -31,7 +31,7 @@ gdbg_status *regex_compile(struct bytes pattern, enum regex_anchor anchor, struc
     TRY(ALLOCATED(regex->limits = pcre2_match_context_create(NULL)));
     pcre2_set_match_limit(regex->limits, MATCH_STEP_LIMIT);
     pcre2_set_heap_limit(regex->limits, MATCH_HEAP_LIMIT_KB);
-    pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE); // the interpreter serves where this fails
+    // No JIT: that of PCRE2 10.42 fails to match \D, \S and \W beyond ASCII.
     *out = STEAL(regex);
     return NULL;
 }
@@ -50,9 +50,6 @@ gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t 
     TRY(ALLOCATED(match));
     const char *text = subject.data ? subject.data : "";
     int result = pcre2_match(regex->code, (PCRE2_SPTR)text, subject.size, start, 0, match, regex->limits);
-    if (result == PCRE2_ERROR_JIT_STACKLIMIT) {
-        result = pcre2_match(regex->code, (PCRE2_SPTR)text, subject.size, start, PCRE2_NO_JIT, match, regex->limits);
-    }
     size_t found = result == 0 ? group_count : (size_t)MAX(result, 0);
     const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(match);
     for (size_t i = 0; i < group_count; i++) {

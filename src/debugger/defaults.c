@@ -2,9 +2,6 @@
 
 #include "runtime/state/variable.h"
 
-// For a dimension that is not known and is not the batch: large enough for a stack of unpadded convolutions.
-enum { PLAUSIBLE_SIZE = 32 };
-
 static gdbg_status *need(const struct node *node, bool *needed, node_list *stack) {
     if (needed[node->id]) return NULL;
     needed[node->id] = true;
@@ -78,14 +75,70 @@ static struct shape shape_from_consumers(struct edge tensor) {
     return (struct shape){.rank = SHAPE_UNKNOWN};
 }
 
-struct shape plausible_shape(struct edge tensor) {
-    struct shape shape = declared_shape(tensor);
+static bool node_is_any(const struct node *node, const char *const *ops) {
+    while (*ops && !node_is(node, *ops)) ops++;
+    return *ops != NULL;
+}
+
+static const char *const picture_decoders[] = {"DecodeJpeg", "DecodePng", "DecodeBmp", "DecodeImage", NULL};
+static const char *const example_parsers[] = {"ParseExample", "ParseExampleV2", "ParseSingleExample", NULL};
+
+struct edge encoded_input(const struct node *node) {
+    bool parses_dense =
+        node_is_any(node, example_parsers) && attr_list(node, "dense_shapes", ATTR_SHAPE)->count == node->output_count;
+    if (node->defect || !(parses_dense || node_is(node, "DecodeWav") || node_is_any(node, picture_decoders)))
+        return (struct edge){0};
+    struct edge source = node->inputs[0];
+    for (int hops = 0; hops < 4 && source.node->input_count &&
+                       node_is_any(source.node, (const char *[]){"Identity", "Squeeze", "Reshape", "ExpandDims", NULL});
+         hops++) {
+        source = source.node->inputs[0];
+    }
+    return node_is_placeholder(source.node) ? source : (struct edge){0};
+}
+
+bool node_is_iterator_read(const struct node *node) {
+    if (!node_is(node, "IteratorGetNext") && !node_is(node, "IteratorGetNextSync")) return false;
+    for (int i = 0; i < node->output_count; i++) {
+        if (dtype_kind(node->outputs[i].dtype) == KIND_OPAQUE) return false;
+    }
+    return true;
+}
+
+static int64_t attr_or(const struct node *node, const char *name, int64_t fallback) {
+    return attr_int(node, name) > 0 ? attr_int(node, name) : fallback;
+}
+
+static struct shape decoded_shape(struct edge tensor) {
+    const struct node *node = tensor.node;
+    if (node_is_any(node, picture_decoders)) return *SHAPE(SHAPE_UNKNOWN, SHAPE_UNKNOWN, attr_or(node, "channels", 3));
+    if (node_is(node, "DecodeWav")) {
+        return tensor.slot ? *SCALAR_SHAPE
+                           : *SHAPE(attr_or(node, "desired_samples", 16000), attr_or(node, "desired_channels", 1));
+    }
+    const struct shape *feature = &attr_list(node, "dense_shapes", ATTR_SHAPE)->shapes[tensor.slot];
+    struct shape shape = node_is(node, "ParseSingleExample") ? *SCALAR_SHAPE : *SHAPE(SHAPE_UNKNOWN);
+    bool known = feature->rank >= 0 && status_ok(shape_append_span(&shape, feature, 0, feature->rank));
+    return known ? shape : (struct shape){.rank = SHAPE_UNKNOWN};
+}
+
+struct shape implied_shape(struct edge tensor) {
+    struct shape shape = encoded_input(tensor.node).node ? decoded_shape(tensor) : declared_shape(tensor);
     if (shape_is_known(&shape)) return shape;
     struct shape wanted = shape_from_consumers(tensor);
-    if (shape.rank == SHAPE_UNKNOWN) shape = wanted.rank == SHAPE_UNKNOWN ? *SCALAR_SHAPE : wanted;
+    if (shape.rank == SHAPE_UNKNOWN) return wanted;
+    for (int i = 0; i < shape.rank && wanted.rank == shape.rank; i++) {
+        if (shape.dims[i] < 0) shape.dims[i] = wanted.dims[i];
+    }
+    return shape;
+}
+
+struct shape plausible_shape(struct edge tensor) {
+    struct shape shape = implied_shape(tensor);
+    bool has_batch = !node_is_any(tensor.node, picture_decoders);
+    shape.rank = MAX(shape.rank, 0);
     for (int i = 0; i < shape.rank; i++) {
-        if (shape.dims[i] < 0 && wanted.rank == shape.rank) shape.dims[i] = wanted.dims[i];
-        if (shape.dims[i] < 0) shape.dims[i] = i == 0 ? 1 : PLAUSIBLE_SIZE;
+        if (shape.dims[i] < 0) shape.dims[i] = i == 0 && has_batch ? 1 : PLAUSIBLE_SIZE;
     }
     return shape;
 }

@@ -15,8 +15,17 @@ MUST_USE gdbg_status *find_needed_nodes(const struct model *model, const struct 
 
 // What the file says of a tensor's shape, which may be nothing.
 struct shape declared_shape(struct edge tensor);
+// That, and what follows from the node that makes it and those that take it.
+struct shape implied_shape(struct edge tensor);
 // A known shape that the graph is likely to accept there.
 struct shape plausible_shape(struct edge tensor);
+// For a dimension that is not known and is not the batch: large enough for a stack of unpadded convolutions.
+enum { PLAUSIBLE_SIZE = 32 };
+
+// If the node decodes a placeholder's bytes into dense tensors, that placeholder; otherwise no node.
+struct edge encoded_input(const struct node *node);
+// Whether it takes the next element of a tf.data pipeline, which gdbg cannot run.
+bool node_is_iterator_read(const struct node *node);
 
 // Fills `by_variable`, which has an entry for each node id, with the assignment that gives each variable its first
 // value.

@@ -2,6 +2,7 @@
 
 #include "dumps/npy.h"
 #include "runtime/graph/names.h"
+#include "src/debugger/choices.h"
 #include "src/debugger/defaults.h"
 #include "src/values/value.h"
 
@@ -69,8 +70,8 @@ static gdbg_status *set_feed(struct job *job, struct feed feed) {
     return NULL;
 }
 
-static gdbg_status *feed_text(struct job *job, struct edge tensor, const struct shape *shape, const char *text,
-                              bool made_up) {
+gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const struct shape *shape, const char *text,
+                             bool made_up) {
     struct value_target target = {tensor.node->name, edge_dtype(tensor), *shape, job->seed};
     AUTO(gdbg_tensor) value = NULL;
     TRY(value_parse(text, &target, &value));
@@ -79,25 +80,7 @@ static gdbg_status *feed_text(struct job *job, struct edge tensor, const struct 
 
 gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text) {
     struct shape shape = declared_shape(tensor);
-    return feed_text(job, tensor, &shape, text, false);
-}
-
-gdbg_status *job_make_up_feeds(struct job *job, const struct model *model, const struct notifier *notifier) {
-    AUTO_FREE edge_list fed = {0};
-    struct run_request request = {0};
-    TRY(job_request(job, &fed, &request));
-    AUTO_FREE node_list needed = {0};
-    TRY(find_needed_nodes(model, &request, &needed));
-    for (size_t i = 0; i < needed.count; i++) {
-        struct edge tensor = {needed.items[i], 0};
-        if (!node_is_placeholder(tensor.node) || tensor.node->defect || job_find_feed(job, tensor)) continue;
-        struct shape shape = plausible_shape(tensor);
-        const char *kind = dtype_is_numeric(edge_dtype(tensor)) && edge_dtype(tensor) != DT_BOOL ? "random" : "zeros";
-        TRY(feed_text(job, tensor, &shape, kind, true));
-        notify(notifier, "Feeding %s:0 %s %s %s. To change that: `--feed %s=VALUE`", tensor.node->name, kind,
-               dtype_name(edge_dtype(tensor)), SHAPE_TEXT(&shape), tensor.node->name);
-    }
-    return NULL;
+    return job_feed_shaped(job, tensor, &shape, text, false);
 }
 
 // An array is dealt out in minibatches unless its tensor's own first dimension says that it is meant whole.
@@ -169,33 +152,6 @@ gdbg_status *job_fetch(struct job *job, struct edge tensor) {
     return edge_list_has(&job->fetches, tensor) ? NULL : VEC_PUSH(&job->fetches, tensor);
 }
 
-static gdbg_status *choose_outputs(struct job *job, struct session *session, const struct notifier *notifier) {
-    enum { MOST_NAMED = 6 };
-    const struct model *model = session_model(session);
-    SCOPED(natural_outputs) natural = {0};
-    TRY(find_natural_outputs(session, &natural));
-    if (!natural.tensors.count && !natural.training) {
-        return INVALID("%s has no output that gdbg can pick; name one with --fetch (`gdbg show` lists what is there)",
-                       model->path);
-    }
-    SCOPED(text) names = {0};
-    for (size_t i = 0; i < natural.tensors.count; i++) {
-        struct edge tensor = natural.tensors.items[i];
-        TRY(job_fetch(job, tensor));
-        if (i < MOST_NAMED) text_printf(&names, "%s%s:%d", i ? ", " : "", tensor.node->name, tensor.slot);
-    }
-    if (natural.tensors.count > MOST_NAMED) text_printf(&names, " and %zu more", natural.tensors.count - MOST_NAMED);
-    if (model->signature) text_printf(&names, " (signature %s)", model->signature->key);
-    if (!natural.tensors.count) {
-        notify(notifier, "Running %s. To change that: `--fetch TENSOR`, `--target NODE`", natural.training->name);
-        return VEC_PUSH(&job->targets, natural.training);
-    }
-    notify(notifier, "Fetching %s. To change that: `--fetch TENSOR`", text_string(&names));
-    if (natural.training)
-        notify(notifier, "To train as well, name the fetches and add `--target %s`", natural.training->name);
-    return NULL;
-}
-
 static gdbg_status *name_outputs(struct job *job, const struct model *model, const struct debugger_options *options) {
     for (size_t i = 0; i < options->fetches.count; i++) {
         struct edge tensor = {0};
@@ -224,8 +180,11 @@ gdbg_status *job_new(struct session *session, const struct debugger_options *opt
     TRY(name_outputs(job, model, options));
     for (size_t i = 0; i < options->feed_files.count; i++) TRY(feed_file(job, model, options->feed_files.items[i]));
     for (size_t i = 0; i < options->feeds.count; i++) TRY(feed_assignment(job, model, options->feeds.items[i]));
-    if (!job->fetches.count && !job->targets.count) TRY(choose_outputs(job, session, notifier));
-    if (job->automatic) TRY(job_make_up_feeds(job, model, notifier));
+    if (!job->fetches.count && !job->targets.count) TRY(job_choose_outputs(job, session));
+    if (job->automatic)
+        TRY(job_make_up_feeds(job, model));
+    else
+        job_announce_choices(job, NULL, model, notifier);
     *out = STEAL(job);
     return NULL;
 }
@@ -238,7 +197,7 @@ gdbg_status *job_plan(struct job *job, struct session *session, const struct not
     struct run_request request = {0};
     TRY(job_request(job, &fed, &request));
     TRY(session_plan(session, &request, &job->plan));
-    if (plan_warning(job->plan)) notify(notifier, "Warning: %s", plan_warning(job->plan));
+    if (notifier && plan_warning(job->plan)) notify(notifier, "Warning: %s", plan_warning(job->plan));
     return NULL;
 }
 

@@ -19,11 +19,13 @@ struct job {
     node_list targets;
     int64_t minibatch;
     uint64_t seed;
-    bool automatic;    // the user gave no fetch, target or feed, so gdbg supplies what is missing
-    struct plan *plan; // made on first use
+    bool automatic;              // the user gave no fetch, target or feed, so gdbg supplies what is missing
+    bool outputs_chosen;         // by gdbg
+    const struct node *training; // the graph's training op, if they are and it has one
+    struct plan *plan;           // made on first use
 };
 
-// Follows the options, and says what it chose where they are silent.
+// Follows the options, and chooses where they are silent. An automatic job is complete only after `initialise`.
 MUST_USE gdbg_status *job_new(struct session *session, const struct debugger_options *options,
                               const struct notifier *notifier, struct job **out);
 MUST_USE gdbg_status *job_copy(const struct job *job, struct job **out);
@@ -33,13 +35,15 @@ DEFINE_AUTO(job, job_free)
 // These change a job that has no plan yet. `text` is a value as `--feed` takes it.
 MUST_USE gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text);
 MUST_USE gdbg_status *job_fetch(struct job *job, struct edge tensor);
-// For an automatic job: feeds the placeholders that it needs and lacks.
-MUST_USE gdbg_status *job_make_up_feeds(struct job *job, const struct model *model, const struct notifier *notifier);
+// `shape` is for a value that has none of its own.
+MUST_USE gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const struct shape *shape, const char *text,
+                                      bool made_up);
 
 struct feed *job_find_feed(const struct job *job, struct edge tensor);
 
 // The request borrows from the job and from `fed`, an empty list that the caller frees.
 MUST_USE gdbg_status *job_request(const struct job *job, edge_list *fed, struct run_request *out);
+// `notifier` hears of warnings, and may be NULL.
 MUST_USE gdbg_status *job_plan(struct job *job, struct session *session, const struct notifier *notifier);
 
 // What a feed gives the run numbered `run`.

@@ -1,11 +1,13 @@
 sources += files(
   'breakpoints.c',
+  'choices.c',
   'config.c',
   'debugger.c',
   'defaults.c',
   'driver.c',
   'filter.c',
   'find.c',
+  'fitting.c',
   'inject.c',
   'job.c',
   'lookup.c',

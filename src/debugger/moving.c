@@ -1,4 +1,5 @@
 // Keeps the rest of the debugger (its dump, its stop, its stepper) in step as the driver moves.
+#include "src/debugger/choices.h"
 #include "src/debugger/running.h"
 #include "src/debugger/startup.h"
 
@@ -181,7 +182,8 @@ gdbg_status *debugger_change_job(struct debugger *debugger, struct edge tensor, 
     AUTO(job) job = NULL;
     TRY(job_copy(driver_next_job(driver), &job));
     TRY(text ? job_feed(job, tensor, text) : job_fetch(job, tensor));
-    if (job->automatic) TRY(job_make_up_feeds(job, debugger->model, debugger->notifier));
+    if (job->automatic) TRY(job_make_up_feeds(job, debugger->model));
+    job_announce_choices(job, driver_next_job(driver), debugger->model, debugger->notifier);
     if (!text) TRY(advise(debugger->model, job_plan(job, debugger->session, debugger->notifier)));
     driver->furthest = driver->at.run;
     return timeline_set_job(&driver->timeline, driver->at.run + 1, STEAL(job));

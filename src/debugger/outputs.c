@@ -65,6 +65,7 @@ static void derive_facts(const struct session *session, const struct node *node,
         from->followed = true;
         from->consumed |= !(own & TRAIT_GRADIENT) && !op_has(node, "Summary");
     }
+    if (node_is_iterator_read(node)) facts->traits = TRAIT_INPUT; // it is fed, so its pipeline does not matter
     facts->loop_depth += op_has(node, "Enter") - op_has(node, "Exit");
     facts->on_branch = op_has(node, "Switch") || (facts->on_branch && !op_has(node, "Merge"));
     if (op_has(node, "Exit")) facts->on_branch = false;

@@ -1,6 +1,7 @@
 #include "src/debugger/startup.h"
 
 #include "runtime/state/variable.h"
+#include "src/debugger/choices.h"
 #include "src/debugger/defaults.h"
 #include "src/debugger/find.h"
 #include "src/page/number.h"
@@ -78,11 +79,9 @@ static gdbg_status *initialise_the_rest(struct session *session, const struct jo
     return NULL;
 }
 
-gdbg_status *initialise(struct session *session, const struct job *job, const node_list *init_nodes,
-                        const struct notifier *notifier) {
+static gdbg_status *initialise_unasked(struct session *session, const struct job *job,
+                                       const struct notifier *notifier) {
     const struct model *model = session_model(session);
-    for (size_t i = 0; i < init_nodes->count; i++) TRY(run_once(session, job, init_nodes->items[i]));
-    if (!job->automatic || init_nodes->count) return NULL;
     AUTO_FREE node_list used = {0};
     TRY(find_used_nodes(model, job, &used));
     size_t set = 0, unset = 0;
@@ -90,6 +89,16 @@ gdbg_status *initialise(struct session *session, const struct job *job, const no
     if (unset && !set) TRY(run_named(session, job, "init", notifier));
     if (unset) TRY(initialise_the_rest(session, job, &used, notifier));
     return model->startup_runs.count ? NULL : run_named(session, job, "init_all_tables", notifier);
+}
+
+gdbg_status *initialise(struct session *session, struct job *job, const node_list *init_nodes,
+                        const struct notifier *notifier) {
+    for (size_t i = 0; i < init_nodes->count; i++) TRY(run_once(session, job, init_nodes->items[i]));
+    if (!job->automatic) return NULL;
+    if (!init_nodes->count) TRY(initialise_unasked(session, job, notifier));
+    TRY(job_fit_choices(job, session));
+    job_announce_choices(job, NULL, session_model(session), notifier);
+    return NULL;
 }
 
 // The group that runs `initialiser` with all the others, else that node itself.

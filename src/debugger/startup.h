@@ -3,8 +3,9 @@
 
 #include "src/debugger/job.h"
 
-// Runs the `--init` nodes. For an automatic job, also the graph's own initialisers for whatever is still not set.
-MUST_USE gdbg_status *initialise(struct session *session, const struct job *job, const node_list *init_nodes,
+// Runs the `--init` nodes. For an automatic job, also the graph's own initialisers for whatever is still not set;
+// then it settles the job's choices, and says what they are.
+MUST_USE gdbg_status *initialise(struct session *session, struct job *job, const node_list *init_nodes,
                                  const struct notifier *notifier);
 
 // Adds, to the error of a run, what the user can do about it on the command line.

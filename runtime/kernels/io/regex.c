@@ -35,8 +35,7 @@ static bool sets_multi_line(struct bytes pattern, size_t at) {
     return starts_at(pattern, at, "m");
 }
 
-// To PCRE2 a $ also matches before a final newline, which to RE2 it does only in multi-line mode. And the
-// JIT of PCRE2 10.42 fails to match \D, \S and \W beyond ASCII, though it gets the equivalent classes right.
+// To PCRE2 a $ also matches before a final newline, which to RE2 it does only in multi-line mode.
 static gdbg_status *compile(struct bytes pattern, enum regex_anchor anchor, struct regex **out) {
     SCOPED(text) translated = {0};
     bool multi_line = false;
@@ -45,8 +44,6 @@ static gdbg_status *compile(struct bytes pattern, enum regex_anchor anchor, stru
         multi_line |= sets_multi_line(pattern, at);
         if (pattern.data[at] == '$' && !multi_line)
             text_add(&translated, "\\z");
-        else if (starts_at(pattern, at, "\\D") || starts_at(pattern, at, "\\S") || starts_at(pattern, at, "\\W"))
-            text_printf(&translated, "[^\\%c]", pattern.data[at + 1] - 'A' + 'a');
         else
             text_append(&translated, pattern.data + at, end - at);
     }

@@ -1,0 +1,106 @@
+#include "src/debugger/choices.h"
+
+#include "src/debugger/defaults.h"
+
+gdbg_status *job_choose_outputs(struct job *job, struct session *session) {
+    SCOPED(natural_outputs) natural = {0};
+    TRY(find_natural_outputs(session, &natural));
+    if (!natural.tensors.count && !natural.training) {
+        return INVALID("%s has no output that gdbg can pick; name one with --fetch (`gdbg show` lists what is there)",
+                       session_model(session)->path);
+    }
+    job->outputs_chosen = true;
+    job->training = natural.training;
+    for (size_t i = 0; i < natural.tensors.count; i++) TRY(job_fetch(job, natural.tensors.items[i]));
+    return natural.tensors.count ? NULL : VEC_PUSH(&job->targets, natural.training);
+}
+
+static const char *made_up_text(struct edge tensor) {
+    if (node_is(tensor.node, "DecodeWav") && tensor.slot == 1) return "16000"; // samples a second
+    return dtype_is_numeric(edge_dtype(tensor)) && edge_dtype(tensor) != DT_BOOL ? "random" : "zeros";
+}
+
+gdbg_status *job_make_up_feed(struct job *job, struct edge tensor, const struct shape *shape) {
+    return job_feed_shaped(job, tensor, shape, made_up_text(tensor), true);
+}
+
+static gdbg_status *make_up_outputs(struct job *job, const struct node *node) {
+    for (struct edge tensor = {node, 0}; tensor.slot < node->output_count; tensor.slot++) {
+        struct shape shape = plausible_shape(tensor);
+        if (!job_find_feed(job, tensor)) TRY(job_make_up_feed(job, tensor, &shape));
+    }
+    return NULL;
+}
+
+static gdbg_status *find_needs(const struct job *job, const struct model *model, node_list *out) {
+    AUTO_FREE edge_list fed = {0};
+    struct run_request request = {0};
+    TRY(job_request(job, &fed, &request));
+    return find_needed_nodes(model, &request, out);
+}
+
+static bool lacks_data(const struct job *job, const struct node *node) {
+    if (node->defect) return false;
+    struct edge encoded = encoded_input(node);
+    return encoded.node ? !job_find_feed(job, encoded) : node_is_iterator_read(node);
+}
+
+// Once the user feeds the bytes, their decoder must run.
+static void drop_stand_ins(struct job *job) {
+    for (size_t i = job->feeds.count; i-- > 0;) {
+        struct feed *feed = &job->feeds.items[i];
+        if (!feed->made_up || node_is_placeholder(feed->tensor.node) || lacks_data(job, feed->tensor.node)) continue;
+        tensor_release(feed->value);
+        memmove(feed, feed + 1, (--job->feeds.count - i) * sizeof *feed);
+    }
+}
+
+gdbg_status *job_make_up_feeds(struct job *job, const struct model *model) {
+    drop_stand_ins(job);
+    AUTO_FREE node_list needed = {0};
+    TRY(find_needs(job, model, &needed));
+    for (size_t i = 0; i < needed.count; i++) {
+        if (lacks_data(job, needed.items[i])) TRY(make_up_outputs(job, needed.items[i]));
+    }
+    needed.count = 0;
+    TRY(find_needs(job, model, &needed));
+    for (size_t i = 0; i < needed.count; i++) {
+        const struct node *node = needed.items[i];
+        if (node_is_placeholder(node) && !node->defect) TRY(make_up_outputs(job, node));
+    }
+    return NULL;
+}
+
+static void announce_outputs(const struct job *job, const struct model *model, const struct notifier *notifier) {
+    enum { MOST_NAMED = 6 };
+    if (!job->fetches.count) {
+        notify(notifier, "Running %s. To change that: `--fetch TENSOR`, `--target NODE`", job->training->name);
+        return;
+    }
+    SCOPED(text) names = {0};
+    for (size_t i = 0; i < MIN(job->fetches.count, MOST_NAMED); i++)
+        text_printf(&names, "%s%s:%d", i ? ", " : "", job->fetches.items[i].node->name, job->fetches.items[i].slot);
+    if (job->fetches.count > MOST_NAMED) text_printf(&names, " and %zu more", job->fetches.count - MOST_NAMED);
+    if (model->signature) text_printf(&names, " (signature %s)", model->signature->key);
+    notify(notifier, "Fetching %s. To change that: `--fetch TENSOR`", text_string(&names));
+    if (job->training)
+        notify(notifier, "To train as well, name the fetches and add `--target %s`", job->training->name);
+}
+
+static void announce_feed(const struct feed *feed, const struct notifier *notifier) {
+    struct edge tensor = feed->tensor, encoded = encoded_input(tensor.node);
+    struct edge to_feed = encoded.node ? encoded : tensor;
+    SCOPED(text) name = {0};
+    text_printf(&name, to_feed.slot ? "%s:%d" : "%s", to_feed.node->name, to_feed.slot);
+    notify(notifier, "Feeding %s:%d %s %s %s. To change that: `--feed %s=VALUE`", tensor.node->name, tensor.slot,
+           made_up_text(tensor), dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape), text_string(&name));
+}
+
+void job_announce_choices(const struct job *job, const struct job *earlier, const struct model *model,
+                          const struct notifier *notifier) {
+    if (job->outputs_chosen && !earlier) announce_outputs(job, model, notifier);
+    for (size_t i = 0; i < job->feeds.count; i++) {
+        const struct feed *feed = &job->feeds.items[i];
+        if (feed->made_up && !(earlier && job_find_feed(earlier, feed->tensor))) announce_feed(feed, notifier);
+    }
+}
