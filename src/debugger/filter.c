@@ -149,7 +149,7 @@ static gdbg_status *read_other(void *context, const char *reference, gdbg_tensor
     return others->tensor(others->context, reference, out);
 }
 
-// A test of values is not meant for strings, handles and the like: they just do not pass.
+// A test of values is not meant for strings, handles and the like, nor `shape[3]` for a matrix: they just do not pass.
 static gdbg_status *test_expression(const struct filter *filter, const struct subject *subject, bool *passes) {
     struct evaluation evaluation = {subject};
     struct expr_scope scope = {read_other, read_variable, &evaluation, subject->others.pool};
@@ -157,7 +157,7 @@ static gdbg_status *test_expression(const struct filter *filter, const struct su
     if (!status) return NULL;
     *passes = false;
     enum dump_value value = subject->entry ? subject->entry->value : DUMP_STORED;
-    if (value == DUMP_UNINITIALISED || value == DUMP_DAMAGED) return NULL;
+    if (value == DUMP_UNINITIALISED || value == DUMP_DAMAGED || status->code == GDBG_OUT_OF_RANGE) return NULL;
     if (value != DUMP_SUMMARY && !dtype_is_numeric(dtype_of(subject))) return NULL;
     return status_prefix(STEAL(status), "the filter %s, on %s:%d", filter->name, subject->tensor.node->name,
                          subject->tensor.slot);

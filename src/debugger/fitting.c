@@ -47,6 +47,7 @@ static void add_hint(struct search *search, int64_t size) {
 
 static void gather_hints(struct search *search, const struct run *run) {
     const struct node *node = run_next_node(run);
+    if (search->best.failed && run_position(run) == search->best.position) return; // it would echo our own guess
     if (run_position(run) > search->best.position) search->hint_count = 0;
     for (int i = node ? node->input_count : 0; i-- > 0;) {
         const gdbg_tensor *input = run_input(run, i) ? run_dereference(run, run_input(run, i)) : NULL;

@@ -68,8 +68,8 @@ static gdbg_status *locate(const struct selection *selection, enum dtype dtype, 
     int64_t size = shape->dims[selection->axis];
     if (*index < 0 && dtype == DT_UINT64) return INVALID("index %" PRIu64 " is out of range", (uint64_t)*index);
     if (*index < -size || *index >= size) {
-        return INVALID("index %" PRId64 " is out of range for axis %d of shape %s", *index, selection->axis,
-                       SHAPE_TEXT(shape));
+        return status_new(GDBG_OUT_OF_RANGE, "index %" PRId64 " is out of range for axis %d of shape %s", *index,
+                          selection->axis, SHAPE_TEXT(shape));
     }
     *index = (*index < 0 ? *index + size : *index) * selection->steps[selection->axis];
     return NULL;
@@ -125,7 +125,7 @@ static gdbg_status *count_unnamed_axes(const struct shape *shape, const struct s
         if (index) named += index->dtype == DT_BOOL ? index->shape.rank : 1;
     }
     if (ellipses > 1) return INVALID("there can be only one ... in a subscript");
-    if (named > shape->rank) return INVALID("too many indices for shape %s", SHAPE_TEXT(shape));
+    if (named > shape->rank) return status_new(GDBG_OUT_OF_RANGE, "too many indices for shape %s", SHAPE_TEXT(shape));
     *out = shape->rank - named;
     return NULL;
 }
