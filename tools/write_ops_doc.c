@@ -1,11 +1,7 @@
-// Rewrites the list of ops that ends docs/ops.md, from the op table and the kernels' tables. With --check it fails
-// instead if the list is stale. Run it from the project's root.
-#include "base/file.h"
+// Writes the list of ops that ends docs/ops.md, from the op table and the kernels' tables.
 #include "runtime/exec/plan.h"
 #include "runtime/kernels/registry.h"
-
-#define DOCUMENT "docs/ops.md"
-#define MARKER "<!-- build/tools/write_ops_doc writes the rest of this page. -->\n"
+#include "tools/generated_page.h"
 
 static const struct family {
     const char *title;
@@ -137,22 +133,4 @@ static gdbg_status *write_list(struct text *out) {
     return text_status(out);
 }
 
-static gdbg_status *update(bool only_check) {
-    AUTO(mapped_file) old = NULL;
-    TRY(mapped_file_open(DOCUMENT, &old));
-    const char *marker = memmem(old->bytes.data, old->bytes.size, MARKER, strlen(MARKER));
-    if (!marker) return INVALID(DOCUMENT " lacks the line " MARKER);
-    SCOPED(text) fresh = {0};
-    text_append(&fresh, old->bytes.data, (size_t)(marker - old->bytes.data) + strlen(MARKER));
-    TRY(write_list(&fresh));
-    if (bytes_equal(text_bytes(&fresh), old->bytes)) return NULL;
-    return only_check ? INVALID(DOCUMENT " is stale: run build/tools/write_ops_doc")
-                      : file_write(DOCUMENT, text_bytes(&fresh));
-}
-
-int main(int argc, char **argv) {
-    bool only_check = argc == 2 && strcmp(argv[1], "--check") == 0;
-    AUTO(gdbg_status) error = argc == 1 || only_check ? update(only_check) : INVALID("usage: %s [--check]", argv[0]);
-    if (error) fprintf(stderr, "%s\n", error->message);
-    return error != NULL;
-}
+int main(int argc, char **argv) { return generated_page_main(argc, argv, "write_ops_doc", "docs/ops.md", write_list); }

@@ -149,7 +149,7 @@ static void add_hints(const struct dump *dump, const index_list *listed, const i
              node->name);
 }
 
-// The first few of the tensors that passed the filter, or of all.
+// The first few tensors that passed the filter, or that are bad; else the last few, which lead to the fetches.
 static gdbg_status *add_tensors(struct debugger *debugger, const struct stop_style *style, struct page *page) {
     const struct dump *dump = NULL;
     TRY(debugger_dump(debugger, &dump));
@@ -161,13 +161,16 @@ static gdbg_status *add_tensors(struct debugger *debugger, const struct stop_sty
         if (!stats_are_finite(&dump->entries.items[listed.items[i]].stats)) TRY(VEC_PUSH(&bad, listed.items[i]));
     }
     page_row(page);
-    TRY(tensor_list_view(debugger, &listed, MIN(listed.count, MOST_LISTED), style->width, false, page));
-    if (listed.count > MOST_LISTED) {
-        page_say(page, STYLE_PLAIN, "... and %zu more: `lt%s%s`", listed.count - MOST_LISTED,
+    index_list shown = bad.count && !query.filter ? bad : listed;
+    if (!bad.count && !query.filter && shown.count > MOST_LISTED) shown.items += shown.count - MOST_LISTED;
+    shown.count = MIN(shown.count, MOST_LISTED);
+    TRY(tensor_list_view(debugger, &shown, shown.count, style->width, false, page));
+    if (listed.count > shown.count) {
+        page_say(page, STYLE_PLAIN, "... and %zu more: `lt%s%s`", listed.count - shown.count,
                  query.filter ? " -f " : "", query.filter ? query.filter->name : "");
     }
     if (bad.count && !query.filter)
-        page_say(page, STYLE_BAD, "%zu of them hold%s NaN or Inf: `lt -f has_inf_or_nan`", bad.count,
+        page_say(page, STYLE_BAD, "%zu in all hold%s NaN or Inf: `lt -f has_inf_or_nan`", bad.count,
                  bad.count == 1 ? "s" : "");
     if (style->hints) add_hints(dump, &listed, &bad, page);
     return NULL;

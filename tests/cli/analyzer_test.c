@@ -2,6 +2,7 @@
 #include "tests/support/program.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 // log gives [[0,-inf,nan],[0,0,0]]; `total` counts the runs, and `inverse` is infinite in the third.
 #define GRAPH                                                                      \
@@ -21,7 +22,7 @@ static void lt_gives_dtype_shape_and_health(void **state) {
     json_t *replies = gdbg_json(0, WORDS(FED), WORDS("run", "lt -n log", "lt"));
     assert_json(replies, "1.tensors",
                 "[{'name':'log:0','op':'Log','device':'/job:localhost/replica:0/task:0/device:CPU:0','dtype':'float32',"
-                "'shape':[2,3],'nan':1,'pos_inf':0,'neg_inf':1,'min':0,'max':0,'mean':0}]");
+                "'shape':[2,3],'nan':1,'pos_inf':0,'neg_inf':1,'min':0.0,'max':0.0,'mean':0.0}]");
     assert_int_equal(listed(replies, "2.tensors"), 5);
 }
 

@@ -119,7 +119,8 @@ static void the_seed_decides_random_feeds(void **state) {
 
 // Runs the example in the scratch folder, in a session in which there is something for each command to act on.
 static void assert_example_works(const struct command *command, const char *model) {
-    const char *const *words = WORDS("run", model, "--init", "init", "--fetch", "loss", "--target", "train");
+    const char *const *words =
+        WORDS("run", model, "--init", "init", "--fetch", "loss", "--target", "train", "--feed", "learning_rate=2");
     const char *before = "step";
     if (strcmp(command->name, "forward") == 0) before = "back";
     json_t *replies =
