@@ -1,5 +1,7 @@
 sources += files(
   'breakpoints.c',
+  'charts.c',
+  'comparing.c',
   'complete.c',
   'filters.c',
   'general.c',

@@ -7,6 +7,8 @@ extern const struct command running_commands[];
 extern const struct command tensor_commands[];
 extern const struct command graph_commands[];
 extern const struct command profiling_commands[];
+extern const struct command chart_commands[];
+extern const struct command comparing_commands[];
 extern const struct command filter_commands[];
 extern const struct command stepping_commands[];
 extern const struct command position_commands[];

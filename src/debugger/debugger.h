@@ -80,6 +80,8 @@ MUST_USE gdbg_status *debugger_dump(struct debugger *debugger, const struct dump
 
 // Goes to the end of another run, or opens its dump.
 MUST_USE gdbg_status *debugger_goto(struct debugger *debugger, uint64_t run);
+MUST_USE gdbg_status *debugger_find_stored_run(const struct debugger *debugger, uint64_t run,
+                                               const struct dump_run **out);
 MUST_USE gdbg_status *debugger_open_stored_run(struct debugger *debugger, const struct dump_run *stored);
 
 void debugger_keep_dumps(struct debugger *debugger);

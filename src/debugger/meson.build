@@ -16,6 +16,7 @@ sources += files(
   'notifier.c',
   'op_census.c',
   'outputs.c',
+  'past.c',
   'profile.c',
   'profile_query.c',
   'progress.c',
@@ -27,5 +28,6 @@ sources += files(
   'stepping.c',
   'tap.c',
   'timeline.c',
+  'trend.c',
   'visible.c',
 )

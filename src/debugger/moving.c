@@ -161,18 +161,24 @@ gdbg_status *debugger_dump(struct debugger *debugger, const struct dump **out) {
 }
 
 // A run's first folder is its main thread's.
-static gdbg_status *goto_stored(struct debugger *debugger, uint64_t run) {
+gdbg_status *debugger_find_stored_run(const struct debugger *debugger, uint64_t run, const struct dump_run **out) {
     const struct dump_run *runs = debugger->stored_runs.list.items;
     size_t count = debugger->stored_runs.list.count;
     for (size_t i = 0; i < count; i++) {
-        if (runs[i].run == run) return debugger_open_stored_run(debugger, &runs[i]);
+        if (runs[i].run != run) continue;
+        *out = &runs[i];
+        return NULL;
     }
     return status_new(GDBG_NOT_FOUND, "%s holds no dump of run %" PRIu64 "; `run_info` lists those that it has",
                       debugger->options->path, run);
 }
 
 gdbg_status *debugger_goto(struct debugger *debugger, uint64_t run) {
-    if (!debugger->session) return goto_stored(debugger, run);
+    if (!debugger->session) {
+        const struct dump_run *stored = NULL;
+        TRY(debugger_find_stored_run(debugger, run, &stored));
+        return debugger_open_stored_run(debugger, stored);
+    }
     TRY(check_run_exists(debugger, run));
     return debugger_travel(debugger, (struct mark){run}, &(struct selection){0}, STOP_STEP);
 }

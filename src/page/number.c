@@ -55,6 +55,15 @@ gdbg_status *number_parse_int(const char *text, int64_t least, int64_t most, int
     return NULL;
 }
 
+gdbg_status *number_parse_tolerance(const char *text, double *out) {
+    char *end = NULL;
+    double value = strtod(text, &end);
+    if (end == text || *end || !isfinite(value) || value < 0)
+        return INVALID("'%s' is not a tolerance such as 0.001 or 0", text);
+    *out = value;
+    return NULL;
+}
+
 gdbg_status *number_parse_bytes(const char *text, uint64_t *out) {
     static const char units[] = "KMGT";
     char *end = NULL;

@@ -20,5 +20,7 @@ const char *number_bytes(uint64_t value, char buffer[NUMBER_SIZE]);
 
 // A whole decimal number from `least` to `most`.
 MUST_USE gdbg_status *number_parse_int(const char *text, int64_t least, int64_t most, int64_t *out);
+// A finite number that is not negative.
+MUST_USE gdbg_status *number_parse_tolerance(const char *text, double *out);
 // A size in bytes, with an optional K, M, G or T.
 MUST_USE gdbg_status *number_parse_bytes(const char *text, uint64_t *out);

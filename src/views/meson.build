@@ -1,4 +1,5 @@
 sources += files(
+  'comparison_view.c',
   'elements.c',
   'model_view.c',
   'profile_view.c',
@@ -7,5 +8,6 @@ sources += files(
   'stop_view.c',
   'summary.c',
   'tensor_list.c',
+  'trend_view.c',
   'value_view.c',
 )

@@ -44,14 +44,13 @@ static bool has_health(const struct dump_entry *entry) {
     return entry->detail == DETAIL_ALL ? dtype_is_numeric(entry->dtype) : entry->detail != DETAIL_NONE;
 }
 
-static void write_health(struct json *json, const struct dump_entry *entry) {
-    const struct tensor_stats *stats = &entry->stats;
-    if (entry->detail == DETAIL_FLAG) json_bool(json, "has_inf_or_nan", !stats_are_finite(stats));
-    if (entry->detail <= DETAIL_NAN_COUNT) json_uint(json, "nan", stats->nan);
-    if (entry->detail > DETAIL_BAD_COUNTS) return;
+void health_json(struct json *json, const struct tensor_stats *stats, enum dump_detail detail) {
+    if (detail == DETAIL_FLAG) json_bool(json, "has_inf_or_nan", !stats_are_finite(stats));
+    if (detail <= DETAIL_NAN_COUNT) json_uint(json, "nan", stats->nan);
+    if (detail > DETAIL_BAD_COUNTS) return;
     json_uint(json, "pos_inf", stats->pos_inf);
     json_uint(json, "neg_inf", stats->neg_inf);
-    if (entry->detail != DETAIL_ALL || !stats_finite_count(stats)) return;
+    if (detail != DETAIL_ALL || !stats_finite_count(stats)) return;
     json_double(json, "min", stats->min);
     json_double(json, "max", stats->max);
     json_double(json, "mean", stats->mean);
@@ -78,7 +77,7 @@ void summary_json(struct json *json, const struct shown_tensor *shown, size_t mo
     }
     write_shape(json, entry);
     json_text(json, entry->value == DUMP_DAMAGED ? "damage" : "description", entry->description);
-    if (has_health(entry)) write_health(json, entry);
+    if (has_health(entry)) health_json(json, &entry->stats, entry->detail);
     if (shown->value && entry->value != DUMP_OPAQUE) elements_json(json, shown->value, most);
 }
 

@@ -18,6 +18,8 @@ struct shown_tensor shown_entry(const struct dump_entry *entry);
 
 // The members of a TENSOR object, with `value` if it is at hand: whole up to `most` elements, and else its corners.
 void summary_json(struct json *json, const struct shown_tensor *shown, size_t most);
+// Those of them that count bad elements and give the range, as far as they are known.
+void health_json(struct json *json, const struct tensor_stats *stats, enum dump_detail detail);
 
 // "loss/Log:0", linked to `pt`.
 void row_add_tensor_name(struct row *row, const struct shown_tensor *shown);

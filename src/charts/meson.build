@@ -1,0 +1,1 @@
+sources += files('font.c', 'image.c', 'line_chart.c', 'scale.c')

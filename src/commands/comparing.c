@@ -1,0 +1,68 @@
+// `diff RUN RUN`.
+#include "src/commands/tables.h"
+
+#include "src/debugger/past.h"
+#include "src/page/number.h"
+#include "src/views/comparison_view.h"
+
+#include <inttypes.h>
+
+struct diff_args {
+    int64_t runs[2];
+    const char *rtol;
+    bool all;
+};
+
+struct replays {
+    const struct diff_args *args;
+    struct comparison *comparison;
+};
+
+static gdbg_status *replay_both(struct driver *driver, void *context) {
+    const struct replays *replays = context;
+    struct mark origin = past_origin(driver);
+    const int64_t *runs = replays->args->runs;
+    TRY(past_replay(driver, origin, (uint64_t)runs[SIDE_A], comparison_listener(replays->comparison, STAGE_A)));
+    return past_replay(driver, origin, (uint64_t)runs[SIDE_B], comparison_listener(replays->comparison, STAGE_B));
+}
+
+static gdbg_status *diff_runs(struct shell *shell, const void *parsed, struct page *page) {
+    const struct diff_args *args = parsed;
+    struct debugger *debugger = shell->debugger;
+    char labels[2][32];
+    for (int side = SIDE_A; side <= SIDE_B; side++)
+        snprintf(labels[side], sizeof *labels, "run %" PRId64, args->runs[side]);
+    AUTO(dump) a = NULL;
+    AUTO(dump) b = NULL;
+    SCOPED(comparison) comparison = {DEFAULT_RTOL, {labels[SIDE_A], labels[SIDE_B]}, .same_model = true};
+    if (args->rtol) TRY(status_prefix(number_parse_tolerance(args->rtol, &comparison.rtol), "--rtol"));
+    if (debugger->session) {
+        TRY(past_check_run(debugger, (uint64_t)MAX(args->runs[SIDE_A], args->runs[SIDE_B])));
+        if (!driver_debugs_thread(&debugger->driver, MAIN_THREAD))
+            return status_new(GDBG_FAILED_PRECONDITION,
+                              "`diff` compares runs of the main thread, which --thread-filter leaves out");
+        TRY(debugger_side_trip(debugger, replay_both, &(struct replays){args, &comparison}));
+    } else {
+        TRY(past_open_dump(debugger, (uint64_t)args->runs[SIDE_A], &a));
+        TRY(past_open_dump(debugger, (uint64_t)args->runs[SIDE_B], &b));
+        TRY(comparison_take_dump(&comparison, STAGE_A, a, debugger->notifier->interrupt));
+        TRY(comparison_take_dump(&comparison, STAGE_B, b, debugger->notifier->interrupt));
+    }
+    TRY(comparison_find_roles(&comparison));
+    return comparison_view(&comparison, &(struct comparison_style){shell->width, args->all, true, "-a"}, page);
+}
+
+#define AT(field) offsetof(struct diff_args, field)
+
+const struct command comparing_commands[] = {
+    {"diff", NULL, "Find where two runs part, and which tensors differ.", diff_runs,
+     ARGS(diff_args, {"--all", ARG_FLAG, AT(all), "List every tensor that differs or has no partner.", "-a"},
+          {"--rtol", ARG_WORD, AT(rtol),
+           "Ignore differences up to this part of a tensor's largest magnitude. Default 0.001.", "-r", "X"},
+          {"RUN", ARG_NUMBER, AT(runs[SIDE_A]), "Side A.", .least = 1},
+          {"OTHER", ARG_NUMBER, AT(runs[SIDE_B]), "Side B.", .least = 1}),
+     "diff 1 1",
+     "Both runs are replayed, or under `gdbg inspect` read from their dumps. A node adds error if it would differ even "
+     "on the same inputs; otherwise it amplifies the error of its inputs, or passes it on."},
+    {0},
+};

@@ -1,0 +1,233 @@
+#include "src/compare/comparison.h"
+
+#include "runtime/state/variable.h"
+#include "runtime/tensor/convert.h"
+#include "src/debugger/find.h"
+#include "src/debugger/visible.h"
+
+#include <ctype.h>
+
+// The executions of one name on side A.
+struct track {
+    struct link {
+        size_t pair;
+        struct link *next;
+    } * last, *due[STAGE_ISOLATE + 1];
+    bool differs;
+};
+
+// One execution, with a value or an entry.
+struct sighting {
+    struct edge tensor;
+    int64_t iteration;
+    bool fed;
+    gdbg_tensor *value;
+    const struct dump *dump;
+    const struct dump_entry *entry;
+};
+
+void comparison_free(struct comparison *comparison) {
+    for (size_t i = 0; i < comparison->pairs.count; i++) tensor_release(comparison->pairs.items[i].value);
+    free(comparison->pairs.items);
+    free(comparison->only_in_b.items);
+    strmap_free(&comparison->tracks);
+    text_free(&comparison->key);
+    arena_free(&comparison->arena);
+    *comparison = (struct comparison){0};
+}
+
+const struct pair *comparison_first(const struct comparison *comparison) {
+    for (size_t i = 0; i < comparison->pairs.count; i++) {
+        if (pair_differs(comparison, &comparison->pairs.items[i])) return &comparison->pairs.items[i];
+    }
+    return NULL;
+}
+
+// Pairing
+
+// TensorFlow ends a function's name with a serial number that changes from one export to the next.
+static size_t length_without_serial(const char *name) {
+    size_t length = strlen(name), end = length;
+    while (end && isdigit((unsigned char)name[end - 1])) end--;
+    return end && end < length && name[end - 1] == '_' ? end : length;
+}
+
+static gdbg_status *find_track(struct comparison *comparison, struct edge tensor, struct track **out) {
+    struct text *key = &comparison->key;
+    const char *function = tensor.node->graph->name;
+    text_truncate(key, 0);
+    if (function) text_printf(key, "%.*s ", (int)length_without_serial(function), function);
+    text_printf(key, "%s:%d", tensor.node->name, tensor.slot);
+    TRY(text_status(key));
+    *out = strmap_get(&comparison->tracks, text_bytes(key));
+    return NULL;
+}
+
+// Scratch space for a gradient, whose contents are each implementation's own affair.
+static bool is_reserve_space(struct edge tensor) {
+    const struct op_def *op = tensor.node->op;
+    return tensor.slot < op->output_count && op->output_count == tensor.node->output_count &&
+           bytes_start_with(bytes_of(op->outputs[tensor.slot].name), bytes_of("reserve_space"));
+}
+
+static gdbg_status *hold(struct comparison *comparison, const struct sighting *seen) {
+    struct track *track = NULL;
+    TRY(find_track(comparison, seen->tensor, &track));
+    struct link *link = NULL;
+    TRY(ARENA_NEW(&comparison->arena, link, 1));
+    link->pair = comparison->pairs.count;
+    if (track) {
+        track->last = track->last->next = link;
+    } else {
+        TRY(ARENA_NEW(&comparison->arena, track, 1));
+        *track = (struct track){link, {[STAGE_B] = link, [STAGE_ISOLATE] = link}};
+        const char *key = arena_string(&comparison->arena, text_bytes(&comparison->key));
+        TRY(ALLOCATED(key));
+        TRY(strmap_put(&comparison->tracks, bytes_of(key), track));
+    }
+    TRY(VEC_PUSH(
+        &comparison->pairs,
+        (struct pair){{seen->tensor}, seen->iteration, seen->fed, .value = seen->value, .entry = seen->entry}));
+    tensor_retain(seen->value);
+    return NULL;
+}
+
+// The pair that this stage has come to on a track, or NULL.
+static struct pair *take_pair(const struct comparison *comparison, struct track *track, enum stage stage) {
+    struct link *link = track ? track->due[stage] : NULL;
+    if (!link) return NULL;
+    track->due[stage] = link->next;
+    return &comparison->pairs.items[link->pair];
+}
+
+// Comparing
+
+// NULL if there is only a summary.
+static gdbg_status *read_value(const struct sighting *seen, gdbg_tensor **out) {
+    if (seen->entry && seen->entry->value == DUMP_STORED) return dump_read_tensor(seen->dump, seen->entry, out);
+    *out = tensor_retain(seen->value);
+    return NULL;
+}
+
+static struct dump_entry summary_of(const struct sighting *seen) {
+    if (seen->entry) return *seen->entry;
+    const gdbg_tensor *value = seen->value;
+    struct dump_entry entry = {.dtype = value->dtype, .rank = value->shape.rank, .dims = value->shape.dims};
+    tensor_measure(NULL, value, &entry.stats);
+    return entry;
+}
+
+static struct shape shape_of(const struct sighting *seen) {
+    return seen->entry ? dump_entry_shape(seen->entry) : seen->value->shape;
+}
+
+static struct sighting side_a(const struct comparison *comparison, const struct pair *pair) {
+    return (struct sighting){.value = pair->value, .dump = comparison->dump, .entry = pair->entry};
+}
+
+static gdbg_status *measure(const struct sighting *a, const struct sighting *b, struct difference *out) {
+    AUTO(gdbg_tensor) x = NULL;
+    AUTO(gdbg_tensor) y = NULL;
+    TRY(read_value(a, &x));
+    TRY(read_value(b, &y));
+    if (x && y) {
+        *out = difference_of_values(x, y);
+        return NULL;
+    }
+    struct dump_entry summaries[] = {summary_of(a), summary_of(b)};
+    *out = difference_of_summaries(&summaries[0], &summaries[1]);
+    return NULL;
+}
+
+static gdbg_status *compare(struct comparison *comparison, const struct sighting *b) {
+    struct track *track = NULL;
+    TRY(find_track(comparison, b->tensor, &track));
+    struct pair *pair = take_pair(comparison, track, STAGE_B);
+    if (!pair) return VEC_PUSH(&comparison->only_in_b, b->tensor);
+    pair->tensors[SIDE_B] = b->tensor;
+    pair->fed |= b->fed;
+    struct sighting a = side_a(comparison, pair);
+    TRY(measure(&a, b, &pair->difference));
+    if (pair_differs(comparison, pair)) {
+        pair->repeated = track->differs;
+        track->differs = true;
+    }
+    bool misshapen = pair->difference.by == LIKENESS_SHAPES;
+    if (!misshapen && !pair->difference.unequal) return NULL;
+    struct shape shapes[] = {shape_of(&a), shape_of(b)};
+    return ALLOCATED(pair->shapes = arena_copy(&comparison->arena, shapes, misshapen ? 2 : 1, sizeof *shapes));
+}
+
+// Only real and complex numbers are replaced: B's own counters and sizes keep its loops and shapes sound.
+static gdbg_status *isolate(struct comparison *comparison, const struct sighting *b, gdbg_tensor **output) {
+    struct track *track = NULL;
+    TRY(find_track(comparison, b->tensor, &track));
+    struct pair *pair = take_pair(comparison, track, STAGE_ISOLATE);
+    if (!pair) return NULL;
+    struct sighting a = side_a(comparison, pair);
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(read_value(&a, &value));
+    if (!value) return NULL;
+    struct difference difference = difference_of_values(value, b->value);
+    pair->isolated = true;
+    pair->own = difference.relative;
+    pair->replaced = difference.relative == 0;
+    enum dtype dtype = (*output)->dtype;
+    if (pair->replaced || difference.by != LIKENESS_ELEMENTS || !(dtype_is_float(dtype) || dtype_is_complex(dtype)))
+        return NULL;
+    gdbg_tensor *replacement = NULL;
+    TRY(tensor_convert(value, dtype, &replacement));
+    tensor_replace(output, replacement);
+    pair->replaced = true;
+    return NULL;
+}
+
+// Sources
+
+// A resource variable counts as its value, as a reference variable does.
+static gdbg_status *comparable_value(const struct event *event, int slot, gdbg_tensor **out) {
+    if (event->outputs[slot]->dtype != DT_RESOURCE || !node_is_variable(event->node))
+        return visible_value(event->run, event->outputs[slot], out);
+    TRY(variable_value(event->driver->session, event->node, out));
+    tensor_retain(*out);
+    return NULL;
+}
+
+static gdbg_status *take_event(struct comparison *comparison, enum stage stage, const struct event *event) {
+    for (int slot = 0; event->thread == MAIN_THREAD && slot < event->node->output_count; slot++) {
+        AUTO(gdbg_tensor) value = NULL;
+        if (event->outputs[slot]) TRY(comparable_value(event, slot, &value));
+        struct sighting seen = {{event->node, slot}, run_iteration(event->run), event->fed, value};
+        if (!value || dtype_kind(value->dtype) == KIND_OPAQUE || is_reserve_space(seen.tensor)) continue;
+        if (stage == STAGE_ISOLATE)
+            TRY(isolate(comparison, &seen, &event->outputs[slot]));
+        else
+            TRY(stage == STAGE_A ? hold(comparison, &seen) : compare(comparison, &seen));
+    }
+    return NULL;
+}
+
+static gdbg_status *hear_a(void *context, const struct event *event) { return take_event(context, STAGE_A, event); }
+static gdbg_status *hear_b(void *context, const struct event *event) { return take_event(context, STAGE_B, event); }
+static gdbg_status *hear_b_again(void *context, const struct event *event) {
+    return take_event(context, STAGE_ISOLATE, event);
+}
+
+struct listener comparison_listener(struct comparison *comparison, enum stage stage) {
+    static gdbg_status *(*const hearers[])(void *, const struct event *) = {hear_a, hear_b, hear_b_again};
+    return (struct listener){WATCH_AFTER, .after = hearers[stage], .context = comparison};
+}
+
+gdbg_status *comparison_take_dump(struct comparison *comparison, enum stage stage, const struct dump *dump,
+                                  const atomic_bool *interrupt) {
+    if (stage == STAGE_A) comparison->dump = dump;
+    for (size_t i = 0; i < dump->entries.count; i++) {
+        if (*interrupt) return status_new(GDBG_CANCELLED, "interrupted");
+        const struct dump_entry *entry = &dump->entries.items[i];
+        if (entry->value == DUMP_UNINITIALISED || entry->value == DUMP_OPAQUE || is_reserve_space(entry->tensor))
+            continue;
+        struct sighting seen = {entry->tensor, dump_entry_iteration(entry), entry->fed, NULL, dump, entry};
+        TRY(stage == STAGE_A ? hold(comparison, &seen) : compare(comparison, &seen));
+    }
+    return NULL;
+}

@@ -1,0 +1,78 @@
+// Two runs, tensor by tensor. Those of side A are held; those of side B are compared with them as they arrive. Tensors
+// pair by name, and the executions of one tensor in order.
+#pragma once
+
+#include "src/compare/difference.h"
+#include "src/debugger/driver.h"
+
+#define DEFAULT_RTOL 1e-3
+
+enum { SIDE_A, SIDE_B };
+
+// What a node has to do with a difference in its output.
+enum role {
+    ROLE_AGREES,
+    ROLE_ADDS,      // it would differ even on the same inputs
+    ROLE_AMPLIFIES, // it makes a small difference in its inputs much larger
+    ROLE_PASSES,
+};
+
+// One execution of side A, and what B had in its place.
+struct pair {
+    struct edge tensors[2]; // B's node is NULL if it had none
+    int64_t iteration;
+    bool fed;
+    bool repeated; // an earlier execution of the tensor differs too
+    struct difference difference;
+    const struct shape *shapes; // A's, and B's too under LIKENESS_SHAPES; NULL unless they differ
+    enum role role;
+    double inherited; // the largest relative difference among its inputs
+
+    // From STAGE_ISOLATE.
+    bool isolated, replaced;
+    double own; // the relative difference when B's node is given A's inputs
+
+    gdbg_tensor *value; // A's, or else:
+    const struct dump_entry *entry;
+};
+
+// Set `rtol` and the labels, and zero the rest.
+struct comparison {
+    double rtol;
+    const char *labels[2];
+    uint64_t run;           // to mention; 0 if there is no need
+    bool same_model;        // so that a node adds nothing unless it has state
+    VEC(struct pair) pairs; // in A's order
+    edge_list only_in_b;    // one for each execution
+
+    // Private.
+    const struct dump *dump; // A's
+    struct strmap tracks;
+    struct text key;
+    struct arena arena;
+};
+void comparison_free(struct comparison *comparison);
+
+enum stage {
+    STAGE_A,
+    STAGE_B,
+    // Optional: B's run again, with A's value put in the place of each tensor, so that each node shows what it alone
+    // does. The session's state is of no use afterwards.
+    STAGE_ISOLATE,
+};
+
+// Each stage is taken once, in order: from the main thread of a run, or from a dump. Models and dumps must outlive
+// the comparison.
+struct listener comparison_listener(struct comparison *comparison, enum stage stage);
+MUST_USE gdbg_status *comparison_take_dump(struct comparison *comparison, enum stage stage, const struct dump *dump,
+                                           const atomic_bool *interrupt);
+
+// Gives each pair its role, after the last stage.
+MUST_USE gdbg_status *comparison_find_roles(struct comparison *comparison);
+
+static inline bool pair_is_compared(const struct pair *pair) { return pair->difference.by != LIKENESS_UNKNOWN; }
+static inline bool pair_differs(const struct comparison *comparison, const struct pair *pair) {
+    return pair->difference.relative > comparison->rtol;
+}
+// The first pair that differs, or NULL.
+const struct pair *comparison_first(const struct comparison *comparison);

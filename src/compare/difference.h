@@ -1,0 +1,26 @@
+// How far apart two values of one tensor are.
+#pragma once
+
+#include "dumps/dump.h"
+
+enum likeness {
+    LIKENESS_UNKNOWN,   // a dump says too little
+    LIKENESS_ELEMENTS,  // compared element by element
+    LIKENESS_SUMMARIES, // by counts, least, greatest and mean, so `max_abs` is a lower bound and there is no `index`
+    LIKENESS_STRINGS,   // equal or not
+    LIKENESS_SHAPES,    // the shapes disagree
+    LIKENESS_KINDS,     // numbers against strings
+};
+
+struct difference {
+    enum likeness by;
+    double max_abs;   // infinite where a NaN or an infinity meets anything but itself
+    double relative;  // that, over the largest finite magnitude in either; infinite if they differ beyond measuring
+    size_t index;     // of the first element that is that far apart
+    double values[2]; // there; of a complex number, the part that is further off
+    size_t unequal;   // elements
+};
+
+// Numbers of different dtypes are compared by value.
+struct difference difference_of_values(const gdbg_tensor *a, const gdbg_tensor *b);
+struct difference difference_of_summaries(const struct dump_entry *a, const struct dump_entry *b);

@@ -1,0 +1,1 @@
+sources += files('comparison.c', 'difference.c', 'roles.c')

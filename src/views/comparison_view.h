@@ -1,0 +1,16 @@
+// Where two runs part, a table of the tensors that differ, and what could not be paired.
+#pragma once
+
+#include "src/compare/comparison.h"
+#include "src/page/page.h"
+
+struct comparison_style {
+    size_t width;
+    bool all;             // list every tensor that differs
+    bool links;           // names lead to `pt`
+    const char *all_flag; // how to ask for all
+};
+
+// The page keeps nothing of the comparison.
+MUST_USE gdbg_status *comparison_view(const struct comparison *comparison, const struct comparison_style *style,
+                                      struct page *page);

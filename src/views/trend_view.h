@@ -1,0 +1,9 @@
+// A tensor's trend as a line chart, with what stands out in words.
+#pragma once
+
+#include "src/charts/line_chart.h"
+#include "src/debugger/trend.h"
+
+// `slice` may be NULL. So may `path`; otherwise the chart is saved there too.
+MUST_USE gdbg_status *trend_view(const struct trend *trend, const char *slice, enum scale_choice scale,
+                                 struct screen screen, const char *path, struct page *page);
