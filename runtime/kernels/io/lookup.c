@@ -28,7 +28,7 @@ static gdbg_status *make_prepare(struct kernel_setup *setup) {
         if (spec->value_shape.rank != 1 || !status_ok(shape_count(&spec->value_shape, &count)))
             return INVALID("value_shape is %s, but must be a vector's", SHAPE_TEXT(&spec->value_shape));
     }
-    return kernel_own_slot(setup, "table", &params->id);
+    return table_slot(setup->env->store, node, &params->id);
 }
 
 static gdbg_status *expect_dtypes(const struct table *table, enum dtype key, enum dtype value) {
@@ -163,21 +163,7 @@ static gdbg_status *export_compute(struct kernel_call *call) {
     TRY(table_of_call(call, &slot, &table));
     TRY(expect_dtypes(table, call->out_ports[0].dtype, call->out_ports[1].dtype));
     if (!table->initialised) return not_initialised(table, GDBG_ABORTED);
-    struct shape shape = {1, {(int64_t)table->size}};
-    TRY(kernel_output(call, 0, &shape));
-    TRY(shape_append_span(&shape, &table->spec.value_shape, 0, table->spec.value_shape.rank));
-    TRY(kernel_output(call, 1, &shape));
-    char *key = call->out[0]->data, *value = call->out[1]->data;
-    size_t key_size = dtype_size(table->spec.key_dtype), value_size = table_value_size(table);
-    for (size_t i = 0; i < table->entries.count; i++) {
-        const struct table_entry *entry = table->entries.items[i];
-        if (!entry->value) continue;
-        memcpy(key, table->spec.key_dtype == DT_STRING ? (const void *)&entry->key : entry->key.data, key_size);
-        memory_copy(value, entry->value, value_size);
-        key += key_size;
-        value += value_size;
-    }
-    return NULL;
+    return table_export(table, &call->out[0], &call->out[1]);
 }
 
 static gdbg_status *size_compute(struct kernel_call *call) {

@@ -12,12 +12,21 @@ static size_t value_count(const struct table *table) {
 
 size_t table_value_size(const struct table *table) { return value_count(table) * dtype_size(table->spec.value_dtype); }
 
-// One block that holds the elements and what they point at, or NULL.
+static size_t string_count(const struct table *table) {
+    return table->spec.value_dtype == DT_STRING ? value_count(table) : 0;
+}
+
+// The elements and what they point at.
+static size_t whole_size(const struct table *table, const void *value) {
+    size_t total = table_value_size(table);
+    for (size_t i = 0; i < string_count(table); i++) total += ((const struct bytes *)value)[i].size;
+    return total;
+}
+
+// One block that holds all of that, or NULL.
 static void *copy_value(const struct table *table, const void *value) {
-    size_t strings = table->spec.value_dtype == DT_STRING ? value_count(table) : 0;
-    size_t size = table_value_size(table), total = size;
-    for (size_t i = 0; i < strings; i++) total += ((const struct bytes *)value)[i].size;
-    void *copy = memory_alloc(total, 1);
+    size_t strings = string_count(table), size = table_value_size(table);
+    void *copy = memory_alloc(whole_size(table, value), 1);
     if (!copy) return NULL;
     memory_copy(copy, value, size);
     char *characters = (char *)copy + size;
@@ -81,7 +90,19 @@ static void table_describe(const struct object *object, struct text *out) {
         text_add(out, "not initialised");
 }
 
-const struct object_type table_type = {"table", sizeof(struct table), table_copy, table_destroy, table_describe};
+static size_t table_weigh(const struct object *object) {
+    enum { OVERHEAD = 96 }; // of an entry: itself, its places in the list and the map, and malloc's
+    const struct table *table = (const struct table *)object;
+    size_t bytes = 0;
+    for (size_t i = 0; i < table->entries.count; i++) {
+        const struct table_entry *entry = table->entries.items[i];
+        bytes += OVERHEAD + entry->key.size + (entry->value ? whole_size(table, entry->value) : 0);
+    }
+    return bytes;
+}
+
+const struct object_type table_type = {"table",       sizeof(struct table), table_copy,
+                                       table_destroy, table_describe,       table_weigh};
 
 gdbg_status *table_new(const struct table_spec *spec, struct table **out) {
     TRY(ALLOCATED(*out = object_new(&table_type)));
@@ -135,4 +156,34 @@ void table_remove(struct table *table, const void *key) {
     if (!entry || !entry->value) return;
     free(STEAL(entry->value));
     table->size--;
+}
+
+gdbg_status *table_export(const struct table *table, gdbg_tensor **keys_out, gdbg_tensor **values_out) {
+    const struct table_spec *spec = &table->spec;
+    AUTO(gdbg_tensor) keys = NULL;
+    AUTO(gdbg_tensor) values = NULL;
+    struct shape shape = {1, {(int64_t)table->size}};
+    TRY(tensor_new(spec->key_dtype, &shape, &keys));
+    TRY(shape_append_span(&shape, &spec->value_shape, 0, spec->value_shape.rank));
+    TRY(tensor_new(spec->value_dtype, &shape, &values));
+    char *key = keys->data, *value = values->data;
+    size_t key_size = dtype_size(spec->key_dtype), value_size = table_value_size(table);
+    for (size_t i = 0; i < table->entries.count; i++) {
+        const struct table_entry *entry = table->entries.items[i];
+        if (!entry->value) continue;
+        memcpy(key, spec->key_dtype == DT_STRING ? (const void *)&entry->key : entry->key.data, key_size);
+        memory_copy(value, entry->value, value_size);
+        key += key_size;
+        value += value_size;
+    }
+    TRY(tensor_seal(keys));
+    TRY(tensor_seal(values));
+    *keys_out = STEAL(keys);
+    *values_out = STEAL(values);
+    return NULL;
+}
+
+gdbg_status *table_slot(struct store *store, const struct node *node, resource_id *out) {
+    return kernel_own_slot(&(struct kernel_setup){.node = node, .env = &(struct kernel_env){.store = store}}, "table",
+                           out);
 }

@@ -43,3 +43,9 @@ const void *table_find(const struct table *table, const void *key);
 // In a table that is not mutable, another value for a key that it has is FailedPrecondition.
 MUST_USE gdbg_status *table_insert(struct table *table, const void *key, const void *value);
 void table_remove(struct table *table, const void *key);
+
+// All entries, in the order of their first insertion.
+MUST_USE gdbg_status *table_export(const struct table *table, gdbg_tensor **keys_out, gdbg_tensor **values_out);
+
+// The slot of the table that `node` makes.
+MUST_USE gdbg_status *table_slot(struct store *store, const struct node *node, resource_id *out);

@@ -62,7 +62,24 @@ static void queue_describe(const struct object *object, struct text *out) {
     if (queue->closed) text_add(out, ", closed");
 }
 
-const struct object_type queue_type = {"queue", sizeof(struct queue), queue_copy, queue_destroy, queue_describe};
+static size_t ring_weigh(const struct tensor_ring *ring) {
+    size_t bytes = ring->capacity * sizeof *ring->items;
+    for (size_t i = 0; i < ring->count; i++) {
+        const gdbg_tensor *tensor = *ring_at(ring, i);
+        bytes += sizeof *tensor + tensor_size(tensor);
+        for (size_t at = 0; tensor->dtype == DT_STRING && at < tensor->count; at++)
+            bytes += ((const struct bytes *)tensor->data)[at].size;
+    }
+    return bytes;
+}
+
+static size_t queue_weigh(const struct object *object) {
+    const struct queue *queue = (const struct queue *)object;
+    return ring_weigh(&queue->drawn) + ring_weigh(&queue->pool);
+}
+
+const struct object_type queue_type = {"queue",       sizeof(struct queue), queue_copy,
+                                       queue_destroy, queue_describe,       queue_weigh};
 
 const struct queue *queue_peek(const struct store *store, resource_id id) {
     const struct object *object = store_peek(store, id);
