@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "runtime/checkpoint/wiring.h"
 #include "runtime/checkpoint/writer.h"
+#include "runtime/kernels/io/lookup_table.h"
 #include "runtime/state/variable.h"
 
 struct saving {
@@ -16,7 +17,7 @@ struct saving {
     size_t saved_count;
 
     struct checkpoint *source;
-    VEC(gdbg_tensor *) copies; // read from the source
+    VEC(gdbg_tensor *) copies; // read from the source, or exported from tables
 };
 
 static void saving_free(struct saving *saving) {
@@ -74,6 +75,26 @@ static gdbg_status *add_copy(struct saving *saving, const struct checkpoint_requ
     return add_item(saving, request, STEAL(copy));
 }
 
+// A table whose node has not run yet is empty.
+static gdbg_status *add_table_part(struct saving *saving, const struct saver_link *link) {
+    bool fresh = false;
+    resource_id id = 0;
+    TRY(claim(saving, &link->request, &fresh));
+    if (!fresh) return NULL;
+    TRY(table_slot(saving->store, link->table, &id));
+    struct table empty = {
+        .spec = {link->table, attr_type(link->table, "key_dtype"), attr_type(link->table, "value_dtype")}};
+    if (node_attr(link->table, "value_shape")) empty.spec.value_shape = *attr_shape(link->table, "value_shape");
+    const struct table *table = &empty;
+    if (store_peek(saving->store, id)) TRY(store_read(saving->store, id, &table_type, &table));
+    AUTO(gdbg_tensor) keys = NULL;
+    AUTO(gdbg_tensor) values = NULL;
+    TRY(table_export(table, &keys, &values));
+    gdbg_tensor *part = link->holds_values ? values : keys;
+    TRY(VEC_PUSH(&saving->copies, part));
+    return add_item(saving, &link->request, tensor_retain(part));
+}
+
 gdbg_status *checkpoint_save_variables(const struct model *model, struct store *store, const char *prefix,
                                        size_t *saved_count) {
     if (!*path_name(prefix)) return INVALID("'%s' needs a name for the files, as in 'folder/model.ckpt'", prefix);
@@ -88,7 +109,10 @@ gdbg_status *checkpoint_save_variables(const struct model *model, struct store *
         if (!node_is_variable(node) || saving.linked[node->id]) continue;
         TRY(add_variable(&saving, &(struct saver_link){{bytes_of(node->name)}, node}));
     }
-    if (!saving.saved_count) return status_new(GDBG_FAILED_PRECONDITION, "the model has no initialised variables");
+    for (size_t i = 0; i < saving.links.count; i++) {
+        if (saving.links.items[i].table) TRY(add_table_part(&saving, &saving.links.items[i]));
+    }
+    if (!saving.items.count) return status_new(GDBG_FAILED_PRECONDITION, "the model has no initialised variables");
     for (size_t i = 0; model->checkpoint && i < saving.links.count; i++) {
         if (!saving.links.items[i].variable) TRY(add_copy(&saving, &saving.links.items[i].request));
     }

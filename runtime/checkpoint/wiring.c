@@ -98,6 +98,24 @@ static gdbg_status *link_reads(const struct site *site, saver_link_list *out) {
     return NULL;
 }
 
+// Marks the links of the tensors that an import op puts into a table.
+static void link_table(const struct site *site, saver_link_list *links) {
+    if (!node_is(site->node, "LookupTableImportV2") && !node_is(site->node, "LookupTableImport")) return;
+    int slot = 0;
+    const struct node *table = origin_of(*site, 0, &slot).node;
+    if (table->defect || !bytes_start_with(bytes_of(table->op->name), bytes_of("MutableHashTable"))) return;
+    for (int input = 1; input <= 2; input++) {
+        struct site source = origin_of(*site, input, &slot);
+        struct checkpoint_request request = {0};
+        if (!request_of(source, slot, &request)) continue;
+        for (size_t i = 0; i < links->count; i++) {
+            if (!bytes_equal(links->items[i].request.key, request.key)) continue;
+            links->items[i].table = table;
+            links->items[i].holds_values = input == 2;
+        }
+    }
+}
+
 gdbg_status *saver_links(const struct model *model, saver_link_list *out) {
     SCOPED(walk) walk = {model};
     TRY(ARENA_NEW(&walk.arena, walk.reached, model->nodes.count));
@@ -105,5 +123,6 @@ gdbg_status *saver_links(const struct model *model, saver_link_list *out) {
     for (size_t i = 0; i < walk.sites.count; i++) TRY(reach_needs(&walk, walk.sites.items[i]));
     for (size_t i = 0; i < walk.sites.count; i++) TRY(link_assignment(walk.sites.items[i], out));
     for (size_t i = 0; i < walk.sites.count; i++) TRY(link_reads(walk.sites.items[i], out));
+    for (size_t i = 0; i < walk.sites.count; i++) link_table(walk.sites.items[i], out);
     return NULL;
 }

@@ -8,6 +8,8 @@
 struct saver_link {
     struct checkpoint_request request; // its strings are the model's
     const struct node *variable;       // NULL in the links that only say that the saver reads the tensor
+    const struct node *table;          // in those, the mutable table that it fills with the tensor, or NULL
+    bool holds_values;                 // of the table, and not its keys
 };
 typedef VEC(struct saver_link) saver_link_list;
 

@@ -54,8 +54,8 @@ static gdbg_status *save(struct shell *shell, const void *args, struct page *pag
                                   &count));
     json_text(page_json(page), "checkpoint", prefix);
     json_uint(page_json(page), "variables", count);
-    page_say(page, STYLE_PLAIN, "Saved %zu variable%s. To start from them: `--checkpoint %s`", count, PLURAL(count),
-             prefix);
+    page_say(page, STYLE_PLAIN, "Saved a checkpoint with %zu variable%s. To start from it: `--checkpoint %s`", count,
+             PLURAL(count), prefix);
     return NULL;
 }
 
