@@ -63,8 +63,8 @@ static gdbg_status *add_breakpoint(struct shell *shell, const struct break_args 
     row_add(page_row(page), STYLE_PLAIN, "Breakpoint %d at %s: %zu node%s.", breakpoint.number, place, nodes.count,
             PLURAL(nodes.count));
     if (nodes.count && !reachable)
-        page_say(page, STYLE_WARNING, "The fetches and targets do not need %s, so runs will not come there.",
-                 nodes.count == 1 ? "it" : "them");
+        page_say(page, STYLE_WARNING, "The fetches and targets do not need %s, so runs will not come there%s.",
+                 nodes.count == 1 ? "it" : "them", debugger_thread_advice(debugger));
     if (args->native && !native_debugger_attached()) {
         page_say(page, STYLE_WARNING,
                  "gdbg is not running under gdb, so this will stop like any other breakpoint. To reach the C code: "

@@ -7,18 +7,22 @@
 
 #include <inttypes.h>
 
-static gdbg_status *need_run(const struct debugger *debugger, bool unfinished) {
-    const struct driver *driver = &debugger->driver;
-    if (unfinished ? driver_in_run(driver) && driver->at.node : driver->run != NULL) return NULL;
-    return status_new(GDBG_FAILED_PRECONDITION,
-                      "no run is paused at a node; `invoke_stepper`, `step` or `break` will pause one");
-}
+// The thread that is being browsed.
+struct position {
+    const struct run *run;
+    size_t thread;
+};
 
-// The thread chosen with `thread`, if it is in the middle of a run.
-static const struct run *run_in_view(const struct debugger *debugger) {
-    const struct run *run = debugger->thread == MAIN_THREAD ? debugger->driver.run
-                                                            : session_thread(debugger->session, debugger->thread).run;
-    return run ? run : driver_current_run(&debugger->driver);
+static gdbg_status *find_position(const struct debugger *debugger, bool unfinished, struct position *out) {
+    const struct driver *driver = &debugger->driver;
+    if (unfinished ? !driver_in_run(driver) || !driver->at.node : !driver->run) {
+        return status_new(GDBG_FAILED_PRECONDITION,
+                          "no run is paused at a node; `invoke_stepper`, `step` or `break` will pause one");
+    }
+    out->run = debugger_run_in_view(debugger, &out->thread);
+    if (out->run && (!unfinished || run_next_node(out->run))) return NULL;
+    return status_new(GDBG_FAILED_PRECONDITION, "%s is at no node now; `info threads` shows which thread has stopped",
+                      driver_thread_name(driver, out->thread));
 }
 
 // The sorted nodes
@@ -62,10 +66,11 @@ static void write_node(const struct listed_node *listed, struct json *json) {
 
 // Lists the steps from `begin` up to `end`, or so many round the next one.
 static gdbg_status *list_steps(struct debugger *debugger, size_t begin, size_t end, size_t around, struct page *page) {
-    TRY(need_run(debugger, false));
+    struct position position = {0};
+    TRY(find_position(debugger, false, &position));
     AUTO_FREE node_list changed = {0};
     if (debugger->stepper.open) TRY(debugger_find_changes(debugger, &changed));
-    const struct run *run = run_in_view(debugger);
+    const struct run *run = debugger_run_in_view(debugger, &position.thread); // that may have replayed it
     if (around) {
         begin = run_next_step(run) - MIN(run_next_step(run), around);
         end = begin + 2 * around + 1;
@@ -84,9 +89,11 @@ static gdbg_status *list_steps(struct debugger *debugger, size_t begin, size_t e
         write_node(&nodes[count++], page_json(page));
     }
     json_close(page_json(page), ']');
-    const struct graph *graph = count ? nodes[0].step.node->graph : NULL;
-    page_say(page, STYLE_HEADING, "Run %" PRIu64 ", %s%s:", debugger->driver.at.run,
-             graph && graph->name ? "in " : "main graph", graph && graph->name ? graph->name : "");
+    struct row *row = page_row(page);
+    row_add(row, STYLE_HEADING, "Run %" PRIu64, debugger->driver.at.run);
+    if (count) row_add_place(row, nodes[0].step.node, run_iteration(run));
+    if (position.thread != MAIN_THREAD)
+        row_add(row, STYLE_QUIET, " on %s", driver_thread_name(&debugger->driver, position.thread));
     page_add_rows(page, count, draw_node, nodes);
     return NULL;
 }
@@ -129,24 +136,27 @@ static void add_frame(size_t number, const struct node *node, int64_t iteration,
 static gdbg_status *backtrace(struct shell *shell, const void *args, struct page *page) {
     (void)args;
     const struct debugger *debugger = shell->debugger;
-    TRY(need_run(debugger, true));
-    const struct run *run = run_in_view(debugger);
+    struct position position = {0};
+    TRY(find_position(debugger, true, &position));
+    const struct run *run = position.run;
     size_t depth = run_depth(run);
     json_open(page_json(page), "frames", '[');
-    if (run_next_node(run)) add_frame(0, run_next_node(run), -1, page);
+    add_frame(0, run_next_node(run), -1, page);
     for (size_t i = 1; i <= depth; i++)
         add_frame(i, run_frame_at(run, depth - i).node, run_frame_at(run, depth - i).iteration, page);
     json_close(page_json(page), ']');
     json_uint(page_json(page), "run", debugger->driver.at.run);
-    page_say(page, STYLE_QUIET, "#%-3zurun %" PRIu64 " of %s", depth + 1, debugger->driver.at.run,
-             driver_thread_name(&debugger->driver, debugger->thread));
+    const char *thread = driver_thread_name(&debugger->driver, position.thread);
+    json_text(page_json(page), "thread", thread);
+    row_add(page_row(page), STYLE_QUIET, "#%-3zu%s, in run %" PRIu64, depth + 1, thread, debugger->driver.at.run);
     return NULL;
 }
 
 static gdbg_status *info_args(struct shell *shell, const void *args, struct page *page) {
     (void)args;
-    TRY(need_run(shell->debugger, true));
-    const struct node *node = shell->debugger->driver.at.node;
+    struct position position = {0};
+    TRY(find_position(shell->debugger, true, &position));
+    const struct node *node = run_next_node(position.run);
     struct row *row = page_row(page);
     row_add_node_name(row, node);
     row_add(row, STYLE_OP, " (%s)", node->op->name);

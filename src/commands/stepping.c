@@ -17,12 +17,7 @@ static gdbg_status *show_stop(struct shell *shell, struct page *page) {
 
 static gdbg_status *walk_and_show(struct shell *shell, struct walk *walk, struct page *page) {
     TRY(debugger_walk(shell->debugger, walk));
-    for (size_t slot = 0; shell->debugger->stop != STOP_BREAKPOINT && slot < walk->outputs.count; slot++) {
-        if (!walk->outputs.items[slot]) continue;
-        struct shown_tensor shown = shown_value((struct edge){walk->executed, (int)slot}, walk->outputs.items[slot],
-                                                debugger_pool(shell->debugger));
-        row_add_summary(page_row(page), &shown);
-    }
+    walk_view(shell->debugger, walk, page);
     return show_stop(shell, page);
 }
 
@@ -73,7 +68,8 @@ static gdbg_status *cont(struct shell *shell, const void *parsed, struct page *p
     if (args->node) {
         TRY(find_nodes(debugger->model, args->node, &walk.until, &(int){0}));
         if (!debugger_may_reach(debugger, &walk.until))
-            return INVALID("'%s' is not needed by the fetches and targets, so the run never comes to it", args->node);
+            return INVALID("'%s' is not needed by the fetches and targets, so the run never comes to it%s", args->node,
+                           debugger_thread_advice(debugger));
     }
     return walk_and_show(shell, &walk, page);
 }

@@ -1,5 +1,6 @@
 #include "src/debugger/breakpoints.h"
 
+#include "runtime/state/variable.h"
 #include "src/debugger/find.h"
 #include "src/debugger/native.h"
 
@@ -20,6 +21,7 @@ static gdbg_status *add_captures(struct breakpoints *breakpoints, const struct m
         for (size_t i = 0; i < nodes.count; i++) {
             if (MAX(slot, 0) >= nodes.items[i]->output_count) return INVALID("there is no tensor '%s'", name);
             TRY(VEC_PUSH(&breakpoints->captures, (struct capture){nodes.items[i], MAX(slot, 0)}));
+            breakpoints->captured = false;
         }
     }
     return NULL;
@@ -95,6 +97,7 @@ const struct breakpoint *breakpoints_at(const struct breakpoints *breakpoints, c
 }
 
 void breakpoints_forget_values(struct breakpoints *breakpoints) {
+    breakpoints->captured = false;
     for (size_t i = 0; i < breakpoints->captures.count; i++)
         tensor_release(STEAL(breakpoints->captures.items[i].value));
 }
@@ -176,7 +179,7 @@ static void note_hit(struct breakpoints *breakpoints, struct breakpoint *breakpo
     if (!breakpoints->scanning) {
         breakpoint->hits++;
         if (breakpoint->ignores > 0 && breakpoint->ignores--) return;
-        if (breakpoint->native && native_trap(event->node)) return;
+        if (breakpoint->native && native_trap(event->node, event->driver->notifier)) return;
         driver_stop(event->driver);
         if (breakpoints->hit.number) return;
     }
@@ -186,8 +189,25 @@ static void note_hit(struct breakpoints *breakpoints, struct breakpoint *breakpo
                                     tensor_retain(old_value), tensor_retain(breakpoint->seen)};
 }
 
+// In `watches`, beside the WATCH_* bits.
+enum { WRITES_VARIABLE = 4 };
+
+static gdbg_tensor *watched_value(const struct breakpoint *breakpoint, struct session *session) {
+    return breakpoint->variable && breakpoint->enabled ? variable_peek(session_env(session)->store, breakpoint->slot)
+                                                       : NULL;
+}
+
+// So that no node is blamed for what an injection or an unwatched thread has done.
+static void look_at_variables(struct breakpoints *breakpoints, struct session *session) {
+    for (size_t i = 0; i < breakpoints->items.count; i++) {
+        struct breakpoint *one = &breakpoints->items.items[i];
+        tensor_replace(&one->seen, tensor_retain(watched_value(one, session)));
+    }
+}
+
 static gdbg_status *check_breakpoints(void *context, const struct event *event) {
     struct breakpoints *breakpoints = context;
+    if (breakpoints->watches[event->node->id] & WRITES_VARIABLE) look_at_variables(breakpoints, event->driver->session);
     if (mark_equal(event_mark(event), event->driver->goal)) return NULL;
     for (size_t i = 0; i < breakpoints->items.count; i++) {
         if (stops_at(&breakpoints->items.items[i], event->node))
@@ -196,42 +216,52 @@ static gdbg_status *check_breakpoints(void *context, const struct event *event) 
     return NULL;
 }
 
-static gdbg_status *check_watchpoints(void *context, const struct event *event) {
+static gdbg_status *capture_outputs(void *context, const struct event *event) {
     struct breakpoints *breakpoints = context;
     for (size_t i = 0; i < breakpoints->captures.count; i++) {
         struct capture *capture = &breakpoints->captures.items[i];
         if (capture->node == event->node) tensor_replace(&capture->value, tensor_retain(event->outputs[capture->slot]));
     }
+    return NULL;
+}
+
+static gdbg_status *check_watchpoints(void *context, const struct event *event) {
+    struct breakpoints *breakpoints = context;
+    TRY(capture_outputs(breakpoints, event));
+    if (!(breakpoints->watches[event->node->id] & WRITES_VARIABLE)) return NULL;
     for (size_t i = 0; i < breakpoints->items.count; i++) {
-        struct breakpoint *watchpoint = &breakpoints->items.items[i];
-        if (!watchpoint->variable || !watchpoint->enabled) continue;
-        gdbg_tensor *value = NULL;
-        TRY(variable_value(event->driver->session, watchpoint->variable, &value));
-        AUTO(gdbg_tensor) old_value = watchpoint->seen;
-        watchpoint->seen = tensor_retain(value);
-        if (!tensor_identical(old_value, value)) note_hit(breakpoints, watchpoint, event, old_value);
+        struct breakpoint *one = &breakpoints->items.items[i];
+        AUTO(gdbg_tensor) old_value = one->seen;
+        one->seen = tensor_retain(watched_value(one, event->driver->session));
+        if (!tensor_identical(old_value, one->seen)) note_hit(breakpoints, one, event, old_value);
     }
     return NULL;
 }
 
-static bool may_write_variable(const struct node *node) {
-    for (int i = 0; i < node->input_count; i++) {
-        if (node->input_ports[i].is_ref || node->input_ports[i].dtype == DT_RESOURCE) return true;
+static gdbg_status *watch_writers(uint8_t *watches, const struct model *model) {
+    SCOPED(kernel_registry) registry = {0};
+    TRY(kernel_registry_init(&registry));
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct kernel_def *kernel = kernel_choose(&registry, model->nodes.items[id]).def;
+        if (kernel && (kernel->effects & EFFECT_WRITES_VARIABLE))
+            watches[id] |= WRITES_VARIABLE | WATCH_BEFORE | WATCH_AFTER;
     }
-    return false;
+    return NULL;
 }
 
-static gdbg_status *update_watches(struct breakpoints *breakpoints, const struct model *model) {
+static gdbg_status *update_watches(struct breakpoints *breakpoints, struct session *session) {
+    const struct model *model = session_model(session);
     free(STEAL(breakpoints->watches));
     TRY(NEW(breakpoints->watches, model->nodes.count));
-    for (const struct breakpoint *one = breakpoints->items.items;
-         one < breakpoints->items.items + breakpoints->items.count; one++) {
+    bool watches_variables = false;
+    for (size_t index = 0; index < breakpoints->items.count; index++) {
+        struct breakpoint *one = &breakpoints->items.items[index];
         if (!one->enabled) continue;
         for (size_t i = 0; i < one->nodes.count; i++) breakpoints->watches[one->nodes.items[i]->id] |= WATCH_BEFORE;
-        for (size_t id = 0; one->variable && id < model->nodes.count; id++) {
-            if (may_write_variable(model->nodes.items[id])) breakpoints->watches[id] |= WATCH_AFTER;
-        }
+        if (one->variable) TRY(variable_slot(session_env(session)->store, one->variable, &one->slot));
+        watches_variables |= one->variable != NULL;
     }
+    if (watches_variables) TRY(watch_writers(breakpoints->watches, model));
     for (size_t i = 0; i < breakpoints->captures.count; i++)
         breakpoints->watches[breakpoints->captures.items[i].node->id] |= WATCH_AFTER;
     breakpoints->stale = false;
@@ -241,14 +271,16 @@ static gdbg_status *update_watches(struct breakpoints *breakpoints, const struct
 gdbg_status *breakpoints_listen(struct breakpoints *breakpoints, struct session *session, struct listeners *listeners) {
     forget_hit(breakpoints);
     if (breakpoints->items.count == 0 || breakpoints->suspended) return NULL;
-    if (breakpoints->stale) TRY(update_watches(breakpoints, session_model(session)));
-    for (size_t i = 0; i < breakpoints->items.count; i++) {
-        struct breakpoint *watchpoint = &breakpoints->items.items[i];
-        gdbg_tensor *value = NULL;
-        if (watchpoint->variable && watchpoint->enabled) TRY(variable_value(session, watchpoint->variable, &value));
-        tensor_replace(&watchpoint->seen, tensor_retain(value));
-    }
+    if (breakpoints->stale) TRY(update_watches(breakpoints, session));
+    look_at_variables(breakpoints, session);
+    breakpoints->captured = true;
     listeners_add(listeners,
                   (struct listener){0, breakpoints->watches, check_breakpoints, check_watchpoints, breakpoints});
     return NULL;
+}
+
+bool breakpoints_catch_up(struct breakpoints *breakpoints, struct listeners *listeners) {
+    if (breakpoints->captured || breakpoints->captures.count == 0 || breakpoints->suspended) return false;
+    listeners_add(listeners, (struct listener){WATCH_AFTER, .after = capture_outputs, .context = breakpoints});
+    return true;
 }

@@ -13,6 +13,7 @@ struct breakpoint {
     int64_t hits, ignores; // `ignores` more hits will not stop
     const char *condition; // may be NULL
     struct expr *test;
+    resource_id slot;  // of the variable
     gdbg_tensor *seen; // the variable's value when last looked at, held so that a write must replace it
 };
 
@@ -42,7 +43,8 @@ struct breakpoints {
         const struct node *node;
         int slot;
         gdbg_tensor *value;
-    }) captures; // the latest values of the tensors that conditions name
+    }) captures;   // the latest values of the tensors that conditions name
+    bool captured; // those are up to date with the current run
 };
 
 // `breakpoint` gives the place, the nodes (which are taken over) or the variable, the condition and the flags.
@@ -63,3 +65,6 @@ MUST_USE gdbg_status *breakpoints_listen(struct breakpoints *breakpoints, struct
                                          struct listeners *listeners);
 // For when the run that captured values came from has been left.
 void breakpoints_forget_values(struct breakpoints *breakpoints);
+// Whether conditions lack values that the current run may have computed. If so, adds a listener that gathers them in a
+// replay.
+bool breakpoints_catch_up(struct breakpoints *breakpoints, struct listeners *listeners);

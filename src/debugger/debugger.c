@@ -165,10 +165,31 @@ void debugger_prefer_current_function(const struct debugger *debugger, const cha
     nodes->count = 1;
 }
 
+const struct run *debugger_run_in_view(const struct debugger *debugger, size_t *thread) {
+    const struct driver *driver = &debugger->driver;
+    bool stopped_unwatched = debugger->thread == MAIN_THREAD && !driver_debugs_thread(driver, driver->at.thread);
+    *thread = stopped_unwatched ? driver->at.thread : debugger->thread;
+    return *thread == MAIN_THREAD ? driver->run : session_thread(debugger->session, *thread).run;
+}
+
+static size_t count_debugged_runners(const struct debugger *debugger) {
+    size_t count = 0;
+    for (size_t i = 0; i < session_thread_count(debugger->session); i++)
+        count += driver_debugs_thread(&debugger->driver, i);
+    return count;
+}
+
+const char *debugger_thread_advice(const struct debugger *debugger) {
+    return count_debugged_runners(debugger) < session_thread_count(debugger->session)
+               ? "; to debug the queue runners too, start with `--thread-filter 'Main|Queue'`"
+               : "";
+}
+
 bool debugger_may_reach(struct debugger *debugger, const node_list *nodes) {
     const struct driver *driver = &debugger->driver;
     struct job *job = driver_in_run(driver) ? driver_job(driver) : driver_next_job(driver);
-    if (session_thread_count(debugger->session) || !status_ok(job_plan(job, debugger->session, debugger->notifier)))
+    if (count_debugged_runners(debugger) || driver->at.thread != MAIN_THREAD ||
+        !status_ok(job_plan(job, debugger->session, debugger->notifier)))
         return true;
     for (size_t i = 0; i < nodes->count; i++) {
         if (plan_includes(job->plan, nodes->items[i])) return true;

@@ -23,7 +23,7 @@ struct stepper {
     bool open, restores;
     uint64_t first_run;             // in which it opened
     struct session_snapshot *start; // of that run, once it has been needed and the timeline had none
-    uint64_t edits_before;          // how many the timeline had by then
+    bool hinted;                    // the user has been told what to try next
 };
 
 struct debugger {
@@ -70,8 +70,12 @@ struct thread_pool *debugger_pool(const struct debugger *debugger); // may be NU
 uint64_t debugger_run_number(const struct debugger *debugger);
 // The job that `ri` and `pf` describe: the current run's, but a `feed` or `fetch` shows at once.
 const struct job *debugger_job_in_view(const struct debugger *debugger);
-// False only if it is sure that the current or next run executes none of the nodes.
+// The run of the thread that was chosen or has stopped, and which that is. NULL if it is between runs.
+const struct run *debugger_run_in_view(const struct debugger *debugger, size_t *thread);
+// False only if it is sure that in the current or next run no debugged thread executes any of the nodes.
 bool debugger_may_reach(struct debugger *debugger, const node_list *nodes);
+// A clause to end a message that a node is out of reach; empty unless some queue runner is not debugged.
+const char *debugger_thread_advice(const struct debugger *debugger);
 // While paused in a function, a name means that function's node if it has one. Narrows what find_nodes gave.
 void debugger_prefer_current_function(const struct debugger *debugger, const char *name, node_list *nodes);
 

@@ -108,7 +108,7 @@ static gdbg_status *advance(struct driver *driver, const struct listeners *liste
 }
 
 gdbg_status *driver_resume(struct driver *driver, const struct listeners *listeners) {
-    timeline_uncut(&driver->timeline, driver->at.run);
+    TRY(timeline_uncut(&driver->timeline, driver->at.run));
     return advance(driver, listeners, (struct mark){0});
 }
 

@@ -6,11 +6,14 @@
 #include "src/debugger/stepping.h"
 #include "src/values/value.h"
 
+#include <inttypes.h>
+
 // One execution of the tensor in the current run.
 struct sighting {
     bool seen;
     struct mark mark;
     size_t depth;
+    int64_t iteration;
     enum dtype dtype;
     struct shape shape;
 };
@@ -28,8 +31,8 @@ static gdbg_status *sight(void *context, const struct event *event) {
     gdbg_tensor *output = probe->slot < event->node->output_count ? event->outputs[probe->slot] : NULL;
     const gdbg_tensor *value = output ? run_dereference(event->run, output) : NULL;
     if (!value || probe->ahead.seen) return NULL;
-    *(probe->passed ? &probe->ahead : &probe->behind) =
-        (struct sighting){true, event_mark(event), run_depth(event->run), value->dtype, value->shape};
+    *(probe->passed ? &probe->ahead : &probe->behind) = (struct sighting){
+        true, event_mark(event), run_depth(event->run), run_iteration(event->run), value->dtype, value->shape};
     if (probe->passed) driver_stop(event->driver);
     return NULL;
 }
@@ -65,6 +68,55 @@ static gdbg_status *fit(gdbg_tensor *value, const char *name, enum dtype dtype, 
     return status_prefix(value_cast(value, dtype == DT_INVALID ? value->dtype : dtype, out), "'%s'", name);
 }
 
+// A reference variable is read as each consumer runs, but a resource variable by a node of its own, which may have run
+// already. The edit must then go before that node, or the rest of the run would not see it.
+struct reads {
+    resource_id variable;
+    struct mark here;
+    VEC(struct mark) marks; // the latest of each node, in order
+};
+
+static void reads_free(struct reads *reads) { free(reads->marks.items); }
+
+static gdbg_status *note_read(void *context, const struct event *event) {
+    struct reads *reads = context;
+    struct mark mark = event_mark(event);
+    if (mark.thread != reads->here.thread || mark_equal(mark, reads->here)) return NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < reads->marks.count; i++) {
+        if (reads->marks.items[i].node != mark.node) reads->marks.items[kept++] = reads->marks.items[i];
+    }
+    reads->marks.count = kept;
+    const gdbg_tensor *handle = run_input(event->run, 0);
+    bool is_ours = handle && handle->dtype == DT_RESOURCE && handle->count == 1 &&
+                   *(const resource_id *)handle->data == reads->variable;
+    return is_ours ? VEC_PUSH(&reads->marks, mark) : NULL;
+}
+
+static gdbg_status *find_reads(struct driver *driver, void *context) {
+    struct reads *reads = context;
+    const struct model *model = session_model(driver->session);
+    AUTO_FREE uint8_t *watches = NULL;
+    TRY(NEW(watches, model->nodes.count));
+    for (size_t id = 0; id < model->nodes.count; id++)
+        watches[id] = node_is(model->nodes.items[id], "ReadVariableOp") ? WATCH_BEFORE : 0;
+    struct listeners listeners = {0};
+    listeners_add(&listeners, (struct listener){0, watches, note_read, NULL, reads});
+    return driver_travel(driver, reads->here, &listeners);
+}
+
+// Moves the edit to the first read whose result is still waiting to be used, and is still the variable's value.
+static gdbg_status *precede_pending_reads(struct debugger *debugger, struct edit *edit) {
+    SCOPED(reads) reads = {edit->variable, edit->at};
+    TRY(debugger_side_trip(debugger, find_reads, &reads));
+    const gdbg_tensor *present = variable_peek(session_env(debugger->session)->store, edit->variable);
+    for (size_t i = reads.marks.count; present && i-- > 0;) {
+        struct mark read = reads.marks.items[i];
+        if (run_value(driver_current_run(&debugger->driver), (struct edge){read.node, 0}) == present) edit->at = read;
+    }
+    return NULL;
+}
+
 static gdbg_status *edit_variable(struct debugger *debugger, const struct node *variable, gdbg_tensor *value,
                                   struct text *outcome) {
     struct edit edit = {EDIT_VARIABLE, debugger->driver.at};
@@ -75,7 +127,11 @@ static gdbg_status *edit_variable(struct debugger *debugger, const struct node *
     AUTO(gdbg_tensor) fitted = NULL;
     TRY(fit(value, variable->name, attr_type(variable, "dtype"), old ? &old->shape : &declared, &fitted));
     edit.value = fitted;
-    text_printf(outcome, "The variable %s has the new value.", variable->name);
+    if (edit.at.node && node_is(variable, "VarHandleOp")) TRY(precede_pending_reads(debugger, &edit));
+    text_printf(outcome, "The variable %s has the new value", variable->name);
+    if (!mark_equal(edit.at, debugger->driver.at))
+        text_printf(outcome, " as of %s, and the run has been replayed from there", edit.at.node->name);
+    text_add(outcome, ".");
     return timeline_add_edit(&debugger->driver.timeline, edit);
 }
 
@@ -83,8 +139,12 @@ static gdbg_status *find_tensor(struct debugger *debugger, const char *name, nod
     TRY(find_nodes(debugger->model, name, nodes, slot));
     debugger_prefer_current_function(debugger, name, nodes);
     *slot = MAX(*slot, 0);
-    if (*slot >= nodes->items[0]->output_count) return INVALID("there is no tensor '%s'", name);
-    return debugger_may_reach(debugger, nodes) ? NULL : INVALID("'%s' is not part of this run", name);
+    if (*slot >= nodes->items[0]->output_count)
+        return INVALID("there is no tensor '%s': %s has %d outputs", name, nodes->items[0]->op->name,
+                       nodes->items[0]->output_count);
+    return debugger_may_reach(debugger, nodes)
+               ? NULL
+               : INVALID("'%s' is not part of this run%s", name, debugger_thread_advice(debugger));
 }
 
 static gdbg_status *edit_output(struct debugger *debugger, const char *name, gdbg_tensor *value, struct text *outcome) {
@@ -105,10 +165,11 @@ static gdbg_status *edit_output(struct debugger *debugger, const char *name, gdb
     AUTO(gdbg_tensor) fitted = NULL;
     TRY(fit(value, name, meant->seen ? meant->dtype : edge_dtype(tensor), &shape, &fitted));
     edit.value = fitted;
-    text_printf(outcome, "%s:%d %s", tensor.node->name, tensor.slot,
-                meant == &probe.behind && meant->seen
-                    ? "has the new value, and what follows from it has been computed again."
-                    : "will have the new value when it is computed.");
+    text_printf(outcome, "%s:%d", tensor.node->name, tensor.slot);
+    if (meant->seen && meant->iteration >= 0) text_printf(outcome, " of iteration %" PRId64, meant->iteration);
+    text_add(outcome, meant == &probe.behind && meant->seen
+                          ? " has the new value, and what follows from it has been computed again."
+                          : " will have the new value when it is computed.");
     return timeline_add_edit(&debugger->driver.timeline, edit);
 }
 
@@ -122,8 +183,11 @@ gdbg_status *debugger_inject(struct debugger *debugger, const char *name, gdbg_t
     const struct node *variable = find_variable(debugger->model, name);
     TRY(variable ? edit_variable(debugger, variable, value, outcome) : edit_output(debugger, name, value, outcome));
     debugger_disown_dump(debugger);
-    debugger->driver.furthest = here.run;
-    return debugger_travel(debugger, here, NULL, STOP_STEP);
+    debugger_forget_future(debugger);
+    TRY(debugger_travel(debugger, here, NULL, STOP_STEP));
+    if (!mark_equal(debugger->driver.at, here))
+        text_printf(outcome, " The run no longer comes to where it was paused.");
+    return NULL;
 }
 
 bool debugger_overrides(const struct debugger *debugger, const struct node *node) {

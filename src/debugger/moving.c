@@ -7,13 +7,19 @@
 
 void debugger_open_stepper(struct debugger *debugger) {
     if (debugger->stepper.open) return;
-    debugger->stepper =
-        (struct stepper){true, true, debugger->driver.at.run, .edits_before = debugger->driver.timeline.edits_made};
+    debugger->stepper = (struct stepper){true, true, debugger->driver.at.run};
+    timeline_set_savepoint(&debugger->driver.timeline);
 }
 
 void debugger_forget_stepper(struct debugger *debugger) {
+    timeline_drop_savepoint(&debugger->driver.timeline);
     session_snapshot_free(debugger->stepper.start);
     debugger->stepper = (struct stepper){0};
+}
+
+void debugger_forget_future(struct debugger *debugger) {
+    debugger->driver.furthest = debugger->driver.at.run;
+    debugger->last_run = (uint64_t)debugger->options->runs;
 }
 
 void debugger_disown_dump(struct debugger *debugger) {
@@ -77,8 +83,39 @@ static gdbg_status *settle(struct debugger *debugger, gdbg_status *error, enum s
     return debugger->recorder ? recorder_close(debugger->recorder, NULL) : NULL;
 }
 
+// Where the debugger is, in a form that a replay can return to.
+struct bookmark {
+    struct mark mark;
+    enum phase phase;
+};
+
+// A failed run is returned to by letting it fail again, since the failed node may have changed a queue first.
+static struct bookmark bookmark_of(const struct driver *driver) {
+    return (struct bookmark){driver->phase == PHASE_PAUSED ? driver->at : (struct mark){driver->at.run}, driver->phase};
+}
+
+static gdbg_status *return_to(struct driver *driver, struct bookmark bookmark, const struct listeners *listeners) {
+    if (bookmark.phase == PHASE_IDLE && !listeners) return driver_rewind(driver, bookmark.mark.run + 1);
+    AUTO(gdbg_status) error = driver_travel(driver, bookmark.mark, listeners);
+    bool as_before = driver->at.run == bookmark.mark.run && driver->phase == PHASE_FAILED &&
+                     (bookmark.phase == PHASE_FAILED || bookmark.phase == PHASE_IDLE);
+    if (error && !as_before) return STEAL(error);
+    return bookmark.phase == PHASE_IDLE && driver_in_run(driver) ? driver_rewind(driver, bookmark.mark.run + 1) : NULL;
+}
+
+// A condition may name a tensor that was computed before it was set, or before the debugger came here by replay.
+static gdbg_status *catch_up(struct debugger *debugger) {
+    struct listeners listeners = {0};
+    if (!debugger->driver.at.node || !breakpoints_catch_up(&debugger->breakpoints, &listeners)) return NULL;
+    gdbg_status *error = return_to(&debugger->driver, bookmark_of(&debugger->driver), &listeners);
+    if (!error) return NULL;
+    recorder_release(STEAL(debugger->recorder));
+    return settle(debugger, error, STOP_STEP);
+}
+
 gdbg_status *debugger_resume(struct debugger *debugger, struct listeners *listeners, enum stop_reason reason) {
     struct breakpoints *breakpoints = &debugger->breakpoints;
+    TRY(catch_up(debugger));
     listeners_add(listeners, recorder_listener(debugger->recorder));
     TRY(breakpoints_listen(breakpoints, debugger->session, listeners));
     gdbg_status *error = driver_resume(&debugger->driver, listeners);
@@ -102,26 +139,6 @@ gdbg_status *debugger_travel(struct debugger *debugger, struct mark goal, const 
     listeners_add(&listeners, recorder_listener(debugger->recorder));
     if (!error) error = driver_travel(driver, goal, &listeners);
     return settle(debugger, error, reason);
-}
-
-// Where the debugger is, in a form that a replay can return to.
-struct bookmark {
-    struct mark mark;
-    enum phase phase;
-};
-
-// A failed run is returned to by letting it fail again, since the failed node may have changed a queue first.
-static struct bookmark bookmark_of(const struct driver *driver) {
-    return (struct bookmark){driver->phase == PHASE_PAUSED ? driver->at : (struct mark){driver->at.run}, driver->phase};
-}
-
-static gdbg_status *return_to(struct driver *driver, struct bookmark bookmark, const struct listeners *listeners) {
-    if (bookmark.phase == PHASE_IDLE && !listeners) return driver_rewind(driver, bookmark.mark.run + 1);
-    AUTO(gdbg_status) error = driver_travel(driver, bookmark.mark, listeners);
-    bool as_before = driver->at.run == bookmark.mark.run && driver->phase == PHASE_FAILED &&
-                     (bookmark.phase == PHASE_FAILED || bookmark.phase == PHASE_IDLE);
-    if (error && !as_before) return STEAL(error);
-    return bookmark.phase == PHASE_IDLE && driver_in_run(driver) ? driver_rewind(driver, bookmark.mark.run + 1) : NULL;
 }
 
 gdbg_status *debugger_side_trip(struct debugger *debugger, gdbg_status *(*trip)(struct driver *driver, void *context),
@@ -180,7 +197,8 @@ gdbg_status *debugger_goto(struct debugger *debugger, uint64_t run) {
         return debugger_open_stored_run(debugger, stored);
     }
     TRY(check_run_exists(debugger, run));
-    return debugger_travel(debugger, (struct mark){run}, &(struct selection){0}, STOP_STEP);
+    struct selection all = {0};
+    return debugger_end_if_exhausted(debugger, debugger_travel(debugger, (struct mark){run}, &all, STOP_STEP), &all);
 }
 
 gdbg_status *debugger_change_job(struct debugger *debugger, struct edge tensor, const char *text) {
@@ -191,6 +209,6 @@ gdbg_status *debugger_change_job(struct debugger *debugger, struct edge tensor, 
     if (job->automatic) TRY(job_make_up_feeds(job, debugger->model));
     job_announce_choices(job, driver_next_job(driver), debugger->model, debugger->notifier);
     if (!text) TRY(advise(debugger->model, job_plan(job, debugger->session, debugger->notifier)));
-    driver->furthest = driver->at.run;
+    debugger_forget_future(debugger);
     return timeline_set_job(&driver->timeline, driver->at.run + 1, STEAL(job));
 }

@@ -1,7 +1,9 @@
 #include "src/debugger/native.h"
 
 #include "base/file.h"
+#include "runtime/kernels/registry.h"
 
+#include <inttypes.h>
 #include <signal.h>
 
 bool native_debugger_attached(void) {
@@ -11,9 +13,31 @@ bool native_debugger_attached(void) {
     return memmem(file->bytes.data, file->bytes.size, untraced, strlen(untraced)) == NULL;
 }
 
-bool native_trap(const struct node *node) {
-    (void)node;
+static void point_at_kernel(const struct node *node, const struct notifier *notifier) {
+    SCOPED(kernel_registry) registry = {0};
+    const struct kernel_def *kernel =
+        status_ok(kernel_registry_init(&registry)) ? kernel_choose(&registry, node).def : NULL;
+    if (kernel) {
+        notify(notifier, "%s (%s) is next. In gdb, to stop in its kernel: `tbreak *0x%" PRIxPTR "`, then `continue`",
+               node->name, node->op->name, (uintptr_t)kernel->compute);
+    } else {
+        notify(notifier, "%s (%s) is next. It has no kernel: the executor handles it, in runtime/exec.", node->name,
+               node->op->name);
+    }
+}
+
+static volatile sig_atomic_t trap_came_back;
+
+static void note_trap(int number) { trap_came_back = number; }
+
+// A debugger keeps the signal to itself. Any other tracer, such as strace, passes it on, and that must not be fatal.
+bool native_trap(const struct node *node, const struct notifier *notifier) {
     if (!native_debugger_attached()) return false;
+    point_at_kernel(node, notifier);
+    struct sigaction previous;
+    sigaction(SIGTRAP, &(struct sigaction){.sa_handler = note_trap}, &previous);
+    trap_came_back = 0;
     raise(SIGTRAP);
-    return true;
+    sigaction(SIGTRAP, &previous, NULL);
+    return !trap_came_back;
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "runtime/graph/graph.h"
+#include "src/debugger/notifier.h"
 
 // Whether a debugger such as gdb is attached to this process.
 bool native_debugger_attached(void);
 
-// Traps into that debugger, with `node` in view. Returns false, having done nothing, if there is none.
-bool native_trap(const struct node *node);
+// Says how to reach the node's kernel, and traps into that debugger. Returns false if there is none to take the trap.
+bool native_trap(const struct node *node, const struct notifier *notifier);

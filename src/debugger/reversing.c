@@ -75,6 +75,7 @@ static gdbg_status *find_last_hit(struct debugger *debugger, uint64_t first, str
     for (uint64_t run = first; run < goal.run; run++) {
         TRY(scan(driver, (struct mark){run}, &listeners));
         driver_drop_run(driver);
+        breakpoints_forget_values(&debugger->breakpoints);
     }
     return scan(driver, goal, &listeners);
 }

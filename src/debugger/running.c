@@ -69,9 +69,11 @@ static bool is_end_of_input(const struct debugger *debugger, const gdbg_status *
                                          strncmp(op, "ReaderRead", strlen("ReaderRead")) == 0);
 }
 
-static gdbg_status *end_program(struct debugger *debugger, const struct selection *dumped) {
+gdbg_status *debugger_end_if_exhausted(struct debugger *debugger, gdbg_status *error, const struct selection *dumped) {
+    if (!error || !is_end_of_input(debugger, error)) return error;
+    status_free(error);
     debugger->run_has_failed = false;
-    debugger_forget_stepper(debugger);
+    if (debugger->stepper.first_run == debugger->driver.at.run) debugger_forget_stepper(debugger);
     debugger_disown_dump(debugger);
     debugger->last_run = debugger->driver.at.run - 1;
     notify(debugger->notifier, "The input is exhausted: the program ends with run %" PRIu64 ".", debugger->last_run);
@@ -123,7 +125,7 @@ static gdbg_status *do_run(struct debugger *debugger, const struct run_order *or
     AUTO(gdbg_status) error = debugger_resume(debugger, &listeners, STOP_STEP);
     if (profiled) debugger->profile->complete = driver->phase == PHASE_FINISHED;
     if (hunt->error) return STEAL(hunt->error);
-    if (error && is_end_of_input(debugger, error)) return end_program(debugger, dumped);
+    if (error && is_end_of_input(debugger, error)) return debugger_end_if_exhausted(debugger, STEAL(error), dumped);
     if (error && dumped && !debugger->recorder && driver->phase == PHASE_FAILED) {
         return debugger_travel(debugger, (struct mark){driver->at.run}, dumped, STOP_STEP);
     }

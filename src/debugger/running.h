@@ -25,6 +25,10 @@ MUST_USE gdbg_status *debugger_resume(struct debugger *debugger, struct listener
 // Goes to a mark by replay, and sets `stop` likewise. With a selection, the mark's run is dumped.
 MUST_USE gdbg_status *debugger_travel(struct debugger *debugger, struct mark goal, const struct selection *dumped,
                                       enum stop_reason reason);
+// Takes over the error of a move, and returns it unless it only means that the input has run dry. Then the program ends
+// with the run before, and the debugger goes to the end of that.
+MUST_USE gdbg_status *debugger_end_if_exhausted(struct debugger *debugger, gdbg_status *error,
+                                                const struct selection *dumped);
 // Completes the current run's dump, if it has one, and lets go of it.
 MUST_USE gdbg_status *debugger_leave_run(struct debugger *debugger);
 
@@ -35,5 +39,7 @@ MUST_USE gdbg_status *debugger_side_trip(struct debugger *debugger,
 void debugger_open_stepper(struct debugger *debugger);
 // Closes the stepper and leaves everything else as it is.
 void debugger_forget_stepper(struct debugger *debugger);
+// For when the current run or the next has been changed: later runs count as new, and the input may last longer.
+void debugger_forget_future(struct debugger *debugger);
 // Removes the current run's dump, because that run is being changed or undone.
 void debugger_disown_dump(struct debugger *debugger);

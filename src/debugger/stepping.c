@@ -7,7 +7,9 @@
 struct walker {
     struct walk *walk;
     int64_t left;
-    size_t thread, depth; // where the walk began
+    // Where the walk began.
+    size_t thread, depth;
+    const struct node *frame; // the innermost call or loop, or NULL
 };
 
 static void forget_outputs(struct walk *walk) {
@@ -20,15 +22,32 @@ void walk_free(struct walk *walk) {
     free(walk->until.items);
 }
 
+static const struct node *frame_node(const struct run *run, size_t depth) {
+    return depth ? run_frame_at(run, depth - 1).node : NULL;
+}
+
 static bool at_own_level(const struct walker *walker, const struct event *event) {
     if (walker->walk->stride <= STRIDE_STEP) return true;
-    size_t depth = run_depth(event->run) + (walker->walk->stride == STRIDE_FINISH);
-    return event->thread == walker->thread && depth <= walker->depth;
+    if (event->thread != walker->thread) return false;
+    size_t depth = run_depth(event->run);
+    if (depth < walker->depth) return true;
+    if (walker->walk->stride == STRIDE_NEXT) return depth == walker->depth;
+    return frame_node(event->run, walker->depth) != walker->frame; // one v1 loop may begin right where another ends
+}
+
+// A v1 loop has no node of its own at which to stop, so the user must be told that it has run.
+static void note_loop(const struct walker *walker, const struct event *event) {
+    if (walker->walk->stride != STRIDE_NEXT || event->thread != walker->thread) return;
+    struct run_frame frame = run_frame_at(event->run, walker->depth);
+    if (!frame.function) walker->walk->passed_loop = frame;
 }
 
 static gdbg_status *count_step(void *context, const struct event *event) {
     struct walker *walker = context;
-    if (at_own_level(walker, event) && --walker->left <= 0) driver_stop(event->driver);
+    if (!at_own_level(walker, event))
+        note_loop(walker, event);
+    else if (--walker->left <= 0)
+        driver_stop(event->driver);
     return NULL;
 }
 
@@ -41,7 +60,6 @@ static gdbg_status *note_outputs(void *context, const struct event *event) {
         return NULL;
     forget_outputs(walk);
     walk->executed = event->node;
-    walk->iteration = run_iteration(event->run);
     TRY(VEC_RESERVE(&walk->outputs, event->node->output_count));
     for (int i = 0; i < event->node->output_count; i++) {
         gdbg_tensor *value = NULL;
@@ -53,7 +71,11 @@ static gdbg_status *note_outputs(void *context, const struct event *event) {
 
 static gdbg_status *take_strides(struct debugger *debugger, struct walk *walk) {
     const struct driver *driver = &debugger->driver;
-    struct walker walker = {walk, walk->times, driver->at.thread, run_depth(driver_current_run(driver))};
+    // Ctrl-C or an error may have stopped a thread that is not debugged, and no walk can follow that.
+    bool follows = driver_debugs_thread(driver, driver->at.thread);
+    const struct run *run = follows ? driver_current_run(driver) : driver->run;
+    struct walker walker = {walk, walk->times, follows ? driver->at.thread : MAIN_THREAD, run_depth(run),
+                            frame_node(run, run_depth(run))};
     struct listener listener = {WATCH_BEFORE | WATCH_AFTER, NULL, count_step, note_outputs, &walker};
     AUTO_FREE uint8_t *watches = NULL;
     if (walk->stride == STRIDE_CONTINUE) {
@@ -64,11 +86,13 @@ static gdbg_status *take_strides(struct debugger *debugger, struct walk *walk) {
     }
     struct listeners listeners = {0};
     listeners_add(&listeners, listener);
-    return debugger_resume(debugger, &listeners, STOP_STEP);
+    return debugger_end_if_exhausted(debugger, debugger_resume(debugger, &listeners, STOP_STEP), NULL);
 }
 
 gdbg_status *debugger_walk(struct debugger *debugger, struct walk *walk) {
     const struct driver *driver = &debugger->driver;
+    if (!driver_in_run(driver) && walk->stride == STRIDE_FINISH)
+        return status_new(GDBG_FAILED_PRECONDITION, "no run is paused, so there is nothing to finish");
     if (!driver_in_run(driver)) {
         TRY(debugger_begin_run(debugger, true));
         debugger_open_stepper(debugger);
@@ -118,7 +142,10 @@ gdbg_status *debugger_close_stepper(struct debugger *debugger, bool restore, nod
         TRY(session_snapshot(debugger->session, &left));
         debugger_disown_dump(debugger);
         driver_drop_run(driver);
-        timeline_undo(&driver->timeline, stepper->edits_before, stepper->first_run);
+        timeline_undo(&driver->timeline, stepper->first_run);
+        driver->furthest = MAX(driver->furthest, stepper->first_run); // so that nothing is printed or saved again
+        driver->astray = true;
+        debugger->last_run = (uint64_t)debugger->options->runs;
         TRY(driver_rewind(driver, stepper->first_run));
         TRY(list_changes(session_env(debugger->session)->store, left, restored));
     } else if (driver_in_run(driver)) {

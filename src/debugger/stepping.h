@@ -18,8 +18,8 @@ struct walk {
 
     // The last node that the walk took notice of, and its outputs (NULL where there is none).
     const struct node *executed;
-    int64_t iteration;
     VEC(gdbg_tensor *) outputs;
+    struct run_frame passed_loop; // the last v1 loop that STRIDE_NEXT went over, if it has a node
 };
 void walk_free(struct walk *walk);
 

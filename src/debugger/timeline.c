@@ -35,14 +35,84 @@ static void forget_edits_after(struct timeline *timeline, uint64_t run) {
     }
 }
 
+static bool has_job(const epoch_list *epochs, const struct job *job) {
+    for (size_t i = 0; i < epochs->count; i++) {
+        if (epochs->items[i].job == job) return true;
+    }
+    return false;
+}
+
+static void forget_jobs_from(struct timeline *timeline, uint64_t run) {
+    epoch_list *epochs = &timeline->epochs;
+    while (epochs->count && epochs->items[epochs->count - 1].first_run >= run) {
+        struct job *job = epochs->items[--epochs->count].job;
+        if (!has_job(&timeline->savepoint.epochs, job)) job_free(job);
+    }
+}
+
 void timeline_free(struct timeline *timeline) {
+    timeline_drop_savepoint(timeline);
     forget_snapshots_after(timeline, 0);
     forget_edits_after(timeline, 0);
-    for (size_t i = 0; i < timeline->epochs.count; i++) job_free(timeline->epochs.items[i].job);
+    forget_jobs_from(timeline, 0);
     free(timeline->epochs.items);
     free(timeline->checkpoints.items);
     free(timeline->edits.items);
     *timeline = (struct timeline){0};
+}
+
+// The savepoint
+
+void timeline_set_savepoint(struct timeline *timeline) { timeline->savepoint.set = true; }
+
+void timeline_drop_savepoint(struct timeline *timeline) {
+    struct savepoint *saved = &timeline->savepoint;
+    for (size_t i = 0; i < saved->epochs.count; i++) {
+        if (!has_job(&timeline->epochs, saved->epochs.items[i].job)) job_free(saved->epochs.items[i].job);
+    }
+    for (size_t i = 0; i < saved->edits.count; i++) tensor_release(saved->edits.items[i].value);
+    free(saved->epochs.items);
+    free(saved->edits.items);
+    *saved = (struct savepoint){0};
+}
+
+static gdbg_status *prepare_to_change(struct timeline *timeline, uint64_t run) {
+    struct savepoint *saved = &timeline->savepoint;
+    if (!saved->set) return NULL;
+    if (!saved->first_changed_run) {
+        TRY(VEC_RESERVE(&saved->epochs, timeline->epochs.count + 1)); // one more, so that an undo cannot fail
+        TRY(VEC_RESERVE(&saved->edits, timeline->edits.count));
+        for (size_t i = 0; i < timeline->epochs.count; i++)
+            saved->epochs.items[saved->epochs.count++] = timeline->epochs.items[i];
+        for (size_t i = 0; i < timeline->edits.count; i++) {
+            saved->edits.items[saved->edits.count++] = timeline->edits.items[i];
+            tensor_retain(timeline->edits.items[i].value);
+        }
+    }
+    if (!saved->first_changed_run || run < saved->first_changed_run) saved->first_changed_run = run;
+    return NULL;
+}
+
+// There must be room for one more epoch.
+static void begin_epoch(struct timeline *timeline, struct epoch epoch) {
+    forget_jobs_from(timeline, epoch.first_run);
+    timeline->epochs.items[timeline->epochs.count++] = epoch;
+    forget_snapshots_after(timeline, epoch.first_run);
+    forget_edits_after(timeline, epoch.first_run - 1);
+}
+
+void timeline_undo(struct timeline *timeline, uint64_t run) {
+    struct savepoint saved = timeline->savepoint;
+    struct job *newest = timeline->epochs.items[timeline->epochs.count - 1].job;
+    if (saved.first_changed_run) {
+        forget_snapshots_after(timeline, saved.first_changed_run);
+        timeline->savepoint.epochs = timeline->epochs;
+        timeline->savepoint.edits = timeline->edits;
+        timeline->epochs = saved.epochs;
+        timeline->edits = saved.edits;
+    }
+    if (!has_job(&timeline->epochs, newest)) begin_epoch(timeline, (struct epoch){run, newest});
+    timeline_drop_savepoint(timeline);
 }
 
 // Jobs and edits
@@ -53,25 +123,16 @@ struct job *timeline_job(const struct timeline *timeline, uint64_t run) {
     return timeline->epochs.items[index].job;
 }
 
-// There must be room for one more epoch.
-static void begin_epoch(struct timeline *timeline, struct epoch epoch) {
-    while (timeline->epochs.count && timeline->epochs.items[timeline->epochs.count - 1].first_run >= epoch.first_run) {
-        job_free(timeline->epochs.items[--timeline->epochs.count].job);
-    }
-    timeline->epochs.items[timeline->epochs.count++] = epoch;
-    forget_snapshots_after(timeline, epoch.first_run);
-    forget_edits_after(timeline, epoch.first_run - 1);
-}
-
 gdbg_status *timeline_set_job(struct timeline *timeline, uint64_t first_run, struct job *job) {
     AUTO(job) owned = job;
     TRY(VEC_RESERVE(&timeline->epochs, 1));
+    TRY(prepare_to_change(timeline, first_run));
     begin_epoch(timeline, (struct epoch){first_run, STEAL(owned)});
     return NULL;
 }
 
 gdbg_status *timeline_add_edit(struct timeline *timeline, struct edit edit) {
-    edit.serial = timeline->edits_made;
+    TRY(prepare_to_change(timeline, edit.at.run));
     TRY(VEC_PUSH(&timeline->edits, edit));
     timeline->edits_made++;
     tensor_retain(edit.value);
@@ -80,26 +141,16 @@ gdbg_status *timeline_add_edit(struct timeline *timeline, struct edit edit) {
     return NULL;
 }
 
-void timeline_uncut(struct timeline *timeline, uint64_t run) {
+gdbg_status *timeline_uncut(struct timeline *timeline, uint64_t run) {
     for (size_t i = 0; i < timeline->edits.count; i++) {
         if (timeline->edits.items[i].kind != EDIT_CUT || timeline->edits.items[i].at.run != run) continue;
+        TRY(prepare_to_change(timeline, run));
         drop_edit(timeline, i);
         forget_snapshots_after(timeline, run);
         forget_edits_after(timeline, run);
-        return;
+        break;
     }
-}
-
-void timeline_undo(struct timeline *timeline, uint64_t count, uint64_t run) {
-    for (size_t i = timeline->edits.count; i-- > 0;) {
-        if (timeline->edits.items[i].serial < count) continue;
-        forget_snapshots_after(timeline, timeline->edits.items[i].at.run);
-        drop_edit(timeline, i);
-    }
-    struct epoch newest = timeline->epochs.items[timeline->epochs.count - 1];
-    if (newest.first_run <= run) return;
-    timeline->epochs.count--;
-    begin_epoch(timeline, (struct epoch){run, newest.job});
+    return NULL;
 }
 
 // Snapshots

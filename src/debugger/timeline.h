@@ -29,23 +29,35 @@ struct edit {
     int slot;
     resource_id variable;
     gdbg_tensor *value;
-    uint64_t serial; // set by timeline_add_edit
+};
+typedef VEC(struct edit) edit_list;
+
+struct epoch {
+    uint64_t first_run;
+    struct job *job;
+};
+typedef VEC(struct epoch) epoch_list;
+
+// The jobs and edits as they were, copied when they first change. The jobs are shared with the timeline.
+struct savepoint {
+    bool set;
+    uint64_t first_changed_run; // 0 while nothing has changed
+    epoch_list epochs;
+    edit_list edits;
 };
 
 struct timeline {
     struct session *session;
     uint64_t budget; // bytes
     bool forgets;    // it takes no snapshots at all
-    VEC(struct epoch {
-        uint64_t first_run;
-        struct job *job;
-    }) epochs;
+    epoch_list epochs;
     VEC(struct checkpoint {
         uint64_t run; // the snapshot is of the moment before it
         struct session_snapshot *snapshot;
         uint64_t bytes;
     }) checkpoints; // in order
-    VEC(struct edit) edits;
+    edit_list edits;
+    struct savepoint savepoint;
     uint64_t edits_made;
     double due; // when the next snapshot is worth its cost
 };
@@ -59,10 +71,13 @@ MUST_USE gdbg_status *timeline_set_job(struct timeline *timeline, uint64_t first
 // Retains the value. Later runs are forgotten.
 MUST_USE gdbg_status *timeline_add_edit(struct timeline *timeline, struct edit edit);
 // Takes back the cut of a run that is to go on after all.
-void timeline_uncut(struct timeline *timeline, uint64_t run);
-// Takes back the edits after the first `count` that were made. The newest job stays, and holds from `run` at the
-// latest.
-void timeline_undo(struct timeline *timeline, uint64_t count, uint64_t run);
+MUST_USE gdbg_status *timeline_uncut(struct timeline *timeline, uint64_t run);
+
+// From now on the history can be put back as it is, whatever is changed or forgotten.
+void timeline_set_savepoint(struct timeline *timeline);
+void timeline_drop_savepoint(struct timeline *timeline);
+// Puts it back and drops the savepoint. The newest job stays, if it was set since, and holds from `run`.
+void timeline_undo(struct timeline *timeline, uint64_t run);
 
 // Called just before each run. Takes a snapshot if one is due, or `wanted`.
 MUST_USE gdbg_status *timeline_before_run(struct timeline *timeline, uint64_t run, bool wanted);

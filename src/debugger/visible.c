@@ -13,6 +13,13 @@ gdbg_status *visible_value(const struct run *run, gdbg_tensor *raw, gdbg_tensor 
     return NULL;
 }
 
+gdbg_tensor *variable_behind(const struct run *run, const gdbg_tensor *value, const struct node **variable) {
+    if (value->dtype != DT_RESOURCE || value->count != 1) return NULL;
+    resource_id id = *(const resource_id *)value->data;
+    *variable = store_owner(run_store_of(run, id), id);
+    return *variable ? variable_peek(run_store_of(run, id), id) : NULL;
+}
+
 static void describe_object(const struct object *object, struct text *out) {
     text_add(out, object ? object->type->name : "nothing yet");
     if (!object || !object->type->describe) return;

@@ -9,3 +9,6 @@ MUST_USE gdbg_status *visible_value(const struct run *run, gdbg_tensor *raw, gdb
 
 // Puts a resource or variant scalar in words: "batch/fifo_queue: queue, 3 of 32 elements".
 void describe_opaque(const struct run *run, const gdbg_tensor *value, struct text *out);
+
+// If `value` is the handle of a variable that has a value: that, borrowed, and the variable's node. Otherwise NULL.
+gdbg_tensor *variable_behind(const struct run *run, const gdbg_tensor *value, const struct node **variable);

@@ -1,5 +1,6 @@
 #include "src/views/stop_view.h"
 
+#include "src/debugger/stepping.h"
 #include "src/debugger/visible.h"
 #include "src/page/number.h"
 #include "src/views/tensor_list.h"
@@ -64,27 +65,77 @@ static void add_indented(const struct shown_tensor *shown, const char *label, st
 
 // A paused run
 
-gdbg_status *arguments_view(struct debugger *debugger, bool in_full, struct page *page) {
-    struct json *json = in_full ? page_json(page) : NULL;
-    const struct run *run = driver_current_run(&debugger->driver);
-    const struct node *node = debugger->driver.at.node;
-    json_open(json, "args", '[');
-    for (int i = 0; i < node->input_count; i++) {
-        if (!run_input(run, i)) continue;
-        AUTO(gdbg_tensor) value = NULL;
-        TRY(visible_value(run, run_input(run, i), &value));
-        struct shown_tensor shown = shown_value(node->inputs[i], value, debugger_pool(debugger));
-        SCOPED(text) description = {0};
-        if (shown.entry.value == DUMP_OPAQUE) describe_opaque(run, value, &description);
-        shown.entry.description = description.data;
-        if (in_full || i < MOST_ARGUMENTS) add_indented(&shown, node_input_name(node, i), page);
-        shown.iteration = run_iteration(run);
-        json_open(json, NULL, '{');
+// `description` holds what the result says of a handle or a variant.
+static struct shown_tensor shown_in_run(const struct debugger *debugger, const struct run *run, struct edge tensor,
+                                        gdbg_tensor *value, struct text *description) {
+    struct shown_tensor shown = shown_value(tensor, value, debugger_pool(debugger));
+    if (shown.entry.value == DUMP_OPAQUE) describe_opaque(run, value, description);
+    shown.entry.description = description->data;
+    return shown;
+}
+
+static gdbg_status *add_argument(const struct debugger *debugger, const struct run *run, int input, struct json *json,
+                                 struct page *page) {
+    const struct node *node = run_next_node(run);
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(visible_value(run, run_input(run, input), &value));
+    SCOPED(text) description = {0};
+    struct shown_tensor shown = shown_in_run(debugger, run, node->inputs[input], value, &description);
+    shown.iteration = run_iteration(run);
+    json_open(json, NULL, '{');
+    summary_json(json, &shown, most_printed(debugger));
+    struct row *row = page_row(page);
+    row_add(row, STYLE_QUIET, "  %s ", node_input_name(node, input));
+    const struct node *variable = NULL;
+    gdbg_tensor *held = value ? variable_behind(run, value, &variable) : NULL;
+    if (held) {
+        row_add_tensor_name(row, &shown);
+        row_add(row, STYLE_QUIET, "  handle of ");
+        shown = shown_value((struct edge){variable, 0}, held, debugger_pool(debugger));
+        shown.is_variable = true;
+        json_open(json, "variable", '{');
         summary_json(json, &shown, most_printed(debugger));
         json_close(json, '}');
     }
-    json_close(json, ']');
+    row_add_summary(row, &shown);
+    json_close(json, '}');
     return NULL;
+}
+
+static gdbg_status *add_arguments(const struct debugger *debugger, const struct run *run, bool in_full,
+                                  struct page *page) {
+    struct json *json = in_full ? page_json(page) : NULL;
+    int count = run && run_next_node(run) ? run_next_node(run)->input_count : 0;
+    int listed = in_full ? count : MIN(count, MOST_ARGUMENTS);
+    json_open(json, "args", '[');
+    for (int i = 0; i < listed; i++) {
+        if (run_input(run, i)) TRY(add_argument(debugger, run, i, json, page));
+    }
+    json_close(json, ']');
+    if (listed < count) page_say(page, STYLE_QUIET, "  ... and %d more: `info args`", count - listed);
+    return NULL;
+}
+
+gdbg_status *arguments_view(struct debugger *debugger, bool in_full, struct page *page) {
+    return add_arguments(debugger, debugger_run_in_view(debugger, &(size_t){0}), in_full, page);
+}
+
+void walk_view(const struct debugger *debugger, const struct walk *walk, struct page *page) {
+    for (size_t slot = 0; slot < walk->outputs.count; slot++) {
+        if (!walk->outputs.items[slot]) continue;
+        SCOPED(text) description = {0};
+        struct shown_tensor shown =
+            shown_in_run(debugger, driver_current_run(&debugger->driver), (struct edge){walk->executed, (int)slot},
+                         walk->outputs.items[slot], &description);
+        row_add_summary(page_row(page), &shown);
+    }
+    const struct run_frame *loop = &walk->passed_loop;
+    if (loop->node && (debugger->stop == STOP_STEP || debugger->stop == STOP_FINISHED)) {
+        row_add(page_row(page), STYLE_QUIET, "The loop %s has run %" PRId64 " time%s.",
+                attr_string(loop->node, "frame_name").data, loop->iteration, PLURAL(loop->iteration));
+    }
+    if (walk->until.count && !walk->executed && debugger->stop == STOP_FINISHED)
+        row_add(page_row(page), STYLE_WARNING, "The rest of the run did not execute %s.", walk->until.items[0]->name);
 }
 
 static void add_node(const struct debugger *debugger, struct mark mark, int64_t iteration, struct row *row) {
@@ -99,7 +150,8 @@ static gdbg_status *add_watchpoint(struct debugger *debugger, struct page *page)
     const struct hit *hit = &debugger->breakpoints.hit;
     struct row *row = page_row(page);
     row_add(row, STYLE_HEADING, "Watchpoint %d", hit->number);
-    row_add(row, STYLE_PLAIN, ": %s was written by ", hit->variable->name);
+    bool ahead = mark_equal(hit->mark, debugger->driver.at); // after going backwards
+    row_add(row, STYLE_PLAIN, ": %s %s written by ", hit->variable->name, ahead ? "is about to be" : "was");
     add_node(debugger, hit->mark, hit->iteration, row);
     gdbg_tensor *values[] = {hit->old_value, hit->new_value};
     for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
@@ -118,14 +170,16 @@ static gdbg_status *add_pause(struct debugger *debugger, const struct stop_style
     if (debugger->stop == STOP_INTERRUPTED) row_add(row, STYLE_WARNING, "Interrupted. ");
     row_add(row, STYLE_PLAIN, "Run %" PRIu64 ", before ", driver->at.run);
     add_node(debugger, driver->at, run_iteration(driver_current_run(driver)), row);
-    TRY(arguments_view(debugger, false, page));
+    TRY(add_arguments(debugger, driver_current_run(driver), false, page));
     if (debugger->stop == STOP_BREAKPOINT && hit->native) {
         page_say(page, STYLE_WARNING,
                  "gdbg is not running under gdb, so it has stopped here itself. To reach the C code: `gdb --args gdbg "
                  "run ...`");
     }
-    if (style->hints && debugger->stop != STOP_STEP)
+    if (style->hints && debugger->stop != STOP_STEP && !debugger->stepper.hinted) {
         page_say(page, STYLE_QUIET, "Next: `step`, `cont`, `list`, `lt`, `reverse-step`, or `exit` to undo the run.");
+        debugger->stepper.hinted = true;
+    }
     return NULL;
 }
 
@@ -195,7 +249,9 @@ static gdbg_status *add_end(struct debugger *debugger, const struct stop_style *
     if (style->order && dumped && !page_json(page)) return add_tensors(debugger, style, page);
     if (style->hints && debugger->stepper.open)
         page_say(page, STYLE_QUIET,
-                 "The stepper is still open: `exit` undoes the run, and `exit --keep` lets it stand.");
+                 "The stepper is still open: `exit` returns to the start of run %" PRIu64
+                 ", and `exit --keep` stays here.",
+                 debugger->stepper.first_run);
     return NULL;
 }
 
