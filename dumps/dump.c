@@ -1,9 +1,8 @@
 #include "dumps/dump.h"
 
 #include "dumps/layout.h"
-#include "dumps/storage.h"
+#include "dumps/reading.h"
 #include "dumps/tfdbg_files.h"
-#include "runtime/import/tensor_proto.h"
 
 gdbg_status *dump_new(struct dump **out) {
     AUTO(dump) dump = NULL;
@@ -19,6 +18,10 @@ void dump_free(struct dump *dump) {
     if (storage) {
         if (storage->written) storage->release(storage->written);
         model_free(storage->own_model);
+        for (size_t i = 0; i < storage->files.count; i++) mapped_file_close(storage->files.items[i]);
+        for (size_t i = 0; i < storage->thread_arenas.count; i++) arena_free(&storage->thread_arenas.items[i]);
+        free(storage->files.items);
+        free(storage->thread_arenas.items);
         arena_free(&storage->arena);
         free(storage);
     }
@@ -53,36 +56,38 @@ void dump_entry_path(const struct dump *dump, const struct dump_entry *entry, st
                        (uint64_t)entry->tensor.slot, entry->time);
 }
 
-static gdbg_status *decode_file(const struct mapped_file *file, const struct dump_entry *entry, gdbg_tensor **out) {
-    struct bytes message = {0};
+// `file` is NULL if the entry's source has the message.
+static gdbg_status *decode(const struct mapped_file *file, const struct dump_entry *entry, gdbg_tensor **out) {
+    struct bytes message = entry->source ? entry->source->message : (struct bytes){0};
     struct tensor_proto proto = {0};
     struct shape shape = dump_entry_shape(entry);
-    TRY(tfdbg_find_tensor(file->bytes, &message));
+    if (file) TRY(tfdbg_find_tensor(file->bytes, &message));
     TRY(tensor_proto_open(message, &proto));
     if (proto.dtype != entry->dtype || !shape_equal(&proto.shape, &shape)) {
-        return INVALID("it holds %s %s, where the index has %s %s", dtype_name(proto.dtype), SHAPE_TEXT(&proto.shape),
+        return INVALID("it holds %s %s, where %s %s is expected", dtype_name(proto.dtype), SHAPE_TEXT(&proto.shape),
                        dtype_name(entry->dtype), SHAPE_TEXT(&shape));
     }
-    struct literal literal = {0};
-    TRY(tensor_proto_read(&proto, file, &literal));
-    AUTO(gdbg_tensor) tensor = literal.stored;
-    if (!shape_equal(&tensor->shape, &shape)) return INVALID("some of its elements are missing");
-    *out = STEAL(tensor);
-    return NULL;
+    return read_whole_tensor(&proto, file, out);
+}
+
+static gdbg_status *read_file(const char *path, const struct dump_entry *entry, gdbg_tensor **out) {
+    AUTO(mapped_file) file = NULL;
+    TRY(regular_file_open(path, &file));
+    AUTO(gdbg_status) problem = decode(file, entry, out);
+    if (!problem || problem->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(problem);
+    return status_new(GDBG_DATA_LOSS, "%s is damaged: %s", path, problem->message);
 }
 
 static gdbg_status *read_stored(const struct dump *dump, const struct dump_entry *entry, gdbg_tensor **out) {
+    const struct dump_source *source = entry->source;
+    if (source) return source->message.data ? decode(NULL, entry, out) : read_file(source->path, entry, out);
     if (dump->storage->written) dump->storage->await_files(dump->storage->written);
     SCOPED(text) name = {0}, path = {0};
     dump_entry_path(dump, entry, &name);
     text_printf(&path, "%s/%s", dump->folder, text_string(&name));
     TRY(text_status(&name));
     TRY(text_status(&path));
-    AUTO(mapped_file) file = NULL;
-    TRY(regular_file_open(path.data, &file));
-    AUTO(gdbg_status) problem = decode_file(file, entry, out);
-    if (!problem || problem->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(problem);
-    return status_new(GDBG_DATA_LOSS, "%s is damaged: %s", path.data, problem->message);
+    return read_file(path.data, entry, out);
 }
 
 static gdbg_status *read_value(const struct dump *dump, const struct dump_entry *entry, gdbg_tensor **out) {
@@ -90,7 +95,7 @@ static gdbg_status *read_value(const struct dump *dump, const struct dump_entry 
     case DUMP_OVER_LIMIT: return status_new(GDBG_UNAVAILABLE, "only its summary was kept, to stay within --dump-limit");
     case DUMP_UNINITIALISED: return status_new(GDBG_FAILED_PRECONDITION, "it is not initialised");
     case DUMP_OPAQUE: return INVALID("it is a %s, whose contents are not dumped", dtype_name(entry->dtype));
-    case DUMP_SUMMARY: return status_new(GDBG_UNAVAILABLE, "TensorFlow dumped a summary of it, and not its value");
+    case DUMP_SUMMARY: return status_new(GDBG_UNAVAILABLE, "TensorFlow was not asked to dump its value");
     case DUMP_DAMAGED: return status_new(GDBG_DATA_LOSS, "%s", entry->description);
     default: return read_stored(dump, entry, out);
     }

@@ -43,9 +43,11 @@ struct dump_entry {
     enum dump_detail detail;
     enum dtype dtype; // DT_INVALID if it is not known
     bool fed;
-    int rank; // in a summary this, or any dimension, may be SHAPE_UNKNOWN
+    bool redundant; // a second, poorer record of an execution: tfdbg was given several debug ops
+    int rank;       // in a summary this, or any dimension, may be SHAPE_UNKNOWN
     const int64_t *dims;
     struct tensor_stats stats;
+    const struct dump_source *source; // private to dumps/
 };
 
 struct dump {
@@ -75,16 +77,35 @@ MUST_USE gdbg_status *dump_read_tensor(const struct dump *dump, const struct dum
 void dump_free(struct dump *dump);
 DEFINE_AUTO(dump, dump_free)
 
-// The run folders under a root that gdbg wrote, in the order of their runs; a run's own folder counts as a root too.
-// NotFound if there are none.
+// The op of a node that a dump names without describing it.
+#define UNRECORDED_OP "Unrecorded"
+
+enum dump_format {
+    DUMP_GDBG,
+    DUMP_TFDBG,
+    DUMP_DEBUGGER_V2,
+};
+
+// The runs under a root, in their order. A run's own folder counts as a root too.
 struct dump_runs {
     VEC(struct dump_run {
         uint64_t run;
-        char *folder;
+        enum dump_format format;
+        const char *folder; // of its first part
+        // What each process of a distributed job wrote: folders, or the prefixes of Debugger V2's sets of files.
+        const char **parts;
+        size_t part_count;
     }) list;
+    struct arena arena;
 };
+
+// NotFound if there are none.
 MUST_USE gdbg_status *dump_runs_find(const char *root, struct dump_runs *out);
+// The same for the roots of one job's processes, whose runs are paired.
+MUST_USE gdbg_status *dump_runs_merge(const char *const *roots, size_t count, struct dump_runs *out);
 void dump_runs_free(struct dump_runs *runs);
 
-// Opens a run's folder and writes nothing there. The dump owns its model.
-MUST_USE gdbg_status *dump_open(const char *folder, struct dump **out);
+// Opening writes nothing. The dump owns its model, which for TensorFlow's dumps is as much of the graph as they tell.
+MUST_USE gdbg_status *dump_open_run(const struct dump_run *run, struct dump **out);
+// Opens the latest run under a root.
+MUST_USE gdbg_status *dump_open(const char *root, struct dump **out);

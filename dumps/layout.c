@@ -61,7 +61,7 @@ void layout_add_full_device(struct text *out, struct bytes device) {
 
 static void start_in_device_folder(struct text *out, struct bytes device) {
     text_truncate(out, 0);
-    text_add(out, "_tfdbg_device_");
+    text_add(out, DEVICE_FOLDER_PREFIX);
     layout_add_full_device(out, device);
     for (size_t i = 0; i < out->size; i++) {
         if (out->data[i] == '/') out->data[i] = ',';
@@ -72,12 +72,12 @@ static void start_in_device_folder(struct text *out, struct bytes device) {
 
 void layout_metadata_path(struct text *out, uint64_t run, uint64_t start) {
     text_truncate(out, 0);
-    text_printf(out, "_tfdbg_core_metadata_sessionrun%014" PRIu64 "_%" PRIu64, run, start);
+    text_printf(out, METADATA_FILE_PREFIX "sessionrun%014" PRIu64 "_%" PRIu64, run, start);
 }
 
 void layout_graph_path(struct text *out, struct bytes device, uint64_t start) {
     start_in_device_folder(out, device);
-    text_printf(out, "_tfdbg_graph_hash0_%" PRIu64, start);
+    text_printf(out, GRAPH_FILE_PREFIX "hash0_%" PRIu64, start);
 }
 
 void layout_tensor_path(struct text *out, struct bytes device, struct bytes disk_name, uint64_t slot, uint64_t time) {

@@ -5,6 +5,9 @@
 
 #define INDEX_FILE "gdbg_index"
 #define MODEL_FILE "gdbg_model"
+#define DEVICE_FOLDER_PREFIX "_tfdbg_device_"
+#define GRAPH_FILE_PREFIX "_tfdbg_graph_"
+#define METADATA_FILE_PREFIX "_tfdbg_core_metadata_"
 
 enum { MOST_NAME_PARTS = 32 }; // of a disk name
 

@@ -4,10 +4,18 @@
 #include "dumps/dump.h"
 #include "dumps/index.h"
 
+// Where the value of an entry lies that no index describes.
+struct dump_source {
+    const char *path;
+    struct bytes message; // the TensorProto, if its file stays mapped
+};
+
 struct dump_storage {
-    struct arena arena;      // strings, dimensions and frames
-    const char **disk_names; // by node id; NULL for nodes that the index does not name
-    struct model *own_model; // of a dump that was opened
+    struct arena arena;              // strings, dimensions and frames
+    const char **disk_names;         // by node id; NULL for nodes that the index does not name
+    struct model *own_model;         // of a dump that was opened
+    VEC(struct mapped_file *) files; // that sources point into
+    VEC(struct arena) thread_arenas; // of the threads that read its files
 
     // Of a dump that a writer made.
     struct written_run *written;

@@ -83,7 +83,20 @@ gdbg_status *tfdbg_find_tensor(struct bytes file, struct bytes *out) {
     return NULL;
 }
 
+struct bytes tfdbg_handle_name(struct bytes content) {
+    struct wire_reader reader = wire_read(content);
+    struct bytes name = {0};
+    if (wire_next_value(&reader, WIRE_VARINT, &(uint64_t){0})) status_free(wire_find(reader.rest, HANDLE_NAME, &name));
+    return name;
+}
+
 // The graph
+
+gdbg_status *tfdbg_find_graph(struct bytes file, struct bytes *out) {
+    *out = (struct bytes){0};
+    TRY(wire_find(file, EVENT_GRAPH, out));
+    return out->size ? NULL : status_new(GDBG_DATA_LOSS, "it holds no graph");
+}
 
 struct flat_node {
     const char *name, *device;
@@ -135,6 +148,12 @@ void tfdbg_encode_graph(const struct dump *dump, const char *device, struct text
 }
 
 // The metadata
+
+gdbg_status *tfdbg_find_metadata(struct bytes file, struct bytes *out) {
+    struct bytes log = {0};
+    TRY(wire_find(file, EVENT_LOG, &log));
+    return wire_find(log, LOG_MESSAGE, out);
+}
 
 // A negative slot is left out.
 static void add_json_name(struct edge edge, size_t place, struct text *out) {

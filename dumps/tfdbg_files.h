@@ -12,6 +12,12 @@ struct bytes tfdbg_encode_tensor(const struct dump_entry *entry, const gdbg_tens
 
 // Finds the encoded TensorProto in a tensor's file.
 MUST_USE gdbg_status *tfdbg_find_tensor(struct bytes file, struct bytes *out);
+// Likewise the GraphDef in a graph's file, and the JSON in a file of core metadata.
+MUST_USE gdbg_status *tfdbg_find_graph(struct bytes file, struct bytes *out);
+MUST_USE gdbg_status *tfdbg_find_metadata(struct bytes file, struct bytes *out);
+
+// The name in the first handle of a resource tensor's content. Empty if there is none.
+struct bytes tfdbg_handle_name(struct bytes content);
 
 // The model's nodes, those of functions too, in one graph and under their disk names. A fed node has no inputs there:
 // TensorFlow's reader would want them dumped before it. It also wants each node on one device, so `device`, unless

@@ -28,3 +28,6 @@ MUST_USE gdbg_status *model_add_control_result(struct model *model, struct graph
 
 // Fails if a name refers to nothing. A node that merely disagrees with its op gets a defect.
 MUST_USE gdbg_status *model_link(struct model *model);
+
+// Gives a linked node at least `count` outputs: the outputs of a node that we do not understand are those seen in use.
+MUST_USE gdbg_status *model_assume_outputs(struct model *model, const struct node *node, int count);

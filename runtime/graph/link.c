@@ -123,13 +123,13 @@ static int64_t first_slot_of(const struct node *node, struct bytes name) {
     return node->op->known ? -1 : 0;
 }
 
-// The outputs of a node that we do not understand are those that other nodes use.
-static gdbg_status *assume_outputs(struct model *model, struct node *node, int count) {
+gdbg_status *model_assume_outputs(struct model *model, const struct node *node, int count) {
+    if (count <= node->output_count) return NULL;
     struct port *outputs = NULL;
     TRY(ARENA_NEW(&model->arena, outputs, count));
     memory_copy(outputs, node->outputs, (size_t)node->output_count * sizeof *outputs);
-    node->outputs = outputs;
-    node->output_count = count;
+    model->nodes.items[node->id]->outputs = outputs;
+    model->nodes.items[node->id]->output_count = count;
     return NULL;
 }
 
@@ -147,7 +147,7 @@ static gdbg_status *resolve_tensor(struct model *model, const struct graph *grap
     if (!node) return INVALID("there is no node for its input '%s'", name);
     int64_t slot = first + MAX(index, 0);
     if (first >= 0 && slot >= node->output_count && slot < MOST_PORTS / 16 && (!node->op->known || node->defect)) {
-        TRY(assume_outputs(model, model->nodes.items[node->id], (int)slot + 1));
+        TRY(model_assume_outputs(model, node, (int)slot + 1));
     }
     if (first < 0 || slot >= node->output_count) {
         return INVALID("its input '%s' is not among the %d outputs of that %s", name, node->output_count,

@@ -68,8 +68,18 @@ static bool passes_through(const char *path, const char *folders) {
 // A folder that is merely called tensorflow or keras may well be the user's own.
 static bool is_library(const char *path) {
     static const char *const folders[] = {
-        "tensorflow/python/", "tensorflow/contrib/", "tensorflow_core/",     "tensorflow_estimator/", "tf_keras/",
-        "keras/src/",         "keras/engine/",       "site-packages/keras/", "dist-packages/keras/",  "keras/layers/",
+        "tensorflow/python/",
+        "tensorflow/contrib/",
+        "tensorflow_core/",
+        "tensorflow_estimator/",
+        "tf_keras/",
+        "keras/src/",
+        "keras/engine/",
+        "site-packages/keras/",
+        "dist-packages/keras/",
+        "keras/layers/",
+        "site-packages/tensorflow/",
+        "dist-packages/tensorflow/",
     };
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
         if (passes_through(path, folders[i])) return true;

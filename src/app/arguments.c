@@ -17,7 +17,8 @@ static const struct action_def {
     const char *name, *operand, *help;
 } actions[] = {
     [ACTION_RUN] = {"run", "MODEL", "Debug a model."},
-    [ACTION_INSPECT] = {"inspect", "ROOT", "Browse dumps that were kept earlier."},
+    [ACTION_INSPECT] = {"inspect", "ROOT",
+                        "Browse dumps of gdbg, tfdbg or Debugger V2. The roots of one job's workers are merged."},
     [ACTION_SHOW] = {"show", "MODEL", "Describe a model: inputs, outputs, variables, queues and ops."},
     [ACTION_HELP] = {"help", "", "Show this."},
     [ACTION_VERSION] = {"version", "", "Show the version."},
@@ -183,7 +184,10 @@ gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
     if (out->action >= ACTION_HELP) return NULL;
     const struct action_def *action = &actions[out->action];
     if (optind + 1 == argc) return INVALID("`gdbg %s` needs a %s", action->name, action->operand);
-    if (optind + 2 < argc)
+    if (out->action == ACTION_INSPECT) {
+        out->debugger.roots = (const char *const *)argv + optind + 1;
+        out->debugger.root_count = (size_t)(argc - optind - 1);
+    } else if (optind + 2 < argc)
         return INVALID("`gdbg %s` takes one %s, so '%s' is one word too many", action->name, action->operand,
                        argv[optind + 2]);
     out->debugger.path = argv[optind + 1];

@@ -82,11 +82,13 @@ static void add_attribute(const struct attr *attr, bool is_default, struct page 
     row_add(row, is_default ? STYLE_QUIET : STYLE_PLAIN, "%s%s", text_string(&value), is_default ? " (default)" : "");
 }
 
-static void add_attributes(const struct node *node, struct page *page) {
+// What a dump leaves out of a node need not have had its default.
+static void add_attributes(const struct node *node, bool is_dumped, struct page *page) {
     page_say(page, STYLE_HEADING, "attributes");
     json_open(page_json(page), "attributes", '{');
     for (int i = 0; i < node->attr_count; i++) add_attribute(&node->attrs[i], false, page);
-    for (int i = 0; i < node->op->attr_count; i++) {
+    if (node->defect && is_dumped) row_add(page_row(page), STYLE_QUIET, "  %s.", node->defect);
+    for (int i = 0; i < node->op->attr_count && !(node->defect && is_dumped); i++) {
         const struct attr *fallback = &node->op->attrs[i].fallback;
         if (node_attr(node, fallback->name) == fallback) add_attribute(fallback, true, page);
     }
@@ -119,9 +121,10 @@ static gdbg_status *node_info(struct shell *shell, const void *parsed, struct pa
     row_add(row, STYLE_QUIET, " on %s", device);
     if (*node->device && strcmp(node->device, device) != 0)
         row_add(page_row(page), STYLE_QUIET, "The file asks for %s.", node->device);
-    if (node->defect) row_add(page_row(page), STYLE_WARNING, "It cannot run: %s.", node->defect);
+    if (node->defect && shell->debugger->session)
+        row_add(page_row(page), STYLE_WARNING, "It cannot run: %s.", node->defect);
     TRY(add_edges(node, page));
-    if (args->attributes) add_attributes(node, page);
+    if (args->attributes) add_attributes(node, !shell->debugger->session, page);
     if (args->dumps) TRY(add_dumps(shell, node, page));
     return args->traceback ? traceback_view(node, page) : NULL;
 }

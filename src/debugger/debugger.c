@@ -87,7 +87,7 @@ gdbg_status *debugger_open(const struct debugger_options *options, const struct 
 
 gdbg_status *debugger_open_stored_run(struct debugger *debugger, const struct dump_run *stored) {
     struct dump *dump = NULL;
-    TRY(dump_open(stored->folder, &dump));
+    TRY(dump_open_run(stored, &dump));
     for (size_t i = 0; i < dump->notices.count; i++) notify(debugger->notifier, "%s", dump->notices.items[i]);
     struct recorder *recorder = NULL;
     TRY(recorder_of_dump(dump, &recorder));
@@ -100,9 +100,9 @@ gdbg_status *debugger_inspect(const struct debugger_options *options, const stru
                               struct debugger **out) {
     AUTO(debugger) debugger = NULL;
     TRY(make_debugger(options, notifier, &debugger));
-    TRY(dump_runs_find(options->path, &debugger->stored_runs));
+    TRY(options->root_count ? dump_runs_merge(options->roots, options->root_count, &debugger->stored_runs)
+                            : dump_runs_find(options->path, &debugger->stored_runs));
     size_t count = debugger->stored_runs.list.count;
-    if (count == 0) return status_new(GDBG_NOT_FOUND, "%s holds no dumps", options->path);
     TRY(debugger_goto(debugger, debugger->stored_runs.list.items[count - 1].run));
     *out = STEAL(debugger);
     return NULL;

@@ -62,7 +62,8 @@ gdbg_status *lookup_executions(struct debugger *debugger, const char *name, cons
     if (slot < 0) slot = choose_slot(*dump, wanted);
     for (size_t i = 0; i < (*dump)->entries.count; i++) {
         struct edge tensor = (*dump)->entries.items[i].tensor;
-        if (wanted[tensor.node->id] && tensor.slot == slot) TRY(VEC_PUSH(out, i));
+        if (wanted[tensor.node->id] && tensor.slot == slot && !(*dump)->entries.items[i].redundant)
+            TRY(VEC_PUSH(out, i));
     }
     return out->count ? NULL : explain_absence(debugger, name, nodes.items[0], slot);
 }

@@ -7,7 +7,9 @@
 typedef VEC(const char *) string_list;
 
 struct debugger_options {
-    const char *path; // of the model, or of a dump root
+    const char *path;         // of the model, or of a dump root
+    const char *const *roots; // if there are several: `path` and those of the job's other processes
+    size_t root_count;
     struct load_options load;
     string_list fetches, targets, inits;
     string_list feeds;      // "T=VALUE"

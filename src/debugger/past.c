@@ -25,5 +25,5 @@ gdbg_status *past_replay(struct driver *driver, struct mark origin, uint64_t run
 gdbg_status *past_open_dump(const struct debugger *debugger, uint64_t run, struct dump **out) {
     const struct dump_run *stored = NULL;
     TRY(debugger_find_stored_run(debugger, run, &stored));
-    return dump_open(stored->folder, out);
+    return dump_open_run(stored, out);
 }

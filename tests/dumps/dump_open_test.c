@@ -149,25 +149,49 @@ static void a_damaged_file_costs_only_its_tensor(void **state) {
     }
     read_whole(find_file(folder, "*/words_0_*"), &other);
     assert_ok(file_write(path, text_bytes(&other)));
-    assert_fails(try_entry(dump, 0), GDBG_DATA_LOSS, "holds string [2], where the index has float32 [4]");
+    assert_fails(try_entry(dump, 0), GDBG_DATA_LOSS, "holds string [2], where float32 [4] is expected");
     assert_int_equal(unlink(path), 0);
     assert_fails(try_entry(dump, 0), GDBG_NOT_FOUND, path);
     assert_entry_is(dump, 2, "['a%00b','']");
 }
 
-static void a_newer_or_damaged_index_is_refused(void **state) {
+// `inner` is the name of the function's tensor, which tfdbg's graph alone has as a node of the main graph.
+static void assert_files_are_read(const char *folder, const char *reason, const char *inner) {
+    AUTO(dump) dump = NULL;
+    assert_ok(dump_open(folder, &dump));
+    assert_int_equal(dump->notices.count, 1);
+    assert_contains(dump->notices.items[0], reason);
+    assert_true(dump->entries.count == 6 && dump->run == 2 && dump->feeds.count == 1 && dump->targets.count == 1);
+    const struct dump_entry *entries = dump->entries.items;
+    assert_entry_is(dump, 0, "[1.0,0,-1,4]");
+    assert_entry_is(dump, 1, "[0,-inf,nan,1.5]");
+    assert_entry_is(dump, 2, "['a%00b','']");
+    assert_entry_is(dump, 3, "int64[0,3]{}");
+    assert_true(entries[0].fed && entries[1].stats.nan == 1);
+    assert_string_equal(entries[1].tensor.node->name, inner);
+    assert_true(entries[4].value == DUMP_OPAQUE && entries[5].value == DUMP_UNINITIALISED);
+}
+
+static void without_a_usable_index_the_files_are_read(void **state) {
     (void)state;
-    const char *folder = sample_at("refused"), *path = path_in(folder, "gdbg_index");
+    const char *folder = sample_at("unindexed"), *path = path_in(folder, "gdbg_index");
     SCOPED(text) index = {0};
     read_whole(path, &index);
-    struct dump *dump = NULL;
+    for (size_t size = 0; size < index.size - 40; size += 29) {
+        assert_ok(file_write(path, (struct bytes){index.data, size}));
+        assert_files_are_read(folder, "gdbg_index", "log");
+    }
     index.data[index.size - 8] ^= 1;
     assert_ok(file_write(path, text_bytes(&index)));
-    assert_fails(dump_open(folder, &dump), GDBG_DATA_LOSS, "gdbg_index: the index is damaged");
-    assert_ok(file_write(path, bytes_of("gdbg index 2\nwho knows")));
-    assert_fails(dump_open(folder, &dump), GDBG_UNIMPLEMENTED, "a newer gdbg wrote it, in format 2");
+    assert_files_are_read(folder, "gdbg_index: the index is damaged", "log");
     assert_ok(file_write(path, bytes_of("hello")));
-    assert_fails(dump_open(folder, &dump), GDBG_DATA_LOSS, "not the index of a dump");
+    assert_files_are_read(folder, "not the index of a dump", "log");
+    assert_int_equal(unlink(path), 0);
+    assert_files_are_read(folder, "No such file", "log");
+    assert_ok(file_write(path, bytes_of("gdbg index 2\nwho knows")));
+    assert_files_are_read(folder, "a newer gdbg wrote it, in format 2", "log");
+    assert_ok(file_write(path_in(folder, "gdbg_model"), bytes_of("who knows")));
+    assert_files_are_read(folder, "a newer gdbg wrote it, in format 2", "@body/log");
 }
 
 static void assert_is_coherent(const struct dump *dump) {
@@ -199,10 +223,9 @@ static void wrong_items_under_a_right_checksum_are_caught(void **state) {
         assert_int_equal(unlink(path), 0);
         assert_ok(file_write(path, text_bytes(&forged)));
         AUTO(dump) dump = NULL;
-        if (status_ok(dump_open(folder, &dump)))
-            assert_is_coherent(dump);
-        else
-            refusals++;
+        assert_ok(dump_open(folder, &dump));
+        assert_is_coherent(dump);
+        refusals += dump->notices.count && strstr(dump->notices.items[0], "were read instead");
     }
     assert_true(refusals > items.size / 4);
 }
@@ -255,7 +278,7 @@ int main(void) {
         cmocka_unit_test(the_first_format_still_opens),
         cmocka_unit_test(runs_are_found_in_their_order),
         cmocka_unit_test(a_damaged_file_costs_only_its_tensor),
-        cmocka_unit_test(a_newer_or_damaged_index_is_refused),
+        cmocka_unit_test(without_a_usable_index_the_files_are_read),
         cmocka_unit_test(wrong_items_under_a_right_checksum_are_caught),
         cmocka_unit_test(an_unfinished_dump_lists_only_complete_files),
         cmocka_unit_test(what_a_killed_writer_completed_opens),

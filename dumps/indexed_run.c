@@ -1,12 +1,13 @@
-// Finds and opens the dumps that a writer left.
+#include "dumps/indexed_run.h"
+
 #include "dumps/layout.h"
-#include "dumps/storage.h"
+#include "dumps/reading.h"
+#include "dumps/tfdbg/listing.h"
+#include "dumps/tfdbg/run.h"
 #include "dumps/tfdbg_files.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/graph_def.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -21,8 +22,6 @@ static bool has_size(const char *path, uint64_t size) {
     struct stat info;
     return stat(path, &info) == 0 && (uint64_t)info.st_size == size;
 }
-
-// Opening
 
 struct opener {
     struct dump *dump;
@@ -171,7 +170,18 @@ static gdbg_status *drop_unwritten_entries(struct opener *opener) {
     return NULL;
 }
 
-gdbg_status *dump_open(const char *folder, struct dump **out) {
+// An index that runs ahead of the files names them all. One that names fewer has lost its end.
+static gdbg_status *check_coverage(const struct opener *opener) {
+    size_t named = 0;
+    for (size_t i = 0; i < opener->file_sizes.count; i++) named += opener->file_sizes.items[i] != 0;
+    SCOPED(arena) arena = {0};
+    SCOPED(listing) listing = {&arena};
+    TRY(listing_add_folder(&listing, opener->dump->folder));
+    if (named >= listing.tensors.count) return NULL;
+    return status_new(GDBG_DATA_LOSS, "it is cut short, and names %zu of %zu files", named, listing.tensors.count);
+}
+
+static gdbg_status *open_by_index(const char *folder, struct dump **out) {
     AUTO(dump) dump = NULL;
     TRY(dump_new(&dump));
     SCOPED(opener) opener = {dump, &dump->storage->arena};
@@ -183,15 +193,43 @@ gdbg_status *dump_open(const char *folder, struct dump **out) {
     if (first.kind != ITEM_RUN) return status_new(GDBG_DATA_LOSS, "%s/" INDEX_FILE ": it ends before its run", folder);
     TRY(read_run(&opener, &first));
     TRY(status_prefix(read_items(&opener), "%s/" INDEX_FILE, folder));
-    if (!dump->finished) TRY(drop_unwritten_entries(&opener));
+    if (!dump->finished) {
+        TRY(status_prefix(check_coverage(&opener), "%s/" INDEX_FILE, folder));
+        TRY(drop_unwritten_entries(&opener));
+        TRY(dump_add_notice(dump,
+                            "The dump of this run was never finished. These are the tensors that reached the disk."));
+    }
     *out = STEAL(dump);
     return NULL;
 }
 
-// Finding
+// The model that the run's folder holds, or NULL if that is unreadable too.
+static gdbg_status *salvage_model(const char *folder, struct model **out) {
+    SCOPED(text) path = {0};
+    AUTO(model) model = NULL;
+    TRY(join(&path, folder, MODEL_FILE));
+    TRY(model_new(&model));
+    struct stat info;
+    if (stat(path.data, &info) != 0) return NULL;
+    AUTO(gdbg_status) problem = import_model(model, path.data, (uint64_t)info.st_size);
+    if (!problem && model->nodes.count) *out = STEAL(model);
+    return is_fatal(problem) ? STEAL(problem) : NULL;
+}
 
-// Reads the run's number, and whether its writer was stopped before it had written the model.
-static gdbg_status *peek_at_run(const char *folder, uint64_t *run, bool *stillborn) {
+gdbg_status *indexed_run_open(const struct dump_run *run, struct dump **out) {
+    AUTO(gdbg_status) problem = open_by_index(run->folder, out);
+    if (!problem || is_fatal(problem)) return STEAL(problem);
+    struct model *model = NULL;
+    AUTO(dump) dump = NULL;
+    TRY(salvage_model(run->folder, &model));
+    TRY(tfdbg_run_open(run, model, &dump));
+    if (!dump->entries.count) return STEAL(problem);
+    TRY(dump_add_notice(dump, "%s. The tensors' own files were read instead.", problem->message));
+    *out = STEAL(dump);
+    return NULL;
+}
+
+gdbg_status *indexed_run_peek(const char *folder, uint64_t *run, bool *stillborn) {
     SCOPED(text) path = {0};
     SCOPED(index_reader) reader = {0};
     TRY(join(&path, folder, INDEX_FILE));
@@ -200,66 +238,9 @@ static gdbg_status *peek_at_run(const char *folder, uint64_t *run, bool *stillbo
     struct index_item item;
     TRY(index_next(&reader, &item));
     TRY(join(&path, folder, MODEL_FILE));
-    *run = reader.run;
+    if (item.kind == ITEM_RUN) *run = reader.run;
     if (item.kind == ITEM_RUN && has_size(path.data, item.numbers[RUN_MODEL_SIZE])) return NULL;
     while (item.kind != ITEM_NONE && item.kind != ITEM_END) TRY(index_next(&reader, &item));
     *stillborn = item.kind == ITEM_NONE;
     return NULL;
-}
-
-// A run with an unreadable index is listed too, so that opening it says what is wrong.
-static gdbg_status *offer_folder(const char *folder, struct dump_runs *runs) {
-    SCOPED(text) path = {0};
-    TRY(join(&path, folder, INDEX_FILE));
-    if (!path_exists(path.data)) return NULL;
-    const char *suffix = strrchr(folder, '_');
-    struct dump_run run = {suffix ? strtoull(suffix + 1, NULL, 10) : 0};
-    bool stillborn = false;
-    AUTO(gdbg_status) problem = peek_at_run(folder, &run.run, &stillborn);
-    if (problem && problem->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(problem);
-    if (stillborn) return NULL;
-    TRY(VEC_RESERVE(&runs->list, 1));
-    TRY(ALLOCATED(run.folder = memory_string(bytes_of(folder))));
-    runs->list.items[runs->list.count++] = run;
-    return NULL;
-}
-
-static gdbg_status *offer_children(DIR *listing, const char *root, struct dump_runs *runs) {
-    SCOPED(text) path = {0};
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this thread's alone
-    for (const struct dirent *entry = NULL; (entry = readdir(listing));) {
-        if (entry->d_name[0] == '.') continue;
-        TRY(join(&path, root, entry->d_name));
-        TRY(offer_folder(path.data, runs));
-    }
-    return NULL;
-}
-
-// The names of a repeated run's folders differ in their times.
-static int compare_runs(const void *first, const void *second) {
-    const struct dump_run *a = first, *b = second;
-    return a->run == b->run ? strcmp(a->folder, b->folder) : a->run < b->run ? -1 : 1;
-}
-
-gdbg_status *dump_runs_find(const char *root, struct dump_runs *out) {
-    SCOPED(dump_runs) runs = {0};
-    TRY(offer_folder(root, &runs));
-    if (!runs.list.count) {
-        DIR *listing = opendir(root);
-        if (!listing) return status_errno(errno, "%s", root);
-        gdbg_status *status = offer_children(listing, root, &runs);
-        closedir(listing);
-        TRY(status);
-    }
-    if (!runs.list.count) return status_new(GDBG_NOT_FOUND, "%s holds no dump written by gdbg", root);
-    qsort(runs.list.items, runs.list.count, sizeof *runs.list.items, compare_runs);
-    *out = runs;
-    runs = (struct dump_runs){0};
-    return NULL;
-}
-
-void dump_runs_free(struct dump_runs *runs) {
-    for (size_t i = 0; i < runs->list.count; i++) free(runs->list.items[i].folder);
-    free(runs->list.items);
-    *runs = (struct dump_runs){0};
 }

@@ -1,0 +1,81 @@
+#include "dumps/v2/stacks.h"
+
+#include "dumps/storage.h"
+#include "dumps/v2/events.h"
+
+enum { FILE_PATH = 1, FILE_LINES = 3 };
+enum { STACK_FRAME_ID = 1, STACK_FRAME_PLACE = 2, PLACE_FILE = 1, PLACE_LINE = 2, PLACE_FUNCTION = 4 };
+enum { LOCATION_FRAME_IDS = 2 };
+
+static struct model *model_of(const struct stacks *self) { return self->dump->storage->own_model; }
+
+static gdbg_status *keep_text(struct arena *arena, struct bytes message, struct source_file *file) {
+    SCOPED(text) text = {0};
+    struct wire_reader reader = wire_read(message);
+    for (struct wire_field field; wire_next(&reader, &field);) {
+        if (!wire_is(&field, FILE_LINES, WIRE_BYTES)) continue;
+        text_append(&text, field.bytes.data, field.bytes.size);
+        text_add(&text, "\n");
+    }
+    TRY(text_status(&text));
+    TRY(ALLOCATED(file->text.data = arena_string(arena, text_bytes(&text))));
+    file->text.size = text.size;
+    return NULL;
+}
+
+static gdbg_status *add_file(void *context, const struct event *event) {
+    struct stacks *self = context;
+    TRY(VEC_PUSH(&self->files, NULL));
+    if (event->kind != EVENT_SOURCE_FILE) return NULL;
+    struct bytes path = {0};
+    struct source_file *file = NULL;
+    TRY(wire_find(event->message, FILE_PATH, &path));
+    TRY(model_source_file(model_of(self), path, &file));
+    self->files.items[self->files.count - 1] = file;
+    return file->text.size ? NULL : keep_text(&model_of(self)->arena, event->message, file);
+}
+
+static gdbg_status *add_frame(void *context, const struct event *event) {
+    struct stacks *self = context;
+    if (event->kind != EVENT_STACK_FRAME) return NULL;
+    struct fields outer, place;
+    TRY(fields_read(event->message, &outer));
+    TRY(fields_read(outer.strings[STACK_FRAME_PLACE], &place));
+    uint64_t position = place.numbers[PLACE_FILE];
+    if (position >= self->files.count || !self->files.items[position]) return NULL;
+    struct arena *arena = &model_of(self)->arena;
+    struct source_frame *frame = NULL;
+    TRY(ARENA_NEW(arena, frame, 1));
+    frame->file = self->files.items[position];
+    frame->line = place.numbers[PLACE_LINE] <= INT32_MAX ? (int)place.numbers[PLACE_LINE] : 0;
+    TRY(ALLOCATED(frame->function = arena_string(arena, place.strings[PLACE_FUNCTION])));
+    return strmap_put(&self->frames_by_id, outer.strings[STACK_FRAME_ID], frame);
+}
+
+gdbg_status *stacks_read(struct stacks *self, const char *prefix) {
+    self->files.count = 0;
+    TRY(events_read(self->dump, prefix, ".source_files", add_file, self));
+    return events_read(self->dump, prefix, ".stack_frames", add_frame, self);
+}
+
+void stacks_free(struct stacks *self) {
+    free(self->files.items);
+    strmap_free(&self->frames_by_id);
+    strmap_free(&self->by_location);
+}
+
+gdbg_status *stacks_find(struct stacks *self, struct bytes location, const struct source_stack **out) {
+    *out = strmap_get(&self->by_location, location);
+    if (*out) return NULL;
+    AUTO_FREE bytes_list ids = {0};
+    struct source_stack *stack = NULL;
+    TRY(fields_list_strings(location, LOCATION_FRAME_IDS, &ids));
+    TRY(ARENA_NEW(&model_of(self)->arena, stack, 1));
+    TRY(ARENA_NEW(&model_of(self)->arena, stack->frames, ids.count));
+    for (size_t i = 0; i < ids.count; i++) {
+        const struct source_frame *frame = strmap_get(&self->frames_by_id, ids.items[i]);
+        if (frame) stack->frames[stack->count++] = frame;
+    }
+    *out = stack;
+    return strmap_put(&self->by_location, location, stack);
+}
