@@ -1,6 +1,6 @@
 #include "runtime/blas/gemm.h"
 
-#include "runtime/blas/gemm_avx2.h"
+#include "runtime/blas/gemm_vector.h"
 
 #include <limits.h>
 
@@ -28,6 +28,15 @@ static const struct {
     [DT_UINT64] = {&gemm_loops_i64},
 };
 
+const struct gemm_kernel *gemm_usable_kernel(size_t index) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512f") && index-- == 0) return &gemm_kernel_avx512;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && index == 0) return &gemm_kernel_avx2;
+#endif
+    (void)index;
+    return NULL;
+}
+
 static bool suits_blas(const struct gemm *gemm) {
     return (double)gemm->rows * (double)gemm->columns * (double)gemm->depth >= LEAST_BLAS_WORK &&
            MAX(gemm->out_stride, MAX(gemm->a.stride, gemm->b.stride)) <= INT_MAX;
@@ -37,9 +46,9 @@ gdbg_status *multiplier_init(struct multiplier *multiplier, enum dtype dtype, co
                              struct arena *arena) {
     *multiplier = (struct multiplier){.dtype = dtype, .loops = methods[dtype].loops};
     size_t space = largest->a.gather ? MIN(largest->rows, BLOCK) * MIN(largest->depth, BLOCK) : 0;
-    if (dtype == DT_FLOAT32 && gemm_avx2_is_usable()) {
-        multiplier->own_kernel = true;
-        space = gemm_avx2_space(largest);
+    multiplier->own_kernel = dtype == DT_FLOAT32 ? gemm_usable_kernel(0) : NULL;
+    if (multiplier->own_kernel) {
+        space = multiplier->own_kernel->space(largest);
     } else if (methods[dtype].blas_name && suits_blas(largest)) {
         TRY(blas_lookup(methods[dtype].blas_name, &multiplier->blas));
     }
@@ -84,7 +93,7 @@ static void multiply_by_blocks(const struct multiplier *multiplier, const struct
 void multiplier_run(const struct multiplier *multiplier, int worker, const struct gemm *gemm) {
     void *space = multiplier->space + (size_t)worker * multiplier->space_size;
     if (multiplier->own_kernel)
-        gemm_avx2(gemm, space);
+        multiplier->own_kernel->multiply(gemm, space);
     else
         multiply_by_blocks(multiplier, gemm, space);
 }

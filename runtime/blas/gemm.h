@@ -1,5 +1,5 @@
-// Matrix products on one thread. float32 runs on our own kernel where the CPU has AVX2; otherwise floats and complex
-// numbers run on OpenBLAS, and integers and tiny products on plain loops. None of them skips a zero.
+// Matrix products on one thread. float32 runs on our own kernel where the CPU has AVX2 or AVX-512; otherwise floats and
+// complex numbers run on OpenBLAS, and integers and tiny products on plain loops. None of them skips a zero.
 #pragma once
 
 #include "base/arena.h"
@@ -28,8 +28,8 @@ extern const struct gemm_loops gemm_loops_f32, gemm_loops_f64, gemm_loops_c64, g
 struct multiplier {
     enum dtype dtype;
     const struct gemm_loops *loops;
-    bool own_kernel;
-    blas_function *blas; // NULL unless OpenBLAS is used
+    const struct gemm_kernel *own_kernel; // or NULL
+    blas_function *blas;                  // NULL unless OpenBLAS is used
     char *space;
     size_t space_size;
 };

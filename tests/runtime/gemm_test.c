@@ -1,7 +1,7 @@
-#include "runtime/blas/gemm.h"
+#include "runtime/blas/gemm_vector.h"
 #include "tests/support/check.h"
 
-enum { ROUNDS = 60, MOST_SIDE = 40, MOST_LONG_SIDE = 900, MARGIN = 3, UNTOUCHED = 12345 };
+enum { ROUNDS = 60, MOST_SIDE = 80, MOST_LONG_SIDE = 900, MARGIN = 3, UNTOUCHED = 12345 };
 
 static size_t random_below(uint64_t *state, size_t limit) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
@@ -69,6 +69,12 @@ static void choose_best(struct multiplier *multiplier, const struct gemm *gemm, 
     assert_ok(multiplier_init(multiplier, DT_FLOAT32, gemm, 1, arena));
 }
 
+// What a CPU with narrower vectors gets, if this one can run that too.
+static void choose_second_best(struct multiplier *multiplier, const struct gemm *gemm, struct arena *arena) {
+    choose_best(multiplier, gemm, arena);
+    if (gemm_usable_kernel(1)) multiplier->own_kernel = gemm_usable_kernel(1); // it needs less space
+}
+
 // What a CPU without AVX2 gets. The space for int32 is the same, and it never has a kernel of ours.
 static void choose_loops(struct multiplier *multiplier, const struct gemm *gemm, struct arena *arena) {
     assert_ok(multiplier_init(multiplier, DT_INT32, gemm, 1, arena));
@@ -84,6 +90,7 @@ static void choose_blas(struct multiplier *multiplier, const struct gemm *gemm, 
 static void every_method_computes_the_product_and_writes_nothing_else(void **state) {
     (void)state;
     check_products(choose_best);
+    check_products(choose_second_best);
     check_products(choose_loops);
     check_products(choose_blas);
 }

@@ -1,15 +1,18 @@
-// A block of `b` is packed into panels of 16 columns, which stay in the second-level cache. Each strip of 6 rows of `a`
-// stays in the first-level cache while it meets every panel, and the 6 x 16 sums stay in registers.
-#include "runtime/blas/gemm_avx2.h"
+// A block of `b` is packed into panels a few vectors wide, which stay in the second-level cache. Each strip of 6 rows
+// of `a` stays in the first-level cache while it meets every panel, and their sums stay in registers. Compiled once for
+// each number of LANES.
+#include "runtime/blas/gemm_vector.h"
+
+#include "runtime/blas/lanes.h"
 
 enum {
-    LANES = 8,
-    PANEL = 2 * LANES,
+    VECTORS = LANES / 4, // in a panel; with wider vectors come twice the registers
+    PANEL = VECTORS * LANES,
     STRIP = 6,
     BLOCK_DEPTH = 256,
-    BLOCK_SIZE = 128 * BLOCK_DEPTH, // elements of `b` that are packed at once
-    UNPACKED_DEPTH = 32,            // few enough rows of `b` for the processor to follow each as a stream
-    SLAB = 2 * STRIP,               // rows of `a` that are gathered at once
+    BLOCK_SIZE = 16 * LANES * BLOCK_DEPTH, // elements of `b` that are packed at once
+    UNPACKED_DEPTH = 32,                   // few enough rows of `b` for the processor to follow each as a stream
+    SLAB = 2 * STRIP,                      // rows of `a` that are gathered at once
     TRANSPOSED_SLAB = 16 * STRIP,
     SLACK = 2, // rows that a slab takes on rather than leave to a slab of their own
 };
@@ -29,52 +32,28 @@ static size_t packed_space(const struct gemm *gemm) {
     return MIN(MIN(gemm->depth, BLOCK_DEPTH) * round_to_panels(gemm->columns), BLOCK_SIZE);
 }
 
-size_t gemm_avx2_space(const struct gemm *largest) {
+static size_t space_for(const struct gemm *largest) {
     size_t gathered = largest->a.gather ? (slab_rows(largest) + SLACK) * MIN(largest->depth, BLOCK_DEPTH) : 0;
     return packed_space(largest) + gathered;
 }
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-
-#define AVX2 __attribute__((target("avx2,fma")))
-
-bool gemm_avx2_is_usable(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
-
-AVX2 static inline __m256i first_lanes(size_t count) {
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-}
-
-// Lanes from `count` on are zero, and their memory is not touched.
-AVX2 static inline __m256 load_some(const float *from, size_t count) {
-    return count >= LANES ? _mm256_loadu_ps(from) : _mm256_maskload_ps(from, first_lanes(count));
-}
-
-AVX2 static inline void store_some(float *to, __m256 values, size_t count) {
-    if (count >= LANES)
-        _mm256_storeu_ps(to, values);
-    else
-        _mm256_maskstore_ps(to, first_lanes(count), values);
-}
-
 // Packing.
 
-AVX2 static void pack_rows(float *to, const float *from, size_t stride, size_t depth, size_t columns) {
-    size_t whole = columns / PANEL * PANEL, rest = columns - whole;
+static void pack_rows(float *to, const float *from, size_t stride, size_t depth, size_t columns) {
+    size_t whole = columns / PANEL * PANEL;
     for (size_t k = 0; k < depth; k++, from += stride, to += PANEL) {
         const float *ahead = k + PREFETCH_ROWS < depth ? from + PREFETCH_ROWS * stride : from;
         for (size_t j = 0; j < whole; j += PANEL) {
-            __builtin_prefetch(ahead + j);
-            _mm256_storeu_ps(to + j * depth, _mm256_loadu_ps(from + j));
-            _mm256_storeu_ps(to + j * depth + LANES, _mm256_loadu_ps(from + j + LANES));
+            for (size_t i = 0; i < PANEL; i += CACHE_LINE) __builtin_prefetch(ahead + j + i);
+            for (size_t i = 0; i < PANEL; i += LANES) store_all(to + j * depth + i, load_all(from + j + i));
         }
-        if (rest > 0) _mm256_storeu_ps(to + whole * depth, load_some(from + whole, rest));
-        if (rest > LANES) _mm256_storeu_ps(to + whole * depth + LANES, load_some(from + whole + LANES, rest - LANES));
+        for (size_t j = whole; j < columns; j += LANES)
+            store_all(to + whole * depth + j - whole, load_some(from + j, columns - j));
     }
 }
 
-// Turns 8 rows of 4 elements into 4 rows of half a panel.
-AVX2 static inline void transpose_8x4(float *to, const float *from, size_t stride) {
+// Turns 8 rows of 4 elements into 4 rows of 8 in a panel.
+static inline void transpose_8x4(float *to, const float *from, size_t stride) {
     __m256 rows[4];
     for (size_t i = 0; i < 4; i++) rows[i] = _mm256_loadu2_m128(from + (i + 4) * stride, from + i * stride);
     for (size_t half = 0; half < 2; half++, to += 2 * (size_t)PANEL) {
@@ -85,13 +64,13 @@ AVX2 static inline void transpose_8x4(float *to, const float *from, size_t strid
     }
 }
 
-AVX2 static void pack_columns(float *packed, const float *from, size_t stride, size_t depth, size_t columns) {
-    for (size_t j = 0; j < columns; j += LANES, from += LANES * stride) {
+static void pack_columns(float *packed, const float *from, size_t stride, size_t depth, size_t columns) {
+    for (size_t j = 0; j < CEIL_DIV(columns, LANES) * LANES; j += 8) {
         float *to = packed + j / PANEL * PANEL * depth + j % PANEL;
-        size_t count = MIN(columns - j, LANES), k = 0;
-        for (; count == LANES && k + 4 <= depth; k += 4) transpose_8x4(to + k * PANEL, from + k, stride);
+        size_t k = 0;
+        for (; j + 8 <= columns && k + 4 <= depth; k += 4) transpose_8x4(to + k * PANEL, from + j * stride + k, stride);
         for (; k < depth; k++) {
-            for (size_t i = 0; i < LANES; i++) to[k * PANEL + i] = i < count ? from[i * stride + k] : 0;
+            for (size_t i = 0; i < 8; i++) to[k * PANEL + i] = j + i < columns ? from[(j + i) * stride + k] : 0;
         }
     }
 }
@@ -134,22 +113,22 @@ struct sweep {
 };
 
 // `rows` and `vectors` are constants, here and below.
-AVX2 static ALWAYS_INLINE void add_step(__m256 sums[STRIP][2], const float *a, size_t a_row, const float *b,
-                                        size_t rows, size_t vectors) {
-    __m256 factors[2];
-    for (size_t j = 0; j < vectors; j++) factors[j] = _mm256_loadu_ps(b + j * LANES);
+static ALWAYS_INLINE void add_step(lanes sums[STRIP][VECTORS], const float *a, size_t a_row, const float *b,
+                                   size_t rows, size_t vectors) {
+    lanes factors[VECTORS];
+    for (size_t j = 0; j < vectors; j++) factors[j] = load_all(b + j * LANES);
     for (size_t i = 0; i < rows; i++) {
-        __m256 factor = _mm256_set1_ps(a[i * a_row]);
-        for (size_t j = 0; j < vectors; j++) sums[i][j] = _mm256_fmadd_ps(factor, factors[j], sums[i][j]);
+        lanes factor = repeated(a[i * a_row]);
+        for (size_t j = 0; j < vectors; j++) sums[i][j] = multiply_add(factor, factors[j], sums[i][j]);
     }
 }
 
-AVX2 static ALWAYS_INLINE void multiply_panel(const struct sweep *sweep, const float *b, float *out, size_t columns,
-                                              size_t rows, size_t vectors) {
-    __m256 sums[STRIP][2];
+static ALWAYS_INLINE void multiply_panel(const struct sweep *sweep, const float *b, float *out, size_t columns,
+                                         size_t rows, size_t vectors) {
+    lanes sums[STRIP][VECTORS];
     for (size_t i = 0; i < rows; i++) {
-        sums[i][0] = sums[i][1] = _mm256_setzero_ps();
-        __builtin_prefetch(out + i * sweep->out_stride, 1);
+        for (size_t j = 0; j < vectors; j++) sums[i][j] = repeated(0);
+        for (size_t j = 0; j < vectors * LANES; j += CACHE_LINE) __builtin_prefetch(out + i * sweep->out_stride + j, 1);
     }
     const float *a = sweep->a;
     size_t a_row = sweep->a_row, a_step = sweep->a_step, b_step = sweep->b_step;
@@ -162,28 +141,29 @@ AVX2 static ALWAYS_INLINE void multiply_panel(const struct sweep *sweep, const f
     size_t out_stride = sweep->out_stride;
 #pragma GCC unroll 6
     for (size_t i = 0; i < rows; i++, out += out_stride) {
-#pragma GCC unroll 2
+#pragma GCC unroll 4
         for (size_t j = 0; j < vectors; j++) {
             size_t count = j + 1 < vectors ? LANES : columns - j * LANES;
-            __m256 sum = accumulate ? _mm256_add_ps(sums[i][j], load_some(out + j * LANES, count)) : sums[i][j];
+            lanes sum = sums[i][j];
+            if (accumulate) sum += load_some(out + j * LANES, count);
             store_some(out + j * LANES, sum, count);
         }
     }
 }
 
-AVX2 static ALWAYS_INLINE void sweep_rows(const struct sweep *sweep, size_t rows) {
+static ALWAYS_INLINE void sweep_rows(const struct sweep *sweep, size_t rows) {
     const float *b = sweep->b;
     float *out = sweep->out;
     size_t left = sweep->columns;
     for (; left >= PANEL; left -= PANEL, b += sweep->panel_step, out += PANEL)
-        multiply_panel(sweep, b, out, PANEL, rows, 2);
-    if (left > LANES)
-        multiply_panel(sweep, b, out, left, rows, 2);
-    else if (left > 0)
-        multiply_panel(sweep, b, out, left, rows, 1);
+        multiply_panel(sweep, b, out, PANEL, rows, VECTORS);
+#pragma GCC unroll 4
+    for (size_t vectors = 1; vectors <= VECTORS; vectors++) {
+        if (CEIL_DIV(left, LANES) == vectors) multiply_panel(sweep, b, out, left, rows, vectors);
+    }
 }
 
-AVX2 static void sweep_strip(const struct sweep *sweep, size_t rows) {
+static void sweep_strip(const struct sweep *sweep, size_t rows) {
     switch (rows) {
     case 1: sweep_rows(sweep, 1); break;
     case 2: sweep_rows(sweep, 2); break;
@@ -197,7 +177,7 @@ AVX2 static void sweep_strip(const struct sweep *sweep, size_t rows) {
 // A strip of fewer than four rows waits on its own sums, so the last two share what is left.
 static size_t strip_rows(size_t left) { return left <= STRIP ? left : left <= STRIP + SLACK ? 4 : STRIP; }
 
-AVX2 static void sweep_slab(struct sweep sweep, struct matrix a, size_t rows) {
+static void sweep_slab(struct sweep sweep, struct matrix a, size_t rows) {
     // A transposed strip would take a cache line for each step, so it is copied, with room for the last store.
     float copy[BLOCK_DEPTH * STRIP + LANES];
     sweep.a_row = a.transposed ? 1 : a.stride;
@@ -206,7 +186,7 @@ AVX2 static void sweep_slab(struct sweep sweep, struct matrix a, size_t rows) {
         count = strip_rows(rows - row);
         const float *first = (const float *)a.data + row * sweep.a_row;
         for (size_t k = 0; a.transposed && k < sweep.depth; k++)
-            _mm256_storeu_ps(copy + k * STRIP, load_some(first + k * a.stride, rows - row));
+            _mm256_storeu_ps(copy + k * STRIP, load_up_to_eight(first + k * a.stride, rows - row));
         sweep.a = a.transposed ? copy : first;
         sweep_strip(&sweep, count);
     }
@@ -273,7 +253,7 @@ static void multiply_packed(const struct gemm *gemm, size_t first, float *packed
     }
 }
 
-void gemm_avx2(const struct gemm *gemm, float *space) {
+static void multiply(const struct gemm *gemm, float *space) {
     float *gathered = space + packed_space(gemm);
     // Packing does not pay for a strip or two.
     size_t unpacked = gemm->rows <= STRIP + SLACK && !gemm->b.transposed ? gemm->columns / LANES * LANES : 0;
@@ -281,11 +261,4 @@ void gemm_avx2(const struct gemm *gemm, float *space) {
     if (unpacked < gemm->columns) multiply_packed(gemm, unpacked, space, gathered);
 }
 
-#else
-bool gemm_avx2_is_usable(void) { return false; }
-
-void gemm_avx2(const struct gemm *gemm, float *space) {
-    (void)gemm, (void)space;
-    __builtin_unreachable();
-}
-#endif
+const struct gemm_kernel KERNEL = {space_for, multiply};
