@@ -1,13 +1,14 @@
 #include "src/app/arguments.h"
 
 #include "base/suggest.h"
+#include "src/compare/comparison.h"
 #include "src/page/number.h"
 
 #include <getopt.h>
 
 #define FOR(action) (1U << (action))
 enum {
-    RUNNING = FOR(ACTION_RUN),
+    RUNNING = FOR(ACTION_RUN) | FOR(ACTION_DIFF),
     BROWSING = RUNNING | FOR(ACTION_INSPECT),
     LOADING = RUNNING | FOR(ACTION_SHOW),
     ALWAYS = BROWSING | LOADING
@@ -19,6 +20,7 @@ static const struct action_def {
     [ACTION_RUN] = {"run", "MODEL", "Debug a model."},
     [ACTION_INSPECT] = {"inspect", "ROOT",
                         "Browse dumps of gdbg, tfdbg or Debugger V2. The roots of one job's workers are merged."},
+    [ACTION_DIFF] = {"diff", "A B", "Find where two models, two dump roots, or one of each, part."},
     [ACTION_SHOW] = {"show", "MODEL", "Describe a model: inputs, outputs, variables, queues and ops."},
     [ACTION_HELP] = {"help", "", "Show this."},
     [ACTION_VERSION] = {"version", "", "Show the version."},
@@ -31,6 +33,7 @@ enum flag_kind {
     FLAG_COUNT,
     FLAG_INTEGER,
     FLAG_SIZE,
+    FLAG_TOLERANCE,
     FLAG_COMMAND,
     FLAG_SCRIPT,
     FLAG_ACTION
@@ -80,6 +83,9 @@ static const struct flag_def {
     {"out", "F.npz", FLAG_STRING, AT(out), RUNNING, "Write the last run's fetches at exit."},
     {"log-usage", "FILE", FLAG_STRING, AT(debugger.usage_log), BROWSING,
      "Append each command and its duration to a file."},
+    {"rtol", "X", FLAG_TOLERANCE, AT(rtol), FOR(ACTION_DIFF),
+     "With diff: ignore up to this part of a tensor's largest magnitude. Default 0.001."},
+    {"all", NULL, FLAG_SWITCH, AT(all), FOR(ACTION_DIFF), "With diff: list every tensor that differs."},
     {"events", "DIR", FLAG_STRING, AT(events), FOR(ACTION_SHOW), "With show: also write the graph for TensorBoard."},
     {"help", NULL, FLAG_ACTION, ACTION_HELP, ALWAYS, "Show this."},
     {"version", NULL, FLAG_ACTION, ACTION_VERSION, ALWAYS, "Show the version."},
@@ -111,6 +117,7 @@ static gdbg_status *store_flag(const struct flag_def *flag, const char *value, s
     case FLAG_COUNT: return number_parse_int(value, 1, flag->offset == AT(debugger.threads) ? 1024 : INT64_MAX, field);
     case FLAG_INTEGER: return number_parse_int(value, INT64_MIN, INT64_MAX, field);
     case FLAG_SIZE: return number_parse_bytes(value, field);
+    case FLAG_TOLERANCE: return number_parse_tolerance(value, field);
     case FLAG_ACTION: out->action = (enum action)flag->offset; return NULL;
     default: return VEC_PUSH(&out->script, (struct script_item){value, flag->kind == FLAG_SCRIPT});
     }
@@ -175,6 +182,7 @@ static gdbg_status *check_combination(const bool *given, const struct arguments 
 gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
     out->debugger = (struct debugger_options){
         .dump_limit = (uint64_t)4 << 30, .history_limit = 1 << 30, .thread_filter = "MainThread$"};
+    out->rtol = DEFAULT_RTOL;
     for (int i = 1; i < argc; i++) out->debugger.json |= strcmp(argv[i], "--json") == 0;
     bool given[ARRAY_SIZE(flags)] = {0};
     TRY(parse_flags(argc, argv, given, out));
@@ -183,6 +191,10 @@ gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
     TRY(parse_action(argv[optind], &out->action));
     if (out->action >= ACTION_HELP) return NULL;
     const struct action_def *action = &actions[out->action];
+    if (out->action == ACTION_DIFF) {
+        if (optind + 3 != argc) return INVALID("`gdbg diff` takes two words, each a model or a dump root");
+        out->other = argv[--argc];
+    }
     if (optind + 1 == argc) return INVALID("`gdbg %s` needs a %s", action->name, action->operand);
     if (out->action == ACTION_INSPECT) {
         out->debugger.roots = (const char *const *)argv + optind + 1;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum action { ACTION_RUN, ACTION_INSPECT, ACTION_SHOW, ACTION_HELP, ACTION_VERSION };
+enum action { ACTION_RUN, ACTION_INSPECT, ACTION_DIFF, ACTION_SHOW, ACTION_HELP, ACTION_VERSION };
 
 // An -ex or -x, in the order given.
 struct script_item {
@@ -18,7 +18,9 @@ struct arguments {
     struct debugger_options debugger;
     VEC(struct script_item) script;
     const char *out, *ui, *events;
-    bool batch;
+    const char *other; // diff's second operand
+    double rtol;
+    bool batch, all;
 };
 
 // Borrows from `argv`. Even on failure, `debugger.json` is set if --json was given.

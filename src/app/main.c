@@ -1,4 +1,5 @@
 #include "src/app/arguments.h"
+#include "src/app/diff.h"
 #include "src/app/show.h"
 #include "src/app/signals.h"
 #include "src/debugger/debugger.h"
@@ -23,6 +24,7 @@ static void converse(const struct arguments *arguments, struct shell *shell, str
         else
             shell_execute(shell, item->text);
     }
+    if (arguments->action == ACTION_DIFF) return;
     if (arguments->batch && arguments->script.count == 0) shell_run_plainly(shell);
     if (!arguments->batch && !shell_is_done(shell)) readline_converse(shell, console);
 }
@@ -33,16 +35,10 @@ static gdbg_status *write_fetches(const struct debugger *debugger, const char *p
                       : status_new(GDBG_FAILED_PRECONDITION, "--out: no run has finished, so %s was not written", path);
 }
 
-static int debug(const struct arguments *arguments, struct console *console) {
-    struct notifier notifier = console_notifier(console);
-    AUTO(debugger) debugger = NULL;
-    bool run_failed = false;
-    gdbg_status *error = arguments->action == ACTION_INSPECT
-                             ? debugger_inspect(&arguments->debugger, &notifier, &debugger)
-                             : debugger_open(&arguments->debugger, &notifier, &debugger, &run_failed);
+static int serve(const struct arguments *arguments, struct debugger *debugger, struct console *console) {
     AUTO(shell) shell = NULL;
-    if (!error) error = shell_new(debugger, console_sink(console), &shell);
-    if (error) return fail(console, error, run_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
+    gdbg_status *error = shell_new(debugger, console_sink(console), &shell);
+    if (error) return fail(console, error, EXIT_BAD_INPUT);
 
     converse(arguments, shell, console);
     int exit_status = shell_exit_status(shell);
@@ -52,6 +48,30 @@ static int debug(const struct arguments *arguments, struct console *console) {
     console->json = false; // each command has had its one line
     int late_status = error ? fail(console, error, EXIT_BAD_INPUT) : 0;
     return exit_status ? exit_status : late_status;
+}
+
+static int debug(const struct arguments *arguments, struct console *console) {
+    struct notifier notifier = console_notifier(console);
+    AUTO(debugger) debugger = NULL;
+    bool run_failed = false;
+    gdbg_status *error = arguments->action == ACTION_INSPECT
+                             ? debugger_inspect(&arguments->debugger, &notifier, &debugger)
+                             : debugger_open(&arguments->debugger, &notifier, &debugger, &run_failed);
+    if (error) return fail(console, error, run_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
+    return serve(arguments, debugger, console);
+}
+
+// Commands, --out and --keep-dumps apply to side A, at the run that was compared.
+static int compare(const struct arguments *arguments, struct console *console) {
+    struct notifier notifier = console_notifier(console);
+    SCOPED(diff) diff = {.notifier = &notifier};
+    gdbg_status *error = show_diff(arguments, console, &diff);
+    bool goes_on = arguments->script.count || arguments->out || arguments->debugger.keep_dumps;
+    struct debugger *debugger = NULL;
+    if (!error && goes_on) error = diff_debugger(&diff, &debugger);
+    if (error) return fail(console, error, diff.run_has_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
+    int exit_status = debugger ? serve(arguments, debugger, console) : 0;
+    return exit_status || !comparison_first(&diff.comparison) ? exit_status : EXIT_FINDING;
 }
 
 static int act(int argc, char **argv) {
@@ -64,6 +84,7 @@ static int act(int argc, char **argv) {
     switch (arguments.action) {
     case ACTION_HELP: arguments_print_help(stdout); break;
     case ACTION_VERSION: puts("gdbg " GDBG_VERSION); break;
+    case ACTION_DIFF: exit_status = compare(&arguments, &console); break;
     case ACTION_SHOW: error = show_model(&arguments, &console); break;
     default: exit_status = debug(&arguments, &console);
     }

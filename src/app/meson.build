@@ -1,5 +1,6 @@
 app_sources = files(
   'arguments.c',
+  'diff.c',
   'main.c',
   'show.c',
   'signals.c',

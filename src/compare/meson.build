@@ -1,1 +1,7 @@
-sources += files('comparison.c', 'difference.c', 'roles.c')
+sources += files(
+  'comparison.c',
+  'diff.c',
+  'difference.c',
+  'reenact.c',
+  'roles.c',
+)

@@ -37,7 +37,6 @@ static void pass_on_output(void *context, const struct node *node, struct bytes 
 static gdbg_status *open_session(struct debugger *debugger) {
     const struct debugger_options *options = debugger->options;
     const struct notifier *notifier = debugger->notifier;
-    TRY(model_load(options->path, &options->load, &debugger->model));
     for (size_t i = 0; i < debugger->model->notices.count; i++)
         notify(notifier, "%s", debugger->model->notices.items[i]);
     struct session_options session = {(int)options->threads, (uint64_t)options->seed, options->allow_writes,
@@ -68,8 +67,17 @@ static gdbg_status *open_driver(struct debugger *debugger) {
 
 gdbg_status *debugger_open(const struct debugger_options *options, const struct notifier *notifier,
                            struct debugger **out, bool *run_failed) {
+    struct model *model = NULL;
+    TRY(model_load(options->path, &options->load, &model));
+    return debugger_open_model(model, options, notifier, out, run_failed);
+}
+
+gdbg_status *debugger_open_model(struct model *model, const struct debugger_options *options,
+                                 const struct notifier *notifier, struct debugger **out, bool *run_failed) {
+    AUTO(model) owned = model;
     AUTO(debugger) debugger = NULL;
     TRY(make_debugger(options, notifier, &debugger));
+    debugger->model = STEAL(owned);
     TRY(open_session(debugger));
     AUTO_FREE node_list init_nodes = {0};
     for (size_t i = 0; i < options->inits.count; i++) {

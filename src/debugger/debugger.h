@@ -57,6 +57,9 @@ struct debugger {
 // initialiser's error from a bad input.
 MUST_USE gdbg_status *debugger_open(const struct debugger_options *options, const struct notifier *notifier,
                                     struct debugger **out, bool *run_failed);
+// The same for a model that is loaded already, which it takes over.
+MUST_USE gdbg_status *debugger_open_model(struct model *model, const struct debugger_options *options,
+                                          const struct notifier *notifier, struct debugger **out, bool *run_failed);
 // Opens the latest run under a dump root.
 MUST_USE gdbg_status *debugger_inspect(const struct debugger_options *options, const struct notifier *notifier,
                                        struct debugger **out);

@@ -83,6 +83,15 @@ gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text) {
     return job_feed_shaped(job, tensor, &shape, text, false);
 }
 
+gdbg_status *job_feed_as(struct job *job, struct feed feed) {
+    enum dtype dtype = edge_dtype(feed.tensor);
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(value_cast(feed.value, dtype == DT_INVALID ? feed.value->dtype : dtype, &value));
+    feed.value = value;
+    plan_free(STEAL(job->plan));
+    return set_feed(job, feed);
+}
+
 // An array is dealt out in minibatches unless its tensor's own first dimension says that it is meant whole.
 static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor *array) {
     AUTO(gdbg_tensor) value = NULL;
@@ -104,25 +113,29 @@ static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor 
     return set_feed(job, (struct feed){tensor, value, .batched = batched});
 }
 
-static gdbg_status *feed_file(struct job *job, const struct model *model, const char *path) {
+static gdbg_status *feed_file(struct job *job, const struct model *model, const char *path, bool skips_unknown) {
     SCOPED(named_tensors) arrays = {0};
     TRY(npz_read(path, &arrays));
     for (size_t i = 0; i < arrays.list.count; i++) {
         const struct named_tensor *array = &arrays.list.items[i];
         struct edge tensor = {0};
-        TRY(status_prefix(model_find_tensor(model, array->name, &tensor), "%s", path));
+        gdbg_status *unknown = status_prefix(model_find_tensor(model, array->name, &tensor), "%s", path);
+        if (unknown && !skips_unknown) return unknown;
+        if (!status_ok(unknown)) continue;
         TRY(status_prefix(feed_array(job, tensor, array->tensor), "%s: '%s'", path, array->name));
     }
     return NULL;
 }
 
-static gdbg_status *feed_assignment(struct job *job, const struct model *model, const char *assignment) {
+static gdbg_status *feed_assignment(struct job *job, const struct model *model, const char *assignment,
+                                    bool skips_unknown) {
     const char *equals = strchr(assignment, '=');
     if (!equals) return INVALID("--feed takes TENSOR=VALUE, not '%s'", assignment);
     AUTO_FREE char *name = memory_string((struct bytes){assignment, (size_t)(equals - assignment)});
     TRY(ALLOCATED(name));
     struct edge tensor = {0};
-    TRY(status_prefix(model_find_tensor(model, name, &tensor), "--feed"));
+    AUTO(gdbg_status) unknown = status_prefix(model_find_tensor(model, name, &tensor), "--feed");
+    if (unknown) return skips_unknown ? NULL : STEAL(unknown);
     return job_feed(job, tensor, equals + 1);
 }
 
@@ -173,13 +186,15 @@ gdbg_status *job_new(struct session *session, const struct debugger_options *opt
     TRY(NEW(job, 1));
     job->minibatch = options->minibatch;
     job->seed = (uint64_t)options->seed;
-    job->automatic =
-        !(options->fetches.count + options->targets.count + options->feeds.count + options->feed_files.count);
+    job->automatic = !options->makes_nothing_up && !(options->fetches.count + options->targets.count +
+                                                     options->feeds.count + options->feed_files.count);
     if (job->minibatch && !options->feed_files.count)
         return INVALID("--minibatch needs arrays to deal out: give --feeds F.npz");
     TRY(name_outputs(job, model, options));
-    for (size_t i = 0; i < options->feed_files.count; i++) TRY(feed_file(job, model, options->feed_files.items[i]));
-    for (size_t i = 0; i < options->feeds.count; i++) TRY(feed_assignment(job, model, options->feeds.items[i]));
+    for (size_t i = 0; i < options->feed_files.count; i++)
+        TRY(feed_file(job, model, options->feed_files.items[i], options->skips_unknown_feeds));
+    for (size_t i = 0; i < options->feeds.count; i++)
+        TRY(feed_assignment(job, model, options->feeds.items[i], options->skips_unknown_feeds));
     if (!job->fetches.count && !job->targets.count) TRY(job_choose_outputs(job, session));
     if (job->automatic)
         TRY(job_make_up_feeds(job, model));

@@ -38,6 +38,8 @@ MUST_USE gdbg_status *job_fetch(struct job *job, struct edge tensor);
 // `shape` is for a value that has none of its own.
 MUST_USE gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const struct shape *shape, const char *text,
                                       bool made_up);
+// For a job that has not run. The feed's value is borrowed, and cast.
+MUST_USE gdbg_status *job_feed_as(struct job *job, struct feed feed);
 
 struct feed *job_find_feed(const struct job *job, struct edge tensor);
 

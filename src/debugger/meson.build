@@ -14,6 +14,7 @@ sources += files(
   'moving.c',
   'native.c',
   'notifier.c',
+  'once.c',
   'op_census.c',
   'outputs.c',
   'past.c',

@@ -23,7 +23,9 @@ struct debugger_options {
     const char *thread_filter;
     const char *usage_log;
     bool keep_dumps, no_queue_runners, allow_writes;
-    bool remembers_fetches; // for --out
-    bool plain;             // the runs will never be looked at again, so no history is kept
-    bool json;              // pages need their JSON form
+    bool skips_unknown_feeds; // since they are another model's
+    bool makes_nothing_up;    // even if no fetch, target or feed is given
+    bool remembers_fetches;   // for --out
+    bool plain;               // the runs will never be looked at again, so no history is kept
+    bool json;                // pages need their JSON form
 };

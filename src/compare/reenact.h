@@ -1,0 +1,11 @@
+// Sets a model up to repeat the run that a dump records.
+#pragma once
+
+#include "src/debugger/debugger.h"
+
+// The tensor of that name in a model's main graph; its node is NULL if there is none.
+struct edge namesake(const struct model *model, struct edge tensor);
+
+// Before the first run. Takes from the dump whatever the model cannot know by itself, and says so: the feeds that the
+// user has not given, variables that nothing has set, random numbers, and what came out of input pipelines.
+MUST_USE gdbg_status *reenact(const struct dump *dump, struct debugger *debugger);
