@@ -9,6 +9,7 @@ enum {
     MARK_DEAD = 1,  // when it was last reached
     MARK_DONE = 2,  // it ran out of turn, while an earlier step was blocked
     MARK_STUCK = 4, // it cannot run out of turn
+    MARK_TRIED = 8, // it has blocked, so running it again is no new execution
 };
 
 // The main graph, a call, or a v1 loop, which shares the slots and marks of the frame around it.

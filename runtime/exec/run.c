@@ -45,7 +45,6 @@ static bool look_ahead(struct run *run, struct frame *frame) {
     }
     for (int i = frame->turn; i < at; i++) marks[i] &= (uint8_t)~MARK_STUCK;
     frame->cursor = frame->turn;
-    run->announced = true;
     return false;
 }
 
@@ -57,6 +56,7 @@ static bool handle_block(struct run *run, struct frame *frame) {
         run->version_when_blocked = store_version(run->plan->env->store);
     }
     run->waits.items[run->waits.count++] = (struct run_wait){run->call.node, run->call.blocked_on};
+    frame_marks(run, frame)[frame->cursor] |= MARK_TRIED;
     if (!frame->program->may_unblock_itself) return false;
     frame_marks(run, frame)[frame->cursor] |= MARK_STUCK;
     run->announced = false;
@@ -125,7 +125,8 @@ static gdbg_status *cross_boundary(struct run *run, const struct step *step) {
 // Tells the observer of a node that is about to run, once. Sets `*stop` if the run is to wait there.
 static gdbg_status *announce(struct run *run, const struct frame *frame, const struct step *step, bool *stop) {
     const struct observer *observer = run->observer;
-    if (!run->announced && observer && (observer->watches[step->node->id] & WATCH_BEFORE)) {
+    bool is_new = !run->announced && !(frame_marks(run, frame)[frame->cursor] & MARK_TRIED);
+    if (is_new && observer && (observer->watches[step->node->id] & WATCH_BEFORE)) {
         struct execution execution = {run, step->node, NULL, step->fed && !frame->opener};
         TRY(observer->before(observer->context, &execution, &run->pausing));
     }
