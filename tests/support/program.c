@@ -180,12 +180,12 @@ json_t *json_at(const json_t *root, const char *path) {
     return at;
 }
 
-static bool same_json(const json_t *a, const json_t *b) {
+bool json_same(const json_t *a, const json_t *b) {
     if (json_is_number(a) && json_is_number(b)) return json_number_value(a) == json_number_value(b);
     if (!json_is_array(a) || !json_is_array(b)) return a == b || json_equal(a, b);
     bool same = json_array_size(a) == json_array_size(b);
     for (size_t i = 0; same && i < json_array_size(a); i++)
-        same = same_json(json_array_get(a, i), json_array_get(b, i));
+        same = json_same(json_array_get(a, i), json_array_get(b, i));
     return same;
 }
 
@@ -199,7 +199,7 @@ void check_json(const json_t *root, const char *path, const char *expected, cons
         json_array_append_new(kept_json, wanted);
     }
     const json_t *found = json_at(root, path);
-    if (same_json(found, wanted)) return;
+    if (json_same(found, wanted)) return;
     check_failed(file, line, "%s is %s, not %s, in:\n%.3000s", path,
                  found ? json_dumps(found, JSON_ENCODE_ANY) : "absent", expected ? expected : "absent",
                  json_dumps(root, 0));

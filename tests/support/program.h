@@ -35,6 +35,9 @@ const char *program_text(const char *const *words, const char *const *commands, 
 // Follows a path such as "2.tensors.0.name", in which -1 is an array's last. NULL if it leads nowhere.
 json_t *json_at(const json_t *root, const char *path);
 
+// Equality in which numbers are compared by value. Either may be NULL.
+bool json_same(const json_t *a, const json_t *b);
+
 // What the path leads to must equal `expected`, JSON in which ' stands for "; NULL if nothing may be there. Numbers are
 // compared by value.
 #define assert_json(root, path, expected) check_json(root, path, expected, __FILE__, __LINE__)
