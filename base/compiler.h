@@ -10,6 +10,13 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+// Arithmetic that the CPU's kernels share with a GPU's. It keeps to what C and C++ have in common.
+#ifdef __CUDACC__
+#define FORMULA static inline __device__
+#else
+#define FORMULA static inline
+#endif
+
 // Compiles a function once per instruction set; the loader picks one. Clones crash under ThreadSanitizer, and only
 // slow the build under AddressSanitizer.
 #if !defined(__x86_64__) || defined(__clang__) || defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
@@ -21,7 +28,7 @@
 #endif
 
 // Before a loop in which no turn reads what another writes, though an output may be an input: spares the overlap tests.
-#ifdef __clang__
+#if defined(__clang__) || defined(__CUDACC__)
 #define INDEPENDENT_ITERATIONS
 #else
 #define INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")

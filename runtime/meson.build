@@ -2,6 +2,7 @@ typed_sources = [] # see kernels/meson.build
 
 subdir('threads')
 subdir('tensor')
+subdir('device')
 subdir('ops')
 subdir('graph')
 subdir('state')

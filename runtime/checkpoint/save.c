@@ -55,10 +55,11 @@ static gdbg_status *add_variable(struct saving *saving, const struct saver_link 
     resource_id id = 0;
     TRY(claim(saving, &link->request, &fresh));
     TRY(variable_slot(saving->store, link->variable, &id));
-    const gdbg_tensor *value = variable_peek(saving->store, id);
+    const gdbg_tensor *value = variable_peek_in_place(saving->store, id);
     bool counted = saving->linked[link->variable->id];
     saving->linked[link->variable->id] = true;
     if (!fresh || !value) return NULL;
+    TRY(tensor_fetch(value));
     saving->saved_count += !counted;
     return add_item(saving, &link->request, value);
 }

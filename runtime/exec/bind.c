@@ -1,6 +1,8 @@
 // Decides how each node runs: by the executor itself, by a kernel, or not at all.
 #include "runtime/exec/program.h"
 
+#include "runtime/kernels/device/placed.h"
+
 static const struct built_in {
     const char *op;
     enum step_kind kind;
@@ -115,6 +117,10 @@ static gdbg_status *bind_kernel(struct plan *plan, const struct node *node, stru
     step->kernel.def = choice.def;
     step->kernel.params = setup.params;
     step->kernel.dtype = choice.dtype;
+    if (!status && plan->env->device) {
+        status = placed_kernel_wrap(&setup, choice, &step->kernel.def, &step->kernel.params);
+        step->widened = false;
+    }
     if (status) step_release(step);
     return status;
 }

@@ -47,6 +47,7 @@ static void give_arguments(struct run *run, const struct frame *frame, gdbg_tens
 }
 
 static gdbg_status *choose_callee(const struct step *step, const gdbg_tensor *choice, int *out) {
+    TRY(tensor_fetch(choice));
     if (step->kind == STEP_IF) {
         bool holds = false;
         TRY(tensor_truth(choice, &holds));
@@ -125,6 +126,7 @@ gdbg_status *frame_return(struct run *run, const struct step **completed) {
         if (!goes_on) {
             gdbg_tensor *condition = NULL;
             TRY(frame_result(run, 0, &condition));
+            TRY(status_at(tensor_fetch(condition), call->node));
             TRY(status_at(tensor_truth(condition, &goes_on), call->node));
         }
         if (goes_on) return turn_while(run, call);

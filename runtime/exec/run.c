@@ -1,6 +1,7 @@
 // The executor's loop: takes the steps in turn, and tells the observer.
 #include "runtime/exec/machine.h"
 
+#include "runtime/device/device.h"
 #include "runtime/threads/float_mode.h"
 
 static bool is_dead(const struct step *step, gdbg_tensor *const *slots, const uint8_t *marks) {
@@ -92,7 +93,8 @@ static ALWAYS_INLINE gdbg_status *complete(struct run *run, struct frame *frame,
     if (observer && (observer->watches[step->node->id] & WATCH_AFTER)) {
         struct execution execution = {run, step->node, frame_slots(run, frame) + step->first_output,
                                       step->fed && !frame->opener};
-        status = observer->after(observer->context, &execution, &run->pausing);
+        if (!observer->in_place) status = execution_fetch_outputs(&execution);
+        if (!status) status = observer->after(observer->context, &execution, &run->pausing);
     }
     leave_step(run, frame, step, 0);
     return status;
@@ -103,8 +105,10 @@ static gdbg_status *finish(struct run *run) {
     for (size_t i = 0; i < run->plan->request.fetch_count; i++) {
         gdbg_tensor *value = NULL;
         TRY(frame_result(run, (int)i, &value));
+        TRY(status_at(tensor_fetch(value), run->plan->request.fetches[i].node));
         tensor_replace(&run->results[i], tensor_retain(value));
     }
+    if (run->plan->env->device) TRY(device_wait(run->plan->env->device)); // so that a fault is this run's
     release_slots(run->slots.items, &program->steps[program->step_count - 1]);
     run->finished = true;
     return NULL;

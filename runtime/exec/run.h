@@ -24,6 +24,7 @@ struct observer {
     gdbg_status *(*before)(void *context, const struct execution *execution, bool *pause);
     gdbg_status *(*after)(void *context, const struct execution *execution, bool *pause);
     void *context;
+    bool in_place; // `outputs` may be on a device still, and are the callback's to fetch
 };
 
 enum run_state {
@@ -90,5 +91,9 @@ int64_t run_iteration(const struct run *run);
 
 // The present value behind a reference to a variable (NULL if it has none). Any other tensor is returned as it is.
 gdbg_tensor *run_dereference(const struct run *run, gdbg_tensor *tensor);
+// The same, but it stays on its device if it is there.
+gdbg_tensor *run_dereference_in_place(const struct run *run, gdbg_tensor *tensor);
+// For an observer that is `in_place`.
+MUST_USE gdbg_status *execution_fetch_outputs(const struct execution *execution);
 // The store that a handle made by this run refers into.
 const struct store *run_store_of(const struct run *run, resource_id id);

@@ -105,7 +105,7 @@ gdbg_tensor *run_input(const struct run *run, int input) {
     const struct frame *frame = top_frame(run);
     const struct step *step = &frame->program->steps[frame->cursor];
     bool exists = step->kind < STEP_LOOP_BEGIN && input < step->input_count;
-    return exists ? frame_slots(run, frame)[step->inputs[input].slot] : NULL;
+    return exists ? tensor_fetched(frame_slots(run, frame)[step->inputs[input].slot]) : NULL;
 }
 
 gdbg_tensor *run_value(const struct run *run, struct edge tensor) {
@@ -114,7 +114,7 @@ gdbg_tensor *run_value(const struct run *run, struct edge tensor) {
     for (const struct step *step = frame->program->steps; step->kind != STEP_RETURN; step++) {
         if (step->node != tensor.node || tensor.slot >= step->output_count) continue;
         gdbg_tensor *value = frame_slots(run, frame)[step->first_output + tensor.slot];
-        if (value) return value;
+        if (value) return tensor_fetched(value);
     }
     return NULL;
 }
@@ -153,8 +153,19 @@ const struct store *run_store_of(const struct run *run, resource_id id) {
     return id < 0 ? run->locals : run->plan->env->store;
 }
 
-gdbg_tensor *run_dereference(const struct run *run, gdbg_tensor *tensor) {
+gdbg_tensor *run_dereference_in_place(const struct run *run, gdbg_tensor *tensor) {
     if (tensor->dtype != DT_REF) return tensor;
     resource_id id = *(const resource_id *)tensor->data;
-    return variable_peek(run_store_of(run, id), id);
+    return variable_peek_in_place(run_store_of(run, id), id);
+}
+
+gdbg_tensor *run_dereference(const struct run *run, gdbg_tensor *tensor) {
+    return tensor_fetched(run_dereference_in_place(run, tensor));
+}
+
+gdbg_status *execution_fetch_outputs(const struct execution *execution) {
+    for (int i = 0; i < execution->node->output_count; i++) {
+        if (execution->outputs[i]) TRY(status_at(tensor_fetch(execution->outputs[i]), execution->node));
+    }
+    return NULL;
 }

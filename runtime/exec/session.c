@@ -1,5 +1,7 @@
 #include "runtime/exec/session.h"
 
+#include "runtime/device/device.h"
+#include "runtime/device/placer.h"
 #include "runtime/exec/scheduler.h"
 #include "runtime/state/variable.h"
 
@@ -8,6 +10,7 @@ struct session {
     struct kernel_registry registry;
     struct kernel_env env;
     struct scheduler scheduler;
+    bool *on_device;
 };
 
 struct session_snapshot {
@@ -16,6 +19,14 @@ struct session_snapshot {
     size_t runner_count;
     struct runner_progress runners[];
 };
+
+static gdbg_status *place_nodes(struct session *session, const char *device) {
+    if (device) TRY(device_open(device, &session->env.device));
+    if (!session->env.device) return NULL;
+    TRY(NEW(session->on_device, session->model->nodes.count));
+    session->env.on_device = session->on_device;
+    return placer_place(session->model, &session->registry, session->on_device);
+}
 
 gdbg_status *session_new(const struct model *model, const struct session_options *options, struct session **out) {
     AUTO(session) session = NULL;
@@ -26,6 +37,7 @@ gdbg_status *session_new(const struct model *model, const struct session_options
                                        .print = options->print,
                                        .print_context = options->print_context};
     TRY(kernel_registry_init(&session->registry));
+    TRY(place_nodes(session, options->device));
     TRY(thread_pool_new(options->threads, &session->env.pool));
     TRY(store_new(STORE_SESSION, &session->env.store));
     session->scheduler = (struct scheduler){model, &session->registry, &session->env, options->interrupt};
@@ -40,6 +52,7 @@ void session_free(struct session *session) {
     store_free(session->env.store);
     thread_pool_free(session->env.pool);
     kernel_registry_free(&session->registry);
+    free(session->on_device);
     free(session);
 }
 
@@ -74,6 +87,10 @@ const struct model *session_model(const struct session *session) { return sessio
 
 struct kernel_env *session_env(struct session *session) {
     return &session->env;
+}
+
+const char *session_device_of(const struct session *session, const struct node *node) {
+    return device_name(session->on_device && session->on_device[node->id] ? session->env.device : NULL);
 }
 
 bool session_can_run(const struct session *session, const struct node *node) {

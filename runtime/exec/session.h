@@ -10,6 +10,7 @@ struct session_options {
     const atomic_bool *interrupt; // stops a run at its next node while it is set; may be NULL
     void (*print)(void *context, const struct node *node, struct bytes text); // what Print ops say; may be NULL
     void *print_context;
+    const char *device; // the default one, as in "GPU:0"; NULL for the CPU
 };
 
 struct session;
@@ -25,6 +26,9 @@ MUST_USE gdbg_status *session_start_up(struct session *session);
 
 const struct model *session_model(const struct session *session);
 struct kernel_env *session_env(struct session *session);
+
+// The full name of the device that the node runs on.
+const char *session_device_of(const struct session *session, const struct node *node);
 
 // Whether gdbg has the op, for the node's dtype.
 bool session_can_run(const struct session *session, const struct node *node);

@@ -99,6 +99,7 @@ static gdbg_status *forward(const struct run *run, const struct step *step, gdbg
 static gdbg_status *execute_switch(const struct run *run, const struct step *step, gdbg_tensor **slots) {
     gdbg_tensor *choice = NULL;
     TRY(step_input(run, step, slots, 1, &choice));
+    TRY(tensor_fetch(choice));
     if (choice->shape.rank != 0)
         return INVALID("the predicate must be a scalar, but has shape %s", SHAPE_TEXT(&choice->shape));
     int64_t index = choice->dtype == DT_BOOL ? *(const uint8_t *)choice->data : tensor_int_at(choice, 0);

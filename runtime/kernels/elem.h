@@ -10,7 +10,9 @@
 
 #include "runtime/tensor/dtype.h"
 
+#ifndef __cplusplus // a device's kernels have no complex numbers
 #include <complex.h>
+#endif
 #include <float.h>
 #include <math.h>
 
@@ -63,7 +65,7 @@ typedef ELEM_FACT(ELEM_PICK_REAL) real;
 #define ELEM_IS_UNSIGNED (ELEM_FACT(ELEM_PICK_KIND) == 4)
 #define ELEM_IS_INTEGER (ELEM_IS_SIGNED || ELEM_IS_UNSIGNED)
 
-static inline bool elem_is_nan(elem x) {
+FORMULA bool elem_is_nan(elem x) {
 #if ELEM_IS_FLOAT
     return isnan(x);
 #elif ELEM_IS_COMPLEX
@@ -76,11 +78,11 @@ static inline bool elem_is_nan(elem x) {
 
 #if !ELEM_IS_COMPLEX
 // These pass a NaN on from either side, as TensorFlow does and fmax does not. In two steps they need no branch.
-static inline elem elem_max(elem a, elem b) {
+FORMULA elem elem_max(elem a, elem b) {
     elem larger = a > b ? a : b;
     return elem_is_nan(a) ? a : larger;
 }
-static inline elem elem_min(elem a, elem b) {
+FORMULA elem elem_min(elem a, elem b) {
     elem smaller = a < b ? a : b;
     return elem_is_nan(a) ? a : smaller;
 }

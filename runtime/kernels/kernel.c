@@ -1,13 +1,21 @@
 #include "runtime/kernels/kernel.h"
 
+#include "runtime/device/transfer.h"
 #include "runtime/tensor/convert.h"
 
+static inline bool goes_on_device(const struct kernel_call *call, int slot) {
+    return UNLIKELY(call->device) && dtype_suits_device(call->out_ports[slot].dtype);
+}
+
 gdbg_status *kernel_output(struct kernel_call *call, int slot, const struct shape *shape) {
+    if (goes_on_device(call, slot)) return tensor_new_on(call->device, call->out_ports[slot].dtype, shape, &call->out[slot]);
     return tensor_new(call->out_ports[slot].dtype, shape, &call->out[slot]);
 }
 
 gdbg_status *kernel_output_zeros(struct kernel_call *call, int slot, const struct shape *shape) {
-    return tensor_zeros(call->out_ports[slot].dtype, shape, &call->out[slot]);
+    if (!goes_on_device(call, slot)) return tensor_zeros(call->out_ports[slot].dtype, shape, &call->out[slot]);
+    TRY(kernel_output(call, slot, shape));
+    return transfer_fill(call->device, call->out[slot], 0, call->out[slot]->count, NULL);
 }
 
 gdbg_status *kernel_output_from(struct kernel_call *call, int slot, const struct shape *shape, const void *elements) {
@@ -17,7 +25,7 @@ gdbg_status *kernel_output_from(struct kernel_call *call, int slot, const struct
 gdbg_status *kernel_output_ints(struct kernel_call *call, int slot, const struct shape *shape, const int64_t *values) {
     enum dtype dtype = call->out_ports[slot].dtype;
     if (!dtype_is_numeric(dtype)) return INVALID("output %d must be numeric, not %s", slot, dtype_name(dtype));
-    TRY(kernel_output(call, slot, shape));
+    TRY(tensor_new(dtype, shape, &call->out[slot]));
     convert_elements(call->out[slot]->data, dtype, values, DT_INT64, call->out[slot]->count);
     return NULL;
 }
@@ -26,7 +34,8 @@ static bool take_over(struct kernel_call *call, int slot, const struct shape *sh
     for (uint32_t left = candidates & call->expiring; left; left &= left - 1) {
         gdbg_tensor *input = call->in[__builtin_ctz(left)];
         if (input->dtype != call->out_ports[slot].dtype || input->dtype == DT_VARIANT) continue;
-        if (shape_equal(&input->shape, shape) && tensor_claim(input)) {
+        if (!shape_equal(&input->shape, shape)) continue;
+        if (goes_on_device(call, slot) ? tensor_claim_on(input, call->device) : tensor_claim(input)) {
             atomic_store_explicit(&input->references, 2, memory_order_relaxed); // no other thread can see it
             call->out[slot] = input;
             return true;
@@ -43,6 +52,7 @@ gdbg_status *kernel_output_in_place(struct kernel_call *call, int slot, const st
 gdbg_status *kernel_output_copy(struct kernel_call *call, int slot, int input) {
     const gdbg_tensor *tensor = call->in[input];
     if (input < 32 && take_over(call, slot, &tensor->shape, 1U << input)) return NULL;
+    if (goes_on_device(call, slot)) return transfer_copy(call->device, tensor, &call->out[slot]);
     TRY(tensor_new(tensor->dtype, &tensor->shape, &call->out[slot]));
     memory_copy(call->out[slot]->data, tensor->data, tensor_size(tensor));
     return NULL;

@@ -13,6 +13,8 @@
 struct kernel_env {
     struct thread_pool *pool;
     struct store *store;
+    struct device *device; // the session's GPU, or NULL
+    const bool *on_device; // by node id, if there is one
     uint64_t seed;     // for random ops that have none
     bool allow_writes; // whether ops may write files
     bool replaying;    // the run has happened before, so its printing and saving must not happen again
@@ -36,6 +38,11 @@ struct kernel_call {
     const struct port *out_ports;
     int in_count, out_count;
     uint32_t expiring; // bit i: nothing will read in[i] after this call
+
+    // NULL on the CPU. A kernel that device/table.c lists also runs with these set. Its float and bool inputs may then
+    // have no `data`, and nor do the ones that kernel_output and its like make.
+    struct device *device;
+    const struct device_kernel *device_kernel;
 
     bool blocked; // set by kernel_block
     resource_id blocked_on;

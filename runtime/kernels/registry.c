@@ -1,5 +1,6 @@
 #include "runtime/kernels/registry.h"
 
+#include "runtime/device/transfer.h"
 #include "runtime/tensor/convert.h"
 
 static const struct kernel_def *const *const families[] = {
@@ -72,6 +73,10 @@ static bool follows_row_type(const struct kernel_call *call, const struct op_arg
            strcmp(arg->type_attr, call->def->type_attr ? call->def->type_attr : "T") == 0;
 }
 
+static gdbg_status *convert(const struct kernel_call *call, gdbg_tensor *tensor, enum dtype dtype, gdbg_tensor **out) {
+    return call->device ? transfer_convert(call->device, tensor, dtype, out) : tensor_convert(tensor, dtype, out);
+}
+
 static gdbg_status *compute_on_wide(struct kernel_call *call, enum dtype narrow, gdbg_tensor **inputs) {
     const struct op_def *op = call->node->op;
     struct kernel_call wide = *call;
@@ -79,7 +84,7 @@ static gdbg_status *compute_on_wide(struct kernel_call *call, enum dtype narrow,
     TRY(SCRATCH(call, ports, call->out_count));
     for (int i = 0; i < call->in_count; i++) {
         bool widens = follows_row_type(call, op->inputs, i);
-        TRY(tensor_convert(call->in[i], widens ? call->def->dtype : call->in[i]->dtype, &inputs[i]));
+        TRY(convert(call, call->in[i], widens ? call->def->dtype : call->in[i]->dtype, &inputs[i]));
     }
     for (int i = 0; i < call->out_count; i++) {
         ports[i] = call->out_ports[i];
@@ -92,7 +97,7 @@ static gdbg_status *compute_on_wide(struct kernel_call *call, enum dtype narrow,
     for (int i = 0; i < call->out_count; i++) {
         if (ports[i].dtype == call->out_ports[i].dtype) continue;
         gdbg_tensor *narrowed = NULL;
-        TRY(tensor_convert(call->out[i], narrow, &narrowed));
+        TRY(convert(call, call->out[i], narrow, &narrowed));
         tensor_replace(&call->out[i], narrowed);
     }
     return NULL;

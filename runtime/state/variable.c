@@ -41,13 +41,17 @@ gdbg_status *variable_slot(struct store *store, const struct node *node, resourc
     return store_slot(store, text_bytes(&key), node, out);
 }
 
-gdbg_tensor *variable_peek(const struct store *store, resource_id id) {
+gdbg_tensor *variable_peek_in_place(const struct store *store, resource_id id) {
     const struct object *object = store_peek(store, id);
     return object && object->type == &variable_type ? ((const struct variable *)object)->value : NULL;
 }
 
+gdbg_tensor *variable_peek(const struct store *store, resource_id id) {
+    return tensor_fetched(variable_peek_in_place(store, id));
+}
+
 gdbg_status *variable_read(const struct store *store, resource_id id, gdbg_tensor **out) {
-    gdbg_tensor *value = variable_peek(store, id);
+    gdbg_tensor *value = variable_peek_in_place(store, id);
     if (value) {
         *out = value;
         return NULL;
@@ -61,7 +65,7 @@ gdbg_status *variable_read(const struct store *store, resource_id id, gdbg_tenso
 }
 
 gdbg_status *variable_expect_dtype(const struct store *store, resource_id id, enum dtype dtype) {
-    const gdbg_tensor *value = variable_peek(store, id);
+    const gdbg_tensor *value = variable_peek_in_place(store, id);
     if (!value || value->dtype == dtype) return NULL;
     const struct node *owner = store_owner(store, id);
     return INVALID("the variable '%s' holds %s, not %s", owner ? owner->name : "", dtype_name(value->dtype),

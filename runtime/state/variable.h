@@ -18,7 +18,9 @@ MUST_USE gdbg_status *variable_slot(struct store *store, const struct node *node
 
 // The value, borrowed until the variable next changes, or NULL.
 gdbg_tensor *variable_peek(const struct store *store, resource_id id);
-// The same, but FailedPrecondition if it is not initialised.
+// The same, but it stays on its device if it is there.
+gdbg_tensor *variable_peek_in_place(const struct store *store, resource_id id);
+// As that, but FailedPrecondition if it is not initialised.
 MUST_USE gdbg_status *variable_read(const struct store *store, resource_id id, gdbg_tensor **out);
 
 // Fails if the variable holds a value of another dtype.

@@ -1,38 +1,39 @@
 // Floats narrower than 32 bits, stored as integers. Narrowing rounds to the nearest, ties to even.
 #pragma once
 
-#include <stdint.h>
+#include "base/compiler.h"
+
 #include <string.h>
 
-static inline uint32_t float_bits(float value) {
+FORMULA uint32_t float_bits(float value) {
     uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }
 
-static inline float float_from_bits(uint32_t bits) {
+FORMULA float float_from_bits(uint32_t bits) {
     float value = 0;
     memcpy(&value, &bits, sizeof value);
     return value;
 }
 
-static inline float bfloat16_widen(uint16_t value) { return float_from_bits((uint32_t)value << 16); }
+FORMULA float bfloat16_widen(uint16_t value) { return float_from_bits((uint32_t)value << 16); }
 
-static inline uint16_t bfloat16_narrow(float value) {
+FORMULA uint16_t bfloat16_narrow(float value) {
     uint32_t bits = float_bits(value);
     if ((bits & 0x7fffffff) > 0x7f800000) return (uint16_t)(bits >> 16 | 0x40); // a NaN stays one
     return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
 // The magnitude that a format with `fraction` bits and exponent `bias` encodes as `code`, infinities and NaN aside.
-static inline float small_float_widen(uint32_t code, int fraction, int bias) {
+FORMULA float small_float_widen(uint32_t code, int fraction, int bias) {
     float denormal = (float)(int32_t)code * float_from_bits((uint32_t)(128 - bias - fraction) << 23);
     float normal = float_from_bits((code << (23 - fraction)) + ((uint32_t)(127 - bias) << 23));
     return code >> fraction ? normal : denormal;
 }
 
 // The inverse, for the bits of a magnitude. A value too large gives a code past the format's largest.
-static inline uint32_t small_float_narrow(uint32_t magnitude, int fraction, int bias) {
+FORMULA uint32_t small_float_narrow(uint32_t magnitude, int fraction, int bias) {
     int dropped = 23 - fraction;
     // Adding a number whose last place is the format's smallest step makes the hardware round a denormal.
     uint32_t aligner = (uint32_t)(128 - bias + dropped) << 23;
@@ -42,22 +43,22 @@ static inline uint32_t small_float_narrow(uint32_t magnitude, int fraction, int 
     return magnitude < (uint32_t)(128 - bias) << 23 ? denormal : normal;
 }
 
-static inline float float16_widen(uint16_t value) {
+FORMULA float float16_widen(uint16_t value) {
     uint32_t code = value & 0x7fffU;
     uint32_t magnitude = code >= 0x7c00 ? code << 13 | 0x7f800000 : float_bits(small_float_widen(code, 10, 15));
     return float_from_bits(magnitude | (value & 0x8000U) << 16);
 }
 
-static inline uint16_t float16_narrow(float value) {
+FORMULA uint16_t float16_narrow(float value) {
     uint32_t bits = float_bits(value), magnitude = bits & 0x7fffffff;
     uint32_t code = small_float_narrow(magnitude, 10, 15);
     code = code < 0x7c00 ? code : 0x7c00;
     return (uint16_t)((magnitude > 0x7f800000 ? 0x7e00 : code) | (bits >> 16 & 0x8000));
 }
 
-static inline float float8_e5m2_widen(uint8_t value) { return float16_widen((uint16_t)(value << 8)); }
+FORMULA float float8_e5m2_widen(uint8_t value) { return float16_widen((uint16_t)(value << 8)); }
 
-static inline uint8_t float8_e5m2_narrow(float value) {
+FORMULA uint8_t float8_e5m2_narrow(float value) {
     uint32_t bits = float_bits(value), magnitude = bits & 0x7fffffff;
     uint32_t code = small_float_narrow(magnitude, 2, 15);
     code = code < 0x7c ? code : 0x7c;
@@ -65,13 +66,13 @@ static inline uint8_t float8_e5m2_narrow(float value) {
 }
 
 // This format has no infinity: its last code is NaN.
-static inline float float8_e4m3_widen(uint8_t value) {
+FORMULA float float8_e4m3_widen(uint8_t value) {
     uint32_t code = value & 0x7fU;
     uint32_t magnitude = code == 0x7f ? 0x7fc00000 : float_bits(small_float_widen(code, 3, 7));
     return float_from_bits(magnitude | (value & 0x80U) << 24);
 }
 
-static inline uint8_t float8_e4m3_narrow(float value) {
+FORMULA uint8_t float8_e4m3_narrow(float value) {
     uint32_t bits = float_bits(value);
     uint32_t code = small_float_narrow(bits & 0x7fffffff, 3, 7);
     return (uint8_t)((code < 0x7f ? code : 0x7f) | (bits >> 24 & 0x80));

@@ -1,6 +1,7 @@
 #include "runtime/tensor/strided.h"
 
 #include "base/memory.h"
+#include "runtime/device/transfer.h"
 
 // The last two axes form a plane, copied by a loop that suits their steps; the others are counted through.
 enum { TILE_BYTES = 128 * 1024, SQUARE = 16 };
@@ -75,7 +76,7 @@ static void copy_rows(void *context, struct tile tile) {
 }
 
 // Drops axes of one element, joins neighbours that are contiguous on both sides, and turns steps into bytes.
-static void simplify(const struct strided_box *box, int64_t element_size, struct strided_box *out) {
+void strided_simplify(const struct strided_box *box, int64_t element_size, struct strided_box *out) {
     out->rank = 0;
     for (int i = 0; i < box->rank; i++) {
         if (box->axes[i].size == 1) continue;
@@ -115,7 +116,7 @@ void strided_copy(struct thread_pool *pool, void *to, const void *from, size_t e
     copy.to = to;
     copy.from = from;
     copy.element_size = element_size;
-    simplify(box, (int64_t)element_size, &copy.box);
+    strided_simplify(box, (int64_t)element_size, &copy.box);
     choose_rows(&copy.box, (int64_t)element_size);
     size_t rows = 1, row_bytes = (size_t)copy.box.axes[copy.box.rank - 1].size * element_size;
     for (int i = 0; i < copy.box.rank - 1; i++) rows *= (size_t)copy.box.axes[i].size;
@@ -138,18 +139,23 @@ void strided_pack(struct strided_box *box) {
     }
 }
 
-static gdbg_status *gather_box(struct thread_pool *pool, const gdbg_tensor *tensor, const struct shape *shape,
+static gdbg_status *gather_box(struct device *device, struct thread_pool *pool, const gdbg_tensor *tensor, const struct shape *shape,
                                struct strided_box *box, gdbg_tensor **out) {
     AUTO(gdbg_tensor) result = NULL;
-    TRY(tensor_new(tensor->dtype, shape, &result));
     strided_pack(box);
-    strided_copy(pool, result->data, tensor->data, dtype_size(tensor->dtype), box);
-    TRY(tensor_seal(result));
+    if (device) {
+        TRY(tensor_new_on(device, tensor->dtype, shape, &result));
+        TRY(transfer_box(device, result, 0, tensor, 0, box));
+    } else {
+        TRY(tensor_new(tensor->dtype, shape, &result));
+        strided_copy(pool, result->data, tensor->data, dtype_size(tensor->dtype), box);
+        TRY(tensor_seal(result));
+    }
     *out = STEAL(result);
     return NULL;
 }
 
-gdbg_status *tensor_transpose(struct thread_pool *pool, gdbg_tensor *tensor, const int *permutation,
+gdbg_status *tensor_transpose_on(struct device *device, struct thread_pool *pool, gdbg_tensor *tensor, const int *permutation,
                               gdbg_tensor **out) {
     int64_t steps[MAX_RANK];
     strided_dense_steps(&tensor->shape, steps);
@@ -163,10 +169,10 @@ gdbg_status *tensor_transpose(struct thread_pool *pool, gdbg_tensor *tensor, con
         moves |= permutation[i] < latest;
         latest = permutation[i];
     }
-    return moves ? gather_box(pool, tensor, &shape, &box, out) : tensor_view(tensor, tensor->dtype, &shape, 0, out);
+    return moves ? gather_box(device, pool, tensor, &shape, &box, out) : tensor_view(tensor, tensor->dtype, &shape, 0, out);
 }
 
-gdbg_status *tensor_broadcast(struct thread_pool *pool, gdbg_tensor *tensor, const struct shape *shape,
+gdbg_status *tensor_broadcast_on(struct device *device, struct thread_pool *pool, gdbg_tensor *tensor, const struct shape *shape,
                               gdbg_tensor **out) {
     size_t count = 0;
     TRY(shape_count(shape, &count));
@@ -182,5 +188,13 @@ gdbg_status *tensor_broadcast(struct thread_pool *pool, gdbg_tensor *tensor, con
     }
     if (!fits) return INVALID("cannot broadcast shape %s to %s", SHAPE_TEXT(&tensor->shape), SHAPE_TEXT(shape));
     return count == tensor->count ? tensor_view(tensor, tensor->dtype, shape, 0, out)
-                                  : gather_box(pool, tensor, shape, &box, out);
+                                  : gather_box(device, pool, tensor, shape, &box, out);
+}
+
+gdbg_status *tensor_transpose(struct thread_pool *pool, gdbg_tensor *tensor, const int *permutation, gdbg_tensor **out) {
+    return tensor_transpose_on(NULL, pool, tensor, permutation, out);
+}
+
+gdbg_status *tensor_broadcast(struct thread_pool *pool, gdbg_tensor *tensor, const struct shape *shape, gdbg_tensor **out) {
+    return tensor_broadcast_on(NULL, pool, tensor, shape, out);
 }

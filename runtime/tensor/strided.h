@@ -20,6 +20,9 @@ struct strided_box {
 void strided_copy(struct thread_pool *pool, void *to, const void *from, size_t element_size,
                   const struct strided_box *box);
 
+// The same box in the fewest axes, but at least two, and with its steps in bytes.
+void strided_simplify(const struct strided_box *box, int64_t element_size, struct strided_box *out);
+
 // The steps of a dense row-major array.
 void strided_dense_steps(const struct shape *shape, int64_t steps[MAX_RANK]);
 
@@ -34,3 +37,10 @@ MUST_USE gdbg_status *tensor_transpose(struct thread_pool *pool, gdbg_tensor *te
 // Stretches `tensor` to `shape` by NumPy's rule, or says why it cannot. The result is sealed.
 MUST_USE gdbg_status *tensor_broadcast(struct thread_pool *pool, gdbg_tensor *tensor, const struct shape *shape,
                                        gdbg_tensor **out);
+
+// The same two on a device, or in the pool if that is NULL.
+struct device;
+MUST_USE gdbg_status *tensor_transpose_on(struct device *device, struct thread_pool *pool, gdbg_tensor *tensor,
+                                          const int *permutation, gdbg_tensor **out);
+MUST_USE gdbg_status *tensor_broadcast_on(struct device *device, struct thread_pool *pool, gdbg_tensor *tensor,
+                                          const struct shape *shape, gdbg_tensor **out);

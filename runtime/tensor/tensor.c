@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "runtime/tensor/buffer_pool.h"
 #include "runtime/tensor/object.h"
+#include "runtime/tensor/residence.h"
 
 #include <assert.h>
 #include <stdalign.h>
@@ -27,8 +28,10 @@ static gdbg_tensor *new_header(enum dtype dtype, const struct shape *shape, size
     atomic_init(&tensor->references, 1);
     tensor->shape = *shape;
     tensor->base = NULL;
+    tensor->offset = 0;
     tensor->pooled_size = 0;
     tensor->characters = NULL;
+    atomic_init(&tensor->residences, NULL);
     tensor->sealed = !points_elsewhere(dtype);
     atomic_init(&tensor->finiteness, 0);
     return tensor;
@@ -76,12 +79,13 @@ gdbg_status *tensor_view(gdbg_tensor *base, enum dtype dtype, const struct shape
     TRY(shape_count(shape, &count));
     size_t size = count * dtype_size(dtype);
     assert(base->sealed && offset + size <= tensor_size(base));
-    char *data = (char *)base->data + offset;
+    char *data = base->data ? (char *)base->data + offset : NULL;
     if ((uintptr_t)data % MIN(MAX(dtype_size(dtype), 1), 8)) return tensor_from(dtype, shape, data, out);
     gdbg_tensor *view = new_header(dtype, shape, count, 0);
     TRY(ALLOCATED(view));
     view->data = data;
     view->base = tensor_retain(base->base ? base->base : base);
+    view->offset = base->offset + offset;
     view->sealed = true;
     if (dtype == base->dtype && count == base->count) {
         atomic_init(&view->finiteness, atomic_load_explicit(&base->finiteness, memory_order_relaxed));
@@ -122,14 +126,21 @@ static bool has_one_reference(const gdbg_tensor *tensor) {
     return atomic_load_explicit(&tensor->references, memory_order_acquire) == 1;
 }
 
+static inline void leave_devices(gdbg_tensor *tensor) {
+    if (UNLIKELY(atomic_load_explicit(&tensor->residences, memory_order_relaxed))) tensor_leave_devices(tensor);
+}
+
 bool tensor_claim(gdbg_tensor *tensor) {
     gdbg_tensor *owner = tensor->base ? tensor->base : tensor;
     if (tensor->dtype == DT_STRING || !has_one_reference(tensor) || !has_one_reference(owner)) return false;
+    leave_devices(tensor);
+    leave_devices(owner);
     atomic_store_explicit(&tensor->finiteness, 0, memory_order_relaxed);
     return true;
 }
 
 gdbg_status *tensor_unshare(gdbg_tensor **tensor) {
+    TRY(tensor_fetch(*tensor));
     if (!points_elsewhere((*tensor)->dtype) && tensor_claim(*tensor)) return NULL;
     gdbg_tensor *copy = NULL;
     TRY(tensor_new((*tensor)->dtype, &(*tensor)->shape, &copy));
@@ -148,6 +159,7 @@ void tensor_release(gdbg_tensor *tensor) {
     } else if (tensor->dtype == DT_VARIANT && tensor->sealed) {
         for (size_t i = 0; i < tensor->count; i++) object_release(((struct object **)tensor->data)[i]);
     }
+    leave_devices(tensor);
     if (tensor->pooled_size) buffer_release(tensor->data, tensor->pooled_size);
     if (tensor->characters) free(tensor->characters);
     free(tensor);
@@ -156,6 +168,7 @@ void tensor_release(gdbg_tensor *tensor) {
 bool tensor_identical(const gdbg_tensor *a, const gdbg_tensor *b) {
     if (a == b || !a || !b) return a == b;
     if (a->dtype != b->dtype || !shape_equal(&a->shape, &b->shape)) return false;
+    if (!status_ok(tensor_fetch(a)) || !status_ok(tensor_fetch(b))) return false;
     if (a->dtype != DT_STRING) return memcmp(a->data, b->data, tensor_size(a)) == 0;
     for (size_t i = 0; i < a->count; i++) {
         if (!bytes_equal(((const struct bytes *)a->data)[i], ((const struct bytes *)b->data)[i])) return false;

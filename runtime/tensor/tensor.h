@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 
 typedef struct gdbg_tensor {
-    void *data; // never NULL, and aligned for the dtype
+    void *data; // aligned for the dtype; NULL only while the elements are on a device alone (see tensor_fetch)
     size_t count;
     enum dtype dtype;
     atomic_int references;
@@ -19,8 +19,10 @@ typedef struct gdbg_tensor {
 
     // Private to runtime/tensor.
     struct gdbg_tensor *base; // whose elements a view shows
+    size_t offset;            // in bytes, from the first of those
     size_t pooled_size;       // of `data`, if that came from the buffer pool
     char *characters;         // of a sealed string tensor
+    struct residence *_Atomic residences; // its copies on devices (residence.h)
     bool sealed;
     atomic_uchar finiteness; // what tensor_is_finite has found out
 } gdbg_tensor;
@@ -40,6 +42,17 @@ MUST_USE gdbg_status *tensor_view(gdbg_tensor *base, enum dtype dtype, const str
 // other types, or a second time.
 MUST_USE gdbg_status *tensor_seal(gdbg_tensor *tensor);
 
+// Makes `data` valid for a tensor that was computed on a device. Only the executor, the store and kernels that run on a
+// device meet such tensors; all that they hand out has been fetched, unless its description says otherwise.
+MUST_USE gdbg_status *tensor_download(const gdbg_tensor *tensor);
+static inline MUST_USE gdbg_status *tensor_fetch(const gdbg_tensor *tensor) {
+    return UNLIKELY(!tensor->data) ? tensor_download(tensor) : NULL;
+}
+// For callers that cannot fail: `tensor`, fetched, or NULL if it is NULL or its device has lost it.
+static inline gdbg_tensor *tensor_fetched(gdbg_tensor *tensor) {
+    return tensor && status_ok(tensor_fetch(tensor)) ? tensor : NULL;
+}
+
 // Whether the caller's reference is the only way to reach the elements. If so they are the caller's to overwrite, and
 // whatever was known about them is forgotten. Never true of strings.
 bool tensor_claim(gdbg_tensor *tensor);
@@ -50,7 +63,7 @@ MUST_USE gdbg_status *tensor_unshare(gdbg_tensor **tensor);
 
 static inline size_t tensor_size(const gdbg_tensor *tensor) { return tensor->count * dtype_size(tensor->dtype); }
 
-// Whether the two have the same dtype, shape and bits, or are both NULL.
+// Whether the two have the same dtype, shape and bits, or are both NULL. They need not have been fetched.
 bool tensor_identical(const gdbg_tensor *a, const gdbg_tensor *b);
 
 // Both accept NULL.

@@ -48,8 +48,8 @@ gdbg_status *variable_value(struct session *session, const struct node *variable
     struct store *store = session_env(session)->store;
     resource_id id = 0;
     TRY(variable_slot(store, variable, &id));
-    *out = variable_peek(store, id);
-    return NULL;
+    *out = variable_peek_in_place(store, id);
+    return *out ? tensor_fetch(*out) : NULL;
 }
 
 void node_write_name(const struct node *node, struct text *out) {

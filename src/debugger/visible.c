@@ -6,10 +6,12 @@ gdbg_status *visible_value(const struct run *run, gdbg_tensor *raw, gdbg_tensor 
     if (raw->dtype == DT_REF) {
         resource_id id = *(const resource_id *)raw->data;
         const struct node *owner = store_owner(run_store_of(run, id), id);
-        bool is_variable = run_dereference(run, raw) || !owner || node_is_variable(owner);
+        bool is_variable = run_dereference_in_place(run, raw) || !owner || node_is_variable(owner);
         if (!is_variable) return tensor_from(DT_RESOURCE, SCALAR_SHAPE, &id, out);
     }
-    *out = tensor_retain(run_dereference(run, raw));
+    gdbg_tensor *value = run_dereference_in_place(run, raw);
+    if (value) TRY(tensor_fetch(value));
+    *out = tensor_retain(value);
     return NULL;
 }
 

@@ -9,7 +9,10 @@ static gdbg_status *fill_compute(struct kernel_call *call) {
     TRY(kernel_shape(call, 0, &shape));
     // Old graphs give a vector of one.
     if (!shape_equal(&call->in[1]->shape, SHAPE(1))) TRY(kernel_expect_rank(call, 1, 0));
-    return move_output_filled(call, 0, &shape, call->in[1]->data);
+    if (call->in[1]->data) return move_output_filled(call, 0, &shape, call->in[1]->data);
+    TRY(kernel_output(call, 0, &shape)); // the value is on the device, and fetching it would mean waiting
+    return move_box(call, call->out[0], 0, (struct place){call->in[1]},
+                    &(struct strided_box){1, {{(int64_t)call->out[0]->count, 1, 0}}});
 }
 
 // Zeros even without `init`, so that runs repeat.

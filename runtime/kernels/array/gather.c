@@ -1,6 +1,7 @@
 #include "runtime/kernels/array/gather.h"
 
 #include "runtime/kernels/array/move.h"
+#include "runtime/kernels/device/launch.h"
 
 #include <inttypes.h>
 
@@ -30,12 +31,22 @@ static void gather_tile(void *context, struct tile tile) {
 }
 
 // Fills the output, which is not empty, with rows that span the axes of `params` from `row_axis` on.
-static void gather_rows(struct kernel_call *call, const gdbg_tensor *params, int row_axis, struct gather gather) {
+static gdbg_status *gather_rows(struct kernel_call *call, const gdbg_tensor *params, int row_axis, struct gather gather) {
     size_t row = shape_span(&params->shape, row_axis, params->shape.rank);
+    if (call->device) {
+        struct gather_job job = {.positions = gather.positions, row, gather.block_rows, gather.picks, gather.batch_blocks};
+        return launch_gather(call, params, job, call->out[0]->count / row / gather.batch_blocks);
+    }
     gather.from = params->data;
     gather.to = call->out[0]->data;
     gather.row_size = row * dtype_size(params->dtype);
     parallel_for(call->pool, call->out[0]->count / row, parallel_grain(row + 2), gather_tile, &gather);
+    return tensor_seal(call->out[0]);
+}
+
+static gdbg_status *output_like(struct kernel_call *call, const gdbg_tensor *params, const struct shape *shape) {
+    return call->device ? tensor_new_on(call->device, params->dtype, shape, &call->out[0])
+                        : tensor_new(params->dtype, shape, &call->out[0]);
 }
 
 static gdbg_status *check_batch(const struct shape *params, const struct shape *indices, int axis, int64_t given,
@@ -64,7 +75,7 @@ gdbg_status *gather_along_axis(struct kernel_call *call, const gdbg_tensor *para
     shape.rank = at;
     TRY(shape_append_span(&shape, &indices->shape, batch, indices->shape.rank));
     TRY(shape_append_span(&shape, whole, at + 1, whole->rank));
-    TRY(tensor_new(params->dtype, &shape, &call->out[0]));
+    TRY(output_like(call, params, &shape));
     if (call->out[0]->count == 0) return NULL;
     struct gather gather = {
         .block_rows = (size_t)whole->dims[at],
@@ -72,8 +83,7 @@ gdbg_status *gather_along_axis(struct kernel_call *call, const gdbg_tensor *para
         .batch_blocks = shape_span(whole, batch, at),
     };
     TRY(move_positions(call, indices, indices->count, &whole->dims[at], 1, false, &gather.positions));
-    gather_rows(call, params, at + 1, gather);
-    return tensor_seal(call->out[0]);
+    return gather_rows(call, params, at + 1, gather);
 }
 
 gdbg_status *gather_nd(struct kernel_call *call, const gdbg_tensor *params, const gdbg_tensor *indices, bool skip_bad) {
@@ -88,11 +98,10 @@ gdbg_status *gather_nd(struct kernel_call *call, const gdbg_tensor *params, cons
     if (gather.picks && params->count == 0)
         return INVALID("cannot gather from empty params of shape %s", SHAPE_TEXT(whole));
     TRY(shape_append_span(&shape, whole, depth, whole->rank));
-    TRY(tensor_new(params->dtype, &shape, &call->out[0]));
+    TRY(output_like(call, params, &shape));
     if (call->out[0]->count == 0) return NULL;
     TRY(move_positions(call, indices, gather.picks, whole->dims, depth, skip_bad, &gather.positions));
-    gather_rows(call, params, depth, gather);
-    return tensor_seal(call->out[0]);
+    return gather_rows(call, params, depth, gather);
 }
 
 static gdbg_status *gather_compute(struct kernel_call *call) {

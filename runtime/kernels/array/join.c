@@ -11,13 +11,13 @@ static gdbg_status *join(struct kernel_call *call, gdbg_tensor *const *parts, in
                          int axis) {
     if (count == 1) return kernel_output_reshaped(call, 0, parts[0], shape);
     TRY(kernel_output(call, 0, shape));
-    size_t element_size = dtype_size(call->out[0]->dtype), rows = shape_span(shape, 0, axis);
-    size_t row_size = shape_span(shape, axis, shape->rank) * element_size;
-    char *to = call->out[0]->data;
-    for (int i = 0; i < count && rows; i++) {
-        size_t size = shape_span(&parts[i]->shape, axis, parts[i]->shape.rank) * element_size;
-        move_rows(call->pool, to, row_size, parts[i]->data, size, rows, size);
-        to += size;
+    struct strided_axis rows = {(int64_t)shape_span(shape, 0, axis), (int64_t)shape_span(shape, axis, shape->rank)};
+    size_t at = 0;
+    for (int i = 0; i < count && rows.size; i++) {
+        size_t length = shape_span(&parts[i]->shape, axis, parts[i]->shape.rank);
+        rows.from_step = (int64_t)length;
+        TRY(move_runs(call, call->out[0], at, (struct place){parts[i]}, rows, length));
+        at += length;
     }
     return NULL;
 }
@@ -73,15 +73,15 @@ static gdbg_status *pack_compute(struct kernel_call *call) {
 static gdbg_status *output_part(struct kernel_call *call, int slot, gdbg_tensor *whole, int axis, int64_t start,
                                 const struct shape *shape) {
     size_t rows = shape_span(shape, 0, axis), element_size = dtype_size(whole->dtype);
-    size_t size = shape_span(shape, axis, shape->rank) * element_size;
-    size_t step = shape_span(&whole->shape, axis + 1, whole->shape.rank) * element_size;
-    size_t offset = (size_t)start * step, row_size = (size_t)whole->shape.dims[axis] * step;
-    if (rows * size >= LEAST_VIEW_BYTES && (rows == 1 || size == row_size)) {
-        return tensor_view(whole, whole->dtype, shape, offset, &call->out[slot]);
+    size_t length = shape_span(shape, axis, shape->rank), step = shape_span(&whole->shape, axis + 1, whole->shape.rank);
+    size_t offset = (size_t)start * step, row = (size_t)whole->shape.dims[axis] * step;
+    if (rows * length * element_size >= LEAST_VIEW_BYTES && (rows == 1 || length == row)) {
+        return tensor_view(whole, whole->dtype, shape, offset * element_size, &call->out[slot]);
     }
     TRY(kernel_output(call, slot, shape));
-    if (rows) move_rows(call->pool, call->out[slot]->data, size, (char *)whole->data + offset, row_size, rows, size);
-    return NULL;
+    if (rows == 0) return NULL;
+    return move_runs(call, call->out[slot], 0, (struct place){whole, offset},
+                     (struct strided_axis){(int64_t)rows, (int64_t)length, (int64_t)row}, length);
 }
 
 static gdbg_status *unpack_compute(struct kernel_call *call) {

@@ -56,6 +56,7 @@ gdbg_status *move_output_filled(struct kernel_call *call, int slot, const struct
     if (!element) return kernel_output_zeros(call, slot, shape);
     TRY(kernel_output(call, slot, shape));
     gdbg_tensor *out = call->out[slot];
+    if (call->device) return transfer_fill(call->device, out, 0, out->count, element);
     move_repeat(call->pool, out->data, element, dtype_size(out->dtype), out->count);
     return NULL;
 }

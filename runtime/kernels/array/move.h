@@ -1,6 +1,7 @@
 // Moving elements without looking at them: what the array kernels have in common.
 #pragma once
 
+#include "runtime/device/transfer.h"
 #include "runtime/kernels/kernel.h"
 #include "runtime/tensor/strided.h"
 
@@ -26,6 +27,32 @@ MUST_USE gdbg_status *move_output_filled(struct kernel_call *call, int slot, con
 
 static inline char *tensor_element(const gdbg_tensor *tensor, size_t index) {
     return (char *)tensor->data + index * dtype_size(tensor->dtype);
+}
+
+// An element of a tensor, which may be on a device.
+struct place {
+    const gdbg_tensor *tensor;
+    size_t index;
+};
+
+// strided_copy, on the call's device if it has one.
+static inline MUST_USE gdbg_status *move_box(const struct kernel_call *call, gdbg_tensor *to, size_t to_index,
+                                             struct place from, const struct strided_box *box) {
+    if (UNLIKELY(call->device)) return transfer_box(call->device, to, to_index, from.tensor, from.index, box);
+    strided_copy(call->pool, tensor_element(to, to_index), tensor_element(from.tensor, from.index),
+                 dtype_size(to->dtype), box);
+    return NULL;
+}
+
+// Likewise move_rows. `rows` has their number and the steps between them, and each has `length` elements.
+static inline MUST_USE gdbg_status *move_runs(const struct kernel_call *call, gdbg_tensor *to, size_t to_index,
+                                              struct place from, struct strided_axis rows, size_t length) {
+    if (UNLIKELY(call->device))
+        return move_box(call, to, to_index, from, &(struct strided_box){2, {rows, {(int64_t)length, 1, 1}}});
+    size_t size = dtype_size(to->dtype);
+    move_rows(call->pool, tensor_element(to, to_index), (size_t)rows.to_step * size,
+              tensor_element(from.tensor, from.index), (size_t)rows.from_step * size, (size_t)rows.size, length * size);
+    return NULL;
 }
 
 // Makes a box copy the other way.

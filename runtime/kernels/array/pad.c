@@ -43,12 +43,12 @@ static void interior_box(const struct padding *padding, struct slice_box *box) {
 
 // What goes in the margins: `constant`, or if that is NULL a reflection that leaves out `skipped` elements at the edge.
 struct filler {
-    const void *constant;
+    const gdbg_tensor *constant;
     int64_t skipped;
 };
 
 // Fills both margins of `axis`, beside `filled`: the part of `out` that is done.
-static void fill_margins(struct thread_pool *pool, gdbg_tensor *out, const struct slice_box *filled, int axis,
+static gdbg_status *fill_margins(const struct kernel_call *call, gdbg_tensor *out, const struct slice_box *filled, int axis,
                          struct margin margin, struct filler filler) {
     struct strided_box box;
     box.rank = filled->shape.rank;
@@ -66,24 +66,27 @@ static void fill_margins(struct thread_pool *pool, gdbg_tensor *out, const struc
     for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
         if (sides[i].size == 0) continue;
         box.axes[axis].size = sides[i].size;
-        const void *from = filler.constant;
-        if (!from) from = tensor_element(out, (size_t)(filled->offset + sides[i].from * step));
-        strided_copy(pool, tensor_element(out, (size_t)(filled->offset + sides[i].to * step)), from,
-                     dtype_size(out->dtype), &box);
+        struct place from = {filler.constant};
+        if (!filler.constant) from = (struct place){out, (size_t)(filled->offset + sides[i].from * step)};
+        TRY(move_box(call, out, (size_t)(filled->offset + sides[i].to * step), from, &box));
     }
+    return NULL;
 }
 
 // The interior grows to the whole an axis at a time, so each element is written once.
 static gdbg_status *output_padded(struct kernel_call *call, const struct padding *padding, struct filler filler) {
     if (shape_equal(&padding->inner, &padding->outer))
         return kernel_output_reshaped(call, 0, call->in[0], &padding->outer);
-    if (call->in[0]->count == 0) return move_output_filled(call, 0, &padding->outer, filler.constant);
+    if (call->in[0]->count == 0) {
+        if (filler.constant) TRY(tensor_fetch(filler.constant));
+        return move_output_filled(call, 0, &padding->outer, filler.constant ? filler.constant->data : NULL);
+    }
     TRY(kernel_output(call, 0, &padding->outer));
     struct slice_box filled;
     interior_box(padding, &filled);
-    slice_box_assign(call->pool, call->out[0], &filled, call->in[0]);
+    TRY(slice_box_assign(call, call->out[0], &filled, call->in[0]));
     for (int axis = filled.shape.rank - 1; axis >= 0; axis--) {
-        fill_margins(call->pool, call->out[0], &filled, axis, padding->margins[axis], filler);
+        TRY(fill_margins(call, call->out[0], &filled, axis, padding->margins[axis], filler));
         filled.offset -= padding->margins[axis].before * filled.steps[axis];
         filled.shape.dims[axis] = padding->outer.dims[axis];
     }
@@ -91,11 +94,12 @@ static gdbg_status *output_padded(struct kernel_call *call, const struct padding
 }
 
 static gdbg_status *pad_compute(struct kernel_call *call) {
-    static const max_align_t zero;
     struct padding padding;
     TRY(read_padding(call, &padding));
     if (call->in_count > 2) TRY(kernel_expect_rank(call, 2, 0));
-    return output_padded(call, &padding, (struct filler){call->in_count > 2 ? call->in[2]->data : &zero});
+    AUTO(gdbg_tensor) zero = NULL;
+    if (call->in_count <= 2) TRY(tensor_zeros(call->in[0]->dtype, SCALAR_SHAPE, &zero));
+    return output_padded(call, &padding, (struct filler){zero ? zero : call->in[2]});
 }
 
 static gdbg_status *mirror_prepare(struct kernel_setup *setup) {

@@ -26,7 +26,7 @@ static gdbg_status *transpose_compute(struct kernel_call *call) {
     uint32_t set = 0;
     TRY(kernel_expect_shape(call, 1, SHAPE(call->in[0]->shape.rank)));
     TRY(read_distinct_axes(call, 1, permutation, &set));
-    return tensor_transpose(call->pool, call->in[0], permutation, &call->out[0]);
+    return tensor_transpose_on(call->device, call->pool, call->in[0], permutation, &call->out[0]);
 }
 
 static gdbg_status *conjugate_transpose_compute(struct kernel_call *call) {
@@ -48,7 +48,7 @@ static gdbg_status *broadcast_to_compute(struct kernel_call *call) {
     struct shape shape;
     TRY(kernel_expect_rank(call, 1, 1));
     TRY(kernel_shape(call, 1, &shape));
-    return tensor_broadcast(call->pool, call->in[0], &shape, &call->out[0]);
+    return tensor_broadcast_on(call->device, call->pool, call->in[0], &shape, &call->out[0]);
 }
 
 static gdbg_status *tile_compute(struct kernel_call *call) {
@@ -71,8 +71,7 @@ static gdbg_status *tile_compute(struct kernel_call *call) {
     if (shape_equal(&shape, &in->shape)) return kernel_output_reshaped(call, 0, in, &shape);
     TRY(kernel_output(call, 0, &shape));
     strided_pack(&box);
-    strided_copy(call->pool, call->out[0]->data, in->data, dtype_size(in->dtype), &box);
-    return NULL;
+    return move_box(call, call->out[0], 0, (struct place){in}, &box);
 }
 
 static gdbg_status *output_reversed(struct kernel_call *call, uint32_t axes) {

@@ -118,19 +118,19 @@ static bool box_is_contiguous(const struct slice_box *box) {
 gdbg_status *slice_box_output(struct kernel_call *call, int slot, gdbg_tensor *whole, const struct slice_box *box) {
     size_t count = box_count(box), element_size = dtype_size(whole->dtype);
     if (count == 0) return kernel_output(call, slot, &box->shape);
-    const char *first = tensor_element(whole, (size_t)box->offset);
+    size_t first = (size_t)box->offset;
     if (box_is_contiguous(box)) {
         if (count == whole->count) return kernel_output_reshaped(call, slot, whole, &box->shape);
-        if (count * MOST_PINNED < whole->count) return kernel_output_from(call, slot, &box->shape, first);
-        return tensor_view(whole, whole->dtype, &box->shape, (size_t)box->offset * element_size, &call->out[slot]);
+        if (count * MOST_PINNED >= whole->count)
+            return tensor_view(whole, whole->dtype, &box->shape, first * element_size, &call->out[slot]);
+        if (whole->data) return kernel_output_from(call, slot, &box->shape, tensor_element(whole, first));
     }
     TRY(kernel_output(call, slot, &box->shape));
     struct strided_box copy;
     copy.rank = box->shape.rank;
     for (int i = 0; i < copy.rank; i++) copy.axes[i] = (struct strided_axis){box->shape.dims[i], 0, box->steps[i]};
     strided_pack(&copy);
-    strided_copy(call->pool, call->out[slot]->data, first, element_size, &copy);
-    return NULL;
+    return move_box(call, call->out[slot], 0, (struct place){whole, first}, &copy);
 }
 
 gdbg_status *slice_box_check_value(const struct slice_box *box, const struct shape *value) {
@@ -145,9 +145,9 @@ gdbg_status *slice_box_check_value(const struct slice_box *box, const struct sha
     return NULL;
 }
 
-void slice_box_assign(struct thread_pool *pool, gdbg_tensor *target, const struct slice_box *box,
+gdbg_status *slice_box_assign(const struct kernel_call *call, gdbg_tensor *target, const struct slice_box *box,
                       const gdbg_tensor *value) {
-    if (box_count(box) == 0) return;
+    if (box_count(box) == 0) return NULL;
     int64_t steps[MAX_RANK];
     strided_dense_steps(&value->shape, steps);
     struct strided_box copy;
@@ -157,7 +157,7 @@ void slice_box_assign(struct thread_pool *pool, gdbg_tensor *target, const struc
         bool repeats = axis < 0 || value->shape.dims[axis] == 1;
         copy.axes[i] = (struct strided_axis){box->shape.dims[i], box->steps[i], repeats ? 0 : steps[axis]};
     }
-    strided_copy(pool, tensor_element(target, (size_t)box->offset), value->data, dtype_size(target->dtype), &copy);
+    return move_box(call, target, (size_t)box->offset, (struct place){value}, &copy);
 }
 
 static gdbg_status *strided_slice_compute(struct kernel_call *call) {
@@ -176,8 +176,7 @@ static gdbg_status *strided_slice_grad_compute(struct kernel_call *call) {
     TRY(strided_slice_resolve(&whole, call->in + 1, call->params, &box));
     TRY(kernel_expect_shape(call, 4, &box.shape));
     TRY(kernel_output_zeros(call, 0, &whole));
-    slice_box_assign(call->pool, call->out[0], &box, call->in[4]);
-    return NULL;
+    return slice_box_assign(call, call->out[0], &box, call->in[4]);
 }
 
 static gdbg_status *strided_slice_update_compute(struct kernel_call *call) {
@@ -185,8 +184,7 @@ static gdbg_status *strided_slice_update_compute(struct kernel_call *call) {
     TRY(strided_slice_resolve(&call->in[0]->shape, call->in + 1, call->params, &box));
     TRY(slice_box_check_value(&box, &call->in[4]->shape));
     TRY(kernel_output_copy(call, 0, 0));
-    slice_box_assign(call->pool, call->out[0], &box, call->in[4]);
-    return NULL;
+    return slice_box_assign(call, call->out[0], &box, call->in[4]);
 }
 
 static gdbg_status *slice_compute(struct kernel_call *call) {

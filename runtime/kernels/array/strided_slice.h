@@ -31,5 +31,5 @@ MUST_USE gdbg_status *slice_box_output(struct kernel_call *call, int slot, gdbg_
 // Whether a value of this shape broadcasts to the box.
 MUST_USE gdbg_status *slice_box_check_value(const struct slice_box *box, const struct shape *value);
 // Writes a checked `value` into the box of `target`, which has the same dtype and is the caller's to change.
-void slice_box_assign(struct thread_pool *pool, gdbg_tensor *target, const struct slice_box *box,
+MUST_USE gdbg_status *slice_box_assign(const struct kernel_call *call, gdbg_tensor *target, const struct slice_box *box,
                       const gdbg_tensor *value);

@@ -1,6 +1,7 @@
 #include "runtime/kernels/containers/elements.h"
 
 #include "runtime/kernels/array/combine.h"
+#include "runtime/kernels/array/move.h"
 
 #include <inttypes.h>
 
@@ -59,6 +60,7 @@ gdbg_status *element_add(struct thread_pool *pool, gdbg_tensor **sum, const gdbg
                        dtype_name((*sum)->dtype), SHAPE_TEXT(&(*sum)->shape));
     }
     TRY(combine_check(COMBINE_ADD, addend->dtype));
+    TRY(tensor_fetch(addend));
     TRY(tensor_unshare(sum));
     combine_tensors(pool, COMBINE_ADD, *sum, addend);
     return NULL;
@@ -113,6 +115,16 @@ static void join_tile(void *context, struct tile tile) {
     }
 }
 
+static gdbg_status *join_on_device(const struct kernel_call *call, const struct join *join, size_t count) {
+    gdbg_tensor *out = call->out[0];
+    for (size_t i = 0, size = dtype_size(out->dtype); i < count; i++) {
+        size_t at = join->offsets[i] / size, length = join->offsets[i + 1] / size - at;
+        TRY(join->items[i] ? move_runs(call, out, at, (struct place){join->items[i]}, (struct strided_axis){1}, length)
+                           : transfer_fill(call->device, out, at, length, NULL));
+    }
+    return NULL;
+}
+
 // Outputs `rows` rows of shape `tail`, of which element i has lengths[i], or one if there are no lengths.
 static gdbg_status *output_joined(struct kernel_call *call, gdbg_tensor *const *items, size_t count, int64_t rows,
                                   const struct shape *tail, const int64_t *lengths) {
@@ -126,6 +138,10 @@ static gdbg_status *output_joined(struct kernel_call *call, gdbg_tensor *const *
     join.offsets[0] = 0;
     for (size_t i = 0; i < count; i++)
         join.offsets[i + 1] = join.offsets[i] + (lengths ? (size_t)lengths[i] : 1) * row_size;
+    if (call->device) return join_on_device(call, &join, count);
+    for (size_t i = 0; i < count; i++) {
+        if (items[i]) TRY(tensor_fetch(items[i]));
+    }
     parallel_for(call->pool, count, parallel_grain(call->out[0]->count / MAX(count, 1) + 8), join_tile, &join);
     return NULL;
 }

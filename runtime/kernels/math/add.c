@@ -2,6 +2,7 @@
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/math/elementwise.h"
 #include "runtime/kernels/math/tables.h"
+#include "runtime/kernels/device/launch.h"
 
 #include <stdalign.h>
 
@@ -27,6 +28,7 @@ gdbg_status *add_n_compute(struct kernel_call *call) {
         return NULL;
     }
     for (int i = 1; i < call->in_count; i++) TRY(kernel_expect_same_shape(call, 0, i));
+    if (call->device) return launch_add_n(call);
     TRY(kernel_output_in_place(call, 0, &call->in[0]->shape, UINT32_MAX));
     parallel_for(call->pool, call->out[0]->count, parallel_grain(2), add_n_tile, call);
     return NULL;

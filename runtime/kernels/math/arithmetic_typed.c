@@ -35,7 +35,7 @@ HOT BINARY_LOOP(relu6_grad)
 HOT ROW_LOOP(divide, elem, x[i] / y[i])
 HOT ROW_LOOP(reciprocal, elem, 1 / x[i])
 HOT ROW_LOOP(sqrt, elem, MATH(sqrt)(x[i]))
-HOT UNARY_LOOP(rsqrt)
+HOT UNARY_LOOP(reciprocal_root)
 BINARY_LOOP(mul_no_nan)
 BINARY_LOOP(div_no_nan)
 BINARY_LOOP(xdivy)
@@ -86,7 +86,7 @@ const struct kernel_def TYPED(arithmetic_kernels)[] = {
     {ELEMENTWISE("Inv", reciprocal)},
     {ELEMENTWISE("Reciprocal", reciprocal)},
     {ELEMENTWISE("Sqrt", sqrt)},
-    {ELEMENTWISE("Rsqrt", rsqrt)},
+    {ELEMENTWISE("Rsqrt", reciprocal_root)},
     {ELEMENTWISE("MulNoNan", mul_no_nan)},
     {ELEMENTWISE("DivNoNan", div_no_nan)},
     {ELEMENTWISE("Xdivy", xdivy)},

@@ -1,6 +1,7 @@
 #include "runtime/kernels/math/elementwise.h"
 
 #include "runtime/kernels/array/move.h"
+#include "runtime/kernels/device/launch.h"
 
 #include <assert.h>
 #include <stdalign.h>
@@ -110,6 +111,7 @@ static void compute_tile(void *context, struct tile tile) {
 
 gdbg_status *elementwise_flat(struct kernel_call *call, row_loop *loop, const struct shape *shape) {
     TRY(kernel_output_in_place(call, 0, shape, ANY_INPUT));
+    if (UNLIKELY(call->device)) return launch_elementwise(call, NULL, parameter_of(call));
     size_t count = call->out[0]->count;
     if (count <= parallel_grain(COST_SCALAR_MATH))
         compute_span(call, loop, 0, count);
@@ -169,6 +171,7 @@ gdbg_status *elementwise_reshaped(struct kernel_call *call, row_loop *loop, cons
     job.loop = loop;
     TRY(broadcast_plan(shapes, call->in_count, &job.plan));
     TRY(kernel_output_in_place(call, 0, &job.plan.result, ANY_INPUT));
+    if (UNLIKELY(call->device)) return launch_elementwise(call, shapes, parameter_of(call));
     const size_t *sizes = job.plan.sizes;
     if (call->out[0]->count == 0) return NULL;
     size_t columns = MIN(sizes[0], BLOCK), rows = columns <= LONGEST_SHORT_ROW ? MIN(BLOCK / columns, sizes[1]) : 1;

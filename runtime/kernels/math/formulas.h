@@ -3,10 +3,6 @@
 
 #include "runtime/kernels/elem.h"
 
-#ifndef FORMULA
-#define FORMULA static inline // a device compiler adds its qualifiers
-#endif
-
 #if ELEM_IS_COMPLEX
 FORMULA elem conjugate(elem x) { return _Generic(x, float complex : conjf, default : conj)(x); }
 #else
@@ -82,6 +78,10 @@ FORMULA elem relu6_grad(elem gradient, elem x) { return gradient * (elem)(x > 0 
 #define SELU_SCALE ((elem)1.0507009873554804934193349852946)
 #define SELU_SCALE_ALPHA ((elem)1.7580993408473768599402175208123)
 
+// The CPU has these two only for whole vectors, in vector_isa.c.
+FORMULA elem sigmoid(elem x) { return 1 / (1 + MATH(exp)(-x)); }
+FORMULA elem softplus(elem x) { return (x > 0 ? x : 0) + MATH(log1p)(MATH(exp)(x > 0 ? -x : x)); }
+
 FORMULA elem leaky_relu_grad(elem gradient, elem x, elem alpha) { return x > 0 ? gradient : gradient * alpha; }
 FORMULA elem leaky_relu(elem x, elem alpha) { return leaky_relu_grad(x, x, alpha); }
 FORMULA elem elu(elem x, elem exp_x) { return x < 0 ? exp_x - 1 : x; }
@@ -95,7 +95,7 @@ FORMULA elem softsign_grad(elem gradient, elem x) { return gradient / ((MATH(fab
 
 #if !ELEM_IS_INTEGER
 
-FORMULA elem rsqrt(elem x) { return 1 / MATH(sqrt)(x); }
+FORMULA elem reciprocal_root(elem x) { return 1 / MATH(sqrt)(x); }
 
 // A zero on one side wins over anything on the other, NaN included.
 FORMULA elem mul_no_nan(elem x, elem y) { return y == 0 ? 0 : x * y; }

@@ -35,7 +35,7 @@ static row_loop *const loops_by_size[] = {
 // The inputs broadcast, the condition as if it had `condition_shape`.
 static gdbg_status *select_elements(struct kernel_call *call, const struct shape *condition_shape) {
     const struct shape *shapes[] = {condition_shape, &call->in[1]->shape, &call->in[2]->shape};
-    if (condition_shape->rank == 0 && shape_equal(shapes[1], shapes[2])) {
+    if (condition_shape->rank == 0 && call->in[0]->data && shape_equal(shapes[1], shapes[2])) {
         kernel_forward(call, 0, call->in[*(const uint8_t *)call->in[0]->data ? 1 : 2]);
         return NULL;
     }

@@ -1,11 +1,9 @@
 // Special functions that libm lacks, in double precision, for any back end.
 #pragma once
 
-#include <math.h>
+#include "base/compiler.h"
 
-#ifndef FORMULA
-#define FORMULA static inline // a device compiler adds its qualifiers
-#endif
+#include <math.h>
 
 // By recurrence up to where the asymptotic series is exact.
 FORMULA double positive_digamma(double x) {

@@ -35,3 +35,30 @@ gdbg_status *batch_norm_shapes(const struct kernel_call *call, struct batch_norm
     *out = (struct batch_norm){shape_span(&images, 0, images.rank - 1), (size_t)channels};
     return NULL;
 }
+
+gdbg_status *batch_norm_fused(struct kernel_call *call, channels_last_fn *forward, channels_last_fn *gradient) {
+    const struct batch_norm_params *params = call->params;
+    struct batch_norm shapes;
+    TRY(batch_norm_shapes(call, &shapes));
+    bool is_grad = call->def->variant == BATCH_NORM_FUSED_GRAD;
+    struct images images = {params->channels_first, .inputs = is_grad ? 1U << 0 | 1U << 1 : 1U << 0, .outputs = 1};
+    return layout_compute(call, images, is_grad ? gradient : forward, &shapes);
+}
+
+gdbg_status *batch_norm_output_statistics(struct kernel_call *call, const struct batch_norm *shapes,
+                                          batch_statistics_fn *measure) {
+    const struct batch_norm_params *params = call->params;
+    if (params->training || call->in[IN_X]->count == 0) {
+        TRY(measure(call, shapes));
+    } else {
+        for (int slot = OUT_RUNNING_MEAN; slot <= OUT_VARIANCE; slot++)
+            kernel_forward(call, slot, call->in[slot == OUT_RUNNING_MEAN || slot == OUT_MEAN ? IN_MEAN : IN_VARIANCE]);
+    }
+    return call->out_count > OUT_UNUSED ? tensor_zeros(DT_FLOAT32, SCALAR_SHAPE, &call->out[OUT_UNUSED]) : NULL;
+}
+
+gdbg_status *batch_norm_output_zero_gradients(struct kernel_call *call) {
+    for (int slot = 1; slot < call->out_count; slot++)
+        TRY(kernel_output_zeros(call, slot, slot <= 2 ? &call->in[2]->shape : SHAPE(0)));
+    return NULL;
+}

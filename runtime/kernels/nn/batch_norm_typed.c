@@ -1,6 +1,6 @@
 // Batch normalisation and its gradient, vectorised over the channels.
-#include "runtime/kernels/elem.h"
 #include "runtime/kernels/nn/batch_norm.h"
+#include "runtime/kernels/nn/batch_norm_formulas.h"
 #include "runtime/kernels/nn/tables.h"
 
 // The fused ops keep their statistics in float32 whatever the images are.
@@ -21,14 +21,14 @@ CPU_CLONES static void normalise_pixels(void *context, struct tile tile) {
         const elem *x = job.x + at;
         elem *out = job.out + at;
         INDEPENDENT_ITERATIONS
-        for (size_t i = 0; i < job.channels; i++) out[i] = (x[i] - job.mean[i]) * job.factor[i] + job.offset[i];
+        for (size_t i = 0; i < job.channels; i++) out[i] = normalised(x[i], job.mean[i], job.factor[i], job.offset[i]);
     }
 }
 
 // scale / sqrt(variance + epsilon); a NULL scale is ones.
 CPU_CLONES static void find_factors(elem *restrict factors, const elem *scale, const elem *variance, elem epsilon,
                                     size_t channels) {
-    for (size_t i = 0; i < channels; i++) factors[i] = 1 / MATH(sqrt)(variance[i] + epsilon);
+    for (size_t i = 0; i < channels; i++) factors[i] = inverse_deviation(variance[i], epsilon);
     for (size_t i = 0; scale && i < channels; i++) factors[i] *= scale[i];
 }
 
@@ -97,9 +97,6 @@ static gdbg_status *sum_channels(struct kernel_call *call, const struct batch_no
     return NULL;
 }
 
-enum { IN_X, IN_SCALE, IN_OFFSET, IN_MEAN, IN_VARIANCE };
-enum { OUT_Y, OUT_RUNNING_MEAN, OUT_RUNNING_VARIANCE, OUT_MEAN, OUT_VARIANCE, OUT_UNUSED };
-
 // The running variance is unbiased; the one that normalises is not. Empty images give NaN for all four.
 static gdbg_status *output_statistics(struct kernel_call *call, const struct batch_norm *shapes) {
     const struct batch_norm_params *params = call->params;
@@ -114,24 +111,14 @@ static gdbg_status *output_statistics(struct kernel_call *call, const struct bat
     elem *new_mean = call->out[OUT_RUNNING_MEAN]->data, *new_variance = call->out[OUT_RUNNING_VARIANCE]->data;
     for (size_t i = 0; i < shapes->channels; i++) {
         variance[i] /= count;
-        new_mean[i] = weight * mean[i];
-        new_variance[i] = weight * (count / MAX(count - 1, 1)) * variance[i];
-        if (weight == 1) continue; // the old ones may be missing
-        new_mean[i] += (1 - weight) * old_mean[i];
-        new_variance[i] += (1 - weight) * old_variance[i];
+        new_mean[i] = running_average(mean[i], 1, weight, old_mean, i);
+        new_variance[i] = running_average(variance[i], unbiasing(count), weight, old_variance, i);
     }
     return NULL;
 }
 
 static gdbg_status *fused(struct kernel_call *call, const void *geometry) {
-    const struct batch_norm_params *params = call->params;
-    if (params->training || call->in[IN_X]->count == 0) {
-        TRY(output_statistics(call, geometry));
-    } else {
-        for (int slot = OUT_RUNNING_MEAN; slot <= OUT_VARIANCE; slot++)
-            kernel_forward(call, slot, call->in[slot == OUT_RUNNING_MEAN || slot == OUT_MEAN ? IN_MEAN : IN_VARIANCE]);
-    }
-    if (call->out_count > OUT_UNUSED) TRY(kernel_output_zeros(call, OUT_UNUSED, SCALAR_SHAPE));
+    TRY(batch_norm_output_statistics(call, geometry, output_statistics));
     return normalise(call, geometry,
                      (struct channel_inputs){call->out[OUT_MEAN]->data, call->out[OUT_VARIANCE]->data,
                                              call->in[IN_SCALE]->data, call->in[IN_OFFSET]->data});
@@ -153,7 +140,7 @@ CPU_CLONES static void backpropagate_pixels(void *context, struct tile tile) {
         if (job.training) {
             INDEPENDENT_ITERATIONS
             for (size_t i = 0; i < job.channels; i++)
-                out[i] = (dy[i] - job.mean_dy[i] - (x[i] - job.mean[i]) * job.slope[i]) * job.factor[i];
+                out[i] = backpropagated(dy[i] - job.mean_dy[i], x[i] - job.mean[i], job.slope[i], job.factor[i]);
         } else {
             for (size_t i = 0; i < job.channels; i++) out[i] = dy[i] * job.factor[i];
         }
@@ -164,8 +151,7 @@ static gdbg_status *fused_grad(struct kernel_call *call, const void *geometry) {
     const struct batch_norm_params *params = call->params;
     const struct batch_norm *shapes = geometry;
     const gdbg_tensor *dy = call->in[0], *scale = call->in[2];
-    for (int slot = 1; slot < call->out_count; slot++)
-        TRY(kernel_output_zeros(call, slot, slot <= 2 ? &scale->shape : SHAPE(0)));
+    TRY(batch_norm_output_zero_gradients(call));
     if (dy->count == 0) return kernel_output(call, 0, &dy->shape);
 
     struct backpropagation job = {dy->data, call->in[1]->data, call->in[3]->data, .channels = shapes->channels,
@@ -181,7 +167,7 @@ static gdbg_status *fused_grad(struct kernel_call *call, const void *geometry) {
     find_factors(job.factor, NULL, variance, params->epsilon, job.channels);
     for (size_t i = 0; i < job.channels; i++) {
         job.mean_dy[i] = offset_grad[i] / count;
-        job.slope[i] = job.factor[i] * job.factor[i] * (scale_grad[i] / count);
+        job.slope[i] = variance_slope(job.factor[i], scale_grad[i], count);
         scale_grad[i] *= job.factor[i];
         job.factor[i] *= ((const elem *)scale->data)[i];
     }
@@ -192,12 +178,7 @@ static gdbg_status *fused_grad(struct kernel_call *call, const void *geometry) {
 }
 
 static gdbg_status *fused_compute(struct kernel_call *call) {
-    const struct batch_norm_params *params = call->params;
-    struct batch_norm shapes;
-    TRY(batch_norm_shapes(call, &shapes));
-    bool is_grad = call->def->variant == BATCH_NORM_FUSED_GRAD;
-    struct images images = {params->channels_first, .inputs = is_grad ? 1U << 0 | 1U << 1 : 1U << 0, .outputs = 1};
-    return layout_compute(call, images, is_grad ? fused_grad : fused, &shapes);
+    return batch_norm_fused(call, fused, fused_grad);
 }
 #endif
 

@@ -4,6 +4,7 @@
 
 #include "runtime/blas/product.h"
 #include "runtime/kernels/nn/tables.h"
+#include "runtime/kernels/device/launch.h"
 
 static gdbg_status *compute_channels_last(struct kernel_call *call, const void *geometry) {
     const struct conv *conv = geometry;
@@ -15,6 +16,7 @@ static gdbg_status *compute_channels_last(struct kernel_call *call, const void *
                  !windows->out_channels || !conv->taps;
     if (empty) return kernel_output_zeros(call, 0, shape);
     TRY(kernel_output(call, 0, shape));
+    if (call->device) return launch_conv(call, conv);
     return ((conv_fn *)call->def->loop)(call, conv);
 }
 

@@ -27,11 +27,11 @@ struct shape layout_of_node(const struct shape *shape, bool channels_first) {
     return channels_first ? moved_shape(shape, false) : *shape;
 }
 
-static gdbg_status *move_channels(struct thread_pool *pool, gdbg_tensor **image, bool to_last) {
+static gdbg_status *move_channels(const struct kernel_call *call, gdbg_tensor **image, bool to_last) {
     int permutation[MAX_RANK], rank = (*image)->shape.rank;
     for (int i = 0; i < rank; i++) permutation[i] = source_axis(i, rank, to_last);
     gdbg_tensor *moved = NULL;
-    TRY(tensor_transpose(pool, *image, permutation, &moved));
+    TRY(tensor_transpose_on(call->device, call->pool, *image, permutation, &moved));
     tensor_replace(image, moved);
     return NULL;
 }
@@ -39,13 +39,13 @@ static gdbg_status *move_channels(struct thread_pool *pool, gdbg_tensor **image,
 static gdbg_status *compute_transposed(struct kernel_call call, gdbg_tensor **inputs, struct images images,
                                        channels_last_fn *compute, const void *geometry) {
     for (int i = 0; i < call.in_count; i++) {
-        if (images.inputs >> i & 1) TRY(move_channels(call.pool, &inputs[i], true));
+        if (images.inputs >> i & 1) TRY(move_channels(&call, &inputs[i], true));
     }
     call.in = inputs;
     call.expiring = images.inputs; // only a fresh copy can be claimed, since `inputs` has references of its own
     TRY(compute(&call, geometry));
     for (int i = 0; i < call.out_count; i++) {
-        if (images.outputs >> i & 1) TRY(move_channels(call.pool, &call.out[i], false));
+        if (images.outputs >> i & 1) TRY(move_channels(&call, &call.out[i], false));
     }
     return NULL;
 }

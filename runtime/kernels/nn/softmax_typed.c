@@ -1,10 +1,8 @@
 // Softmax over the last axis, its logarithm, and the cross entropies.
 #include "runtime/kernels/elem.h"
 #include "runtime/kernels/math/vector_math.h"
+#include "runtime/kernels/nn/softmax_shapes.h"
 #include "runtime/kernels/nn/tables.h"
-#include "runtime/tensor/strided.h"
-
-#include <inttypes.h>
 
 enum { LANES = 8, COST_OF_EXP = 4 };
 
@@ -109,8 +107,7 @@ static gdbg_status *softmax_compute(struct kernel_call *call) {
 }
 
 static gdbg_status *cross_entropy(struct kernel_call *call, const gdbg_tensor *logits, struct softmax_job job) {
-    TRY(kernel_output(call, 0, SHAPE(logits->shape.dims[0])));
-    TRY(kernel_output(call, 1, &logits->shape));
+    TRY(cross_entropy_outputs(call, logits));
     job.logits = logits->data;
     job.classes = (size_t)logits->shape.dims[1];
     job.losses = call->out[0]->data;
@@ -120,28 +117,15 @@ static gdbg_status *cross_entropy(struct kernel_call *call, const gdbg_tensor *l
 }
 
 static gdbg_status *dense_cross_entropy_compute(struct kernel_call *call) {
-    struct shape shape;
-    TRY(status_prefix(shape_broadcast(&call->in[0]->shape, &call->in[1]->shape, &shape), "features and labels"));
-    if (shape.rank != 2) return INVALID("features and labels must broadcast to rank 2, not to %s", SHAPE_TEXT(&shape));
     AUTO(gdbg_tensor) logits = NULL;
     AUTO(gdbg_tensor) labels = NULL;
-    TRY(tensor_broadcast(call->pool, call->in[0], &shape, &logits));
-    TRY(tensor_broadcast(call->pool, call->in[1], &shape, &labels));
+    TRY(cross_entropy_dense_operands(call, &logits, &labels));
     return cross_entropy(call, logits, (struct softmax_job){.weights = labels->data});
 }
 
 static gdbg_status *sparse_cross_entropy_compute(struct kernel_call *call) {
-    const struct shape *shape = &call->in[0]->shape;
-    TRY(kernel_expect_rank(call, 0, 2));
-    TRY(kernel_expect_shape(call, 1, SHAPE(shape->dims[0])));
-    if (shape->dims[1] == 0) return INVALID("features of shape %s have no classes", SHAPE_TEXT(shape));
     const int64_t *labels = NULL;
-    TRY(kernel_ints(call, 1, &labels));
-    for (size_t i = 0; i < call->in[1]->count; i++) {
-        if (labels[i] < 0 || labels[i] >= shape->dims[1])
-            return INVALID("labels[%zu] is %" PRId64 ", which is not in [0, %" PRId64 ")", i, labels[i],
-                           shape->dims[1]);
-    }
+    TRY(cross_entropy_sparse_labels(call, &labels));
     return cross_entropy(call, call->in[0], (struct softmax_job){.indices = labels});
 }
 

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "runtime/kernels/nn/layout.h"
-
-enum { AXIS_DEPTH, AXIS_HEIGHT, AXIS_WIDTH, SPATIAL_AXES };
+#include "runtime/kernels/nn/window_axis.h"
 
 // A list that has an entry for each axis of an image, such as `strides`. Each is from 1 to INT32_MAX.
 struct axis_list {
@@ -30,11 +29,6 @@ MUST_USE gdbg_status *axis_list_from(const struct window_attrs *attrs, const cha
 MUST_USE gdbg_status *axis_list_attr(const struct window_attrs *attrs, const struct node *node, const char *name,
                                      struct axis_list *out);
 
-struct window_axis {
-    int64_t in, out; // the sizes of the image and of the result
-    int64_t size, stride, dilation, before;
-};
-
 struct windows {
     struct shape in_shape, out_shape; // with the channels last
     size_t batch, channels, out_channels;
@@ -49,14 +43,6 @@ MUST_USE gdbg_status *windows_place(const struct window_attrs *attrs, const stru
 // Checks that an input has the shape of the result.
 MUST_USE gdbg_status *windows_expect_result(const struct kernel_call *call, int input, const struct windows *windows,
                                             bool channels_first);
-
-// Where in the image a tap of the window at `out` lies. It is in the padding unless window_is_inside.
-static inline int64_t window_position(const struct window_axis *axis, int64_t out, int64_t tap) {
-    return out * axis->stride - axis->before + tap * axis->dilation;
-}
-static inline bool window_is_inside(const struct window_axis *axis, int64_t position) {
-    return position >= 0 && position < axis->in;
-}
 
 struct interval {
     int64_t begin, end;

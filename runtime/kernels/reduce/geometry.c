@@ -19,6 +19,14 @@ void merge_axes(struct shape *shape, axis_set *axes) {
     *axes = merged;
 }
 
+int longest_axis(const struct shape *shape, axis_set axes) {
+    int longest = -1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (axes & AXIS(axis) && shape->dims[axis] > (longest < 0 ? 1 : shape->dims[longest])) longest = axis;
+    }
+    return longest;
+}
+
 gdbg_status *read_axes(const struct kernel_call *call, axis_set *out) {
     const int64_t *listed = NULL;
     TRY(kernel_ints(call, 1, &listed));

@@ -16,6 +16,9 @@ static inline struct axis_split split_at(const struct shape *shape, int axis) {
 // Drops axes of size 1, and merges neighbours that are both in `axes` or both not.
 void merge_axes(struct shape *shape, axis_set *axes);
 
+// The axis to reduce first, since that leaves the least for later passes. -1 if none is left.
+int longest_axis(const struct shape *shape, axis_set axes);
+
 // The axes of input 0 that input 1 lists.
 MUST_USE gdbg_status *read_axes(const struct kernel_call *call, axis_set *out);
 // The axis of input 0 that input 1, a scalar, names.

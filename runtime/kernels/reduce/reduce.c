@@ -50,27 +50,18 @@ static void run_pass(struct thread_pool *pool, struct pass *pass) {
     parallel_for(pool, split.outer * pass->chunks * pass->strips, parallel_grain(cost), fold_chunks, pass);
 }
 
-// The longest goes first, since that leaves the least for later passes. -1 if none is left.
-static int next_axis(const struct shape *shape, axis_set axes) {
-    int longest = -1;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        if (axes & AXIS(axis) && shape->dims[axis] > (longest < 0 ? 1 : shape->dims[longest])) longest = axis;
-    }
-    return longest;
-}
-
 static gdbg_status *fold_axes(const struct kernel_call *call, const struct reducer *reducer, void *out, const void *in,
                               struct shape shape, axis_set axes) {
     struct pass pass = {reducer->fold, .in = in, .element_size = dtype_size(reducer->dtype)};
     for (;;) {
         merge_axes(&shape, &axes);
-        int axis = next_axis(&shape, axes);
+        int axis = longest_axis(&shape, axes);
         // With nothing to combine there is still a pass, since a fold may change its elements.
         pass.split = axis < 0 ? (struct axis_split){1, 1, shape_span(&shape, 0, shape.rank)} : split_at(&shape, axis);
         pass.chunk = pass.split.inner == 1 ? ROW_CHUNK : COLUMN_CHUNK;
         pass.chunks = CEIL_DIV(pass.split.length, pass.chunk);
         if (axis >= 0) shape.dims[axis] = (int64_t)pass.chunks;
-        bool last = next_axis(&shape, axes) < 0;
+        bool last = longest_axis(&shape, axes) < 0;
         pass.out = out;
         if (!last) TRY(SCRATCH(call, pass.out, shape_span(&shape, 0, shape.rank) * pass.element_size));
         run_pass(call->pool, &pass);

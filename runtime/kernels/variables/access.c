@@ -1,5 +1,6 @@
 #include "runtime/kernels/variables/access.h"
 
+#include "runtime/device/transfer.h"
 #include "runtime/state/variable.h"
 
 gdbg_status *variable_input_find(const struct kernel_call *call, int input, enum dtype dtype,
@@ -13,14 +14,15 @@ gdbg_status *variable_input_find(const struct kernel_call *call, int input, enum
     gdbg_tensor *value = NULL;
     TRY(variable_read(slot.store, slot.id, &value));
     if (dtype != DT_ANY) TRY(variable_expect_dtype(slot.store, slot.id, dtype));
-    *out = (struct variable_input){slot, value};
+    if (!call->device) TRY(tensor_fetch(value));
+    *out = (struct variable_input){slot, value, call->device};
     return NULL;
 }
 
 gdbg_status *variable_input_unshare(struct variable_input *variable) {
     struct variable *stored = NULL;
     TRY(store_edit(variable->slot.store, variable->slot.id, &variable_type, &stored));
-    TRY(tensor_unshare(&stored->value));
+    TRY(variable->device ? transfer_unshare(variable->device, &stored->value) : tensor_unshare(&stored->value));
     variable->value = stored->value;
     return NULL;
 }

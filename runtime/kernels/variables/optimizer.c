@@ -2,6 +2,7 @@
 
 #include "runtime/kernels/variables/access.h"
 #include "runtime/tensor/convert.h"
+#include "runtime/kernels/device/launch.h"
 
 #include <inttypes.h>
 
@@ -79,8 +80,12 @@ static gdbg_status *read_settings(const struct kernel_call *call, struct optimiz
         int input = params->settings[setting];
         if (!input) continue;
         TRY(kernel_expect_rank(call, input, 0));
-        if (params->checks_signs) TRY(check_sign(step, setting, tensor_double_at(call->in[input], 0)));
+        if (params->checks_signs) {
+            TRY(tensor_fetch(call->in[input]));
+            TRY(check_sign(step, setting, tensor_double_at(call->in[input], 0)));
+        }
         step->settings[setting] = call->in[input]->data;
+        if (call->device) TRY(ADDRESS(call, call->in[input], step->settings[setting]));
     }
     return NULL;
 }
@@ -175,6 +180,18 @@ static void sparse_tile(void *context, struct tile share) {
     }
 }
 
+static gdbg_status *update_on_device(const struct update *update) {
+    const struct kernel_call *call = update->call;
+    const struct optimizer_params *params = call->params;
+    const gdbg_tensor *gradient = call->in[params->gradient];
+    struct device_job job = {JOB_UPDATE, gradient->dtype, gradient->count,
+                             .update = {*(const enum optimizer_kind *)call->def->data, update->step}};
+    TRY(ADDRESS(call, gradient, job.update.row.gradient));
+    for (int i = 0; i < params->variable_count; i++)
+        TRY(ADDRESS(call, update->variables[i].value, job.update.row.variables[i]));
+    return device_launch(call->device, &job);
+}
+
 gdbg_status *optimizer_compute(struct kernel_call *call) {
     enum { COST = 4, MOST_SHARES = 16 };
     const struct optimizer_params *params = call->params;
@@ -187,7 +204,9 @@ gdbg_status *optimizer_compute(struct kernel_call *call) {
     for (int i = 0; i < params->variable_count; i++) TRY(variable_input_unshare(&update.variables[i]));
 
     size_t count = call->in[params->gradient]->count;
-    if (params->indices) {
+    if (call->device) {
+        TRY(update_on_device(&update));
+    } else if (params->indices) {
         update.index_count = call->in[params->indices]->count;
         update.row_size = shape_span(&shape, 1, shape.rank);
         update.shares = 1;

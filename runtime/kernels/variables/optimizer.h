@@ -3,44 +3,9 @@
 #pragma once
 
 #include "runtime/kernels/kernel.h"
+#include "runtime/kernels/variables/optimizer_step.h"
 
-// The scalar inputs.
-enum setting {
-    SETTING_LR,
-    SETTING_ALPHA,
-    SETTING_BETA,
-    SETTING_BETA1,
-    SETTING_BETA2,
-    SETTING_BETA1_POWER,
-    SETTING_BETA2_POWER,
-    SETTING_EPSILON,
-    SETTING_RHO,
-    SETTING_MOMENTUM,
-    SETTING_L1,
-    SETTING_L2,
-    SETTING_L2_SHRINKAGE,
-    SETTING_LR_POWER,
-    SETTING_LOGBASE,
-    SETTING_SIGN_DECAY,
-    SETTING_GLOBAL_STEP, // an int64; the others have the rule's dtype
-    SETTING_COUNT,
-};
-
-enum { MOST_OPTIMIZER_VARIABLES = 4 };
-
-struct optimizer_step {
-    const void *settings[SETTING_COUNT]; // NULL where the op has none
-    bool nesterov, update_slots, multiply_linear_by_lr, sparse;
-};
-
-// A run of elements of the variable and of its slots, in the order of the op's inputs, and their gradients.
-struct optimizer_row {
-    void *variables[MOST_OPTIMIZER_VARIABLES];
-    const void *gradient;
-    size_t count;
-};
-
-// A row's `loop`.
+// A row's `loop`. Its `data` points at the same rule's enum optimizer_kind.
 typedef void optimizer_rule(const struct optimizer_step *step, const struct optimizer_row *row);
 
 // A row's `variant`: when TensorFlow insists on the signs of the learning rate and the penalties.

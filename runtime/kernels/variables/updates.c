@@ -6,6 +6,7 @@
 #include "runtime/kernels/variables/access.h"
 #include "runtime/kernels/variables/tables.h"
 #include "runtime/state/variable.h"
+#include "runtime/kernels/device/launch.h"
 
 static gdbg_status *accumulate_compute(struct kernel_call *call) {
     const gdbg_tensor *change = call->in[1];
@@ -15,7 +16,12 @@ static gdbg_status *accumulate_compute(struct kernel_call *call) {
     TRY(kernel_expect_shape(call, 1, &variable.value->shape));
     TRY(combine_check(how, change->dtype));
     TRY(variable_input_unshare(&variable));
-    combine_tensors(call->pool, how, variable.value, change);
+    if (call->device) {
+        TRY(launch_map(call, (enum map_formula)call->device_kernel->variant, variable.value,
+                       (struct map_operands){{variable.value, change}, .count = 2}));
+    } else {
+        combine_tensors(call->pool, how, variable.value, change);
+    }
     variable_input_forward(call);
     return NULL;
 }
@@ -76,7 +82,7 @@ static gdbg_status *slice_assign_compute(struct kernel_call *call) {
     TRY(slice_box_check_value(&box, &value->shape));
     AUTO(gdbg_tensor) target = NULL;
     TRY(begin_update(&variable, &target));
-    slice_box_assign(call->pool, target, &box, value);
+    TRY(slice_box_assign(call, target, &box, value));
     return finish_update(call, variable.slot, target);
 }
 

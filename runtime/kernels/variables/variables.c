@@ -68,7 +68,7 @@ static gdbg_status *read_compute(struct kernel_call *call) {
 static gdbg_status *is_initialized_compute(struct kernel_call *call) {
     struct resource slot;
     TRY(kernel_resource(call, 0, &slot));
-    return kernel_output_from(call, 0, SCALAR_SHAPE, &(bool){variable_peek(slot.store, slot.id) != NULL});
+    return kernel_output_from(call, 0, SCALAR_SHAPE, &(bool){variable_peek_in_place(slot.store, slot.id) != NULL});
 }
 
 static gdbg_status *shape_compute(struct kernel_call *call) {
@@ -99,7 +99,7 @@ static gdbg_status *assign_prepare(struct kernel_setup *setup) {
 
 // Before its first value a reference variable has the shape that it declares, and a resource variable has none.
 static gdbg_status *check_assigned_shape(const struct kernel_call *call, struct resource slot) {
-    const gdbg_tensor *old = variable_peek(slot.store, slot.id);
+    const gdbg_tensor *old = variable_peek_in_place(slot.store, slot.id);
     if (!old && call->in[0]->dtype == DT_RESOURCE) return NULL;
     const struct node *owner = store_owner(slot.store, slot.id);
     const struct shape *shape = old ? &old->shape : attr_shape(owner, "shape");

@@ -2,6 +2,7 @@
 #include "runtime/blas/product.h"
 #include "runtime/kernels/nn/tables.h"
 #include "runtime/tensor/convert.h"
+#include "runtime/kernels/device/launch.h"
 
 #include <complex.h>
 #include <inttypes.h>
@@ -136,6 +137,7 @@ static gdbg_status *matmul_compute(struct kernel_call *call) {
     TRY(operand(call, 0, &product.gemm.a));
     TRY(operand(call, 1, &product.gemm.b));
     TRY(place_batch(call, &shapes.out, &product));
+    if (UNLIKELY(call->device)) return launch_product(call, &product);
     return product_run(&product, call->pool, call->scratch);
 }
 

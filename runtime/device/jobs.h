@@ -1,0 +1,171 @@
+// The work that a device does. gdbg has checked the shapes, and a job holds only sizes and the device's addresses.
+// Arrays are dense and row-major, and images have their channels last. The order of a job's arithmetic depends on its
+// sizes alone. A device's compiler reads this, so it keeps to what C and C++ have in common.
+#pragma once
+
+#include "runtime/device/maps.h"
+#include "runtime/kernels/nn/window_axis.h"
+#include "runtime/kernels/variables/optimizer_step.h"
+#include "runtime/tensor/dtype.h"
+#include "runtime/tensor/health.h"
+
+enum { JOB_MOST_AXES = 16, JOB_MOST_OPERANDS = 3 };
+
+// `count` elements of a box. Steps are in bytes, and axis 0 is the outermost.
+struct copy_job {
+    char *to;
+    const char *from; // NULL writes `value`
+    uint64_t value;
+    size_t element_size; // 1, 2, 4 or 8
+    int rank;
+    int64_t sizes[2 * JOB_MOST_AXES], to_steps[2 * JOB_MOST_AXES], from_steps[2 * JOB_MOST_AXES];
+};
+
+// `count` elements, in rows of `row`. The source is blocks of `block_rows` rows, and `picks` rows are taken from each.
+// `batch_blocks` blocks in a row take the same positions.
+struct gather_job {
+    char *to;
+    const char *from;
+    const int64_t *positions; // -1 gives zeros
+    size_t row, block_rows, picks, batch_blocks;
+};
+
+// `count` elements of the job's dtype. Both dtypes are bool or floats of 16 bits or more.
+struct cast_job {
+    void *to;
+    const void *from;
+    enum dtype to_dtype;
+};
+
+// `count` results. Steps count elements, and axis 0 is the innermost. `out` may be an operand.
+struct map_job {
+    enum map_formula formula;
+    int rank;
+    void *out;
+    const void *in[JOB_MOST_OPERANDS]; // NULL for those that the formula lacks
+    double parameter;
+    size_t sizes[JOB_MOST_AXES], steps[JOB_MOST_OPERANDS][JOB_MOST_AXES];
+};
+
+enum fold_kind { FOLD_SUM, FOLD_SQUARES, FOLD_PRODUCT, FOLD_MAX, FOLD_MIN };
+
+// Turns [outer, length, inner] into the `count` elements of [outer, chunks, inner]. `length` may be 0.
+struct fold_job {
+    enum fold_kind kind;
+    bool takes_root; // of each result, after dividing it
+    void *out;
+    const void *in;
+    size_t length, inner, chunk, chunks;
+    double divisor;
+};
+
+// `count` rows. With either kind of labels, `out` is the gradient of the cross entropy.
+struct softmax_job {
+    bool is_log;
+    size_t classes;
+    void *out, *losses;
+    const void *logits, *weights;
+    const int64_t *indices;
+};
+
+// Batch normalisation of `count` elements, or for JOB_RUNNING_STATISTICS and JOB_SCALE_GRAD of as many channels.
+struct norm_job {
+    bool training;
+    size_t channels, pixels;
+    double epsilon, weight;
+    void *out, *out_variance;
+    const void *x, *mean, *variance, *scale, *offset;
+    const void *old_mean, *old_variance;    // NULL if `weight` is 1
+    const void *dy, *dy_sum, *centred_sum; // the sums, for each channel, of dy and of dy * (x - mean)
+};
+
+enum pool_kind { POOL_MAX_OF_NUMBERS, POOL_MAX_FROM_FIRST, POOL_AVERAGE };
+
+// `count` elements of the result, or for JOB_POOL_GRAD of the images.
+struct pool_job {
+    enum pool_kind kind;
+    size_t channels;
+    double lowest;
+    void *out;
+    const void *images, *results_grad;
+    struct window_axis axes[SPATIAL_AXES];
+};
+
+enum conv_goal { GOAL_RESULTS, GOAL_IMAGES, GOAL_FILTER };
+
+// The `count` elements of one of three arrays, from the other two. For a gradient, `results` is that of the results.
+// The filter is [depth, height, width, channels / groups, out_channels], and no array is empty.
+struct conv_job {
+    enum conv_goal goal;
+    bool depthwise; // then padding takes no part, where otherwise it is zeros
+    size_t batch, channels, out_channels, groups;
+    void *images, *filter, *results;
+    struct window_axis axes[SPATIAL_AXES];
+};
+
+// `count` products out[rows, columns] = a[rows, depth] * b[depth, columns], which lie `*_step` elements apart. A
+// transposed operand is stored the other way round. No size is 0.
+struct product_job {
+    bool a_transposed, b_transposed;
+    size_t rows, columns, depth, a_step, b_step;
+    void *out;
+    const void *a, *b;
+};
+
+// One step of an optimizer on `count` elements. The settings, too, are on the device.
+struct update_job {
+    enum optimizer_kind kind;
+    struct optimizer_step step;
+    struct optimizer_row row;
+};
+
+// JOB_CHECK sets out->nan to 1 if any of `count` elements is not finite. JOB_MEASURE deals `length` elements out to
+// `count` parts, and JOB_MERGE does so with `length` parts.
+struct measure_job {
+    struct tensor_stats *out;
+    const void *in;
+    size_t length;
+};
+
+enum job_kind {
+    // For any dtype that suits a device.
+    JOB_COPY,
+    JOB_GATHER,
+    JOB_CAST,
+    JOB_CHECK,
+    JOB_MEASURE,
+    JOB_MERGE,
+    // For float32 and float64.
+    JOB_MAP,
+    JOB_FOLD,
+    JOB_SOFTMAX,
+    JOB_NORMALISE,
+    JOB_RUNNING_STATISTICS,
+    JOB_NORMALISE_GRAD,
+    JOB_SCALE_GRAD,
+    JOB_POOL,
+    JOB_POOL_GRAD,
+    JOB_CONV,
+    JOB_PRODUCT,
+    JOB_UPDATE,
+};
+
+struct device_job {
+    enum job_kind kind;
+    enum dtype dtype;
+    size_t count; // with 0 there is nothing to do
+    union {
+        struct copy_job copy;
+        struct gather_job gather;
+        struct cast_job cast;
+        struct measure_job measure;
+        struct map_job map;
+        struct fold_job fold;
+        struct softmax_job softmax;
+        struct norm_job norm;
+        struct pool_job pool;
+        struct conv_job conv;
+        struct product_job product;
+        struct update_job update;
+    };
+};
