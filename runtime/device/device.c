@@ -51,8 +51,9 @@ const char *device_name(const struct device *device) { return device ? device->n
 // Finding and opening
 
 static gdbg_status *status_of(const struct device_fault *fault) {
-    static const gdbg_code codes[] = {
-        [FAULT_NO_MEMORY] = GDBG_RESOURCE_EXHAUSTED, [FAULT_UNAVAILABLE] = GDBG_UNAVAILABLE, [FAULT_OTHER] = GDBG_INTERNAL};
+    static const gdbg_code codes[] = {[FAULT_NO_MEMORY] = GDBG_RESOURCE_EXHAUSTED,
+                                      [FAULT_UNAVAILABLE] = GDBG_UNAVAILABLE,
+                                      [FAULT_OTHER] = GDBG_INTERNAL};
     return fault ? status_new(codes[fault->kind], "%s", fault->message) : NULL;
 }
 
@@ -103,7 +104,8 @@ gdbg_status *device_open(const char *name, struct device **out) {
         return INVALID("'%s' is not the name of a device, such as CPU:0 or GPU:0", name);
     if (spec.type == DEVICE_CPU) {
         *out = NULL;
-        return spec.ordinal ? status_new(GDBG_NOT_FOUND, "there is no CPU:%d; all cores are CPU:0", spec.ordinal) : NULL;
+        return spec.ordinal ? status_new(GDBG_NOT_FOUND, "there is no CPU:%d; all cores are CPU:0", spec.ordinal)
+                            : NULL;
     }
     TRY(expect_gpu(spec.ordinal));
     pthread_mutex_lock(&opening);

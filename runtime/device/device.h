@@ -22,7 +22,8 @@ MUST_USE gdbg_status *device_open(const char *name, struct device **out);
 // The full name.
 const char *device_name(const struct device *device);
 
-// Fails where there is none, saying whether it is the plug-in, its libraries, the driver or the hardware that is missing.
+// Fails where there is none, saying whether it is the plug-in, its libraries, the driver or the hardware that is
+// missing.
 MUST_USE gdbg_status *device_count_gpus(int *out);
 MUST_USE gdbg_status *device_describe(struct device_spec spec, struct device_facts *out);
 

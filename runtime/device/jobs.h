@@ -75,7 +75,7 @@ struct norm_job {
     double epsilon, weight;
     void *out, *out_variance;
     const void *x, *mean, *variance, *scale, *offset;
-    const void *old_mean, *old_variance;    // NULL if `weight` is 1
+    const void *old_mean, *old_variance;   // NULL if `weight` is 1
     const void *dy, *dy_sum, *centred_sum; // the sums, for each channel, of dy and of dy * (x - mean)
 };
 

@@ -1,5 +1,6 @@
-// The elementwise ops that a device computes, each with its formula over the elements x, y and z and the float attribute
-// `parameter`. gdbg takes the names from here, and a plug-in the formulas, which are those of kernels/math/formulas.h.
+// The elementwise ops that a device computes, each with its formula over the elements x, y and z and the float
+// attribute `parameter`. gdbg takes the names from here, and a plug-in the formulas, which are those of
+// kernels/math/formulas.h.
 #pragma once
 
 // clang-format off

@@ -36,7 +36,8 @@ static void join_companions(struct member *members, const struct node *node) {
     const struct attr *classes = attr_list(node, "_class", ATTR_STRING);
     for (const struct bytes *name = classes->strings; name && name < classes->strings + classes->count; name++) {
         if (!bytes_start_with(*name, prefix)) continue;
-        const struct node *other = graph_node(node->graph, (struct bytes){name->data + prefix.size, name->size - prefix.size});
+        const struct node *other =
+            graph_node(node->graph, (struct bytes){name->data + prefix.size, name->size - prefix.size});
         if (other) unite(members, node, other);
     }
     // A call may take the variables of several devices.
@@ -103,16 +104,17 @@ static bool device_can_run(const struct model *model, const struct kernel_regist
 }
 
 gdbg_status *placer_place(const struct model *model, const struct kernel_registry *registry, bool *on_device) {
-    const node_list *nodes = &model->nodes;
     AUTO_FREE struct member *members = NULL;
     AUTO_FREE uint8_t *called_from = NULL;
-    TRY(NEW(members, nodes->count));
-    TRY(NEW(called_from, nodes->count));
-    for (size_t id = 0; id < nodes->count; id++) members[id] = (struct member){(int)id, own_wish(nodes->items[id])};
-    for (size_t id = 0; id < nodes->count; id++) join_companions(members, nodes->items[id]);
+    TRY(NEW(members, model->nodes.count));
+    TRY(NEW(called_from, model->nodes.count));
+    for (size_t id = 0; id < model->nodes.count; id++)
+        members[id] = (struct member){(int)id, own_wish(model->nodes.items[id])};
+    for (size_t id = 0; id < model->nodes.count; id++) join_companions(members, model->nodes.items[id]);
     struct placer placer = {model, members, called_from};
     while (model->functions.count && note_calls(&placer)) continue;
-    for (size_t id = 0; id < nodes->count; id++)
-        on_device[id] = !stays_on_cpu(&placer, nodes->items[id]) && device_can_run(model, registry, nodes->items[id]);
+    for (size_t id = 0; id < model->nodes.count; id++)
+        on_device[id] =
+            !stays_on_cpu(&placer, model->nodes.items[id]) && device_can_run(model, registry, model->nodes.items[id]);
     return NULL;
 }

@@ -8,7 +8,8 @@ static inline bool goes_on_device(const struct kernel_call *call, int slot) {
 }
 
 gdbg_status *kernel_output(struct kernel_call *call, int slot, const struct shape *shape) {
-    if (goes_on_device(call, slot)) return tensor_new_on(call->device, call->out_ports[slot].dtype, shape, &call->out[slot]);
+    if (goes_on_device(call, slot))
+        return tensor_new_on(call->device, call->out_ports[slot].dtype, shape, &call->out[slot]);
     return tensor_new(call->out_ports[slot].dtype, shape, &call->out[slot]);
 }
 

@@ -15,9 +15,9 @@ struct kernel_env {
     struct store *store;
     struct device *device; // the session's GPU, or NULL
     const bool *on_device; // by node id, if there is one
-    uint64_t seed;     // for random ops that have none
-    bool allow_writes; // whether ops may write files
-    bool replaying;    // the run has happened before, so its printing and saving must not happen again
+    uint64_t seed;         // for random ops that have none
+    bool allow_writes;     // whether ops may write files
+    bool replaying;        // the run has happened before, so its printing and saving must not happen again
     void (*print)(void *context, const struct node *node, struct bytes text); // may be NULL
     void *print_context;
 };

@@ -109,7 +109,8 @@ gdbg_status *tensor_address(const gdbg_tensor *tensor, struct device *device, vo
 bool tensor_claim_on(gdbg_tensor *tensor, const struct device *device) {
     gdbg_tensor *owner = owner_of(tensor);
     const struct residence *copy = owner->residences;
-    if (!copy || copy->device != device || copy->next || tensor->references != 1 || owner->references != 1) return false;
+    if (!copy || copy->device != device || copy->next || tensor->references != 1 || owner->references != 1)
+        return false;
     if (tensor != owner) tensor_leave_devices(tensor);
     if (owner->pooled_size) buffer_release(owner->data, owner->pooled_size);
     owner->pooled_size = 0;

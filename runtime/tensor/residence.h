@@ -2,8 +2,8 @@
 // first needs them, and the copy lasts until the tensor is freed or claimed. That is all it takes to keep constants,
 // feeds and variables resident.
 //
-// `data` is never a device's address: it is NULL until tensor_fetch. Only floats and bools are ever made on a device, so
-// shapes, indices, strings and handles can always be read.
+// `data` is never a device's address: it is NULL until tensor_fetch. Only floats and bools are ever made on a device,
+// so shapes, indices, strings and handles can always be read.
 #pragma once
 
 #include "runtime/tensor/tensor.h"

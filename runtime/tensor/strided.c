@@ -139,8 +139,8 @@ void strided_pack(struct strided_box *box) {
     }
 }
 
-static gdbg_status *gather_box(struct device *device, struct thread_pool *pool, const gdbg_tensor *tensor, const struct shape *shape,
-                               struct strided_box *box, gdbg_tensor **out) {
+static gdbg_status *gather_box(struct device *device, struct thread_pool *pool, const gdbg_tensor *tensor,
+                               const struct shape *shape, struct strided_box *box, gdbg_tensor **out) {
     AUTO(gdbg_tensor) result = NULL;
     strided_pack(box);
     if (device) {
@@ -155,8 +155,8 @@ static gdbg_status *gather_box(struct device *device, struct thread_pool *pool, 
     return NULL;
 }
 
-gdbg_status *tensor_transpose_on(struct device *device, struct thread_pool *pool, gdbg_tensor *tensor, const int *permutation,
-                              gdbg_tensor **out) {
+gdbg_status *tensor_transpose_on(struct device *device, struct thread_pool *pool, gdbg_tensor *tensor,
+                                 const int *permutation, gdbg_tensor **out) {
     int64_t steps[MAX_RANK];
     strided_dense_steps(&tensor->shape, steps);
     struct shape shape = {.rank = tensor->shape.rank};
@@ -169,11 +169,12 @@ gdbg_status *tensor_transpose_on(struct device *device, struct thread_pool *pool
         moves |= permutation[i] < latest;
         latest = permutation[i];
     }
-    return moves ? gather_box(device, pool, tensor, &shape, &box, out) : tensor_view(tensor, tensor->dtype, &shape, 0, out);
+    return moves ? gather_box(device, pool, tensor, &shape, &box, out)
+                 : tensor_view(tensor, tensor->dtype, &shape, 0, out);
 }
 
-gdbg_status *tensor_broadcast_on(struct device *device, struct thread_pool *pool, gdbg_tensor *tensor, const struct shape *shape,
-                              gdbg_tensor **out) {
+gdbg_status *tensor_broadcast_on(struct device *device, struct thread_pool *pool, gdbg_tensor *tensor,
+                                 const struct shape *shape, gdbg_tensor **out) {
     size_t count = 0;
     TRY(shape_count(shape, &count));
     int64_t steps[MAX_RANK];
@@ -191,10 +192,12 @@ gdbg_status *tensor_broadcast_on(struct device *device, struct thread_pool *pool
                                   : gather_box(device, pool, tensor, shape, &box, out);
 }
 
-gdbg_status *tensor_transpose(struct thread_pool *pool, gdbg_tensor *tensor, const int *permutation, gdbg_tensor **out) {
+gdbg_status *tensor_transpose(struct thread_pool *pool, gdbg_tensor *tensor, const int *permutation,
+                              gdbg_tensor **out) {
     return tensor_transpose_on(NULL, pool, tensor, permutation, out);
 }
 
-gdbg_status *tensor_broadcast(struct thread_pool *pool, gdbg_tensor *tensor, const struct shape *shape, gdbg_tensor **out) {
+gdbg_status *tensor_broadcast(struct thread_pool *pool, gdbg_tensor *tensor, const struct shape *shape,
+                              gdbg_tensor **out) {
     return tensor_broadcast_on(NULL, pool, tensor, shape, out);
 }

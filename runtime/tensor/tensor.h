@@ -18,10 +18,10 @@ typedef struct gdbg_tensor {
     struct shape shape;
 
     // Private to runtime/tensor.
-    struct gdbg_tensor *base; // whose elements a view shows
-    size_t offset;            // in bytes, from the first of those
-    size_t pooled_size;       // of `data`, if that came from the buffer pool
-    char *characters;         // of a sealed string tensor
+    struct gdbg_tensor *base;             // whose elements a view shows
+    size_t offset;                        // in bytes, from the first of those
+    size_t pooled_size;                   // of `data`, if that came from the buffer pool
+    char *characters;                     // of a sealed string tensor
     struct residence *_Atomic residences; // its copies on devices (residence.h)
     bool sealed;
     atomic_uchar finiteness; // what tensor_is_finite has found out

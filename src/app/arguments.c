@@ -11,7 +11,7 @@ enum {
     RUNNING = FOR(ACTION_RUN) | FOR(ACTION_DIFF),
     BROWSING = RUNNING | FOR(ACTION_INSPECT),
     LOADING = RUNNING | FOR(ACTION_SHOW),
-    ALWAYS = BROWSING | LOADING
+    ALWAYS = BROWSING | LOADING | FOR(ACTION_DEVICES)
 };
 
 static const struct action_def {
@@ -22,6 +22,7 @@ static const struct action_def {
                         "Browse dumps of gdbg, tfdbg or Debugger V2. The roots of one job's workers are merged."},
     [ACTION_DIFF] = {"diff", "A B", "Find where two models, two dump roots, or one of each, part."},
     [ACTION_SHOW] = {"show", "MODEL", "Describe a model: inputs, outputs, variables, queues and ops."},
+    [ACTION_DEVICES] = {"devices", "", "List the CPU and the GPUs, or say why there is no GPU."},
     [ACTION_HELP] = {"help", "", "Show this."},
     [ACTION_VERSION] = {"version", "", "Show the version."},
 };
@@ -63,6 +64,9 @@ static const struct flag_def {
     {"runs", "N", FLAG_COUNT, AT(debugger.runs), RUNNING, "How many runs the program has."},
     {"seed", "N", FLAG_INTEGER, AT(debugger.seed), RUNNING, "For random feeds and unseeded random ops. Default 0."},
     {"threads", "N", FLAG_COUNT, AT(debugger.threads), RUNNING, "Threads that compute. Default: one for each CPU."},
+    {"device", "D", FLAG_STRING, AT(debugger.device), RUNNING, "Where nodes run: CPU:0, the default, or GPU:0."},
+    {"log-device-placement", NULL, FLAG_SWITCH, AT(debugger.log_device_placement), RUNNING,
+     "Print where each node runs."},
     {"allow-writes", NULL, FLAG_SWITCH, AT(debugger.allow_writes), RUNNING, "Let the model's ops write files."},
     {"no-queue-runners", NULL, FLAG_SWITCH, AT(debugger.no_queue_runners), RUNNING,
      "Leave a MetaGraph's queue runners unstarted."},
@@ -195,6 +199,9 @@ gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
         if (optind + 3 != argc) return INVALID("`gdbg diff` takes two words, each a model or a dump root");
         out->other = argv[--argc];
     }
+    if (!*action->operand)
+        return optind + 1 < argc ? INVALID("`gdbg %s` takes no '%s'", action->name, argv[optind + 1])
+                                 : check_combination(given, out);
     if (optind + 1 == argc) return INVALID("`gdbg %s` needs a %s", action->name, action->operand);
     if (out->action == ACTION_INSPECT) {
         out->debugger.roots = (const char *const *)argv + optind + 1;

@@ -85,6 +85,7 @@ static int act(int argc, char **argv) {
     case ACTION_HELP: arguments_print_help(stdout); break;
     case ACTION_VERSION: puts("gdbg " GDBG_VERSION); break;
     case ACTION_DIFF: exit_status = compare(&arguments, &console); break;
+    case ACTION_DEVICES: error = show_devices(&console); break;
     case ACTION_SHOW: error = show_model(&arguments, &console); break;
     default: exit_status = debug(&arguments, &console);
     }

@@ -1,6 +1,7 @@
 #include "src/app/show.h"
 
 #include "runtime/export/events.h"
+#include "src/views/devices_view.h"
 #include "src/views/model_view.h"
 
 static gdbg_status *write_events(const struct model *model, const char *folder, struct page *page) {
@@ -22,6 +23,14 @@ gdbg_status *show_model(const struct arguments *arguments, struct console *conso
     TRY(page_new(console->json, &page));
     TRY(model_view(session, page));
     if (arguments->events) TRY(write_events(model, arguments->events, page));
+    console_show(console, page, false);
+    return NULL;
+}
+
+gdbg_status *show_devices(struct console *console) {
+    AUTO(page) page = NULL;
+    TRY(page_new(console->json, &page));
+    TRY(devices_view(NULL, page));
     console_show(console, page, false);
     return NULL;
 }

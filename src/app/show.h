@@ -5,3 +5,6 @@
 #include "ui/console.h"
 
 MUST_USE gdbg_status *show_model(const struct arguments *arguments, struct console *console);
+
+// `gdbg devices`.
+MUST_USE gdbg_status *show_devices(struct console *console);

@@ -111,7 +111,8 @@ static gdbg_status *node_info(struct shell *shell, const void *parsed, struct pa
     const struct graph_args *args = parsed;
     const struct node *node = NULL;
     TRY(find_node(shell->debugger, args->node, &node));
-    const char *device = shell->debugger->session || !*node->device ? CPU_DEVICE_NAME : node->device;
+    const char *device = *node->device ? node->device : CPU_DEVICE_NAME;
+    if (shell->debugger->session) device = session_device_of(shell->debugger->session, node);
     write_identity(node, page_json(page));
     json_text(page_json(page), "device", device);
     struct row *row = page_row(page);

@@ -9,6 +9,7 @@
 #include "src/debugger/find.h"
 #include "src/debugger/stepping.h"
 #include "src/page/number.h"
+#include "src/views/devices_view.h"
 #include "src/views/summary.h"
 
 #include <inttypes.h>
@@ -232,6 +233,11 @@ static gdbg_status *info_queues(struct shell *shell, const void *args, struct pa
     return NULL;
 }
 
+static gdbg_status *info_devices(struct shell *shell, const void *args, struct page *page) {
+    (void)args;
+    return devices_view(shell->debugger->session, page);
+}
+
 const struct command state_commands[] = {
     {"info variables", NULL, "Show each variable as it is now.", info_variables, NO_ARGS, "info variables",
      .live = true},
@@ -239,6 +245,8 @@ const struct command state_commands[] = {
      NO_ARGS, "info queues", .live = true},
     {"info threads", NULL, "List the main thread and the queue runners.", info_threads, NO_ARGS, "info threads",
      .live = true},
+    {"info devices", NULL, "List the CPU and the GPUs, with how many nodes each runs.", info_devices, NO_ARGS,
+     "info devices", "Only --device puts nodes on a GPU."},
     {"thread", NULL, "Browse the tensors of another thread.", choose_thread,
      ARGS(name_args, {"NAME", ARG_THREAD, 0, "A name or number from `info threads`.", .optional = true}),
      "thread MainThread", "A queue runner's tensors are those of all its runs during the main thread's current one.",

@@ -5,6 +5,7 @@
 #include "runtime/graph/names.h"
 #include "src/debugger/profile.h"
 
+#include "src/debugger/find.h"
 #include "src/debugger/running.h"
 #include "src/debugger/startup.h"
 
@@ -34,6 +35,18 @@ static void pass_on_output(void *context, const struct node *node, struct bytes 
     notifier->output(notifier->context, text);
 }
 
+static gdbg_status *log_placement(const struct debugger *debugger) {
+    SCOPED(text) lines = {0};
+    for (size_t id = 0; id < debugger->model->nodes.count; id++) {
+        const struct node *node = debugger->model->nodes.items[id];
+        node_write_name(node, &lines);
+        text_printf(&lines, ": (%s): %s\n", node->op->name, session_device_of(debugger->session, node));
+    }
+    TRY(text_status(&lines));
+    if (lines.size) debugger->notifier->output(debugger->notifier->context, (struct bytes){lines.data, lines.size - 1});
+    return NULL;
+}
+
 static gdbg_status *open_session(struct debugger *debugger) {
     const struct debugger_options *options = debugger->options;
     const struct notifier *notifier = debugger->notifier;
@@ -41,7 +54,9 @@ static gdbg_status *open_session(struct debugger *debugger) {
         notify(notifier, "%s", debugger->model->notices.items[i]);
     struct session_options session = {(int)options->threads, (uint64_t)options->seed, options->allow_writes,
                                       notifier->interrupt,   pass_on_output,          debugger};
+    session.device = options->device;
     TRY(session_new(debugger->model, &session, &debugger->session));
+    if (options->log_device_placement) TRY(log_placement(debugger));
     struct dump_writer_options dumps = {options->dump_root, options->dump_limit, debugger_pool(debugger),
                                         notifier->notice, notifier->context};
     TRY(dump_writer_new(&dumps, &debugger->writer));

@@ -23,6 +23,7 @@ struct listener {
     gdbg_status *(*before)(void *context, const struct event *event);
     gdbg_status *(*after)(void *context, const struct event *event);
     void *context;
+    bool in_place; // as in struct observer
 };
 
 enum { MOST_LISTENERS = 8 };

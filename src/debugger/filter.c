@@ -44,10 +44,10 @@ static gdbg_status *test_all_zero(const struct filter *filter, const struct subj
 }
 
 static const struct filter built_in[] = {
-    {"has_inf_or_nan", "holds a NaN or an infinity", false, test_inf_or_nan},
-    {"has_nan", "holds a NaN", false, test_nan},
-    {"all_zero", "is not empty, and holds only zeros", false, test_all_zero},
-    {"bad_fetch", "is fetched, and holds a NaN or an infinity", true, test_inf_or_nan},
+    {"has_inf_or_nan", "holds a NaN or an infinity", false, test_inf_or_nan, NEEDS_FINITENESS},
+    {"has_nan", "holds a NaN", false, test_nan, NEEDS_STATISTICS},
+    {"all_zero", "is not empty, and holds only zeros", false, test_all_zero, NEEDS_STATISTICS},
+    {"bad_fetch", "is fetched, and holds a NaN or an infinity", true, test_inf_or_nan, NEEDS_FINITENESS},
 };
 
 // Expressions
@@ -201,7 +201,8 @@ gdbg_status *filters_add(struct filters *filters, struct bytes name, const char 
     AUTO(expr) expr = NULL;
     TRY(expr_parse(expression, filter_variables, &expr));
     struct filter filter = {arena_string(&filters->strings, name),
-                            arena_string(&filters->strings, bytes_of(expression)), false, test_expression};
+                            arena_string(&filters->strings, bytes_of(expression)), false, test_expression,
+                            expr_uses_variable(expr, VALUE) ? NEEDS_ELEMENTS : NEEDS_STATISTICS};
     TRY(ALLOCATED(filter.name && filter.definition));
     size_t index = 0;
     while (index < filters->added.count && !bytes_is(name, filters->added.items[index].name)) index++;

@@ -4,6 +4,7 @@ sources += files(
   'config.c',
   'debugger.c',
   'defaults.c',
+  'deferred.c',
   'driver.c',
   'filter.c',
   'find.c',

@@ -22,6 +22,8 @@ struct debugger_options {
     uint64_t dump_limit, history_limit;
     const char *thread_filter;
     const char *usage_log;
+    const char *device; // NULL for the CPU
+    bool log_device_placement;
     bool keep_dumps, no_queue_runners, allow_writes;
     bool skips_unknown_feeds; // since they are another model's
     bool makes_nothing_up;    // even if no fetch, target or feed is given

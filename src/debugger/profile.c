@@ -1,5 +1,6 @@
 #include "src/debugger/profile.h"
 
+#include "runtime/device/device.h"
 #include "src/debugger/clock.h"
 
 // The time since the last event belongs to one timing: as its own work while it is running, and else as overhead.
@@ -30,6 +31,8 @@ static gdbg_status *start_timing(void *context, const struct event *event) {
 
 static gdbg_status *end_timing(void *context, const struct event *event) {
     struct profile *profile = context;
+    struct device *device = session_env(event->driver->session)->device;
+    if (device) TRY(device_wait(device));
     double now = charge(profile);
     for (size_t i = profile->open.count; i-- > 0;) {
         size_t index = profile->open.items[i];
@@ -57,7 +60,8 @@ void profile_listen(struct profile *profile, uint64_t run, struct listeners *lis
     profile->complete = false;
     profile->timings.count = profile->open.count = profile->latest = 0;
     profile->began = clock_seconds();
-    listeners_add(listeners, (struct listener){WATCH_BEFORE | WATCH_AFTER, NULL, start_timing, end_timing, profile});
+    listeners_add(listeners, (struct listener){WATCH_BEFORE | WATCH_AFTER, NULL, start_timing, end_timing, profile,
+                                               .in_place = true});
 }
 
 void profile_free(struct profile *profile) {

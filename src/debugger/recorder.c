@@ -125,7 +125,8 @@ static gdbg_status *record_outputs(void *context, const struct event *event) {
     struct recorder *recorder = context;
     struct thread_record *record = record_of(recorder, event->thread);
     if (!record->dump) TRY(begin_dump(recorder, event->driver, event->thread));
-    struct dump_entry entry = {{event->node, 0}, .device = CPU_DEVICE_NAME, .fed = event->fed};
+    struct dump_entry entry = {
+        {event->node, 0}, .device = session_device_of(event->driver->session, event->node), .fed = event->fed};
     TRY(find_frame(record, event->run, &entry.frame));
     for (; entry.tensor.slot < event->node->output_count; entry.tensor.slot++) {
         if (event->outputs[entry.tensor.slot]) TRY(record_output(recorder, record, event, entry));

@@ -3,10 +3,9 @@
 #pragma once
 
 #include "dumps/writer.h"
+#include "runtime/device/device.h"
 #include "src/debugger/driver.h"
 #include "src/debugger/selection.h"
-
-#define CPU_DEVICE_NAME "/job:localhost/replica:0/task:0/device:CPU:0"
 
 struct recorder;
 

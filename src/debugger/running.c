@@ -1,6 +1,7 @@
 // `run`, with all its flags.
 #include "src/debugger/running.h"
 
+#include "src/debugger/deferred.h"
 #include "src/debugger/profile.h"
 #include "src/debugger/progress.h"
 
@@ -10,7 +11,9 @@
 struct hunt {
     const struct filter *filter;
     const struct job *job;
+    const struct session *session;
     struct thread_pool *pool;
+    struct deferred_tests deferred;
     uint8_t *watches;
     struct dtype_choice dtypes;
     bool found;
@@ -18,6 +21,7 @@ struct hunt {
 };
 
 static void hunt_free(struct hunt *hunt) {
+    deferred_tests_free(&hunt->deferred);
     free(hunt->watches);
     status_free(hunt->error);
 }
@@ -26,8 +30,9 @@ static gdbg_status *test_value(struct hunt *hunt, struct edge tensor, gdbg_tenso
     if (!value ||
         !(tensor.node->outputs[tensor.slot].is_ref ? hunt->dtypes.reference : hunt->dtypes.value)[value->dtype])
         return NULL;
-    struct subject subject = {tensor, CPU_DEVICE_NAME, fetched, value, .others.pool = hunt->pool};
-    return hunt->filter->test(hunt->filter, &subject, &hunt->found);
+    struct subject subject = {tensor, session_device_of(hunt->session, tensor.node), fetched, value,
+                              .others.pool = hunt->pool};
+    return deferred_tests_add(&hunt->deferred, &subject, &hunt->found);
 }
 
 static gdbg_status *test_outputs(void *context, const struct event *event) {
@@ -36,7 +41,7 @@ static gdbg_status *test_outputs(void *context, const struct event *event) {
         if (!event->outputs[slot]) continue;
         struct edge tensor = {event->node, slot};
         bool fetched = hunt->filter->fetches_only && edge_list_has(&hunt->job->fetches, tensor);
-        hunt->error = test_value(hunt, tensor, run_dereference(event->run, event->outputs[slot]), fetched);
+        hunt->error = test_value(hunt, tensor, run_dereference_in_place(event->run, event->outputs[slot]), fetched);
         hunt->found |= hunt->error != NULL;
     }
     return NULL;
@@ -46,7 +51,9 @@ static gdbg_status *hunt_init(struct hunt *hunt, struct debugger *debugger, cons
     const struct model *model = debugger->model;
     hunt->filter = order->filter;
     hunt->job = driver_next_job(&debugger->driver);
+    hunt->session = debugger->session;
     hunt->pool = debugger_pool(debugger);
+    hunt->deferred = (struct deferred_tests){order->filter, {session_env(debugger->session)->device}};
     TRY(NEW(hunt->watches, model->nodes.count));
     TRY(selection_mark_nodes(&order->selection, model, WATCH_AFTER, hunt->watches));
     for (size_t id = 0; order->filter->fetches_only && id < model->nodes.count; id++) {
@@ -121,9 +128,11 @@ static gdbg_status *do_run(struct debugger *debugger, const struct run_order *or
     struct listeners listeners = {0};
     bool profiled = order->profiled && (last || order->filter);
     if (profiled) profile_listen(debugger->profile, driver->at.run, &listeners);
-    listeners_add(&listeners, (struct listener){.watches = hunt->watches, .after = test_outputs, .context = hunt});
+    listeners_add(&listeners, (struct listener){
+                                  .watches = hunt->watches, .after = test_outputs, .context = hunt, .in_place = true});
     AUTO(gdbg_status) error = debugger_resume(debugger, &listeners, STOP_STEP);
     if (profiled) debugger->profile->complete = driver->phase == PHASE_FINISHED;
+    if (!error && !hunt->error) hunt->error = deferred_tests_finish(&hunt->deferred, &hunt->found);
     if (hunt->error) return STEAL(hunt->error);
     if (error && is_end_of_input(debugger, error)) return debugger_end_if_exhausted(debugger, STEAL(error), dumped);
     if (error && dumped && !debugger->recorder && driver->phase == PHASE_FAILED) {

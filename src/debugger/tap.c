@@ -59,6 +59,8 @@ static gdbg_status *tell_listeners(const struct event *event, uint8_t when) {
     const struct listeners *active = &event->driver->active;
     for (const struct listener *listener = active->items; listener < active->items + active->count; listener++) {
         if (!((listener->everywhere | (listener->watches ? listener->watches[event->node->id] : 0)) & when)) continue;
+        if (when == WATCH_AFTER && !listener->in_place)
+            TRY(execution_fetch_outputs(&(struct execution){event->run, event->node, event->outputs}));
         TRY(when == WATCH_BEFORE ? listener->before(listener->context, event)
                                  : listener->after(listener->context, event));
     }
@@ -108,8 +110,8 @@ gdbg_status *taps_init(struct driver *driver, const struct regex *thread_filter)
     driver->tap_count = runners + 1;
     for (size_t i = 0; i <= runners; i++) {
         struct tap *tap = &driver->taps[i];
-        *tap =
-            (struct tap){driver, i < runners ? i : MAIN_THREAD, .observer = {NULL, observe_before, observe_after, tap}};
+        *tap = (struct tap){driver, i < runners ? i : MAIN_THREAD,
+                            .observer = {NULL, observe_before, observe_after, tap, .in_place = true}};
         TRY(regex_test(thread_filter, bytes_of(driver_thread_name(driver, tap->thread)), &tap->debugged));
     }
     return NULL;

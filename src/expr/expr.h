@@ -12,6 +12,9 @@ MUST_USE gdbg_status *expr_parse(const char *text, const char *const *variables,
 void expr_free(struct expr *expr);
 DEFINE_AUTO(expr, expr_free)
 
+// Whether its text names variables[index].
+bool expr_uses_variable(const struct expr *expr, size_t index);
+
 // Where an expression's names get their values. Each callback gives one reference, and is asked only if the value is
 // needed: `and` and `or` stop early on scalars.
 struct expr_scope {

@@ -123,6 +123,7 @@ static gdbg_status *parse_name(struct parser *parser, struct term **out) {
     for (size_t i = 0; !qualified && *parser->at != '(' && parser->variables && parser->variables[i]; i++) {
         if (!bytes_is(name, parser->variables[i])) continue;
         enum form form = bytes_is(name, "shape") ? FORM_TUPLE : FORM_ARRAY;
+        if (i < 64) parser->expr->variables_used |= (uint64_t)1 << i;
         return parser_add(parser, start, (struct term){TERM_VARIABLE, form, .variable = i}, out);
     }
     enum dtype dtype = dtype_from_python_name(name);

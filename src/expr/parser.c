@@ -89,3 +89,7 @@ void expr_free(struct expr *expr) {
     arena_free(&expr->arena);
     free(expr);
 }
+
+bool expr_uses_variable(const struct expr *expr, size_t index) {
+    return index >= 64 || expr->variables_used >> index & 1;
+}

@@ -50,6 +50,7 @@ struct expr {
     struct arena arena;
     const char *text;
     struct term *root;
+    uint64_t variables_used; // a bit for each of the first 64
     VEC(gdbg_tensor *) constants;
     VEC(struct regex *) regexes;
 };

@@ -1,5 +1,6 @@
 sources += files(
   'comparison_view.c',
+  'devices_view.c',
   'elements.c',
   'model_view.c',
   'profile_view.c',

@@ -31,10 +31,12 @@ static void gather_tile(void *context, struct tile tile) {
 }
 
 // Fills the output, which is not empty, with rows that span the axes of `params` from `row_axis` on.
-static gdbg_status *gather_rows(struct kernel_call *call, const gdbg_tensor *params, int row_axis, struct gather gather) {
+static gdbg_status *gather_rows(struct kernel_call *call, const gdbg_tensor *params, int row_axis,
+                                struct gather gather) {
     size_t row = shape_span(&params->shape, row_axis, params->shape.rank);
     if (call->device) {
-        struct gather_job job = {.positions = gather.positions, row, gather.block_rows, gather.picks, gather.batch_blocks};
+        struct gather_job job = {
+            .positions = gather.positions, row, gather.block_rows, gather.picks, gather.batch_blocks};
         return launch_gather(call, params, job, call->out[0]->count / row / gather.batch_blocks);
     }
     gather.from = params->data;

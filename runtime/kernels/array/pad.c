@@ -48,8 +48,8 @@ struct filler {
 };
 
 // Fills both margins of `axis`, beside `filled`: the part of `out` that is done.
-static gdbg_status *fill_margins(const struct kernel_call *call, gdbg_tensor *out, const struct slice_box *filled, int axis,
-                         struct margin margin, struct filler filler) {
+static gdbg_status *fill_margins(const struct kernel_call *call, gdbg_tensor *out, const struct slice_box *filled,
+                                 int axis, struct margin margin, struct filler filler) {
     struct strided_box box;
     box.rank = filled->shape.rank;
     for (int i = 0; i < box.rank; i++) {

@@ -146,7 +146,7 @@ gdbg_status *slice_box_check_value(const struct slice_box *box, const struct sha
 }
 
 gdbg_status *slice_box_assign(const struct kernel_call *call, gdbg_tensor *target, const struct slice_box *box,
-                      const gdbg_tensor *value) {
+                              const gdbg_tensor *value) {
     if (box_count(box) == 0) return NULL;
     int64_t steps[MAX_RANK];
     strided_dense_steps(&value->shape, steps);

@@ -32,4 +32,4 @@ MUST_USE gdbg_status *slice_box_output(struct kernel_call *call, int slot, gdbg_
 MUST_USE gdbg_status *slice_box_check_value(const struct slice_box *box, const struct shape *value);
 // Writes a checked `value` into the box of `target`, which has the same dtype and is the caller's to change.
 MUST_USE gdbg_status *slice_box_assign(const struct kernel_call *call, gdbg_tensor *target, const struct slice_box *box,
-                      const gdbg_tensor *value);
+                                       const gdbg_tensor *value);

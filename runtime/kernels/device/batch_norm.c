@@ -1,6 +1,6 @@
 // Fused batch normalisation and its gradient on a device.
-#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/nn/batch_norm.h"
+#include "runtime/kernels/device/launch.h"
 
 static struct device_job job_for(const struct kernel_call *call, const struct batch_norm *shapes) {
     const struct batch_norm_params *params = call->params;

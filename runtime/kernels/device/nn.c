@@ -19,7 +19,8 @@ static void take_even_run(const struct product *product, size_t first, struct de
             job->product.a_step = next.a - start.a;
             job->product.b_step = next.b - start.b;
         }
-        if (next.a != start.a + job->count * job->product.a_step || next.b != start.b + job->count * job->product.b_step)
+        if (next.a != start.a + job->count * job->product.a_step ||
+            next.b != start.b + job->count * job->product.b_step)
             return;
     }
 }
@@ -31,8 +32,9 @@ gdbg_status *launch_product(const struct kernel_call *call, const struct product
     TRY(ADDRESS(call, call->in[0], a));
     TRY(ADDRESS(call, call->in[1], b));
     TRY(ADDRESS(call, call->out[0], out));
-    struct device_job job = {JOB_PRODUCT, product->dtype,
-                             .product = {gemm->a.transposed, gemm->b.transposed, gemm->rows, gemm->columns, gemm->depth}};
+    struct device_job job = {
+        JOB_PRODUCT, product->dtype,
+        .product = {gemm->a.transposed, gemm->b.transposed, gemm->rows, gemm->columns, gemm->depth}};
     size_t size = dtype_size(product->dtype);
     for (size_t done = 0; done < product->count; done += job.count) {
         struct product_place place = place_of(product, done);
@@ -65,8 +67,9 @@ static gdbg_status *pool_channels_last(struct kernel_call *call, const void *geo
     bool is_grad = call->def->variant & POOLING_GRAD;
     TRY(kernel_output(call, 0, is_grad ? &pooling->windows.in_shape : &pooling->out_shape));
     enum pool_kind kind = pooling->across_channels ? POOL_MAX_FROM_FIRST : (enum pool_kind)call->device_kernel->variant;
-    struct device_job job = {is_grad ? JOB_POOL_GRAD : JOB_POOL, call->def->dtype, call->out[0]->count,
-                             .pool = {kind, pooling->windows.channels, ((const struct pooling_params *)call->params)->lowest}};
+    struct device_job job = {
+        is_grad ? JOB_POOL_GRAD : JOB_POOL, call->def->dtype, call->out[0]->count,
+        .pool = {kind, pooling->windows.channels, ((const struct pooling_params *)call->params)->lowest}};
     memcpy(job.pool.axes, pooling->windows.axes, sizeof pooling->windows.axes);
     if (!is_grad || kind != POOL_AVERAGE) TRY(ADDRESS(call, call->in[0], job.pool.images));
     if (is_grad) TRY(ADDRESS(call, call->in[kind == POOL_AVERAGE ? 1 : 2], job.pool.results_grad));

@@ -1,5 +1,5 @@
-// In a session that has a device, every kernel is wrapped in one that runs it where the placer put it. A session without
-// one pays nothing.
+// In a session that has a device, every kernel is wrapped in one that runs it where the placer put it. A session
+// without one pays nothing.
 #pragma once
 
 #include "runtime/kernels/registry.h"

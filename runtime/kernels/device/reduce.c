@@ -7,15 +7,17 @@
 enum { ROW_CHUNK = 1024, COLUMN_CHUNK = 64 };
 
 static const enum fold_kind first_folds[] = {
-    [REDUCE_SUM] = FOLD_SUM, [REDUCE_MEAN] = FOLD_SUM,             [REDUCE_PRODUCT] = FOLD_PRODUCT, [REDUCE_MAX] = FOLD_MAX,
-    [REDUCE_MIN] = FOLD_MIN, [REDUCE_HALF_SQUARES] = FOLD_SQUARES, [REDUCE_NORM] = FOLD_SQUARES,
+    [REDUCE_SUM] = FOLD_SUM,      [REDUCE_MEAN] = FOLD_SUM, [REDUCE_PRODUCT] = FOLD_PRODUCT,
+    [REDUCE_MAX] = FOLD_MAX,      [REDUCE_MIN] = FOLD_MIN,  [REDUCE_HALF_SQUARES] = FOLD_SQUARES,
+    [REDUCE_NORM] = FOLD_SQUARES,
 };
 
 // Sets the sizes of the next pass, and makes `shape` that of its result. Returns whether it is the last.
 static bool plan_pass(struct shape *shape, axis_set *axes, struct fold_job *fold) {
     merge_axes(shape, axes);
     int axis = longest_axis(shape, *axes);
-    struct axis_split split = axis < 0 ? (struct axis_split){1, 1, shape_span(shape, 0, shape->rank)} : split_at(shape, axis);
+    struct axis_split split =
+        axis < 0 ? (struct axis_split){1, 1, shape_span(shape, 0, shape->rank)} : split_at(shape, axis);
     fold->length = split.length;
     fold->inner = split.inner;
     fold->chunk = split.inner == 1 ? ROW_CHUNK : COLUMN_CHUNK;

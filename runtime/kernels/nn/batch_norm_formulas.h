@@ -15,7 +15,9 @@ FORMULA elem running_average(elem batch, elem correction, elem weight, const ele
 }
 
 // `centred_sum` is that of dy * (x - mean) over `count` pixels.
-FORMULA elem variance_slope(elem inverse, elem centred_sum, elem count) { return inverse * inverse * (centred_sum / count); }
+FORMULA elem variance_slope(elem inverse, elem centred_sum, elem count) {
+    return inverse * inverse * (centred_sum / count);
+}
 FORMULA elem backpropagated(elem centred_dy, elem centred_x, elem slope, elem factor) {
     return (centred_dy - centred_x * slope) * factor;
 }

@@ -177,9 +177,7 @@ static gdbg_status *fused_grad(struct kernel_call *call, const void *geometry) {
     return NULL;
 }
 
-static gdbg_status *fused_compute(struct kernel_call *call) {
-    return batch_norm_fused(call, fused, fused_grad);
-}
+static gdbg_status *fused_compute(struct kernel_call *call) { return batch_norm_fused(call, fused, fused_grad); }
 #endif
 
 const struct kernel_def TYPED(batch_norm_kernels)[] = {

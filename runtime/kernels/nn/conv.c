@@ -3,8 +3,8 @@
 #include "runtime/kernels/nn/conv.h"
 
 #include "runtime/blas/product.h"
-#include "runtime/kernels/nn/tables.h"
 #include "runtime/kernels/device/launch.h"
+#include "runtime/kernels/nn/tables.h"
 
 static gdbg_status *compute_channels_last(struct kernel_call *call, const void *geometry) {
     const struct conv *conv = geometry;

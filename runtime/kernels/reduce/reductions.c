@@ -1,8 +1,8 @@
 // Sum, Max, All and their like, L2Loss and BiasAddGrad.
 #include "runtime/kernels/array/move.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/tensor/convert.h"
-#include "runtime/kernels/device/launch.h"
 
 #include <float.h>
 #include <math.h>
@@ -67,7 +67,8 @@ static gdbg_status *reduce_input(struct kernel_call *call, axis_set axes, bool k
     if (unchanged) return kernel_output_reshaped(call, 0, input, &shape);
     TRY(kernel_output(call, 0, &shape));
     if (call->device)
-        return launch_reduction(call, (enum reduction)call->device_kernel->variant, call->out[0], input, input->shape, axes);
+        return launch_reduction(call, (enum reduction)call->device_kernel->variant, call->out[0], input, input->shape,
+                                axes);
     if (input->count == 0 && reducer->extreme) {
         output_identity(call, reducer, false);
         return NULL;

@@ -8,7 +8,7 @@
 
 struct variable_input {
     struct resource slot;
-    gdbg_tensor *value; // borrowed from the store
+    gdbg_tensor *value;    // borrowed from the store
     struct device *device; // the kernel's; on the CPU, the value has been fetched
 };
 

@@ -1,8 +1,8 @@
 #include "runtime/kernels/variables/optimizer.h"
 
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/variables/access.h"
 #include "runtime/tensor/convert.h"
-#include "runtime/kernels/device/launch.h"
 
 #include <inttypes.h>
 

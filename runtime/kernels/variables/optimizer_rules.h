@@ -43,8 +43,7 @@ RULE(keras_momentum) {
 
 RULE(adagrad) {
     elem *var = VARIABLE(0), *accum = VARIABLE(1);
-    const elem *grad = GRADIENT, lr = SETTING(LR),
-               epsilon = step->settings[SETTING_EPSILON] ? SETTING(EPSILON) : 0;
+    const elem *grad = GRADIENT, lr = SETTING(LR), epsilon = step->settings[SETTING_EPSILON] ? SETTING(EPSILON) : 0;
     const bool update_slots = step->update_slots;
     FOR_EACH(i) {
         accum[i] = update_slots ? accum[i] + grad[i] * grad[i] : accum[i];
@@ -176,7 +175,8 @@ RULE(dual_averaging) {
     }
 }
 
-FORMULA __attribute__((always_inline)) void ftrl_with(const struct optimizer_step *step, const struct optimizer_row *row, bool by_root) {
+FORMULA __attribute__((always_inline)) void ftrl_with(const struct optimizer_step *step,
+                                                      const struct optimizer_row *row, bool by_root) {
     elem *var = VARIABLE(0), *accum = VARIABLE(1), *linear = VARIABLE(2);
     const elem *grad = GRADIENT, power = -SETTING(LR_POWER);
     const elem scale = step->multiply_linear_by_lr ? SETTING(LR) : 1,

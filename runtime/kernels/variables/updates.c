@@ -3,10 +3,10 @@
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/scatter.h"
 #include "runtime/kernels/array/strided_slice.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/variables/access.h"
 #include "runtime/kernels/variables/tables.h"
 #include "runtime/state/variable.h"
-#include "runtime/kernels/device/launch.h"
 
 static gdbg_status *accumulate_compute(struct kernel_call *call) {
     const gdbg_tensor *change = call->in[1];

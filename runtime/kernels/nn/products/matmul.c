@@ -1,8 +1,8 @@
 // MatMul and its batched forms.
 #include "runtime/blas/product.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/nn/tables.h"
 #include "runtime/tensor/convert.h"
-#include "runtime/kernels/device/launch.h"
 
 #include <complex.h>
 #include <inttypes.h>
