@@ -45,7 +45,7 @@ static bool suits_blas(const struct gemm *gemm) {
 gdbg_status *multiplier_init(struct multiplier *multiplier, enum dtype dtype, const struct gemm *largest, int workers,
                              struct arena *arena) {
     *multiplier = (struct multiplier){.dtype = dtype, .loops = methods[dtype].loops};
-    size_t space = largest->a.gather ? MIN(largest->rows, BLOCK) * MIN(largest->depth, BLOCK) : 0;
+    size_t space = matrix_is_indexed(&largest->a) ? MIN(largest->rows, BLOCK) * MIN(largest->depth, BLOCK) : 0;
     multiplier->own_kernel = dtype == DT_FLOAT32 ? gemm_usable_kernel(0) : NULL;
     if (multiplier->own_kernel) {
         space = multiplier->own_kernel->space(largest);
@@ -80,7 +80,11 @@ static void multiply_by_blocks(const struct multiplier *multiplier, const struct
         block.out = (char *)gemm->out + row * gemm->out_stride * size;
         for (size_t k = 0; k < gemm->depth; k += BLOCK) {
             block.depth = MIN(gemm->depth - k, BLOCK);
-            block.a = matrix_load(matrix_from(gemm->a, row, k, size), block.rows, block.depth, space);
+            block.a = matrix_from(gemm->a, row, k, size);
+            if (matrix_is_indexed(&block.a)) {
+                multiplier->loops->gather(&block.a, block.rows, block.depth, space);
+                block.a = (struct matrix){space, block.depth};
+            }
             block.b = matrix_from(gemm->b, k, 0, size);
             if (multiplier->blas)
                 call_blas(multiplier, &block, k > 0);

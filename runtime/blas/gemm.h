@@ -7,7 +7,7 @@
 #include "runtime/blas/matrix.h"
 #include "runtime/tensor/dtype.h"
 
-// out[rows, columns] = a[rows, depth] * b[depth, columns]. No size is 0, and only `a` may be gathered.
+// out[rows, columns] = a[rows, depth] * b[depth, columns]. No size is 0, and only `a` may be indexed.
 struct gemm {
     size_t rows, columns, depth;
     struct matrix a, b;
@@ -15,11 +15,20 @@ struct gemm {
     size_t out_stride;
 };
 
+// Rows of elements in two places. Strides count elements.
+struct row_pairs {
+    void *to;
+    const void *from;
+    size_t to_stride, from_stride, rows, columns;
+};
+
 // Plain loops for one dtype.
 struct gemm_loops {
-    // Takes no gathered matrix. With `accumulate`, adds to what is in `out`.
+    // Takes no indexed matrix. With `accumulate`, adds to what is in `out`.
     void (*multiply)(const struct gemm *gemm, bool accumulate);
-    void (*add)(void *to, const void *from, size_t count);
+    // Writes the top left of an indexed matrix densely.
+    void (*gather)(const struct matrix *matrix, size_t rows, size_t columns, void *to);
+    void (*add)(const struct row_pairs *pairs);
 };
 extern const struct gemm_loops gemm_loops_f32, gemm_loops_f64, gemm_loops_c64, gemm_loops_c128, gemm_loops_i32,
     gemm_loops_i64;

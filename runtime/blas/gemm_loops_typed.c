@@ -23,10 +23,27 @@ static void multiply(const struct gemm *gemm, bool accumulate) {
     }
 }
 
-CPU_CLONES static void add(void *to, const void *from, size_t count) {
-    elem *restrict sums = to;
-    const elem *restrict terms = from;
-    for (size_t i = 0; i < count; i++) sums[i] += terms[i];
+static void gather(const struct matrix *matrix, size_t rows, size_t columns, void *to) {
+    elem *out = to;
+    for (size_t i = 0; i < rows; i++) {
+        const elem *row = (const elem *)matrix->data + matrix->row_offsets[i];
+        for (size_t j = 0; j < columns; j++) *out++ = row[matrix->column_offsets[j]];
+    }
 }
 
-const struct gemm_loops TYPED(gemm_loops) = {multiply, add};
+CPU_CLONES static void add(const struct row_pairs *pairs) {
+    elem *restrict sums = pairs->to;
+    const elem *restrict terms = pairs->from;
+    size_t rows = pairs->rows, columns = pairs->columns, to_stride = pairs->to_stride, from_stride = pairs->from_stride;
+    if (columns < 4) { // too few to pay for a loop of their own
+        for (size_t j = 0; j < columns; j++) {
+            for (size_t i = 0; i < rows; i++) sums[i * to_stride + j] += terms[i * from_stride + j];
+        }
+        return;
+    }
+    for (size_t i = 0; i < rows; i++, sums += to_stride, terms += from_stride) {
+        for (size_t j = 0; j < columns; j++) sums[j] += terms[j];
+    }
+}
+
+const struct gemm_loops TYPED(gemm_loops) = {multiply, gather, add};

@@ -12,9 +12,7 @@ enum {
     BLOCK_DEPTH = 256,
     BLOCK_SIZE = 16 * LANES * BLOCK_DEPTH, // elements of `b` that are packed at once
     UNPACKED_DEPTH = 32,                   // few enough rows of `b` for the processor to follow each as a stream
-    SLAB = 2 * STRIP,                      // rows of `a` that are gathered at once
-    TRANSPOSED_SLAB = 16 * STRIP,
-    SLACK = 2, // rows that a slab takes on rather than leave to a slab of their own
+    SLACK = 2,                             // rows past a strip that are shared between two short strips
 };
 
 // Fetching ahead.
@@ -26,15 +24,9 @@ enum {
 };
 
 static size_t round_to_panels(size_t columns) { return CEIL_DIV(columns, PANEL) * PANEL; }
-static size_t slab_rows(const struct gemm *gemm) { return gemm->a.transposed ? TRANSPOSED_SLAB : SLAB; }
 
 static size_t packed_space(const struct gemm *gemm) {
     return MIN(MIN(gemm->depth, BLOCK_DEPTH) * round_to_panels(gemm->columns), BLOCK_SIZE);
-}
-
-static size_t space_for(const struct gemm *largest) {
-    size_t gathered = largest->a.gather ? (slab_rows(largest) + SLACK) * MIN(largest->depth, BLOCK_DEPTH) : 0;
-    return packed_space(largest) + gathered;
 }
 
 // Packing.
@@ -104,21 +96,22 @@ static inline bool look_ahead(struct lookahead *ahead) {
 
 // One strip of `a` and a run of panels.
 struct sweep {
-    const float *a, *b;
+    const float *a[STRIP], *b;
+    const size_t *a_offsets; // for each step along the depth
     float *out;
-    size_t a_row, a_step, b_step, panel_step, out_stride; // the steps are along the depth
+    size_t b_step, panel_step, out_stride;
     size_t depth, columns;
     bool accumulate;
     struct lookahead *ahead;
 };
 
 // `rows` and `vectors` are constants, here and below.
-static ALWAYS_INLINE void add_step(lanes sums[STRIP][VECTORS], const float *a, size_t a_row, const float *b,
-                                   size_t rows, size_t vectors) {
+static ALWAYS_INLINE void add_step(lanes sums[STRIP][VECTORS], const float *const a[STRIP], size_t a_offset,
+                                   const float *b, size_t rows, size_t vectors) {
     lanes factors[VECTORS];
     for (size_t j = 0; j < vectors; j++) factors[j] = load_all(b + j * LANES);
     for (size_t i = 0; i < rows; i++) {
-        lanes factor = repeated(a[i * a_row]);
+        lanes factor = repeated(a[i][a_offset]);
         for (size_t j = 0; j < vectors; j++) sums[i][j] = multiply_add(factor, factors[j], sums[i][j]);
     }
 }
@@ -130,12 +123,13 @@ static ALWAYS_INLINE void multiply_panel(const struct sweep *sweep, const float 
         for (size_t j = 0; j < vectors; j++) sums[i][j] = repeated(0);
         for (size_t j = 0; j < vectors * LANES; j += CACHE_LINE) __builtin_prefetch(out + i * sweep->out_stride + j, 1);
     }
-    const float *a = sweep->a;
-    size_t a_row = sweep->a_row, a_step = sweep->a_step, b_step = sweep->b_step;
-    for (size_t left = sweep->depth, steps = 0; left > 0; left -= steps) {
-        steps = look_ahead(sweep->ahead) ? MIN(left, STEPS_PER_FETCH) : left;
+    const size_t *offset = sweep->a_offsets, *end = offset + sweep->depth;
+    size_t b_step = sweep->b_step;
+    while (offset < end) {
+        const size_t *pause =
+            look_ahead(sweep->ahead) && end - offset > STEPS_PER_FETCH ? offset + STEPS_PER_FETCH : end;
 #pragma GCC unroll 2
-        for (size_t k = steps; k > 0; k--, a += a_step, b += b_step) add_step(sums, a, a_row, b, rows, vectors);
+        for (; offset != pause; offset++, b += b_step) add_step(sums, sweep->a, *offset, b, rows, vectors);
     }
     bool accumulate = sweep->accumulate;
     size_t out_stride = sweep->out_stride;
@@ -177,28 +171,44 @@ static void sweep_strip(const struct sweep *sweep, size_t rows) {
 // A strip of fewer than four rows waits on its own sums, so the last two share what is left.
 static size_t strip_rows(size_t left) { return left <= STRIP ? left : left <= STRIP + SLACK ? 4 : STRIP; }
 
-static void sweep_slab(struct sweep sweep, struct matrix a, size_t rows) {
-    // A transposed strip would take a cache line for each step, so it is copied, with room for the last store.
-    float copy[BLOCK_DEPTH * STRIP + LANES];
-    sweep.a_row = a.transposed ? 1 : a.stride;
-    sweep.a_step = a.transposed ? STRIP : 1;
-    for (size_t row = 0, count = 0; row < rows; row += count, sweep.out += count * sweep.out_stride) {
-        count = strip_rows(rows - row);
-        const float *first = (const float *)a.data + row * sweep.a_row;
-        for (size_t k = 0; a.transposed && k < sweep.depth; k++)
-            _mm256_storeu_ps(copy + k * STRIP, load_up_to_eight(first + k * a.stride, rows - row));
-        sweep.a = a.transposed ? copy : first;
-        sweep_strip(&sweep, count);
+// A strip that lies across the rows of memory takes a cache line for each step, so it is worth copying.
+static void copy_strip(const struct sweep *sweep, size_t rows, float *copy) {
+    for (size_t k = 0; k < sweep->depth; k++)
+        _mm256_storeu_ps(copy + k * STRIP, load_up_to_eight(sweep->a[0] + sweep->a_offsets[k], rows));
+}
+
+static bool rows_are_neighbours(const struct sweep *sweep, size_t rows) {
+    for (size_t i = 1; i < rows; i++) {
+        if (sweep->a[i] != sweep->a[0] + i) return false;
     }
+    return true;
+}
+
+static const size_t *multiples_of(size_t step, size_t count, size_t *multiples) {
+    for (size_t k = 0, multiple = 0; k < count; k++, multiple += step) multiples[k] = multiple;
+    return multiples;
 }
 
 // Multiplies all rows of `a`, from depth `k` on, by the panels of `sweep`.
-static void sweep_block(const struct gemm *gemm, struct sweep sweep, size_t k, float *gathered) {
-    size_t slab = gemm->a.gather ? slab_rows(gemm) : gemm->rows;
+static void sweep_block(const struct gemm *gemm, struct sweep sweep, size_t k) {
+    struct matrix a = matrix_from(gemm->a, 0, k, sizeof(float));
+    size_t own_offsets[BLOCK_DEPTH], copy_offsets[BLOCK_DEPTH], row_step = a.transposed ? 1 : a.stride;
+    const size_t *offsets = a.column_offsets;
+    if (!matrix_is_indexed(&a)) offsets = multiples_of(a.transposed ? a.stride : 1, sweep.depth, own_offsets);
+    bool copying = a.transposed && sweep.columns > PANEL;
+    if (copying) multiples_of(STRIP, sweep.depth, copy_offsets);
+    float copy[BLOCK_DEPTH * STRIP + 8]; // with room for the last store
     for (size_t row = 0, count = 0; row < gemm->rows; row += count, sweep.out += count * sweep.out_stride) {
-        count = gemm->rows - row <= slab + SLACK ? gemm->rows - row : slab;
-        struct matrix a = matrix_from(gemm->a, row, k, sizeof(float));
-        sweep_slab(sweep, matrix_load(a, count, sweep.depth, gathered), count);
+        count = strip_rows(gemm->rows - row);
+        sweep.a_offsets = offsets;
+        for (size_t i = 0; i < count; i++)
+            sweep.a[i] = (const float *)a.data + (a.row_offsets ? a.row_offsets[row + i] : (row + i) * row_step);
+        if (copying && rows_are_neighbours(&sweep, count)) {
+            copy_strip(&sweep, count, copy);
+            sweep.a_offsets = copy_offsets;
+            for (size_t i = 0; i < count; i++) sweep.a[i] = copy + i;
+        }
+        sweep_strip(&sweep, count);
     }
 }
 
@@ -209,7 +219,7 @@ static size_t even_depth(size_t depth, size_t most) {
 }
 
 // Computes `columns` columns, a whole number of vectors, straight from `b`.
-static void multiply_unpacked(const struct gemm *gemm, size_t columns, float *gathered) {
+static void multiply_unpacked(const struct gemm *gemm, size_t columns) {
     struct sweep sweep = {.out = gemm->out, .out_stride = gemm->out_stride, .columns = columns, .panel_step = PANEL};
     sweep.b_step = gemm->b.stride;
     sweep.ahead = &(struct lookahead){0};
@@ -217,7 +227,7 @@ static void multiply_unpacked(const struct gemm *gemm, size_t columns, float *ga
         sweep.b = (const float *)gemm->b.data + k * gemm->b.stride;
         sweep.depth = MIN(gemm->depth - k, UNPACKED_DEPTH);
         sweep.accumulate = k > 0;
-        sweep_block(gemm, sweep, k, gathered);
+        sweep_block(gemm, sweep, k);
     }
 }
 
@@ -228,7 +238,7 @@ static struct matrix_block block_at(const struct gemm *gemm, struct matrix_block
 }
 
 // Computes the columns from `first` on, going down `b` and then across.
-static void multiply_packed(const struct gemm *gemm, size_t first, float *packed, float *gathered) {
+static void multiply_packed(const struct gemm *gemm, size_t first, float *packed) {
     struct matrix_block most = {.rows = even_depth(gemm->depth, BLOCK_DEPTH)};
     most.columns = BLOCK_SIZE / most.rows / PANEL * PANEL;
     for (struct matrix_block block = block_at(gemm, most, 0, first), next; block.columns > 0; block = next) {
@@ -249,16 +259,15 @@ static void multiply_packed(const struct gemm *gemm, size_t first, float *packed
             .accumulate = block.row > 0,
             .ahead = &ahead,
         };
-        sweep_block(gemm, sweep, block.row, gathered);
+        sweep_block(gemm, sweep, block.row);
     }
 }
 
 static void multiply(const struct gemm *gemm, float *space) {
-    float *gathered = space + packed_space(gemm);
     // Packing does not pay for a strip or two.
     size_t unpacked = gemm->rows <= STRIP + SLACK && !gemm->b.transposed ? gemm->columns / LANES * LANES : 0;
-    if (unpacked > 0) multiply_unpacked(gemm, unpacked, gathered);
-    if (unpacked < gemm->columns) multiply_packed(gemm, unpacked, space, gathered);
+    if (unpacked > 0) multiply_unpacked(gemm, unpacked);
+    if (unpacked < gemm->columns) multiply_packed(gemm, unpacked, space);
 }
 
-const struct gemm_kernel KERNEL = {space_for, multiply};
+const struct gemm_kernel KERNEL = {packed_space, multiply};

@@ -1,5 +1,5 @@
-// Our own float32 product. Unlike OpenBLAS it reads the left operand where it lies and takes it gathered a few rows at
-// a time, which suits the thin products and the convolutions of neural networks.
+// Our own float32 product. Unlike OpenBLAS it reads the left operand where it lies, even an indexed one,
+// which suits the thin products and the convolutions of neural networks.
 #pragma once
 
 #include "runtime/blas/gemm.h"

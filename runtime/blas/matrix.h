@@ -13,29 +13,25 @@ struct matrix {
     size_t stride;
     bool transposed;
 
-    // Set for a matrix that is never stored whole, such as the windows of a convolution. It writes `block`, as it would
-    // be before any transposing, densely to `to`. Such a matrix has no stride.
-    void (*gather)(const struct matrix *matrix, struct matrix_block block, void *to);
-    const void *source;             // for `gather`, as is `data`
-    size_t first_row, first_column; // where matrix_from has moved a gathered matrix to
+    // Set for an indexed matrix, such as the windows of a convolution, which is never stored whole. Element (i, j) is
+    // then data[row_offsets[i] + column_offsets[j]], and `transposed` only hints that a column's elements lie close.
+    const size_t *row_offsets, *column_offsets;
 };
+
+static inline bool matrix_is_indexed(const struct matrix *matrix) { return matrix->row_offsets != NULL; }
+
+static inline struct matrix matrix_transposed(struct matrix matrix) {
+    return (struct matrix){matrix.data, matrix.stride, !matrix.transposed, matrix.column_offsets, matrix.row_offsets};
+}
 
 // The part of `matrix` from element (row, column) on.
 static inline struct matrix matrix_from(struct matrix matrix, size_t row, size_t column, size_t element_size) {
-    size_t major = matrix.transposed ? column : row, minor = matrix.transposed ? row : column;
-    if (matrix.gather) {
-        matrix.first_row += major;
-        matrix.first_column += minor;
+    if (matrix_is_indexed(&matrix)) {
+        matrix.row_offsets += row;
+        matrix.column_offsets += column;
     } else {
+        size_t major = matrix.transposed ? column : row, minor = matrix.transposed ? row : column;
         matrix.data = (const char *)matrix.data + (major * matrix.stride + minor) * element_size;
     }
     return matrix;
-}
-
-// The top left of `matrix` as one that is in memory: in `buffer`, if it has to be gathered.
-static inline struct matrix matrix_load(struct matrix matrix, size_t rows, size_t columns, void *buffer) {
-    if (!matrix.gather) return matrix;
-    size_t major = matrix.transposed ? columns : rows, minor = matrix.transposed ? rows : columns;
-    matrix.gather(&matrix, (struct matrix_block){matrix.first_row, major, matrix.first_column, minor}, buffer);
-    return (struct matrix){.data = buffer, .stride = minor, .transposed = matrix.transposed};
 }

@@ -100,11 +100,10 @@ static void multiply_tiles(void *context, struct tile tile) {
 // The depth is cut only when the output is small, so one thread will do.
 static void add_partial_sums(const struct tiling *tiling, size_t item) {
     struct gemm gemm = batch_item(tiling->product, item);
-    size_t size = dtype_size(tiling->product->dtype);
+    struct row_pairs pairs = {gemm.out, NULL, gemm.out_stride, gemm.columns, gemm.rows, gemm.columns};
     for (size_t layer = 1; layer < tiling->counts[DEPTH]; layer++) {
-        const char *from = partial_sum(tiling, item, layer);
-        for (size_t row = 0; row < gemm.rows; row++, from += gemm.columns * size)
-            tiling->multiplier.loops->add((char *)gemm.out + row * gemm.out_stride * size, from, gemm.columns);
+        pairs.from = partial_sum(tiling, item, layer);
+        tiling->multiplier.loops->add(&pairs);
     }
 }
 

@@ -23,12 +23,13 @@ static float element(struct matrix matrix, size_t row, size_t column) {
     return *(const float *)matrix_from(matrix, row, column, sizeof(float)).data;
 }
 
-static void gather_stored(const struct matrix *matrix, struct matrix_block block, void *to) {
-    const struct matrix *stored = matrix->source;
-    for (size_t i = 0; i < block.rows; i++) {
-        const float *from = (const float *)stored->data + (block.row + i) * stored->stride + block.column;
-        memcpy((float *)to + i * block.columns, from, block.columns * sizeof *from);
-    }
+static struct matrix as_indexed(struct arena *arena, struct matrix matrix, size_t rows, size_t columns) {
+    size_t *row_offsets = NULL, *column_offsets = NULL;
+    assert_ok(ARENA_NEW(arena, row_offsets, rows));
+    assert_ok(ARENA_NEW(arena, column_offsets, columns));
+    for (size_t i = 0; i < rows; i++) row_offsets[i] = matrix.transposed ? i : i * matrix.stride;
+    for (size_t j = 0; j < columns; j++) column_offsets[j] = matrix.transposed ? j * matrix.stride : j;
+    return (struct matrix){matrix.data, 0, matrix.transposed, row_offsets, column_offsets};
 }
 
 static void assert_product(const struct gemm *gemm, struct matrix a) {
@@ -52,7 +53,7 @@ static void check_products(void (*choose)(struct multiplier *, const struct gemm
         for (size_t i = 0; i < 3; i++) sides[i] = 1 + random_below(&state, i == round % 3 ? MOST_LONG_SIDE : MOST_SIDE);
         struct gemm gemm = {sides[0], sides[1], sides[2], .out_stride = sides[1] + MARGIN};
         struct matrix a = random_matrix(&arena, &state, gemm.rows, gemm.depth);
-        gemm.a = round % 2 ? a : (struct matrix){.transposed = a.transposed, .gather = gather_stored, .source = &a};
+        gemm.a = round % 2 ? a : as_indexed(&arena, a, gemm.rows, gemm.depth);
         gemm.b = random_matrix(&arena, &state, gemm.depth, gemm.columns);
         float *out = NULL;
         assert_ok(ARENA_NEW(&arena, out, gemm.rows * gemm.out_stride));

@@ -1,5 +1,5 @@
-// Convolutions as matrix products. The windows are the rows of a matrix, which is gathered a small block at a time;
-// padding is gathered as zeros, so that an infinite weight over it gives NaN as in TensorFlow.
+// Convolutions as matrix products. The windows are the rows of a matrix, which is read in place through tables
+// of offsets. Padding is real zeros, so that an infinite weight over it gives NaN as in TensorFlow.
 #include "runtime/kernels/nn/conv.h"
 
 #include "runtime/blas/product.h"
@@ -33,81 +33,101 @@ gdbg_status *conv_compute(struct kernel_call *call) {
     return layout_compute(call, images, compute_channels_last, &conv);
 }
 
-// Sizes in bytes.
-struct gatherer {
+// Images with as much padding as the windows reach.
+struct canvas {
     const struct windows *windows;
-    int64_t element_size, tap_size, pixel_size; // a tap has the channels of one group
+    int64_t sizes[SPATIAL_AXES];
+    size_t pixel_size; // in bytes
+    const char *images;
+    gdbg_tensor *padded; // NULL if the images will do as they are
 };
 
-// Copies bytes `part` of one line of a window, whose first tap is at position `x` of `line`.
-static inline void gather_taps(const struct gatherer *gatherer, char *to, const char *line, int64_t x,
-                               struct interval part) {
-    const struct window_axis *axis = &gatherer->windows->axes[AXIS_WIDTH];
-    int64_t tap_size = gatherer->tap_size, tap_step = axis->dilation * gatherer->pixel_size;
-    struct interval taps = steps_within(x, axis->dilation, axis->size, axis->in);
-    int64_t begin = MAX(part.begin, taps.begin * tap_size), end = MIN(part.end, taps.end * tap_size);
-    if (end - begin < part.end - part.begin) memset(to, 0, (size_t)(part.end - part.begin));
-    if (begin >= end) return;
-    if (axis->size == 1 || (axis->dilation == 1 && tap_size == gatherer->pixel_size)) {
-        memcpy(to + (begin - part.begin), line + (x * gatherer->pixel_size + begin), (size_t)(end - begin));
-        return;
-    }
-    for (int64_t tap = begin / tap_size; begin < end; begin = ++tap * tap_size) {
-        const char *from = line + (x * gatherer->pixel_size + tap * tap_step + begin - tap * tap_size);
-        memcpy(to + (begin - part.begin), from, (size_t)(MIN(end, (tap + 1) * tap_size) - begin));
-    }
-}
+static void canvas_free(struct canvas *canvas) { tensor_release(canvas->padded); }
 
-// The line of the images that a line of the window at `cursor` lies on; NULL in the padding.
-static const char *window_line(const struct gatherer *gatherer, const char *images, const struct window_cursor *cursor,
-                               int64_t depth_tap, int64_t height_tap) {
-    const struct window_axis *depth = &gatherer->windows->axes[AXIS_DEPTH], *height = depth + 1, *width = depth + 2;
-    int64_t z = window_position(depth, cursor->at[AXIS_DEPTH], depth_tap);
-    int64_t y = window_position(height, cursor->at[AXIS_HEIGHT], height_tap);
-    if (!window_is_inside(depth, z) || !window_is_inside(height, y)) return NULL;
-    return images + (((int64_t)cursor->image * depth->in + z) * height->in + y) * width->in * gatherer->pixel_size;
-}
-
-static void gather_windows(const struct matrix *matrix, struct matrix_block block, void *buffer) {
-    const struct gatherer gatherer = *(const struct gatherer *)matrix->source;
-    const struct window_axis *height = &gatherer.windows->axes[AXIS_HEIGHT], *width = height + 1;
-    int64_t line_size = width->size * gatherer.tap_size, row_size = (int64_t)block.columns * gatherer.element_size;
-    int64_t begin = (int64_t)block.column * gatherer.element_size, end = begin + row_size;
-    struct window_cursor first = window_cursor_at(gatherer.windows, block.row);
-    for (int64_t index = begin / line_size; index * line_size < end; index++) {
-        int64_t start = index * line_size, depth_tap = index / height->size, height_tap = index % height->size;
-        struct interval part = {MAX(begin - start, 0), MIN(end - start, line_size)};
-        char *to = (char *)buffer + (start + part.begin - begin);
-        struct window_cursor cursor = first;
-        for (int64_t left = (int64_t)block.rows, count = 0; left > 0; left -= count) {
-            count = MIN(left, width->out - cursor.at[AXIS_WIDTH]);
-            const char *line = window_line(&gatherer, matrix->data, &cursor, depth_tap, height_tap);
-            for (int64_t i = 0; i < count; i++, to += row_size) {
-                if (line)
-                    gather_taps(&gatherer, to, line, window_position(width, cursor.at[AXIS_WIDTH] + i, 0), part);
-                else
-                    memset(to, 0, (size_t)(part.end - part.begin));
-            }
-            window_cursor_advance(gatherer.windows, &cursor, count);
+static void pad_lines(void *context, struct tile tile) {
+    const struct canvas *canvas = context;
+    const struct window_axis *depth = &canvas->windows->axes[AXIS_DEPTH], *height = depth + 1, *width = depth + 2;
+    size_t line_size = (size_t)canvas->sizes[AXIS_WIDTH] * canvas->pixel_size;
+    size_t before = (size_t)width->before * canvas->pixel_size, inside = (size_t)width->in * canvas->pixel_size;
+    for (int64_t line = (int64_t)tile.begin; line < (int64_t)tile.end; line++) {
+        int64_t plane = line / canvas->sizes[AXIS_HEIGHT], image = plane / canvas->sizes[AXIS_DEPTH];
+        int64_t y = line % canvas->sizes[AXIS_HEIGHT] - height->before;
+        int64_t z = plane % canvas->sizes[AXIS_DEPTH] - depth->before;
+        char *to = (char *)canvas->padded->data + (size_t)line * line_size;
+        if (!window_is_inside(depth, z) || !window_is_inside(height, y)) {
+            memset(to, 0, line_size);
+            continue;
         }
+        memset(to, 0, before);
+        memcpy(to + before, canvas->images + (size_t)((image * depth->in + z) * height->in + y) * inside, inside);
+        memset(to + before + inside, 0, line_size - before - inside);
     }
+}
+
+static gdbg_status *canvas_init(struct canvas *canvas, struct kernel_call *call, const struct windows *windows) {
+    const gdbg_tensor *images = call->in[CONV_IMAGES];
+    *canvas = (struct canvas){windows, {0}, windows->channels * dtype_size(images->dtype), images->data};
+    struct shape shape = {.rank = SPATIAL_AXES + 2, .dims = {(int64_t)windows->batch}};
+    shape.dims[SPATIAL_AXES + 1] = (int64_t)windows->channels;
+    bool padded = false;
+    for (int i = 0; i < SPATIAL_AXES; i++) {
+        const struct window_axis *axis = &windows->axes[i];
+        int64_t reach = window_position(axis, axis->out - 1, axis->size - 1) + 1;
+        shape.dims[i + 1] = canvas->sizes[i] = axis->before + MAX(reach, axis->in);
+        padded |= canvas->sizes[i] > axis->in;
+    }
+    if (!padded) return NULL;
+    TRY(tensor_new(images->dtype, &shape, &canvas->padded));
+    size_t lines = shape_span(&shape, 0, SPATIAL_AXES);
+    parallel_for(call->pool, lines, parallel_grain(canvas->padded->count / lines / 2), pad_lines, canvas);
+    return NULL;
+}
+
+// Makes the `*count` offsets into `times` copies of them, each `step` further on.
+static void repeat_offsets(size_t *offsets, size_t *count, size_t times, size_t step) {
+    for (size_t i = 1; i < times; i++) {
+        for (size_t j = 0; j < *count; j++) offsets[i * *count + j] = offsets[j] + i * step;
+    }
+    *count *= times;
+}
+
+// The matrix with a row for each window of the first group.
+static gdbg_status *index_windows(const struct canvas *canvas, const struct conv *conv, struct arena *arena,
+                                  struct matrix *out) {
+    const struct windows *windows = &conv->windows;
+    size_t *corners = arena_alloc(arena, windows->batch * windows->out_pixels, sizeof *corners);
+    size_t *taps = arena_alloc(arena, conv->taps * conv->group_channels, sizeof *taps);
+    if (!corners || !taps) return status_no_memory();
+    size_t corner_count = 1, tap_count = 1, step = windows->channels;
+    corners[0] = taps[0] = 0;
+    repeat_offsets(taps, &tap_count, conv->group_channels, 1);
+    for (int i = SPATIAL_AXES - 1; i >= 0; step *= (size_t)canvas->sizes[i--]) {
+        const struct window_axis *axis = &windows->axes[i];
+        repeat_offsets(corners, &corner_count, (size_t)axis->out, (size_t)axis->stride * step);
+        repeat_offsets(taps, &tap_count, (size_t)axis->size, (size_t)axis->dilation * step);
+    }
+    repeat_offsets(corners, &corner_count, windows->batch, step);
+    *out = (struct matrix){canvas->padded ? canvas->padded->data : canvas->images, .row_offsets = corners, taps};
+    return NULL;
 }
 
 // The result is windows * filter, and the filter's gradient is windows' * gradient; each group is a product of its own.
 static gdbg_status *multiply_windows(struct kernel_call *call, const struct conv *conv) {
     const struct windows *windows = &conv->windows;
     bool for_filter = call->def->variant & CONV_FILTER_GRAD;
-    size_t size = dtype_size(call->def->dtype);
     size_t window_count = windows->batch * windows->out_pixels, window_size = conv->taps * conv->group_channels;
-    struct gatherer gatherer = {windows, (int64_t)size, (int64_t)(conv->group_channels * size),
-                                (int64_t)(windows->channels * size)};
+    SCOPED(canvas) canvas = {0};
+    struct matrix matrix = {call->in[CONV_IMAGES]->data, windows->channels};
+    if (!conv_is_pointwise(conv)) {
+        TRY(canvas_init(&canvas, call, windows));
+        TRY(index_windows(&canvas, conv, call->scratch, &matrix));
+    }
     struct product product = {
         .dtype = call->def->dtype,
         .gemm = {.rows = for_filter ? window_size : window_count,
                  .columns = conv->group_out_channels,
                  .depth = for_filter ? window_count : window_size,
-                 .a = {call->in[CONV_IMAGES]->data, windows->channels, .transposed = for_filter,
-                       .gather = conv_is_pointwise(conv) ? NULL : gather_windows, .source = &gatherer},
+                 .a = for_filter ? matrix_transposed(matrix) : matrix,
                  .b = {call->in[for_filter ? CONV_GRADIENT : CONV_FILTER]->data, windows->out_channels},
                  .out = call->out[0]->data,
                  .out_stride = windows->out_channels},

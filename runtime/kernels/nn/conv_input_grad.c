@@ -27,16 +27,21 @@ struct pass {
     char *line;                        // of the result, where the first window lies
 };
 
-static void add_taps(const struct spreading *job, char *line, int64_t window, const char *from) {
+// Adds what the filter's line made of `windows`, which are of one line, a tap at a time.
+static void add_taps(const struct spreading *job, char *line, struct interval windows, const char *from) {
     const struct conv *conv = job->conv;
     const struct window_axis *width = &conv->windows.axes[AXIS_WIDTH];
-    struct interval taps = window_taps(width, window);
-    int64_t run = width->dilation == 1 && conv->groups == 1 ? taps.end - taps.begin : 1;
-    for (int64_t tap = taps.begin; tap < taps.end; tap += run) {
-        size_t x = (size_t)window_position(width, window, tap);
-        job->multiplier.loops->add(line + x * conv->windows.channels * job->size,
-                                   from + (size_t)tap * conv->group_channels * job->size,
-                                   (size_t)run * conv->group_channels);
+    struct row_pairs pairs = {.to_stride = (size_t)width->stride * conv->windows.channels,
+                              .from_stride = job->gemm.columns,
+                              .columns = conv->group_channels};
+    for (int64_t tap = 0; tap < width->size; tap++, from += conv->group_channels * job->size) {
+        int64_t first = window_position(width, windows.begin, tap);
+        struct interval inside = steps_within(first, width->stride, windows.end - windows.begin, width->in);
+        if (inside.begin >= inside.end) continue;
+        pairs.to = line + (size_t)(first + inside.begin * width->stride) * conv->windows.channels * job->size;
+        pairs.from = from + (size_t)inside.begin * pairs.from_stride * job->size;
+        pairs.rows = (size_t)(inside.end - inside.begin);
+        job->multiplier.loops->add(&pairs);
     }
 }
 
@@ -54,9 +59,12 @@ static void run_pass(const struct spreading *job, int worker, struct pass pass) 
         gemm.rows = MIN(pass.window_count - done, job->gemm.rows);
         gemm.a = matrix_from(job->gemm.a, pass.first_window + done, first_channel, job->size);
         multiplier_run(&job->multiplier, worker, &gemm);
-        for (size_t row = 0; row < gemm.rows; row++) {
-            add_taps(job, pass.line + offset, window, (const char *)gemm.out + row * row_size);
-            if (++window < width->out) continue;
+        for (size_t row = 0; row < gemm.rows;) {
+            struct interval windows = {window, MIN(window + (int64_t)(gemm.rows - row), width->out)};
+            add_taps(job, pass.line + offset, windows, (const char *)gemm.out + row * row_size);
+            row += (size_t)(windows.end - window);
+            window = windows.end;
+            if (window < width->out) continue;
             window = 0;
             offset += line_step;
         }
