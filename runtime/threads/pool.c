@@ -5,6 +5,7 @@
 #include "runtime/threads/thread.h"
 
 #include <sched.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 
 // A worker looks for the next job this many times before it sleeps: waking one takes longer than many kernels do.
@@ -15,18 +16,20 @@ struct job {
     void *context;
     size_t count, grain;
     uint64_t float_mode;
-    atomic_size_t next;
 };
 
+// Each worker starts on its own share of the tiles, and so tends to find in its cache what it wrote for the last op.
 struct worker {
+    alignas(64) atomic_size_t next; // the first element of its share that is not taken
+    size_t end;
     struct thread_pool *pool;
     pthread_t thread;
     int index;
 };
 
 struct thread_pool {
-    int size, started; // workers start with the first job, so that small models never pay for them
-    struct worker *workers;
+    int size, started;      // workers start with the first job, so that small models never pay for them
+    struct worker *workers; // the first is the caller
     atomic_bool in_use, stopping;
     _Atomic(struct job *) job; // NULL once its tiles are all taken
     atomic_uint generation;    // counts jobs
@@ -42,11 +45,23 @@ static void spin(int turn) {
 #endif
 }
 
-static void take_tiles(struct job *job, int worker) {
-    for (;;) {
-        size_t begin = atomic_fetch_add_explicit(&job->next, job->grain, memory_order_relaxed);
-        if (begin >= job->count) return;
-        job->work(job->context, (struct tile){begin, MIN(begin + job->grain, job->count), worker});
+static void share_tiles(struct thread_pool *pool, const struct job *job) {
+    size_t tiles = CEIL_DIV(job->count, job->grain), shares = (size_t)pool->size, begin = 0;
+    for (size_t i = 0; i < shares; i++) {
+        atomic_store_explicit(&pool->workers[i].next, begin, memory_order_relaxed);
+        begin += (tiles / shares + (i < tiles % shares)) * job->grain;
+        pool->workers[i].end = MIN(begin, job->count);
+    }
+}
+
+static void take_tiles(struct thread_pool *pool, const struct job *job, int worker) {
+    for (int i = 0; i < pool->size; i++) {
+        struct worker *owner = &pool->workers[(worker + i) % pool->size];
+        while (atomic_load_explicit(&owner->next, memory_order_relaxed) < owner->end) {
+            size_t begin = atomic_fetch_add_explicit(&owner->next, job->grain, memory_order_relaxed);
+            if (begin < owner->end)
+                job->work(job->context, (struct tile){begin, MIN(begin + job->grain, owner->end), worker});
+        }
     }
 }
 
@@ -80,7 +95,7 @@ static void *worker_main(void *argument) {
         struct job *job = pool->job;
         if (job) {
             float_mode_set(job->float_mode);
-            take_tiles(job, worker->index);
+            take_tiles(pool, job, worker->index);
         }
         pool->helping--;
         await_generation_after(pool, seen);
@@ -90,8 +105,7 @@ static void *worker_main(void *argument) {
 // A worker that cannot start is done without: the results are the same.
 static void start_workers(struct thread_pool *pool) {
     for (; pool->started < pool->size - 1; pool->started++) {
-        struct worker *worker = &pool->workers[pool->started];
-        *worker = (struct worker){.pool = pool, .index = pool->started + 1};
+        struct worker *worker = &pool->workers[pool->started + 1];
         if (!status_ok(thread_start(&worker->thread, "gdbg-compute", worker_main, worker))) return;
     }
 }
@@ -105,9 +119,10 @@ void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn 
     }
     start_workers(pool);
     struct job job = {.work = work, .context = context, .count = count, .grain = grain, .float_mode = float_mode_get()};
+    share_tiles(pool, &job);
     pool->job = &job;
     announce(pool);
-    take_tiles(&job, 0);
+    take_tiles(pool, &job, 0);
     pool->job = NULL;
     for (int turn = 0; pool->helping; turn = (turn + 1) % SPINS_PER_YIELD) spin(turn);
     pool->in_use = false;
@@ -126,7 +141,9 @@ gdbg_status *thread_pool_new(int threads, struct thread_pool **out) {
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
     pool->size = threads ? threads : usable_cpus();
-    TRY(NEW(pool->workers, pool->size));
+    pool->workers = memory_aligned(alignof(struct worker), (size_t)pool->size * sizeof *pool->workers);
+    TRY(ALLOCATED(pool->workers));
+    for (int i = 0; i < pool->size; i++) pool->workers[i] = (struct worker){.pool = pool, .index = i};
     *out = STEAL(pool);
     return NULL;
 }
@@ -135,7 +152,7 @@ void thread_pool_free(struct thread_pool *pool) {
     if (!pool) return;
     pool->stopping = true;
     announce(pool);
-    for (int i = 0; i < pool->started; i++) pthread_join(pool->workers[i].thread, NULL);
+    for (int i = 1; i <= pool->started; i++) pthread_join(pool->workers[i].thread, NULL);
     pthread_cond_destroy(&pool->wake);
     pthread_mutex_destroy(&pool->lock);
     free(pool->workers);
