@@ -8,8 +8,10 @@ typed_sources += [
 ]
 
 if host_machine.cpu_family() == 'x86_64'
-  foreach elem : ['f32', 'f64']
-    parts += static_library('vector_avx2_' + elem, 'vector_isa.c',
-      c_args: ['-DELEM=' + elem, '-DVECTOR_AVX2', '-mavx2', '-mfma'], kwargs: common)
+  foreach isa, flags : {'AVX2': ['-mavx2', '-mfma'], 'AVX512': ['-mavx512dq']}
+    foreach elem : ['f32', 'f64']
+      parts += static_library('vector_@0@_@1@'.format(isa.to_lower(), elem), 'vector_isa.c',
+        c_args: flags + ['-DELEM=' + elem, '-DVECTOR_' + isa], kwargs: common)
+    endforeach
   endforeach
 endif

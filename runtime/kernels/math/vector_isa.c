@@ -4,7 +4,10 @@
 #include <sleef.h>
 
 // The finz and cinz functions are SLEEF's deterministic ones: in the others, a huge lane changes its neighbours' sines.
-#if defined(VECTOR_AVX2)
+#if defined(VECTOR_AVX512)
+#define SLEEF_f32(name, accuracy) Sleef_finz_##name##f16_##accuracy##avx512f
+#define SLEEF_f64(name, accuracy) Sleef_finz_##name##d8_##accuracy##avx512f
+#elif defined(VECTOR_AVX2)
 #define SLEEF_f32(name, accuracy) Sleef_finz_##name##f8_##accuracy##avx2
 #define SLEEF_f64(name, accuracy) Sleef_finz_##name##d4_##accuracy##avx2
 #elif defined(__x86_64__)
@@ -16,8 +19,13 @@
 #endif
 #define SLEEF TYPED(SLEEF)
 
-#ifdef VECTOR_AVX2
+#if defined(VECTOR_AVX512)
+#define ISA_TABLE TYPED(vector_isa_avx512)
+#define FUSED_MULTIPLY_ADD _mm512_fmadd_ps
+enum { VECTOR_BYTES = 64 };
+#elif defined(VECTOR_AVX2)
 #define ISA_TABLE TYPED(vector_isa_avx2)
+#define FUSED_MULTIPLY_ADD _mm256_fmadd_ps
 enum { VECTOR_BYTES = 32 };
 #else
 #define ISA_TABLE TYPED(vector_isa_baseline)
@@ -36,7 +44,6 @@ static inline lanes choose(lane_mask mask, lanes yes, lanes no) {
 static inline lanes exp_lanes(lanes x) { return SLEEF(exp, u10)(x); }
 static inline lanes expm1_lanes(lanes x) { return SLEEF(expm1, u10)(x); }
 static inline lanes log_lanes(lanes x) { return SLEEF(log, u10)(x); }
-static inline lanes erfc_lanes(lanes x) { return SLEEF(erfc, u15)(x); }
 static inline lanes sin_lanes(lanes x) { return SLEEF(sin, u10)(x); }
 static inline lanes cos_lanes(lanes x) { return SLEEF(cos, u10)(x); }
 static inline lanes tan_lanes(lanes x) { return SLEEF(tan, u10)(x); }
@@ -49,11 +56,17 @@ static inline lanes pow_lanes(lanes a, lanes b) { return SLEEF(pow, u10)(a, b); 
 #if ELEM_BITS == 32
 
 static inline lanes multiply_add(lanes a, lanes b, lanes c) {
-#ifdef VECTOR_AVX2
-    return _mm256_fmadd_ps(a, b, c);
+#ifdef FUSED_MULTIPLY_ADD
+    return FUSED_MULTIPLY_ADD(a, b, c);
 #else
     return a * b + c;
 #endif
+}
+
+static ALWAYS_INLINE lanes polynomial(const float *coefficients, int degree, lanes x) {
+    lanes sum = splat(coefficients[degree]);
+    for (int i = degree - 1; i >= 0; i--) sum = multiply_add(sum, x, splat(coefficients[i]));
+    return sum;
 }
 
 // An odd function that rises to 1, as x P(x^2) / Q(x^2): a fit that minimises the relative error up to `limit`, past
@@ -65,11 +78,7 @@ struct sigmoidal_fit {
 };
 
 static ALWAYS_INLINE lanes evaluate_fit(const struct sigmoidal_fit *fit, lanes x) {
-    lanes square = x * x, p = splat(fit->p[fit->degree]), q = splat(fit->q[fit->degree]);
-    for (int i = fit->degree - 1; i >= 0; i--) {
-        p = multiply_add(p, square, splat(fit->p[i]));
-        q = multiply_add(q, square, splat(fit->q[i]));
-    }
+    lanes p = polynomial(fit->p, fit->degree, x * x), q = polynomial(fit->q, fit->degree, x * x);
     lane_mask sign = (lane_mask)x & INT32_MIN;
     lanes magnitude = (lanes)((lane_mask)x ^ sign), y = magnitude * p / q;
     return (lanes)((lane_mask)choose((magnitude >= fit->limit) | (y > 1), splat(1), y) | sign);
@@ -98,6 +107,23 @@ static inline lanes erf_lanes(lanes x) {
 #else
 static inline lanes tanh_lanes(lanes x) { return SLEEF(tanh, u35)(x); }
 static inline lanes erf_lanes(lanes x) { return SLEEF(erf, u10)(x); }
+#endif
+
+#if ELEM_BITS == 32 && defined(FUSED_MULTIPLY_ADD)
+// exp(-x^2) P(x) / Q(x), a fit like those above, with the rounding error of the square put back. GELU is made of this.
+static inline lanes erfc_lanes(lanes x) {
+    static const float p[] = {1, 1.23645437F, 0.729452193F, 0.228150666F, 0.0325544812F};
+    static const float q[] = {1, 2.36483383F, 2.39787388F, 1.32133257F, 0.404413462F, 0.0577006042F};
+    const float limit = 11; // past which the result is 0
+    lanes magnitude = (lanes)((lane_mask)x & INT32_MAX);
+    magnitude = choose(magnitude > limit, splat(limit), magnitude);
+    lanes square = magnitude * magnitude, lost = multiply_add(magnitude, magnitude, -square);
+    lanes ratio = polynomial(p, 4, magnitude) / polynomial(q, 5, magnitude);
+    lanes y = exp_lanes(-square) * multiply_add(-lost, ratio, ratio);
+    return choose(x < 0, 2 - y, y);
+}
+#else
+static inline lanes erfc_lanes(lanes x) { return SLEEF(erfc, u15)(x); }
 #endif
 
 static inline lanes sigmoid_lanes(lanes x) { return 1 / (1 + exp_lanes(-x)); }

@@ -14,3 +14,4 @@ struct vector_isa {
 
 extern const struct vector_isa TYPED(vector_isa_baseline); // SSE2 or NEON
 extern const struct vector_isa TYPED(vector_isa_avx2);     // with FMA; only on x86-64
+extern const struct vector_isa TYPED(vector_isa_avx512);   // only on x86-64

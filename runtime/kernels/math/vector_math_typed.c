@@ -3,6 +3,7 @@
 
 static inline const struct vector_isa *best_isa(void) {
 #ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512dq")) return &TYPED(vector_isa_avx512);
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &TYPED(vector_isa_avx2);
 #endif
     return &TYPED(vector_isa_baseline);
