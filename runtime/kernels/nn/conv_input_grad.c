@@ -9,22 +9,26 @@ enum {
     SCARCE_BAND_WINDOWS = 48, // for fewer planes than this,
     ENOUGH_PLANES = 8,        // which would leave threads idle
     MOST_WINDOWS_AT_ONCE = 256,
+    NARROW_LINE = 16, // elements; a line of the filter with fewer leaves vectors empty, so all lines go at once
+    NARROW_BAND = 8,  // times the filter's height, since the windows at a band's edge are then computed twice
 };
 
 struct spreading {
     const struct conv *conv;
     struct multiplier multiplier;
-    struct gemm gemm; // gradient * filter' for the first line of the filter and the first group; `out` is worker 0's
+    struct gemm gemm; // gradient * filter' for the first lines of the filter and the first group; `out` is worker 0's
     char *out;
     size_t size;                // of an element
     int64_t band_height, bands; // of each plane
+    int64_t lines_at_once;      // of the filter
 };
 
-// One line of the filter, for one group, over windows that follow each other in the gradient.
+// Some lines of one plane of the filter, for one group, over the lines of one plane of the gradient that reach a band.
 struct pass {
-    size_t filter_line, group;
-    size_t first_window, window_count; // from the start of a line
-    char *line;                        // of the result, where the first window lies
+    int64_t depth_tap, first_tap, gradient_plane;
+    size_t group;
+    struct interval lines, band;
+    char *plane; // of the result
 };
 
 // Adds what the filter's line made of `windows`, which are of one line, a tap at a time.
@@ -45,49 +49,53 @@ static void add_taps(const struct spreading *job, char *line, struct interval wi
     }
 }
 
-static void run_pass(const struct spreading *job, int worker, struct pass pass) {
+static void add_lines(const struct spreading *job, const struct pass *pass, int64_t line, struct interval windows,
+                      const char *from) {
     const struct conv *conv = job->conv;
     const struct window_axis *height = &conv->windows.axes[AXIS_HEIGHT], *width = height + 1;
-    size_t first_channel = pass.group * conv->group_out_channels, row_size = job->gemm.columns * job->size;
-    size_t line_step = (size_t)(height->stride * width->in) * conv->windows.channels * job->size;
-    size_t offset = pass.group * conv->group_channels * job->size;
+    for (int64_t i = 0; i < job->lines_at_once; i++, from += (size_t)width->size * conv->group_channels * job->size) {
+        int64_t y = window_position(height, line, pass->first_tap + i);
+        if (y < pass->band.begin || y >= pass->band.end) continue;
+        size_t first = (size_t)(y * width->in) * conv->windows.channels + pass->group * conv->group_channels;
+        add_taps(job, pass->plane + first * job->size, windows, from);
+    }
+}
+
+static void run_pass(const struct spreading *job, int worker, const struct pass *pass) {
+    const struct conv *conv = job->conv;
+    const struct window_axis *height = &conv->windows.axes[AXIS_HEIGHT], *width = height + 1;
+    size_t first_channel = pass->group * conv->group_out_channels, row_size = job->gemm.columns * job->size;
+    size_t first_tap = (size_t)((pass->depth_tap * height->size + pass->first_tap) * width->size);
     struct gemm gemm = job->gemm;
-    gemm.b = matrix_from(gemm.b, first_channel, pass.filter_line * gemm.columns, job->size);
+    gemm.b = matrix_from(gemm.b, first_channel, first_tap * conv->group_channels, job->size);
     gemm.out = (char *)gemm.out + (size_t)worker * gemm.rows * row_size;
-    int64_t window = 0;
-    for (size_t done = 0; done < pass.window_count; done += gemm.rows) {
-        gemm.rows = MIN(pass.window_count - done, job->gemm.rows);
-        gemm.a = matrix_from(job->gemm.a, pass.first_window + done, first_channel, job->size);
+    for (int64_t at = pass->lines.begin * width->out, end = pass->lines.end * width->out; at < end;) {
+        gemm.rows = MIN((size_t)(end - at), job->gemm.rows);
+        size_t first_window = (size_t)(pass->gradient_plane * height->out * width->out + at);
+        gemm.a = matrix_from(job->gemm.a, first_window, first_channel, job->size);
         multiplier_run(&job->multiplier, worker, &gemm);
-        for (size_t row = 0; row < gemm.rows;) {
-            struct interval windows = {window, MIN(window + (int64_t)(gemm.rows - row), width->out)};
-            add_taps(job, pass.line + offset, windows, (const char *)gemm.out + row * row_size);
-            row += (size_t)(windows.end - window);
-            window = windows.end;
-            if (window < width->out) continue;
-            window = 0;
-            offset += line_step;
+        for (int64_t row = 0, count = 0; row < (int64_t)gemm.rows; row += count, at += count) {
+            int64_t first = at % width->out;
+            count = MIN((int64_t)gemm.rows - row, width->out - first);
+            add_lines(job, pass, at / width->out, (struct interval){first, first + count},
+                      (const char *)gemm.out + (size_t)row * row_size);
         }
     }
 }
 
-// Adds to lines `band` of `plane` all that one plane of the filter spreads from one plane of the gradient.
-static void spread_plane(const struct spreading *job, int worker, char *plane, struct interval band, int64_t depth_tap,
-                         int64_t gradient_plane) {
-    const struct windows *windows = &job->conv->windows;
-    const struct window_axis *height = &windows->axes[AXIS_HEIGHT], *width = height + 1;
-    for (int64_t tap = 0; tap < height->size; tap++) {
-        struct interval lines = steps_within(window_position(height, 0, tap) - band.begin, height->stride, height->out,
-                                             band.end - band.begin);
-        if (lines.begin >= lines.end) continue;
-        size_t first_pixel = (size_t)(window_position(height, lines.begin, tap) * width->in);
-        struct pass pass = {
-            .filter_line = (size_t)(depth_tap * height->size + tap),
-            .first_window = (size_t)((gradient_plane * height->out + lines.begin) * width->out),
-            .window_count = (size_t)((lines.end - lines.begin) * width->out),
-        };
-        pass.line = plane + first_pixel * windows->channels * job->size;
-        for (; pass.group < job->conv->groups; pass.group++) run_pass(job, worker, pass);
+// The lines of the gradient that a line of the filter takes into `band`.
+static struct interval lines_into(const struct window_axis *height, int64_t tap, struct interval band) {
+    return steps_within(window_position(height, 0, tap) - band.begin, height->stride, height->out,
+                        band.end - band.begin);
+}
+
+// Adds to a band all that one plane of the filter spreads from one plane of the gradient.
+static void spread_plane(const struct spreading *job, int worker, struct pass pass) {
+    const struct window_axis *height = &job->conv->windows.axes[AXIS_HEIGHT];
+    for (; pass.first_tap < height->size; pass.first_tap += job->lines_at_once) {
+        pass.lines.begin = lines_into(height, pass.first_tap + job->lines_at_once - 1, pass.band).begin;
+        pass.lines.end = lines_into(height, pass.first_tap, pass.band).end;
+        for (pass.group = 0; pass.group < job->conv->groups; pass.group++) run_pass(job, worker, &pass);
     }
 }
 
@@ -103,8 +111,9 @@ static void spread_bands(void *context, struct tile tile) {
         for (int64_t tap = 0; tap < depth->size; tap++) {
             struct interval source =
                 steps_within(window_position(depth, 0, tap) - plane % depth->in, depth->stride, depth->out, 1);
-            if (source.begin < source.end)
-                spread_plane(job, tile.worker, out, band, tap, plane / depth->in * depth->out + source.begin);
+            if (source.begin >= source.end) continue;
+            int64_t gradient_plane = plane / depth->in * depth->out + source.begin;
+            spread_plane(job, tile.worker, (struct pass){tap, 0, gradient_plane, .band = band, out});
         }
     }
 }
@@ -114,10 +123,13 @@ static gdbg_status *spread(struct kernel_call *call, const struct conv *conv, st
     size_t planes = conv->windows.batch * (size_t)depth->in;
     int64_t lines = CEIL_DIV(planes < ENOUGH_PLANES ? SCARCE_BAND_WINDOWS : BAND_WINDOWS, width->out);
     struct spreading job = {conv, .gemm = gemm, .out = gemm.out, .size = dtype_size(call->def->dtype)};
+    size_t line_size = (size_t)width->size * conv->group_channels;
+    job.lines_at_once = line_size < NARROW_LINE ? height->size : 1;
+    if (job.lines_at_once > 1) lines = MAX(lines, NARROW_BAND * height->size);
     job.band_height = lines * height->stride;
     job.bands = CEIL_DIV(height->in, job.band_height);
     job.gemm.rows = (size_t)MIN(MIN(lines, height->out) * width->out, MOST_WINDOWS_AT_ONCE);
-    job.gemm.out_stride = job.gemm.columns = (size_t)width->size * conv->group_channels;
+    job.gemm.out_stride = job.gemm.columns = (size_t)job.lines_at_once * line_size;
     int workers = thread_pool_size(call->pool);
     TRY(multiplier_init(&job.multiplier, call->def->dtype, &job.gemm, workers, call->scratch));
     job.gemm.out = arena_alloc(call->scratch, (size_t)workers * job.gemm.rows, job.gemm.columns * job.size);
