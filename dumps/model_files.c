@@ -48,7 +48,9 @@ static bool same_edges(const edge_list *a, const edge_list *b) {
 }
 
 gdbg_status *model_files_prepare(struct model_files *files, const struct dump *dump) {
-    if (files->model != dump->model) TRY(start_model(files, dump->model));
+    // A session of the library can add nodes to its model.
+    if (files->model != dump->model || files->constant_count != dump->model->nodes.count)
+        TRY(start_model(files, dump->model));
     if (files->graph_file.contents && same_edges(&files->graph_feeds, &dump->feeds)) return NULL;
     reusable_file_free(&files->graph_file);
     files->graph_feeds.count = 0;

@@ -4,6 +4,7 @@ static gdbg_status *copy_request(struct arena *arena, const struct run_request *
     *copy = *request;
     TRY(ALLOCATED(copy->feeds = arena_copy(arena, request->feeds, request->feed_count, sizeof *request->feeds)));
     TRY(ALLOCATED(copy->fetches = arena_copy(arena, request->fetches, request->fetch_count, sizeof *request->fetches)));
+    TRY(ALLOCATED(copy->done = arena_copy(arena, request->done, request->done_count, sizeof *request->done)));
     return ALLOCATED(copy->targets =
                          arena_copy(arena, request->targets, request->target_count, sizeof *request->targets));
 }

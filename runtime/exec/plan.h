@@ -9,6 +9,9 @@ struct run_request {
     const struct edge *feeds, *fetches;
     const struct node *const *targets;
     size_t feed_count, fetch_count, target_count;
+    // Nodes that an earlier part of a partial run has executed. A control input from one of them is met already.
+    const struct node *const *done;
+    size_t done_count;
 };
 
 struct plan;

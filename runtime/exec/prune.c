@@ -5,6 +5,7 @@
 struct node_facts {
     int item, feed_item;
     int *feeds; // by slot, if any output is fed
+    bool done;
 };
 
 struct pruning {
@@ -45,7 +46,8 @@ static gdbg_status *need_tensor(struct pruning *pruning, struct edge edge, int *
 // Waiting for a placeholder that is fed, or for a function's argument, means waiting for the feed.
 static gdbg_status *need_node(struct pruning *pruning, const struct node *node, int *item) {
     bool is_input = node_is(node, "_Arg") || strncmp(node->op->name, "Placeholder", strlen("Placeholder")) == 0;
-    return need(pruning, node, is_input && facts_of(pruning, node)->feeds, item);
+    const struct node_facts *facts = facts_of(pruning, node);
+    return need(pruning, node, facts->done || (is_input && facts->feeds), item);
 }
 
 static gdbg_status *need_sources(struct pruning *pruning, size_t index) {
@@ -83,6 +85,7 @@ gdbg_status *subgraph_prune(struct subgraph *subgraph) {
     TRY(ARENA_NEW(&subgraph->arena, subgraph->fetch_items, request->fetch_count));
     TRY(ARENA_NEW(&subgraph->arena, subgraph->feed_items, request->feed_count));
     TRY(note_feeds(&pruning));
+    for (size_t i = 0; i < request->done_count; i++) facts_of(&pruning, request->done[i])->done = true;
 
     for (size_t i = 0; i < request->fetch_count; i++)
         TRY(need_tensor(&pruning, request->fetches[i], &subgraph->fetch_items[i]));

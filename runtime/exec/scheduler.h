@@ -66,6 +66,8 @@ struct scheduler {
 MUST_USE gdbg_status *scheduler_init(struct scheduler *scheduler);
 void scheduler_free(struct scheduler *scheduler);
 MUST_USE gdbg_status *scheduler_start(struct scheduler *scheduler);
+// Finishes every runner where it stands. Returns the error of the first that had failed.
+MUST_USE gdbg_status *scheduler_stop(struct scheduler *scheduler);
 
 // The plan of the runner's enqueue op, or of its close op once it is closing.
 MUST_USE gdbg_status *runner_plan(const struct scheduler *scheduler, struct runner *runner, const struct plan **out);

@@ -55,6 +55,18 @@ gdbg_status *scheduler_start(struct scheduler *scheduler) {
     return NULL;
 }
 
+gdbg_status *scheduler_stop(struct scheduler *scheduler) {
+    gdbg_status *failure = NULL;
+    for (size_t i = 0; i < scheduler->count; i++) {
+        struct runner_progress *progress = &scheduler->runners[i].progress;
+        if (!failure) failure = STEAL(progress->error);
+        runner_progress_free(progress);
+        *progress = (struct runner_progress){THREAD_FINISHED, .completed = progress->completed, .stalled_at = NEVER};
+    }
+    scheduler->turns.current = scheduler->stopped = MAIN_THREAD;
+    return failure;
+}
+
 static gdbg_status *add_use(const struct scheduler *scheduler, struct runner *runner, const struct node *queue,
                             unsigned roles) {
     resource_id id = 0;

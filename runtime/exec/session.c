@@ -14,7 +14,11 @@ struct session {
 };
 
 struct session_snapshot {
-    struct store_snapshot *store;
+    struct store_snapshot *store; // or else:
+    VEC(struct change {
+        resource_id slot;
+        struct object *object;
+    }) changes;
     struct turns turns;
     size_t runner_count;
     struct runner_progress runners[];
@@ -107,6 +111,13 @@ gdbg_status *session_resume(struct session *session, struct run *run, const stru
     return scheduler_resume(&session->scheduler, run, observer, state);
 }
 
+void session_hand_over(struct session *session, const atomic_bool *interrupt) {
+    struct scheduler *scheduler = &session->scheduler;
+    scheduler->interrupt = interrupt;
+    scheduler->turns.main_stalled_at = NEVER;
+    for (size_t i = 0; i < scheduler->count; i++) scheduler->runners[i].observer = NULL;
+}
+
 gdbg_status *session_run(struct session *session, const struct run_request *request, gdbg_tensor *const *feeds,
                          gdbg_tensor **results) {
     AUTO(plan) plan = NULL;
@@ -122,6 +133,22 @@ gdbg_status *session_run(struct session *session, const struct run_request *requ
 }
 
 gdbg_status *session_start_runners(struct session *session) { return scheduler_start(&session->scheduler); }
+
+gdbg_status *session_stop_runners(struct session *session) {
+    if (!session->scheduler.turns.started) return NULL;
+    AUTO(gdbg_status) failure = scheduler_stop(&session->scheduler);
+    for (size_t i = 0; i < session->model->queue_runners.count; i++) {
+        const struct node *cancel = session->model->queue_runners.items[i].cancel;
+        struct run_request request = {.targets = &cancel, .target_count = cancel != NULL};
+        AUTO(plan) plan = NULL;
+        TRY(session_plan(session, &request, &plan));
+        AUTO(run) run = NULL;
+        TRY(run_new(plan, NULL, &run));
+        AUTO(gdbg_status) error = run_resume(run, NULL, NULL, &(enum run_state){0});
+        if (error && error->code != GDBG_CANCELLED) return STEAL(error); // Cancelled: it was closed already
+    }
+    return STEAL(failure);
+}
 
 bool session_has_runners(const struct session *session) {
     return session->scheduler.turns.started && session->scheduler.count > 0;
@@ -165,14 +192,33 @@ static gdbg_status *snapshot_new(size_t runner_count, struct session_snapshot **
     return NULL;
 }
 
-gdbg_status *session_snapshot(const struct session *session, struct session_snapshot **out) {
-    const struct scheduler *scheduler = &session->scheduler;
-    AUTO(session_snapshot) snapshot = NULL;
-    TRY(snapshot_new(scheduler->count, &snapshot));
-    TRY(store_snapshot(session->env.store, &snapshot->store));
-    snapshot->turns = scheduler->turns;
+static gdbg_status *snapshot_runners(const struct scheduler *scheduler, struct session_snapshot **snapshot) {
+    TRY(snapshot_new(scheduler->count, snapshot));
+    (*snapshot)->turns = scheduler->turns;
     for (size_t i = 0; i < scheduler->count; i++) {
-        TRY(runner_progress_copy(&snapshot->runners[i], &scheduler->runners[i].progress));
+        TRY(runner_progress_copy(&(*snapshot)->runners[i], &scheduler->runners[i].progress));
+    }
+    return NULL;
+}
+
+gdbg_status *session_snapshot(const struct session *session, struct session_snapshot **out) {
+    AUTO(session_snapshot) snapshot = NULL;
+    TRY(snapshot_runners(&session->scheduler, &snapshot));
+    TRY(store_snapshot(session->env.store, &snapshot->store));
+    *out = STEAL(snapshot);
+    return NULL;
+}
+
+gdbg_status *session_snapshot_changes(const struct session *session, const struct store_snapshot *earlier,
+                                      struct session_snapshot **out) {
+    const struct store *store = session->env.store;
+    AUTO(session_snapshot) snapshot = NULL;
+    TRY(snapshot_runners(&session->scheduler, &snapshot));
+    for (size_t i = 0; i < store_slot_count(store); i++) {
+        struct change change = {store_id_at(store, i), (struct object *)store_peek(store, store_id_at(store, i))};
+        if (change.object == store_snapshot_peek(earlier, i)) continue;
+        TRY(VEC_PUSH(&snapshot->changes, change));
+        object_retain(change.object);
     }
     *out = STEAL(snapshot);
     return NULL;
@@ -190,7 +236,11 @@ gdbg_status *session_restore(struct session *session, const struct session_snaps
     }
     scheduler->turns = snapshot->turns;
     scheduler->stopped = MAIN_THREAD;
-    store_restore(session->env.store, snapshot->store);
+    if (snapshot->store) store_restore(session->env.store, snapshot->store);
+    for (size_t i = 0; i < snapshot->changes.count; i++) {
+        const struct change *change = &snapshot->changes.items[i];
+        store_put(session->env.store, change->slot, object_retain(change->object));
+    }
     return NULL;
 }
 
@@ -200,5 +250,7 @@ void session_snapshot_free(struct session_snapshot *snapshot) {
     if (!snapshot) return;
     for (size_t i = 0; i < snapshot->runner_count; i++) runner_progress_free(&snapshot->runners[i]);
     store_snapshot_free(snapshot->store);
+    for (size_t i = 0; i < snapshot->changes.count; i++) object_release(snapshot->changes.items[i].object);
+    free(snapshot->changes.items);
     free(snapshot);
 }

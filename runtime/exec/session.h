@@ -41,6 +41,10 @@ MUST_USE gdbg_status *session_plan(struct session *session, const struct run_req
 MUST_USE gdbg_status *session_resume(struct session *session, struct run *run, const struct observer *observer,
                                      enum run_state *state);
 
+// Lets another caller's run be the main run, wherever the last one stands. No runner is observed afterwards, and
+// `interrupt` replaces the flag of the options.
+void session_hand_over(struct session *session, const atomic_bool *interrupt);
+
 // Plans and runs once, unwatched. `results` gets a reference for each fetch. An interrupt is a Cancelled error. The
 // queue runners move only if the run waits for them.
 MUST_USE gdbg_status *session_run(struct session *session, const struct run_request *request, gdbg_tensor *const *feeds,
@@ -65,6 +69,8 @@ struct thread_info {
 
 // They get their first turns with the next main run. Starting them again does nothing.
 MUST_USE gdbg_status *session_start_runners(struct session *session);
+// Ends them for good and closes their queues, cancelling the enqueues that wait. Returns the error of one that failed.
+MUST_USE gdbg_status *session_stop_runners(struct session *session);
 // Whether there are any, and they have been started.
 bool session_has_runners(const struct session *session);
 
@@ -86,6 +92,10 @@ struct run *session_stopped_run(const struct session *session, size_t *thread);
 struct session_snapshot;
 
 MUST_USE gdbg_status *session_snapshot(const struct session *session, struct session_snapshot **out);
+// Holds the runners, but only those slots of the store that have changed since `earlier`. Restoring it leaves the other
+// slots as they are. It has no session_snapshot_store.
+MUST_USE gdbg_status *session_snapshot_changes(const struct session *session, const struct store_snapshot *earlier,
+                                               struct session_snapshot **out);
 // Changes nothing if it fails.
 MUST_USE gdbg_status *session_restore(struct session *session, const struct session_snapshot *snapshot);
 const struct store_snapshot *session_snapshot_store(const struct session_snapshot *snapshot);

@@ -26,8 +26,12 @@ MUST_USE gdbg_status *model_add_result(struct model *model, struct graph *functi
                                        const char *source);
 MUST_USE gdbg_status *model_add_control_result(struct model *model, struct graph *function, const char *node);
 
-// Fails if a name refers to nothing. A node that merely disagrees with its op gets a defect.
+// Fails if a name refers to nothing. A node that merely disagrees with its op gets a defect. More may be added
+// and linked later.
 MUST_USE gdbg_status *model_link(struct model *model);
 
 // Gives a linked node at least `count` outputs: the outputs of a node that we do not understand are those seen in use.
 MUST_USE gdbg_status *model_assume_outputs(struct model *model, const struct node *node, int count);
+
+// Frees what a graph holds outside the arena. model_free does it for all that the model lists.
+void graph_free(struct graph *graph);

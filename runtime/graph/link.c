@@ -123,6 +123,14 @@ static int64_t first_slot_of(const struct node *node, struct bytes name) {
     return node->op->known ? -1 : 0;
 }
 
+// Nodes of an earlier linking may be in use, and are never changed.
+static bool is_being_linked(const struct model *model, const struct node *node) {
+    for (size_t i = 0; i < model->unlinked.count; i++) {
+        if (model->unlinked.items[i].op) return node->id >= model->unlinked.items[i].node->id;
+    }
+    return false;
+}
+
 gdbg_status *model_assume_outputs(struct model *model, const struct node *node, int count) {
     if (count <= node->output_count) return NULL;
     struct port *outputs = NULL;
@@ -146,7 +154,8 @@ static gdbg_status *resolve_tensor(struct model *model, const struct graph *grap
     }
     if (!node) return INVALID("there is no node for its input '%s'", name);
     int64_t slot = first + MAX(index, 0);
-    if (first >= 0 && slot >= node->output_count && slot < MOST_PORTS / 16 && (!node->op->known || node->defect)) {
+    if (first >= 0 && slot >= node->output_count && slot < MOST_PORTS / 16 && (!node->op->known || node->defect) &&
+        is_being_linked(model, node)) {
         TRY(model_assume_outputs(model, node, (int)slot + 1));
     }
     if (first < 0 || slot >= node->output_count) {
@@ -191,10 +200,12 @@ static gdbg_status *give_result(struct model *model, const struct unlinked *name
 }
 
 // An unknown op's outputs have the dtypes that their consumers take, which lets a feed stand in for them.
-static void infer_unknown_dtypes(const struct node *node) {
+static void infer_unknown_dtypes(const struct model *model, const struct node *node) {
     for (int i = 0; i < node->input_count; i++) {
         struct port *source = &node->inputs[i].node->outputs[node->inputs[i].slot];
-        if (source->dtype == DT_INVALID && !node->inputs[i].node->op->known) source->dtype = node->input_ports[i].dtype;
+        const struct node *maker = node->inputs[i].node;
+        if (source->dtype == DT_INVALID && !maker->op->known && is_being_linked(model, maker))
+            source->dtype = node->input_ports[i].dtype;
     }
 }
 
@@ -203,7 +214,7 @@ static gdbg_status *resolve(struct model *model, const struct unlinked *names) {
     gdbg_status *status = NULL;
     if (names->op) {
         status = status_prefix(give_edges(model, names), "node '%s'", names->node->name);
-        if (!status) infer_unknown_dtypes(names->node);
+        if (!status) infer_unknown_dtypes(model, names->node);
         status_detail(status, STATUS_NODE, names->node->name);
     } else {
         status = status_prefix(give_result(model, names), "a result");

@@ -1,5 +1,7 @@
 #include "runtime/graph/model.h"
 
+#include "runtime/graph/builder.h"
+
 gdbg_status *model_new(struct model **out) {
     struct model *model = NULL;
     TRY(NEW(model, 1));
@@ -9,7 +11,7 @@ gdbg_status *model_new(struct model **out) {
     return NULL;
 }
 
-static void graph_free(struct graph *graph) {
+void graph_free(struct graph *graph) {
     free(graph->nodes.items);
     free(graph->args.items);
     free(graph->results.items);

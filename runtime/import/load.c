@@ -17,6 +17,7 @@ struct loader {
     struct arena arena;
     struct model_files files;
     struct mapped_file *file; // files.graph
+    bool in_memory;           // so nothing lies beside it
     struct file_format format;
     Pb__MetaGraphDef *meta_graph; // without its graph; NULL for a bare GraphDef
 };
@@ -56,26 +57,26 @@ static gdbg_status *open_model(struct loader *loader, const char *path) {
 
 // Importing it
 
-static gdbg_status *import_graph(struct loader *loader) {
-    struct bytes message = loader->file->bytes;
+static gdbg_status *import_graph(struct loader *loader, const struct mapped_file *file) {
+    struct bytes message = file->bytes;
     SCOPED(text) encoded = {0};
     if (loader->format.text_schema) {
-        TRY(text_format_encode(loader->format.text_schema, loader->file, &encoded));
+        TRY(text_format_encode(loader->format.text_schema, file, &encoded));
         message = text_bytes(&encoded);
     }
     bool is_meta_graph = loader->format.kind != FILE_GRAPH_DEF;
     if (loader->format.kind == FILE_SAVED_MODEL) TRY(meta_graph_choose(message, loader->options.tags, &message));
     if (loader->format.kind == FILE_EVENTS) {
         struct logged_graph logged = {0};
-        TRY(events_find_graph(loader->file, &logged));
+        TRY(events_find_graph(file, &logged));
         if (!logged.message.size) return INVALID("none of its records is an event with a graph");
         message = logged.message;
         is_meta_graph = logged.is_meta_graph;
     }
     if (is_meta_graph) {
-        TRY(meta_graph_import(loader->model, message, loader->file, &loader->arena, &loader->meta_graph));
+        TRY(meta_graph_import(loader->model, message, file, &loader->arena, &loader->meta_graph));
     } else {
-        TRY(graph_def_import(loader->model, message, loader->file));
+        TRY(graph_def_import(loader->model, message, file));
         TRY(model_link(loader->model));
     }
     return loader->model->main.nodes.count ? NULL : INVALID("the graph has no nodes");
@@ -94,7 +95,7 @@ static gdbg_status *choose_checkpoint(struct loader *loader, const char *saved_m
         if (!*prefix) *prefix = asked; // opening it says what is missing
         return NULL;
     }
-    if (*prefix) return NULL;
+    if (*prefix || loader->in_memory) return NULL;
     if (saved_model) {
         const char *own = path_join(arena, saved_model, "variables/variables");
         TRY(ALLOCATED(own));
@@ -112,7 +113,7 @@ static gdbg_status *choose_checkpoint(struct loader *loader, const char *saved_m
 static gdbg_status *arrange_startup(struct loader *loader) {
     struct model *model = loader->model;
     const char *saved_model = NULL;
-    if (loader->format.kind == FILE_SAVED_MODEL) {
+    if (loader->format.kind == FILE_SAVED_MODEL && !loader->in_memory) {
         TRY(ALLOCATED(saved_model = path_folder(&loader->arena, loader->files.graph)));
     }
     struct restore_options restore = {.may_lack_keys = saved_model && !loader->options.checkpoint};
@@ -126,21 +127,38 @@ static gdbg_status *arrange_startup(struct loader *loader) {
                          loader->files.graph);
 }
 
+static gdbg_status *complete(struct loader *loader, const char *path, struct model **out) {
+    struct model *model = loader->model;
+    TRY(ALLOCATED(model->path = arena_string(&model->arena, bytes_of(path))));
+    model->format = loader->format.name;
+    if (loader->options.tags && loader->format.kind != FILE_SAVED_MODEL) {
+        TRY(model_add_notice(model, "%s is not a SavedModel, so its tags do not matter", path));
+    }
+    TRY(arrange_startup(loader));
+    // Last, since the keys of the signature in use hide nodes of the same name.
+    TRY(status_prefix(signatures_choose(model, loader->options.signature), "%s", path));
+    *out = STEAL(loader->model);
+    return NULL;
+}
+
 gdbg_status *model_load(const char *path, const struct load_options *options, struct model **out) {
     SCOPED(loader) loader = {options ? *options : (struct load_options){0}};
     TRY(model_new(&loader.model));
-    struct model *model = loader.model;
-    TRY(ALLOCATED(model->path = arena_string(&model->arena, bytes_of(path))));
     TRY(open_model(&loader, path));
-    model->format = loader.format.name;
-    TRY(status_prefix(import_graph(&loader), "%s", loader.files.graph));
+    TRY(status_prefix(import_graph(&loader, loader.file), "%s", loader.files.graph));
     mapped_file_close(STEAL(loader.file));
-    if (loader.options.tags && loader.format.kind != FILE_SAVED_MODEL) {
-        TRY(model_add_notice(model, "%s is not a SavedModel, so its tags do not matter", path));
+    return complete(&loader, path, out);
+}
+
+gdbg_status *model_load_bytes(struct bytes bytes, const struct load_options *options, struct model **out) {
+    SCOPED(loader) loader = {options ? *options : (struct load_options){0}, .in_memory = true};
+    TRY(model_new(&loader.model));
+    loader.files.graph = "(memory)";
+    loader.format = (struct file_format){FILE_GRAPH_DEF, "GraphDef"};
+    if (bytes.size) {
+        TRY(detect_format(bytes, &loader.format));
+        if (loader.format.kind == FILE_CHECKPOINT) return INVALID("this is a checkpoint, not a graph");
+        TRY(import_graph(&loader, &(struct mapped_file){bytes}));
     }
-    TRY(arrange_startup(&loader));
-    // Last, since the keys of the signature in use hide nodes of the same name.
-    TRY(status_prefix(signatures_choose(model, loader.options.signature), "%s", path));
-    *out = STEAL(loader.model);
-    return NULL;
+    return complete(&loader, loader.files.graph, out);
 }

@@ -12,3 +12,6 @@ struct load_options {
 
 // Every error names the file at fault.
 MUST_USE gdbg_status *model_load(const char *path, const struct load_options *options, struct model **out);
+// The same for what one file would hold. Variables come only from a checkpoint in the options. No bytes at all are a
+// graph without nodes.
+MUST_USE gdbg_status *model_load_bytes(struct bytes bytes, const struct load_options *options, struct model **out);
