@@ -10,7 +10,10 @@ struct console {
     bool output_failed; // standard output is closed or full
     atomic_bool *interrupt;
     const atomic_int *termination; // nonzero once a signal has asked the program to end
+    struct text unread;            // commands from a pipe that the conversation ended before
 };
+
+static inline void console_free(struct console *console) { text_free(&console->unread); }
 
 struct notifier console_notifier(struct console *console);
 struct page_sink console_sink(struct console *console);

@@ -14,9 +14,22 @@ static bool goes_on(const struct shell *shell, const struct console *console) {
 
 // From a pipe
 
+static void execute_whole_lines(struct shell *shell, struct console *console) {
+    struct text *unread = &console->unread;
+    size_t used = 0;
+    for (char *end = NULL; goes_on(shell, console) && used < unread->size &&
+                           (end = memchr(unread->data + used, '\n', unread->size - used));) {
+        *end = '\0';
+        shell_execute(shell, unread->data + used);
+        used = (size_t)(end - unread->data) + 1;
+    }
+    if (used) memmove(unread->data, unread->data + used, unread->size - used);
+    text_truncate(unread, unread->size - used);
+}
+
 static void read_from_pipe(struct shell *shell, struct console *console) {
-    SCOPED(text) pending = {0};
-    for (bool ended = false; !ended && goes_on(shell, console) && !pending.failed;) {
+    execute_whole_lines(shell, console);
+    for (bool ended = false; !ended && goes_on(shell, console) && !console->unread.failed;) {
         if (!input_wait(console)) {
             shell_execute(shell, ""); // lets it see the interrupt
             continue;
@@ -24,16 +37,8 @@ static void read_from_pipe(struct shell *shell, struct console *console) {
         char block[4096];
         ssize_t size = read(STDIN_FILENO, block, sizeof block);
         ended = size <= 0;
-        text_append(&pending, ended ? "\n" : block, ended ? 1 : (size_t)size);
-        size_t used = 0;
-        for (char *end = NULL; goes_on(shell, console) && !pending.failed &&
-                               (end = memchr(pending.data + used, '\n', pending.size - used));) {
-            *end = '\0';
-            shell_execute(shell, pending.data + used);
-            used = (size_t)(end - pending.data) + 1;
-        }
-        if (used) memmove(pending.data, pending.data + used, pending.size - used);
-        text_truncate(&pending, pending.size - used);
+        text_append(&console->unread, ended ? "\n" : block, ended ? 1 : (size_t)size);
+        execute_whole_lines(shell, console);
     }
 }
 

@@ -77,7 +77,7 @@ static int compare(const struct arguments *arguments, struct console *console) {
 static int act(int argc, char **argv) {
     SCOPED(arguments) arguments = {0};
     gdbg_status *error = arguments_parse(argc, argv, &arguments);
-    struct console console = {
+    SCOPED(console) console = {
         .json = arguments.debugger.json, .interrupt = &signals_interrupt, .termination = &signals_termination};
     if (error) return fail(&console, error, EXIT_BAD_INPUT);
     int exit_status = 0;

@@ -103,7 +103,8 @@ struct shell {
     int exit_status;
     int script_depth;
     bool script_interrupted;
-    char *repeatable; // the line that an empty one stands for
+    char *repeatable;      // the line that an empty one stands for
+    struct text postponed; // lines that wait for the next call of a program that uses the library
     FILE *usage_log;
     VEC(struct page *) visited;
     size_t visiting;        // in `visited`, plus one
@@ -112,6 +113,9 @@ struct shell {
 
 // What the command under way may draw on. Its sizes are never 0.
 struct screen shell_screen(const struct shell *shell);
+
+// Executes the lines that were postponed, some of which may be so again.
+void shell_execute_postponed(struct shell *shell, struct page_sink sink);
 
 // Executes a file of commands. Fails only if it cannot be read.
 MUST_USE gdbg_status *shell_source(struct shell *shell, const char *path);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "src/debugger/clock.h"
+#include "src/debugger/host.h"
 #include "src/debugger/running.h"
 #include "src/page/error.h"
 #include "src/views/stop_view.h"
@@ -31,6 +32,7 @@ void shell_free(struct shell *shell) {
     forget_pages_after(shell, 0);
     free(shell->visited.items);
     free(shell->repeatable);
+    text_free(&shell->postponed);
     if (shell->usage_log) fclose(shell->usage_log);
     free(shell);
 }
@@ -58,7 +60,11 @@ bool shell_is_fresh(const struct shell *shell) { return shell->visited.count == 
 
 bool shell_wants_pager(const struct shell *shell) { return shell->debugger->config.values[SETTING_PAGER]; }
 
-bool shell_is_done(const struct shell *shell) { return shell->done; }
+bool shell_is_done(const struct shell *shell) {
+    const struct debugger *debugger = shell->debugger;
+    const struct host *host = debugger->driver.host;
+    return shell->done || host_postpones(debugger) || (host && host->only_steps && !debugger->stepper.open);
+}
 
 int shell_exit_status(const struct shell *shell) { return shell->exit_status; }
 
@@ -66,6 +72,8 @@ void shell_describe_position(const struct shell *shell, struct text *out) {
     const struct debugger *debugger = shell->debugger;
     if (debugger_run_number(debugger)) text_printf(out, "run %" PRIu64, debugger_run_number(debugger));
     if (!debugger->session) return;
+    const char *thread = driver_thread_name(&debugger->driver, MAIN_THREAD);
+    if (strcmp(thread, MAIN_THREAD_NAME) != 0) text_printf(out, "%s%s", out->size ? " on " : "", thread);
     if (debugger->driver.phase == PHASE_FAILED)
         text_add(out, ", failed");
     else if (debugger->stepper.open)
@@ -172,9 +180,30 @@ void shell_execute(struct shell *shell, const char *line) {
     shell->debugger->run_has_failed = false;
     double started = clock_seconds();
     gdbg_status *error = invoke(shell, line);
+    if (host_postpones(shell->debugger)) {
+        if (error) text_printf(&shell->postponed, "%s\n", line); // else it is a script, which has seen to itself
+        status_free(error);
+        return;
+    }
+    if (shell->debugger->driver.host) shell->debugger->driver.host->runs_in_order = 0;
     if (shell->usage_log) log_usage(shell, line, clock_seconds() - started, error != NULL);
     if (error) show_error(shell, error);
     note_interrupt(shell);
+}
+
+static void execute_lines(struct shell *shell, char *rest) {
+    shell->script_depth++;
+    while (rest && !shell_is_done(shell) && !shell->script_interrupted) shell_execute(shell, strsep(&rest, "\r\n"));
+    if (rest && *rest && host_postpones(shell->debugger)) text_printf(&shell->postponed, "%s\n", rest);
+    if (--shell->script_depth == 0) shell->script_interrupted = false;
+    shell->debugger->run_has_failed = false;
+}
+
+void shell_execute_postponed(struct shell *shell, struct page_sink sink) {
+    SCOPED(text) lines = shell->postponed;
+    shell->postponed = (struct text){0};
+    shell->sink = sink;
+    execute_lines(shell, lines.data);
 }
 
 gdbg_status *shell_source(struct shell *shell, const char *path) {
@@ -187,10 +216,7 @@ gdbg_status *shell_source(struct shell *shell, const char *path) {
     TRY(ALLOCATED(script));
     if (strlen(script) != file->bytes.size) return INVALID("%s is not UTF-8 text", path);
     char *rest = script + (bytes_start_with(file->bytes, bytes_of(byte_order_mark)) ? strlen(byte_order_mark) : 0);
-    shell->script_depth++;
-    while (rest && !shell->done && !shell->script_interrupted) shell_execute(shell, strsep(&rest, "\r\n"));
-    if (--shell->script_depth == 0) shell->script_interrupted = false;
-    shell->debugger->run_has_failed = false;
+    execute_lines(shell, rest);
     return NULL;
 }
 

@@ -38,7 +38,7 @@ void shell_greet(struct shell *shell);
 // Whether no command has been given yet.
 bool shell_is_fresh(const struct shell *shell);
 bool shell_wants_pager(const struct shell *shell);
-// Whether `quit` has been given, or a script was interrupted.
+// Whether `quit` has been given, a script was interrupted, or the program that hosts the debugger has to go on.
 bool shell_is_done(const struct shell *shell);
 int shell_exit_status(const struct shell *shell);
 

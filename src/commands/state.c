@@ -96,7 +96,7 @@ static gdbg_status *info_threads(struct shell *shell, const void *args, struct p
         size_t thread = thread_at(i);
         struct thread_info info =
             i ? session_thread(debugger->session, thread)
-              : (struct thread_info){MAIN_THREAD_NAME,
+              : (struct thread_info){driver_thread_name(&debugger->driver, thread),
                                      .completed_runs = debugger->driver.at.run - driver_in_run(&debugger->driver)};
         bool debugged = driver_debugs_thread(&debugger->driver, thread);
         json_open(json, NULL, '{');

@@ -3,9 +3,9 @@
 
 #include "base/file.h"
 #include "runtime/graph/names.h"
-#include "src/debugger/profile.h"
-
 #include "src/debugger/find.h"
+#include "src/debugger/host.h"
+#include "src/debugger/profile.h"
 #include "src/debugger/running.h"
 #include "src/debugger/startup.h"
 
@@ -56,7 +56,12 @@ static gdbg_status *open_session(struct debugger *debugger) {
                                       notifier->interrupt,   pass_on_output,          debugger};
     session.device = options->device;
     TRY(session_new(debugger->model, &session, &debugger->session));
-    if (options->log_device_placement) TRY(log_placement(debugger));
+    return options->log_device_placement ? log_placement(debugger) : NULL;
+}
+
+static gdbg_status *open_writer(struct debugger *debugger) {
+    const struct debugger_options *options = debugger->options;
+    const struct notifier *notifier = debugger->notifier;
     struct dump_writer_options dumps = {options->dump_root, options->dump_limit, debugger_pool(debugger),
                                         notifier->notice, notifier->context};
     TRY(dump_writer_new(&dumps, &debugger->writer));
@@ -94,6 +99,7 @@ gdbg_status *debugger_open_model(struct model *model, const struct debugger_opti
     TRY(make_debugger(options, notifier, &debugger));
     debugger->model = STEAL(owned);
     TRY(open_session(debugger));
+    TRY(open_writer(debugger));
     AUTO_FREE node_list init_nodes = {0};
     for (size_t i = 0; i < options->inits.count; i++) {
         const struct node *node = NULL;
@@ -106,6 +112,26 @@ gdbg_status *debugger_open_model(struct model *model, const struct debugger_opti
     *run_failed = status != NULL;
     if (!status) *out = STEAL(debugger);
     return status;
+}
+
+gdbg_status *debugger_open_hosted(const struct debugger_options *options, const struct notifier *notifier,
+                                  struct session *session, struct host *host, struct debugger **out) {
+    AUTO(debugger) debugger = NULL;
+    TRY(make_debugger(options, notifier, &debugger));
+    struct driver *driver = &debugger->driver;
+    driver->host = host;
+    debugger->session = session;
+    debugger->model = (struct model *)session_model(session);
+    TRY(open_writer(debugger));
+    AUTO(regex) thread_filter = NULL;
+    TRY(regex_compile(bytes_of(options->thread_filter), REGEX_FROM_START, &thread_filter));
+    struct job *none = NULL;
+    TRY(NEW(none, 1));
+    TRY(driver_init(driver, session, none, thread_filter, notifier));
+    driver->timeline.budget = options->history_limit;
+    driver->timeline.forgets = options->plain;
+    *out = STEAL(debugger);
+    return NULL;
 }
 
 gdbg_status *debugger_open_stored_run(struct debugger *debugger, const struct dump_run *stored) {
@@ -155,9 +181,10 @@ void debugger_free(struct debugger *debugger) {
     named_tensors_free(&debugger->fetched);
     dump_writer_free(debugger->writer);
     debugger_forget_stepper(debugger);
+    bool owns_session = !debugger->driver.host;
     driver_free(&debugger->driver);
-    session_free(debugger->session);
-    model_free(debugger->model);
+    if (owns_session) session_free(debugger->session);
+    if (owns_session) model_free(debugger->model);
     free(debugger->failure);
     free(debugger);
 }

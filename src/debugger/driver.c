@@ -1,3 +1,4 @@
+#include "src/debugger/host.h"
 #include "src/debugger/tap.h"
 
 #include <inttypes.h>
@@ -37,7 +38,8 @@ struct run *driver_current_run(const struct driver *driver) {
 }
 
 const char *driver_thread_name(const struct driver *driver, size_t thread) {
-    return thread == MAIN_THREAD ? MAIN_THREAD_NAME : session_thread(driver->session, thread).name;
+    if (thread != MAIN_THREAD) return session_thread(driver->session, thread).name;
+    return driver->host && driver->host->runs ? driver_job(driver)->thread : MAIN_THREAD_NAME;
 }
 
 bool driver_debugs_thread(const struct driver *driver, size_t thread) { return tap_of(driver, thread)->debugged; }
@@ -67,6 +69,7 @@ static gdbg_status *begin(struct driver *driver, bool memorable) {
     TRY(job_plan(job, driver->session, driver->notifier));
     become_idle(driver, driver->at.run);
     if (driver->starts_runners) TRY(session_start_runners(driver->session));
+    if (driver->host) TRY(host_begin_run(driver, job));
     TRY(timeline_before_run(&driver->timeline, number, memorable));
     TRY(job_start_run(job, number, &driver->run));
     driver->phase = PHASE_PAUSED;
@@ -94,7 +97,10 @@ static gdbg_status *advance(struct driver *driver, const struct listeners *liste
     driver->goal = goal;
     driver->resumed_at = driver->at;
     enum run_state state = RUN_FINISHED;
-    gdbg_status *status = session_resume(driver->session, driver->run, taps_prepare(driver, listeners), &state);
+    gdbg_status *status = NULL;
+    do {
+        status = session_resume(driver->session, driver->run, taps_prepare(driver, listeners), &state);
+    } while (status && driver->host && !(status = host_handle_error(driver, status)));
     driver->interrupted = !status && state == RUN_INTERRUPTED;
     if (driver->interrupted) atomic_store(driver->notifier->interrupt, false);
     if (status || state != RUN_FINISHED) {
@@ -135,6 +141,9 @@ static bool leaves_no_trace(const struct driver *driver, uint64_t run) {
     const struct job *job = timeline_job(&driver->timeline, run);
     for (size_t i = 0; i < driver->timeline.edits.count; i++) {
         if (driver->timeline.edits.items[i].at.run == run) return false;
+    }
+    for (size_t i = 0; i < job->visits.count; i++) {
+        if (job->visits.items[i]) return false;
     }
     return run <= driver->furthest && job->plan && !job_has_effects(job) && !session_has_runners(driver->session);
 }

@@ -54,6 +54,8 @@ struct driver {
     uint64_t furthest; // the latest run that has ever begun
     bool interrupted;  // the last pause was for Ctrl-C
     bool starts_runners;
+    struct host *host; // the program whose calls the runs are (host.h), or NULL
+    size_t node_count; // that the model had when the latest run was set up
 
     // Private.
     struct tap *taps; // one for each runner, then the main thread's

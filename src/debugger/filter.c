@@ -196,21 +196,31 @@ static gdbg_status *check_name(struct bytes name) {
     return NULL;
 }
 
-gdbg_status *filters_add(struct filters *filters, struct bytes name, const char *expression) {
-    TRY(check_name(name));
-    AUTO(expr) expr = NULL;
-    TRY(expr_parse(expression, filter_variables, &expr));
-    struct filter filter = {arena_string(&filters->strings, name),
-                            arena_string(&filters->strings, bytes_of(expression)), false, test_expression,
-                            expr_uses_variable(expr, VALUE) ? NEEDS_ELEMENTS : NEEDS_STATISTICS};
+static gdbg_status *put(struct filters *filters, struct bytes name, struct filter filter) {
+    filter.name = arena_string(&filters->strings, name);
+    filter.definition = arena_string(&filters->strings, bytes_of(filter.definition));
     TRY(ALLOCATED(filter.name && filter.definition));
     size_t index = 0;
     while (index < filters->added.count && !bytes_is(name, filters->added.items[index].name)) index++;
-    if (index == filters->added.count) TRY(VEC_PUSH(&filters->added, filter));
+    if (index == filters->added.count) return VEC_PUSH(&filters->added, filter);
     expr_free(filters->added.items[index].expr);
-    filter.expr = STEAL(expr);
     filters->added.items[index] = filter;
     return NULL;
+}
+
+gdbg_status *filters_add(struct filters *filters, struct bytes name, const char *expression) {
+    TRY(check_name(name));
+    struct filter filter = {.definition = expression, .test = test_expression};
+    TRY(expr_parse(expression, filter_variables, &filter.expr));
+    filter.needs = expr_uses_variable(filter.expr, VALUE) ? NEEDS_ELEMENTS : NEEDS_STATISTICS;
+    gdbg_status *status = put(filters, name, filter);
+    if (status) expr_free(filter.expr);
+    return status;
+}
+
+gdbg_status *filters_put(struct filters *filters, struct filter filter) {
+    TRY(check_name(bytes_of(filter.name)));
+    return put(filters, bytes_of(filter.name), filter);
 }
 
 void filters_free(struct filters *filters) {

@@ -22,6 +22,7 @@ struct filter {
     gdbg_status *(*test)(const struct filter *filter, const struct subject *subject, bool *passes);
     enum { NEEDS_FINITENESS, NEEDS_STATISTICS, NEEDS_ELEMENTS } needs; // of a tensor, besides its name and shape
     struct expr *expr;
+    void *context; // for a `test` from elsewhere
 };
 
 // The built-in filters and the user's. A zeroed set has only the built-in ones.
@@ -32,6 +33,8 @@ struct filters {
 
 // Replaces an earlier one of the same name.
 MUST_USE gdbg_status *filters_add(struct filters *filters, struct bytes name, const char *expression);
+// The same for a filter with a `test` of its own. Its name and definition are copied.
+MUST_USE gdbg_status *filters_put(struct filters *filters, struct filter filter);
 // Valid until the next filters_add.
 MUST_USE gdbg_status *filters_find(const struct filters *filters, const char *name, const struct filter **out);
 const struct filter *filters_at(const struct filters *filters, size_t index); // NULL past the last

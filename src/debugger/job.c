@@ -10,7 +10,11 @@
 
 void job_free(struct job *job) {
     if (!job) return;
-    plan_free(job->plan);
+    run_free(job->start);
+    if (!job->is_call) plan_free(job->plan);
+    for (size_t i = 0; i < job->visits.count; i++) session_snapshot_free(job->visits.items[i]);
+    free(job->visits.items);
+    status_free(job->gave_up);
     for (size_t i = 0; i < job->feeds.count; i++) tensor_release(job->feeds.items[i].value);
     free(job->feeds.items);
     free(job->fetches.items);
@@ -48,7 +52,7 @@ struct feed *job_find_feed(const struct job *job, struct edge tensor) {
     return NULL;
 }
 
-static gdbg_status *set_feed(struct job *job, struct feed feed) {
+gdbg_status *job_set_feed(struct job *job, struct feed feed) {
     const struct shape *declared =
         node_is_placeholder(feed.tensor.node) || node_is(feed.tensor.node, "PlaceholderWithDefault")
             ? attr_shape(feed.tensor.node, "shape")
@@ -75,7 +79,7 @@ gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const struct s
     struct value_target target = {tensor.node->name, edge_dtype(tensor), *shape, job->seed};
     AUTO(gdbg_tensor) value = NULL;
     TRY(value_parse(text, &target, &value));
-    return set_feed(job, (struct feed){tensor, value, made_up});
+    return job_set_feed(job, (struct feed){tensor, value, made_up});
 }
 
 gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text) {
@@ -110,7 +114,7 @@ static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor 
                            value->shape.dims[0], other->tensor.node->name, other->value->shape.dims[0]);
         }
     }
-    return set_feed(job, (struct feed){tensor, value, .batched = batched});
+    return job_set_feed(job, (struct feed){tensor, value, .batched = batched});
 }
 
 static gdbg_status *feed_file(struct job *job, const struct model *model, const char *path, bool skips_unknown) {
@@ -217,6 +221,7 @@ gdbg_status *job_plan(struct job *job, struct session *session, const struct not
 }
 
 gdbg_status *job_start_run(const struct job *job, uint64_t run, struct run **out) {
+    if (job->start) return run_copy(job->start, out);
     AUTO_FREE gdbg_tensor **values = NULL;
     TRY(NEW(values, job->feeds.count));
     gdbg_status *status = NULL;

@@ -23,6 +23,14 @@ struct job {
     bool outputs_chosen;         // by gdbg
     const struct node *training; // the graph's training op, if they are and it has one
     struct plan *plan;           // made on first use
+
+    // For a call of a program that uses the library (host.h). Its plan is borrowed, and may have more fetches.
+    bool is_call;
+    char thread[16];                       // the caller's name
+    struct run *start;                     // where to go on from, or NULL
+    VEC(struct session_snapshot *) visits; // before the run, then each time that it waited; NULL where nothing changed
+    gdbg_status *gave_up;                  // why it waited no longer
+    uint64_t bytes;
 };
 
 // Follows the options, and chooses where they are silent. An automatic job is complete only after `initialise`.
@@ -40,6 +48,9 @@ MUST_USE gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const
                                       bool made_up);
 // For a job that has not run. The feed's value is borrowed, and cast.
 MUST_USE gdbg_status *job_feed_as(struct job *job, struct feed feed);
+
+// A later feed of the same tensor replaces an earlier one. The value is retained.
+MUST_USE gdbg_status *job_set_feed(struct job *job, struct feed feed);
 
 struct feed *job_find_feed(const struct job *job, struct edge tensor);
 

@@ -9,6 +9,7 @@ sources += files(
   'filter.c',
   'find.c',
   'fitting.c',
+  'host.c',
   'inject.c',
   'job.c',
   'lookup.c',

@@ -1,5 +1,6 @@
 // Keeps the rest of the debugger (its dump, its stop, its stepper) in step as the driver moves.
 #include "src/debugger/choices.h"
+#include "src/debugger/host.h"
 #include "src/debugger/running.h"
 #include "src/debugger/startup.h"
 
@@ -37,10 +38,15 @@ gdbg_status *debugger_leave_run(struct debugger *debugger) {
 
 static gdbg_status *run_error(struct debugger *debugger, gdbg_status *error) {
     debugger->run_has_failed |= error != NULL;
-    return advise(debugger->model, error);
+    return debugger->driver.host ? error : advise(debugger->model, error); // the advice is about flags
 }
 
 static gdbg_status *check_run_exists(const struct debugger *debugger, uint64_t run) {
+    struct host *host = debugger->driver.host;
+    if (host && run > host->runs) {
+        host->needs_call = true;
+        return status_new(GDBG_UNAVAILABLE, "the program has not come to run %" PRIu64 " yet", run);
+    }
     if (!debugger->last_run || run <= debugger->last_run) return NULL;
     return status_new(GDBG_OUT_OF_RANGE, "the program ends with run %" PRIu64 "; `goto RUN` returns to any of its runs",
                       debugger->last_run);
@@ -118,6 +124,8 @@ gdbg_status *debugger_resume(struct debugger *debugger, struct listeners *listen
     TRY(catch_up(debugger));
     listeners_add(listeners, recorder_listener(debugger->recorder));
     TRY(breakpoints_listen(breakpoints, debugger->session, listeners));
+    const struct host *host = debugger->driver.host;
+    if (host && debugger->driver.at.run == host->runs) listeners_add(listeners, host->listener);
     gdbg_status *error = driver_resume(&debugger->driver, listeners);
     if (breakpoints->hit.number) {
         reason = breakpoints->hit.watchpoint ? STOP_WATCHPOINT : STOP_BREAKPOINT;
@@ -203,6 +211,10 @@ gdbg_status *debugger_goto(struct debugger *debugger, uint64_t run) {
 
 gdbg_status *debugger_change_job(struct debugger *debugger, struct edge tensor, const char *text) {
     struct driver *driver = &debugger->driver;
+    if (driver->host) {
+        return status_new(GDBG_FAILED_PRECONDITION,
+                          "the program chooses its own feeds and fetches; `inject` changes a value in a paused run");
+    }
     AUTO(job) job = NULL;
     TRY(job_copy(driver_next_job(driver), &job));
     TRY(text ? job_feed(job, tensor, text) : job_fetch(job, tensor));

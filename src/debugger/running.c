@@ -2,6 +2,7 @@
 #include "src/debugger/running.h"
 
 #include "src/debugger/deferred.h"
+#include "src/debugger/host.h"
 #include "src/debugger/profile.h"
 #include "src/debugger/progress.h"
 
@@ -68,7 +69,7 @@ static gdbg_status *hunt_init(struct hunt *hunt, struct debugger *debugger, cons
 // A queue or reader that has run dry is the normal end of a program whose length was not given.
 static bool is_end_of_input(const struct debugger *debugger, const gdbg_status *error) {
     const struct mark *at = &debugger->driver.at;
-    if (error->code != GDBG_OUT_OF_RANGE || debugger->options->runs || at->run < 2 ||
+    if (error->code != GDBG_OUT_OF_RANGE || debugger->options->runs || debugger->driver.host || at->run < 2 ||
         debugger->driver.phase != PHASE_FAILED || !at->node)
         return false;
     const char *op = at->node->op->name;
@@ -132,6 +133,7 @@ static gdbg_status *do_run(struct debugger *debugger, const struct run_order *or
                                   .watches = hunt->watches, .after = test_outputs, .context = hunt, .in_place = true});
     AUTO(gdbg_status) error = debugger_resume(debugger, &listeners, STOP_STEP);
     if (profiled) debugger->profile->complete = driver->phase == PHASE_FINISHED;
+    if (host_postpones(debugger)) return STEAL(error);
     if (!error && !hunt->error) hunt->error = deferred_tests_finish(&hunt->deferred, &hunt->found);
     if (hunt->error) return STEAL(hunt->error);
     if (error && is_end_of_input(debugger, error)) return debugger_end_if_exhausted(debugger, STEAL(error), dumped);
@@ -145,7 +147,8 @@ static gdbg_status *do_run(struct debugger *debugger, const struct run_order *or
 
 gdbg_status *debugger_run(struct debugger *debugger, const struct run_order *order) {
     struct driver *driver = &debugger->driver;
-    TRY(selection_explain_misses(&order->selection, debugger->model, debugger->notifier));
+    uint64_t done_before = driver->host ? driver->host->runs_in_order : 0;
+    if (!done_before) TRY(selection_explain_misses(&order->selection, debugger->model, debugger->notifier));
     TRY(prepare(debugger));
     if (driver->phase == PHASE_PAUSED) return NULL;
     SCOPED(hunt) hunt = {0};
@@ -156,10 +159,11 @@ gdbg_status *debugger_run(struct debugger *debugger, const struct run_order *ord
 
     uint64_t count = count_runs(debugger, order);
     SCOPED(progress) progress = progress_start(debugger->notifier, count);
-    for (uint64_t done = 1;; done++) {
+    for (uint64_t done = done_before + 1;; done++) {
+        if (driver->host) driver->host->runs_in_order = done - 1;
         TRY(do_run(debugger, order, &hunt, order->unwatched || order->profiled ? NULL : &dumped, done == count));
         if (debugger->stop != STOP_FINISHED || done == count || driver->at.run == debugger->last_run) return NULL;
-        if (!count && !job_varies(driver_job(driver))) return NULL;
+        if (!count && !driver->host && !job_varies(driver_job(driver))) return NULL;
         progress_update(&progress, done, driver);
     }
 }

@@ -99,12 +99,22 @@ void driver_stop(struct driver *driver) {
     for (size_t i = 0; i < driver->tap_count; i++) driver->taps[i].observer.watches = driver->all_watches;
 }
 
-gdbg_status *taps_init(struct driver *driver, const struct regex *thread_filter) {
+gdbg_status *taps_fit_model(struct driver *driver) {
     size_t node_count = session_model(driver->session)->nodes.count;
+    driver->node_count = 0;
+    free(STEAL(driver->watches));
+    free(STEAL(driver->own_watches));
+    free(STEAL(driver->all_watches));
     TRY(NEW(driver->watches, node_count));
     TRY(NEW(driver->own_watches, node_count));
     TRY(NEW(driver->all_watches, node_count));
     memset(driver->all_watches, WATCH_BEFORE | WATCH_AFTER, node_count);
+    driver->node_count = node_count;
+    return NULL;
+}
+
+gdbg_status *taps_init(struct driver *driver, const struct regex *thread_filter) {
+    TRY(taps_fit_model(driver));
     size_t runners = session_thread_count(driver->session);
     TRY(NEW(driver->taps, runners + 1));
     driver->tap_count = runners + 1;
@@ -113,6 +123,7 @@ gdbg_status *taps_init(struct driver *driver, const struct regex *thread_filter)
         *tap = (struct tap){driver, i < runners ? i : MAIN_THREAD,
                             .observer = {NULL, observe_before, observe_after, tap, .in_place = true}};
         TRY(regex_test(thread_filter, bytes_of(driver_thread_name(driver, tap->thread)), &tap->debugged));
+        tap->debugged |= driver->host && tap->thread == MAIN_THREAD; // the host offers only the runs that match
     }
     return NULL;
 }
@@ -148,7 +159,7 @@ static const uint8_t *combine_watches(struct driver *driver, size_t node_count) 
 }
 
 const struct observer *taps_prepare(struct driver *driver, const struct listeners *listeners) {
-    size_t node_count = session_model(driver->session)->nodes.count;
+    size_t node_count = driver->node_count;
     driver->active.count = 0;
     if (listeners) driver->active = *listeners;
     driver->stopping = false;

@@ -12,6 +12,8 @@ struct tap {
 };
 
 MUST_USE gdbg_status *taps_init(struct driver *driver, const struct regex *thread_filter);
+// Makes room for nodes that have been added to the model.
+MUST_USE gdbg_status *taps_fit_model(struct driver *driver);
 
 // Makes the observers watch for `listeners`, the driver's goal and the current run's edits. Returns the main thread's,
 // which is NULL if it has nothing to watch.

@@ -153,16 +153,26 @@ gdbg_status *timeline_uncut(struct timeline *timeline, uint64_t run) {
     return NULL;
 }
 
+void timeline_forget_before(struct timeline *timeline, uint64_t run) {
+    while (timeline->checkpoints.count && timeline->checkpoints.items[0].run < run) drop_checkpoint(timeline, 0);
+    for (size_t i = timeline->edits.count; i-- > 0;) {
+        if (timeline->edits.items[i].at.run < run) drop_edit(timeline, i);
+    }
+    struct epoch *epochs = timeline->epochs.items;
+    size_t first = 0;
+    while (first + 1 < timeline->epochs.count && epochs[first + 1].first_run <= run) job_free(epochs[first++].job);
+    timeline->epochs.count -= first;
+    memmove(epochs, epochs + first, timeline->epochs.count * sizeof *epochs);
+}
+
 // Snapshots
 
-// What the store holds now that `previous` does not.
-static uint64_t bytes_since(const struct store *store, const struct checkpoint *previous) {
+uint64_t timeline_bytes_since(const struct store *store, const struct store_snapshot *previous) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < store_slot_count(store); i++) {
         const struct object *object = store_peek(store, store_id_at(store, i));
         bytes += sizeof object;
-        if (!object || (previous && store_snapshot_peek(session_snapshot_store(previous->snapshot), i) == object))
-            continue;
+        if (!object || (previous && store_snapshot_peek(previous, i) == object)) continue;
         bytes += object->type->size + (object->type->weigh ? object->type->weigh(object) : 0);
     }
     return bytes;
@@ -205,7 +215,9 @@ gdbg_status *timeline_before_run(struct timeline *timeline, uint64_t run, bool w
     const struct checkpoint *previous = timeline_checkpoint_for(timeline, run);
     if (previous && previous->run == run) return NULL;
 
-    struct checkpoint added = {run, .bytes = bytes_since(session_env(timeline->session)->store, previous)};
+    struct checkpoint added = {
+        run, .bytes = timeline_bytes_since(session_env(timeline->session)->store,
+                                           previous ? session_snapshot_store(previous->snapshot) : NULL)};
     double cost = SECONDS_PER_SNAPSHOT + (double)added.bytes / COPIED_BYTES_PER_SECOND;
     timeline->due = now + RUN_TIME_PER_SNAPSHOT_TIME * cost;
     if (previous && added.bytes > timeline->budget) return NULL;

@@ -79,6 +79,12 @@ void timeline_drop_savepoint(struct timeline *timeline);
 // Puts it back and drops the savepoint. The newest job stays, if it was set since, and holds from `run`.
 void timeline_undo(struct timeline *timeline, uint64_t run);
 
+// Makes the runs before `run` unreachable, and frees what only they needed.
+void timeline_forget_before(struct timeline *timeline, uint64_t run);
+
+// What the store holds now that `previous`, which may be NULL, does not.
+uint64_t timeline_bytes_since(const struct store *store, const struct store_snapshot *previous);
+
 // Called just before each run. Takes a snapshot if one is due, or `wanted`.
 MUST_USE gdbg_status *timeline_before_run(struct timeline *timeline, uint64_t run, bool wanted);
 

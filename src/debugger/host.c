@@ -1,0 +1,165 @@
+#include "src/debugger/host.h"
+
+#include "src/debugger/running.h"
+#include "src/debugger/tap.h"
+
+void host_free(struct host *host) {
+    status_free(STEAL(host->failure));
+    store_snapshot_free(STEAL(host->left_as));
+}
+
+// Visits
+
+static struct store *store_of(const struct driver *driver) { return session_env(driver->session)->store; }
+
+static gdbg_status *look_away(struct driver *driver) {
+    struct host *host = driver->host;
+    store_snapshot_free(STEAL(host->left_as));
+    host->left_at = store_version(store_of(driver));
+    return driver->timeline.forgets ? NULL : store_snapshot(store_of(driver), &host->left_as);
+}
+
+static void charge(struct host *host, struct job *job, uint64_t bytes) {
+    job->bytes += bytes;
+    host->held += bytes;
+}
+
+// Adds a visit to the job, which is NULL if nothing can have happened. Queue runners move without changing the store.
+static gdbg_status *look_back(struct driver *driver, struct job *job) {
+    struct host *host = driver->host;
+    AUTO(store_snapshot) left_as = STEAL(host->left_as);
+    if (driver->timeline.forgets) return NULL;
+    TRY(VEC_RESERVE(&job->visits, 1));
+    struct session_snapshot *visit = NULL;
+    if (!left_as || host->left_at != store_version(store_of(driver)) || session_thread_count(driver->session)) {
+        TRY(left_as ? session_snapshot_changes(driver->session, left_as, &visit)
+                    : session_snapshot(driver->session, &visit));
+        charge(host, job, timeline_bytes_since(store_of(driver), left_as));
+    }
+    job->visits.items[job->visits.count++] = visit;
+    return NULL;
+}
+
+static gdbg_status *repeat_visit(struct driver *driver, const struct job *job) {
+    const struct session_snapshot *visit = job->visits.items[driver->host->next_visit++];
+    return visit ? session_restore(driver->session, visit) : NULL;
+}
+
+gdbg_status *host_begin_run(struct driver *driver, const struct job *job) {
+    driver->host->next_visit = 0;
+    if (job->visits.count) TRY(repeat_visit(driver, job));
+    driver->host->began_at = store_version(store_of(driver));
+    return NULL;
+}
+
+static gdbg_status *wait_for_others(struct driver *driver, struct job *job, const gdbg_status *deadlock) {
+    struct host *host = driver->host;
+    TRY(look_away(driver));
+    AUTO(gdbg_status) outcome = host->wait(host->context, deadlock);
+    host->needs_call |= host->withdraws;
+    TRY(look_back(driver, job));
+    host->next_visit = job->visits.count;
+    return STEAL(outcome);
+}
+
+gdbg_status *host_handle_error(struct driver *driver, gdbg_status *error) {
+    struct host *host = driver->host;
+    struct job *job = driver_job(driver);
+    AUTO(gdbg_status) owned = error;
+    if (owned->code == GDBG_DEADLOCK && host->next_visit < job->visits.count) return repeat_visit(driver, job);
+    if (owned->code == GDBG_DEADLOCK && driver->at.run == host->runs && !session_env(driver->session)->replaying) {
+        gdbg_status *outcome = wait_for_others(driver, job, owned);
+        status_free(STEAL(owned));
+        if (!outcome) return NULL;
+        status_free(job->gave_up);
+        job->gave_up = outcome;
+    }
+    if (!owned || (owned->code == GDBG_DEADLOCK && job->gave_up)) {
+        status_free(owned);
+        owned = status_copy(job->gave_up);
+    }
+    status_free(host->failure);
+    host->failure = status_copy(owned);
+    return STEAL(owned);
+}
+
+// The program's calls
+
+// The jobs hold the program's feeds, and would do so without end.
+static void forget_oldest_runs(struct driver *driver) {
+    struct host *host = driver->host;
+    struct timeline *timeline = &driver->timeline;
+    if (!timeline->forgets && host->held <= timeline->budget) return;
+    size_t first = 0;
+    uint64_t held = host->held, allowed = timeline->forgets ? 0 : timeline->budget / 2;
+    while (first + 1 < timeline->epochs.count && held > allowed) held -= timeline->epochs.items[first++].job->bytes;
+    timeline_forget_before(timeline, timeline->epochs.items[first].first_run);
+    host->held = 0;
+    for (size_t i = 0; i < timeline->epochs.count; i++) host->held += timeline->epochs.items[i].job->bytes;
+}
+
+gdbg_status *host_offer_run(struct debugger *debugger, struct job *job) {
+    struct driver *driver = &debugger->driver;
+    struct host *host = driver->host;
+    AUTO(job) owned = job;
+    if (driver->node_count != debugger->model->nodes.count) {
+        TRY(debugger_leave_run(debugger));
+        TRY(taps_fit_model(driver));
+        debugger->breakpoints.stale = true;
+    }
+    forget_oldest_runs(driver);
+    charge(host, job, sizeof *job);
+    for (size_t i = 0; i < job->feeds.count; i++)
+        charge(host, job, sizeof(gdbg_tensor) + tensor_size(job->feeds.items[i].value));
+    TRY(look_back(driver, job));
+    TRY(timeline_set_job(&driver->timeline, host->runs + 1, STEAL(owned)));
+    host->runs++;
+    host->needs_call = host->withdraws = false;
+    return NULL;
+}
+
+gdbg_status *host_finish_run(struct debugger *debugger) {
+    struct driver *driver = &debugger->driver;
+    uint64_t latest = driver->host->runs;
+    if (driver->at.run < latest) {
+        TRY(debugger_leave_run(debugger));
+        TRY(driver_rewind(driver, latest));
+        TRY(debugger_begin_run(debugger, false));
+    } else if (driver->phase == PHASE_IDLE) {
+        TRY(debugger_travel(debugger, (struct mark){latest}, NULL, STOP_STEP));
+    }
+    if (driver->phase != PHASE_PAUSED) return NULL;
+    debugger->breakpoints.suspended = true;
+    gdbg_status *error = debugger_resume(debugger, &(struct listeners){0}, STOP_STEP);
+    debugger->breakpoints.suspended = false;
+    return error;
+}
+
+gdbg_status *host_return(struct debugger *debugger) {
+    struct driver *driver = &debugger->driver;
+    debugger_forget_stepper(debugger);
+    driver->interrupted = false;
+    if (driver->phase == PHASE_PAUSED) TRY(driver_abandon(driver));
+    // After a failure of the debugger's own, the next visit holds the whole state.
+    if (driver->at.run != driver->host->runs) {
+        driver_drop_run(driver);
+        driver->at.run = driver->furthest = driver->host->runs;
+        driver->astray = false;
+        return NULL;
+    }
+    return look_away(driver);
+}
+
+gdbg_status *host_withdraw_run(struct debugger *debugger, struct run **parked) {
+    struct driver *driver = &debugger->driver;
+    struct host *host = driver->host;
+    gdbg_status *status = NULL;
+    if (driver_job(driver)->start || store_version(store_of(driver)) != host->began_at)
+        status = run_copy(driver->run, parked);
+    debugger_disown_dump(debugger);
+    debugger_forget_stepper(debugger);
+    driver_drop_run(driver);
+    driver->at.run = driver->furthest = --host->runs;
+    debugger->stop = STOP_NONE;
+    return status;
+}
