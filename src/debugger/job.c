@@ -93,7 +93,7 @@ gdbg_status *job_feed_as(struct job *job, struct feed feed) {
     TRY(value_cast(feed.value, dtype == DT_INVALID ? feed.value->dtype : dtype, &value));
     feed.value = value;
     plan_free(STEAL(job->plan));
-    return set_feed(job, feed);
+    return job_set_feed(job, feed);
 }
 
 // An array is dealt out in minibatches unless its tensor's own first dimension says that it is meant whole.
