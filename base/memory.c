@@ -1,18 +1,26 @@
 #include "base/memory.h"
 
+#include "base/memory_limit.h"
+
+// Gives the size in bytes, which is never 0, if so much may be allocated.
+static bool is_admitted(size_t count, size_t size, size_t *total) {
+    if (__builtin_mul_overflow(count, size, total)) return false;
+    *total = MAX(*total, 1);
+    return memory_limit_admits(*total);
+}
+
 void *memory_alloc(size_t count, size_t size) { return memory_resize(NULL, count, size); }
 
-void *memory_zeroed(size_t count, size_t size) { return calloc(MAX(count, 1), MAX(size, 1)); }
+void *memory_zeroed(size_t count, size_t size) { return is_admitted(count, size, &size) ? calloc(1, size) : NULL; }
 
 void *memory_aligned(size_t alignment, size_t size) {
     void *block = NULL;
-    return posix_memalign(&block, alignment, MAX(size, 1)) == 0 ? block : NULL;
+    return is_admitted(1, size, &size) && posix_memalign(&block, alignment, size) == 0 ? block : NULL;
 }
 
 void *memory_resize(void *block, size_t count, size_t size) {
-    size_t total = 0;
-    if (__builtin_mul_overflow(count, size, &total)) return NULL;
-    return block ? realloc(block, MAX(total, 1)) : malloc(MAX(total, 1));
+    if (!is_admitted(count, size, &size)) return NULL;
+    return block ? realloc(block, size) : malloc(size);
 }
 
 char *memory_string(struct bytes bytes) {

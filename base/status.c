@@ -1,13 +1,19 @@
 #include "base/status.h"
 
 #include "base/memory.h"
+#include "base/memory_limit.h"
 #include "base/text.h"
 
 #include <errno.h>
 
 static gdbg_status no_memory = {GDBG_RESOURCE_EXHAUSTED, "out of memory", {0}};
 
-gdbg_status *status_shared_no_memory(void) { return &no_memory; }
+gdbg_status *status_out_of_memory(void) {
+    uint64_t limit = memory_limit_take_refusal();
+    if (!limit) return &no_memory;
+    return status_format(GDBG_RESOURCE_EXHAUSTED, "out of memory, with a --memory-limit of %.0fM",
+                         (double)limit / (1 << 20));
+}
 
 static gdbg_status *status_from_text(gdbg_code code, struct text *message) {
     gdbg_status *status = message->failed ? NULL : memory_zeroed(1, sizeof *status);

@@ -50,7 +50,7 @@ typedef struct gdbg_status {
 // The constructors never return NULL: when memory runs out they return a static status. They are macros so that the
 // static analyser knows it too.
 #define status_new(code, ...) status_certain(status_format(code, __VA_ARGS__))
-#define status_no_memory() status_certain(status_shared_no_memory())
+#define status_no_memory() status_certain(status_out_of_memory())
 // Appends ": " and the system's words for `error`, an errno value, and picks the code that suits it.
 #define status_errno(error, ...) status_certain(status_format_errno(error, __VA_ARGS__))
 #define INVALID(...) status_new(GDBG_INVALID_ARGUMENT, __VA_ARGS__)
@@ -86,7 +86,7 @@ PRINTF_LIKE(2) __attribute__((cold)) gdbg_status *status_format(gdbg_code code, 
 PRINTF_LIKE(2) __attribute__((cold)) gdbg_status *status_format_errno(int error, const char *format, ...);
 PRINTF_LIKE(2) gdbg_status *status_prepend(gdbg_status *status, const char *format, ...);
 PRINTF_LIKE(2) gdbg_status *status_extend(gdbg_status *status, const char *format, ...);
-gdbg_status *status_shared_no_memory(void);
+gdbg_status *status_out_of_memory(void);
 
 static inline MUST_USE gdbg_status *status_certain(gdbg_status *status) {
     if (!status) __builtin_unreachable();

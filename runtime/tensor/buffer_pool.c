@@ -1,6 +1,7 @@
 #include "runtime/tensor/buffer_pool.h"
 
 #include "base/memory.h"
+#include "base/memory_limit.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -32,13 +33,13 @@ static size_t size_class(size_t *size) {
     return shift * CLASSES_PER_DOUBLING + steps - CLASSES_PER_DOUBLING;
 }
 
-// Linux grants more memory than exists, and kills the process that touches it. Refusing is kinder.
+// Even where there is no limit: Linux may grant more than exists, and kill whoever touches it.
 static bool exceeds_memory(size_t size) {
-    return size > (size_t)1 << 30 && size / (size_t)sysconf(_SC_PAGESIZE) > (size_t)sysconf(_SC_PHYS_PAGES);
+    return !memory_limit_admits(size) || size / (size_t)sysconf(_SC_PAGESIZE) > (size_t)sysconf(_SC_PHYS_PAGES);
 }
 
 void *buffer_acquire(size_t size) {
-    if (exceeds_memory(size)) return NULL;
+    if (size > (size_t)1 << 30 && exceeds_memory(size)) return NULL;
     size_t bin = size_class(&size);
     pthread_mutex_lock(&pool.lock);
     struct idle_buffer *buffer = pool.idle[bin];

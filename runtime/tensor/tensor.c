@@ -49,8 +49,9 @@ gdbg_status *tensor_new(enum dtype dtype, const struct shape *shape, gdbg_tensor
         tensor->pooled_size = size;
         if (!tensor->data) {
             free(tensor);
-            return status_new(GDBG_RESOURCE_EXHAUSTED, "out of memory for a %s tensor of shape %s (%zu bytes)",
-                              dtype_name(dtype), SHAPE_TEXT(shape), size);
+            AUTO(gdbg_status) cause = status_no_memory();
+            return status_new(GDBG_RESOURCE_EXHAUSTED, "a %s tensor of shape %s needs %zu bytes: %s", dtype_name(dtype),
+                              SHAPE_TEXT(shape), size, cause->message);
         }
     }
     if (points_elsewhere(dtype)) memory_clear(tensor->data, size);

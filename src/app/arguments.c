@@ -1,10 +1,13 @@
 #include "src/app/arguments.h"
 
+#include "base/memory_limit.h"
 #include "base/suggest.h"
 #include "src/compare/comparison.h"
 #include "src/page/number.h"
 
 #include <getopt.h>
+
+enum { LEAST_MEMORY_LIMIT = 16 << 20 };
 
 #define FOR(action) (1U << (action))
 enum {
@@ -78,6 +81,8 @@ static const struct flag_def {
     {"dump-limit", "SIZE", FLAG_SIZE, AT(debugger.dump_limit), RUNNING, "Their budget on disk. Default 4G."},
     {"history-limit", "SIZE", FLAG_SIZE, AT(debugger.history_limit), RUNNING,
      "Memory for snapshots of past runs. Default 1G."},
+    {"memory-limit", "SIZE", FLAG_SIZE, AT(memory_limit), ALWAYS,
+     "Refuse to use more memory. Default: 90% of the machine's."},
     {"filter", "NAME=EXPR", FLAG_STRINGS, AT(debugger.filters), BROWSING, "Define a tensor filter."},
     {"ui", "NAME", FLAG_STRING, AT(ui), BROWSING, "The front end: readline."},
     {"batch", NULL, FLAG_SWITCH, AT(batch), ALWAYS, "Exit after the commands; with none, run and print the fetches."},
@@ -178,6 +183,7 @@ static gdbg_status *check_combination(const bool *given, const struct arguments 
                            actions[arguments->action].name);
         }
     }
+    if (arguments->memory_limit < LEAST_MEMORY_LIMIT) return INVALID("--memory-limit must be at least 16M");
     if (arguments->ui && strcmp(arguments->ui, "readline") != 0)
         return INVALID("--ui: the only front end is readline, not '%s'", arguments->ui);
     return NULL;
@@ -187,6 +193,7 @@ gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
     out->debugger = (struct debugger_options){
         .dump_limit = (uint64_t)4 << 30, .history_limit = 1 << 30, .thread_filter = "MainThread$"};
     out->rtol = DEFAULT_RTOL;
+    out->memory_limit = memory_limit_default();
     for (int i = 1; i < argc; i++) out->debugger.json |= strcmp(argv[i], "--json") == 0;
     bool given[ARRAY_SIZE(flags)] = {0};
     TRY(parse_flags(argc, argv, given, out));

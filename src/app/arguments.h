@@ -20,6 +20,7 @@ struct arguments {
     const char *out, *ui, *events;
     const char *other; // diff's second operand
     double rtol;
+    uint64_t memory_limit;
     bool batch, all;
 };
 

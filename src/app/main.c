@@ -1,3 +1,5 @@
+#include "base/memory_limit.h"
+#include "runtime/tensor/buffer_pool.h"
 #include "src/app/arguments.h"
 #include "src/app/diff.h"
 #include "src/app/show.h"
@@ -80,6 +82,7 @@ static int act(int argc, char **argv) {
     SCOPED(console) console = {
         .json = arguments.debugger.json, .interrupt = &signals_interrupt, .termination = &signals_termination};
     if (error) return fail(&console, error, EXIT_BAD_INPUT);
+    memory_limit_set(arguments.memory_limit, buffer_pool_trim);
     int exit_status = 0;
     switch (arguments.action) {
     case ACTION_HELP: arguments_print_help(stdout); break;

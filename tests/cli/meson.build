@@ -2,3 +2,4 @@ unit_tests += files('analyzer_test.c', 'choices_test.c', 'program_test.c', 'prof
 unit_tests += files('diff_test.c')
 unit_tests += files('breakpoints_test.c', 'history_test.c', 'inject_test.c', 'stepper_test.c', 'threads_test.c',
   'wandering_test.c')
+unit_tests += files('limits_test.c')
