@@ -4,7 +4,7 @@
 #include "runtime/import/graph_fields.h"
 #include "runtime/import/tensor_proto.h"
 
-enum { VALUE_LIST = 1, VALUE_FUNC = 10, FUNC_NAME = 1, TENSOR_DTYPE = 1, TENSOR_SHAPE = 2, VERSION_PRODUCER = 1 };
+enum { VALUE_LIST = 1, VALUE_FUNC = 10, TENSOR_DTYPE = 1, TENSOR_SHAPE = 2, VERSION_PRODUCER = 1 };
 enum { OP_NAME = 1, OP_INPUT = 2, OP_OUTPUT = 3, OP_STATEFUL = 17, OP_CONTROL_OUTPUT = 20, ARG_NAME = 1, ARG_TYPE = 3 };
 enum { LARGEST_SMALL_VALUE = 256 };
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
-enum { VALUE_LIST = 1, VALUE_PLACEHOLDER = 9, VALUE_FUNC = 10, LIST_FUNC = 9, FUNC_NAME = 1 };
+enum { VALUE_LIST = 1, VALUE_PLACEHOLDER = 9, VALUE_FUNC = 10, LIST_FUNC = 9 };
 
 // The fields of a list. Those of a single value have the same numbers, except for a function.
 static const struct value_field {
@@ -26,8 +26,7 @@ static const struct value_field {
 
 // Fills an attribute whose kind is set and whose values have been allocated.
 struct decoder {
-    struct model *model;
-    const struct mapped_file *file;
+    const struct attr_source *source;
     struct attr *attr;
     const struct value_field *format;
 };
@@ -39,13 +38,13 @@ static const struct value_field *format_of(uint32_t number) {
 static gdbg_status *decode_tensor(const struct decoder *decoder, struct bytes message, struct literal *out) {
     struct tensor_proto proto = {0};
     TRY(tensor_proto_open(message, &proto));
-    TRY(tensor_proto_read(&proto, decoder->file, out));
-    return model_keep_tensor(decoder->model, out->stored);
+    TRY(tensor_proto_read(&proto, decoder->source->file, out));
+    return model_keep_tensor(decoder->source->model, out->stored);
 }
 
 static gdbg_status *decode_string(const struct decoder *decoder, struct bytes string, struct bytes *out) {
     out->size = string.size;
-    return ALLOCATED(out->data = arena_string(&decoder->model->arena, string));
+    return ALLOCATED(out->data = arena_string(&decoder->source->model->arena, string));
 }
 
 static gdbg_status *decode_dtype(int64_t number, int64_t *out) {
@@ -58,7 +57,9 @@ static gdbg_status *append_value(const struct decoder *decoder, uint64_t value, 
     struct bytes name = {0};
     switch (decoder->format->kind) {
     case ATTR_STRING: return decode_string(decoder, bytes, slot);
-    case ATTR_FUNC: TRY(wire_find(bytes, FUNC_NAME, &name)); return decode_string(decoder, name, slot);
+    case ATTR_FUNC:
+        TRY(decoder->source->name_function(decoder->source->context, bytes, &name));
+        return decode_string(decoder, name, slot);
     case ATTR_SHAPE: return shape_proto_decode(bytes, slot);
     case ATTR_TENSOR: return decode_tensor(decoder, bytes, slot);
     case ATTR_TYPE: return decode_dtype((int64_t)value, slot);
@@ -91,7 +92,7 @@ static gdbg_status *walk_list(struct decoder *decoder, struct bytes list, size_t
 static gdbg_status *make_room(const struct decoder *decoder, size_t count) {
     if (count > INT_MAX) return INVALID("its list is too long");
     decoder->attr->kind = decoder->format->kind;
-    return ALLOCATED(decoder->attr->values = arena_alloc(&decoder->model->arena, count, decoder->format->size));
+    return ALLOCATED(decoder->attr->values = arena_alloc(&decoder->source->model->arena, count, decoder->format->size));
 }
 
 static gdbg_status *decode_list(struct decoder *decoder, struct bytes list) {
@@ -103,8 +104,7 @@ static gdbg_status *decode_list(struct decoder *decoder, struct bytes list) {
     return walk_list(decoder, list, &count);
 }
 
-gdbg_status *attr_proto_decode(struct model *model, struct bytes message, const struct mapped_file *file,
-                               struct attr *attr) {
+gdbg_status *attr_proto_decode(const struct attr_source *source, struct bytes message, struct attr *attr) {
     struct wire_field last = {0};
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
@@ -113,13 +113,11 @@ gdbg_status *attr_proto_decode(struct model *model, struct bytes message, const 
     TRY(wire_status(&reader));
 
     *attr = (struct attr){.name = attr->name};
-    struct decoder decoder = {model, file, attr};
+    struct decoder decoder = {source, attr};
     // Very old files write an empty list as no value at all.
     if (!last.number || wire_is(&last, VALUE_LIST, WIRE_BYTES)) return decode_list(&decoder, last.bytes);
-    if (last.number == VALUE_PLACEHOLDER) {
-        return status_new(GDBG_UNIMPLEMENTED, "it is the placeholder $%.*s, and gdbg does not instantiate functions",
-                          BYTES_ARGS(last.bytes));
-    }
+    if (wire_is(&last, VALUE_PLACEHOLDER, WIRE_BYTES))
+        return source->fill_placeholder(source->context, last.bytes, attr);
     decoder.format = format_of(last.number == VALUE_FUNC ? LIST_FUNC : last.number);
     if (!decoder.format || decoder.format->type != last.type) return INVALID("its value is corrupt");
     TRY(make_room(&decoder, 1));

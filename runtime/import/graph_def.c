@@ -4,8 +4,8 @@
 #include "proto/message.h"
 #include "proto/wire.h"
 #include "runtime/graph/builder.h"
-#include "runtime/import/attr_proto.h"
 #include "runtime/import/graph_fields.h"
+#include "runtime/import/templates.h"
 
 enum {
     MOST_ATTRS = 1024,             // of one node: they are found by linear search
@@ -17,6 +17,7 @@ struct importer {
     const struct mapped_file *file;
     const char *forgotten_end; // of the part of the message that has been given back
     VEC(struct shape *) placeholder_shapes;
+    struct templates templates;
 
     // These last for one node.
     struct arena scratch;
@@ -25,6 +26,7 @@ struct importer {
 };
 
 static void importer_free(struct importer *importer) {
+    templates_free(&importer->templates);
     arena_free(&importer->scratch);
     free(importer->placeholder_shapes.items);
     free(importer->inputs.items);
@@ -62,7 +64,7 @@ static gdbg_status *read_attr(struct importer *importer, struct bytes entry, str
     struct attr attr = {0};
     TRY(split_entry(entry, &key, &value));
     TRY(copy_name(&importer->model->arena, key, &attr.name));
-    AUTO(gdbg_status) problem = attr_proto_decode(importer->model, value, importer->file, &attr);
+    AUTO(gdbg_status) problem = templates_decode_attr(&importer->templates, value, &attr);
     if (!problem) problem = put_attr(importer, &attr);
     if (problem && problem->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(problem);
     if (!problem || spec->defect || attr.name[0] == '_') return NULL;
@@ -101,6 +103,16 @@ static gdbg_status *note_placeholder_shape(struct importer *importer, const stru
     return NULL;
 }
 
+// A node whose op is a template calls the instance for its own attributes.
+static gdbg_status *choose_instance(struct importer *importer, struct node_spec *spec) {
+    struct bytes op = bytes_of(spec->op);
+    AUTO(gdbg_status) problem = templates_instantiate(&importer->templates, &op, spec->attrs, spec->attr_count);
+    if (problem && problem->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(problem);
+    spec->op = op.data;
+    if (!problem || spec->defect) return NULL;
+    return ALLOCATED(spec->defect = arena_string(&importer->scratch, bytes_of(problem->message)));
+}
+
 static gdbg_status *import_node(struct importer *importer, struct graph *graph, struct bytes message) {
     arena_reset(&importer->scratch);
     importer->inputs.count = importer->attrs.count = 0;
@@ -112,6 +124,7 @@ static gdbg_status *import_node(struct importer *importer, struct graph *graph, 
     spec.attrs = arena_copy(&importer->model->arena, importer->attrs.items, spec.attr_count, sizeof *spec.attrs);
     TRY(ALLOCATED(spec.attrs));
     TRY(note_placeholder_shape(importer, &spec));
+    TRY(choose_instance(importer, &spec));
     mapped_file_forget_to(importer->file, &importer->forgotten_end, message.data);
     return model_add_node(importer->model, graph, &spec);
 }
@@ -142,11 +155,17 @@ static gdbg_status *read_function_field(struct function_importer *self, const st
                      : model_add_control_result(self->importer->model, self->function, source);
 }
 
+static enum dtype dtype_of(const struct function_importer *self, const Pb__OpDef__ArgDef *arg) {
+    const struct attr *attr = templates_value(&self->importer->templates, bytes_of(arg->type_attr));
+    bool is_chosen = attr && attr->kind == ATTR_TYPE && !attr->is_list;
+    return is_chosen ? (enum dtype)attr->ints[0] : dtype_from_number(arg->type);
+}
+
 static gdbg_status *read_function(struct function_importer *self, const Pb__OpDef *signature, struct bytes message) {
     struct model *model = self->importer->model;
     for (size_t i = 0; i < signature->n_input_arg; i++) {
         const Pb__OpDef__ArgDef *arg = signature->input_arg[i];
-        TRY(model_add_arg(model, self->function, arg->name, dtype_from_number(arg->type)));
+        TRY(model_add_arg(model, self->function, arg->name, dtype_of(self, arg)));
     }
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) TRY(read_function_field(self, &field));
@@ -155,30 +174,40 @@ static gdbg_status *read_function(struct function_importer *self, const Pb__OpDe
         const Pb__OpDef__ArgDef *result = signature->output_arg[i];
         const char *source = strmap_get(&self->results, bytes_of(result->name));
         if (!source) return INVALID("nothing gives its result '%s'", result->name);
-        TRY(model_add_result(model, self->function, result->name, dtype_from_number(result->type), source));
+        TRY(model_add_result(model, self->function, result->name, dtype_of(self, result), source));
     }
     return NULL;
 }
 
-static gdbg_status *import_function(struct importer *importer, struct bytes message) {
+// `name` is NULL except for an instance of a template.
+static gdbg_status *import_function(struct importer *importer, struct bytes message, const char *name) {
     SCOPED(function_importer) self = {importer};
     struct bytes encoded = {0};
     Pb__OpDef *signature = NULL;
     TRY(wire_find(message, FUNCTION_SIGNATURE, &encoded));
     TRY(message_unpack(&self.arena, &pb__op_def__descriptor, encoded, &signature));
     if (!*signature->name) return INVALID("a function has no name");
-    if (model_function(importer->model, bytes_of(signature->name))) return NULL;
-    TRY(model_add_function(importer->model, signature->name, &self.function));
+    if (!name) {
+        name = signature->name;
+        if (signature->n_attr || model_function(importer->model, bytes_of(name))) return NULL;
+    }
+    TRY(model_add_function(importer->model, name, &self.function));
     self.function->signature.stateful = signature->is_stateful;
-    return status_prefix(read_function(&self, signature, message), "function '%s'", signature->name);
+    return status_prefix(read_function(&self, signature, message), "function '%s'", name);
 }
 
 static gdbg_status *import_library(struct importer *importer, struct bytes message) {
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (wire_is(&field, LIBRARY_FUNCTION, WIRE_BYTES)) TRY(import_function(importer, field.bytes));
+        if (wire_is(&field, LIBRARY_FUNCTION, WIRE_BYTES)) TRY(import_function(importer, field.bytes, NULL));
     }
     return wire_status(&reader);
+}
+
+static gdbg_status *import_instances(struct importer *importer) {
+    for (const struct instance *instance = NULL; (instance = templates_next(&importer->templates));)
+        TRY(import_function(importer, instance->function, instance->name));
+    return NULL;
 }
 
 // The graph
@@ -191,7 +220,8 @@ static gdbg_status *import_versions(struct importer *importer, struct bytes mess
 }
 
 gdbg_status *graph_def_import(struct model *model, struct bytes message, const struct mapped_file *file) {
-    SCOPED(importer) importer = {model, file, message.data};
+    SCOPED(importer) importer = {model, file, message.data, .templates = {model, file}};
+    TRY(templates_find(&importer.templates, message));
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
         if (wire_is(&field, GRAPH_NODE, WIRE_BYTES)) TRY(import_node(&importer, &model->main, field.bytes));
@@ -200,6 +230,7 @@ gdbg_status *graph_def_import(struct model *model, struct bytes message, const s
         if (wire_is(&field, GRAPH_OLD_VERSION, WIRE_VARINT) && !model->producer) model->producer = (int)field.value;
     }
     TRY(status_prefix(wire_status(&reader), "after %zu nodes", model->nodes.count));
+    TRY(import_instances(&importer));
     for (size_t i = 0; i < importer.placeholder_shapes.count && model->producer < FIRST_WITH_SCALAR_INPUTS; i++) {
         importer.placeholder_shapes.items[i]->rank = SHAPE_UNKNOWN;
     }

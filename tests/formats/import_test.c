@@ -69,6 +69,30 @@ static void functions_are_called_by_name(void **state) {
     assert_fetches(&opened, "y", "int32{-3}");
 }
 
+static void a_function_is_instantiated_with_its_callers_attributes(void **state) {
+    (void)state;
+    SCOPED(opened) opened = opened_from("tests/formats/templates.pbtxt", NULL);
+    assert_fetches(&opened, "by_default", "float32[2,2]{1,2,1,2}");
+    assert_fetches(&opened, "across", "float32[2,2]{1,1,2,2}");
+    assert_fetches(&opened, "relayed", "[3,3]");
+    assert_string_equal(node_of(&opened, "direct")->op->name, "twice-int32-0");
+    assert_int_equal(opened.model->functions.count, 4); // `direct` and `relayed` share one
+    assert_contains(node_of(&opened, "untyped")->defect, "'twice' needs a value for its attribute 'T'");
+    assert_contains(node_of(&opened, "stray")->defect, "$T");
+}
+
+// Each instance hands the next its own `f`, wrapped once more.
+static void instances_that_breed_without_end_are_cut_off(void **state) {
+    (void)state;
+    const char *text =
+        "node { name: 'y' op: 'breed' attr { key: 'f' value { func { name: 'g' } } } }"
+        "library { function { signature { name: 'breed' attr { name: 'f' type: 'func' } }"
+        "  node_def { name: 'n' op: 'breed'"
+        "    attr { key: 'f' value { func { name: 'breed' attr { key: 'f' value { placeholder: 'f' } } } } } } } }";
+    SCOPED(opened) opened = opened_from(text_file(text), NULL);
+    assert_contains(opened.model->nodes.items[opened.model->nodes.count - 1]->defect, "too many copies");
+}
+
 static void a_broken_graph_is_refused_by_name(void **state) {
     (void)state;
     assert_fails(open_failure(text_file(NODE("y", "Neg", "input: 'x'")), NULL), GDBG_INVALID_ARGUMENT,
@@ -210,6 +234,8 @@ int main(void) {
         cmocka_unit_test(a_filled_constant_stays_small),
         cmocka_unit_test(a_bad_node_spoils_only_itself),
         cmocka_unit_test(functions_are_called_by_name),
+        cmocka_unit_test(a_function_is_instantiated_with_its_callers_attributes),
+        cmocka_unit_test(instances_that_breed_without_end_are_cut_off),
         cmocka_unit_test(a_broken_graph_is_refused_by_name),
         cmocka_unit_test(other_files_are_named_for_what_they_are),
         cmocka_unit_test(a_saved_model_opens_by_any_of_its_paths),
