@@ -29,7 +29,7 @@ static const char *saved(const struct opened *opened, const char *name, size_t e
 }
 
 static gdbg_status *restore_into(const char *graph) {
-    return open_failure(scratch_file("graph.pbtxt", bytes_of(graph)), OPTIONS(.checkpoint = PREFIX));
+    return open_failure(scratch_bytes("graph.pbtxt", bytes_of(graph)), OPTIONS(.checkpoint = PREFIX));
 }
 
 // Restoring
@@ -65,7 +65,7 @@ static void local_variables_and_tables_are_initialised_after_restoring(void **st
 static void a_meta_graph_takes_a_later_step_of_its_own_series(void **state) {
     (void)state;
     scratch_copy("moved/run-20", FIXTURE("older.ckpt"));
-    scratch_file("moved/checkpoint", bytes_of("model_checkpoint_path: '/where/it/was/run-20'"));
+    scratch_bytes("moved/checkpoint", bytes_of("model_checkpoint_path: '/where/it/was/run-20'"));
     SCOPED(opened) own = opened_from(scratch_copy("moved/run-0.meta", PREFIX ".meta"), NULL);
     SCOPED(opened) other = opened_from(scratch_copy("moved/other.meta", PREFIX ".meta"), NULL);
     assert_trained_values(&own);
@@ -75,7 +75,7 @@ static void a_meta_graph_takes_a_later_step_of_its_own_series(void **state) {
 static void a_graph_without_a_saver_is_restored_by_name(void **state) {
     (void)state;
     const char *graph = VARIABLE("renamed", DT_FLOAT, SQUARE) VARIABLE("extra", DT_FLOAT, "");
-    SCOPED(opened) opened = opened_from(scratch_file("graph.pbtxt", bytes_of(graph)), OPTIONS(.checkpoint = PREFIX));
+    SCOPED(opened) opened = opened_from(scratch_bytes("graph.pbtxt", bytes_of(graph)), OPTIONS(.checkpoint = PREFIX));
     assert_fetches(&opened, "renamed", "float32[2,2]{1,2,3,4}");
     assert_contains(opened.model->notices.items[0], "lacks 1 of the model's variables");
 }
@@ -111,7 +111,7 @@ static void a_missing_or_stand_in_data_file_is_named(void **state) {
     scratch_copy("lfs/m.index", PREFIX ".index");
     scratch_copy("lfs/m.data-00000-of-00002", PREFIX ".data-00000-of-00002");
     assert_fails(open_failure(meta, NULL), GDBG_NOT_FOUND, "m.data-00001-of-00002");
-    scratch_file("lfs/m.data-00001-of-00002", bytes_of("version https://git-lfs.github.com/spec/v1\n"));
+    scratch_bytes("lfs/m.data-00001-of-00002", bytes_of("version https://git-lfs.github.com/spec/v1\n"));
     assert_fails(open_failure(meta, NULL), GDBG_INVALID_ARGUMENT, "m.data-00001-of-00002: this is a Git LFS pointer");
 }
 
@@ -216,7 +216,7 @@ static void blocks_may_be_compressed(void **state) {
 
     AUTO(sorted_table) table = NULL;
     const struct bytes *value = NULL;
-    assert_ok(sorted_table_open(scratch_file("snappy", text_bytes(&file)), &table));
+    assert_ok(sorted_table_open(scratch_bytes("snappy", text_bytes(&file)), &table));
     assert_ok(sorted_table_find(table, bytes_of("key"), &value));
     assert_true(value && bytes_is(*value, wanted));
 }

@@ -16,12 +16,12 @@ static void sweep(const char *source, const char *name, examiner examine) {
     SCOPED(text) copy = {0};
     text_append(&copy, original->bytes.data, original->bytes.size);
     for (size_t place = 0; place < copy.size; place += CEIL_DIV(copy.size, MOST_PLACES)) {
-        examine(scratch_file(name, (struct bytes){copy.data, place}));
+        examine(scratch_bytes(name, (struct bytes){copy.data, place}));
         copy.data[place] = (char)(copy.data[place] ^ 1 << place % 8);
-        examine(scratch_file(name, text_bytes(&copy)));
+        examine(scratch_bytes(name, text_bytes(&copy)));
         copy.data[place] = original->bytes.data[place];
     }
-    scratch_file(name, original->bytes);
+    scratch_bytes(name, original->bytes);
 }
 
 // Graphs have no checksum, so some damage makes another valid graph.
@@ -33,7 +33,7 @@ static void loads_or_names_the_file(const char *path) {
 
 static void a_damaged_graph_loads_or_is_refused_by_name(void **state) {
     (void)state;
-    const char *text = scratch_file(
+    const char *text = scratch_bytes(
         "text", bytes_of("node { name: 'x' op: \"Const\" attr { key: 'dtype' value < type: DT_FLOAT > } # comment\n"
                          "attr { key: 'value' value { tensor { dtype: 1 tensor_content: '\\0\\x00\\200?' } } } }\n"
                          "node: [{ name: 'y'; op: 'Neg', input: ['x'] attr { key: 'T' value { type: 1 } } }]"));

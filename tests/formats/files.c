@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "runtime/graph/names.h"
 
-const char *scratch_file(const char *name, struct bytes contents) {
+const char *scratch_bytes(const char *name, struct bytes contents) {
     SCOPED(arena) arena = {0};
     const char *path = scratch_path(name);
     assert_ok(folder_create(path_folder(&arena, path), 0700));
@@ -16,7 +16,7 @@ const char *scratch_file(const char *name, struct bytes contents) {
 const char *scratch_copy(const char *name, const char *source) {
     AUTO(mapped_file) file = NULL;
     assert_ok(mapped_file_open(source, &file));
-    return scratch_file(name, file->bytes);
+    return scratch_bytes(name, file->bytes);
 }
 
 gdbg_status *opened_try(const char *path, const struct load_options *options, struct opened *out) {

@@ -10,7 +10,7 @@
 #define LITERAL(string) ((struct bytes){string, sizeof(string) - 1}) // may hold NULs
 
 // Both write in the scratch folder, making the folders that `name` needs, and return the path.
-const char *scratch_file(const char *name, struct bytes contents);
+const char *scratch_bytes(const char *name, struct bytes contents);
 const char *scratch_copy(const char *name, const char *source);
 
 // A model that has been loaded and started up.

@@ -10,7 +10,7 @@
 #define DIMS_4 "dim { size: 1 } dim { size: 1 } dim { size: 1 } dim { size: 1 } "
 #define RANK_17 DIMS_4 DIMS_4 DIMS_4 DIMS_4 "dim { size: 1 }"
 
-static const char *text_file(const char *text) { return scratch_file("model", bytes_of(text)); }
+static const char *text_file(const char *text) { return scratch_bytes("model", bytes_of(text)); }
 
 static const struct node *node_of(const struct opened *opened, const char *name) {
     const struct node *node = NULL;
@@ -120,7 +120,7 @@ static void other_files_are_named_for_what_they_are(void **state) {
         {LITERAL("import tensorflow as tf\n"), "not a GraphDef"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-        assert_fails(open_failure(scratch_file("other", files[i].contents), NULL), GDBG_INVALID_ARGUMENT,
+        assert_fails(open_failure(scratch_bytes("other", files[i].contents), NULL), GDBG_INVALID_ARGUMENT,
                      files[i].words);
     }
 }
@@ -182,8 +182,8 @@ static void the_init_op_is_fed_the_assets_paths(void **state) {
                    "collection_def { key: 'saved_model_assets' value { any_list { value {"
                    "  [type.googleapis.com/tensorflow.AssetFileDef] { tensor_info { name: 'file:0' } filename: "
                    "'words.txt' } }}}}");
-    scratch_file("served/12/saved_model.pbtxt", bytes_of(text));
-    scratch_file("served/9/saved_model.pbtxt", bytes_of("an older version"));
+    scratch_bytes("served/12/saved_model.pbtxt", bytes_of(text));
+    scratch_bytes("served/9/saved_model.pbtxt", bytes_of("an older version"));
     SCOPED(opened) opened = opened_from(scratch_path("served"), NULL);
     AUTO(gdbg_tensor) path = NULL;
     assert_ok(opened_fetch(&opened, "v", &path));
@@ -221,9 +221,9 @@ static void a_log_may_end_in_mid_record(void **state) {
     assert_fetches(&whole, "y", "[-1.0,-2]");
     AUTO(mapped_file) log = NULL;
     assert_ok(mapped_file_open(FIXTURE("logs/train/events.out.tfevents.1.host"), &log));
-    SCOPED(opened) cut = opened_from(scratch_file("cut", (struct bytes){log->bytes.data, log->bytes.size - 5}), NULL);
+    SCOPED(opened) cut = opened_from(scratch_bytes("cut", (struct bytes){log->bytes.data, log->bytes.size - 5}), NULL);
     assert_fetches(&cut, "y", "[-1.0,-2]");
-    assert_fails(open_failure(scratch_file("cut", (struct bytes){log->bytes.data, log->bytes.size / 2}), NULL),
+    assert_fails(open_failure(scratch_bytes("cut", (struct bytes){log->bytes.data, log->bytes.size / 2}), NULL),
                  GDBG_DATA_LOSS, "truncated");
 }
 
