@@ -18,7 +18,7 @@ static void point_at_kernel(const struct node *node, const struct notifier *noti
     const struct kernel_def *kernel =
         status_ok(kernel_registry_init(&registry)) ? kernel_choose(&registry, node).def : NULL;
     if (kernel) {
-        notify(notifier, "%s (%s) is next. In gdb, to stop in its kernel: `tbreak *0x%" PRIxPTR "`, then `continue`",
+        notify(notifier, "%s (%s) is next. To enter its kernel: `tbreak *0x%" PRIxPTR "`, `continue`, `next`",
                node->name, node->op->name, (uintptr_t)kernel->compute);
     } else {
         notify(notifier, "%s (%s) is next. It has no kernel: the executor handles it, in runtime/exec.", node->name,
@@ -37,7 +37,11 @@ bool native_trap(const struct node *node, const struct notifier *notifier) {
     struct sigaction previous;
     sigaction(SIGTRAP, &(struct sigaction){.sa_handler = note_trap}, &previous);
     trap_came_back = 0;
+#ifdef __x86_64__
+    __asm__ volatile("int3" ::: "memory"); // stops here, and not three frames down in the C library
+#else
     raise(SIGTRAP);
+#endif
     sigaction(SIGTRAP, &previous, NULL);
     return !trap_came_back;
 }
