@@ -13,6 +13,11 @@ MUST_USE gdbg_status *tensor_convert(gdbg_tensor *tensor, enum dtype dtype, gdbg
 // One element of a numeric tensor.
 double tensor_double_at(const gdbg_tensor *tensor, size_t index);
 int64_t tensor_int_at(const gdbg_tensor *tensor, size_t index);
+// Several, from `start` on.
+static inline void tensor_read_doubles(const gdbg_tensor *tensor, size_t start, size_t count, double *out) {
+    convert_elements(out, DT_FLOAT64, (const char *)tensor->data + start * dtype_size(tensor->dtype), tensor->dtype,
+                     count);
+}
 
 // A tensor as a condition: a scalar is true unless it is zero or "", and anything else unless it is empty.
 MUST_USE gdbg_status *tensor_truth(const gdbg_tensor *value, bool *out);

@@ -15,9 +15,6 @@ struct chart_point {
     bool mishaps[MISHAP_COUNT];
 };
 
-enum scale_choice { SCALE_AUTO, SCALE_LINEAR, SCALE_LOG };
-#define SCALE_CHOICES "auto|linear|log"
-
 struct line_chart {
     const struct chart_point *points; // at least one, with rising x
     size_t count;

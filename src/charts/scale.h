@@ -3,6 +3,9 @@
 
 #include "src/page/number.h"
 
+enum scale_choice { SCALE_AUTO, SCALE_LINEAR, SCALE_LOG };
+#define SCALE_CHOICES "auto|linear|log"
+
 struct scale {
     double low, high; // finite, and in order
     bool logarithmic;

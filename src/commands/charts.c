@@ -1,12 +1,155 @@
 // Commands that draw tensors.
 #include "src/commands/tables.h"
 
+#include "runtime/tensor/convert.h"
+#include "src/charts/histogram.h"
 #include "src/debugger/lookup.h"
+#include "src/values/value.h"
+#include "src/views/chart_views.h"
 #include "src/views/trend_view.h"
+
+#include <inttypes.h>
+#include <math.h>
 
 static void say_saved(const char *path, struct page *page) {
     json_text(page_json(page), "saved", path);
     if (path) row_add(page_row(page), STYLE_PLAIN, "Saved to %s.", path);
+}
+
+// The subject of `hist` and `heat`
+
+struct subject_args {
+    const char *tensor, *path;
+    int64_t number;
+};
+
+#define NO_NUMBER INT64_MIN
+
+struct drawing {
+    struct tensor_reference reference;
+    gdbg_tensor *value, *real; // which differ for complex numbers
+    struct text remark;
+    struct chart_subject subject;
+};
+
+static void drawing_free(struct drawing *drawing) {
+    tensor_reference_free(&drawing->reference);
+    tensor_release(drawing->value);
+    tensor_release(drawing->real);
+    text_free(&drawing->remark);
+}
+
+// Sets `value`, and of the subject where that is from.
+static gdbg_status *read_whole(struct debugger *debugger, int64_t number, struct drawing *drawing) {
+    const char *name = drawing->reference.name;
+    struct shown_tensor *shown = &drawing->subject.shown;
+    const struct node *variable = number == NO_NUMBER ? lookup_live_variable(debugger, name) : NULL;
+    if (variable) {
+        *shown = shown_value((struct edge){variable, 0}, NULL, NULL);
+        return lookup_variable_value(debugger, variable, &drawing->value);
+    }
+    const struct dump *dump = NULL;
+    AUTO_FREE index_list executions = {0};
+    TRY(lookup_executions(debugger, name, &dump, &executions));
+    const struct dump_entry *entry = NULL;
+    TRY(lookup_pick(dump, &executions, number == NO_NUMBER ? -1 : number, &entry));
+    *shown = shown_entry(entry);
+    if (number == NO_NUMBER && executions.count > 1) text_printf(&drawing->remark, "last of %zu", executions.count);
+    return dump_read_tensor(dump, entry, &drawing->value);
+}
+
+// As tensor_measure counts them: NaN if either part is, and an infinity with its sign.
+static gdbg_status *magnitudes(gdbg_tensor *value, gdbg_tensor **out) {
+    AUTO(gdbg_tensor) wide = NULL;
+    TRY(tensor_convert(value, DT_COMPLEX128, &wide));
+    TRY(tensor_new(DT_FLOAT64, &value->shape, out));
+    const double(*parts)[2] = wide->data;
+    for (size_t i = 0; i < value->count; i++) {
+        double real = parts[i][0], imaginary = parts[i][1];
+        double bad = isnan(imaginary) || isfinite(real) ? imaginary : real;
+        ((double *)(*out)->data)[i] = isfinite(bad) ? hypot(real, imaginary) : bad;
+    }
+    return NULL;
+}
+
+static gdbg_status *find_subject(struct shell *shell, const struct subject_args *args, struct drawing *drawing) {
+    TRY(tensor_reference_parse(args->tensor, &drawing->reference));
+    TRY(read_whole(shell->debugger, args->number, drawing));
+    const char *slice = drawing->reference.slice;
+    if (!dtype_is_numeric(drawing->value->dtype))
+        return INVALID("'%s' is of type %s, and only numbers can be drawn", args->tensor,
+                       dtype_name(drawing->value->dtype));
+    if (slice) {
+        gdbg_tensor *part = NULL;
+        TRY(expr_slice(drawing->value, slice, &part));
+        tensor_replace(&drawing->value, part);
+    }
+    gdbg_tensor *value = drawing->value;
+    if (!value->count)
+        return INVALID("'%s' has shape %s, so there is nothing to draw", args->tensor, SHAPE_TEXT(&value->shape));
+    if (dtype_is_complex(value->dtype)) {
+        TRY(magnitudes(value, &drawing->real));
+        text_printf(&drawing->remark, "%smagnitudes", drawing->remark.size ? ", " : "");
+    }
+    struct shown_tensor whole = drawing->subject.shown;
+    struct shown_tensor shown =
+        shown_value(whole.entry.tensor, drawing->real ? drawing->real : value, debugger_pool(shell->debugger));
+    shown.entry.dtype = value->dtype;
+    shown.entry.device = whole.entry.device;
+    shown.iteration = whole.iteration;
+    drawing->subject =
+        (struct chart_subject){shown, slice, text_string(&drawing->remark), shell_screen(shell), args->path};
+    return text_status(&drawing->remark);
+}
+
+// The commands
+
+struct hist_args {
+    struct subject_args subject;
+    int64_t bins;
+    int scale;
+};
+
+static gdbg_status *show_histogram(struct shell *shell, const void *parsed, struct page *page) {
+    const struct hist_args *args = parsed;
+    if (args->bins > MOST_BINS) return INVALID("--bins: %" PRId64 " is more than %d", args->bins, MOST_BINS);
+    SCOPED(drawing) drawing = {0};
+    TRY(find_subject(shell, &args->subject, &drawing));
+    TRY(hist_view(&drawing.subject, debugger_pool(shell->debugger), (int)args->bins, args->scale, page));
+    say_saved(args->subject.path, page);
+    return NULL;
+}
+
+struct heat_args {
+    struct subject_args subject;
+    const char *axes, *range;
+    int kind;
+};
+
+static gdbg_status *parse_pair(const char *flag, const char *text, enum dtype dtype, void *out) {
+    AUTO(gdbg_tensor) pair = NULL;
+    if (text[0] != '[' || !status_ok(value_parse(text, &(struct value_target){flag, dtype, *SHAPE(2)}, &pair)) ||
+        !shape_equal(&pair->shape, SHAPE(2)) || !tensor_is_finite(NULL, pair))
+        return INVALID("%s takes two %snumbers, as in [0,1], not '%s'", flag, dtype == DT_INT32 ? "whole " : "", text);
+    memcpy(out, pair->data, tensor_size(pair));
+    return NULL;
+}
+
+static gdbg_status *show_heat_map(struct shell *shell, const void *parsed, struct page *page) {
+    const struct heat_args *args = parsed;
+    int axes[2] = {0};
+    double range[2] = {0};
+    if (args->axes) TRY(parse_pair("--axes", args->axes, DT_INT32, axes));
+    if (args->range) TRY(parse_pair("--range", args->range, DT_FLOAT64, range));
+    if (args->range && range[0] >= range[1]) return INVALID("--range: the ends of %s must rise", args->range);
+    SCOPED(drawing) drawing = {0};
+    TRY(find_subject(shell, &args->subject, &drawing));
+    struct heat_map map = {drawing.subject.shown.value, drawing.subject.shown.entry.stats, args->kind};
+    TRY(status_prefix(heat_map_arrange(&map, args->axes ? axes : NULL), "--axes"));
+    if (args->range) map.values = (struct scale){range[0], range[1]};
+    TRY(heat_view(&drawing.subject, &map, page));
+    say_saved(args->subject.path, page);
+    return NULL;
 }
 
 struct trend_args {
@@ -27,8 +170,33 @@ static gdbg_status *show_trend(struct shell *shell, const void *parsed, struct p
 #define TREND(field) offsetof(struct trend_args, field)
 #define PATH_ARG(offset) \
     { "--write_path", ARG_PATH, offset, "Also save it as a PNG file.", "-w", "PATH" }
+#define HIST(field) offsetof(struct hist_args, field)
+#define HEAT(field) offsetof(struct heat_args, field)
+#define SUBJECT_ARGS(AT)                                                                                      \
+    {"--number", ARG_NUMBER, AT(subject.number),  "Which execution, from 0. Default: the last, which is -1.", \
+     "-n",       "I",        .least = -INT64_MAX, .fallback = NO_NUMBER},                                     \
+        PATH_ARG(AT(subject.path)), {                                                                         \
+        "TENSOR", ARG_TENSOR, AT(subject.tensor), "A tensor or a variable, then any slice."                   \
+    }
 
 const struct command chart_commands[] = {
+    {"hist", NULL, "Draw a histogram of a tensor.", show_histogram,
+     ARGS(
+         hist_args,
+         {"--bins", ARG_NUMBER, HIST(bins), "About how many, at most. Default: as many as fit.", "-b", "N", .least = 1},
+         {"--scale", ARG_CHOICE, HIST(scale), "Bins of one width, or powers of ten.", "-s", "KIND", SCALE_CHOICES},
+         SUBJECT_ARGS(HIST)),
+     "hist hidden/weights",
+     "A bin holds its lower end and not its upper one. NaN and each infinity have bars of their own."},
+    {"heat", NULL, "Draw a tensor as a heat map, or an image tensor as a picture.", show_heat_map,
+     ARGS(heat_args, {"--axes", ARG_WORD, HEAT(axes), "The axes that run down and across, as [1,2].", "-a", "AXES"},
+          {"--kind", ARG_CHOICE, HEAT(kind),
+           "Default: a picture if the shape is [height,width,1 or 3], or a batch of such.", "-k", "KIND", HEAT_KINDS},
+          {"--range", ARG_WORD, HEAT(range), "The values at the ends of the colours, as [-1,1].", "-r", "RANGE"},
+          SUBJECT_ARGS(HEAT)),
+     "heat hidden/Relu",
+     "There is a panel for each position along the other axes. NaN and the infinities are the letters N, I and i, and "
+     "stay visible however far the tensor is scaled down."},
     {"trend", NULL, "Chart a tensor over the runs so far, or over the passes of a loop.", show_trend,
      ARGS(trend_args,
           {"--over", ARG_CHOICE, TREND(query.axis), "Default: passes if this run computes it more than once.", "-o",

@@ -87,18 +87,20 @@ const struct node *lookup_live_variable(const struct debugger *debugger, const c
     return debugger->stepper.open || !in_dump || debugger->driver.phase == PHASE_IDLE ? variable : NULL;
 }
 
+gdbg_status *lookup_variable_value(const struct debugger *debugger, const struct node *variable, gdbg_tensor **out) {
+    gdbg_tensor *value = NULL;
+    TRY(variable_value(debugger->session, variable, &value));
+    if (!value) return status_new(GDBG_FAILED_PRECONDITION, "the variable '%s' is not initialised", variable->name);
+    *out = tensor_retain(value);
+    return NULL;
+}
+
 static gdbg_status *read_reference(void *context, const char *text, gdbg_tensor **out) {
     struct debugger *debugger = context;
     SCOPED(tensor_reference) reference = {0};
     TRY(tensor_reference_parse(text, &reference));
     const struct node *variable = lookup_live_variable(debugger, reference.name);
-    if (variable && !reference.slice) {
-        gdbg_tensor *value = NULL;
-        TRY(variable_value(debugger->session, variable, &value));
-        *out = tensor_retain(value);
-        return value ? NULL
-                     : status_new(GDBG_FAILED_PRECONDITION, "the variable '%s' is not initialised", variable->name);
-    }
+    if (variable && !reference.slice) return lookup_variable_value(debugger, variable, out);
     int64_t number = driver_in_run(&debugger->driver) ? -1 : 0;
     if (reference.slice) {
         char *end = NULL;

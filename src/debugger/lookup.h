@@ -24,6 +24,9 @@ MUST_USE gdbg_status *lookup_pick(const struct dump *dump, const index_list *exe
 // The variable that `name` means, if its present value is what the user is after: while stepping, before the first run,
 // and for a resource variable, whose tensor is only a handle. Otherwise NULL.
 const struct node *lookup_live_variable(const struct debugger *debugger, const char *name);
+// Its present value. Fails if it has none.
+MUST_USE gdbg_status *lookup_variable_value(const struct debugger *debugger, const struct node *variable,
+                                            gdbg_tensor **out);
 
 // Lets an expression read `node:0`, or `node:0[2]` for its third execution. Without a number that is the first, or
 // while the run is paused the latest.

@@ -1,4 +1,5 @@
 sources += files(
+  'chart_views.c',
   'comparison_view.c',
   'devices_view.c',
   'elements.c',
