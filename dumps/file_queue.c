@@ -12,8 +12,9 @@
 
 enum {
     MOST_PENDING_BYTES = 32 << 20,
-    // A group of jobs shares one record of the index, and one turn at the lock.
-    MOST_IN_GROUP = 256,
+    // A group of jobs shares one record of the index, and one turn at the lock. Threads that create files in one
+    // folder wait for each other, so groups are long.
+    MOST_IN_GROUP = 1024,
     MOST_GROUP_BYTES = 1 << 20,
 };
 
@@ -24,14 +25,21 @@ struct queued_job {
     char copies[];
 };
 
-struct file_queue {
+struct file_thread {
+    struct file_queue *queue;
     pthread_t thread;
+    struct text items, record;
+};
+
+struct file_queue {
+    struct file_thread threads[MOST_FILE_THREADS];
+    int thread_count;
     pthread_mutex_t lock;
+    pthread_mutex_t index_lock; // taken under `lock`, which keeps the groups in order
     pthread_cond_t has_work, has_room;
     struct queued_job *first, **end;
     size_t pending_bytes; // of the jobs in the list and those being done
     bool stopping;
-    struct text items, record; // the thread's
 };
 
 // Returns 0 or an errno value.
@@ -51,8 +59,7 @@ static int write_all(int descriptor, struct bytes head, struct bytes tail) {
 }
 
 // Returns 0 or an errno value. A file that could not be completed is removed, lest it be linked to.
-static int write_file(const struct file_job *job) {
-    struct folder_cursor *cursor = &job->output->cursor;
+static int write_file(const struct file_job *job, struct folder_cursor *cursor) {
     const char *name = NULL;
     int folder = folder_cursor_enter(cursor, job->path.data, &name);
     if (folder < 0) return errno;
@@ -71,21 +78,22 @@ static gdbg_status *write_failure(const struct run_output *output, const char *p
     return error ? status_errno(error, "cannot write the dump file %s/%s", output->path, path) : NULL;
 }
 
-static gdbg_status *write_group(struct file_queue *queue, const struct queued_job *group) {
+static gdbg_status *write_items(struct file_thread *self, const struct queued_job *group) {
     const struct run_output *output = group->job.output;
-    text_truncate(&queue->items, 0);
-    text_truncate(&queue->record, 0);
-    queue->items.failed = queue->record.failed = false;
+    text_truncate(&self->items, 0);
+    text_truncate(&self->record, 0);
+    self->items.failed = self->record.failed = false;
     for (const struct queued_job *queued = group; queued; queued = queued->next)
-        text_append(&queue->items, queued->job.index_items.data, queued->job.index_items.size);
-    record_append(&queue->record, text_bytes(&queue->items));
-    TRY(text_status(&queue->items));
-    TRY(text_status(&queue->record));
-    TRY(write_failure(output, INDEX_FILE, write_all(output->index, text_bytes(&queue->record), (struct bytes){0})));
-    for (const struct queued_job *queued = group; queued; queued = queued->next) {
-        if (queued->job.path.size) TRY(write_failure(output, queued->job.path.data, write_file(&queued->job)));
-    }
-    return NULL;
+        text_append(&self->items, queued->job.index_items.data, queued->job.index_items.size);
+    record_append(&self->record, text_bytes(&self->items));
+    TRY(text_status(&self->items));
+    TRY(text_status(&self->record));
+    return write_failure(output, INDEX_FILE, write_all(output->index, text_bytes(&self->record), (struct bytes){0}));
+}
+
+static void keep_first_failure(struct run_output *output, gdbg_status *status) {
+    gdbg_status *none = NULL;
+    if (status && !atomic_compare_exchange_strong(&output->failure, &none, status)) status_free(status);
 }
 
 // Unlinks some jobs of one run from the front of a list that is not empty.
@@ -102,26 +110,35 @@ static struct queued_job *take_group(struct file_queue *queue, size_t *weight) {
     return group;
 }
 
-static void do_group(struct file_queue *queue, struct queued_job *group) {
+static void write_files(const struct file_thread *self, struct queued_job *group) {
     struct run_output *output = group->job.output;
-    if (!output->failure) output->failure = write_group(queue, group);
+    struct folder_cursor *cursor = &output->cursors[self - self->queue->threads];
+    cursor->base = output->folder;
     for (struct queued_job *next = NULL; group; group = next) {
+        const struct file_job *job = &group->job;
+        if (job->path.size && !output->failure)
+            keep_first_failure(output, write_failure(output, job->path.data, write_file(job, cursor)));
         next = group->next;
-        tensor_release(group->job.holder);
+        tensor_release(job->holder);
         free(group);
     }
 }
 
 static void *queue_main(void *argument) {
-    struct file_queue *queue = argument;
+    struct file_thread *self = argument;
+    struct file_queue *queue = self->queue;
     pthread_mutex_lock(&queue->lock);
     for (;;) {
         while (!queue->first && !queue->stopping) pthread_cond_wait(&queue->has_work, &queue->lock);
         if (!queue->first) break;
         size_t weight = 0;
         struct queued_job *group = take_group(queue, &weight);
+        struct run_output *output = group->job.output;
+        pthread_mutex_lock(&queue->index_lock);
         pthread_mutex_unlock(&queue->lock);
-        do_group(queue, group);
+        if (!output->failure) keep_first_failure(output, write_items(self, group));
+        pthread_mutex_unlock(&queue->index_lock);
+        write_files(self, group);
         pthread_mutex_lock(&queue->lock);
         queue->pending_bytes -= weight;
         pthread_cond_broadcast(&queue->has_room);
@@ -130,38 +147,39 @@ static void *queue_main(void *argument) {
     return NULL;
 }
 
-static void destroy(struct file_queue *queue) {
-    pthread_cond_destroy(&queue->has_room);
-    pthread_cond_destroy(&queue->has_work);
-    pthread_mutex_destroy(&queue->lock);
-    text_free(&queue->items);
-    text_free(&queue->record);
-    free(queue);
-}
-
-gdbg_status *file_queue_new(struct file_queue **out) {
-    struct file_queue *queue = NULL;
+gdbg_status *file_queue_new(int threads, struct file_queue **out) {
+    AUTO(file_queue) queue = NULL;
     TRY(NEW(queue, 1));
     pthread_mutex_init(&queue->lock, NULL);
+    pthread_mutex_init(&queue->index_lock, NULL);
     pthread_cond_init(&queue->has_work, NULL);
     pthread_cond_init(&queue->has_room, NULL);
     queue->end = &queue->first;
-    gdbg_status *status = thread_start(&queue->thread, "gdbg-dump", queue_main, queue);
-    if (status)
-        destroy(queue);
-    else
-        *out = queue;
-    return status;
+    for (; queue->thread_count < MIN(threads, MOST_FILE_THREADS); queue->thread_count++) {
+        struct file_thread *thread = &queue->threads[queue->thread_count];
+        thread->queue = queue;
+        TRY(thread_start(&thread->thread, "gdbg-dump", queue_main, thread));
+    }
+    *out = STEAL(queue);
+    return NULL;
 }
 
 void file_queue_free(struct file_queue *queue) {
     if (!queue) return;
     pthread_mutex_lock(&queue->lock);
     queue->stopping = true;
-    pthread_cond_signal(&queue->has_work);
+    pthread_cond_broadcast(&queue->has_work);
     pthread_mutex_unlock(&queue->lock);
-    pthread_join(queue->thread, NULL);
-    destroy(queue);
+    for (struct file_thread *thread = queue->threads; thread < queue->threads + queue->thread_count; thread++) {
+        pthread_join(thread->thread, NULL);
+        text_free(&thread->items);
+        text_free(&thread->record);
+    }
+    pthread_cond_destroy(&queue->has_room);
+    pthread_cond_destroy(&queue->has_work);
+    pthread_mutex_destroy(&queue->index_lock);
+    pthread_mutex_destroy(&queue->lock);
+    free(queue);
 }
 
 gdbg_status *file_queue_put(struct file_queue *queue, const struct file_job *job) {
@@ -202,4 +220,11 @@ void file_queue_wait(struct file_queue *queue) {
 gdbg_status *run_output_status(const struct run_output *output) {
     const gdbg_status *failure = output->failure;
     return failure ? status_copy(failure) : NULL;
+}
+
+void run_output_close(struct run_output *output) {
+    for (size_t i = 0; i < ARRAY_SIZE(output->cursors); i++) folder_cursor_free(&output->cursors[i]);
+    if (output->index >= 0) close(output->index);
+    if (output->folder >= 0) close(output->folder);
+    status_free(output->failure);
 }

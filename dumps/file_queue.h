@@ -1,15 +1,21 @@
-// The thread that writes the files of runs, in the order in which they were put.
+// The threads that write the files of runs. The index gets its items in the order in which they were put, each before
+// its file exists. Files are written in any order: creating them is the dearest part of a dump, and scales with cores.
 #pragma once
 
 #include "dumps/folder_cursor.h"
 
-// Where a run's files go. The thread uses it from the first job until file_queue_wait.
+enum { MOST_FILE_THREADS = 4 };
+
+// Where a run's files go. The threads use it from the first job until file_queue_wait.
 struct run_output {
     const char *path; // for messages
-    int index;
-    struct folder_cursor cursor;    // based at the run's folder
+    int folder, index;
+    struct folder_cursor cursors[MOST_FILE_THREADS];
     _Atomic(gdbg_status *) failure; // after which the run's jobs are dropped
 };
+
+// Closes what is open, and frees the failure.
+void run_output_close(struct run_output *output);
 
 // Something for the index, and then perhaps a file that holds `head` and `tail`.
 struct file_job {
@@ -20,14 +26,15 @@ struct file_job {
     struct bytes head, tail;
     gdbg_tensor *holder; // of `tail`, which alone is not copied
     bool held_anyway;    // so waiting for it would save no memory
-    bool replaces;       // a file of an earlier job
+    bool replaces;       // a file of an earlier job, which must have been waited for
 };
 
 struct file_queue;
 
-MUST_USE gdbg_status *file_queue_new(struct file_queue **out);
+MUST_USE gdbg_status *file_queue_new(int threads, struct file_queue **out);
 // Finishes the jobs first.
 void file_queue_free(struct file_queue *queue);
+DEFINE_AUTO(file_queue, file_queue_free)
 
 // Waits while the pending jobs hold too much memory.
 MUST_USE gdbg_status *file_queue_put(struct file_queue *queue, const struct file_job *job);

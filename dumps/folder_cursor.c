@@ -32,7 +32,7 @@ static bool descend(struct folder_cursor *cursor, struct bytes name) {
     level->name[name.size] = '\0';
     level->descriptor = folder_open_at(parent, level->name);
     if (level->descriptor < 0 && errno == ENOENT && cursor->mode == CURSOR_CREATES &&
-        mkdirat(parent, level->name, S_IRWXU) == 0) {
+        (mkdirat(parent, level->name, S_IRWXU) == 0 || errno == EEXIST)) {
         level->descriptor = folder_open_at(parent, level->name);
     }
     cursor->depth += level->descriptor >= 0;

@@ -4,7 +4,6 @@
 
 #include <assert.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 // What things take on a usual file system, in bytes.
 enum { DISK_BLOCK = 4096, FOLDER_ENTRY = 128, RECORD_FRAME = 16, USUAL_ITEMS_OF_NODE = 160 };
@@ -130,12 +129,12 @@ gdbg_status *recording_start(struct written_run *run, uint64_t start) {
     TRY(NEW(run->recording, 1));
     struct recording *recording = run->recording;
     struct run_output *output = &recording->output;
-    output->index = output->cursor.base = -1;
+    output->index = output->folder = -1;
     recording->start = start;
     recording->headroom = MIN(dump->model->nodes.count * USUAL_ITEMS_OF_NODE, writer->options.limit / 4);
     TRY(NEW(recording->node_numbers, dump->model->nodes.count));
     TRY(model_files_prepare(&writer->files, dump));
-    TRY(dump_root_add_run(&writer->root, run->name, &output->cursor.base, &output->index));
+    TRY(dump_root_add_run(&writer->root, run->name, &output->folder, &output->index));
     output->path = dump->folder = arena_printf(&dump->storage->arena, "%s/%s", writer->root.path, run->name);
     TRY(ALLOCATED(dump->folder));
     run_charge(run, 2 * file_cost(DISK_BLOCK)); // the folder and the index
@@ -152,11 +151,7 @@ void recording_close(struct written_run *run) {
     struct recording *recording = STEAL(run->recording);
     if (!recording) return;
     file_queue_wait(run->writer->queue);
-    struct run_output *output = &recording->output;
-    folder_cursor_free(&output->cursor);
-    if (output->index >= 0) close(output->index);
-    if (output->cursor.base >= 0) close(output->cursor.base);
-    status_free(output->failure);
+    run_output_close(&recording->output);
     free(recording->node_numbers);
     free(recording->devices.items);
     strmap_free(&recording->folders);
@@ -170,6 +165,7 @@ void recording_close(struct written_run *run) {
 // Gives each device a graph of its own nodes, in place of the whole one.
 static gdbg_status *partition_graph(struct written_run *run) {
     struct recording *recording = run->recording;
+    file_queue_wait(run->writer->queue);
     for (size_t i = 0; i < recording->devices.count; i++) {
         const char *device = recording->devices.items[i];
         layout_graph_path(&recording->path, bytes_of(device), recording->start);

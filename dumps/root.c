@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,8 +27,8 @@ static gdbg_status *check_unused(const char *path) {
     return access(path, W_OK | X_OK) == 0 ? NULL : status_errno(errno, "cannot write in the dump root %s", path);
 }
 
-gdbg_status *dump_root_init(struct dump_root *root, const char *path) {
-    *root = (struct dump_root){.is_default = !path, .descriptor = -1};
+gdbg_status *dump_root_init(struct dump_root *root, const char *path, struct thread_pool *pool) {
+    *root = (struct dump_root){.is_default = !path, .descriptor = -1, .pool = pool};
     if (!path) return NULL;
     TRY(check_unused(path));
     struct bytes trimmed = bytes_of(path);
@@ -116,31 +117,50 @@ gdbg_status *dump_root_add_run(struct dump_root *root, const char *name, int *fo
 
 // Removing
 
-static gdbg_status *remove_indexed_files(const struct dump_root *root, const char *name, int folder) {
+// Removing a file costs far more than reading of it, so each thread reads the whole index and takes some stretches.
+enum { MOST_REMOVERS = 4, STRETCH = 2048 };
+
+struct removal {
+    const struct dump_root *root;
+    const char *name;
+    int folder;
+    size_t shares;
+    atomic_bool moved;
+};
+
+static gdbg_status *remove_indexed_files(const struct removal *removal, size_t share) {
     SCOPED(text) path = {0};
-    text_printf(&path, "%s/%s/" INDEX_FILE, root->path, name);
+    text_printf(&path, "%s/%s/" INDEX_FILE, removal->root->path, removal->name);
     TRY(text_status(&path));
     SCOPED(index_reader) reader = {0};
     TRY(index_reader_open(&reader, path.data));
-    SCOPED(folder_cursor) cursor = {folder, CURSOR_REMOVES};
-    struct index_item item;
-    do {
+    SCOPED(folder_cursor) cursor = {removal->folder, CURSOR_REMOVES};
+    for (size_t count = 0;; count++) {
+        struct index_item item;
         TRY(index_next(&reader, &item));
+        if (item.kind == ITEM_NONE) return text_status(&path);
+        if (count / STRETCH % removal->shares != share || !index_item_path(&reader, &item, &path)) continue;
         const char *file = NULL;
-        int holder = index_item_path(&reader, &item, &path) ? folder_cursor_enter(&cursor, path.data, &file) : -1;
+        int holder = folder_cursor_enter(&cursor, path.data, &file);
         if (holder >= 0) unlinkat(holder, file, 0);
-    } while (item.kind != ITEM_NONE);
-    return text_status(&path);
+    }
+}
+
+static void remove_share(void *context, struct tile tile) {
+    struct removal *removal = context;
+    // With nobody to tell, a want of memory gets one more try; what a damaged index no longer names has to stay.
+    AUTO(gdbg_status) problem = remove_indexed_files(removal, tile.begin);
+    if (problem && problem->code == GDBG_RESOURCE_EXHAUSTED) status_free(remove_indexed_files(removal, tile.begin));
+    if (problem && problem->code == GDBG_NOT_FOUND) removal->moved = true;
 }
 
 void dump_root_remove_run(const struct dump_root *root, const char *name) {
     int folder = folder_open_at(root->descriptor, name);
     if (folder < 0) return;
-    // With nobody to tell, a want of memory gets one more try; what a damaged index no longer names has to stay.
-    AUTO(gdbg_status) problem = remove_indexed_files(root, name, folder);
-    if (problem && problem->code == GDBG_RESOURCE_EXHAUSTED) status_free(remove_indexed_files(root, name, folder));
+    struct removal removal = {root, name, folder, (size_t)MIN(thread_pool_size(root->pool), MOST_REMOVERS)};
+    parallel_for(root->pool, removal.shares, 1, remove_share, &removal);
     // A root that has been moved away is the user's now.
-    if (!problem || problem->code != GDBG_NOT_FOUND) {
+    if (!removal.moved) {
         unlinkat(folder, MODEL_FILE, 0);
         unlinkat(folder, INDEX_FILE, 0);
     }

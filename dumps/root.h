@@ -3,18 +3,20 @@
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "runtime/threads/pool.h"
 
 struct dump_root {
     char *path; // NULL while a default root has not been created
     bool is_default;
-    int descriptor;      // -1 until the first run
-    VEC(size_t) created; // the lengths of the prefixes of `path` that were made here, the shortest first
+    struct thread_pool *pool; // for removing; may be NULL
+    int descriptor;           // -1 until the first run
+    VEC(size_t) created;      // the lengths of the prefixes of `path` that were made here, the shortest first
 };
 
 enum { RUN_NAME_SIZE = 48 };
 
 // Checks that `path` is missing or an empty folder. NULL asks for a default root. Free the root even on failure.
-MUST_USE gdbg_status *dump_root_init(struct dump_root *root, const char *path);
+MUST_USE gdbg_status *dump_root_init(struct dump_root *root, const char *path, struct thread_pool *pool);
 void dump_root_free(struct dump_root *root);
 
 // Creates a run's folder, and an index with no items. The caller closes both descriptors.

@@ -62,7 +62,7 @@ gdbg_status *dump_writer_new(const struct dump_writer_options *options, struct d
     AUTO(dump_writer) writer = NULL;
     TRY(NEW(writer, 1));
     writer->options = *options;
-    TRY(dump_root_init(&writer->root, options->root));
+    TRY(dump_root_init(&writer->root, options->root, options->pool));
     *out = STEAL(writer);
     return NULL;
 }
@@ -106,7 +106,7 @@ static gdbg_status *copy_description(struct dump *dump, const struct dump *about
 }
 
 gdbg_status *dump_begin(struct dump_writer *writer, const struct dump *about, struct dump **out) {
-    if (!writer->queue) TRY(file_queue_new(&writer->queue));
+    if (!writer->queue) TRY(file_queue_new(thread_pool_size(writer->options.pool), &writer->queue));
     AUTO(dump) dump = NULL;
     TRY(dump_new(&dump));
     TRY(copy_description(dump, about));

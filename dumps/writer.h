@@ -1,4 +1,4 @@
-// Writes dumps under a root, behind the run, on a thread of its own.
+// Writes dumps under a root, behind the run, on threads of its own.
 #pragma once
 
 #include "dumps/dump.h"
@@ -8,7 +8,7 @@ struct dump_writer;
 struct dump_writer_options {
     const char *root;         // must not exist, or be an empty folder; NULL: a new private one in the temporary folder
     uint64_t limit;           // bytes on disk
-    struct thread_pool *pool; // for statistics
+    struct thread_pool *pool; // for statistics and removal; it must outlive the writer
     void (*notice)(void *context, const char *text); // told, on the caller's thread, when the limit costs something
     void *notice_context;
 };

@@ -227,6 +227,30 @@ static void runs_in_progress_may_take_turns(void **state) {
     assert_int_equal(count_matches(two->folder, "*GPU_0/x_*"), 50);
 }
 
+static void several_threads_write_and_remove_one_run(void **state) {
+    (void)state;
+    enum { COUNT = 2500 };
+    AUTO(model) model = model_of(MODEL);
+    AUTO(thread_pool) pool = NULL;
+    assert_ok(thread_pool_new(4, &pool));
+    struct dump_writer *writer = NULL;
+    assert_ok(dump_writer_new(&(struct dump_writer_options){scratch_path("threads"), NO_LIMIT, pool}, &writer));
+    struct dump *dump = begin_run(writer, model, 1);
+    char text[16];
+    for (int i = 0; i < COUNT; i++) {
+        snprintf(text, sizeof text, "%d.0", i);
+        add_tensor(dump, i % 3 ? "a/b/y" : "x", text);
+    }
+    assert_ok(dump_finish(dump, NULL));
+    for (int i = 0; i < COUNT; i++) {
+        snprintf(text, sizeof text, "%d.0", i);
+        assert_entry_is(dump, (size_t)i, text);
+    }
+    dump_free(dump);
+    dump_writer_free(writer);
+    assert_false(path_exists(scratch_path("threads")));
+}
+
 static void a_full_disk_is_an_error_and_leaves_nothing(void **state) {
     (void)state;
     AUTO(model) model = model_of(MODEL);
@@ -281,6 +305,7 @@ int main(void) {
         cmocka_unit_test(graphs_and_large_constants_are_written_once),
         cmocka_unit_test(older_runs_go_first_and_then_values),
         cmocka_unit_test(runs_in_progress_may_take_turns),
+        cmocka_unit_test(several_threads_write_and_remove_one_run),
         cmocka_unit_test(a_full_disk_is_an_error_and_leaves_nothing),
         cmocka_unit_test(a_vanished_root_is_an_error_once),
         cmocka_unit_test(a_root_that_was_moved_away_stays_whole),
