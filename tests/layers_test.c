@@ -8,6 +8,7 @@
 // `sees` does, but src/app/ is seen by nothing else.
 static const struct layer {
     const char *folder, *sees[6];
+    bool headers_only; // its other files belong to a later layer
 } layers[] = {
     {"base/"},
     {"proto/", {"base/"}},
@@ -18,7 +19,7 @@ static const struct layer {
     {"src/page/", {"base/"}},
     {"src/commands/shell.h", {"base/", "src/page/"}},
     {"src/debugger/notifier.h", {"base/"}},
-    {"src/browse/", {"base/", "src/page/", "src/commands/shell.h", "src/debugger/notifier.h"}},
+    {"src/browse/", {"base/", "src/page/", "src/commands/shell.h", "src/debugger/notifier.h"}, true},
     {"src/", {"base/", "proto/", "runtime/", "dumps/"}},
     {"ui/", {"base/", "src/page/", "src/commands/shell.h", "src/debugger/notifier.h", "src/browse/"}},
 };
@@ -27,7 +28,8 @@ static bool starts_with(struct bytes path, const char *prefix) { return bytes_st
 
 static bool may_include(const char *file, struct bytes header) {
     const struct layer *layer = layers;
-    while (!starts_with(bytes_of(file), layer->folder)) layer++;
+    bool is_header = file[strlen(file) - 1] == 'h';
+    while (!starts_with(bytes_of(file), layer->folder) || (layer->headers_only && !is_header)) layer++;
     if (memmem(header.data, header.size, "..", 2)) return false;
     for (const char *const *seen = layer->sees; *seen; seen++) {
         if (starts_with(header, *seen)) return true;
@@ -86,6 +88,7 @@ static void the_rules_refuse_what_points_up(void **state) {
         {"src/commands/shell.c", "ui/console.h"},
         {"src/commands/shell.c", "src/app/signals.h"},
         {"src/commands/shell.h", "src/debugger/debugger.h"},
+        {"src/browse/tree.h", "dumps/dump.h"},
         {"ui/console.c", "src/commands/command.h"},
         {"ui/console.c", "runtime/graph/graph.h"},
     };

@@ -66,6 +66,11 @@ struct screen console_screen(void) {
                            is_capable_terminal(stdout) && locale_is_utf8()};
 }
 
+void console_free(struct console *console) {
+    text_free(&console->unread);
+    journal_free(&console->journal);
+}
+
 static void clear_progress(struct console *console) {
     if (console->progress_shown) fputs("\r\033[K", stderr);
     console->progress_shown = false;
@@ -105,14 +110,23 @@ void console_show_error(struct console *console, const gdbg_status *error) {
     console_show(console, page, true);
 }
 
-static void show_page(void *console, struct page *page, bool failed) { console_show(console, page, failed); }
+// A full screen that opens later would hide the error of a script, so its first row is kept.
+static void show_page(void *context, struct page *page, bool failed) {
+    struct console *console = context;
+    SCOPED(row) row = {0};
+    if (failed && page_row_count(page) && status_ok(page_read_row(page, 0, &row)))
+        journal_add(&console->journal, JOURNAL_NOTICE, text_bytes(&row.text));
+    console_show(console, page, failed);
+}
 
 struct page_sink console_sink(struct console *console) {
     return (struct page_sink){show_page, console};
 }
 
-// Each line of `text` as a row on standard error.
+// Each line of `text` goes into the journal, and as a row to standard error.
 static void write_lines(struct console *console, struct bytes text, bool is_prose) {
+    journal_add(&console->journal, is_prose ? JOURNAL_NOTICE : JOURNAL_OUTPUT, text);
+    if (console->full_screen.progress) return;
     clear_progress(console);
     SCOPED(row) row = {0};
     for (size_t at = 0; at < text.size;) {
@@ -134,6 +148,10 @@ static void show_output(void *console, struct bytes text) { write_lines(console,
 
 static void show_progress(void *context, const char *line) {
     struct console *console = context;
+    if (console->full_screen.progress) {
+        console->full_screen.progress(console->full_screen.context, line);
+        return;
+    }
     clear_progress(console);
     if (!line || !is_capable_terminal(stderr)) return;
     SCOPED(text) printable = {0};

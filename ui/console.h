@@ -3,6 +3,13 @@
 
 #include "src/commands/shell.h"
 #include "src/debugger/notifier.h"
+#include "ui/journal.h"
+
+// A front end that has taken the screen. It finds notices and output in the journal.
+struct full_screen {
+    void (*progress)(void *context, const char *line); // NULL while there is none
+    void *context;
+};
 
 struct console {
     bool json;
@@ -11,9 +18,11 @@ struct console {
     atomic_bool *interrupt;
     const atomic_int *termination; // nonzero once a signal has asked the program to end
     struct text unread;            // commands from a pipe that the conversation ended before
+    struct journal journal;
+    struct full_screen full_screen;
 };
 
-static inline void console_free(struct console *console) { text_free(&console->unread); }
+void console_free(struct console *console);
 
 struct notifier console_notifier(struct console *console);
 struct page_sink console_sink(struct console *console);

@@ -84,7 +84,7 @@ static const struct flag_def {
     {"memory-limit", "SIZE", FLAG_SIZE, AT(memory_limit), ALWAYS,
      "Refuse to use more memory. Default: 90% of the machine's."},
     {"filter", "NAME=EXPR", FLAG_STRINGS, AT(debugger.filters), BROWSING, "Define a tensor filter."},
-    {"ui", "NAME", FLAG_STRING, AT(ui), BROWSING, "The front end: readline."},
+    {"ui", "NAME", FLAG_STRING, AT(ui), BROWSING, "curses or readline. Default: curses, on a terminal."},
     {"batch", NULL, FLAG_SWITCH, AT(batch), ALWAYS, "Exit after the commands; with none, run and print the fetches."},
     {"ex", "CMD", FLAG_COMMAND, 0, BROWSING, "Execute a command."},
     {"x", "FILE", FLAG_SCRIPT, 0, BROWSING, "Execute a file of commands."},
@@ -184,8 +184,8 @@ static gdbg_status *check_combination(const bool *given, const struct arguments 
         }
     }
     if (arguments->memory_limit < LEAST_MEMORY_LIMIT) return INVALID("--memory-limit must be at least 16M");
-    if (arguments->ui && strcmp(arguments->ui, "readline") != 0)
-        return INVALID("--ui: the only front end is readline, not '%s'", arguments->ui);
+    if (arguments->ui && strcmp(arguments->ui, "readline") != 0 && strcmp(arguments->ui, "curses") != 0)
+        return INVALID("--ui: the front ends are curses and readline, not '%s'", arguments->ui);
     return NULL;
 }
 

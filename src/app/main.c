@@ -5,6 +5,7 @@
 #include "src/app/show.h"
 #include "src/app/signals.h"
 #include "src/debugger/debugger.h"
+#include "ui/curses/converse.h"
 #include "ui/readline.h"
 
 #include <locale.h>
@@ -15,6 +16,14 @@ static int fail(struct console *console, gdbg_status *error, int exit_status) {
     if (error->code == GDBG_CANCELLED && signals_interrupt) exit_status = EXIT_INTERRUPTED;
     status_free(error);
     return exit_status;
+}
+
+// `ui` is NULL unless the user has chosen.
+static void hand_over(const char *ui, struct shell *shell, struct console *console) {
+    bool wants_curses = !console->json && (!ui || strcmp(ui, "curses") == 0);
+    if (wants_curses && curses_converse(shell, console)) return;
+    if (wants_curses && ui) fputs("curses needs a terminal that TERM describes, so this is readline.\n", stderr);
+    readline_converse(shell, console);
 }
 
 static void converse(const struct arguments *arguments, struct shell *shell, struct console *console) {
@@ -28,7 +37,7 @@ static void converse(const struct arguments *arguments, struct shell *shell, str
     }
     if (arguments->action == ACTION_DIFF) return;
     if (arguments->batch && arguments->script.count == 0) shell_run_plainly(shell);
-    if (!arguments->batch && !shell_is_done(shell)) readline_converse(shell, console);
+    if (!arguments->batch && !shell_is_done(shell)) hand_over(arguments->ui, shell, console);
 }
 
 static gdbg_status *write_fetches(const struct debugger *debugger, const char *path, bool has_failed) {

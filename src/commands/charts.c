@@ -11,9 +11,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-static void say_saved(const char *path, struct page *page) {
+static void end_chart(const char *path, struct page *page) {
     json_text(page_json(page), "saved", path);
-    if (path) row_add(page_row(page), STYLE_PLAIN, "Saved to %s.", path);
+    if (path)
+        row_add(page_row(page), STYLE_PLAIN, "Saved to %s.", path);
+    else
+        page_set_topic(page, (struct topic){TOPIC_PICTURE});
 }
 
 // The subject of `hist` and `heat`
@@ -116,7 +119,7 @@ static gdbg_status *show_histogram(struct shell *shell, const void *parsed, stru
     SCOPED(drawing) drawing = {0};
     TRY(find_subject(shell, &args->subject, &drawing));
     TRY(hist_view(&drawing.subject, debugger_pool(shell->debugger), (int)args->bins, args->scale, page));
-    say_saved(args->subject.path, page);
+    end_chart(args->subject.path, page);
     return NULL;
 }
 
@@ -148,7 +151,7 @@ static gdbg_status *show_heat_map(struct shell *shell, const void *parsed, struc
     TRY(status_prefix(heat_map_arrange(&map, args->axes ? axes : NULL), "--axes"));
     if (args->range) map.values = (struct scale){range[0], range[1]};
     TRY(heat_view(&drawing.subject, &map, page));
-    say_saved(args->subject.path, page);
+    end_chart(args->subject.path, page);
     return NULL;
 }
 
@@ -163,7 +166,7 @@ static gdbg_status *show_trend(struct shell *shell, const void *parsed, struct p
     SCOPED(trend) trend = {0};
     TRY(debugger_trend(shell->debugger, &args->query, &trend));
     TRY(trend_view(&trend, strchr(args->query.tensor, '['), args->scale, shell_screen(shell), args->path, page));
-    say_saved(args->path, page);
+    end_chart(args->path, page);
     return NULL;
 }
 

@@ -108,6 +108,7 @@ struct shell {
     FILE *usage_log;
     VEC(struct page *) visited;
     size_t visiting;        // in `visited`, plus one
+    bool page_is_fresh;     // the one being visited is that of the latest command
     struct page *revisited; // set by a command that shows an earlier page in place of its own
 };
 

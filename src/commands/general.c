@@ -35,6 +35,17 @@ static gdbg_status *config_change(struct shell *shell, const void *parsed, struc
     return config_show(shell, NULL, page);
 }
 
+static gdbg_status *mouse(struct shell *shell, const void *parsed, struct page *page) {
+    const struct word_args *args = parsed;
+    struct config *config = &shell->debugger->config;
+    if (args->first) TRY(config_set(config, setting_defs[SETTING_MOUSE_MODE].key, args->first));
+    json_bool(page_json(page), "mouse_mode", config->values[SETTING_MOUSE_MODE]);
+    page_say(page, STYLE_PLAIN, "%s",
+             config->values[SETTING_MOUSE_MODE] ? "The mouse is on: it follows links and scrolls."
+                                                : "The mouse is off, so the terminal can select text.");
+    return NULL;
+}
+
 static gdbg_status *version(struct shell *shell, const void *args, struct page *page) {
     (void)shell, (void)args;
     json_text(page_json(page), "version", GDBG_VERSION);
@@ -44,6 +55,7 @@ static gdbg_status *version(struct shell *shell, const void *args, struct page *
 
 static gdbg_status *back(struct shell *shell, const void *args, struct page *page) {
     (void)args, (void)page;
+    if (shell->sink.navigate) return shell->sink.navigate(shell->sink.context, -1);
     if (shell->visiting < 2) return status_new(GDBG_OUT_OF_RANGE, "there is no earlier page");
     shell->revisited = shell->visited.items[--shell->visiting - 1];
     return NULL;
@@ -51,6 +63,7 @@ static gdbg_status *back(struct shell *shell, const void *args, struct page *pag
 
 static gdbg_status *forward(struct shell *shell, const void *args, struct page *page) {
     (void)args, (void)page;
+    if (shell->sink.navigate) return shell->sink.navigate(shell->sink.context, 1);
     if (shell->visiting == shell->visited.count) return status_new(GDBG_OUT_OF_RANGE, "there is no later page");
     shell->revisited = shell->visited.items[shell->visiting++];
     return NULL;
@@ -73,6 +86,9 @@ const struct command general_commands[] = {
      ARGS(word_args, {"KEY", ARG_SETTING, offsetof(struct word_args, first), "See `config show`."},
           {"VALUE", ARG_WORD, offsetof(struct word_args, second), "A number, or on or off."}),
      "config set graph_recursion_depth 5", "Settings are kept in ~/.config/gdbg/config.json."},
+    {"mouse", "m", "Show or set whether the full-screen interface takes the mouse.", mouse,
+     ARGS(word_args, {"STATE", ARG_WORD, offsetof(struct word_args, first), "on or off.", .optional = true}),
+     "mouse on"},
     {"version", "ver", "Show gdbg's version.", version, NO_ARGS, "version"},
     {"back", "prev", "Show the page before this one again.", back, NO_ARGS, "back", .repeats = true, .navigates = true},
     {"forward", NULL, "Undo a `back`.", forward, NO_ARGS, "forward", .repeats = true, .navigates = true},

@@ -105,13 +105,19 @@ static void show_error(struct shell *shell, gdbg_status *error) {
 }
 
 static void remember_page(struct shell *shell, struct page *page) {
-    forget_pages_after(shell, shell->visiting);
+    forget_pages_after(shell, shell->sink.navigate ? 0 : shell->visiting);
     if (shell->visited.count == MOST_VISITED) {
         page_release(shell->visited.items[0]);
         memmove(shell->visited.items, shell->visited.items + 1, --shell->visited.count * sizeof page);
     }
     if (status_ok(VEC_PUSH(&shell->visited, page))) page_retain(page);
     shell->visiting = shell->visited.count;
+    shell->page_is_fresh = true;
+}
+
+void shell_show_latest(struct shell *shell) {
+    if (shell->page_is_fresh && shell->visiting)
+        shell->sink.show(shell->sink.context, shell->visited.items[shell->visiting - 1], false);
 }
 
 static gdbg_status *write_page(const struct page *page, const char *path, const atomic_bool *interrupt) {
@@ -177,7 +183,7 @@ void shell_execute(struct shell *shell, const char *line) {
         note_interrupt(shell);
         return;
     }
-    shell->debugger->run_has_failed = false;
+    shell->debugger->run_has_failed = shell->page_is_fresh = false;
     double started = clock_seconds();
     gdbg_status *error = invoke(shell, line);
     if (host_postpones(shell->debugger)) {

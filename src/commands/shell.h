@@ -11,6 +11,8 @@ struct page_sink {
     // The page is borrowed; retain it to keep it, and release it before the shell.
     void (*show)(void *context, struct page *page, bool failed);
     void *context;
+    // For a front end that keeps its own history of what it has shown: does `back` (-1) or `forward` (1). May be NULL.
+    gdbg_status *(*navigate)(void *context, int direction);
 };
 
 struct debugger;
@@ -34,6 +36,9 @@ void shell_execute_file(struct shell *shell, const char *path);
 void shell_run_plainly(struct shell *shell);
 // Shows what has been opened and what to type first.
 void shell_greet(struct shell *shell);
+
+// Shows once more the page of the latest command, if that had one.
+void shell_show_latest(struct shell *shell);
 
 // Whether no command has been given yet.
 bool shell_is_fresh(const struct shell *shell);

@@ -17,8 +17,12 @@ static gdbg_status *show_stop(struct shell *shell, struct page *page) {
 
 static gdbg_status *walk_and_show(struct shell *shell, struct walk *walk, struct page *page) {
     TRY(debugger_walk(shell->debugger, walk));
-    walk_view(shell->debugger, walk, page);
-    return show_stop(shell, page);
+    size_t outputs = walk_view(shell->debugger, walk, page);
+    TRY(show_stop(shell, page));
+    struct topic topic = page_topic(page);
+    topic.first_news = outputs; // a view of the stop has them already
+    page_set_topic(page, topic);
+    return NULL;
 }
 
 struct switch_args {
@@ -31,9 +35,11 @@ static gdbg_status *invoke_stepper(struct shell *shell, const void *parsed, stru
     SCOPED(walk) walk = {STRIDE_NONE};
     TRY(walk_and_show(shell, &walk, page));
     if (no_restore->given) debugger->stepper.restores = false;
+    struct topic topic = page_topic(page);
     if (shell->interactive)
         page_say(page, STYLE_QUIET,
                  "Next: `step`, `next`, `cont [NODE]`, `break NODE`, `list`, or `exit`. Enter repeats a step.");
+    page_set_topic(page, topic);
     return NULL;
 }
 

@@ -25,7 +25,8 @@ static gdbg_status *list_tensors(struct shell *shell, const void *args, struct p
     row_add(row, STYLE_HEADING, " tensor%s of run %" PRIu64, PLURAL(dump->entries.count), dump->run);
     if (debugger->thread != MAIN_THREAD) row_add(row, STYLE_HEADING, " on %s", dump->thread);
     if (query->filter) row_add(row, STYLE_HEADING, " pass%s %s", entries.count == 1 ? "es" : "", query->filter->name);
-    return tensor_list_view(debugger, &entries, entries.count, shell->width, false, page);
+    TRY(tensor_list_view(debugger, &entries, entries.count, shell->width, false, page));
+    return tensor_list_set_topic(debugger, query, &entries, (struct topic){TOPIC_TENSORS}, page);
 }
 
 struct print_args {
@@ -55,11 +56,14 @@ static gdbg_status *print(struct shell *shell, struct shown_tensor shown, const 
     summary_json(page_json(page), &shown, most);
     if (args->statistics && stats_finite_count(&shown.entry.stats))
         json_double(page_json(page), "std", shown.entry.stats.std);
-    TRY(value_view(&shown, &(struct value_style){shell->width, most, args->statistics, slice, args->ranges}, page));
-    if (!args->path) return NULL;
-    TRY(npy_write(args->path, shown.value));
-    row_add(page_row(page), STYLE_PLAIN, "Saved to %s.", args->path);
-    return NULL;
+    struct value_style style = {shell->width, most, args->statistics, slice, args->ranges};
+    TRY(value_view(&shown, &style, page));
+    size_t first_news = page_row_count(page);
+    if (args->path) {
+        TRY(npy_write(args->path, shown.value));
+        row_add(page_row(page), STYLE_PLAIN, "Saved to %s.", args->path);
+    }
+    return value_set_topic(&shown, &style, first_news, page);
 }
 
 static gdbg_status *list_executions(struct shell *shell, const struct dump *dump, const index_list *executions,
@@ -67,7 +71,9 @@ static gdbg_status *list_executions(struct shell *shell, const struct dump *dump
     tensor_list_json(dump, executions, page_json(page));
     page_say(page, STYLE_HEADING, "%s was computed %zu times. `pt -n 0 %s` prints the first, and -n -1 the last.", name,
              executions->count, name);
-    return tensor_list_view(shell->debugger, executions, executions->count, shell->width, true, page);
+    TRY(tensor_list_view(shell->debugger, executions, executions->count, shell->width, true, page));
+    return tensor_list_set_topic(shell->debugger, &(struct tensor_query){0}, executions, (struct topic){TOPIC_TENSORS},
+                                 page);
 }
 
 static gdbg_status *print_variable(struct shell *shell, const struct node *variable, const char *slice,

@@ -84,6 +84,8 @@ void debugger_prefer_current_function(const struct debugger *debugger, const cha
 
 // The tensors of the current run so far, for the current thread. A run that was not watched is replayed for them.
 MUST_USE gdbg_status *debugger_dump(struct debugger *debugger, const struct dump **out);
+// The same without a replay: NULL if the run has not been dumped.
+const struct dump *debugger_dump_at_hand(const struct debugger *debugger);
 
 // Goes to the end of another run, or opens its dump.
 MUST_USE gdbg_status *debugger_goto(struct debugger *debugger, uint64_t run);

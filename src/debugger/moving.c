@@ -172,6 +172,10 @@ static gdbg_status *dump_by_replay(struct debugger *debugger) {
     return driver_in_run(driver) ? NULL : recorder_close(debugger->recorder, NULL);
 }
 
+const struct dump *debugger_dump_at_hand(const struct debugger *debugger) {
+    return debugger->recorder ? recorder_dump(debugger->recorder, debugger->thread) : NULL;
+}
+
 gdbg_status *debugger_dump(struct debugger *debugger, const struct dump **out) {
     const char *thread = debugger->session ? driver_thread_name(&debugger->driver, debugger->thread) : "";
     if (debugger->session && !driver_debugs_thread(&debugger->driver, debugger->thread)) {

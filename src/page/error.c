@@ -44,7 +44,7 @@ static void draw_place(struct row *row, const gdbg_status *status) {
     if (node) {
         row_add(row, STYLE_PLAIN, " at ");
         row_add(row, STYLE_NAME, "%s", node);
-        row_link(row, "ni %s", node);
+        row_link_name(row, "ni", node);
     }
     if (status->details[STATUS_FUNCTION]) row_add(row, STYLE_PLAIN, " in %s", status->details[STATUS_FUNCTION]);
     if (status->details[STATUS_THREAD]) row_add(row, STYLE_PLAIN, " on %s", status->details[STATUS_THREAD]);

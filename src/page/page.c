@@ -20,6 +20,7 @@ struct page {
     size_t row_count;
     struct row lost_row; // takes the writing when no row can be added
     struct json json;
+    struct topic topic;
     struct arena arena;
     VEC(struct held) held;
 };
@@ -52,6 +53,7 @@ void page_add_rows(struct page *page, size_t count, row_drawer *draw, const void
     if (count == 0 || page->failed) return;
     page->failed = !status_ok(VEC_PUSH(&page->blocks, (struct block){page->row_count, draw, data}));
     page->row_count += count;
+    page->topic = (struct topic){0};
 }
 
 struct row *page_row(struct page *page) {
@@ -86,6 +88,12 @@ gdbg_status *page_hold(struct page *page, void *held, void (*release)(void *held
 
 struct json *page_json(struct page *page) {
     return page->wants_json ? &page->json : NULL;
+}
+
+void page_set_topic(struct page *page, struct topic topic) { page->topic = topic; }
+
+struct topic page_topic(const struct page *page) {
+    return page->topic;
 }
 
 size_t page_row_count(const struct page *page) { return page->row_count; }

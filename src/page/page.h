@@ -32,6 +32,11 @@ struct span {
     struct rgb foreground, background; // only in pictures, whose style is plain
 };
 
+struct glyph {
+    uint32_t code;
+    size_t size, width; // in bytes and in columns
+};
+
 // A zeroed row is empty.
 struct row {
     struct text text, links;
@@ -43,17 +48,30 @@ PRINTF_LIKE(3) void row_add(struct row *row, enum style style, const char *forma
 void row_add_coloured(struct row *row, struct rgb foreground, struct rgb background, const char *text);
 // Makes the span just added a link that runs a command.
 PRINTF_LIKE(2) void row_link(struct row *row, const char *format, ...);
+// The same, for a command on a node or a tensor.
+void row_link_name(struct row *row, const char *command, const char *name);
 // Adds spaces up to `column`, and at least one.
 void row_pad(struct row *row, size_t column);
 // Adds text in which commands stand between backquotes.
 void row_add_prose(struct row *row, enum style style, struct bytes prose);
+// Adds as much of `from` as fits in `width` columns, and an ellipsis if that is not all.
+void row_add_clipped(struct row *row, const struct row *from, size_t width);
+// Adds the text of `from` between two offsets, with its styles and links.
+void row_add_part(struct row *row, const struct row *from, size_t begin, size_t end);
 size_t row_width(const struct row *row);
+// Where the text that starts at the offset `begin` has to end, to fit in `width` columns.
+size_t row_offset_of(const struct row *row, size_t begin, size_t width);
+// The character at an offset in the text.
+struct glyph row_glyph_at(const struct row *row, size_t offset);
 void row_clear(struct row *row);
 void row_free(struct row *row);
 
 static inline const char *span_link(const struct row *row, const struct span *span) {
     return span->link ? row->links.data + span->link - 1 : NULL;
 }
+
+// Appends a name as one word of a command line, in quotes if it could be taken for more: a model chooses its names.
+void text_add_word(struct text *text, const char *name);
 
 struct page;
 
@@ -81,7 +99,25 @@ MUST_USE gdbg_status *page_hold(struct page *page, void *held, void (*release)(v
 // The members of the page's object.
 struct json *page_json(struct page *page);
 
+// What a page is about, for a front end that has a better way to show that than the page's rows.
+struct topic {
+    enum {
+        TOPIC_NONE,
+        TOPIC_TENSORS, // `data` is a tensors_topic
+        TOPIC_VALUE,   // a value_topic
+        TOPIC_STOP,    // where the debugger has stopped; a tensors_topic, or NULL
+        TOPIC_PICTURE, // rows that were drawn to fit the screen, by a command that can be repeated for another size
+    } kind;
+    const void *data;            // lasts as long as the page
+    size_t first_news, end_news; // the rows that say something more, and must still be shown
+};
+
+// A row that is added later takes the topic away, since the page is then about more than that.
+void page_set_topic(struct page *page, struct topic topic);
+
 // Reading.
+
+struct topic page_topic(const struct page *page);
 
 size_t page_row_count(const struct page *page);
 // Replaces what `row` holds.

@@ -34,16 +34,67 @@ void row_link(struct row *row, const char *format, ...) {
     if (row->spans.count && !row->links.failed) row->spans.items[row->spans.count - 1].link = start + 1;
 }
 
+void text_add_word(struct text *text, const char *name) {
+    char quote = strchr(name, '"') ? '\'' : '"';
+    if (!strpbrk(name, " \t\n\v\f\r>\"'`\\[("))
+        text_add(text, name);
+    else // there is no way to write one that has both kinds of quote
+        text_printf(text, "%c%s%c", quote, strchr(name, quote) ? "" : name, quote);
+}
+
+void row_link_name(struct row *row, const char *command, const char *name) {
+    SCOPED(text) word = {0};
+    text_add_word(&word, name);
+    row->links.failed |= word.failed;
+    row_link(row, "%s %s", command, text_string(&word));
+}
+
+void row_add_part(struct row *row, const struct row *from, size_t begin, size_t end) {
+    row->text.failed |= from->text.failed;
+    for (size_t i = 0; i < from->spans.count && begin < end && !row->text.failed; i++) {
+        const struct span *span = &from->spans.items[i];
+        size_t stop = MIN(span->end, end);
+        if (stop <= begin) continue;
+        text_append(&row->text, from->text.data + begin, stop - begin);
+        struct span copy = {row->text.size, span->style, 0, span->foreground, span->background};
+        row->text.failed |= !status_ok(VEC_PUSH(&row->spans, copy));
+        if (span->link) row_link(row, "%s", span_link(from, span));
+        begin = stop;
+    }
+}
+
+void row_add_clipped(struct row *row, const struct row *from, size_t width) {
+    if (width == 0) return;
+    bool fits = row_offset_of(from, 0, width) == from->text.size;
+    row_add_part(row, from, 0, fits ? from->text.size : row_offset_of(from, 0, width - 1));
+    if (!fits) row_add(row, STYLE_QUIET, "…");
+}
+
+struct glyph row_glyph_at(const struct row *row, size_t offset) {
+    uint32_t code = 0;
+    size_t size = utf8_decode((struct bytes){row->text.data + offset, row->text.size - offset}, &code);
+    int width = code < 0x80 ? 1 : wcwidth((wchar_t)code);
+    return (struct glyph){code, MAX(size, 1), width < 0 ? 1 : (size_t)width};
+}
+
 size_t row_width(const struct row *row) {
     size_t width = 0;
     for (size_t at = 0; at < row->text.size;) {
-        uint32_t code = 0;
-        size_t length = utf8_decode((struct bytes){row->text.data + at, row->text.size - at}, &code);
-        int cells = code < 0x80 ? 1 : wcwidth((wchar_t)code);
-        width += cells < 0 ? 1 : (size_t)cells;
-        at += MAX(length, 1);
+        struct glyph glyph = row_glyph_at(row, at);
+        width += glyph.width;
+        at += glyph.size;
     }
     return width;
+}
+
+size_t row_offset_of(const struct row *row, size_t begin, size_t width) {
+    while (begin < row->text.size) {
+        struct glyph glyph = row_glyph_at(row, begin);
+        if (glyph.width > width) break;
+        width -= glyph.width;
+        begin += glyph.size;
+    }
+    return begin;
 }
 
 void row_pad(struct row *row, size_t column) {

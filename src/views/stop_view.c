@@ -120,7 +120,8 @@ gdbg_status *arguments_view(struct debugger *debugger, bool in_full, struct page
     return add_arguments(debugger, debugger_run_in_view(debugger, &(size_t){0}), in_full, page);
 }
 
-void walk_view(const struct debugger *debugger, const struct walk *walk, struct page *page) {
+size_t walk_view(const struct debugger *debugger, const struct walk *walk, struct page *page) {
+    size_t outputs = 0;
     for (size_t slot = 0; slot < walk->outputs.count; slot++) {
         if (!walk->outputs.items[slot]) continue;
         SCOPED(text) description = {0};
@@ -128,6 +129,7 @@ void walk_view(const struct debugger *debugger, const struct walk *walk, struct 
             shown_in_run(debugger, driver_current_run(&debugger->driver), (struct edge){walk->executed, (int)slot},
                          walk->outputs.items[slot], &description);
         row_add_summary(page_row(page), &shown);
+        outputs++;
     }
     const struct run_frame *loop = &walk->passed_loop;
     if (loop->node && (debugger->stop == STOP_STEP || debugger->stop == STOP_FINISHED)) {
@@ -136,6 +138,7 @@ void walk_view(const struct debugger *debugger, const struct walk *walk, struct 
     }
     if (walk->until.count && !walk->executed && debugger->stop == STOP_FINISHED)
         row_add(page_row(page), STYLE_WARNING, "The rest of the run did not execute %s.", walk->until.items[0]->name);
+    return outputs;
 }
 
 static void add_node(const struct debugger *debugger, struct mark mark, int64_t iteration, struct row *row) {
@@ -165,6 +168,7 @@ static gdbg_status *add_watchpoint(struct debugger *debugger, struct page *page)
 static gdbg_status *add_pause(struct debugger *debugger, const struct stop_style *style, struct page *page) {
     const struct driver *driver = &debugger->driver;
     const struct hit *hit = &debugger->breakpoints.hit;
+    struct topic topic = {TOPIC_STOP, .end_news = page_row_count(page)};
     struct row *row = page_row(page);
     if (debugger->stop == STOP_BREAKPOINT) row_add(row, STYLE_HEADING, "Breakpoint %d. ", hit->number);
     if (debugger->stop == STOP_INTERRUPTED) row_add(row, STYLE_WARNING, "Interrupted. ");
@@ -175,11 +179,13 @@ static gdbg_status *add_pause(struct debugger *debugger, const struct stop_style
         page_say(page, STYLE_WARNING,
                  "gdbg is not running under gdb, so it has stopped here itself. To reach the C code: `gdb --args gdbg "
                  "run ...`");
+        topic.end_news = page_row_count(page);
     }
     if (style->hints && debugger->stop != STOP_STEP && !debugger->stepper.hinted) {
         page_say(page, STYLE_QUIET, "Next: `step`, `cont`, `list`, `lt`, `reverse-step`, or `exit` to undo the run.");
         debugger->stepper.hinted = true;
     }
+    page_set_topic(page, topic);
     return NULL;
 }
 
@@ -214,6 +220,7 @@ static gdbg_status *add_tensors(struct debugger *debugger, const struct stop_sty
     for (size_t i = 0; i < listed.count; i++) {
         if (!stats_are_finite(&dump->entries.items[listed.items[i]].stats)) TRY(VEC_PUSH(&bad, listed.items[i]));
     }
+    struct topic topic = {TOPIC_STOP, .end_news = page_row_count(page)};
     page_row(page);
     index_list shown = bad.count && !query.filter ? bad : listed;
     if (!bad.count && !query.filter && shown.count > MOST_LISTED) shown.items += shown.count - MOST_LISTED;
@@ -227,7 +234,7 @@ static gdbg_status *add_tensors(struct debugger *debugger, const struct stop_sty
         page_say(page, STYLE_BAD, "%zu in all hold%s NaN or Inf: `lt -f has_inf_or_nan`", bad.count,
                  bad.count == 1 ? "s" : "");
     if (style->hints) add_hints(dump, &listed, &bad, page);
-    return NULL;
+    return tensor_list_set_topic(debugger, &query, &listed, topic, page);
 }
 
 static gdbg_status *add_end(struct debugger *debugger, const struct stop_style *style, struct page *page) {
@@ -247,11 +254,13 @@ static gdbg_status *add_end(struct debugger *debugger, const struct stop_style *
         page_say(page, STYLE_PLAIN, "  ... and %zu more fetches", fetch_count(debugger) - MOST_LISTED);
     bool dumped = debugger->recorder && recorder_dump(debugger->recorder, debugger->thread);
     if (style->order && dumped && !page_json(page)) return add_tensors(debugger, style, page);
+    size_t end_news = page_row_count(page);
     if (style->hints && debugger->stepper.open)
         page_say(page, STYLE_QUIET,
                  "The stepper is still open: `exit` returns to the start of run %" PRIu64
                  ", and `exit --keep` stays here.",
                  debugger->stepper.first_run);
+    if (dumped) page_set_topic(page, (struct topic){TOPIC_STOP, .end_news = end_news});
     return NULL;
 }
 

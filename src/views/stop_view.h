@@ -23,6 +23,6 @@ MUST_USE gdbg_status *greeting_view(struct debugger *debugger, size_t width, str
 
 // A row for each of the first few inputs of the node that is next; `in_full`, for all, and the member `args` too.
 MUST_USE gdbg_status *arguments_view(struct debugger *debugger, bool in_full, struct page *page);
-// What a walk executed on its way: rows to go before those of stop_view.
+// What a walk executed on its way: rows to go before those of stop_view. Returns how many are its node's outputs.
 struct walk;
-void walk_view(const struct debugger *debugger, const struct walk *walk, struct page *page);
+size_t walk_view(const struct debugger *debugger, const struct walk *walk, struct page *page);

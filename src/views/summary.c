@@ -86,14 +86,16 @@ void row_add_tensor_name(struct row *row, const struct shown_tensor *shown) {
     write_name(shown, &name);
     row_add(row, stats_are_finite(&shown->entry.stats) ? STYLE_NAME : STYLE_BAD, "%s", text_string(&name));
     const char *function = shown->entry.tensor.node->graph->name;
-    row_link(row, "pt %s%s%s", function ? function : "", function ? "/" : "", text_string(&name));
+    SCOPED(text) full_name = {0};
+    text_printf(&full_name, "%s%s%s", function ? function : "", function ? "/" : "", text_string(&name));
+    row_link_name(row, "pt", text_string(&full_name));
 }
 
 void row_add_node_name(struct row *row, const struct node *node) {
     SCOPED(text) name = {0};
     node_write_name(node, &name);
     row_add(row, STYLE_NAME, "%s", node->name);
-    row_link(row, "ni %s", text_string(&name));
+    row_link_name(row, "ni", text_string(&name));
 }
 
 static void add_range(struct row *row, const struct dump_entry *entry) {

@@ -134,6 +134,21 @@ gdbg_status *tensor_list_view(struct debugger *debugger, const index_list *entri
     return NULL;
 }
 
+gdbg_status *tensor_list_set_topic(struct debugger *debugger, const struct tensor_query *query,
+                                   const index_list *entries, struct topic topic, struct page *page) {
+    struct arena *arena = page_arena(page);
+    struct tensors_topic *data = NULL;
+    TRY(ARENA_NEW(arena, data, 1));
+    *data = (struct tensors_topic){.count = entries->count, .sort_key = query->sort_key, .reverse = query->reverse};
+    TRY(debugger_dump(debugger, &data->dump));
+    TRY(page_hold(page, recorder_retain(debugger->recorder), release_recorder));
+    TRY(ALLOCATED(data->entries = arena_copy(arena, entries->items, entries->count, sizeof *entries->items)));
+    if (query->filter) TRY(ALLOCATED(data->filter = arena_string(arena, bytes_of(query->filter->name))));
+    topic.data = data;
+    page_set_topic(page, topic);
+    return NULL;
+}
+
 void tensor_list_json(const struct dump *dump, const index_list *entries, struct json *json) {
     json_open(json, "tensors", '[');
     for (size_t i = 0; json && i < entries->count; i++) {

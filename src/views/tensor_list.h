@@ -22,5 +22,19 @@ MUST_USE gdbg_status *tensor_list_select(struct debugger *debugger, const struct
 MUST_USE gdbg_status *tensor_list_view(struct debugger *debugger, const index_list *entries, size_t count, size_t width,
                                        bool numbered, struct page *page);
 
+// The data of TOPIC_TENSORS: a choice among a dump's entries.
+struct tensors_topic {
+    const struct dump *dump;
+    const size_t *entries;
+    size_t count;
+    const char *filter; // the name of the one that they pass, or NULL
+    int sort_key;
+    bool reverse;
+};
+
+// Completes `topic`, of which the kind and the news are given, and makes it the page's.
+MUST_USE gdbg_status *tensor_list_set_topic(struct debugger *debugger, const struct tensor_query *query,
+                                            const index_list *entries, struct topic topic, struct page *page);
+
 // The member `tensors`.
 void tensor_list_json(const struct dump *dump, const index_list *entries, struct json *json);

@@ -1,33 +1,22 @@
 #include "src/views/value_view.h"
 
-#include "runtime/tensor/convert.h"
 #include "src/page/number.h"
-#include "src/values/value.h"
 #include "src/views/elements.h"
+#include "src/views/ranges.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #define GAP SIZE_MAX // in `lines`: the lines left out
 
 // A line is a stretch along the last axis; it takes one or more rows of the screen.
 struct grid {
     const gdbg_tensor *tensor;
-    const struct range *ranges;
-    size_t range_count;
+    struct ranges ranges;
     size_t *lines; // the first element of each line shown; NULL if all are
     size_t line_count;
     size_t line_size, kept; // elements in a line, and how many are shown at each end (0: all)
     size_t label_width, cell_width, cells_per_row, rows_per_line;
 };
-
-static bool in_ranges(const struct grid *grid, size_t index) {
-    double value = grid->range_count ? tensor_double_at(grid->tensor, index) : 0;
-    for (size_t i = 0; i < grid->range_count; i++) {
-        if (isfinite(value) && value >= grid->ranges[i].low && value <= grid->ranges[i].high) return true;
-    }
-    return false;
-}
 
 static size_t cells_per_line(const struct grid *grid) { return grid->kept ? 2 * grid->kept + 1 : grid->line_size; }
 
@@ -63,7 +52,7 @@ static void draw_grid_row(const void *data, size_t index, struct row *row) {
         element_write(grid->tensor, first + offset, &element);
         row_add(row, STYLE_PLAIN, "%*s",
                 (int)(grid->cell_width - MIN(element.size, grid->cell_width)) + (at.rank ? 2 : 0), "");
-        enum style style = in_ranges(grid, first + offset) ? STYLE_HIGHLIGHT : STYLE_PLAIN;
+        enum style style = ranges_hold(&grid->ranges, grid->tensor, first + offset) ? STYLE_HIGHLIGHT : STYLE_PLAIN;
         row_add(row, element_is_bad(grid->tensor, first + offset) ? STYLE_BAD : style, "%s", text_string(&element));
     }
 }
@@ -122,19 +111,6 @@ static void choose_widths(struct grid *grid, size_t screen) {
     grid->rows_per_line = CEIL_DIV(cells, fitting);
 }
 
-static gdbg_status *parse_ranges(const char *text, struct grid *grid, struct arena *arena) {
-    AUTO(gdbg_tensor) bounds = NULL;
-    struct value_target target = {"-r", DT_FLOAT64, {.rank = SHAPE_UNKNOWN}};
-    bool parsed = text[0] == '[' && status_ok(value_parse(text, &target, &bounds));
-    if (!parsed || bounds->shape.rank > 2 || bounds->shape.dims[bounds->shape.rank - 1] != 2) {
-        return INVALID("-r takes [low,high] or [[low,high],[low,high]], not '%s'", text);
-    }
-    if (!dtype_is_numeric(grid->tensor->dtype))
-        return INVALID("-r needs numbers, and this tensor is %s", dtype_name(grid->tensor->dtype));
-    grid->range_count = bounds->count / 2;
-    return ALLOCATED(grid->ranges = arena_copy(arena, bounds->data, grid->range_count, sizeof *grid->ranges));
-}
-
 static void add_heading(const struct shown_tensor *shown, const struct value_style *style, struct page *page) {
     const struct dump_entry *entry = &shown->entry;
     struct row *row = page_row(page);
@@ -143,7 +119,7 @@ static void add_heading(const struct shown_tensor *shown, const struct value_sty
         row_add(row, STYLE_NAME, "%s", style->slice ? style->slice : "");
         row_add_place(row, entry->tensor.node, shown->iteration);
         row_add(row, STYLE_OP, "  %s  ", entry->tensor.node->op->name);
-        row_link(row, "ni %s", entry->tensor.node->name);
+        row_link_name(row, "ni", entry->tensor.node->name);
     }
     struct shape shape = dump_entry_shape(entry);
     if (entry->value != DUMP_UNINITIALISED)
@@ -187,8 +163,7 @@ static void add_findings(const struct grid *grid, const struct shown_tensor *sho
         row_add(page_row(page), STYLE_PLAIN, "The first NaN or Inf is at %s.", SHAPE_TEXT(&at));
     }
     if (!style->ranges) return;
-    size_t count = 0;
-    for (size_t i = 0; i < tensor->count; i++) count += in_ranges(grid, i);
+    size_t count = ranges_count(&grid->ranges, tensor);
     json_uint(page_json(page), "in_ranges", count);
     row_add(page_row(page), STYLE_PLAIN, "In %s: %zu of %zu element%s (%.2f%%)", style->ranges, count, tensor->count,
             PLURAL(tensor->count), 100.0 * (double)count / (double)tensor->count);
@@ -204,7 +179,10 @@ gdbg_status *value_view(const struct shown_tensor *shown, const struct value_sty
     TRY(ARENA_NEW(page_arena(page), grid, 1));
     TRY(page_hold(page, tensor_retain(shown->value), release_held_tensor));
     grid->tensor = shown->value;
-    if (style->ranges) TRY(parse_ranges(style->ranges, grid, page_arena(page)));
+    if (style->ranges) {
+        TRY(ranges_parse(style->ranges, grid->tensor->dtype, &grid->ranges));
+        TRY(page_hold(page, grid->ranges.bounds, release_held_tensor));
+    }
     add_findings(grid, shown, style, page);
     TRY(choose_lines(grid, MAX(style->most, 1), page_arena(page)));
     choose_widths(grid, style->width);
@@ -212,5 +190,18 @@ gdbg_status *value_view(const struct shown_tensor *shown, const struct value_sty
     if (grid->lines)
         page_say(page, STYLE_QUIET, "Only the corners of %zu elements are shown: -a shows all, and a slice a part.",
                  grid->tensor->count);
+    return NULL;
+}
+
+gdbg_status *value_set_topic(const struct shown_tensor *shown, const struct value_style *style, size_t first_news,
+                             struct page *page) {
+    if (!shown->value || shown->value->count < 2 || shown->entry.value == DUMP_OPAQUE) return NULL;
+    struct arena *arena = page_arena(page);
+    struct value_topic *topic = NULL;
+    TRY(ARENA_NEW(arena, topic, 1));
+    topic->tensor = *shown;
+    if (style->slice) TRY(ALLOCATED(topic->slice = arena_string(arena, bytes_of(style->slice))));
+    if (style->ranges) TRY(ALLOCATED(topic->ranges = arena_string(arena, bytes_of(style->ranges))));
+    page_set_topic(page, (struct topic){TOPIC_VALUE, topic, first_news, page_row_count(page)});
     return NULL;
 }

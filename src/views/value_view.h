@@ -3,10 +3,6 @@
 
 #include "src/views/summary.h"
 
-struct range {
-    double low, high; // both included
-};
-
 struct value_style {
     size_t width; // of the screen
     size_t most;  // elements to show whole
@@ -17,6 +13,16 @@ struct value_style {
 
 // Adds rows only. The page keeps a reference to the value.
 MUST_USE gdbg_status *value_view(const struct shown_tensor *shown, const struct value_style *style, struct page *page);
+
+// The data of TOPIC_VALUE. The entry's pointers are valid only until the debugger moves.
+struct value_topic {
+    struct shown_tensor tensor;
+    const char *slice, *ranges; // may be NULL
+};
+
+// Says that the page is about the tensor that value_view has put on it, if that has elements to move among.
+MUST_USE gdbg_status *value_set_topic(const struct shown_tensor *shown, const struct value_style *style,
+                                      size_t first_news, struct page *page);
 
 // Drops a tensor's reference, for page_hold.
 void release_held_tensor(void *tensor);

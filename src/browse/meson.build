@@ -1,0 +1,9 @@
+sources += files(
+  'grid.c',
+  'listing.c',
+  'neighbours.c',
+  'pick.c',
+  'situation.c',
+  'steps.c',
+  'tree.c',
+)

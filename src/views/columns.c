@@ -1,0 +1,158 @@
+#include "src/views/columns.h"
+
+#include "src/page/number.h"
+
+enum { GAP = 2, TIME_WIDTH = 6, BAR_WIDTH = 7, VALUES_WIDTH = 18, WIDEST_OP = 20, WIDEST_TYPE = 26 };
+
+static size_t digit_count(int64_t number) {
+    size_t count = 1;
+    for (; number >= 10; number /= 10) count++;
+    return count;
+}
+
+void columns_suit(struct columns *wanted, size_t name_width, struct cells cells) {
+    wanted->name = MAX(wanted->name, name_width);
+    wanted->op = MAX(wanted->op, strlen(cells.op));
+    if (cells.note) wanted->type = MAX(wanted->type, strlen(cells.note));
+    if (!cells.entry) return;
+    size_t type = strlen(dtype_name(cells.entry->dtype)) + strlen(" []");
+    for (int axis = 0; axis < cells.entry->rank; axis++) type += digit_count(cells.entry->dims[axis]) + (axis > 0);
+    wanted->type = MAX(wanted->type, type);
+}
+
+// Takes what it can of `*excess` from a column. One that goes altogether gives up its gap too.
+static void shrink(size_t *column, size_t least, size_t *excess) {
+    if (!*excess || *column <= least) return;
+    size_t taken = least ? MIN(*column - least, *excess) : *column + GAP;
+    *column -= MIN(taken, *column);
+    *excess -= MIN(taken, *excess);
+}
+
+static size_t total_width(const struct columns *columns) {
+    size_t others[] = {columns->time, columns->op, columns->type, columns->bar, columns->values}, total = columns->name;
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++) total += others[i] ? others[i] + GAP : 0;
+    return total;
+}
+
+struct columns columns_fit(struct columns wanted, size_t width) {
+    struct columns fitted = {wanted.time ? TIME_WIDTH : 0,
+                             MAX(wanted.name, strlen("tensor")),
+                             MIN(MAX(wanted.op, strlen("op")), WIDEST_OP),
+                             MIN(MAX(wanted.type, strlen("dtype, shape")), WIDEST_TYPE),
+                             BAR_WIDTH,
+                             VALUES_WIDTH};
+    size_t excess = total_width(&fitted) - MIN(width, total_width(&fitted));
+    shrink(&fitted.name, 44, &excess);
+    shrink(&fitted.op, 12, &excess);
+    shrink(&fitted.name, 30, &excess);
+    shrink(&fitted.time, 0, &excess);
+    shrink(&fitted.op, 9, &excess);
+    shrink(&fitted.type, 18, &excess);
+    shrink(&fitted.name, 20, &excess);
+    shrink(&fitted.op, 0, &excess);
+    shrink(&fitted.type, 0, &excess);
+    shrink(&fitted.values, 0, &excess);
+    shrink(&fitted.name, 1, &excess);
+    size_t spare = width - MIN(total_width(&fitted), width);
+    size_t for_name = MIN(spare, wanted.name - MIN(fitted.name, wanted.name));
+    fitted.name += for_name;
+    if (fitted.values) fitted.values += spare - for_name;
+    return fitted;
+}
+
+// The end of a name tells it from its neighbours, so that is what stays.
+static void add_name(struct row *row, const struct row *name, size_t lead, size_t width) {
+    size_t whole = row_width(name), lead_end = lead && lead <= name->spans.count ? name->spans.items[lead - 1].end : 0;
+    if (whole <= width || lead_end >= row_offset_of(name, 0, width - 1)) {
+        row_add_clipped(row, name, width);
+        return;
+    }
+    row_add_part(row, name, 0, lead_end);
+    row_add(row, STYLE_QUIET, "…");
+    row_add_part(row, name, row_offset_of(name, lead_end, whole - width + 1), name->text.size);
+}
+
+void row_add_health_bar(struct row *row, const struct dump_entry *entry, size_t width) {
+    if (entry->detail > DETAIL_BAD_COUNTS) return;
+    const struct tensor_stats *stats = &entry->stats;
+    uint64_t infinite = stats->neg_inf + stats->pos_inf, all = (uint64_t)MAX(dump_entry_count(entry), 0);
+    uint64_t signless = entry->detail == DETAIL_BAD_COUNTS ? all - MIN(infinite + stats->nan, all) : 0;
+    struct {
+        uint64_t count;
+        char mark;
+        enum style style;
+        size_t cells;
+    } parts[] = {{stats->negative, '-', STYLE_NAME}, {stats->zero, '0', STYLE_QUIET},
+                 {stats->positive, '+', STYLE_GOOD}, {signless, '.', STYLE_GOOD},
+                 {infinite, 'I', STYLE_BAD},         {stats->nan, 'N', STYLE_BAD}};
+    size_t used = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) used += parts[i].cells = parts[i].count > 0;
+    for (; used && used < width; used++) {
+        size_t neediest = 0;
+        double greatest = 0;
+        for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+            double need = (double)parts[i].count / ((double)parts[i].cells + 0.5);
+            if (need > greatest) neediest = i;
+            greatest = MAX(greatest, need);
+        }
+        parts[neediest].cells++;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        for (size_t cell = 0; cell < parts[i].cells; cell++) row_add(row, parts[i].style, "%c", parts[i].mark);
+    }
+}
+
+// Moves `cell` into the next column, which starts after `*end`.
+static void add_cell(struct row *row, size_t *end, size_t width, struct row *cell) {
+    if (width) {
+        row_pad(row, *end + GAP);
+        row_add_clipped(row, cell, width);
+        *end += GAP + width;
+    }
+    row_clear(cell);
+}
+
+void columns_draw_heading(const struct columns *columns, const char *name, struct row *row) {
+    const struct {
+        size_t width;
+        const char *title, *order;
+    } titles[] = {{columns->time, "    ms", "time"},
+                  {columns->name, name, "name"},
+                  {columns->op, "op", "op"},
+                  {columns->type, "dtype, shape", "size"},
+                  {columns->bar, "health", "magnitude"},
+                  {columns->values, "values", "magnitude"}};
+    for (size_t i = 0; i < ARRAY_SIZE(titles); i++) {
+        int width = (int)titles[i].width;
+        if (!width) continue;
+        row_add(row, STYLE_HEADING, "%-*.*s", width + GAP, width, titles[i].title);
+        row_link(row, "%s", titles[i].order);
+    }
+}
+
+void columns_draw(const struct columns *columns, const struct row *name, size_t lead, struct cells cells,
+                  struct row *row) {
+    double milliseconds = (double)cells.time / 1000;
+    if (columns->time)
+        row_add(row, STYLE_QUIET, "%*.*f%*s", TIME_WIDTH, milliseconds < 99 ? 3 : milliseconds < 9999, milliseconds,
+                GAP, "");
+    size_t end = row_width(row) + columns->name;
+    add_name(row, name, lead, columns->name);
+
+    const struct dump_entry *entry = cells.entry;
+    SCOPED(row) cell = {0};
+    row_add(&cell, STYLE_OP, "%s", cells.op);
+    add_cell(row, &end, columns->op, &cell);
+    if (cells.note)
+        row_add(&cell, STYLE_QUIET, "%s", cells.note);
+    else if (entry)
+        row_add_type(&cell, entry);
+    add_cell(row, &end, columns->type, &cell);
+    if (entry) row_add_health_bar(&cell, entry, columns->bar);
+    add_cell(row, &end, columns->bar, &cell);
+    if (cells.bad_tensors)
+        row_add(&cell, STYLE_BAD, "%zu with nan or inf", cells.bad_tensors);
+    else if (entry && (!cells.note || (entry->detail == DETAIL_ALL && stats_finite_count(&entry->stats))))
+        row_add_health(&cell, entry);
+    add_cell(row, &end, columns->values, &cell);
+}

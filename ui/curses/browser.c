@@ -1,0 +1,224 @@
+#include "ui/curses/browser.h"
+
+#include "src/page/error.h"
+#include "ui/curses/links.h"
+
+enum { LONGEST_FAILURE = 3 }; // rows, of those that are only news
+
+// News
+
+struct page *browser_news(struct browser *browser) {
+    if (!browser->news) status_free(page_new(false, &browser->news));
+    return browser->news;
+}
+
+// That a key has nothing to do is hardly an error.
+void browser_report(struct browser *browser, gdbg_status *problem) {
+    AUTO(gdbg_status) owned = problem;
+    if (!owned || !browser_news(browser)) return;
+    if (owned->code == GDBG_NOT_FOUND || owned->code == GDBG_OUT_OF_RANGE || owned->code == GDBG_CANCELLED)
+        page_say(browser->news, STYLE_WARNING, "%s", owned->message);
+    else
+        page_add_error(browser->news, owned);
+}
+
+static gdbg_status *tell_rows(struct browser *browser, const struct page *page, size_t first, size_t end) {
+    TRY(ALLOCATED(browser_news(browser)));
+    for (size_t i = first; i < end; i++) TRY(page_read_row(page, i, page_row(browser->news)));
+    return NULL;
+}
+
+// Views
+
+static void forget_subjects(struct trail *trail) {
+    for (size_t i = 0; i < trail->count; i++) trail->views[i]->subject = (struct pick){0};
+}
+
+static void notice_moves(struct browser *browser) {
+    if (!situation_update(&browser->situation, browser->shell)) return;
+    browser->moment++;
+    browser->errand.subject = (struct pick){0};
+    forget_subjects(&browser->trail);
+}
+
+// Making a listing may replay the run, which is a move too.
+static void mark_fresh(struct browser *browser, struct view *view) {
+    notice_moves(browser);
+    view->moment = browser->moment;
+}
+
+struct view *browser_front(struct browser *browser) {
+    struct view *view = trail_front(&browser->trail);
+    if (view && view->class->refresh && view->moment != browser->moment) {
+        view->class->refresh(view);
+        mark_fresh(browser, view);
+    }
+    return view;
+}
+
+struct pick browser_pick(struct browser *browser) {
+    const struct view *view = browser_front(browser);
+    return view ? view->class->pick(view) : (struct pick){0};
+}
+
+static void push(struct browser *browser, struct view *view) {
+    struct trail *trail = &browser->trail;
+    if (trail->count && trail->views[0]->is_greeting && browser->situation.has_run) trail_close(trail, trail->views[0]);
+    trail_push(trail, view);
+}
+
+// Takes over a view of the page that the errand has brought.
+static gdbg_status *open_view(struct browser *browser, struct view *view) {
+    const struct errand *errand = &browser->errand;
+    view->tab = errand->tab;
+    view->subject = errand->subject;
+    view->moment = browser->moment;
+    if (errand->redraws) trail_close(&browser->trail, trail_front(&browser->trail));
+    push(browser, view);
+    return errand->command ? ALLOCATED(view->command = memory_string(bytes_of(errand->command))) : NULL;
+}
+
+static gdbg_status *open_page(struct browser *browser, struct page *page) {
+    struct view *view = NULL;
+    TRY(page_view_new(browser->shell, page, &view));
+    view->drawn_for = browser->body;
+    return open_view(browser, view);
+}
+
+// Brings one of the three lists to the front, without refreshing it.
+static gdbg_status *open_list(struct browser *browser, enum request tab, struct view **out) {
+    struct view *view = trail_find(&browser->trail, tab);
+    if (!view) {
+        TRY((tab == REQUEST_TENSORS ? tensors_view_new
+             : tab == REQUEST_GRAPH ? graph_view_new
+                                    : stepper_view_new)(browser->shell, &view));
+        view->tab = tab;
+    }
+    push(browser, view);
+    *out = view;
+    return NULL;
+}
+
+static gdbg_status *open_output(struct browser *browser, struct page *page) {
+    TRY(journal_view(&browser->console->journal, page));
+    browser->output_seen = browser->console->journal.output_count;
+    TRY(open_page(browser, page));
+    struct view *view = trail_front(&browser->trail);
+    return view->class->obey(view, (struct order){REQUEST_BOTTOM}, &(struct reply){0});
+}
+
+static gdbg_status *open_own_page(struct browser *browser, enum request tab) {
+    AUTO(page) page = NULL;
+    TRY(page_new(false, &page));
+    browser->errand = (struct errand){.tab = tab};
+    if (tab == REQUEST_OUTPUT) return open_output(browser, page);
+    const struct view *front = trail_front(&browser->trail);
+    keys_describe(front ? front->class->keys : KEYS_NONE, browser->situation.live, page);
+    return open_page(browser, page);
+}
+
+gdbg_status *browser_open_tab(struct browser *browser, enum request tab) {
+    if (tab == REQUEST_OUTPUT || tab == REQUEST_KEYS) return open_own_page(browser, tab);
+    if (bindings[tab].command) {
+        browser_execute(browser, (struct errand){bindings[tab].command, tab});
+        return NULL;
+    }
+    struct pick pick = tab == REQUEST_GRAPH ? browser_pick(browser) : (struct pick){0};
+    struct view *view = NULL;
+    TRY(open_list(browser, tab, &view));
+    if (!pick.node) return NULL;
+    graph_view_centre(view, pick);
+    mark_fresh(browser, view);
+    return NULL;
+}
+
+// Pages
+
+static gdbg_status *open_topic(struct browser *browser, struct topic topic) {
+    struct view *view = NULL;
+    if (topic.kind == TOPIC_VALUE) {
+        TRY(grid_view_new(browser->shell, topic.data, browser->console->interrupt, &view));
+        return open_view(browser, view);
+    }
+    if (topic.kind == TOPIC_STOP && browser->situation.paused) {
+        TRY(open_list(browser, REQUEST_STEPPER, &view));
+        view->moment = 0;
+        return NULL;
+    }
+    TRY(open_list(browser, REQUEST_TENSORS, &view));
+    tensors_view_show(view, topic.data, topic.kind == TOPIC_TENSORS);
+    mark_fresh(browser, view);
+    return NULL;
+}
+
+// A line or two with nothing to follow should not take the place of what the user is looking at.
+static bool is_only_news(const struct browser *browser, const struct page *page, bool failed) {
+    size_t count = page_row_count(page);
+    if (browser->errand.tab || !browser->trail.count) return count == 0;
+    if (count > (failed ? LONGEST_FAILURE : 2)) return false;
+    return count < 2 || !status_ok(links_step(page, count, 1, &(struct link_cursor){0}));
+}
+
+static gdbg_status *take_page(struct browser *browser, struct page *page, bool failed) {
+    notice_moves(browser);
+    struct topic topic = page_topic(page);
+    if (topic.kind != TOPIC_NONE && topic.kind != TOPIC_PICTURE) {
+        TRY(tell_rows(browser, page, topic.first_news, topic.end_news));
+        return open_topic(browser, topic);
+    }
+    return is_only_news(browser, page, failed) ? tell_rows(browser, page, 0, page_row_count(page))
+                                               : open_page(browser, page);
+}
+
+static void show_page(void *browser, struct page *page, bool failed) {
+    browser_report(browser, take_page(browser, page, failed));
+}
+
+static gdbg_status *navigate(void *browser, int direction) {
+    return trail_move(&((struct browser *)browser)->trail, direction);
+}
+
+void browser_execute(struct browser *browser, struct errand errand) {
+    browser->errand = errand;
+    busy_set_task(browser->busy, errand.command);
+    shell_execute(browser->shell, errand.command);
+    browser->errand = (struct errand){0};
+    notice_moves(browser);
+}
+
+void browser_fit(struct browser *browser, struct area body) {
+    browser->body = body;
+    size_t margins = MIN(2, body.columns);
+    shell_set_screen(browser->shell,
+                     (struct screen){MAX(body.rows, 1), MAX(body.columns - margins, 1),
+                                     palette_shows_pictures(browser->canvas.palette), browser->canvas.utf8});
+    struct view *view = trail_front(&browser->trail);
+    if (!view || !view->is_picture || !view->command || view->moment != browser->moment) return;
+    if (view->drawn_for.rows == body.rows && view->drawn_for.columns == body.columns) return;
+    view->drawn_for = body;
+    AUTO_FREE char *command = memory_string(bytes_of(view->command));
+    if (command) browser_execute(browser, (struct errand){command, .subject = view->subject, .redraws = true});
+}
+
+gdbg_status *browser_start(struct browser *browser) {
+    shell_set_interactive(browser->shell, (struct page_sink){show_page, browser, navigate});
+    browser->moment = 1;
+    notice_moves(browser);
+    shell_show_latest(browser->shell);
+    if (browser->trail.count) return NULL;
+    if (browser->situation.live && browser->situation.has_run)
+        return browser_open_tab(browser, browser->situation.paused        ? REQUEST_STEPPER
+                                         : browser->situation.has_tensors ? REQUEST_TENSORS
+                                                                          : REQUEST_RUN_INFO);
+    shell_greet(browser->shell);
+    if (!browser->situation.has_run && browser->trail.count) browser->trail.views[0]->is_greeting = true;
+    return NULL;
+}
+
+void browser_free(struct browser *browser) {
+    busy_free(browser->busy);
+    trail_free(&browser->trail);
+    page_release(browser->news);
+    situation_free(&browser->situation);
+    canvas_free(&browser->canvas);
+}

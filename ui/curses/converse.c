@@ -1,0 +1,70 @@
+#include "ui/curses/converse.h"
+
+#include "ui/curses/actions.h"
+#include "ui/curses/layout.h"
+#include "ui/curses/prompt.h"
+
+#include <locale.h>
+
+static void show_progress(void *busy, const char *line) { busy_set_progress(busy, line); }
+
+static bool goes_on(const struct browser *browser) {
+    return !shell_is_done(browser->shell) && !*browser->console->termination;
+}
+
+// Does all the work that an event brings, and what comes after the last of those that are waiting.
+static void respond(struct browser *browser, struct event event) {
+    while (event.kind != EVENT_NONE) {
+        busy_begin(browser->busy);
+        actions_take(browser, event);
+        busy_end(browser->busy);
+        if (!goes_on(browser)) return;
+        event = browser->asking ? terminal_read() : (struct event){EVENT_NONE};
+    }
+    terminal_catch_up();
+    struct area body = layout_body(canvas_whole());
+    busy_begin(browser->busy);
+    browser_fit(browser, body);
+    actions_settle(browser);
+    busy_end(browser->busy);
+}
+
+static gdbg_status *browse(struct browser *browser) {
+    TRY(busy_new(&browser->canvas, &browser->busy));
+    browser->console->full_screen = (struct full_screen){show_progress, browser->busy};
+    browser_fit(browser, layout_body(canvas_whole()));
+    TRY(browser_start(browser));
+    TRY(ALLOCATED(trail_front(&browser->trail)));
+    for (struct event event = {0}; event.kind != EVENT_HANG_UP; event = terminal_wait(browser->console)) {
+        respond(browser, event);
+        if (!goes_on(browser)) break;
+        terminal_take_mouse(browser->situation.wants_mouse);
+        if (browser->garbled) terminal_forget_screen();
+        browser->garbled = false;
+        layout_draw(browser);
+    }
+    return NULL;
+}
+
+static gdbg_status *browse_and_tidy(struct shell *shell, struct console *console) {
+    SCOPED(browser) browser = {shell, console, canvas_start()};
+    prompt_open(shell, actions_offer_words, &browser);
+    gdbg_status *problem = browse(&browser);
+    prompt_close();
+    console->full_screen = (struct full_screen){0};
+    shell_set_interactive(shell, console_sink(console));
+    return problem;
+}
+
+// A program that hosts gdbg need not have set a locale, so the thread takes the environment's for the time being.
+bool curses_converse(struct shell *shell, struct console *console) {
+    locale_t characters = newlocale(LC_CTYPE_MASK, "", (locale_t)0), earlier = uselocale(characters);
+    bool opened = terminal_open();
+    AUTO(gdbg_status) problem = opened ? browse_and_tidy(shell, console) : NULL;
+    if (opened) terminal_close();
+    uselocale(earlier);
+    if (characters) freelocale(characters);
+    shell_set_screen(shell, console_screen());
+    if (problem) console_show_error(console, problem);
+    return opened && !problem;
+}

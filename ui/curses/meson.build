@@ -1,0 +1,26 @@
+sources += files(
+  'actions.c',
+  'browser.c',
+  'busy.c',
+  'canvas.c',
+  'converse.c',
+  'graph_view.c',
+  'grid_view.c',
+  'keys.c',
+  'layout.c',
+  'links.c',
+  'list_view.c',
+  'page_view.c',
+  'palette.c',
+  'prompt.c',
+  'rescue.c',
+  'scroll.c',
+  'stepper_view.c',
+  'tensors_view.c',
+  'terminal.c',
+  'trail.c',
+  'view.c',
+  'wrap.c',
+)
+# Without its compiler flags, which ask for less than _GNU_SOURCE does.
+libraries += dependency('ncursesw').partial_dependency(link_args: true, links: true)

@@ -1,0 +1,11 @@
+// Breaks a row of prose into lines between its words.
+#pragma once
+
+#include "ui/curses/canvas.h"
+
+// Whether a row has no columns that wrapping would spoil.
+bool wrap_is_prose(const struct row *row);
+// At least 1.
+size_t wrap_height(const struct row *row, size_t width);
+// Draws on the top lines of `*area`, and takes them away. Later lines are indented as the first is.
+void wrap_draw(struct canvas *canvas, struct area *area, const struct row *row, struct look look);
