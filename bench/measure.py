@@ -1,6 +1,7 @@
 """What the benchmarks share: timing whole processes, and printing ratios beside their targets."""
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -19,7 +20,34 @@ Words = Sequence[object]
 class Cost:
     seconds: float
     megabytes: float  # the peak resident size
-    output: str
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Workload:
+    folder: Path
+    init: list[str]
+    fetches: list[str]
+    targets: list[str]
+    runs: int  # that one timing covers
+
+    @staticmethod
+    def read(folder: Path) -> "Workload":
+        return Workload(folder, **json.loads((folder / "workload.json").read_text()))
+
+    @property
+    def graph(self) -> Path:
+        return self.folder / "graph.pb"
+
+    @property
+    def feeds(self) -> Path:
+        return self.folder / "feeds.npz"
+
+    def words(self, gdbg: Path, command: str = "run") -> list[object]:
+        words: list[object] = [gdbg, command, self.graph, "--feeds", self.feeds]
+        for flag, names in (("--init", self.init), ("--fetch", self.fetches), ("--target", self.targets)):
+            words += [word for name in names for word in (flag, name)]
+        return words
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
@@ -54,6 +82,16 @@ def best_cost(words: Words, rounds: int, status: int = 0, prepare: Callable[[], 
         prepare()
         costs.append(cost_of(words, status))
     return min(costs, key=lambda cost: cost.seconds)
+
+
+def seconds_per_run(words: Callable[[int], Words], runs: int, prepare: Callable[[], object] = lambda: None) -> float:
+    """From a process that runs 1 + `runs` times and one that runs once, so that start-up cancels."""
+    short = best_cost(words(1), 3, prepare=prepare).seconds
+    for count in (runs << doublings for doublings in range(8)):
+        longer_by = best_cost(words(1 + count), 3, prepare=prepare).seconds - short
+        if longer_by >= 0.3:
+            return longer_by / count
+    sys.exit(f"more runs take no longer: {' '.join(map(str, words(1)))}")
 
 
 def report(what: str, ratio: float, *, at_most: float | None = None, at_least: float | None = None) -> None:

@@ -1,13 +1,12 @@
 """What stepping and going back cost, on the workloads many_nodes (20,000 nodes) and mlp_training."""
 
-import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from measure import Words, argument_parser, cost_of, report
+from measure import Words, Workload, argument_parser, cost_of, report
 
 PLAIN_RUNS = 100
 STEPS = 150
@@ -20,14 +19,6 @@ HISTORY_MEGABYTES = (1024, 64)  # the default, and a budget that makes snapshots
 class Session:
     seconds: list[float]  # of each command
     megabytes: float
-
-
-def workload_words(gdbg: Path, folder: Path) -> list[object]:
-    workload = json.loads((folder / "workload.json").read_text())
-    words: list[object] = [gdbg, "run", folder / "graph.pb", "--feeds", folder / "feeds.npz"]
-    for flag, key in (("--init", "init"), ("--fetch", "fetches"), ("--target", "targets")):
-        words += [word for name in workload[key] for word in (flag, name)]
-    return words
 
 
 def small_graph_words(gdbg: Path, folder: Path) -> list[object]:
@@ -96,9 +87,9 @@ def main() -> None:
     parser.add_argument("workloads", type=Path, help="the folder that make_workloads.py filled")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        large = workload_words(options.gdbg, options.workloads / "many_nodes")
+        large = Workload.read(options.workloads / "many_nodes").words(options.gdbg)
         measure_stepping(large, small_graph_words(options.gdbg, Path(scratch)), options.rounds)
-    measure_goto(workload_words(options.gdbg, options.workloads / "mlp_training"), options.rounds)
+    measure_goto(Workload.read(options.workloads / "mlp_training").words(options.gdbg), options.rounds)
 
 
 if __name__ == "__main__":
