@@ -31,7 +31,7 @@ enum status_detail {
     STATUS_ORIGIN,      // the node where the mistake lies, if that is another one
     STATUS_QUEUE,       // the queue that was waited on
     STATUS_THREAD,      // the queue runner that failed
-    STATUS_SUGGESTIONS, // near names, best first, one a line
+    STATUS_SUGGESTIONS, // of a name that was not found: near ones, best first, one a line; may be empty
     STATUS_DETAIL_COUNT,
 };
 

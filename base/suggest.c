@@ -77,5 +77,5 @@ void suggestions_offer(struct suggestions *suggestions, const char *candidate) {
 gdbg_status *suggestions_record(const struct suggestions *suggestions, gdbg_status *status) {
     SCOPED(text) lines = {0};
     for (size_t i = 0; i < suggestions->count; i++) text_printf(&lines, "%s%s", i ? "\n" : "", suggestions->names[i]);
-    return status_detail(status, STATUS_SUGGESTIONS, lines.failed ? NULL : lines.data);
+    return status_detail(status, STATUS_SUGGESTIONS, lines.failed ? NULL : text_string(&lines));
 }

@@ -10,6 +10,12 @@ const struct binding *model_find_binding(const struct model *model, const char *
     return NULL;
 }
 
+gdbg_status *unknown_node(const struct suggestions *near) {
+    AUTO_FREE char *name = memory_string(near->wanted);
+    gdbg_status *status = status_new(GDBG_NOT_FOUND, "the graph has no node named '%.*s'", BYTES_ARGS(near->wanted));
+    return suggestions_attach(near, status_detail(status, STATUS_NODE, name));
+}
+
 static gdbg_status *no_such_node(const struct model *model, struct bytes name) {
     struct suggestions near = {.wanted = name};
     const struct signature *signature = model->signature;
@@ -17,8 +23,7 @@ static gdbg_status *no_such_node(const struct model *model, struct bytes name) {
     for (size_t i = 0; signature && i < signature->output_count; i++)
         suggestions_offer(&near, signature->outputs[i].key);
     for (size_t i = 0; i < model->main.nodes.count; i++) suggestions_offer(&near, model->main.nodes.items[i]->name);
-    return suggestions_attach(&near,
-                              status_new(GDBG_NOT_FOUND, "the graph has no node named '%.*s'", BYTES_ARGS(name)));
+    return unknown_node(&near);
 }
 
 // A signature's key wins over a node of the same name: TensorFlow 2 often has both.

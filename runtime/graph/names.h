@@ -13,3 +13,6 @@ MUST_USE gdbg_status *model_find_node(const struct model *model, const char *nam
 
 // An input or else an output of the signature in use, or NULL.
 const struct binding *model_find_binding(const struct model *model, const char *key);
+
+// The error for the name that `near` wanted.
+MUST_USE gdbg_status *unknown_node(const struct suggestions *near);

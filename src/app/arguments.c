@@ -11,7 +11,7 @@ enum { LEAST_MEMORY_LIMIT = 16 << 20 };
 
 #define FOR(action) (1U << (action))
 enum {
-    RUNNING = FOR(ACTION_RUN) | FOR(ACTION_DIFF),
+    RUNNING = FOR(ACTION_RUN) | FOR(ACTION_WHY) | FOR(ACTION_DIFF),
     BROWSING = RUNNING | FOR(ACTION_INSPECT),
     LOADING = RUNNING | FOR(ACTION_SHOW),
     ALWAYS = BROWSING | LOADING | FOR(ACTION_DEVICES)
@@ -21,6 +21,7 @@ static const struct action_def {
     const char *name, *operand, *help;
 } actions[] = {
     [ACTION_RUN] = {"run", "MODEL", "Debug a model."},
+    [ACTION_WHY] = {"why", "MODEL", "Run until a fetch holds NaN or Inf or a run fails, and say why."},
     [ACTION_INSPECT] = {"inspect", "ROOT",
                         "Browse dumps of gdbg, tfdbg or Debugger V2. The roots of one job's workers are merged."},
     [ACTION_DIFF] = {"diff", "A B", "Find where two models, two dump roots, or one of each, part."},
@@ -217,7 +218,7 @@ gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
         return INVALID("`gdbg %s` takes one %s, so '%s' is one word too many", action->name, action->operand,
                        argv[optind + 2]);
     out->debugger.path = argv[optind + 1];
-    out->debugger.plain = out->batch && out->script.count == 0;
+    out->debugger.plain = out->batch && out->script.count == 0 && out->action != ACTION_WHY;
     out->debugger.remembers_fetches = out->out != NULL;
     return check_combination(given, out);
 }

@@ -5,7 +5,16 @@
 
 #include <stdio.h>
 
-enum action { ACTION_RUN, ACTION_INSPECT, ACTION_DIFF, ACTION_SHOW, ACTION_DEVICES, ACTION_HELP, ACTION_VERSION };
+enum action {
+    ACTION_RUN,
+    ACTION_WHY,
+    ACTION_INSPECT,
+    ACTION_DIFF,
+    ACTION_SHOW,
+    ACTION_DEVICES,
+    ACTION_HELP,
+    ACTION_VERSION
+};
 
 // An -ex or -x, in the order given.
 struct script_item {

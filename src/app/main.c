@@ -28,6 +28,7 @@ static void hand_over(const char *ui, struct shell *shell, struct console *conso
 
 static void converse(const struct arguments *arguments, struct shell *shell, struct console *console) {
     shell_set_screen(shell, console_screen());
+    if (arguments->action == ACTION_WHY) shell_explain(shell, !console->json || arguments->script.count == 0);
     for (size_t i = 0; i < arguments->script.count && !shell_is_done(shell) && !console->output_failed; i++) {
         const struct script_item *item = &arguments->script.items[i];
         if (item->is_file)
@@ -35,7 +36,7 @@ static void converse(const struct arguments *arguments, struct shell *shell, str
         else
             shell_execute(shell, item->text);
     }
-    if (arguments->action == ACTION_DIFF) return;
+    if (arguments->action == ACTION_DIFF || arguments->action == ACTION_WHY) return;
     if (arguments->batch && arguments->script.count == 0) shell_run_plainly(shell);
     if (!arguments->batch && !shell_is_done(shell)) hand_over(arguments->ui, shell, console);
 }

@@ -101,6 +101,7 @@ struct shell {
     bool redirected; // the command under way
     bool interactive, done;
     int exit_status;
+    gdbg_status *failure; // of the latest run to fail
     int script_depth;
     bool script_interrupted;
     char *repeatable;      // the line that an empty one stands for
@@ -120,3 +121,8 @@ void shell_execute_postponed(struct shell *shell, struct page_sink sink);
 
 // Executes a file of commands. Fails only if it cannot be read.
 MUST_USE gdbg_status *shell_source(struct shell *shell, const char *path);
+
+// Takes over the error of a run, and keeps it for `why`.
+void shell_note_failure(struct shell *shell, gdbg_status *error);
+// The page of `gdbg why`: does the program's runs until a fetch is bad or one fails.
+MUST_USE gdbg_status *hunt_and_explain(struct shell *shell, struct page *page);

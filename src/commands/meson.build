@@ -3,6 +3,7 @@ sources += files(
   'charts.c',
   'comparing.c',
   'complete.c',
+  'diagnosing.c',
   'filters.c',
   'general.c',
   'graph.c',

@@ -33,6 +33,7 @@ void shell_free(struct shell *shell) {
     free(shell->visited.items);
     free(shell->repeatable);
     text_free(&shell->postponed);
+    status_free(shell->failure);
     if (shell->usage_log) fclose(shell->usage_log);
     free(shell);
 }
@@ -88,10 +89,20 @@ static void note_failure(struct shell *shell, int exit_status) {
     shell->done |= exit_status == EXIT_INTERRUPTED;
 }
 
+void shell_note_failure(struct shell *shell, gdbg_status *error) {
+    status_free(shell->failure);
+    shell->failure = error;
+    note_failure(shell, EXIT_RUN_FAILED);
+}
+
 // Takes over `error`.
 static void show_error(struct shell *shell, gdbg_status *error) {
     AUTO(gdbg_status) owned = error;
     struct debugger *debugger = shell->debugger;
+    if (debugger->run_has_failed && debugger->stop == STOP_FAILED) {
+        shell_note_failure(shell, STEAL(owned));
+        owned = status_copy(shell->failure);
+    }
     bool interrupted = owned->code == GDBG_CANCELLED && !debugger->run_has_failed;
     note_failure(shell, interrupted ? EXIT_INTERRUPTED : debugger->run_has_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
     AUTO(page) page = NULL;
@@ -253,6 +264,15 @@ void shell_run_plainly(struct shell *shell) {
         show_own_page(shell, run_plainly);
     else
         shell_execute(shell, "lt");
+}
+
+static void show_nothing(void *context, struct page *page, bool failed) { (void)context, (void)page, (void)failed; }
+
+void shell_explain(struct shell *shell, bool shown) {
+    struct page_sink sink = shell->sink;
+    if (!shown) shell->sink.show = show_nothing;
+    show_own_page(shell, hunt_and_explain);
+    shell->sink = sink;
 }
 
 static gdbg_status *greet(struct shell *shell, struct page *page) {

@@ -34,6 +34,8 @@ void shell_execute(struct shell *shell, const char *line);
 void shell_execute_file(struct shell *shell, const char *path);
 // Does the program's runs unwatched, and shows the last one's fetches.
 void shell_run_plainly(struct shell *shell);
+// Does them until a fetch holds NaN or Inf or a run fails, and finds out why. The exit status tells which.
+void shell_explain(struct shell *shell, bool shown);
 // Shows what has been opened and what to type first.
 void shell_greet(struct shell *shell);
 

@@ -107,8 +107,9 @@ gdbg_status *debugger_open_model(struct model *model, const struct debugger_opti
         TRY(VEC_PUSH(&init_nodes, node));
     }
     TRY(open_driver(debugger));
-    TRY(session_start_up(debugger->session));
-    gdbg_status *status = initialise(debugger->session, driver_next_job(&debugger->driver), &init_nodes, notifier);
+    struct job *job = driver_next_job(&debugger->driver);
+    TRY(prologue_begin(&debugger->prologue, debugger->session, job));
+    gdbg_status *status = initialise(&debugger->prologue, job, &init_nodes, notifier);
     *run_failed = status != NULL;
     if (!status) *out = STEAL(debugger);
     return status;
@@ -180,6 +181,7 @@ void debugger_free(struct debugger *debugger) {
     filters_free(&debugger->filters);
     named_tensors_free(&debugger->fetched);
     dump_writer_free(debugger->writer);
+    prologue_free(&debugger->prologue);
     debugger_forget_stepper(debugger);
     bool owns_session = !debugger->driver.host;
     driver_free(&debugger->driver);

@@ -6,6 +6,7 @@
 #include "src/debugger/breakpoints.h"
 #include "src/debugger/config.h"
 #include "src/debugger/filter.h"
+#include "src/debugger/prologue.h"
 #include "src/debugger/recorder.h"
 
 enum stop_reason {
@@ -40,6 +41,7 @@ struct debugger {
     // Under `gdbg run`; `session` is NULL otherwise.
     struct model *model;
     struct session *session;
+    struct prologue prologue;
     struct driver driver;
     struct dump_writer *writer;
     struct breakpoints breakpoints;

@@ -170,6 +170,15 @@ gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
     return NULL;
 }
 
+gdbg_status *driver_start_over(struct driver *driver, gdbg_status *(*start)(void *context), void *context) {
+    become_idle(driver, 0);
+    session_env(driver->session)->replaying = true;
+    gdbg_status *status = start(context);
+    session_env(driver->session)->replaying = false;
+    driver->astray = status != NULL;
+    return status;
+}
+
 gdbg_status *driver_travel(struct driver *driver, struct mark goal, const struct listeners *listeners) {
     TRY(driver_rewind(driver, goal.run));
     return replay(driver, goal, listeners, goal.node != NULL);

@@ -7,7 +7,7 @@
 
 struct driver;
 
-// An execution on a thread that is being debugged.
+// An execution on a thread that is being debugged, or overheard.
 struct event {
     struct driver *driver;
     struct run *run;
@@ -23,7 +23,8 @@ struct listener {
     gdbg_status *(*before)(void *context, const struct event *event);
     gdbg_status *(*after)(void *context, const struct event *event);
     void *context;
-    bool in_place; // as in struct observer
+    bool overhears; // the threads that are not debugged, too
+    bool in_place;  // as in struct observer
 };
 
 enum { MOST_LISTENERS = 8 };
@@ -108,6 +109,10 @@ uint64_t path_hash(const struct run *run, size_t depth);
 
 // Goes to the moment before `run` begins, in PHASE_IDLE. Ctrl-C gives Cancelled, and a pause somewhere on the way.
 MUST_USE gdbg_status *driver_rewind(struct driver *driver, uint64_t run);
+
+// Goes to the moment before the first run without a snapshot of it: `start` is to bring the session there. Printing and
+// saving are not repeated.
+MUST_USE gdbg_status *driver_start_over(struct driver *driver, gdbg_status *(*start)(void *context), void *context);
 
 // Goes to a mark, with `listeners` (which may be NULL) on its run from the start. If the run fails first, the phase
 // says so and so does the status; if it ends first, it stays at the end. Printing and saving are not repeated.

@@ -34,8 +34,7 @@ gdbg_status *find_nodes(const struct model *model, const char *name, node_list *
     if (out->count) return NULL;
     struct suggestions near = {.wanted = node_name};
     for (size_t id = 0; id < model->nodes.count; id++) suggestions_offer(&near, model->nodes.items[id]->name);
-    return suggestions_attach(&near,
-                              status_new(GDBG_NOT_FOUND, "the graph has no node named '%.*s'", BYTES_ARGS(node_name)));
+    return unknown_node(&near);
 }
 
 const struct node *find_variable(const struct model *model, const char *name) {

@@ -19,7 +19,7 @@ gdbg_status *tensor_reference_parse(const char *text, struct tensor_reference *o
 
 void tensor_reference_free(struct tensor_reference *reference) { free(STEAL(reference->name)); }
 
-static gdbg_status *explain_absence(const struct debugger *debugger, const char *name, const struct node *node,
+gdbg_status *lookup_explain_absence(const struct debugger *debugger, const char *name, const struct node *node,
                                     int slot) {
     const char *reason = NULL;
     const struct driver *driver = &debugger->driver;
@@ -65,17 +65,23 @@ gdbg_status *lookup_executions(struct debugger *debugger, const char *name, cons
         if (wanted[tensor.node->id] && tensor.slot == slot && !(*dump)->entries.items[i].redundant)
             TRY(VEC_PUSH(out, i));
     }
-    return out->count ? NULL : explain_absence(debugger, name, nodes.items[0], slot);
+    return out->count ? NULL : lookup_explain_absence(debugger, name, nodes.items[0], slot);
+}
+
+gdbg_status *lookup_number(int64_t number, size_t count, size_t *out) {
+    if (number < -(int64_t)count || number >= (int64_t)count) {
+        return INVALID("there is no execution %" PRId64 ": the tensor was computed %zu time%s, counting from 0", number,
+                       count, PLURAL(count));
+    }
+    *out = (size_t)(number < 0 ? number + (int64_t)count : number);
+    return NULL;
 }
 
 gdbg_status *lookup_pick(const struct dump *dump, const index_list *executions, int64_t number,
                          const struct dump_entry **out) {
-    int64_t count = (int64_t)executions->count;
-    if (number < -count || number >= count) {
-        return INVALID("there is no execution %" PRId64 ": the tensor was computed %" PRId64 " time%s, counting from 0",
-                       number, count, PLURAL(count));
-    }
-    *out = &dump->entries.items[executions->items[number < 0 ? number + count : number]];
+    size_t index = 0;
+    TRY(lookup_number(number, executions->count, &index));
+    *out = &dump->entries.items[executions->items[index]];
     return NULL;
 }
 

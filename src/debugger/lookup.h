@@ -17,7 +17,12 @@ void tensor_reference_free(struct tensor_reference *reference);
 MUST_USE gdbg_status *lookup_executions(struct debugger *debugger, const char *name, const struct dump **dump,
                                         index_list *out);
 
-// The entry that `number` picks among them, counting from the end if it is negative.
+// The error for a tensor that the current run has not computed.
+MUST_USE gdbg_status *lookup_explain_absence(const struct debugger *debugger, const char *name, const struct node *node,
+                                             int slot);
+
+// Which of `count` executions `number` picks, counting from the end if it is negative; and the entry of that.
+MUST_USE gdbg_status *lookup_number(int64_t number, size_t count, size_t *out);
 MUST_USE gdbg_status *lookup_pick(const struct dump *dump, const index_list *executions, int64_t number,
                                   const struct dump_entry **out);
 

@@ -23,6 +23,7 @@ sources += files(
   'profile.c',
   'profile_query.c',
   'progress.c',
+  'prologue.c',
   'recorder.c',
   'reversing.c',
   'running.c',

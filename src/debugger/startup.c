@@ -6,21 +6,6 @@
 #include "src/debugger/find.h"
 #include "src/page/number.h"
 
-// The job's feeds are offered, since some initialisers take one.
-static gdbg_status *run_once(struct session *session, const struct job *job, const struct node *target) {
-    AUTO_FREE edge_list tensors = {0};
-    AUTO_VEC(gdbg_tensor *) values = {0};
-    for (size_t i = 0; i < job->feeds.count; i++) {
-        const struct feed *feed = &job->feeds.items[i];
-        if (node_is_variable(feed->tensor.node)) continue;
-        TRY(VEC_PUSH(&tensors, feed->tensor));
-        TRY(VEC_PUSH(&values, feed->value));
-    }
-    struct run_request request = {
-        .feeds = tensors.items, .feed_count = tensors.count, .targets = &target, .target_count = 1};
-    return status_prefix(session_run(session, &request, values.items, NULL), "while running %s", target->name);
-}
-
 // The nodes that the job and the queue runners need.
 static gdbg_status *find_used_nodes(const struct model *model, const struct job *job, node_list *out) {
     AUTO_FREE node_list targets = {0};
@@ -47,18 +32,17 @@ static gdbg_status *count_unset(struct session *session, const node_list *nodes,
     return NULL;
 }
 
-static gdbg_status *run_named(struct session *session, const struct job *job, const char *name,
-                              const struct notifier *notifier) {
-    const struct node *node = graph_node(&session_model(session)->main, bytes_of(name));
+static gdbg_status *run_named(struct prologue *prologue, const char *name, const struct notifier *notifier) {
+    const struct node *node = graph_node(&session_model(prologue->session)->main, bytes_of(name));
     if (!node || !node_is(node, "NoOp") || node->control_count == 0) return NULL;
     notify(notifier, "Initialising with the graph's own node %s. To change that: `--init NODE`, `--checkpoint PREFIX`",
            name);
-    return run_once(session, job, node);
+    return prologue_run(prologue, node);
 }
 
-static gdbg_status *initialise_the_rest(struct session *session, const struct job *job, const node_list *used,
+static gdbg_status *initialise_the_rest(struct prologue *prologue, const node_list *used,
                                         const struct notifier *notifier) {
-    const struct model *model = session_model(session);
+    const struct model *model = session_model(prologue->session);
     AUTO_FREE const struct node **initialisers = NULL;
     TRY(NEW(initialisers, model->nodes.count));
     find_initialisers(model, initialisers);
@@ -66,9 +50,9 @@ static gdbg_status *initialise_the_rest(struct session *session, const struct jo
     for (size_t i = 0; i < used->count; i++) {
         const struct node *variable = used->items[i];
         gdbg_tensor *value = NULL;
-        if (initialisers[variable->id]) TRY(variable_value(session, variable, &value));
+        if (initialisers[variable->id]) TRY(variable_value(prologue->session, variable, &value));
         if (value || !initialisers[variable->id]) continue;
-        TRY(run_once(session, job, initialisers[variable->id]));
+        TRY(prologue_run(prologue, initialisers[variable->id]));
         count++;
     }
     if (count)
@@ -79,25 +63,24 @@ static gdbg_status *initialise_the_rest(struct session *session, const struct jo
     return NULL;
 }
 
-static gdbg_status *initialise_unasked(struct session *session, const struct job *job,
-                                       const struct notifier *notifier) {
-    const struct model *model = session_model(session);
+static gdbg_status *initialise_unasked(struct prologue *prologue, const struct notifier *notifier) {
+    const struct model *model = session_model(prologue->session);
     AUTO_FREE node_list used = {0};
-    TRY(find_used_nodes(model, job, &used));
+    TRY(find_used_nodes(model, prologue->job, &used));
     size_t set = 0, unset = 0;
-    TRY(count_unset(session, &used, &set, &unset));
-    if (unset && !set) TRY(run_named(session, job, "init", notifier));
-    if (unset) TRY(initialise_the_rest(session, job, &used, notifier));
-    return model->startup_runs.count ? NULL : run_named(session, job, "init_all_tables", notifier);
+    TRY(count_unset(prologue->session, &used, &set, &unset));
+    if (unset && !set) TRY(run_named(prologue, "init", notifier));
+    if (unset) TRY(initialise_the_rest(prologue, &used, notifier));
+    return model->startup_runs.count ? NULL : run_named(prologue, "init_all_tables", notifier);
 }
 
-gdbg_status *initialise(struct session *session, struct job *job, const node_list *init_nodes,
+gdbg_status *initialise(struct prologue *prologue, struct job *job, const node_list *init_nodes,
                         const struct notifier *notifier) {
-    for (size_t i = 0; i < init_nodes->count; i++) TRY(run_once(session, job, init_nodes->items[i]));
+    for (size_t i = 0; i < init_nodes->count; i++) TRY(prologue_run(prologue, init_nodes->items[i]));
     if (!job->automatic) return NULL;
-    if (!init_nodes->count) TRY(initialise_unasked(session, job, notifier));
-    TRY(job_fit_choices(job, session));
-    job_announce_choices(job, NULL, session_model(session), notifier);
+    if (!init_nodes->count) TRY(initialise_unasked(prologue, notifier));
+    TRY(job_fit_choices(job, prologue->session));
+    job_announce_choices(job, NULL, session_model(prologue->session), notifier);
     return NULL;
 }
 

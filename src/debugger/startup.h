@@ -1,11 +1,11 @@
 // Getting a session's state ready for its first run.
 #pragma once
 
-#include "src/debugger/job.h"
+#include "src/debugger/prologue.h"
 
 // Runs the `--init` nodes. For an automatic job, also the graph's own initialisers for whatever is still not set;
 // then it settles the job's choices, and says what they are.
-MUST_USE gdbg_status *initialise(struct session *session, struct job *job, const node_list *init_nodes,
+MUST_USE gdbg_status *initialise(struct prologue *prologue, struct job *job, const node_list *init_nodes,
                                  const struct notifier *notifier);
 
 // Adds, to the error of a run, what the user can do about it on the command line.

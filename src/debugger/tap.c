@@ -57,7 +57,9 @@ static void override_outputs(const struct event *event) {
 
 static gdbg_status *tell_listeners(const struct event *event, uint8_t when) {
     const struct listeners *active = &event->driver->active;
+    bool debugged = driver_debugs_thread(event->driver, event->thread);
     for (const struct listener *listener = active->items; listener < active->items + active->count; listener++) {
+        if (!debugged && !listener->overhears) continue;
         if (!((listener->everywhere | (listener->watches ? listener->watches[event->node->id] : 0)) & when)) continue;
         if (when == WATCH_AFTER && !listener->in_place)
             TRY(execution_fetch_outputs(&(struct execution){event->run, event->node, event->outputs}));
@@ -78,9 +80,8 @@ static gdbg_status *observe_before(void *context, const struct execution *execut
         TRY(apply_edits_at(driver, mark, pause));
         *pause |= mark_equal(mark, driver->goal);
     }
-    if (!tap->debugged) return NULL;
     TRY(tell_listeners(&event, WATCH_BEFORE));
-    *pause |= driver->stopping;
+    *pause |= tap->debugged && driver->stopping;
     return NULL;
 }
 
@@ -91,7 +92,7 @@ static gdbg_status *observe_after(void *context, const struct execution *executi
     struct event event = {tap->driver,        execution->run, execution->node,
                           execution->outputs, execution->fed, tap->thread};
     if (tap->driver->own_watches[event.node->id] & WATCH_AFTER) override_outputs(&event);
-    return tap->debugged ? tell_listeners(&event, WATCH_AFTER) : NULL;
+    return tell_listeners(&event, WATCH_AFTER);
 }
 
 void driver_stop(struct driver *driver) {
@@ -165,10 +166,13 @@ const struct observer *taps_prepare(struct driver *driver, const struct listener
     driver->stopping = false;
     bool own = watch_own_marks(driver, node_count);
     const uint8_t *combined = driver->active.count ? combine_watches(driver, node_count) : driver->own_watches;
+    bool overheard = false;
+    for (size_t i = 0; i < driver->active.count; i++) overheard |= driver->active.items[i].overhears;
     const struct observer *observer = NULL;
     for (struct tap *tap = driver->taps; tap < driver->taps + driver->tap_count; tap++) {
-        tap->observer.watches = tap->debugged ? combined : driver->own_watches;
-        observer = own || (tap->debugged && driver->active.count) ? &tap->observer : NULL;
+        bool heard = tap->debugged || overheard;
+        tap->observer.watches = heard ? combined : driver->own_watches;
+        observer = own || (heard && driver->active.count) ? &tap->observer : NULL;
         if (tap->thread != MAIN_THREAD) session_observe_thread(driver->session, tap->thread, observer);
     }
     return observer;

@@ -9,6 +9,10 @@ static void each_line(const char *lines, void (*visit)(void *context, struct byt
     }
 }
 
+static bool has_suggestions(const gdbg_status *status) {
+    return status->details[STATUS_SUGGESTIONS] && *status->details[STATUS_SUGGESTIONS];
+}
+
 static void write_suggestion(void *json, struct bytes name, size_t index) {
     (void)index;
     json_bytes(json, NULL, name);
@@ -24,7 +28,7 @@ static void write_json(struct json *json, const gdbg_status *status) {
     json_text(json, "code", status_code_name(status->code));
     json_text(json, "message", status->message);
     for (size_t i = 0; i < ARRAY_SIZE(keys); i++) json_text(json, keys[i], status->details[i]);
-    if (status->details[STATUS_SUGGESTIONS]) {
+    if (has_suggestions(status)) {
         json_open(json, "suggestions", '[');
         each_line(status->details[STATUS_SUGGESTIONS], write_suggestion, json);
         json_close(json, ']');
@@ -37,9 +41,9 @@ static void draw_suggestion(void *row, struct bytes name, size_t index) {
     row_add(row, STYLE_NAME, "%.*s", (int)name.size, name.data);
 }
 
-// A failed node's code is worth knowing; a mistyped command's is not.
+// A failed node's code is worth knowing; a mistyped command's or name's is not.
 static void draw_place(struct row *row, const gdbg_status *status) {
-    const char *node = status->details[STATUS_NODE];
+    const char *node = status->details[STATUS_SUGGESTIONS] ? NULL : status->details[STATUS_NODE];
     row_add(row, STYLE_BAD, "%s", node ? status_code_name(status->code) : "error");
     if (node) {
         row_add(row, STYLE_PLAIN, " at ");
@@ -58,7 +62,7 @@ void page_add_error(struct page *page, const gdbg_status *status) {
     size_t first_line = strcspn(status->message, "\n");
     row_add_prose(row, STYLE_PLAIN, (struct bytes){status->message, first_line});
     if (status->message[first_line]) page_say(page, STYLE_PLAIN, "%s", status->message + first_line + 1);
-    if (status->details[STATUS_SUGGESTIONS]) {
+    if (has_suggestions(status)) {
         row = page_row(page);
         each_line(status->details[STATUS_SUGGESTIONS], draw_suggestion, row);
         row_add(row, STYLE_PLAIN, "?");

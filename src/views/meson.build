@@ -16,4 +16,5 @@ sources += files(
   'tensor_list.c',
   'trend_view.c',
   'value_view.c',
+  'why_view.c',
 )

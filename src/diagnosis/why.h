@@ -1,0 +1,36 @@
+// Why a tensor holds NaN or Inf: where that was made, by what rule, and how it got here.
+#pragma once
+
+#include "src/debugger/debugger.h"
+#include "src/diagnosis/cause.h"
+
+#define ANY_EXECUTION INT64_MIN
+
+struct question {
+    const char *tensor; // with any slice; NULL for whatever matters most
+    int64_t number;     // which of its executions, from the end if it is negative; by default the first that is bad
+};
+
+// What was asked about, or else chosen.
+enum concern {
+    CONCERN_NONE, // nothing that matters is bad
+    CONCERN_TENSOR,
+    CONCERN_FETCH,
+    CONCERN_INPUT, // of the node at which the run has failed or is paused
+    CONCERN_VARIABLE,
+};
+
+// A zeroed one is empty.
+struct verdict {
+    uint64_t run; // that was asked about
+    enum concern concern;
+    value_list origins;    // one for each node; the first is the answer. Empty if nothing is bad.
+    value_list path;       // from that to the subject, without the passes of a loop that lead round to the same node
+    value_list bystanders; // the first value of each other node that made a NaN or Inf, which did no harm
+    struct cause cause;
+    VEC(struct trace *) traces; // that hold the values, the latest first
+};
+void verdict_free(struct verdict *verdict);
+
+// Leaves the debugger where it is.
+MUST_USE gdbg_status *debugger_why(struct debugger *debugger, const struct question *question, struct verdict *out);
