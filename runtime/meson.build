@@ -3,6 +3,7 @@ typed_sources = [] # see kernels/meson.build
 subdir('threads')
 subdir('tensor')
 subdir('device')
+subdir('cuda')
 subdir('ops')
 subdir('graph')
 subdir('state')

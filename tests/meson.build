@@ -1,7 +1,7 @@
 # Every tests/AREA/*_test.c that a folder lists in `unit_tests` becomes a cmocka program, linked with `support_sources`.
 unit_tests = files('layers_test.c')
 support_sources = []
-foreach area : ['support', 'base', 'runtime', 'kernels', 'formats', 'queues', 'dumps', 'values', 'expr', 'charts', 'cli']
+foreach area : ['support', 'base', 'runtime', 'kernels', 'formats', 'queues', 'dumps', 'values', 'expr', 'charts', 'cli', 'cuda']
   subdir(area)
 endforeach
 
@@ -10,5 +10,5 @@ support = static_library('support', support_sources, dependencies: test_deps)
 foreach source : unit_tests
   name = import('fs').stem(source)
   test(name, executable(name, source, link_with: support, dependencies: test_deps),
-    workdir: meson.project_source_root(), depends: gdbg, timeout: 300)
+    workdir: meson.project_source_root(), depends: [gdbg, stand_in], timeout: 300)
 endforeach

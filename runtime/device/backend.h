@@ -10,9 +10,11 @@
 struct device_job;
 struct device_stream;
 
+enum fault_kind { FAULT_NO_MEMORY, FAULT_UNAVAILABLE, FAULT_OTHER };
+
 // NULL is success. A fault lasts until the thread's next call.
 struct device_fault {
-    enum { FAULT_NO_MEMORY, FAULT_UNAVAILABLE, FAULT_OTHER } kind;
+    enum fault_kind kind;
     char message[256];
 };
 

@@ -97,7 +97,7 @@ enum conv_goal { GOAL_RESULTS, GOAL_IMAGES, GOAL_FILTER };
 // The filter is [depth, height, width, channels / groups, out_channels], and no array is empty.
 struct conv_job {
     enum conv_goal goal;
-    bool depthwise; // then padding takes no part, where otherwise it is zeros
+    bool depthwise; // padding is zeros, and so then are the windows that a pixel lacks
     size_t batch, channels, out_channels, groups;
     void *images, *filter, *results;
     struct window_axis axes[SPATIAL_AXES];

@@ -12,7 +12,8 @@
 
 // From the folder of the file that holds this code: in a build folder, beside the installed library, and from the
 // installed program.
-static const char *const places[] = {"gdbg-cuda.so", "gdbg/gdbg-cuda.so", PLUGIN_FOLDER_FROM_PROGRAM "/gdbg-cuda.so"};
+static const char *const places[] = {"runtime/cuda/gdbg-cuda.so", "gdbg/gdbg-cuda.so",
+                                     PLUGIN_FOLDER_FROM_PROGRAM "/gdbg-cuda.so"};
 
 // The program or library that this code is part of, or NULL.
 static char *own_file(void) {

@@ -16,3 +16,11 @@ FORMULA bool stats_are_finite(const struct tensor_stats *stats) {
 FORMULA uint64_t stats_finite_count(const struct tensor_stats *stats) {
     return stats->negative + stats->zero + stats->positive;
 }
+FORMULA void stats_add_counts(struct tensor_stats *into, const struct tensor_stats *from) {
+    into->nan += from->nan;
+    into->neg_inf += from->neg_inf;
+    into->negative += from->negative;
+    into->zero += from->zero;
+    into->positive += from->positive;
+    into->pos_inf += from->pos_inf;
+}

@@ -19,12 +19,7 @@ static void part_merge(struct part *into, const struct part *from) {
     struct tensor_stats *a = &into->stats;
     const struct tensor_stats *b = &from->stats;
     uint64_t had = stats_finite_count(a), added = stats_finite_count(b);
-    a->nan += b->nan;
-    a->neg_inf += b->neg_inf;
-    a->negative += b->negative;
-    a->zero += b->zero;
-    a->positive += b->positive;
-    a->pos_inf += b->pos_inf;
+    stats_add_counts(a, b);
     if (!added) return;
     a->min = had ? MIN(a->min, b->min) : b->min;
     a->max = had ? MAX(a->max, b->max) : b->max;

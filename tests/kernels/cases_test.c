@@ -151,7 +151,8 @@ static struct outcome run_step(struct session *session, const struct step *step)
 
 static struct session *session_of(const struct model *model, int threads) {
     struct session *session = NULL;
-    assert_ok(session_new(model, &(struct session_options){.threads = threads, .allow_writes = true}, &session));
+    struct session_options options = {threads, .allow_writes = true, .device = secure_getenv("GDBG_TEST_DEVICE")};
+    assert_ok(session_new(model, &options, &session));
     return session;
 }
 

@@ -17,3 +17,22 @@ FORMULA int64_t window_position(const struct window_axis *axis, int64_t out, int
 FORMULA bool window_is_inside(const struct window_axis *axis, int64_t position) {
     return position >= 0 && position < axis->in;
 }
+
+struct interval {
+    int64_t begin, end;
+};
+
+// The i below `count` for which first + i * step is from 0 to limit - 1.
+FORMULA struct interval steps_within(int64_t first, int64_t step, int64_t count, int64_t limit) {
+    int64_t begin = MAX(-first, 0), end = MAX(limit - first, 0);
+    if (step != 1) {
+        begin = CEIL_DIV(begin, step);
+        end = CEIL_DIV(end, step);
+    }
+    return (struct interval){MIN(begin, count), MIN(end, count)};
+}
+
+// The taps of the window at `out` that are inside the image.
+FORMULA struct interval window_taps(const struct window_axis *axis, int64_t out) {
+    return steps_within(window_position(axis, out, 0), axis->dilation, axis->size, axis->in);
+}

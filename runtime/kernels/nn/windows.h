@@ -44,25 +44,6 @@ MUST_USE gdbg_status *windows_place(const struct window_attrs *attrs, const stru
 MUST_USE gdbg_status *windows_expect_result(const struct kernel_call *call, int input, const struct windows *windows,
                                             bool channels_first);
 
-struct interval {
-    int64_t begin, end;
-};
-
-// The i below `count` for which first + i * step is from 0 to limit - 1.
-static inline struct interval steps_within(int64_t first, int64_t step, int64_t count, int64_t limit) {
-    int64_t begin = MAX(-first, 0), end = MAX(limit - first, 0);
-    if (step != 1) {
-        begin = CEIL_DIV(begin, step);
-        end = CEIL_DIV(end, step);
-    }
-    return (struct interval){MIN(begin, count), MIN(end, count)};
-}
-
-// The taps of the window at `out` that are inside the image.
-static inline struct interval window_taps(const struct window_axis *axis, int64_t out) {
-    return steps_within(window_position(axis, out, 0), axis->dilation, axis->size, axis->in);
-}
-
 // A pixel of the result.
 struct window_cursor {
     size_t image;

@@ -1,0 +1,95 @@
+#include "runtime/cuda/allocator.h"
+
+#include <assert.h>
+
+enum { SMALLEST_BLOCK = 256 };
+
+#ifdef __SANITIZE_ADDRESS__
+#define LARGEST_SMALL_BLOCK 0 // rounding and reuse would hide overruns and stale pointers
+#else
+#define LARGEST_SMALL_BLOCK (SMALLEST_BLOCK << (SMALL_CLASSES - 1))
+#endif
+
+const struct device_fault *allocator_init(struct allocator *allocator, int ordinal, cudaStream_t queue) {
+    allocator->ordinal = ordinal;
+    allocator->queue = queue;
+    struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
+                                          .location = {.type = cudaMemLocationTypeDevice, .id = ordinal}};
+    CHECK(CUDA(cudaMemPoolCreate, &allocator->pool, &properties));
+    uint64_t kept_bytes = UINT64_MAX; // or the pool would give its memory back at every wait
+    return CUDA(cudaMemPoolSetAttribute, allocator->pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes);
+}
+
+// Rounds a small block's size up to a power of two, and gives the list for it. NULL for a large one.
+static struct idle_blocks *list_for(struct allocator *allocator, size_t *size) {
+    if (*size > LARGEST_SMALL_BLOCK) return NULL;
+    size_t class = 0;
+    while ((size_t)SMALLEST_BLOCK << class < *size) class ++;
+    *size = (size_t)SMALLEST_BLOCK << class;
+    return &allocator->idle[class];
+}
+
+static void return_to_pool(struct allocator *allocator, void *address) {
+    cudaError_t error = cudaSetDevice(allocator->ordinal);
+    if (error == cudaSuccess) error = cudaFreeAsync(address, allocator->queue);
+    if (allocator->release_error == cudaSuccess) allocator->release_error = error;
+}
+
+static const struct device_fault *take_from_pool(struct allocator *allocator, size_t size, void **out) {
+    CHECK(CUDA(cudaSetDevice, allocator->ordinal));
+    return CUDA(cudaMallocFromPoolAsync, out, size, allocator->pool, allocator->queue);
+}
+
+const struct device_fault *allocator_take(struct allocator *allocator, size_t size, void **out) {
+    size_t rounded = size;
+    struct idle_blocks *idle = list_for(allocator, &rounded);
+    if (idle && idle->count) {
+        *out = idle->addresses[--idle->count];
+        return NULL;
+    }
+    const struct device_fault *fault = take_from_pool(allocator, rounded, out);
+    if (!fault || fault->kind != FAULT_NO_MEMORY) return fault;
+    for (idle = allocator->idle; idle < allocator->idle + SMALL_CLASSES; idle++) {
+        while (idle->count) return_to_pool(allocator, idle->addresses[--idle->count]);
+    }
+    CHECK(CUDA(cudaStreamSynchronize, allocator->queue));
+    fault = take_from_pool(allocator, rounded, out);
+    if (!fault || fault->kind != FAULT_NO_MEMORY) return fault;
+    return fault_new(FAULT_NO_MEMORY, "out of memory: there is no room for %zu more bytes", size);
+}
+
+void allocator_release(struct allocator *allocator, void *address, size_t size) {
+    struct idle_blocks *idle = list_for(allocator, &size);
+    if (idle && idle->count < BLOCKS_PER_CLASS)
+        idle->addresses[idle->count++] = address;
+    else
+        return_to_pool(allocator, address);
+}
+
+const struct device_fault *allocator_check(struct allocator *allocator) {
+    cudaError_t error = allocator->release_error;
+    allocator->release_error = cudaSuccess;
+    return fault_from_cuda("cudaFreeAsync", error);
+}
+
+const struct device_fault *scratch_take(struct scratch *scratch, size_t size, void **out) {
+    assert(scratch->count < ARRAY_SIZE(scratch->addresses));
+    CHECK(allocator_take(scratch->allocator, size, out));
+    scratch->sizes[scratch->count] = size;
+    scratch->addresses[scratch->count++] = *out;
+    return NULL;
+}
+
+void scratch_free(struct scratch *scratch) {
+    for (size_t i = 0; i < scratch->count; i++)
+        allocator_release(scratch->allocator, scratch->addresses[i], scratch->sizes[i]);
+}
+
+const struct device_fault *scratch_align(struct scratch *scratch, const void **address, size_t size) {
+    if ((uintptr_t)*address % OPERAND_ALIGNMENT == 0) return NULL;
+    void *copy = NULL;
+    CHECK(scratch_take(scratch, size, &copy));
+    CHECK(CUDA(cudaMemcpyAsync, copy, *address, size, cudaMemcpyDeviceToDevice, scratch->allocator->queue));
+    *address = copy;
+    return NULL;
+}

@@ -1,0 +1,101 @@
+// The plug-in's face to gdbg: finds GPUs, opens them, and passes work on.
+#include "runtime/cuda/stream.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { OLDEST_CAPABILITY = 75 }; // the first of meson.build's architectures
+
+static const struct device_fault *count(int *out) {
+    int driver = 0;
+    CHECK(CUDA(cudaDriverGetVersion, &driver));
+    if (driver == 0) return fault_new(FAULT_UNAVAILABLE, "no NVIDIA driver is installed");
+    cudaError_t error = cudaGetDeviceCount(out);
+    if (error == cudaErrorInsufficientDriver) {
+        return fault_new(FAULT_UNAVAILABLE, "the NVIDIA driver is for CUDA %d.%d, and the plug-in needs CUDA %d",
+                         driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+    }
+    if (error == cudaErrorNoDevice || (error == cudaSuccess && *out == 0))
+        return fault_new(FAULT_UNAVAILABLE, "the NVIDIA driver finds no device");
+    return fault_from_cuda("cudaGetDeviceCount", error);
+}
+
+static const struct device_fault *describe(int ordinal, struct device_facts *out) {
+    struct cudaDeviceProp properties;
+    CHECK(CUDA(cudaGetDeviceProperties, &properties, ordinal));
+    snprintf(out->model, sizeof out->model, "%s, compute capability %d.%d", properties.name, properties.major,
+             properties.minor);
+    out->memory = properties.totalGlobalMem;
+    return NULL;
+}
+
+static const struct device_fault *start_stream(struct device_stream *stream) {
+    struct cudaDeviceProp properties;
+    CHECK(CUDA(cudaGetDeviceProperties, &properties, stream->ordinal));
+    if (properties.major * 10 + properties.minor < OLDEST_CAPABILITY) {
+        return fault_new(FAULT_UNAVAILABLE, "it has compute capability %d.%d, and the plug-in needs %d.%d",
+                         properties.major, properties.minor, OLDEST_CAPABILITY / 10, OLDEST_CAPABILITY % 10);
+    }
+    stream->processors = properties.multiProcessorCount;
+    stream->warp_size = properties.warpSize;
+    CHECK(CUDA(cudaSetDevice, stream->ordinal));
+    CHECK(CUDA(cudaStreamCreateWithFlags, &stream->queue, cudaStreamNonBlocking));
+    return allocator_init(&stream->allocator, stream->ordinal, stream->queue);
+}
+
+static const struct device_fault *open_stream(int ordinal, struct device_stream **out) {
+    struct device_stream *stream = calloc(1, sizeof *stream);
+    if (!stream) return fault_host_memory();
+    stream->ordinal = ordinal;
+    const struct device_fault *fault = start_stream(stream);
+    if (fault)
+        free(stream);
+    else
+        *out = stream;
+    return fault;
+}
+
+// Any thread may call, and gdbg's host program may use other GPUs in between.
+static const struct device_fault *enter(const struct device_stream *stream) {
+    return CUDA(cudaSetDevice, stream->ordinal);
+}
+
+static const struct device_fault *allocate(struct device_stream *stream, size_t size, void **out) {
+    return allocator_take(&stream->allocator, size, out);
+}
+
+static void release(struct device_stream *stream, void *address, size_t size) {
+    allocator_release(&stream->allocator, address, size);
+}
+
+static const struct device_fault *wait_for(struct device_stream *stream) {
+    CHECK(enter(stream));
+    CHECK(CUDA(cudaStreamSynchronize, stream->queue));
+    return allocator_check(&stream->allocator);
+}
+
+// `from` is pageable, so CUDA has taken its own copy by the time that it returns.
+static const struct device_fault *upload(struct device_stream *stream, void *to, const void *from, size_t size) {
+    CHECK(enter(stream));
+    return CUDA(cudaMemcpyAsync, to, from, size, cudaMemcpyHostToDevice, stream->queue);
+}
+
+static const struct device_fault *download(struct device_stream *stream, void *to, const void *from, size_t size) {
+    CHECK(enter(stream));
+    CHECK(CUDA(cudaMemcpyAsync, to, from, size, cudaMemcpyDeviceToHost, stream->queue));
+    return CUDA(cudaStreamSynchronize, stream->queue);
+}
+
+static const struct device_fault *launch(struct device_stream *stream, const struct device_job *job) {
+    CHECK(enter(stream));
+    switch (job->kind) {
+    case JOB_PRODUCT: return stream_multiply(stream, job);
+    case JOB_CONV: return stream_convolve(stream, job);
+    default: return stream_run_kernel(stream, job);
+    }
+}
+
+const struct device_backend gdbg_device_backend = {
+    GDBG_VERSION, sizeof(struct device_job), count, describe, open_stream, allocate, release, upload, download, launch,
+    wait_for,
+};

@@ -1,0 +1,72 @@
+// Reductions and softmax. A warp that shares a row deals its elements out, and then combines what its threads have.
+#include "runtime/cuda/kernels/define.h"
+#include "runtime/kernels/elem.h"
+
+FORMULA elem combine(enum fold_kind kind, elem a, elem b) {
+    switch (kind) {
+    case FOLD_PRODUCT: return a * b;
+    case FOLD_MAX: return elem_max(a, b);
+    case FOLD_MIN: return elem_min(a, b);
+    default: return a + b;
+    }
+}
+
+// Of every `step`th term of a result, from term `first` on. A long chain of additions needs a double.
+FORMULA elem fold_terms(const struct fold_job *fold, size_t index, size_t first, size_t step) {
+    size_t piece = index / fold->inner, begin = piece % fold->chunks * fold->chunk;
+    size_t start = piece / fold->chunks * fold->length * fold->inner + index % fold->inner;
+    enum fold_kind kind = fold->kind;
+    bool adds = kind == FOLD_SUM || kind == FOLD_SQUARES;
+    elem result = kind == FOLD_MAX ? -INFINITY : kind == FOLD_MIN ? INFINITY : 1;
+    double sum = 0;
+    for (size_t i = begin + first; i < MIN(begin + fold->chunk, fold->length); i += step) {
+        elem term = ((const elem *)fold->in)[start + i * fold->inner];
+        if (adds)
+            sum += kind == FOLD_SQUARES ? term * term : term;
+        else
+            result = combine(kind, result, term);
+    }
+    return adds ? (elem)sum : result;
+}
+
+FORMULA void store_fold(const struct fold_job *fold, size_t index, elem result) {
+    result /= (elem)fold->divisor;
+    ((elem *)fold->out)[index] = fold->takes_root ? MATH(sqrt)(result) : result;
+}
+
+FORMULA void fold_alone(const struct device_job *job, size_t index) {
+    store_fold(&job->fold, index, fold_terms(&job->fold, index, 0, 1));
+}
+DEFINE_KERNEL(TYPED(fold), fold_alone, 1)
+
+FORMULA void fold_together(const struct device_job *job, size_t index) {
+    elem result = fold_terms(&job->fold, index, lane(), warpSize);
+    ACROSS_WARP(result, combine(job->fold.kind, result, other))
+    if (lane() == 0) store_fold(&job->fold, index, result);
+}
+DEFINE_KERNEL(TYPED(fold_by_warp), fold_together, warpSize)
+
+#define FOR_MY_CLASSES(i) for (size_t i = lane(); (i) < softmax->classes; (i) += warpSize)
+
+FORMULA void softmax_row(const struct device_job *job, size_t row) {
+    const struct softmax_job *softmax = &job->softmax;
+    const elem *logits = (const elem *)softmax->logits + row * softmax->classes;
+    elem shift = -INFINITY, sum = 0, loss = 0;
+    FOR_MY_CLASSES(i) shift = MATH(fmax)(shift, logits[i]); // a NaN spoils the sum anyway
+    ACROSS_WARP(shift, MATH(fmax)(shift, other))
+    FOR_MY_CLASSES(i) sum += MATH(exp)(logits[i] - shift);
+    ACROSS_WARP(sum, sum + other)
+    elem log_sum = MATH(log)(sum), factor = 1 / sum;
+    FOR_MY_CLASSES(i) {
+        size_t at = row * softmax->classes + i;
+        elem log_chance = logits[i] - shift - log_sum, label = 0;
+        if (softmax->weights) label = ((const elem *)softmax->weights)[at];
+        if (softmax->indices) label = (size_t)softmax->indices[row] == i;
+        if (softmax->weights || label != 0) loss -= label * log_chance;
+        ((elem *)softmax->out)[at] = softmax->is_log ? log_chance : MATH(exp)(logits[i] - shift) * factor - label;
+    }
+    if (!softmax->losses) return;
+    ACROSS_WARP(loss, loss + other)
+    if (lane() == 0) ((elem *)softmax->losses)[row] = loss;
+}
+DEFINE_KERNEL(TYPED(softmax_by_warp), softmax_row, warpSize)

@@ -1,0 +1,47 @@
+# The CUDA plug-in. tests/cuda builds the same files against a stand-in.
+cuda_host_sources = files('allocator.c', 'backend.c', 'conv.c', 'conv_plan.c', 'descriptor.c', 'fault.c', 'launch.c',
+  'product.c')
+cuda_kernel_sources = files('kernels/moves.c', 'kernels/statistics.c')
+cuda_typed_sources = files('kernels/batch_norm_typed.c', 'kernels/maps_typed.c', 'kernels/rows_typed.c',
+  'kernels/updates_typed.c', 'kernels/windows_typed.c')
+
+# A GPU's driver cannot start under the sanitizers.
+wanted = get_option('cuda').disable_auto_if(get_option('b_sanitize') != 'none')
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: wanted)
+if not nvcc.found()
+  subdir_done()
+endif
+
+toolkit = import('fs').parent(import('fs').parent(nvcc.full_path()))
+toolkit_headers = declare_dependency(compile_args: toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include'])
+cuda_libraries = [toolkit_headers, cc.find_library('stdc++', required: wanted)]
+foreach name : ['cudart', 'cublas', 'cudnn']
+  cuda_libraries += cc.find_library(name, dirs: [toolkit / 'lib64', toolkit / 'lib'], required: wanted)
+endforeach
+# CUDA 12 brought cuBLAS's 64-bit sizes, and cuDNN 9 the kinds of status that are told apart here.
+is_recent = cc.compiles('''
+  #include <cudnn.h>
+  _Static_assert(CUDART_VERSION >= 12000 && CUDNN_MAJOR >= 9, "");
+  ''', dependencies: toolkit_headers, name: 'CUDA 12 and cuDNN 9, or later')
+is_usable = is_recent
+foreach library : cuda_libraries
+  is_usable = is_usable and library.found()
+endforeach
+if not wanted.require(is_usable, error_message: 'it needs CUDA 12 and cuDNN 9, or later').allowed()
+  subdir_done()
+endif
+
+# Meson's own support for CUDA does not follow includes. Code for sm_80 also runs on sm_86 and sm_89, and later GPUs
+# compile the PTX. As on the CPU, products are rounded before they are added, and denormals are flushed. 177 is the
+# warning about formulas that a file does not use.
+nvcc_arguments = ['-x', 'cu', '-c', '@INPUT@', '-o', '@OUTPUT@', '-MD', '-MF', '@DEPFILE@',
+  '-I', meson.project_source_root(), '-gencode', 'arch=compute_75,code=[sm_75,sm_80,sm_90,compute_75]',
+  '--fmad=false', '--ftz=true', '-Xcompiler=-fPIC,-fvisibility=hidden',
+  '--diag-suppress=177'] + (get_option('werror') ? ['-Werror=all-warnings'] : [])
+objects = []
+foreach elem, sources_of_elem : {'any': cuda_kernel_sources, 'f32': cuda_typed_sources, 'f64': cuda_typed_sources}
+  objects += generator(nvcc, arguments: nvcc_arguments + ['-DELEM=' + elem], output: '@BASENAME@_' + elem + '.o',
+    depfile: '@BASENAME@_' + elem + '.d').process(sources_of_elem)
+endforeach
+shared_library('gdbg-cuda', cuda_host_sources, objects, name_prefix: '', install: true, install_dir: plugin_folder,
+  kwargs: common + {'dependencies': cuda_libraries})

@@ -1,0 +1,34 @@
+// All that the plug-in keeps for one GPU, and the ways to put work on it. The GPU must be the thread's current one.
+#pragma once
+
+#include "runtime/cuda/allocator.h"
+#include "runtime/device/jobs.h"
+
+struct device_stream {
+    int ordinal, processors, warp_size;
+    cudaStream_t queue;
+    struct allocator allocator;
+
+    // Each is slow to start, so it is made when it is first needed.
+    cublasHandle_t cublas;
+    cudnnHandle_t cudnn;
+    void *conv_plans; // a tree of <search.h>
+};
+
+// Runs a job on one of our own kernels.
+MUST_USE const struct device_fault *stream_run_kernel(struct device_stream *stream, const struct device_job *job);
+// JOB_PRODUCT, by cuBLAS.
+MUST_USE const struct device_fault *stream_multiply(struct device_stream *stream, const struct device_job *job);
+// JOB_CONV, by whichever suits it best.
+MUST_USE const struct device_fault *stream_convolve(struct device_stream *stream, const struct device_job *job);
+
+// The libraries compute `one * result + zero * out`, and take those two by address.
+static inline const void *scalar_one(bool is_wide) {
+    static const float narrow = 1;
+    static const double wide = 1;
+    return is_wide ? (const void *)&wide : &narrow;
+}
+static inline const void *scalar_zero(void) {
+    static const double zero = 0; // as a float too
+    return &zero;
+}

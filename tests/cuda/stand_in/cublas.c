@@ -1,0 +1,83 @@
+// cuBLAS's strided batch of products, C = alpha * op(A) * op(B) + beta * C. Its matrices are column-major: element
+// (i, j) is at i + j * ld.
+#include "tests/cuda/stand_in/gpu.h"
+
+#include <cublas_v2.h>
+#include <stdlib.h>
+
+const char *cublasGetStatusString(cublasStatus_t status) { return status ? "allocation failed" : "success"; }
+
+cublasStatus_t cublasCreate(cublasHandle_t *handle) {
+    *handle = gpu_new_handle();
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+    free(handle);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+    handle->stream = stream;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+// After `op`.
+struct matrices {
+    const void *first;
+    int64_t row_step, column_step, stride;
+};
+
+struct gemm {
+    bool is_wide;
+    int64_t count, m, n, k;
+    struct matrices a, b, c;
+};
+
+static struct matrices matrices_of(const struct gemm *gemm, const void *first, cublasOperation_t op, int64_t rows,
+                                   int64_t columns, int64_t ld, int64_t stride) {
+    struct matrices matrices = {first, op == CUBLAS_OP_N ? 1 : ld, op == CUBLAS_OP_N ? ld : 1, stride};
+    int64_t last = (gemm->count - 1) * stride + (rows - 1) * matrices.row_step + (columns - 1) * matrices.column_step;
+    REQUIRE(rows > 0 && columns > 0 && ld >= (op == CUBLAS_OP_N ? rows : columns));
+    REQUIRE(gpu_holds(first, (size_t)(last + 1) * (gemm->is_wide ? 8 : 4)));
+    return matrices;
+}
+
+static void multiply(const void *context) {
+    const struct gemm gemm = *(const struct gemm *)context;
+    double *sums = malloc((size_t)gemm.m * sizeof *sums);
+    REQUIRE(sums);
+    for (int64_t column = 0; column < gemm.count * gemm.n; column++) {
+        int64_t batch = column / gemm.n, j = column % gemm.n;
+        for (int64_t i = 0; i < gemm.m; i++) sums[i] = 0;
+        for (int64_t p = 0; p < gemm.k; p++) {
+            int64_t a = batch * gemm.a.stride + p * gemm.a.column_step;
+            int64_t b = batch * gemm.b.stride + p * gemm.b.row_step + j * gemm.b.column_step;
+            double factor = real_at(gemm.b.first, gemm.is_wide, b);
+            for (int64_t i = 0; i < gemm.m; i++)
+                sums[i] += real_at(gemm.a.first, gemm.is_wide, a + i * gemm.a.row_step) * factor;
+        }
+        for (int64_t i = 0; i < gemm.m; i++)
+            set_real((void *)gemm.c.first, gemm.is_wide, batch * gemm.c.stride + i + j * gemm.c.column_step, sums[i]);
+    }
+    free(sums);
+}
+
+cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperation_t a_op, cublasOperation_t b_op,
+                                             int64_t m, int64_t n, int64_t k, const void *alpha, const void *a,
+                                             cudaDataType a_type, int64_t lda, long long a_stride, const void *b,
+                                             cudaDataType b_type, int64_t ldb, long long b_stride, const void *beta,
+                                             void *c, cudaDataType c_type, int64_t ldc, long long c_stride,
+                                             int64_t count, cublasComputeType_t arithmetic,
+                                             cublasGemmAlgo_t algorithm) {
+    struct gemm gemm = {arithmetic == CUBLAS_COMPUTE_64F_PEDANTIC, count, m, n, k};
+    REQUIRE(a_type == (gemm.is_wide ? CUDA_R_64F : CUDA_R_32F) && b_type == a_type && c_type == a_type);
+    REQUIRE(real_at(alpha, gemm.is_wide, 0) == 1 && real_at(beta, gemm.is_wide, 0) == 0);
+    REQUIRE(algorithm == CUBLAS_GEMM_DEFAULT && count > 0 && c_stride >= n * ldc && c != a && c != b);
+    gemm.a = matrices_of(&gemm, a, a_op, m, k, lda, a_stride);
+    gemm.b = matrices_of(&gemm, b, b_op, k, n, ldb, b_stride);
+    gemm.c = matrices_of(&gemm, c, CUBLAS_OP_N, m, n, ldc, c_stride);
+    ledger.products++;
+    gpu_launch(handle->stream, multiply, &gemm, sizeof gemm);
+    return CUBLAS_STATUS_SUCCESS;
+}

@@ -1,0 +1,48 @@
+// A make-believe GPU, on which the plug-in's own code runs. Work is put off until the host waits for it, and only then
+// can the memory be touched; so the host faults on a device's address, and a missing wait gives wrong results. A call
+// that breaks NVIDIA's rules aborts. The environment describes the machine:
+//
+//   STAND_IN_DRIVER    the driver's CUDA version, as in 12040; 0 for none
+//   STAND_IN_GPUS      how many there are (1), which share one memory and one queue
+//   STAND_IN_MEMORY    its bytes
+//   STAND_IN_FAILURE   the number of a launch after which every wait fails
+//   STAND_IN_LEDGER    a file in which to write `ledger`, as JSON, at exit
+#pragma once
+
+#include "base/compiler.h"
+
+#include <cuda_runtime_api.h>
+
+#define REQUIRE(condition) ((condition) ? (void)0 : gpu_abort(__func__, #condition))
+_Noreturn void gpu_abort(const char *function, const char *condition);
+
+uint64_t gpu_setting(const char *name, uint64_t otherwise);
+
+extern struct ledger {
+    _Atomic uint64_t launches, products, convolutions; // the first counts the others too
+    _Atomic uint64_t waits;                            // that had a launch to wait for
+    _Atomic uint64_t allocations, bytes_up, bytes_down;
+} ledger;
+
+// Of cuBLAS or cuDNN.
+struct handle {
+    cudaStream_t stream;
+};
+struct handle *gpu_new_handle(void);
+
+// Queues `work`, to be called with a copy of `size` bytes of `context`. The stream's GPU must be the current one.
+void gpu_launch(cudaStream_t stream, void (*work)(const void *context), const void *context, size_t size);
+
+// Whether these bytes are the device's.
+bool gpu_holds(const void *address, size_t size);
+
+// An element of an array of floats or doubles.
+static inline double real_at(const void *array, bool is_wide, int64_t index) {
+    return is_wide ? ((const double *)array)[index] : ((const float *)array)[index];
+}
+static inline void set_real(void *array, bool is_wide, int64_t index, double value) {
+    if (is_wide)
+        ((double *)array)[index] = value;
+    else
+        ((float *)array)[index] = (float)value;
+}
