@@ -122,7 +122,7 @@ void shell_execute_postponed(struct shell *shell, struct page_sink sink);
 // Executes a file of commands. Fails only if it cannot be read.
 MUST_USE gdbg_status *shell_source(struct shell *shell, const char *path);
 
-// Takes over the error of a run, and keeps it for `why`.
+// Takes over the error with which a run has just failed, looks into it, and keeps it for `why`.
 void shell_note_failure(struct shell *shell, gdbg_status *error);
 // The page of `gdbg why`: does the program's runs until a fetch is bad or one fails.
 MUST_USE gdbg_status *hunt_and_explain(struct shell *shell, struct page *page);

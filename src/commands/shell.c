@@ -4,6 +4,7 @@
 #include "src/debugger/clock.h"
 #include "src/debugger/host.h"
 #include "src/debugger/running.h"
+#include "src/diagnosis/shape_error.h"
 #include "src/page/error.h"
 #include "src/views/stop_view.h"
 
@@ -91,7 +92,7 @@ static void note_failure(struct shell *shell, int exit_status) {
 
 void shell_note_failure(struct shell *shell, gdbg_status *error) {
     status_free(shell->failure);
-    shell->failure = error;
+    shell->failure = explain_shape_error(shell->debugger, error);
     note_failure(shell, EXIT_RUN_FAILED);
 }
 

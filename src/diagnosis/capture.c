@@ -88,7 +88,8 @@ static void let_go_of_oldest(struct capture *capture) {
     while (capture->held_bytes > HELD_BYTES) {
         struct trace_value *value = capture->held.items[capture->first_held++];
         capture->held_bytes -= weight_of(value);
-        if (!value->kept && !value->bad) tensor_release(STEAL(value->tensor));
+        bool is_shape = dtype_is_integer(value->tensor->dtype) && value->tensor->count <= MAX_RANK;
+        if (!value->kept && !value->bad && !is_shape) tensor_release(STEAL(value->tensor));
     }
 }
 
@@ -111,6 +112,20 @@ static void keep_inputs(const struct trace_step *step, size_t most_ancestors) {
     }
 }
 
+// Most values have the shape of an input.
+static gdbg_status *note_shape(struct capture *capture, struct trace_value *value, const gdbg_tensor *tensor) {
+    static const struct shape scalar_shape = {0};
+    const struct trace_step *step = value->step;
+    if (!tensor) return NULL;
+    value->shape = value->copy_of ? value->copy_of->shape : tensor->shape.rank ? NULL : &scalar_shape;
+    for (int i = 0; !value->shape && step && i < step->input_count; i++) {
+        const struct shape *shape = step->inputs[i] ? step->inputs[i]->shape : NULL;
+        if (shape && shape_equal(shape, &tensor->shape)) value->shape = shape;
+    }
+    if (!value->shape) value->shape = arena_copy(&capture->trace->arena, &tensor->shape, 1, sizeof tensor->shape);
+    return ALLOCATED(value->shape);
+}
+
 static gdbg_status *new_value(struct capture *capture, struct trace_step *step, struct edge name, gdbg_tensor *tensor,
                               struct trace_value *copy_of, struct trace_value **out) {
     struct trace_value *value = NULL;
@@ -121,6 +136,7 @@ static gdbg_status *new_value(struct capture *capture, struct trace_step *step, 
     }
     value->bad = value->copy_of ? value->copy_of->bad : badness_of_tensor(capture->trace->pool, tensor);
     if (!tensor || dtype_kind(tensor->dtype) == KIND_OPAQUE) value_find_container(value);
+    TRY(note_shape(capture, value, tensor));
     *out = value;
     return hold(capture, value, tensor);
 }
@@ -206,7 +222,7 @@ static gdbg_status *begin_step(struct capture *capture, struct thread_record *th
         gdbg_tensor *raw = run_input(execution->run, i);
         if (raw) TRY(link_value(capture, thread, execution->run, node->inputs[i], raw, reads, &step->inputs[i]));
     }
-    if (any_is_bad(step->inputs, step->input_count)) keep_inputs(step, 0);
+    if (first_bad_input(step)) keep_inputs(step, 0);
     *out = step;
     return trace_note_inputs(capture->trace, step);
 }
@@ -305,8 +321,7 @@ gdbg_status *capture_after(struct capture *capture, size_t thread_index, const s
     for (int slot = 0; slot < node->output_count; slot++) {
         if (execution->outputs[slot]) TRY(add_output(capture, thread, step, execution, slot));
     }
-    if (any_is_bad(step->outputs, step->output_count))
-        keep_inputs(step, any_is_bad(step->inputs, step->input_count) ? 0 : KEPT_ANCESTORS);
+    if (any_is_bad(step->outputs, step->output_count)) keep_inputs(step, first_bad_input(step) ? 0 : KEPT_ANCESTORS);
     let_go_of_oldest(capture);
     step->previous = record->latest;
     record->latest = step;

@@ -38,6 +38,24 @@ static size_t most_telling(struct trace_value *value, enum trait trait, const st
     return best;
 }
 
+// The factor, in one input, of the largest of the products that a MatMul adds up for an element.
+static size_t largest_term(const struct trace_step *step, int input, size_t index) {
+    const gdbg_tensor *a = value_tensor(step->inputs[0]), *b = value_tensor(step->inputs[1]);
+    if (!a || !b || a->shape.rank != 2 || b->shape.rank != 2 || !a->count || !b->count) return NO_INDEX;
+    bool flip_a = attr_bool(step->node, "transpose_a"), flip_b = attr_bool(step->node, "transpose_b");
+    size_t rows = (size_t)a->shape.dims[flip_a], depth = a->count / rows, columns = (size_t)b->shape.dims[!flip_b];
+    size_t row = index / columns, column = index % columns, best = NO_INDEX;
+    double most = -1;
+    for (size_t k = 0; k < depth; k++) {
+        size_t at[] = {flip_a ? k * rows + row : row * depth + k, flip_b ? column * depth + k : k * columns + column};
+        double term = fabs(number_at((struct element){step->inputs[0], at[0]}) *
+                           number_at((struct element){step->inputs[1], at[1]}));
+        if (term > most) best = at[input];
+        most = fmax(most, term);
+    }
+    return best;
+}
+
 void find_operands(const struct trace_step *step, struct element output, enum trait trait, struct operands *out) {
     struct op_role role = op_role(step->node);
     const gdbg_tensor *result = output.index == NO_INDEX ? NULL : value_tensor(output.value);
@@ -55,6 +73,8 @@ void find_operands(const struct trace_step *step, struct element output, enum tr
             index = operand_index(step, i, &result->shape, output.index);
         else if (grouped && value_tensor(input) && shape_equal(&input->tensor->shape, &groups.whole))
             index = most_telling(input, trait, &groups, group_of_output(&groups, result, output.index));
+        else if (result && i < 2 && node_is(step->node, "MatMul") && !step->node->defect)
+            index = largest_term(step, i, output.index);
         else
             index = most_telling(input, trait, NULL, 0);
         out->items[out->count++] = (struct operand_of){{input, index}, i};

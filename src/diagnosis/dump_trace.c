@@ -25,13 +25,6 @@ static void builder_free(struct builder *self) {
 
 static int64_t size_of(const struct trace_value *value) { return value->entry ? dump_entry_count(value->entry) : -1; }
 
-static bool has_bad_input(const struct trace_step *step) {
-    for (int i = 0; i < step->input_count; i++) {
-        if (step->inputs[i] && step->inputs[i]->bad) return true;
-    }
-    return false;
-}
-
 // Variables
 
 static bool writes_variable(const struct node *node) {
@@ -131,7 +124,7 @@ static gdbg_status *add_silent_users(struct builder *self, const struct node *no
         struct trace_step *step = NULL;
         TRY(trace_new_step(self->trace, user, &step));
         TRY(link_step(&self->links, step, moment));
-        if (!has_bad_input(step)) continue;
+        if (!first_bad_input(step)) continue;
         self->updates[user->id] = step;
         if (family != FAMILY_PUT) TRY(add_update(self, step, NULL));
         TRY(trace_add_step(self->trace, step));
@@ -158,7 +151,8 @@ static struct trace_value *find_twin(const struct builder *self, const struct no
     return NULL;
 }
 
-// A bad value with no bad input may have had one across a call, if it is an argument or a result or uses one.
+// A bad value with no bad input may have had one across a call, if it is an argument or a result or uses one. In an
+// eager op, it may have had a variable's value, whose reading is not recorded either.
 static void bridge_calls(const struct builder *self, struct trace_value *value) {
     const struct trace_step *step = value->step;
     const struct node *node = step->node;
@@ -167,8 +161,9 @@ static void bridge_calls(const struct builder *self, struct trace_value *value) 
     if (value->copy_of) value->copy_of->consumed = true;
     for (int i = 0; !value->copy_of && i < step->input_count; i++) {
         struct trace_value *input = step->inputs[i], *source = input ? value_source(input) : NULL;
-        if (!source || !source->guessed || source->step->input_count || !source->name.node->graph->name) continue;
-        struct trace_value *twin = find_twin(self, node, NULL);
+        if (!source || !source->guessed || source->step->input_count) continue;
+        struct trace_value *twin =
+            source->name.node->graph->name ? find_twin(self, node, NULL) : find_poisoning(self, NULL, -1);
         if (!twin) return;
         twin->consumed = true;
         step->inputs[i] = twin;
@@ -189,7 +184,7 @@ static gdbg_status *add_entry(struct builder *self, struct trace_value *value, s
         TRY(add_read(self, value, node));
     } else if (reads_variable(node) && !step->fed) {
         TRY(add_read(self, value, variable_behind_handle(step->inputs[0])));
-    } else if (value->bad && !value->copy_of && !has_bad_input(step)) {
+    } else if (value->bad && !value->copy_of && !first_bad_input(step)) {
         bridge_calls(self, value);
     }
     if (writes_variable(node) && !step->fed) TRY(add_update(self, step, value));

@@ -78,10 +78,7 @@ static gdbg_status *find_path(const struct verdict *verdict, value_list *path) {
 
 static bool makes_bad(const struct trace_value *value) {
     const struct trace_step *step = value->step;
-    if (!value->bad || !step || value->copy_of || value->guessed) return false;
-    for (int i = 0; i < step->input_count; i++) {
-        if (step->inputs[i] && step->inputs[i]->bad) return false;
-    }
+    if (!value->bad || !step || value->copy_of || value->guessed || first_bad_input(step)) return false;
     return op_role(step->node).family != FAMILY_TAKE;
 }
 

@@ -130,6 +130,17 @@ static bool share_an_operand(const struct trace_step *a, const struct trace_step
     return false;
 }
 
+// Follows the first bad input of each step, a short way. NULL if the value is not bad.
+static const struct trace_step *first_maker(const struct trace_value *value) {
+    enum { MOST_HOPS = 16 };
+    const struct trace_step *step = NULL;
+    for (int hop = 0; hop < MOST_HOPS && value && value->bad && value->step; hop++) {
+        step = value->step;
+        value = first_bad_input(step);
+    }
+    return step;
+}
+
 // Whether a Select threw away what the origin made, or what the op that it is the gradient of did.
 static bool is_behind_select(const struct trace_value *origin) {
     for (size_t i = 0; origin->step && i < origin->trace->steps.count; i++) {
@@ -137,8 +148,8 @@ static bool is_behind_select(const struct trace_value *origin) {
         if (!op_is_one_of(step->node, "Select") || !step->output_count || !step->outputs[0] || step->outputs[0]->bad)
             continue;
         for (int input = 1; input < step->input_count; input++) {
-            const struct trace_value *dropped = step->inputs[input];
-            if (dropped && dropped->bad && dropped->step && share_an_operand(dropped->step, origin->step)) return true;
+            const struct trace_step *maker = first_maker(step->inputs[input]);
+            if (maker && share_an_operand(maker, origin->step)) return true;
         }
     }
     return false;

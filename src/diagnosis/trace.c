@@ -72,6 +72,13 @@ gdbg_status *trace_note_inputs(struct trace *trace, const struct trace_step *ste
     return NULL;
 }
 
+struct trace_value *first_bad_input(const struct trace_step *step) {
+    for (int i = 0; i < step->input_count; i++) {
+        if (step->inputs[i] && step->inputs[i]->bad) return step->inputs[i];
+    }
+    return NULL;
+}
+
 void value_find_container(struct trace_value *value) {
     value->container = value->copy_of ? value->copy_of->container : NULL;
     for (int i = 0; !value->container && value->step && i < value->step->input_count; i++) {

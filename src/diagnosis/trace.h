@@ -23,9 +23,10 @@ enum {
 
 struct trace_value {
     struct trace *trace;
-    struct trace_step *step; // NULL if the value is older than the trace
-    struct edge name;        // for a variable's value, the variable's node
-    gdbg_tensor *tensor;     // read it with value_tensor
+    struct trace_step *step;   // NULL if the value is older than the trace
+    struct edge name;          // for a variable's value, the variable's node
+    gdbg_tensor *tensor;       // read it with value_tensor
+    const struct shape *shape; // in a replayed run, even if the tensor was not kept
     const struct dump_entry *entry;
     struct trace_value *copy_of;         // set if the step only passed it on
     const struct trace_value *container; // of a handle or a list: the first value that stood for the same container
@@ -98,6 +99,7 @@ MUST_USE gdbg_status *trace_new_value(struct trace *trace, struct trace_step *st
                                       struct trace_value **out);
 // Notes what a step whose inputs are set does with them.
 MUST_USE gdbg_status *trace_note_inputs(struct trace *trace, const struct trace_step *step);
+struct trace_value *first_bad_input(const struct trace_step *step); // NULL if there is none
 // Says which container an opaque output stands for.
 void value_find_container(struct trace_value *value);
 

@@ -245,7 +245,7 @@ static void add_operands(const struct verdict *verdict, struct page *page) {
     }
     if (cause->first_bad != cause->element.index) {
         struct shape at = shape_coordinates(&cause->element.value->tensor->shape, cause->first_bad);
-        row_add(indented_row(page), STYLE_QUIET, "Its first bad element is %s, but that one is not to blame.",
+        row_add(indented_row(page), STYLE_QUIET, "An earlier element, %s, is bad too, but is not the cause.",
                 SHAPE_TEXT(&at));
     }
     if (unrecorded)
