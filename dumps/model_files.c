@@ -1,6 +1,7 @@
 // The files that are the same in every run of a model: its graph and its large constants.
 #include "dumps/tfdbg_files.h"
 #include "dumps/written_run.h"
+#include "runtime/export/debug_info.h"
 #include "runtime/export/graph_def.h"
 
 // Below this size, writing a file costs about as much as linking one.
@@ -33,6 +34,7 @@ static gdbg_status *start_model(struct model_files *files, const struct model *m
     model_files_free(files);
     SCOPED(text) contents = {0};
     graph_def_export(model, GRAPH_DEF_SMALL_VALUES, &contents);
+    debug_info_export(model, &contents);
     TRY(set_contents(&files->model_file, &contents));
     TRY(NEW(files->constants, model->nodes.count));
     files->constant_count = model->nodes.count;

@@ -1,1 +1,1 @@
-sources += files('events.c', 'graph_def.c')
+sources += files('debug_info.c', 'events.c', 'graph_def.c')

@@ -4,6 +4,7 @@
 #include "proto/message.h"
 #include "proto/wire.h"
 #include "runtime/graph/builder.h"
+#include "runtime/import/debug_info.h"
 #include "runtime/import/graph_fields.h"
 #include "runtime/import/templates.h"
 
@@ -222,8 +223,10 @@ static gdbg_status *import_versions(struct importer *importer, struct bytes mess
 gdbg_status *graph_def_import(struct model *model, struct bytes message, const struct mapped_file *file) {
     SCOPED(importer) importer = {model, file, message.data, .templates = {model, file}};
     TRY(templates_find(&importer.templates, message));
+    struct bytes debug_info = {0};
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
+        if (wire_is(&field, GRAPH_DEBUG_INFO, WIRE_BYTES)) debug_info = field.bytes;
         if (wire_is(&field, GRAPH_NODE, WIRE_BYTES)) TRY(import_node(&importer, &model->main, field.bytes));
         if (wire_is(&field, GRAPH_LIBRARY, WIRE_BYTES)) TRY(import_library(&importer, field.bytes));
         if (wire_is(&field, GRAPH_VERSIONS, WIRE_BYTES)) TRY(import_versions(&importer, field.bytes));
@@ -234,5 +237,5 @@ gdbg_status *graph_def_import(struct model *model, struct bytes message, const s
     for (size_t i = 0; i < importer.placeholder_shapes.count && model->producer < FIRST_WITH_SCALAR_INPUTS; i++) {
         importer.placeholder_shapes.items[i]->rank = SHAPE_UNKNOWN;
     }
-    return NULL;
+    return debug_info_import(model, debug_info, "the graph's debug info");
 }

@@ -3,6 +3,7 @@
 #include "proto/text_format.h"
 #include "runtime/checkpoint/paths.h"
 #include "runtime/graph/builder.h"
+#include "runtime/import/debug_info.h"
 #include "runtime/import/detect.h"
 #include "runtime/import/events.h"
 #include "runtime/import/graph_def.h"
@@ -82,6 +83,20 @@ static gdbg_status *import_graph(struct loader *loader, const struct mapped_file
     return loader->model->main.nodes.count ? NULL : INVALID("the graph has no nodes");
 }
 
+// Where save_debug_info=True puts the stacks: in a SavedModel's folder `debug`, or in NAME.debug beside NAME.meta.
+static gdbg_status *import_stacks(struct loader *loader) {
+    struct arena *arena = &loader->arena;
+    const char *graph = loader->files.graph, *dot = strrchr(path_name(graph), '.'), *path = NULL;
+    if (loader->format.kind == FILE_SAVED_MODEL)
+        path = arena_printf(arena, "%.*sdebug/saved_model_debug_info.pb", (int)(path_name(graph) - graph), graph);
+    else if (loader->format.kind == FILE_META_GRAPH)
+        path = arena_printf(arena, "%.*s.debug", dot ? (int)(dot - graph) : (int)strlen(graph), graph);
+    else
+        return NULL;
+    TRY(ALLOCATED(path));
+    return debug_info_import_file(loader->model, path);
+}
+
 // Its variables
 
 // Leaves files.checkpoint NULL if the model has none.
@@ -147,6 +162,7 @@ gdbg_status *model_load(const char *path, const struct load_options *options, st
     TRY(open_model(&loader, path));
     TRY(status_prefix(import_graph(&loader, loader.file), "%s", loader.files.graph));
     mapped_file_close(STEAL(loader.file));
+    TRY(import_stacks(&loader));
     return complete(&loader, path, out);
 }
 

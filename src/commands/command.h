@@ -21,6 +21,7 @@ enum arg_kind {
     ARG_VARIABLE,
     ARG_SETTING,
     ARG_THREAD,
+    ARG_SOURCE, // a file on the nodes' stacks
     // These take the rest of the line.
     ARG_EXPRESSION, // up to the command's next flag; quotes round the whole are dropped
     ARG_VALUE,      // as typed

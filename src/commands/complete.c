@@ -1,6 +1,8 @@
 // Completion, from the kind of argument that is due.
 #include "src/commands/command.h"
 
+#include "base/path.h"
+#include "runtime/graph/source.h"
 #include "runtime/state/variable.h"
 
 #include <ctype.h>
@@ -61,6 +63,17 @@ static gdbg_status *offer_nodes(struct completer *completer, enum arg_kind kind,
     return NULL;
 }
 
+// By their last names, until a slash is typed.
+static gdbg_status *offer_source_files(struct completer *completer) {
+    const struct model *model = debugger_model(completer->debugger);
+    bool is_path = memchr(completer->prefix.data, '/', completer->prefix.size);
+    for (size_t i = 0; i < model->source_files.count; i++) {
+        const char *path = model->source_files.items[i]->path;
+        TRY(offer(completer, bytes_of(is_path ? path : path_name(path)), ""));
+    }
+    return NULL;
+}
+
 // In an expression, a tensor after an open backquote and otherwise a function.
 static gdbg_status *offer_in_expression(struct completer *completer, const char *line) {
     const char *open = NULL, *end = line + strlen(line), *start = end;
@@ -92,6 +105,7 @@ static gdbg_status *offer_values(struct completer *completer, const struct comma
             TRY(offer(completer, bytes_of(driver_thread_name(&debugger->driver, i)), ""));
         }
         return offer(completer, bytes_of(MAIN_THREAD_NAME), "");
+    case ARG_SOURCE: return offer_source_files(completer);
     case ARG_PATH:
     case ARG_VALUE: completer->out->paths = true; return NULL;
     case ARG_REGEX: return offer_nodes(completer, strstr(arg->name, "op_type") ? ARG_OP : ARG_NODE, "");

@@ -13,6 +13,7 @@ sources += files(
   'profiling.c',
   'running.c',
   'shell.c',
+  'sources.c',
   'state.c',
   'stepping.c',
   'table.c',

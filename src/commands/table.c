@@ -9,7 +9,7 @@
 
 const struct command_group command_groups[] = {
     {"Running", TABLES(running_commands)},
-    {"Browsing", TABLES(tensor_commands, graph_commands)},
+    {"Browsing", TABLES(tensor_commands, graph_commands, source_commands)},
     {"Diagnosis", TABLES(diagnosing_commands)},
     {"Profiling", TABLES(profiling_commands)},
     {"Charts", TABLES(chart_commands)},

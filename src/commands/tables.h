@@ -6,6 +6,7 @@
 extern const struct command running_commands[];
 extern const struct command tensor_commands[];
 extern const struct command graph_commands[];
+extern const struct command source_commands[];
 extern const struct command profiling_commands[];
 extern const struct command chart_commands[];
 extern const struct command comparing_commands[];

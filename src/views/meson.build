@@ -10,6 +10,8 @@ sources += files(
   'profile_view.c',
   'ranges.c',
   'run_info_view.c',
+  'source_list.c',
+  'source_text.c',
   'source_view.c',
   'stop_view.c',
   'summary.c',
