@@ -14,8 +14,11 @@ size_t word_length(const char *text) {
     const char *at = text;
     for (; *at && (depth > 0 || !(isspace((unsigned char)*at) || *at == '>')); at++) {
         const char *close = strchr("\"'`", *at) ? strchr(at + 1, *at) : NULL;
+        size_t letters = *at == '<' ? strspn(at + 1, "abcdefghijklmnopqrstuvwxyz") : 0;
         if (close)
             at = close;
+        else if (letters && at[letters + 1] == '>') // as in the function __inference_<lambda>_12
+            at += letters + 1;
         else if (*at == '\\' && at[1])
             at++;
         else if (strchr("[(", *at) && strpbrk(at, "])"))

@@ -86,6 +86,11 @@ static void output_can_be_sent_to_a_file(void **state) {
     assert_contains(contents(scratch_path("node.txt"), &written), "output/Softmax");
 }
 
+static void the_name_of_a_lambda_is_not_a_redirection(void **state) {
+    (void)state;
+    assert_int_equal(word_length("__inference_<lambda>_7/Log:0>file"), strlen("__inference_<lambda>_7/Log:0"));
+}
+
 static void usage_is_logged_only_on_request(void **state) {
     (void)state;
     SCOPED(text) log = {0};
@@ -154,6 +159,7 @@ int main(void) {
         cmocka_unit_test(commands_come_from_a_pipe_and_from_files),
         cmocka_unit_test(a_script_that_sources_itself_ends),
         cmocka_unit_test(output_can_be_sent_to_a_file),
+        cmocka_unit_test(the_name_of_a_lambda_is_not_a_redirection),
         cmocka_unit_test(usage_is_logged_only_on_request),
         cmocka_unit_test(a_setting_lasts_into_the_next_session),
         cmocka_unit_test(back_and_forward_show_pages_again),
