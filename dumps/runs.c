@@ -16,7 +16,8 @@ struct part {
     const char *key; // the same in all parts of a run, if they were written at one client's request
     enum dump_format format;
     size_t root;
-    uint64_t run; // 0 if it does not say
+    uint64_t run;      // 0 if it does not say
+    struct bytes task; // of its first device, as tfdbg writes that
 };
 
 struct finder {
@@ -69,7 +70,21 @@ static gdbg_status *offer_folder(struct finder *finder, const char *folder) {
     TRY(folder_list(finder->arena, folder, "tfdbg_events.*" METADATA_SUFFIX, &sets));
     for (size_t i = 0; i < sets.count; i++) TRY(offer_file_set(finder, part, sets.items[i]));
     part.run = number_in_name(part.key, 1); // TensorFlow counts from 0
-    return devices.count ? VEC_PUSH(&finder->parts, part) : NULL;
+    if (!devices.count) return NULL;
+    const char *name = path_name(devices.items[0]), *end = strstr(name, ",device_");
+    part.task = (struct bytes){name, end ? (size_t)(end - name) : 0};
+    return VEC_PUSH(&finder->parts, part);
+}
+
+// Folders side by side are runs, unless each is of another task: then they are the roots of one job's workers.
+static gdbg_status *join_workers(struct part *parts, size_t count) {
+    SCOPED(strmap) tasks = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!parts[i].task.size || parts[i].run || strmap_get(&tasks, parts[i].task)) return NULL;
+        TRY(strmap_put(&tasks, parts[i].task, &parts[i]));
+    }
+    for (size_t i = 0; i < count; i++) parts[i].key = parts[0].key;
+    return NULL;
 }
 
 static gdbg_status *search_root(struct finder *finder, const char *root) {
@@ -86,7 +101,7 @@ static gdbg_status *search_root(struct finder *finder, const char *root) {
         if (path_is_folder(children.items[i]) && access(children.items[i], R_OK) == 0)
             TRY(offer_folder(finder, children.items[i]));
     }
-    if (finder->parts.count > before) return NULL;
+    if (finder->parts.count > before) return join_workers(finder->parts.items + before, finder->parts.count - before);
     return status_new(GDBG_NOT_FOUND, "%s holds no dump written by gdbg, tfdbg or Debugger V2", root);
 }
 

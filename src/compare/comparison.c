@@ -45,18 +45,21 @@ const struct pair *comparison_first(const struct comparison *comparison) {
 
 // Pairing
 
-// TensorFlow ends a function's name with a serial number that changes from one export to the next.
-static size_t length_without_serial(const char *name) {
+// TensorFlow puts a function's name between a prefix, which Debugger V2 leaves out, and a serial number that changes
+// from one export to the next.
+static struct bytes lasting_name(const char *name) {
+    static const char prefix[] = "__inference_";
+    if (bytes_start_with(bytes_of(name), bytes_of(prefix))) name += strlen(prefix);
     size_t length = strlen(name), end = length;
     while (end && isdigit((unsigned char)name[end - 1])) end--;
-    return end && end < length && name[end - 1] == '_' ? end : length;
+    return (struct bytes){name, end && end < length && name[end - 1] == '_' ? end - 1 : length};
 }
 
 static gdbg_status *find_track(struct comparison *comparison, struct edge tensor, struct track **out) {
     struct text *key = &comparison->key;
     const char *function = tensor.node->graph->name;
     text_truncate(key, 0);
-    if (function) text_printf(key, "%.*s ", (int)length_without_serial(function), function);
+    if (function) text_printf(key, "%.*s ", BYTES_ARGS(lasting_name(function)));
     text_printf(key, "%s:%d", tensor.node->name, tensor.slot);
     TRY(text_status(key));
     *out = strmap_get(&comparison->tracks, text_bytes(key));

@@ -23,6 +23,10 @@ static enum dump_detail detail_of(const struct subject *subject) {
     return subject->value ? DETAIL_ALL : subject->entry->detail;
 }
 
+static gdbg_status *unrecorded(const char *what) {
+    return status_new(GDBG_UNAVAILABLE, "the dump does not record its `%s`", what);
+}
+
 // Built-in filters
 
 static gdbg_status *test_inf_or_nan(const struct filter *filter, const struct subject *subject, bool *passes) {
@@ -32,12 +36,14 @@ static gdbg_status *test_inf_or_nan(const struct filter *filter, const struct su
 
 static gdbg_status *test_nan(const struct filter *filter, const struct subject *subject, bool *passes) {
     (void)filter;
-    *passes = detail_of(subject) <= DETAIL_NAN_COUNT && !is_finite(subject) && stats_of(subject).nan;
+    if (detail_of(subject) == DETAIL_FLAG && !is_finite(subject)) return unrecorded("nan");
+    *passes = !is_finite(subject) && stats_of(subject).nan;
     return NULL;
 }
 
 static gdbg_status *test_all_zero(const struct filter *filter, const struct subject *subject, bool *passes) {
     (void)filter;
+    if (detail_of(subject) > DETAIL_COUNTS) return unrecorded("zeros");
     struct tensor_stats stats = stats_of(subject);
     *passes = stats.zero && stats_are_finite(&stats) && stats_finite_count(&stats) == stats.zero;
     return NULL;
@@ -119,11 +125,16 @@ static bool is_recorded(const struct subject *subject, enum variable variable) {
     }
 }
 
+static gdbg_status *read_value(const struct subject *subject, gdbg_tensor **out) {
+    AUTO(gdbg_status) error = dump_read_tensor(subject->dump, subject->entry, out);
+    if (!error || error->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(error);
+    return status_new(GDBG_UNAVAILABLE, "%s", error->message);
+}
+
 static gdbg_status *read_variable(void *context, size_t index, gdbg_tensor **out) {
     struct evaluation *evaluation = context;
     const struct subject *subject = evaluation->subject;
-    if (!is_recorded(subject, (enum variable)index))
-        return status_new(GDBG_UNAVAILABLE, "the dump does not record its `%s`", filter_variables[index]);
+    if (!is_recorded(subject, (enum variable)index)) return unrecorded(filter_variables[index]);
     struct shape shape = subject->value ? subject->value->shape : dump_entry_shape(subject->entry);
     int64_t count = subject->value ? (int64_t)subject->value->count : dump_entry_count(subject->entry);
     switch ((enum variable)index) {
@@ -135,7 +146,7 @@ static gdbg_status *read_variable(void *context, size_t index, gdbg_tensor **out
     case SHAPE: return tensor_from(DT_INT64, SHAPE(MAX(shape.rank, 0)), shape.dims, out);
     case SIZE: return tensor_from(DT_INT64, SCALAR_SHAPE, &count, out);
     case VALUE:
-        if (!subject->value) return dump_read_tensor(subject->dump, subject->entry, out);
+        if (!subject->value) return read_value(subject, out);
         *out = tensor_retain(subject->value);
         return NULL;
     default: return statistic(evaluation, (enum variable)index, out);
@@ -159,6 +170,7 @@ static gdbg_status *test_expression(const struct filter *filter, const struct su
     enum dump_value value = subject->entry ? subject->entry->value : DUMP_STORED;
     if (value == DUMP_UNINITIALISED || value == DUMP_DAMAGED || status->code == GDBG_OUT_OF_RANGE) return NULL;
     if (value != DUMP_SUMMARY && !dtype_is_numeric(dtype_of(subject))) return NULL;
+    if (status->code == GDBG_UNAVAILABLE) return STEAL(status);
     return status_prefix(STEAL(status), "the filter %s, on %s:%d", filter->name, subject->tensor.node->name,
                          subject->tensor.slot);
 }

@@ -283,8 +283,10 @@ gdbg_status *greeting_view(struct debugger *debugger, size_t width, struct page 
     const struct model *model = debugger_model(debugger);
     if (!debugger->session) {
         size_t runs = debugger->stored_runs.list.count;
-        page_say(page, STYLE_HEADING, "%s: run %" PRIu64 "%s", debugger->options->path, debugger_run_number(debugger),
-                 runs > 1 ? ", the latest; `ri` lists the others and `goto RUN` opens one" : "");
+        uint64_t run = debugger_run_number(debugger);
+        bool is_latest = run == debugger->stored_runs.list.items[runs - 1].run;
+        page_say(page, STYLE_HEADING, "%s: run %" PRIu64 "%s", debugger->options->path, run,
+                 runs > 1 && is_latest ? ", the latest; `ri` lists the others and `goto RUN` opens one" : "");
         return add_tensors(debugger, &(struct stop_style){width, true}, page);
     }
     page_say(page, STYLE_HEADING, "%s: %s, %zu node%s", model->path, model->format, model->nodes.count,

@@ -26,12 +26,42 @@ static int compare_entries(const void *a, const void *b, void *context) {
     return sorting->query->reverse ? -order : order;
 }
 
+// How a filter fared on a dump that may lack what it asks about.
+struct verdicts {
+    size_t given, withheld;
+    gdbg_status *reason; // for the first that was withheld
+};
+
+static void verdicts_free(struct verdicts *verdicts) { status_free(verdicts->reason); }
+
+static gdbg_status *judge(const struct filter *filter, const struct subject *subject, struct verdicts *verdicts,
+                          bool *passes) {
+    AUTO(gdbg_status) error = filter->test(filter, subject, passes);
+    verdicts->given += !error;
+    if (!error || error->code != GDBG_UNAVAILABLE) return STEAL(error);
+    *passes = false;
+    if (verdicts->withheld++ == 0)
+        verdicts->reason = status_prefix(STEAL(error), "%s:%d", subject->tensor.node->name, subject->tensor.slot);
+    return NULL;
+}
+
+static gdbg_status *report_withheld(const struct debugger *debugger, const struct filter *filter,
+                                    struct verdicts *verdicts) {
+    if (!verdicts->withheld) return NULL;
+    if (!verdicts->given)
+        return status_prefix(STEAL(verdicts->reason), "the filter %s can judge no tensor", filter->name);
+    notify(debugger->notifier, "The filter %s cannot judge %zu tensor%s, such as %s", filter->name, verdicts->withheld,
+           PLURAL(verdicts->withheld), verdicts->reason->message);
+    return NULL;
+}
+
 gdbg_status *tensor_list_select(struct debugger *debugger, const struct tensor_query *query, index_list *out) {
     const struct dump *dump = NULL;
     TRY(debugger_dump(debugger, &dump));
     AUTO_FREE uint8_t *chosen = NULL;
     TRY(NEW(chosen, dump->model->nodes.count));
     TRY(selection_mark_nodes(&query->selection, dump->model, true, chosen));
+    SCOPED(verdicts) verdicts = {0};
     for (size_t i = 0; i < dump->entries.count; i++) {
         const struct dump_entry *entry = &dump->entries.items[i];
         bool passes = chosen[entry->tensor.node->id];
@@ -40,14 +70,14 @@ gdbg_status *tensor_list_select(struct debugger *debugger, const struct tensor_q
             struct subject subject = {
                 entry->tensor, entry->device,         edge_list_has(&dump->fetches, entry->tensor), NULL, dump,
                 entry,         lookup_scope(debugger)};
-            TRY(query->filter->test(query->filter, &subject, &passes));
+            TRY(judge(query->filter, &subject, &verdicts, &passes));
         }
         if (passes) TRY(VEC_PUSH(out, i));
     }
     if (out->count && (query->sort_key != SORT_TIME || query->reverse)) {
         qsort_r(out->items, out->count, sizeof *out->items, compare_entries, &(struct sorting){dump, query});
     }
-    return NULL;
+    return report_withheld(debugger, query->filter, &verdicts);
 }
 
 // Drawing
