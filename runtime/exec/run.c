@@ -171,6 +171,17 @@ static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame
     return complete(run, frame, step);
 }
 
+// The nodes of a large graph fit in no cache, and each is wanted for a moment only.
+static ALWAYS_INLINE void fetch_ahead(const struct frame *frame, const struct step *step) {
+    enum { CACHED_STEPS = 4096, NEAR = 6, FAR = 2 * NEAR, FARTHEST = 4 * NEAR };
+    if (frame->program->step_count < CACHED_STEPS || frame->program->step_count - frame->cursor <= FARTHEST) return;
+    __builtin_prefetch(&step[FARTHEST]);
+    __builtin_prefetch(&step[FARTHEST].kernel);
+    __builtin_prefetch(&step[FAR].node->id);
+    __builtin_prefetch(&step[FAR].node->output_count);
+    __builtin_prefetch(step[NEAR].node->outputs);
+}
+
 static gdbg_status *advance(struct run *run, const atomic_bool *interrupt, enum run_state *state) {
     bool stop = false;
     while (!stop && !run->finished) {
@@ -180,6 +191,7 @@ static gdbg_status *advance(struct run *run, const atomic_bool *interrupt, enum 
             TRY(cross_boundary(run, step));
             continue;
         }
+        fetch_ahead(frame, step);
         if (skip(run, frame, step)) continue;
         if (UNLIKELY(run->pausing || (run->observer && (run->observer->watches[step->node->id] & WATCH_BEFORE)))) {
             *state = RUN_PAUSED;
