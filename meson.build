@@ -24,6 +24,7 @@ common = {'include_directories': include_directories('.'), 'implicit_include_dir
 # it links with to `libraries`.
 sources = []
 parts = []
+installed = [] # what `meson install --no-rebuild` needs
 subdir('base')
 subdir('proto')
 subdir('runtime')
@@ -37,5 +38,22 @@ core_dep = declare_dependency(link_with: core, dependencies: libraries, include_
 # Linked whole, so that a name defined twice is an error and not the linker's silent choice.
 gdbg = executable('gdbg', app_sources, link_whole: core, kwargs: common + {'dependencies': libraries}, install: true)
 
+exports = meson.current_source_dir() / 'src/app/library/exports.map'
+libgdbg = shared_library('gdbg', library_sources, link_with: core, kwargs: common + {'dependencies': libraries},
+  # Its threads' code and its signal handlers must not be unloaded under them.
+  link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,nodelete'], link_depends: exports, version: '1.0.0', install: true)
+installed += [gdbg, libgdbg]
+libgdbg_dep = declare_dependency(link_with: libgdbg, include_directories: include_directories('src/app'))
+
+install_headers('src/app/gdbg/gdbg.h', subdir: 'gdbg')
+# Spelt out, since Meson would make users install the headers of every library that ours links with.
+import('pkgconfig').generate(name: 'gdbg', description: 'Runs and debugs TensorFlow models',
+  libraries: ['-L${libdir}', '-lgdbg'])
+doc_folder = get_option('datadir') / 'doc/gdbg'
+install_data('README.md', install_dir: doc_folder)
+install_subdir('docs', install_dir: doc_folder)
+
+subdir('examples')
 subdir('tools')
+alias_target('installed', installed)
 subdir('tests')

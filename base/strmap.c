@@ -43,6 +43,11 @@ gdbg_status *strmap_put(struct strmap *map, struct bytes key, void *value) {
     return NULL;
 }
 
+void strmap_clear(struct strmap *map) {
+    memory_clear(map->entries, map->capacity * sizeof *map->entries);
+    map->count = 0;
+}
+
 void strmap_free(struct strmap *map) {
     free(map->entries);
     *map = (struct strmap){0};

@@ -15,4 +15,6 @@ void *strmap_get(const struct strmap *map, struct bytes key);
 // Stores `value`, which must not be NULL, in place of any earlier one.
 MUST_USE gdbg_status *strmap_put(struct strmap *map, struct bytes key, void *value);
 
+// Empties it but keeps its room, so that putting back what it has held cannot fail.
+void strmap_clear(struct strmap *map);
 void strmap_free(struct strmap *map);

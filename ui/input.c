@@ -9,7 +9,9 @@ bool input_wait(const struct console *console) {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &usual);
     struct pollfd input = {STDIN_FILENO, POLLIN};
-    bool ready = !*console->interrupt && ppoll(&input, 1, NULL, &usual) > 0;
+    const struct timespec moment = {.tv_nsec = 50000000};
+    int ready = 0;
+    while (!ready && !*console->interrupt) ready = ppoll(&input, 1, console->among_threads ? &moment : NULL, &usual);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
-    return ready;
+    return ready > 0;
 }

@@ -72,5 +72,6 @@ void line_editor_close(void) {
     if (editor.history_path.data) history_truncate_file(editor.history_path.data, HISTORY_LINES);
     text_free(&editor.history_path);
     completions_free(&editor.completions);
+    clear_history();
     editor.shell = NULL;
 }

@@ -112,9 +112,9 @@ static char *read_line(const struct shell *shell, const struct console *console)
 
 static void read_from_terminal(struct shell *shell, struct console *console) {
     struct conversation conversation = {shell, console};
-    struct sigaction waking = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    sigaction(SIGWINCH, &waking, NULL);
-    sigaction(SIGCONT, &waking, NULL);
+    struct sigaction waking = {.sa_handler = note_signal, .sa_flags = SA_RESTART}, on_resize, on_continue;
+    sigaction(SIGWINCH, &waking, &on_resize);
+    sigaction(SIGCONT, &waking, &on_continue);
     if (console->json || !isatty(STDOUT_FILENO)) rl_outstream = stderr;
     shell_set_interactive(shell, (struct page_sink){show_paged, &conversation});
     line_editor_open(shell);
@@ -130,6 +130,8 @@ static void read_from_terminal(struct shell *shell, struct console *console) {
         shell_execute(shell, line);
     }
     line_editor_close();
+    sigaction(SIGWINCH, &on_resize, NULL);
+    sigaction(SIGCONT, &on_continue, NULL);
 }
 
 void readline_converse(struct shell *shell, struct console *console) {

@@ -60,6 +60,8 @@ size_t run_wait_count(const struct run *run);
 struct run_wait run_wait_at(const struct run *run, size_t index);
 // Whether the observer asked for a pause after the last node, when the run could only finish. It is told once.
 bool run_take_final_pause(struct run *run);
+// The session's GPU, or NULL.
+struct device *run_device(const struct run *run);
 // How many nodes it has executed.
 uint64_t run_position(const struct run *run);
 

@@ -99,6 +99,10 @@ bool run_take_final_pause(struct run *run) {
     return true;
 }
 
+struct device *run_device(const struct run *run) {
+    return run->plan->env->device;
+}
+
 uint64_t run_position(const struct run *run) { return run->position; }
 
 gdbg_tensor *run_input(const struct run *run, int input) {

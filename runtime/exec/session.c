@@ -11,6 +11,7 @@ struct session {
     struct kernel_env env;
     struct scheduler scheduler;
     bool *on_device;
+    size_t placed; // how many nodes that is for
 };
 
 struct session_snapshot {
@@ -24,12 +25,18 @@ struct session_snapshot {
     struct runner_progress runners[];
 };
 
-static gdbg_status *place_nodes(struct session *session, const char *device) {
-    if (device) TRY(device_open(device, &session->env.device));
-    if (!session->env.device) return NULL;
-    TRY(NEW(session->on_device, session->model->nodes.count));
-    session->env.on_device = session->on_device;
-    return placer_place(session->model, &session->registry, session->on_device);
+// Nodes that have been placed stay where they are when the model is extended.
+static gdbg_status *place_new_nodes(struct session *session) {
+    size_t count = session->model->nodes.count;
+    if (!session->env.device || session->placed == count) return NULL;
+    AUTO_FREE bool *on_device = NULL;
+    TRY(NEW(on_device, count));
+    TRY(placer_place(session->model, &session->registry, on_device));
+    memory_copy(on_device, session->on_device, session->placed * sizeof *on_device);
+    free(session->on_device);
+    session->env.on_device = session->on_device = STEAL(on_device);
+    session->placed = count;
+    return NULL;
 }
 
 gdbg_status *session_new(const struct model *model, const struct session_options *options, struct session **out) {
@@ -41,7 +48,8 @@ gdbg_status *session_new(const struct model *model, const struct session_options
                                        .print = options->print,
                                        .print_context = options->print_context};
     TRY(kernel_registry_init(&session->registry));
-    TRY(place_nodes(session, options->device));
+    if (options->device) TRY(device_open(options->device, &session->env.device));
+    TRY(place_new_nodes(session));
     TRY(thread_pool_new(options->threads, &session->env.pool));
     TRY(store_new(STORE_SESSION, &session->env.store));
     session->scheduler = (struct scheduler){model, &session->registry, &session->env, options->interrupt};
@@ -94,7 +102,7 @@ struct kernel_env *session_env(struct session *session) {
 }
 
 const char *session_device_of(const struct session *session, const struct node *node) {
-    return device_name(session->on_device && session->on_device[node->id] ? session->env.device : NULL);
+    return device_name((size_t)node->id < session->placed && session->on_device[node->id] ? session->env.device : NULL);
 }
 
 bool session_can_run(const struct session *session, const struct node *node) {
@@ -103,6 +111,7 @@ bool session_can_run(const struct session *session, const struct node *node) {
 }
 
 gdbg_status *session_plan(struct session *session, const struct run_request *request, struct plan **out) {
+    TRY(place_new_nodes(session));
     return plan_new(session->model, &session->registry, &session->env, request, out);
 }
 
@@ -138,7 +147,8 @@ gdbg_status *session_stop_runners(struct session *session) {
     if (!session->scheduler.turns.started) return NULL;
     AUTO(gdbg_status) failure = scheduler_stop(&session->scheduler);
     for (size_t i = 0; i < session->model->queue_runners.count; i++) {
-        const struct node *cancel = session->model->queue_runners.items[i].cancel;
+        const struct queue_runner_def *def = &session->model->queue_runners.items[i];
+        const struct node *cancel = def->cancel ? def->cancel : def->close;
         struct run_request request = {.targets = &cancel, .target_count = cancel != NULL};
         AUTO(plan) plan = NULL;
         TRY(session_plan(session, &request, &plan));

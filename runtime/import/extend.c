@@ -5,45 +5,28 @@
 #include "runtime/import/detect.h"
 #include "runtime/import/graph_def.h"
 
-// All that it takes to go back. It is made beforehand, so that going back cannot fail.
+// How long the model's lists were.
 struct way_back {
     size_t nodes, main_nodes, functions, tensors;
-    struct strmap nodes_by_name, functions_by_name;
 };
 
-static void way_back_free(struct way_back *way_back) {
-    strmap_free(&way_back->nodes_by_name);
-    strmap_free(&way_back->functions_by_name);
-}
-
-static gdbg_status *prepare(const struct model *model, struct way_back *out) {
-    *out = (struct way_back){model->nodes.count, model->main.nodes.count, model->functions.count, model->tensors.count};
-    for (size_t i = 0; i < model->main.nodes.count; i++) {
-        struct node *node = model->nodes.items[model->main.nodes.items[i]->id];
-        TRY(strmap_put(&out->nodes_by_name, bytes_of(node->name), node));
-    }
-    for (size_t i = 0; i < model->functions.count; i++) {
-        struct graph *function = model->functions.items[i];
-        TRY(strmap_put(&out->functions_by_name, bytes_of(function->name), function));
-    }
-    return NULL;
-}
-
-static void swap_maps(struct strmap *a, struct strmap *b) {
-    struct strmap held = *a;
-    *a = *b;
-    *b = held;
-}
-
 // What the new nodes took from the arena stays there, out of reach.
-static void go_back(struct model *model, struct way_back *way_back) {
+static void go_back(struct model *model, const struct way_back *way_back) {
     while (model->functions.count > way_back->functions) graph_free(model->functions.items[--model->functions.count]);
     while (model->tensors.count > way_back->tensors) tensor_release(model->tensors.items[--model->tensors.count]);
     model->nodes.count = way_back->nodes;
     model->main.nodes.count = way_back->main_nodes;
     model->unlinked.count = 0;
-    swap_maps(&model->main.by_name, &way_back->nodes_by_name);
-    swap_maps(&model->functions_by_name, &way_back->functions_by_name);
+    strmap_clear(&model->main.by_name);
+    for (size_t i = 0; i < model->main.nodes.count; i++) {
+        struct node *node = model->nodes.items[model->main.nodes.items[i]->id];
+        status_free(strmap_put(&model->main.by_name, bytes_of(node->name), node));
+    }
+    strmap_clear(&model->functions_by_name);
+    for (size_t i = 0; i < model->functions.count; i++) {
+        struct graph *function = model->functions.items[i];
+        status_free(strmap_put(&model->functions_by_name, bytes_of(function->name), function));
+    }
 }
 
 gdbg_status *model_extend(struct model *model, struct bytes graph_def) {
@@ -56,8 +39,8 @@ gdbg_status *model_extend(struct model *model, struct bytes graph_def) {
         TRY(text_format_encode(format.text_schema, &(struct mapped_file){graph_def}, &encoded));
         graph_def = text_bytes(&encoded);
     }
-    SCOPED(way_back) way_back = {0};
-    TRY(prepare(model, &way_back));
+    struct way_back way_back = {model->nodes.count, model->main.nodes.count, model->functions.count,
+                                model->tensors.count};
     int producer = model->producer;
     gdbg_status *status = graph_def_import(model, graph_def, NULL);
     if (!status) status = model_link(model);

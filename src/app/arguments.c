@@ -17,9 +17,7 @@ enum {
     ALWAYS = BROWSING | LOADING | FOR(ACTION_DEVICES)
 };
 
-static const struct action_def {
-    const char *name, *operand, *help;
-} actions[] = {
+static const struct action_def actions[] = {
     [ACTION_RUN] = {"run", "MODEL", "Debug a model."},
     [ACTION_WHY] = {"why", "MODEL", "Run until a fetch holds NaN or Inf or a run fails, and say why."},
     [ACTION_INSPECT] = {"inspect", "ROOT",
@@ -31,28 +29,9 @@ static const struct action_def {
     [ACTION_VERSION] = {"version", "", "Show the version."},
 };
 
-enum flag_kind {
-    FLAG_SWITCH,
-    FLAG_STRING,
-    FLAG_STRINGS,
-    FLAG_COUNT,
-    FLAG_INTEGER,
-    FLAG_SIZE,
-    FLAG_TOLERANCE,
-    FLAG_COMMAND,
-    FLAG_SCRIPT,
-    FLAG_ACTION
-};
-
 #define AT(field) offsetof(struct arguments, field)
 
-static const struct flag_def {
-    const char *name, *value; // `value` is NULL if it takes none
-    enum flag_kind kind;
-    size_t offset; // for FLAG_ACTION, the action
-    unsigned actions;
-    const char *help;
-} flags[] = {
+static const struct flag_def flags[] = {
     {"fetch", "T", FLAG_STRINGS, AT(debugger.fetches), RUNNING, "A tensor to return. Default: the model's outputs."},
     {"target", "N", FLAG_STRINGS, AT(debugger.targets), RUNNING, "A node to run, such as a training op."},
     {"feed", "T=VALUE", FLAG_STRINGS, AT(debugger.feeds), RUNNING,
@@ -101,7 +80,21 @@ static const struct flag_def {
     {"version", NULL, FLAG_ACTION, ACTION_VERSION, ALWAYS, "Show the version."},
 };
 
-static const char *dashes(const struct flag_def *flag) { return strlen(flag->name) <= 2 ? "-" : "--"; }
+const char *flag_dashes(const struct flag_def *flag) { return strlen(flag->name) <= 2 ? "-" : "--"; }
+
+bool flag_applies(const struct flag_def *flag, const struct action_def *action) {
+    return flag->actions & FOR(action - actions);
+}
+
+const struct action_def *arguments_next_action(const struct action_def *action) {
+    action = action ? action + 1 : actions;
+    return action < actions + ARRAY_SIZE(actions) ? action : NULL;
+}
+
+const struct flag_def *arguments_next_flag(const struct flag_def *flag) {
+    flag = flag ? flag + 1 : flags;
+    return flag < flags + ARRAY_SIZE(flags) ? flag : NULL;
+}
 
 void arguments_print_help(FILE *stream) {
     fputs("gdbg: gdb for computation graphs. It runs a TensorFlow model by itself and shows every tensor.\n\n", stream);
@@ -112,7 +105,7 @@ void arguments_print_help(FILE *stream) {
     fputs("\nMODEL is a GraphDef, MetaGraphDef, checkpoint, SavedModel or TensorBoard events file.\n\n", stream);
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
         int width =
-            fprintf(stream, "  %s%s %s", dashes(&flags[i]), flags[i].name, flags[i].value ? flags[i].value : "");
+            fprintf(stream, "  %s%s %s", flag_dashes(&flags[i]), flags[i].name, flags[i].value ? flags[i].value : "");
         fprintf(stream, "%*s%s\n", 24 - width, "", flags[i].help);
     }
     fputs("\nAt the prompt, `help` lists the commands.\n", stream);
@@ -138,7 +131,7 @@ static gdbg_status *unknown_flag(const char *word) {
     struct suggestions near = {.wanted = name};
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
         if (bytes_is(name, flags[i].name))
-            return INVALID("%s%s %s", dashes(&flags[i]), flags[i].name,
+            return INVALID("%s%s %s", flag_dashes(&flags[i]), flags[i].name,
                            flags[i].value ? "needs a value" : "takes no value");
         suggestions_offer(&near, flags[i].name);
     }
@@ -171,7 +164,7 @@ static gdbg_status *parse_flags(int argc, char **argv, bool *given, struct argum
         if (code < FIRST_CODE) return unknown_flag(argv[optind - 1]);
         const struct flag_def *flag = &flags[code - FIRST_CODE];
         given[code - FIRST_CODE] = true;
-        TRY(status_prefix(store_flag(flag, optarg, out), "%s%s", dashes(flag), flag->name));
+        TRY(status_prefix(store_flag(flag, optarg, out), "%s%s", flag_dashes(flag), flag->name));
     }
     return NULL;
 }
@@ -179,8 +172,8 @@ static gdbg_status *parse_flags(int argc, char **argv, bool *given, struct argum
 
 static gdbg_status *check_combination(const bool *given, const struct arguments *arguments) {
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
-        if (given[i] && !(flags[i].actions & FOR(arguments->action))) {
-            return INVALID("%s%s does not apply to `gdbg %s`", dashes(&flags[i]), flags[i].name,
+        if (given[i] && !flag_applies(&flags[i], &actions[arguments->action])) {
+            return INVALID("%s%s does not apply to `gdbg %s`", flag_dashes(&flags[i]), flags[i].name,
                            actions[arguments->action].name);
         }
     }
@@ -192,7 +185,7 @@ static gdbg_status *check_combination(const bool *given, const struct arguments 
 
 gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
     out->debugger = (struct debugger_options){
-        .dump_limit = (uint64_t)4 << 30, .history_limit = 1 << 30, .thread_filter = "MainThread$"};
+        .dump_limit = DEFAULT_DUMP_LIMIT, .history_limit = DEFAULT_HISTORY_LIMIT, .thread_filter = "MainThread$"};
     out->rtol = DEFAULT_RTOL;
     out->memory_limit = memory_limit_default();
     for (int i = 1; i < argc; i++) out->debugger.json |= strcmp(argv[i], "--json") == 0;

@@ -38,3 +38,37 @@ MUST_USE gdbg_status *arguments_parse(int argc, char **argv, struct arguments *o
 void arguments_free(struct arguments *arguments);
 
 void arguments_print_help(FILE *stream);
+
+// The tables, for the man page and completion.
+
+struct action_def {
+    const char *name, *operand, *help;
+};
+
+enum flag_kind {
+    FLAG_SWITCH,
+    FLAG_STRING,
+    FLAG_STRINGS,
+    FLAG_COUNT,
+    FLAG_INTEGER,
+    FLAG_SIZE,
+    FLAG_TOLERANCE,
+    FLAG_COMMAND,
+    FLAG_SCRIPT,
+    FLAG_ACTION
+};
+
+struct flag_def {
+    const char *name, *value; // `value` is NULL if it takes none
+    enum flag_kind kind;
+    size_t offset; // for FLAG_ACTION, the action
+    unsigned actions;
+    const char *help;
+};
+
+// NULL comes before the first and after the last.
+const struct action_def *arguments_next_action(const struct action_def *action);
+const struct flag_def *arguments_next_flag(const struct flag_def *flag);
+
+const char *flag_dashes(const struct flag_def *flag);
+bool flag_applies(const struct flag_def *flag, const struct action_def *action);

@@ -109,9 +109,10 @@ struct shell {
     struct text postponed; // lines that wait for the next call of a program that uses the library
     FILE *usage_log;
     VEC(struct page *) visited;
-    size_t visiting;        // in `visited`, plus one
-    bool page_is_fresh;     // the one being visited is that of the latest command
-    struct page *revisited; // set by a command that shows an earlier page in place of its own
+    size_t visiting;         // in `visited`, plus one
+    bool page_is_fresh;      // the one being visited is that of the latest command
+    struct page *error_page; // of the latest command, if that failed
+    struct page *revisited;  // set by a command that shows an earlier page in place of its own
 };
 
 // What the command under way may draw on. Its sizes are never 0.
@@ -119,6 +120,8 @@ struct screen shell_screen(const struct shell *shell);
 
 // Executes the lines that were postponed, some of which may be so again.
 void shell_execute_postponed(struct shell *shell, struct page_sink sink);
+// Executes `line` in place of the first of them.
+void shell_execute_instead(struct shell *shell, const char *line, struct page_sink sink);
 
 // Executes a file of commands. Fails only if it cannot be read.
 MUST_USE gdbg_status *shell_source(struct shell *shell, const char *path);

@@ -32,6 +32,7 @@ void shell_free(struct shell *shell) {
     if (!shell) return;
     forget_pages_after(shell, 0);
     free(shell->visited.items);
+    page_release(shell->error_page);
     free(shell->repeatable);
     text_free(&shell->postponed);
     status_free(shell->failure);
@@ -114,6 +115,8 @@ static void show_error(struct shell *shell, gdbg_status *error) {
     page_add_error(page, owned);
     if (shell->interactive && debugger->run_has_failed && debugger->stop == STOP_FAILED) failure_view(debugger, page);
     shell->sink.show(shell->sink.context, page, true);
+    page_release(shell->error_page);
+    shell->error_page = STEAL(page);
 }
 
 static void remember_page(struct shell *shell, struct page *page) {
@@ -128,7 +131,9 @@ static void remember_page(struct shell *shell, struct page *page) {
 }
 
 void shell_show_latest(struct shell *shell) {
-    if (shell->page_is_fresh && shell->visiting)
+    if (shell->error_page)
+        shell->sink.show(shell->sink.context, shell->error_page, true);
+    else if (shell->page_is_fresh && shell->visiting)
         shell->sink.show(shell->sink.context, shell->visited.items[shell->visiting - 1], false);
 }
 
@@ -196,6 +201,7 @@ void shell_execute(struct shell *shell, const char *line) {
         return;
     }
     shell->debugger->run_has_failed = shell->page_is_fresh = false;
+    page_release(STEAL(shell->error_page));
     double started = clock_seconds();
     gdbg_status *error = invoke(shell, line);
     if (host_postpones(shell->debugger)) {
@@ -212,7 +218,7 @@ void shell_execute(struct shell *shell, const char *line) {
 static void execute_lines(struct shell *shell, char *rest) {
     shell->script_depth++;
     while (rest && !shell_is_done(shell) && !shell->script_interrupted) shell_execute(shell, strsep(&rest, "\r\n"));
-    if (rest && *rest && host_postpones(shell->debugger)) text_printf(&shell->postponed, "%s\n", rest);
+    if (rest && *rest && !shell->done && !shell->script_interrupted) text_printf(&shell->postponed, "%s\n", rest);
     if (--shell->script_depth == 0) shell->script_interrupted = false;
     shell->debugger->run_has_failed = false;
 }
@@ -222,6 +228,21 @@ void shell_execute_postponed(struct shell *shell, struct page_sink sink) {
     shell->postponed = (struct text){0};
     shell->sink = sink;
     execute_lines(shell, lines.data);
+}
+
+void shell_execute_instead(struct shell *shell, const char *line, struct page_sink sink) {
+    SCOPED(text) lines = shell->postponed;
+    shell->postponed = (struct text){0};
+    shell->debugger->driver.host->runs_in_order = 0;
+    shell->sink = sink;
+    shell_execute(shell, line);
+    const char *end = strchr(text_string(&lines), '\n');
+    if (end && end[1]) text_add(&shell->postponed, end + 1);
+}
+
+void shell_forget_postponed(struct shell *shell) {
+    text_truncate(&shell->postponed, 0);
+    shell->debugger->driver.host->runs_in_order = 0;
 }
 
 gdbg_status *shell_source(struct shell *shell, const char *path) {

@@ -39,8 +39,10 @@ void shell_explain(struct shell *shell, bool shown);
 // Shows what has been opened and what to type first.
 void shell_greet(struct shell *shell);
 
-// Shows once more the page of the latest command, if that had one.
+// Shows once more the page of the latest command, if that had one or failed.
 void shell_show_latest(struct shell *shell);
+// Drops the commands that wait for the next call of a program that uses the library.
+void shell_forget_postponed(struct shell *shell);
 
 // Whether no command has been given yet.
 bool shell_is_fresh(const struct shell *shell);

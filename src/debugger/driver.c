@@ -97,16 +97,15 @@ static gdbg_status *advance(struct driver *driver, const struct listeners *liste
     driver->goal = goal;
     driver->resumed_at = driver->at;
     enum run_state state = RUN_FINISHED;
-    gdbg_status *status = NULL;
-    do {
-        status = session_resume(driver->session, driver->run, taps_prepare(driver, listeners), &state);
-    } while (status && driver->host && !(status = host_handle_error(driver, status)));
+    gdbg_status *status = driver->host
+                              ? host_resume(driver, listeners, &state)
+                              : session_resume(driver->session, driver->run, taps_prepare(driver, listeners), &state);
     driver->interrupted = !status && state == RUN_INTERRUPTED;
     if (driver->interrupted) atomic_store(driver->notifier->interrupt, false);
     if (status || state != RUN_FINISHED) {
         driver->phase = status ? PHASE_FAILED : PHASE_PAUSED;
         note_stop(driver);
-        return status;
+        return driver->interrupted && driver->host ? host_explain_interrupt(driver) : status;
     }
     driver->phase = PHASE_FINISHED;
     driver->at = (struct mark){driver->at.run, .thread = MAIN_THREAD};

@@ -62,12 +62,24 @@ static gdbg_status *wait_for_others(struct driver *driver, struct job *job, cons
     return STEAL(outcome);
 }
 
-gdbg_status *host_handle_error(struct driver *driver, gdbg_status *error) {
+// Whether the run that is moving is the one that the program is waiting for.
+static bool is_live(const struct driver *driver) {
+    return driver->at.run == driver->host->runs && !session_env(driver->session)->replaying;
+}
+
+static gdbg_status *note_failure(struct host *host, gdbg_status *error) {
+    status_free(host->failure);
+    host->failure = status_copy(error);
+    return error;
+}
+
+// Takes over the error. Succeeds if the run was only blocked, and is worth another try.
+static gdbg_status *handle_error(struct driver *driver, gdbg_status *error) {
     struct host *host = driver->host;
     struct job *job = driver_job(driver);
     AUTO(gdbg_status) owned = error;
     if (owned->code == GDBG_DEADLOCK && host->next_visit < job->visits.count) return repeat_visit(driver, job);
-    if (owned->code == GDBG_DEADLOCK && driver->at.run == host->runs && !session_env(driver->session)->replaying) {
+    if (owned->code == GDBG_DEADLOCK && is_live(driver)) {
         gdbg_status *outcome = wait_for_others(driver, job, owned);
         status_free(STEAL(owned));
         if (!outcome) return NULL;
@@ -78,9 +90,29 @@ gdbg_status *host_handle_error(struct driver *driver, gdbg_status *error) {
         status_free(owned);
         owned = status_copy(job->gave_up);
     }
-    status_free(host->failure);
-    host->failure = status_copy(owned);
-    return STEAL(owned);
+    return note_failure(host, STEAL(owned));
+}
+
+gdbg_status *host_resume(struct driver *driver, const struct listeners *listeners, enum run_state *state) {
+    const struct host *host = driver->host;
+    bool live = is_live(driver);
+    if (live) host->moving(host->context, true);
+    gdbg_status *status = NULL;
+    do {
+        status = session_resume(driver->session, driver->run, taps_prepare(driver, listeners), state);
+    } while (status && !(status = handle_error(driver, status)));
+    if (live) host->moving(host->context, false);
+    return status;
+}
+
+gdbg_status *host_explain_interrupt(struct driver *driver) {
+    AUTO(gdbg_status) cause = is_live(driver) ? driver->host->check(driver->host->context) : NULL;
+    if (!cause) return NULL;
+    driver->interrupted = false;
+    driver->phase = PHASE_FAILED;
+    note_failure(driver->host, status_detail(cause, STATUS_NODE, driver->at.node ? driver->at.node->name : NULL));
+    if (driver->at.node) TRY(timeline_add_edit(&driver->timeline, (struct edit){EDIT_CUT, driver->at}));
+    return STEAL(cause);
 }
 
 // The program's calls
@@ -154,8 +186,10 @@ gdbg_status *host_withdraw_run(struct debugger *debugger, struct run **parked) {
     struct driver *driver = &debugger->driver;
     struct host *host = driver->host;
     gdbg_status *status = NULL;
-    if (driver_job(driver)->start || store_version(store_of(driver)) != host->began_at)
+    if (store_version(store_of(driver)) != host->began_at) {
+        run_free(STEAL(*parked));
         status = run_copy(driver->run, parked);
+    }
     debugger_disown_dump(debugger);
     debugger_forget_stepper(debugger);
     driver_drop_run(driver);

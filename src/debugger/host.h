@@ -11,6 +11,10 @@ struct host {
     // Called when the latest run is blocked. It lets the other threads run, and succeeds when the run is worth another
     // try. To have the run withdrawn, it sets `withdraws` and fails.
     gdbg_status *(*wait)(void *context, const gdbg_status *deadlock);
+    // Why the latest run has been interrupted and must end, or NULL for Ctrl-C.
+    gdbg_status *(*check)(void *context);
+    // Hears when the latest run starts and stops moving, replays aside.
+    void (*moving)(void *context, bool moving);
     void *context;
     struct listener listener; // on the latest run, replays aside
 
@@ -53,5 +57,7 @@ static inline bool host_postpones(const struct debugger *debugger) {
 
 // Repeats the visit that came before the job's run.
 MUST_USE gdbg_status *host_begin_run(struct driver *driver, const struct job *job);
-// Takes over the error of the current run. Succeeds if it was only blocked, and other threads have now had their turn.
-MUST_USE gdbg_status *host_handle_error(struct driver *driver, gdbg_status *error);
+// In place of session_resume: a blocked run goes on when other threads have had their turn.
+MUST_USE gdbg_status *host_resume(struct driver *driver, const struct listeners *listeners, enum run_state *state);
+// For a run that has just been interrupted. If the program is the cause, that is its failure, and replays end there.
+MUST_USE gdbg_status *host_explain_interrupt(struct driver *driver);

@@ -52,17 +52,18 @@ struct feed *job_find_feed(const struct job *job, struct edge tensor) {
     return NULL;
 }
 
-gdbg_status *job_set_feed(struct job *job, struct feed feed) {
-    const struct shape *declared =
-        node_is_placeholder(feed.tensor.node) || node_is(feed.tensor.node, "PlaceholderWithDefault")
-            ? attr_shape(feed.tensor.node, "shape")
-            : &(struct shape){.rank = SHAPE_UNKNOWN};
+gdbg_status *feed_check_shape(struct edge tensor, const struct shape *given) {
+    if (!node_is_placeholder(tensor.node) && !node_is(tensor.node, "PlaceholderWithDefault")) return NULL;
+    const struct shape *declared = attr_shape(tensor.node, "shape");
+    if (shape_compatible(declared, given)) return NULL;
+    gdbg_status *status = INVALID("it takes shape %s, but was fed %s", SHAPE_TEXT(declared), SHAPE_TEXT(given));
+    return status_detail(status, STATUS_NODE, tensor.node->name);
+}
+
+static gdbg_status *set_feed(struct job *job, struct feed feed) {
     struct shape given = feed.value->shape;
     if (feed.batched) given.dims[0] = job->minibatch;
-    if (!shape_compatible(declared, &given)) {
-        gdbg_status *status = INVALID("it takes shape %s, but was fed %s", SHAPE_TEXT(declared), SHAPE_TEXT(&given));
-        return status_detail(status, STATUS_NODE, feed.tensor.node->name);
-    }
+    TRY(feed_check_shape(feed.tensor, &given));
     struct feed *earlier = job_find_feed(job, feed.tensor);
     if (earlier) {
         tensor_release(earlier->value);
@@ -79,7 +80,7 @@ gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const struct s
     struct value_target target = {tensor.node->name, edge_dtype(tensor), *shape, job->seed};
     AUTO(gdbg_tensor) value = NULL;
     TRY(value_parse(text, &target, &value));
-    return job_set_feed(job, (struct feed){tensor, value, made_up});
+    return set_feed(job, (struct feed){tensor, value, made_up});
 }
 
 gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text) {
@@ -93,7 +94,7 @@ gdbg_status *job_feed_as(struct job *job, struct feed feed) {
     TRY(value_cast(feed.value, dtype == DT_INVALID ? feed.value->dtype : dtype, &value));
     feed.value = value;
     plan_free(STEAL(job->plan));
-    return job_set_feed(job, feed);
+    return set_feed(job, feed);
 }
 
 // An array is dealt out in minibatches unless its tensor's own first dimension says that it is meant whole.
@@ -114,7 +115,7 @@ static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor 
                            value->shape.dims[0], other->tensor.node->name, other->value->shape.dims[0]);
         }
     }
-    return job_set_feed(job, (struct feed){tensor, value, .batched = batched});
+    return set_feed(job, (struct feed){tensor, value, .batched = batched});
 }
 
 static gdbg_status *feed_file(struct job *job, const struct model *model, const char *path, bool skips_unknown) {

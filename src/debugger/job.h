@@ -49,8 +49,7 @@ MUST_USE gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const
 // For a job that has not run. The feed's value is borrowed, and cast.
 MUST_USE gdbg_status *job_feed_as(struct job *job, struct feed feed);
 
-// A later feed of the same tensor replaces an earlier one. The value is retained.
-MUST_USE gdbg_status *job_set_feed(struct job *job, struct feed feed);
+MUST_USE gdbg_status *feed_check_shape(struct edge tensor, const struct shape *given);
 
 struct feed *job_find_feed(const struct job *job, struct edge tensor);
 

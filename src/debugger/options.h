@@ -4,6 +4,9 @@
 #include "base/vec.h"
 #include "runtime/import/load.h"
 
+#define DEFAULT_DUMP_LIMIT ((uint64_t)4 << 30)
+#define DEFAULT_HISTORY_LIMIT ((uint64_t)1 << 30)
+
 typedef VEC(const char *) string_list;
 
 struct debugger_options {

@@ -31,7 +31,7 @@ static gdbg_status *start_timing(void *context, const struct event *event) {
 
 static gdbg_status *end_timing(void *context, const struct event *event) {
     struct profile *profile = context;
-    struct device *device = session_env(event->driver->session)->device;
+    struct device *device = run_device(event->run);
     if (device) TRY(device_wait(device));
     double now = charge(profile);
     for (size_t i = profile->open.count; i-- > 0;) {

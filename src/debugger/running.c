@@ -147,6 +147,9 @@ static gdbg_status *do_run(struct debugger *debugger, const struct run_order *or
 
 gdbg_status *debugger_run(struct debugger *debugger, const struct run_order *order) {
     struct driver *driver = &debugger->driver;
+    if (driver->host && driver->host->only_steps)
+        return status_new(GDBG_FAILED_PRECONDITION,
+                          "the program has opened the stepper: `cont` goes on, `exit` leaves");
     uint64_t done_before = driver->host ? driver->host->runs_in_order : 0;
     if (!done_before) TRY(selection_explain_misses(&order->selection, debugger->model, debugger->notifier));
     TRY(prepare(debugger));

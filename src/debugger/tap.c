@@ -136,7 +136,7 @@ static bool watch_own_marks(struct driver *driver, size_t node_count) {
     if (driver->goal.node) driver->own_watches[driver->goal.node->id] = WATCH_BEFORE;
     for (size_t i = 0; i < driver->timeline.edits.count; i++) {
         const struct edit *edit = &driver->timeline.edits.items[i];
-        if (edit->at.run != driver->at.run || !edit->at.node) continue;
+        if (edit->at.run != driver->at.run || !edit->at.node || (size_t)edit->at.node->id >= node_count) continue;
         driver->own_watches[edit->at.node->id] |= edit->kind == EDIT_OUTPUT ? WATCH_AFTER : WATCH_BEFORE;
         driver->watches_own = true;
     }
