@@ -80,7 +80,9 @@ static const struct flag_def flags[] = {
     {"version", NULL, FLAG_ACTION, ACTION_VERSION, ALWAYS, "Show the version."},
 };
 
-const char *flag_dashes(const struct flag_def *flag) { return strlen(flag->name) <= 2 ? "-" : "--"; }
+const char *flag_dashes(const struct flag_def *flag) {
+    return flag->kind == FLAG_COMMAND || flag->kind == FLAG_SCRIPT ? "-" : "--";
+}
 
 bool flag_applies(const struct flag_def *flag, const struct action_def *action) {
     return flag->actions & FOR(action - actions);
