@@ -17,13 +17,13 @@ static const struct unit {
 
 // The table
 
-enum { NUMBER_WIDTH = 11, OP_COLUMN = 3 * NUMBER_WIDTH + 17, WIDEST_OP = 22 };
+enum { NUMBER_WIDTH = 11, NAME_COLUMN = 3 * NUMBER_WIDTH + 17, WIDEST_NAME = 40 };
 
 struct table {
     struct profile_rows rows;
     enum profile_grouping grouping;
     const struct unit *unit;
-    size_t name_column;
+    size_t op_column;
 };
 
 static bool shows_nodes(const struct table *table) {
@@ -40,13 +40,13 @@ static void add_costs(const struct table *table, const struct timing *timing, st
     add_time(table, timing->exec_time, STYLE_QUIET, row);
     row_add(row, STYLE_PLAIN, "%6.1f%%", all > 0 ? 100 * timing->op_time / all : 0);
     row_add(row, STYLE_QUIET, "%8s", NUMBER_BYTES(timing->output_bytes));
-    row_pad(row, OP_COLUMN);
+    row_pad(row, NAME_COLUMN);
 }
 
 static void add_node(const struct table *table, const struct timing *timing, struct row *row) {
-    row_add(row, STYLE_OP, "%s", timing->node->op->name);
-    row_pad(row, table->name_column);
     row_add_node_name(row, timing->node);
+    row_pad(row, table->op_column);
+    row_add(row, STYLE_OP, "%s", timing->node->op->name);
     row_add_place(row, timing->node, table->grouping == GROUP_NONE ? timing->iteration : -1);
     const struct source_frame *frame = node_user_frame(timing->node);
     if (frame) row_add(row, STYLE_QUIET, "  %s:%d", path_name(frame->file->path), frame->line);
@@ -72,8 +72,11 @@ static void add_time_title(const struct table *table, const char *title, struct 
 }
 
 static void add_heading(const struct table *table, struct row *row) {
-    static const char *const titles[] = {
-        [GROUP_NONE] = "op", [GROUP_NODE] = "op", [GROUP_OP] = "op", [GROUP_SCOPE] = "scope", [GROUP_LINE] = "line"};
+    static const char *const titles[] = {[GROUP_NONE] = "node",
+                                         [GROUP_NODE] = "node",
+                                         [GROUP_OP] = "op",
+                                         [GROUP_SCOPE] = "scope",
+                                         [GROUP_LINE] = "line"};
     if (table->grouping == GROUP_NONE)
         add_time_title(table, "start", row);
     else
@@ -82,8 +85,8 @@ static void add_heading(const struct table *table, struct row *row) {
     add_time_title(table, "exec", row);
     row_add(row, STYLE_HEADING, "%7s%8s  %s", "share", "bytes", titles[table->grouping]);
     if (!shows_nodes(table)) return;
-    row_pad(row, table->name_column);
-    row_add(row, STYLE_HEADING, "node");
+    row_pad(row, table->op_column);
+    row_add(row, STYLE_HEADING, "op");
 }
 
 static gdbg_status *make_table(const struct debugger *debugger, const struct profile_query *query, enum time_unit unit,
@@ -99,9 +102,9 @@ static gdbg_status *make_table(const struct debugger *debugger, const struct pro
 
 // The first `count` rows, and the total of all.
 static void add_table(struct table *table, size_t count, struct page *page) {
-    size_t op_width = strlen("op");
-    for (size_t i = 0; i < count; i++) op_width = MAX(op_width, strlen(table->rows.items[i].timing.node->op->name));
-    table->name_column = OP_COLUMN + MIN(op_width, WIDEST_OP) + 2;
+    size_t name_width = strlen("node");
+    for (size_t i = 0; i < count; i++) name_width = MAX(name_width, strlen(table->rows.items[i].timing.node->name));
+    table->op_column = NAME_COLUMN + MIN(name_width, WIDEST_NAME) + 2;
     add_heading(table, page_row(page));
     page_add_rows(page, count, draw_row, table);
     const struct profile_row *total = &table->rows.total;
