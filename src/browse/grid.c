@@ -16,7 +16,7 @@ enum { GAP = 2, WIDEST_CELL = 32, SAMPLED = 500, BLOCK = 1024 };
 // It holds nothing of the model or the dump, which may go before it does.
 struct grid {
     gdbg_tensor *tensor;
-    struct row title, health;
+    struct row title, health, moments;
     bool is_finite, is_slice;
     uint64_t time;
     struct ranges ranges;
@@ -92,10 +92,8 @@ static void write_heading(struct grid *grid, const struct value_topic *topic) {
     if (!dtype_is_numeric(grid->tensor->dtype)) return;
     row_add_health_bar(&grid->health, entry, 10);
     row_add(&grid->health, STYLE_PLAIN, "  ");
-    row_add_health(&grid->health, entry);
-    if (entry->detail == DETAIL_ALL && stats_finite_count(&entry->stats))
-        row_add(&grid->health, STYLE_PLAIN, ", mean %s, std %s", NUMBER_BRIEF(entry->stats.mean),
-                NUMBER_BRIEF(entry->stats.std));
+    row_add_counts(&grid->health, entry);
+    row_add_moments(&grid->moments, entry);
 }
 
 gdbg_status *grid_new(const struct value_topic *topic, struct grid **out) {
@@ -111,6 +109,7 @@ gdbg_status *grid_new(const struct value_topic *topic, struct grid **out) {
                           .column_axis = rank - 1,
                           .turning_axis = rank - 3,
                           .fold = 1};
+    if (rank > 2 && shown->value->shape.dims[rank - 3] == 1) grid_change_turning_axis(grid);
     write_heading(grid, topic);
     measure_cells(grid);
     if (topic->ranges) TRY(grid_highlight(grid, topic->ranges));
@@ -123,6 +122,7 @@ void grid_free(struct grid *grid) {
     tensor_release(grid->tensor);
     row_free(&grid->title);
     row_free(&grid->health);
+    row_free(&grid->moments);
     ranges_free(&grid->ranges);
     free(grid->ranges_text);
     free(grid);
@@ -170,21 +170,28 @@ void grid_turn_page(struct grid *grid, int direction) {
     }
 }
 
+// The next axis in a direction that is not shown and has more than one position, or -1.
+static int next_free_axis(const struct grid *grid, int from, int direction) {
+    const struct shape *shape = &grid->tensor->shape;
+    for (int distance = 1; distance <= shape->rank; distance++) {
+        int axis = (from + shape->rank + direction * distance) % shape->rank;
+        if (!is_shown(grid, axis) && shape->dims[axis] > 1) return axis;
+    }
+    return -1;
+}
+
 void grid_change_turning_axis(struct grid *grid) {
-    int rank = grid->tensor->shape.rank;
-    if (rank < 3) return;
-    do grid->turning_axis = (grid->turning_axis + rank - 1) % rank;
-    while (is_shown(grid, grid->turning_axis));
+    int axis = grid->tensor->shape.rank > 2 ? next_free_axis(grid, grid->turning_axis, -1) : -1;
+    if (axis >= 0) grid->turning_axis = axis;
 }
 
 void grid_change_axis(struct grid *grid, bool of_rows) {
-    int rank = grid->tensor->shape.rank;
+    if (grid->tensor->shape.rank < 2) return;
     int *axis = of_rows ? &grid->row_axis : &grid->column_axis, *other = of_rows ? &grid->column_axis : &grid->row_axis;
-    if (rank < 2) return;
-    if (rank == 2) *other = *axis;
-    *axis = (*axis + 1) % rank;
-    if (*axis == *other) *axis = (*axis + 1) % rank;
-    if (is_shown(grid, grid->turning_axis)) grid_change_turning_axis(grid);
+    int earlier = *axis, next = next_free_axis(grid, earlier, 1);
+    *axis = next < 0 ? *other : next;
+    if (next < 0) *other = earlier;
+    if (*axis == grid->turning_axis) grid->turning_axis = earlier;
     grid->top = grid->left = 0;
 }
 
@@ -303,6 +310,7 @@ static void draw_plane(const struct grid *grid, struct row *row) {
 void grid_draw_heading(const struct grid *grid, struct page *page) {
     row_add_part(page_row(page), &grid->title, 0, SIZE_MAX);
     if (grid->health.text.size) row_add_part(page_row(page), &grid->health, 0, SIZE_MAX);
+    if (grid->moments.text.size) row_add_part(page_row(page), &grid->moments, 0, SIZE_MAX);
     if (grid->ranges_text) {
         row_add(page_row(page), STYLE_HIGHLIGHT, "In %s: %zu of %zu element%s", grid->ranges_text, grid->in_ranges,
                 grid->tensor->count, PLURAL(grid->tensor->count));

@@ -30,7 +30,7 @@ void grid_scroll(struct grid *grid, int64_t rows);
 void grid_turn_page(struct grid *grid, int direction);
 // Makes that another axis.
 void grid_change_turning_axis(struct grid *grid);
-// Lays the next axis that is free along the rows or the columns; a matrix is transposed.
+// Lays the next axis that is free along the rows or the columns; if there is none, the two change places.
 void grid_change_axis(struct grid *grid, bool of_rows);
 // "[i,j]" or "i,j"; negative indices count from the end.
 MUST_USE gdbg_status *grid_go_to(struct grid *grid, const char *indices);

@@ -1,6 +1,7 @@
 #include "src/browse/listing.h"
 
 #include "runtime/graph/model.h"
+#include "src/browse/preview.h"
 
 void listing_close(struct listing *listing) {
     if (listing) listing->class->free(listing);
@@ -32,6 +33,6 @@ bool listing_find(struct listing *listing, const struct regex *regex, int direct
 gdbg_status *listing_describe(const struct listing *listing, size_t width, size_t height, struct page *page) {
     if (listing->class->describe) return listing->class->describe(listing, width, height, page);
     struct pick pick = listing_pick(listing);
-    if (pick.node) pick_describe(listing->shell, pick, width, height, page);
+    if (pick.node) preview_describe(listing->shell, pick, width, height, page);
     return NULL;
 }

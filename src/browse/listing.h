@@ -23,7 +23,7 @@ struct listing_class {
     gdbg_status *(*walk)(struct listing *listing, int direction, bool *handled);
     // In place of listing_find's way, which goes through the rows.
     bool (*find)(struct listing *listing, const struct regex *regex, int direction);
-    // In place of pick_describe's rows.
+    // In place of preview_describe's rows.
     gdbg_status *(*describe)(const struct listing *listing, size_t width, size_t height, struct page *page);
 };
 

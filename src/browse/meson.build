@@ -3,6 +3,7 @@ sources += files(
   'listing.c',
   'neighbours.c',
   'pick.c',
+  'preview.c',
   'situation.c',
   'steps.c',
   'tree.c',

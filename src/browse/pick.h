@@ -24,7 +24,3 @@ void pick_write_tensor(struct pick pick, struct text *out);
 void pick_write_execution(const struct shell *shell, struct pick pick, struct text *out);
 // The command that sets a breakpoint on the node, or deletes the one that it has.
 void pick_write_toggle(const struct shell *shell, struct pick pick, struct text *out);
-
-// Fills a pane of that size with the tensor's statistics and, unless they would be slow to read, some elements: those
-// round the first NaN or Inf, or else the first.
-void pick_describe(struct shell *shell, struct pick pick, size_t width, size_t height, struct page *page);

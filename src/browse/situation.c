@@ -55,28 +55,37 @@ static void describe_stop(const struct debugger *debugger, struct text *out) {
         text_add(out, ", stepper open");
 }
 
-void situation_describe(const struct shell *shell, struct row *out) {
+static void describe_state(const struct debugger *debugger, const struct dump *dump, struct text *out) {
+    if (debugger->session && debugger->driver.at.run == 0)
+        text_add(out, "nothing has run yet");
+    else if (debugger->session)
+        describe_stop(debugger, out);
+    else if (dump && dump->error)
+        text_printf(out, "dump of a run that failed: %s", dump->error);
+    else
+        text_add(out, "dump");
+}
+
+void situation_describe(const struct shell *shell, size_t width, struct row *out) {
+    enum { WHOLE, WITHOUT_MAIN_THREAD, WITHOUT_MODEL };
     const struct debugger *debugger = shell->debugger;
     const char *path = debugger->options->path ? debugger->options->path : "";
     const struct dump *dump = debugger_dump_at_hand(debugger);
-    row_add(out, STYLE_PLAIN, "%s │ ", *path_name(path) ? path_name(path) : path);
-    if (debugger->session && debugger->driver.at.run == 0) {
-        row_add(out, STYLE_PLAIN, "nothing has run yet");
-        return;
-    }
-    const char *thread = debugger->session ? driver_thread_name(&debugger->driver, debugger->thread)
-                         : dump            ? dump->thread
-                                           : NULL;
-    row_add(out, STYLE_PLAIN, "run %" PRIu64 " │ %s │ ", debugger_run_number(debugger),
-            thread ? thread : MAIN_THREAD_NAME);
+    const char *thread = debugger->session      ? driver_thread_name(&debugger->driver, debugger->thread)
+                         : dump && dump->thread ? dump->thread
+                                                : MAIN_THREAD_NAME;
+    bool has_run = !debugger->session || debugger->driver.at.run;
     SCOPED(text) state = {0};
-    if (debugger->session)
-        describe_stop(debugger, &state);
-    else if (dump && dump->error)
-        text_printf(&state, "dump of a run that failed: %s", dump->error);
-    else
-        text_add(&state, "dump");
-    row_add(out, STYLE_HEADING, "%s", text_string(&state));
+    describe_state(debugger, dump, &state);
+    for (int brevity = WHOLE; brevity == WHOLE || (brevity <= WITHOUT_MODEL && row_width(out) > width); brevity++) {
+        row_clear(out);
+        if (*path && brevity < WITHOUT_MODEL)
+            row_add(out, STYLE_PLAIN, "%s │ ", *path_name(path) ? path_name(path) : path);
+        if (has_run) row_add(out, STYLE_PLAIN, "run %" PRIu64 " │ ", debugger_run_number(debugger));
+        if (has_run && (brevity == WHOLE || strcmp(thread, MAIN_THREAD_NAME) != 0))
+            row_add(out, STYLE_PLAIN, "%s │ ", thread);
+        row_add(out, has_run ? STYLE_HEADING : STYLE_PLAIN, "%s", text_string(&state));
+    }
 }
 
 uint64_t situation_run_beside(const struct shell *shell, int direction) {

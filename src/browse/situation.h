@@ -24,8 +24,8 @@ struct situation {
 bool situation_update(struct situation *situation, const struct shell *shell);
 void situation_free(struct situation *situation);
 
-// "model.pb │ run 3 │ MainThread │ breakpoint before loss/Log".
-void situation_describe(const struct shell *shell, struct row *out);
+// "model.pb │ run 3 │ MainThread │ breakpoint before loss/Log", or less if that is too wide. Replaces the row.
+void situation_describe(const struct shell *shell, size_t width, struct row *out);
 
 // The number of the run before (-1) or after (1) the current one, or 0 if there is none.
 uint64_t situation_run_beside(const struct shell *shell, int direction);

@@ -1,6 +1,7 @@
 #include "src/browse/steps.h"
 
 #include "runtime/state/variable.h"
+#include "src/browse/preview.h"
 #include "src/commands/command.h"
 #include "src/debugger/find.h"
 #include "src/debugger/stepping.h"
@@ -10,7 +11,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_OUTPUTS = 4 };
+enum { MOST_OUTPUTS = 4, MOST_DUMPED_UNASKED = 5000 };
 
 struct seen_variable {
     struct shown_tensor shown; // holds its value
@@ -58,7 +59,8 @@ static void draw(const struct listing *listing, size_t index, size_t width, stru
     row_add(&name, STYLE_BAD, "%s", breakpoints_at(&listing->shell->debugger->breakpoints, step.node) ? "●" : " ");
     row_add(&name, STYLE_GOOD, "%s ", step.state == STEP_IS_NEXT ? "▶" : " ");
     row_add(&name, entry && !stats_are_finite(&entry->stats) ? STYLE_BAD : style, "%s", step.node->name);
-    const char *note = step.state == STEP_IS_DEAD ? "not taken" : step.state == STEP_IS_NEXT ? "runs next" : NULL;
+    const char *note = step.state == STEP_IS_DEAD ? "not taken" : NULL;
+    if (step.state == STEP_IS_NEXT) note = listing->shell->debugger->stop == STOP_FAILED ? "failed" : "runs next";
     struct columns columns = columns_fit(((const struct steps *)listing)->columns, width);
     columns_draw(&columns, &name, 2, (struct cells){step.node->op->name, entry, .note = note}, row);
 }
@@ -94,7 +96,7 @@ static gdbg_status *describe(const struct listing *listing, size_t width, size_t
     const struct steps *steps = (const struct steps *)listing;
     struct pick picked = listing_pick(listing);
     if (picked.entry) {
-        pick_describe(listing->shell, picked, width, height, page);
+        preview_describe(listing->shell, picked, width, height, page);
         return NULL;
     }
     for (size_t i = 0; i < page_row_count(steps->present) && i < height; i++)
@@ -134,6 +136,8 @@ static void summarise(const struct listing *listing, struct row *row) {
         row_add(row, STYLE_PLAIN, " ▸ %s", loop.size ? loop.data : frame.node->name);
         if (frame.iteration >= 0) row_add(row, STYLE_PLAIN, ", iteration %" PRId64, frame.iteration);
     }
+    if (!((const struct steps *)listing)->executions.dump)
+        row_add_prose(row, STYLE_QUIET, bytes_of("; `lt` adds values"));
 }
 
 static void steps_free(struct listing *listing) {
@@ -171,19 +175,31 @@ static gdbg_status *see_variables(struct steps *steps, const struct steps *earli
     return NULL;
 }
 
+// Once a run is dumped the rest of it is too, and a loop may make any number of tensors.
+static bool is_quick_to_dump(const struct model *model) {
+    for (size_t i = 0; i < MIN(model->nodes.count, MOST_DUMPED_UNASKED); i++) {
+        const char *op = model->nodes.items[i]->op->name;
+        if (strstr(op, "While") || strstr(op, "NextIteration")) return false;
+    }
+    return model->nodes.count <= MOST_DUMPED_UNASKED;
+}
+
 gdbg_status *steps_new(struct shell *shell, const struct listing *earlier, struct listing **out) {
     struct debugger *debugger = shell->debugger;
     AUTO_FREE node_list changed = {0};
-    if (debugger->stepper.open) TRY(debugger_find_changes(debugger, &changed)); // first, since it may replay
+    // These two come first, since they may replay. Without a dump the nodes are still worth listing.
+    if (debugger->stepper.open) TRY(debugger_find_changes(debugger, &changed));
+    if (debugger->session && driver_in_run(&debugger->driver) && is_quick_to_dump(debugger->model))
+        status_free(debugger_dump(debugger, &(const struct dump *){NULL}));
     const struct run *run =
         debugger->session && driver_in_run(&debugger->driver) ? driver_current_run(&debugger->driver) : NULL;
-    if (!run) return status_new(GDBG_FAILED_PRECONDITION, "no run is paused");
+    if (!run) return status_new(GDBG_FAILED_PRECONDITION, "No run is paused. `step` or `invoke_stepper` begins one.");
     struct steps *steps = NULL;
     TRY(NEW(steps, 1));
     AUTO(listing) listing = &steps->listing;
     *listing = (struct listing){&steps_class, shell, run_step_count(run), run_next_step(run)};
     TRY(entry_index_init(&steps->executions, debugger_dump_at_hand(debugger)));
-    steps->columns.type = strlen("float32 [100,100]"); // so that they stay put as the values come
+    steps->columns.type = strlen("float32 [10,10]"); // so that they stay put as the values come
     for (size_t i = 0; i < listing->count; i++) {
         struct pick step = pick(listing, i);
         if (step.node)

@@ -1,5 +1,6 @@
 #include "src/browse/tree.h"
 
+#include "src/browse/preview.h"
 #include "src/commands/command.h"
 #include "src/page/number.h"
 #include "src/views/folds.h"
@@ -93,12 +94,12 @@ static void show_item(struct tree *tree, size_t shown) {
     tree->listing.count = tree->rows.count;
 }
 
-// Keeps the cursor on `kept`, which may be NULL.
-static gdbg_status *reshape(struct tree *tree, struct tree_shape shape, const struct dump_entry *kept) {
-    AUTO_FREE index_list entries = {0};
-    TRY(narrow(tree, shape, &entries));
+// Keeps the cursor on `kept`, which may be NULL, or unless it is `revealed` on the fold that hides it.
+static gdbg_status *reshape(struct tree *tree, struct tree_shape shape, const struct dump_entry *kept, bool revealed) {
     tree->shape = shape;
     tree->listing.count = tree->rows.count = tree->tensors.count = 0;
+    AUTO_FREE index_list entries = {0};
+    TRY(narrow(tree, shape, &entries));
     if (entries.count && (shape.order != ORDER_TIME || shape.reversed))
         qsort_r(entries.items, entries.count, sizeof *entries.items, compare_entries, tree);
     // Once the rows are a choice or in another order, a fold for each pass would hide one tensor or so.
@@ -113,7 +114,7 @@ static gdbg_status *reshape(struct tree *tree, struct tree_shape shape, const st
         tree->tensors.items[tree->tensors.count++] = item->entry ? item->entry->tensor : (struct edge){0};
         if (!item->fold && item->entry == kept) shown = i;
     }
-    show_item(tree, folds_visible_holder(&tree->folds, shown));
+    show_item(tree, revealed ? shown : folds_visible_holder(&tree->folds, shown));
     return NULL;
 }
 
@@ -121,8 +122,9 @@ gdbg_status *tree_reshape(struct listing *listing, struct tree_shape shape) {
     struct tree *tree = (struct tree *)listing;
     bool resorted = shape.order != tree->shape.order || shape.reversed != tree->shape.reversed;
     shape.chosen &= tree->shape.chosen;
-    return reshape(tree, shape,
-                   listing->count && !resorted ? tree->folds.items.items[item_at_cursor(tree)].entry : NULL);
+    if (!listing->count || resorted) return reshape(tree, shape, NULL, false);
+    const struct fold_item *item = &tree->folds.items.items[item_at_cursor(tree)];
+    return reshape(tree, shape, item->entry, !item->fold && shape.scopes == tree->shape.scopes);
 }
 
 struct tree_shape tree_shape(const struct listing *listing) {
@@ -229,7 +231,7 @@ static gdbg_status *describe(const struct listing *listing, size_t width, size_t
     if (!listing->count) return NULL;
     const struct fold *fold = tree->folds.items.items[item_at_cursor(tree)].fold;
     if (!fold) {
-        pick_describe(listing->shell, listing_pick(listing), width, height, page);
+        preview_describe(listing->shell, listing_pick(listing), width, height, page);
         return NULL;
     }
     row_add(page_row(page), STYLE_HEADING, "%.*s", BYTES_ARGS(fold->label));
@@ -291,7 +293,7 @@ gdbg_status *tree_new(struct shell *shell, const struct tensors_topic *topic, co
     struct tree_shape shape = earlier ? tree_shape(earlier) : (struct tree_shape){0};
     shape.chosen = false;
     if (topic && topic->dump == tree->dump) TRY(take_choice(tree, topic, &shape));
-    TRY(reshape(tree, shape, shape.chosen ? NULL : counterpart(tree, (const struct tree *)earlier)));
+    TRY(reshape(tree, shape, shape.chosen ? NULL : counterpart(tree, (const struct tree *)earlier), false));
     if (shape.chosen && tree->chosen.count && !listing_pick(listing).node)
         show_item(tree, neighbour(tree, FOLDS_ROOT, false, 1));
     *out = STEAL(listing);

@@ -20,7 +20,7 @@ static gdbg_status *walk_and_show(struct shell *shell, struct walk *walk, struct
     size_t outputs = walk_view(shell->debugger, walk, page);
     TRY(show_stop(shell, page));
     struct topic topic = page_topic(page);
-    topic.first_news = outputs; // a view of the stop has them already
+    if (debugger_dump_at_hand(shell->debugger)) topic.first_news = outputs; // a view of the stop finds them there
     page_set_topic(page, topic);
     return NULL;
 }

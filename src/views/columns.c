@@ -2,7 +2,10 @@
 
 #include "src/page/number.h"
 
-enum { GAP = 2, TIME_WIDTH = 6, BAR_WIDTH = 7, VALUES_WIDTH = 18, WIDEST_OP = 20, WIDEST_TYPE = 26 };
+#include <ctype.h>
+
+enum { GAP = 2, TIME_WIDTH = 6, BAR_WIDTH = 7, VALUES_WIDTH = 26, WIDEST_OP = 20, WIDEST_TYPE = 26 };
+enum { NARROW_TYPE = 15, TERSE_SAVING = 4 };
 
 static size_t digit_count(int64_t number) {
     size_t count = 1;
@@ -28,6 +31,12 @@ static void shrink(size_t *column, size_t least, size_t *excess) {
     *excess -= MIN(taken, *excess);
 }
 
+static void grow(size_t *column, size_t most, size_t *spare) {
+    size_t given = *column ? MIN(most - MIN(*column, most), *spare) : 0;
+    *column += given;
+    *spare -= given;
+}
+
 static size_t total_width(const struct columns *columns) {
     size_t others[] = {columns->time, columns->op, columns->type, columns->bar, columns->values}, total = columns->name;
     for (size_t i = 0; i < ARRAY_SIZE(others); i++) total += others[i] ? others[i] + GAP : 0;
@@ -44,19 +53,25 @@ struct columns columns_fit(struct columns wanted, size_t width) {
     size_t excess = total_width(&fitted) - MIN(width, total_width(&fitted));
     shrink(&fitted.name, 44, &excess);
     shrink(&fitted.op, 12, &excess);
+    shrink(&fitted.values, 22, &excess);
     shrink(&fitted.name, 30, &excess);
+    shrink(&fitted.values, 18, &excess);
+    shrink(&fitted.name, 26, &excess);
     shrink(&fitted.time, 0, &excess);
     shrink(&fitted.op, 9, &excess);
-    shrink(&fitted.type, 18, &excess);
+    shrink(&fitted.type, MIN(MAX(fitted.type, NARROW_TYPE + TERSE_SAVING) - TERSE_SAVING, 18), &excess);
+    shrink(&fitted.name, 24, &excess);
+    shrink(&fitted.type, NARROW_TYPE, &excess);
     shrink(&fitted.name, 20, &excess);
     shrink(&fitted.op, 0, &excess);
     shrink(&fitted.type, 0, &excess);
     shrink(&fitted.values, 0, &excess);
     shrink(&fitted.name, 1, &excess);
     size_t spare = width - MIN(total_width(&fitted), width);
-    size_t for_name = MIN(spare, wanted.name - MIN(fitted.name, wanted.name));
-    fitted.name += for_name;
-    if (fitted.values) fitted.values += spare - for_name;
+    grow(&fitted.name, wanted.name, &spare);
+    grow(&fitted.op, MIN(wanted.op, WIDEST_OP), &spare);
+    grow(&fitted.values, SIZE_MAX, &spare);
+    fitted.terse = fitted.type < wanted.type;
     return fitted;
 }
 
@@ -100,6 +115,16 @@ void row_add_health_bar(struct row *row, const struct dump_entry *entry, size_t 
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
         for (size_t cell = 0; cell < parts[i].cells; cell++) row_add(row, parts[i].style, "%c", parts[i].mark);
     }
+}
+
+static void add_type(struct row *row, const struct dump_entry *entry, bool terse) {
+    SCOPED(row) whole = {0};
+    row_add_type(&whole, entry);
+    const char *text = text_string(&whole.text);
+    size_t letters = strcspn(text, " 0123456789"), kept = bytes_start_with(bytes_of(text), bytes_of("bf")) ? 2 : 1;
+    bool shortens = terse && isdigit((unsigned char)text[letters]) && *text != 'q';
+    row_add_part(row, &whole, 0, shortens ? kept : letters);
+    row_add_part(row, &whole, letters, SIZE_MAX);
 }
 
 // Moves `cell` into the next column, which starts after `*end`.
@@ -146,12 +171,12 @@ void columns_draw(const struct columns *columns, const struct row *name, size_t 
     if (cells.note)
         row_add(&cell, STYLE_QUIET, "%s", cells.note);
     else if (entry)
-        row_add_type(&cell, entry);
+        add_type(&cell, entry, columns->terse);
     add_cell(row, &end, columns->type, &cell);
     if (entry) row_add_health_bar(&cell, entry, columns->bar);
     add_cell(row, &end, columns->bar, &cell);
     if (cells.bad_tensors)
-        row_add(&cell, STYLE_BAD, "%zu with nan or inf", cells.bad_tensors);
+        row_add(&cell, STYLE_BAD, "nan/inf in %zu", cells.bad_tensors);
     else if (entry && (!cells.note || (entry->detail == DETAIL_ALL && stats_finite_count(&entry->stats))))
         row_add_health(&cell, entry);
     add_cell(row, &end, columns->values, &cell);

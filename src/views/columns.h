@@ -6,6 +6,7 @@
 // Widths; a column of 0 is left out.
 struct columns {
     size_t time, name, op, type, bar, values;
+    bool terse; // "f32" for "float32"
 };
 
 // What a row shows besides its name.

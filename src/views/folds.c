@@ -53,7 +53,7 @@ static gdbg_status *enter_fold(struct builder *builder, struct fold wanted, cons
         TRY(add_item(folds, (struct fold_item){*at, .entry = entry, .fold = fold}));
         TRY(strmap_put(&builder->indices, (struct bytes){key, builder->key.size}, index));
         columns_suit(&folds->columns, FOLDS_INDENT * folds->items.items[*index].depth + wanted.label.size,
-                     (struct cells){wanted.op, .note = "10000 iterations"});
+                     (struct cells){wanted.op, .note = "1000 iterations"});
     }
     *at = *index;
     return NULL;
@@ -64,7 +64,7 @@ static gdbg_status *enter_frame(struct builder *builder, const struct dump_frame
     struct fold fold = {FOLD_CALL, true, bytes_of(frame->node->name), frame->node->op->name};
     if (frame->iteration < 0) return enter_fold(builder, fold, entry, at);
     struct bytes frame_name = attr_string(frame->node, "frame_name");
-    fold = (struct fold){FOLD_LOOP, false, frame_name.size ? frame_name : fold.label, "loop"};
+    fold = (struct fold){FOLD_LOOP, builder->folds->folding.open, frame_name.size ? frame_name : fold.label, "loop"};
     TRY(enter_fold(builder, fold, entry, at));
     if (!builder->folds->folding.passes) return NULL;
     char label[sizeof "iteration " + NUMBER_SIZE];
@@ -108,7 +108,7 @@ static gdbg_status *add_tensor(struct builder *builder, const struct dump_entry 
     const char *name = entry->tensor.node->name, *slash = NULL;
     while (folds->folding.scopes && folds->items.items[at].depth < DEEPEST && (slash = strchr(name + start, '/'))) {
         struct bytes scope = {name + start, (size_t)(slash - name) + 1 - start};
-        TRY(enter_fold(builder, (struct fold){FOLD_SCOPE, folds->folding.scopes_open, scope, ""}, entry, &at));
+        TRY(enter_fold(builder, (struct fold){FOLD_SCOPE, folds->folding.open, scope, ""}, entry, &at));
         start += scope.size;
     }
     TRY(add_item(folds, (struct fold_item){at, .entry = entry, .name_start = start}));

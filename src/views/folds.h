@@ -23,9 +23,9 @@ struct fold_item {
 };
 
 struct folding {
-    bool passes;      // each pass of a loop has a fold of its own
-    bool scopes;      // names are folded at their slashes
-    bool scopes_open; // at first
+    bool passes; // each pass of a loop has a fold of its own
+    bool scopes; // names are folded at their slashes
+    bool open;   // at first, scopes and loops too
 };
 
 // A zeroed one has no items.

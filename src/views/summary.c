@@ -192,6 +192,40 @@ const char *function_label(const struct graph *function) {
     return function->name + (strncmp(function->name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0);
 }
 
+void row_add_counts(struct row *row, const struct dump_entry *entry) {
+    const struct tensor_stats *stats = &entry->stats;
+    const struct {
+        const char *name;
+        uint64_t count;
+        enum style style;
+    } counts[] = {{"nan", stats->nan, STYLE_BAD},
+                  {"-inf", stats->neg_inf, STYLE_BAD},
+                  {"inf", stats->pos_inf, STYLE_BAD},
+                  {"negative", stats->negative},
+                  {"zero", stats->zero},
+                  {"positive", stats->positive}};
+    if (entry->detail != DETAIL_ALL || entry->dtype == DT_BOOL) {
+        row_add_health(row, entry);
+        return;
+    }
+    for (size_t i = 0, added = 0; i < ARRAY_SIZE(counts); i++) {
+        if (!counts[i].count) continue;
+        if (added++) row_add(row, STYLE_PLAIN, ", ");
+        row_add(row, counts[i].style, "%" PRIu64 " %s", counts[i].count, counts[i].name);
+    }
+}
+
+void row_add_moments(struct row *row, const struct dump_entry *entry) {
+    const struct tensor_stats *stats = &entry->stats;
+    if (entry->detail != DETAIL_ALL || entry->dtype == DT_BOOL || !stats_finite_count(stats)) return;
+    const char *const names[] = {"min", " max", " mean", " std"};
+    const double values[] = {stats->min, stats->max, stats->mean, stats->std};
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        row_add(row, STYLE_QUIET, "%s ", names[i]);
+        row_add(row, STYLE_PLAIN, "%s", NUMBER_BRIEF(values[i]));
+    }
+}
+
 void row_add_place(struct row *row, const struct node *node, int64_t iteration) {
     if (node->graph->name) row_add(row, STYLE_QUIET, " in %s", function_label(node->graph));
     if (iteration >= 0) row_add(row, STYLE_QUIET, "%s iteration %" PRId64, node->graph->name ? "," : "", iteration);

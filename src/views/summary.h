@@ -29,6 +29,10 @@ void row_add_node_name(struct row *row, const struct node *node);
 void row_add_type(struct row *row, const struct dump_entry *entry);
 // "2 nan, 1 -inf, -38.8 to 0", "0.5", "not initialised".
 void row_add_health(struct row *row, const struct dump_entry *entry);
+// "2 nan, 12 negative, 2 zero", or else the health.
+void row_add_counts(struct row *row, const struct dump_entry *entry);
+// "min -38.8 max 0 mean -6.7 std 8.3", if they are known.
+void row_add_moments(struct row *row, const struct dump_entry *entry);
 // "in encode, iteration 3"; nothing in the main graph outside loops.
 void row_add_place(struct row *row, const struct node *node, int64_t iteration);
 // "loss/Log:0  float32 [4,3]  ", then a few elements or else the health.

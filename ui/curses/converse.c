@@ -30,6 +30,7 @@ static void respond(struct browser *browser, struct event event) {
 }
 
 static gdbg_status *browse(struct browser *browser) {
+    browser->canvas = canvas_start();
     TRY(busy_new(&browser->canvas, &browser->busy));
     browser->console->full_screen = (struct full_screen){show_progress, browser->busy};
     browser_fit(browser, layout_body(canvas_whole()));
@@ -46,25 +47,24 @@ static gdbg_status *browse(struct browser *browser) {
     return NULL;
 }
 
-static gdbg_status *browse_and_tidy(struct shell *shell, struct console *console) {
-    SCOPED(browser) browser = {shell, console, canvas_start()};
-    prompt_open(shell, actions_offer_words, &browser);
-    gdbg_status *problem = browse(&browser);
-    prompt_close();
-    console->full_screen = (struct full_screen){0};
-    shell_set_interactive(shell, console_sink(console));
-    return problem;
-}
-
 // A program that hosts gdbg need not have set a locale, so the thread takes the environment's for the time being.
 bool curses_converse(struct shell *shell, struct console *console) {
+    if (!terminal_is_capable()) return false;
     locale_t characters = newlocale(LC_CTYPE_MASK, "", (locale_t)0), earlier = uselocale(characters);
-    bool opened = terminal_open();
-    AUTO(gdbg_status) problem = opened ? browse_and_tidy(shell, console) : NULL;
-    if (opened) terminal_close();
+    struct browser browser = {shell, console};
+    prompt_open(shell, actions_offer_words, &browser);
+    AUTO(gdbg_status) problem = terminal_open();
+    if (!problem) {
+        problem = browse(&browser);
+        console->full_screen = (struct full_screen){0};
+        browser_free(&browser);
+        terminal_close();
+    }
+    prompt_close();
     uselocale(earlier);
     if (characters) freelocale(characters);
+    shell_set_interactive(shell, console_sink(console));
     shell_set_screen(shell, console_screen());
     if (problem) console_show_error(console, problem);
-    return opened && !problem;
+    return !problem;
 }

@@ -13,15 +13,15 @@ const char *const key_group_titles[KEY_GROUP_COUNT] = {
 #define LIVE .live = true
 
 const struct binding bindings[REQUEST_COUNT] = {
-    [REQUEST_COMMAND] = {KEYS_GENERAL, ":", "command", "Type a command; Tab completes it, and `help` lists them all"},
-    [REQUEST_KEYS] = {KEYS_GENERAL, "? F1", "keys", "List the keys"},
+    [REQUEST_COMMAND] = {KEYS_GENERAL, ":", "command", "Type a command; Tab completes, and `help` lists them"},
+    [REQUEST_KEYS] = {KEYS_GENERAL, "? F1", "keys", "The keys"},
     [REQUEST_CLOSE] = {KEYS_GENERAL, "q", "close", "Close the view; in the last one, quit"},
     [REQUEST_QUIT] = {KEYS_GENERAL, "Q", "quit", "Quit", "quit"},
     [REQUEST_CANCEL] = {KEYS_GENERAL, "Esc", "clear", "Clear the search; without one, go back"},
     [REQUEST_BACK] = {KEYS_GENERAL, "< Backspace", "back", "Go back to the view before this one"},
     [REQUEST_FORWARD] = {KEYS_GENERAL, ">", "forward", "Go forward again"},
     [REQUEST_DETAIL] = {KEYS_GENERAL, "d", "details", "Hide or show the detail pane"},
-    [REQUEST_MOUSE] = {KEYS_GENERAL, "m", "mouse", "Leave the mouse to the terminal, to select text; or take it back"},
+    [REQUEST_MOUSE] = {KEYS_GENERAL, "m", "mouse", "Give the mouse to the terminal, to select text, or take it back"},
     [REQUEST_REDRAW] = {KEYS_GENERAL, "Ctrl-L", "redraw", "Redraw the screen"},
 
     [REQUEST_TENSORS] = {KEYS_VIEWS, "1", "Tensors", "The tensors of this run"},
@@ -30,7 +30,7 @@ const struct binding bindings[REQUEST_COUNT] = {
     [REQUEST_OUTPUT] = {KEYS_VIEWS, "4", "Output", "What Print ops have said, and gdbg's notices"},
     [REQUEST_THREADS] = {KEYS_VIEWS, "5", "Threads", "The threads", "info threads", LIVE},
     [REQUEST_QUEUES] = {KEYS_VIEWS, "6", "Queues", "The queues", "info queues", LIVE},
-    [REQUEST_PROFILE] = {KEYS_VIEWS, "7", "Profile", "The time that each node took", "lp", LIVE},
+    [REQUEST_PROFILE] = {KEYS_VIEWS, "7", "Profile", "The time that each node took", "lp -g node", LIVE},
     [REQUEST_RUN_INFO] = {KEYS_VIEWS, "8", "Run", "The run's fetches, targets and feeds", "ri"},
 
     [REQUEST_DOWN] = {KEYS_MOVING, "Down j", "down", "Down a row"},
@@ -53,7 +53,7 @@ const struct binding bindings[REQUEST_COUNT] = {
     [REQUEST_PREVIOUS_BAD] = {KEYS_MOVING, "E", "last NaN", "To the one before"},
 
     [REQUEST_PRINT] = {KEYS_PICK, "p", "values", "Open its elements", "pt EXECUTION"},
-    [REQUEST_WHY] = {KEYS_PICK, "w", "why", "Trace its NaN or Inf to the cause", "why TENSOR"},
+    [REQUEST_WHY] = {KEYS_PICK, "w", "why", "Trace its NaN or Inf to the cause", "why EXECUTION"},
     [REQUEST_HIST] = {KEYS_PICK, "H", "hist", "Draw its histogram", "hist EXECUTION"},
     [REQUEST_HEAT] = {KEYS_PICK, "M", "heat map", "Draw it as a heat map or picture", "heat PLANE"},
     [REQUEST_TREND] = {KEYS_PICK, "T", "trend", "Chart it over the runs or iterations", "trend TENSOR"},
@@ -72,8 +72,8 @@ const struct binding bindings[REQUEST_COUNT] = {
     [REQUEST_STEP_OVER] = {KEYS_RUNNING, "o", "over", "Step over a call or loop; so does n, outside a search", "next",
                            LIVE},
     [REQUEST_FINISH] = {KEYS_RUNNING, "f", "finish", "Finish the call or loop", "finish", LIVE},
-    [REQUEST_CONTINUE] = {KEYS_RUNNING, "c", "continue", "Go on to a breakpoint or the end", "cont", LIVE},
-    [REQUEST_STEP_BACK] = {KEYS_RUNNING, "u", "step back", "Undo a step", "reverse-step", LIVE},
+    [REQUEST_CONTINUE] = {KEYS_RUNNING, "c", "cont", "Go on to a breakpoint or the end", "cont", LIVE},
+    [REQUEST_STEP_BACK] = {KEYS_RUNNING, "u", "back", "Undo a step", "reverse-step", LIVE},
     [REQUEST_CONTINUE_BACK] = {KEYS_RUNNING, "U", "rewind", "Go back to a breakpoint", "reverse-continue", LIVE},
     [REQUEST_EXIT_STEPPER] = {KEYS_RUNNING, "X", "exit", "Close the stepper and undo its run", "exit", LIVE},
 

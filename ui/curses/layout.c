@@ -3,6 +3,8 @@
 #include "ui/curses/prompt.h"
 #include "ui/curses/wrap.h"
 
+enum { NARROW = 60, ROOMY = 100 }; // columns
+
 struct layout {
     struct area title, tabs, body, status, bottom;
 };
@@ -32,36 +34,37 @@ static void draw_button(struct canvas *canvas, struct area area, const struct ro
 
 static void draw_arrow(struct canvas *canvas, struct area *line, enum tone tone, enum request request, bool leads) {
     SCOPED(row) row = {0};
-    row_add(&row, leads ? STYLE_HEADING : STYLE_QUIET, " %s ", !leads ? "·" : request == REQUEST_BACK ? "◂" : "▸");
+    row_add(&row, STYLE_HEADING, " %s ", !leads ? " " : request == REQUEST_BACK ? "◂" : "▸");
     draw_button(canvas, area_cut_right(line, row_width(&row)), &row, tone, request);
 }
 
 static void draw_title(struct browser *browser, struct area line) {
     enum tone tone = browser->situation.alarming ? TONE_ALARM : TONE_BAR;
     const struct trail *trail = &browser->trail;
-    SCOPED(row) row = {0};
-    row_add(&row, STYLE_HEADING, " gdbg ");
-    situation_describe(browser->shell, &row);
-    if (row_width(&row) + strlen(" <  > ") <= line.columns) {
+    if (line.columns >= NARROW) {
         draw_arrow(&browser->canvas, &line, tone, REQUEST_FORWARD, trail->at + 1 < trail->count);
         draw_arrow(&browser->canvas, &line, tone, REQUEST_BACK, trail->at > 0);
     }
-    size_t excess = row_width(&row) - MIN(line.columns, row_width(&row)); // its end says most
-    canvas_row(&browser->canvas, line, &row, (struct look){tone, row_offset_of(&row, 0, excess)});
+    const char *name = line.columns >= NARROW ? " gdbg " : " ";
+    canvas_text(&browser->canvas, area_cut_left(&line, strlen(name)), STYLE_HEADING, tone, name);
+    SCOPED(row) row = {0};
+    situation_describe(browser->shell, line.columns, &row);
+    canvas_row(&browser->canvas, line, &row, (struct look){tone});
 }
 
 static void draw_tabs(struct browser *browser, struct area line, enum request front) {
-    bool is_roomy = line.columns >= 100;
+    bool is_roomy = line.columns >= ROOMY;
+    canvas_text(&browser->canvas, line, STYLE_PLAIN, TONE_TABS, "");
     for (enum request tab = 0; tab < REQUEST_COUNT; tab++) {
         if (bindings[tab].group != KEYS_VIEWS || (bindings[tab].live && !browser->situation.live)) continue;
         bool unread = tab == REQUEST_OUTPUT && browser->console->journal.output_count > browser->output_seen;
         SCOPED(row) row = {0};
-        row_add(&row, STYLE_COMMAND, " %.*s%s", BYTES_ARGS(keys_first(tab)), is_roomy ? " " : ":");
+        row_add(&row, STYLE_QUIET, " %.*s ", BYTES_ARGS(keys_first(tab)));
         row_add(&row, tab == front ? STYLE_HEADING : STYLE_PLAIN, "%s", bindings[tab].hint);
         row_add(&row, STYLE_WARNING, "%s%s", unread ? "•" : " ", is_roomy ? " " : "");
         if (row_width(&row) > line.columns) return;
         draw_button(&browser->canvas, area_cut_left(&line, row_width(&row)), &row,
-                    tab == front ? TONE_CURSOR : TONE_PLAIN, tab);
+                    tab == front ? TONE_CURSOR : TONE_TABS, tab);
     }
 }
 
@@ -89,7 +92,7 @@ static void draw_news(struct browser *browser, struct area *body) {
 
 static void draw_status(struct browser *browser, struct area line, const struct view *view, struct frame *frame) {
     SCOPED(row) row = {0};
-    if (view->moment != browser->moment && view->command) row_add(&row, STYLE_BAD, " from before the last move ");
+    if (view->moment != browser->moment && view->command) row_add(&row, STYLE_BAD, " out of date ");
     if (view->pattern) row_add(&row, STYLE_HEADING, " /%s ", view->pattern);
     if (!browser->situation.wants_mouse) row_add(&row, STYLE_QUIET, " mouse off ");
     row_add(&row, STYLE_PLAIN, " %s ", text_string(&frame->position));
@@ -117,7 +120,7 @@ static void draw_hints(struct browser *browser, struct area line, const struct v
     struct hints always = {0}, own = {0};
     hints_add(&always, REQUEST_KEYS, NULL);
     hints_add(&always, REQUEST_CLOSE, browser->trail.at ? NULL : "quit");
-    hints_add(&always, REQUEST_COMMAND, line.columns < 100 ? "cmd" : NULL);
+    hints_add(&always, REQUEST_COMMAND, line.columns < ROOMY ? "cmd" : NULL);
     for (size_t i = 0; i < always.count; i++) draw_hint(browser, &line, always.items[i], true);
     if (view->search && !view->class->narrow) hints_add(&own, REQUEST_NEXT_MATCH, NULL);
     if (view->search) hints_add(&own, REQUEST_CANCEL, NULL);

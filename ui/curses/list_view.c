@@ -95,8 +95,9 @@ static struct area cut_detail(const struct list_view *self, struct frame *frame)
     if (fits == frame->detail_toggled) return detail;
     if (!fits) return area_cut_top(area, area->rows);
     if (area->columns >= NARROWEST_PAIR) {
-        detail = area_cut_right(area, MIN(area->columns * 3 / 8, WIDEST_DETAIL));
-        canvas_fill(frame->canvas, area_cut_right(area, 1), "│");
+        detail = area_cut_right(area, MIN(area->columns * 7 / 20, WIDEST_DETAIL));
+        struct area list = *area;
+        canvas_fill(frame->canvas, area_cut_right(&list, 1), "│"); // under the scroll bar
     } else {
         detail = area_cut_bottom(area, MIN(MAX(self->detail_rows, area->rows / 3), area->rows / 2 - 1));
         canvas_fill(frame->canvas, area_cut_bottom(area, 1), "─");

@@ -20,7 +20,7 @@ struct page_view {
 };
 
 static bool wraps(const struct page_view *self, const struct row *row) {
-    return row->text.size < self->text.columns * self->text.rows / 2 && wrap_is_prose(row);
+    return row->text.size < self->text.columns * self->text.rows / 2 && wrap_is_prose(row, self->text.columns);
 }
 
 static size_t height_of(const struct page_view *self, size_t index) {
@@ -46,7 +46,7 @@ static void scroll(struct page_view *self) {
 static void draw_row(struct page_view *self, struct canvas *canvas, struct area *area, const struct row *row,
                      bool has_cursor) {
     struct look look = {.matches = self->view.search, .links = REQUEST_FOLLOW};
-    if (has_cursor) {
+    if (has_cursor && (self->cursor.link || !self->view.is_picture)) {
         links_mark(row, self->cursor.link, &look);
         canvas_text(canvas, (struct area){area->top, area->left - 1, 1, 1}, STYLE_COMMAND, TONE_PLAIN, "▌");
     }
@@ -59,13 +59,20 @@ static void draw_row(struct page_view *self, struct canvas *canvas, struct area 
     canvas_row(canvas, area_cut_top(area, 1), row, look);
 }
 
+static const char *title_of(const struct view *view) {
+    if (view->command) return view->command;
+    if (view->is_greeting) return "Choose with the arrows and Enter, or press : and type a command";
+    return view->tab ? bindings[view->tab].help : "";
+}
+
 static gdbg_status *draw(struct view *view, struct frame *frame) {
     struct page_view *self = (struct page_view *)view;
     size_t count = page_row_count(self->page);
     struct area area = frame->area, bar = area_cut_right(&area, 1);
     area_cut_left(&area, 1);
+    if (view->is_greeting) area_cut_top(&area, area.rows > count + 1);
     self->text = area;
-    row_add(&frame->summary, STYLE_PLAIN, "%s", view->command ? view->command : "");
+    row_add(&frame->summary, STYLE_PLAIN, "%s", title_of(view));
     if (!count || !area.columns || !area.rows) return NULL;
     scroll(self);
     SCOPED(row) row = {0};

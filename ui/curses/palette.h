@@ -4,7 +4,7 @@
 #include "src/page/page.h"
 
 // What text is drawn on.
-enum tone { TONE_PLAIN, TONE_CURSOR, TONE_MATCH, TONE_BAR, TONE_ALARM, TONE_COUNT };
+enum tone { TONE_PLAIN, TONE_CURSOR, TONE_MATCH, TONE_BAR, TONE_TABS, TONE_ALARM, TONE_COUNT };
 
 // A zeroed one has no colours.
 struct palette {

@@ -67,9 +67,10 @@ void prompt_open(struct shell *shell, void (*offer)(void *context, char *const *
     prompt.offer = offer;
     prompt.context = context;
     prompt.nowhere = fopen("/dev/null", "we");
+    line_editor_open(shell);
+    rl_initialize(); // with its own hooks, or it would know nothing of the terminal when it gets them back
     prompt.earlier = swap_hooks(
         (struct hooks){prompt.nowhere, read_nothing, has_no_input, draw_nothing, NULL, NULL, list_matches, true});
-    line_editor_open(shell);
 }
 
 void prompt_close(void) {
@@ -111,7 +112,7 @@ struct area prompt_draw(struct canvas *canvas, struct area line) {
     SCOPED(row) row = {0};
     row_add(&row, STYLE_COMMAND, "%s", rl_display_prompt ? rl_display_prompt : "");
     row_add(&row, STYLE_PLAIN, "%.*s", rl_point, rl_line_buffer);
-    size_t caret = row_width(&row), room = line.columns - MIN(2, line.columns), hidden = caret - MIN(room, caret);
+    size_t caret = row_width(&row), room = MAX(line.columns, 3) - 2, hidden = caret - MIN(room, caret);
     row_add(&row, STYLE_PLAIN, "%s", rl_line_buffer + rl_point);
     canvas_row(canvas, line, &row, (struct look){.begin = row_offset_of(&row, 0, hidden)});
     area_cut_left(&line, caret - hidden);

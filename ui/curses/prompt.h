@@ -4,7 +4,8 @@
 #include "src/commands/shell.h"
 #include "ui/curses/canvas.h"
 
-// Takes readline over, and prompt_close gives it back as it was. `offer` gets the candidates that Tab has found.
+// Takes readline over before the terminal is opened, and prompt_close gives it back as it was. `offer` gets the
+// candidates that Tab has found.
 void prompt_open(struct shell *shell, void (*offer)(void *context, char *const *words, size_t count), void *context);
 void prompt_close(void);
 

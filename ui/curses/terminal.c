@@ -18,6 +18,7 @@ enum {
 
 static struct {
     SCREEN *screen;
+    TERMINAL *earlier; // readline's
     bool has_mouse;
 } terminal;
 
@@ -26,7 +27,8 @@ static const char *capability(const char *name) {
     return value ? value : "";
 }
 
-static bool can_move_cursor(void) {
+bool terminal_is_capable(void) {
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) return false;
     TERMINAL *earlier = set_curterm(NULL);
     int problem = 0;
     bool can = setupterm(NULL, STDOUT_FILENO, &problem) == OK && *capability("cup");
@@ -51,16 +53,17 @@ static void arm_rescue(void) {
     rescue_arm(text_string(&leave), text_string(&enter));
 }
 
-bool terminal_open(void) {
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) || !can_move_cursor()) return false;
+gdbg_status *terminal_open(void) {
+    terminal.earlier = set_curterm(NULL);
     fflush(stdout);
     rescue_install();
     use_env(false); // an inherited LINES or COLUMNS would fix the size for good
     use_tioctl(true);
     terminal.screen = newterm(NULL, stdout, stdin);
     if (!terminal.screen) {
+        set_curterm(terminal.earlier);
         rescue_remove();
-        return false;
+        return status_new(GDBG_UNAVAILABLE, "curses could not start");
     }
     cbreak();
     noecho();
@@ -72,13 +75,14 @@ bool terminal_open(void) {
     set_escdelay(ESCAPE_MILLISECONDS);
     mouseinterval(0);
     arm_rescue();
-    return true;
+    return NULL;
 }
 
 void terminal_close(void) {
     terminal_take_mouse(false);
     endwin();
     delscreen(STEAL(terminal.screen));
+    set_curterm(terminal.earlier);
     rescue_remove();
 }
 

@@ -4,8 +4,9 @@
 
 #include "ui/console.h"
 
-// False, with nothing changed, unless standard input and output are a terminal that can move its cursor.
-bool terminal_open(void);
+// Whether standard input and output are a terminal that can move its cursor.
+bool terminal_is_capable(void);
+MUST_USE gdbg_status *terminal_open(void);
 void terminal_close(void);
 
 // Catches up with a new size or a Ctrl-Z, and says whether there was one.

@@ -1,12 +1,26 @@
 #include "ui/curses/wrap.h"
 
+#include <ctype.h>
+
+enum { SHORTEST_SENTENCE = 6, HANGING_INDENT = 4 }; // words, and columns
+
 static size_t indent_of(const struct row *row) { return strspn(text_string(&row->text), " "); }
 
-bool wrap_is_prose(const struct row *row) {
+// Where the text after the last wide gap starts; 0 if there is no such gap.
+static size_t last_column_of(const struct row *row) {
+    const char *text = text_string(&row->text), *last = text;
+    for (const char *gap = text + indent_of(row); (gap = strstr(gap, "  "));) last = gap += strspn(gap, " ");
+    return (size_t)(last - text);
+}
+
+bool wrap_is_prose(const struct row *row, size_t width) {
     for (size_t i = 0; i < row->spans.count; i++) {
         if (row->spans.items[i].foreground.is_set || row->spans.items[i].background.is_set) return false;
     }
-    return !strstr(text_string(&row->text) + indent_of(row), "  ");
+    size_t last = last_column_of(row), words = 0;
+    for (size_t at = last; at < row->text.size; at++)
+        words += isalpha((unsigned char)row->text.data[at]) && (at == last || row->text.data[at - 1] == ' ');
+    return last == 0 || (words >= SHORTEST_SENTENCE && last < row_offset_of(row, 0, width));
 }
 
 struct piece {
@@ -16,7 +30,8 @@ struct piece {
 static struct piece piece_after(const struct row *row, size_t after, size_t width) {
     const char *text = text_string(&row->text);
     struct piece piece = {0};
-    if (after) piece = (struct piece){MIN(indent_of(row), width / 2), after + strspn(text + after, " ")};
+    size_t indent = indent_of(row) + (last_column_of(row) ? HANGING_INDENT : 0);
+    if (after) piece = (struct piece){MIN(indent, width / 2), after + strspn(text + after, " ")};
     piece.end = row_offset_of(row, piece.begin, width - piece.indent);
     if (piece.end == row->text.size) return piece;
     size_t space = piece.end;

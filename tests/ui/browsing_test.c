@@ -1,0 +1,355 @@
+// The views of the curses front end, through the real program in tmux.
+#include "tests/ui/tmux.h"
+
+#include "ui/curses/keys.h"
+
+#define RED_BAR "\033\\[48;5;124m"
+
+// `logs` is log(0), log(1), ... log(11), and `roots` has NaN wherever 5 - `counts` is negative.
+#define SMALL_GRAPH                                                                                \
+    "counts = float32[3,4]{iota}  logs = Log(counts)  five = 5.0  gaps = Sub(five, counts)"        \
+    "  roots = Sqrt(gaps)  block = int32[2,3,4]{iota}  words = string[2]{'bell%07', 'red%1b[31m'}" \
+    "  all = NoOp(^logs, ^roots, ^block, ^words)"
+
+static void start_graph(const char *text, const char *target) {
+    tmux_start(NULL, WORDS("run", scratch_model("model.pb", text), "--target", target, "-ex", "run"));
+    see("run 1 │ MainThread │ finished");
+}
+
+static void a_nan_hunt_ends_at_the_bad_element(void **state) {
+    (void)state;
+    tmux_start(NULL, WORDS(EXAMPLE));
+    see("classifier.pbtxt │ nothing has run yet");
+    see_no_styled(RED_BAR);
+    press("Down", "Enter"); // the greeting's second link
+    see("run 7 │ MainThread │ stopped by a filter");
+    see_styled(RED_BAR);
+    see("^ loss/Log:0 +float32 \\[6,3\\] += Log\\(output/Softmax\\)");
+    press("w");
+    see("starts at loss/Log \\(Log\\): log of 0");
+    press("/", "^ +hidden/Relu", "Enter", "Enter"); // a step of the path
+    see("^ hidden/Relu:0 +Relu");
+    press("q", "q", "Enter");
+    see("^ \\[0,1\\] = -inf");
+    press("e");
+    see("^ \\[0,2\\] = -inf");
+    press("v", "Left", "p");
+    see("^ output/Softmax:0 +Softmax");
+    press("@", "0,1", "Enter");
+    see("^ \\[0,1\\] = 0.0");
+    press("Q");
+    see_end(0);
+}
+
+static void the_list_narrows_sorts_and_finds_bad_tensors(void **state) {
+    (void)state;
+    start_graph(SMALL_GRAPH, "all");
+    see("7 tensors, 2 with NaN or Inf");
+    see("[0-9] +gaps:0 +Sub +float32 \\[3,4\\] +---0\\+\\+\\+ +-6 to 5");
+    press("e");
+    see("^ logs:0 +float32 \\[3,4\\] += Log\\(counts\\)\n 1 -inf, 1 zero, 10 positive");
+    press("e");
+    see("^ roots:0 .*\n 6 nan, 1 zero, 5 positive");
+    press("/", "s:");
+    see("5 of 7 tensors");
+    press("("); // no regex for now
+    see("^/s:\\(");
+    see("5 of 7 tensors");
+    press("Enter");
+    see("error: .*parenthesis");
+    press("a", "S");
+    see("7 tensors, 2 with NaN or Inf, by name");
+    see("values\n.* block:0 .*\n.* counts:0 ");
+    press("V");
+    see("values\n.* words:0 .*\n.* roots:0 ");
+    command("lt -f has_nan");
+    see("1 of 7 tensors passes has_nan");
+    press("Escape");
+    see("^ 7 tensors");
+    command("pt rots");
+    see("Did you mean roots");
+}
+
+static void loops_and_scopes_are_one_row_until_opened(void **state) {
+    (void)state;
+    start_graph(
+        "function goes_on(i: float32) more = Less(i, 50.0) return more\n"
+        "function body(i: float32) next = Add(i, 1.0) odd = Reciprocal(Sub(i, 30.0)) kept = Identity(next, ^odd)"
+        " return kept\n"
+        "part/start = 0.0  part/same = Identity(part/start)\n"
+        "loop = While(part/same, cond='goes_on', body='body')",
+        "loop");
+    see("▸ loop +loop +51 iterations .* nan/inf in 1");
+    see_no("odd:0");
+    press("e");
+    see("^ odd:0 +float32 \\[\\] in body,? iteration 30");
+    press("F");
+    see("▸ part/ +2 tensors");
+    press("g", "Right");
+    see("▾ part/ .*\n +start:0 .*\n +same:0");
+    press("Down", "Left", "Left");
+    see("▸ part/");
+}
+
+static void the_grid_moves_through_any_axes(void **state) {
+    (void)state;
+    start_graph(SMALL_GRAPH, "all");
+    command("pt block -r [5,6]");
+    see("In \\[5,6\\]: 2 of 24 elements");
+    see("^ 1 +4 +5 +6 +7$");
+    see_styled("\033\\[7m[^ ]*5");
+    press("j", "l", "]");
+    see("^ \\[1,1,1\\] = 17");
+    press("y"); // axis 0 down the rows
+    see("\\[:,1,:\\] +axis 0 down, axis 2 across");
+    see("^ 0 +4 +5 +6 +7\n 1 +16 +17 +18 +19$");
+    command("@[-1,2,3]");
+    see("^ \\[1,2,3\\] = 23");
+    press("@", "2,0,0", "Enter");
+    see("the index 2 is outside axis 0, whose size is 2");
+    press("/", "^13$", "Enter");
+    see("^ \\[1,0,1\\] = 13");
+    command("pt words");
+    see("\"bell\\\\x07\" +\"red\\\\x1b\\[31m\"");
+    command("eval zeros([5000, 3000])");
+    press("End", "$");
+    see("^ \\[4999,2999\\] = 0");
+}
+
+static void the_graph_is_walked_with_the_arrows(void **state) {
+    (void)state;
+    start_graph(SMALL_GRAPH, "all");
+    press("E", "2");
+    see("in ┌─ gaps:0 .*\n +● +roots:0 .* 6 nan.*\n out └▸ \\^all");
+    press("Left");
+    see("gaps has 2 inputs and 1 consumer");
+    press("Up", "Left");
+    see("counts has 0 inputs and 2 consumers");
+    press("Right"); // the way back, though `logs` comes first
+    see("gaps has 2 inputs");
+    press("i");
+    see("^ ni -a -d -t gaps");
+    press("<");
+    see("gaps has 2 inputs");
+    command("forward");
+    see("^ ni -a -d -t gaps");
+}
+
+static void stepping_marks_changes_and_exit_restores(void **state) {
+    (void)state;
+    const char *model = scratch_model("counter.pb", "v = VariableV2(dtype=float32, shape=())  init = Assign(v, 2.0)"
+                                                    "  seven = 7.0  bump = AssignAdd(v, seven)  twice = Add(bump, bump)"
+                                                    "  last = Neg(twice)");
+    tmux_start(NULL, WORDS("run", model, "--init", "init", "--fetch", "last"));
+    see("nothing has run yet");
+    press("s", "n");
+    see("paused before bump");
+    see("▶ bump +AssignAdd +runs next");
+    see("^   v +float32 \\[\\] +2.0");
+    press("s");
+    see("^ \\* v +float32 \\[\\] +9.0");
+    press("u");
+    see("paused before bump");
+    see("^   v +float32 \\[\\] +2.0");
+    press("G", "b");
+    see("● +last");
+    press("c");
+    see("breakpoint before last");
+    see("Inputs of last\n.* twice:0 +float32 \\[\\] +18.0");
+    press("b");
+    see_no("●");
+    press("X");
+    see("Put back:\n. +v \\(variable\\)");
+    press("r");
+    see("last:0 +float32 \\[\\] +-18.0"); // -32 if the variable had stayed at 9
+}
+
+static void a_failed_run_turns_the_title_red(void **state) {
+    (void)state;
+    tmux_start(NULL,
+               WORDS("run", scratch_model("bad.pb", "a = [1,2]  b = [1,2,3]  sum = Add(a, b)"), "--fetch", "sum"));
+    see("nothing has run yet");
+    press("r");
+    see("failed at sum");
+    see("InvalidArgument at sum");
+    see_styled(RED_BAR);
+    press("3");
+    see("▶ sum +Add +failed");
+}
+
+static void dumps_are_browsed_run_by_run(void **state) {
+    (void)state;
+    const char *root = scratch_path("kept");
+    gdbg_text(WORDS(EXAMPLE, "--dump-root", root, "--keep-dumps"), WORDS("run", "run -f has_inf_or_nan"));
+    tmux_start(NULL, WORDS("inspect", root));
+    see("kept │ run 7 │ MainThread │ dump");
+    see_no("Stepper");
+    press("e");
+    see("^ loss/Log:0 .*\n 4 -inf");
+    press("-");
+    see("run 1 │");
+    see("^ loss/Log:0 .*\n 18 negative");
+    press("s");
+    see("needs a model that runs");
+    press("q");
+    see_end(0);
+}
+
+static void output_threads_queues_and_profile_have_views(void **state) {
+    (void)state;
+    const char *model = scratch_meta_graph(
+        "pipeline.meta",
+        "queue = FIFOQueueV2(component_types=[int32], shapes=[()], capacity=4)  fill = QueueEnqueueV2(queue, 41)"
+        "  shut = QueueCloseV2(queue)  item = QueueDequeueV2(queue, component_types=[int32])"
+        "  said = Print(item, item, message='got%1b ')",
+        WORDS("queue shut fill"));
+    tmux_start(NULL, WORDS("run", model, "--fetch", "said"));
+    see("nothing has run yet");
+    press("r");
+    see("4 Output•");
+    press("4");
+    see("got\\\\x1b \\[41\\]");
+    see_no("•");
+    press("5");
+    see("QueueRunnerThread-queue-fill");
+    press("6");
+    see("queue \\(FIFOQueueV2\\) +[0-4] of 4");
+    press("P", "7");
+    see("Profile of run 2");
+}
+
+static void charts_have_keys_and_follow_the_size(void **state) {
+    (void)state;
+    start_graph(SMALL_GRAPH, "all");
+    press("e", "H");
+    see("^ hist logs:0");
+    see("^ -inf +1 █");
+    see_no("█{80}");
+    resize(160, 24);
+    see("█{80}");
+    press("M");
+    see("1 NaN or Inf, at \\[0,0\\]");
+    press("T");
+    see("^ trend logs:0");
+    press("q", "q", "q");
+    see("7 tensors");
+}
+
+static void pages_are_searched_paged_and_followed(void **state) {
+    (void)state;
+    tmux_start(NULL, WORDS(EXAMPLE));
+    see("nothing has run yet");
+    press("?");
+    see("^.Everywhere");
+    press("NPage");
+    see(" 21/[0-9]+ ");
+    press("/", "plane", "Enter");
+    see("▌ \\] +To the next plane");
+    press("n");
+    see("▌ \\[ +To the plane before");
+    press("N", "N"); // round the top, to the last
+    see("▌ z +Choose the axis");
+    press("q");
+    command("li loss/Log");
+    see("output/Softmax");
+    press("/", "softmax", "Enter", "Enter");
+    see("^ ni output/Softmax");
+}
+
+static void the_mouse_points_follows_and_scrolls(void **state) {
+    (void)state;
+    tmux_start(NULL, WORDS(EXAMPLE));
+    click("run(?= +run once)");
+    see(" 1/94");
+    mouse(WHEEL_DOWN, 5, 5);
+    see(" 4/94");
+    mouse(WHEEL_UP, 5, 5);
+    see(" 1/94");
+    click("labels:0");
+    see("^ labels:0 +float32 \\[6,3\\] +=");
+    click("labels:0");
+    see("^ \\[0,0\\] = ");
+    click("◂");
+    click("(?<=\\()labels/input");
+    see("^ ni labels/input");
+    click("Tensors");
+    click("op +dtype");
+    see("94 tensors, by op +1/94");
+    click("op +dtype");
+    see("by op, reversed");
+    click("▾");
+    see(" 4/94");
+    click("keys$");
+    see("In the tensor list");
+    press("m");
+    see_modes("mouse 0");
+}
+
+static void the_command_line_edits_completes_and_remembers(void **state) {
+    (void)state;
+    start_graph(SMALL_GRAPH, "all");
+    press(":", "pt ro", "Tab");
+    see("^:pt roots");
+    press("C-a", "DC", "DC", "ni", "Enter");
+    see("^ ni roots");
+    command("version");
+    see("^ gdbg [0-9]");
+    press(":", "n", "Up");
+    see("^:ni roots");
+    press("C-e", "C-u", "l", "Tab");
+    see("list_inputs +list_outputs");
+    press("Escape");
+    see("\\? keys");
+}
+
+// Whatever is pressed, it must still answer; under the sanitizers this finds stale listings.
+static void any_keys_leave_it_standing(void **state) {
+    (void)state;
+    static const char *const names[] = {"Up", "Down", "Left", "Right", "Enter", "Tab", "BTab", "NPage", "PPage", "End"};
+    static const char characters[] = "<>d12345678?vgGeEnNpwHMTiIObrRP-+sofcuUXSVFza0$[]xy";
+    static char letters[sizeof characters][2];
+    const char *keys[400] = {0};
+    unsigned seed = 5;
+    for (size_t i = 0; i + 1 < ARRAY_SIZE(keys); i++) {
+        size_t choice = (size_t)rand_r(&seed) % (3 * ARRAY_SIZE(names) + strlen(characters));
+        if (choice < strlen(characters)) letters[choice][0] = characters[choice];
+        keys[i] = choice < strlen(characters) ? letters[choice] : names[choice % ARRAY_SIZE(names)];
+    }
+    tmux_start(NULL, WORDS(EXAMPLE, "--runs", "9"));
+    see("nothing has run yet");
+    tmux_press(keys);
+    press("Q");
+    see_end(0);
+}
+
+static void no_key_has_two_meanings_in_a_view(void **state) {
+    (void)state;
+    for (enum request request = 1; request < REQUEST_FOLLOW; request++) {
+        const struct binding *binding = &bindings[request];
+        assert_true(binding->group && binding->hint && binding->help);
+        char names[32], *rest = names;
+        snprintf(names, sizeof names, "%s", binding->keys);
+        while (rest) assert_int_equal(keys_look_up(strsep(&rest, " "), binding->group), request);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        tmux_test(a_nan_hunt_ends_at_the_bad_element),
+        tmux_test(the_list_narrows_sorts_and_finds_bad_tensors),
+        tmux_test(loops_and_scopes_are_one_row_until_opened),
+        tmux_test(the_grid_moves_through_any_axes),
+        tmux_test(the_graph_is_walked_with_the_arrows),
+        tmux_test(stepping_marks_changes_and_exit_restores),
+        tmux_test(a_failed_run_turns_the_title_red),
+        tmux_test(dumps_are_browsed_run_by_run),
+        tmux_test(output_threads_queues_and_profile_have_views),
+        tmux_test(charts_have_keys_and_follow_the_size),
+        tmux_test(pages_are_searched_paged_and_followed),
+        tmux_test(the_mouse_points_follows_and_scrolls),
+        tmux_test(the_command_line_edits_completes_and_remembers),
+        tmux_test(any_keys_leave_it_standing),
+        cmocka_unit_test(no_key_has_two_meanings_in_a_view),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
