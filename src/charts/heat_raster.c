@@ -19,7 +19,8 @@ void raster_free(struct raster *raster) { free(STEAL(raster->cells)); }
 
 // What a panel's side comes to: a whole number of dots for each element if there is room, and else all the room.
 static int fit_side(size_t elements, int room, int most_each) {
-    return elements > (size_t)room ? room : (int)elements * MAX(MIN(room / (int)elements, most_each), 1);
+    size_t each = MIN((size_t)room / MAX(elements, 1), (size_t)MAX(most_each, 1));
+    return each ? (int)(elements * each) : room;
 }
 
 // Elements are square, except in a map that is too long to fit. Returns the least number of dot widths that they get.
@@ -54,7 +55,7 @@ static void lay_out(const struct heat_map *map, const struct canvas *canvas, str
     int most_down = room_for(canvas, canvas->height, canvas->gap_y, map->rows, canvas->dot_height);
     int panels = (int)MIN(map->panels, (size_t)most_across * (size_t)most_down);
     double best = 0;
-    for (int across = CEIL_DIV(panels, most_down); across <= MIN(most_across, panels); across++) {
+    for (int across = MAX(CEIL_DIV(panels, most_down), 1); across <= MIN(most_across, panels); across++) {
         struct raster trial = {map, panels, across};
         int width = (canvas->width + canvas->gap_x) / across - canvas->gap_x;
         int height = (canvas->height + canvas->gap_y) / CEIL_DIV(panels, across) - canvas->gap_y;

@@ -50,10 +50,10 @@ static gdbg_status *test_all_zero(const struct filter *filter, const struct subj
 }
 
 static const struct filter built_in[] = {
-    {"has_inf_or_nan", "holds a NaN or an infinity", false, test_inf_or_nan, NEEDS_FINITENESS},
-    {"has_nan", "holds a NaN", false, test_nan, NEEDS_STATISTICS},
-    {"all_zero", "is not empty, and holds only zeros", false, test_all_zero, NEEDS_STATISTICS},
-    {"bad_fetch", "is fetched, and holds a NaN or an infinity", true, test_inf_or_nan, NEEDS_FINITENESS},
+    {"has_inf_or_nan", "holds a NaN or an infinity", false, NEEDS_FINITENESS, test_inf_or_nan},
+    {"has_nan", "holds a NaN", false, NEEDS_STATISTICS, test_nan},
+    {"all_zero", "is not empty, and holds only zeros", false, NEEDS_STATISTICS, test_all_zero},
+    {"bad_fetch", "is fetched, and holds a NaN or an infinity", true, NEEDS_FINITENESS, test_inf_or_nan},
 };
 
 // Expressions
@@ -167,7 +167,7 @@ static gdbg_status *test_expression(const struct filter *filter, const struct su
     AUTO(gdbg_status) status = expr_test(filter->expr, &scope, passes);
     if (!status) return NULL;
     *passes = false;
-    enum dump_value value = subject->entry ? subject->entry->value : DUMP_STORED;
+    enum dump_value value = subject->value ? DUMP_STORED : subject->entry->value;
     if (value == DUMP_UNINITIALISED || value == DUMP_DAMAGED || status->code == GDBG_OUT_OF_RANGE) return NULL;
     if (value != DUMP_SUMMARY && !dtype_is_numeric(dtype_of(subject))) return NULL;
     if (status->code == GDBG_UNAVAILABLE) return STEAL(status);

@@ -19,9 +19,9 @@ struct filter {
     const char *name;
     const char *definition; // an expression, or a built-in filter's meaning in words
     bool fetches_only;      // no other tensor can pass
+    enum { NEEDS_FINITENESS, NEEDS_STATISTICS, NEEDS_ELEMENTS } needs; // of a tensor, besides its name and shape
     // Unavailable if the subject's dump lacks what it asks about.
     gdbg_status *(*test)(const struct filter *filter, const struct subject *subject, bool *passes);
-    enum { NEEDS_FINITENESS, NEEDS_STATISTICS, NEEDS_ELEMENTS } needs; // of a tensor, besides its name and shape
     struct expr *expr;
     void *context; // for a `test` from elsewhere
 };

@@ -64,9 +64,9 @@ static void loop_passes_strings_and_summaries_are_read(void **state) {
 
 static void a_filter_judges_what_it_can_and_says_what_it_cannot(void **state) {
     (void)state;
-    struct outcome outcome = program_run(
-        WORDS("inspect", FIXTURES "loop", "--filter", "three=max == 3", "--batch", "--json", "-ex", "lt -f three"),
-        NULL);
+    struct outcome outcome = program_run(WORDS("inspect", path_in(FIXTURES, "loop"), "--filter", "three=max == 3",
+                                               "--batch", "--json", "-ex", "lt -f three"),
+                                         NULL);
     assert_json(outcome.replies, "0.tensors.0.name", "'ratio:0'");
     assert_contains(outcome.err, "cannot judge 1 tensor, such as negated:0: the dump does not record its `max`");
     assert_contains(inspect(FIXTURES "v2/curt_health", "lt -f has_nan").err, "cannot judge 3 tensors");

@@ -3,10 +3,11 @@
 
 #include "base/file.h"
 #include "proto/wire.h"
+#include "tests/dumps/dumping.h"
 
-#define FIXTURES "tests/dumps/tensorflow/"
-#define PROGRAM "'" FIXTURES "program.py'"
-#define META "run", FIXTURES "meta/model.meta", "--fetch", "total"
+#define FIXTURES "tests/dumps/tensorflow"
+#define PROGRAM "'" FIXTURES "/program.py'"
+#define META "run", path_in(FIXTURES, "meta/model.meta"), "--fetch", "total"
 
 static const json_t *find_line(const json_t *lines, int number) {
     size_t i = 0;
@@ -20,9 +21,10 @@ static const json_t *find_line(const json_t *lines, int number) {
 static void every_kind_of_record_leads_to_the_users_line(void **state) {
     (void)state;
     const char *root = scratch_path("root");
-    gdbg_json(0, WORDS("run", FIXTURES "saved_model", "--dump-root", root, "--keep-dumps"), WORDS("run"));
-    const char *const *sources[] = {WORDS("inspect", FIXTURES "v2/no_tensor"), WORDS("run", FIXTURES "saved_model"),
-                                    WORDS(META), WORDS("inspect", root)};
+    gdbg_json(0, WORDS("run", path_in(FIXTURES, "saved_model"), "--dump-root", root, "--keep-dumps"), WORDS("run"));
+    const char *const *sources[] = {WORDS("inspect", path_in(FIXTURES, "v2/no_tensor")),
+                                    WORDS("run", path_in(FIXTURES, "saved_model")), WORDS(META),
+                                    WORDS("inspect", root)};
     for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
         json_t *replies = gdbg_json(0, sources[i], WORDS("ni -t logs", "ls -n logs -p tests/", "ps program.py"));
         const json_t *frame = find_line(json_at(replies, "0.traceback"), 9);
@@ -37,7 +39,7 @@ static void every_kind_of_record_leads_to_the_users_line(void **state) {
 
 static void files_and_lines_show_where_the_bad_tensors_are(void **state) {
     (void)state;
-    const char *const *words = WORDS("inspect", FIXTURES "v2/full_health");
+    const char *const *words = WORDS("inspect", path_in(FIXTURES, "v2/full_health"));
     json_t *replies = gdbg_json(0, words, WORDS("ls -n logs", "ps -t program.py"));
     assert_json(replies, "0.files.0", "{'file':" PROGRAM ",'library':false,'nodes':1,'tensors':1,'dumps':2,'bad':1}");
     assert_json(replies, "0.files.1.library", "true");
