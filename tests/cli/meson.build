@@ -3,3 +3,4 @@ unit_tests += files('charts_test.c', 'diff_test.c', 'inspect_test.c', 'source_te
 unit_tests += files('breakpoints_test.c', 'history_test.c', 'inject_test.c', 'stepper_test.c', 'threads_test.c',
   'wandering_test.c')
 unit_tests += files('limits_test.c')
+unit_tests += files('tutorial_test.c')
