@@ -63,7 +63,7 @@ def cost_of(words: Words, status: int = 0) -> Cost:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         # A child of ours would report our own peak if that were larger, so GNU time starts it.
         with tempfile.NamedTemporaryFile("r") as peak:
-            timed = ["/usr/bin/time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
+            timed = ["time", "--quiet", "--format=%M", f"--output={peak.name}", *command]
             start = time.perf_counter()
             ended = subprocess.run(timed, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, check=False)
             seconds = time.perf_counter() - start

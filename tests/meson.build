@@ -9,8 +9,13 @@ test_deps = [core_dep, dependency('cmocka', include_type: 'system')]
 support = static_library('support', support_sources, dependencies: test_deps)
 foreach source : unit_tests
   name = import('fs').stem(source)
-  test(name, executable(name, source, link_with: support, dependencies: test_deps),
-    workdir: meson.project_source_root(), depends: [gdbg, stand_in], timeout: 300)
+  program = executable(name, source, link_with: support, dependencies: test_deps,
+    link_depends: name in gpu_only_tests ? stand_in : [])
+  settings = {'workdir': meson.project_source_root(), 'depends': [gdbg, stand_in], 'timeout': 300}
+  test(name, program, env: name in gpu_only_tests ? on_stand_in : {}, kwargs: settings)
+  if name in gpu_tests and name not in gpu_only_tests
+    test(name + '_on_gpu', program, env: on_stand_in, kwargs: settings)
+  endif
 endforeach
 
 # These use the shared library, as any other program would.

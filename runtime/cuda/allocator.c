@@ -20,13 +20,13 @@ const struct device_fault *allocator_init(struct allocator *allocator, int ordin
     return CUDA(cudaMemPoolSetAttribute, allocator->pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes);
 }
 
-// Rounds a small block's size up to a power of two, and gives the list for it. NULL for a large one.
-static struct idle_blocks *list_for(struct allocator *allocator, size_t *size) {
-    if (*size > LARGEST_SMALL_BLOCK) return NULL;
+// Rounds a small block's size up to a power of two, and gives its class. SMALL_CLASSES for a large one.
+static size_t class_of(size_t *size) {
+    if (*size > LARGEST_SMALL_BLOCK) return SMALL_CLASSES;
     size_t class = 0;
     while ((size_t)SMALLEST_BLOCK << class < *size) class ++;
     *size = (size_t)SMALLEST_BLOCK << class;
-    return &allocator->idle[class];
+    return class;
 }
 
 static void return_to_pool(struct allocator *allocator, void *address) {
@@ -42,14 +42,14 @@ static const struct device_fault *take_from_pool(struct allocator *allocator, si
 
 const struct device_fault *allocator_take(struct allocator *allocator, size_t size, void **out) {
     size_t rounded = size;
-    struct idle_blocks *idle = list_for(allocator, &rounded);
-    if (idle && idle->count) {
+    struct idle_blocks *idle = allocator->idle + class_of(&rounded), *end = allocator->idle + SMALL_CLASSES;
+    if (idle < end && idle->count) {
         *out = idle->addresses[--idle->count];
         return NULL;
     }
     const struct device_fault *fault = take_from_pool(allocator, rounded, out);
     if (!fault || fault->kind != FAULT_NO_MEMORY) return fault;
-    for (idle = allocator->idle; idle < allocator->idle + SMALL_CLASSES; idle++) {
+    for (idle = allocator->idle; idle < end; idle++) {
         while (idle->count) return_to_pool(allocator, idle->addresses[--idle->count]);
     }
     CHECK(CUDA(cudaStreamSynchronize, allocator->queue));
@@ -59,8 +59,8 @@ const struct device_fault *allocator_take(struct allocator *allocator, size_t si
 }
 
 void allocator_release(struct allocator *allocator, void *address, size_t size) {
-    struct idle_blocks *idle = list_for(allocator, &size);
-    if (idle && idle->count < BLOCKS_PER_CLASS)
+    struct idle_blocks *idle = allocator->idle + class_of(&size);
+    if (idle < allocator->idle + SMALL_CLASSES && idle->count < BLOCKS_PER_CLASS)
         idle->addresses[idle->count++] = address;
     else
         return_to_pool(allocator, address);

@@ -43,7 +43,7 @@ static struct conv_problem problem_of(const struct device_job *job) {
 }
 
 // These two copy an operand from the job's layout to cuDNN's.
-static struct device_job filter_copy(const struct device_job *job, const struct conv_problem *problem, char *theirs) {
+static struct device_job filter_copy(const struct device_job *job, const struct conv_problem *problem, void *theirs) {
     int64_t size = (int64_t)element_size(job->dtype), columns = problem->out_channels;
     int64_t rows = (int64_t)conv_problem_bytes(problem, OPERAND_FILTER) / size / columns;
     return (struct device_job){JOB_COPY, job->dtype, (size_t)(rows * columns),
@@ -56,7 +56,7 @@ static struct device_job filter_copy(const struct device_job *job, const struct 
                                         {size, columns * size}}};
 }
 
-static struct device_job images_copy(const struct device_job *job, const struct conv_problem *problem, char *theirs) {
+static struct device_job images_copy(const struct device_job *job, const struct conv_problem *problem, void *theirs) {
     struct device_job copy = {JOB_COPY, job->dtype, 1, .copy = {theirs, job->conv.images}};
     struct copy_job *box = &copy.copy;
     box->element_size = element_size(job->dtype);

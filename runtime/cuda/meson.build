@@ -43,5 +43,6 @@ foreach elem, sources_of_elem : {'any': cuda_kernel_sources, 'f32': cuda_typed_s
   objects += generator(nvcc, arguments: nvcc_arguments + ['-DELEM=' + elem], output: '@BASENAME@_' + elem + '.o',
     depfile: '@BASENAME@_' + elem + '.d').process(sources_of_elem)
 endforeach
-installed += shared_library('gdbg-cuda', cuda_host_sources, objects, name_prefix: '', install: true, install_dir: plugin_folder,
+installed += shared_library('gdbg-cuda', cuda_host_sources, objects, name_prefix: '', install: true,
+  install_dir: plugin_folder, install_rpath: toolkit / 'lib64',
   kwargs: common + {'dependencies': cuda_libraries})

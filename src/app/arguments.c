@@ -74,6 +74,8 @@ static const struct flag_def flags[] = {
      "Append each command and its duration to a file."},
     {"rtol", "X", FLAG_TOLERANCE, AT(rtol), FOR(ACTION_DIFF),
      "With diff: ignore up to this part of a tensor's largest magnitude. Default 0.001."},
+    {"devices", "A,B", FLAG_PAIR, AT(devices), FOR(ACTION_DIFF),
+     "With diff: run one MODEL on both, or each model on its own, as in CPU:0,GPU:0."},
     {"all", NULL, FLAG_SWITCH, AT(all), FOR(ACTION_DIFF), "With diff: list every tensor that differs."},
     {"events", "DIR", FLAG_STRING, AT(events), FOR(ACTION_SHOW), "With show: also write the graph for TensorBoard."},
     {"help", NULL, FLAG_ACTION, ACTION_HELP, ALWAYS, "Show this."},
@@ -113,6 +115,17 @@ void arguments_print_help(FILE *stream) {
     fputs("\nAt the prompt, `help` lists the commands.\n", stream);
 }
 
+static gdbg_status *parse_pair(const char *text, char *halves[2]) {
+    const char *comma = strchr(text, ',');
+    if (!comma || strchr(comma + 1, ',')) return INVALID("'%s' is not two names with a comma between them", text);
+    const struct bytes parts[] = {{text, (size_t)(comma - text)}, bytes_of(comma + 1)};
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        free(halves[i]);
+        TRY(ALLOCATED(halves[i] = memory_string(parts[i])));
+    }
+    return NULL;
+}
+
 static gdbg_status *store_flag(const struct flag_def *flag, const char *value, struct arguments *out) {
     void *field = (char *)out + flag->offset;
     switch (flag->kind) {
@@ -123,6 +136,7 @@ static gdbg_status *store_flag(const struct flag_def *flag, const char *value, s
     case FLAG_INTEGER: return number_parse_int(value, INT64_MIN, INT64_MAX, field);
     case FLAG_SIZE: return number_parse_bytes(value, field);
     case FLAG_TOLERANCE: return number_parse_tolerance(value, field);
+    case FLAG_PAIR: return parse_pair(value, field);
     case FLAG_ACTION: out->action = (enum action)flag->offset; return NULL;
     default: return VEC_PUSH(&out->script, (struct script_item){value, flag->kind == FLAG_SCRIPT});
     }
@@ -179,6 +193,7 @@ static gdbg_status *check_combination(const bool *given, const struct arguments 
                            actions[arguments->action].name);
         }
     }
+    if (arguments->devices[0] && arguments->debugger.device) return INVALID("give --device or --devices, not both");
     if (arguments->memory_limit < LEAST_MEMORY_LIMIT) return INVALID("--memory-limit must be at least 16M");
     if (arguments->ui && strcmp(arguments->ui, "readline") != 0 && strcmp(arguments->ui, "curses") != 0)
         return INVALID("--ui: the front ends are curses and readline, not '%s'", arguments->ui);
@@ -199,8 +214,10 @@ gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
     if (out->action >= ACTION_HELP) return NULL;
     const struct action_def *action = &actions[out->action];
     if (out->action == ACTION_DIFF) {
-        if (optind + 3 != argc) return INVALID("`gdbg diff` takes two words, each a model or a dump root");
-        out->other = argv[--argc];
+        if (optind + 3 == argc)
+            out->other = argv[--argc];
+        else if (optind + 2 != argc || !out->devices[0])
+            return INVALID("`gdbg diff` takes two words, each a model or a dump root, or one model and --devices");
     }
     if (!*action->operand)
         return optind + 1 < argc ? INVALID("`gdbg %s` takes no '%s'", action->name, argv[optind + 1])
@@ -223,4 +240,5 @@ void arguments_free(struct arguments *arguments) {
         if (flags[i].kind == FLAG_STRINGS) free(((string_list *)((char *)arguments + flags[i].offset))->items);
     }
     free(arguments->script.items);
+    for (size_t i = 0; i < ARRAY_SIZE(arguments->devices); i++) free(arguments->devices[i]);
 }

@@ -28,6 +28,7 @@ struct arguments {
     VEC(struct script_item) script;
     const char *out, *ui, *events;
     const char *other; // diff's second operand
+    char *devices[2];  // of its two sides, or NULL
     double rtol;
     uint64_t memory_limit;
     bool batch, all;
@@ -53,6 +54,7 @@ enum flag_kind {
     FLAG_INTEGER,
     FLAG_SIZE,
     FLAG_TOLERANCE,
+    FLAG_PAIR,
     FLAG_COMMAND,
     FLAG_SCRIPT,
     FLAG_ACTION

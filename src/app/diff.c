@@ -7,13 +7,16 @@ enum { DEFAULT_WIDTH = 100 };
 static void choose_sides(const struct arguments *arguments, struct contender sides[2]) {
     const char *paths[] = {arguments->debugger.path, arguments->other};
     for (int side = SIDE_A; side <= SIDE_B; side++) {
-        sides[side] = (struct contender){paths[side], arguments->debugger};
-        sides[side].options.path = paths[side];
+        const char *device = arguments->devices[side];
+        sides[side] = (struct contender){arguments->other ? paths[side] : device, arguments->debugger};
+        if (paths[side]) sides[side].options.path = paths[side];
+        if (device) sides[side].options.device = device;
     }
 }
 
 gdbg_status *show_diff(const struct arguments *arguments, struct console *console, struct diff *diff) {
     choose_sides(arguments, diff->sides);
+    diff->compares_devices = arguments->devices[SIDE_A] != NULL;
     diff->rtol = arguments->rtol;
     TRY(diff_sides(diff));
     AUTO(page) page = NULL;

@@ -256,6 +256,8 @@ gdbg_status *diff_sides(struct diff *diff) {
     once_init(&diff->once, diff->notifier);
     TRY(look_for_runs(a));
     TRY(look_for_runs(b));
+    if (diff->compares_devices && (is_dump(a) || is_dump(b)))
+        return INVALID("--devices: %s is a dump root, and only a model can be run", (is_dump(a) ? a : b)->options.path);
     if (is_dump(a) == is_dump(b)) return is_dump(a) ? diff_roots(diff) : diff_models(diff);
     if (is_dump(b)) {
         struct contender model = *a;

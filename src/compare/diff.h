@@ -25,6 +25,7 @@ struct contender {
 struct diff {
     struct contender sides[2];
     double rtol;
+    bool compares_devices; // so neither side may be a dump
     const struct notifier *notifier;
 
     struct comparison comparison; // of the first run in which they part, or else of the last

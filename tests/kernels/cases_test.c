@@ -151,7 +151,7 @@ static struct outcome run_step(struct session *session, const struct step *step)
 
 static struct session *session_of(const struct model *model, int threads) {
     struct session *session = NULL;
-    struct session_options options = {threads, .allow_writes = true, .device = secure_getenv("GDBG_TEST_DEVICE")};
+    struct session_options options = {threads, .allow_writes = true, .device = test_device()};
     assert_ok(session_new(model, &options, &session));
     return session;
 }

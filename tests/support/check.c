@@ -52,3 +52,5 @@ const char *scratch_path(const char *name) {
     }
     return arena_printf(&paths, "%s/%s", scratch_folder, name);
 }
+
+const char *test_device(void) { return secure_getenv("GDBG_TEST_DEVICE"); }

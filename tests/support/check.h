@@ -22,5 +22,8 @@ static inline void check_ok(gdbg_status *status, const char *file, int line) {
 void check_fails(gdbg_status *status, gdbg_code code, const char *words, const char *file, int line);
 void check_contains(const char *text, const char *words, const char *file, int line);
 
+// Where models run: the device that GDBG_TEST_DEVICE names, or NULL for the CPU.
+const char *test_device(void);
+
 // A path in a folder of this test program's own, which is removed when the program ends. Valid until then.
 const char *scratch_path(const char *name);

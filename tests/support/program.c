@@ -104,6 +104,11 @@ struct outcome program_run(const char *const *words, const char *input) {
     static const char *argv[MOST_WORDS];
     argv[0] = program_path();
     size_t count = 1;
+    const char *device = test_device();
+    if (device && *words && (strcmp(*words, "run") == 0 || strcmp(*words, "why") == 0)) {
+        argv[count++] = "--device";
+        argv[count++] = device;
+    }
     bool wants_json = false;
     for (; *words && count < MOST_WORDS - 1; words++) wants_json |= strcmp(argv[count++] = *words, "--json") == 0;
     argv[count] = NULL;

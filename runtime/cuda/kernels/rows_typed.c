@@ -61,7 +61,7 @@ FORMULA void softmax_row(const struct device_job *job, size_t row) {
         size_t at = row * softmax->classes + i;
         elem log_chance = logits[i] - shift - log_sum, label = 0;
         if (softmax->weights) label = ((const elem *)softmax->weights)[at];
-        if (softmax->indices) label = (size_t)softmax->indices[row] == i;
+        if (softmax->indices) label = (size_t)softmax->indices[row] == i ? 1 : 0;
         if (softmax->weights || label != 0) loss -= label * log_chance;
         ((elem *)softmax->out)[at] = softmax->is_log ? log_chance : MATH(exp)(logits[i] - shift) * factor - label;
     }

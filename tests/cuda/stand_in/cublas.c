@@ -45,7 +45,7 @@ static struct matrices matrices_of(const struct gemm *gemm, const void *first, c
 
 static void multiply(const void *context) {
     const struct gemm gemm = *(const struct gemm *)context;
-    double *sums = malloc((size_t)gemm.m * sizeof *sums);
+    double *sums = calloc((size_t)gemm.m, sizeof *sums);
     REQUIRE(sums);
     for (int64_t column = 0; column < gemm.count * gemm.n; column++) {
         int64_t batch = column / gemm.n, j = column % gemm.n;

@@ -38,7 +38,7 @@ struct descriptor {
 #define OPERATION_TYPES TYPES(PART, PART, PART, PART, CUDNN_TYPE_FLOAT, CUDNN_TYPE_FLOAT)
 static const struct schema {
     cudnnBackendAttributeName_t first;
-    size_t count;
+    unsigned count;
     cudnnBackendAttributeType_t types[MOST_ATTRIBUTES];
 } schemas[CUDNN_BACKEND_ENGINE_DESCRIPTOR + 1] = {
     {CUDNN_ATTR_TENSOR_DATA_TYPE, TYPES(CUDNN_TYPE_DATA_TYPE, INT64, INT64, INT64, INT64)},
