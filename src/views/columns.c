@@ -127,6 +127,17 @@ static void add_type(struct row *row, const struct dump_entry *entry, bool terse
     row_add_part(row, &whole, letters, SIZE_MAX);
 }
 
+// The bad counts alone say more than they do with half a range.
+static void add_values(struct row *row, const struct dump_entry *entry, size_t width) {
+    SCOPED(row) whole = {0};
+    row_add_health(&whole, entry);
+    size_t end = SIZE_MAX;
+    for (size_t i = 0; i < whole.spans.count && row_width(&whole) > width; i++) {
+        if (whole.spans.items[i].style == STYLE_BAD) end = whole.spans.items[i].end;
+    }
+    row_add_part(row, &whole, 0, end);
+}
+
 // Moves `cell` into the next column, which starts after `*end`.
 static void add_cell(struct row *row, size_t *end, size_t width, struct row *cell) {
     if (width) {
@@ -178,6 +189,6 @@ void columns_draw(const struct columns *columns, const struct row *name, size_t 
     if (cells.bad_tensors)
         row_add(&cell, STYLE_BAD, "nan/inf in %zu", cells.bad_tensors);
     else if (entry && (!cells.note || (entry->detail == DETAIL_ALL && stats_finite_count(&entry->stats))))
-        row_add_health(&cell, entry);
+        add_values(&cell, entry, columns->values);
     add_cell(row, &end, columns->values, &cell);
 }

@@ -152,7 +152,8 @@ static void readline_completes_remembers_and_takes_ctrl_c(void **state) {
 // As a program that hosts gdbg does, with no locale set and no handlers. readline comes between.
 static int host(void) {
     atomic_bool interrupt = false;
-    SCOPED(console) console = {.interrupt = &interrupt, .termination = &(atomic_int){0}};
+    atomic_int termination = 0;
+    SCOPED(console) console = {.interrupt = &interrupt, .termination = &termination};
     struct notifier notifier = console_notifier(&console);
     struct debugger_options options = {EXAMPLE_MODEL, .dump_limit = 1 << 30, .history_limit = 1 << 30,
                                        .thread_filter = "MainThread$"};

@@ -96,15 +96,17 @@ static bool is_matched(struct matcher *matcher, size_t at) {
 static void put_span(struct canvas *canvas, struct area *line, const struct row *row, const struct span *span,
                      struct look look, struct matcher *matcher) {
     struct area start = *line;
+    size_t words = look.begin + strspn(row->text.data + look.begin, " "), words_end = look.end;
+    while (words_end > words && row->text.data[words_end - 1] == ' ') words_end--;
     struct ink ink = {0};
     enum tone inked = TONE_COUNT;
     for (size_t at = look.begin; at < look.end;) {
         enum tone tone = at >= look.cursor_begin && at < look.cursor_end ? TONE_CURSOR : look.tone;
         if (is_matched(matcher, at)) tone = TONE_MATCH;
         if (tone != inked) ink = palette_ink(canvas->palette, span, inked = tone);
-        if (span->link && look.links == REQUEST_FOLLOW) ink.attributes |= A_UNDERLINE;
         struct glyph glyph = row_glyph_at(row, at);
-        put(canvas, line, glyph, ink);
+        bool underlined = span->link && look.links == REQUEST_FOLLOW && at >= words && at < words_end;
+        put(canvas, line, glyph, (struct ink){ink.attributes | (underlined ? A_UNDERLINE : 0), ink.pair});
         at += glyph.size;
     }
     if (span->link && look.links)

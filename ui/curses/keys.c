@@ -21,11 +21,11 @@ const struct binding bindings[REQUEST_COUNT] = {
     [REQUEST_BACK] = {KEYS_GENERAL, "< Backspace", "back", "Go back to the view before this one"},
     [REQUEST_FORWARD] = {KEYS_GENERAL, ">", "forward", "Go forward again"},
     [REQUEST_DETAIL] = {KEYS_GENERAL, "d", "details", "Hide or show the detail pane"},
-    [REQUEST_MOUSE] = {KEYS_GENERAL, "m", "mouse", "Give the mouse to the terminal, to select text, or take it back"},
+    [REQUEST_MOUSE] = {KEYS_GENERAL, "m", "mouse", "Leave the mouse to the terminal, or take it back"},
     [REQUEST_REDRAW] = {KEYS_GENERAL, "Ctrl-L", "redraw", "Redraw the screen"},
 
     [REQUEST_TENSORS] = {KEYS_VIEWS, "1", "Tensors", "The tensors of this run"},
-    [REQUEST_GRAPH] = {KEYS_VIEWS, "2 v", "Graph", "The node under the cursor, between its inputs and consumers"},
+    [REQUEST_GRAPH] = {KEYS_VIEWS, "2 v", "Graph", "The cursor's node, between its inputs and consumers"},
     [REQUEST_STEPPER] = {KEYS_VIEWS, "3", "Stepper", "The nodes of the paused run, and the variables", LIVE},
     [REQUEST_OUTPUT] = {KEYS_VIEWS, "4", "Output", "What Print ops have said, and gdbg's notices"},
     [REQUEST_THREADS] = {KEYS_VIEWS, "5", "Threads", "The threads", "info threads", LIVE},
@@ -116,7 +116,7 @@ struct bytes keys_first(enum request request) {
 }
 
 static void describe_group(enum key_group group, bool live, struct page *page) {
-    enum { HELP_COLUMN = 14 };
+    enum { HELP_COLUMN = 20 };
     row_add(page_row(page), STYLE_HEADING, "%s", key_group_titles[group]);
     for (const struct binding *binding = bindings; binding < bindings + REQUEST_COUNT; binding++) {
         if (binding->group != group || (binding->live && !live)) continue;

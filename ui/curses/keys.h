@@ -106,7 +106,7 @@ enum key_group {
 };
 extern const char *const key_group_titles[KEY_GROUP_COUNT];
 
-struct binding {
+struct binding { // NOLINT(clang-analyzer-optin.performance.Padding): in the order in which the table reads best
     enum key_group group;
     const char *keys; // their names, with a space between
     const char *hint; // a word or two

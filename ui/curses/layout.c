@@ -137,7 +137,7 @@ void layout_draw(struct browser *browser) {
     draw_tabs(browser, layout.tabs, view->tab);
     draw_news(browser, &layout.body);
 
-    struct frame frame = {canvas, layout.body, browser->detail_toggled};
+    struct frame frame = {canvas, layout.body, browser->body.rows, browser->detail_toggled};
     AUTO(gdbg_status) problem = view->class->draw(view, &frame);
     if (problem) canvas_text(canvas, layout.body, STYLE_BAD, TONE_PLAIN, problem->message);
     draw_status(browser, layout.status, view, &frame);

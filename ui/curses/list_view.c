@@ -79,11 +79,15 @@ static gdbg_status *draw_detail(struct list_view *self, struct canvas *canvas, s
     TRY(page_new(false, &self->detail));
     TRY(listing_describe(self->listing, area.columns, area.rows, self->detail));
     SCOPED(row) row = {0};
+    bool is_tall = area.rows >= LOWEST_STACK && area.columns;
     for (; self->detail_shown < page_row_count(self->detail) && area.rows; self->detail_shown++) {
         TRY(page_read_row(self->detail, self->detail_shown, &row));
         struct look look = {.links = REQUEST_FOLLOW};
         if (self->detail_shown == self->link.row) links_mark(&row, self->link.link, &look);
-        canvas_row(canvas, area_cut_top(&area, 1), &row, look);
+        if (is_tall)
+            wrap_draw(canvas, &area, &row, look);
+        else
+            canvas_row(canvas, area_cut_top(&area, 1), &row, look);
     }
     return NULL;
 }
@@ -91,14 +95,15 @@ static gdbg_status *draw_detail(struct list_view *self, struct canvas *canvas, s
 // Cuts the detail pane from the frame's area. Where there is no room for both, toggling shows it in the list's place.
 static struct area cut_detail(const struct list_view *self, struct frame *frame) {
     struct area *area = &frame->area, detail = {0};
-    bool fits = area->columns >= NARROWEST_PAIR || (area->columns >= NARROWEST_STACK && area->rows >= LOWEST_STACK);
+    bool fits =
+        area->columns >= NARROWEST_PAIR || (area->columns >= NARROWEST_STACK && frame->usual_rows >= LOWEST_STACK);
     if (fits == frame->detail_toggled) return detail;
     if (!fits) return area_cut_top(area, area->rows);
     if (area->columns >= NARROWEST_PAIR) {
         detail = area_cut_right(area, MIN(area->columns * 7 / 20, WIDEST_DETAIL));
         struct area list = *area;
         canvas_fill(frame->canvas, area_cut_right(&list, 1), "│"); // under the scroll bar
-    } else {
+    } else if (area->rows >= LOWEST_STACK) {
         detail = area_cut_bottom(area, MIN(MAX(self->detail_rows, area->rows / 3), area->rows / 2 - 1));
         canvas_fill(frame->canvas, area_cut_bottom(area, 1), "─");
     }

@@ -23,12 +23,12 @@ static void on_change(int number, siginfo_t *cause, void *context);
 
 static const struct watched {
     int number;
-    void (*handler)(int number, siginfo_t *cause, void *context);
     bool always; // and not only in place of the default action
+    void (*handler)(int number, siginfo_t *cause, void *context);
 } watched[] = {
-    {SIGSEGV, on_end, true}, {SIGBUS, on_end, true}, {SIGILL, on_end, true},     {SIGFPE, on_end, true},
-    {SIGABRT, on_end, true}, {SIGQUIT, on_end},      {SIGINT, on_end},           {SIGTERM, on_end},
-    {SIGHUP, on_end},        {SIGTSTP, on_stop},     {SIGCONT, on_change, true}, {SIGWINCH, on_change, true},
+    {SIGSEGV, true, on_end}, {SIGBUS, true, on_end},    {SIGILL, true, on_end},     {SIGFPE, true, on_end},
+    {SIGABRT, true, on_end}, {SIGQUIT, false, on_end},  {SIGINT, false, on_end},    {SIGTERM, false, on_end},
+    {SIGHUP, false, on_end}, {SIGTSTP, false, on_stop}, {SIGCONT, true, on_change}, {SIGWINCH, true, on_change},
 };
 
 // Handlers take no context.

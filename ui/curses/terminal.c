@@ -198,7 +198,7 @@ struct event terminal_read(void) {
 
 struct event terminal_wait(const struct console *console) {
     for (;;) {
-        if (*console->interrupt || terminal_catch_up()) return (struct event){EVENT_SIGNAL};
+        if (*console->interrupt || *console->termination || terminal_catch_up()) return (struct event){EVENT_SIGNAL};
         struct event event = terminal_read();
         if (event.kind != EVENT_NONE) return event;
         struct pollfd input = {STDIN_FILENO, POLLIN};

@@ -24,6 +24,7 @@ struct view {
 struct frame {
     struct canvas *canvas;
     struct area area;
+    size_t usual_rows; // that it has when there is no news
     bool detail_toggled;
     struct row summary;   // out: for the left of the status bar
     struct text position; // out: for its right

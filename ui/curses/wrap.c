@@ -34,9 +34,10 @@ static struct piece piece_after(const struct row *row, size_t after, size_t widt
     if (after) piece = (struct piece){MIN(indent, width / 2), after + strspn(text + after, " ")};
     piece.end = row_offset_of(row, piece.begin, width - piece.indent);
     if (piece.end == row->text.size) return piece;
-    size_t space = piece.end;
-    while (space > piece.begin && text[space] != ' ') space--;
-    if (space > piece.begin + (piece.end - piece.begin) / 3) piece.end = space;
+    size_t earliest = piece.begin + (piece.end - piece.begin) / 3, space = piece.end, slash = piece.end;
+    while (space > earliest && text[space] != ' ') space--;
+    while (slash > earliest && text[slash - 1] != '/') slash--;
+    if (space > earliest || slash > earliest) piece.end = space > earliest ? space : slash;
     if (piece.end == piece.begin) piece.end += row_glyph_at(row, piece.begin).size;
     return piece;
 }

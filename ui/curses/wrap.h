@@ -1,4 +1,4 @@
-// Breaks a row of prose into lines between its words.
+// Breaks a row of prose into lines between its words, or else a name's scopes.
 #pragma once
 
 #include "ui/curses/canvas.h"
