@@ -16,7 +16,7 @@ static void describe_wait(const struct scheduler *scheduler, struct run_wait wai
         text_printf(out, " and must keep %zu back (min_after_dequeue) until it is closed",
                     queue->spec.min_after_dequeue);
     }
-    text_add(out, ". ");
+    text_add(out, ".\n");
 }
 
 // A runner in `state` that could end the wait, or NULL.

@@ -1,4 +1,5 @@
 sources += files(
+  'advice.c',
   'breakpoints.c',
   'choices.c',
   'config.c',

@@ -1,8 +1,8 @@
 // Keeps the rest of the debugger (its dump, its stop, its stepper) in step as the driver moves.
+#include "src/debugger/advice.h"
 #include "src/debugger/choices.h"
 #include "src/debugger/host.h"
 #include "src/debugger/running.h"
-#include "src/debugger/startup.h"
 
 #include <inttypes.h>
 
@@ -38,7 +38,9 @@ gdbg_status *debugger_leave_run(struct debugger *debugger) {
 
 static gdbg_status *run_error(struct debugger *debugger, gdbg_status *error) {
     debugger->run_has_failed |= error != NULL;
-    return debugger->driver.host ? error : advise(debugger->model, error); // the advice is about flags
+    const struct driver *driver = &debugger->driver;
+    if (!error || driver->host) return error; // the advice is about flags
+    return advise(debugger->session, driver_in_run(driver) ? driver_job(driver) : driver_next_job(driver), error);
 }
 
 static gdbg_status *check_run_exists(const struct debugger *debugger, uint64_t run) {
@@ -224,7 +226,7 @@ gdbg_status *debugger_change_job(struct debugger *debugger, struct edge tensor, 
     TRY(text ? job_feed(job, tensor, text) : job_fetch(job, tensor));
     if (job->automatic) TRY(job_make_up_feeds(job, debugger->model));
     job_announce_choices(job, driver_next_job(driver), debugger->model, debugger->notifier);
-    if (!text) TRY(advise(debugger->model, job_plan(job, debugger->session, debugger->notifier)));
+    if (!text) TRY(advise(debugger->session, job, job_plan(job, debugger->session, debugger->notifier)));
     debugger_forget_future(debugger);
     return timeline_set_job(&driver->timeline, driver->at.run + 1, STEAL(job));
 }

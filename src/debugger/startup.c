@@ -6,8 +6,7 @@
 #include "src/debugger/find.h"
 #include "src/page/number.h"
 
-// The nodes that the job and the queue runners need.
-static gdbg_status *find_used_nodes(const struct model *model, const struct job *job, node_list *out) {
+gdbg_status *find_used_nodes(const struct model *model, const struct job *job, node_list *out) {
     AUTO_FREE node_list targets = {0};
     for (size_t i = 0; i < job->targets.count; i++) TRY(VEC_PUSH(&targets, job->targets.items[i]));
     for (size_t i = 0; i < model->queue_runners.count; i++) {
@@ -82,43 +81,4 @@ gdbg_status *initialise(struct prologue *prologue, struct job *job, const node_l
     TRY(job_fit_choices(job, prologue->session));
     job_announce_choices(job, NULL, session_model(prologue->session), notifier);
     return NULL;
-}
-
-// The group that runs `initialiser` with all the others, else that node itself.
-static const struct node *group_of(const struct model *model, const struct node *initialiser) {
-    for (size_t i = 0; i < model->main.nodes.count; i++) {
-        const struct node *node = model->main.nodes.items[i];
-        for (int c = 0; node_is(node, "NoOp") && c < node->control_count; c++) {
-            if (node->controls[c] == initialiser) return node;
-        }
-    }
-    return initialiser;
-}
-
-static gdbg_status *advise_on_variable(const struct model *model, const struct node *variable, gdbg_status *error) {
-    AUTO_FREE const struct node **initialisers = memory_zeroed(model->nodes.count, sizeof *initialisers);
-    if (!initialisers) return error;
-    find_initialisers(model, initialisers);
-    const struct node *initialiser = initialisers[variable->id];
-    if (!initialiser)
-        return status_append(error, "\nThe graph has no initialiser for it: restore it with `--checkpoint PREFIX`");
-    return status_append(
-        error, "\nIts initialiser is %s. Run that first with `--init %s`, or restore it with `--checkpoint PREFIX`",
-        initialiser->name, group_of(model, initialiser)->name);
-}
-
-gdbg_status *advise(const struct model *model, gdbg_status *error) {
-    if (!error) return NULL;
-    const char *origin = error->details[STATUS_ORIGIN], *place = error->details[STATUS_NODE];
-    const struct node *variable = origin ? find_variable(model, origin) : NULL;
-    if (variable && (error->code == GDBG_FAILED_PRECONDITION || error->code == GDBG_NOT_FOUND))
-        return advise_on_variable(model, variable, error);
-    const struct node *node =
-        place && !error->details[STATUS_FUNCTION] ? graph_node(&model->main, bytes_of(place)) : NULL;
-    if (node && node_is_placeholder(node) && !node->defect) {
-        return status_append(
-            error, "\nGive one with `--feed %s=VALUE` (a literal, a file, or random), or at the prompt with `feed`",
-            place);
-    }
-    return error;
 }

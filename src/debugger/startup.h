@@ -8,5 +8,5 @@
 MUST_USE gdbg_status *initialise(struct prologue *prologue, struct job *job, const node_list *init_nodes,
                                  const struct notifier *notifier);
 
-// Adds, to the error of a run, what the user can do about it on the command line.
-MUST_USE gdbg_status *advise(const struct model *model, gdbg_status *error);
+// The nodes that the job and the queue runners need.
+MUST_USE gdbg_status *find_used_nodes(const struct model *model, const struct job *job, node_list *out);

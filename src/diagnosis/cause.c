@@ -122,18 +122,6 @@ static bool explain_source(const struct trace_value *origin, const char *kind, s
 
 // Rules
 
-static double largest_of(enum dtype dtype) {
-    switch (dtype) {
-    case DT_FLOAT16: return 65504;
-    case DT_BFLOAT16: return 0x1.fep127;
-    case DT_FLOAT8_E5M2: return 57344;
-    case DT_FLOAT8_E4M3FN: return 448;
-    case DT_FLOAT64:
-    case DT_COMPLEX128: return DBL_MAX;
-    default: return FLT_MAX;
-    }
-}
-
 // Kernels take a denormal number for 0. Without the number, a summary may still rule a trait out.
 static bool may_have_trait(struct element operand, enum trait trait) {
     double number = number_at(operand);
@@ -199,7 +187,7 @@ static struct element largest_operand(const struct operands *operands) {
 static bool explain_overflow(const struct trace_step *step, uint8_t kinds, double wide, struct cause *cause) {
     enum dtype dtype = value_dtype(cause->element.value);
     const char *op = step->node->op->name, *type = dtype == DT_INVALID ? "its type" : dtype_name(dtype);
-    double most = copysign(largest_of(dtype), wide);
+    double most = copysign(largest_number(dtype), wide);
     if (isfinite(wide) && fabs(wide) > fabs(most)) {
         text_printf(&cause->words, "overflow: %s gives %s, %s %s's %s", op, NUMBER_BRIEF(wide),
                     wide > 0 ? "above" : "below", type, NUMBER_BRIEF(most));
@@ -226,7 +214,7 @@ static gdbg_status *explain_computed(const struct kernel_registry *registry, uin
         telling = operand_at(&cause->operands, rule->input);
         if (rule->exponential && !isnan(number_at(telling))) {
             text_printf(&cause->words, ": %s is above %.1f", NUMBER_BRIEF(fabs(number_at(telling))),
-                        log(largest_of(value_dtype(cause->element.value))));
+                        log(largest_number(value_dtype(cause->element.value))));
         }
     } else {
         find_operands(step, cause->element, TRAIT_LARGE, &cause->operands);

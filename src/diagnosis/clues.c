@@ -103,14 +103,18 @@ static struct lead lead_of_negative(const struct trace_step *step, struct elemen
     find_operands(step, output, TRAIT_NEGATIVE, &operands);
     if (!operands.exact && op_role(step->node).family != FAMILY_REDUCTION) return (struct lead){0};
     if (node_is(step->node, "Sub") && operands.count == 2 && number_at(operands.items[0].element) >= 0) {
-        return (struct lead){.remark = arena_printf(arena, "%.9g - %.9g", number_at(operands.items[0].element),
-                                                    number_at(operands.items[1].element))};
+        bool single = value_dtype(output.value) != DT_FLOAT64;
+        return (struct lead){.remark = arena_printf(arena, "%s - %s",
+                                                    NUMBER_EXACT(number_at(operands.items[0].element), single),
+                                                    NUMBER_EXACT(number_at(operands.items[1].element), single))};
     }
     struct element least = strongest(&operands, TRAIT_NEGATIVE);
     return number_at(least) < 0 ? (struct lead){least, TRAIT_NEGATIVE} : (struct lead){0};
 }
 
 static struct lead lead_of_large(const struct trace_step *step, struct element output) {
+    if (first_bad_input(step) && fabs(number_at(output)) == largest_number(value_dtype(output.value)))
+        return (struct lead){.remark = "it stands for a NaN or Inf in its input"};
     struct operands operands;
     find_operands(step, output, TRAIT_LARGE, &operands);
     struct element largest = strongest(&operands, TRAIT_LARGE);
@@ -147,16 +151,10 @@ static bool has_come_round(const struct cause *cause, const struct trace_value *
     return false;
 }
 
-// Through copies, but not past a variable, whose story is that of the runs before.
-static struct trace_value *nearest_source(struct trace_value *value) {
-    while (value->copy_of && !value_is_version(value)) value = value->copy_of;
-    return value;
-}
-
 gdbg_status *find_clues(const struct kernel_registry *registry, struct element operand, struct cause *cause) {
     struct lead lead = {operand, cause->trait};
     for (int hop = 0; lead.element.value && hop < MOST_HOPS; hop++) {
-        struct element element = {nearest_source(lead.element.value), lead.element.index}, moved = {0};
+        struct element element = {value_nearest_source(lead.element.value), lead.element.index}, moved = {0};
         const struct trace_step *step = element.value->step;
         if (!step || step->fed || element.value->version || element.value->injected) {
             if (element.value->version && lead.trait == TRAIT_LARGE) cause->large_variable = element.value;

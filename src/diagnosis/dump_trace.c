@@ -41,7 +41,7 @@ static bool reads_variable(const struct node *node) {
 // The node that made the handle or reference. In an eager program that is the first to have held it. NULL if the dump
 // does not say what a function was called with.
 static const struct node *variable_behind_handle(struct trace_value *handle) {
-    const struct node *node = handle ? value_source(handle)->name.node : NULL;
+    const struct node *node = handle ? value_nearest_source(handle)->name.node : NULL;
     return node && (node_is_variable(node) || !node->graph->name) ? node : NULL;
 }
 
@@ -52,17 +52,21 @@ static gdbg_status *new_version(struct builder *self, struct trace_step *step, c
     return NULL;
 }
 
-// A version that stands for the output of the step that wrote it; or if that has none, for its inputs.
+// The version that a step wrote. Its value is known if the op has an output, as those on reference variables do.
 static gdbg_status *add_update(struct builder *self, struct trace_step *step, struct trace_value *output) {
     const struct node *variable = variable_behind_handle(step->inputs[0]);
     struct trace_value *version = NULL;
     TRY(new_version(self, step, variable ? variable : step->node->inputs[0].node, &version));
-    version->copy_of = output ? output : op_role(step->node).data ? step->inputs[1] : NULL;
+    version->copy_of = op_role(step->node).data && step->inputs[1] && step->inputs[1]->bad ? step->inputs[1] : NULL;
     version->updated_input = 0;
     step->outputs[step->output_count++] = version;
     guess_value(version);
-    for (int i = 1; !version->copy_of && i < step->input_count; i++)
-        version->bad |= step->inputs[i] ? step->inputs[i]->bad : 0;
+    if (output && !output->guessed) {
+        version->entry = output->entry;
+        version->bad = output->bad;
+        version->guessed = false;
+    }
+    if (output) output->version = output->copy_of = version;
     if (variable) self->variables[variable->id] = version;
     return version->bad ? VEC_PUSH(&self->poisoned, version) : NULL;
 }
@@ -103,6 +107,22 @@ static gdbg_status *add_read(struct builder *self, struct trace_value *value, co
     else
         step->inputs[0] = version;
     return NULL;
+}
+
+// A reference variable is read when its consumer runs, which may be after an update. Returns whether that spoiled it.
+static bool reread_references(const struct builder *self, struct trace_value *value) {
+    const struct trace_step *step = value->step;
+    for (int i = 0; i < step->input_count; i++) {
+        const struct trace_value *read = step->inputs[i] ? value_nearest_source(step->inputs[i]) : NULL;
+        if (!read || !value_is_version(read) || !node_is_variable(read->name.node) ||
+            !read->name.node->outputs[0].is_ref)
+            continue;
+        struct trace_value *latest = self->variables[read->name.node->id];
+        if (!latest || !latest->bad) continue;
+        step->inputs[i] = latest;
+        if (op_role(step->node).family == FAMILY_COPY) value->copy_of = latest;
+    }
+    return first_bad_input(step) != NULL;
 }
 
 // An op that updates a resource variable or fills a queue has no outputs, and so no entries. It gets a step once one of
@@ -184,7 +204,7 @@ static gdbg_status *add_entry(struct builder *self, struct trace_value *value, s
         TRY(add_read(self, value, node));
     } else if (reads_variable(node) && !step->fed) {
         TRY(add_read(self, value, variable_behind_handle(step->inputs[0])));
-    } else if (value->bad && !value->copy_of && !first_bad_input(step)) {
+    } else if (value->bad && !value->copy_of && !first_bad_input(step) && !reread_references(self, value)) {
         bridge_calls(self, value);
     }
     if (writes_variable(node) && !step->fed) TRY(add_update(self, step, value));

@@ -133,6 +133,7 @@ gdbg_status *follow_trace(const struct kernel_registry *registry, struct trace *
             TRY(follow_step(registry, trace, trace->steps.items[i]));
             moved = true;
         }
+        if (!moved) TRY(follow_hidden(trace, &moved));
     }
     for (size_t i = 0; i < trace->values.count; i++) {
         struct trace_value *value = trace->values.items[i];

@@ -38,6 +38,8 @@ MUST_USE gdbg_status *follow_move(const struct kernel_registry *registry, const 
 MUST_USE gdbg_status *follow_by_trial(const struct kernel_registry *registry, const struct trace_step *step,
                                       struct op_role role, bool *done);
 MUST_USE gdbg_status *follow_container(struct trace *trace, const struct trace_step *step, struct op_role role);
+// Once no step is pending. Sets `*found` if it has made some so.
+MUST_USE gdbg_status *follow_hidden(struct trace *trace, bool *found);
 // Where any element that came out of a container, bad or not, was put in. It must be at hand. No value if none is
 // found.
 struct element container_source(struct element element);

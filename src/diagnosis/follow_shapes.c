@@ -9,19 +9,19 @@ static bool is_bad(const struct trace_value *value) { return value && value->bad
 static void follow_element(const struct trace_step *step, struct trace_value *output, size_t index, bool selects,
                            size_t *at) {
     uint8_t own = output->elements[index], present = 0;
-    int infinities = 0;
     for (int i = 0; i < step->input_count; i++) {
         if (!is_bad(step->inputs[i])) continue;
         at[i] = operand_index(step, i, &output->tensor->shape, index);
         present |= step->inputs[i]->elements[at[i]];
-        infinities += (step->inputs[i]->elements[at[i]] & BAD_INF) != 0;
     }
     uint8_t kinds = kinds_to_blame(own, present, selects);
     if (!kinds) blame_maker(output, index, own);
-    bool meeting = (own & BAD_NAN) && !(kinds & BAD_NAN) && infinities > 1;
+    int infinities = 0;
+    for (int i = 0; i < step->input_count; i++)
+        infinities += is_bad(step->inputs[i]) && (step->inputs[i]->elements[at[i]] & kinds & BAD_INF);
     for (int i = 0; i < step->input_count; i++) {
         if (is_bad(step->inputs[i]) && (step->inputs[i]->elements[at[i]] & kinds))
-            blame_element(step->inputs[i], at[i], meeting ? BLAMED : own, output);
+            blame_element(step->inputs[i], at[i], infinities > 1 ? BLAMED : own, output);
     }
 }
 
@@ -53,7 +53,7 @@ struct group {
     struct trace_value *toward;
 };
 
-// A softmax turns -inf into 0, so -inf is to blame only when nothing else is.
+// A softmax turns -inf into 0, so -inf is to blame only when nothing else is, and then only for filling a row.
 static void want_operands(const struct trace_step *step, struct op_role role, struct trace_value *output, size_t index,
                           struct group *group) {
     uint8_t own = output->elements[index], present = group->present;
@@ -69,7 +69,8 @@ static void want_operands(const struct trace_step *step, struct op_role role, st
     }
     uint8_t kinds = kinds_to_blame(own, present, role.selects);
     if (!kinds) blame_maker(output, index, own);
-    group->wanted |= kinds | (own & BLAME_ANY);
+    bool meeting = is_softmax && kinds == BAD_NEG_INF;
+    group->wanted |= kinds | (own & (meeting ? BLAMED : BLAME_ANY));
     group->toward = output;
 }
 

@@ -9,6 +9,7 @@ sources += files(
   'families.c',
   'follow.c',
   'follow_containers.c',
+  'follow_hidden.c',
   'follow_shapes.c',
   'follow_trials.c',
   'misfits.c',

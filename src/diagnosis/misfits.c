@@ -55,10 +55,12 @@ static gdbg_status *try_axes(struct search *search, struct misfits *out) {
     return NULL;
 }
 
-// An index out of range, say, goes away with zeros of the same shape.
-static gdbg_status *is_about_values(struct search *search, bool *out) {
-    for (int input = 0; input < search->step->input_count && !*out; input++)
-        TRY(accepts(search, input, search->step->inputs[input]->shape, out));
+// An index out of range, say, goes away with zeros of the same shape. So may a clash of shapes, if the zero is an axis.
+static gdbg_status *is_about_values(struct search *search, bool scalars, bool *out) {
+    for (int input = 0; input < search->step->input_count && !*out; input++) {
+        const struct shape *shape = search->step->inputs[input]->shape;
+        if ((shape->rank == 0) == scalars) TRY(accepts(search, input, shape, out));
+    }
     return NULL;
 }
 
@@ -88,8 +90,8 @@ gdbg_status *find_misfits(const struct kernel_registry *registry, const struct t
     TRY(probe_new(registry, step, DT_INVALID, &probe));
     struct search search = {step, probe};
     bool about_values = false;
-    if (probe) TRY(is_about_values(&search, &about_values));
-    if (about_values) return NULL;
-    if (probe && !node_is(step->node, "Reshape")) TRY(try_axes(&search, out));
-    return out->exact ? NULL : add_named_shapes(step, message, out);
+    if (probe) TRY(is_about_values(&search, false, &about_values));
+    if (probe && !about_values && !node_is(step->node, "Reshape")) TRY(try_axes(&search, out));
+    if (probe && !out->exact) TRY(is_about_values(&search, true, &about_values));
+    return out->exact || about_values ? NULL : add_named_shapes(step, message, out);
 }

@@ -17,9 +17,10 @@ static bool is_built_from_constants(struct trace_value *value) {
     return true;
 }
 
-// A mask that only met an infinity from elsewhere did what it was meant to.
+// A mask or a bound that only met another infinity did what it was meant to. It is the origin only if nothing else is.
 static bool is_innocent(struct trace_value *value) {
-    return !(value->made & BLAMED_ALONE) && is_built_from_constants(value);
+    bool may_be_meant = op_is_one_of(value_maker(value), "Const Cast Log Log1p Div RealDiv Reciprocal");
+    return !(value->made & BLAMED_ALONE) && may_be_meant && is_built_from_constants(value);
 }
 
 static bool has_node(const value_list *values, const struct trace_value *value) {
@@ -93,7 +94,7 @@ static gdbg_status *add_bystanders(struct verdict *verdict, const struct trace *
 }
 
 gdbg_status *find_origins(struct verdict *verdict) {
-    for (int innocent = 0; innocent <= 1; innocent++) {
+    for (int innocent = 0; innocent <= 1 && !verdict->origins.count; innocent++) {
         for (size_t i = verdict->traces.count; i-- > 0;)
             TRY(add_origins(&verdict->origins, verdict->traces.items[i], innocent));
     }

@@ -106,7 +106,7 @@ static void describe_suspect(const struct suspect *suspect, struct text *out) {
     } else if (first->step->fed) {
         text_printf(out, "comes from '%s', which was fed %s", first->name.node->name, SHAPE_TEXT(first->shape));
     } else {
-        text_add(out, "comes from ");
+        text_add(out, first == input ? "is made by " : "comes from ");
         describe_change(first, out);
     }
     if (suspect->lineage.birth == BIRTH_INFERRED) text_add(out, ": its -1 took up what the other sizes left");

@@ -3,6 +3,7 @@
 #include "runtime/tensor/convert.h"
 
 #include <complex.h>
+#include <float.h>
 #include <math.h>
 
 gdbg_status *trace_new(const struct model *model, struct thread_pool *pool, struct trace **out) {
@@ -106,6 +107,11 @@ struct trace_value *value_source(struct trace_value *value) {
     return value;
 }
 
+struct trace_value *value_nearest_source(struct trace_value *value) {
+    while (value->copy_of && !value_is_version(value)) value = value->copy_of;
+    return value;
+}
+
 static double complex complex_at(const gdbg_tensor *tensor, size_t index) {
     return tensor->dtype == DT_COMPLEX64 ? ((const float complex *)tensor->data)[index]
                                          : ((const double complex *)tensor->data)[index];
@@ -116,6 +122,18 @@ double number_at(struct element element) {
     if (!tensor || element.index >= tensor->count || !dtype_is_numeric(tensor->dtype)) return NAN;
     return dtype_is_complex(tensor->dtype) ? cabs(complex_at(tensor, element.index))
                                            : tensor_double_at(tensor, element.index);
+}
+
+double largest_number(enum dtype dtype) {
+    switch (dtype) {
+    case DT_FLOAT16: return 65504;
+    case DT_BFLOAT16: return 0x1.fep127;
+    case DT_FLOAT8_E5M2: return 57344;
+    case DT_FLOAT8_E4M3FN: return 448;
+    case DT_FLOAT64:
+    case DT_COMPLEX128: return DBL_MAX;
+    default: return FLT_MAX;
+    }
 }
 
 const char *badness_name(uint8_t kinds) {

@@ -113,6 +113,8 @@ static inline const struct node *value_maker(const struct trace_value *value) {
 }
 // The value that it is a copy of, through any number of copies.
 struct trace_value *value_source(struct trace_value *value);
+// The same, but not past a variable into what it was assigned.
+struct trace_value *value_nearest_source(struct trace_value *value);
 static inline bool value_is_version(const struct trace_value *value) { return value->version == value; }
 
 // Whether it is what a variable held when the trace began.
@@ -129,6 +131,9 @@ struct element {
 double number_at(struct element element);
 
 static inline bool dtype_can_be_bad(enum dtype dtype) { return dtype_is_float(dtype) || dtype_is_complex(dtype); }
+
+// The greatest finite one; float32's if the dtype is not known.
+double largest_number(enum dtype dtype);
 
 // "NaN", "-inf".
 const char *badness_name(uint8_t kinds);

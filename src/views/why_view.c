@@ -316,7 +316,7 @@ static bool is_worth_showing(const value_list *path, size_t at) {
 // Those near the ends, where infinity turns to NaN, and where a variable takes it to a later run.
 static bool is_landmark(const value_list *path, size_t at) {
     return at < MOST_STEPS / 2 || at + MOST_STEPS / 4 >= path->count || turns_to_nan(path, at) ||
-           value_is_version(path->items[at]);
+           value_is_version(path->items[at]) || run_of(path->items[at]) != run_of(path->items[at - 1]);
 }
 
 static void add_step(const struct verdict *verdict, const value_list *path, size_t at, size_t column,
@@ -350,13 +350,17 @@ static gdbg_status *add_path(const struct verdict *verdict, bool in_full, struct
     size_t widest = 0;
     for (size_t i = 0; i < verdict->path.count; i++) {
         if (!in_full && !is_worth_showing(&verdict->path, i)) continue;
+        bool stays = path.count && value_is_version(verdict->path.items[i]) &&
+                     path.items[path.count - 1]->name.node == verdict->path.items[i]->name.node;
+        if (stays && !in_full && i + 1 < verdict->path.count) continue; // in the same variable
         TRY(VEC_PUSH(&path, verdict->path.items[i]));
         widest = MAX(widest, strlen(verdict->path.items[i]->name.node->name) + strlen(":0  "));
     }
     if (path.count < 2) return NULL;
     add_heading(page, "How it spreads:");
     for (size_t at = 0, skipped = 0; at < path.count; at++) {
-        if (!in_full && path.count > MOST_STEPS && !is_landmark(&path, at)) {
+        if (!in_full && path.count > MOST_STEPS && !is_landmark(&path, at) &&
+            (skipped || !is_landmark(&path, at + 1))) {
             skipped++;
             continue;
         }
@@ -396,9 +400,20 @@ static gdbg_status *add_source_line(const struct node *node, struct page *page) 
     return text_status(&code);
 }
 
+static bool tells_of_health(const struct dump *dump) {
+    for (size_t i = 0; i < dump->entries.count; i++) {
+        if (dump->entries.items[i].detail != DETAIL_NONE) return true;
+    }
+    return false;
+}
+
 static void add_all_clear(const struct verdict *verdict, const struct question *question, bool in_full,
                           struct page *page) {
     const struct trace *trace = verdict->traces.items[0];
+    if (trace->dump && !tells_of_health(trace->dump)) {
+        page_say(page, STYLE_WARNING, "This dump does not say which tensors hold NaN or Inf.");
+        return;
+    }
     struct row *row = page_row(page);
     if (question->tensor)
         row_add(row, STYLE_GOOD, "%s holds no NaN or Inf", question->tensor);

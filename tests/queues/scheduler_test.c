@@ -232,7 +232,7 @@ static void a_deadlock_says_that_the_runners_are_not_started(void **state) {
     open_session(fixture, "take");
     expect_deadlock(
         fixture, "q", "q",
-        "0 of 8 elements. QueueRunnerThread-q-put would fill it, but the queue runners have not been started");
+        "0 of 8 elements.\nQueueRunnerThread-q-put would fill it, but the queue runners have not been started");
     assert_ok(session_start_runners(fixture->session));
     assert_tensor_is(next_result(fixture), "1");
 }
@@ -277,7 +277,7 @@ static void a_runner_held_up_by_a_full_queue_is_a_deadlock(void **state) {
     add_runner(fixture, "q", "put", 1, NULL);
     start(fixture, "take");
     expect_deadlock(fixture, "q", "side",
-                    "waits for room in the queue 'side', which holds 2 of 2 elements. Nothing dequeues from it");
+                    "waits for room in the queue 'side', which holds 2 of 2 elements.\nNothing dequeues from it");
 }
 
 static void runners_that_wait_for_each_other_are_a_deadlock(void **state) {
