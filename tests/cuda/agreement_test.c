@@ -12,6 +12,13 @@
 
 #define TOLERANCE 2e-4 // of sums with thousands of terms, in another order
 
+// Only large problems tempt NVIDIA's libraries to cut corners, or outnumber a real GPU's threads.
+static int sized(int for_stand_in, int for_gpu) {
+    struct device_facts facts;
+    assert_ok(device_describe(device_spec_parse(test_device()), &facts));
+    return strstr(facts.model, "Stand-in") ? for_stand_in : for_gpu;
+}
+
 static int random_from(int low, int high) {
     static unsigned seed = 1;
     return low + rand_r(&seed) % (high - low + 1);
@@ -93,10 +100,12 @@ static void convolutions_of_any_geometry(void **state) {
 
 static void convolutions_of_usual_sizes(void **state) {
     (void)state;
-    assert_convolution("Conv2D", "", "x = float32[2,14,14,32]{random} w = float32[3,3,32,64]{random(2,-0.1,0.1)}",
-                       "strides=[1,1,1,1], padding='SAME'");
-    assert_convolution("Conv2D", "", "x = float32[2,14,14,32]{random} w = float32[1,1,32,48]{random(2,-0.1,0.1)}",
-                       "strides=[1,1,1,1], padding='SAME'");
+    for (int size = 1, channels = sized(4, 64); size <= 5; size += 2) {
+        SCOPED(text) operands = {0};
+        text_printf(&operands, "x = float32[2,14,14,%d]{random} w = float32[%d,%d,%d,%d]{random(2,-0.1,0.1)}", channels,
+                    size, size, channels, 2 * channels);
+        assert_convolution("Conv2D", "", text_string(&operands), "strides=[1,1,1,1], padding='SAME'");
+    }
     assert_convolution("Conv2D", "", "x = float32[2,3,16,16]{random} w = float32[7,7,3,8]{random(2,-0.1,0.1)}",
                        "strides=[1,1,2,2], padding='SAME', data_format='NCHW'");
     assert_convolution("Conv3D", "V2", "x = float32[2,6,7,8,4]{random} w = float32[3,2,3,4,5]{random(2,-0.1,0.1)}",
@@ -106,11 +115,15 @@ static void convolutions_of_usual_sizes(void **state) {
 // As no Winograd or Fourier transform would leave it.
 static void an_infinity_reaches_only_the_windows_that_hold_it(void **state) {
     (void)state;
-    const char *operands = "spike = Pad(float32[1,1,1,1]{inf}, int32[4,2]{0,3,9,18,12,15,5,58}) "
-                           "x = AddV2(float32[4,28,28,64]{random}, spike) w = float32[3,3,64,64]{0.01}";
+    int channels = sized(2, 64);
+    SCOPED(text) operands = {0};
+    text_printf(&operands,
+                "spike = Pad(float32[1,1,1,1]{inf}, int32[4,2]{0,3,9,18,12,15,1,%d}) "
+                "x = AddV2(float32[4,28,28,%d]{random}, spike) w = float32[3,3,%d,%d]{0.01}",
+                channels - 2, channels, channels, channels);
     const char *attributes = "strides=[1,1,1,1], padding='SAME'";
-    assert_agreement("%s y = Conv2D(x, w, %s)", operands, attributes);
-    assert_agreement("%s y = Conv2DBackpropInput(Shape(x), w, x, %s)", operands, attributes);
+    assert_agreement("%s y = Conv2D(x, w, %s)", text_string(&operands), attributes);
+    assert_agreement("%s y = Conv2DBackpropInput(Shape(x), w, x, %s)", text_string(&operands), attributes);
 }
 
 static void pooling_of_any_geometry(void **state) {
@@ -147,11 +160,15 @@ static void products_in_every_layout(void **state) {
 // TF32 keeps ten bits, and so would lose the 2^-20 in each factor.
 static void products_and_convolutions_keep_every_bit_of_a_float(void **state) {
     (void)state;
-    static const char *const models[] = {
-        "y = MatMul(float32[256,256]{0x1.00001p0}, Pad(float32[1,256]{1}, int32[2,2]{0,255,0,0}))",
-        "y = Conv2D(float32[8,16,16,64]{0x1.00001p0}, Pad(float32[1,1,1,64]{1}, int32[4,2]{1,1,1,1,0,63,0,0}), "
-        "strides=[1,1,1,1], padding='SAME')",
-    };
+    int n = sized(2, 128);
+    SCOPED(text) product = {0}, convolution = {0};
+    text_printf(&product, "y = MatMul(float32[512,%d]{0x1.00001p0}, Pad(float32[1,%d]{1}, int32[2,2]{0,%d,0,0}))", n, n,
+                n - 1);
+    text_printf(&convolution,
+                "w = Pad(float32[1,1,1,%d]{1}, int32[4,2]{1,1,1,1,0,%d,0,0}) "
+                "y = Conv2D(float32[8,16,16,%d]{0x1.00001p0}, w, strides=[1,1,1,1], padding='SAME')",
+                n, n - 1, n);
+    const char *const models[] = {text_string(&product), text_string(&convolution)};
     for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
         AUTO(model) model = model_of(models[i]);
         AUTO(gdbg_tensor) y = NULL;
@@ -206,11 +223,11 @@ static void rows_of_any_length(void **state) {
     }
 }
 
-// A real GPU's grid has about a million threads.
 static void more_elements_than_threads(void **state) {
     (void)state;
-    assert_agreement("y = Transpose(Sub(float32[150,1,101]{random}, float32[101,1]{random(2,0,1)}), [2,0,1])");
-    assert_agreement("y = Softmax(float32[40000,3]{random})");
+    assert_agreement("y = Transpose(Sub(float32[%d,1,101]{random}, float32[101,1]{random(2,0,1)}), [2,0,1])",
+                     sized(2, 300));
+    assert_agreement("y = Softmax(float32[%d,3]{random})", sized(9000, 90000));
     assert_agreement("x = float32[4,23,23,5]{random} c = float32[5]{random(2,1,2)} "
                      "n = FusedBatchNorm(x, c, c, c, c, is_training=true) "
                      "y = FusedBatchNormGrad(Cos(x), x, c, n:3, n:4, is_training=true)");
