@@ -2,6 +2,17 @@
 
 #include "base/memory_limit.h"
 
+#include <stdatomic.h>
+
+static atomic_bool has_failed;
+
+static void *noted(void *block) {
+    if (!block) has_failed = true;
+    return block;
+}
+
+bool memory_take_failure(void) { return atomic_exchange(&has_failed, false); }
+
 // Gives the size in bytes, which is never 0, if so much may be allocated.
 static bool is_admitted(size_t count, size_t size, size_t *total) {
     if (__builtin_mul_overflow(count, size, total)) return false;
@@ -11,16 +22,18 @@ static bool is_admitted(size_t count, size_t size, size_t *total) {
 
 void *memory_alloc(size_t count, size_t size) { return memory_resize(NULL, count, size); }
 
-void *memory_zeroed(size_t count, size_t size) { return is_admitted(count, size, &size) ? calloc(1, size) : NULL; }
+void *memory_zeroed(size_t count, size_t size) {
+    return noted(is_admitted(count, size, &size) ? calloc(1, size) : NULL);
+}
 
 void *memory_aligned(size_t alignment, size_t size) {
     void *block = NULL;
-    return is_admitted(1, size, &size) && posix_memalign(&block, alignment, size) == 0 ? block : NULL;
+    return noted(is_admitted(1, size, &size) && posix_memalign(&block, alignment, size) == 0 ? block : NULL);
 }
 
 void *memory_resize(void *block, size_t count, size_t size) {
-    if (!is_admitted(count, size, &size)) return NULL;
-    return block ? realloc(block, size) : malloc(size);
+    if (!is_admitted(count, size, &size)) return noted(NULL);
+    return noted(block ? realloc(block, size) : malloc(size));
 }
 
 char *memory_string(struct bytes bytes) {

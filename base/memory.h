@@ -13,6 +13,10 @@ MUST_USE void *memory_aligned(size_t alignment, size_t size);
 MUST_USE void *memory_resize(void *block, size_t count, size_t size);
 MUST_USE char *memory_string(struct bytes bytes); // a copy that ends in NUL
 
+// Whether any of them has failed since this was last asked. Much work carries on without a detail that it had no memory
+// for, and this is how the user comes to hear of it.
+bool memory_take_failure(void);
+
 // Turns an allocator's result into a status.
 #define ALLOCATED(pointer) ((pointer) ? NULL : status_no_memory())
 

@@ -20,7 +20,17 @@ endforeach
 
 # These use the shared library, as any other program would.
 fixture = static_library('fixture', 'library/fixture.c', link_with: support, dependencies: [test_deps, libgdbg_dep])
-foreach name : ['callers_test', 'prompt_test', 'session_test', 'wrapper_test']
+foreach name : ['callers_test', 'front_end_test', 'prompt_test', 'session_test', 'wrapper_test']
   program = executable(name, 'library' / name + '.c', link_with: fixture, dependencies: [test_deps, libgdbg_dep])
   test(name, program, workdir: meson.project_source_root(), timeout: 300)
 endforeach
+
+# This one holds the whole program, and stands between it and the calls that can fail.
+wrapped = []
+foreach name : ['main', 'memory_limit_admits', 'pthread_create', 'writev', 'openat64', 'mkdir', 'mkdirat', 'mkdtemp',
+  'linkat', 'rename', 'fopen64', 'fclose']
+  wrapped += '-Wl,--wrap=' + name
+endforeach
+program = executable('faults_test', 'faults/faults_test.c', 'faults/injection.c', objects: gdbg.extract_objects(app_sources),
+  link_with: support, dependencies: test_deps, link_args: wrapped)
+test('faults_test', program, timeout: 300)

@@ -93,17 +93,27 @@ static gdbg_status *write_page(const struct console *console, const struct page 
     return NULL;
 }
 
+// In place of a page, and without asking for any.
+static void show_no_memory(struct console *console) {
+    memory_take_failure();
+    console->lost_text = true;
+    if (console->json)
+        puts("{\"error\": {\"code\": \"ResourceExhausted\", \"message\": \"out of memory\"}}");
+    else
+        fputs("error: out of memory\n", stderr);
+}
+
 void console_show(struct console *console, const struct page *page, bool failed) {
     clear_progress(console);
     AUTO(gdbg_status) error = write_page(console, page, failed && !console->json ? stderr : stdout);
-    if (error) fprintf(stderr, "error: %s\n", error->message);
-    console->output_failed |= fflush(stdout) != 0 || ferror(stdout) || error;
+    if (error) show_no_memory(console);
+    console->output_failed |= fflush(stdout) != 0 || ferror(stdout);
 }
 
 void console_show_error(struct console *console, const gdbg_status *error) {
     AUTO(page) page = NULL;
     if (!status_ok(page_new(console->json, &page))) {
-        fputs("error: out of memory\n", stderr);
+        show_no_memory(console);
         return;
     }
     page_add_error(page, error);

@@ -15,6 +15,7 @@ struct console {
     bool json;
     bool progress_shown;
     bool output_failed; // standard output is closed or full
+    bool lost_text;     // a page or a command, for want of memory
     bool among_threads; // another thread may get a signal, or set the flags, so a wait has to look at them
     atomic_bool *interrupt;
     const atomic_int *termination; // nonzero once a signal has asked the program to end

@@ -40,6 +40,7 @@ static void read_from_pipe(struct shell *shell, struct console *console) {
         text_append(&console->unread, ended ? "\n" : block, ended ? 1 : (size_t)size);
         execute_whole_lines(shell, console);
     }
+    console->lost_text |= console->unread.failed;
 }
 
 // From a terminal

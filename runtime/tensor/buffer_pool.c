@@ -50,6 +50,7 @@ void *buffer_acquire(size_t size) {
     pthread_mutex_unlock(&pool.lock);
     if (!buffer) buffer = memory_aligned(ALIGNMENT, size);
     if (buffer) return buffer;
+    memory_take_failure(); // the second try is the one that counts
     buffer_pool_trim();
     return memory_aligned(ALIGNMENT, size);
 }

@@ -12,6 +12,7 @@
 
 // Reports an error that no command is to blame for, and gives the exit status that it comes to.
 static int fail(struct console *console, gdbg_status *error, int exit_status) {
+    if (error->code == GDBG_RESOURCE_EXHAUSTED) memory_take_failure();
     console_show_error(console, error);
     if (error->code == GDBG_CANCELLED && signals_interrupt) exit_status = EXIT_INTERRUPTED;
     status_free(error);
@@ -103,9 +104,11 @@ static int act(int argc, char **argv) {
     default: exit_status = debug(&arguments, &console);
     }
     if (error) exit_status = fail(&console, error, EXIT_BAD_INPUT);
+    struct notifier notifier = console_notifier(&console);
+    notify_if_memory_ran_short(&notifier);
     bool output_failed = console.output_failed || fflush(stdout) != 0;
     if (output_failed) fputs("error: standard output could not be written\n", stderr);
-    return exit_status || !output_failed ? exit_status : EXIT_BAD_INPUT;
+    return exit_status || !(output_failed || console.lost_text) ? exit_status : EXIT_BAD_INPUT;
 }
 
 int main(int argc, char **argv) {

@@ -105,6 +105,7 @@ static void show_error(struct shell *shell, gdbg_status *error) {
         shell_note_failure(shell, STEAL(owned));
         owned = status_copy(shell->failure);
     }
+    if (owned->code == GDBG_RESOURCE_EXHAUSTED) memory_take_failure();
     bool interrupted = owned->code == GDBG_CANCELLED && !debugger->run_has_failed;
     note_failure(shell, interrupted ? EXIT_INTERRUPTED : debugger->run_has_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
     AUTO(page) page = NULL;
@@ -212,6 +213,7 @@ void shell_execute(struct shell *shell, const char *line) {
     if (shell->debugger->driver.host) shell->debugger->driver.host->runs_in_order = 0;
     if (shell->usage_log) log_usage(shell, line, clock_seconds() - started, error != NULL);
     if (error) show_error(shell, error);
+    notify_if_memory_ran_short(shell->debugger->notifier);
     note_interrupt(shell);
 }
 

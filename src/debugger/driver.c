@@ -159,7 +159,7 @@ gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
     }
     while (driver->at.run + 1 < run) {
         uint64_t next = driver->at.run + 1;
-        bool known = next <= driver->furthest;
+        bool known = next <= driver->furthest || driver->host; // a program has gone on past its failures
         AUTO(gdbg_status) status = leaves_no_trace(driver, next) ? NULL : replay(driver, (struct mark){0}, NULL, false);
         if (status && (!known || driver->phase != PHASE_FAILED || status->code == GDBG_RESOURCE_EXHAUSTED))
             return STEAL(status);

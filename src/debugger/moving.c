@@ -63,13 +63,14 @@ gdbg_status *debugger_begin_run(struct debugger *debugger, bool memorable) {
 static gdbg_status *remember_fetches(struct debugger *debugger) {
     const struct job *job = driver_job(&debugger->driver);
     named_tensors_free(&debugger->fetched);
-    debugger->has_fetched = true;
+    debugger->has_fetched = false;
     for (size_t i = 0; i < job->fetches.count; i++) {
         SCOPED(text) name = {0};
         text_printf(&name, "%s:%d", job->fetches.items[i].node->name, job->fetches.items[i].slot);
         TRY(text_status(&name));
         TRY(named_tensors_add(&debugger->fetched, name.data, run_results(debugger->driver.run)[i]));
     }
+    debugger->has_fetched = true;
     return NULL;
 }
 

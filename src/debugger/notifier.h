@@ -14,3 +14,5 @@ struct notifier {
 };
 
 PRINTF_LIKE(2) void notify(const struct notifier *notifier, const char *format, ...);
+// For after work that has succeeded, or failed for another reason.
+void notify_if_memory_ran_short(const struct notifier *notifier);

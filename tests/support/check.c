@@ -4,6 +4,7 @@
 
 #include <ftw.h>
 #include <stdio.h>
+#include <unistd.h>
 
 void check_failed(const char *file, int line, const char *format, ...) {
     va_list arguments;
@@ -32,6 +33,7 @@ void check_fails(gdbg_status *status, gdbg_code code, const char *words, const c
 
 static struct arena paths;
 static char *scratch_folder;
+static const char *scratch_parent = P_tmpdir;
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
     (void)info, (void)kind, (void)place;
@@ -43,9 +45,13 @@ static void remove_scratch(void) {
     arena_free(&paths);
 }
 
+void scratch_prefer_memory(void) {
+    if (access("/dev/shm", W_OK) == 0) scratch_parent = "/dev/shm";
+}
+
 const char *scratch_path(const char *name) {
     if (!scratch_folder) {
-        scratch_folder = arena_printf(&paths, "%s/gdbg-test-XXXXXX", P_tmpdir);
+        scratch_folder = arena_printf(&paths, "%s/gdbg-test-XXXXXX", scratch_parent);
         if (!scratch_folder || !mkdtemp(scratch_folder))
             check_failed(__FILE__, __LINE__, "cannot make a scratch folder");
         atexit(remove_scratch);

@@ -27,3 +27,5 @@ const char *test_device(void);
 
 // A path in a folder of this test program's own, which is removed when the program ends. Valid until then.
 const char *scratch_path(const char *name);
+// For a test that makes thousands of files. It must come before the first path.
+void scratch_prefer_memory(void);
