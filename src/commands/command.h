@@ -91,6 +91,9 @@ struct invocation {
 MUST_USE gdbg_status *invocation_parse(const char *line, const struct filters *filters, struct invocation *out);
 void invocation_free(struct invocation *invocation);
 
+// What separates words.
+#define BLANKS " \t\n\v\f\r"
+
 // The length of the word at `text`. A word ends at white space or `>`, except inside quotes and brackets.
 size_t word_length(const char *text);
 

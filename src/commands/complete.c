@@ -129,7 +129,7 @@ static const struct command_arg *positional_from(const struct command_arg *arg) 
 static const struct command_arg *argument_due(const struct command *command, const char *at, const char *end) {
     static const struct command_arg redirection = {"FILE", ARG_PATH};
     const struct command_arg *positional = positional_from(command->args), *awaited = NULL;
-    for (at += strspn(at, " \t"); at < end; at += strspn(at, " \t")) {
+    for (at += strspn(at, BLANKS); at < end; at += strspn(at, BLANKS)) {
         struct bytes word = {at, MAX(word_length(at), 1)};
         const struct command_arg *flag = awaited ? NULL : command_find_flag(command, word),
                                  *filled = awaited ? awaited : positional;
@@ -143,10 +143,10 @@ static const struct command_arg *argument_due(const struct command *command, con
 }
 
 static gdbg_status *collect(struct completer *completer, const char *line) {
-    const char *start = completer->prefix.data, *first = line + strspn(line, " \t");
+    const char *start = completer->prefix.data, *first = line + strspn(line, BLANKS);
     if (start <= first) return offer_commands(completer, NULL);
-    struct bytes first_word = {first, strcspn(first, " \t")};
-    if (start == first + first_word.size + strspn(first + first_word.size, " \t"))
+    struct bytes first_word = {first, strcspn(first, BLANKS)};
+    if (start == first + first_word.size + strspn(first + first_word.size, BLANKS))
         TRY(offer_commands(completer, &first_word));
     const struct command *command = NULL;
     const char *rest = line;
@@ -165,7 +165,7 @@ static int compare_words(const void *a, const void *b) {
 
 gdbg_status *shell_complete(const struct shell *shell, const char *line, struct completions *out) {
     size_t start = strlen(line);
-    while (start > 0 && !strchr(" \t>", line[start - 1])) start--;
+    while (start > 0 && !strchr(BLANKS ">", line[start - 1])) start--;
     out->word_start = start;
     struct completer completer = {shell->debugger, bytes_of(line + start), out};
     TRY(collect(&completer, line));

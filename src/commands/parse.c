@@ -7,12 +7,12 @@
 
 #include <ctype.h>
 
-static const char *skip_space(const char *text) { return text + strspn(text, " \t\r"); }
+static const char *skip_space(const char *text) { return text + strspn(text, BLANKS); }
 
 size_t word_length(const char *text) {
     int depth = 0;
     const char *at = text;
-    for (; *at && (depth > 0 || !(isspace((unsigned char)*at) || *at == '>')); at++) {
+    for (; *at && (depth > 0 || !strchr(BLANKS ">", *at)); at++) {
         const char *close = strchr("\"'`", *at) ? strchr(at + 1, *at) : NULL;
         size_t letters = *at == '<' ? strspn(at + 1, "abcdefghijklmnopqrstuvwxyz") : 0;
         if (close)

@@ -194,7 +194,7 @@ static void note_interrupt(struct shell *shell) {
 }
 
 void shell_execute(struct shell *shell, const char *line) {
-    line += strspn(line, " \t\r");
+    line += strspn(line, BLANKS);
     AUTO_FREE char *previous = STEAL(shell->repeatable);
     if (!*line && previous && shell->interactive && !shell->script_depth) line = previous;
     if (!*line || *line == '#') {

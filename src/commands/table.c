@@ -34,8 +34,8 @@ const struct command *command_at(size_t index) {
 }
 
 static struct bytes take_word(const char **text) {
-    *text += strspn(*text, " \t");
-    struct bytes word = {*text, strcspn(*text, " \t>")};
+    *text += strspn(*text, BLANKS);
+    struct bytes word = {*text, strcspn(*text, BLANKS ">")};
     *text += word.size;
     return word;
 }

@@ -8,7 +8,7 @@ static bool is_name_character(char c) { return isalnum((unsigned char)c) || c ==
 
 void parser_advance(struct parser *parser, size_t length) {
     parser->end = parser->at + length;
-    parser->at = parser->end + strspn(parser->end, " \t\r\n");
+    parser->at = parser->end + strspn(parser->end, " \t\n\v\f\r");
 }
 
 bool parser_accept(struct parser *parser, const char *token) {

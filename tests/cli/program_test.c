@@ -69,6 +69,14 @@ static void commands_come_from_a_pipe_and_from_files(void **state) {
     assert_json(outcome.replies, "2.run", "3");
 }
 
+static void any_white_space_separates_words(void **state) {
+    (void)state;
+    json_t *replies =
+        gdbg_json(0, WORDS(EXAMPLE), WORDS("\frun\v-n\r-t\f2", "eval 1\f+\v2\n", "feed learning_rate\f0\f"));
+    assert_json(replies, "0.run", "2");
+    assert_json(replies, "1.value", "3");
+}
+
 static void a_script_that_sources_itself_ends(void **state) {
     (void)state;
     SCOPED(text) line = {0};
@@ -157,6 +165,7 @@ int main(void) {
         cmocka_unit_test(a_failure_before_the_first_command_is_one_json_object),
         cmocka_unit_test(the_first_failure_decides_the_exit_status),
         cmocka_unit_test(commands_come_from_a_pipe_and_from_files),
+        cmocka_unit_test(any_white_space_separates_words),
         cmocka_unit_test(a_script_that_sources_itself_ends),
         cmocka_unit_test(output_can_be_sent_to_a_file),
         cmocka_unit_test(the_name_of_a_lambda_is_not_a_redirection),
