@@ -152,8 +152,8 @@ static gdbg_status *mfcc_compute(struct kernel_call *call) {
     // TensorFlow gives zeros when the upper limit lies past the last bin.
     if (call->out[0]->count == 0 || highest / bin_width >= (double)job.bins) return NULL;
     job.out = call->out[0]->data;
+    TRY(make_cosines(call, &job)); // first, so that an absurd number of filters fails before they are counted through
     TRY(make_filters(call, &job, lowest, highest, bin_width));
-    TRY(make_cosines(call, &job));
     TRY(SCRATCH(call, job.bands, (size_t)thread_pool_size(call->pool) * (job.filters + 2)));
     size_t cost = 8 * job.bins + job.filters * job.coefficients;
     parallel_for(call->pool, shape_span(input, 0, 2), parallel_grain(cost), mfcc_tile, &job);
