@@ -10,3 +10,5 @@ uint32_t crc32c_extend(uint32_t crc, struct bytes bytes) {
     }
     return crc;
 }
+
+bool crc32c_matches(uint32_t stored, uint32_t crc) { return stored == crc32c_mask(crc); }

@@ -10,3 +10,6 @@ uint32_t crc32c_extend(uint32_t crc, struct bytes bytes);
 static inline uint32_t crc32c_mask(uint32_t crc) { return ((crc >> 15) | (crc << 17)) + 0xa282ead8U; }
 
 static inline uint32_t crc32c_masked(struct bytes bytes) { return crc32c_mask(crc32c_extend(0, bytes)); }
+
+// Whether `stored` is the scrambled form of `crc`. Every reader asks here, so that the fuzzers can waive the check.
+bool crc32c_matches(uint32_t stored, uint32_t crc);

@@ -4,11 +4,14 @@
 
 enum { LENGTH_SIZE = 8, CRC_SIZE = 4, HEADER_SIZE = LENGTH_SIZE + CRC_SIZE };
 
-// The checksum follows the bytes.
-static bool checksum_matches(struct bytes bytes) {
+static uint32_t checksum_after(struct bytes bytes) {
     uint32_t stored = 0;
     memcpy(&stored, bytes.data + bytes.size, sizeof stored);
-    return stored == crc32c_masked(bytes);
+    return stored;
+}
+
+static bool checksum_matches(struct bytes bytes) {
+    return crc32c_matches(checksum_after(bytes), crc32c_extend(0, bytes));
 }
 
 static uint64_t length_at(const char *header) {
@@ -18,7 +21,9 @@ static uint64_t length_at(const char *header) {
 }
 
 bool record_starts(struct bytes file) {
-    return file.size >= HEADER_SIZE && checksum_matches((struct bytes){file.data, LENGTH_SIZE});
+    if (file.size < HEADER_SIZE) return false;
+    struct bytes length = {file.data, LENGTH_SIZE};
+    return checksum_after(length) == crc32c_masked(length);
 }
 
 bool record_is_past_end(struct bytes file, size_t offset) {

@@ -34,3 +34,9 @@ endforeach
 program = executable('faults_test', 'faults/faults_test.c', 'faults/injection.c', objects: gdbg.extract_objects(app_sources),
   link_with: support, dependencies: test_deps, link_args: wrapped)
 test('faults_test', program, timeout: 300)
+
+subdir('fuzz')
+foreach name, program_sources : sandboxed_tests
+  program = executable(name, program_sources, link_with: fuzz_targets, dependencies: sandboxed)
+  test(name, program, workdir: meson.project_source_root(), timeout: 300)
+endforeach

@@ -112,7 +112,7 @@ static gdbg_status *read_elements(const struct mapped_file *file, const Pb__Bund
         mapped_file_copy(file, tensor->data, stored);
         crc = crc32c_extend(0, (struct bytes){tensor->data, size});
     }
-    if (crc32c_mask(crc) != entry->crc32c) return bad_checksum();
+    if (!crc32c_matches(entry->crc32c, crc)) return bad_checksum();
     tensor_normalize_bools(tensor);
     TRY(tensor_seal(tensor));
     *out = STEAL(tensor);

@@ -66,7 +66,7 @@ static gdbg_status *fetch_block(struct sorted_table *table, struct bytes place, 
     *out = (struct bytes){file.data + offset, size};
     uint32_t crc = 0;
     memcpy(&crc, out->data + size + 1, sizeof crc);
-    if (crc != crc32c_masked((struct bytes){out->data, size + 1})) {
+    if (!crc32c_matches(crc, crc32c_extend(0, (struct bytes){out->data, size + 1}))) {
         return corrupt(table, "a block's checksum does not match");
     }
     switch (out->data[size]) {
