@@ -10,7 +10,8 @@ struct why_args {
     bool all;
 };
 
-// A run's error is the answer, unless the failed node was given NaN or Inf: then there is more to say.
+// A run's error is the answer, but if it names no origin and the failed node was given NaN or Inf, there is more to
+// say.
 static gdbg_status *answer(struct shell *shell, const struct why_args *args, struct page *page, bool *found) {
     struct debugger *debugger = shell->debugger;
     const gdbg_status *failure =
@@ -19,7 +20,7 @@ static gdbg_status *answer(struct shell *shell, const struct why_args *args, str
     TRY(debugger_why(debugger, &args->question, &verdict));
     *found = verdict.origins.count != 0;
     if (failure) page_add_error(page, failure);
-    if (failure && verdict.concern != CONCERN_INPUT) return NULL;
+    if (failure && (verdict.concern != CONCERN_INPUT || failure->details[STATUS_ORIGIN])) return NULL;
     if (failure) page_row(page);
     return why_view(&verdict, &args->question, args->all, page);
 }

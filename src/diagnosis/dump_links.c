@@ -102,6 +102,16 @@ static struct trace_value *find_recorded(const struct dump_links *links, struct 
     return latest;
 }
 
+// Entries that contradict each other could make copies of copies go round, but only through one that is used already.
+void link_copy(struct trace_value *copy, struct trace_value *source) {
+    for (const struct trace_value *value = source; value && copy->consumed; value = value->copy_of) {
+        if (value == copy) return;
+    }
+    if (!source || source == copy) return;
+    copy->copy_of = source;
+    source->consumed = true;
+}
+
 // Guesses
 
 void guess_value(struct trace_value *value) {
@@ -224,9 +234,7 @@ gdbg_status *link_step(struct dump_links *links, struct trace_step *step, struct
         struct trace_value *output = step->outputs[slot], *source = NULL;
         if (!output) continue;
         TRY(find_source(links, step, slot, moment, &source));
-        // Entries that contradict each other could make copies of copies go round.
-        if (source && value_source(source) != output && (source->bad || !output->bad)) output->copy_of = source;
-        if (output->copy_of) source->consumed = true;
+        if (source && (source->bad || !output->bad)) link_copy(output, source);
         if (dtype_kind(value_dtype(output)) == KIND_OPAQUE) value_find_container(output);
     }
     return trace_note_inputs(links->trace, step);

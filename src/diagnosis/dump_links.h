@@ -28,5 +28,7 @@ MUST_USE gdbg_status *link_edge(struct dump_links *links, struct edge edge, stru
                                 struct trace_value **out);
 // Sets the inputs of a step, and says which value its output is a copy of, if any.
 MUST_USE gdbg_status *link_step(struct dump_links *links, struct trace_step *step, struct moment moment);
+// Does nothing if `source` is NULL.
+void link_copy(struct trace_value *copy, struct trace_value *source);
 // Makes a value as bad as its step's inputs.
 void guess_value(struct trace_value *value);

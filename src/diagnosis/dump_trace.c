@@ -66,7 +66,8 @@ static gdbg_status *add_update(struct builder *self, struct trace_step *step, st
         version->bad = output->bad;
         version->guessed = false;
     }
-    if (output) output->version = output->copy_of = version;
+    if (output) output->version = version;
+    if (output) link_copy(output, version);
     if (variable) self->variables[variable->id] = version;
     return version->bad ? VEC_PUSH(&self->poisoned, version) : NULL;
 }
@@ -103,7 +104,7 @@ static gdbg_status *add_read(struct builder *self, struct trace_value *value, co
     if (variable && (!known || !known->step)) self->variables[variable->id] = version;
     value->version = whole ? version : NULL;
     if (whole)
-        value->copy_of = version;
+        link_copy(value, version);
     else
         step->inputs[0] = version;
     return NULL;
@@ -120,7 +121,7 @@ static bool reread_references(const struct builder *self, struct trace_value *va
         struct trace_value *latest = self->variables[read->name.node->id];
         if (!latest || !latest->bad) continue;
         step->inputs[i] = latest;
-        if (op_role(step->node).family == FAMILY_COPY) value->copy_of = latest;
+        if (op_role(step->node).family == FAMILY_COPY) link_copy(value, latest);
     }
     return first_bad_input(step) != NULL;
 }
@@ -177,8 +178,7 @@ static void bridge_calls(const struct builder *self, struct trace_value *value) 
     const struct trace_step *step = value->step;
     const struct node *node = step->node;
     bool is_argument = node->graph->name && (node_is(node, "_Arg") || node_is_placeholder(node));
-    if (is_argument || strstr(node->op->name, "PartitionedCall")) value->copy_of = find_twin(self, node, value->entry);
-    if (value->copy_of) value->copy_of->consumed = true;
+    if (is_argument || strstr(node->op->name, "PartitionedCall")) link_copy(value, find_twin(self, node, value->entry));
     for (int i = 0; !value->copy_of && i < step->input_count; i++) {
         struct trace_value *input = step->inputs[i], *source = input ? value_source(input) : NULL;
         if (!source || !source->guessed || source->step->input_count) continue;

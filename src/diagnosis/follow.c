@@ -96,7 +96,7 @@ static gdbg_status *follow_family(const struct kernel_registry *registry, const 
     if (!complete) return NULL;
     if (role.family == FAMILY_ELEMENTWISE) TRY(follow_elementwise(step, role, done));
     if (role.family == FAMILY_REDUCTION || role.family == FAMILY_ROWS) TRY(follow_groups(step, role, done));
-    if (role.keeps_order && step->input_count && step->inputs[0] && step->inputs[0]->bad) {
+    if (role.keeps_order && step->input_count && step->inputs[0] && step->inputs[0]->bad && step->outputs[0]) {
         *done = true;
         return blame_alike(step->inputs[0], step->outputs[0]);
     }

@@ -9,10 +9,9 @@ enum { UNKNOWN_POSITION = -1 };
 // A tensor that is put or taken, as a row of items.
 struct items {
     struct trace_value *value;
-    const struct trace_value *container; // may be NULL
-    const gdbg_tensor *positions;        // may be NULL
-    bool numbered;                       // an item's position is its row
-    size_t count, size;                  // of the items, and of each in elements
+    const gdbg_tensor *positions; // may be NULL
+    bool numbered;                // an item's position is its row
+    size_t count, size;           // of the items, and of each in elements
 };
 
 // Ways for an item that was put to match one that is taken, the surest first. A gradient's array adds up what is put at
@@ -28,14 +27,68 @@ static const struct trace_value *container_of(const struct trace_step *step) {
     return step->output_count && step->outputs[0] ? step->outputs[0]->container : NULL;
 }
 
-// Each thread runs a queue's node for itself.
-static bool is_same_container(const struct trace_value *a, const struct trace_value *b) {
-    return a && b && (a == b || (a->name.node == b->name.node && strstr(a->name.node->op->name, "Queue")));
+// The same for all the values that stand for one container. Each thread runs a queue's node for itself.
+static const void *container_key(const struct trace_value *container) {
+    return container && strstr(container->name.node->op->name, "Queue") ? (const void *)container->name.node
+                                                                        : container;
 }
+
+// Deposits
+
+struct deposits {
+    const struct deposit *items;
+    size_t count;
+};
+
+static int compare_deposits(const void *left, const void *right) {
+    const struct deposit *a = left, *b = right;
+    if (a->container != b->container) return (uintptr_t)a->container < (uintptr_t)b->container ? -1 : 1;
+    return a->order != b->order ? (a->order < b->order ? -1 : 1) : a->input - b->input;
+}
+
+static gdbg_status *sort_deposits(struct trace *trace) {
+    struct deposit *all = trace->deposits.items;
+    size_t count = trace->deposits.count;
+    for (size_t i = 0; i < count; i++) {
+        all[i].container = container_key(container_of(all[i].step));
+        TRY(value_classify(all[i].step->inputs[all[i].input]));
+    }
+    TRY(ALLOCATED(trace->sorted_deposits = arena_copy(&trace->arena, all, count, sizeof *all)));
+    qsort(trace->sorted_deposits, count, sizeof *all, compare_deposits);
+    return NULL;
+}
+
+// How many of the sorted ones come before `key`.
+static size_t count_before(const struct trace *trace, struct deposit key) {
+    size_t low = 0;
+    for (size_t high = trace->deposits.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_deposits(&trace->sorted_deposits[middle], &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Those that went into one container before a step ended.
+static struct deposits deposits_in(const struct trace *trace, const void *container, const struct trace_step *step) {
+    size_t begin = count_before(trace, (struct deposit){.container = container});
+    size_t end = count_before(trace, (struct deposit){.order = step->order + 1, .container = container});
+    return (struct deposits){trace->sorted_deposits + begin, end - begin};
+}
+
+static struct deposits deposits_anywhere(const struct trace *trace, const struct trace_step *step) {
+    struct deposits all = {trace->deposits.items, trace->deposits.count};
+    while (all.count && all.items[all.count - 1].order > step->order) all.count--;
+    return all;
+}
+
+// Items
 
 static struct items items_of(const struct trace_step *step, struct op_role role, struct trace_value *value) {
     const gdbg_tensor *tensor = value->tensor;
-    struct items items = {value, container_of(step), .numbered = role.positions == 0, .count = 1};
+    struct items items = {value, .numbered = role.positions == 0, .count = 1};
     if (role.by_rows && tensor->shape.rank) items.count = (size_t)tensor->shape.dims[0];
     items.size = tensor->count / MAX(items.count, 1);
     bool has_positions = role.positions > 0 && role.positions < step->input_count;
@@ -72,17 +125,17 @@ static bool blame_item(const struct items *put, size_t from, const struct items 
 }
 
 // The latest item with the same contents is the one; failing that, all at the same position are.
-static bool find_item(const struct trace *trace, size_t deposit_count, const struct items *taken, size_t item,
-                      struct match match) {
+static bool find_item(const struct trace_step *step, const struct items *taken, size_t item, struct match match) {
+    const struct trace *trace = taken->value->trace;
+    struct deposits deposits =
+        match.container ? deposits_in(trace, container_key(container_of(step)), step) : deposits_anywhere(trace, step);
     bool found = false;
-    for (size_t i = deposit_count; i-- > 0;) {
-        const struct deposit *deposit = &trace->deposits.items[i];
+    for (size_t i = deposits.count; i-- > 0;) {
+        const struct deposit *deposit = &deposits.items[i];
         struct trace_value *value = deposit->step->inputs[deposit->input];
         if (!value->elements || value->tensor->dtype != taken->value->tensor->dtype) continue;
         struct items put = items_of(deposit->step, deposit->role, value);
-        if (put.size != taken->size || (match.container && !is_same_container(put.container, taken->container)))
-            continue;
-        for (size_t from = put.count; from-- > 0;) {
+        for (size_t from = put.size == taken->size ? put.count : 0; from-- > 0;) {
             found |= items_match(&put, from, taken, item, match.contents) && blame_item(&put, from, taken, item);
             if (found && match.contents) return true;
         }
@@ -98,47 +151,42 @@ static size_t first_blamed(const struct items *items, size_t item) {
 }
 
 // Sets `*lost` to the first blamed element of an item that it cannot find.
-static void find_items(const struct trace *trace, size_t deposit_count, const struct items *taken, size_t *lost) {
+static void find_items(const struct trace_step *step, const struct items *taken, size_t *lost) {
     for (size_t item = 0; item < taken->count; item++) {
         size_t first = first_blamed(taken, item), tried = 0;
         if (first == NO_INDEX) continue;
-        while (tried < ARRAY_SIZE(matches) && !find_item(trace, deposit_count, taken, item, matches[tried])) tried++;
+        while (tried < ARRAY_SIZE(matches) && !find_item(step, taken, item, matches[tried])) tried++;
         if (tried == ARRAY_SIZE(matches)) *lost = MIN(*lost, first);
     }
 }
 
 // For items that were padded, split or joined on the way, or whose values are not at hand.
-static gdbg_status *blame_deposits(const struct trace *trace, size_t deposit_count, const struct trace_step *step,
-                                   struct trace_value *output, bool *found) {
-    for (size_t i = 0; i < deposit_count; i++) {
-        const struct deposit *deposit = &trace->deposits.items[i];
-        struct trace_value *value = deposit->step->inputs[deposit->input];
-        const struct trace_value *container = container_of(deposit->step);
-        if (!(value->bad & output->bad) || (container && !is_same_container(container, container_of(step)))) continue;
+static gdbg_status *blame_deposits(struct deposits deposits, struct trace_value *output, bool *found) {
+    for (size_t i = 0; i < deposits.count; i++) {
+        struct trace_value *value = deposits.items[i].step->inputs[deposits.items[i].input];
         TRY(blame_all(value, output->bad, output->blame, output));
-        *found = true;
+        *found |= value->bad & output->bad;
     }
     return NULL;
 }
 
 gdbg_status *follow_container(struct trace *trace, const struct trace_step *step, struct op_role role) {
-    size_t count = 0;
-    for (; count < trace->deposits.count && trace->deposits.items[count].order <= step->order; count++) {
-        const struct deposit *deposit = &trace->deposits.items[count];
-        TRY(value_classify(deposit->step->inputs[deposit->input]));
-    }
+    if (!trace->sorted_deposits) TRY(sort_deposits(trace));
+    const struct trace_value *container = container_of(step);
     for (int slot = 0; slot < step->output_count; slot++) {
         struct trace_value *output = step->outputs[slot];
         if (!is_to_follow(output)) continue;
         size_t lost = NO_INDEX;
         if (output->elements) {
             struct items taken = items_of(step, role, output);
-            find_items(trace, count, &taken, &lost);
+            find_items(step, &taken, &lost);
             if (lost == NO_INDEX) continue;
         }
         bool found = false;
-        TRY(blame_deposits(trace, count, step, output, &found));
-        const struct trace_value *container = container_of(step);
+        TRY(blame_deposits(deposits_in(trace, container_key(container), step), output, &found));
+        if (!found)
+            TRY(blame_deposits(trace->dump ? deposits_anywhere(trace, step) : deposits_in(trace, NULL, step), output,
+                               &found));
         bool padded = found && container && strstr(container->name.node->op->name, "Padding");
         trace->too_short |= strstr(step->node->op->name, "Queue") && !trace->dump && !padded;
         if (!found) blame_maker(output, lost, output->blame);
@@ -149,9 +197,10 @@ gdbg_status *follow_container(struct trace *trace, const struct trace_step *step
 struct element container_source(struct element element) {
     const struct trace_step *step = element.value->step;
     struct items taken = items_of(step, op_role(step->node), element.value);
+    const void *container = container_key(container_of(step));
     for (size_t i = step->order; i-- > 0;) {
         const struct trace_step *earlier = element.value->trace->steps.items[i];
-        if (!is_same_container(container_of(earlier), taken.container)) continue;
+        if (!container || container_key(container_of(earlier)) != container) continue;
         struct op_role role = op_role(earlier->node);
         for (int input = 0; role.family == FAMILY_PUT && input < earlier->input_count; input++) {
             const gdbg_tensor *tensor = value_tensor(earlier->inputs[input]);

@@ -66,7 +66,8 @@ struct deposit {
     const struct trace_step *step;
     int input;
     struct op_role role;
-    size_t order; // how many steps had ended by then
+    size_t order;          // how many steps had ended by then
+    const void *container; // what container_key gives, once the deposits have been sorted
 };
 
 struct trace {
@@ -81,8 +82,9 @@ struct trace {
     value_list fetches;   // of the last run, if it finished
     value_list variables; // the last value of each
     VEC(struct deposit) deposits;
-    struct trace_step *next; // at which the last run failed or is paused: it has inputs but no outputs
-    bool too_short;          // a blamed element came out of a queue that it entered before the trace began
+    struct deposit *sorted_deposits; // by container and then order, once they are needed
+    struct trace_step *next;         // at which the last run failed or is paused: it has inputs but no outputs
+    bool too_short;                  // a blamed element came out of a queue that it entered before the trace began
 };
 
 MUST_USE gdbg_status *trace_new(const struct model *model, struct thread_pool *pool, struct trace **out);

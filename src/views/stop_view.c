@@ -205,8 +205,8 @@ static void add_hints(const struct dump *dump, const index_list *listed, const i
     const struct node *node =
         dump->entries.items[bad->count ? bad->items[0] : listed->items[listed->count - 1]].tensor.node;
     page_say(page, STYLE_QUIET,
-             "Next: `pt %s` prints a tensor, `ni %s` shows its node, `lt` lists all, `help` has more.", node->name,
-             node->name);
+             "Next: %s`pt %s` prints a tensor, `ni %s` shows its node, `lt` lists all, `help` has more.",
+             bad->count ? "`why` names the cause, " : "", node->name, node->name);
 }
 
 // The first few tensors that passed the filter, or that are bad; else the last few, which lead to the fetches.
