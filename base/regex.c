@@ -6,6 +6,7 @@
 #include <pcre2.h>
 
 enum { MATCH_STEP_LIMIT = 2000000, MATCH_HEAP_LIMIT_KB = 65536 };
+enum { LEAST_NAME_STEPS = 10000, NAME_STEP_FACTOR = 16 };
 
 struct regex {
     char *pattern;
@@ -44,12 +45,12 @@ void regex_free(struct regex *regex) {
     free(regex);
 }
 
-gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t start, struct bytes *groups,
-                        size_t group_count) {
+static gdbg_status *find_within(pcre2_match_context *limits, const struct regex *regex, struct bytes subject,
+                                size_t start, struct bytes *groups, size_t group_count) {
     pcre2_match_data *match = pcre2_match_data_create((uint32_t)group_count, NULL);
     TRY(ALLOCATED(match));
     const char *text = subject.data ? subject.data : "";
-    int result = pcre2_match(regex->code, (PCRE2_SPTR)text, subject.size, start, 0, match, regex->limits);
+    int result = pcre2_match(regex->code, (PCRE2_SPTR)text, subject.size, start, 0, match, limits);
     size_t found = result == 0 ? group_count : (size_t)MAX(result, 0);
     const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(match);
     for (size_t i = 0; i < group_count; i++) {
@@ -64,11 +65,22 @@ gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t 
                       (char *)reason);
 }
 
+gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t start, struct bytes *groups,
+                        size_t group_count) {
+    return find_within(regex->limits, regex, subject, start, groups, group_count);
+}
+
 gdbg_status *regex_test(const struct regex *regex, struct bytes subject, bool *matched) {
+    pcre2_match_context *limits = pcre2_match_context_copy(regex->limits);
+    TRY(ALLOCATED(limits));
+    uint64_t length = MIN(subject.size, MATCH_STEP_LIMIT);
+    uint64_t steps = LEAST_NAME_STEPS + NAME_STEP_FACTOR * (length + 1) * (length + strlen(regex->pattern));
+    pcre2_set_match_limit(limits, (uint32_t)MIN(steps, MATCH_STEP_LIMIT));
     struct bytes match = {0};
-    TRY(regex_find(regex, subject, 0, &match, 1));
-    *matched = match.data != NULL;
-    return NULL;
+    gdbg_status *status = find_within(limits, regex, subject, 0, &match, 1);
+    pcre2_match_context_free(limits);
+    if (!status) *matched = match.data != NULL;
+    return status;
 }
 
 size_t regex_group_count(const struct regex *regex) {

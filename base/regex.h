@@ -16,7 +16,7 @@ MUST_USE gdbg_status *regex_compile(struct bytes pattern, enum regex_anchor anch
 void regex_free(struct regex *regex);
 DEFINE_AUTO(regex, regex_free)
 
-// Fails only when the match needs more work than the limit allows.
+// For names, of which there may be a million. It fails if the match needs more work than their lengths can justify.
 MUST_USE gdbg_status *regex_test(const struct regex *regex, struct bytes subject, bool *matched);
 
 // Looks from offset `start` on. groups[0] is the match and groups[i] the i-th capture; `data` is NULL in those that

@@ -45,7 +45,7 @@ enum {
     TENSOR_DESCRIPTION,
     MOST_ITEM_FIELDS,
 };
-enum { END_ERROR = 1 };
+enum { END_ERROR = 1, END_OMITTED };
 
 struct index_item {
     enum item_kind kind;

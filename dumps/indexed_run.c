@@ -142,6 +142,11 @@ static gdbg_status *read_item(struct opener *opener, const struct index_item *it
     case ITEM_TENSOR: return read_entry(opener, item);
     case ITEM_END:
         dump->finished = true;
+        if (item->numbers[END_OMITTED])
+            TRY(dump_add_notice(dump,
+                                "The run was too long for --dump-limit: its last %" PRIu64
+                                " tensors in calls and loops are missing.",
+                                item->numbers[END_OMITTED]));
         return error.data ? ALLOCATED(dump->error = arena_string(opener->arena, error)) : NULL;
     default: return NULL;
     }

@@ -13,6 +13,8 @@ struct recording {
     uint64_t start;
     uint64_t headroom; // of the budget, left for the index to grow into
     bool told_of_limit;
+    bool is_cut;      // calls and loops no longer reach the disk at all
+    uint64_t omitted; // entries, since then
 
     // The numbers that the index has given out.
     uint32_t *node_numbers, node_count; // by node id
@@ -34,6 +36,11 @@ static uint64_t frame_number(const struct dump_frame *frame) {
 }
 
 static uint64_t file_cost(uint64_t size) { return CEIL_DIV(size, DISK_BLOCK) * DISK_BLOCK + FOLDER_ENTRY; }
+
+// Without loops or recursion, the size of the index is bounded by that of the graph.
+static bool is_repetitive(const struct written_run *run) {
+    return run->dump->entries.count > 4 * run->dump->model->nodes.count;
+}
 
 // Sends the items so far, with the file at recording->path that the job describes, if it has any contents.
 static gdbg_status *submit(struct written_run *run, struct file_job job) {
@@ -178,7 +185,7 @@ static gdbg_status *partition_graph(struct written_run *run) {
 
 static gdbg_status *write_end(struct written_run *run, const char *error) {
     struct dump *dump = run->dump;
-    struct index_item item = {ITEM_END};
+    struct index_item item = {ITEM_END, .numbers[END_OMITTED] = run->recording->omitted};
     if (error) {
         item.strings[END_ERROR] = bytes_of(error);
         TRY(ALLOCATED(dump->error = arena_string(&dump->storage->arena, bytes_of(error))));
@@ -212,7 +219,7 @@ gdbg_status *dump_add_frame(struct dump *dump, const struct dump_frame *frame, c
     struct numbered_frame *copy = NULL;
     TRY(ARENA_NEW(&dump->storage->arena, copy, 1));
     *copy = (struct numbered_frame){*frame, ++run->recording->frame_count};
-    index_add_item(&run->recording->items, &item);
+    if (!run->recording->is_cut) index_add_item(&run->recording->items, &item);
     *out = &copy->frame;
     return NULL;
 }
@@ -255,7 +262,8 @@ static gdbg_status *make_room(struct written_run *run, const char *disk_name, ui
     uint64_t folders_cost = 0;
     for (; paid.size && !strmap_get(&recording->folders, paid); paid = scope_of(paid))
         folders_cost += file_cost(DISK_BLOCK);
-    *has_room = run_can_afford(run, folders_cost + file_cost(size) + recording->headroom);
+    uint64_t headroom = is_repetitive(run) ? run->writer->options.limit / 4 : recording->headroom;
+    *has_room = run_can_afford(run, folders_cost + file_cost(size) + headroom);
     if (!*has_room) return NULL;
     for (struct bytes scope = innermost; scope.size > paid.size; scope = scope_of(scope))
         TRY(strmap_put(&recording->folders, scope, recording));
@@ -311,6 +319,18 @@ static gdbg_status *write_entry(struct written_run *run, struct dump_entry *entr
     return constant && job.head.size ? submit_reusable(run, &constant->file, job) : submit(run, job);
 }
 
+// A loop must not fill the disk with summaries. The margin is for the nodes that come after it.
+static bool must_omit(struct written_run *run, const struct dump_entry *entry) {
+    struct recording *recording = run->recording;
+    if (!entry->frame) return false;
+    if (!recording->is_cut && is_repetitive(run) && !run_can_afford(run, run->writer->options.limit / 16)) {
+        recording->is_cut = true;
+        writer_notify(run->writer, "even the summaries have reached --dump-limit: those of later calls and loop passes "
+                                   "stay in memory, and `gdbg inspect` will not have them");
+    }
+    return recording->is_cut;
+}
+
 gdbg_status *dump_add(struct dump *dump, const struct dump_entry *entry, gdbg_tensor *value) {
     struct written_run *run = dump->storage->written;
     assert(run && run->recording);
@@ -329,7 +349,12 @@ gdbg_status *dump_add(struct dump *dump, const struct dump_entry *entry, gdbg_te
         added.stats = constant->stats;
     else if (value)
         tensor_measure(writer->options.pool, value, &added.stats);
-    TRY(write_entry(run, &added, value, constant));
+    if (must_omit(run, &added)) {
+        run->recording->omitted++;
+        if (added.value == DUMP_STORED) added.value = DUMP_OVER_LIMIT;
+    } else {
+        TRY(write_entry(run, &added, value, constant));
+    }
     dump->entries.items[dump->entries.count++] = added;
     return NULL;
 }

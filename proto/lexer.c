@@ -12,8 +12,8 @@ static bool is_word_part(char c) {
 static void skip_blanks(struct lexer *lexer) {
     const char *at = lexer->at;
     while (at < lexer->end && (is_space(*at) || *at == '#')) {
-        const char *last = *at == '#' ? memchr(at, '\n', (size_t)(lexer->end - at)) : at;
-        at = last ? last + 1 : lexer->end;
+        bool is_comment = *at++ == '#';
+        while (is_comment && at < lexer->end && *at != '\n' && *at != '\r') at++;
     }
     lexer->at = at;
 }

@@ -17,11 +17,11 @@ static bool goes_on(const struct shell *shell, const struct console *console) {
 static void execute_whole_lines(struct shell *shell, struct console *console) {
     struct text *unread = &console->unread;
     size_t used = 0;
-    for (char *end = NULL; goes_on(shell, console) && used < unread->size &&
-                           (end = memchr(unread->data + used, '\n', unread->size - used));) {
-        *end = '\0';
+    for (size_t end = 0; end < unread->size && goes_on(shell, console); end++) {
+        if (unread->data[end] != '\n' && unread->data[end] != '\r') continue;
+        unread->data[end] = '\0';
         shell_execute(shell, unread->data + used);
-        used = (size_t)(end - unread->data) + 1;
+        used = end + 1;
     }
     if (used) memmove(unread->data, unread->data + used, unread->size - used);
     text_truncate(unread, unread->size - used);
@@ -38,7 +38,8 @@ static void read_from_pipe(struct shell *shell, struct console *console) {
         ssize_t size = read(STDIN_FILENO, block, sizeof block);
         ended = size <= 0;
         text_append(&console->unread, ended ? "\n" : block, ended ? 1 : (size_t)size);
-        execute_whole_lines(shell, console);
+        if (ended || memchr(block, '\n', (size_t)size) || memchr(block, '\r', (size_t)size))
+            execute_whole_lines(shell, console);
     }
     console->lost_text |= console->unread.failed;
 }

@@ -48,6 +48,7 @@ gdbg_status *model_find_tensor(const struct model *model, const char *name, stru
                                   ? INVALID("there is no tensor '%s': the last output of that %s is %s:%d", name,
                                             node->op->name, node->name, node->output_count - 1)
                                   : INVALID("'%s' (%s) has no outputs; it can be a target", node->name, node->op->name);
+        if (node->defect) status = status_append(status, ". Its definition is at fault: %s", node->defect);
         return status_detail(status, STATUS_NODE, node->name);
     }
     *out = edge;

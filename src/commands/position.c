@@ -123,7 +123,7 @@ static void add_frame(size_t number, const struct node *node, int64_t iteration,
     if (iteration >= 0) json_int(json, "iteration", iteration);
     json_close(json, '}');
     struct row *row = page_row(page);
-    row_add(row, STYLE_QUIET, "#%-3zu", number);
+    row_add(row, STYLE_QUIET, "#%-2zu ", number);
     struct bytes loop = attr_string(node, "frame_name");
     if (number && loop.size)
         row_add(row, STYLE_PLAIN, "loop %s", loop.data);
@@ -148,7 +148,7 @@ static gdbg_status *backtrace(struct shell *shell, const void *args, struct page
     json_uint(page_json(page), "run", debugger->driver.at.run);
     const char *thread = driver_thread_name(&debugger->driver, position.thread);
     json_text(page_json(page), "thread", thread);
-    row_add(page_row(page), STYLE_QUIET, "#%-3zu%s, in run %" PRIu64, depth + 1, thread, debugger->driver.at.run);
+    row_add(page_row(page), STYLE_QUIET, "#%-2zu %s, in run %" PRIu64, depth + 1, thread, debugger->driver.at.run);
     return NULL;
 }
 

@@ -13,13 +13,17 @@
 
 enum { DEFAULT_WIDTH = 100, DEFAULT_HEIGHT = 40, MOST_VISITED = 10, DEEPEST_SCRIPT = 16 };
 
+static gdbg_status *cannot_log(const struct shell *shell) {
+    return status_errno(errno, "--log-usage: cannot append to %s", shell->debugger->options->usage_log);
+}
+
 gdbg_status *shell_new(struct debugger *debugger, struct page_sink sink, struct shell **out) {
     AUTO(shell) shell = NULL;
     TRY(NEW(shell, 1));
     *shell = (struct shell){debugger, sink, DEFAULT_WIDTH};
     const char *log = debugger->options->usage_log;
     if (log) shell->usage_log = fopen(log, "ae");
-    if (log && !shell->usage_log) return status_errno(errno, "--log-usage: cannot append to %s", log);
+    if (log && !shell->usage_log) return cannot_log(shell);
     *out = STEAL(shell);
     return NULL;
 }
@@ -173,14 +177,17 @@ static gdbg_status *invoke(struct shell *shell, const char *line) {
     return NULL;
 }
 
-static void log_usage(const struct shell *shell, const char *line, double seconds, bool failed) {
+static void log_usage(struct shell *shell, const char *line, double seconds, bool failed) {
     char when[32];
     struct tm parts;
     strftime(when, sizeof when, "%FT%TZ", gmtime_r(&(time_t){time(NULL)}, &parts));
     SCOPED(text) printable = {0};
     text_add_printable(&printable, bytes_of(line));
     fprintf(shell->usage_log, "%s\t%.6f\t%s\t%s\n", when, seconds, failed ? "failed" : "ok", text_string(&printable));
-    fflush(shell->usage_log);
+    if (fflush(shell->usage_log) == 0) return;
+    AUTO(gdbg_status) error = cannot_log(shell);
+    notify(shell->debugger->notifier, "Warning: %s", error->message);
+    fclose(STEAL(shell->usage_log));
 }
 
 // Ctrl-C has paused a run, or come too late to stop the command: either way a script goes no further.
@@ -194,6 +201,8 @@ static void note_interrupt(struct shell *shell) {
 }
 
 void shell_execute(struct shell *shell, const char *line) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0) line += strlen(byte_order_mark);
     line += strspn(line, BLANKS);
     AUTO_FREE char *previous = STEAL(shell->repeatable);
     if (!*line && previous && shell->interactive && !shell->script_depth) line = previous;
@@ -248,7 +257,6 @@ void shell_forget_postponed(struct shell *shell) {
 }
 
 gdbg_status *shell_source(struct shell *shell, const char *path) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (shell->script_depth == DEEPEST_SCRIPT)
         return INVALID("%s: scripts are nested more than %d deep", path, DEEPEST_SCRIPT);
     AUTO(mapped_file) file = NULL;
@@ -256,8 +264,7 @@ gdbg_status *shell_source(struct shell *shell, const char *path) {
     AUTO_FREE char *script = memory_string(file->bytes);
     TRY(ALLOCATED(script));
     if (strlen(script) != file->bytes.size) return INVALID("%s is not UTF-8 text", path);
-    char *rest = script + (bytes_start_with(file->bytes, bytes_of(byte_order_mark)) ? strlen(byte_order_mark) : 0);
-    execute_lines(shell, rest);
+    execute_lines(shell, script);
     return NULL;
 }
 

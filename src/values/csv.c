@@ -95,6 +95,16 @@ static void drop_empty_ends(struct grid *grid) {
     grid->height = kept;
 }
 
+// A lone "" is a blank row, and no missing value, where a title or a header comes after it.
+static void drop_titles(struct grid *grid) {
+    for (size_t next = 0; next < grid->height;) {
+        const struct row *row = &grid->rows[next++];
+        if (row->width == 1 && !row->cells[0].size) continue;
+        if (!is_above_data(row, grid->rows[grid->height - 1].width)) return;
+        for (; next; next--) drop_first_row(grid);
+    }
+}
+
 // Looks for signs that data is missing, or has been taken for the header.
 static gdbg_status *check_header(const struct grid *grid, const struct table *table) {
     const struct row *header = grid->header;
@@ -113,7 +123,7 @@ static gdbg_status *check_header(const struct grid *grid, const struct table *ta
 // Drops empty rows and columns, titles, headers and row numbers.
 static gdbg_status *find_numbers(struct grid *grid, const struct table *table) {
     drop_empty_ends(grid);
-    while (grid->height && is_above_data(grid->rows, grid->rows[grid->height - 1].width)) drop_first_row(grid);
+    drop_titles(grid);
     if (!grid->height) return INVALID("the file has no numbers");
     if (counts_columns(grid->rows, 1) && has_row_numbers(grid->rows, grid->rows + 1, grid->height - 1))
         drop_first_row(grid);

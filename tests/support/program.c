@@ -100,7 +100,7 @@ static json_t *parse_lines(const char *text) {
     return replies;
 }
 
-struct outcome program_run(const char *const *words, const char *input) {
+pid_t program_start(const char *const *words, int input, int output) {
     static const char *argv[MOST_WORDS];
     argv[0] = program_path();
     size_t count = 1;
@@ -109,8 +109,7 @@ struct outcome program_run(const char *const *words, const char *input) {
         argv[count++] = "--device";
         argv[count++] = device;
     }
-    bool wants_json = false;
-    for (; *words && count < MOST_WORDS - 1; words++) wants_json |= strcmp(argv[count++] = *words, "--json") == 0;
+    for (; *words && count < MOST_WORDS - 1; words++) argv[count++] = *words;
     argv[count] = NULL;
     assert_ok(folder_create(scratch_path("home"), 0700));
     assert_ok(folder_create(scratch_path("tmp"), 0700));
@@ -121,23 +120,37 @@ struct outcome program_run(const char *const *words, const char *input) {
     unsetenv("XDG_STATE_HOME");
     // NOLINTEND(concurrency-mt-unsafe)
 
-    const char *out = scratch_path("stdout"), *err = scratch_path("stderr");
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, scratch_file("stdin", input ? input : ""), O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, out, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, err, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, scratch_path("stderr"), O_WRONLY | O_CREAT | O_TRUNC, 0600);
     pid_t child = 0;
     assert_int_equal(posix_spawn(&child, argv[0], &files, NULL, (char *const *)argv, environ), 0);
     posix_spawn_file_actions_destroy(&files);
+    return child;
+}
+
+struct outcome program_wait(pid_t child) {
     int status = 0;
     assert_int_equal(waitpid(child, &status, 0), child);
-
-    struct outcome outcome = {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_kept(out),
-                              read_kept(err)};
+    struct outcome outcome = {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                              .err = read_kept(scratch_path("stderr"))};
     if (strstr(outcome.err, "Sanitizer") || strstr(outcome.err, "runtime error"))
         check_failed(__FILE__, __LINE__, "%s", outcome.err);
-    if (wants_json) outcome.replies = parse_lines(outcome.out);
+    return outcome;
+}
+
+struct outcome program_run(const char *const *words, const char *input) {
+    int in = open(scratch_file("stdin", input ? input : ""), O_RDONLY | O_CLOEXEC);
+    int out = open(scratch_path("stdout"), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    pid_t child = program_start(words, in, out);
+    close(in);
+    close(out);
+    struct outcome outcome = program_wait(child);
+    outcome.out = read_kept(scratch_path("stdout"));
+    while (*words && strcmp(*words, "--json") != 0) words++;
+    if (*words) outcome.replies = parse_lines(outcome.out);
     return outcome;
 }
 

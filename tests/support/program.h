@@ -4,6 +4,7 @@
 #include "tests/support/check.h"
 
 #include <jansson.h>
+#include <sys/types.h>
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -22,6 +23,9 @@ const char *program_path(void);
 
 // `input` is its standard input, and may be NULL.
 struct outcome program_run(const char *const *words, const char *input);
+// Its two halves, given descriptors. The outcome has only the status and `err`, which goes to scratch_path("stderr").
+pid_t program_start(const char *const *words, int input, int output);
+struct outcome program_wait(pid_t child);
 
 // With --batch --json and an -ex for each command (`commands` may be NULL). Fails the test unless it exits with
 // `status` and prints one object for each command.

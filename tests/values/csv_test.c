@@ -33,6 +33,7 @@ static void every_dialect_gives_the_same_table(void **state) {
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
         check_all(&(struct example){files[i], DT_FLOAT32, ANY_SHAPE, "float32[2,2]{1.5,-2,1234.25,4}"}, 1);
     }
+    check_all(&(struct example){"Report\n\"\"\nprice\n1.5\n2\n", DT_FLOAT32, ANY_SHAPE, "float32[2,1]{1.5,2}"}, 1);
 }
 
 static void utf16_is_read_in_either_order(void **state) {

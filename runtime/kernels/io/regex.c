@@ -77,7 +77,9 @@ static gdbg_status *match_compute(struct kernel_call *call) {
     TRY(regex_of(call, &owned, &regex));
     TRY(kernel_output(call, 0, &call->in[0]->shape));
     for (size_t i = 0; i < call->in[0]->count; i++) {
-        TRY(regex_test(regex, tensor_strings(call->in[0])[i], (bool *)call->out[0]->data + i));
+        struct bytes match = {0};
+        TRY(regex_find(regex, tensor_strings(call->in[0])[i], 0, &match, 1));
+        ((bool *)call->out[0]->data)[i] = match.data != NULL;
     }
     return NULL;
 }
