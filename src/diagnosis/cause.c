@@ -134,7 +134,8 @@ static bool may_have_trait(struct element operand, enum trait trait) {
 }
 
 static bool is_empty(struct trace_value *value) {
-    if (value_tensor(value)) return value->tensor->count == 0;
+    const gdbg_tensor *tensor = value_tensor(value);
+    if (tensor) return tensor->count == 0;
     return value && value->entry && dump_entry_count(value->entry) == 0;
 }
 

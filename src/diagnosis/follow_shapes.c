@@ -74,19 +74,33 @@ static void want_operands(const struct trace_step *step, struct op_role role, st
     group->toward = output;
 }
 
+// Returns false if a bad input is not of the groups' shape.
+static bool note_present(const struct trace_step *step, const struct groups *groups, struct group *all) {
+    for (int i = 0; i < step->input_count; i++) {
+        const struct trace_value *input = step->inputs[i];
+        if (!is_bad(input)) continue;
+        if (!shape_equal(&input->tensor->shape, &groups->whole)) return false;
+        for (size_t at = 0; at < input->tensor->count; at++) {
+            if (input->elements[at]) all[group_of_input(groups, at)].present |= input->elements[at] & BAD_ANY;
+        }
+    }
+    return true;
+}
+
+static void blame_wanted(struct trace_value *input, const struct groups *groups, const struct group *all) {
+    for (size_t at = 0; at < input->tensor->count; at++) {
+        if (!input->elements[at]) continue;
+        const struct group *group = &all[group_of_input(groups, at)];
+        if (input->elements[at] & group->wanted & BAD_ANY) blame_element(input, at, group->wanted, group->toward);
+    }
+}
+
 gdbg_status *follow_groups(const struct trace_step *step, struct op_role role, bool *done) {
     struct groups groups;
     if (!groups_of(step, role, &groups)) return NULL;
     AUTO_FREE struct group *all = NULL;
     TRY(NEW(all, groups.count));
-    for (int i = 0; i < step->input_count; i++) {
-        const struct trace_value *input = step->inputs[i];
-        if (!is_bad(input)) continue;
-        if (!shape_equal(&input->tensor->shape, &groups.whole)) return NULL;
-        for (size_t at = 0; at < input->tensor->count; at++) {
-            if (input->elements[at]) all[group_of_input(&groups, at)].present |= input->elements[at] & BAD_ANY;
-        }
-    }
+    if (!note_present(step, &groups, all)) return NULL;
     for (int slot = 0; slot < step->output_count; slot++) {
         struct trace_value *output = step->outputs[slot];
         for (size_t at = 0; is_to_follow(output) && at < output->tensor->count; at++) {
@@ -95,12 +109,7 @@ gdbg_status *follow_groups(const struct trace_step *step, struct op_role role, b
         }
     }
     for (int i = 0; i < step->input_count; i++) {
-        struct trace_value *input = step->inputs[i];
-        for (size_t at = 0; is_bad(input) && at < input->tensor->count; at++) {
-            if (!input->elements[at]) continue;
-            const struct group *group = &all[group_of_input(&groups, at)];
-            if (input->elements[at] & group->wanted & BAD_ANY) blame_element(input, at, group->wanted, group->toward);
-        }
+        if (is_bad(step->inputs[i])) blame_wanted(step->inputs[i], &groups, all);
     }
     *done = true;
     return NULL;

@@ -72,12 +72,19 @@ static bool is_asked_for(const struct trace_step *step, int64_t size) {
     return false;
 }
 
+// "indices[1]" is no shape.
+static bool names_shape(const char *message, const struct shape *shape) {
+    char text[1 + SHAPE_TEXT_SIZE] = " ";
+    shape_format(shape, text + 1);
+    return strstr(message, text) != NULL;
+}
+
 // A kernel's message names the shape that it refuses.
 static gdbg_status *add_named_shapes(const struct trace_step *step, const char *message, struct misfits *out) {
     int count = node_is(step->node, "Reshape") ? 1 : step->input_count;
     for (int input = 0; input < count; input++) {
         const struct shape *shape = step->inputs[input] ? step->inputs[input]->shape : NULL;
-        for (int axis = 0; shape && strstr(message, SHAPE_TEXT(shape)) && axis < shape->rank; axis++) {
+        for (int axis = 0; shape && names_shape(message, shape) && axis < shape->rank; axis++) {
             if (!is_asked_for(step, shape->dims[axis])) TRY(VEC_PUSH(&out->list, (struct misfit){input, axis}));
         }
     }
@@ -86,6 +93,8 @@ static gdbg_status *add_named_shapes(const struct trace_step *step, const char *
 
 gdbg_status *find_misfits(const struct kernel_registry *registry, const struct trace_step *step, const char *message,
                           struct misfits *out) {
+    // A record that does not parse might, with defaults of another shape.
+    if (strstr(step->node->op->name, "Parse") || strstr(step->node->op->name, "Decode")) return NULL;
     AUTO(probe) probe = NULL;
     TRY(probe_new(registry, step, DT_INVALID, &probe));
     struct search search = {step, probe};

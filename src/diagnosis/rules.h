@@ -6,7 +6,7 @@
 struct rule {
     const char *ops; // as op_is_one_of takes them
     uint8_t kinds;   // BAD_* bits of the result
-    int input;       // the telling operand
+    int16_t input;   // the telling operand
     enum trait trait;
     const char *words, *remedy;
     bool if_empty;    // it applies if that input has no elements

@@ -91,10 +91,14 @@ static void describe_change(const struct trace_value *value, struct text *out) {
     text_printf(out, "%s %s", count ? " into" : ", which is", SHAPE_TEXT(value->shape));
 }
 
-static void describe_suspect(const struct suspect *suspect, struct text *out) {
+static void describe_suspect(const struct suspect *suspect, bool exact, struct text *out) {
     const struct trace_value *input = suspect->dimension.value, *first = suspect->lineage.first.value;
-    text_printf(out, "\nThe %" PRId64 " in %s of '%s' ", dimension_size(suspect->dimension), SHAPE_TEXT(input->shape),
-                input->name.node->name);
+    text_add(out, "\nThe ");
+    if (exact || suspect->lineage.birth >= BIRTH_COMPUTED)
+        text_printf(out, "%" PRId64 " in", dimension_size(suspect->dimension));
+    else
+        text_add(out, "shape");
+    text_printf(out, " %s of '%s' ", SHAPE_TEXT(input->shape), input->name.node->name);
     if (first->injected) {
         text_add(out, "was injected");
     } else if (value_is_version(first)) {
@@ -105,6 +109,8 @@ static void describe_suspect(const struct suspect *suspect, struct text *out) {
         text_add(out, "was fed");
     } else if (first->step->fed) {
         text_printf(out, "comes from '%s', which was fed %s", first->name.node->name, SHAPE_TEXT(first->shape));
+    } else if (first == input && first->step->input_count == 0) {
+        text_add(out, "is fixed in the graph");
     } else {
         text_add(out, first == input ? "is made by " : "comes from ");
         describe_change(first, out);
@@ -131,9 +137,9 @@ static gdbg_status *trace_shapes(struct driver *driver, void *context) {
     enum birth birth = best->lineage.birth;
     if (!study->misfits.exact && birth == BIRTH_FIXED) return NULL;
     study->origin = (birth == BIRTH_MOVED ? best->lineage.moved : best->lineage.first).value->name.node;
-    describe_suspect(best, &study->findings);
+    describe_suspect(best, study->misfits.exact, &study->findings);
     for (size_t i = 0; study->misfits.exact && i < MIN(study->suspects.count, MOST_DESCRIBED); i++) {
-        if (&study->suspects.items[i] != best) describe_suspect(&study->suspects.items[i], &study->findings);
+        if (&study->suspects.items[i] != best) describe_suspect(&study->suspects.items[i], true, &study->findings);
     }
     return text_status(&study->findings);
 }

@@ -100,7 +100,7 @@ static gdbg_status *blame_named(const struct inquiry *inquiry, struct trace *tra
         end = begin + 1;
     }
     bool any = false;
-    for (size_t i = begin; i < end && !any; i++) {
+    for (size_t i = begin; i < MIN(end, all.count) && !any; i++) {
         if (all.items[i]->bad)
             TRY(reference.slice ? blame_slice(all.items[i], reference.slice, &any)
                                 : blame_values(&all.items[i], 1, &any));

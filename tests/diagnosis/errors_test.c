@@ -58,9 +58,11 @@ static void of_two_batches_the_one_that_other_feeds_lack_is_odd(void **state) {
     assert_json(error_of(graph, "--feed", "x=ones[4]", "--feed", "y=ones[3]", "--feed", "z=ones[4]"), "origin", "'y'");
 }
 
-static void an_index_out_of_range_is_no_shape_error(void **state) {
+static void a_bad_index_or_record_is_no_shape_error(void **state) {
     (void)state;
     assert_json(error_of(INPUTS "out = Gather(x, [0,1,2,4,4])", "--feed", "x=ones[3]"), "origin", NULL);
+    assert_json(error_of("out = DecodeCSV(string[1]{'1,'}, float32[0]{}, float32[0]{})", "--runs", "1"), "origin",
+                NULL);
 }
 
 // `grown` gets an element in each run, and no longer fits in the third.
@@ -132,7 +134,7 @@ int main(void) {
         cmocka_unit_test(a_shape_error_names_the_op_that_made_the_odd_dimension),
         cmocka_unit_test(both_shapes_are_traced),
         cmocka_unit_test(of_two_batches_the_one_that_other_feeds_lack_is_odd),
-        cmocka_unit_test(an_index_out_of_range_is_no_shape_error),
+        cmocka_unit_test(a_bad_index_or_record_is_no_shape_error),
         cmocka_unit_test(a_later_run_is_traced_and_stays_paused),
         cmocka_unit_test(all_missing_feeds_are_listed),
         cmocka_unit_test(what_is_not_initialised_names_its_initialiser),

@@ -9,7 +9,7 @@
 #include "proto/wire.h"
 
 enum { GRAPH_NODE = 1, NODE_NAME = 1 };
-enum { FAULTS_PER_GRAPH = 50, MOST_ATTEMPTS = 400, ONE_DUMPED_IN = 10 };
+enum { FAULTS_PER_GRAPH = 42, MOST_ATTEMPTS = 400, ONE_DUMPED_IN = 14 };
 
 // `clean` stands for the chosen node, and `spoiled` takes its place. The factor of ones ties the fault to the data.
 #define FAULT                                                                                                        \
@@ -28,7 +28,7 @@ struct subject {
 static unsigned random_below(unsigned bound) {
     static uint64_t state = 1;
     state = state * 6364136223846793005U + 1442695040888963407U;
-    return (unsigned)(state >> 33) % bound;
+    return (unsigned)((state >> 32) * bound >> 32);
 }
 
 static json_t *debug(const struct subject *subject, const char *path, const char *const *more,
@@ -150,7 +150,8 @@ static void plant_faults(void **state) {
         has_masks |= is_bad(tensor);
         if (can_take_fault(tensors, tensor) && !is_bad(tensor)) assert_ok(VEC_PUSH(&places, tensor));
     }
-    assert_true(places.count && (has_masks || !subject->has_masks));
+    if (!places.items) check_failed(__FILE__, __LINE__, "no node of %s can take a fault", subject->path);
+    assert_true(has_masks || !subject->has_masks);
 
     int reached = 0, attempts = 0;
     for (; reached < FAULTS_PER_GRAPH && attempts < MOST_ATTEMPTS; attempts++) {

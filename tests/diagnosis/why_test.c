@@ -76,17 +76,15 @@ static void only_the_elements_that_did_harm_are_followed(void **state) {
         "Gather(MatMul(Reshape(both, [2,2]), float32[2,2]{1}), 1)",
         "Gather(Cumsum(both, 0, reverse=true), 1)",
         "Gather(UnsortedSegmentSum(both, [0,0,1,1], 2), 1)",
-        "Gather(Reshape(Conv2D(Reshape(both, [1,1,4,1]), float32[1,2,1,1]{1}, strides=[1,1,1,1], padding='VALID'), "
-        "[3]), 2)",
-        "Gather(Reshape(AvgPool(Reshape(both, [1,1,4,1]), ksize=[1,1,2,1], strides=[1,1,2,1], padding='VALID'), [2]), "
-        "1)",
+        "Gather(Squeeze(Conv2D(image, float32[1,2,1,1]{1}, strides=[1,1,1,1], padding='VALID')), 2)",
+        "Gather(Squeeze(AvgPool(image, ksize=[1,1,2,1], strides=[1,1,2,1], padding='VALID')), 1)",
         "TensorListGetItem(TensorListFromTensor(both, int32[0]{}), 3, int32[0]{}, element_dtype=float32)",
     };
     for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
         SCOPED(text) graph = {0};
         text_printf(&graph,
                     "early = Sqrt([-1.0,1,1,1])  late = Sqrt(Const(^early, value=[1.0,1,1,-1]))"
-                    "both = AddV2(early, late)  out = %s",
+                    "both = AddV2(early, late)  image = Reshape(both, [1,1,4,1])  out = %s",
                     ways[i]);
         json_t *answer = explain_once(graph.data);
         assert_json(answer, "node", "'late'");
@@ -231,6 +229,18 @@ static void an_initialiser_is_run_0(void **state) {
     assert_json(replies, "3.value", "-7");
 }
 
+static void a_checkpoint_that_was_saved_too_late_is_named(void **state) {
+    (void)state;
+    SCOPED(text) save = {0};
+    text_printf(&save, "save %s", scratch_path("late"));
+    gdbg_json(0, WORDS(EXAMPLE), WORDS("run -n -t 8", save.data));
+    json_t *answer = json_at(
+        gdbg_json(1, WORDS("why", EXAMPLE_MODEL, "--checkpoint", scratch_path("late"), "--fetch", "loss"), NULL), "0");
+    assert_json(answer, "op", "'VariableV2'");
+    assert_json(answer, "run", "1");
+    assert_says(answer, "cause", "when it was restored");
+}
+
 // The runner takes the logs of 7, 6, 5 and so on, one for each run and a few ahead.
 static void a_queue_leads_to_its_runner(void **state) {
     (void)state;
@@ -313,6 +323,7 @@ int main(void) {
         cmocka_unit_test(a_variable_that_is_spoiled_anew_leads_to_the_run_before),
         cmocka_unit_test(a_weight_that_grows_is_pointed_out),
         cmocka_unit_test(an_initialiser_is_run_0),
+        cmocka_unit_test(a_checkpoint_that_was_saved_too_late_is_named),
         cmocka_unit_test(a_queue_leads_to_its_runner),
         cmocka_unit_test(an_injected_value_is_its_own_origin),
         cmocka_unit_test(a_stopped_run_starts_from_the_next_nodes_inputs),
