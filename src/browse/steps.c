@@ -163,9 +163,8 @@ static gdbg_status *see_variables(struct steps *steps, const struct steps *earli
         const struct shown_tensor *before = earlier && steps->variables.count < earlier->variables.count
                                                 ? &earlier->variables.items[steps->variables.count].shown
                                                 : NULL;
-        struct seen_variable seen = {before && before->value == value
-                                         ? *before
-                                         : shown_value((struct edge){node, 0}, value, debugger_pool(debugger))};
+        struct seen_variable seen = {
+            before && before->value == value ? *before : shown_live(debugger, (struct edge){node, 0}, value)};
         seen.shown.is_variable = true;
         seen.changed = node_list_has(changed, node);
         steps->changed_count += seen.changed;

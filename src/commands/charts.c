@@ -48,7 +48,7 @@ static gdbg_status *read_whole(struct debugger *debugger, int64_t number, struct
     struct shown_tensor *shown = &drawing->subject.shown;
     const struct node *variable = number == NO_NUMBER ? lookup_live_variable(debugger, name) : NULL;
     if (variable) {
-        *shown = shown_value((struct edge){variable, 0}, NULL, NULL);
+        *shown = shown_live(debugger, (struct edge){variable, 0}, NULL);
         return lookup_variable_value(debugger, variable, &drawing->value);
     }
     const struct dump *dump = NULL;

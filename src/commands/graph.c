@@ -1,4 +1,5 @@
 // Commands that show a node and its neighbours.
+#include "runtime/device/device.h"
 #include "src/commands/tables.h"
 
 #include "runtime/graph/consumers.h"

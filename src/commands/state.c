@@ -27,7 +27,7 @@ static gdbg_status *info_variables(struct shell *shell, const void *args, struct
         if (!node_is_variable(node) || node->defect) continue;
         gdbg_tensor *value = NULL;
         TRY(variable_value(debugger->session, node, &value));
-        struct shown_tensor shown = shown_value((struct edge){node, 0}, value, debugger_pool(debugger));
+        struct shown_tensor shown = shown_live(debugger, (struct edge){node, 0}, value);
         shown.is_variable = true;
         struct row *row = page_row(page);
         row_add_summary(row, &shown);

@@ -80,8 +80,7 @@ static gdbg_status *print_variable(struct shell *shell, const struct node *varia
                                    const struct print_args *args, struct page *page) {
     gdbg_tensor *value = NULL;
     TRY(variable_value(shell->debugger->session, variable, &value));
-    return print(shell, shown_value((struct edge){variable, 0}, value, debugger_pool(shell->debugger)), slice, args,
-                 page);
+    return print(shell, shown_live(shell->debugger, (struct edge){variable, 0}, value), slice, args, page);
 }
 
 static gdbg_status *print_tensor(struct shell *shell, const void *parsed, struct page *page) {
@@ -127,7 +126,7 @@ static gdbg_status *print_feed(struct shell *shell, const void *parsed, struct p
     if (!feed) return print_tensor(shell, args, page);
     AUTO(gdbg_tensor) value = NULL;
     TRY(job_feed_value(job, feed, MAX(debugger->driver.at.run, 1), &value));
-    return print(shell, shown_value(tensor, value, debugger_pool(debugger)), reference.slice, args, page);
+    return print(shell, shown_live(debugger, tensor, value), reference.slice, args, page);
 }
 
 static gdbg_status *evaluate(struct shell *shell, const void *parsed, struct page *page) {

@@ -2,7 +2,6 @@
 
 #include "runtime/graph/source.h"
 #include "src/debugger/find.h"
-#include "src/debugger/recorder.h"
 
 #include <math.h>
 
@@ -68,12 +67,16 @@ static gdbg_status *narrow_by_source(const struct profile_query *query, const st
     return NULL;
 }
 
-static gdbg_status *choose_nodes(const struct profile_query *query, const struct model *model, uint8_t *chosen) {
-    bool on_device = true;
-    if (query->device) TRY(regex_test(query->device, bytes_of(CPU_DEVICE_NAME), &on_device));
-    TRY(selection_mark_nodes(&query->selection, model, on_device, chosen));
-    for (size_t id = 0; id < model->nodes.count; id++)
-        TRY(narrow_by_source(query, model->nodes.items[id], &chosen[id]));
+static gdbg_status *choose_nodes(const struct profile_query *query, const struct session *session, uint8_t *chosen) {
+    const struct model *model = session_model(session);
+    TRY(selection_mark_nodes(&query->selection, model, true, chosen));
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct node *node = model->nodes.items[id];
+        bool on_device = true;
+        if (query->device) TRY(regex_test(query->device, bytes_of(session_device_of(session, node)), &on_device));
+        chosen[id] &= on_device;
+        TRY(narrow_by_source(query, node, &chosen[id]));
+    }
     return NULL;
 }
 
@@ -177,11 +180,12 @@ static int compare_rows(const void *a, const void *b, void *context) {
     return query->reverse ? -order : order;
 }
 
-gdbg_status *profile_select(const struct profile *profile, const struct model *model, const struct profile_query *query,
-                            struct arena *arena, struct profile_rows *out) {
+gdbg_status *profile_select(const struct profile *profile, const struct session *session,
+                            const struct profile_query *query, struct arena *arena, struct profile_rows *out) {
+    const struct model *model = session_model(session);
     AUTO_FREE uint8_t *chosen = NULL;
     TRY(NEW(chosen, model->nodes.count));
-    TRY(choose_nodes(query, model, chosen));
+    TRY(choose_nodes(query, session, chosen));
     struct profile_rows rows = {0};
     TRY(ARENA_NEW(arena, rows.items, query->grouping == GROUP_NONE ? profile->timings.count : model->nodes.count));
     SCOPED(grouper) grouper = {query, arena, &rows};

@@ -43,5 +43,5 @@ struct profile_rows {
 };
 
 // The rows are made in `arena`.
-MUST_USE gdbg_status *profile_select(const struct profile *profile, const struct model *model,
+MUST_USE gdbg_status *profile_select(const struct profile *profile, const struct session *session,
                                      const struct profile_query *query, struct arena *arena, struct profile_rows *out);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "dumps/writer.h"
-#include "runtime/device/device.h"
 #include "src/debugger/driver.h"
 #include "src/debugger/selection.h"
 

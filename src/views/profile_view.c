@@ -93,7 +93,7 @@ static gdbg_status *make_table(const struct debugger *debugger, const struct pro
                                struct page *page, struct table **out) {
     struct table *table = NULL;
     TRY(ARENA_NEW(page_arena(page), table, 1));
-    TRY(profile_select(debugger->profile, debugger->model, query, page_arena(page), &table->rows));
+    TRY(profile_select(debugger->profile, debugger->session, query, page_arena(page), &table->rows));
     table->grouping = (enum profile_grouping)query->grouping;
     table->unit = &units[unit];
     *out = table;
@@ -230,7 +230,7 @@ gdbg_status *profile_write_trace(const struct debugger *debugger, const struct p
     in_time.reverse = false;
     SCOPED(arena) arena = {0};
     struct profile_rows rows = {0};
-    TRY(profile_select(debugger->profile, debugger->model, &in_time, &arena, &rows));
+    TRY(profile_select(debugger->profile, debugger->session, &in_time, &arena, &rows));
 
     struct json json = {0};
     json_open(&json, NULL, '{');

@@ -18,8 +18,7 @@ static size_t most_printed(const struct debugger *debugger) {
 
 static struct shown_tensor shown_fetch(const struct debugger *debugger, size_t index) {
     const struct driver *driver = &debugger->driver;
-    return shown_value(driver_job(driver)->fetches.items[index], run_results(driver->run)[index],
-                       debugger_pool(debugger));
+    return shown_live(debugger, driver_job(driver)->fetches.items[index], run_results(driver->run)[index]);
 }
 
 static size_t fetch_count(const struct debugger *debugger) {
@@ -68,7 +67,7 @@ static void add_indented(const struct shown_tensor *shown, const char *label, st
 // `description` holds what the result says of a handle or a variant.
 static struct shown_tensor shown_in_run(const struct debugger *debugger, const struct run *run, struct edge tensor,
                                         gdbg_tensor *value, struct text *description) {
-    struct shown_tensor shown = shown_value(tensor, value, debugger_pool(debugger));
+    struct shown_tensor shown = shown_live(debugger, tensor, value);
     if (shown.entry.value == DUMP_OPAQUE) describe_opaque(run, value, description);
     shown.entry.description = description->data;
     return shown;
@@ -91,7 +90,7 @@ static gdbg_status *add_argument(const struct debugger *debugger, const struct r
     if (held) {
         row_add_tensor_name(row, &shown);
         row_add(row, STYLE_QUIET, "  handle of ");
-        shown = shown_value((struct edge){variable, 0}, held, debugger_pool(debugger));
+        shown = shown_live(debugger, (struct edge){variable, 0}, held);
         shown.is_variable = true;
         json_open(json, "variable", '{');
         summary_json(json, &shown, most_printed(debugger));
@@ -158,7 +157,7 @@ static gdbg_status *add_watchpoint(struct debugger *debugger, struct page *page)
     add_node(debugger, hit->mark, hit->iteration, row);
     gdbg_tensor *values[] = {hit->old_value, hit->new_value};
     for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
-        struct shown_tensor shown = shown_value((struct edge){hit->variable, 0}, values[i], debugger_pool(debugger));
+        struct shown_tensor shown = shown_live(debugger, (struct edge){hit->variable, 0}, values[i]);
         shown.is_variable = true;
         add_indented(&shown, i ? "new" : "old", page);
     }

@@ -1,15 +1,14 @@
 #include "src/views/summary.h"
 
+#include "src/debugger/debugger.h"
 #include "src/debugger/find.h"
-#include "src/debugger/recorder.h"
 #include "src/page/number.h"
 #include "src/views/elements.h"
 
 #include <inttypes.h>
 
 struct shown_tensor shown_value(struct edge tensor, gdbg_tensor *value, struct thread_pool *pool) {
-    struct shown_tensor shown = {
-        {tensor, .device = tensor.node ? CPU_DEVICE_NAME : NULL, .value = DUMP_UNINITIALISED}, -1, .value = value};
+    struct shown_tensor shown = {{tensor, .value = DUMP_UNINITIALISED}, -1, .value = value};
     struct dump_entry *entry = &shown.entry;
     if (!value) return shown;
     entry->value = dtype_kind(value->dtype) == KIND_OPAQUE ? DUMP_OPAQUE : DUMP_STORED;
@@ -18,6 +17,12 @@ struct shown_tensor shown_value(struct edge tensor, gdbg_tensor *value, struct t
     entry->dims = value->shape.dims;
     entry->size = tensor_size(value);
     tensor_measure(pool, value, &entry->stats);
+    return shown;
+}
+
+struct shown_tensor shown_live(const struct debugger *debugger, struct edge tensor, gdbg_tensor *value) {
+    struct shown_tensor shown = shown_value(tensor, value, debugger_pool(debugger));
+    if (debugger->session) shown.entry.device = session_device_of(debugger->session, tensor.node);
     return shown;
 }
 

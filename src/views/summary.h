@@ -14,6 +14,9 @@ struct shown_tensor {
 
 // Measures `value`, which is borrowed and may be NULL for a variable that is not initialised.
 struct shown_tensor shown_value(struct edge tensor, gdbg_tensor *value, struct thread_pool *pool);
+// The same for a node of the debugger's model, with the device that its session has put it on.
+struct debugger;
+struct shown_tensor shown_live(const struct debugger *debugger, struct edge tensor, gdbg_tensor *value);
 struct shown_tensor shown_entry(const struct dump_entry *entry);
 
 // The members of a TENSOR object, with `value` if it is at hand: whole up to `most` elements, and else its corners.

@@ -121,6 +121,11 @@ static void nodes_go_where_they_ask_and_can(void **state) {
     assert_contains(outcome.err, "free: (Placeholder): " GPU "\npinned: (Neg): " CPU "\ncompanion: (Abs): " CPU
                                  "\nelsewhere: (Neg): " GPU "\nrare: (Atan): " CPU "\nlast: (Sign): " GPU "\n");
     assert_json(outcome.replies, "0.fetches.0.value", "-1");
+    assert_json(outcome.replies, "0.fetches.0.device", "'" GPU "'");
+    const char *on_cpu =
+        strstr(gdbg_text(WORDS("run", model, "--feed", "free=2"), WORDS("run -p", "lp -d .*CPU")), "Profile");
+    assert_contains(on_cpu, "rare");
+    assert_null(strstr(on_cpu, "elsewhere"));
     dialogue(0, WORDS("run", model, "--feed", "free=2"), {"run", ""}, {"ni rare", "'device': '" CPU "'"},
              {"pt pinned", "'device': '" CPU "', 'value': -2"}, {"pt elsewhere", "'device': '" GPU "', 'value': -2"});
 }

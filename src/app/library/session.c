@@ -1,4 +1,5 @@
 // The public calls on sessions, plain or wrapped.
+#include "runtime/device/device.h"
 #include "runtime/exec/partial.h"
 #include "runtime/import/load.h"
 #include "src/app/library/guest.h"

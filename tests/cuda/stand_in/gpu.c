@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { MOST_GPUS = 4, MOST_QUEUED = 4096, ALIGNMENT = 256 };
+enum { MOST_GPUS = 4, MOST_QUEUED = 4096, ALIGNMENT = 256, HUGE_PAGE = 2 << 20 };
 #define ADDRESS_SPACE ((size_t)16 << 30)
 
 struct ledger ledger;
@@ -66,9 +66,13 @@ __attribute__((destructor)) static void write_ledger(void) {
 
 // The queue
 
+static void protect(int access) {
+    REQUIRE(mprotect(memory.base, CEIL_DIV(memory.extent, HUGE_PAGE) * HUGE_PAGE, access) == 0);
+}
+
 static void drain(void) {
     if (queue.count == 0) return;
-    REQUIRE(mprotect(memory.base, memory.extent, PROT_READ | PROT_WRITE) == 0);
+    protect(PROT_READ | PROT_WRITE);
     uint64_t mode = float_mode_flush_denormals();
     for (struct task *task = queue.tasks; task < queue.tasks + queue.count; task++) {
         task->work(task->context);
@@ -76,7 +80,7 @@ static void drain(void) {
     }
     float_mode_set(mode);
     queue.count = 0;
-    REQUIRE(mprotect(memory.base, memory.extent, PROT_NONE) == 0);
+    protect(PROT_NONE);
 }
 
 // Takes over `context`.
@@ -155,13 +159,19 @@ cudaError_t cudaSetDevice(int ordinal) {
 
 // Memory
 
+// Huge pages, where there are any, are much quicker to protect.
+static void map_memory(void) {
+    char *space = mmap(NULL, ADDRESS_SPACE + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    REQUIRE(space != MAP_FAILED);
+    memory.base = space + -(uintptr_t)space % HUGE_PAGE;
+    madvise(memory.base, ADDRESS_SPACE, MADV_HUGEPAGE);
+}
+
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const struct cudaMemPoolProps *properties) {
     REQUIRE(properties->allocType == cudaMemAllocationTypePinned);
     REQUIRE(properties->location.type == cudaMemLocationTypeDevice && properties->location.id < gpu_count());
     pthread_mutex_lock(&lock);
-    if (!memory.base)
-        memory.base = mmap(NULL, ADDRESS_SPACE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    REQUIRE(memory.base != MAP_FAILED);
+    if (!memory.base) map_memory();
     pthread_mutex_unlock(&lock);
     *pool = &streams[properties->location.id];
     return cudaSuccess;
