@@ -60,7 +60,7 @@ enum flag_kind {
     FLAG_ACTION
 };
 
-struct flag_def {
+struct flag_def { // NOLINT(clang-analyzer-optin.performance.Padding): in the order that reads best in the table
     const char *name, *value; // `value` is NULL if it takes none
     enum flag_kind kind;
     size_t offset; // for FLAG_ACTION, the action

@@ -10,12 +10,12 @@ atomic_int signals_termination;
 static void note_signal(int number);
 
 static struct handling {
-    int number;
     void (*handler)(int);
-    struct sigaction before;
+    int number;
     bool installed;
+    struct sigaction before;
 } handlings[] = {
-    {SIGINT, note_signal}, {SIGTERM, note_signal}, {SIGHUP, note_signal}, {SIGPIPE, SIG_IGN}, {SIGXFSZ, SIG_IGN},
+    {note_signal, SIGINT}, {note_signal, SIGTERM}, {note_signal, SIGHUP}, {SIG_IGN, SIGPIPE}, {SIG_IGN, SIGXFSZ},
 };
 
 static atomic_bool lingering;

@@ -18,9 +18,9 @@ static gdbg_status *offer(struct completer *completer, struct bytes word, const 
     struct completions *out = completer->out;
     const char *copy = arena_printf(&out->arena, "%.*s%s", (int)word.size, word.data, suffix);
     TRY(ALLOCATED(copy));
-    for (const char *c = copy; *c; c++) {
-        if (iscntrl((unsigned char)*c)) return NULL; // it would reach the terminal raw
-    }
+    SCOPED(text) shown = {0};
+    text_add_printable(&shown, bytes_of(copy));
+    if (shown.size != strlen(copy)) return text_status(&shown); // it would reach the terminal raw
     return VEC_PUSH(&out->words, copy);
 }
 

@@ -1,6 +1,5 @@
 // What happens to a session from outside: signals, a reader that leaves, a disk that will not take its files.
 #include "base/file.h"
-#include "base/path.h"
 #include "tests/support/child.h"
 
 #include <linux/capability.h>
@@ -15,13 +14,6 @@
     "function onward(n: float32) more = Add(n, 1.0) return more  "     \
     "say = PrintV2('looping')  start = Const(^say, value=0.0)  endless = While(start, cond='always', body='onward')"
 #define RUN_ENDLESS "run", scratch_model("endless.pb", ENDLESS), "--fetch", "endless", "--json"
-
-static size_t count_entries(const char *folder) {
-    SCOPED(arena) arena = {0};
-    struct path_list entries = {0};
-    assert_ok(folder_list(&arena, folder, "*", &entries));
-    return entries.count;
-}
 
 static void assert_ends(struct child *child, bool hang_up, int status, const char *complaint) {
     struct outcome outcome = child_finish(child, hang_up);

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "tests/support/dialogue.h"
+#include "tests/ui/tmux.h"
 
 #include <ftw.h>
 #include <unistd.h>
@@ -89,6 +90,21 @@ static void no_command_shows_a_models_bytes_raw(void **state) {
     assert_shown_safely(WORDS("diff", root, model, "--fetch", "loss", "--feed", "set=2", "--all"), NULL);
 }
 
+static void the_screen_and_completion_show_none_either(void **state) {
+    (void)state;
+    tmux_start(NULL, WORDS("run", write_nasty_model(), "--fetch", "loss"));
+    see("nasty\\\\x1b\\[2J");
+    command("run");
+    see("^ v\\\\x1b\\[2J");
+    tmux_stop(NULL);
+    const char *model = scratch_file("pair.pbtxt", "node { name: 'pair/plain' op: 'NoOp' }"
+                                                   "node { name: 'pair/\\302\\233' op: 'NoOp' }");
+    tmux_start(NULL, WORDS("run", model, "--target", "pair/plain", "--ui", "readline"));
+    see("^gdbg>");
+    press("ni pair/", "Tab");
+    see("ni pair/plain");
+}
+
 static size_t tensor_files, open_to_others;
 
 static int look_at(const char *path, const struct stat *info, int kind, struct FTW *place) {
@@ -147,6 +163,7 @@ static void files_are_read_with_any_line_ends_and_in_any_folder(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_command_shows_a_models_bytes_raw),
+        tmux_test(the_screen_and_completion_show_none_either),
         cmocka_unit_test(each_odd_name_has_a_private_file_in_the_root),
         cmocka_unit_test(files_are_read_with_any_line_ends_and_in_any_folder),
     };

@@ -1,7 +1,6 @@
 // Runs whole sessions of the program in this process, failing each allocation and each write in turn. The sanitizers'
 // build then finds what leaked.
 #include "base/file.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "tests/faults/injection.h"
 #include "tests/support/program.h"
@@ -113,13 +112,6 @@ static size_t pass(const struct session *session, struct fault fault, struct res
 }
 
 // What must hold after it
-
-static size_t count_entries(const char *folder) {
-    SCOPED(arena) arena = {0};
-    struct path_list entries = {0};
-    assert_ok(folder_list(&arena, folder, "*", &entries));
-    return entries.count;
-}
 
 static bool says(const struct result *result, const char *words) {
     return strstr(text_string(&result->out), words) || strstr(text_string(&result->err), words);

@@ -1,7 +1,7 @@
 #include "tests/library/fixture.h"
 
+#include "base/arena.h"
 #include "base/file.h"
-#include "base/path.h"
 #include "tests/support/program.h"
 
 #include <fcntl.h>
@@ -83,11 +83,7 @@ const char *contents_of(const char *path) {
     return arena_string(&kept, file->bytes);
 }
 
-size_t entries_in(const char *folder) {
-    struct path_list entries = {0};
-    if (path_exists(folder)) assert_ok(folder_list(&kept, folder, "*", &entries));
-    return entries.count;
-}
+size_t entries_in(const char *folder) { return path_exists(folder) ? count_entries(folder) : 0; }
 
 // Sessions and runs
 

@@ -65,7 +65,7 @@ static void going_back_repeats_what_undebugged_runs_did(void **state) {
     gdbg_session *session = counter("run -t 3\ngoto 2\neval `count` + 0.5\nquit\n", (gdbg_debug_options){0});
     for (int i = 1; i <= 4; i++) {
         run_float(gdbg_session_inner(session), "count", "step", 100);
-        assert_true(run_float(session, "count", "step", (float)i) == (float)(100 * i + i * (i + 1) / 2));
+        assert_true(run_float(session, "count", "step", (float)i) == (float)(100 * i) + (float)(i * (i + 1)) / 2);
     }
     assert_has(finish(session), "203.5");
 }

@@ -1,6 +1,7 @@
 #include "tests/support/check.h"
 
 #include "base/arena.h"
+#include "base/path.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -60,3 +61,10 @@ const char *scratch_path(const char *name) {
 }
 
 const char *test_device(void) { return secure_getenv("GDBG_TEST_DEVICE"); }
+
+size_t count_entries(const char *folder) {
+    SCOPED(arena) arena = {0};
+    struct path_list entries = {0};
+    assert_ok(folder_list(&arena, folder, "*", &entries));
+    return entries.count;
+}

@@ -29,3 +29,5 @@ const char *test_device(void);
 const char *scratch_path(const char *name);
 // For a test that makes thousands of files. It must come before the first path.
 void scratch_prefer_memory(void);
+
+size_t count_entries(const char *folder);

@@ -68,9 +68,9 @@ static void take(struct gate *gate, struct caller *caller) {
     *(gate->first ? &gate->last->next : &gate->first) = caller;
     gate->last = caller;
     while (gate->holder || gate->first != caller) {
-        bool may_ask = gate->first == caller && !gate->holder->interrupt;
+        bool may_ask = gate->holder && gate->first == caller && !gate->holder->interrupt;
         double left = may_ask ? gate->held_since + SLICE_SECONDS - now(gate) : INFINITY;
-        if (left <= 0) *caller_interrupt(gate->holder) = true;
+        if (may_ask && left <= 0) *caller_interrupt(gate->holder) = true;
         sleep_for(gate, &gate->changed, left > 0 ? left : INFINITY);
     }
     gate->first = caller->next;
