@@ -1,5 +1,6 @@
-// Set operations between the rows of two tensors. The result is sparse, with each row in order.
+// Set operations between the rows of two tensors, dense or sparse. The result is sparse, with each row in order.
 #include "runtime/kernels/array/move.h"
+#include "runtime/kernels/array/sparse_tensor.h"
 #include "runtime/tensor/convert.h"
 
 // Where a value occurs. An operation is the set of those that it keeps, as bits.
@@ -40,15 +41,30 @@ static int compare_members(const void *a, const void *b) {
     return bytes_compare(x->text, y->text);
 }
 
-static void list_members(const gdbg_tensor *set, unsigned side, struct member *members) {
-    size_t width = (size_t)set->shape.dims[set->shape.rank - 1];
-    for (size_t i = 0; i < set->count; i++) {
-        members[i] = (struct member){.element = tensor_element(set, i), .side = side, .row = i / width};
-        if (set->dtype == DT_STRING)
-            members[i].text = ((const struct bytes *)set->data)[i];
+// The operand that starts at `input`. Its members go at `members`, and `rows` is its shape without the last axis.
+static gdbg_status *list_members(struct kernel_call *call, int input, bool is_sparse, struct member *members,
+                                 struct shape *rows) {
+    const gdbg_tensor *values = call->in[input + is_sparse];
+    struct sparse sparse = {.shape = values->shape};
+    size_t row_count = 0;
+    if (values->dtype != DT_STRING && !dtype_is_integer(values->dtype))
+        return INVALID("sets must hold integers or strings, not %s", dtype_name(values->dtype));
+    if (is_sparse) TRY(sparse_read(call, input, 1, &sparse));
+    if (sparse.shape.rank < 2)
+        return INVALID("sets must have at least 2 axes, but have shape %s", SHAPE_TEXT(&sparse.shape));
+    *rows = sparse.shape;
+    size_t width = (size_t)rows->dims[--rows->rank];
+    TRY(shape_count(rows, &row_count));
+    for (size_t i = 0; i < values->count; i++) {
+        members[i] = (struct member){.element = tensor_element(values, i),
+                                     .side = input ? IN_B : IN_A,
+                                     .row = is_sparse ? sparse_position(rows, sparse.entries[i].index) : i / width};
+        if (values->dtype == DT_STRING)
+            members[i].text = ((const struct bytes *)values->data)[i];
         else
-            members[i].number = tensor_int_at(set, i);
+            members[i].number = tensor_int_at(values, i);
     }
+    return NULL;
 }
 
 // Moves one of each value that is kept to the front, and returns how many there are.
@@ -82,28 +98,36 @@ static gdbg_status *output_members(struct kernel_call *call, const struct shape 
     return kernel_output_ints(call, 2, SHAPE(rank), dense.dims);
 }
 
+// A row's `variant` has the bits of the operands that are sparse.
 static gdbg_status *set_operation_compute(struct kernel_call *call) {
-    const gdbg_tensor *a = call->in[0], *b = call->in[1];
-    if (a->dtype != DT_STRING && !dtype_is_integer(a->dtype)) {
-        return INVALID("sets must hold integers or strings, not %s", dtype_name(a->dtype));
-    }
-    TRY(kernel_expect_min_rank(call, 0, 2));
-    struct shape rows = a->shape, other_rows = b->shape;
-    rows.rank--;
-    other_rows.rank--;
-    if (!shape_equal(&rows, &other_rows)) {
-        return INVALID("shapes %s and %s may differ only along the last axis", SHAPE_TEXT(&a->shape),
-                       SHAPE_TEXT(&b->shape));
-    }
+    bool a_sparse = call->def->variant & IN_A, b_sparse = call->def->variant & IN_B;
+    int b = a_sparse ? 3 : 1;
+    size_t a_count = call->in[a_sparse]->count, count = a_count + call->in[b + b_sparse]->count;
+    struct shape rows = {0}, other_rows = {0};
     struct member *members = NULL;
-    TRY(SCRATCH(call, members, a->count + b->count));
-    list_members(a, IN_A, members);
-    list_members(b, IN_B, members + a->count);
-    return output_members(call, &rows, members,
-                          keep_members(members, a->count + b->count, *(const unsigned *)call->params));
+    TRY(SCRATCH(call, members, count));
+    TRY(list_members(call, 0, a_sparse, members, &rows));
+    TRY(list_members(call, b, b_sparse, members + a_count, &other_rows));
+    if (!shape_equal(&rows, &other_rows))
+        return INVALID("the sets are arranged as %s and %s, which differ", SHAPE_TEXT(&rows), SHAPE_TEXT(&other_rows));
+    return output_members(call, &rows, members, keep_members(members, count, *(const unsigned *)call->params));
+}
+
+static gdbg_status *set_size_compute(struct kernel_call *call) {
+    struct shape rows = {0};
+    struct member *members = NULL;
+    TRY(SCRATCH(call, members, call->in[1]->count));
+    TRY(list_members(call, 0, true, members, &rows));
+    TRY(kernel_output_zeros(call, 0, &rows));
+    size_t count = keep_members(members, call->in[1]->count, 1U << IN_A);
+    for (size_t i = 0; i < count; i++) ((int32_t *)call->out[0]->data)[members[i].row]++;
+    return NULL;
 }
 
 const struct kernel_def array_set_kernels[] = {
     {"DenseToDenseSetOperation", DT_ANY, set_operation_compute, set_operation_prepare},
+    {"DenseToSparseSetOperation", DT_ANY, set_operation_compute, set_operation_prepare, .variant = IN_B},
+    {"SparseToSparseSetOperation", DT_ANY, set_operation_compute, set_operation_prepare, .variant = IN_BOTH},
+    {"SetSize", DT_ANY, set_size_compute},
     {0},
 };

@@ -124,7 +124,7 @@ static gdbg_status *blend_compute(struct kernel_call *call) {
     if (!dtype_is_float(dtype) && !dtype_is_integer(dtype))
         return INVALID("cannot resize %s images", dtype_name(dtype));
     TRY(resize_read(call, &job.resize, &shape));
-    if (resize_keeps_size(&job.resize) && call->def->variant != RESIZE_AREA) {
+    if (resize_keeps_size(&job.resize) && call->def->variant != RESIZE_AREA && call->def->variant != RESIZE_FILTER) {
         return tensor_convert(call->in[0], DT_FLOAT32, &call->out[0]);
     }
     TRY(kernel_output(call, 0, &shape));
@@ -204,5 +204,7 @@ const struct kernel_def image_interpolate_kernels[] = {
     {"ResizeArea", DT_ANY, blend_compute, resize_prepare, .variant = RESIZE_AREA},
     {"ResizeBilinearGrad", DT_ANY, spread_compute, resize_prepare, .variant = RESIZE_BILINEAR},
     {"ResizeBicubicGrad", DT_ANY, spread_compute, resize_prepare, .variant = RESIZE_BICUBIC},
+    {"ScaleAndTranslate", DT_ANY, blend_compute, resize_prepare, .variant = RESIZE_FILTER},
+    {"ScaleAndTranslateGrad", DT_FLOAT32, spread_compute, resize_prepare, .variant = RESIZE_FILTER},
     {0},
 };

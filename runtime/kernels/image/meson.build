@@ -1,3 +1,4 @@
 kernel_sources += files(
-  'crop.c', 'interpolate.c', 'nearest.c', 'patches.c', 'resize.c', 'suppression.c', 'tables.c',
+  'colour.c', 'crop.c', 'filters.c', 'interpolate.c', 'nearest.c', 'patches.c', 'resize.c', 'suppression.c',
+  'tables.c', 'warp.c',
 )

@@ -28,6 +28,20 @@ static gdbg_status *check_size(const char *name, const struct shape *images) {
                    SHAPE_TEXT(SHAPE(size[0], size[1])));
 }
 
+// Inputs 2 and 3 say how far the image is magnified and then moved, along y and x.
+static gdbg_status *read_placement(const struct kernel_call *call, struct resize *resize) {
+    TRY(kernel_expect_shape(call, 2, SHAPE(2)));
+    TRY(kernel_expect_shape(call, 3, SHAPE(2)));
+    const float *scales = call->in[2]->data, *translations = call->in[3]->data;
+    for (int i = 0; i < 2; i++) {
+        if (!(scales[i] > 0)) return INVALID("scale[%d] must be positive, but is %g", i, scales[i]);
+        struct resize_axis *axis = i ? &resize->x : &resize->y;
+        axis->scale = 1 / scales[i];
+        axis->shift = -axis->scale * translations[i];
+    }
+    return NULL;
+}
+
 static gdbg_status *describe(const struct kernel_call *call, const struct shape *original, const struct shape *resized,
                              struct resize *out) {
     TRY(check_size("original", original));
@@ -35,7 +49,7 @@ static gdbg_status *describe(const struct kernel_call *call, const struct shape 
     *out = (struct resize){(size_t)original->dims[0], (size_t)original->dims[3],
                            axis_of(call, original->dims[1], resized->dims[1]),
                            axis_of(call, original->dims[2], resized->dims[2])};
-    return NULL;
+    return call->def->variant == RESIZE_FILTER ? read_placement(call, out) : NULL;
 }
 
 // The shape of input 0 with the height and width that input 1 holds.
@@ -95,8 +109,7 @@ static struct tap *bilinear_taps(const struct resize_axis *axis, size_t pixel, s
     return taps;
 }
 
-// Keys's cubic convolution kernel, for distances up to 2.
-static float cubic_weight(double a, double distance) {
+float resize_cubic_weight(double a, double distance) {
     if (distance <= 1) return (float)(((a + 2) * distance - (a + 3)) * distance * distance + 1);
     return (float)(((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a);
 }
@@ -110,7 +123,7 @@ static struct tap *bicubic_taps(const struct resize_axis *axis, size_t pixel, st
     for (int i = 0; i < TAPS; i++) {
         int64_t wanted = (int64_t)whole + i - 1;
         taps[i] = (struct tap){clamp_pixel(wanted, axis->original),
-                               cubic_weight(drops ? -0.5 : -0.75, fabs(i - 1 - fraction))};
+                               resize_cubic_weight(drops ? -0.5 : -0.75, fabs(i - 1 - fraction))};
         if (drops && (int64_t)taps[i].pixel != wanted) taps[i].weight = 0;
         total += taps[i].weight;
     }
@@ -130,6 +143,7 @@ static struct tap *area_taps(const struct resize_axis *axis, size_t pixel, struc
 
 gdbg_status *resize_taps(struct kernel_call *call, const struct resize_axis *axis, struct taps *out) {
     enum resize_method method = (enum resize_method)call->def->variant;
+    if (method == RESIZE_FILTER) return filter_taps(call, axis, out);
     // Areas lie end to end, and neighbours share at most one pixel.
     size_t most =
         method == RESIZE_AREA ? (size_t)ceilf((float)axis->resized * axis->scale) + axis->resized : 4 * axis->resized;

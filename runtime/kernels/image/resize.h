@@ -5,11 +5,12 @@
 
 #include "runtime/kernels/kernel.h"
 
-enum resize_method { RESIZE_NEAREST, RESIZE_BILINEAR, RESIZE_BICUBIC, RESIZE_AREA };
+enum resize_method { RESIZE_NEAREST, RESIZE_BILINEAR, RESIZE_BICUBIC, RESIZE_AREA, RESIZE_FILTER };
 
 struct resize_axis {
     size_t original, resized;
     float scale; // original pixels for each resized one
+    float shift; // of RESIZE_FILTER: where the resized image begins in the original
     bool align_corners, half_pixel_centers;
 };
 
@@ -42,6 +43,9 @@ struct between resize_bilinear(const struct resize_axis *axis, size_t pixel);
 
 static inline float interpolate(float a, float b, float fraction) { return a + (b - a) * fraction; }
 
+// Keys's cubic convolution kernel, for distances up to 2.
+float resize_cubic_weight(double a, double distance);
+
 // Resized pixel i is the weighted sum of items[starts[i]] to items[starts[i + 1] - 1].
 struct taps {
     size_t *starts;
@@ -52,3 +56,5 @@ struct taps {
 };
 // For any method but the nearest pixel. They are in the call's scratch space.
 MUST_USE gdbg_status *resize_taps(struct kernel_call *call, const struct resize_axis *axis, struct taps *out);
+// The part of that for RESIZE_FILTER.
+MUST_USE gdbg_status *filter_taps(struct kernel_call *call, const struct resize_axis *axis, struct taps *out);

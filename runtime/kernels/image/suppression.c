@@ -89,14 +89,15 @@ static void sink(struct ranking *ranking, size_t at) {
     items[at] = sinking;
 }
 
-static gdbg_status *rank_candidates(struct kernel_call *call, float least_score, struct ranking *ranking) {
-    const float *scores = call->in[1]->data;
-    TRY(SCRATCH(call, ranking->items, call->in[1]->count));
-    for (size_t i = 0; i < call->in[1]->count; i++) {
-        if (scores[i] > least_score) ranking->items[ranking->count++] = (struct candidate){scores[i], i, 0};
+// The scores lie `step` apart, and the ranking has room for `count`.
+static void rank_candidates(const float *scores, size_t step, size_t count, float least_score,
+                            struct ranking *ranking) {
+    ranking->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        float score = scores[i * step];
+        if (score > least_score) ranking->items[ranking->count++] = (struct candidate){score, i, 0};
     }
     for (size_t i = ranking->count / 2; i > 0; i--) sink(ranking, i - 1);
-    return NULL;
 }
 
 struct picks {
@@ -122,12 +123,12 @@ static float rescore(const struct suppression *settings, const struct picks *pic
     return score;
 }
 
-// A candidate whose score has changed goes back in line, if it is still high enough.
-static void pick_boxes(const struct suppression *settings, const float *corners, struct ranking *ranking,
+// A candidate whose score has changed goes back in line, if it is still high enough. Boxes lie `step` floats apart.
+static void pick_boxes(const struct suppression *settings, const float *corners, size_t step, struct ranking *ranking,
                        struct picks *picks) {
     while (picks->count < (size_t)settings->most && ranking->count) {
         struct candidate *best = &ranking->items[0];
-        struct box box = box_of(corners + 4 * best->index);
+        struct box box = box_of(corners + step * best->index);
         float score = rescore(settings, picks, best, &box);
         bool picked = score == best->score;
         if (picked) {
@@ -148,17 +149,103 @@ static gdbg_status *suppression_compute(struct kernel_call *call) {
     struct ranking ranking = {0};
     struct picks picks = {0};
     TRY(read_settings(call, &settings));
-    TRY(rank_candidates(call, settings.least_score, &ranking));
+    TRY(SCRATCH(call, ranking.items, call->in[1]->count));
+    rank_candidates(call->in[1]->data, 1, call->in[1]->count, settings.least_score, &ranking);
     size_t room = settings.pads ? (size_t)settings.most : MIN((size_t)settings.most, ranking.count);
     TRY(SCRATCH(call, picks.boxes, MIN(room, ranking.count)));
     TRY(SCRATCH_ZEROED(call, picks.indices, room));
     TRY(SCRATCH_ZEROED(call, picks.scores, room));
-    pick_boxes(&settings, call->in[0]->data, &ranking, &picks);
+    pick_boxes(&settings, call->in[0]->data, 4, &ranking, &picks);
     int64_t count = (int64_t)picks.count;
     const struct shape *shape = SHAPE(settings.pads ? settings.most : count);
     TRY(kernel_output_ints(call, 0, shape, picks.indices));
     if (call->out_count == 3) TRY(kernel_output_from(call, 1, shape, picks.scores));
     return call->out_count > 1 ? kernel_output_ints(call, call->out_count - 1, SCALAR_SHAPE, &count) : NULL;
+}
+
+// CombinedNonMaxSuppression: in each image, suppression within each class, and then the best of all classes.
+
+struct detection {
+    const float *corners;
+    float score;
+    size_t class_id, order;
+};
+
+struct detector {
+    struct suppression settings;   // for one class
+    size_t boxes, classes, shapes; // a box has one shape for all classes, or one for each
+    int64_t most;
+    struct ranking ranking;
+    struct picks picks;
+    struct detection *found;
+};
+
+static gdbg_status *read_detector(const struct kernel_call *call, struct detector *out) {
+    TRY(kernel_expect_rank(call, 1, 3));
+    const int64_t *dims = call->in[1]->shape.dims;
+    bool shared = shape_equal(&call->in[0]->shape, SHAPE(dims[0], dims[1], 1, 4));
+    if (!shared) TRY(kernel_expect_shape(call, 0, SHAPE(dims[0], dims[1], dims[2], 4)));
+    for (int input = 2; input < call->in_count; input++) TRY(kernel_expect_rank(call, input, 0));
+    const int32_t *per_class = call->in[2]->data, *total = call->in[3]->data;
+    const float *overlap = call->in[4]->data, *least_score = call->in[5]->data;
+    if (*per_class <= 0 || *total <= 0)
+        return INVALID("the sizes must be positive, but are %d and %d", *per_class, *total);
+    if (!(*overlap >= 0 && *overlap <= 1)) return INVALID("iou_threshold must be from 0 to 1, but is %g", *overlap);
+    *out = (struct detector){
+        {*per_class, *overlap, *least_score}, (size_t)dims[1], (size_t)dims[2], shared ? 1 : (size_t)dims[2], *total};
+    if (attr_bool(call->node, "pad_per_class")) out->most = MIN(out->most, *per_class * MIN(dims[2], INT32_MAX));
+    return NULL;
+}
+
+static int compare_detections(const void *a, const void *b) {
+    const struct detection *x = a, *y = b;
+    if (x->score != y->score) return x->score > y->score ? -1 : 1;
+    return (x->order > y->order) - (x->order < y->order);
+}
+
+// Returns how many it found; they are in order, best first.
+static size_t detect(const struct kernel_call *call, struct detector *job, size_t image) {
+    size_t count = 0, step = job->shapes * 4;
+    for (size_t class_id = 0; class_id < job->classes && job->boxes; class_id++) {
+        const float *corners =
+            (const float *)call->in[0]->data + image * job->boxes * step + class_id % job->shapes * 4;
+        const float *scores = (const float *)call->in[1]->data + image * job->boxes * job->classes + class_id;
+        rank_candidates(scores, job->classes, job->boxes, job->settings.least_score, &job->ranking);
+        job->picks.count = 0;
+        pick_boxes(&job->settings, corners, step, &job->ranking, &job->picks);
+        for (size_t i = 0; i < job->picks.count; i++, count++)
+            job->found[count] = (struct detection){corners + (size_t)job->picks.indices[i] * step, job->picks.scores[i],
+                                                   class_id, count};
+    }
+    qsort(job->found, count, sizeof *job->found, compare_detections);
+    return MIN(count, (size_t)job->most);
+}
+
+static gdbg_status *combined_compute(struct kernel_call *call) {
+    struct detector job;
+    TRY(read_detector(call, &job));
+    int64_t batch = call->in[1]->shape.dims[0];
+    TRY(SCRATCH(call, job.ranking.items, job.boxes));
+    TRY(SCRATCH(call, job.picks.boxes, job.boxes));
+    TRY(SCRATCH(call, job.picks.indices, job.boxes));
+    TRY(SCRATCH(call, job.picks.scores, job.boxes));
+    TRY(SCRATCH(call, job.found, MIN(job.boxes, (size_t)job.settings.most) * job.classes));
+    TRY(kernel_output_zeros(call, 0, SHAPE(batch, job.most, 4)));
+    for (int slot = 1; slot <= 2; slot++) TRY(kernel_output_zeros(call, slot, SHAPE(batch, job.most)));
+    TRY(kernel_output(call, 3, SHAPE(batch)));
+    float *boxes = call->out[0]->data, *scores = call->out[1]->data, *classes = call->out[2]->data;
+    bool clips = attr_bool(call->node, "clip_boxes");
+    for (size_t image = 0; image < (size_t)batch; image++) {
+        size_t count = detect(call, &job, image), at = image * (size_t)job.most;
+        ((int32_t *)call->out[3]->data)[image] = (int32_t)count;
+        for (const struct detection *found = job.found; found < job.found + count; found++, at++) {
+            for (size_t i = 0; i < 4; i++)
+                boxes[4 * at + i] = clips ? MAX(0, MIN(1, found->corners[i])) : found->corners[i];
+            scores[at] = found->score;
+            classes[at] = (float)found->class_id;
+        }
+    }
+    return NULL;
 }
 
 const struct kernel_def image_suppression_kernels[] = {
@@ -167,5 +254,6 @@ const struct kernel_def image_suppression_kernels[] = {
     {"NonMaxSuppressionV3", DT_FLOAT32, suppression_compute, suppression_prepare},
     {"NonMaxSuppressionV4", DT_FLOAT32, suppression_compute, suppression_prepare},
     {"NonMaxSuppressionV5", DT_FLOAT32, suppression_compute, suppression_prepare},
+    {"CombinedNonMaxSuppression", DT_ANY, combined_compute},
     {0},
 };

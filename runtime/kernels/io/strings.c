@@ -7,19 +7,6 @@
 #include <locale.h>
 #include <wctype.h>
 
-// FarmHash's util::Fingerprint64. The library has only a C++ interface, but this function needs nothing of C++.
-uint64_t farmhash_fingerprint64(const char *data, unsigned long size) __asm__("_ZN4util13Fingerprint64EPKcm");
-
-static gdbg_status *hash_bucket_compute(struct kernel_call *call) {
-    uint64_t buckets = (uint64_t)attr_int(call->node, "num_buckets");
-    TRY(kernel_output(call, 0, &call->in[0]->shape));
-    const struct bytes *strings = tensor_strings(call->in[0]);
-    uint64_t *out = call->out[0]->data;
-    for (size_t i = 0; i < call->in[0]->count; i++)
-        out[i] = farmhash_fingerprint64(strings[i].data, strings[i].size) % buckets;
-    return NULL;
-}
-
 static gdbg_status *strip_compute(struct kernel_call *call) {
     TRY(kernel_output(call, 0, &call->in[0]->shape));
     for (size_t i = 0; i < call->in[0]->count; i++) {
@@ -149,7 +136,6 @@ static gdbg_status *substr_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def string_kernels[] = {
-    {"StringToHashBucketFast", DT_ANY, hash_bucket_compute},
     {"StringStrip", DT_ANY, strip_compute},
     {"StringLower", DT_ANY, case_compute, case_prepare, case_release, .variant = TO_LOWER},
     {"StringUpper", DT_ANY, case_compute, case_prepare, case_release, .variant = TO_UPPER},

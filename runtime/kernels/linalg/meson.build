@@ -1,2 +1,4 @@
-kernel_sources += files('audio.c', 'factor.c', 'fft.c', 'fourier.c', 'sparse_product.c', 'tables.c')
+kernel_sources += files(
+  'audio.c', 'decompose.c', 'factor.c', 'fft.c', 'fourier.c', 'sparse_product.c', 'tables.c',
+)
 typed_sources += [[files('sparse_product_typed.c'), ['f32', 'f64', 'c64', 'c128', 'i32']]]

@@ -4,6 +4,7 @@
 
 const struct kernel_def *const linalg_tables[] = {
     factor_kernels,
+    decomposition_kernels,
     fft_kernels,
     audio_kernels,
     sparse_product_kernels_f32,

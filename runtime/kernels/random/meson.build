@@ -1,1 +1,3 @@
-kernel_sources += files('distributions.c', 'philox.c', 'sampling.c', 'stream.c', 'tables.c')
+kernel_sources += files(
+  'candidates.c', 'distributions.c', 'philox.c', 'sampling.c', 'stream.c', 'tables.c',
+)

@@ -29,4 +29,4 @@ MUST_USE gdbg_status *stream_take(struct kernel_call *call, int input, uint64_t 
 #define VARIABLE_STREAM_ROW(op, compute) \
     op, DT_ANY, compute, .effects = EFFECT_WRITES_VARIABLE, .variant = STREAM_OF_VARIABLE
 
-extern const struct kernel_def stream_kernels[], distribution_kernels[], sampling_kernels[];
+extern const struct kernel_def stream_kernels[], distribution_kernels[], sampling_kernels[], candidate_kernels[];

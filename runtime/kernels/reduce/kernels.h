@@ -18,6 +18,8 @@ MUST_USE gdbg_status *sparse_segment_compute(struct kernel_call *call);
 MUST_USE gdbg_status *sparse_segment_grad_compute(struct kernel_call *call);
 MUST_USE gdbg_status *bincount_prepare(struct kernel_setup *setup);
 MUST_USE gdbg_status *bincount_compute(struct kernel_call *call);
+MUST_USE gdbg_status *ragged_bincount_compute(struct kernel_call *call);
+MUST_USE gdbg_status *sparse_bincount_compute(struct kernel_call *call);
 
 // Some neighbouring columns of an array, each of `length` elements (at least 1) that are `step` elements apart.
 struct strip {

@@ -87,6 +87,8 @@ const struct kernel_def TYPED(reduce_kernels)[] = {
     {"UnsortedSegmentSum", ELEM_DTYPE, unsorted_segment_compute, REDUCER(sum)},
     {"UnsortedSegmentProd", ELEM_DTYPE, unsorted_segment_compute, REDUCER(product)},
     {"Bincount", ELEM_DTYPE, bincount_compute, bincount_prepare, REDUCER(sum)},
+    {"RaggedBincount", ELEM_DTYPE, ragged_bincount_compute, bincount_prepare, REDUCER(sum)},
+    {"SparseBincount", ELEM_DTYPE, sparse_bincount_compute, bincount_prepare, REDUCER(sum)},
     {"DenseBincount", ELEM_DTYPE, bincount_compute, bincount_prepare, REDUCER(sum)},
 #if !ELEM_IS_COMPLEX
     {"Max", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(max)},

@@ -1,4 +1,6 @@
 // Ops that combine rows by segment id. Each result takes its rows in the order given, however the work is shared out.
+#include "runtime/kernels/array/ragged.h"
+#include "runtime/kernels/array/sparse_tensor.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/tensor/convert.h"
 
@@ -212,7 +214,7 @@ static gdbg_status *bincount_shape(const struct kernel_call *call, int64_t bins,
     const struct bincount_params *params = call->params;
     const gdbg_tensor *values = call->in[0], *weights = call->in[2];
     if (params->dense && values->shape.rank > 2) TRY(kernel_expect_rank(call, 0, 2));
-    if (weights->count && (params->dense || weights->count != values->count)) TRY(kernel_expect_same_shape(call, 0, 2));
+    if (weights->count && params->dense) TRY(kernel_expect_same_shape(call, 0, 2));
     *out = params->dense && values->shape.rank == 2 ? *SHAPE(values->shape.dims[0], bins) : *SHAPE(bins);
     return NULL;
 }
@@ -230,22 +232,54 @@ static gdbg_status *output_counts(struct kernel_call *call, const struct routes 
     return NULL;
 }
 
-// Values past the last bin are dropped.
-gdbg_status *bincount_compute(struct kernel_call *call) {
+// Makes an output of `shape` from the values of `input`, which the weights follow at the end. On entry `targets` has
+// the row of each value. Values past the last bin are dropped.
+static gdbg_status *fill_bins(struct kernel_call *call, int input, const struct shape *shape, int64_t *targets) {
     const struct bincount_params *params = call->params;
+    const gdbg_tensor *weights = call->in[call->in_count - 1];
     const int64_t *values = NULL;
-    int64_t bins = 0, *targets = NULL;
+    int64_t bins = shape->dims[shape->rank - 1];
+    size_t count = call->in[input]->count;
+    if (weights->count && weights->count != count) TRY(kernel_expect_same_shape(call, input, call->in_count - 1));
+    TRY(read_ids(call, input, 0, INT64_MAX, &values));
+    TRY(kernel_output_zeros(call, 0, shape));
+    for (size_t i = 0; i < count; i++) targets[i] = values[i] < bins ? targets[i] * bins + values[i] : -1;
+    struct routes routes = {call->def->data, call->out[0]->data, weights->data, NULL, targets, count, .width = 1};
+    if (params->binary || weights->count == 0) return output_counts(call, &routes, params->binary);
+    scatter(call, &routes, call->out[0]->count);
+    return NULL;
+}
+
+gdbg_status *bincount_compute(struct kernel_call *call) {
+    int64_t bins = 0, *rows = NULL;
     struct shape shape;
     TRY(read_size(call, 1, &bins));
     TRY(bincount_shape(call, bins, &shape));
-    TRY(read_ids(call, 0, 0, INT64_MAX, &values));
-    TRY(kernel_output_zeros(call, 0, &shape));
     size_t count = call->in[0]->count, row_length = shape.rank == 2 ? (size_t)call->in[0]->shape.dims[1] : count;
-    TRY(SCRATCH(call, targets, count));
-    for (size_t i = 0; i < count; i++)
-        targets[i] = values[i] < bins ? (int64_t)(i / row_length) * bins + values[i] : -1;
-    struct routes routes = {call->def->data, call->out[0]->data, call->in[2]->data, NULL, targets, count, .width = 1};
-    if (params->binary || call->in[2]->count == 0) return output_counts(call, &routes, params->binary);
-    scatter(call, &routes, call->out[0]->count);
-    return NULL;
+    TRY(SCRATCH(call, rows, count));
+    for (size_t i = 0; i < count; i++) rows[i] = (int64_t)(i / row_length);
+    return fill_bins(call, 0, &shape, rows);
+}
+
+gdbg_status *ragged_bincount_compute(struct kernel_call *call) {
+    int64_t bins = 0, *rows = NULL;
+    struct row_splits splits;
+    TRY(read_size(call, 2, &bins));
+    TRY(ragged_read_splits(call, 0, call->in[1]->count, &splits));
+    TRY(SCRATCH(call, rows, call->in[1]->count));
+    for (size_t row = 0; row < splits.rows; row++) {
+        for (int64_t i = splits.at[row]; i < splits.at[row + 1]; i++) rows[i] = (int64_t)row;
+    }
+    return fill_bins(call, 1, SHAPE((int64_t)splits.rows, bins), rows);
+}
+
+gdbg_status *sparse_bincount_compute(struct kernel_call *call) {
+    int64_t bins = 0, *rows = NULL;
+    struct sparse sparse;
+    TRY(read_size(call, 3, &bins));
+    TRY(sparse_read(call, 0, 1, &sparse));
+    TRY(SCRATCH_ZEROED(call, rows, sparse.count));
+    if (sparse.shape.rank < 2) return fill_bins(call, 1, SHAPE(bins), rows);
+    for (size_t i = 0; i < sparse.count; i++) rows[i] = sparse.entries[i].index[0];
+    return fill_bins(call, 1, SHAPE(sparse.shape.dims[0], bins), rows);
 }
