@@ -31,7 +31,8 @@ gdbg_status *kernel_output_ints(struct kernel_call *call, int slot, const struct
     return NULL;
 }
 
-static bool take_over(struct kernel_call *call, int slot, const struct shape *shape, uint32_t candidates) {
+static ALWAYS_INLINE bool take_over(struct kernel_call *call, int slot, const struct shape *shape,
+                                    uint32_t candidates) {
     for (uint32_t left = candidates & call->expiring; left; left &= left - 1) {
         gdbg_tensor *input = call->in[__builtin_ctz(left)];
         if (input->dtype != call->out_ports[slot].dtype || input->dtype == DT_VARIANT) continue;

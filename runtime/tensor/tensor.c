@@ -127,17 +127,22 @@ static bool has_one_reference(const gdbg_tensor *tensor) {
     return atomic_load_explicit(&tensor->references, memory_order_acquire) == 1;
 }
 
-static inline void leave_devices(gdbg_tensor *tensor) {
-    if (UNLIKELY(atomic_load_explicit(&tensor->residences, memory_order_relaxed))) tensor_leave_devices(tensor);
+static bool has_copies(const gdbg_tensor *tensor) {
+    return UNLIKELY(atomic_load_explicit(&tensor->residences, memory_order_relaxed));
+}
+
+// Apart, so that the usual claim needs no stack frame.
+__attribute__((noinline)) static bool claim_from_devices(gdbg_tensor *tensor, gdbg_tensor *owner) {
+    tensor_leave_devices(tensor);
+    tensor_leave_devices(owner);
+    return true;
 }
 
 bool tensor_claim(gdbg_tensor *tensor) {
     gdbg_tensor *owner = tensor->base ? tensor->base : tensor;
     if (tensor->dtype == DT_STRING || !has_one_reference(tensor) || !has_one_reference(owner)) return false;
-    leave_devices(tensor);
-    leave_devices(owner);
     atomic_store_explicit(&tensor->finiteness, 0, memory_order_relaxed);
-    return true;
+    return has_copies(tensor) || has_copies(owner) ? claim_from_devices(tensor, owner) : true;
 }
 
 gdbg_status *tensor_unshare(gdbg_tensor **tensor) {
@@ -160,7 +165,7 @@ void tensor_release(gdbg_tensor *tensor) {
     } else if (tensor->dtype == DT_VARIANT && tensor->sealed) {
         for (size_t i = 0; i < tensor->count; i++) object_release(((struct object **)tensor->data)[i]);
     }
-    leave_devices(tensor);
+    if (has_copies(tensor)) tensor_leave_devices(tensor);
     if (tensor->pooled_size) buffer_release(tensor->data, tensor->pooled_size);
     if (tensor->characters) free(tensor->characters);
     free(tensor);
