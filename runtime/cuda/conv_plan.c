@@ -182,8 +182,11 @@ static const struct device_fault *try_engines(cudnnHandle_t handle, struct conv_
         CHECK(descriptors_add_blank(&plan->descriptors, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, &blank));
     CHECK(CUDNN(cudnnBackendGetAttribute, heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
                 count, &count, plan->descriptors.items + first));
-    for (size_t i = 0; i < (size_t)count && !plan->chosen; i++)
-        CHECK(unless_declined(try_engine(handle, plan, plan->descriptors.items[first + i])));
+    // The heuristics only guess, and an engine that cannot be made may give any status.
+    for (size_t i = 0; i < (size_t)count && !plan->chosen; i++) {
+        const struct device_fault *fault = try_engine(handle, plan, plan->descriptors.items[first + i]);
+        if (fault && fault->kind == FAULT_NO_MEMORY) return fault;
+    }
     return NULL;
 }
 
