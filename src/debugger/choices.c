@@ -17,6 +17,8 @@ gdbg_status *job_choose_outputs(struct job *job, struct session *session) {
 
 static const char *made_up_text(struct edge tensor) {
     if (node_is(tensor.node, "DecodeWav") && tensor.slot == 1) return "16000"; // samples a second
+    // An empty string is a valid Example, but as text it has no words, and what reads them fails.
+    if (edge_dtype(tensor) == DT_STRING && !model_parses_examples(tensor.node->graph->model)) return "random";
     return dtype_is_numeric(edge_dtype(tensor)) && edge_dtype(tensor) != DT_BOOL ? "random" : "zeros";
 }
 

@@ -97,6 +97,13 @@ struct edge encoded_input(const struct node *node) {
     return node_is_placeholder(source.node) ? source : (struct edge){0};
 }
 
+bool model_parses_examples(const struct model *model) {
+    for (size_t i = 0; i < model->nodes.count; i++) {
+        if (node_is_any(model->nodes.items[i], example_parsers)) return true;
+    }
+    return false;
+}
+
 bool node_is_iterator_read(const struct node *node) {
     if (!node_is(node, "IteratorGetNext") && !node_is(node, "IteratorGetNextSync")) return false;
     for (int i = 0; i < node->output_count; i++) {

@@ -24,6 +24,8 @@ enum { PLAUSIBLE_SIZE = 32 };
 
 // If the node decodes a placeholder's bytes into dense tensors, that placeholder; otherwise no node.
 struct edge encoded_input(const struct node *node);
+
+bool model_parses_examples(const struct model *model);
 // Whether it takes the next element of a tf.data pipeline, which gdbg cannot run.
 bool node_is_iterator_read(const struct node *node);
 

@@ -75,6 +75,20 @@ static void it_feeds_past_a_decoder_until_the_bytes_are_given(void **state) {
     assert_json(replies, "2.error.node", "'sound'");
 }
 
+static void made_up_text_has_a_word_in_it(void **state) {
+    (void)state;
+    json_t *replies = run_unaided("text = Placeholder(dtype=string, shape=(-1))  y = Size(StringSplitV2(text, ''):1)");
+    assert_json(replies, "0.fetches.0.value", "1");
+}
+
+static void made_up_examples_are_empty(void **state) {
+    (void)state;
+    json_t *replies = run_unaided("example = Placeholder(dtype=string, shape=())"
+                                  "y = Size(ParseSingleExample(example, num_sparse=1, sparse_keys=['a'], dense_keys=[],"
+                                  "                            sparse_types=[int64], dense_shapes=[]):1)");
+    assert_json(replies, "0.fetches.0.value", "0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_fetches_what_nothing_consumes_and_says_so),
@@ -86,6 +100,8 @@ int main(void) {
         cmocka_unit_test(it_drops_a_loose_end_that_cannot_run),
         cmocka_unit_test(a_graph_that_nothing_fits_gives_its_own_error),
         cmocka_unit_test(it_feeds_past_a_decoder_until_the_bytes_are_given),
+        cmocka_unit_test(made_up_text_has_a_word_in_it),
+        cmocka_unit_test(made_up_examples_are_empty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -175,7 +175,7 @@ static gdbg_status *output_defaults(struct kernel_call *call, const struct ragge
         move_row(item + i * size, tensor_element(given, (size_t)from), size);
     }
     move_repeat(call->pool, call->out[0]->data, item, ragged->item_count * size,
-                call->out[0]->count / ragged->item_count);
+                shape_span(shape, 0, ragged->depth + 1));
     return NULL;
 }
 
