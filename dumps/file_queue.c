@@ -85,7 +85,7 @@ static gdbg_status *write_items(struct file_thread *self, const struct queued_jo
     self->items.failed = self->record.failed = false;
     for (const struct queued_job *queued = group; queued; queued = queued->next)
         text_append(&self->items, queued->job.index_items.data, queued->job.index_items.size);
-    record_append(&self->record, text_bytes(&self->items));
+    if (self->items.size) record_append(&self->record, text_bytes(&self->items));
     TRY(text_status(&self->items));
     TRY(text_status(&self->record));
     return write_failure(output, INDEX_FILE, write_all(output->index, text_bytes(&self->record), (struct bytes){0}));

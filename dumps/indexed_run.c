@@ -161,16 +161,26 @@ static gdbg_status *read_items(struct opener *opener) {
     return NULL;
 }
 
-// The index runs ahead of the files, which are written in order.
+// The index runs ahead of the files. Several are written at once, so some before the last complete one may be missing
+// too; those keep their place and their summary.
 static gdbg_status *drop_unwritten_entries(struct opener *opener) {
     struct dump *dump = opener->dump;
+    bool at_end = true;
     for (size_t i = opener->file_sizes.count; i-- > 0;) {
         if (!opener->file_sizes.items[i]) continue;
-        dump_entry_path(dump, &dump->entries.items[i], &opener->name);
+        struct dump_entry *entry = &dump->entries.items[i];
+        dump_entry_path(dump, entry, &opener->name);
         TRY(text_status(&opener->name));
         TRY(join(&opener->path, dump->folder, opener->name.data));
-        if (has_size(opener->path.data, opener->file_sizes.items[i])) break;
-        dump->entries.count = i;
+        if (has_size(opener->path.data, opener->file_sizes.items[i])) {
+            at_end = false;
+        } else if (at_end) {
+            dump->entries.count = i;
+        } else if (entry->value == DUMP_STORED) {
+            entry->value = DUMP_DAMAGED;
+            TRY(ALLOCATED(entry->description =
+                              arena_printf(opener->arena, "%s was never completed", opener->path.data)));
+        }
     }
     return NULL;
 }

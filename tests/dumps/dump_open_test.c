@@ -240,9 +240,12 @@ static void an_unfinished_dump_lists_only_complete_files(void **state) {
     const char *folder = find_file(scratch_path("unfinished"), "*");
     assert_int_equal(unlink(find_file(folder, "*/net/v_0_*")), 0);
     assert_int_equal(truncate(find_file(folder, "*/h_0_*"), 10), 0);
+    assert_int_equal(unlink(find_file(folder, "*/words_0_*")), 0);
     AUTO(dump) dump = NULL;
     assert_ok(dump_open(folder, &dump));
     assert_true(!dump->finished && dump->entries.count == 4);
+    assert_fails(try_entry(dump, 2), GDBG_DATA_LOSS, "was never completed");
+    assert_entry_is(dump, 3, "int64[0,3]{}");
 
     dump_free(begin_run(writer, model, 2));
     assert_int_equal(unlink(find_file(scratch_path("unfinished"), "*_2/gdbg_model")), 0);
