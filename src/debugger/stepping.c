@@ -96,7 +96,8 @@ gdbg_status *debugger_walk(struct debugger *debugger, struct walk *walk) {
     if (!driver_in_run(driver)) {
         TRY(debugger_begin_run(debugger, true));
         debugger_open_stepper(debugger);
-        if (walk->stride != STRIDE_CONTINUE) TRY(take_strides(debugger, &(struct walk){STRIDE_NONE}));
+        SCOPED(walk) to_first_node = {STRIDE_NONE};
+        if (walk->stride != STRIDE_CONTINUE) TRY(take_strides(debugger, &to_first_node));
         if (!driver_in_run(driver)) return NULL;
     }
     return walk->stride == STRIDE_NONE ? NULL : take_strides(debugger, walk);
