@@ -247,8 +247,6 @@ static void errors_point_at_the_place(void **state) {
         {"`i` ** -1", "! make either a float"},
         {"`f` & 1", "! does not take float32"},
         {"name > 1", "! cannot mix strings and numbers"},
-        {"`i`[2]", "! index 2 is out of range for axis 0 of shape [2,3]"},
-        {"`i`[0, 0, 0]", "! too many indices"},
         {"`i`[::0]", "! step cannot be 0"},
         {"`i`[0.5]", "! not float64"},
         {"`i`[`u` > 1]", "! a mask of shape [3] does not fit"},
@@ -259,6 +257,10 @@ static void errors_point_at_the_place(void **state) {
         {"None + 1", "! None is only for"},
     };
     check_all(examples, ARRAY_SIZE(examples));
+    // A code of its own lets a filter pass over the tensors that are too small for it.
+    assert_fails(compute("`i`[2]", &scope, &(gdbg_tensor *){NULL}), GDBG_OUT_OF_RANGE,
+                 "index 2 is out of range for axis 0 of shape [2,3]");
+    assert_fails(compute("`i`[0, 0, 0]", &scope, &(gdbg_tensor *){NULL}), GDBG_OUT_OF_RANGE, "too many indices");
 }
 
 static void near_names_are_suggested(void **state) {
