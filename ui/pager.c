@@ -15,7 +15,8 @@ static char read_key(const struct console *console) {
     tcsetattr(STDIN_FILENO, TCSANOW, &raw);
     while (!input_wait(console) && !*console->interrupt) continue;
     char keys[8] = {0}; // an arrow is several bytes
-    bool ended = *console->interrupt || read(STDIN_FILENO, keys, sizeof keys - 1) <= 0 || keys[0] == usual.c_cc[VEOF];
+    bool ended =
+        *console->interrupt || read(STDIN_FILENO, keys, sizeof keys - 1) <= 0 || (cc_t)keys[0] == usual.c_cc[VEOF];
     tcsetattr(STDIN_FILENO, TCSANOW, &usual);
     if (ended || strcmp(keys, "\033") == 0) return 'q';
     return (char)(strcmp(keys, "\033[B") == 0 ? '\n' : keys[0]);

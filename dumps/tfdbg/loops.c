@@ -65,9 +65,11 @@ static struct region *deepest_input(const struct numbering *self, const struct n
 }
 
 static gdbg_status *add_region(struct numbering *self, struct region *parent, struct region **out) {
-    TRY(ARENA_NEW(&self->arena, *out, 1));
-    **out = (struct region){parent, parent ? parent->loop : NULL, depth_of(parent) + 1};
-    return VEC_PUSH(&self->all, *out);
+    struct region *region = NULL;
+    TRY(ARENA_NEW(&self->arena, region, 1));
+    *region = (struct region){parent, parent ? parent->loop : NULL, depth_of(parent) + 1};
+    *out = region;
+    return VEC_PUSH(&self->all, region);
 }
 
 static gdbg_status *place_enter(struct numbering *self, const struct node *node, struct region *outside) {

@@ -109,8 +109,10 @@ static gdbg_status *classify(struct partitions *self, struct placed_node *node) 
 }
 
 static gdbg_status *add_node(struct partitions *self, const struct placed_node *node, struct placed_node **out) {
-    TRY(ALLOCATED(*out = arena_copy(&self->arena, node, 1, sizeof *node)));
-    (*out)->shown = node->name;
+    struct placed_node *copy = arena_copy(&self->arena, node, 1, sizeof *node);
+    TRY(ALLOCATED(copy));
+    copy->shown = node->name;
+    *out = copy;
     TRY(VEC_PUSH(&self->nodes, *out));
     return strmap_put(&node->partition->by_name, node->name, *out);
 }

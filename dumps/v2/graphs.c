@@ -34,7 +34,10 @@ void graphs_free(struct graphs *self) {
 static gdbg_status *copy_name(struct graphs *self, struct bytes name, const char **out) {
     if (!name.size || name.data[0] == '^' || memchr(name.data, '\0', name.size) || memchr(name.data, ':', name.size))
         return INVALID("'%.*s' cannot be a name", BYTES_ARGS(name));
-    return ALLOCATED(*out = arena_string(&self->arena, name));
+    const char *copy = arena_string(&self->arena, name);
+    TRY(ALLOCATED(copy));
+    *out = copy;
+    return NULL;
 }
 
 // Graphs
@@ -74,7 +77,7 @@ static gdbg_status *add_op(struct graphs *self, struct recorded_graph *graph, st
     TRY(copy_name(self, name, &op->name));
     TRY(VEC_PUSH(&graph->ops, op));
     *out = op;
-    return strmap_put(&graph->by_name, bytes_of(op->name), op);
+    return strmap_put(&graph->by_name, (struct bytes){op->name, name.size}, op);
 }
 
 gdbg_status *graphs_find_op(struct graphs *self, struct recorded_graph *graph, struct bytes name,

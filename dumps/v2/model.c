@@ -90,7 +90,7 @@ static gdbg_status *add_results(const struct builder *self, struct recorded_grap
     for (size_t i = 0; i < count; i++) {
         struct recorded_op *unknown = NULL;
         if (i >= results.count) TRY(graphs_find_op(self->graphs, graph, bytes_of("_result"), &unknown));
-        const char *source = unknown ? unknown->name : results.items[results.count - 1 - i]->name;
+        const char *source = i < results.count ? results.items[results.count - 1 - i]->name : unknown->name;
         TRY(model_add_result(self->model, self->built[graph->id], "result", DT_INVALID, source));
     }
     return NULL;

@@ -128,7 +128,7 @@ static void add_cell(const struct plot *plot, int column, int line, struct row *
     if (bits && plot->utf8)
         utf8_encode(0x2800 + bits, cell);
     else if (bits)
-        cell[0] = ink == LINE_MEAN + 1 && plot->chart->has_spread ? '*' : " '.:"[bits];
+        cell[0] = (ink == LINE_MEAN + 1 && plot->chart->has_spread ? " ***" : " '.:")[bits];
     row_add(row, ink ? style_of(ink - 1) : STYLE_PLAIN, "%s", cell);
 }
 
@@ -169,7 +169,7 @@ static void add_lines(const struct plot *plot, const struct ticks *ticks, struct
 static void add_x_axis(const struct plot *plot, struct page *page) {
     struct ticks ticks;
     scale_ticks(&plot->chart->x, plot->columns / 10, true, &ticks);
-    int columns[MOST_TICKS];
+    int columns[MOST_TICKS] = {0};
     for (int i = 0; i < ticks.count; i++)
         columns[i] = scale_step(&plot->chart->x, ticks.items[i].value, plot->dots.width) / plot->across;
     struct row *row = page_row(page);

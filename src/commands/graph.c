@@ -22,7 +22,7 @@ static gdbg_status *find_node(struct debugger *debugger, const char *name, const
     const struct plan *plan = debugger->session ? driver_job(&debugger->driver)->plan : NULL;
     size_t chosen = 0;
     while (plan && chosen < nodes.count && !plan_includes(plan, nodes.items[chosen])) chosen++;
-    *out = nodes.items[chosen % nodes.count];
+    *out = nodes.items[chosen < nodes.count ? chosen : 0];
     if (nodes.count > 1)
         notify(debugger->notifier, "%zu functions have a node of that name. This is `%s/%s`", nodes.count,
                (*out)->graph->name, (*out)->name);

@@ -22,9 +22,10 @@ static void release_json(json_t **json) { json_decref(*json); }
 static gdbg_status *read_file(struct text *path, json_t **out) {
     TRY(user_file_path(USER_CONFIG, "config.json", path));
     json_error_t error;
-    *out = path_exists(path->data) ? json_load_file(path->data, 0, &error) : json_object();
+    bool exists = path_exists(path->data);
+    *out = exists ? json_load_file(path->data, 0, &error) : json_object();
     if (json_is_object(*out)) return NULL;
-    if (!*out && path_exists(path->data)) return INVALID("%s:%d: %s", path->data, error.line, error.text);
+    if (!*out && exists) return INVALID("%s:%d: %s", path->data, error.line, error.text);
     return *out ? INVALID("%s does not hold a JSON object", path->data) : status_no_memory();
 }
 

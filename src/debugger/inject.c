@@ -129,7 +129,7 @@ static gdbg_status *edit_variable(struct debugger *debugger, const struct node *
     edit.value = fitted;
     if (edit.at.node && node_is(variable, "VarHandleOp")) TRY(precede_pending_reads(debugger, &edit));
     text_printf(outcome, "The variable %s has the new value", variable->name);
-    if (!mark_equal(edit.at, debugger->driver.at))
+    if (edit.at.node && !mark_equal(edit.at, debugger->driver.at))
         text_printf(outcome, " as of %s, and the run has been replayed from there", edit.at.node->name);
     text_add(outcome, ".");
     return timeline_add_edit(&debugger->driver.timeline, edit);

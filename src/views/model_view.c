@@ -155,10 +155,11 @@ static gdbg_status *add_outputs(const struct model *model, const struct natural_
     return NULL;
 }
 
-static gdbg_status *add_signature(const struct signature *signature, bool in_use, struct page *page) {
+static gdbg_status *add_signature(const struct signature *signature, const struct model *model, struct page *page) {
     AUTO_FREE declaration_list inputs = {0}, outputs = {0};
     TRY(declare_bindings(signature->inputs, signature->input_count, &inputs));
     TRY(declare_bindings(signature->outputs, signature->output_count, &outputs));
+    bool in_use = signature == model->signature;
     json_open(page_json(page), NULL, '{');
     json_text(page_json(page), "key", signature->key);
     json_bool(page_json(page), "in_use", in_use);
@@ -174,8 +175,7 @@ static gdbg_status *add_signature(const struct signature *signature, bool in_use
 static gdbg_status *add_signatures(const struct model *model, struct page *page) {
     if (model->signatures.count) add_title("Signatures", page);
     json_open(page_json(page), "signatures", '[');
-    for (size_t i = 0; i < model->signatures.count; i++)
-        TRY(add_signature(&model->signatures.items[i], &model->signatures.items[i] == model->signature, page));
+    for (size_t i = 0; i < model->signatures.count; i++) TRY(add_signature(&model->signatures.items[i], model, page));
     json_close(page_json(page), ']');
     return NULL;
 }

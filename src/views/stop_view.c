@@ -212,7 +212,7 @@ static void add_hints(const struct dump *dump, const index_list *listed, const i
 static gdbg_status *add_tensors(struct debugger *debugger, const struct stop_style *style, struct page *page) {
     const struct dump *dump = NULL;
     TRY(debugger_dump(debugger, &dump));
-    struct tensor_query query = {debugger->stop == STOP_FILTER ? style->order->filter : NULL};
+    struct tensor_query query = {style->order && debugger->stop == STOP_FILTER ? style->order->filter : NULL};
     if (query.filter) query.selection.excluded = style->order->selection.excluded;
     AUTO_FREE index_list listed = {0}, bad = {0};
     TRY(tensor_list_select(debugger, &query, &listed));

@@ -14,6 +14,7 @@ enum { MOST_WORDS = 64 };
 struct transcript {
     const char *words[MOST_WORDS];
     size_t count;
+    bool has_commands;
     struct text pattern;
 };
 
@@ -76,7 +77,8 @@ static void every_transcript_holds(void **state) {
             check_transcript(&transcript);
             for (starts++; words;) add_word(&transcript, strsep(&words, " "));
         } else if (command) {
-            if (strcmp(transcript.words[transcript.count - 2], "-ex") != 0) add_word(&transcript, "--batch");
+            if (!transcript.has_commands) add_word(&transcript, "--batch");
+            transcript.has_commands = true;
             add_word(&transcript, "-ex");
             add_word(&transcript, command);
         } else if (inside) {

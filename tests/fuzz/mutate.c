@@ -210,7 +210,7 @@ static struct attr odd_attr(struct dice *dice, struct model *model, const struct
     size_t size = value_size(attr.kind);
     char *values = attr.values = arena_zeroed(&model->arena, (size_t)attr.count, size);
     assert_ok(ALLOCATED(values));
-    if (kept) memcpy(values, old->values, (size_t)kept * size);
+    if (old && kept) memcpy(values, old->values, (size_t)kept * size);
     if (attr.count)
         spoil_value(dice, model, declared,
                     values + size * (kept < attr.count ? (size_t)kept : dice_roll(dice, (size_t)kept)));
