@@ -18,7 +18,9 @@ static gdbg_status *run_last_nodes(const struct model *model) {
         for (int k = 0; k < node->input_count; k++) is_input[node->inputs[k].node->id] = true;
     }
     AUTO(session) session = NULL;
-    TRY(session_new(model, &(struct session_options){.threads = 1, .interrupt = &watchdog_interrupt}, &session));
+    // Writing is how a graph gives its readers something to read.
+    struct session_options options = {.threads = 1, .allow_writes = true, .interrupt = &watchdog_interrupt};
+    TRY(session_new(model, &options, &session));
     for (size_t i = 0; i < model->main.nodes.count && !watchdog_has_interrupted(); i++) {
         const struct node *node = model->main.nodes.items[i];
         struct run_request request = {.targets = &node, .target_count = 1};

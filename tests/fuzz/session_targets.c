@@ -96,11 +96,14 @@ static void browse(struct visit *visit) {
     status_free(type_lines(visit, text_string(&lines)));
 }
 
-// Models: the opening text is the path of one.
+// Models: the opening text is the path of one, and may go on, after a space, with that of a checkpoint.
 
-static gdbg_status *run_model(struct bytes path) {
-    SCOPED(visit) visit = {0};
-    TRY(begin_visit(&visit, path.data, false));
+static gdbg_status *run_model(struct bytes paths) {
+    const char *space = strchr(paths.data, ' ');
+    AUTO_FREE char *path = memory_string((struct bytes){paths.data, strcspn(paths.data, " ")});
+    TRY(ALLOCATED(path));
+    SCOPED(visit) visit = {{.load.checkpoint = space ? space + 1 : NULL}};
+    TRY(begin_visit(&visit, path, false));
     AUTO(page) page = NULL;
     TRY(page_new(true, &page));
     TRY(model_view(visit.debugger->session, page));
@@ -113,7 +116,13 @@ static void make_model_seeds(struct seed_sink sink) {
     seed_of_files(sink, "m", "m", FIXTURE("saved_model"));
     seed_of_files(sink, "m", "m", FIXTURE("training"));
     seed_of_files(sink, "m", "m", FIXTURE("logs"));
-    seed_of_files(sink, "m.meta", "m.meta", FIXTURE("training/model.ckpt-7.meta"), "m", FIXTURE("older.ckpt"));
+    seed_of_files(sink, "m c", "m", FIXTURE("training/model.ckpt-7.meta"), "c", FIXTURE("older.ckpt"));
+    // With no saver, variables are restored by name. `parts` is stored in slices.
+    const char *bare = scratch_model(
+        "seed", "renamed = VariableV2(dtype=float32, shape=(2,2))  parts = VariableV2(dtype=int32, shape=(2,200)) "
+                "words = VariableV2(dtype=string, shape=(3))  out = ShapeN(renamed, renamed)");
+    seed_of_files(sink, "m c", "m", bare, "c", FIXTURE("older.ckpt"));
+    seed_of_files(sink, "m c/model.ckpt-7", "m", bare, "c", FIXTURE("training"));
     seed_of_files(sink, "m", "m", DUMPED("saved_model"));
     seed_of_files(sink, "m/model.meta", "m", DUMPED("meta"));
     seed_of_files(sink, "m", "m", EXAMPLE_MODEL);
@@ -206,6 +215,7 @@ static void make_command_seeds(struct seed_sink sink) {
         "doubled",
         "#3\nbreak --op Neg\nrun\ninfo queues\ninfo threads\nthread 1\nbt\ninject taken 4\ndelete\ncont\nrun -t "
         "9\ngoto 1",
+        "#0\nrun -t 7\nwhy\nwhy loss\nhist loss/Log\nheat hidden/Relu\ntrend loss\npt loss/Log[0] -s\nlt -f has_nan",
         "#2\nsource script\nlt > listing\neval `out` -w out.npy\neval load(\"out.npy\")\n==> script\nrun\n# note\nlt",
     };
     for (size_t i = 0; i < ARRAY_SIZE(scripts); i++) sink.take(sink.context, bytes_of(scripts[i]));

@@ -136,15 +136,19 @@ static void make_expression_seeds(struct seed_sink sink) {
         "`h` + `c`",
         "[[1, 2.5], [nan, inf]]",
         "`i` - `k`",
+        "`k` >> `k` <= `k`",
+        "`d` >= `d`",
+        "`f` != `f`",
         "`j`.size",
         "`l`.ndim",
     };
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++) sink.take(sink.context, bytes_of(texts[i]));
 
     // Each function, with whichever of these it takes.
-    static const char *const arguments[] = {"`a`",        "`b`, `b`",    "`a`, 0, 1", "`e`, `a`, `b`", "[`a`, `a`]",
-                                            "(2, 3)",     "`a`, (3, 2)", "`a`, 1",    "`b`, axis=1",   "`a`, `g`",
-                                            "`a`, int32", "0, 9, 3",     "`c`"};
+    static const char *const arguments[] = {"`a`",        "`b`, `b`",    "`a`, 0, 1",   "`e`, `a`, `b`", "[`a`, `a`]",
+                                            "(2, 3)",     "`a`, (3, 2)", "`a`, 1",      "`b`, axis=1",   "`a`, `g`",
+                                            "`a`, int32", "0, 9, 3",     "`c`",         "`f`",           "`k`, `k`",
+                                            "`d`, `d`",   "3",           "`c`, (2, 3)", "4, (2, 3)"};
     for (size_t i = 0; expr_function_name(i); i++) {
         for (size_t k = 0; k < ARRAY_SIZE(arguments); k++) {
             SCOPED(text) seed = {0};
