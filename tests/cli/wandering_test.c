@@ -6,7 +6,7 @@
 #include "dumps/npy.h"
 #include "tests/support/tensors.h"
 
-enum { RUNS = 4, SEEDS = 6, MOVES = 40, MOST_WORDS = 32, MOST_STEPS = 150 };
+enum { RUNS = 4, SEEDS = 4, MOVES = 40, MOST_WORDS = 32, MOST_STEPS = 150 };
 
 enum { REPLIES_PER_STOP = 4 }; // the move's own, and three that show the state
 

@@ -1,5 +1,6 @@
 // Whole debugging sessions, in which either the files or the commands are the fuzzer's. Every page is drawn in full.
 #include "base/file.h"
+#include "base/path.h"
 #include "runtime/export/graph_def.h"
 #include "src/commands/command.h"
 #include "src/debugger/find.h"
@@ -146,11 +147,14 @@ static gdbg_status *run_dump(struct bytes opening) {
 }
 
 static void make_dump_seeds(struct seed_sink sink) {
-    static const char *const roots[] = {
-        "tests/dumps/format_1",      DUMPED("loop"),           DUMPED("training"),       DUMPED("workers"),
-        DUMPED("v2/concise_health"), DUMPED("v2/curt_health"), DUMPED("v2/full_health"), DUMPED("v2/full_tensor"),
-        DUMPED("v2/no_tensor"),      DUMPED("v2/shape")};
-    for (size_t i = 0; i < ARRAY_SIZE(roots); i++) seed_of_files(sink, "", "r", roots[i]);
+    seed_of_files(sink, "", "r", "tests/dumps/format_1");
+    seed_of_files(sink, "", "r", DUMPED("loop"));
+    seed_of_files(sink, "", "r", DUMPED("training"));
+    seed_of_files(sink, "", "r", DUMPED("workers"));
+    SCOPED(arena) arena = {0};
+    struct path_list modes = {0};
+    assert_ok(folder_list(&arena, DUMPED("v2"), "*", &modes));
+    for (size_t i = 0; i < modes.count; i++) seed_of_files(sink, "", "r", modes.items[i]);
 }
 
 const struct fuzz_target dump_target = {"dump", run_dump, make_dump_seeds};
