@@ -114,16 +114,18 @@ static gdbg_status *run_model(struct bytes paths) {
 }
 
 static void make_model_seeds(struct seed_sink sink) {
+    const char *training = FIXTURE("training"), *older = FIXTURE("older.ckpt");
+    const char *meta_graph = FIXTURE("training/model.ckpt-7.meta");
     seed_of_files(sink, "m", "m", FIXTURE("saved_model"));
-    seed_of_files(sink, "m", "m", FIXTURE("training"));
+    seed_of_files(sink, "m", "m", training);
     seed_of_files(sink, "m", "m", FIXTURE("logs"));
-    seed_of_files(sink, "m c", "m", FIXTURE("training/model.ckpt-7.meta"), "c", FIXTURE("older.ckpt"));
+    seed_of_files(sink, "m c", "m", meta_graph, "c", older);
     // With no saver, variables are restored by name. `parts` is stored in slices.
     const char *bare = scratch_model(
         "seed", "renamed = VariableV2(dtype=float32, shape=(2,2))  parts = VariableV2(dtype=int32, shape=(2,200)) "
                 "words = VariableV2(dtype=string, shape=(3))  out = ShapeN(renamed, renamed)");
-    seed_of_files(sink, "m c", "m", bare, "c", FIXTURE("older.ckpt"));
-    seed_of_files(sink, "m c/model.ckpt-7", "m", bare, "c", FIXTURE("training"));
+    seed_of_files(sink, "m c", "m", bare, "c", older);
+    seed_of_files(sink, "m c/model.ckpt-7", "m", bare, "c", training);
     seed_of_files(sink, "m", "m", DUMPED("saved_model"));
     seed_of_files(sink, "m/model.meta", "m", DUMPED("meta"));
     seed_of_files(sink, "m", "m", EXAMPLE_MODEL);
