@@ -68,13 +68,18 @@ char *arena_string(struct arena *arena, struct bytes bytes) {
     return copy;
 }
 
-char *arena_printf(struct arena *arena, const char *format, ...) {
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) {
     SCOPED(text) text = {0};
+    text_vprintf(&text, format, arguments);
+    return text.failed ? NULL : arena_string(arena, text_bytes(&text));
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
+    char *string = arena_vprintf(arena, format, arguments);
     va_end(arguments);
-    return text.failed ? NULL : arena_string(arena, text_bytes(&text));
+    return string;
 }
 
 void arena_reset(struct arena *arena) {

@@ -3,6 +3,8 @@
 
 #include "base/memory.h"
 
+#include <stdarg.h>
+
 struct arena {
     struct arena_block *blocks; // the newest first
     size_t used;                // of the newest
@@ -14,6 +16,8 @@ MUST_USE void *arena_zeroed(struct arena *arena, size_t count, size_t size);
 MUST_USE void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size);
 MUST_USE char *arena_string(struct arena *arena, struct bytes bytes); // a copy that ends in NUL
 MUST_USE PRINTF_LIKE(2) char *arena_printf(struct arena *arena, const char *format, ...);
+MUST_USE __attribute__((format(printf, 2, 0))) char *arena_vprintf(struct arena *arena, const char *format,
+                                                                   va_list arguments);
 
 // `TRY(ARENA_NEW(arena, items, n))` points `items` at n zeroed elements.
 #define ARENA_NEW(arena, pointer, count) ALLOCATED((pointer) = arena_zeroed(arena, (size_t)(count), sizeof *(pointer)))

@@ -24,13 +24,10 @@ gdbg_status *dump_new_for_run(const struct dump_run *run, struct model *model, s
 }
 
 gdbg_status *dump_add_notice(struct dump *dump, const char *format, ...) {
-    SCOPED(text) text = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
+    const char *notice = arena_vprintf(&dump->storage->arena, format, arguments);
     va_end(arguments);
-    TRY(text_status(&text));
-    const char *notice = arena_string(&dump->storage->arena, text_bytes(&text));
     TRY(ALLOCATED(notice));
     return VEC_PUSH(&dump->notices, notice);
 }

@@ -46,13 +46,10 @@ const struct graph *model_function(const struct model *model, struct bytes name)
 }
 
 gdbg_status *model_add_notice(struct model *model, const char *format, ...) {
-    SCOPED(text) text = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
+    const char *notice = arena_vprintf(&model->arena, format, arguments);
     va_end(arguments);
-    TRY(text_status(&text));
-    const char *notice = arena_string(&model->arena, text_bytes(&text));
     TRY(ALLOCATED(notice));
     return VEC_PUSH(&model->notices, notice);
 }
