@@ -87,7 +87,8 @@ static gdbg_status *hand_back(struct kernel_call *call, int slot, int operand, i
     const int64_t *from = call->in[result]->data, *to = call->in[operand]->data;
     TRY(kernel_output_zeros(call, slot, SHAPE(shape->dims[0])));
     size_t rank = (size_t)shape->dims[1];
-    for (size_t i = 0, j = 0; i < call->out[slot]->count && j < gradients->count;) {
+    size_t j = 0;
+    for (size_t i = 0; i < call->out[slot]->count && j < gradients->count;) {
         int order = 0;
         for (size_t axis = 0; axis < rank && !order; axis++) {
             int64_t own = to[i * rank + axis], other = from[j * rank + axis] + (start ? start[axis] : 0);
@@ -96,9 +97,11 @@ static gdbg_status *hand_back(struct kernel_call *call, int slot, int operand, i
         if (!order)
             move_row(tensor_element(call->out[slot], i), tensor_element(gradients, j), dtype_size(gradients->dtype));
         i += order <= 0;
-        j += order == 0 || (order > 0 && !start); // a slice has nothing that its operand lacks
+        if (order > 0 && start) break; // a slice has nothing that its operand lacks
+        j += order >= 0;
     }
-    return NULL;
+    if (!start || j == gradients->count) return NULL;
+    return status_new(GDBG_INTERNAL, "element %zu of the slice is not among input_indices", j);
 }
 
 static gdbg_status *slice_gradient_compute(struct kernel_call *call) {
