@@ -30,6 +30,10 @@ stage_benchmark() {
     python3 bench/devices.py "$WORKLOADS" --gdbg "$gdbg" --device "$GDBG_TEST_DEVICE" --rounds 2
 }
 
+# The test programs are not where gdbg is, so they would not find the plug-in.
+plugin=$(realpath -m "$build/runtime/cuda/gdbg-cuda.so")
+[[ ! -f $plugin ]] || export GDBG_CUDA_PLUGIN=${GDBG_CUDA_PLUGIN:-$plugin}
+
 # Where NVIDIA's libraries are not the system's, they may have come with a Python package such as PyTorch.
 if [[ $("$gdbg" devices) == *"cannot be loaded"* ]]; then
     wheels=$(python3 -c 'import glob, sys; print(*(f for p in sys.path for f in glob.glob(p + "/nvidia/*/lib")), sep=":")')

@@ -32,7 +32,7 @@ cat >"$folder/run" <<'END'
 set -euo pipefail
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
-python3 -m tarfile --extract "$(dirname "$0")/files.tar.xz" "$tree"
+python3 -W ignore::DeprecationWarning -m tarfile --extract "$(dirname "$0")/files.tar.xz" "$tree"
 cd "$tree"
 export PATH=$PATH:$tree/bin LD_LIBRARY_PATH=$tree/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 BUILD=build CONFORMANCE=conformance WORKLOADS=workloads bash tests/cuda/on_gpu.sh "$@"
