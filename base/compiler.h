@@ -24,7 +24,7 @@
 #elif __GNUC__ < 12 // its loader cannot choose by x86-64 level
 #define CPU_CLONES __attribute__((target_clones("default", "avx2")))
 #else
-#define CPU_CLONES __attribute__((target_clones("default", "arch=x86-64-v3")))
+#define CPU_CLONES __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4")))
 #endif
 
 // Before a loop in which no turn reads what another writes, though an output may be an input: spares the overlap tests.

@@ -234,7 +234,7 @@ static void search_tile(void *context, struct tile tile) {
 }
 
 bool tensor_is_finite(struct thread_pool *pool, gdbg_tensor *tensor) {
-    enum { TILE_BYTES = 256 * 1024 };
+    enum { TILE_BYTES = 32 * 1024 };
     unsigned char known = atomic_load_explicit(&tensor->finiteness, memory_order_relaxed);
     if (known != FINITENESS_UNKNOWN) return known == FINITENESS_FINITE;
     struct search search = {tensor->data, telltale_bits(tensor->dtype), false};
