@@ -11,6 +11,7 @@ enum {
     STRIP = 6,
     BLOCK_DEPTH = 256,
     BLOCK_SIZE = 16 * LANES * BLOCK_DEPTH, // elements of `b` that are packed at once
+    NARROW_DEPTH = 96,                     // lets a lone panel stay in the first-level cache
     UNPACKED_DEPTH = 32,                   // few enough rows of `b` for the processor to follow each as a stream
     SLACK = 2,                             // rows past a strip that are shared between two short strips
 };
@@ -239,7 +240,7 @@ static struct matrix_block block_at(const struct gemm *gemm, struct matrix_block
 
 // Computes the columns from `first` on, going down `b` and then across.
 static void multiply_packed(const struct gemm *gemm, size_t first, float *packed) {
-    struct matrix_block most = {.rows = even_depth(gemm->depth, BLOCK_DEPTH)};
+    struct matrix_block most = {.rows = even_depth(gemm->depth, gemm->columns <= PANEL ? NARROW_DEPTH : BLOCK_DEPTH)};
     most.columns = BLOCK_SIZE / most.rows / PANEL * PANEL;
     for (struct matrix_block block = block_at(gemm, most, 0, first), next; block.columns > 0; block = next) {
         size_t below = block.row + block.rows;
