@@ -53,6 +53,7 @@ doc_folder = get_option('datadir') / 'doc/gdbg'
 install_data('README.md', install_dir: doc_folder)
 install_subdir('docs', install_dir: doc_folder)
 
+subdir('bench')
 subdir('examples')
 subdir('tools')
 alias_target('installed', installed)

@@ -1,0 +1,1 @@
+executable('create_files', 'create_files.c', dependencies: dependency('threads'))
