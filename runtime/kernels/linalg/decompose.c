@@ -153,7 +153,8 @@ static gdbg_status *eigen_compute(struct kernel_call *call) {
     TRY(start(call, &p));
     if (p.m != p.n) return INVALID("the matrices must be square, but have shape %s", SHAPE_TEXT(&call->in[0]->shape));
     TRY(output_each(call, 0, SHAPE(p.n)));
-    TRY(attr_bool(call->node, "compute_v") ? output_each(call, 1, SHAPE(p.n, p.n)) : kernel_output_zeros(call, 1, SCALAR_SHAPE));
+    TRY(attr_bool(call->node, "compute_v") ? output_each(call, 1, SHAPE(p.n, p.n))
+                                           : kernel_output_zeros(call, 1, SCALAR_SHAPE));
     return solve_each(&p, true, solve_eigen);
 }
 
