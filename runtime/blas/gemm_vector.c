@@ -1,6 +1,5 @@
-// A block of `b` is packed into panels a few vectors wide, which stay in the second-level cache. Each strip of 6 rows
-// of `a` stays in the first-level cache while it meets every panel, and their sums stay in registers. Compiled once for
-// each number of LANES.
+// A block of `b` is packed into panels a few vectors wide, which stay in the first-level cache while each strip of 6
+// rows of `a` meets them. Their sums stay in registers. Compiled once for each number of LANES.
 #include "runtime/blas/gemm_vector.h"
 
 #include "runtime/blas/lanes.h"
@@ -9,25 +8,27 @@ enum {
     VECTORS = LANES / 4, // in a panel; with wider vectors come twice the registers
     PANEL = VECTORS * LANES,
     STRIP = 6,
-    BLOCK_DEPTH = 256,
-    BLOCK_SIZE = 16 * LANES * BLOCK_DEPTH, // elements of `b` that are packed at once
-    NARROW_DEPTH = 96,                     // lets a lone panel stay in the first-level cache
-    UNPACKED_DEPTH = 32,                   // few enough rows of `b` for the processor to follow each as a stream
-    SLACK = 2,                             // rows past a strip that are shared between two short strips
+    BLOCK_DEPTH = 128,
+    BLOCK_SIZE = 64 * BLOCK_DEPTH, // elements of `b` that are packed at once
+    SHALLOW_DEPTH = 96,
+    WIDE_DEPTH = 256,
+    WIDE_SIZE = 16 * LANES * WIDE_DEPTH, // for the second-level cache
+    UNPACKED_DEPTH = 32,                 // few enough rows of `b` for the processor to follow each as a stream
+    SLACK = 2,                           // rows past a strip that are shared between two short strips
 };
 
 // Fetching ahead.
 enum {
     CACHE_LINE = 16, // in floats
-    FETCH_SIZE = 8 * CACHE_LINE,
-    STEPS_PER_FETCH = 64, // a pace that memory can keep
+    FETCH_SIZE = 4 * LANES,
+    STEPS_PER_FETCH = 16, // a pace that memory can keep
     PREFETCH_ROWS = 8,    // while packing
 };
 
 static size_t round_to_panels(size_t columns) { return CEIL_DIV(columns, PANEL) * PANEL; }
 
 static size_t packed_space(const struct gemm *gemm) {
-    return MIN(MIN(gemm->depth, BLOCK_DEPTH) * round_to_panels(gemm->columns), BLOCK_SIZE);
+    return MIN(MIN(gemm->depth, WIDE_DEPTH) * round_to_panels(gemm->columns), WIDE_SIZE);
 }
 
 // Packing.
@@ -88,6 +89,7 @@ static inline bool look_ahead(struct lookahead *ahead) {
     const float *row = ahead->data + ahead->row * ahead->stride;
     size_t end = MIN(ahead->column + FETCH_SIZE, ahead->columns);
     for (size_t j = ahead->column; j < end; j += CACHE_LINE) __builtin_prefetch(row + j, 0, 2);
+    if (end == ahead->columns) __builtin_prefetch(row + end - 1, 0, 2); // rows seldom start with a cache line
     ahead->column = end < ahead->columns ? end : 0;
     ahead->row += end == ahead->columns;
     return true;
@@ -173,6 +175,8 @@ static void sweep_strip(const struct sweep *sweep, size_t rows) {
 static size_t strip_rows(size_t left) { return left <= STRIP ? left : left <= STRIP + SLACK ? 4 : STRIP; }
 
 // A strip that lies across the rows of memory takes a cache line for each step, so it is worth copying.
+static bool copies_strips(const struct gemm *gemm, size_t columns) { return gemm->a.transposed && columns > PANEL; }
+
 static void copy_strip(const struct sweep *sweep, size_t rows, float *copy) {
     for (size_t k = 0; k < sweep->depth; k++)
         _mm256_storeu_ps(copy + k * STRIP, load_up_to_eight(sweep->a[0] + sweep->a_offsets[k], rows));
@@ -193,12 +197,12 @@ static const size_t *multiples_of(size_t step, size_t count, size_t *multiples) 
 // Multiplies all rows of `a`, from depth `k` on, by the panels of `sweep`.
 static void sweep_block(const struct gemm *gemm, struct sweep sweep, size_t k) {
     struct matrix a = matrix_from(gemm->a, 0, k, sizeof(float));
-    size_t own_offsets[BLOCK_DEPTH], copy_offsets[BLOCK_DEPTH], row_step = a.transposed ? 1 : a.stride;
+    size_t own_offsets[WIDE_DEPTH], copy_offsets[WIDE_DEPTH], row_step = a.transposed ? 1 : a.stride;
     const size_t *offsets = a.column_offsets;
     if (!matrix_is_indexed(&a)) offsets = multiples_of(a.transposed ? a.stride : 1, sweep.depth, own_offsets);
-    bool copying = a.transposed && sweep.columns > PANEL;
+    bool copying = copies_strips(gemm, sweep.columns);
     if (copying) multiples_of(STRIP, sweep.depth, copy_offsets);
-    float copy[BLOCK_DEPTH * STRIP + 8]; // with room for the last store
+    float copy[WIDE_DEPTH * STRIP + 8]; // with room for the last store
     for (size_t row = 0, count = 0; row < gemm->rows; row += count, sweep.out += count * sweep.out_stride) {
         count = strip_rows(gemm->rows - row);
         sweep.a_offsets = offsets;
@@ -238,15 +242,22 @@ static struct matrix_block block_at(const struct gemm *gemm, struct matrix_block
                                  MIN(gemm->columns - column, most.columns)};
 }
 
-// Computes the columns from `first` on, going down `b` and then across.
+// The strips of a transposed `a` are copied, which takes a wide block to pay for, or else need room in the cache.
+static struct matrix_block largest_block(const struct gemm *gemm) {
+    bool is_wide = copies_strips(gemm, gemm->columns);
+    size_t most_depth = is_wide ? WIDE_DEPTH : gemm->a.transposed ? SHALLOW_DEPTH : BLOCK_DEPTH;
+    size_t depth = even_depth(gemm->depth, most_depth), size = is_wide ? WIDE_SIZE : BLOCK_SIZE;
+    return (struct matrix_block){.rows = depth, .columns = size / depth / PANEL * PANEL};
+}
+
+// Computes the columns from `first` on, going across `b` and then down.
 static void multiply_packed(const struct gemm *gemm, size_t first, float *packed) {
-    struct matrix_block most = {.rows = even_depth(gemm->depth, gemm->columns <= PANEL ? NARROW_DEPTH : BLOCK_DEPTH)};
-    most.columns = BLOCK_SIZE / most.rows / PANEL * PANEL;
-    for (struct matrix_block block = block_at(gemm, most, 0, first), next; block.columns > 0; block = next) {
-        size_t below = block.row + block.rows;
-        next = below < gemm->depth ? block_at(gemm, most, below, block.column)
-                                   : block_at(gemm, most, 0, block.column + block.columns);
-        struct lookahead ahead = next.columns > 0 ? lookahead_of(gemm->b, next) : (struct lookahead){0};
+    struct matrix_block most = largest_block(gemm);
+    for (struct matrix_block block = block_at(gemm, most, 0, first), next; block.rows > 0; block = next) {
+        size_t right = block.column + block.columns;
+        next = right < gemm->columns ? block_at(gemm, most, block.row, right)
+                                     : block_at(gemm, most, block.row + block.rows, first);
+        struct lookahead ahead = next.rows > 0 ? lookahead_of(gemm->b, next) : (struct lookahead){0};
         struct matrix b = matrix_from(gemm->b, block.row, block.column, sizeof(float));
         (b.transposed ? pack_columns : pack_rows)(packed, b.data, b.stride, block.rows, block.columns);
         struct sweep sweep = {
