@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import EXAMPLE, Cost, Workload, argument_parser, best_cost, cost_of, report, seconds_per_run
+from measure import EXAMPLE, Cost, Workload, argument_parser, best_cost, cost_of, report
 
 PAIRS = {"nodes": "20,000 to 200,000 nodes", "passes": "200 to 2,000 loop passes", "weights": "100 MB to 1 GB"}
 MOST_GROWTH = 12
@@ -22,8 +22,9 @@ def costs_of(gdbg: Path, workload: Workload, scratch: Path, rounds: int) -> dict
     """Memory is that of a whole process, loading included. So is time, but for `run` and `lt`."""
     words, root = [*workload.words(gdbg), "--batch"], scratch / "dumps"
     costs = {"load": best_cost([*words, "-ex", "version"], rounds)}
-    run_seconds = seconds_per_run(lambda n: [*words, "--runs", n], workload.runs)
-    costs["run"] = Cost(run_seconds, cost_of(words).megabytes)
+    batches = 5 * rounds
+    runs = command_seconds([*words, "--runs", batches * workload.runs], f"run -n -t {workload.runs}", batches)
+    costs["run"] = Cost(runs / workload.runs, cost_of(words).megabytes)
     dump = [*words, "--dump-root", root, "--keep-dumps", "-ex", "run"]
     costs["dump"] = best_cost(dump, rounds, prepare=lambda: shutil.rmtree(root, ignore_errors=True))
     listing = [*words, "-ex", "run"]
