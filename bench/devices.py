@@ -1,4 +1,4 @@
-"""Times a GPU beside the CPU, in plain runs and in those of `run -f`. docs/gpu.md has the figures."""
+"""Times a GPU beside the CPU, in plain runs and in those of `run -f`."""
 
 import json
 import math

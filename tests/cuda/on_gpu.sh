@@ -4,7 +4,7 @@
 set -uo pipefail
 exec </dev/null
 
-stages=(tests conformance benchmark)
+stages=(tests benchmark conformance)
 build=${BUILD:-build}
 gdbg=$build/gdbg
 export GDBG_TEST_DEVICE=${GDBG_TEST_DEVICE:-GPU:0}
@@ -20,9 +20,15 @@ stage_tests() {
         exit $status'
 }
 
+# Every case starts the GPU anew, which adds up to minutes. So whole models come first, and each folder reports at once.
 stage_conformance() {
     has "$CONFORMANCE" || return 0
-    python3 "$CONFORMANCE/run" "$gdbg" --extra="--device $GDBG_TEST_DEVICE" --jobs "$(nproc)"
+    local folder status=0
+    for folder in "$CONFORMANCE"/{training,real,formats,ops/*}/; do
+        echo "-- ${folder#"$CONFORMANCE"/}"
+        python3 "$CONFORMANCE/run" "$gdbg" "$folder" --extra="--device $GDBG_TEST_DEVICE" --jobs "$(nproc)" || status=1
+    done
+    return $status
 }
 
 stage_benchmark() {

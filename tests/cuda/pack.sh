@@ -28,7 +28,7 @@ mkdir "$tree/lib"
 tar -c -C "$tree" . | xz -2 -T0 >"$folder/files.tar.xz"
 cat >"$folder/run" <<'END'
 #!/usr/bin/env bash
-# Tests and times gdbg on this machine's GPU: run [tests] [conformance] [benchmark]
+# Tests and times gdbg on this machine's GPU: run [tests] [benchmark] [conformance]
 set -euo pipefail
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
