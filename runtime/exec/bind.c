@@ -116,6 +116,7 @@ static gdbg_status *bind_kernel(struct plan *plan, const struct node *node, stru
     step->widened = choice.widened;
     step->kernel.def = choice.def;
     step->kernel.params = setup.params;
+    step->kernel.outputs = node->outputs;
     step->kernel.dtype = choice.dtype;
     if (!status && plan->env->device) {
         status = placed_kernel_wrap(&setup, choice, &step->kernel.def, &step->kernel.params);

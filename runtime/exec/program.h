@@ -50,6 +50,7 @@ struct step {
         struct {
             const struct kernel_def *def;
             void *params;
+            const struct port *outputs; // the node's, so that an unwatched run need not read the node
             enum dtype dtype;
         } kernel;
         gdbg_tensor *constant;

@@ -172,14 +172,15 @@ static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame
 }
 
 // The nodes of a large graph fit in no cache, and each is wanted for a moment only.
-static ALWAYS_INLINE void fetch_ahead(const struct frame *frame, const struct step *step) {
-    enum { CACHED_STEPS = 4096, NEAR = 6, FAR = 2 * NEAR, FARTHEST = 4 * NEAR };
-    if (frame->program->step_count < CACHED_STEPS || frame->program->step_count - frame->cursor <= FARTHEST) return;
-    __builtin_prefetch(&step[FARTHEST]);
-    __builtin_prefetch(&step[FARTHEST].kernel);
-    __builtin_prefetch(&step[FAR].node->id);
-    __builtin_prefetch(&step[FAR].node->output_count);
-    __builtin_prefetch(step[NEAR].node->outputs);
+static ALWAYS_INLINE void fetch_ahead(const struct run *run, const struct frame *frame, const struct step *step) {
+    enum { CACHED_STEPS = 4096, NEAR = 16, FAR = 2 * NEAR };
+    if (frame->program->step_count < CACHED_STEPS || frame->program->step_count - frame->cursor <= FAR) return;
+    __builtin_prefetch(&step[FAR]);
+    __builtin_prefetch(&step[FAR].kernel);
+    if (step[NEAR].kind == STEP_KERNEL) __builtin_prefetch(step[NEAR].kernel.outputs);
+    if (!run->observer) return;
+    __builtin_prefetch(&step[NEAR].node->id);
+    __builtin_prefetch(&step[NEAR].node->output_count);
 }
 
 static gdbg_status *advance(struct run *run, const atomic_bool *interrupt, enum run_state *state) {
@@ -191,7 +192,7 @@ static gdbg_status *advance(struct run *run, const atomic_bool *interrupt, enum 
             TRY(cross_boundary(run, step));
             continue;
         }
-        fetch_ahead(frame, step);
+        fetch_ahead(run, frame, step);
         if (skip(run, frame, step)) continue;
         if (UNLIKELY(run->pausing || (run->observer && (run->observer->watches[step->node->id] & WATCH_BEFORE)))) {
             *state = RUN_PAUSED;

@@ -45,7 +45,7 @@ static ALWAYS_INLINE gdbg_status *call_kernel(struct run *run, const struct step
     call->def = step->kernel.def;
     call->params = step->kernel.params;
     call->out = slots + step->first_output;
-    call->out_ports = step->node->outputs;
+    call->out_ports = step->kernel.outputs;
     call->in_count = step->input_count;
     call->out_count = step->output_count;
     call->expiring = expiring;
