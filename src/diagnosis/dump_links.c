@@ -87,17 +87,19 @@ static struct trace_value *find_recorded(const struct dump_links *links, struct 
         else
             end = middle;
     }
+    // Not the values' entries: one that has been guessed has its source's, or none.
+    const struct dump_entry *entries = links->trace->dump->entries.items;
     size_t reach = NEIGHBOURS * (size_t)edge.node->output_count;
     struct trace_value *latest = NULL;
     for (size_t i = split; i-- > split - MIN(split, reach);) {
         struct trace_value *value = links->values[positions[i]];
         if (value->name.slot != edge.slot) continue;
-        if (is_same_frame(value->entry->frame, moment.frame)) return value;
+        if (is_same_frame(entries[positions[i]].frame, moment.frame)) return value;
         if (!latest) latest = value;
     }
     for (size_t i = split; i < MIN(count, split + reach); i++) {
         struct trace_value *value = links->values[positions[i]];
-        if (value->name.slot == edge.slot && is_same_frame(value->entry->frame, moment.frame)) return value;
+        if (value->name.slot == edge.slot && is_same_frame(entries[positions[i]].frame, moment.frame)) return value;
     }
     return latest;
 }
