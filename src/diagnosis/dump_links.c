@@ -87,7 +87,7 @@ static struct trace_value *find_recorded(const struct dump_links *links, struct 
         else
             end = middle;
     }
-    // Not the values' entries: one that has been guessed has its source's, or none.
+    // Not the values' entries: one that has been guessed may have its source's.
     const struct dump_entry *entries = links->trace->dump->entries.items;
     size_t reach = NEIGHBOURS * (size_t)edge.node->output_count;
     struct trace_value *latest = NULL;
@@ -121,7 +121,7 @@ void guess_value(struct trace_value *value) {
     enum dtype dtype = value_dtype(value);
     value->guessed = !value->copy_of || value->copy_of->guessed;
     value->bad = value->copy_of ? value->copy_of->bad : 0;
-    if (value->copy_of) value->entry = value->copy_of->entry;
+    if (value->copy_of && value->copy_of->entry) value->entry = value->copy_of->entry;
     if (value->copy_of || (dtype != DT_INVALID && !dtype_can_be_bad(dtype))) return;
     for (int i = 0; i < step->input_count; i++) value->bad |= step->inputs[i] ? step->inputs[i]->bad : 0;
 }
