@@ -1,11 +1,11 @@
-// Walks the windows of a pooling op, and hands each to the row's loop.
+// Walks the windows of a pooling op, and hands them in runs to the row's loop.
 #include "runtime/kernels/nn/pooling.h"
 
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>
 
-enum { CACHE_LINE = 64 };
+enum { LIST_GAP = 64 }; // pixels between two workers' lists, so that prefetching stays clear
 
 struct walk {
     const struct windows *windows;
@@ -16,8 +16,7 @@ struct walk {
     char *images_grad, *results;
     int64_t *argmax;
     size_t most_pixels; // of a window
-    char *space;        // for each worker: a pixel, the winners, and the window's pixels
-    size_t space_size;
+    uint32_t *lists;    // for each worker, room for a window's pixels
 };
 
 static size_t list_pixels(const struct windows *windows, const struct window_cursor *cursor, uint32_t *pixels) {
@@ -37,31 +36,33 @@ static size_t list_pixels(const struct windows *windows, const struct window_cur
     return count;
 }
 
-static void record_argmax(const struct walk *walk, size_t image, size_t index, const uint32_t *winners) {
-    size_t channels = walk->windows->channels;
-    size_t first_pixel = walk->params->index_has_batch ? image * walk->windows->in_pixels : 0;
-    for (size_t i = 0; i < channels; i++)
-        walk->argmax[index * channels + i] = (int64_t)((first_pixel + winners[i]) * channels + i);
+// How many windows from the one at `at` have its shape. Only those that are clear of the padding count as alike.
+static int64_t alike_windows(const struct window_axis *width, int64_t at) {
+    int64_t first = window_position(width, at, 0), room = width->in - first - width->size;
+    return first < 0 || room < 0 ? 1 : MIN(room / width->stride + 1, width->out - at);
 }
 
 static void walk_windows(void *context, struct tile tile) {
     const struct walk *walk = context;
     const struct windows *windows = walk->windows;
-    struct pooling_window window = {.channels = windows->channels, .lowest = walk->params->lowest};
-    window.best = walk->space + (size_t)tile.worker * walk->space_size;
-    window.winners = (uint32_t *)((char *)window.best + walk->pixel_size);
-    uint32_t *pixels = window.winners + window.channels;
-    window.pixels = pixels;
+    const struct window_axis *width = &windows->axes[AXIS_WIDTH];
+    uint32_t *pixels = walk->lists + (size_t)tile.worker * (walk->most_pixels + LIST_GAP);
+    struct pooling_run run = {
+        .pixels = pixels, .channels = windows->channels, .step = (size_t)width->stride, .lowest = walk->params->lowest};
     struct window_cursor cursor = window_cursor_at(windows, tile.begin);
-    for (size_t index = tile.begin; index < tile.end; index++, window_cursor_advance(windows, &cursor, 1)) {
-        size_t image_at = cursor.image * windows->in_pixels * walk->pixel_size, result_at = index * walk->pixel_size;
-        window.count = list_pixels(windows, &cursor, pixels);
-        if (walk->images) window.image = walk->images + image_at;
-        if (walk->images_grad) window.image_grad = walk->images_grad + image_at;
-        if (walk->results) window.result = walk->results + result_at;
-        if (walk->results_grad) window.result_grad = walk->results_grad + result_at;
-        walk->loop(&window);
-        if (walk->argmax) record_argmax(walk, cursor.image, index, window.winners);
+    for (size_t index = tile.begin; index < tile.end; index += run.length) {
+        size_t first_pixel = cursor.image * windows->in_pixels;
+        size_t image_at = first_pixel * walk->pixel_size, result_at = index * walk->pixel_size;
+        run.pixel_count = list_pixels(windows, &cursor, pixels);
+        run.length = MIN((size_t)alike_windows(width, cursor.at[AXIS_WIDTH]), tile.end - index);
+        if (walk->images) run.image = walk->images + image_at;
+        if (walk->images_grad) run.image_grad = walk->images_grad + image_at;
+        if (walk->results) run.result = walk->results + result_at;
+        if (walk->results_grad) run.result_grad = walk->results_grad + result_at;
+        if (walk->argmax) run.argmax = walk->argmax + index * run.channels;
+        if (walk->params->index_has_batch) run.first_index = first_pixel * run.channels;
+        walk->loop(&run);
+        window_cursor_advance(windows, &cursor, (int64_t)run.length);
     }
 }
 
@@ -81,9 +82,7 @@ static gdbg_status *walk_init(struct kernel_call *call, const struct pooling *po
     *walk = (struct walk){windows, call->params, pooling->across_channels ? loops->across_channels : loops->spatial,
                           .pixel_size = windows->channels * dtype_size(call->def->dtype), .most_pixels = 1};
     for (int i = 0; i < SPATIAL_AXES; i++) walk->most_pixels *= (size_t)MIN(windows->axes[i].size, windows->axes[i].in);
-    size_t size = walk->pixel_size + (windows->channels + walk->most_pixels) * sizeof(uint32_t);
-    walk->space_size = (size / CACHE_LINE + 4) * CACHE_LINE; // far enough apart that prefetching stays clear
-    return ALLOCATED(walk->space = arena_alloc(call->scratch, (size_t)thread_pool_size(call->pool), walk->space_size));
+    return SCRATCH(call, walk->lists, (size_t)thread_pool_size(call->pool) * (walk->most_pixels + LIST_GAP));
 }
 
 // The loops are vectorised over the channels, and cost a little for each pixel besides.

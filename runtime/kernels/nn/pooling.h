@@ -29,20 +29,21 @@ MUST_USE gdbg_status *pooling_prepare(struct kernel_setup *setup);
 // Checks the inputs, reading no elements but those of lists of sizes.
 MUST_USE gdbg_status *pooling_shapes(const struct kernel_call *call, struct pooling *out);
 
-// One window, as the typed loops see it.
-struct pooling_window {
-    const uint32_t *pixels; // the window's, as indices into an image, in row-major order
-    size_t count, channels;
+// Windows of one shape that follow each other along a line, as the typed loops see them.
+struct pooling_run {
+    const uint32_t *pixels; // the first window's, as indices into an image, in row-major order
+    size_t pixel_count, channels;
+    size_t length, step; // the number of windows, and the pixels from one to the next
     const void *image;
     void *image_grad;
-    void *result; // the window's pixel of the result, which a gradient only reads
+    void *result; // the first window's pixel of the result, which a gradient only reads
     const void *result_grad;
-    void *best;        // room for a pixel
-    uint32_t *winners; // room for an index for each channel
+    int64_t *argmax;    // likewise, or NULL
+    size_t first_index; // the argmax of the image's first element
     double lowest;
 };
 
-typedef void pooling_fn(const struct pooling_window *window);
+typedef void pooling_fn(const struct pooling_run *run);
 
 // A row's `data`.
 struct pooling_loops {

@@ -9,61 +9,102 @@
 #define HOT
 #endif
 
-static inline const elem *pixel_of(const struct pooling_window *window, size_t tap) {
-    return (const elem *)window->image + window->pixels[tap] * window->channels;
+enum { SLICE = 64 / sizeof(elem) }; // channels, whose running values fit in a vector register or two
+
+// Some channels of one window.
+struct slice {
+    struct pooling_run run; // a copy, which no store to a tensor can change
+    size_t in, out;         // elements past those of the run's first window, in the image and in the result
+    size_t width;
+};
+
+// GCC makes vectors of these loops only if it has unrolled neither.
+#define FOR_EACH_TAP(tap, first, slice) \
+    _Pragma("GCC unroll 1") for (uint32_t tap = first; tap < (slice)->run.pixel_count; tap++)
+#define FOR_EACH_CHANNEL(i, slice) \
+    _Pragma("GCC unroll 1") INDEPENDENT_ITERATIONS for (size_t i = 0; i < (slice)->width; i++)
+
+// Defines a pooling_fn. The body that follows is for one `slice`, whose width is a constant wherever it can be.
+#define POOLING_LOOP(name, clones)                                                        \
+    static ALWAYS_INLINE void name##_slice(const struct slice *slice);                    \
+    clones static void name(const struct pooling_run *run) {                              \
+        struct slice slice = {*run};                                                      \
+        size_t channels = run->channels, step = run->step * channels;                     \
+        for (size_t window = 0; window < slice.run.length; window++) {                    \
+            slice.in = window * step, slice.out = window * channels, slice.width = SLICE; \
+            for (size_t left = channels / SLICE; left > 0; left--) {                      \
+                name##_slice(&slice);                                                     \
+                slice.in += SLICE, slice.out += SLICE;                                    \
+            }                                                                             \
+            slice.width = channels % SLICE;                                               \
+            if (slice.width) name##_slice(&slice);                                        \
+        }                                                                                 \
+    }                                                                                     \
+    static ALWAYS_INLINE void name##_slice(const struct slice *slice)
+
+static inline size_t offset_of(const struct slice *slice, size_t tap) {
+    return slice->run.pixels[tap] * slice->run.channels + slice->in;
 }
 
-static inline elem *pixel_grad_of(const struct pooling_window *window, size_t tap) {
-    return (elem *)window->image_grad + window->pixels[tap] * window->channels;
+static inline const elem *pixel_of(const struct slice *slice, size_t tap) {
+    return (const elem *)slice->run.image + offset_of(slice, tap);
+}
+
+static inline elem *pixel_grad_of(const struct slice *slice, size_t tap) {
+    return (elem *)slice->run.image_grad + offset_of(slice, tap);
+}
+
+static inline elem *result_of(const struct slice *slice) { return (elem *)slice->run.result + slice->out; }
+
+static inline const elem *result_grad_of(const struct slice *slice) {
+    return (const elem *)slice->run.result_grad + slice->out;
 }
 
 // MaxPool passes over every NaN, and never gives less than the lowest finite value.
-HOT static void max_of_numbers(const struct pooling_window *window) {
-    elem *restrict best = window->result, lowest = window->lowest < 0 ? (elem)window->lowest : ELEM_LOWEST;
-    size_t channels = window->channels;
-    for (size_t i = 0; i < channels; i++) best[i] = lowest;
-    for (size_t tap = 0; tap < window->count; tap++) {
-        const elem *restrict pixel = pixel_of(window, tap);
-        for (size_t i = 0; i < channels; i++) best[i] = pixel[i] > best[i] ? pixel[i] : best[i];
+POOLING_LOOP(max_of_numbers, HOT) {
+    elem best[SLICE], lowest = slice->run.lowest < 0 ? (elem)slice->run.lowest : ELEM_LOWEST;
+    FOR_EACH_CHANNEL (i, slice) best[i] = lowest;
+    FOR_EACH_TAP (tap, 0, slice) {
+        const elem *pixel = pixel_of(slice, tap);
+        FOR_EACH_CHANNEL (i, slice) best[i] = pixel[i] > best[i] ? pixel[i] : best[i];
     }
+    FOR_EACH_CHANNEL (i, slice) result_of(slice)[i] = best[i];
 }
 
-// The first pixel wins until a greater one comes, so a NaN wins only by being first. The window has pixels.
-static ALWAYS_INLINE void find_winners(const struct pooling_window *window, elem *restrict best,
-                                       uint32_t *restrict winners) {
-    size_t channels = window->channels;
-    const elem *first = pixel_of(window, 0);
-    uint32_t index = window->pixels[0];
-    for (size_t i = 0; i < channels; i++) {
+// The first tap wins until a greater one comes, so a NaN wins only by being first. The window has pixels.
+static ALWAYS_INLINE void find_winners(const struct slice *slice, elem *best, uint32_t *winners) {
+    const elem *first = pixel_of(slice, 0);
+    FOR_EACH_CHANNEL (i, slice) {
         best[i] = first[i];
-        winners[i] = index;
+        winners[i] = 0;
     }
-    for (size_t tap = 1; tap < window->count; tap++) {
-        const elem *pixel = pixel_of(window, tap);
-        index = window->pixels[tap];
-        for (size_t i = 0; i < channels; i++) {
+    FOR_EACH_TAP (tap, 1, slice) {
+        const elem *pixel = pixel_of(slice, tap);
+        FOR_EACH_CHANNEL (i, slice) {
             // A mask, since the compiler would turn a choice into a masked store, which is slow.
-            winners[i] ^= (winners[i] ^ index) & -(uint32_t)(pixel[i] > best[i]);
+            winners[i] ^= (winners[i] ^ tap) & -(uint32_t)(pixel[i] > best[i]);
             best[i] = pixel[i] > best[i] ? pixel[i] : best[i];
         }
     }
 }
 
-static void max_from_first(const struct pooling_window *window) {
-    find_winners(window, window->result, window->winners);
+POOLING_LOOP(max_from_first, ) {
+    uint32_t winners[SLICE];
+    find_winners(slice, result_of(slice), winners);
+    for (size_t i = 0; slice->run.argmax && i < slice->width; i++)
+        slice->run.argmax[slice->out + i] = (int64_t)(slice->run.first_index + offset_of(slice, winners[i]) + i);
 }
 
-HOT static void grad_to_winner(const struct pooling_window *window) {
-    const elem *restrict gradient = window->result_grad;
-    const uint32_t *restrict winners = window->winners;
-    size_t channels = window->channels;
-    find_winners(window, window->best, window->winners);
-    for (size_t tap = 0; tap < window->count; tap++) {
-        elem *restrict to = pixel_grad_of(window, tap);
-        uint32_t index = window->pixels[tap];
-        for (size_t i = 0; i < channels; i++) {
+POOLING_LOOP(grad_to_winner, HOT) {
+    elem best[SLICE];
+    uint32_t winners[SLICE];
+    const elem *gradient = result_grad_of(slice);
+    find_winners(slice, best, winners);
+    FOR_EACH_TAP (tap, 0, slice) {
+        elem *to = pixel_grad_of(slice, tap);
+        FOR_EACH_CHANNEL (i, slice) {
             elem share = gradient[i];
-            to[i] += winners[i] == index ? share : 0;
+            to[i] += winners[i] == tap ? share : 0;
         }
     }
 }
@@ -74,47 +115,44 @@ static void scatter(void *to, const void *from, const int64_t *indices, size_t c
 
 #if ELEM_IS_FLOAT
 // In MaxPool3D a NaN replaces what came before it, and is replaced by whatever comes next.
-HOT static void max_to_last(const struct pooling_window *window) {
-    elem *restrict best = window->result;
-    size_t channels = window->channels;
-    for (size_t i = 0; i < channels; i++) best[i] = -INFINITY;
-    for (size_t tap = 0; tap < window->count; tap++) {
-        const elem *restrict pixel = pixel_of(window, tap);
-        for (size_t i = 0; i < channels; i++) best[i] = best[i] > pixel[i] ? best[i] : pixel[i];
+POOLING_LOOP(max_to_last, HOT) {
+    elem best[SLICE];
+    FOR_EACH_CHANNEL (i, slice) best[i] = -INFINITY;
+    FOR_EACH_TAP (tap, 0, slice) {
+        const elem *pixel = pixel_of(slice, tap);
+        FOR_EACH_CHANNEL (i, slice) best[i] = best[i] > pixel[i] ? best[i] : pixel[i];
     }
+    FOR_EACH_CHANNEL (i, slice) result_of(slice)[i] = best[i];
 }
 
 // MaxPool3DGrad gives the whole gradient to every pixel that is close to the result.
-static void grad_to_ties(const struct pooling_window *window) {
-    const elem *gradient = window->result_grad, *result = window->result, closeness = (elem)1e-5;
-    size_t channels = window->channels;
-    for (size_t tap = 0; tap < window->count; tap++) {
-        const elem *pixel = pixel_of(window, tap);
-        elem *restrict to = pixel_grad_of(window, tap);
-        for (size_t i = 0; i < channels; i++) {
+POOLING_LOOP(grad_to_ties, ) {
+    const elem *gradient = result_grad_of(slice), *result = result_of(slice), closeness = (elem)1e-5;
+    FOR_EACH_TAP (tap, 0, slice) {
+        const elem *pixel = pixel_of(slice, tap);
+        elem *to = pixel_grad_of(slice, tap);
+        FOR_EACH_CHANNEL (i, slice) {
             elem share = gradient[i];
             to[i] += MATH(fabs)(pixel[i] - result[i]) < closeness ? share : 0;
         }
     }
 }
 
-HOT static void average(const struct pooling_window *window) {
-    elem *restrict sums = window->result, count = (elem)window->count;
-    size_t channels = window->channels;
-    for (size_t i = 0; i < channels; i++) sums[i] = 0;
-    for (size_t tap = 0; tap < window->count; tap++) {
-        const elem *restrict pixel = pixel_of(window, tap);
-        for (size_t i = 0; i < channels; i++) sums[i] += pixel[i];
+POOLING_LOOP(average, HOT) {
+    elem sums[SLICE], count = (elem)slice->run.pixel_count;
+    FOR_EACH_CHANNEL (i, slice) sums[i] = 0;
+    FOR_EACH_TAP (tap, 0, slice) {
+        const elem *pixel = pixel_of(slice, tap);
+        FOR_EACH_CHANNEL (i, slice) sums[i] += pixel[i];
     }
-    for (size_t i = 0; i < channels; i++) sums[i] /= count;
+    FOR_EACH_CHANNEL (i, slice) result_of(slice)[i] = sums[i] / count;
 }
 
-HOT static void grad_to_all(const struct pooling_window *window) {
-    const elem *restrict gradient = window->result_grad, share = 1 / (elem)window->count;
-    size_t channels = window->channels;
-    for (size_t tap = 0; tap < window->count; tap++) {
-        elem *restrict to = pixel_grad_of(window, tap);
-        for (size_t i = 0; i < channels; i++) to[i] += gradient[i] * share;
+POOLING_LOOP(grad_to_all, HOT) {
+    const elem *gradient = result_grad_of(slice), share = 1 / (elem)slice->run.pixel_count;
+    FOR_EACH_TAP (tap, 0, slice) {
+        elem *to = pixel_grad_of(slice, tap);
+        FOR_EACH_CHANNEL (i, slice) to[i] += gradient[i] * share;
     }
 }
 #endif
