@@ -31,19 +31,27 @@ static void gather(const struct matrix *matrix, size_t rows, size_t columns, voi
     }
 }
 
-CPU_CLONES static void add(const struct row_pairs *pairs) {
-    elem *restrict sums = pairs->to;
-    const elem *restrict terms = pairs->from;
-    size_t rows = pairs->rows, columns = pairs->columns, to_stride = pairs->to_stride, from_stride = pairs->from_stride;
-    if (columns < 4) { // too few to pay for a loop of their own
-        for (size_t j = 0; j < columns; j++) {
-            for (size_t i = 0; i < rows; i++) sums[i * to_stride + j] += terms[i * from_stride + j];
-        }
-        return;
+// Adds `width` columns, a constant, if that many are left from `first` on. Returns the first that is then left.
+static ALWAYS_INLINE size_t add_columns(struct row_pairs pairs, size_t first, size_t width) {
+    if (pairs.columns - first < width) return first;
+    elem *sums = (elem *)pairs.to + first;
+    const elem *terms = (const elem *)pairs.from + first;
+#pragma GCC unroll 1
+    for (size_t i = 0; i < pairs.rows; i++, sums += pairs.to_stride, terms += pairs.from_stride) {
+#pragma GCC unroll 1
+        INDEPENDENT_ITERATIONS for (size_t j = 0; j < width; j++) sums[j] += terms[j];
     }
-    for (size_t i = 0; i < rows; i++, sums += to_stride, terms += from_stride) {
-        for (size_t j = 0; j < columns; j++) sums[j] += terms[j];
-    }
+    return first + width;
+}
+
+CPU_CLONES static void add(const struct row_pairs *shared) {
+    struct row_pairs pairs = *shared;
+    size_t done = pairs.columns / 16 * 16;
+    if (done) add_columns(pairs, 0, done);
+    done = add_columns(pairs, done, 8);
+    done = add_columns(pairs, done, 4);
+    done = add_columns(pairs, done, 2);
+    add_columns(pairs, done, 1);
 }
 
 const struct gemm_loops TYPED(gemm_loops) = {multiply, gather, add};

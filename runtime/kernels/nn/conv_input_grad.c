@@ -11,6 +11,8 @@ enum {
     MOST_WINDOWS_AT_ONCE = 256,
     NARROW_LINE = 16, // elements; a line of the filter with fewer leaves vectors empty, so all lines go at once
     NARROW_BAND = 8,  // times the filter's height, since the windows at a band's edge are then computed twice
+    MOST_NARROW_WINDOWS = 1024, // at once
+    LEAST_DOWN = 4,             // lines, for a column of windows to be worth a call
 };
 
 struct spreading {
@@ -31,62 +33,102 @@ struct pass {
     char *plane; // of the result
 };
 
-// Adds what the filter's line made of `windows`, which are of one line, a tap at a time.
-static void add_taps(const struct spreading *job, char *line, struct interval windows, const char *from) {
+// The lines of the gradient that a line of the filter takes into `band`.
+static struct interval lines_into(const struct window_axis *height, int64_t tap, struct interval band) {
+    return steps_within(window_position(height, 0, tap) - band.begin, height->stride, height->out,
+                        band.end - band.begin);
+}
+
+// What one line of the filter made of some windows, and where it goes.
+struct shares {
+    struct interval windows; // of each line
+    int64_t lines;
+    const char *from;
+    char *to; // the line of the result that the first windows reach
+};
+
+// Adds a tap at a time, along each line.
+static void add_along(const struct spreading *job, struct shares shares) {
     const struct conv *conv = job->conv;
-    const struct window_axis *width = &conv->windows.axes[AXIS_WIDTH];
+    const struct window_axis *height = &conv->windows.axes[AXIS_HEIGHT], *width = height + 1;
+    size_t pixel_size = conv->windows.channels * job->size, count = (size_t)(shares.windows.end - shares.windows.begin);
     struct row_pairs pairs = {.to_stride = (size_t)width->stride * conv->windows.channels,
                               .from_stride = job->gemm.columns,
                               .columns = conv->group_channels};
-    for (int64_t tap = 0; tap < width->size; tap++, from += conv->group_channels * job->size) {
-        int64_t first = window_position(width, windows.begin, tap);
-        struct interval inside = steps_within(first, width->stride, windows.end - windows.begin, width->in);
-        if (inside.begin >= inside.end) continue;
-        pairs.to = line + (size_t)(first + inside.begin * width->stride) * conv->windows.channels * job->size;
-        pairs.from = from + (size_t)inside.begin * pairs.from_stride * job->size;
-        pairs.rows = (size_t)(inside.end - inside.begin);
+    for (int64_t line = 0; line < shares.lines; line++) {
+        const char *from = shares.from + (size_t)line * count * pairs.from_stride * job->size;
+        char *to = shares.to + (size_t)(line * height->stride * width->in) * pixel_size;
+        for (int64_t tap = 0; tap < width->size; tap++, from += conv->group_channels * job->size) {
+            int64_t first = window_position(width, shares.windows.begin, tap);
+            struct interval inside = steps_within(first, width->stride, (int64_t)count, width->in);
+            if (inside.begin >= inside.end) continue;
+            pairs.to = to + (size_t)(first + inside.begin * width->stride) * pixel_size;
+            pairs.from = from + (size_t)inside.begin * pairs.from_stride * job->size;
+            pairs.rows = (size_t)(inside.end - inside.begin);
+            job->multiplier.loops->add(&pairs);
+        }
+    }
+}
+
+// Adds all taps at once, down each column of windows.
+static void add_down(const struct spreading *job, struct shares shares) {
+    const struct windows *windows = &job->conv->windows;
+    const struct window_axis *height = &windows->axes[AXIS_HEIGHT], *width = height + 1;
+    size_t pixel_size = windows->channels * job->size;
+    struct row_pairs pairs = {.to_stride = (size_t)(height->stride * width->in) * windows->channels,
+                              .from_stride = (size_t)(shares.windows.end - shares.windows.begin) * job->gemm.columns,
+                              .rows = (size_t)shares.lines};
+    for (int64_t x = shares.windows.begin; x < shares.windows.end; x++, shares.from += job->gemm.columns * job->size) {
+        int64_t first = window_position(width, x, 0);
+        struct interval taps = steps_within(first, 1, width->size, width->in);
+        if (taps.begin >= taps.end) continue;
+        pairs.to = shares.to + (size_t)(first + taps.begin) * pixel_size;
+        pairs.from = shares.from + (size_t)taps.begin * pixel_size;
+        pairs.columns = (size_t)(taps.end - taps.begin) * windows->channels;
         job->multiplier.loops->add(&pairs);
     }
 }
 
-static void add_lines(const struct spreading *job, const struct pass *pass, int64_t line, struct interval windows,
-                      const char *from) {
+// `product` has a row for each of the `windows` in each of the `lines`.
+static void add_shares(const struct spreading *job, const struct pass *pass, struct interval lines,
+                       struct interval windows, const char *product) {
     const struct conv *conv = job->conv;
     const struct window_axis *height = &conv->windows.axes[AXIS_HEIGHT], *width = height + 1;
-    for (int64_t i = 0; i < job->lines_at_once; i++, from += (size_t)width->size * conv->group_channels * job->size) {
-        int64_t y = window_position(height, line, pass->first_tap + i);
-        if (y < pass->band.begin || y >= pass->band.end) continue;
-        size_t first = (size_t)(y * width->in) * conv->windows.channels + pass->group * conv->group_channels;
-        add_taps(job, pass->plane + first * job->size, windows, from);
+    size_t line_size = (size_t)(windows.end - windows.begin) * job->gemm.columns * job->size;
+    char *plane = pass->plane + pass->group * conv->group_channels * job->size;
+    bool taps_adjoin = conv->groups == 1 && width->dilation == 1;
+    for (int64_t i = 0; i < job->lines_at_once; i++) {
+        struct interval inside = lines_into(height, pass->first_tap + i, pass->band);
+        int64_t first = MAX(inside.begin, lines.begin), count = MIN(inside.end, lines.end) - first;
+        if (count <= 0) continue;
+        size_t pixel = (size_t)(window_position(height, first, pass->first_tap + i) * width->in);
+        size_t column = (size_t)(i * width->size) * conv->group_channels;
+        struct shares shares = {windows, count,
+                                product + (size_t)(first - lines.begin) * line_size + column * job->size,
+                                plane + pixel * conv->windows.channels * job->size};
+        (taps_adjoin && count >= LEAST_DOWN ? add_down : add_along)(job, shares);
     }
 }
 
 static void run_pass(const struct spreading *job, int worker, const struct pass *pass) {
     const struct conv *conv = job->conv;
     const struct window_axis *height = &conv->windows.axes[AXIS_HEIGHT], *width = height + 1;
-    size_t first_channel = pass->group * conv->group_out_channels, row_size = job->gemm.columns * job->size;
+    size_t first_channel = pass->group * conv->group_out_channels;
     size_t first_tap = (size_t)((pass->depth_tap * height->size + pass->first_tap) * width->size);
     struct gemm gemm = job->gemm;
     gemm.b = matrix_from(gemm.b, first_channel, first_tap * conv->group_channels, job->size);
-    gemm.out = (char *)gemm.out + (size_t)worker * gemm.rows * row_size;
-    for (int64_t at = pass->lines.begin * width->out, end = pass->lines.end * width->out; at < end;) {
-        gemm.rows = MIN((size_t)(end - at), job->gemm.rows);
-        size_t first_window = (size_t)(pass->gradient_plane * height->out * width->out + at);
-        gemm.a = matrix_from(job->gemm.a, first_window, first_channel, job->size);
-        multiplier_run(&job->multiplier, worker, &gemm);
-        for (int64_t row = 0, count = 0; row < (int64_t)gemm.rows; row += count, at += count) {
-            int64_t first = at % width->out;
-            count = MIN((int64_t)gemm.rows - row, width->out - first);
-            add_lines(job, pass, at / width->out, (struct interval){first, first + count},
-                      (const char *)gemm.out + (size_t)row * row_size);
+    gemm.out = (char *)gemm.out + (size_t)worker * gemm.rows * gemm.columns * job->size;
+    int64_t most = (int64_t)job->gemm.rows, most_lines = MAX(most / width->out, 1); // whole lines, or part of one
+    for (int64_t y = pass->lines.begin; y < pass->lines.end; y += most_lines) {
+        for (int64_t x = 0; x < width->out; x += most) {
+            struct interval lines = {y, MIN(y + most_lines, pass->lines.end)}, windows = {x, MIN(x + most, width->out)};
+            size_t first_window = (size_t)((pass->gradient_plane * height->out + y) * width->out + x);
+            gemm.rows = (size_t)((lines.end - y) * (windows.end - x));
+            gemm.a = matrix_from(job->gemm.a, first_window, first_channel, job->size);
+            multiplier_run(&job->multiplier, worker, &gemm);
+            add_shares(job, pass, lines, windows, gemm.out);
         }
     }
-}
-
-// The lines of the gradient that a line of the filter takes into `band`.
-static struct interval lines_into(const struct window_axis *height, int64_t tap, struct interval band) {
-    return steps_within(window_position(height, 0, tap) - band.begin, height->stride, height->out,
-                        band.end - band.begin);
 }
 
 // Adds to a band all that one plane of the filter spreads from one plane of the gradient.
@@ -128,7 +170,8 @@ static gdbg_status *spread(struct kernel_call *call, const struct conv *conv, st
     if (job.lines_at_once > 1) lines = MAX(lines, NARROW_BAND * height->size);
     job.band_height = lines * height->stride;
     job.bands = CEIL_DIV(height->in, job.band_height);
-    job.gemm.rows = (size_t)MIN(MIN(lines, height->out) * width->out, MOST_WINDOWS_AT_ONCE);
+    int64_t most_windows = job.lines_at_once > 1 ? MOST_NARROW_WINDOWS : MOST_WINDOWS_AT_ONCE;
+    job.gemm.rows = (size_t)MIN(MIN(lines, height->out) * width->out, most_windows);
     job.gemm.out_stride = job.gemm.columns = (size_t)job.lines_at_once * line_size;
     int workers = thread_pool_size(call->pool);
     TRY(multiplier_init(&job.multiplier, call->def->dtype, &job.gemm, workers, call->scratch));
