@@ -20,14 +20,14 @@ struct slice {
 
 // GCC makes vectors of these loops only if it has unrolled neither.
 #define FOR_EACH_TAP(tap, first, slice) \
-    _Pragma("GCC unroll 1") for (uint32_t tap = first; tap < (slice)->run.pixel_count; tap++)
+    _Pragma("GCC unroll 1") for (uint32_t tap = first; (tap) < (slice)->run.pixel_count; (tap)++)
 #define FOR_EACH_CHANNEL(i, slice) \
-    _Pragma("GCC unroll 1") INDEPENDENT_ITERATIONS for (size_t i = 0; i < (slice)->width; i++)
+    _Pragma("GCC unroll 1") INDEPENDENT_ITERATIONS for (size_t i = 0; (i) < (slice)->width; (i)++)
 
-// Defines a pooling_fn. The body that follows is for one `slice`, whose width is a constant wherever it can be.
-#define POOLING_LOOP(name, clones)                                                        \
+// Defines a pooling_fn with any attributes. The body that follows is for one `slice`, whose width is mostly a constant.
+#define POOLING_LOOP(name, ...)                                                           \
     static ALWAYS_INLINE void name##_slice(const struct slice *slice);                    \
-    clones static void name(const struct pooling_run *run) {                              \
+    __VA_ARGS__ static void name(const struct pooling_run *run) {                         \
         struct slice slice = {*run};                                                      \
         size_t channels = run->channels, step = run->step * channels;                     \
         for (size_t window = 0; window < slice.run.length; window++) {                    \
