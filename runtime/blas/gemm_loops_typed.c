@@ -31,7 +31,8 @@ static void gather(const struct matrix *matrix, size_t rows, size_t columns, voi
     }
 }
 
-// Adds `width` columns, a constant, if that many are left from `first` on. Returns the first that is then left.
+// Adds `width` columns if that many are left from `first` on, and returns the first that is then left. A constant
+// `width` needs no loop across the row.
 static ALWAYS_INLINE size_t add_columns(struct row_pairs pairs, size_t first, size_t width) {
     if (pairs.columns - first < width) return first;
     elem *sums = (elem *)pairs.to + first;
