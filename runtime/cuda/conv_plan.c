@@ -150,17 +150,22 @@ static int64_t most_workspace(const struct conv_problem *problem) {
     return (int64_t)(2 * bytes) + (256 << 20);
 }
 
+// If the engine will do, the plan takes over `*configuration`.
 static const struct device_fault *try_engine(cudnnHandle_t handle, struct conv_plan *plan,
-                                             cudnnBackendDescriptor_t configuration) {
-    CHECK(expect_faithful(configuration));
+                                             cudnnBackendDescriptor_t *configuration) {
+    CHECK(expect_faithful(*configuration));
+    SCOPED(descriptors) descriptors = {0};
     cudnnBackendDescriptor_t candidate = NULL;
     int64_t count = 0;
-    CHECK(DESCRIBE(&plan->descriptors, &candidate, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
-                   PART(EXECUTION_PLAN_ENGINE_CONFIG, configuration),
+    CHECK(DESCRIBE(&descriptors, &candidate, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
+                   PART(EXECUTION_PLAN_ENGINE_CONFIG, *configuration),
                    ATTRIBUTE(EXECUTION_PLAN_HANDLE, HANDLE, handle)));
     CHECK(CUDNN(cudnnBackendGetAttribute, candidate, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
                 &count, &plan->workspace));
-    if (plan->workspace <= most_workspace(&plan->problem)) plan->chosen = candidate;
+    if (plan->workspace > most_workspace(&plan->problem)) return NULL;
+    CHECK(descriptors_take(&plan->descriptors, configuration));
+    CHECK(descriptors_take(&plan->descriptors, descriptors.items));
+    plan->chosen = candidate;
     return NULL;
 }
 
@@ -170,21 +175,22 @@ static const struct device_fault *unless_declined(const struct device_fault *fau
 
 static const struct device_fault *try_engines(cudnnHandle_t handle, struct conv_plan *plan,
                                               cudnnBackendDescriptor_t graph, cudnnBackendHeurMode_t mode) {
+    SCOPED(descriptors) search = {0};
     cudnnBackendDescriptor_t heuristics = NULL, blank = NULL;
     int64_t count = 0;
-    CHECK(DESCRIBE(&plan->descriptors, &heuristics, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
-                   PART(ENGINEHEUR_OPERATION_GRAPH, graph), ATTRIBUTE(ENGINEHEUR_MODE, HEUR_MODE, mode)));
+    CHECK(DESCRIBE(&search, &heuristics, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, PART(ENGINEHEUR_OPERATION_GRAPH, graph),
+                   ATTRIBUTE(ENGINEHEUR_MODE, HEUR_MODE, mode)));
     CHECK(CUDNN(cudnnBackendGetAttribute, heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0,
                 &count, NULL));
     if (count == 0) return NULL;
-    size_t first = plan->descriptors.count;
     for (int64_t i = 0; i < count; i++)
-        CHECK(descriptors_add_blank(&plan->descriptors, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, &blank));
+        CHECK(descriptors_add_blank(&search, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, &blank));
+    cudnnBackendDescriptor_t *configurations = search.items + 1;
     CHECK(CUDNN(cudnnBackendGetAttribute, heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
-                count, &count, plan->descriptors.items + first));
+                count, &count, configurations));
     // The heuristics only guess, and an engine that cannot be made may give any status.
     for (size_t i = 0; i < (size_t)count && !plan->chosen; i++) {
-        const struct device_fault *fault = try_engine(handle, plan, plan->descriptors.items[first + i]);
+        const struct device_fault *fault = try_engine(handle, plan, &configurations[i]);
         if (fault && fault->kind == FAULT_NO_MEMORY) return fault;
     }
     return NULL;
@@ -198,6 +204,9 @@ static const struct device_fault *choose_engine(cudnnHandle_t handle, struct con
 }
 
 // Plans
+
+// A model whose images vary in size needs ever new ones, of some 30 KB each. A plan that is made again is the same.
+enum { MOST_PLANS = 1024 };
 
 static const struct device_fault *start_cudnn(struct device_stream *stream) {
     cudnnHandle_t handle = NULL;
@@ -218,11 +227,22 @@ static void conv_plan_free(struct conv_plan *plan) {
 }
 DEFINE_AUTO(conv_plan, conv_plan_free)
 
+static void free_tree_item(void *plan) { conv_plan_free(plan); }
+
+// cuDNN does not say that a plan may go while its work is queued.
+static const struct device_fault *forget_plans(struct device_stream *stream) {
+    CHECK(CUDA(cudaStreamSynchronize, stream->queue));
+    tdestroy(STEAL(stream->conv_plans), free_tree_item);
+    stream->conv_plan_count = 0;
+    return NULL;
+}
+
 const struct device_fault *conv_plan_find(struct device_stream *stream, const struct conv_problem *problem,
                                           const struct conv_plan **out) {
     struct conv_plan **found = tfind(problem, &stream->conv_plans, compare_problems);
     if (!found) {
         if (!stream->cudnn) CHECK(start_cudnn(stream));
+        if (stream->conv_plan_count == MOST_PLANS) CHECK(forget_plans(stream));
         AUTO(conv_plan) plan = calloc(1, sizeof *plan);
         if (!plan) return fault_host_memory();
         plan->problem = *problem;
@@ -230,6 +250,7 @@ const struct device_fault *conv_plan_find(struct device_stream *stream, const st
         found = tsearch(plan, &stream->conv_plans, compare_problems);
         if (!found) return fault_host_memory();
         *found = STEAL(plan);
+        stream->conv_plan_count++;
     }
     *out = (*found)->chosen ? *found : NULL;
     return NULL;

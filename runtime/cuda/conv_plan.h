@@ -16,7 +16,7 @@ struct conv_problem {
 
 size_t conv_problem_bytes(const struct conv_problem *problem, enum conv_operand operand);
 
-// The plan is the stream's, and NULL if cuDNN has no engine that will do.
+// The plan lasts until the next call. It is NULL if cuDNN has no engine that will do.
 struct conv_plan;
 MUST_USE const struct device_fault *conv_plan_find(struct device_stream *stream, const struct conv_problem *problem,
                                                    const struct conv_plan **out);

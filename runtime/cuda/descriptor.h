@@ -23,6 +23,8 @@ struct descriptors {
 };
 void descriptors_free(struct descriptors *descriptors);
 
+// Moves an item of another list to this one, and leaves NULL in its place.
+MUST_USE const struct device_fault *descriptors_take(struct descriptors *descriptors, cudnnBackendDescriptor_t *item);
 // An empty descriptor, for cuDNN to fill.
 MUST_USE const struct device_fault *descriptors_add_blank(struct descriptors *descriptors,
                                                           cudnnBackendDescriptorType_t type,

@@ -13,6 +13,7 @@ struct device_stream {
     cublasHandle_t cublas;
     cudnnHandle_t cudnn;
     void *conv_plans; // a tree of <search.h>
+    size_t conv_plan_count;
 };
 
 // Runs a job on one of our own kernels.

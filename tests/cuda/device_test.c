@@ -27,7 +27,7 @@ static int restore_machine(void **state) {
 // NOLINTEND(concurrency-mt-unsafe)
 
 struct counts {
-    json_int_t launches, products, convolutions, waits, allocations, bytes_up, bytes_down;
+    json_int_t launches, products, convolutions, waits, allocations, bytes_up, bytes_down, descriptors;
 };
 
 // Of a session that must succeed.
@@ -37,10 +37,10 @@ static struct counts counts_of(const char *const *words, const char *const *comm
     gdbg_json(0, words, commands);
     json_t *ledger = json_load_file(path, 0, NULL);
     struct counts counts;
-    assert_false(json_unpack(ledger, "{sI sI sI sI sI sI sI}", "launches", &counts.launches, "products",
+    assert_false(json_unpack(ledger, "{sI sI sI sI sI sI sI sI}", "launches", &counts.launches, "products",
                              &counts.products, "convolutions", &counts.convolutions, "waits", &counts.waits,
                              "allocations", &counts.allocations, "bytes_up", &counts.bytes_up, "bytes_down",
-                             &counts.bytes_down));
+                             &counts.bytes_down, "descriptors", &counts.descriptors));
     json_decref(ledger);
     return counts;
 }
@@ -199,6 +199,26 @@ static void convolutions_take_the_way_that_suits_them(void **state) {
     assert_json(gdbg_json(0, WORDS("run", model), NULL), "0.fetches.0.value", "[[[[144]]]]");
 }
 
+// Each run has three new shapes, and plans the later convolutions while the first is queued.
+#define WIDENING(runs)                                                                                        \
+    "run",                                                                                                    \
+        scratch_model(                                                                                        \
+            "widening.pb",                                                                                    \
+            "n = VariableV2(dtype=int32, shape=(4))  init = Assign(n, [1,1,2,1]) "                            \
+            "x = Fill(AssignAdd(n, [0,0,1,0]), 1.0) "                                                         \
+            "a = Conv2D(x, float32[1,2,1,1]{1}, strides=[1,1,1,1], padding='VALID') "                         \
+            "b = Conv2D(a, float32[1,2,1,2]{1}, strides=[1,1,1,1], padding='VALID') "                         \
+            "c = Conv2D(b, float32[1,1,2,1]{1}, strides=[1,1,2,1], padding='VALID')  y = Sum(c, [0,1,2,3])"), \
+        "--init", "init", "--fetch", "y", "--runs", runs
+
+static void plans_for_ever_new_shapes_do_not_pile_up(void **state) {
+    (void)state;
+    struct counts few = counts_of(WORDS(WIDENING("300")), NULL), more = counts_of(WORDS(WIDENING("900")), NULL);
+    assert_int_equal(more.convolutions, 3 * 900);
+    assert_true(more.descriptors <= few.descriptors);
+    assert_json(gdbg_json(0, WORDS(WIDENING("400")), NULL), "0.fetches.0.value", "1600"); // 200 windows of 2 * 2 * 2
+}
+
 // Failures
 
 static void running_out_of_memory_fails_the_run_and_no_more(void **state) {
@@ -292,6 +312,7 @@ int main(void) {
         TEST(a_hunt_waits_once_a_run_and_takes_only_summaries),
         TEST(filters_stop_at_the_run_that_the_cpu_stops_at),
         TEST(convolutions_take_the_way_that_suits_them),
+        TEST(plans_for_ever_new_shapes_do_not_pile_up),
         TEST(running_out_of_memory_fails_the_run_and_no_more),
         TEST(a_fault_on_the_device_fails_its_own_run),
         TEST(the_host_cannot_touch_the_stand_ins_memory),

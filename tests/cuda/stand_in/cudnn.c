@@ -28,6 +28,7 @@ struct descriptor {
     struct convolution convolution;
     int64_t ids[3], alignments[3];
     int engine;
+    uint64_t last_launch; // of a plan
 };
 
 // The attributes of a descriptor, all required, with their types. FLOAT also stands for DOUBLE.
@@ -84,11 +85,14 @@ cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type, cu
     if (!descriptor) return CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED;
     descriptor->type = type;
     *out = descriptor;
+    ledger.descriptors++;
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t descriptor) {
+    REQUIRE(descriptor && gpu_has_finished(((const struct descriptor *)descriptor)->last_launch));
     free(descriptor);
+    ledger.descriptors--;
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -239,5 +243,6 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     }
     ledger.convolutions++;
     gpu_launch(handle->stream, convolve, &conv, sizeof conv);
+    chosen->last_launch = ledger.launches;
     return CUDNN_STATUS_SUCCESS;
 }

@@ -59,7 +59,7 @@ __attribute__((destructor)) static void write_ledger(void) {
 #define ENTRY(name) fprintf(file, "\"" #name "\": %" PRIu64 ", ", (uint64_t)ledger.name)
     fputc('{', file);
     ENTRY(launches), ENTRY(products), ENTRY(convolutions), ENTRY(waits);
-    ENTRY(allocations), ENTRY(bytes_up), ENTRY(bytes_down);
+    ENTRY(allocations), ENTRY(bytes_up), ENTRY(bytes_down), ENTRY(descriptors);
     fprintf(file, "\"bytes_in_use\": %zu}\n", memory.in_use);
     fclose(file);
 }
@@ -101,6 +101,13 @@ static void *copy_of(const void *bytes, size_t size, size_t extra) {
 void gpu_launch(cudaStream_t stream, void (*work)(const void *context), const void *context, size_t size) {
     ledger.launches++;
     enqueue(stream, work, copy_of(context, size, 0));
+}
+
+bool gpu_has_finished(uint64_t launch) {
+    pthread_mutex_lock(&lock);
+    bool has_finished = launch <= queue.launches_awaited;
+    pthread_mutex_unlock(&lock);
+    return has_finished;
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {

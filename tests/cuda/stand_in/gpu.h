@@ -22,6 +22,7 @@ extern struct ledger {
     _Atomic uint64_t launches, products, convolutions; // the first counts the others too
     _Atomic uint64_t waits;                            // that had a launch to wait for
     _Atomic uint64_t allocations, bytes_up, bytes_down;
+    _Atomic uint64_t descriptors; // cuDNN's, that have not been destroyed
 } ledger;
 
 // Of cuBLAS or cuDNN.
@@ -32,6 +33,9 @@ struct handle *gpu_new_handle(void);
 
 // Queues `work`, to be called with a copy of `size` bytes of `context`. The stream's GPU must be the current one.
 void gpu_launch(cudaStream_t stream, void (*work)(const void *context), const void *context, size_t size);
+
+// Whether the host has waited for the launch of this number, which counts from 1.
+bool gpu_has_finished(uint64_t launch);
 
 // Whether these bytes are the device's.
 bool gpu_holds(const void *address, size_t size);
