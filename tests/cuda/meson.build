@@ -7,7 +7,7 @@ foreach elem : ['f32', 'f64']
     kwargs: stand_in_common)
 endforeach
 stand_in = shared_library('stand-in', cuda_host_sources, cuda_kernel_sources,
-  files('stand_in/convolution.c', 'stand_in/cublas.c', 'stand_in/cudnn.c', 'stand_in/gpu.c'),
+  files('stand_in/convolution.c', 'stand_in/cublas.c', 'stand_in/cudnn.c', 'stand_in/gpu.c', 'stand_in/warp.c'),
   name_prefix: '', link_whole: stand_in_parts, kwargs: stand_in_common)
 
 unit_tests += files('agreement_test.c', 'device_test.c')

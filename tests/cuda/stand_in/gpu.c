@@ -3,6 +3,7 @@
 
 #include "runtime/device/jobs.h"
 #include "runtime/threads/float_mode.h"
+#include "tests/cuda/stand_in/warp.h"
 
 #include <cuda_runtime.h>
 #include <inttypes.h>
@@ -313,22 +314,25 @@ struct launch {
     struct device_job job;
 };
 
-// The last thread goes first, so that no kernel can rely on their order. Of those that have no item, one is enough.
+static void run_thread(const void *context) {
+    const struct launch *launch = context;
+    launch->kernel(launch->job);
+}
+
+// The last warp goes first, so that no kernel can rely on their order.
 static void run_grid(const void *context) {
     const struct launch *launch = context;
     gridDim = launch->grid;
     blockDim = launch->block;
-    for (size_t thread = MIN((size_t)gridDim.x * blockDim.x, launch->job.count + 1); thread--;) {
-        blockIdx.x = (unsigned)(thread / blockDim.x);
-        threadIdx.x = (unsigned)(thread % blockDim.x);
-        launch->kernel(launch->job);
+    for (blockIdx.x = gridDim.x; blockIdx.x--;) {
+        for (unsigned warp = blockDim.x / warpSize; warp--;) warp_run(warp * warpSize, run_thread, launch);
     }
 }
 
 cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,
                              cudaStream_t stream) {
     REQUIRE(kernel && grid.x && grid.y == 1 && grid.z == 1 && shared_bytes == 0);
-    REQUIRE(block.x && block.x <= 1024 && block.x % 32 == 0 && block.y == 1 && block.z == 1);
+    REQUIRE(block.x && block.x <= 1024 && block.x % warpSize == 0 && block.y == 1 && block.z == 1);
     struct launch launch = {(void (*)(struct device_job))kernel, grid, block, *(struct device_job *)arguments[0]};
     gpu_launch(stream, run_grid, &launch, sizeof launch);
     return cudaSuccess;

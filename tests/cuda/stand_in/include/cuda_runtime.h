@@ -1,10 +1,11 @@
-// What a kernel sees. Its threads run one after another, so a warp has just one.
+// What a kernel sees.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
 extern dim3 gridDim, blockDim, blockIdx, threadIdx;
-enum { warpSize = 1 };
+enum { warpSize = 32 };
 
+double warp_shuffle_xor(unsigned mask, double value, int distance, int line);
 // NOLINTNEXTLINE(bugprone-reserved-identifier): CUDA's name
-#define __shfl_xor_sync(mask, value, distance) (value)
+#define __shfl_xor_sync(mask, value, distance) ((__typeof__(value))warp_shuffle_xor(mask, value, distance, __LINE__))
