@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # over the whole tree, nearly all of it spent on ever longer paths through a few loops.
 MOST_NODES = 20_000
 
+NEEDS_TOOLKIT = ROOT / "tests/cuda/cudnn"  # built only where NVIDIA's headers are
+
 
 @dataclass(frozen=True)
 class Unit:
@@ -69,7 +71,7 @@ def all_sources() -> list[str]:
 def main() -> int:
     wanted = {Path(name).resolve() for name in sys.argv[2:] or all_sources()}
     units = [unit for unit in read_units(Path(sys.argv[1]).resolve()) if unit.path in wanted]
-    unbuilt = wanted - {unit.path for unit in units}
+    unbuilt = {path for path in wanted - {unit.path for unit in units} if path.parent != NEEDS_TOOLKIT}
     for path in sorted(unbuilt):
         print(f"{path}: no meson.build compiles it")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -18,6 +18,13 @@ foreach source : unit_tests
   endif
 endforeach
 
+# cuDNN has planned for a GPU that is not there since 9.8.
+if has_cuda and cc.has_header_symbol('cudnn.h', 'CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR', dependencies: toolkit_headers)
+  program = executable('cudnn_test', 'cuda/cudnn/cudnn_test.c', 'cuda/cudnn/described_gpu.c', cuda_conv_sources,
+    link_with: support, dependencies: [test_deps, cuda_libraries], link_args: '-Wl,--wrap=cudnnBackendSetAttribute')
+  test('cudnn_test', program, timeout: 300)
+endif
+
 # These use the shared library, as any other program would.
 fixture = static_library('fixture', 'library/fixture.c', link_with: support, dependencies: [test_deps, libgdbg_dep])
 foreach name : ['callers_test', 'front_end_test', 'prompt_test', 'session_test', 'wrapper_test']

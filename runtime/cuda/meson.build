@@ -1,9 +1,11 @@
 # The CUDA plug-in. tests/cuda builds the same files against a stand-in.
-cuda_host_sources = files('allocator.c', 'backend.c', 'conv.c', 'conv_plan.c', 'descriptor.c', 'fault.c', 'launch.c',
-  'product.c')
+cuda_conv_sources = files('allocator.c', 'conv.c', 'conv_plan.c', 'descriptor.c', 'fault.c')
+cuda_host_sources = cuda_conv_sources + files('backend.c', 'launch.c', 'product.c')
 cuda_kernel_sources = files('kernels/moves.c', 'kernels/statistics.c')
 cuda_typed_sources = files('kernels/batch_norm_typed.c', 'kernels/maps_typed.c', 'kernels/rows_typed.c',
   'kernels/updates_typed.c', 'kernels/windows_typed.c')
+
+has_cuda = false
 
 # A GPU's driver cannot start under the sanitizers.
 wanted = get_option('cuda').disable_auto_if(get_option('b_sanitize') != 'none')
@@ -30,6 +32,8 @@ endforeach
 if not wanted.require(is_usable, error_message: 'it needs CUDA 12 and cuDNN 9, or later').allowed()
   subdir_done()
 endif
+
+has_cuda = true
 
 # Meson's own support for CUDA does not follow includes. Code for sm_80 also runs on sm_86 and sm_89, and later GPUs
 # compile the PTX. As on the CPU, products are rounded before they are added, and denormals are flushed. 177 is the
