@@ -38,6 +38,7 @@ struct device_backend {
     void (*release)(struct device_stream *stream, void *address, size_t size);
     const struct device_fault *(*upload)(struct device_stream *stream, void *to, const void *from, size_t size);
     const struct device_fault *(*download)(struct device_stream *stream, void *to, const void *from, size_t size);
+    // A job that fails for lack of memory has written nothing, and may be launched again.
     const struct device_fault *(*launch)(struct device_stream *stream, const struct device_job *job);
     const struct device_fault *(*wait)(struct device_stream *stream);
 };

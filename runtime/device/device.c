@@ -1,6 +1,7 @@
 #include "runtime/device/device.h"
 
 #include "base/memory.h"
+#include "runtime/device/cache.h"
 #include "runtime/device/jobs.h"
 #include "runtime/device/plugin.h"
 
@@ -15,6 +16,8 @@ struct device {
     char name[sizeof DEVICE_NAME_PREFIX + 16];
     pthread_mutex_t lock; // of the stream
     struct device_stream *stream;
+    uint64_t memory;
+    _Atomic uint64_t evicted; // bytes
 };
 
 // A model's constants may stay on a device after its sessions have gone, so devices belong to the process.
@@ -89,6 +92,9 @@ static gdbg_status *open_gpu(int ordinal, struct device **out) {
     }
     AUTO_FREE struct device *device = NULL;
     TRY(NEW(device, 1));
+    struct device_facts facts;
+    TRY(status_of(backend->describe(ordinal, &facts)));
+    device->memory = facts.memory;
     TRY(status_prefix(status_of(backend->open(ordinal, &device->stream)), "GPU:%d cannot be used", ordinal));
     device->next = open_devices;
     device->ordinal = ordinal;
@@ -126,8 +132,20 @@ static gdbg_status *unlock(struct device *device, const struct device_fault *fau
     return status_prefix(status_of(fault), "GPU:%d", device->ordinal);
 }
 
+// Whether a call failed for lack of memory, and there is more now. If so its status is freed.
+static bool finds_room(struct device *device, gdbg_status *status, size_t size) {
+    if (!status || status->code != GDBG_RESOURCE_EXHAUSTED) return false;
+    size_t freed = cache_make_room(device, size);
+    device->evicted += freed;
+    if (freed) status_free(status);
+    return freed;
+}
+
 gdbg_status *device_allocate(struct device *device, size_t size, void **out) {
-    return unlock(device, backend->allocate(lock(device), size, out));
+    for (;;) {
+        gdbg_status *status = unlock(device, backend->allocate(lock(device), size, out));
+        if (size > device->memory || !finds_room(device, status, size)) return status;
+    }
 }
 
 void device_release(struct device *device, void *address, size_t size) {
@@ -143,8 +161,16 @@ gdbg_status *device_download(struct device *device, void *to, const void *from, 
     return unlock(device, backend->download(lock(device), to, from, size));
 }
 
+// A job does not say how much it lacked. The libraries can have what was freed only once the stream has got there.
 gdbg_status *device_launch(struct device *device, const struct device_job *job) {
-    return job->count ? unlock(device, backend->launch(lock(device), job)) : NULL;
+    for (size_t guess = 1 << 20; job->count; guess = MIN(2 * guess, device->memory)) {
+        gdbg_status *status = unlock(device, backend->launch(lock(device), job));
+        if (!finds_room(device, status, guess)) return status;
+        TRY(device_wait(device));
+    }
+    return NULL;
 }
 
 gdbg_status *device_wait(struct device *device) { return unlock(device, backend->wait(lock(device))); }
+
+uint64_t device_bytes_evicted(const struct device *device) { return device->evicted; }

@@ -27,10 +27,13 @@ const char *device_name(const struct device *device);
 MUST_USE gdbg_status *device_count_gpus(int *out);
 MUST_USE gdbg_status *device_describe(struct device_spec spec, struct device_facts *out);
 
-// As in backend.h. A lack of memory is ResourceExhausted.
+// As in backend.h. A lack of memory is ResourceExhausted, once the cache has given up all that it can.
 MUST_USE gdbg_status *device_allocate(struct device *device, size_t size, void **out);
 void device_release(struct device *device, void *address, size_t size);
 MUST_USE gdbg_status *device_upload(struct device *device, void *to, const void *from, size_t size);
 MUST_USE gdbg_status *device_download(struct device *device, void *to, const void *from, size_t size);
 MUST_USE gdbg_status *device_launch(struct device *device, const struct device_job *job);
 MUST_USE gdbg_status *device_wait(struct device *device);
+
+// How much the cache has given up so far.
+uint64_t device_bytes_evicted(const struct device *device);

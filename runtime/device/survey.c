@@ -1,5 +1,6 @@
 #include "runtime/device/survey.h"
 
+#include "runtime/device/cache.h"
 #include "runtime/device/device.h"
 #include "runtime/device/jobs.h"
 
@@ -28,6 +29,7 @@ static gdbg_status *measure(struct device *device, struct device_job job, struct
 }
 
 gdbg_status *survey_add(struct survey *survey, const gdbg_tensor *tensor, bool finiteness_only) {
+    SCOPED(cache_visit) visit = cache_enter();
     struct device *device = survey->device;
     if (!survey->results) {
         TRY(device_allocate(device, SURVEY_CAPACITY * sizeof *survey->results, (void **)&survey->results));

@@ -1,6 +1,7 @@
 #include "runtime/tensor/residence.h"
 
 #include "base/memory.h"
+#include "runtime/device/cache.h"
 #include "runtime/device/device.h"
 #include "runtime/tensor/buffer_pool.h"
 
@@ -9,43 +10,44 @@
 // A copy of all of a tensor's elements. A view uses its base's, unless it has one of its own.
 struct residence {
     struct residence *next; // on another device
-    struct device *device;
-    char *address;
+    struct cache_block block;
 };
 
 static gdbg_tensor *owner_of(const gdbg_tensor *tensor) { return tensor->base ? tensor->base : (gdbg_tensor *)tensor; }
 
-static char *own_address(const gdbg_tensor *tensor, const struct device *device) {
-    for (const struct residence *copy = tensor->residences; copy; copy = copy->next) {
-        if (copy->device == device) return copy->address;
-    }
-    return NULL;
+static struct residence *residence_on(const gdbg_tensor *tensor, const struct device *device) {
+    struct residence *copy = tensor->residences;
+    while (copy && copy->block.device != device) copy = copy->next;
+    return copy;
 }
 
-// Gives the tensor memory on the device, filled from `elements` unless that is NULL. Sessions on several threads may
-// share a constant, so the memory is published only when it has been filled.
-static gdbg_status *move_in(gdbg_tensor *tensor, struct device *device, const void *elements) {
-    AUTO_FREE struct residence *copy = NULL;
-    TRY(NEW(copy, 1));
-    copy->device = device;
-    gdbg_status *status = device_allocate(device, tensor_size(tensor), (void **)&copy->address);
+static char *own_address(const gdbg_tensor *tensor, const struct device *device) {
+    struct residence *copy = residence_on(tensor, device);
+    return copy ? cache_use(&copy->block) : NULL;
+}
+
+// Gives the tensor memory on the device, filled from the host's elements if it has any.
+static gdbg_status *move_in(gdbg_tensor *tensor, struct device *device) {
+    struct residence *copy = residence_on(tensor, device);
+    if (!copy) {
+        TRY(NEW(copy, 1));
+        *copy = (struct residence){tensor->residences, {device, tensor_size(tensor), .is_only_copy = !tensor->data}};
+        tensor->residences = copy;
+    }
+    gdbg_status *status = cache_admit(&copy->block);
     if (status)
         return status_append(status, ", for a %s tensor of shape %s", dtype_name(tensor->dtype),
                              SHAPE_TEXT(&tensor->shape));
-    status = elements ? device_upload(device, copy->address, elements, tensor_size(tensor)) : NULL;
-    if (status) {
-        device_release(device, copy->address, tensor_size(tensor));
-        return status;
-    }
-    struct residence *kept = STEAL(copy);
-    while (!atomic_compare_exchange_weak(&tensor->residences, &kept->next, kept)) continue;
-    return NULL;
+    status = tensor->data ? device_upload(device, copy->block.address, tensor->data, tensor_size(tensor)) : NULL;
+    if (status) cache_drop(&copy->block);
+    return status;
 }
 
 void tensor_leave_devices(gdbg_tensor *tensor) {
+    SCOPED(cache_visit) visit = cache_enter();
     for (struct residence *copy = atomic_exchange(&tensor->residences, NULL), *next = NULL; copy; copy = next) {
         next = copy->next;
-        device_release(copy->device, copy->address, tensor_size(tensor));
+        cache_drop(&copy->block);
         free(copy);
     }
 }
@@ -60,25 +62,20 @@ gdbg_status *tensor_new_on(struct device *device, enum dtype dtype, const struct
     tensor->data = NULL;
     tensor->count = count;
     tensor->shape = *shape;
-    TRY(move_in(tensor, device, NULL));
+    SCOPED(cache_visit) visit = cache_enter();
+    TRY(move_in(tensor, device));
     *out = STEAL(tensor);
     return NULL;
 }
 
 gdbg_status *tensor_download(const gdbg_tensor *tensor) {
+    SCOPED(cache_visit) visit = cache_enter();
     gdbg_tensor *owner = owner_of(tensor);
     if (!owner->data) {
-        const struct residence *copy = owner->residences;
-        size_t size = tensor_size(owner);
-        void *elements = buffer_acquire(size);
-        TRY(ALLOCATED(elements));
-        gdbg_status *status = device_download(copy->device, elements, copy->address, size);
-        if (status) {
-            buffer_release(elements, size);
-            return status;
-        }
-        owner->data = elements;
-        owner->pooled_size = size;
+        struct cache_block *block = &owner->residences->block;
+        TRY(cache_copy_out(block, &owner->data));
+        owner->pooled_size = block->size;
+        block->is_only_copy = false;
     }
     ((gdbg_tensor *)tensor)->data = (char *)owner->data + tensor->offset;
     return NULL;
@@ -101,16 +98,18 @@ gdbg_status *tensor_address(const gdbg_tensor *tensor, struct device *device, vo
     if (*out || tensor->count == 0) return NULL;
     TRY(tensor_fetch(tensor));
     gdbg_tensor *traveller = choose_traveller(tensor);
-    TRY(move_in(traveller, device, traveller->data));
+    TRY(move_in(traveller, device));
     *out = find_address(tensor, device);
     return NULL;
 }
 
-bool tensor_claim_on(gdbg_tensor *tensor, const struct device *device) {
+bool tensor_claim_on(gdbg_tensor *tensor, struct device *device) {
     gdbg_tensor *owner = owner_of(tensor);
-    const struct residence *copy = owner->residences;
-    if (!copy || copy->device != device || copy->next || tensor->references != 1 || owner->references != 1)
+    struct residence *copy = owner->residences;
+    if (!copy || copy->block.device != device || copy->next || tensor->references != 1 || owner->references != 1)
         return false;
+    if (!status_ok(tensor_address(tensor, device, &(void *){NULL})) || !copy->block.address) return false;
+    copy->block.is_only_copy = true;
     if (tensor != owner) tensor_leave_devices(tensor);
     if (owner->pooled_size) buffer_release(owner->data, owner->pooled_size);
     owner->pooled_size = 0;

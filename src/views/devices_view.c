@@ -11,7 +11,18 @@ static size_t count_nodes(const struct session *session, const char *device) {
     return count;
 }
 
-static gdbg_status *add_device(const struct session *session, struct device_spec spec, struct page *page) {
+static void add_use(struct session *session, const char *name, struct json *json, struct row *row) {
+    size_t count = count_nodes(session, name);
+    const struct device *device = session_env(session)->device;
+    uint64_t evicted = device && strcmp(device_name(device), name) == 0 ? device_bytes_evicted(device) : 0;
+    json_uint(json, "nodes", count);
+    json_uint(json, "evicted", evicted);
+    row_add(row, STYLE_QUIET, "  (%zu node%s", count, PLURAL(count));
+    if (evicted) row_add(row, STYLE_QUIET, "; %s moved to the host for lack of room", NUMBER_BYTES(evicted));
+    row_add(row, STYLE_QUIET, ")");
+}
+
+static gdbg_status *add_device(struct session *session, struct device_spec spec, struct page *page) {
     struct device_facts facts;
     TRY(device_describe(spec, &facts));
     const char *type = spec.type == DEVICE_GPU ? "GPU" : "CPU";
@@ -27,16 +38,12 @@ static gdbg_status *add_device(const struct session *session, struct device_spec
     struct row *row = page_row(page);
     row_add(row, STYLE_NAME, "%s", name.data);
     row_add(row, STYLE_PLAIN, "  %s %7s  %s", type, NUMBER_BYTES(facts.memory), facts.model);
-    if (session) {
-        size_t count = count_nodes(session, name.data);
-        json_uint(json, "nodes", count);
-        row_add(row, STYLE_QUIET, "  (%zu node%s)", count, PLURAL(count));
-    }
+    if (session) add_use(session, name.data, json, row);
     json_close(json, '}');
     return NULL;
 }
 
-gdbg_status *devices_view(const struct session *session, struct page *page) {
+gdbg_status *devices_view(struct session *session, struct page *page) {
     int gpus = 0;
     AUTO(gdbg_status) absence = device_count_gpus(&gpus);
     json_open(page_json(page), "devices", '[');

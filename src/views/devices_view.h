@@ -5,4 +5,4 @@
 #include "src/page/page.h"
 
 // With a session, which may be NULL, also how many of its nodes each device has.
-MUST_USE gdbg_status *devices_view(const struct session *session, struct page *page);
+MUST_USE gdbg_status *devices_view(struct session *session, struct page *page);

@@ -233,6 +233,53 @@ static void running_out_of_memory_fails_the_run_and_no_more(void **state) {
              {"run -n", "'fetches.0.value': 400000"});
 }
 
+// Each tensor is 2 MB, and beside the summaries of a hunt there is room for three. `y` is 2^(100 + run).
+static void the_past_gives_way_to_a_model_that_fits(void **state) {
+    (void)state;
+    set("STAND_IN_MEMORY", "12000000");
+    const char *model = scratch_model("doubling.pb", "v = VariableV2(dtype=float32, shape=(500000)) "
+                                                     "init = Assign(v, float32[500000]{0x1p100}) "
+                                                     "same = Neg(Neg(Abs(Neg(Abs(Neg(v))))))  y = AssignAdd(v, same) "
+                                                     "top = Max(y, 0)");
+    dialogue(0, WORDS("run", model, "--init", "init", "--fetch", "top", "--runs", "40"),
+             {"run -f has_inf_or_nan", "'run': 28"}, {"why top", "'node': 'y', 'run': 28"}, {"goto 2", ""},
+             {"eval `y:0`[499999] / `same:0`[0]", "'value': 2"}, {"eval `y:0`[0] / 2.0 ** 100", "'value': 4"});
+    assert_contains(gdbg_text(WORDS("run", model, "--init", "init", "--fetch", "top"),
+                              WORDS("run -n -t 3", "why top", "info devices")),
+                    "moved to the host for lack of room");
+}
+
+// So room runs out at every kind of allocation, the libraries' scratch too.
+static void any_amount_of_memory_gives_the_same_bits_or_an_error(void **state) {
+    (void)state;
+    const char *model = scratch_model(
+        "tight.pb",
+        "w = VariableV2(dtype=float32, shape=(3,3,8,8))  init = Assign(w, float32[3,3,8,8]{random}) "
+        "x = float32[2,8,8,8]{random(2,-1,1)} "
+        "a = Tanh(Conv2D(x, w, strides=[1,2,2,1], padding='SAME')) "
+        "b = Softmax(Slice(Reshape(a, [16,16]), [1,0], [15,16]))  y = Sum(MatMul(b, b, transpose_a=true), 0) "
+        "g = Conv2DBackpropFilter(x, Shape(w), Cos(a), strides=[1,2,2,1], padding='SAME') "
+        "train = ApplyGradientDescent(w, 0.01, g)");
+    const char *const *words =
+        WORDS("run", model, "--init", "init", "--fetch", "y", "--target", "train", "--runs", "3", "--batch", "--json");
+    json_t *want = json_at(program_run(words, NULL).replies, "0.fetches");
+    int failures = 0;
+    for (int bytes = 2000; bytes <= 40000; bytes += 1000) {
+        SCOPED(text) size = {0};
+        text_printf(&size, "%d", bytes);
+        set("STAND_IN_MEMORY", text_string(&size));
+        struct outcome outcome = program_run(words, NULL);
+        failures += outcome.status != 0;
+        if (outcome.status == 0)
+            assert_true(json_equal(json_at(outcome.replies, "0.fetches"), want));
+        else
+            assert_json(outcome.replies, "0.error.code", "'ResourceExhausted'");
+        // The filter's gradient needs the most: padded images; images and two filters; results and a workspace.
+        if (bytes >= 8192 + 3 * 4096 + 2 * 1024) assert_int_equal(outcome.status, 0);
+    }
+    assert_true(failures > 0);
+}
+
 static void a_fault_on_the_device_fails_its_own_run(void **state) {
     (void)state;
     set("STAND_IN_FAILURE", "3");
@@ -314,6 +361,8 @@ int main(void) {
         TEST(convolutions_take_the_way_that_suits_them),
         TEST(plans_for_ever_new_shapes_do_not_pile_up),
         TEST(running_out_of_memory_fails_the_run_and_no_more),
+        TEST(the_past_gives_way_to_a_model_that_fits),
+        TEST(any_amount_of_memory_gives_the_same_bits_or_an_error),
         TEST(a_fault_on_the_device_fails_its_own_run),
         TEST(the_host_cannot_touch_the_stand_ins_memory),
         TEST(why_gives_the_answer_that_it_gives_on_the_cpu),

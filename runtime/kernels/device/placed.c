@@ -1,5 +1,6 @@
 #include "runtime/kernels/device/placed.h"
 
+#include "runtime/device/cache.h"
 #include "runtime/kernels/device/table.h"
 
 struct placed_kernel {
@@ -9,14 +10,22 @@ struct placed_kernel {
     const struct device_kernel *on_device; // NULL on the CPU
 };
 
-static gdbg_status *placed_compute(struct kernel_call *call) {
-    const struct placed_kernel *placed = call->params;
-    for (int i = 0; !placed->on_device && i < call->in_count; i++) TRY(tensor_fetch(call->in[i]));
+static gdbg_status *compute(struct kernel_call *call, const struct placed_kernel *placed) {
     call->def = &placed->def;
     call->params = placed->params;
     call->device = placed->on_device ? call->env->device : NULL;
     call->device_kernel = placed->on_device;
     return placed->choice.widened ? kernel_compute_widened(call, placed->choice.dtype) : placed->def.compute(call);
+}
+
+static gdbg_status *placed_compute(struct kernel_call *call) {
+    const struct placed_kernel *placed = call->params;
+    if (placed->on_device) {
+        SCOPED(cache_visit) visit = cache_enter();
+        return compute(call, placed);
+    }
+    for (int i = 0; i < call->in_count; i++) TRY(tensor_fetch(call->in[i]));
+    return compute(call, placed);
 }
 
 static void placed_release(void *params) {
