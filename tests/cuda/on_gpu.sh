@@ -20,13 +20,25 @@ stage_tests() {
         exit $status'
 }
 
+# The distribution's NumPy is for its own Python, which may not be the first on the PATH.
+python_with_numpy() {
+    local python
+    for python in python3 /usr/bin/python3; do
+        "$python" -c 'import numpy' 2>/dev/null && echo "$python" && return
+    done
+    echo "The conformance cases need a Python with NumPy." >&2
+    false
+}
+
 # Every case starts the GPU anew, which adds up to minutes. So whole models come first, and each folder reports at once.
 stage_conformance() {
     has "$CONFORMANCE" || return 0
-    local folder status=0
+    local python folder status=0
+    python=$(python_with_numpy) || return
     for folder in "$CONFORMANCE"/{training,real,formats,ops/*}/; do
         echo "-- ${folder#"$CONFORMANCE"/}"
-        python3 "$CONFORMANCE/run" "$gdbg" "$folder" --extra="--device $GDBG_TEST_DEVICE" --jobs "$(nproc)" || status=1
+        "$python" "$CONFORMANCE/run" "$gdbg" "$folder" --extra="--device $GDBG_TEST_DEVICE" --jobs "$(nproc)" ||
+            status=1
     done
     return $status
 }
