@@ -80,7 +80,7 @@ static void add_down(const struct spreading *job, struct shares shares) {
                               .rows = (size_t)shares.lines};
     for (int64_t x = shares.windows.begin; x < shares.windows.end; x++, shares.from += job->gemm.columns * job->size) {
         int64_t first = window_position(width, x, 0);
-        struct interval taps = steps_within(first, 1, width->size, width->in);
+        struct interval taps = window_taps(width, x);
         if (taps.begin >= taps.end) continue;
         pairs.to = shares.to + (size_t)(first + taps.begin) * pixel_size;
         pairs.from = shares.from + (size_t)taps.begin * pixel_size;
