@@ -7,9 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-static unsigned seed = 1;
-
-static size_t below(size_t limit) { return (size_t)rand_r(&seed) % limit; }
+static size_t below(size_t limit) { return (size_t)random_from(0, (int)limit - 1); }
 
 static gdbg_tensor *random_zeros(void) {
     static const int64_t sizes[] = {1, 1, 2, 3, 3, 4, 8, 9, 28, 100, 333, 2000};

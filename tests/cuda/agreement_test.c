@@ -19,11 +19,6 @@ static int sized(int for_stand_in, int for_gpu) {
     return strstr(facts.model, "Stand-in") ? for_stand_in : for_gpu;
 }
 
-static int random_from(int low, int high) {
-    static unsigned seed = 1;
-    return low + rand_r(&seed) % (high - low + 1);
-}
-
 static const char *random_dtype(void) { return random_from(0, 3) ? "float32" : "float64"; }
 
 // Each output of the node `y`, which must be where it was asked to be.

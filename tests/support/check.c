@@ -32,6 +32,11 @@ void check_fails(gdbg_status *status, gdbg_code code, const char *words, const c
     status_free(status);
 }
 
+int random_from(int low, int high) {
+    static unsigned seed = 1;
+    return low + rand_r(&seed) % (high - low + 1);
+}
+
 static struct arena paths;
 static char *scratch_folder;
 static const char *scratch_parent = P_tmpdir;

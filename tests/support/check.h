@@ -22,6 +22,9 @@ static inline void check_ok(gdbg_status *status, const char *file, int line) {
 void check_fails(gdbg_status *status, gdbg_code code, const char *words, const char *file, int line);
 void check_contains(const char *text, const char *words, const char *file, int line);
 
+// From `low` to `high`, both included. A test program gets the same sequence every time.
+int random_from(int low, int high);
+
 // Where models run: the device that GDBG_TEST_DEVICE names, or NULL for the CPU.
 const char *test_device(void);
 

@@ -3,7 +3,6 @@
 #include "tests/support/check.h"
 
 #include <cudnn.h>
-#include <stdlib.h>
 
 static const struct gpu_model gpus[] = {
     {"T4", 75, 40, 1024, 16, 64 << 10, 4 << 20},      {"A100", 80, 108, 2048, 32, 163 << 10, 40 << 20},
@@ -51,11 +50,6 @@ static void usual_layers_have_a_faithful_engine(void **state) {
                 assert_true(checked_plan(&gpus[i], DT_FLOAT32, conv).is_cudnns);
         }
     }
-}
-
-static int64_t random_from(int low, int high) {
-    static unsigned seed = 1;
-    return low + rand_r(&seed) % (high - low + 1);
 }
 
 static int64_t mostly_up_to(int usual, int most) { return random_from(1, random_from(0, 15) ? usual : most); }
