@@ -1,5 +1,7 @@
 #include "proto/lexer.h"
 
+#include "base/encoding.h"
+
 #include <stdio.h>
 
 // <ctype.h> would make the format depend on the locale.
@@ -19,9 +21,8 @@ static void skip_blanks(struct lexer *lexer) {
 }
 
 struct lexer lexer_start(struct bytes text) {
-    struct bytes order_mark = bytes_of("\xef\xbb\xbf");
+    text = without_byte_order_mark(text);
     const char *start = text.size ? text.data : "", *end = start + text.size;
-    if (bytes_start_with(text, order_mark)) start += order_mark.size;
     struct lexer lexer = {start, start, end};
     skip_blanks(&lexer);
     return lexer;

@@ -12,6 +12,7 @@ enum picture_format picture_format_of(struct bytes contents);
 struct picture_options {
     int channels;      // 1 for grey, 3 for RGB, 4 for RGBA
     bool sixteen_bits; // for a PNG
+    bool own_depth;    // for a PNG: 16 bits if the file has them
     // Keeps TensorFlow's quirks: alpha that is added to a PNG is the file's top sample, even if that is 1, and a BMP
     // cannot give 1 channel or have bytes to spare.
     bool as_tensorflow;
@@ -23,5 +24,5 @@ struct picture_options {
     } jpeg;
 };
 
-// Gives [height, width, channels] of uint8, or of uint16 for a PNG with `sixteen_bits`.
+// Gives [height, width, channels] of uint8, or of uint16 for a PNG at 16 bits.
 MUST_USE gdbg_status *picture_decode(struct bytes contents, const struct picture_options *options, gdbg_tensor **out);

@@ -55,7 +55,7 @@ static int choose_transforms(png_structp png, png_infop info, const struct pictu
     } else {
         png_set_add_alpha(png, (1U << (options->as_tensorflow ? depth : 16)) - 1, PNG_FILLER_AFTER);
     }
-    if (depth == 16) (options->sixteen_bits ? png_set_swap : png_set_strip_16)(png);
+    if (depth == 16) (options->sixteen_bits || options->own_depth ? png_set_swap : png_set_strip_16)(png);
     return channels;
 }
 
@@ -76,7 +76,8 @@ static gdbg_status *read_picture(struct png_decoder *decoder, const struct pictu
     size_t row_size = png_get_rowbytes(png, decoder->info), samples = width * (size_t)channels;
     bool deep = png_get_bit_depth(png, decoder->info) == 16;
     if (row_size != (deep ? 2 : 1) * samples) return INVALID("this PNG cannot be given %d channels", channels);
-    TRY(picture_new(options->sixteen_bits ? DT_UINT16 : DT_UINT8, (int64_t)height, (int64_t)width, channels, out));
+    TRY(picture_new(options->sixteen_bits || deep ? DT_UINT16 : DT_UINT8, (int64_t)height, (int64_t)width, channels,
+                    out));
     for (size_t row = 0; row < (size_t)passes * height; row++) {
         png_read_row(png, (png_bytep)(*out)->data + row % height * row_size, NULL);
     }

@@ -1,5 +1,6 @@
 #include "src/commands/command.h"
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "src/debugger/clock.h"
 #include "src/debugger/host.h"
@@ -201,8 +202,7 @@ static void note_interrupt(struct shell *shell) {
 }
 
 void shell_execute(struct shell *shell, const char *line) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0) line += strlen(byte_order_mark);
+    line = without_byte_order_mark(bytes_of(line)).data;
     line += strspn(line, BLANKS);
     AUTO_FREE char *previous = STEAL(shell->repeatable);
     if (!*line && previous && shell->interactive && !shell->script_depth) line = previous;

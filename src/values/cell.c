@@ -12,8 +12,7 @@ static bool simplify(struct bytes cell, char text[LONGEST_NUMBER + 1]) {
     while (cell.size && size < LONGEST_NUMBER) {
         uint32_t code = 0;
         size_t length = utf8_decode(cell, &code);
-        if (!length) code = (uint8_t)*cell.data; // Latin-1
-        length = MAX(length, 1);
+        if (!length) return false;
         if (code == 0xa0 || code == 0x2009 || code == 0x202f) code = ' ';
         if (code > 0xff00 && code < 0xff5f) code -= 0xff00 - ' '; // full-width forms
         if (code == 0x2212) code = '-';

@@ -10,6 +10,7 @@ struct grid {
     struct row *rows;
     size_t height;
     const struct row *header; // the row just above, or NULL
+    bool has_headings;        // which is as wide as the data, and so no mere title
 };
 
 // Text that is neither a number, a mistyped one nor a word for a missing one.
@@ -46,15 +47,13 @@ static bool is_integer(struct bytes cell, size_t value) {
     return bytes_is(cell, text);
 }
 
-// pandas and R put the rows' numbers in a first column that has no heading.
-static bool has_row_numbers(const struct row *header, const struct row *rows, size_t height) {
-    if (!height || header->cells[0].size) return false;
-    size_t first = is_integer(rows[0].cells[0], 1);
-    for (size_t i = 0; i < height; i++) {
-        if (rows[i].width < 2 || rows[i].width != header->width || !is_integer(rows[i].cells[0], first + i))
-            return false;
-    }
-    return true;
+// The index of a pandas frame, or R's row names, has no heading. If pandas reads that back, it makes one up.
+static size_t count_index_columns(const struct row *header) {
+    size_t count = 0;
+    while (count + 1 < header->width &&
+           (!header->cells[count].size || bytes_start_with(header->cells[count], bytes_of("Unnamed: 0"))))
+        count++;
+    return count;
 }
 
 static bool first_column_is_empty(const struct grid *grid) {
@@ -84,22 +83,28 @@ static bool counts_columns(const struct row *row, size_t first) {
     return true;
 }
 
-// A lone "" stays: that is how a file of one column shows a missing value.
-static void drop_empty_ends(struct grid *grid) {
-    size_t kept = 0;
-    for (size_t i = 0; i < grid->height; i++) {
-        struct row row = grid->rows[i];
-        while (grid->rows[i].width > 1 && row.width && !row.cells[row.width - 1].size) row.width--;
-        if (row.width) grid->rows[kept++] = row;
-    }
-    grid->height = kept;
+static size_t width_without_empty_end(const struct row *row) {
+    size_t width = row->width;
+    while (width && !row->cells[width - 1].size) width--;
+    return width;
 }
 
-// A lone "" is a blank row, and no missing value, where a title or a header comes after it.
+// A row of empty cells keeps one, as a sign that values may be missing, unless it comes last and has several.
+static void drop_empty_ends(struct grid *grid) {
+    for (; grid->height; grid->height--) {
+        const struct row *last = &grid->rows[grid->height - 1];
+        if (last->width == 1 || width_without_empty_end(last)) break;
+    }
+    for (size_t i = 0; i < grid->height; i++) grid->rows[i].width = MAX(width_without_empty_end(&grid->rows[i]), 1);
+}
+
+static bool is_empty(const struct row *row) { return row->width == 1 && !row->cells[0].size; }
+
+// An empty row is no missing value where a title or a header comes after it.
 static void drop_titles(struct grid *grid) {
     for (size_t next = 0; next < grid->height;) {
         const struct row *row = &grid->rows[next++];
-        if (row->width == 1 && !row->cells[0].size) continue;
+        if (is_empty(row)) continue;
         if (!is_above_data(row, grid->rows[grid->height - 1].width)) return;
         for (; next; next--) drop_first_row(grid);
     }
@@ -120,15 +125,64 @@ static gdbg_status *check_header(const struct grid *grid, const struct table *ta
                    BYTES_ARGS(last));
 }
 
-// Drops empty rows and columns, titles, headers and row numbers.
+static gdbg_status *check_widths(const struct grid *grid) {
+    const struct row *first = grid->rows;
+    for (const struct row *row = first; row < first + grid->height; row++) {
+        if (row->width == first->width) continue;
+        return INVALID("line %zu, which starts with \"%.*s\", has %zu value%s but line %zu has %zu; fill the gaps, or "
+                       "start notes with \"# \"",
+                       row->line, BYTES_ARGS(row->cells[0]), row->width, row->width == 1 ? "" : "s", first->line,
+                       first->width);
+    }
+    return NULL;
+}
+
+// To skip a row of missing values would put the later rows out of step with those of the other feeds.
+static gdbg_status *check_gaps(const struct grid *grid, bool numeric) {
+    bool one_column = grid->rows[grid->height - 1].width == 1;
+    for (const struct row *row = grid->rows; row < grid->rows + grid->height; row++) {
+        size_t line = one_column ? row->blank_above : is_empty(row) ? row->line : 0;
+        if (!line) continue;
+        return INVALID("line %zu is %s, which could be %s; write %s there, or remove the line", line,
+                       one_column ? "blank" : "empty", one_column ? "a missing value" : "a row of missing values",
+                       numeric ? "nan" : "\"\"");
+    }
+    return NULL;
+}
+
+// R's write.table, and a frame as pandas prints it, leave no empty heading over the rows' numbers.
+static gdbg_status *check_row_numbers(const struct grid *grid) {
+    if (grid->header->width < 2 || grid->header->width + 1 != grid->rows->width) return NULL;
+    size_t first = is_integer(grid->rows->cells[0], 1);
+    for (size_t i = 0; i < grid->height; i++) {
+        if (!is_integer(grid->rows[i].cells[0], first + i)) return NULL;
+    }
+    return INVALID("line %zu has a heading too few, so the first column could be row numbers or data; remove that "
+                   "column, or give it a heading",
+                   grid->header->line);
+}
+
+// Whether the first row is ",0,1": the header of a pandas frame that has an index, and no names for its columns.
+static bool starts_with_index_and_numbers(const struct grid *grid) {
+    size_t index_columns = count_index_columns(grid->rows);
+    return grid->height > 1 && index_columns && grid->rows[1].cells[0].size &&
+           counts_columns(grid->rows, index_columns);
+}
+
+// Drops titles, headers, an index and empty outer columns.
 static gdbg_status *find_numbers(struct grid *grid, const struct table *table) {
     drop_empty_ends(grid);
     drop_titles(grid);
     if (!grid->height) return INVALID("the file has no numbers");
-    if (counts_columns(grid->rows, 1) && has_row_numbers(grid->rows, grid->rows + 1, grid->height - 1))
-        drop_first_row(grid);
+    if (starts_with_index_and_numbers(grid)) drop_first_row(grid);
+    TRY(check_gaps(grid, true));
     if (grid->header) TRY(check_header(grid, table));
-    if (grid->header && has_row_numbers(grid->header, grid->rows, grid->height)) drop_first_column(grid);
+    if (grid->header) TRY(check_row_numbers(grid));
+    grid->has_headings = grid->header && grid->header->width == grid->rows->width;
+    if (grid->has_headings) {
+        TRY(check_widths(grid));
+        for (size_t left = count_index_columns(grid->header); left; left--) drop_first_column(grid);
+    }
     while (first_column_is_empty(grid)) drop_first_column(grid);
     return NULL;
 }
@@ -158,26 +212,28 @@ static gdbg_status *check_comma_pairs(const struct grid *grid, const struct shap
         pair->line, BYTES_ARGS(pair->cells[0]), BYTES_ARGS(pair->cells[1]));
 }
 
-// A first row of 0,1,2 is data unless the row below it is written quite differently.
-static gdbg_status *check_first_row(const struct grid *grid) {
-    const struct row *first = grid->rows;
-    if (grid->header || grid->height < 2 || first->width < 2 || !counts_columns(first, 0)) return NULL;
-    for (size_t i = 0; i < first[1].width; i++) {
-        if (!memchr(first[1].cells[i].data, '.', first[1].cells[i].size)) return NULL;
+static bool all_have_points(const struct row *rows, size_t height) {
+    for (size_t i = 0; i < height; i++) {
+        if (!memchr(rows[i].cells[0].data, '.', rows[i].cells[0].size)) return false;
     }
-    return INVALID("line %zu: 0, 1 and so on could be a header or data; remove the line, or write 0.0", first->line);
+    return true;
 }
 
-static gdbg_status *check_widths(const struct grid *grid) {
+// A first row of 0,1,2 may be pandas's header. Only a tensor with a fixed number of rows can tell. A lone 0 is data,
+// as in any list of labels, unless all below it are written as floats.
+static gdbg_status *settle_numbered_row(struct grid *grid, const struct shape *wanted) {
     const struct row *first = grid->rows;
-    for (const struct row *row = first; row < first + grid->height; row++) {
-        if (row->width == first->width) continue;
-        return INVALID("line %zu, which starts with \"%.*s\", has %zu value%s but line %zu has %zu; fill the gaps, or "
-                       "start notes with \"# \"",
-                       row->line, BYTES_ARGS(row->cells[0]), row->width, row->width == 1 ? "" : "s", first->line,
-                       first->width);
+    if (grid->has_headings || grid->height < 2 || !counts_columns(first, 0)) return NULL;
+    if (first->width == 1 && !all_have_points(first + 1, grid->height - 1)) return NULL;
+    int64_t rows = wanted->rank > 0 ? wanted->dims[0] : SHAPE_UNKNOWN;
+    if (rows == (int64_t)grid->height) return NULL;
+    if (rows == (int64_t)grid->height - 1) {
+        drop_first_row(grid);
+        return NULL;
     }
-    return NULL;
+    return INVALID("line %zu could be data, or the numbers with which pandas heads columns; if it is a header, remove "
+                   "it, and if it is data, write its 0 as 0.0",
+                   first->line);
 }
 
 // Each row becomes one element of the first axis. The last open dimension after that takes up the rest.
@@ -243,10 +299,10 @@ static gdbg_status *parse_csv(struct bytes contents, const struct value_target *
     TRY(table_parse(contents, numeric, &table));
     struct grid grid = {table.rows.items, table.rows.count};
     if (!grid.height) return INVALID("the file has no rows");
-    if (numeric) TRY(find_numbers(&grid, &table));
+    TRY(numeric ? find_numbers(&grid, &table) : check_gaps(&grid, false));
     if (numeric && table.separator == ',') TRY(check_comma_pairs(&grid, &target->shape));
-    if (numeric) TRY(check_first_row(&grid));
     TRY(check_widths(&grid));
+    if (numeric) TRY(settle_numbered_row(&grid, &target->shape));
     struct shape shape = {0};
     TRY(choose_shape(&grid, &target->shape, &shape));
     AUTO(gdbg_tensor) tensor = NULL;

@@ -39,7 +39,8 @@ static void add_imaginary_part(struct literal *literal, struct scalar *scalar) {
     size_t length = *literal->at == '+' || *literal->at == '-' ? scalar_scan_number(literal->at, &part) : 0;
     if (!length || part.dtype != DT_COMPLEX128 || (scalar->dtype != DT_INT64 && scalar->dtype != DT_FLOAT64)) return;
     double real = scalar->dtype == DT_INT64 ? (double)scalar->integer : scalar->real;
-    *scalar = (struct scalar){DT_COMPLEX128, .pair = __builtin_complex(real, cimag(part.pair))};
+    *scalar = (struct scalar){DT_COMPLEX128, .pair = __builtin_complex(real, cimag(part.pair)),
+                              .too_large = scalar->too_large || part.too_large};
     literal->at += length;
 }
 

@@ -42,7 +42,7 @@ static gdbg_status *choose_arrangement(const struct shape *picture, const struct
 }
 
 static gdbg_status *decode_to_fit(struct bytes contents, const struct value_target *target, gdbg_tensor **out) {
-    struct picture_options options = {.jpeg.accurate_dct = true};
+    struct picture_options options = {.own_depth = true, .jpeg.accurate_dct = true};
     AUTO(gdbg_tensor) picture = NULL;
     TRY(picture_decode(contents, &options, &picture));
     struct arrangement chosen = {0};
@@ -54,7 +54,13 @@ static gdbg_status *decode_to_fit(struct bytes contents, const struct value_targ
     }
     AUTO(gdbg_tensor) ordered = NULL;
     TRY(tensor_transpose(NULL, picture, chosen.channels_first ? (int[]){2, 0, 1} : (int[]){0, 1, 2}, &ordered));
-    return tensor_view(ordered, ordered->dtype, &chosen.shape, 0, out);
+    AUTO(gdbg_tensor) arranged = NULL;
+    TRY(tensor_view(ordered, ordered->dtype, &chosen.shape, 0, &arranged));
+    gdbg_status *status = value_cast(arranged, target->dtype, out);
+    if (!status || status->code != GDBG_INVALID_ARGUMENT || arranged->dtype != DT_UINT16) return status;
+    status_free(status);
+    return INVALID("the picture has 16-bit values that %s cannot hold; save it with 8 bits, or prepare a .npy file",
+                   dtype_name(target->dtype));
 }
 
 gdbg_status *picture_read(const char *path, const struct value_target *target, gdbg_tensor **out) {

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <strings.h>
 
 // Returns the end of the integer, which is `text` if there is none that 64 bits can hold.
@@ -30,13 +31,15 @@ size_t scalar_scan_number(const char *text, struct scalar *out) {
     }
     if (isspace((unsigned char)*text)) return 0;
     char *end = NULL;
+    errno = 0;
     double real = strtod(text, &end);
+    bool too_large = errno == ERANGE && isinf(real);
     if (end == text) return 0;
     if (*end == 'j') {
-        *out = (struct scalar){DT_COMPLEX128, .pair = __builtin_complex(0.0, real)};
+        *out = (struct scalar){DT_COMPLEX128, .pair = __builtin_complex(0.0, real), .too_large = too_large};
         end++;
     } else if (scan_integer(text, out) != end) {
-        *out = (struct scalar){DT_FLOAT64, .real = real};
+        *out = (struct scalar){DT_FLOAT64, .real = real, .too_large = too_large};
     }
     return (size_t)(end - text);
 }
@@ -73,9 +76,11 @@ gdbg_status *scalar_scan_string(const char *text, struct arena *arena, struct sc
 gdbg_status *scalar_store(const struct scalar *scalar, gdbg_tensor *tensor, size_t index) {
     size_t size = dtype_size(tensor->dtype);
     void *element = (char *)tensor->data + index * size;
+    if (scalar->too_large) return INVALID("the number is too large for any dtype; for infinity, write inf");
     if (scalar->dtype == tensor->dtype || (scalar->dtype == DT_FLOAT64 && dtype_is_float(tensor->dtype))) {
         convert_elements(element, tensor->dtype, &scalar->pair, scalar->dtype, 1);
-        return NULL;
+        // The slower way below tells an overflow from an infinity that was written.
+        if (scalar->dtype == tensor->dtype || isfinite(tensor_double_at(tensor, index))) return NULL;
     }
     if (scalar->dtype == DT_STRING) {
         return INVALID("%s cannot hold the string \"%.*s\"", dtype_name(tensor->dtype), BYTES_ARGS(scalar->string));

@@ -15,6 +15,7 @@ struct scalar {
         double complex pair;
         struct bytes string;
     };
+    bool too_large; // it is infinite only because float64 cannot hold what was written
 };
 
 // Reads a number, `nan`, `inf`, `true` or `false`, with any sign, from the start of `text`. Integers are exact up to 64

@@ -1,44 +1,27 @@
 #include "src/values/table.h"
 
+#include "base/encoding.h"
+
 #include <ctype.h>
 #include <strings.h>
 
-static gdbg_status *decode_utf16(struct bytes contents, bool big_endian, struct text *text) {
-    const uint8_t *bytes = (const uint8_t *)contents.data;
-    if (contents.size % 2) return INVALID("the UTF-16 text ends in the middle of a character");
-    uint32_t high = 0; // the first half of a surrogate pair
-    for (size_t at = 0; at < contents.size; at += 2) {
-        uint32_t code = (uint32_t)bytes[at + !big_endian] << 8 | bytes[at + big_endian];
-        if (high && code >> 10 == 0x37) code = 0x10000 + ((high & 0x3ff) << 10 | (code & 0x3ff));
-        high = code >> 10 == 0x36 ? code : 0;
-        char encoded[4];
-        if (!high) text_append(text, encoded, utf8_encode(code, encoded));
-    }
-    return NULL;
-}
-
-// Gives UTF-8 whose lines end in LF.
-static gdbg_status *decode_text(struct bytes contents, struct text *text) {
-    bool big_endian = bytes_start_with(contents, bytes_of("\xfe\xff")) || (contents.size > 1 && !contents.data[0]);
-    bool little_endian = bytes_start_with(contents, bytes_of("\xff\xfe")) || (contents.size > 1 && !contents.data[1]);
-    if (big_endian || little_endian) {
-        TRY(decode_utf16(contents, big_endian, text));
-    } else {
-        text_append(text, contents.data, contents.size);
-    }
+// Ends every line, the last too, with LF. Python on Windows may write CR CR LF, and DOS ends a file with Ctrl-Z.
+static gdbg_status *unify_line_ends(struct text *text) {
     text_add(text, "\n");
     TRY(text_status(text));
-    if (memchr(text->data, '\0', text->size)) return INVALID("not a text file; export it as CSV");
     size_t size = 0;
-    for (const char *at = text->data + (strncmp(text->data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0); *at; at++) {
-        if (at[0] == '\r' && at[1] == '\n') continue;
-        text->data[size++] = (char)(*at == '\r' || *at == '\x1a' ? '\n' : *at); // DOS ends a file with Ctrl-Z
+    for (const char *at = text->data; *at; at++) {
+        if (at[0] == '\r' && (at[1] == '\n' || (at[1] == '\r' && at[2] == '\n'))) continue;
+        text->data[size++] = (char)(*at == '\r' || (*at == '\x1a' && !at[2]) ? '\n' : *at);
     }
     text_truncate(text, size);
     return NULL;
 }
 
-static bool is_comment(const char *line) { return line[0] == '#' && strchr(" \t\n#", line[1]); }
+// Among strings there are none, since any line may be one of them.
+static bool is_comment(const char *line, bool numeric) {
+    return numeric && line[0] == '#' && strchr(" \t\n#", line[1]);
+}
 
 // Whether a run of blanks, which lies between the characters `before` and `after`, could be what separates cells.
 static bool blanks_separate(char before, char after, bool line_has_comma) {
@@ -72,7 +55,7 @@ static char choose_separator(const char *text, bool numeric) {
     char best = '\0';
     for (const char *line = text; *line; line = strchr(line, '\n') + 1) {
         bool has_digit = line[strcspn(line, "0123456789\n")] != '\n', worded = isalpha((unsigned char)*line);
-        if (is_comment(line) || line[strspn(line, " \t")] == '\n') continue;
+        if (is_comment(line, numeric) || line[strspn(line, " \t")] == '\n') continue;
         char separator = separator_in_line(line, numeric);
         // A line of numbers outweighs any of words.
         votes[(int)separator] += numeric && has_digit && !worded ? 1000 : 1;
@@ -83,7 +66,7 @@ static char choose_separator(const char *text, bool numeric) {
 
 struct splitter {
     char *at;
-    size_t line;
+    size_t line, blank_line;
     char ends[4];   // the characters that end a cell
     char blanks[3]; // those that are dropped around it
 };
@@ -120,7 +103,8 @@ static gdbg_status *read_cell(struct splitter *splitter, struct bytes *cell) {
 }
 
 static gdbg_status *read_row(struct splitter *splitter, struct table *table) {
-    struct row row = {.line = splitter->line};
+    struct row row = {.line = splitter->line, .blank_above = splitter->blank_line};
+    splitter->blank_line = 0;
     for (bool more = true; more; row.width++) {
         struct bytes cell = {0};
         TRY(read_cell(splitter, &cell));
@@ -132,15 +116,18 @@ static gdbg_status *read_row(struct splitter *splitter, struct table *table) {
 }
 
 gdbg_status *table_parse(struct bytes contents, bool numeric, struct table *table) {
-    TRY(decode_text(contents, &table->text));
+    TRY(encoding_decode(contents, &table->text));
+    TRY(unify_line_ends(&table->text));
     struct splitter splitter = {table->text.data, 1};
     bool declared = strncasecmp(splitter.at, "sep=", 4) == 0 && strcspn(splitter.at, "\n") == 5; // for Excel
     char separator = table->separator = (char)(declared ? splitter.at[4] : choose_separator(splitter.at, numeric));
     memcpy(splitter.ends, (char[]){'\n', separator, separator == ' ' ? '\t' : '\0'}, 3);
     memcpy(splitter.blanks, (char[]){' ', separator == '\t' ? '\0' : '\t'}, 2);
     for (; *splitter.at; splitter.at = strchr(splitter.at, '\n') + 1, splitter.line++) {
-        bool blank = splitter.at[strspn(splitter.at, " \t")] == '\n';
-        if (!blank && !is_comment(splitter.at) && !(declared && splitter.line == 1)) TRY(read_row(&splitter, table));
+        if (splitter.at[strspn(splitter.at, " \t")] == '\n')
+            splitter.blank_line = splitter.line;
+        else if (!is_comment(splitter.at, numeric) && !(declared && splitter.line == 1))
+            TRY(read_row(&splitter, table));
     }
     struct bytes *cells = table->cells.items;
     for (size_t i = 0; i < table->rows.count; cells += table->rows.items[i++].width) table->rows.items[i].cells = cells;

@@ -1,4 +1,4 @@
-// Splits a CSV file into cells, whatever its encoding, line ends and separator.
+// Splits a CSV file into cells, whatever its line ends and separator.
 #pragma once
 
 #include "base/text.h"
@@ -7,7 +7,8 @@
 struct row {
     struct bytes *cells; // without their quotes, or the space around them
     size_t width;
-    size_t line; // in the file, from 1
+    size_t line;        // in the file, from 1
+    size_t blank_above; // the number of a blank line between this row and the one before, or 0
 };
 
 // Blank lines and comments make no rows. A zeroed one is empty.
@@ -18,6 +19,6 @@ struct table {
     char separator; // a space stands for any run of spaces and tabs; NUL for none
 };
 
-// Spaces can separate cells only if `numeric`. `table` must be freed even after a failure.
+// Spaces separate cells, and `# ` starts a comment, only if `numeric`. `table` must be freed even after a failure.
 MUST_USE gdbg_status *table_parse(struct bytes contents, bool numeric, struct table *table);
 void table_free(struct table *table);

@@ -16,5 +16,6 @@ struct value_target {
 // (no shape after `random`, a picture without a batch axis, a CSV of one column), the target's decides.
 MUST_USE gdbg_status *value_parse(const char *text, const struct value_target *target, gdbg_tensor **out);
 
-// Casts as a feed is cast: changing an integer's value, or dropping an imaginary part, is an error.
+// Casts as a feed is cast: changing an integer's value, making a finite number infinite, or dropping an
+// imaginary part is an error.
 MUST_USE gdbg_status *value_cast(gdbg_tensor *tensor, enum dtype dtype, gdbg_tensor **out);

@@ -59,6 +59,43 @@ static void a_cast_never_changes_an_integer(void **state) {
     check_all(examples, ARRAY_SIZE(examples));
 }
 
+// The largest finite numbers are 65504 in float16, 57344 in float8_e5m2, 448 in float8_e4m3fn, and 3.39e38 in bfloat16.
+static void a_finite_number_never_becomes_infinite(void **state) {
+    (void)state;
+    static const struct example examples[] = {
+        {"[65519.0,inf,-inf,nan,1e-30]", DT_FLOAT16, ANY_SHAPE, "float16[5]{65504,inf,-inf,nan,0}"},
+        {"65520.0", DT_FLOAT16, ANY_SHAPE, "! float16 cannot hold 65520, which is too large"},
+        {"70000", DT_FLOAT16, ANY_SHAPE, "! float16 cannot hold the integer 70000, which is too large"},
+        {"[1,-1e39]", DT_FLOAT32, ANY_SHAPE, "! float32 cannot hold -1e+39"},
+        {"1e39", DT_INVALID, ANY_SHAPE, "! float32 cannot hold 1e+39"},
+        {"3.4e38", DT_BFLOAT16, ANY_SHAPE, "! bfloat16 cannot hold 3.4e+38"},
+        {"7e4", DT_FLOAT8_E5M2, ANY_SHAPE, "! float8_e5m2 cannot hold 70000"},
+        {"500.0", DT_FLOAT8_E4M3FN, ANY_SHAPE, "! float8_e4m3fn cannot hold 500"},
+        {"1e39", DT_COMPLEX64, ANY_SHAPE, "! complex64 cannot hold 1e+39"},
+        {"inf+1e39j", DT_COMPLEX64, ANY_SHAPE, "! complex64 cannot hold inf+1e+39j"},
+        {"1e999", DT_FLOAT64, ANY_SHAPE, "! too large for any dtype"},
+        {"1+1e999j", DT_COMPLEX128, ANY_SHAPE, "! too large for any dtype"},
+    };
+    check_all(examples, ARRAY_SIZE(examples));
+}
+
+// Each has two pixels: the greys 255 and 4095, and the RGBA colours (1, 256, 1000, 65535) and (2, 3, 4, 300).
+static void a_16_bit_picture_keeps_its_values(void **state) {
+    (void)state;
+    static const char grey[] = "tests/values/grey16.png", colours[] = "tests/values/colours16.png";
+    static const struct example examples[] = {
+        {grey, DT_FLOAT32, {1, {2}}, "float32[2]{255,4095}"},
+        {grey, DT_INT16, {3, {1, 2, 3}}, "int16[1,2,3]{255,255,255,4095,4095,4095}"},
+        {grey, DT_INT32, {3, {1, 2, 4}}, "int32[1,2,4]{255,255,255,65535,4095,4095,4095,65535}"},
+        {colours, DT_INVALID, ANY_SHAPE, "uint16[1,1,2,4]{1,256,1000,65535,2,3,4,300}"},
+        {colours, DT_FLOAT32, {4, {1, 3, 1, 2}}, "float32[1,3,1,2]{1,2,256,3,1000,4}"},
+        {grey, DT_UINT8, ANY_SHAPE, "! grey16.png: the picture has 16-bit values that uint8 cannot hold"},
+        {grey, DT_FLOAT16, ANY_SHAPE, "! 16-bit values that float16 cannot hold"},
+        {colours, DT_INT16, ANY_SHAPE, "! 16-bit values that int16 cannot hold"},
+    };
+    check_all(examples, ARRAY_SIZE(examples));
+}
+
 static void fillers_take_a_shape_or_the_targets(void **state) {
     (void)state;
     static const struct example examples[] = {
@@ -146,6 +183,8 @@ int main(void) {
         cmocka_unit_test(literals_take_the_targets_dtype),
         cmocka_unit_test(bad_literals_are_explained),
         cmocka_unit_test(a_cast_never_changes_an_integer),
+        cmocka_unit_test(a_finite_number_never_becomes_infinite),
+        cmocka_unit_test(a_16_bit_picture_keeps_its_values),
         cmocka_unit_test(fillers_take_a_shape_or_the_targets),
         cmocka_unit_test(pictures_are_arranged_to_fit),
         cmocka_unit_test(a_string_tensor_gets_a_pictures_bytes),
