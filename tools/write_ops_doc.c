@@ -117,11 +117,12 @@ static gdbg_status *write_list(struct text *out) {
     size_t built_in = 0;
     text_add(out, "\n### Constants, control flow and calls\n\n- **generic:**");
     TRY(text_status(out));
-    for (size_t i = 0; op_name_at(i); i++) {
+    for (size_t i = 0; op_name_at(DIALECT_TENSORFLOW, i); i++) {
         size_t count = 0;
-        const struct kernel_def *const *rows = kernel_registry_rows(&registry, op_name_at(i), &count);
-        if (plan_op_is_built_in(op_name_at(i))) {
-            add_word(out, op_name_at(i));
+        const struct kernel_def *const *rows =
+            kernel_registry_rows(&registry, op_name_at(DIALECT_TENSORFLOW, i), &count);
+        if (plan_op_is_built_in(op_name_at(DIALECT_TENSORFLOW, i))) {
+            add_word(out, op_name_at(DIALECT_TENSORFLOW, i));
             built_in++;
         } else if (count) {
             TRY(describe(&registry, rows[count - 1], &arena, &entries));

@@ -1,6 +1,7 @@
 #include "runtime/graph/builder.h"
 
 #include "runtime/graph/unlinked.h"
+#include "runtime/ops/traits.h"
 
 #include <limits.h>
 
@@ -23,7 +24,7 @@ gdbg_status *model_add_node(struct model *model, struct graph *graph, const stru
     TRY(copy_string(model, spec->device ? spec->device : "", &node->device));
     if (spec->defect) TRY(copy_string(model, spec->defect, &node->defect));
 
-    struct unlinked names = {.graph = graph, .node = node, .input_count = spec->input_count};
+    struct unlinked names = {.graph = graph, .node = node, .opset = spec->opset, .input_count = spec->input_count};
     TRY(copy_string(model, spec->op, &names.op));
     TRY(ARENA_NEW(&model->arena, names.inputs, spec->input_count));
     for (size_t i = 0; i < spec->input_count; i++) TRY(copy_string(model, spec->inputs[i], &names.inputs[i]));
@@ -40,6 +41,7 @@ gdbg_status *model_add_function(struct model *model, const char *name, struct gr
     TRY(ARENA_NEW(&model->arena, function, 1));
     TRY(copy_string(model, name, &function->name));
     function->model = model;
+    function->signature.traits = &no_traits;
     TRY(VEC_PUSH(&model->functions, function));
     TRY(strmap_put(&model->functions_by_name, bytes_of(function->name), function));
     *out = function;

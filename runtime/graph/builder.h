@@ -14,6 +14,7 @@ struct node_spec {
     // Not copied: the attributes and their values must be in model->arena, and their tensors kept by the model.
     struct attr *attrs;
     size_t attr_count;
+    struct opset opset; // that `op` belongs to
 };
 
 // Strings are copied, here and below.

@@ -1,5 +1,7 @@
 #include "runtime/graph/graph.h"
 
+#include "runtime/ops/traits.h"
+
 #include <ctype.h>
 
 const struct node *graph_node(const struct graph *graph, struct bytes name) {
@@ -80,6 +82,8 @@ const char *node_input_name(const struct node *node, int input) {
     }
     return "input";
 }
+
+bool node_is_placeholder(const struct node *node) { return node->op->traits->flow == FLOW_PLACEHOLDER; }
 
 bool edge_list_has(const edge_list *edges, struct edge edge) {
     for (size_t i = 0; i < edges->count; i++) {

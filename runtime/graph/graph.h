@@ -30,6 +30,7 @@ struct node {
     const struct node **controls; // nodes that must run first
     struct attr *attrs;           // those written in the file; node_attr adds the defaults
     struct port *input_ports, *outputs;
+    const char *const *output_names; // one for each output, where the format names values; else NULL
     int input_count, control_count, attr_count, output_count;
 };
 
@@ -43,7 +44,7 @@ struct graph {
     node_list nodes; // in the file's order
     struct strmap by_name;
 
-    // A function's interface. Each argument is a node of op _Arg.
+    // A function's interface. Each argument is a node of FLOW_ARGUMENT.
     node_list args;
     edge_list results;
     node_list control_results; // nodes that run whether or not a result needs them
@@ -56,9 +57,7 @@ const struct node *graph_node(const struct graph *graph, struct bytes name);
 struct bytes tensor_name_split(struct bytes name, int *slot);
 
 static inline bool node_is(const struct node *node, const char *op) { return strcmp(node->op->name, op) == 0; }
-static inline bool node_is_placeholder(const struct node *node) {
-    return node_is(node, "Placeholder") || node_is(node, "PlaceholderV2");
-}
+bool node_is_placeholder(const struct node *node);
 static inline enum dtype edge_dtype(struct edge edge) { return edge.node->outputs[edge.slot].dtype; }
 static inline bool edge_equal(struct edge a, struct edge b) { return a.node == b.node && a.slot == b.slot; }
 

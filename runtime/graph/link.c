@@ -48,15 +48,15 @@ static gdbg_status *describe_functions(struct model *model) {
 
 // Ops and ports
 
-static gdbg_status *find_op(struct model *model, const char *name, const struct op_def **out) {
+static gdbg_status *find_op(struct model *model, struct opset opset, const char *name, const struct op_def **out) {
     const struct graph *function = model_function(model, bytes_of(name));
     if (function) {
         *out = &function->signature;
         return NULL;
     }
     struct op_def *op = strmap_get(&model->ops_by_name, bytes_of(name));
-    if (!op) {
-        TRY(op_def_load(&model->arena, name, &op));
+    if (!op || op->opset.dialect != opset.dialect || op->opset.version != opset.version) {
+        TRY(op_def_load(&model->arena, opset, name, &op));
         TRY(strmap_put(&model->ops_by_name, bytes_of(op->name), op));
     }
     *out = op;
@@ -91,7 +91,7 @@ static gdbg_status *make_ports(struct model *model, const struct node *node, con
 
 static gdbg_status *give_ports(struct model *model, const struct unlinked *names) {
     struct node *node = names->node;
-    TRY(find_op(model, names->op, &node->op));
+    TRY(find_op(model, names->opset, names->op, &node->op));
     const struct op_def *op = node->op;
     for (size_t i = 0; i < names->input_count; i++) {
         if (names->inputs[i][0] == '^')

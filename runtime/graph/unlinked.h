@@ -9,6 +9,7 @@ struct unlinked {
     union {
         struct {
             struct node *node;
+            struct opset opset;
             const char **inputs;
             size_t input_count;
         };

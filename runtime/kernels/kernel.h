@@ -39,7 +39,7 @@ struct kernel_call {
     int in_count, out_count;
     uint32_t expiring; // bit i: nothing will read in[i] after this call
 
-    // NULL on the CPU. A kernel that device/table.c lists also runs with these set. Its float and bool inputs may then
+    // NULL on the CPU. A row that has a `device` also runs with these set. Its float and bool inputs may then
     // have no `data`, and nor do the ones that kernel_output and its like make.
     struct device *device;
     const struct device_kernel *device_kernel;
@@ -55,13 +55,6 @@ struct kernel_setup {
     const struct kernel_env *env;
     struct arena *arena; // lives as long as the plan
     void *params;        // the result
-};
-
-enum kernel_effect {
-    EFFECT_WRITES_VARIABLE = 1, // runs after the variable's readers wherever the graph allows
-    EFFECT_CHANGES_STATE = 2,   // changes the session's store in another way: a queue, a table, a random stream
-    EFFECT_WRITES_FILES = 4,    // needs --allow-writes, and is skipped in a replay
-    EFFECT_PRINTS = 8,
 };
 
 #define DT_ANY DT_INVALID
@@ -81,6 +74,10 @@ struct kernel_def {
     int variant;
     const void *data;
     void (*loop)(void); // cast to and from the family's own type
+
+    const struct device_kernel *device; // how it runs on a GPU (device/support.h); NULL if it does not
+    enum dialect dialect;
+    int16_t since, until; // the first and last versions of the dialect that the row is for; an `until` of 0 is open
 };
 
 // Outputs. Each has the dtype that the node declares, and is call->out[slot] afterwards.

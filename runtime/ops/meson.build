@@ -1,1 +1,1 @@
-sources += files('attr.c', 'op.c')
+sources += files('attr.c', 'op.c', 'tensorflow.c')

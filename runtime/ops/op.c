@@ -1,15 +1,20 @@
 #include "runtime/ops/op.h"
 
+#include "runtime/ops/dialect.h"
+
 #include <inttypes.h>
 
-static const struct signature_row {
-    const char *name, *inputs, *outputs, *attrs;
-    enum { PURE, STATEFUL } purity;
-} signatures[] = {
-#include "runtime/ops/signatures.inc"
-};
+const struct op_traits no_traits = {0};
 
-const char *op_name_at(size_t index) { return index < ARRAY_SIZE(signatures) ? signatures[index].name : NULL; }
+const struct dialect_tables *dialect_tables(enum dialect dialect) {
+    static const struct dialect_tables *const all[DIALECT_COUNT] = {[DIALECT_TENSORFLOW] = &tensorflow_tables};
+    return all[dialect];
+}
+
+const char *op_name_at(enum dialect dialect, size_t index) {
+    const struct dialect_tables *tables = dialect_tables(dialect);
+    return index < tables->signature_count ? tables->signatures[index].name : NULL;
+}
 
 // An upper bound on the items of a list: a quoted default may hold spaces too.
 static size_t most_items(const char *list) {
@@ -78,15 +83,46 @@ static gdbg_status *parse_args(struct arena *arena, const char *list, const stru
     return NULL;
 }
 
-static int compare_with_row(const void *name, const void *row) {
-    return strcmp(name, ((const struct signature_row *)row)->name);
+// How many rows have a name up to `name`, in a sorted table whose rows begin with their names.
+static size_t count_up_to(const char *name, const void *rows, size_t count, size_t row_size) {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(*(const char *const *)((const char *)rows + middle * row_size), name) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-gdbg_status *op_def_load(struct arena *arena, const char *name, struct op_def **out) {
+static const struct op_signature *find_signature(struct opset opset, const char *name) {
+    const struct dialect_tables *tables = dialect_tables(opset.dialect);
+    const struct op_signature *rows = tables->signatures;
+    size_t i = count_up_to(name, rows, tables->signature_count, sizeof *rows);
+    while (i-- > 0 && strcmp(rows[i].name, name) == 0) {
+        if (rows[i].since <= opset.version) return &rows[i];
+    }
+    return NULL;
+}
+
+static const struct op_traits *find_traits(struct opset opset, const char *name) {
+    const struct dialect_tables *tables = dialect_tables(opset.dialect);
+    const struct op_traits *rows = tables->traits;
+    size_t i = count_up_to(name, rows, tables->traits_count, sizeof *rows);
+    while (i-- > 0 && strcmp(rows[i].op, name) == 0) {
+        if (rows[i].since <= opset.version) return &rows[i];
+    }
+    return &no_traits;
+}
+
+gdbg_status *op_def_load(struct arena *arena, struct opset opset, const char *name, struct op_def **out) {
     struct op_def *op = NULL;
     TRY(ARENA_NEW(arena, op, 1));
     TRY(ALLOCATED(op->name = arena_string(arena, bytes_of(name))));
-    const struct signature_row *row = bsearch(name, signatures, ARRAY_SIZE(signatures), sizeof *row, compare_with_row);
+    op->opset = opset;
+    op->traits = find_traits(opset, name);
+    const struct op_signature *row = find_signature(opset, name);
     if (row) {
         op->known = true;
         op->stateful = row->purity == STATEFUL;

@@ -1,4 +1,4 @@
-// The op table: the inputs, outputs and attributes of each op, whether or not gdbg can run it.
+// The record of an op, whether or not gdbg can run it: its inputs, outputs and attributes, and its traits (traits.h).
 //
 // A row of signatures.inc has the op's name, three lists separated by spaces, and whether it touches state.
 //   input or output   name:float32  name:T (a type attribute, or a list of types)  name:N*T (N of them)  name:&T (a
@@ -7,6 +7,22 @@
 #pragma once
 
 #include "runtime/ops/attr.h"
+
+// A set of ops with its own names and versions.
+enum dialect { DIALECT_TENSORFLOW, DIALECT_COUNT };
+
+// The ops that a node is chosen from. A zeroed one is TensorFlow's, which has no versions.
+struct opset {
+    enum dialect dialect;
+    int version;
+};
+
+enum op_effect {
+    EFFECT_WRITES_VARIABLE = 1, // runs after the variable's readers wherever the graph allows
+    EFFECT_CHANGES_STATE = 2,   // changes the session's store in another way: a queue, a table, a random stream
+    EFFECT_WRITES_FILES = 4,    // needs --allow-writes, and is skipped in a replay
+    EFFECT_PRINTS = 8,
+};
 
 struct op_arg {
     const char *name;
@@ -24,20 +40,22 @@ struct op_attr {
 
 struct op_def {
     const char *name;
-    bool known; // if not, only the name is set
+    struct opset opset;
+    const struct op_traits *traits; // never NULL
+    bool known;                     // if not, nothing below is set
     bool stateful;
     const struct op_arg *inputs, *outputs;
     const struct op_attr *attrs;
     int input_count, output_count, attr_count;
 };
 
-// Looks `name` up in the table. An op that is not there gets a definition too, with `known` false.
-MUST_USE gdbg_status *op_def_load(struct arena *arena, const char *name, struct op_def **out);
+// Looks `name` up in the dialect's tables. An op that is not there gets a record too, with `known` false.
+MUST_USE gdbg_status *op_def_load(struct arena *arena, struct opset opset, const char *name, struct op_def **out);
 
 const struct op_attr *op_find_attr(const struct op_def *op, const char *name);
 
 // Checks a node's attribute against its declaration. `attr` is NULL if the node lacks it.
 MUST_USE gdbg_status *op_check_attr(const struct op_attr *declared, const struct attr *attr);
 
-// The names in the table, in order; NULL past the last.
-const char *op_name_at(size_t index);
+// The names of a dialect's signatures, in order, with a name repeated for each version; NULL past the last.
+const char *op_name_at(enum dialect dialect, size_t index);

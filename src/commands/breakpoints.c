@@ -30,9 +30,9 @@ static gdbg_status *find_by_op(const struct model *model, const char *op, node_l
         if (node_is(model->nodes.items[id], op)) TRY(VEC_PUSH(out, model->nodes.items[id]));
     }
     struct suggestions near = {.wanted = bytes_of(op)};
-    for (size_t i = 0; !out->count && op_name_at(i); i++) {
-        if (strcmp(op_name_at(i), op) == 0) return NULL;
-        suggestions_offer(&near, op_name_at(i));
+    for (size_t i = 0; !out->count && op_name_at(DIALECT_TENSORFLOW, i); i++) {
+        if (strcmp(op_name_at(DIALECT_TENSORFLOW, i), op) == 0) return NULL;
+        suggestions_offer(&near, op_name_at(DIALECT_TENSORFLOW, i));
     }
     return out->count ? NULL : suggestions_attach(&near, status_new(GDBG_NOT_FOUND, "there is no op '%s'", op));
 }

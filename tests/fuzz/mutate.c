@@ -223,7 +223,7 @@ void mutate_attributes(struct dice *dice, struct model *model, size_t rarity) {
         struct op_def *op = NULL;
         if (!names->op || strcmp(names->op, "Const") == 0 || strcmp(names->op, "_Arg") == 0 || dice_roll(dice, rarity))
             continue;
-        assert_ok(op_def_load(&model->arena, names->op, &op));
+        assert_ok(op_def_load(&model->arena, names->opset, names->op, &op));
         if (!op->attr_count) continue;
         const struct op_attr *declared = &op->attrs[dice_roll(dice, (size_t)op->attr_count)];
         if (declared->fallback.kind == ATTR_TENSOR) continue;

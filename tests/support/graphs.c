@@ -225,7 +225,8 @@ static void read_arguments(struct graph_reader *reader, struct draft *draft) {
 static const char *read_node(struct graph_reader *reader, const char *name) {
     bool is_constant = scan_is_at_tensor(reader->scanner);
     struct op_def *op = NULL;
-    CHECK(reader, op_def_load(&reader->model->arena, is_constant ? "Const" : read_name(reader), &op));
+    CHECK(reader,
+          op_def_load(&reader->model->arena, (struct opset){0}, is_constant ? "Const" : read_name(reader), &op));
     SCOPED(draft) draft = {.op = op};
     if (is_constant)
         read_tensor_attr(reader, &draft, "value");
