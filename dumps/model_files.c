@@ -3,6 +3,7 @@
 #include "dumps/written_run.h"
 #include "runtime/export/debug_info.h"
 #include "runtime/export/graph_def.h"
+#include "runtime/graph/node_traits.h"
 
 // Below this size, writing a file costs about as much as linking one.
 enum { LEAST_SHARED_CONSTANT = 16 << 10 };
@@ -65,8 +66,8 @@ gdbg_status *model_files_prepare(struct model_files *files, const struct dump *d
 // Frozen graphs read each weight through an Identity. Holding on to any other value would cost memory, and would make
 // an optimiser copy its variable.
 static bool gives_constant(const struct node *node) {
-    if (node_is(node, "Identity") && node->input_count == 1) node = node->inputs[0].node;
-    return node_is(node, "Const");
+    if (node_flow(node) == FLOW_IDENTITY && node->input_count == 1) node = node->inputs[0].node;
+    return node_flow(node) == FLOW_CONSTANT;
 }
 
 gdbg_status *model_files_find_constant(struct model_files *files, struct thread_pool *pool, const struct node *node,

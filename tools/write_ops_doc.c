@@ -1,5 +1,6 @@
 // Writes the list of ops that ends docs/ops.md, from the op table and the kernels' tables.
 #include "runtime/exec/plan.h"
+#include "runtime/graph/node_traits.h"
 #include "runtime/kernels/registry.h"
 #include "tools/generated_page.h"
 
@@ -121,7 +122,9 @@ static gdbg_status *write_list(struct text *out) {
         size_t count = 0;
         const struct kernel_def *const *rows =
             kernel_registry_rows(&registry, op_name_at(DIALECT_TENSORFLOW, i), &count);
-        if (plan_op_is_built_in(op_name_at(DIALECT_TENSORFLOW, i))) {
+        struct op_def *op = NULL;
+        TRY(op_def_load(&arena, (struct opset){0}, op_name_at(DIALECT_TENSORFLOW, i), &op));
+        if (op->traits->flow != FLOW_KERNEL) {
             add_word(out, op_name_at(DIALECT_TENSORFLOW, i));
             built_in++;
         } else if (count) {

@@ -4,6 +4,7 @@
 
 #include "dumps/reading.h"
 #include "runtime/graph/consumers.h"
+#include "runtime/graph/node_traits.h"
 
 struct region {
     struct region *parent; // NULL is the top of the graph
@@ -35,13 +36,9 @@ static void numbering_free(struct numbering *self) {
     arena_free(&self->arena);
 }
 
-// Also true of the op's twin for references.
-static bool is_op(const struct node *node, const char *op) {
-    const char *name = node->op->name;
-    return strcmp(name + (strncmp(name, "Ref", 3) == 0 ? 3 : 0), op) == 0;
+static bool enters_once(const struct node *node) {
+    return node_flow(node) == FLOW_ENTER && !attr_bool(node, "is_constant");
 }
-
-static bool enters_once(const struct node *node) { return is_op(node, "Enter") && !attr_bool(node, "is_constant"); }
 
 // Regions
 
@@ -56,7 +53,7 @@ static struct region *deepest_input(const struct numbering *self, const struct n
     struct region *deepest = NULL;
     for (int i = 0; i < node->input_count + node->control_count; i++) {
         bool is_data = i < node->input_count;
-        if (is_data && is_op(node->inputs[i].node, "NextIteration")) continue;
+        if (is_data && node_flow(node->inputs[i].node) == FLOW_NEXT_ITERATION) continue;
         struct region *region =
             is_data ? region_of(self, node->inputs[i]) : self->regions[node->controls[i - node->input_count]->id];
         if (depth_of(region) > depth_of(deepest)) deepest = region;
@@ -102,19 +99,22 @@ static gdbg_status *place_switch(struct numbering *self, const struct node *node
 
 static bool closes_loop(const struct node *merge) {
     for (int i = 0; i < merge->input_count; i++) {
-        if (is_op(merge->inputs[i].node, "NextIteration")) return true;
+        if (node_flow(merge->inputs[i].node) == FLOW_NEXT_ITERATION) return true;
     }
     return false;
 }
 
 static gdbg_status *place_node(struct numbering *self, const struct node *node) {
     struct region *region = deepest_input(self, node);
-    if (is_op(node, "Enter")) return place_enter(self, node, region);
-    if (region && is_op(node, "Exit") && region->loop) region = region->loop->parent;
-    if (region && is_op(node, "Merge") && region != region->loop && !closes_loop(node)) region = region->parent;
-    if (region && is_op(node, "LoopCond") && region->loop) region->loop->predicate = (struct edge){node, 0};
+    if (node_flow(node) == FLOW_ENTER) return place_enter(self, node, region);
+    if (region && node_flow(node) == FLOW_EXIT && region->loop) region = region->loop->parent;
+    if (region && node_flow(node) == FLOW_MERGE && region != region->loop && !closes_loop(node))
+        region = region->parent;
+    if (region && node_flow(node) == FLOW_LOOP_CONDITION && region->loop)
+        region->loop->predicate = (struct edge){node, 0};
     self->regions[node->id] = region;
-    return region && region->loop && is_op(node, "Switch") && node->input_count == 2 ? place_switch(self, node) : NULL;
+    return region && region->loop && node_flow(node) == FLOW_SWITCH && node->input_count == 2 ? place_switch(self, node)
+                                                                                              : NULL;
 }
 
 // Each node after its inputs, leaving out the edges that close loops.
@@ -128,7 +128,8 @@ static gdbg_status *place_nodes(struct numbering *self) {
     for (size_t id = 0; id < model->nodes.count; id++) {
         const struct node *node = model->nodes.items[id];
         awaited[id] = node->control_count;
-        for (int i = 0; i < node->input_count; i++) awaited[id] += !is_op(node->inputs[i].node, "NextIteration");
+        for (int i = 0; i < node->input_count; i++)
+            awaited[id] += node_flow(node->inputs[i].node) != FLOW_NEXT_ITERATION;
         if (!awaited[id]) TRY(VEC_PUSH(&ready, node));
     }
     while (ready.count) {
@@ -137,7 +138,7 @@ static gdbg_status *place_nodes(struct numbering *self) {
         size_t count = 0;
         const struct neighbour *next = consumers_of(&consumers, node, &count);
         for (size_t i = 0; i < count; i++) {
-            if (is_op(node, "NextIteration") && !next[i].is_control) continue;
+            if (node_flow(node) == FLOW_NEXT_ITERATION && !next[i].is_control) continue;
             if (--awaited[next[i].node->id] == 0) TRY(VEC_PUSH(&ready, next[i].node));
         }
     }
@@ -207,9 +208,11 @@ static void give_frames(const struct numbering *self, struct edge tensor) {
     struct execution_list list = executions_of(&self->executions, tensor);
     const struct region *region = region_of(self, tensor);
     if (region && enters_once(node)) region = region->parent;
-    if (is_op(node, "Exit") && node->input_count) region = region_of(self, node->inputs[0]); // in the last pass
+    if (node_flow(node) == FLOW_EXIT && node->input_count)
+        region = region_of(self, node->inputs[0]); // in the last pass
     for (size_t i = 0; i < list.count; i++) list.items[i]->frame = frame_at(region, i);
-    if (node->input_count && (enters_once(node) || is_op(node, "NextIteration"))) move_to_input(self, node, list);
+    if (node->input_count && (enters_once(node) || node_flow(node) == FLOW_NEXT_ITERATION))
+        move_to_input(self, node, list);
 }
 
 gdbg_status *number_loop_passes(struct dump *dump) {

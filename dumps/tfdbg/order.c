@@ -1,6 +1,7 @@
 #include "dumps/tfdbg/order.h"
 
 #include "dumps/reading.h"
+#include "runtime/graph/node_traits.h"
 
 // Executions
 
@@ -78,7 +79,7 @@ static gdbg_status *find_clock(struct clocks *clocks, const struct dump_entry *e
 static gdbg_status *add_crossings(struct clocks *clocks, const struct executions *executions,
                                   const struct dump_entry *use) {
     const struct node *node = use->tensor.node;
-    if (node_is(node, "Merge") || node_is(node, "RefMerge")) return NULL; // it waits for only one input
+    if (node_flow(node) == FLOW_MERGE) return NULL; // it waits for only one input
     for (int i = 0; i < node->input_count; i++) {
         struct execution_list made = executions_of(executions, node->inputs[i]);
         if (!made.count || made.items[0]->device == use->device) continue;

@@ -10,14 +10,13 @@ struct builder {
     struct graph **built; // by the recorded graph's id
 };
 
-static bool has_type(const struct recorded_op *op, const char *type) { return strcmp(op->type, type) == 0; }
-
 // Calls
 
 // Whether it stands for a call, which has no record, and is known only because another op takes its output.
 static bool is_unrecorded_call(const struct recorded_op *op, const char *type) {
     const char *name = strrchr(op->name, '/');
-    return has_type(op, UNRECORDED_OP) && bytes_start_with(bytes_of(name ? name + 1 : op->name), bytes_of(type));
+    return strcmp(op->type, UNRECORDED_OP) == 0 &&
+           bytes_start_with(bytes_of(name ? name + 1 : op->name), bytes_of(type));
 }
 
 static int compare_calls(const void *a, const void *b) {
@@ -78,8 +77,8 @@ static gdbg_status *add_results(const struct builder *self, struct recorded_grap
     struct recorded_op *const *ops = graph->ops.items;
     AUTO_VEC(const struct recorded_op *) results = {0}; // the last first
     for (size_t i = graph->ops.count; i-- > 0;) {
-        if (has_type(ops[i], "NoOp") || has_type(ops[i], UNRECORDED_OP)) continue;
-        if (!has_type(ops[i], "Identity") || ops[i]->input_count != 1) break;
+        if (strcmp(ops[i]->type, "NoOp") == 0 || strcmp(ops[i]->type, UNRECORDED_OP) == 0) continue;
+        if (strcmp(ops[i]->type, "Identity") != 0 || ops[i]->input_count != 1) break;
         bool feeds_result = false; // then it is the user's own
         for (size_t j = 0; j < MIN(results.count, 64); j++)
             feeds_result |= bytes_is(tensor_name_split(bytes_of(results.items[j]->inputs[0]), &(int){0}), ops[i]->name);
@@ -114,10 +113,10 @@ static gdbg_status *add_node(const struct builder *self, struct recorded_op *op,
 // A function's placeholders are made in the order of its arguments.
 static gdbg_status *add_nodes(const struct builder *self, const struct recorded_graph *graph) {
     size_t placeholders = 0;
-    for (size_t i = 0; i < graph->ops.count; i++) placeholders += has_type(graph->ops.items[i], "Placeholder");
+    for (size_t i = 0; i < graph->ops.count; i++) placeholders += strcmp(graph->ops.items[i]->type, "Placeholder") == 0;
     for (size_t i = 0; i < graph->ops.count; i++) {
         struct recorded_op *op = graph->ops.items[i];
-        TRY(add_node(self, op, placeholders == graph->arg_count && has_type(op, "Placeholder")));
+        TRY(add_node(self, op, placeholders == graph->arg_count && strcmp(op->type, "Placeholder") == 0));
     }
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "runtime/checkpoint/wiring.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 
 enum { MOST_HOPS = 100 }; // through Identity nodes, which a corrupt graph may join in a ring
@@ -41,9 +42,9 @@ static gdbg_status *reach_needs(struct walk *walk, const struct site *site) {
     const struct node *node = site->node;
     for (int i = 0; i < node->input_count; i++) TRY(reach(walk, node->inputs[i].node, site->caller));
     for (int i = 0; i < node->control_count; i++) TRY(reach(walk, node->controls[i], site->caller));
-    bool is_call = node_is(node, "StatefulPartitionedCall") || node_is(node, "PartitionedCall");
-    const struct graph *callee =
-        model_function(walk->model, is_call ? attr_string(node, "f") : bytes_of(node->op->name));
+    bool is_call = node_flow(node) == FLOW_CALL;
+    const struct graph *callee = model_function(
+        walk->model, is_call ? attr_string(node, node_traits(node)->functions[0]) : bytes_of(node->op->name));
     return callee ? reach_all(walk, callee, site) : NULL;
 }
 
@@ -55,8 +56,8 @@ static struct site origin_of(struct site site, int input, int *slot) {
         struct edge edge = site.node->inputs[input];
         site.node = edge.node;
         *slot = edge.slot;
-        input = node_is(edge.node, "Identity") ? 0 : -1;
-        if (node_is(edge.node, "_Arg") && site.caller) {
+        input = node_flow(edge.node) == FLOW_IDENTITY ? 0 : -1;
+        if (node_flow(edge.node) == FLOW_ARGUMENT && site.caller) {
             input = (int)attr_int(edge.node, "index");
             site = *site.caller;
         }
@@ -66,7 +67,7 @@ static struct site origin_of(struct site site, int input, int *slot) {
 
 static bool constant_string(struct site site, int input, int index, struct bytes *out) {
     const struct node *node = origin_of(site, input, &(int){0}).node;
-    const struct attr *value = node_is(node, "Const") && !node->defect ? node_attr(node, "value") : NULL;
+    const struct attr *value = node_flow(node) == FLOW_CONSTANT && !node->defect ? node_attr(node, "value") : NULL;
     if (!value || value->tensors[0].stored->dtype != DT_STRING) return false;
     const gdbg_tensor *stored = value->tensors[0].stored;
     *out = stored->count ? ((const struct bytes *)stored->data)[MIN((size_t)index, stored->count - 1)] : bytes_of("");
@@ -76,14 +77,14 @@ static bool constant_string(struct site site, int input, int index, struct bytes
 // What an output reads, if it is a restore op's.
 static bool request_of(struct site site, int slot, struct checkpoint_request *out) {
     const struct node *node = site.node;
-    bool has_slices = node_is(node, "RestoreV2") || node_is(node, "RestoreSlice");
-    if (node->defect || !(has_slices || node_is(node, "Restore"))) return false;
+    if (node->defect || node_purpose(node) != PURPOSE_RESTORE) return false;
+    bool has_slices = node->input_count > 2;
     *out = (struct checkpoint_request){.dtype = node->outputs[slot].dtype};
     return constant_string(site, 1, slot, &out->key) && (!has_slices || constant_string(site, 2, slot, &out->slice));
 }
 
 static gdbg_status *link_assignment(const struct site *site, saver_link_list *out) {
-    if (!node_is(site->node, "Assign") && !node_is(site->node, "AssignVariableOp")) return NULL;
+    if (node_purpose(site->node) != PURPOSE_ASSIGN) return NULL;
     int slot = 0;
     struct saver_link link = {.variable = origin_of(*site, 0, &slot).node};
     struct site source = origin_of(*site, 1, &slot);
@@ -100,10 +101,10 @@ static gdbg_status *link_reads(const struct site *site, saver_link_list *out) {
 
 // Marks the links of the tensors that an import op puts into a table.
 static void link_table(const struct site *site, saver_link_list *links) {
-    if (!node_is(site->node, "LookupTableImportV2") && !node_is(site->node, "LookupTableImport")) return;
+    if (node_purpose(site->node) != PURPOSE_IMPORT_TABLE) return;
     int slot = 0;
     const struct node *table = origin_of(*site, 0, &slot).node;
-    if (table->defect || !bytes_start_with(bytes_of(table->op->name), bytes_of("MutableHashTable"))) return;
+    if (table->defect || node_purpose(table) != PURPOSE_MUTABLE_TABLE) return;
     for (int input = 1; input <= 2; input++) {
         struct site source = origin_of(*site, input, &slot);
         struct checkpoint_request request = {0};

@@ -1,7 +1,7 @@
 #include "runtime/device/placer.h"
 
 #include "runtime/device/device.h"
-#include "runtime/exec/plan.h"
+#include "runtime/graph/node_traits.h"
 #include "runtime/kernels/device/table.h"
 #include "runtime/state/variable.h"
 
@@ -41,7 +41,7 @@ static void join_companions(struct member *members, const struct node *node) {
         if (other) unite(members, node, other);
     }
     // A call may take the variables of several devices.
-    if (node->defect || plan_op_is_built_in(node->op->name) || !node->op->known) return;
+    if (node->defect || node_flow(node) != FLOW_KERNEL || !node->op->known) return;
     for (int i = 0; i < node->input_count; i++) {
         bool takes_handle = node->input_ports[i].is_ref || node->input_ports[i].dtype == DT_RESOURCE;
         if (takes_handle && node_is_variable(node->inputs[i].node)) unite(members, node, node->inputs[i].node);
@@ -99,7 +99,7 @@ static bool device_can_run(const struct model *model, const struct kernel_regist
     if (node->defect) return false;
     if (model_function(model, bytes_of(node->op->name))) return true;
     if (has_strings(node->outputs, node->output_count)) return false;
-    if (plan_op_is_built_in(node->op->name)) return true;
+    if (node_flow(node) != FLOW_KERNEL) return true;
     return !has_strings(node->input_ports, node->input_count) && device_kernel_for(node, kernel_choose(registry, node));
 }
 

@@ -3,6 +3,8 @@
 // its source runs again with its consumer, which is refused if that would show.
 #include "runtime/exec/partial.h"
 
+#include "runtime/graph/node_traits.h"
+
 struct tensor_facts {
     gdbg_tensor *value; // carried from an earlier part
     bool to_feed, fed, to_fetch, fetched;
@@ -61,12 +63,6 @@ static bool is_to_feed(const struct partial *partial, struct edge source) {
     return source.slot >= 0 && tensor_of(partial, source) && tensor_of(partial, source)->to_feed;
 }
 
-// Whether the node's op is `op`, or its form for references.
-static bool is_flow_op(const struct node *node, const char *op) {
-    const char *name = node->op->name;
-    return strcmp(name + (strncmp(name, "Ref", 3) == 0 ? 3 : 0), op) == 0;
-}
-
 // The whole run
 
 static gdbg_status *include(struct partial *partial, const struct node *node) {
@@ -79,14 +75,14 @@ static int depth_of(const struct partial *partial, const struct node *node) {
     bool heads_loop = false;
     for (int i = 0; i < source_count(node); i++) {
         struct edge source = source_at(node, i);
-        if (is_flow_op(source.node, "NextIteration"))
+        if (node_flow(source.node) == FLOW_NEXT_ITERATION)
             heads_loop = true;
         else if (!is_to_feed(partial, source))
             depth = MAX(depth, facts_of(partial, source.node)->depth);
     }
-    if (is_flow_op(node, "Switch") || is_flow_op(node, "Enter")) return depth + 1;
-    if (is_flow_op(node, "Merge") && !heads_loop) return MAX(depth - 1, 0);
-    return is_flow_op(node, "Exit") ? MAX(depth - 2, 0) : depth; // out of the loop's Switch, and its Enter
+    if (node_flow(node) == FLOW_SWITCH || node_flow(node) == FLOW_ENTER) return depth + 1;
+    if (node_flow(node) == FLOW_MERGE && !heads_loop) return MAX(depth - 1, 0);
+    return node_flow(node) == FLOW_EXIT ? MAX(depth - 2, 0) : depth; // out of the loop's Switch, and its Enter
 }
 
 struct visit {
@@ -113,8 +109,8 @@ static gdbg_status *walk_from(struct partial *partial, const struct node *root, 
         struct use use = {node, source.slot, index < node->input_count && node->input_ports[index].is_ref};
         TRY(VEC_PUSH(&facts_of(partial, source.node)->uses, use));
         if (is_to_feed(partial, source) || facts_of(partial, source.node)->runs) continue;
-        TRY(is_flow_op(source.node, "NextIteration") ? VEC_PUSH(roots, source.node)
-                                                     : VEC_PUSH(&path, (struct visit){source.node}));
+        TRY(node_flow(source.node) == FLOW_NEXT_ITERATION ? VEC_PUSH(roots, source.node)
+                                                          : VEC_PUSH(&path, (struct visit){source.node}));
     }
     return NULL;
 }
@@ -307,7 +303,7 @@ static gdbg_status *find_repeats(struct partial *partial) {
             struct node_facts *facts = facts_of(partial, node);
             if (!facts->chosen || facts->repeats || !(is_handle(node) || is_tied_to_later(partial, node))) continue;
             grew = facts->repeats = true;
-            bool assigns = node->input_count && node->input_ports[0].is_ref && strncmp(node->op->name, "Ref", 3) != 0;
+            bool assigns = node->input_count && node->input_ports[0].is_ref && !node_has(node, OP_PASSES_REFERENCE);
             if (is_handle(node) || !(node->op->stateful || assigns)) continue;
             return status_detail(status_new(GDBG_UNIMPLEMENTED,
                                             "'%s' (%s) would have to run twice: the partial run is divided inside a "

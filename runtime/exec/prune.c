@@ -1,5 +1,6 @@
 // Finds the part of a graph that a request needs.
 #include "runtime/exec/subgraph.h"
+#include "runtime/graph/node_traits.h"
 
 // What is known about one node of the graph. Indices are stored plus one, so that 0 is none.
 struct node_facts {
@@ -19,12 +20,12 @@ static struct node_facts *facts_of(const struct pruning *pruning, const struct n
 }
 
 static enum loop_role role_of(const struct node *node) {
-    const char *op = node->op->name;
-    if (node->defect) return ROLE_NONE;
-    if (strncmp(op, "Ref", 3) == 0) op += 3;
-    if (strcmp(op, "Enter") == 0) return ROLE_ENTER;
-    if (strcmp(op, "Exit") == 0) return ROLE_EXIT;
-    return strcmp(op, "NextIteration") == 0 ? ROLE_NEXT_ITERATION : ROLE_NONE;
+    switch (node->defect ? FLOW_KERNEL : node_flow(node)) {
+    case FLOW_ENTER: return ROLE_ENTER;
+    case FLOW_EXIT: return ROLE_EXIT;
+    case FLOW_NEXT_ITERATION: return ROLE_NEXT_ITERATION;
+    default: return ROLE_NONE;
+    }
 }
 
 static gdbg_status *need(struct pruning *pruning, const struct node *node, bool fed, int *item) {
@@ -45,7 +46,7 @@ static gdbg_status *need_tensor(struct pruning *pruning, struct edge edge, int *
 
 // Waiting for a placeholder that is fed, or for a function's argument, means waiting for the feed.
 static gdbg_status *need_node(struct pruning *pruning, const struct node *node, int *item) {
-    bool is_input = node_is(node, "_Arg") || strncmp(node->op->name, "Placeholder", strlen("Placeholder")) == 0;
+    bool is_input = node_flow(node) == FLOW_ARGUMENT || node_is_model_input(node);
     const struct node_facts *facts = facts_of(pruning, node);
     return need(pruning, node, facts->done || (is_input && facts->feeds), item);
 }

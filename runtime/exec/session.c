@@ -3,6 +3,7 @@
 #include "runtime/device/device.h"
 #include "runtime/device/placer.h"
 #include "runtime/exec/scheduler.h"
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 
 struct session {
@@ -105,8 +106,10 @@ const char *session_device_of(const struct session *session, const struct node *
     return device_name((size_t)node->id < session->placed && session->on_device[node->id] ? session->env.device : NULL);
 }
 
+const struct kernel_registry *session_registry(const struct session *session) { return &session->registry; }
+
 bool session_can_run(const struct session *session, const struct node *node) {
-    return plan_op_is_built_in(node->op->name) || model_function(session->model, bytes_of(node->op->name)) ||
+    return node_flow(node) != FLOW_KERNEL || model_function(session->model, bytes_of(node->op->name)) ||
            kernel_choose(&session->registry, node).def;
 }
 

@@ -25,6 +25,7 @@ DEFINE_AUTO(session, session_free)
 MUST_USE gdbg_status *session_start_up(struct session *session);
 
 const struct model *session_model(const struct session *session);
+const struct kernel_registry *session_registry(const struct session *session);
 struct kernel_env *session_env(struct session *session);
 
 // The full name of the device that the node runs on.

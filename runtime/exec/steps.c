@@ -1,6 +1,7 @@
 // Executes one step.
 #include "runtime/exec/machine.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 
@@ -49,7 +50,7 @@ static ALWAYS_INLINE gdbg_status *call_kernel(struct run *run, const struct step
     call->in_count = step->input_count;
     call->out_count = step->output_count;
     call->expiring = expiring;
-    if (UNLIKELY(call->def->effects & EFFECT_WRITES_FILES) && call->env->replaying && step->output_count == 0)
+    if (UNLIKELY(step->output_count == 0) && call->env->replaying && (node_effects(step->node) & EFFECT_WRITES_FILES))
         return NULL;
 
     gdbg_status *status = step->widened ? kernel_compute_widened(call, step->kernel.dtype) : call->def->compute(call);

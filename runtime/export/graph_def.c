@@ -1,6 +1,7 @@
 #include "runtime/export/graph_def.h"
 
 #include "proto/wire.h"
+#include "runtime/graph/node_traits.h"
 #include "runtime/import/graph_fields.h"
 #include "runtime/import/tensor_proto.h"
 
@@ -97,7 +98,7 @@ void node_def_add_attrs(const struct node *node, enum graph_def_values values, s
 
 static bool is_argument(const struct node *node) {
     const node_list *args = &node->graph->args;
-    size_t index = args->count && node_is(node, "_Arg") ? (size_t)attr_int(node, "index") : SIZE_MAX;
+    size_t index = args->count && node_flow(node) == FLOW_ARGUMENT ? (size_t)attr_int(node, "index") : SIZE_MAX;
     return index < args->count && args->items[index] == node;
 }
 

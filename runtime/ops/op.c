@@ -138,6 +138,10 @@ gdbg_status *op_def_load(struct arena *arena, struct opset opset, const char *na
     return NULL;
 }
 
+bool op_equal(const struct op_def *a, const struct op_def *b) {
+    return a->opset.dialect == b->opset.dialect && strcmp(a->name, b->name) == 0;
+}
+
 const struct op_attr *op_find_attr(const struct op_def *op, const char *name) {
     for (int i = 0; i < op->attr_count; i++) {
         if (strcmp(op->attrs[i].fallback.name, name) == 0) return &op->attrs[i];

@@ -134,6 +134,7 @@ enum op_flag {
     OP_HOUSEKEEPING = 1 << 9,      // it saves, restores, initialises, summarises or tends a queue
     OP_PADS_ITEMS = 1 << 10,       // of a queue
     OP_PASSES_REFERENCE = 1 << 11, // it hands a reference on, and leaves the variable alone
+    OP_MATRICES_ONLY = 1 << 12,    // of MATH_MATMUL: its operands have no other axes
 };
 
 // How a node says which axes its op works on.
@@ -170,6 +171,9 @@ struct op_traits {
     const struct op_axes *axes;   // may be NULL
     const char *const *functions; // the attributes that name what it calls, with NULL after the last; may be NULL
 };
+
+// Whether two records, perhaps of different models or versions, are of one op.
+bool op_equal(const struct op_def *a, const struct op_def *b);
 
 // Those of an op that has no line, and of a call by a function's own name.
 extern const struct op_traits no_traits;

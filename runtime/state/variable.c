@@ -1,5 +1,7 @@
 #include "runtime/state/variable.h"
 
+#include "runtime/graph/node_traits.h"
+
 static gdbg_status *variable_copy(struct object *to, const struct object *from) {
     ((struct variable *)to)->value = tensor_retain(((const struct variable *)from)->value);
     return NULL;
@@ -23,14 +25,16 @@ static size_t variable_weigh(const struct object *object) {
 const struct object_type variable_type = {"variable",       sizeof(struct variable), variable_copy,
                                           variable_destroy, variable_describe,       variable_weigh};
 
-bool node_is_variable(const struct node *node) {
-    return node_is(node, "VariableV2") || node_is(node, "VarHandleOp") || node_is(node, "Variable");
+bool node_is_variable(const struct node *node) { return node_purpose(node) == PURPOSE_VARIABLE; }
+
+bool node_is_resource_variable(const struct node *node) {
+    return node_is_variable(node) && !node->op->outputs[0].is_ref;
 }
 
 gdbg_status *variable_slot(struct store *store, const struct node *node, resource_id *out) {
     // TensorFlow gives every handle with this shared name a variable of its own.
     static const char anonymous[] = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-    bool is_resource = node_is(node, "VarHandleOp");
+    bool is_resource = node_is_resource_variable(node);
     struct bytes name = attr_string(node, "shared_name");
     if (!is_resource && name.size == 0) name = bytes_of(node->name);
     SCOPED(text) key = {0};

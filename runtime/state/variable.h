@@ -12,6 +12,8 @@ extern const struct object_type variable_type;
 
 // Whether the node is a Variable, VariableV2 or VarHandleOp.
 bool node_is_variable(const struct node *node);
+// One that gives a handle, where the older kind gives a reference.
+bool node_is_resource_variable(const struct node *node);
 
 // The slot of such a node, by TensorFlow's rules for `container` and `shared_name`.
 MUST_USE gdbg_status *variable_slot(struct store *store, const struct node *node, resource_id *out);

@@ -1,5 +1,6 @@
 #include "src/browse/steps.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/browse/preview.h"
 #include "src/commands/command.h"
@@ -177,8 +178,8 @@ static gdbg_status *see_variables(struct steps *steps, const struct steps *earli
 // Once a run is dumped the rest of it is too, and a loop may make any number of tensors.
 static bool is_quick_to_dump(const struct model *model) {
     for (size_t i = 0; i < MIN(model->nodes.count, MOST_DUMPED_UNASKED); i++) {
-        const char *op = model->nodes.items[i]->op->name;
-        if (strstr(op, "While") || strstr(op, "NextIteration")) return false;
+        enum op_flow flow = node_flow(model->nodes.items[i]);
+        if (flow == FLOW_WHILE || flow == FLOW_NEXT_ITERATION) return false;
     }
     return model->nodes.count <= MOST_DUMPED_UNASKED;
 }

@@ -25,16 +25,19 @@ static gdbg_status *find_by_regex(const struct model *model, const char *place, 
 }
 
 // An op that this graph happens not to use is no mistake, as long as it is an op.
-static gdbg_status *find_by_op(const struct model *model, const char *op, node_list *out) {
+static gdbg_status *find_by_op(const struct model *model, const char *typed, node_list *out) {
     for (size_t id = 0; id < model->nodes.count; id++) {
-        if (node_is(model->nodes.items[id], op)) TRY(VEC_PUSH(out, model->nodes.items[id]));
+        if (strcmp(model->nodes.items[id]->op->name, typed) == 0) TRY(VEC_PUSH(out, model->nodes.items[id]));
     }
-    struct suggestions near = {.wanted = bytes_of(op)};
-    for (size_t i = 0; !out->count && op_name_at(DIALECT_TENSORFLOW, i); i++) {
-        if (strcmp(op_name_at(DIALECT_TENSORFLOW, i), op) == 0) return NULL;
-        suggestions_offer(&near, op_name_at(DIALECT_TENSORFLOW, i));
+    if (out->count) return NULL;
+    struct suggestions near = {.wanted = bytes_of(typed)};
+    for (enum dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
+        for (size_t i = 0; op_name_at(dialect, i); i++) {
+            if (strcmp(op_name_at(dialect, i), typed) == 0) return NULL;
+            suggestions_offer(&near, op_name_at(dialect, i));
+        }
     }
-    return out->count ? NULL : suggestions_attach(&near, status_new(GDBG_NOT_FOUND, "there is no op '%s'", op));
+    return suggestions_attach(&near, status_new(GDBG_NOT_FOUND, "there is no op '%s'", typed));
 }
 
 static gdbg_status *find_places(const struct debugger *debugger, const struct break_args *args, node_list *out) {

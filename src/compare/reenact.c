@@ -1,5 +1,6 @@
 #include "src/compare/reenact.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/defaults.h"
 
@@ -36,7 +37,7 @@ static void report(const struct reenactment *self, const char *what, const node_
 
 // The variable whose value a tensor is, or NULL.
 static const struct node *variable_behind(const struct node *node) {
-    bool reads = node->input_count == 1 && (node_is(node, "ReadVariableOp") || node_is(node, "Identity"));
+    bool reads = node->input_count == 1 && (node_reads_whole_variable(node) || node_flow(node) == FLOW_IDENTITY);
     const struct node *source = reads && !node->defect ? node->inputs[0].node : node;
     return node_is_variable(source) && !source->defect ? source : NULL;
 }
@@ -82,13 +83,11 @@ static gdbg_status *feed_entries(const struct reenactment *self, bool lost, node
 
 // Whether the node's outputs come from chance, from earlier runs or from outside the graph.
 static bool is_unrepeatable(const struct reenactment *self, const struct node *node) {
-    static const char *const families[] = {"Random",          "TruncatedNormal", "ParameterizedTruncatedNormal",
-                                           "Multinomial",     "QueueDequeue",    "ReaderRead",
-                                           "IteratorGetNext", "PyFunc",          "EagerPyFunc"};
     if (node_is_placeholder(node) || !session_can_run(self->debugger->session, node)) return true;
-    for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-        if (bytes_start_with(bytes_of(node->op->name), bytes_of(families[i]))) return true;
-    }
+    enum op_purpose purpose = node_purpose(node);
+    if (node_has(node, OP_RANDOM) || purpose == PURPOSE_DEQUEUE || purpose == PURPOSE_READ_RECORDS ||
+        purpose == PURPOSE_READ_ITERATOR || purpose == PURPOSE_PYTHON)
+        return true;
     const struct node *recorded = graph_node(&self->dump->model->main, bytes_of(node->name));
     return recorded && edge_list_has(&self->dump->feeds, (struct edge){recorded, 0});
 }

@@ -1,4 +1,5 @@
 // Tells a node that adds error from one that passes it on, by following differences along the edges of side A.
+#include "runtime/graph/node_traits.h"
 #include "src/compare/comparison.h"
 
 #include <math.h>
@@ -83,7 +84,7 @@ static bool calls_function(const struct node *node) {
 
 // An argument hands on what its caller gave, and a call what its function computed.
 static bool only_hands_on(const struct node *node, bool function_differs) {
-    return (node->graph->name && node_is(node, "_Arg")) || (function_differs && calls_function(node));
+    return (node->graph->name && node_flow(node) == FLOW_ARGUMENT) || (function_differs && calls_function(node));
 }
 
 static enum role judge(const struct comparison *comparison, const struct pair *pair, struct flow inflow) {

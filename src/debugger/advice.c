@@ -1,5 +1,6 @@
 #include "src/debugger/advice.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/defaults.h"
@@ -12,7 +13,7 @@ enum { MOST_NAMED = 8 };
 static const struct node *group_of(const struct model *model, const struct node *initialiser) {
     for (size_t i = 0; i < model->main.nodes.count; i++) {
         const struct node *node = model->main.nodes.items[i];
-        for (int c = 0; node_is(node, "NoOp") && c < node->control_count; c++) {
+        for (int c = 0; node_flow(node) == FLOW_NO_OP && c < node->control_count; c++) {
             if (node->controls[c] == initialiser) return node;
         }
     }
@@ -53,9 +54,8 @@ static gdbg_status *advise_on_variable(struct session *session, const struct job
 }
 
 static bool fills_table(const struct node *node, const struct node *table) {
-    const char *op = node->op->name;
     return node->input_count && node->inputs[0].node == table &&
-           (strstr(op, "InitializeTable") || strstr(op, "TableImport"));
+           (node_purpose(node) == PURPOSE_INITIALISE_TABLE || node_purpose(node) == PURPOSE_IMPORT_TABLE);
 }
 
 static void advise_on_table(const struct model *model, const struct node *table, struct text *out) {

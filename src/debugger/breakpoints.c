@@ -1,5 +1,6 @@
 #include "src/debugger/breakpoints.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/find.h"
 #include "src/debugger/native.h"
@@ -179,7 +180,7 @@ static void note_hit(struct breakpoints *breakpoints, struct breakpoint *breakpo
     if (!breakpoints->scanning) {
         breakpoint->hits++;
         if (breakpoint->ignores > 0 && breakpoint->ignores--) return;
-        if (breakpoint->native && native_trap(event->node, event->driver->notifier)) return;
+        if (breakpoint->native && native_trap(event->driver->session, event->node, event->driver->notifier)) return;
         driver_stop(event->driver);
         if (breakpoints->hit.number) return;
     }
@@ -238,15 +239,11 @@ static gdbg_status *check_watchpoints(void *context, const struct event *event) 
     return NULL;
 }
 
-static gdbg_status *watch_writers(uint8_t *watches, const struct model *model) {
-    SCOPED(kernel_registry) registry = {0};
-    TRY(kernel_registry_init(&registry));
+static void watch_writers(uint8_t *watches, const struct model *model) {
     for (size_t id = 0; id < model->nodes.count; id++) {
-        const struct kernel_def *kernel = kernel_choose(&registry, model->nodes.items[id]).def;
-        if (kernel && (kernel->effects & EFFECT_WRITES_VARIABLE))
+        if (node_effects(model->nodes.items[id]) & EFFECT_WRITES_VARIABLE)
             watches[id] |= WRITES_VARIABLE | WATCH_BEFORE | WATCH_AFTER;
     }
-    return NULL;
 }
 
 static gdbg_status *update_watches(struct breakpoints *breakpoints, struct session *session) {
@@ -261,7 +258,7 @@ static gdbg_status *update_watches(struct breakpoints *breakpoints, struct sessi
         if (one->variable) TRY(variable_slot(session_env(session)->store, one->variable, &one->slot));
         watches_variables |= one->variable != NULL;
     }
-    if (watches_variables) TRY(watch_writers(breakpoints->watches, model));
+    if (watches_variables) watch_writers(breakpoints->watches, model);
     for (size_t i = 0; i < breakpoints->captures.count; i++)
         breakpoints->watches[breakpoints->captures.items[i].node->id] |= WATCH_AFTER;
     breakpoints->stale = false;

@@ -1,5 +1,6 @@
 #include "src/debugger/choices.h"
 
+#include "runtime/graph/node_traits.h"
 #include "src/debugger/defaults.h"
 
 gdbg_status *job_choose_outputs(struct job *job, struct session *session) {
@@ -16,7 +17,7 @@ gdbg_status *job_choose_outputs(struct job *job, struct session *session) {
 }
 
 static const char *made_up_text(struct edge tensor) {
-    if (node_is(tensor.node, "DecodeWav") && tensor.slot == 1) return "16000"; // samples a second
+    if (node_purpose(tensor.node) == PURPOSE_DECODE_SOUND && tensor.slot == 1) return "16000"; // samples a second
     // An empty string is a valid Example, but as text it has no words, and what reads them fails.
     if (edge_dtype(tensor) == DT_STRING && !model_parses_examples(tensor.node->graph->model)) return "random";
     return dtype_is_numeric(edge_dtype(tensor)) && edge_dtype(tensor) != DT_BOOL ? "random" : "zeros";

@@ -1,5 +1,6 @@
 #include "src/debugger/defaults.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 
 static gdbg_status *need(const struct node *node, bool *needed, node_list *stack) {
@@ -36,9 +37,8 @@ gdbg_status *find_needed_nodes(const struct model *model, const struct run_reque
 
 struct shape declared_shape(struct edge tensor) {
     const struct node *node = tensor.node;
-    if (node_is(node, "Const") && !node->defect) return node_attr(node, "value")->tensors[0].shape;
-    bool has_own = strncmp(node->op->name, "Placeholder", strlen("Placeholder")) == 0 ||
-                   (node_is_variable(node) && node->outputs[0].is_ref);
+    if (node_flow(node) == FLOW_CONSTANT && !node->defect) return node_attr(node, "value")->tensors[0].shape;
+    bool has_own = node_is_model_input(node) || (node_is_variable(node) && node->outputs[0].is_ref);
     if (has_own && attr_shape(node, "shape")->rank != SHAPE_UNKNOWN) return *attr_shape(node, "shape");
     const struct attr *shapes = attr_list(node, "output_shapes", ATTR_SHAPE);
     if (tensor.slot >= shapes->count) shapes = attr_list(node, "_output_shapes", ATTR_SHAPE);
@@ -49,7 +49,7 @@ struct shape declared_shape(struct edge tensor) {
 static struct shape weights_shape(const struct node *consumer) {
     struct edge weights = consumer->inputs[1];
     for (int hops = 0; hops < 4 && weights.node->input_count == 1 &&
-                       (node_is(weights.node, "Identity") || node_is(weights.node, "ReadVariableOp"));
+                       (node_flow(weights.node) == FLOW_IDENTITY || node_reads_whole_variable(weights.node));
          hops++) {
         weights = weights.node->inputs[0];
     }
@@ -63,49 +63,47 @@ static struct shape shape_from_consumers(struct edge tensor) {
         const struct node *node = nodes->items[i];
         if (node->input_count != 2 || !edge_equal(node->inputs[0], tensor)) continue;
         struct shape weights = weights_shape(node);
-        if (node_is(node, "MatMul") && weights.rank == 2 && !attr_bool(node, "transpose_a")) {
-            return *SHAPE(SHAPE_UNKNOWN, weights.dims[attr_bool(node, "transpose_b")]);
-        }
-        if ((node_is(node, "Conv2D") || node_is(node, "DepthwiseConv2dNative")) && weights.rank == 4) {
-            struct shape image = *SHAPE(SHAPE_UNKNOWN, SHAPE_UNKNOWN, SHAPE_UNKNOWN, SHAPE_UNKNOWN);
-            image.dims[bytes_is(attr_string(node, "data_format"), "NCHW") ? 1 : 3] = weights.dims[2];
+        // Only a product that takes nothing but matrices tells the rank.
+        if (node_has(node, OP_MATRICES_ONLY) && weights.rank == 2 && !node_transposes(node, 0))
+            return *SHAPE(SHAPE_UNKNOWN, weights.dims[node_transposes(node, 1)]);
+        int channels = node_channel_axis(node, weights.rank), taken = node_filter_input_axis(node, weights.rank);
+        if (channels >= 0 && taken >= 0) {
+            struct shape image = {.rank = weights.rank};
+            for (int axis = 0; axis < image.rank; axis++) image.dims[axis] = SHAPE_UNKNOWN;
+            image.dims[channels] = weights.dims[taken];
             return image;
         }
     }
     return (struct shape){.rank = SHAPE_UNKNOWN};
 }
 
-static bool node_is_any(const struct node *node, const char *const *ops) {
-    while (*ops && !node_is(node, *ops)) ops++;
-    return *ops != NULL;
+static bool parses_examples(const struct node *node) {
+    return node_purpose(node) == PURPOSE_PARSE_EXAMPLE || node_purpose(node) == PURPOSE_PARSE_EXAMPLES;
 }
 
-static const char *const picture_decoders[] = {"DecodeJpeg", "DecodePng", "DecodeBmp", "DecodeImage", NULL};
-static const char *const example_parsers[] = {"ParseExample", "ParseExampleV2", "ParseSingleExample", NULL};
+static bool keeps_elements(const struct node *node) {
+    return node->input_count && (node_flow(node) == FLOW_IDENTITY || node_has(node, OP_KEEPS_ORDER));
+}
 
 struct edge encoded_input(const struct node *node) {
     bool parses_dense =
-        node_is_any(node, example_parsers) && attr_list(node, "dense_shapes", ATTR_SHAPE)->count == node->output_count;
-    if (node->defect || !(parses_dense || node_is(node, "DecodeWav") || node_is_any(node, picture_decoders)))
-        return (struct edge){0};
+        parses_examples(node) && attr_list(node, "dense_shapes", ATTR_SHAPE)->count == node->output_count;
+    bool decodes = node_purpose(node) == PURPOSE_DECODE_SOUND || node_purpose(node) == PURPOSE_DECODE_PICTURE;
+    if (node->defect || !(parses_dense || decodes)) return (struct edge){0};
     struct edge source = node->inputs[0];
-    for (int hops = 0; hops < 4 && source.node->input_count &&
-                       node_is_any(source.node, (const char *[]){"Identity", "Squeeze", "Reshape", "ExpandDims", NULL});
-         hops++) {
-        source = source.node->inputs[0];
-    }
+    for (int hops = 0; hops < 4 && keeps_elements(source.node); hops++) source = source.node->inputs[0];
     return node_is_placeholder(source.node) ? source : (struct edge){0};
 }
 
 bool model_parses_examples(const struct model *model) {
     for (size_t i = 0; i < model->nodes.count; i++) {
-        if (node_is_any(model->nodes.items[i], example_parsers)) return true;
+        if (parses_examples(model->nodes.items[i])) return true;
     }
     return false;
 }
 
 bool node_is_iterator_read(const struct node *node) {
-    if (!node_is(node, "IteratorGetNext") && !node_is(node, "IteratorGetNextSync")) return false;
+    if (node_purpose(node) != PURPOSE_READ_ITERATOR) return false;
     for (int i = 0; i < node->output_count; i++) {
         if (dtype_kind(node->outputs[i].dtype) == KIND_OPAQUE) return false;
     }
@@ -118,13 +116,14 @@ static int64_t attr_or(const struct node *node, const char *name, int64_t fallba
 
 static struct shape decoded_shape(struct edge tensor) {
     const struct node *node = tensor.node;
-    if (node_is_any(node, picture_decoders)) return *SHAPE(SHAPE_UNKNOWN, SHAPE_UNKNOWN, attr_or(node, "channels", 3));
-    if (node_is(node, "DecodeWav")) {
+    if (node_purpose(node) == PURPOSE_DECODE_PICTURE)
+        return *SHAPE(SHAPE_UNKNOWN, SHAPE_UNKNOWN, attr_or(node, "channels", 3));
+    if (node_purpose(node) == PURPOSE_DECODE_SOUND) {
         return tensor.slot ? *SCALAR_SHAPE
                            : *SHAPE(attr_or(node, "desired_samples", 16000), attr_or(node, "desired_channels", 1));
     }
     const struct shape *feature = &attr_list(node, "dense_shapes", ATTR_SHAPE)->shapes[tensor.slot];
-    struct shape shape = node_is(node, "ParseSingleExample") ? *SCALAR_SHAPE : *SHAPE(SHAPE_UNKNOWN);
+    struct shape shape = node_purpose(node) == PURPOSE_PARSE_EXAMPLE ? *SCALAR_SHAPE : *SHAPE(SHAPE_UNKNOWN);
     bool known = feature->rank >= 0 && status_ok(shape_append_span(&shape, feature, 0, feature->rank));
     return known ? shape : (struct shape){.rank = SHAPE_UNKNOWN};
 }
@@ -142,7 +141,7 @@ struct shape implied_shape(struct edge tensor) {
 
 struct shape plausible_shape(struct edge tensor) {
     struct shape shape = implied_shape(tensor);
-    bool has_batch = !node_is_any(tensor.node, picture_decoders);
+    bool has_batch = node_purpose(tensor.node) != PURPOSE_DECODE_PICTURE;
     shape.rank = MAX(shape.rank, 0);
     for (int i = 0; i < shape.rank; i++) {
         if (shape.dims[i] < 0) shape.dims[i] = i == 0 && has_batch ? 1 : PLAUSIBLE_SIZE;
@@ -154,11 +153,10 @@ struct shape plausible_shape(struct edge tensor) {
 void find_initialisers(const struct model *model, const struct node **by_variable) {
     for (size_t i = 0; i < model->main.nodes.count; i++) {
         const struct node *node = model->main.nodes.items[i];
-        if (node->defect || !(node_is(node, "Assign") || node_is(node, "AssignVariableOp"))) continue;
+        if (node->defect || node_purpose(node) != PURPOSE_ASSIGN) continue;
         const struct node *variable = node->inputs[0].node, *value = node->inputs[1].node;
-        if (node_is(value, "Identity") && value->input_count == 1) value = value->inputs[0].node;
-        if (!node_is_variable(variable) || strncmp(value->op->name, "Restore", strlen("Restore")) == 0 ||
-            node_is_placeholder(value))
+        if (node_flow(value) == FLOW_IDENTITY && value->input_count == 1) value = value->inputs[0].node;
+        if (!node_is_variable(variable) || node_purpose(value) == PURPOSE_RESTORE || node_is_placeholder(value))
             continue;
         bool named_after_it = bytes_start_with(bytes_of(node->name), bytes_of(variable->name)) &&
                               strcmp(node->name + strlen(variable->name), "/Assign") == 0;

@@ -1,5 +1,6 @@
 // `inject`: records an edit in the timeline and replays up to where the user is, so that an injection behind the
 // current node works like one ahead of it.
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/defaults.h"
 #include "src/debugger/find.h"
@@ -99,7 +100,7 @@ static gdbg_status *find_reads(struct driver *driver, void *context) {
     AUTO_FREE uint8_t *watches = NULL;
     TRY(NEW(watches, model->nodes.count));
     for (size_t id = 0; id < model->nodes.count; id++)
-        watches[id] = node_is(model->nodes.items[id], "ReadVariableOp") ? WATCH_BEFORE : 0;
+        watches[id] = node_reads_whole_variable(model->nodes.items[id]) ? WATCH_BEFORE : 0;
     struct listeners listeners = {0};
     listeners_add(&listeners, (struct listener){0, watches, note_read, NULL, reads});
     return driver_travel(driver, reads->here, &listeners);
@@ -127,7 +128,7 @@ static gdbg_status *edit_variable(struct debugger *debugger, const struct node *
     AUTO(gdbg_tensor) fitted = NULL;
     TRY(fit(value, variable->name, attr_type(variable, "dtype"), old ? &old->shape : &declared, &fitted));
     edit.value = fitted;
-    if (edit.at.node && node_is(variable, "VarHandleOp")) TRY(precede_pending_reads(debugger, &edit));
+    if (edit.at.node && node_is_resource_variable(variable)) TRY(precede_pending_reads(debugger, &edit));
     text_printf(outcome, "The variable %s has the new value", variable->name);
     if (edit.at.node && !mark_equal(edit.at, debugger->driver.at))
         text_printf(outcome, " as of %s, and the run has been replayed from there", edit.at.node->name);

@@ -13,10 +13,8 @@ bool native_debugger_attached(void) {
     return memmem(file->bytes.data, file->bytes.size, untraced, strlen(untraced)) == NULL;
 }
 
-static void point_at_kernel(const struct node *node, const struct notifier *notifier) {
-    SCOPED(kernel_registry) registry = {0};
-    const struct kernel_def *kernel =
-        status_ok(kernel_registry_init(&registry)) ? kernel_choose(&registry, node).def : NULL;
+static void point_at_kernel(const struct session *session, const struct node *node, const struct notifier *notifier) {
+    const struct kernel_def *kernel = kernel_choose(session_registry(session), node).def;
     if (kernel) {
         notify(notifier, "%s (%s) is next. To enter its kernel: `tbreak *0x%" PRIxPTR "`, `continue`, `next`",
                node->name, node->op->name, (uintptr_t)kernel->compute);
@@ -31,9 +29,9 @@ static volatile sig_atomic_t trap_came_back;
 static void note_trap(int number) { trap_came_back = number; }
 
 // A debugger keeps the signal to itself. Any other tracer, such as strace, passes it on, and that must not be fatal.
-bool native_trap(const struct node *node, const struct notifier *notifier) {
+bool native_trap(const struct session *session, const struct node *node, const struct notifier *notifier) {
     if (!native_debugger_attached()) return false;
-    point_at_kernel(node, notifier);
+    point_at_kernel(session, node, notifier);
     struct sigaction previous;
     sigaction(SIGTRAP, &(struct sigaction){.sa_handler = note_trap}, &previous);
     trap_came_back = 0;

@@ -1,6 +1,7 @@
 #include "src/debugger/op_census.h"
 
 #include "runtime/kernels/registry.h"
+#include "runtime/ops/traits.h"
 
 static int compare_by_op(const void *a, const void *b) {
     const struct node *x = *(const struct node *const *)a, *y = *(const struct node *const *)b;
@@ -16,7 +17,7 @@ static int compare_by_count(const void *a, const void *b) {
 // Nodes must come in order of their ops.
 static gdbg_status *tally(op_count_list *counts, const struct node *node, enum dtype dtype) {
     struct op_count *last = counts->count ? &counts->items[counts->count - 1] : NULL;
-    if (!last || !node_is(node, last->first->op->name)) return VEC_PUSH(counts, (struct op_count){node, 1, dtype});
+    if (!last || !op_equal(node->op, last->first->op)) return VEC_PUSH(counts, (struct op_count){node, 1, dtype});
     last->nodes++;
     return NULL;
 }
@@ -27,8 +28,6 @@ static void put_commonest_first(op_count_list *counts) {
 
 gdbg_status *op_census_take(const struct session *session, struct op_census *out) {
     const struct model *model = session_model(session);
-    SCOPED(kernel_registry) registry = {0};
-    TRY(kernel_registry_init(&registry));
     AUTO_FREE const struct node **nodes = NULL;
     TRY(NEW(nodes, model->nodes.count));
     memory_copy(nodes, model->nodes.items, model->nodes.count * sizeof *nodes);
@@ -36,7 +35,7 @@ gdbg_status *op_census_take(const struct session *session, struct op_census *out
     for (size_t i = 0; i < model->nodes.count; i++) {
         TRY(tally(&out->ops, nodes[i], DT_INVALID));
         if (!session_can_run(session, nodes[i]))
-            TRY(tally(&out->unsupported, nodes[i], kernel_choose(&registry, nodes[i]).dtype));
+            TRY(tally(&out->unsupported, nodes[i], kernel_choose(session_registry(session), nodes[i]).dtype));
         else if (nodes[i]->defect)
             TRY(tally(&out->unsupported, nodes[i], DT_INVALID));
     }

@@ -1,19 +1,20 @@
 // Picks a graph's natural outputs.
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/defaults.h"
 
 // What a node is, or depends on.
 enum {
-    TRAIT_INPUT = 1, // a placeholder or a queue
-    TRAIT_VARIABLE = 2,
-    TRAIT_HOUSEKEEPING = 4, // saving, restoring, summaries, initialising
-    TRAIT_GRADIENT = 8,
-    TRAIT_UPDATE = 16,
-    TRAIT_UNRUNNABLE = 32,
+    MARK_INPUT = 1, // a placeholder or a queue
+    MARK_VARIABLE = 2,
+    MARK_HOUSEKEEPING = 4, // saving, restoring, summaries, initialising
+    MARK_GRADIENT = 8,
+    MARK_UPDATE = 16,
+    MARK_UNRUNNABLE = 32,
 };
 
 struct facts {
-    unsigned traits;
+    unsigned marks;
     int loop_depth;
     bool on_branch; // it may be dead
     bool consumed;  // by the model's own computation
@@ -21,31 +22,24 @@ struct facts {
     enum { UNSEEN, OPEN, DONE } visit;
 };
 
-static bool op_has(const struct node *node, const char *part) { return strstr(node->op->name, part) != NULL; }
-
 static bool is_housekeeping(const struct node *node) {
-    static const char *const parts[] = {"Save",        "Restore",   "Summary",           "Checkpoints",
-                                        "ShardedFile", "Initializ", "LookupTableImport", "QueueEnqueue",
-                                        "QueueClose",  "QueueSize", "IteratorToString"};
-    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-        if (op_has(node, parts[i])) return true;
-    }
+    if (node_has(node, OP_HOUSEKEEPING)) return true;
     return strncmp(node->name, "save", 4) == 0 &&
            (strchr("/_", node->name[4]) || strcmp(node->name, "saver_filename") == 0) && node->name[4];
 }
 
-static unsigned own_traits(const struct session *session, const struct node *node) {
-    unsigned traits = 0;
-    if (node_is_placeholder(node) || node_is(node, "PlaceholderWithDefault") || op_has(node, "QueueDequeue") ||
-        op_has(node, "IteratorGetNext"))
-        traits |= TRAIT_INPUT;
-    if (node_is_variable(node)) traits |= TRAIT_VARIABLE;
-    if (is_housekeeping(node)) traits |= TRAIT_HOUSEKEEPING;
+static unsigned own_marks(const struct session *session, const struct node *node) {
+    unsigned marks = 0;
+    if (node_is_model_input(node) || node_purpose(node) == PURPOSE_DEQUEUE ||
+        node_purpose(node) == PURPOSE_READ_ITERATOR)
+        marks |= MARK_INPUT;
+    if (node_is_variable(node)) marks |= MARK_VARIABLE;
+    if (is_housekeeping(node)) marks |= MARK_HOUSEKEEPING;
     if (strstr(node->name, "gradients/") || strstr(node->name, "gradients_") || strstr(node->name, "gradient_tape/"))
-        traits |= TRAIT_GRADIENT;
-    if (op_has(node, "Assign") || op_has(node, "Apply")) traits |= TRAIT_UPDATE;
-    if (!session_can_run(session, node)) traits |= TRAIT_UNRUNNABLE;
-    return traits;
+        marks |= MARK_GRADIENT;
+    if (node_updates_variable(node)) marks |= MARK_UPDATE;
+    if (!session_can_run(session, node)) marks |= MARK_UNRUNNABLE;
+    return marks;
 }
 
 static const struct node *source_at(const struct node *node, int index) {
@@ -54,21 +48,21 @@ static const struct node *source_at(const struct node *node, int index) {
 
 static void derive_facts(const struct session *session, const struct node *node, struct facts *all) {
     struct facts *facts = &all[node->id];
-    unsigned own = own_traits(session, node);
-    facts->traits = own;
+    unsigned own = own_marks(session, node);
+    facts->marks = own;
     for (int i = 0; i < node->input_count + node->control_count; i++) {
         const struct node *source = source_at(node, i);
         struct facts *from = &all[source->id];
-        facts->traits |= from->traits;
+        facts->marks |= from->marks;
         facts->loop_depth = MAX(facts->loop_depth, from->loop_depth);
         facts->on_branch |= from->on_branch;
         from->followed = true;
-        from->consumed |= !(own & TRAIT_GRADIENT) && !op_has(node, "Summary");
+        from->consumed |= !(own & MARK_GRADIENT) && node_purpose(node) != PURPOSE_SUMMARY;
     }
-    if (node_is_iterator_read(node)) facts->traits = TRAIT_INPUT; // it is fed, so its pipeline does not matter
-    facts->loop_depth += op_has(node, "Enter") - op_has(node, "Exit");
-    facts->on_branch = op_has(node, "Switch") || (facts->on_branch && !op_has(node, "Merge"));
-    if (op_has(node, "Exit")) facts->on_branch = false;
+    if (node_is_iterator_read(node)) facts->marks = MARK_INPUT; // it is fed, so its pipeline does not matter
+    facts->loop_depth += (node_flow(node) == FLOW_ENTER) - (node_flow(node) == FLOW_EXIT);
+    facts->on_branch = node_flow(node) == FLOW_SWITCH || (facts->on_branch && node_flow(node) != FLOW_MERGE);
+    if (node_flow(node) == FLOW_EXIT) facts->on_branch = false;
     facts->visit = DONE;
 }
 
@@ -87,7 +81,8 @@ static gdbg_status *gather_facts(const struct session *session, struct facts *fa
         facts[node->id].visit = OPEN;
         for (int i = 0; i < node->input_count + node->control_count; i++) {
             const struct node *source = source_at(node, i);
-            if (facts[source->id].visit == UNSEEN && !op_has(source, "NextIteration")) TRY(VEC_PUSH(&stack, source));
+            if (facts[source->id].visit == UNSEEN && node_flow(source) != FLOW_NEXT_ITERATION)
+                TRY(VEC_PUSH(&stack, source));
         }
     }
     return NULL;
@@ -97,17 +92,17 @@ static gdbg_status *gather_facts(const struct session *session, struct facts *fa
 static int output_rank(const struct node *node, const struct facts *facts) {
     bool fetchable = node->output_count > 0 && !facts->on_branch && facts->loop_depth <= 0 &&
                      dtype_kind(node->outputs[0].dtype) != KIND_OPAQUE;
-    if (facts->consumed || !fetchable || (facts->traits & (TRAIT_HOUSEKEEPING | TRAIT_GRADIENT))) return 0;
+    if (facts->consumed || !fetchable || (facts->marks & (MARK_HOUSEKEEPING | MARK_GRADIENT))) return 0;
     if (node->outputs[0].is_ref && !node_is_variable(node)) return 0;
     if (node->input_count == 0) return 1;
-    if (op_has(node, "Exit") || op_has(node, "Shape") || (facts->traits & TRAIT_UNRUNNABLE)) return 2;
-    if (facts->traits & TRAIT_INPUT) return 5;
-    return facts->traits & TRAIT_VARIABLE ? 3 : 4;
+    if (node_flow(node) == FLOW_EXIT || node_math(node) == MATH_SHAPE || (facts->marks & MARK_UNRUNNABLE)) return 2;
+    if (facts->marks & MARK_INPUT) return 5;
+    return facts->marks & MARK_VARIABLE ? 3 : 4;
 }
 
 static bool is_training(const struct facts *facts) {
-    unsigned wanted = TRAIT_GRADIENT | TRAIT_UPDATE;
-    return !facts->followed && (facts->traits & (wanted | TRAIT_HOUSEKEEPING)) == wanted;
+    unsigned wanted = MARK_GRADIENT | MARK_UPDATE;
+    return !facts->followed && (facts->marks & (wanted | MARK_HOUSEKEEPING)) == wanted;
 }
 
 gdbg_status *find_natural_outputs(struct session *session, struct natural_outputs *out) {

@@ -1,5 +1,6 @@
 #include "src/debugger/startup.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/choices.h"
 #include "src/debugger/defaults.h"
@@ -33,7 +34,7 @@ static gdbg_status *count_unset(struct session *session, const node_list *nodes,
 
 static gdbg_status *run_named(struct prologue *prologue, const char *name, const struct notifier *notifier) {
     const struct node *node = graph_node(&session_model(prologue->session)->main, bytes_of(name));
-    if (!node || !node_is(node, "NoOp") || node->control_count == 0) return NULL;
+    if (!node || node_flow(node) != FLOW_NO_OP || node->control_count == 0) return NULL;
     notify(notifier, "Initialising with the graph's own node %s. To change that: `--init NODE`, `--checkpoint PREFIX`",
            name);
     return prologue_run(prologue, node);

@@ -1,5 +1,6 @@
 #include "src/views/comparison_view.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/page/number.h"
 #include "src/views/summary.h"
@@ -152,8 +153,8 @@ static void describe_gap(const struct pair *pair, struct page *page) {
 static const char *kind_of_source(const struct pair *pair) {
     const struct node *node = pair->tensors[SIDE_A].node;
     if (pair->fed || node_is_placeholder(node)) return "feed";
-    if (node_is_variable(node) || node_is(node, "ReadVariableOp")) return "variable";
-    return node_is(node, "Const") ? "constant" : NULL;
+    if (node_is_variable(node) || node_reads_whole_variable(node)) return "variable";
+    return node_flow(node) == FLOW_CONSTANT ? "constant" : NULL;
 }
 
 static void describe_role(const struct pair *pair, struct page *page) {
@@ -187,7 +188,7 @@ static void compare_attribute(const struct pair *pair, const char *name, struct 
 // How the two nodes are written differently.
 static void describe_nodes(const struct pair *pair, struct page *page) {
     const struct node *a = pair->tensors[SIDE_A].node, *b = pair->tensors[SIDE_B].node;
-    if (!node_is(a, b->op->name)) {
+    if (!op_equal(a->op, b->op)) {
         row_add(page_row(page), STYLE_WARNING, "  The op is %s in A and %s in B.", a->op->name, b->op->name);
         return;
     }

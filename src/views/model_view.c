@@ -1,5 +1,6 @@
 #include "src/views/model_view.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/defaults.h"
@@ -121,7 +122,7 @@ static gdbg_status *declare_placeholders(const struct model *model, const struct
         const struct node *node = model->main.nodes.items[i];
         bool is_needed = next_needed < needed.count && needed.items[next_needed] == node;
         next_needed += is_needed;
-        bool has_default = node_is(node, "PlaceholderWithDefault");
+        bool has_default = node_purpose(node) == PURPOSE_DEFAULT_INPUT;
         if (node->output_count == 0 || !(node_is_placeholder(node) || has_default)) continue;
         struct declaration input = declare_tensor((struct edge){node, 0});
         input.has_default = has_default;

@@ -5,6 +5,7 @@
 #include "runtime/exec/session.h"
 #include "runtime/graph/builder.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/node_traits.h"
 #include "tests/fuzz/mutate.h"
 #include "tests/fuzz/sandbox.h"
 #include "tests/fuzz/watchdog.h"
@@ -72,7 +73,7 @@ static gdbg_status *note_call(void *context, const struct execution *execution,
                               bool *pause) { // NOLINT(readability-non-const-parameter)
     (void)pause;
     const struct trial *trial = context;
-    if (sweep.seed_count == 1 && !node_is(execution->node, "Const")) show_call(execution);
+    if (sweep.seed_count == 1 && node_flow(execution->node) != FLOW_CONSTANT) show_call(execution);
     const char *op = kernel_name(execution->node);
     return op && trial->way != SPOIL_NOTHING ? strmap_put(&sweep.tried_ops, bytes_of(op), &sweep) : NULL;
 }
@@ -80,7 +81,7 @@ static gdbg_status *note_call(void *context, const struct execution *execution,
 // What to put in place of an output, or NULL.
 static gdbg_tensor *spoil(struct trial *trial, const struct execution *execution, gdbg_tensor *tensor) {
     if (trial->way == SPOIL_BY_WARP)
-        return node_is(execution->node, "Const") ? warp_tensor(&trial->dice, &trial->warp, tensor) : NULL;
+        return node_flow(execution->node) == FLOW_CONSTANT ? warp_tensor(&trial->dice, &trial->warp, tensor) : NULL;
     bool is_handle = tensor->dtype == DT_RESOURCE || tensor->dtype == DT_VARIANT;
     if (is_handle) assert_ok(VEC_PUSH(&trial->handles, tensor_retain(tensor)));
     if (tensor->dtype == DT_REF || trial->way == SPOIL_NOTHING) return NULL;
@@ -97,7 +98,8 @@ static gdbg_status *spoil_outputs(void *context, const struct execution *executi
     for (int i = 0; i < node->output_count; i++) {
         gdbg_tensor *output = execution->outputs[i];
         if (!output) continue;
-        if (node_is(node, "Const") && output->count > MOST_MUTATED_ELEMENTS) return INVALID("this case is slow");
+        if (node_flow(node) == FLOW_CONSTANT && output->count > MOST_MUTATED_ELEMENTS)
+            return INVALID("this case is slow");
         if (kernel_name(node) && output->dtype != DT_REF && output->dtype != node->outputs[i].dtype)
             check_failed(__FILE__, __LINE__, "%s gave a %s that it does not declare", node->op->name,
                          dtype_name(output->dtype));

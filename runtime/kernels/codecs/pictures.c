@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { TAKES_BMP = 1, TAKES_OTHERS = 2 };
+enum { TAKES_BMP = 1, TAKES_OTHERS = 2, GIVES_FLOATS = 4 };
 
 static gdbg_status *prepare_picture(struct kernel_setup *setup) {
     struct picture_options *options = NULL;
@@ -53,7 +53,7 @@ static gdbg_status *output_rescaled(struct kernel_call *call, gdbg_tensor *pictu
 
 static gdbg_status *decode_picture(struct kernel_call *call) {
     enum dtype dtype = call->out_ports[0].dtype;
-    if (dtype != DT_UINT8 && dtype != DT_UINT16 && (dtype != DT_FLOAT32 || !node_is(call->node, "DecodeImage"))) {
+    if (dtype != DT_UINT8 && dtype != DT_UINT16 && (dtype != DT_FLOAT32 || !(call->def->variant & GIVES_FLOATS))) {
         return INVALID("cannot decode a picture as %s", dtype_name(dtype));
     }
     TRY(kernel_expect_rank(call, 0, 0));
@@ -73,6 +73,6 @@ const struct kernel_def picture_kernels[] = {
     {"DecodePng", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_OTHERS},
     {"DecodeJpeg", DT_ANY, decode_picture, prepare_jpeg, .variant = TAKES_OTHERS},
     {"DecodeBmp", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_BMP},
-    {"DecodeImage", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_BMP | TAKES_OTHERS},
+    {"DecodeImage", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_BMP | TAKES_OTHERS | GIVES_FLOATS},
     {0},
 };

@@ -1,5 +1,6 @@
 #include "runtime/kernels/math/elementwise.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/device/launch.h"
 
@@ -227,7 +228,7 @@ gdbg_status *equality_prepare(struct kernel_setup *setup) {
     struct equality_params *params = NULL;
     TRY(KERNEL_PARAMS(setup, params));
     params->answers_mismatch = !attr_bool(setup->node, "incompatible_shape_error");
-    params->answer = node_is(setup->node, "NotEqual");
+    params->answer = node_math(setup->node) == MATH_NOT_EQUAL;
     return NULL;
 }
 
