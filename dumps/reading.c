@@ -1,6 +1,7 @@
 #include "dumps/reading.h"
 
 #include "dumps/tfdbg_files.h"
+#include "runtime/graph/names.h"
 #include "runtime/tensor/convert.h"
 
 // The dump
@@ -38,8 +39,7 @@ gdbg_status *dump_report_damage(struct dump *dump) {
     for (size_t i = 0; i < dump->entries.count; i++) {
         const struct dump_entry *entry = &dump->entries.items[i];
         if (entry->value != DUMP_DAMAGED || ++count > MOST_NAMED) continue;
-        TRY(dump_add_notice(dump, "%s:%d is lost. %s.", entry->tensor.node->name, entry->tensor.slot,
-                            entry->description));
+        TRY(dump_add_notice(dump, "%s%s is lost. %s.", EDGE_ARGS(entry->tensor), entry->description));
     }
     return count > MOST_NAMED ? dump_add_notice(dump, "So are %zu more, which `lt` marks.", count - MOST_NAMED) : NULL;
 }

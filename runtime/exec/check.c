@@ -1,5 +1,6 @@
 // Reports, before a run starts and all at once, the nodes that it could not execute, and the way round them.
 #include "runtime/exec/program.h"
+#include "runtime/graph/names.h"
 
 enum { MOST_LISTED = 8 };
 
@@ -79,9 +80,9 @@ static gdbg_status *list_way_round(const struct findings *findings, struct text 
     for (int slot = 0; slot < program->slot_count; slot++) {
         const struct step *step = &program->steps[program->slot_owners[slot]];
         if (!slot_needed[slot] || step->fed || !findings->doomed[step->node->id]) continue;
-        text_printf(out, "%s --feed %s:%d=...",
-                    count++ ? "" : "\nTo get round that, give what those nodes would have made:", step->node->name,
-                    slot - step->first_output);
+        struct edge tensor = {step->node, slot - step->first_output};
+        text_printf(out, "%s --feed %s%s=...",
+                    count++ ? "" : "\nTo get round that, give what those nodes would have made:", EDGE_ARGS(tensor));
     }
     return NULL;
 }

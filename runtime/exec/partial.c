@@ -3,6 +3,7 @@
 // its source runs again with its consumer, which is refused if that would show.
 #include "runtime/exec/partial.h"
 
+#include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 
 struct tensor_facts {
@@ -183,7 +184,7 @@ static gdbg_status *give(struct partial *partial, struct edge tensor, gdbg_tenso
 }
 
 static gdbg_status *refuse(struct edge tensor, const char *why) {
-    return status_detail(INVALID("'%s:%d' %s", tensor.node->name, tensor.slot, why), STATUS_NODE, tensor.node->name);
+    return status_detail(INVALID("'%s%s' %s", EDGE_ARGS(tensor), why), STATUS_NODE, tensor.node->name);
 }
 
 static gdbg_status *take_request(struct partial *partial, const struct run_request *asked, gdbg_tensor *const *feeds) {

@@ -1,5 +1,6 @@
 // Finds the part of a graph that a request needs.
 #include "runtime/exec/subgraph.h"
+#include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 
 // What is known about one node of the graph. Indices are stored plus one, so that 0 is none.
@@ -70,8 +71,7 @@ static gdbg_status *note_feeds(struct pruning *pruning) {
         struct edge feed = request->feeds[i];
         struct node_facts *facts = facts_of(pruning, feed.node);
         if (!facts->feeds) TRY(ARENA_NEW(&pruning->subgraph->arena, facts->feeds, feed.node->output_count));
-        if (facts->feeds[feed.slot])
-            return status_at(INVALID("'%s:%d' is fed twice", feed.node->name, feed.slot), feed.node);
+        if (facts->feeds[feed.slot]) return status_at(INVALID("'%s%s' is fed twice", EDGE_ARGS(feed)), feed.node);
         facts->feeds[feed.slot] = (int)i + 1;
     }
     return NULL;

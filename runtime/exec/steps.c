@@ -1,6 +1,7 @@
 // Executes one step.
 #include "runtime/exec/machine.h"
 
+#include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
@@ -14,9 +15,8 @@ static gdbg_status *check_dtype(const struct step *step, int input, const gdbg_t
     enum dtype declared = step->node->input_ports[input].dtype;
     if (value->dtype == declared) return NULL;
     struct edge source = step->node->inputs[input];
-    gdbg_status *status =
-        INVALID("%s (input %d) must be %s, but '%s:%d' is %s", node_input_name(step->node, input), input,
-                dtype_name(declared), source.node->name, source.slot, dtype_name(value->dtype));
+    gdbg_status *status = INVALID("%s (input %d) must be %s, but '%s%s' is %s", node_input_name(step->node, input),
+                                  input, dtype_name(declared), EDGE_ARGS(source), dtype_name(value->dtype));
     return status_certain(status_detail(status, STATUS_ORIGIN, source.node->name));
 }
 

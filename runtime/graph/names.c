@@ -1,5 +1,21 @@
 #include "runtime/graph/names.h"
 
+#include <stdio.h>
+
+struct edge_name edge_name(struct edge edge) {
+    if (edge.slot < 0) return (struct edge_name){edge.node->name};
+    if (edge.node->output_names) return (struct edge_name){edge.node->output_names[edge.slot]};
+    struct edge_name name = {edge.node->name};
+    snprintf(name.suffix, sizeof name.suffix, ":%d", edge.slot);
+    return name;
+}
+
+void text_add_edge_name(struct text *text, struct edge edge) {
+    struct edge_name name = edge_name(edge);
+    text_add(text, name.stem);
+    text_add(text, name.suffix);
+}
+
 const struct binding *model_find_binding(const struct model *model, const char *key) {
     const struct signature *signature = model->signature;
     for (size_t i = 0; signature && i < signature->input_count + signature->output_count; i++) {
@@ -44,9 +60,10 @@ gdbg_status *model_find_tensor(const struct model *model, const char *name, stru
     TRY(find(model, name, &edge));
     const struct node *node = edge.node;
     if (edge.slot >= node->output_count) {
+        struct edge last = {node, node->output_count - 1};
         gdbg_status *status = node->output_count
-                                  ? INVALID("there is no tensor '%s': the last output of that %s is %s:%d", name,
-                                            node->op->name, node->name, node->output_count - 1)
+                                  ? INVALID("there is no tensor '%s': the last output of that %s is %s%s", name,
+                                            node->op->name, EDGE_ARGS(last))
                                   : INVALID("'%s' (%s) has no outputs; it can be a target", node->name, node->op->name);
         if (node->defect) status = status_append(status, ". Its definition is at fault: %s", node->defect);
         return status_detail(status, STATUS_NODE, node->name);

@@ -1,5 +1,6 @@
 #include "src/browse/neighbours.h"
 
+#include "runtime/graph/names.h"
 #include "src/commands/command.h"
 #include "src/page/number.h"
 #include "src/views/columns.h"
@@ -143,8 +144,8 @@ static void draw(const struct listing *listing, size_t index, size_t width, stru
     enum style style = pick_is_bad(pick) ? STYLE_BAD : own ? STYLE_HEADING : STYLE_NAME;
     SCOPED(row) name = {0};
     row_add(&name, own ? STYLE_HEADING : STYLE_QUIET, "%s", branch_of(self, index));
-    row_add(&name, style, "%s%s", neighbour->control ? "^" : "", pick.node->name);
-    if (pick.node->output_count && !neighbour->control) row_add(&name, style, ":%d", pick.slot);
+    struct edge named = {pick.node, pick.node->output_count && !neighbour->control ? pick.slot : -1};
+    row_add(&name, style, "%s%s%s", neighbour->control ? "^" : "", EDGE_ARGS(named));
     struct columns columns = columns_fit(self->columns, width);
     const char *note = pick.entry ? NULL : neighbour->control ? "control edge" : "no value";
     columns_draw(&columns, &name, 1, (struct cells){pick.node->op->name, pick.entry, .note = note}, row);

@@ -35,8 +35,7 @@ bool pick_is_bad(struct pick pick) { return pick.entry && !stats_are_finite(&pic
 
 static void write_name(struct pick pick, bool with_slot, struct text *out) {
     SCOPED(text) name = {0};
-    node_write_name(pick.node, &name);
-    if (with_slot) text_printf(&name, ":%d", pick.slot);
+    tensor_write_name((struct edge){pick.node, with_slot ? pick.slot : -1}, &name);
     out->failed |= name.failed;
     text_add_word(out, text_string(&name));
 }

@@ -1,5 +1,6 @@
 #include "src/browse/tree.h"
 
+#include "runtime/graph/names.h"
 #include "src/browse/preview.h"
 #include "src/commands/command.h"
 #include "src/page/number.h"
@@ -27,7 +28,7 @@ struct tree {
 static gdbg_status *test_entry(const struct regex *regex, const struct dump_entry *entry, struct text *name,
                                bool *matches) {
     text_truncate(name, 0);
-    text_printf(name, "%s:%d", entry->tensor.node->name, entry->tensor.slot);
+    text_add_edge_name(name, entry->tensor);
     TRY(text_status(name));
     TRY(regex_test(regex, text_bytes(name), matches));
     return *matches ? NULL : regex_test(regex, bytes_of(entry->tensor.node->op->name), matches);

@@ -3,6 +3,7 @@
 #include "src/commands/tables.h"
 
 #include "runtime/graph/consumers.h"
+#include "runtime/graph/names.h"
 #include "src/debugger/find.h"
 #include "src/views/source_view.h"
 #include "src/views/summary.h"
@@ -45,14 +46,14 @@ static void add_neighbours(const char *key, const char *title, const struct neig
         if (neighbour->is_control != control) continue;
         if (shown++ == 0) page_say(page, STYLE_HEADING, "%s", title);
         SCOPED(text) name = {0};
-        text_add(&name, neighbour->node->name);
         bool is_input = strcmp(key, "inputs") == 0;
-        if (is_input) text_printf(&name, ":%d", neighbour->slot);
+        struct edge named = {neighbour->node, is_input ? neighbour->slot : -1};
+        text_add_edge_name(&name, named);
         json_text(page_json(page), NULL, text_string(&name));
         struct row *row = page_row(page);
         row_pad(row, 2);
         row_add_node_name(row, neighbour->node);
-        if (is_input && neighbour->slot) row_add(row, STYLE_NAME, ":%d", neighbour->slot);
+        if (named.slot > 0) row_add(row, STYLE_NAME, "%s", edge_name(named).suffix);
         row_add(row, STYLE_OP, " (%s)", neighbour->node->op->name);
         if (!is_input && neighbour->slot) row_add(row, STYLE_QUIET, " takes output %d", neighbour->slot);
     }
@@ -200,7 +201,8 @@ static void draw_branch(const void *data, size_t index, struct row *row) {
             branch->neighbour.is_control ? "(Ctrl) " : "");
     if (tree->op_types) row_add(row, STYLE_OP, "[%s] ", branch->neighbour.node->op->name);
     row_add_node_name(row, branch->neighbour.node);
-    if (tree->of_inputs && branch->neighbour.slot) row_add(row, STYLE_NAME, ":%d", branch->neighbour.slot);
+    struct edge named = {branch->neighbour.node, tree->of_inputs ? branch->neighbour.slot : -1};
+    if (named.slot > 0) row_add(row, STYLE_NAME, "%s", edge_name(named).suffix);
     if (branch->extent != BRANCH_WHOLE)
         row_add(row, STYLE_QUIET, branch->extent == BRANCH_CUT ? " ..." : " (as above)");
 }

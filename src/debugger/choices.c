@@ -1,5 +1,6 @@
 #include "src/debugger/choices.h"
 
+#include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "src/debugger/defaults.h"
 
@@ -82,7 +83,7 @@ static void announce_outputs(const struct job *job, const struct model *model, c
     }
     SCOPED(text) names = {0};
     for (size_t i = 0; i < MIN(job->fetches.count, MOST_NAMED); i++)
-        text_printf(&names, "%s%s:%d", i ? ", " : "", job->fetches.items[i].node->name, job->fetches.items[i].slot);
+        text_printf(&names, "%s%s%s", i ? ", " : "", EDGE_ARGS(job->fetches.items[i]));
     if (job->fetches.count > MOST_NAMED) text_printf(&names, " and %zu more", job->fetches.count - MOST_NAMED);
     if (model->signature) text_printf(&names, " (signature %s)", model->signature->key);
     notify(notifier, "Fetching %s. To change that: `--fetch TENSOR`", text_string(&names));
@@ -94,8 +95,9 @@ static void announce_feed(const struct feed *feed, const struct notifier *notifi
     struct edge tensor = feed->tensor, encoded = encoded_input(tensor.node);
     struct edge to_feed = encoded.node ? encoded : tensor;
     SCOPED(text) name = {0};
-    text_printf(&name, to_feed.slot ? "%s:%d" : "%s", to_feed.node->name, to_feed.slot);
-    notify(notifier, "Feeding %s:%d %s %s %s. To change that: `--feed %s=VALUE`", tensor.node->name, tensor.slot,
+    struct edge_name typed = edge_name(to_feed);
+    text_printf(&name, "%s%s", typed.stem, to_feed.slot ? typed.suffix : "");
+    notify(notifier, "Feeding %s%s %s %s %s. To change that: `--feed %s=VALUE`", EDGE_ARGS(tensor),
            made_up_text(tensor), dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape), text_string(&name));
 }
 

@@ -1,6 +1,7 @@
 #include "src/debugger/filter.h"
 
 #include "base/suggest.h"
+#include "runtime/graph/names.h"
 
 #include <ctype.h>
 
@@ -100,7 +101,7 @@ static gdbg_status *statistic(struct evaluation *evaluation, enum variable varia
 
 static gdbg_status *tensor_name(struct edge tensor, gdbg_tensor **out) {
     SCOPED(text) name = {0};
-    text_printf(&name, "%s:%d", tensor.node->name, tensor.slot);
+    text_add_edge_name(&name, tensor);
     TRY(text_status(&name));
     return string_scalar(name.data, out);
 }
@@ -171,8 +172,7 @@ static gdbg_status *test_expression(const struct filter *filter, const struct su
     if (value == DUMP_UNINITIALISED || value == DUMP_DAMAGED || status->code == GDBG_OUT_OF_RANGE) return NULL;
     if (value != DUMP_SUMMARY && !dtype_is_numeric(dtype_of(subject))) return NULL;
     if (status->code == GDBG_UNAVAILABLE) return STEAL(status);
-    return status_prefix(STEAL(status), "the filter %s, on %s:%d", filter->name, subject->tensor.node->name,
-                         subject->tensor.slot);
+    return status_prefix(STEAL(status), "the filter %s, on %s%s", filter->name, EDGE_ARGS(subject->tensor));
 }
 
 // The set

@@ -51,7 +51,9 @@ gdbg_status *variable_value(struct session *session, const struct node *variable
     return *out ? tensor_fetch(*out) : NULL;
 }
 
-void node_write_name(const struct node *node, struct text *out) {
-    if (node->graph->name) text_printf(out, "%s/", node->graph->name);
-    text_add(out, node->name);
+void tensor_write_name(struct edge tensor, struct text *out) {
+    if (tensor.node->graph->name) text_printf(out, "%s/", tensor.node->graph->name);
+    text_add_edge_name(out, tensor);
 }
+
+void node_write_name(const struct node *node, struct text *out) { tensor_write_name((struct edge){node, -1}, out); }

@@ -16,5 +16,6 @@ const struct node *find_variable(const struct model *model, const char *name);
 // A variable's present value, borrowed; NULL if it has none.
 MUST_USE gdbg_status *variable_value(struct session *session, const struct node *variable, gdbg_tensor **out);
 
-// Writes a name that finds this very node.
+// These write a name that finds this very tensor or node.
+void tensor_write_name(struct edge tensor, struct text *out);
 void node_write_name(const struct node *node, struct text *out);

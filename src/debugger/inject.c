@@ -1,5 +1,6 @@
 // `inject`: records an edit in the timeline and replays up to where the user is, so that an injection behind the
 // current node works like one ahead of it.
+#include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/defaults.h"
@@ -166,7 +167,7 @@ static gdbg_status *edit_output(struct debugger *debugger, const char *name, gdb
     AUTO(gdbg_tensor) fitted = NULL;
     TRY(fit(value, name, meant->seen ? meant->dtype : edge_dtype(tensor), &shape, &fitted));
     edit.value = fitted;
-    text_printf(outcome, "%s:%d", tensor.node->name, tensor.slot);
+    text_add_edge_name(outcome, tensor);
     if (meant->seen && meant->iteration >= 0) text_printf(outcome, " of iteration %" PRId64, meant->iteration);
     text_add(outcome, meant == &probe.behind && meant->seen
                           ? " has the new value, and what follows from it has been computed again."

@@ -1,5 +1,6 @@
 #include "src/views/comparison_view.h"
 
+#include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/page/number.h"
@@ -18,7 +19,7 @@ static struct shape index_of(const struct pair *pair) {
 
 static void write_tensor(struct json *json, struct edge tensor) {
     SCOPED(text) name = {0};
-    text_printf(&name, "%s:%d", tensor.node->name, tensor.slot);
+    text_add_edge_name(&name, tensor);
     json->text.failed |= name.failed;
     json_text(json, "name", text_string(&name));
     json_text(json, "node", tensor.node->name);
@@ -118,7 +119,7 @@ static void add_name(struct row *row, struct edge tensor, const struct compariso
     if (style->links)
         row_add_tensor_name(row, &(struct shown_tensor){{tensor}});
     else
-        row_add(row, STYLE_NAME, "%s:%d", tensor.node->name, tensor.slot);
+        row_add(row, STYLE_NAME, "%s%s", EDGE_ARGS(tensor));
 }
 
 static void describe_gap(const struct pair *pair, struct page *page) {
@@ -196,8 +197,7 @@ static void describe_nodes(const struct pair *pair, struct page *page) {
     for (int i = 0; i < MIN(a->input_count, b->input_count); i++) {
         struct edge x = a->inputs[i], y = b->inputs[i];
         if (!x.node || !y.node || (x.slot == y.slot && strcmp(x.node->name, y.node->name) == 0)) continue;
-        row_add(page_row(page), STYLE_WARNING, "  Input %d is %s:%d in A and %s:%d in B.", i, x.node->name, x.slot,
-                y.node->name, y.slot);
+        row_add(page_row(page), STYLE_WARNING, "  Input %d is %s%s in A and %s%s in B.", i, EDGE_ARGS(x), EDGE_ARGS(y));
     }
 }
 
@@ -300,7 +300,7 @@ static void add_leftovers(const char *title, const edge_list *tensors, const str
             row_add(row, STYLE_QUIET, " ...");
             return;
         }
-        row_add(row, STYLE_PLAIN, "%s%s:%d", i || style->all ? "  " : " ", tensor.node->name, tensor.slot);
+        row_add(row, STYLE_PLAIN, "%s%s%s", i || style->all ? "  " : " ", EDGE_ARGS(tensor));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "src/views/folds.h"
 
+#include "runtime/graph/names.h"
 #include "src/page/number.h"
 
 #include <inttypes.h>
@@ -172,8 +173,8 @@ void folds_draw_item(const struct folds *folds, size_t index, uint64_t start, si
         row_add(&name, fold->bad_count ? STYLE_BAD : STYLE_HEADING, "%.*s", BYTES_ARGS(fold->label));
         cells = (struct cells){fold->op, &fold->sum, note, fold->bad_count, cells.time};
     } else {
-        row_add(&name, stats_are_finite(&entry->stats) ? STYLE_NAME : STYLE_BAD, "%s:%d",
-                entry->tensor.node->name + item->name_start, entry->tensor.slot);
+        row_add(&name, stats_are_finite(&entry->stats) ? STYLE_NAME : STYLE_BAD, "%s%s",
+                entry->tensor.node->name + item->name_start, edge_name(entry->tensor).suffix);
         int64_t iteration = dump_entry_iteration(entry);
         if (iteration >= 0 && !folds->folding.passes) row_add(&name, STYLE_QUIET, " #%" PRId64, iteration);
     }

@@ -1,5 +1,6 @@
 #include "src/views/model_view.h"
 
+#include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/state/variable.h"
@@ -42,8 +43,7 @@ static gdbg_status *declare_bindings(const struct binding *bindings, size_t coun
 static void write_declaration(const struct declaration *declaration, struct json *json) {
     if (!json) return;
     SCOPED(text) name = {0};
-    text_add(&name, declaration->node->name);
-    if (declaration->slot >= 0) text_printf(&name, ":%d", declaration->slot);
+    text_add_edge_name(&name, (struct edge){declaration->node, declaration->slot});
     json->text.failed |= name.failed;
     json_open(json, NULL, '{');
     json_text(json, "key", declaration->key);
@@ -64,8 +64,8 @@ static size_t name_width(const struct declaration *declaration) {
 
 static void draw_declaration(const struct declaration *declaration, size_t type_column, struct row *row) {
     if (declaration->key) row_add(row, STYLE_PLAIN, "%s = ", declaration->key);
-    row_add(row, STYLE_NAME, "%s", declaration->node->name);
-    if (declaration->slot >= 0) row_add(row, STYLE_NAME, ":%d", declaration->slot);
+    struct edge declared = {declaration->node, declaration->slot};
+    row_add(row, STYLE_NAME, "%s%s", EDGE_ARGS(declared));
     row_pad(row, type_column);
     row_add(row, STYLE_PLAIN, "%s", declaration->dtype ? dtype_name(declaration->dtype) : "unknown dtype");
     if (declaration->shape.rank >= 0) row_add(row, STYLE_PLAIN, " %s", SHAPE_TEXT(&declaration->shape));

@@ -1,5 +1,6 @@
 #include "src/views/run_info_view.h"
 
+#include "runtime/graph/names.h"
 #include "src/views/summary.h"
 
 #include <inttypes.h>
@@ -16,7 +17,7 @@ static void add_tensors(const char *label, const edge_list *tensors, const char 
     json_open(page_json(page), label, '[');
     for (size_t i = 0; i < tensors->count; i++) {
         SCOPED(text) name = {0};
-        text_printf(&name, "%s:%d", tensors->items[i].node->name, tensors->items[i].slot);
+        text_add_edge_name(&name, tensors->items[i]);
         json_text(page_json(page), NULL, text_string(&name));
         struct row *row = add_labelled(page, label, i);
         row_add(row, STYLE_NAME, "%s", text_string(&name));

@@ -1,5 +1,6 @@
 #include "src/views/source_pages.h"
 
+#include "runtime/graph/names.h"
 #include "src/debugger/find.h"
 #include "src/page/number.h"
 #include "src/views/summary.h"
@@ -86,18 +87,13 @@ static void merge_products(struct listing *listing) {
 
 enum { MARGIN = 10 };
 
-static void write_name(const struct product *product, struct text *out) {
-    node_write_name(product->tensor.node, out);
-    if (product->tensor.slot >= 0) text_printf(out, ":%d", product->tensor.slot);
-}
-
 static void add_product(const struct product *product, struct row *row) {
     SCOPED(text) name = {0};
-    write_name(product, &name);
+    tensor_write_name(product->tensor, &name);
     row_pad(row, MARGIN);
-    row_add(row, product->is_bad ? STYLE_BAD : STYLE_NAME, "%s", product->tensor.node->name);
+    row_add(row, product->is_bad ? STYLE_BAD : STYLE_NAME, "%s", edge_name(product->tensor).stem);
     row_link(row, "%s %s", product->tensor.slot < 0 ? "ni -d -t" : "pt", text_string(&name));
-    if (product->tensor.slot >= 0) row_add(row, STYLE_QUIET, ":%d", product->tensor.slot);
+    if (product->tensor.slot >= 0) row_add(row, STYLE_QUIET, "%s", edge_name(product->tensor).suffix);
     row_add(row, STYLE_OP, " (%s)", product->tensor.node->op->name);
     row_add_place(row, product->tensor.node, -1);
     if (product->is_bad) row_add(row, STYLE_BAD, "  nan or inf");
@@ -158,7 +154,7 @@ static void add_line(const struct listing *listing, int64_t number, struct bytes
     json_open(json, listing->query->tensors && !listing->query->cost ? "tensors" : "nodes", '[');
     for (size_t i = 0; json && i < count; i++) {
         SCOPED(text) name = {0};
-        write_name(&products[i], &name);
+        tensor_write_name(products[i].tensor, &name);
         json->text.failed |= name.failed;
         json_text(json, NULL, text_string(&name));
     }

@@ -1,5 +1,6 @@
 #include "src/views/summary.h"
 
+#include "runtime/graph/names.h"
 #include "src/debugger/debugger.h"
 #include "src/debugger/find.h"
 #include "src/page/number.h"
@@ -31,8 +32,8 @@ struct shown_tensor shown_entry(const struct dump_entry *entry) {
 }
 
 static void write_name(const struct shown_tensor *shown, struct text *out) {
-    text_add(out, shown->entry.tensor.node->name);
-    if (!shown->is_variable) text_printf(out, ":%d", shown->entry.tensor.slot);
+    struct edge tensor = shown->entry.tensor;
+    text_add_edge_name(out, (struct edge){tensor.node, shown->is_variable ? -1 : tensor.slot});
 }
 
 static void write_shape(struct json *json, const struct dump_entry *entry) {

@@ -1,5 +1,6 @@
 #include "src/views/tensor_list.h"
 
+#include "runtime/graph/names.h"
 #include "src/debugger/lookup.h"
 #include "src/page/number.h"
 #include "src/views/summary.h"
@@ -40,8 +41,7 @@ static gdbg_status *judge(const struct filter *filter, const struct subject *sub
     verdicts->given += !error;
     if (!error || error->code != GDBG_UNAVAILABLE) return STEAL(error);
     *passes = false;
-    if (verdicts->withheld++ == 0)
-        verdicts->reason = status_prefix(STEAL(error), "%s:%d", subject->tensor.node->name, subject->tensor.slot);
+    if (verdicts->withheld++ == 0) verdicts->reason = status_prefix(STEAL(error), "%s%s", EDGE_ARGS(subject->tensor));
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "src/views/trend_view.h"
 
+#include "runtime/graph/names.h"
 #include "src/debugger/find.h"
 #include "src/views/summary.h"
 
@@ -69,11 +70,11 @@ static void describe(const struct trend *trend, const struct line_chart *chart, 
 static void add_moment(struct row *row, const struct trend *trend, const struct trend_point *point) {
     row_add(row, STYLE_COMMAND, "%s %" PRId64, unit_of(trend), point->at);
     SCOPED(text) name = {0};
-    node_write_name(trend->tensor.node, &name);
+    tensor_write_name(trend->tensor, &name);
     if (trend->axis == TREND_RUNS)
         row_link(row, "goto %" PRId64, point->at);
     else
-        row_link(row, "pt -n %" PRId64 " %s:%d", point->at, text_string(&name), trend->tensor.slot);
+        row_link(row, "pt -n %" PRId64 " %s", point->at, text_string(&name));
 }
 
 static void add_point(struct row *row, const struct trend *trend, const struct trend_point *point) {
@@ -116,8 +117,7 @@ gdbg_status *trend_view(const struct trend *trend, const char *slice, enum scale
     TRY(line_chart_fit(&chart, scale));
 
     SCOPED(text) title = {0};
-    text_add(&title, trend->tensor.node->name);
-    if (!trend->is_variable) text_printf(&title, ":%d", trend->tensor.slot);
+    text_add_edge_name(&title, (struct edge){trend->tensor.node, trend->is_variable ? -1 : trend->tensor.slot});
     write_trend(page_json(page), trend, text_string(&title));
     json_text(page_json(page), "slice", slice);
     size_t name_size = title.size;
