@@ -1,5 +1,5 @@
 # Warnings are errors in .ci/run, but not here: a newer compiler's new warning must not stop a user's build.
-project('gdbg', 'c', version: '0.1.0', meson_version: '>= 0.61',
+project('gdbg', 'c', 'cpp', version: '0.1.0', meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'])
 
 cc = meson.get_compiler('c')

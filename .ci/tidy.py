@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on every C file that a build compiles, or on those named: tidy.py BUILD [FILE...]."""
+"""Runs clang-tidy on every C and C++ file that a build compiles, or on those named: tidy.py BUILD [FILE...]."""
 
 import json
 import os
@@ -64,7 +64,7 @@ def passes(unit: Unit) -> bool:
 
 
 def all_sources() -> list[str]:
-    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.c"]
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.c", "*.cc"]
     return [str(ROOT / name) for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()]
 
 

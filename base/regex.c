@@ -19,8 +19,7 @@ gdbg_status *regex_compile(struct bytes pattern, enum regex_anchor anchor, struc
     TRY(NEW(regex, 1));
     TRY(ALLOCATED(regex->pattern = memory_string(pattern)));
     uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF;
-    if (anchor != REGEX_ANYWHERE) options |= PCRE2_ANCHORED;
-    if (anchor == REGEX_WHOLE) options |= PCRE2_ENDANCHORED;
+    if (anchor == REGEX_FROM_START) options |= PCRE2_ANCHORED;
     int error = 0;
     PCRE2_SIZE offset = 0;
     regex->code = pcre2_compile((PCRE2_SPTR)regex->pattern, pattern.size, options, &error, &offset, NULL);
@@ -46,17 +45,13 @@ void regex_free(struct regex *regex) {
 }
 
 static gdbg_status *find_within(pcre2_match_context *limits, const struct regex *regex, struct bytes subject,
-                                size_t start, struct bytes *groups, size_t group_count) {
-    pcre2_match_data *match = pcre2_match_data_create((uint32_t)group_count, NULL);
+                                size_t start, struct bytes *out) {
+    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
     TRY(ALLOCATED(match));
     const char *text = subject.data ? subject.data : "";
     int result = pcre2_match(regex->code, (PCRE2_SPTR)text, subject.size, start, 0, match, limits);
-    size_t found = result == 0 ? group_count : (size_t)MAX(result, 0);
     const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(match);
-    for (size_t i = 0; i < group_count; i++) {
-        bool took_part = i < found && ends[2 * i] != PCRE2_UNSET && ends[2 * i] <= ends[2 * i + 1];
-        groups[i] = took_part ? (struct bytes){text + ends[2 * i], ends[2 * i + 1] - ends[2 * i]} : (struct bytes){0};
-    }
+    *out = result >= 0 && ends[0] <= ends[1] ? (struct bytes){text + ends[0], ends[1] - ends[0]} : (struct bytes){0};
     pcre2_match_data_free(match);
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH) return NULL;
     PCRE2_UCHAR reason[160];
@@ -65,9 +60,8 @@ static gdbg_status *find_within(pcre2_match_context *limits, const struct regex 
                       (char *)reason);
 }
 
-gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t start, struct bytes *groups,
-                        size_t group_count) {
-    return find_within(regex->limits, regex, subject, start, groups, group_count);
+gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t start, struct bytes *out) {
+    return find_within(regex->limits, regex, subject, start, out);
 }
 
 gdbg_status *regex_test(const struct regex *regex, struct bytes subject, bool *matched) {
@@ -77,16 +71,10 @@ gdbg_status *regex_test(const struct regex *regex, struct bytes subject, bool *m
     uint64_t steps = LEAST_NAME_STEPS + NAME_STEP_FACTOR * (length + 1) * (length + strlen(regex->pattern));
     pcre2_set_match_limit(limits, (uint32_t)MIN(steps, MATCH_STEP_LIMIT));
     struct bytes match = {0};
-    gdbg_status *status = find_within(limits, regex, subject, 0, &match, 1);
+    gdbg_status *status = find_within(limits, regex, subject, 0, &match);
     pcre2_match_context_free(limits);
     if (!status) *matched = match.data != NULL;
     return status;
-}
-
-size_t regex_group_count(const struct regex *regex) {
-    uint32_t count = 0;
-    pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &count);
-    return count;
 }
 
 const char *regex_pattern(const struct regex *regex) { return regex->pattern; }

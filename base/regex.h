@@ -1,4 +1,4 @@
-// Perl-compatible regular expressions, with bounded work. One regex may be used by several threads at once.
+// The regexes that users type: Perl-compatible, with bounded work. Several threads may use one at once.
 #pragma once
 
 #include "base/bytes.h"
@@ -7,7 +7,6 @@
 enum regex_anchor {
     REGEX_ANYWHERE,
     REGEX_FROM_START, // as Python's re.match
-    REGEX_WHOLE,
 };
 
 struct regex;
@@ -19,10 +18,7 @@ DEFINE_AUTO(regex, regex_free)
 // For names, of which there may be a million. It fails if the match needs more work than their lengths can justify.
 MUST_USE gdbg_status *regex_test(const struct regex *regex, struct bytes subject, bool *matched);
 
-// Looks from offset `start` on. groups[0] is the match and groups[i] the i-th capture; `data` is NULL in those that
-// took no part, and in groups[0] if nothing matched.
-MUST_USE gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t start, struct bytes *groups,
-                                 size_t group_count);
+// Looks from offset `start` on. The match's `data` is NULL if there is none.
+MUST_USE gdbg_status *regex_find(const struct regex *regex, struct bytes subject, size_t start, struct bytes *out);
 
-size_t regex_group_count(const struct regex *regex); // of captures
 const char *regex_pattern(const struct regex *regex);

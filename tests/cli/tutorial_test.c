@@ -49,7 +49,8 @@ static void check_transcript(struct transcript *transcript) {
     struct outcome outcome = program_run(transcript->words, "");
     assert_int_equal(outcome.status, 0);
     AUTO(regex) regex = NULL;
-    assert_ok(regex_compile(text_bytes(&transcript->pattern), REGEX_WHOLE, &regex));
+    text_add(&transcript->pattern, "\\z");
+    assert_ok(regex_compile(text_bytes(&transcript->pattern), REGEX_FROM_START, &regex));
     bool matches = false;
     assert_ok(regex_test(regex, bytes_of(outcome.out), &matches));
     if (!matches) check_failed(__FILE__, __LINE__, "the tutorial does not show what gdbg printed:\n%s", outcome.out);

@@ -146,7 +146,7 @@ static struct bytes await_match(enum sight sight, const char *pattern, bool want
     for (time_t deadline = time(NULL) + PATIENCE_SECONDS;; usleep(PAUSE_MICROSECONDS)) {
         const char *seen = look(sight);
         struct bytes match = {0};
-        assert_ok(regex_find(regex, bytes_of(seen), 0, &match, 1));
+        assert_ok(regex_find(regex, bytes_of(seen), 0, &match));
         if ((match.data != NULL) == wanted) return match;
         if (time(NULL) > deadline) {
             fprintf(stderr, "%s\n", seen);

@@ -83,7 +83,7 @@ struct matcher {
 static bool is_matched(struct matcher *matcher, size_t at) {
     while (matcher->regex && matcher->end <= at) {
         struct bytes found = {0};
-        if (!status_ok(regex_find(matcher->regex, matcher->text, matcher->end, &found, 1)) || !found.data) {
+        if (!status_ok(regex_find(matcher->regex, matcher->text, matcher->end, &found)) || !found.data) {
             matcher->regex = NULL;
             break;
         }

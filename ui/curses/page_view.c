@@ -109,7 +109,7 @@ static gdbg_status *step_link(struct page_view *self, int direction) {
 
 // The first match in a row, or without a regex the first of its text that tells of NaN, Inf or an error.
 static gdbg_status *find_in_row(const struct row *row, const struct regex *regex, struct bytes *out) {
-    if (regex) return regex_find(regex, text_bytes(&row->text), 0, out, 1);
+    if (regex) return regex_find(regex, text_bytes(&row->text), 0, out);
     *out = (struct bytes){0};
     for (size_t i = 0, begin = 0; i < row->spans.count && !out->data; begin = row->spans.items[i++].end) {
         if (row->spans.items[i].style == STYLE_BAD)
