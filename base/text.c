@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include "base/controls.h"
 #include "base/vec.h"
 
 #include <stdio.h>
@@ -84,7 +85,7 @@ void text_add_printable(struct text *text, struct bytes bytes) {
     for (size_t at = 0; at < bytes.size;) {
         uint32_t code = 0;
         size_t length = utf8_decode((struct bytes){bytes.data + at, bytes.size - at}, &code);
-        if (length && code >= 0x20 && (code < 0x7f || code >= 0xa0)) {
+        if (length && !is_control_character(code)) {
             at += length;
             continue;
         }

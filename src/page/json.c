@@ -1,5 +1,6 @@
 #include "src/page/json.h"
 
+#include "base/controls.h"
 #include "src/page/number.h"
 
 #include <inttypes.h>
@@ -11,7 +12,7 @@ static void write_string(struct text *out, struct bytes value) {
     for (size_t at = 0; at < value.size;) {
         uint32_t code = 0;
         size_t length = utf8_decode((struct bytes){value.data + at, value.size - at}, &code);
-        if (length && code >= 0x20 && code != '"' && code != '\\' && (code < 0x7f || code >= 0xa0)) {
+        if (length && !is_control_character(code) && code != '"' && code != '\\') {
             at += length;
             continue;
         }

@@ -29,6 +29,22 @@ static void only_harmless_characters_are_printed_as_they_are(void **state) {
     assert_string_equal(text_string(&text), "é€\\n\\x1b[2J\\x00\\x7f\\xc2\\x9b\\xff\\xe2\\x82");
 }
 
+static void controls_of_direction_are_escaped_and_letters_are_not(void **state) {
+    (void)state;
+    static const uint32_t controls[] = {0x061c, 0x200e, 0x200f, 0x2028, 0x202a, 0x202e, 0x2066, 0x2069};
+    for (size_t i = 0; i < ARRAY_SIZE(controls); i++) {
+        char encoded[4];
+        size_t size = utf8_encode(controls[i], encoded);
+        SCOPED(text) shown = {0};
+        text_add_printable(&shown, (struct bytes){encoded, size});
+        assert_int_equal(shown.size, size * strlen("\\x00"));
+    }
+    const char *plain = "\u05d0\u0645\u200c\u200d\u202f"; // Hebrew, Arabic, the joiners and a narrow space
+    SCOPED(text) shown = {0};
+    text_add_printable(&shown, bytes_of(plain));
+    assert_string_equal(text_string(&shown), plain);
+}
+
 static void utf8_round_trips_and_malformed_forms_are_refused(void **state) {
     (void)state;
     uint32_t decoded = 0;
@@ -71,19 +87,17 @@ static void regexes_obey_their_anchors(void **state) {
     assert_true(matches("v\\d", REGEX_ANYWHERE, "\xff conv1/Relu"));
     assert_false(matches("x|v\\d", REGEX_FROM_START, "conv1"));
     assert_true(matches("conv", REGEX_FROM_START, "conv1"));
-    assert_false(matches("conv", REGEX_WHOLE, "conv1"));
-    assert_true(matches("conv|conv1", REGEX_WHOLE, "conv1"));
-    assert_true(matches("", REGEX_WHOLE, ""));
+    assert_true(matches("", REGEX_FROM_START, ""));
 }
 
-static void regexes_give_groups_and_bound_their_work(void **state) {
+static void regexes_find_matches_and_bound_their_work(void **state) {
     (void)state;
     AUTO(regex) regex = NULL;
     assert_fails(regex_compile(bytes_of("a("), REGEX_ANYWHERE, &regex), GDBG_INVALID_ARGUMENT, "'a('");
     assert_ok(regex_compile(bytes_of("(x)?(\\d)"), REGEX_ANYWHERE, &regex));
-    struct bytes groups[4];
-    assert_ok(regex_find(regex, bytes_of("1 2"), 1, groups, ARRAY_SIZE(groups)));
-    assert_true(bytes_is(groups[0], "2") && !groups[1].data && bytes_is(groups[2], "2") && !groups[3].data);
+    struct bytes match = {0};
+    assert_ok(regex_find(regex, bytes_of("1 x2"), 1, &match));
+    assert_true(bytes_is(match, "x2"));
 
     AUTO(regex) explosive = NULL;
     assert_ok(regex_compile(bytes_of("(a+)+$"), REGEX_FROM_START, &explosive));
@@ -115,10 +129,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_grows_at_any_length_and_remembers_failure),
         cmocka_unit_test(only_harmless_characters_are_printed_as_they_are),
+        cmocka_unit_test(controls_of_direction_are_escaped_and_letters_are_not),
         cmocka_unit_test(utf8_round_trips_and_malformed_forms_are_refused),
         cmocka_unit_test(a_status_gains_context_and_keeps_its_first_details),
         cmocka_unit_test(regexes_obey_their_anchors),
-        cmocka_unit_test(regexes_give_groups_and_bound_their_work),
+        cmocka_unit_test(regexes_find_matches_and_bound_their_work),
         cmocka_unit_test(the_nearest_names_are_suggested_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

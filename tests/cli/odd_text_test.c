@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 // In the text format: clears the screen, sets the title, is an 8-bit control, and is not UTF-8.
-#define NASTY "\\033[2J\\033]0;x\\007\\r\\302\\233\\377"
+#define NASTY "\\033[2J\\033]0;x\\007\\r\\302\\233\\342\\200\\256\\377"
 #define FLOAT(key) " attr { key: '" key "' value { type: DT_FLOAT } } "
 
 // `loss` is NaN, by way of every odd name. `check` and `odd` fail.
@@ -49,7 +49,7 @@ static void assert_harmless(const char *text) {
     for (struct bytes rest = bytes_of(text); rest.size;) {
         uint32_t code = 0;
         size_t length = utf8_decode(rest, &code);
-        if (!length || (code < ' ' && code != '\n') || (code >= 0x7f && code < 0xa0))
+        if (!length || (code < ' ' && code != '\n') || (code >= 0x7f && code < 0xa0) || code == 0x202e)
             check_failed(__FILE__, __LINE__, "a raw %#x after: %.200s", code, MAX(text, rest.data - 100));
         rest = (struct bytes){rest.data + length, rest.size - length};
     }
