@@ -98,6 +98,8 @@ class GraphReader:
 
     def read_attr(self, node: Node, op: op_def_pb2.OpDef, name: str) -> None:
         declared = next((attr.type for attr in op.attr if attr.name == name), None)
+        if name.startswith("_"):
+            declared = "bool"
         if not declared:
             self.scanner.fail("the op has no such attribute")
         kind = declared.removeprefix("list(").removesuffix(")")

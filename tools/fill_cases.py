@@ -69,7 +69,8 @@ def read_case(scanner: Scanner) -> Case:
 
 def open_session(graph_def: tf.compat.v1.GraphDef) -> tf.compat.v1.Session:
     config = tf.compat.v1.ConfigProto(operation_timeout_in_ms=20_000, device_count={"GPU": 0})
-    config.graph_options.place_pruned_graph = True
+    # Placing only what a run needs also skips the pass that turns branches and loops into Switch and Merge.
+    config.graph_options.place_pruned_graph = all("_lower_using_switch_merge" not in n.attr for n in graph_def.node)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
     with tf.Graph().as_default() as graph:

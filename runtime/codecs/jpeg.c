@@ -8,7 +8,8 @@
 
 #include <jerror.h>
 
-enum { MOST_SCANS = 1000 }; // each scan of a progressive file passes over the whole picture, however few its bytes
+enum { MOST_SCANS = 1000 };      // each scan of a progressive file passes over the whole picture, however few its bytes
+enum { MOST_REPEATS = 1 << 20 }; // a last byte of 0xff is padding, which would be read again for ever
 
 struct jpeg_decoder {
     struct jpeg_decompress_struct jpeg; // first, so that callbacks can find the rest
@@ -16,6 +17,8 @@ struct jpeg_decoder {
     struct jpeg_source_mgr source;
     struct jpeg_progress_mgr progress;
     const struct picture_options *options;
+    bool has_ended; // has been given an end marker in place of its missing bytes
+    size_t repeats; // of its last bytes
     jmp_buf escape;
     gdbg_status *error; // why it was taken
 };
@@ -45,9 +48,17 @@ static void on_progress(j_common_ptr jpeg) {
 static void leave_source(j_decompress_ptr jpeg) { (void)jpeg; }
 
 // Called when the bytes run out. Returning false makes the call that wanted more give up.
+//
+// The pixels after a cut are TensorFlow's. If it falls inside a unit, libjpeg still counts that unit's bytes as unread,
+// and is given them again. Only a cut between units gets an end marker.
 static boolean on_end_of_bytes(j_decompress_ptr jpeg) {
     static const JOCTET end_marker[] = {0xff, JPEG_EOI};
-    if (!((struct jpeg_decoder *)jpeg)->options->jpeg.recover_truncated) return FALSE;
+    struct jpeg_decoder *decoder = (struct jpeg_decoder *)jpeg;
+    bool recovers = decoder->options->jpeg.recover_truncated;
+    if (jpeg->src->bytes_in_buffer && !recovers) return FALSE;
+    if (jpeg->src->bytes_in_buffer && decoder->repeats++ < MOST_REPEATS) return TRUE;
+    if (!recovers || decoder->has_ended) escape((j_common_ptr)jpeg, INVALID("the JPEG is cut short"));
+    decoder->has_ended = true;
     jpeg->src->next_input_byte = end_marker;
     jpeg->src->bytes_in_buffer = sizeof end_marker;
     return TRUE;
@@ -102,7 +113,10 @@ static gdbg_status *read_picture(struct jpeg_decoder *decoder, gdbg_tensor **out
     jpeg_calc_output_dimensions(jpeg);
     TRY(picture_new(DT_UINT8, jpeg->output_height, jpeg->output_width, channels, out));
     if (!jpeg_start_decompress(jpeg)) return INVALID("the JPEG is cut short");
-    return read_rows(jpeg, options->jpeg.missing_fraction, *out);
+    TRY(read_rows(jpeg, options->jpeg.missing_fraction, *out));
+    // TensorFlow goes on to look for the end marker.
+    if (options->as_tensorflow && jpeg->output_scanline == jpeg->output_height) jpeg_finish_decompress(jpeg);
+    return NULL;
 }
 
 static gdbg_status *read_guarded(struct jpeg_decoder *decoder, gdbg_tensor **out) {

@@ -19,7 +19,7 @@ struct picture_options {
     struct {
         int ratio; // shrinks each side by 2, 4 or 8
         bool plain_upscaling, accurate_dct;
-        bool recover_truncated; // carries on as if the file had ended properly
+        bool recover_truncated; // makes up the pixels that a truncated file lacks
         float missing_fraction; // of the rows, that a truncated file may lack; they are black
     } jpeg;
 };

@@ -203,16 +203,15 @@ static gdbg_status *compile(struct plan *plan, const struct run_request *request
     return plan_releases(&layout);
 }
 
-// A function's arguments are its feeds and its results its fetches. As in TensorFlow, its stateful nodes run whether or
-// not a result needs them.
-static gdbg_status *compile_function(struct plan *plan, struct program *program) {
+// A function's arguments are its feeds and its results its fetches.
+static gdbg_status *compile_function(struct plan *plan, enum extra_nodes extra, struct program *program) {
     const struct graph *function = program->graph;
     AUTO_FREE edge_list args = {0};
     AUTO_FREE node_list targets = {0};
     for (size_t i = 0; i < function->args.count; i++) TRY(VEC_PUSH(&args, (struct edge){function->args.items[i], 0}));
     for (size_t i = 0; i < function->control_results.count; i++)
         TRY(VEC_PUSH(&targets, function->control_results.items[i]));
-    for (size_t i = 0; i < function->nodes.count; i++) {
+    for (size_t i = 0; extra == EXTRA_STATEFUL && i < function->nodes.count; i++) {
         const struct node *node = function->nodes.items[i];
         if (node->op->stateful && !node_is(node, "_Arg")) TRY(VEC_PUSH(&targets, node));
     }
@@ -227,14 +226,16 @@ static gdbg_status *compile_function(struct plan *plan, struct program *program)
     return status;
 }
 
-gdbg_status *program_compile(struct plan *plan, const struct graph *graph, const struct program **out) {
-    struct program *program = graph->name ? strmap_get(&plan->programs_by_name, bytes_of(graph->name)) : NULL;
+gdbg_status *program_compile(struct plan *plan, const struct graph *graph, enum extra_nodes extra,
+                             const struct program **out) {
+    struct strmap *compiled = &plan->programs_by_name[extra];
+    struct program *program = graph->name ? strmap_get(compiled, bytes_of(graph->name)) : NULL;
     if (!program) {
         TRY(ARENA_NEW(&plan->arena, program, 1));
         program->graph = graph;
         TRY(VEC_PUSH(&plan->programs, program));
-        if (graph->name) TRY(strmap_put(&plan->programs_by_name, bytes_of(graph->name), program));
-        TRY(graph->name ? compile_function(plan, program) : compile(plan, &plan->request, program));
+        if (graph->name) TRY(strmap_put(compiled, bytes_of(graph->name), program));
+        TRY(graph->name ? compile_function(plan, extra, program) : compile(plan, &plan->request, program));
     }
     *out = program;
     return NULL;

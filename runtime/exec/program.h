@@ -83,17 +83,21 @@ struct plan {
     const struct kernel_registry *registry;
     const struct kernel_env *env;
     struct run_request request;
-    VEC(struct program *) programs; // the main graph's first
-    struct strmap programs_by_name;
-    uint8_t *included; // by node id
+    VEC(struct program *) programs;    // the main graph's first
+    struct strmap programs_by_name[2]; // for each kind of extra_nodes
+    uint8_t *included;                 // by node id
     size_t node_count;
     int most_inputs;
     int nesting; // of the functions being compiled
     const char *warning;
 };
 
+// Which of a function's nodes run, besides those that its results and its control results need.
+enum extra_nodes { EXTRA_NONE, EXTRA_STATEFUL };
+
 // Compiles the main graph for the plan's request, or a function, once. Callees are compiled too.
-MUST_USE gdbg_status *program_compile(struct plan *plan, const struct graph *graph, const struct program **out);
+MUST_USE gdbg_status *program_compile(struct plan *plan, const struct graph *graph, enum extra_nodes extra,
+                                      const struct program **out);
 void program_release(struct program *program);
 
 // Decides how a node runs, and fills that part of `step`.

@@ -101,10 +101,10 @@ static void read_tensor_attr(struct graph_reader *reader, struct draft *draft, c
 static void read_attr(struct graph_reader *reader, struct draft *draft) {
     const char *name = read_name(reader);
     const struct op_attr *declared = op_find_attr(draft->op, name);
-    if (!declared) scan_fail(reader->scanner, "the op has no such attribute");
+    if (!declared && *name != '_') scan_fail(reader->scanner, "the op has no such attribute");
     scan_expect(reader->scanner, '=');
     scan_peek(reader->scanner);
-    struct attr attr = {.name = name, .kind = declared->fallback.kind};
+    struct attr attr = {.name = name, .kind = declared ? declared->fallback.kind : ATTR_BOOL};
     if (attr.kind == ATTR_TENSOR) {
         read_tensor_attr(reader, draft, name);
     } else {

@@ -8,16 +8,30 @@
 #include <inttypes.h>
 #include <math.h>
 
-gdbg_status *ragged_read_splits(const struct kernel_call *call, int input, size_t items, struct row_splits *out) {
+// Unless the rows must `cover` the items, some before the first row and after the last may be left out.
+static gdbg_status *read_splits(const struct kernel_call *call, int input, size_t items, bool cover,
+                                struct row_splits *out) {
     const int64_t *at = NULL;
     size_t count = call->in[input]->count;
     TRY(kernel_expect_rank(call, input, 1));
     TRY(kernel_ints(call, input, &at));
-    bool valid = count && at[0] == 0 && at[count - 1] == (int64_t)items;
+    bool valid = count && at[0] >= 0 && at[count - 1] <= (int64_t)items;
+    if (cover) valid = valid && at[0] == 0 && at[count - 1] == (int64_t)items;
     for (size_t i = 1; i < count; i++) valid &= at[i - 1] <= at[i];
     if (!valid) return INVALID("%s must rise from 0 to %zu", kernel_input_name(call, input), items);
     *out = (struct row_splits){at, count - 1};
     return NULL;
+}
+
+gdbg_status *ragged_read_splits(const struct kernel_call *call, int input, size_t items, struct row_splits *out) {
+    return read_splits(call, input, items, true, out);
+}
+
+static gdbg_status *output_splits(struct kernel_call *call, int slot, struct row_splits splits) {
+    int64_t items = splits.at[splits.rows];
+    if (call->out_ports[slot].dtype == DT_INT32 && items > INT32_MAX)
+        return INVALID("the rows have %" PRId64 " elements in all, which is too many for int32 splits", items);
+    return kernel_output_ints(call, slot, SHAPE((int64_t)splits.rows + 1), splits.at);
 }
 
 struct ragged {
@@ -39,11 +53,11 @@ static gdbg_status *read_values(const struct kernel_call *call, int input, int d
 }
 
 // The first `depth` inputs are splits, and the next has the values.
-static gdbg_status *read_ragged(const struct kernel_call *call, int depth, struct ragged *out) {
+static gdbg_status *read_ragged(const struct kernel_call *call, int depth, bool cover, struct ragged *out) {
     TRY(read_values(call, depth, depth, out));
     size_t items = (size_t)out->values->shape.dims[0];
     for (int level = depth - 1; level >= 0; level--) {
-        TRY(ragged_read_splits(call, level, items, &out->levels[level]));
+        TRY(read_splits(call, level, items, cover, &out->levels[level]));
         items = out->levels[level].rows;
     }
     return NULL;
@@ -75,7 +89,7 @@ static void locate_item(const struct ragged *ragged, int64_t item, int64_t rows[
 
 static gdbg_status *to_sparse_compute(struct kernel_call *call) {
     struct ragged ragged;
-    TRY(read_ragged(call, call->in_count - 1, &ragged));
+    TRY(read_ragged(call, call->in_count - 1, true, &ragged));
     struct shape shape = bounding_shape(&ragged);
     size_t count = ragged.values->count;
     TRY(kernel_output(call, 0, SHAPE((int64_t)count, shape.rank)));
@@ -207,12 +221,13 @@ static gdbg_status *output_even_splits(struct kernel_call *call, const struct sh
         int64_t rows = (int64_t)shape_span(shape, 0, axis), *at = NULL;
         TRY(SCRATCH(call, at, rows + 1));
         for (int64_t row = 0; row <= rows; row++) at[row] = row * shape->dims[axis];
-        TRY(kernel_output_ints(call, axis - 1, SHAPE(rows + 1), at));
+        TRY(output_splits(call, axis - 1, (struct row_splits){at, (size_t)rows}));
     }
     return NULL;
 }
 
-// Outputs the splits of the `*count` rows at `*picked`, and replaces those with the items that they hold.
+// Outputs the splits of the `*count` rows at `*picked`, and replaces those with the items that they hold. The one
+// row of a scalar index needs no splits, and has a `slot` of -1.
 static gdbg_status *pick_rows(struct kernel_call *call, int slot, struct row_splits splits, const int64_t **picked,
                               size_t *count) {
     const int64_t *rows = *picked;
@@ -223,7 +238,7 @@ static gdbg_status *pick_rows(struct kernel_call *call, int slot, struct row_spl
             return INVALID("indices[%zu] is %" PRId64 ", which is not in [0, %zu)", i, rows[i], splits.rows);
         at[i + 1] = at[i] + splits.at[rows[i] + 1] - splits.at[rows[i]];
     }
-    TRY(kernel_output_ints(call, slot, SHAPE((int64_t)*count + 1), at));
+    if (slot >= 0) TRY(output_splits(call, slot, (struct row_splits){at, *count}));
     TRY(SCRATCH(call, items, at[*count]));
     for (size_t i = 0; i < *count; i++) {
         for (int64_t j = at[i]; j < at[i + 1]; j++) items[j] = splits.at[rows[i]] + j - at[i];
@@ -239,9 +254,11 @@ static gdbg_status *gather_compute(struct kernel_call *call) {
     const int64_t *picked = NULL;
     size_t count = indices->count;
     struct ragged ragged;
-    TRY(read_ragged(call, depth, &ragged));
-    TRY(kernel_expect_rank(call, depth + 1, MAX(last - depth, 0) + 1));
-    if (last < depth) return INVALID("OUTPUT_RAGGED_RANK is %d, but must be at least %d", last, depth);
+    TRY(read_ragged(call, depth, false, &ragged));
+    if (last != depth + indices->shape.rank - 1) {
+        return INVALID("OUTPUT_RAGGED_RANK is %d, but indices of shape %s give %d", last, SHAPE_TEXT(&indices->shape),
+                       depth + indices->shape.rank - 1);
+    }
     TRY(kernel_ints(call, depth + 1, &picked));
     TRY(output_even_splits(call, &indices->shape));
     for (int level = 0; level < depth; level++)
@@ -293,7 +310,7 @@ static gdbg_status *range_compute(struct kernel_call *call) {
         TRY(range_length(call, row, &at[row + 1]));
         at[row + 1] += at[row];
     }
-    TRY(kernel_output_ints(call, 0, SHAPE(rows + 1), at));
+    TRY(output_splits(call, 0, (struct row_splits){at, (size_t)rows}));
     TRY(kernel_output(call, 1, SHAPE(at[rows])));
     for (size_t row = 0; row < (size_t)rows; row++) {
         const void *value = tensor_element(call->in[0], range_place(call->in[0], row));

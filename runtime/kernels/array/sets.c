@@ -41,6 +41,18 @@ static int compare_members(const void *a, const void *b) {
     return bytes_compare(x->text, y->text);
 }
 
+static gdbg_status *check_order(const struct kernel_call *call, int input, const struct sparse *sparse) {
+    for (size_t i = 1; i < sparse->count; i++) {
+        int order = sparse_compare(sparse->entries[i - 1].index, sparse->entries[i].index, sparse->shape.rank);
+        if (order < 0) continue;
+        struct shape at = sparse->shape;
+        memcpy(at.dims, sparse->entries[i].index, (size_t)at.rank * sizeof *at.dims);
+        return INVALID("%s[%zu] is %s, which is %s", kernel_input_name(call, input), i, SHAPE_TEXT(&at),
+                       order ? "out of order" : "repeated");
+    }
+    return NULL;
+}
+
 // The operand that starts at `input`. Its members go at `members`, and `rows` is its shape without the last axis.
 static gdbg_status *list_members(struct kernel_call *call, int input, bool is_sparse, struct member *members,
                                  struct shape *rows) {
@@ -52,6 +64,7 @@ static gdbg_status *list_members(struct kernel_call *call, int input, bool is_sp
     if (is_sparse) TRY(sparse_read(call, input, 1, &sparse));
     if (sparse.shape.rank < 2)
         return INVALID("sets must have at least 2 axes, but have shape %s", SHAPE_TEXT(&sparse.shape));
+    if (attr_bool(call->node, "validate_indices")) TRY(check_order(call, input, &sparse));
     *rows = sparse.shape;
     size_t width = (size_t)rows->dims[--rows->rank];
     TRY(shape_count(rows, &row_count));

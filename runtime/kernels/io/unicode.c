@@ -15,7 +15,7 @@ struct policy {
     uint32_t replacement;
 };
 
-static bool is_character(int64_t code) { return (code >= 0 && code < 0xd800) || (code > 0xdfff && code <= 0x10ffff); }
+static bool is_code_point(int64_t code) { return code >= 0 && code <= 0x10ffff; }
 
 // The row's `data` names the attribute with the encoding.
 static gdbg_status *unicode_prepare(struct kernel_setup *setup) {
@@ -23,7 +23,7 @@ static gdbg_status *unicode_prepare(struct kernel_setup *setup) {
     if (strcasecmp(encoding.data, "UTF-8") != 0 && strcasecmp(encoding.data, "UTF8") != 0)
         return status_new(GDBG_UNIMPLEMENTED, "the encoding is '%.*s', but gdbg has only UTF-8", BYTES_ARGS(encoding));
     int64_t replacement = attr_int(setup->node, "replacement_char");
-    if (!is_character(replacement)) return INVALID("replacement_char is not a Unicode character");
+    if (!is_code_point(replacement)) return INVALID("replacement_char is not a Unicode code point");
     struct policy *policy = NULL;
     TRY(KERNEL_PARAMS(setup, policy));
     *policy = (struct policy){bytes_is(errors, "strict"), bytes_is(errors, "ignore"),
@@ -71,9 +71,14 @@ static gdbg_status *decode_compute(struct kernel_call *call) {
     return call->out_count > 2 ? kernel_output_ints(call, 2, SHAPE(splits[rows]), offsets.items) : NULL;
 }
 
-static bool is_noncharacter(uint32_t code) { return (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe; }
+static bool is_surrogate(uint32_t code) { return code >= 0xd800 && code <= 0xdfff; }
 
-// As in TensorFlow, a surrogate becomes U+FFFD whatever the policy.
+static bool is_character(uint32_t code) {
+    bool is_noncharacter = (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe;
+    return is_code_point(code) && !is_surrogate(code) && !is_noncharacter;
+}
+
+// As in TensorFlow, `ignore` drops only what is no code point: it keeps a noncharacter, and makes a surrogate U+FFFD.
 static gdbg_status *encode_compute(struct kernel_call *call) {
     const struct policy *policy = call->params;
     const int32_t *codes = call->in[0]->data;
@@ -86,10 +91,12 @@ static gdbg_status *encode_compute(struct kernel_call *call) {
     for (size_t row = 0; row < splits.rows; row++) {
         const char *start = end;
         for (int64_t i = splits.at[row]; i < splits.at[row + 1]; i++) {
-            uint32_t code = codes[i] >= 0xd800 && codes[i] <= 0xdfff ? 0xfffd : (uint32_t)codes[i];
-            bool valid = is_character(code) && !is_noncharacter(code);
-            if (!valid && policy->fails) return INVALID("%d is not a Unicode character", codes[i]);
-            if (valid || !policy->skips) end += utf8_encode(valid ? code : policy->replacement, end);
+            uint32_t code = (uint32_t)codes[i];
+            if (!is_character(code)) {
+                if (policy->fails) return INVALID("%d is not a Unicode character", codes[i]);
+                if (!policy->skips) code = policy->replacement;
+            }
+            if (is_code_point(code)) end += utf8_encode(is_surrogate(code) ? 0xfffd : code, end);
         }
         tensor_strings(call->out[0])[row] = (struct bytes){start, (size_t)(end - start)};
     }

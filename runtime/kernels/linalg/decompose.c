@@ -62,6 +62,17 @@ static gdbg_status *output_each(struct kernel_call *call, int slot, const struct
     return kernel_output_zeros(call, slot, &shape);
 }
 
+// An output of orthonormal columns. Those of an empty matrix, which LAPACK never sees, are the identity's.
+static gdbg_status *output_basis(struct kernel_call *call, int slot, int64_t rows, int64_t columns) {
+    TRY(output_each(call, slot, SHAPE(rows, columns)));
+    const gdbg_tensor *out = call->out[slot];
+    for (size_t row = 0; !call->in[0]->count && row * (size_t)columns < out->count; row++) {
+        void *diagonal = tensor_element(out, row * (size_t)columns + row % (size_t)rows);
+        convert_elements(diagonal, out->dtype, &(double){1}, DT_FLOAT64, 1);
+    }
+    return NULL;
+}
+
 // LAPACK is not given NaN or infinities: all that comes of such a matrix is NaN.
 static gdbg_status *solve_each(struct problem *p, bool lower_only, gdbg_status *(*solve)(struct problem *)) {
     size_t m = (size_t)p->m, n = (size_t)p->n;
@@ -96,7 +107,7 @@ static gdbg_status *qr_compute(struct kernel_call *call) {
     struct problem p;
     TRY(start(call, &p));
     int inner = attr_bool(call->node, "full_matrices") ? p.m : p.least;
-    TRY(output_each(call, 0, SHAPE(p.m, inner)));
+    TRY(output_basis(call, 0, p.m, inner));
     TRY(output_each(call, 1, SHAPE(inner, p.n)));
     return solve_each(&p, false, solve_qr);
 }
@@ -127,7 +138,7 @@ static gdbg_status *svd_compute(struct kernel_call *call) {
         int64_t rows = slot == 1 ? p.m : p.n, columns = attr_bool(call->node, "full_matrices") ? rows : p.least;
         double **vectors = slot == 1 ? &p.u : &p.vt;
         if (attr_bool(call->node, "compute_uv")) {
-            TRY(output_each(call, slot, SHAPE(rows, columns)));
+            TRY(output_basis(call, slot, rows, columns));
             TRY(SCRATCH(call, *vectors, rows * columns));
         } else {
             TRY(kernel_output_zeros(call, slot, SCALAR_SHAPE));

@@ -23,12 +23,27 @@ static gdbg_status *handle_compute(struct kernel_call *call) {
     return NULL;
 }
 
+static struct bytes temporary_name(const struct node *node) {
+    struct bytes name = attr_string(node, "var_name");
+    return name.size ? name : bytes_of(node->name);
+}
+
+// A name is taken until its variable is destroyed. Each pass of a loop has a variable of its own.
+static gdbg_status *temporary_slot(struct kernel_call *call, resource_id *out) {
+    struct bytes name = temporary_name(call->node);
+    TRY(store_slot(call->locals, name, call->node, out));
+    if (!store_peek(call->locals, *out)) return NULL;
+    if (store_owner(call->locals, *out) == call->node)
+        return store_slot(call->locals, (struct bytes){0}, call->node, out);
+    return status_new(GDBG_ALREADY_EXISTS, "there is a temporary variable named '%.*s' already", BYTES_ARGS(name));
+}
+
 static gdbg_status *temporary_compute(struct kernel_call *call) {
     AUTO(gdbg_tensor) zeros = NULL;
     TRY(tensor_zeros(call->out_ports[0].dtype, attr_shape(call->node, "shape"), &zeros));
     TRY(tensor_seal(zeros));
     resource_id id = 0;
-    TRY(store_slot(call->locals, (struct bytes){0}, call->node, &id));
+    TRY(temporary_slot(call, &id));
     TRY(variable_assign(call->locals, id, zeros));
     return kernel_output_handle(call, 0, id);
 }
@@ -37,8 +52,8 @@ static gdbg_status *destroy_temporary_compute(struct kernel_call *call) {
     struct variable_input variable;
     TRY(variable_input_find(call, 0, call->out_ports[0].dtype, &variable));
     const struct node *owner = store_owner(variable.slot.store, variable.slot.id);
-    struct bytes wanted = attr_string(call->node, "var_name"), name = attr_string(owner, "var_name");
-    if (variable.slot.store != call->locals || !bytes_equal(wanted, name.size ? name : bytes_of(owner->name)))
+    struct bytes wanted = attr_string(call->node, "var_name");
+    if (variable.slot.store != call->locals || !bytes_equal(wanted, temporary_name(owner)))
         return status_new(GDBG_NOT_FOUND, "'%s' is not the temporary variable '%.*s'", owner->name, BYTES_ARGS(wanted));
     kernel_forward(call, 0, variable.value);
     store_put(variable.slot.store, variable.slot.id, NULL);
