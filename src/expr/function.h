@@ -23,7 +23,8 @@ typedef void loop_fn(void *restrict out, const union block *restrict in, size_t 
 
 struct function {
     const char *name; // NULL ends a table
-    // Names, with spaces between. `axis?` is optional. `shape...` makes a tuple of any further arguments. `arrays[]`
+    // Names, with spaces between. `axis?` is optional: it may be None, as it is when left out. `axis=0` is 0 when left
+    // out, and `axis=0?` may still be given as None. `shape...` makes a tuple of any further arguments. `arrays[]`
     // comes first, and takes a list whose elements may differ in shape.
     const char *parameters;
     gdbg_status *(*run)(struct call *call);

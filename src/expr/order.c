@@ -189,7 +189,7 @@ static gdbg_status *open_for_sorting(struct call *call, struct lines *lines, str
 }
 
 static gdbg_status *sort(struct call *call) {
-    if (!call->in[1].tensor) TRY(operand_from_int(-1, &call->in[1]));
+    if (!call->in[1].tensor) TRY(APPLY(call->pool, "ravel", &call->in[0]));
     SCOPED(lines) lines = {0};
     AUTO_FREE struct entry *entries = NULL;
     TRY(open_for_sorting(call, &lines, &entries));
@@ -241,8 +241,8 @@ const struct function order_functions[] = {
     {"nanmedian", "a axis? keepdims?", median, 1 | SKIPS_NAN},
     {"nanquantile", "a q axis? keepdims?", percentile, 1 | SKIPS_NAN},
     {"nanpercentile", "a q axis? keepdims?", percentile, 100 | SKIPS_NAN},
-    {"sort", "a axis?", sort},
-    {"argsort", "a axis?", sort, GIVES_INDEX},
+    {"sort", "a axis=-1?", sort},
+    {"argsort", "a axis=-1?", sort, GIVES_INDEX},
     {"unique", "a", unique},
     {0},
 };

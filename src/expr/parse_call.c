@@ -5,6 +5,7 @@
 struct parameter {
     char name[16];
     bool optional, gathers, takes_items;
+    const char *fallback; // the integer that it is when left out, or NULL
     struct term *value;
 };
 
@@ -20,10 +21,11 @@ static void binding_free(struct binding *binding) { terms_free(&binding->positio
 static void read_parameters(struct binding *binding) {
     for (const char *at = binding->function->parameters; *at; at += *at == ' ') {
         struct parameter *parameter = &binding->parameters[binding->count++];
-        size_t length = strcspn(at, " ?.[");
+        size_t length = strcspn(at, " ?.[=");
         memcpy(parameter->name, at, MIN(length, sizeof parameter->name - 1));
         parameter->gathers = at[length] == '.';
         parameter->takes_items = at[length] == '[';
+        parameter->fallback = at[length] == '=' ? at + length + 1 : NULL;
         at += strcspn(at, " ");
         parameter->optional = at[-1] == '?';
     }
@@ -81,6 +83,14 @@ static gdbg_status *bind_positional(struct parser *parser, struct binding *bindi
     return parser_add(parser, values[last]->source.data, tuple, &binding->parameters[last].value);
 }
 
+static gdbg_status *bind_fallbacks(struct parser *parser, const char *start, struct binding *binding) {
+    for (struct parameter *each = binding->parameters; each < binding->parameters + binding->count; each++) {
+        if (each->fallback && !each->value)
+            TRY(parser_add_integer(parser, start, strtol(each->fallback, NULL, 10), &each->value));
+    }
+    return NULL;
+}
+
 // Leaves out each argument that is None.
 static gdbg_status *collect(const struct binding *binding, struct term *arguments[MOST_PARAMETERS]) {
     const char *function = binding->function->name;
@@ -104,6 +114,7 @@ gdbg_status *parse_call(struct parser *parser, const char *start, const struct f
     struct bytes source = parser_span(parser, start);
     struct term *arguments[MOST_PARAMETERS] = {0};
     TRY(expr_blame(parser->expr, source, bind_positional(parser, &binding)));
+    TRY(bind_fallbacks(parser, start, &binding));
     TRY(expr_blame(parser->expr, source, collect(&binding, arguments)));
     struct term call = {binding.parameters[0].takes_items ? TERM_JOIN : TERM_CALL, .children = arguments,
                         .child_count = binding.count, .function = function};

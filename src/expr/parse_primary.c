@@ -42,6 +42,10 @@ static gdbg_status *add_constant(struct parser *parser, const char *start, struc
     return parser_add(parser, start, (struct term){TERM_CONSTANT, .constant = constant}, out);
 }
 
+gdbg_status *parser_add_integer(struct parser *parser, const char *start, int64_t value, struct term **out) {
+    return add_constant(parser, start, (struct scalar){DT_INT64, .integer = value}, out);
+}
+
 static gdbg_status *parse_literal(struct parser *parser, struct term **out) {
     const char *start = parser->at;
     struct scalar value = {0};

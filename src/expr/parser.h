@@ -33,6 +33,7 @@ static inline struct bytes parser_span(const struct parser *parser, const char *
 
 // Adds a copy of `term`, and of its array of children, that reaches from `start` to the last token.
 MUST_USE gdbg_status *parser_add(struct parser *parser, const char *start, struct term term, struct term **out);
+MUST_USE gdbg_status *parser_add_integer(struct parser *parser, const char *start, int64_t value, struct term **out);
 
 MUST_USE gdbg_status *parse_expression(struct parser *parser, struct term **out);
 // A literal, name, call or bracketed expression, with any subscripts, attributes and methods after it.

@@ -197,7 +197,6 @@ static gdbg_status *combine_with_reduced(struct call *call, const char *combine,
 }
 
 static gdbg_status *softmax(struct call *call) {
-    if (!call->in[1].tensor) TRY(operand_from_int(-1, &call->in[1]));
     TRY(operand_convert(&call->in[0], fractional_dtype(call->in[0].tensor->dtype)));
     TRY(combine_with_reduced(call, "subtract", "max"));
     TRY(APPLY(call->pool, "exp", &call->in[0]));
@@ -222,6 +221,6 @@ const struct function reduce_functions[] = {
     {"count_nonzero", "a axis? keepdims?", reduce, COUNT_NONZERO},
     {"cumsum", "a axis?", cumulate, SUM},
     {"cumprod", "a axis?", cumulate, PRODUCT},
-    {"softmax", "x axis?", softmax},
+    {"softmax", "x axis=-1?", softmax},
     {0},
 };

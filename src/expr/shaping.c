@@ -154,6 +154,8 @@ static gdbg_status *stack(struct call *call) {
 
 static gdbg_status *concatenate(struct call *call) {
     if (!call->item_count) return INVALID("there is nothing to concatenate");
+    for (size_t i = 0; !call->in[1].tensor && i < call->item_count; i++)
+        TRY(APPLY(call->pool, "ravel", &call->items[i]));
     const struct shape *first = &call->items[0].tensor->shape;
     int axis = 0;
     TRY(operand_axis(call->in[1], 0, first->rank, &axis));
@@ -183,7 +185,7 @@ const struct function shaping_functions[] = {
     {"expand_dims", "a axis", expand_dims},
     {"transpose", "a axes...?", transpose},
     {"broadcast_to", "array shape", broadcast_to},
-    {"stack", "arrays[] axis?", stack},
-    {"concatenate", "arrays[] axis?", concatenate},
+    {"stack", "arrays[] axis=0", stack},
+    {"concatenate", "arrays[] axis=0?", concatenate},
     {0},
 };
