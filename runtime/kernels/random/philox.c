@@ -55,7 +55,7 @@ __attribute__((target("avx2"))) static size_t fill_by_fours(struct philox stream
             d = left;
         }
         lanes ab = (a & UINT32_MAX) | b << 32, cd = (c & UINT32_MAX) | d << 32;
-        lanes pairs[2] = {__builtin_shufflevector(ab, cd, 0, 4, 1, 5), __builtin_shufflevector(ab, cd, 2, 6, 3, 7)};
+        lanes pairs[2] = {{ab[0], cd[0], ab[1], cd[1]}, {ab[2], cd[2], ab[3], cd[3]}};
         memcpy(words + i * PHILOX_BLOCK_WORDS, pairs, sizeof pairs);
     }
     return count;

@@ -7,15 +7,30 @@
 
 enum { STACK_BYTES = 128 << 10 };
 
-// swapcontext makes a system call, and the sanitizers take longjmp for a jump within one stack. The compiler's own pair
-// does neither, so a context serves only to get onto a new stack.
-typedef void *resumption[5];
-
 // A caller must assume nothing of these, since other fibers run before they return.
 #if __has_attribute(noipa)
 #define SWITCHES __attribute__((noipa, no_sanitize("address", "thread")))
 #else
 #define SWITCHES __attribute__((noinline, no_sanitize("address", "thread")))
+#endif
+
+// swapcontext makes a system call, and the sanitizers take longjmp for a jump within one stack. The compiler's own pair
+// does neither, so where there is one a context serves only to get onto a new stack. clang has none for aarch64.
+#if defined(__x86_64__) || !defined(__clang__)
+typedef void *resumption[5];
+SWITCHES static void jump(resumption to) { __builtin_longjmp(to, 1); }
+
+SWITCHES static void switch_to(resumption from, resumption to) {
+    if (!__builtin_setjmp(from)) jump(to);
+}
+
+SWITCHES static void switch_to_new(resumption from, const ucontext_t *context) {
+    if (!__builtin_setjmp(from)) REQUIRE(setcontext(context) == 0);
+}
+#else
+typedef ucontext_t resumption[1];
+SWITCHES static void switch_to(resumption from, const ucontext_t *to) { REQUIRE(swapcontext(from, to) == 0); }
+#define switch_to_new switch_to
 #endif
 
 static struct lane {
@@ -33,12 +48,10 @@ static struct {
     const void *context;
 } warp;
 
-SWITCHES static void jump(resumption to) { __builtin_longjmp(to, 1); }
-
 SWITCHES static void pause_lane(int line) {
     struct lane *lane = &lanes[threadIdx.x % warpSize];
     lane->line = line;
-    if (!__builtin_setjmp(lane->resume)) jump(warp.resume);
+    switch_to(lane->resume, warp.resume);
 }
 
 SWITCHES static void serve(void) {
@@ -54,13 +67,14 @@ SWITCHES static void start_lane(struct lane *lane) {
     context.uc_stack = (stack_t){.ss_sp = lane->stack, .ss_size = sizeof lane->stack};
     makecontext(&context, serve, 0);
     lane->has_started = true;
-    REQUIRE(setcontext(&context) == 0);
+    switch_to_new(warp.resume, &context);
 }
 
 SWITCHES static void give_turn(struct lane *lane) {
-    if (__builtin_setjmp(warp.resume)) return;
-    if (lane->has_started) jump(lane->resume);
-    start_lane(lane);
+    if (lane->has_started)
+        switch_to(warp.resume, lane->resume);
+    else
+        start_lane(lane);
 }
 
 // The last thread goes first, so that no kernel can rely on their order.
