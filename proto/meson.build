@@ -1,4 +1,4 @@
-sources += files('crc32c.c', 'lexer.c', 'message.c', 'record.c', 'text_format.c', 'wire.c')
+sources += files('crc32c.c', 'lexer.c', 'message.c', 'record.c', 'text_format.c', 'unused_fields.c', 'wire.c')
 
 schemas = ['checkpoint', 'event', 'example', 'graph', 'meta_graph', 'tensor']
 schema_files = []

@@ -1,7 +1,9 @@
 #include "proto/text_format.h"
 
+#include "base/suggest.h"
 #include "proto/lexer.h"
 #include "proto/meta_graph.pb-c.h"
+#include "proto/unused_fields.h"
 #include "proto/wire.h"
 
 #include <errno.h>
@@ -158,7 +160,12 @@ static gdbg_status *parse_values(struct parser *parser, const ProtobufCFieldDesc
 // An extension, or an Any written out as `[host/package.Type] {...}`. The only such type of use to us is an asset.
 static gdbg_status *parse_bracketed_field(struct parser *parser, const ProtobufCMessageDescriptor *descriptor) {
     struct bytes url = {0};
+    const char *where = parser->lexer.at;
     TRY(lexer_take_bracketed(&parser->lexer, &url));
+    if (descriptor && descriptor != &pb__any__descriptor) {
+        return lexer_locate(&parser->lexer, where,
+                            INVALID("%s has no field '[%.*s]'", descriptor->short_name, BYTES_ARGS(url)));
+    }
     if (descriptor != &pb__any__descriptor || !bytes_is(url, "type.googleapis.com/tensorflow.AssetFileDef")) {
         return parse_values(parser, NULL);
     }
@@ -175,6 +182,33 @@ static const ProtobufCFieldDescriptor *find_field(const ProtobufCMessageDescript
     return NULL;
 }
 
+static bool is_unused(const ProtobufCMessageDescriptor *descriptor, struct bytes name) {
+    for (const char *const *unused = unused_fields_of(descriptor); *unused; unused++) {
+        if (bytes_is(name, *unused)) return true;
+    }
+    return false;
+}
+
+static gdbg_status *no_such_field(const ProtobufCMessageDescriptor *descriptor, struct bytes name) {
+    struct suggestions near = {.wanted = name};
+    for (unsigned i = 0; i < descriptor->n_fields; i++) suggestions_offer(&near, descriptor->fields[i].name);
+    for (const char *const *unused = unused_fields_of(descriptor); *unused; unused++) suggestions_offer(&near, *unused);
+    gdbg_status *status = INVALID("%s has no field '%.*s'", descriptor->short_name, BYTES_ARGS(name));
+    for (unsigned i = 0; !near.count && i < descriptor->n_fields; i++)
+        status = status_append(status, "%s%s", i ? ", " : "; its fields include ", descriptor->fields[i].name);
+    return suggestions_attach(&near, status);
+}
+
+// No message of ours has more than one `oneof`.
+static const char *find_rival(const ProtobufCMessageDescriptor *descriptor, const ProtobufCFieldDescriptor *field,
+                              uint64_t seen) {
+    for (unsigned i = 0; seen && field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF && i < descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *other = &descriptor->fields[i];
+        if (other->flags & PROTOBUF_C_FIELD_FLAG_ONEOF && seen >> other->id % 64 & 1) return other->name;
+    }
+    return NULL;
+}
+
 // `seen` has a bit for each field, by number, that may come only once and has come. At the top, as in two files joined
 // end to end, any field may come again.
 static gdbg_status *parse_named_field(struct parser *parser, const ProtobufCMessageDescriptor *descriptor,
@@ -182,9 +216,15 @@ static gdbg_status *parse_named_field(struct parser *parser, const ProtobufCMess
     struct bytes name = lexer_take_word(&parser->lexer);
     if (!name.size) return lexer_expected(&parser->lexer, "the name of a field");
     const ProtobufCFieldDescriptor *field = find_field(descriptor, name);
+    if (descriptor && !field && !is_unused(descriptor, name))
+        return lexer_locate(&parser->lexer, name.data, no_such_field(descriptor, name));
     if (field && field->label != PROTOBUF_C_LABEL_REPEATED && parser->depth > 0) {
         uint64_t bit = UINT64_C(1) << field->id % 64;
         if (*seen & bit) return lexer_locate(&parser->lexer, name.data, INVALID("'%s' is given twice", field->name));
+        const char *rival = find_rival(descriptor, field, *seen);
+        if (rival)
+            return lexer_locate(&parser->lexer, name.data,
+                                INVALID("'%s' cannot be given along with '%s'", field->name, rival));
         *seen |= bit;
     }
     return parse_values(parser, field);
@@ -212,5 +252,6 @@ gdbg_status *text_format_encode(const ProtobufCMessageDescriptor *descriptor, co
 
 bool text_format_starts(const ProtobufCMessageDescriptor *descriptor, struct bytes text) {
     struct lexer lexer = lexer_start(text);
-    return find_field(descriptor, lexer_take_word(&lexer)) != NULL;
+    struct bytes name = lexer_take_word(&lexer);
+    return find_field(descriptor, name) || is_unused(descriptor, name);
 }

@@ -6,8 +6,9 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-// Appends the message that the file spells out. Fields that the descriptor lacks are skipped. An error gives the line
-// and column. The file's pages are given back as they are read.
+// Appends the message that the file spells out. A field that the descriptor lacks is skipped if TensorFlow knows it
+// (unused_fields.h), and else an error. An error gives the line and column. The file's pages are given back as they are
+// read.
 MUST_USE gdbg_status *text_format_encode(const ProtobufCMessageDescriptor *descriptor, const struct mapped_file *file,
                                          struct text *out);
 

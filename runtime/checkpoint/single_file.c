@@ -5,6 +5,7 @@
 #include "runtime/checkpoint/reader.h"
 #include "runtime/checkpoint/writer.h"
 #include "runtime/import/tensor_proto.h"
+#include "runtime/import/versions.h"
 
 enum { SAVED_META = 1, SAVED_DATA = 2, META_TENSOR = 1, META_VERSIONS = 2, VERSION_PRODUCER = 1 };
 enum { LISTED_NAME = 1, LISTED_SHAPE = 2, LISTED_DTYPE = 3, LISTED_SLICE = 4 };
@@ -27,6 +28,7 @@ static gdbg_status *note_list(struct checkpoint *checkpoint, struct sorted_table
     Pb__SavedTensorSlices *saved = NULL;
     if (value) TRY(message_unpack(&checkpoint->arena, &pb__saved_tensor_slices__descriptor, *value, &saved));
     if (!saved || !saved->meta) return status_new(GDBG_DATA_LOSS, "the file has no list of its tensors");
+    TRY(versions_admit(saved->meta->versions, CHECKPOINT_READER_VERSION));
     for (size_t i = 0; i < saved->meta->n_tensor; i++) {
         const Pb__SavedTensorSlices__Tensor *listed = saved->meta->tensor[i];
         TRY(status_prefix(note_listed(checkpoint, table, listed), "tensor '%s'", listed->name));

@@ -1,6 +1,9 @@
 #include "runtime/import/foreign.h"
 
+#include "base/path.h"
 #include "proto/wire.h"
+
+#include <fnmatch.h>
 
 struct foreign_format {
     size_t offset;
@@ -67,6 +70,23 @@ static bool is_onnx(struct bytes file) {
 }
 
 gdbg_status *foreign_refuse_stand_in(struct bytes file) { return refuse_listed(stand_ins, file); }
+
+gdbg_status *foreign_refuse_by_name(const char *path, struct bytes file) {
+    static const struct {
+        const char *pattern, *message;
+    } names[] = {
+        {"*.cpb", "this is a SavedModel in TensorFlow's experimental chunked format, which gdbg cannot read; save it "
+                  "without experimental_image_format"},
+        {"*.weights.h5", "this file holds only the weights of a Keras model, and no graph; in Python, build the model, "
+                         "then call model.load_weights(FILE) and model.export(FOLDER)"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        if (fnmatch(names[i].pattern, path_name(path), 0) != 0) continue;
+        TRY(foreign_refuse_stand_in(file));
+        return INVALID("%s", names[i].message);
+    }
+    return NULL;
+}
 
 gdbg_status *foreign_refuse(struct bytes file) {
     TRY(refuse_listed(stand_ins, file));

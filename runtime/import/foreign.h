@@ -9,3 +9,5 @@ MUST_USE gdbg_status *foreign_refuse_stand_in(struct bytes file);
 
 // Fails for those, and for the formats of other tools.
 MUST_USE gdbg_status *foreign_refuse(struct bytes file);
+// The same for the few kinds that only their names tell from others. `file` may be empty.
+MUST_USE gdbg_status *foreign_refuse_by_name(const char *path, struct bytes file);

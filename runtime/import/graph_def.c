@@ -7,6 +7,7 @@
 #include "runtime/import/debug_info.h"
 #include "runtime/import/graph_fields.h"
 #include "runtime/import/templates.h"
+#include "runtime/import/versions.h"
 
 enum {
     MOST_ATTRS = 1024,             // of one node: they are found by linear search
@@ -217,7 +218,7 @@ static gdbg_status *import_versions(struct importer *importer, struct bytes mess
     Pb__VersionDef *versions = NULL;
     TRY(message_unpack(&importer->scratch, &pb__version_def__descriptor, message, &versions));
     importer->model->producer = versions->producer;
-    return NULL;
+    return versions_admit(versions, GRAPH_READER_VERSION);
 }
 
 gdbg_status *graph_def_import(struct model *model, struct bytes message, const struct mapped_file *file) {

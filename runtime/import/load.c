@@ -6,9 +6,11 @@
 #include "runtime/import/debug_info.h"
 #include "runtime/import/detect.h"
 #include "runtime/import/events.h"
+#include "runtime/import/foreign.h"
 #include "runtime/import/graph_def.h"
 #include "runtime/import/locate.h"
 #include "runtime/import/meta_graph.h"
+#include "runtime/import/misspelt.h"
 #include "runtime/import/restore.h"
 #include "runtime/import/signatures.h"
 
@@ -34,7 +36,10 @@ static void loader_free(struct loader *loader) {
 static gdbg_status *open_graph_file(struct loader *loader) {
     mapped_file_close(STEAL(loader->file));
     TRY(mapped_file_open(loader->files.graph, &loader->file));
-    return status_prefix(detect_format(loader->file->bytes, &loader->format), "%s", loader->files.graph);
+    AUTO(gdbg_status) failure = detect_format(loader->file->bytes, &loader->format);
+    if (!failure) return NULL;
+    gdbg_status *named = foreign_refuse_by_name(loader->files.graph, loader->file->bytes);
+    return status_prefix(named ? named : STEAL(failure), "%s", loader->files.graph);
 }
 
 // A checkpoint's data file is the one thing known by its name, since its content is only numbers.
@@ -80,6 +85,7 @@ static gdbg_status *import_graph(struct loader *loader, const struct mapped_file
         TRY(graph_def_import(loader->model, message, file));
         TRY(model_link(loader->model));
     }
+    if (loader->format.text_schema) TRY(refuse_misspelt_attrs(loader->model));
     return loader->model->main.nodes.count ? NULL : INVALID("the graph has no nodes");
 }
 
@@ -104,6 +110,7 @@ static gdbg_status *choose_checkpoint(struct loader *loader, const char *saved_m
     struct arena *arena = &loader->arena;
     const char *asked = loader->options.checkpoint, **prefix = &loader->files.checkpoint;
     if (asked) {
+        TRY(status_prefix(foreign_refuse_by_name(asked, (struct bytes){0}), "%s", asked));
         TRY(checkpoint_locate(arena, asked, prefix));
         if (!*prefix && path_is_folder(asked))
             return status_new(GDBG_NOT_FOUND, "%s: the folder has no checkpoint", asked);

@@ -1,11 +1,16 @@
 #include "runtime/import/locate.h"
 
+#include "base/vec.h"
+#include "proto/wire.h"
 #include "runtime/checkpoint/paths.h"
+#include "runtime/import/detect.h"
 #include "runtime/import/events.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 enum { MOST_DEPTH = 2 }; // logs/RUN/train, export/NAME/VERSION
+enum { MOST_LISTED = 10 };
 
 // Each find_ function leaves `*out` as it is if it has a value already, or if there is nothing to find.
 
@@ -18,7 +23,8 @@ static gdbg_status *find_last(struct arena *arena, const char *folder, const cha
 
 static gdbg_status *find_saved_model(struct arena *arena, const char *folder, const char **out) {
     TRY(find_last(arena, folder, "saved_model.pb", out));
-    return find_last(arena, folder, "saved_model.pbtxt", out);
+    TRY(find_last(arena, folder, "saved_model.pbtxt", out));
+    return find_last(arena, folder, "saved_model.cpb", out);
 }
 
 static gdbg_status *has_graph(const char *log, bool *found) {
@@ -41,6 +47,87 @@ static gdbg_status *find_log(struct arena *arena, const char *folder, const char
     return NULL;
 }
 
+// Models under names that follow no convention
+
+typedef VEC(const char *) path_vec;
+
+static bool is_whole_message(struct bytes file) {
+    struct wire_reader reader = wire_read(file);
+    for (struct wire_field field; wire_next(&reader, &field);) continue;
+    return status_ok(wire_status(&reader));
+}
+
+// Notes and data may happen to start as a graph does, so a file needs more than that unless it is named as one.
+static bool holds_graph(const char *path, struct bytes file) {
+    struct file_format format = {0};
+    if (!status_ok(detect_format(file, &format)) || format.kind == FILE_CHECKPOINT || format.kind == FILE_EVENTS)
+        return false;
+    if (strstr(path_name(path), ".pb")) return true;
+    return format.text_schema ? memmem(file.data, file.size, "op:", strlen("op:")) != NULL : is_whole_message(file);
+}
+
+// Opening such a file says what it is, and what to do.
+static bool is_named_as_model(const char *path) {
+    static const char *const endings[] = {".h5", ".hdf5", ".keras", ".onnx", ".tflite", ".pt", ".pth", ".safetensors"};
+    const char *ending = strrchr(path_name(path), '.');
+    for (size_t i = 0; ending && i < ARRAY_SIZE(endings); i++) {
+        if (strcmp(ending, endings[i]) == 0) return true;
+    }
+    return false;
+}
+
+// Looks in the folders below only if this one has no graph.
+static gdbg_status *list_graphs(struct arena *arena, const char *folder, int depth, path_vec *graphs,
+                                path_vec *others) {
+    struct path_list entries = {0};
+    TRY(folder_list(arena, folder, "*", &entries));
+    size_t before = graphs->count;
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *path = entries.items[i];
+        struct stat info;
+        if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || !info.st_size || checkpoint_names_part(path)) continue;
+        AUTO(mapped_file) file = NULL;
+        AUTO(gdbg_status) failure = mapped_file_open(path, &file);
+        if (failure && failure->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(failure);
+        if (!failure && holds_graph(path, file->bytes))
+            TRY(VEC_PUSH(graphs, path));
+        else if (is_named_as_model(path))
+            TRY(VEC_PUSH(others, path));
+    }
+    bool goes_down = graphs->count == before && depth < MOST_DEPTH;
+    for (size_t i = 0; goes_down && i < entries.count; i++) {
+        if (path_is_folder(entries.items[i])) TRY(list_graphs(arena, entries.items[i], depth + 1, graphs, others));
+    }
+    return NULL;
+}
+
+static gdbg_status *several_models(const char *folder, const path_vec *models) {
+    gdbg_status *status = INVALID("%s: the folder holds %zu models; name one", folder, models->count);
+    for (size_t i = 0; i < MIN(models->count, MOST_LISTED); i++)
+        status = status_append(status, "%s %s", i ? "," : ":", models->items[i]);
+    return models->count > MOST_LISTED ? status_append(status, ", ...") : status;
+}
+
+// NAME.pb and NAME.pbtxt are one graph, written twice.
+static bool are_twins(const path_vec *models) {
+    const char *binary = models->items[0], *text = models->items[1];
+    return models->count == 2 && bytes_start_with(bytes_of(text), bytes_of(binary)) &&
+           strcmp(text + strlen(binary), "txt") == 0;
+}
+
+// `*out` is replaced if there is just one.
+static gdbg_status *find_only_model(struct arena *arena, const char *folder, int depth, const char **out) {
+    AUTO_FREE path_vec graphs = {0};
+    AUTO_FREE path_vec others = {0};
+    TRY(list_graphs(arena, folder, depth, &graphs, &others));
+    const path_vec *models = graphs.count || depth == MOST_DEPTH ? &graphs : &others;
+    if (models->count > 1 && !are_twins(models)) return several_models(folder, models);
+    if (models->count) *out = models->items[models->count - 1];
+    return NULL;
+}
+
+// By convention
+
 // `prefix` may be NULL.
 static gdbg_status *find_graph(struct arena *arena, const char *folder, const char *prefix, const char **out) {
     if (prefix) {
@@ -49,8 +136,11 @@ static gdbg_status *find_graph(struct arena *arena, const char *folder, const ch
         if (path_exists(meta)) *out = meta;
     }
     TRY(find_last(arena, folder, "*.meta", out));
+    if (*out) return NULL;
     TRY(find_last(arena, folder, "graph.pbtxt", out));
     TRY(find_last(arena, folder, "graph.pb", out));
+    // Without a checkpoint that it belongs to, graph.pb has no better claim than another graph beside it.
+    if (*out && !prefix) TRY(find_only_model(arena, folder, MOST_DEPTH, out));
     return find_log(arena, folder, out);
 }
 
@@ -75,6 +165,7 @@ gdbg_status *locate_from_checkpoint(struct arena *arena, const char *path, struc
         TRY(find_saved_model(arena, above, &out->graph));
     }
     if (!out->graph) TRY(find_graph(arena, folder, out->checkpoint, &out->graph));
+    if (!out->graph) TRY(find_only_model(arena, folder, MOST_DEPTH, &out->graph));
     return out->graph ? NULL : lacks_graph(out->checkpoint);
 }
 
@@ -99,7 +190,9 @@ gdbg_status *locate_in_folder(struct arena *arena, const char *folder, struct mo
     TRY(search_folder(arena, folder, 0, out));
     if (out->graph) return NULL;
     if (out->checkpoint) return locate_from_checkpoint(arena, out->checkpoint, out);
-    return status_new(GDBG_NOT_FOUND, "%s: the folder has no saved_model.pb, .meta file or events file with a graph",
+    TRY(find_only_model(arena, folder, 0, &out->graph));
+    if (out->graph) return NULL;
+    return status_new(GDBG_NOT_FOUND, "%s: the folder has no SavedModel, graph, checkpoint or events file with a graph",
                       folder);
 }
 

@@ -202,6 +202,78 @@ static void a_stale_signature_is_left_out(void **state) {
     assert_fetches(&opened, "s/values", "int32{2}");
 }
 
+// Slips in text
+
+static void check_slip(const char *text, const char *words, const char *suggestion) {
+    gdbg_status *status = open_failure(text_file(text), NULL);
+    assert_non_null(status);
+    if (suggestion) assert_contains(status->details[STATUS_SUGGESTIONS], suggestion);
+    assert_fails(status, GDBG_INVALID_ARGUMENT, words);
+}
+
+static void a_field_that_tensorflow_refuses_is_an_error(void **state) {
+    (void)state;
+    check_slip(CONSTANT("c", "DT_FLOAT", "float_vals: 1"), "TensorProto has no field 'float_vals'", "float_val");
+    check_slip(NODE("y", "NoOp", "inputs: '^x'"), "line 1, column 30: NodeDef has no field 'inputs'", "input");
+    check_slip(NODE("y", "NoOp", "colour: 1"), "its fields include name, op, input", NULL);
+    check_slip(NODE("y", "NoOp", "[a.b] { c: 1 }"), "NodeDef has no field '[a.b]'", NULL);
+    check_slip(NODE("y", "NoOp", ATTR("a", "i: 1 f: 2")), "'f' cannot be given along with 'i'", NULL);
+    SCOPED(opened) opened = opened_from(
+        text_file(
+            "debug_info { files: 'a.py' }" CONSTANT(
+                "c", "DT_INT32", "version_number: 0 int_val: 3 tensor_shape { dim { size: 1 name: 'n' } }")
+                NODE("y", "NoOp", "experimental_debug_info { original_node_names: 'z' }") "library { gradient { "
+                                                                                          "function_name: 'f' } }"),
+        NULL);
+    assert_fetches(&opened, "c", "[3]");
+}
+
+static void a_near_miss_of_an_attribute_is_an_error(void **state) {
+    (void)state;
+#define PRODUCT(attrs) INTEGER("x", 1) NODE("y", "MatMul", "input: ['x', 'x']" ATTR("T", "type: DT_INT32") attrs)
+    check_slip(PRODUCT(ATTR("transpose_A", "b: true")), "node 'y': MatMul has no attribute 'transpose_A'",
+               "transpose_a");
+    check_slip(PRODUCT(ATTR("transposeb", "b: true")), "no attribute 'transposeb'", "transpose_b");
+    check_slip(PRODUCT(ATTR("transpose", "b: true")), "no attribute 'transpose'", "transpose_a");
+    assert_ok(open_failure(text_file(PRODUCT(ATTR("precision", "i: 1") ATTR("_transpose_a", "b: true"))), NULL));
+}
+
+static void a_graph_may_bar_this_version(void **state) {
+    (void)state;
+    check_slip(INTEGER("x", 1) "versions { min_consumer: 2130 }", "version 2130 or later (min_consumer)", NULL);
+    check_slip(INTEGER("x", 1) "versions { bad_consumers: [5, 2129] }", "bad_consumers", NULL);
+    assert_ok(open_failure(text_file(INTEGER("x", 1) "versions { producer: 9999 min_consumer: 2129 bad_consumers: 5 }"),
+                           NULL));
+}
+
+// Folders
+
+static void a_folder_stands_for_its_only_model(void **state) {
+    (void)state;
+    scratch_bytes("zoo/net/frozen.txt", bytes_of(INTEGER("x", 4)));
+    scratch_bytes("zoo/net/labels.pbtxt", bytes_of("item { id: 1 }"));
+    scratch_bytes("zoo/net/notes", bytes_of("version 2 of the net"));
+    SCOPED(opened) opened = opened_from(scratch_path("zoo"), NULL);
+    assert_fetches(&opened, "x", "int32{4}");
+    scratch_bytes("zoo/net/graph.pbtxt", bytes_of(INTEGER("x", 5)));
+    gdbg_status *status = open_failure(scratch_path("zoo/net"), NULL);
+    assert_non_null(status);
+    assert_contains(status->message, "net/frozen.txt, ");
+    assert_fails(status, GDBG_INVALID_ARGUMENT, "holds 2 models; name one");
+}
+
+static void chunked_models_and_bare_weights_are_named(void **state) {
+    (void)state;
+    scratch_bytes("chunked/saved_model.cpb", bytes_of("\x83\xaf\x70\xd1\x0d\x88\x4a\x3f"));
+    assert_fails(open_failure(scratch_path("chunked"), NULL), GDBG_INVALID_ARGUMENT,
+                 "saved_model.cpb: this is a SavedModel in TensorFlow's experimental chunked format");
+    const char *weights = scratch_bytes("keras/m.weights.h5", bytes_of("\x89HDF\r\n\x1a\n"));
+    assert_fails(open_failure(weights, NULL), GDBG_INVALID_ARGUMENT, "only the weights");
+    assert_fails(open_failure(scratch_path("keras"), NULL), GDBG_INVALID_ARGUMENT, "only the weights");
+    assert_fails(open_failure(FIXTURE("saved_model"), OPTIONS(.checkpoint = weights)), GDBG_INVALID_ARGUMENT,
+                 "only the weights");
+}
+
 // MetaGraphs and logs
 
 static void a_meta_graph_brings_its_queue_runners(void **state) {
@@ -243,6 +315,11 @@ int main(void) {
         cmocka_unit_test(tags_match_as_a_set),
         cmocka_unit_test(the_init_op_is_fed_the_assets_paths),
         cmocka_unit_test(a_stale_signature_is_left_out),
+        cmocka_unit_test(a_field_that_tensorflow_refuses_is_an_error),
+        cmocka_unit_test(a_near_miss_of_an_attribute_is_an_error),
+        cmocka_unit_test(a_graph_may_bar_this_version),
+        cmocka_unit_test(a_folder_stands_for_its_only_model),
+        cmocka_unit_test(chunked_models_and_bare_weights_are_named),
         cmocka_unit_test(a_meta_graph_brings_its_queue_runners),
         cmocka_unit_test(a_log_may_end_in_mid_record),
     };

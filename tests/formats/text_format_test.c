@@ -31,7 +31,7 @@ static void every_spelling_means_the_same(void **state) {
         "\xef\xbb\xbf# a } comment\r\ndtype: 3;\r\n\ttensor_shape: < dim: [<size: 0x2>] >, int_val: [010, - 0x10] #",
         VECTOR(DT_INT32, 2) "tensor_content: '\\b\\0\\x00' \"\\000\\xf0\\377\" '' '\\XFF\\377'",
         VECTOR(DT_INT32,
-               2) "later { a: [1, -inf] b: 'x' '}' c [{}, <>] [an.extension]: E } int_val: [] int_val: [8,-16]",
+               2) "version_number { a: [1, -inf] b: 'x' '}' c [{}, <>] [an.extension]: E } int_val: [] int_val: [8,-16]",
     };
     for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) assert_decodes(spellings[i], "int32[2]{8,-16}");
 }
@@ -66,6 +66,7 @@ static void mistakes_are_located(void **state) {
 static void nesting_is_limited(void **state) {
     (void)state;
     SCOPED(text) text = {0};
+    text_add(&text, "version_number {");
     for (int i = 0; i < 100000; i++) text_add(&text, "a{");
     assert_misspelt(text_string(&text), "nested more than");
 }
