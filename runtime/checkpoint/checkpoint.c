@@ -31,9 +31,36 @@ void checkpoint_close(struct checkpoint *checkpoint) {
     for (size_t i = 0; i < checkpoint->tables.count; i++) sorted_table_close(checkpoint->tables.items[i]);
     free(checkpoint->tables.items);
     mapped_file_close(checkpoint->shard);
+    free(checkpoint->keys.items);
     strmap_free(&checkpoint->tensors);
     arena_free(&checkpoint->arena);
     free(checkpoint);
+}
+
+gdbg_status *checkpoint_note_files(struct checkpoint *checkpoint, struct input_files *files) {
+    for (size_t i = 0; i < checkpoint->tables.count; i++)
+        TRY(input_files_add(files, sorted_table_path(checkpoint->tables.items[i]), INPUT_CHECKPOINT));
+    for (int i = 0; i < checkpoint->shard_count; i++) {
+        const char *path = checkpoint_shard_path(&checkpoint->arena, checkpoint->prefix, i, checkpoint->shard_count);
+        TRY(ALLOCATED(path));
+        if (!path_exists(path)) break;
+        TRY(input_files_add(files, path, INPUT_CHECKPOINT));
+    }
+    return NULL;
+}
+
+// In a bundle's index, the header's key is empty and those of slices start with NUL.
+gdbg_status *checkpoint_list_keys(struct checkpoint *checkpoint, checkpoint_key_list *out) {
+    if (checkpoint->kind != &bundle_kind) {
+        for (size_t i = 0; i < checkpoint->keys.count; i++) TRY(VEC_PUSH(out, checkpoint->keys.items[i]));
+        return NULL;
+    }
+    AUTO_FREE sorted_entry_list entries = {0};
+    TRY(sorted_table_list(checkpoint->tables.items[0], &entries));
+    for (size_t i = 0; i < entries.count; i++) {
+        if (entries.items[i].key.size && entries.items[i].key.data[0]) TRY(VEC_PUSH(out, entries.items[i].key));
+    }
+    return NULL;
 }
 
 gdbg_status *checkpoint_note_tensor(struct checkpoint *checkpoint, struct bytes key, int64_t dtype_number,
@@ -47,6 +74,7 @@ gdbg_status *checkpoint_note_tensor(struct checkpoint *checkpoint, struct bytes 
         TRY(ALLOCATED(tensor = arena_copy(&checkpoint->arena, &described, 1, sizeof described)));
         TRY(ALLOCATED(key.data = arena_string(&checkpoint->arena, key)));
         TRY(strmap_put(&checkpoint->tensors, key, tensor));
+        TRY(VEC_PUSH(&checkpoint->keys, key));
     }
     if (tensor->dtype != described.dtype || !shape_equal(&tensor->shape, &described.shape)) {
         return INVALID("the shards disagree about its dtype or shape");

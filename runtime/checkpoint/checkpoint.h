@@ -1,6 +1,7 @@
 // Reads checkpoints of both kinds: a bundle (PREFIX.index and its data files), or the older file that holds everything.
 #pragma once
 
+#include "base/input_files.h"
 #include "runtime/checkpoint/region.h"
 
 struct checkpoint;
@@ -9,6 +10,12 @@ struct checkpoint;
 MUST_USE gdbg_status *checkpoint_open(const char *prefix, struct checkpoint **out);
 void checkpoint_close(struct checkpoint *checkpoint);
 DEFINE_AUTO(checkpoint, checkpoint_close)
+
+MUST_USE gdbg_status *checkpoint_note_files(struct checkpoint *checkpoint, struct input_files *files);
+
+// Appends the keys of all its tensors, which last as long as it does.
+typedef VEC(struct bytes) checkpoint_key_list;
+MUST_USE gdbg_status *checkpoint_list_keys(struct checkpoint *checkpoint, checkpoint_key_list *out);
 
 // What to read.
 struct checkpoint_request {

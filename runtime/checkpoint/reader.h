@@ -26,6 +26,7 @@ struct checkpoint {
     const struct checkpoint_kind *kind;
     VEC(struct sorted_table *) tables; // a bundle's index, or each shard of the older kind
     struct strmap tensors;             // the stored_tensors that have been found, by key
+    checkpoint_key_list keys;          // of those
 
     // A bundle's data files are mapped one at a time.
     int shard_count, mapped_shard;

@@ -1,6 +1,7 @@
 #include "runtime/checkpoint/save.h"
 
-#include "base/path.h"
+#include "base/file.h"
+#include "runtime/checkpoint/paths.h"
 #include "runtime/checkpoint/wiring.h"
 #include "runtime/checkpoint/writer.h"
 #include "runtime/kernels/io/lookup_table.h"
@@ -15,15 +16,12 @@ struct saving {
     struct strmap claims; // each key, and each key with a slice, that belongs to a variable or has an item
     bool *linked;         // by node id
     size_t saved_count;
-
-    struct checkpoint *source;
-    VEC(gdbg_tensor *) copies; // read from the source, or exported from tables
+    VEC(gdbg_tensor *) copies; // exported from tables
 };
 
 static void saving_free(struct saving *saving) {
     for (size_t i = 0; i < saving->copies.count; i++) tensor_release(saving->copies.items[i]);
     free(saving->copies.items);
-    checkpoint_close(saving->source);
     strmap_free(&saving->claims);
     free(saving->items.items);
     free(saving->links.items);
@@ -64,16 +62,11 @@ static gdbg_status *add_variable(struct saving *saving, const struct saver_link 
     return add_item(saving, &link->request, value);
 }
 
-static gdbg_status *add_copy(struct saving *saving, const struct checkpoint_request *request) {
+static gdbg_status *add_extra(struct saving *saving, const struct checkpoint_extra *extra) {
+    struct checkpoint_request request = {extra->key, extra->slice};
     bool fresh = false;
-    TRY(claim(saving, request, &fresh));
-    if (!fresh || dtype_kind(request->dtype) == KIND_OPAQUE) return NULL;
-    if (!saving->source) TRY(checkpoint_open(saving->model->checkpoint, &saving->source));
-    AUTO(gdbg_tensor) copy = NULL;
-    AUTO(gdbg_status) failure = checkpoint_read(saving->source, request, &copy);
-    if (failure) return failure->code == GDBG_NOT_FOUND ? NULL : STEAL(failure);
-    TRY(VEC_PUSH(&saving->copies, copy));
-    return add_item(saving, request, STEAL(copy));
+    TRY(claim(saving, &request, &fresh));
+    return fresh ? add_item(saving, &request, extra->value) : NULL;
 }
 
 // A table whose node has not run yet is empty.
@@ -96,6 +89,52 @@ static gdbg_status *add_table_part(struct saving *saving, const struct saver_lin
     return add_item(saving, &link->request, tensor_retain(part));
 }
 
+// What is there already
+
+// Notes each key that is saved whole, be it in slices.
+static gdbg_status *find_whole_keys(struct saving *saving, struct strmap *whole) {
+    struct checkpoint_item *items = saving->items.items;
+    TRY(checkpoint_sort_items(items, saving->items.count));
+    size_t covered = 0;
+    for (size_t i = 0; i < saving->items.count; i++) {
+        if (i && !bytes_equal(items[i].key, items[i - 1].key)) covered = 0;
+        covered += items[i].tensor->count;
+        const struct shape *shape = &items[i].region.whole;
+        if (covered == (size_t)shape_span(shape, 0, shape->rank)) TRY(strmap_put(whole, items[i].key, saving));
+    }
+    return NULL;
+}
+
+// Files that are not a checkpoint have nothing to lose, but one that gdbg merely cannot read has.
+static gdbg_status *refuse_loss(struct saving *saving, const char *prefix) {
+    AUTO(checkpoint) old = NULL;
+    AUTO_FREE checkpoint_key_list keys = {0};
+    AUTO(gdbg_status) failure = checkpoint_open(prefix, &old);
+    if (!failure) failure = checkpoint_list_keys(old, &keys);
+    if (failure && (failure->code == GDBG_NOT_FOUND || failure->code == GDBG_DATA_LOSS)) return NULL;
+    if (failure) return status_prefix(STEAL(failure), "cannot tell what saving would replace");
+    SCOPED(strmap) whole = {0};
+    TRY(find_whole_keys(saving, &whole));
+    size_t lost = 0;
+    for (size_t i = 0; i < keys.count; i++) {
+        if (!strmap_get(&whole, keys.items[i])) keys.items[lost++] = keys.items[i];
+    }
+    if (!lost) return NULL;
+    return status_new(
+        GDBG_FAILED_PRECONDITION,
+        "will not replace the checkpoint %s, which would lose %zu of its %zu tensors ('%.*s'%s); choose another name",
+        prefix, lost, keys.count, BYTES_ARGS(keys.items[0]), lost > 1 ? ", ..." : "");
+}
+
+gdbg_status *checkpoint_guard_inputs(const struct input_files *files, const char *prefix, unsigned roles) {
+    SCOPED(arena) arena = {0};
+    const char *index = checkpoint_index_path(&arena, prefix), *data = checkpoint_shard_path(&arena, prefix, 0, 1);
+    TRY(ALLOCATED(index && data));
+    if (input_files_include(files, index, INPUT_CHECKPOINT)) roles &= ~(unsigned)INPUT_CHECKPOINT;
+    TRY(input_files_guard(files, index, roles));
+    return input_files_guard(files, data, roles);
+}
+
 gdbg_status *checkpoint_save_variables(const struct model *model, struct store *store, const char *prefix,
                                        size_t *saved_count) {
     if (!*path_name(prefix)) return INVALID("'%s' needs a name for the files, as in 'folder/model.ckpt'", prefix);
@@ -114,9 +153,9 @@ gdbg_status *checkpoint_save_variables(const struct model *model, struct store *
         if (saving.links.items[i].table) TRY(add_table_part(&saving, &saving.links.items[i]));
     }
     if (!saving.items.count) return status_new(GDBG_FAILED_PRECONDITION, "the model has no initialised variables");
-    for (size_t i = 0; model->checkpoint && i < saving.links.count; i++) {
-        if (!saving.links.items[i].variable) TRY(add_copy(&saving, &saving.links.items[i].request));
-    }
+    for (size_t i = 0; i < model->checkpoint_extras.count; i++)
+        TRY(add_extra(&saving, &model->checkpoint_extras.items[i]));
+    TRY(refuse_loss(&saving, prefix));
     TRY(checkpoint_write_bundle(prefix, saving.items.items, saving.items.count));
     *saved_count = saving.saved_count;
     return NULL;

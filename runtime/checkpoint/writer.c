@@ -142,11 +142,11 @@ static gdbg_status *list_pieces(const struct checkpoint_item *first, const struc
     return sorted_builder_add(index);
 }
 
-gdbg_status *checkpoint_write_bundle(const char *prefix, struct checkpoint_item *items, size_t count) {
-    TRY(checkpoint_sort_items(items, count));
+// The data all goes in the first of `shard_count` files. The others are never opened by a reader, and are not made.
+static gdbg_status *write_pair(const char *prefix, int shard_count, const struct checkpoint_item *items, size_t count) {
     SCOPED(sorted_builder) index = {0};
     TRY(create_folder_of(&index.arena, prefix));
-    const char *path = checkpoint_shard_path(&index.arena, prefix, 0, 1);
+    const char *path = checkpoint_shard_path(&index.arena, prefix, 0, shard_count);
     TRY(ALLOCATED(path));
     AUTO(new_file) shard = NULL;
     TRY(new_file_open(path, &shard));
@@ -157,9 +157,42 @@ gdbg_status *checkpoint_write_bundle(const char *prefix, struct checkpoint_item 
         TRY(write_item(&data, &items[i], &index));
     }
     AUTO(new_file) index_file = NULL;
-    TRY(write_index(&index, prefix, 1, &index_file));
+    TRY(write_index(&index, prefix, shard_count, &index_file));
     TRY(new_file_commit(shard));
     return new_file_commit(index_file);
+}
+
+// Leaves `*out` as it is if no bundle can be read there.
+static gdbg_status *count_old_shards(struct arena *arena, const char *prefix, int *out) {
+    const char *path = checkpoint_index_path(arena, prefix);
+    TRY(ALLOCATED(path));
+    AUTO(sorted_table) index = NULL;
+    AUTO(gdbg_status) failure = sorted_table_open(path, &index);
+    if (!failure) failure = bundle_count_shards(index, out);
+    return failure && failure->code == GDBG_RESOURCE_EXHAUSTED ? STEAL(failure) : NULL;
+}
+
+static gdbg_status *remove_shards(struct arena *arena, const char *prefix, int shard_count) {
+    for (int i = 0; i < shard_count; i++) {
+        const char *path = checkpoint_shard_path(arena, prefix, i, shard_count);
+        TRY(ALLOCATED(path));
+        if (unlink(path) != 0) break;
+    }
+    return NULL;
+}
+
+// Two files cannot be replaced at once. But the index gives the number of data files, which is part of their names: so
+// while the old index names other files than ours, its renaming alone switches from the old checkpoint to the new.
+// Where it names the same file, a stopgap with other names goes between the two.
+gdbg_status *checkpoint_write_bundle(const char *prefix, struct checkpoint_item *items, size_t count) {
+    enum { STOPGAP_SHARDS = 2 };
+    TRY(checkpoint_sort_items(items, count));
+    SCOPED(arena) arena = {0};
+    int old_shards = 0;
+    TRY(count_old_shards(&arena, prefix, &old_shards));
+    if (old_shards == 1) TRY(write_pair(prefix, old_shards = STOPGAP_SHARDS, items, count));
+    TRY(write_pair(prefix, 1, items, count));
+    return remove_shards(&arena, prefix, old_shards);
 }
 
 // Merging

@@ -33,5 +33,6 @@ gdbg_status *events_export(const struct model *model, const char *folder, struct
     TRY(folder_create(folder, 0777));
     text_printf(path, "%s/events.out.tfevents.%lld.gdbg", folder, (long long)now);
     TRY(text_status(path));
+    TRY(input_files_guard(&model->files, path->data, INPUT_ANY));
     return file_write(path->data, text_bytes(&log));
 }

@@ -31,6 +31,9 @@ void model_free(struct model *model) {
     free(model->tensors.items);
     free(model->signatures.items);
     free(model->stored_variables.items);
+    free(model->restored_variables.items);
+    free(model->checkpoint_extras.items);
+    input_files_free(&model->files);
     free(model->startup_runs.items);
     free(model->queue_runners.items);
     free(model->notices.items);

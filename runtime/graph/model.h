@@ -1,6 +1,7 @@
 // A loaded model: the main graph, its functions, and what the file says about how to run them.
 #pragma once
 
+#include "base/input_files.h"
 #include "runtime/graph/graph.h"
 
 // An input or output of a signature.
@@ -32,6 +33,13 @@ struct stored_variable {
     gdbg_tensor *value;
 };
 
+// What a saver reads that is neither a variable nor a table, such as TensorFlow 2's object graph. It is kept for
+// saving.
+struct checkpoint_extra {
+    struct bytes key, slice;
+    gdbg_tensor *value;
+};
+
 struct queue_runner_def {
     const struct node *queue, *close, *cancel; // `close` and `cancel` may be NULL
     const struct node **enqueues;              // one thread for each
@@ -42,8 +50,9 @@ struct queue_runner_def {
 struct model {
     struct arena arena; // holds every node, name and attribute
     const char *path;
-    const char *format; // for people: "binary GraphDef"
-    int producer;       // the version of the graph format
+    struct input_files files; // that it was loaded from
+    const char *format;       // for people: "binary GraphDef"
+    int producer;             // the version of the graph format
     struct graph main;
     VEC(struct graph *) functions;
     struct strmap functions_by_name, ops_by_name;
@@ -55,7 +64,10 @@ struct model {
     VEC(struct stored_variable) stored_variables;
     VEC(struct startup_run) startup_runs;
     VEC(struct queue_runner_def) queue_runners;
-    const char *checkpoint;        // the prefix that variables are restored from, or NULL
+    const char *checkpoint;    // the prefix that variables are restored from, or NULL
+    bool found_own_checkpoint; // as a .meta does; otherwise the user has named it
+    node_list restored_variables;
+    VEC(struct checkpoint_extra) checkpoint_extras;
     const struct node *restore_op; // of the model's own saver, or NULL
     VEC(const char *) notices;     // what the user should hear about the loading: choices made, parts left out
 

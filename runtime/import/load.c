@@ -100,6 +100,7 @@ static gdbg_status *import_stacks(struct loader *loader) {
     else
         return NULL;
     TRY(ALLOCATED(path));
+    TRY(input_files_add(&loader->model->files, path, INPUT_MODEL));
     return debug_info_import_file(loader->model, path);
 }
 
@@ -126,6 +127,7 @@ static gdbg_status *choose_checkpoint(struct loader *loader, const char *saved_m
         return model_add_notice(loader->model, "%s.index is missing, so no variables are restored", own);
     }
     if (loader->format.kind != FILE_META_GRAPH) return NULL;
+    loader->model->found_own_checkpoint = true;
     TRY(locate_checkpoint_of_meta(arena, loader->files.graph, prefix));
     if (*prefix || !loader->model->restore_op) return NULL;
     return model_add_notice(loader->model, "no checkpoint lies beside %s; to restore one, use --checkpoint",
@@ -149,6 +151,21 @@ static gdbg_status *arrange_startup(struct loader *loader) {
                          loader->files.graph);
 }
 
+// A SavedModel's assets, and the file that names the latest checkpoint of a folder.
+static gdbg_status *note_side_files(struct loader *loader) {
+    struct model *model = loader->model;
+    for (size_t i = 0; i < model->startup_runs.count; i++) {
+        const struct startup_run *run = &model->startup_runs.items[i];
+        for (size_t feed = 0; feed < run->feed_count && run->targets[0] != model->restore_op; feed++)
+            TRY(input_files_add(&model->files, ((const struct bytes *)run->values[feed]->data)->data, INPUT_MODEL));
+    }
+    if (!model->checkpoint) return NULL;
+    const char *folder = path_folder(&loader->arena, model->checkpoint);
+    const char *state = folder ? path_join(&loader->arena, folder, "checkpoint") : NULL;
+    TRY(ALLOCATED(state));
+    return input_files_add(&model->files, state, INPUT_CHECKPOINT);
+}
+
 static gdbg_status *complete(struct loader *loader, const char *path, struct model **out) {
     struct model *model = loader->model;
     TRY(ALLOCATED(model->path = arena_string(&model->arena, bytes_of(path))));
@@ -157,6 +174,7 @@ static gdbg_status *complete(struct loader *loader, const char *path, struct mod
         TRY(model_add_notice(model, "%s is not a SavedModel, so its tags do not matter", path));
     }
     TRY(arrange_startup(loader));
+    TRY(note_side_files(loader));
     // Last, since the keys of the signature in use hide nodes of the same name.
     TRY(status_prefix(signatures_choose(model, loader->options.signature), "%s", path));
     *out = STEAL(loader->model);
@@ -170,6 +188,7 @@ gdbg_status *model_load(const char *path, const struct load_options *options, st
     TRY(status_prefix(import_graph(&loader, loader.file), "%s", loader.files.graph));
     mapped_file_close(STEAL(loader.file));
     TRY(import_stacks(&loader));
+    TRY(input_files_add(&loader.model->files, loader.files.graph, INPUT_MODEL));
     return complete(&loader, path, out);
 }
 

@@ -57,7 +57,13 @@ static gdbg_status *probe_saver(const struct restorer *restorer, bool *can_run) 
     return NULL;
 }
 
-static gdbg_status *run_saver(struct model *model, const struct restore_options *options) {
+static gdbg_status *run_saver(const struct restorer *restorer) {
+    struct model *model = restorer->model;
+    const struct restore_options *options = restorer->options;
+    for (size_t i = 0; i < restorer->links.count; i++) {
+        const struct node *variable = restorer->links.items[i].variable;
+        if (variable) TRY(VEC_PUSH(&model->restored_variables, variable));
+    }
     SCOPED(startup_draft) draft = {0};
     TRY(VEC_PUSH(&draft.targets, model->restore_op));
     TRY(startup_feed_path(model, &draft, options->path_input, options->prefix));
@@ -74,6 +80,7 @@ static gdbg_status *store_variable(struct restorer *restorer, const struct saver
     struct stored_variable stored = {link->variable};
     TRY(checkpoint_read(restorer->checkpoint, &link->request, &stored.value));
     TRY(model_keep_tensor(restorer->model, stored.value));
+    TRY(VEC_PUSH(&restorer->model->restored_variables, link->variable));
     return VEC_PUSH(&restorer->model->stored_variables, stored);
 }
 
@@ -120,9 +127,29 @@ static gdbg_status *store_variables(struct restorer *restorer) {
     return first_lacking ? report_lacking(model, first_lacking, lacking) : NULL;
 }
 
+// They are read at once, since the checkpoint may be gone when they are saved. Damage is for restoring to report.
+static gdbg_status *keep_extras(struct restorer *restorer) {
+    SCOPED(strmap) taken = {0};
+    for (size_t i = 0; i < restorer->links.count; i++) {
+        struct saver_link *link = &restorer->links.items[i];
+        bool is_extra = !link->variable && !link->table && !strmap_get(&taken, link->request.key);
+        if (link->variable) TRY(strmap_put(&taken, link->request.key, link));
+        if (!is_extra) continue;
+        struct checkpoint_extra extra = {link->request.key, link->request.slice};
+        AUTO(gdbg_status) failure = checkpoint_read(restorer->checkpoint, &link->request, &extra.value);
+        if (failure && (failure->code == GDBG_RESOURCE_EXHAUSTED || failure->code == GDBG_CANCELLED))
+            return STEAL(failure);
+        if (failure) continue;
+        TRY(model_keep_tensor(restorer->model, extra.value));
+        TRY(VEC_PUSH(&restorer->model->checkpoint_extras, extra));
+    }
+    return NULL;
+}
+
 gdbg_status *restore_arrange(struct model *model, const struct restore_options *options) {
     SCOPED(restorer) restorer = {model, options};
     TRY(checkpoint_open(options->prefix, &restorer.checkpoint));
+    TRY(checkpoint_note_files(restorer.checkpoint, &model->files));
     if (!model->restore_op && !restore_has_variables(model)) {
         return model_add_notice(model, "%s has no variables, so %s is not used", model->path, options->prefix);
     }
@@ -130,5 +157,6 @@ gdbg_status *restore_arrange(struct model *model, const struct restore_options *
     TRY(saver_links(model, &restorer.links));
     bool saver_can_run = false;
     if (model->restore_op) TRY(probe_saver(&restorer, &saver_can_run));
-    return saver_can_run ? run_saver(model, options) : store_variables(&restorer);
+    TRY(keep_extras(&restorer));
+    return saver_can_run ? run_saver(&restorer) : store_variables(&restorer);
 }

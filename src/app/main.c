@@ -42,7 +42,12 @@ static void converse(const struct arguments *arguments, struct shell *shell, str
     if (!arguments->batch && !shell_is_done(shell)) hand_over(arguments->ui, shell, console);
 }
 
+static gdbg_status *guard_out(const struct debugger *debugger, const char *path) {
+    return path ? status_prefix(input_files_guard(&debugger->inputs, path, INPUT_ANY), "--out") : NULL;
+}
+
 static gdbg_status *write_fetches(const struct debugger *debugger, const char *path, bool has_failed) {
+    TRY(guard_out(debugger, path)); // commands may have read more files
     if (debugger->has_fetched) return status_prefix(npz_write(path, &debugger->fetched), "--out");
     return has_failed ? NULL
                       : status_new(GDBG_FAILED_PRECONDITION, "--out: no run has finished, so %s was not written", path);
@@ -50,7 +55,8 @@ static gdbg_status *write_fetches(const struct debugger *debugger, const char *p
 
 static int serve(const struct arguments *arguments, struct debugger *debugger, struct console *console) {
     AUTO(shell) shell = NULL;
-    gdbg_status *error = shell_new(debugger, console_sink(console), &shell);
+    gdbg_status *error = guard_out(debugger, arguments->out);
+    if (!error) error = shell_new(debugger, console_sink(console), &shell);
     if (error) return fail(console, error, EXIT_BAD_INPUT);
 
     converse(arguments, shell, console);
@@ -82,6 +88,8 @@ static int compare(const struct arguments *arguments, struct console *console) {
     bool goes_on = arguments->script.count || arguments->out || arguments->debugger.keep_dumps;
     struct debugger *debugger = NULL;
     if (!error && goes_on) error = diff_debugger(&diff, &debugger);
+    const struct debugger *other = diff.sides[SIDE_B].debugger;
+    if (!error && debugger && other) error = input_files_add_all(&debugger->inputs, &other->inputs);
     if (error) return fail(console, error, diff.run_has_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
     int exit_status = debugger ? serve(arguments, debugger, console) : 0;
     return exit_status || !comparison_first(&diff.comparison) ? exit_status : EXIT_FINDING;

@@ -172,7 +172,7 @@ static gdbg_status *show_trend(struct shell *shell, const void *parsed, struct p
 
 #define TREND(field) offsetof(struct trend_args, field)
 #define PATH_ARG(offset) \
-    { "--write_path", ARG_PATH, offset, "Also save it as a PNG file.", "-w", "PATH" }
+    { "--write_path", ARG_OUTPUT, offset, "Also save it as a PNG file.", "-w", "PATH" }
 #define HIST(field) offsetof(struct hist_args, field)
 #define HEAT(field) offsetof(struct heat_args, field)
 #define SUBJECT_ARGS(AT)                                                                                      \

@@ -14,6 +14,7 @@ enum arg_kind {
     ARG_FILTER, // const struct filter *
     ARG_WORD,
     ARG_PATH,
+    ARG_OUTPUT, // a path that is written, so it may not be one of the debugger's inputs
     ARG_NODE,
     ARG_OP,
     ARG_TENSOR,

@@ -107,6 +107,7 @@ static gdbg_status *offer_values(struct completer *completer, const struct comma
         return offer(completer, bytes_of(MAIN_THREAD_NAME), "");
     case ARG_SOURCE: return offer_source_files(completer);
     case ARG_PATH:
+    case ARG_OUTPUT:
     case ARG_VALUE: completer->out->paths = true; return NULL;
     case ARG_REGEX: return offer_nodes(completer, strstr(arg->name, "op_type") ? ARG_OP : ARG_NODE, "");
     case ARG_NODE:

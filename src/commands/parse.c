@@ -101,6 +101,7 @@ static gdbg_status *store(struct parser *parser, const struct command_arg *arg, 
     case ARG_CHOICE: return parse_choice(arg->choices, word, field);
     case ARG_REGEX: return parse_regex(invocation, word, field);
     case ARG_FILTER: return filters_find(parser->filters, word, field);
+    case ARG_OUTPUT:
     case ARG_PATH: return parse_path(&invocation->arena, word, field);
     default: *(const char **)field = word; return NULL;
     }

@@ -44,7 +44,7 @@ const struct command profiling_commands[] = {
          {"--sort_by", ARG_CHOICE, AT(query.sort_key), "Sort, least first.", "-s", "KEY", PROFILE_KEY_NAMES},
          {"--reverse", ARG_FLAG, AT(query.reverse), "Reverse the order.", "-r"},
          {"--time_unit", ARG_CHOICE, AT(unit), "The unit of the table's times.", NULL, "UNIT", TIME_UNIT_NAMES},
-         {"--write_trace", ARG_PATH, AT(trace), "Write a trace for Perfetto or Chrome instead.", "-w", "FILE"}),
+         {"--write_trace", ARG_OUTPUT, AT(trace), "Write a trace for Perfetto or Chrome instead.", "-w", "FILE"}),
      "lp -g op_type",
      "Op time is a node's own computing; exec time adds the executor's work up to the next node. "
      "Executions are listed in the order they started, and totals with the longest op time first.",

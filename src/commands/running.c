@@ -31,6 +31,7 @@ static gdbg_status *change_job(struct shell *shell, const void *parsed, struct p
     struct edge tensor = {0};
     TRY(model_find_tensor(shell->debugger->model, args->tensor, &tensor));
     TRY(debugger_change_job(shell->debugger, tensor, args->value));
+    if (args->value) TRY(debugger_note_feed(shell->debugger, args->value));
     const struct feed *feed = job_find_feed(driver_next_job(&shell->debugger->driver), tensor);
     if (args->value) {
         page_say(page, STYLE_PLAIN, "From the next run on, %s:%d is fed %s %s.", tensor.node->name, tensor.slot,

@@ -23,6 +23,7 @@ gdbg_status *shell_new(struct debugger *debugger, struct page_sink sink, struct 
     TRY(NEW(shell, 1));
     *shell = (struct shell){debugger, sink, DEFAULT_WIDTH};
     const char *log = debugger->options->usage_log;
+    if (log) TRY(status_prefix(input_files_guard(&debugger->inputs, log, INPUT_ANY), "--log-usage"));
     if (log) shell->usage_log = fopen(log, "ae");
     if (log && !shell->usage_log) return cannot_log(shell);
     *out = STEAL(shell);
@@ -157,6 +158,15 @@ static gdbg_status *write_page(const struct page *page, const char *path, const 
 
 // Executing
 
+static gdbg_status *guard_inputs(const struct input_files *inputs, const struct invocation *invocation) {
+    for (const struct command_arg *arg = invocation->command->args; arg && arg->name; arg++) {
+        if (arg->kind != ARG_OUTPUT) continue;
+        const char *path = *(const char *const *)((const char *)invocation->args + arg->offset);
+        if (path) TRY(input_files_guard(inputs, path, INPUT_ANY));
+    }
+    return invocation->redirection ? input_files_guard(inputs, invocation->redirection, INPUT_ANY) : NULL;
+}
+
 static gdbg_status *invoke(struct shell *shell, const char *line) {
     struct debugger *debugger = shell->debugger;
     SCOPED(invocation) invocation = {0};
@@ -166,6 +176,7 @@ static gdbg_status *invoke(struct shell *shell, const char *line) {
         return status_new(GDBG_FAILED_PRECONDITION, "`%s` needs a model that runs, and these are only its dumps",
                           command->name);
     }
+    TRY(guard_inputs(&debugger->inputs, &invocation));
     if (command->repeats && !shell->script_depth) shell->repeatable = memory_string(bytes_of(line));
     AUTO(page) page = NULL;
     TRY(page_new(debugger->options->json, &page));
@@ -264,6 +275,7 @@ gdbg_status *shell_source(struct shell *shell, const char *path) {
     AUTO_FREE char *script = memory_string(file->bytes);
     TRY(ALLOCATED(script));
     if (strlen(script) != file->bytes.size) return INVALID("%s is not UTF-8 text", path);
+    TRY(input_files_add(&shell->debugger->inputs, path, INPUT_SCRIPT));
     execute_lines(shell, script);
     return NULL;
 }

@@ -51,6 +51,7 @@ struct name_args {
 static gdbg_status *save(struct shell *shell, const void *args, struct page *page) {
     const char *prefix = ((const struct name_args *)args)->name;
     size_t count = 0;
+    TRY(checkpoint_guard_inputs(&shell->debugger->inputs, prefix, INPUT_ANY));
     TRY(checkpoint_save_variables(shell->debugger->model, session_env(shell->debugger->session)->store, prefix,
                                   &count));
     json_text(page_json(page), "checkpoint", prefix);

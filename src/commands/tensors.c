@@ -147,7 +147,7 @@ static gdbg_status *evaluate(struct shell *shell, const void *parsed, struct pag
         {"--ranges", ARG_WORD, AT(ranges), "Highlight and count the elements in [lo,hi] or [[lo,hi],[lo,hi]].",   \
          "-r",       "RANGES"},                                                                                   \
     {                                                                                                             \
-        "--write_path", ARG_PATH, AT(path), "Also save it as a .npy file.", "-w", "PATH"                          \
+        "--write_path", ARG_OUTPUT, AT(path), "Also save it as a .npy file.", "-w", "PATH"                        \
     }
 #define NUMBER_ARG                                                                                                \
     {                                                                                                             \

@@ -8,6 +8,30 @@
 #include "src/debugger/profile.h"
 #include "src/debugger/running.h"
 #include "src/debugger/startup.h"
+#include "src/values/value.h"
+
+gdbg_status *debugger_note_feed(struct debugger *debugger, const char *value) {
+    TRY(input_files_add(&debugger->inputs, value, INPUT_FEED));
+    AUTO(gdbg_tensor) names = NULL;
+    if (!*value || !strchr("[\"'", *value)) return NULL;
+    AUTO(gdbg_status) failure =
+        value_parse(value, &(struct value_target){.dtype = DT_STRING, .shape.rank = SHAPE_UNKNOWN}, &names);
+    if (failure) return failure->code == GDBG_RESOURCE_EXHAUSTED ? STEAL(failure) : NULL;
+    for (size_t i = 0; i < names->count; i++)
+        TRY(input_files_add(&debugger->inputs, ((const struct bytes *)names->data)[i].data, INPUT_NAMED));
+    return NULL;
+}
+
+static gdbg_status *note_feeds(struct debugger *debugger) {
+    const struct debugger_options *options = debugger->options;
+    for (size_t i = 0; i < options->feed_files.count; i++)
+        TRY(input_files_add(&debugger->inputs, options->feed_files.items[i], INPUT_FEED));
+    for (size_t i = 0; i < options->feeds.count; i++) {
+        const char *equals = strchr(options->feeds.items[i], '=');
+        if (equals) TRY(debugger_note_feed(debugger, equals + 1));
+    }
+    return NULL;
+}
 
 static gdbg_status *make_debugger(const struct debugger_options *options, const struct notifier *notifier,
                                   struct debugger **out) {
@@ -25,6 +49,7 @@ static gdbg_status *make_debugger(const struct debugger_options *options, const 
             filters_add(&debugger->filters, (struct bytes){definition, (size_t)(equals - definition)}, equals + 1),
             "--filter"));
     }
+    TRY(note_feeds(debugger));
     *out = STEAL(debugger);
     return NULL;
 }
@@ -98,6 +123,7 @@ gdbg_status *debugger_open_model(struct model *model, const struct debugger_opti
     AUTO(debugger) debugger = NULL;
     TRY(make_debugger(options, notifier, &debugger));
     debugger->model = STEAL(owned);
+    TRY(input_files_add_all(&debugger->inputs, &debugger->model->files));
     TRY(open_session(debugger));
     TRY(open_writer(debugger));
     AUTO_FREE node_list init_nodes = {0};
@@ -108,7 +134,7 @@ gdbg_status *debugger_open_model(struct model *model, const struct debugger_opti
     }
     TRY(open_driver(debugger));
     struct job *job = driver_next_job(&debugger->driver);
-    TRY(prologue_begin(&debugger->prologue, debugger->session, job));
+    TRY(prologue_begin(&debugger->prologue, debugger->session, job, notifier));
     gdbg_status *status = initialise(&debugger->prologue, job, &init_nodes, notifier);
     *run_failed = status != NULL;
     if (!status) *out = STEAL(debugger);
@@ -123,6 +149,7 @@ gdbg_status *debugger_open_hosted(const struct debugger_options *options, const 
     driver->host = host;
     debugger->session = session;
     debugger->model = (struct model *)session_model(session);
+    TRY(input_files_add_all(&debugger->inputs, &debugger->model->files));
     TRY(open_writer(debugger));
     AUTO(regex) thread_filter = NULL;
     TRY(regex_compile(bytes_of(options->thread_filter), REGEX_FROM_START, &thread_filter));
@@ -179,6 +206,7 @@ void debugger_free(struct debugger *debugger) {
     profile_free(debugger->profile);
     breakpoints_free(&debugger->breakpoints);
     filters_free(&debugger->filters);
+    input_files_free(&debugger->inputs);
     named_tensors_free(&debugger->fetched);
     dump_writer_free(debugger->writer);
     prologue_free(&debugger->prologue);

@@ -32,6 +32,7 @@ struct debugger {
     const struct notifier *notifier;
     struct config config;
     struct filters filters;
+    struct input_files inputs; // which no output may replace
     struct recorder *recorder; // of the current run, if that has been dumped
     size_t thread;             // whose tensors are browsed
 
@@ -69,6 +70,9 @@ MUST_USE gdbg_status *debugger_inspect(const struct debugger_options *options, c
 MUST_USE gdbg_status *debugger_close(struct debugger *debugger);
 void debugger_free(struct debugger *debugger);
 DEFINE_AUTO(debugger, debugger_free)
+
+// Adds to `inputs` the file, if any, that the text of a feed's value names.
+MUST_USE gdbg_status *debugger_note_feed(struct debugger *debugger, const char *value);
 
 const struct model *debugger_model(const struct debugger *debugger);
 struct thread_pool *debugger_pool(const struct debugger *debugger); // may be NULL

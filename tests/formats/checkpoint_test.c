@@ -140,6 +140,33 @@ static void a_saved_model_resumes_from_what_was_saved(void **state) {
     assert_fetches(&again, "calls", "int64{2}");
 }
 
+static void saving_does_not_need_the_source(void **state) {
+    (void)state;
+    const char *index = scratch_copy("gone.index", FIXTURE("saved_model/variables/variables.index"));
+    const char *data =
+        scratch_copy("gone.data-00000-of-00001", FIXTURE("saved_model/variables/variables.data-00000-of-00001"));
+    SCOPED(opened) opened = opened_from(FIXTURE("saved_model"), OPTIONS(.signature = "count", .checkpoint = index));
+    assert_int_equal(remove(index) | remove(data), 0);
+    // The saver reads the object graph too, and fails without it.
+    SCOPED(opened) again =
+        opened_from(FIXTURE("saved_model"), OPTIONS(.signature = "count", .checkpoint = saved(&opened, "after", 2)));
+    assert_fetches(&again, "calls", "int64{1}");
+}
+
+static void a_part_of_a_partitioned_variable_does_not_replace_the_whole(void **state) {
+    (void)state;
+    SCOPED(opened) opened = opened_from(PREFIX, NULL);
+    const char *prefix = saved(&opened, "parts", 5);
+    struct store *store = session_env(opened.session)->store;
+    saved(&opened, "parts", 5);
+    for (size_t i = 0; i < store_slot_count(store); i++) {
+        if (strstr(store_owner(store, store_id_at(store, i))->name, "part_1"))
+            store_put(store, store_id_at(store, i), NULL);
+    }
+    assert_fails(checkpoint_save_variables(opened.model, store, prefix, &(size_t){0}), GDBG_FAILED_PRECONDITION,
+                 "would lose 1 of");
+}
+
 static void saving_needs_an_initialised_variable(void **state) {
     (void)state;
     SCOPED(opened) opened = opened_from(scratch_copy("bare/model.meta", PREFIX ".meta"), NULL);
@@ -233,6 +260,8 @@ int main(void) {
         cmocka_unit_test(a_missing_or_stand_in_data_file_is_named),
         cmocka_unit_test(variables_are_saved_under_their_savers_keys),
         cmocka_unit_test(a_saved_model_resumes_from_what_was_saved),
+        cmocka_unit_test(saving_does_not_need_the_source),
+        cmocka_unit_test(a_part_of_a_partitioned_variable_does_not_replace_the_whole),
         cmocka_unit_test(saving_needs_an_initialised_variable),
         cmocka_unit_test(a_slices_key_orders_its_numbers),
         cmocka_unit_test(every_key_of_a_table_of_many_blocks_is_found),

@@ -30,8 +30,9 @@ static void every_spelling_means_the_same(void **state) {
         VECTOR(DT_INT32, 2) "int_val: 8 int_val: -16",
         "\xef\xbb\xbf# a } comment\r\ndtype: 3;\r\n\ttensor_shape: < dim: [<size: 0x2>] >, int_val: [010, - 0x10] #",
         VECTOR(DT_INT32, 2) "tensor_content: '\\b\\0\\x00' \"\\000\\xf0\\377\" '' '\\XFF\\377'",
-        VECTOR(DT_INT32,
-               2) "version_number { a: [1, -inf] b: 'x' '}' c [{}, <>] [an.extension]: E } int_val: [] int_val: [8,-16]",
+        VECTOR(
+            DT_INT32,
+            2) "version_number { a: [1, -inf] b: 'x' '}' c [{}, <>] [an.extension]: E } int_val: [] int_val: [8,-16]",
     };
     for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) assert_decodes(spellings[i], "int32[2]{8,-16}");
 }
