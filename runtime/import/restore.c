@@ -96,7 +96,7 @@ static gdbg_status *report_lacking(struct model *model, const struct node *first
         return status_new(GDBG_NOT_FOUND, "%s: the checkpoint has none of the model's variables, such as '%s'",
                           model->checkpoint, first->name);
     }
-    return model_add_notice(model, "%s lacks %zu of the model's variables, which stay uninitialised: '%s'%s",
+    return model_add_notice(model, "%s lacks %zu of the model's variables, so those are not restored: '%s'%s",
                             model->checkpoint, count, first->name, count > 1 ? ", ..." : "");
 }
 

@@ -136,11 +136,12 @@ static gdbg_status *tell_of_restored(const struct prologue *prologue, const stru
     TRY(find_overwriters(prologue, &(node_list){&initialiser, 1}, &met));
     if (met.count && model->found_own_checkpoint) {
         notify(prologue->notifier,
-               "%s has replaced the %zu variable%s restored from %s. To keep what was restored: `--checkpoint %s`",
+               "Initialising with %s has replaced the %zu variable%s restored from %s. To keep what was restored: "
+               "`--checkpoint %s`",
                initialiser->name, met.count, PLURAL(met.count), model->checkpoint, model->checkpoint);
     } else if (met.count) {
-        notify(prologue->notifier, "%s leaves alone the %zu variable%s restored from %s.", initialiser->name, met.count,
-               PLURAL(met.count), model->checkpoint);
+        notify(prologue->notifier, "Initialising with %s has kept the %zu variable%s restored from %s.",
+               initialiser->name, met.count, PLURAL(met.count), model->checkpoint);
     }
     return NULL;
 }

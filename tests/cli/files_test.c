@@ -56,7 +56,7 @@ static void init_replaces_a_checkpoint_that_a_meta_found(void **state) {
     struct outcome outcome =
         program_run(WORDS("run", meta, "--init", "init", "--fetch", "w", "--batch", "--json"), NULL);
     assert_json(outcome.replies, "0.fetches.0.value", "5");
-    assert_contains(outcome.err, "init has replaced the 1 variable restored from");
+    assert_contains(outcome.err, "with init has replaced the 1 variable restored from");
     assert_json(gdbg_json(0, WORDS("run", prefix, "--init", "init", "--fetch", "w"), NULL), "0.fetches.0.value", "7");
 }
 
