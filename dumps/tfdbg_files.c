@@ -1,31 +1,28 @@
 #include "dumps/tfdbg_files.h"
 
 #include "dumps/layout.h"
+#include "proto/event.fields.h"
+#include "proto/graph.fields.h"
+#include "proto/tensor.fields.h"
 #include "proto/wire.h"
 #include "runtime/export/graph_def.h"
-#include "runtime/import/graph_fields.h"
 #include "runtime/import/tensor_proto.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
-enum { EVENT_TIME = 1, EVENT_GRAPH = 4, EVENT_SUMMARY = 5, EVENT_LOG = 6, LOG_MESSAGE = 2, SUMMARY_VALUE = 1 };
-enum { VALUE_TAG = 1, VALUE_NODE_NAME = 7, VALUE_TENSOR = 8, VALUE_METADATA = 9 };
-enum { METADATA_PLUGIN = 1, PLUGIN_NAME = 1, PLUGIN_CONTENT = 2 };
-enum { TENSOR_DTYPE = 1, TENSOR_SHAPE = 2, TENSOR_CONTENT = 4, HANDLE_NAME = 3 };
-
 // Tensors
 
 static void add_labels(const struct dump_entry *entry, const char *disk_name, struct text *out) {
-    wire_add_bytes(out, VALUE_TAG, bytes_of(disk_name));
-    size_t watch = wire_begin(out, VALUE_NODE_NAME);
+    wire_add_bytes(out, SUMMARY_VALUE_TAG, bytes_of(disk_name));
+    size_t watch = wire_begin(out, SUMMARY_VALUE_NODE_NAME);
     text_printf(out, "%s:%d:DebugIdentity", disk_name, entry->tensor.slot);
     wire_end(out, watch);
 
-    size_t metadata = wire_begin(out, VALUE_METADATA), plugin = wire_begin(out, METADATA_PLUGIN);
-    wire_add_bytes(out, PLUGIN_NAME, bytes_of("debugger"));
-    size_t content = wire_begin(out, PLUGIN_CONTENT);
+    size_t metadata = wire_begin(out, SUMMARY_VALUE_METADATA), plugin = wire_begin(out, SUMMARY_METADATA_PLUGIN_DATA);
+    wire_add_bytes(out, SUMMARY_METADATA_PLUGIN_DATA_PLUGIN_NAME, bytes_of("debugger"));
+    size_t content = wire_begin(out, SUMMARY_METADATA_PLUGIN_DATA_CONTENT);
     text_add(out, "{\"device\":\"");
     layout_add_full_device(out, bytes_of(entry->device));
     text_printf(out, "\",\"outputSlot\":%d,\"numChunks\":1,\"chunkIndex\":0}", entry->tensor.slot);
@@ -37,9 +34,9 @@ static void add_labels(const struct dump_entry *entry, const char *disk_name, st
 // Without content, TensorFlow would take a resource to be uninitialised. Each element is a length, then a handle.
 static void add_handle(const struct dump_entry *entry, struct text *out) {
     struct bytes name = bytes_of(entry->tensor.node->name);
-    size_t content = wire_begin(out, TENSOR_CONTENT);
+    size_t content = wire_begin(out, TENSOR_TENSOR_CONTENT);
     wire_put_varint(out, 1 + wire_varint_size(name.size) + name.size);
-    wire_add_bytes(out, HANDLE_NAME, name);
+    wire_add_bytes(out, RESOURCE_HANDLE_NAME, name);
     wire_end(out, content);
 }
 
@@ -47,7 +44,7 @@ static struct bytes encode_value(const struct dump_entry *entry, const gdbg_tens
     if (entry->value == DUMP_STORED) return tensor_proto_encode_head(value, out);
     struct shape shape = dump_entry_shape(entry);
     wire_add_varint(out, TENSOR_DTYPE, entry->dtype);
-    shape_proto_add(out, TENSOR_SHAPE, &shape);
+    shape_proto_add(out, TENSOR_TENSOR_SHAPE, &shape);
     if (entry->value == DUMP_OPAQUE && entry->dtype == DT_RESOURCE && entry->rank == 0) add_handle(entry, out);
     return (struct bytes){0};
 }
@@ -64,11 +61,11 @@ struct bytes tfdbg_encode_tensor(const struct dump_entry *entry, const gdbg_tens
            value_size = labels_size + field_size(tensor_bytes);
     out->failed |= scratch->failed;
 
-    wire_add_double(out, EVENT_TIME, (double)entry->time);
+    wire_add_double(out, EVENT_WALL_TIME, (double)entry->time);
     wire_add_header(out, EVENT_SUMMARY, field_size(value_size));
     wire_add_header(out, SUMMARY_VALUE, value_size);
     text_append(out, text_string(scratch), labels_size);
-    wire_add_header(out, VALUE_TENSOR, tensor_bytes);
+    wire_add_header(out, SUMMARY_VALUE_TENSOR, tensor_bytes);
     text_append(out, text_string(scratch) + labels_size, scratch->size - labels_size);
     return numbers;
 }
@@ -77,7 +74,7 @@ gdbg_status *tfdbg_find_tensor(struct bytes file, struct bytes *out) {
     struct bytes summary = {0}, value = {0}, tensor = {0};
     TRY(wire_find(file, EVENT_SUMMARY, &summary));
     TRY(wire_find(summary, SUMMARY_VALUE, &value));
-    TRY(wire_find(value, VALUE_TENSOR, &tensor));
+    TRY(wire_find(value, SUMMARY_VALUE_TENSOR, &tensor));
     if (!tensor.size) return status_new(GDBG_DATA_LOSS, "it holds no tensor");
     *out = tensor;
     return NULL;
@@ -86,7 +83,8 @@ gdbg_status *tfdbg_find_tensor(struct bytes file, struct bytes *out) {
 struct bytes tfdbg_handle_name(struct bytes content) {
     struct wire_reader reader = wire_read(content);
     struct bytes name = {0};
-    if (wire_next_value(&reader, WIRE_VARINT, &(uint64_t){0})) status_free(wire_find(reader.rest, HANDLE_NAME, &name));
+    if (wire_next_value(&reader, WIRE_VARINT, &(uint64_t){0}))
+        status_free(wire_find(reader.rest, RESOURCE_HANDLE_NAME, &name));
     return name;
 }
 
@@ -94,7 +92,7 @@ struct bytes tfdbg_handle_name(struct bytes content) {
 
 gdbg_status *tfdbg_find_graph(struct bytes file, struct bytes *out) {
     *out = (struct bytes){0};
-    TRY(wire_find(file, EVENT_GRAPH, out));
+    TRY(wire_find(file, EVENT_GRAPH_DEF, out));
     return out->size ? NULL : status_new(GDBG_DATA_LOSS, "it holds no graph");
 }
 
@@ -142,7 +140,7 @@ static gdbg_status *add_flat_graph(const struct dump *dump, const char *device, 
 }
 
 void tfdbg_encode_graph(const struct dump *dump, const char *device, struct text *out) {
-    size_t start = wire_begin(out, EVENT_GRAPH);
+    size_t start = wire_begin(out, EVENT_GRAPH_DEF);
     if (!status_ok(add_flat_graph(dump, device, out))) out->failed = true;
     wire_end(out, start);
 }
@@ -151,8 +149,8 @@ void tfdbg_encode_graph(const struct dump *dump, const char *device, struct text
 
 gdbg_status *tfdbg_find_metadata(struct bytes file, struct bytes *out) {
     struct bytes log = {0};
-    TRY(wire_find(file, EVENT_LOG, &log));
-    return wire_find(log, LOG_MESSAGE, out);
+    TRY(wire_find(file, EVENT_LOG_MESSAGE, &log));
+    return wire_find(log, LOG_MESSAGE_MESSAGE, out);
 }
 
 // A negative slot is left out.
@@ -166,8 +164,8 @@ static void add_json_name(struct edge edge, size_t place, struct text *out) {
 }
 
 void tfdbg_encode_metadata(const struct dump *dump, uint64_t time, struct text *out) {
-    wire_add_double(out, EVENT_TIME, (double)time);
-    size_t log = wire_begin(out, EVENT_LOG), message = wire_begin(out, LOG_MESSAGE);
+    wire_add_double(out, EVENT_WALL_TIME, (double)time);
+    size_t log = wire_begin(out, EVENT_LOG_MESSAGE), message = wire_begin(out, LOG_MESSAGE_MESSAGE);
     text_printf(out, "{\"global_step\":-1,\"session_run_index\":%" PRIu64 ",\"executor_step_index\":%" PRIu64,
                 dump->run, dump->run);
     text_add(out, ",\"input_names\":[");

@@ -9,6 +9,9 @@
 
 #include "base/text.h"
 
+// A map is a repeated message of these two fields.
+enum { ENTRY_KEY = 1, ENTRY_VALUE = 2 };
+
 enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
 
 struct wire_field {

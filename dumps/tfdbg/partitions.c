@@ -2,14 +2,12 @@
 
 #include "dumps/reading.h"
 #include "dumps/tfdbg_files.h"
+#include "proto/graph.fields.h"
 #include "proto/wire.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/graph_def.h"
-#include "runtime/import/graph_fields.h"
 
 #include <ctype.h>
-
-enum { ATTR_VALUE_STRING = 2, ATTR_VALUE_BOOL = 5 };
 
 gdbg_status *partitions_init(struct partitions *self, const char *const *devices, size_t count) {
     TRY(ARENA_NEW(&self->arena, self->devices, count));
@@ -53,7 +51,7 @@ static struct wire_field find_attr(const struct placed_node *node, const char *w
 
 static struct bytes string_attr(const struct placed_node *node, const char *name) {
     struct wire_field value = find_attr(node, name);
-    return wire_is(&value, ATTR_VALUE_STRING, WIRE_BYTES) ? value.bytes : (struct bytes){0};
+    return wire_is(&value, ATTR_VALUE_S, WIRE_BYTES) ? value.bytes : (struct bytes){0};
 }
 
 // Takes "_<number>" off the end of a name. Gives -1 if that is not there.
@@ -78,7 +76,7 @@ static void make_feed(struct placed_node *node, struct bytes name, int slot) {
 static gdbg_status *classify_transfer(struct partitions *self, struct placed_node *node, enum node_role role) {
     struct bytes tensor = string_attr(node, "tensor_name");
     struct wire_field is_clients = find_attr(node, "client_terminated");
-    if (wire_is(&is_clients, ATTR_VALUE_BOOL, WIRE_VARINT) && is_clients.value) {
+    if (wire_is(&is_clients, ATTR_VALUE_B, WIRE_VARINT) && is_clients.value) {
         int slot = 0;
         struct bytes name = tensor_name_split(tensor, &slot);
         if (role == ROLE_SEND) node->role = ROLE_DROPPED;

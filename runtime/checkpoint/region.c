@@ -1,11 +1,10 @@
 #include "runtime/checkpoint/region.h"
 
+#include "proto/checkpoint.fields.h"
 #include "proto/wire.h"
 #include "runtime/tensor/strided.h"
 
 #include <inttypes.h>
-
-enum { SLICE_EXTENT = 1, EXTENT_START = 1, EXTENT_LENGTH = 2 };
 
 struct region region_whole(const struct shape *shape) {
     struct region region = {*shape};
@@ -142,9 +141,10 @@ void region_copy_overlap(gdbg_tensor *to, const struct region *to_region, const 
 void region_add_proto(struct text *out, uint32_t number, const struct region *region) {
     size_t slice = wire_begin(out, number);
     for (int i = 0; i < region->whole.rank; i++) {
-        size_t extent = wire_begin(out, SLICE_EXTENT);
-        if (region->start[i]) wire_add_varint(out, EXTENT_START, (uint64_t)region->start[i]);
-        if (region->length[i] != WHOLE_AXIS) wire_add_varint(out, EXTENT_LENGTH, (uint64_t)region->length[i]);
+        size_t extent = wire_begin(out, TENSOR_SLICE_EXTENT);
+        if (region->start[i]) wire_add_varint(out, TENSOR_SLICE_EXTENT_START, (uint64_t)region->start[i]);
+        if (region->length[i] != WHOLE_AXIS)
+            wire_add_varint(out, TENSOR_SLICE_EXTENT_LENGTH, (uint64_t)region->length[i]);
         wire_end(out, extent);
     }
     wire_end(out, slice);

@@ -1,15 +1,13 @@
 // The older kind of checkpoint: one table, or one for each shard, with a list of its tensors under the empty key and a
 // TensorProto under the key of each slice.
+#include "proto/checkpoint.fields.h"
+#include "proto/graph.fields.h"
 #include "proto/message.h"
 #include "proto/wire.h"
 #include "runtime/checkpoint/reader.h"
 #include "runtime/checkpoint/writer.h"
 #include "runtime/import/tensor_proto.h"
 #include "runtime/import/versions.h"
-
-enum { SAVED_META = 1, SAVED_DATA = 2, META_TENSOR = 1, META_VERSIONS = 2, VERSION_PRODUCER = 1 };
-enum { LISTED_NAME = 1, LISTED_SHAPE = 2, LISTED_DTYPE = 3, LISTED_SLICE = 4 };
-enum { DATA_NAME = 1, DATA_SLICE = 2, DATA_TENSOR = 3 };
 
 // Reading
 
@@ -51,8 +49,8 @@ static gdbg_status *read_values(const struct stored_piece *piece, struct bytes v
                                 gdbg_tensor **out) {
     struct tensor_proto proto = {.dtype = dtype, .shape = region_shape(&piece->region)};
     struct bytes data = {0};
-    TRY(wire_find(value, SAVED_DATA, &data));
-    TRY(wire_find(data, DATA_TENSOR, &proto.message));
+    TRY(wire_find(value, SAVED_TENSOR_SLICES_DATA, &data));
+    TRY(wire_find(data, SAVED_TENSOR_SLICES_SLICE_DATA, &proto.message));
     struct literal literal = {0};
     TRY(tensor_proto_read(&proto, sorted_table_file(piece->table), &literal));
     AUTO(gdbg_tensor) tensor = literal.stored;
@@ -76,32 +74,32 @@ const struct checkpoint_kind single_file_kind = {single_file_start, NULL, single
 
 // Lists the tensor that items[first] is the first piece of.
 static void add_listing(struct text *out, const struct checkpoint_item *items, size_t count, size_t first) {
-    size_t start = wire_begin(out, META_TENSOR);
-    wire_add_bytes(out, LISTED_NAME, items[first].key);
-    shape_proto_add(out, LISTED_SHAPE, &items[first].region.whole);
-    wire_add_varint(out, LISTED_DTYPE, items[first].tensor->dtype);
+    size_t start = wire_begin(out, SAVED_TENSOR_SLICES_META_TENSOR);
+    wire_add_bytes(out, SAVED_TENSOR_SLICES_TENSOR_NAME, items[first].key);
+    shape_proto_add(out, SAVED_TENSOR_SLICES_TENSOR_SHAPE, &items[first].region.whole);
+    wire_add_varint(out, SAVED_TENSOR_SLICES_TENSOR_TYPE, items[first].tensor->dtype);
     for (size_t i = first; i < count && bytes_equal(items[i].key, items[first].key); i++) {
-        region_add_proto(out, LISTED_SLICE, &items[i].region);
+        region_add_proto(out, SAVED_TENSOR_SLICES_TENSOR_SLICE, &items[i].region);
     }
     wire_end(out, start);
 }
 
 static void add_list(struct text *out, const struct checkpoint_item *items, size_t count) {
-    size_t meta = wire_begin(out, SAVED_META);
+    size_t meta = wire_begin(out, SAVED_TENSOR_SLICES_META);
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || !bytes_equal(items[i].key, items[i - 1].key)) add_listing(out, items, count, i);
     }
-    size_t versions = wire_begin(out, META_VERSIONS);
+    size_t versions = wire_begin(out, SAVED_TENSOR_SLICES_META_VERSIONS);
     wire_add_varint(out, VERSION_PRODUCER, 1);
     wire_end(out, versions);
     wire_end(out, meta);
 }
 
 static void add_data(struct text *out, const struct checkpoint_item *item) {
-    size_t data = wire_begin(out, SAVED_DATA);
-    wire_add_bytes(out, DATA_NAME, item->key);
-    region_add_proto(out, DATA_SLICE, &item->region);
-    size_t tensor = wire_begin(out, DATA_TENSOR);
+    size_t data = wire_begin(out, SAVED_TENSOR_SLICES_DATA);
+    wire_add_bytes(out, SAVED_TENSOR_SLICES_SLICE_NAME, item->key);
+    region_add_proto(out, SAVED_TENSOR_SLICES_SLICE_SLICE, &item->region);
+    size_t tensor = wire_begin(out, SAVED_TENSOR_SLICES_SLICE_DATA);
     tensor_proto_encode_list(item->tensor, out);
     wire_end(out, tensor);
     wire_end(out, data);

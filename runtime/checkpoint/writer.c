@@ -1,6 +1,7 @@
 #include "runtime/checkpoint/writer.h"
 
 #include "base/strmap.h"
+#include "proto/checkpoint.fields.h"
 #include "proto/crc32c.h"
 #include "proto/message.h"
 #include "proto/wire.h"
@@ -10,8 +11,6 @@
 
 #include <errno.h>
 #include <unistd.h>
-
-enum { ENTRY_DTYPE = 1, ENTRY_SHAPE = 2, ENTRY_OFFSET = 4, ENTRY_SIZE = 5, ENTRY_CRC = 6, ENTRY_SLICE = 7 };
 
 // Items
 
@@ -122,11 +121,11 @@ static gdbg_status *write_item(struct data_file *data, const struct checkpoint_i
         text_append(&index->key, item->key.data, item->key.size);
     else
         region_add_key(&index->key, item->key, &item->region);
-    wire_add_varint(&index->value, ENTRY_DTYPE, tensor->dtype);
-    shape_proto_add(&index->value, ENTRY_SHAPE, &tensor->shape);
-    wire_add_varint(&index->value, ENTRY_OFFSET, offset);
-    wire_add_varint(&index->value, ENTRY_SIZE, data->size - offset);
-    wire_add_fixed32(&index->value, ENTRY_CRC, crc32c_mask(data->crc));
+    wire_add_varint(&index->value, BUNDLE_ENTRY_DTYPE, tensor->dtype);
+    shape_proto_add(&index->value, BUNDLE_ENTRY_SHAPE, &tensor->shape);
+    wire_add_varint(&index->value, BUNDLE_ENTRY_OFFSET, offset);
+    wire_add_varint(&index->value, BUNDLE_ENTRY_SIZE, data->size - offset);
+    wire_add_fixed32(&index->value, BUNDLE_ENTRY_CRC32C, crc32c_mask(data->crc));
     return sorted_builder_add(index);
 }
 
@@ -134,10 +133,10 @@ static gdbg_status *write_item(struct data_file *data, const struct checkpoint_i
 static gdbg_status *list_pieces(const struct checkpoint_item *first, const struct checkpoint_item *end,
                                 struct sorted_builder *index) {
     text_append(&index->key, first->key.data, first->key.size);
-    wire_add_varint(&index->value, ENTRY_DTYPE, first->tensor->dtype);
-    shape_proto_add(&index->value, ENTRY_SHAPE, &first->region.whole);
+    wire_add_varint(&index->value, BUNDLE_ENTRY_DTYPE, first->tensor->dtype);
+    shape_proto_add(&index->value, BUNDLE_ENTRY_SHAPE, &first->region.whole);
     for (const struct checkpoint_item *item = first; item < end && bytes_equal(item->key, first->key); item++) {
-        region_add_proto(&index->value, ENTRY_SLICE, &item->region);
+        region_add_proto(&index->value, BUNDLE_ENTRY_SLICES, &item->region);
     }
     return sorted_builder_add(index);
 }

@@ -1,52 +1,28 @@
 // Decides how each node runs: by the executor itself, by a kernel, or not at all.
 #include "runtime/exec/program.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/kernels/device/placed.h"
 
-static const struct built_in {
-    const char *op;
-    enum step_kind kind;
-    const char *functions[2]; // the attributes that name what it calls
-} built_ins[] = {
-    {"Case", STEP_CASE, {"branches"}},
-    {"Const", STEP_CONST},
-    {"ControlTrigger", STEP_CONTROL_TRIGGER},
-    {"Enter", STEP_FORWARD},
-    {"Exit", STEP_FORWARD},
-    {"Identity", STEP_FORWARD},
-    {"If", STEP_IF, {"then_branch", "else_branch"}},
-    {"LoopCond", STEP_FORWARD},
-    {"Merge", STEP_MERGE},
-    {"NextIteration", STEP_NEXT_ITERATION},
-    {"NoOp", STEP_NO_OP},
-    {"PartitionedCall", STEP_CALL, {"f"}},
-    {"Placeholder", STEP_UNRUNNABLE},
-    {"PlaceholderV2", STEP_UNRUNNABLE},
-    {"RefEnter", STEP_FORWARD},
-    {"RefExit", STEP_FORWARD},
-    {"RefIdentity", STEP_FORWARD},
-    {"RefMerge", STEP_MERGE},
-    {"RefNextIteration", STEP_NEXT_ITERATION},
-    {"RefSwitch", STEP_SWITCH},
-    {"StatefulPartitionedCall", STEP_CALL, {"f"}},
-    {"StatelessCase", STEP_CASE, {"branches"}},
-    {"StatelessIf", STEP_IF, {"then_branch", "else_branch"}},
-    {"StatelessWhile", STEP_WHILE, {"cond", "body"}},
-    {"Switch", STEP_SWITCH},
-    {"While", STEP_WHILE, {"cond", "body"}},
-    {"_Arg", STEP_UNRUNNABLE}, // a function's own arguments are given, like feeds
-    {"_SwitchN", STEP_SWITCH},
+static const enum step_kind step_kinds[] = {
+    [FLOW_KERNEL] = STEP_KERNEL,
+    [FLOW_CONSTANT] = STEP_CONST,
+    [FLOW_PLACEHOLDER] = STEP_UNRUNNABLE,
+    [FLOW_ARGUMENT] = STEP_UNRUNNABLE, // a function's own arguments are given, like feeds
+    [FLOW_IDENTITY] = STEP_FORWARD,
+    [FLOW_NO_OP] = STEP_NO_OP,
+    [FLOW_TRIGGER] = STEP_CONTROL_TRIGGER,
+    [FLOW_SWITCH] = STEP_SWITCH,
+    [FLOW_MERGE] = STEP_MERGE,
+    [FLOW_ENTER] = STEP_FORWARD,
+    [FLOW_EXIT] = STEP_FORWARD,
+    [FLOW_NEXT_ITERATION] = STEP_NEXT_ITERATION,
+    [FLOW_LOOP_CONDITION] = STEP_FORWARD,
+    [FLOW_CALL] = STEP_CALL,
+    [FLOW_IF] = STEP_IF,
+    [FLOW_CASE] = STEP_CASE,
+    [FLOW_WHILE] = STEP_WHILE,
 };
-
-static int compare_with_built_in(const void *op, const void *row) {
-    return strcmp(op, ((const struct built_in *)row)->op);
-}
-
-static const struct built_in *find_built_in(const char *op) {
-    return bsearch(op, built_ins, ARRAY_SIZE(built_ins), sizeof *built_ins, compare_with_built_in);
-}
-
-bool plan_op_is_built_in(const char *op) { return find_built_in(op) != NULL; }
 
 static gdbg_status *bind_constant(const struct node *node, struct step *step) {
     const struct literal *value = &node_attr(node, "value")->tensors[0];
@@ -93,20 +69,21 @@ static gdbg_status *bind_callees(struct plan *plan, const struct node *node, enu
     return NULL;
 }
 
-static gdbg_status *bind_built_in(struct plan *plan, const struct node *node, const struct built_in *row,
-                                  struct step *step) {
-    if (row->kind == STEP_UNRUNNABLE) return INVALID("it must be fed");
-    if (row->kind == STEP_CONST) return bind_constant(node, step);
-    if (row->functions[1]) {
-        struct bytes names[] = {attr_string(node, row->functions[0]), attr_string(node, row->functions[1])};
-        return bind_callees(plan, node, row->kind, names, 2, step);
+static gdbg_status *bind_built_in(struct plan *plan, const struct node *node, struct step *step) {
+    enum step_kind kind = step_kinds[node_flow(node)];
+    if (kind == STEP_UNRUNNABLE) return INVALID("it must be fed");
+    if (kind == STEP_CONST) return bind_constant(node, step);
+    const char *const *functions = node_traits(node)->functions;
+    if (!functions) {
+        step->kind = kind;
+        return NULL;
     }
-    if (row->functions[0]) {
-        const struct attr *names = node_attr(node, row->functions[0]);
-        return bind_callees(plan, node, row->kind, names->strings, names->count, step);
+    if (functions[1]) {
+        struct bytes names[] = {attr_string(node, functions[0]), attr_string(node, functions[1])};
+        return bind_callees(plan, node, kind, names, 2, step);
     }
-    step->kind = row->kind;
-    return NULL;
+    const struct attr *names = node_attr(node, functions[0]);
+    return bind_callees(plan, node, kind, names->strings, names->count, step);
 }
 
 static gdbg_status *bind_kernel(struct plan *plan, const struct node *node, struct step *step) {
@@ -114,7 +91,7 @@ static gdbg_status *bind_kernel(struct plan *plan, const struct node *node, stru
     if (!choice.def && choice.dtype)
         return status_new(GDBG_UNIMPLEMENTED, "gdbg cannot run %s on %s", node->op->name, dtype_name(choice.dtype));
     if (!choice.def) return status_new(GDBG_UNIMPLEMENTED, "gdbg cannot run %s", node->op->name);
-    if ((choice.def->effects & EFFECT_WRITES_FILES) && !plan->env->allow_writes) {
+    if ((node_effects(node) & EFFECT_WRITES_FILES) && !plan->env->allow_writes) {
         return status_new(GDBG_PERMISSION_DENIED, "%s writes files, which a model may do only under --allow-writes",
                           node->op->name);
     }
@@ -139,8 +116,7 @@ static gdbg_status *bind_runnable(struct plan *plan, const struct node *node, st
     const struct graph *function = model_function(plan->model, bytes_of(node->op->name));
     if (function) return bind_callees(plan, node, STEP_CALL, (struct bytes[]){bytes_of(function->name)}, 1, step);
     if (!node->op->known) return status_new(GDBG_UNIMPLEMENTED, "gdbg cannot run %s", node->op->name);
-    const struct built_in *row = find_built_in(node->op->name);
-    return row ? bind_built_in(plan, node, row, step) : bind_kernel(plan, node, step);
+    return node_flow(node) == FLOW_KERNEL ? bind_kernel(plan, node, step) : bind_built_in(plan, node, step);
 }
 
 gdbg_status *step_bind(struct plan *plan, const struct node *node, struct step *step) {
@@ -157,7 +133,7 @@ gdbg_status *step_bind(struct plan *plan, const struct node *node, struct step *
 }
 
 unsigned step_effects(const struct step *step) {
-    unsigned effects = step->kind == STEP_KERNEL && step->kernel.def ? step->kernel.def->effects : 0;
+    unsigned effects = step->kind == STEP_KERNEL ? node_effects(step->node) : 0;
     for (int i = 0; step_calls(step) && i < step->callees.count; i++) effects |= step->callees.programs[i]->effects;
     return effects;
 }

@@ -26,7 +26,7 @@ DEFINE_AUTO(plan, plan_free)
 // The plan's own copy.
 const struct run_request *plan_request(const struct plan *plan);
 
-// The effects (enum kernel_effect) of all its nodes, those in functions included.
+// The effects (enum op_effect) of all its nodes, those in functions included.
 unsigned plan_effects(const struct plan *plan);
 
 // Names the nodes under a branch or in a loop that will fail if they are reached; NULL if there are none.
@@ -34,6 +34,3 @@ const char *plan_warning(const struct plan *plan);
 
 // Whether a run may execute the node, or feed one of its outputs.
 bool plan_includes(const struct plan *plan, const struct node *node);
-
-// Whether the executor itself runs the op, with no kernel: constants, control flow and calls.
-bool plan_op_is_built_in(const char *op);

@@ -1,6 +1,7 @@
 // Lays an ordered subgraph out as steps and slots.
 #include "runtime/exec/subgraph.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/kernels/queues/usage.h"
 
 enum { DEEPEST_FUNCTION_NESTING = 200 };
@@ -213,7 +214,7 @@ static gdbg_status *compile_function(struct plan *plan, enum extra_nodes extra, 
         TRY(VEC_PUSH(&targets, function->control_results.items[i]));
     for (size_t i = 0; extra == EXTRA_STATEFUL && i < function->nodes.count; i++) {
         const struct node *node = function->nodes.items[i];
-        if (node->op->stateful && !node_is(node, "_Arg")) TRY(VEC_PUSH(&targets, node));
+        if (node->op->stateful && node_flow(node) != FLOW_ARGUMENT) TRY(VEC_PUSH(&targets, node));
     }
     struct run_request request = {args.items, function->results.items, targets.items,
                                   args.count, function->results.count, targets.count};

@@ -1,23 +1,22 @@
 #include "runtime/export/events.h"
 
 #include "base/file.h"
+#include "proto/event.fields.h"
 #include "proto/record.h"
 #include "proto/wire.h"
 #include "runtime/export/graph_def.h"
 
 #include <time.h>
 
-enum { EVENT_TIME = 1, EVENT_FILE_VERSION = 3, EVENT_GRAPH = 4 };
-
 static gdbg_status *encode_log(const struct model *model, time_t now, struct text *log) {
     SCOPED(text) event = {0};
-    wire_add_double(&event, EVENT_TIME, (double)now);
+    wire_add_double(&event, EVENT_WALL_TIME, (double)now);
     size_t after_time = event.size;
     wire_add_bytes(&event, EVENT_FILE_VERSION, bytes_of("brain.Event:2"));
     record_append(log, text_bytes(&event));
 
     text_truncate(&event, after_time);
-    size_t graph = wire_begin(&event, EVENT_GRAPH);
+    size_t graph = wire_begin(&event, EVENT_GRAPH_DEF);
     graph_def_export(model, GRAPH_DEF_ALL_VALUES, &event);
     wire_end(&event, graph);
     TRY(text_status(&event));

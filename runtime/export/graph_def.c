@@ -1,18 +1,19 @@
 #include "runtime/export/graph_def.h"
 
+#include "proto/graph.fields.h"
+#include "proto/tensor.fields.h"
 #include "proto/wire.h"
 #include "runtime/graph/node_traits.h"
-#include "runtime/import/graph_fields.h"
 #include "runtime/import/tensor_proto.h"
 
-enum { VALUE_LIST = 1, VALUE_FUNC = 10, TENSOR_DTYPE = 1, TENSOR_SHAPE = 2, VERSION_PRODUCER = 1 };
-enum { OP_NAME = 1, OP_INPUT = 2, OP_OUTPUT = 3, OP_STATEFUL = 17, OP_CONTROL_OUTPUT = 20, ARG_NAME = 1, ARG_TYPE = 3 };
 enum { LARGEST_SMALL_VALUE = 256 };
 
 // The fields of a list. Those of a single value have the same numbers, except for a function.
 static const uint32_t list_fields[] = {
-    [ATTR_STRING] = 2, [ATTR_INT] = 3,   [ATTR_FLOAT] = 4,  [ATTR_BOOL] = 5,
-    [ATTR_TYPE] = 6,   [ATTR_SHAPE] = 7, [ATTR_TENSOR] = 8, [ATTR_FUNC] = 9,
+    [ATTR_STRING] = ATTR_VALUE_LIST_VALUE_S,      [ATTR_INT] = ATTR_VALUE_LIST_VALUE_I,
+    [ATTR_FLOAT] = ATTR_VALUE_LIST_VALUE_F,       [ATTR_BOOL] = ATTR_VALUE_LIST_VALUE_B,
+    [ATTR_TYPE] = ATTR_VALUE_LIST_VALUE_TYPE,     [ATTR_SHAPE] = ATTR_VALUE_LIST_VALUE_SHAPE,
+    [ATTR_TENSOR] = ATTR_VALUE_LIST_VALUE_TENSOR, [ATTR_FUNC] = ATTR_VALUE_LIST_VALUE_FUNC,
 };
 
 static void add_string(struct text *out, uint32_t number, const char *string) {
@@ -37,7 +38,7 @@ static void add_short_list(const gdbg_tensor *stored, struct text *out) {
     out->failed |= whole.failed;
     struct wire_reader reader = wire_read(text_bytes(&whole));
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (field.number > TENSOR_SHAPE) wire_add_bytes(out, field.number, field.bytes);
+        if (field.number > TENSOR_TENSOR_SHAPE) wire_add_bytes(out, field.number, field.bytes);
     }
 }
 
@@ -48,12 +49,12 @@ static void encode_literal(const struct literal *literal, enum graph_def_values 
         return;
     }
     wire_add_varint(out, TENSOR_DTYPE, literal->stored->dtype);
-    shape_proto_add(out, TENSOR_SHAPE, &literal->shape);
+    shape_proto_add(out, TENSOR_TENSOR_SHAPE, &literal->shape);
     if (!left_out) add_short_list(literal->stored, out);
 }
 
 static void add_value(const struct attr *attr, int i, enum graph_def_values values, struct text *out) {
-    uint32_t number = attr->kind == ATTR_FUNC && !attr->is_list ? VALUE_FUNC : list_fields[attr->kind];
+    uint32_t number = attr->kind == ATTR_FUNC && !attr->is_list ? ATTR_VALUE_FUNC : list_fields[attr->kind];
     size_t start = 0;
     switch (attr->kind) {
     case ATTR_STRING: wire_add_bytes(out, number, attr->strings[i]); break;
@@ -61,7 +62,7 @@ static void add_value(const struct attr *attr, int i, enum graph_def_values valu
     case ATTR_SHAPE: shape_proto_add(out, number, &attr->shapes[i]); break;
     case ATTR_FUNC:
         start = wire_begin(out, number);
-        wire_add_bytes(out, FUNC_NAME, attr->strings[i]);
+        wire_add_bytes(out, NAME_ATTR_LIST_NAME, attr->strings[i]);
         wire_end(out, start);
         break;
     case ATTR_TENSOR:
@@ -76,7 +77,7 @@ static void add_value(const struct attr *attr, int i, enum graph_def_values valu
 static void add_attr(const struct attr *attr, enum graph_def_values values, struct text *out) {
     size_t entry = wire_begin(out, NODE_ATTR);
     add_string(out, ENTRY_KEY, attr->name);
-    size_t value = wire_begin(out, ENTRY_VALUE), list = attr->is_list ? wire_begin(out, VALUE_LIST) : 0;
+    size_t value = wire_begin(out, ENTRY_VALUE), list = attr->is_list ? wire_begin(out, ATTR_VALUE_LIST) : 0;
     for (int i = 0; i < attr->count; i++) add_value(attr, i, values, out);
     if (attr->is_list) wire_end(out, list);
     wire_end(out, value);
@@ -150,8 +151,8 @@ static void add_nodes(const struct graph *graph, uint32_t number, enum graph_def
 static void add_args(uint32_t number, const struct op_arg *args, int count, struct text *out) {
     for (int i = 0; i < count; i++) {
         size_t start = wire_begin(out, number);
-        add_string(out, ARG_NAME, args[i].name);
-        wire_add_varint(out, ARG_TYPE, args[i].dtype);
+        add_string(out, OP_ARG_NAME, args[i].name);
+        wire_add_varint(out, OP_ARG_TYPE, args[i].dtype);
         wire_end(out, start);
     }
 }
@@ -160,26 +161,26 @@ static void add_signature(const struct graph *function, struct text *out) {
     const struct op_def *signature = &function->signature;
     size_t start = wire_begin(out, FUNCTION_SIGNATURE);
     add_string(out, OP_NAME, function->name);
-    add_args(OP_INPUT, signature->inputs, signature->input_count, out);
-    add_args(OP_OUTPUT, signature->outputs, signature->output_count, out);
-    if (signature->stateful) wire_add_varint(out, OP_STATEFUL, true);
+    add_args(OP_INPUT_ARG, signature->inputs, signature->input_count, out);
+    add_args(OP_OUTPUT_ARG, signature->outputs, signature->output_count, out);
+    if (signature->stateful) wire_add_varint(out, OP_IS_STATEFUL, true);
     for (size_t i = 0; i < function->control_results.count; i++)
         add_string(out, OP_CONTROL_OUTPUT, function->control_results.items[i]->name);
     wire_end(out, start);
 }
 
 static void add_function(const struct graph *function, enum graph_def_values values, struct text *out) {
-    size_t start = wire_begin(out, LIBRARY_FUNCTION);
+    size_t start = wire_begin(out, FUNCTION_DEF_LIBRARY_FUNCTION);
     add_signature(function, out);
-    add_nodes(function, FUNCTION_NODE, values, out);
+    add_nodes(function, FUNCTION_NODE_DEF, values, out);
     for (size_t i = 0; i < function->results.count; i++) {
-        size_t entry = wire_begin(out, FUNCTION_RESULT);
+        size_t entry = wire_begin(out, FUNCTION_RET);
         add_string(out, ENTRY_KEY, function->signature.outputs[i].name);
         add_edge(ENTRY_VALUE, function->results.items[i], out);
         wire_end(out, entry);
     }
     for (size_t i = 0; i < function->control_results.count; i++) {
-        size_t entry = wire_begin(out, FUNCTION_CONTROL);
+        size_t entry = wire_begin(out, FUNCTION_CONTROL_RET);
         add_string(out, ENTRY_KEY, function->control_results.items[i]->name);
         add_string(out, ENTRY_VALUE, function->control_results.items[i]->name);
         wire_end(out, entry);

@@ -1,12 +1,11 @@
 #include "runtime/import/attr_proto.h"
 
+#include "proto/graph.fields.h"
 #include "proto/wire.h"
 #include "runtime/import/tensor_proto.h"
 
 #include <inttypes.h>
 #include <limits.h>
-
-enum { VALUE_LIST = 1, VALUE_PLACEHOLDER = 9, VALUE_FUNC = 10, LIST_FUNC = 9 };
 
 // The fields of a list. Those of a single value have the same numbers, except for a function.
 static const struct value_field {
@@ -14,14 +13,14 @@ static const struct value_field {
     enum wire_type type;
     size_t size;
 } value_fields[] = {
-    [2] = {ATTR_STRING, WIRE_BYTES, sizeof(struct bytes)},
-    [3] = {ATTR_INT, WIRE_VARINT, sizeof(int64_t)},
-    [4] = {ATTR_FLOAT, WIRE_FIXED32, sizeof(float)},
-    [5] = {ATTR_BOOL, WIRE_VARINT, sizeof(int64_t)},
-    [6] = {ATTR_TYPE, WIRE_VARINT, sizeof(int64_t)},
-    [7] = {ATTR_SHAPE, WIRE_BYTES, sizeof(struct shape)},
-    [8] = {ATTR_TENSOR, WIRE_BYTES, sizeof(struct literal)},
-    [LIST_FUNC] = {ATTR_FUNC, WIRE_BYTES, sizeof(struct bytes)},
+    [ATTR_VALUE_LIST_VALUE_S] = {ATTR_STRING, WIRE_BYTES, sizeof(struct bytes)},
+    [ATTR_VALUE_LIST_VALUE_I] = {ATTR_INT, WIRE_VARINT, sizeof(int64_t)},
+    [ATTR_VALUE_LIST_VALUE_F] = {ATTR_FLOAT, WIRE_FIXED32, sizeof(float)},
+    [ATTR_VALUE_LIST_VALUE_B] = {ATTR_BOOL, WIRE_VARINT, sizeof(int64_t)},
+    [ATTR_VALUE_LIST_VALUE_TYPE] = {ATTR_TYPE, WIRE_VARINT, sizeof(int64_t)},
+    [ATTR_VALUE_LIST_VALUE_SHAPE] = {ATTR_SHAPE, WIRE_BYTES, sizeof(struct shape)},
+    [ATTR_VALUE_LIST_VALUE_TENSOR] = {ATTR_TENSOR, WIRE_BYTES, sizeof(struct literal)},
+    [ATTR_VALUE_LIST_VALUE_FUNC] = {ATTR_FUNC, WIRE_BYTES, sizeof(struct bytes)},
 };
 
 // Fills an attribute whose kind is set and whose values have been allocated.
@@ -108,17 +107,17 @@ gdbg_status *attr_proto_decode(const struct attr_source *source, struct bytes me
     struct wire_field last = {0};
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (field.number <= VALUE_FUNC) last = field;
+        if (field.number <= ATTR_VALUE_FUNC) last = field;
     }
     TRY(wire_status(&reader));
 
     *attr = (struct attr){.name = attr->name};
     struct decoder decoder = {source, attr};
     // Very old files write an empty list as no value at all.
-    if (!last.number || wire_is(&last, VALUE_LIST, WIRE_BYTES)) return decode_list(&decoder, last.bytes);
-    if (wire_is(&last, VALUE_PLACEHOLDER, WIRE_BYTES))
+    if (!last.number || wire_is(&last, ATTR_VALUE_LIST, WIRE_BYTES)) return decode_list(&decoder, last.bytes);
+    if (wire_is(&last, ATTR_VALUE_PLACEHOLDER, WIRE_BYTES))
         return source->fill_placeholder(source->context, last.bytes, attr);
-    decoder.format = format_of(last.number == VALUE_FUNC ? LIST_FUNC : last.number);
+    decoder.format = format_of(last.number == ATTR_VALUE_FUNC ? ATTR_VALUE_LIST_VALUE_FUNC : last.number);
     if (!decoder.format || decoder.format->type != last.type) return INVALID("its value is corrupt");
     TRY(make_room(&decoder, 1));
     return append_value(&decoder, last.value, last.bytes);

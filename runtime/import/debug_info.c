@@ -2,9 +2,9 @@
 #include "runtime/import/debug_info.h"
 
 #include "base/file.h"
+#include "proto/debug_info.fields.h"
 #include "proto/wire.h"
 #include "runtime/graph/source.h"
-#include "runtime/import/graph_fields.h"
 
 struct stack_importer {
     struct model *model;
@@ -53,10 +53,10 @@ static gdbg_status *read_frame(struct stack_importer *self, struct bytes message
     struct bytes function = {0}, code = {0};
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (wire_is(&field, FRAME_FILE, WIRE_VARINT)) file = field.value;
-        if (wire_is(&field, FRAME_LINE, WIRE_VARINT)) line = field.value;
-        if (wire_is(&field, FRAME_FUNCTION, WIRE_BYTES)) function = field.bytes;
-        if (wire_is(&field, FRAME_CODE, WIRE_BYTES)) code = field.bytes;
+        if (wire_is(&field, FILE_LINE_COL_FILE_INDEX, WIRE_VARINT)) file = field.value;
+        if (wire_is(&field, FILE_LINE_COL_LINE, WIRE_VARINT)) line = field.value;
+        if (wire_is(&field, FILE_LINE_COL_FUNC, WIRE_BYTES)) function = field.bytes;
+        if (wire_is(&field, FILE_LINE_COL_CODE, WIRE_BYTES)) code = field.bytes;
     }
     TRY(wire_status(&reader));
     if (file >= self->files.count) return INVALID("a frame is in a file that is not listed");
@@ -67,12 +67,12 @@ static gdbg_status *read_frame(struct stack_importer *self, struct bytes message
 }
 
 static gdbg_status *push_frames(struct stack_importer *self, const struct wire_field *field) {
-    if (wire_is(field, STACK_FRAME, WIRE_BYTES)) {
+    if (wire_is(field, STACK_TRACE_FILE_LINE_COLS, WIRE_BYTES)) {
         struct source_frame *frame = NULL;
         TRY(read_frame(self, field->bytes, &frame));
         return VEC_PUSH(&self->pending, frame);
     }
-    if (!wire_is_repeated(field, STACK_FRAME_IDS, WIRE_FIXED64)) return NULL;
+    if (!wire_is_repeated(field, STACK_TRACE_FRAME_ID, WIRE_FIXED64)) return NULL;
     for (size_t at = 0; at + sizeof(uint64_t) <= field->bytes.size; at += sizeof(uint64_t)) {
         const struct source_frame *frame =
             strmap_get(&self->frames, (struct bytes){field->bytes.data + at, sizeof(uint64_t)});
@@ -137,11 +137,11 @@ static gdbg_status *read_id_by_name(struct stack_importer *self, struct bytes en
 
 static gdbg_status *read_info(struct model *model, struct bytes message) {
     SCOPED(stack_importer) self = {model};
-    TRY(read_each(&self, message, DEBUG_FILE, read_file));
-    TRY(read_each(&self, message, DEBUG_FRAME_BY_ID, read_frame_by_id));
-    TRY(read_each(&self, message, DEBUG_STACK_BY_ID, read_stack_by_id));
-    TRY(read_each(&self, message, DEBUG_STACK_BY_NAME, read_stack_by_name));
-    return read_each(&self, message, DEBUG_ID_BY_NAME, read_id_by_name);
+    TRY(read_each(&self, message, GRAPH_DEBUG_INFO_FILES, read_file));
+    TRY(read_each(&self, message, GRAPH_DEBUG_INFO_FRAMES_BY_ID, read_frame_by_id));
+    TRY(read_each(&self, message, GRAPH_DEBUG_INFO_TRACES_BY_ID, read_stack_by_id));
+    TRY(read_each(&self, message, GRAPH_DEBUG_INFO_TRACES, read_stack_by_name));
+    return read_each(&self, message, GRAPH_DEBUG_INFO_NAME_TO_TRACE_ID, read_id_by_name);
 }
 
 static gdbg_status *note_damage(struct model *model, gdbg_status *problem) {

@@ -1,6 +1,8 @@
 #include "runtime/import/detect.h"
 
 #include "proto/checkpoint.pb-c.h"
+#include "proto/graph.fields.h"
+#include "proto/meta_graph.fields.h"
 #include "proto/meta_graph.pb-c.h"
 #include "proto/record.h"
 #include "proto/text_format.h"
@@ -9,9 +11,6 @@
 #include "runtime/import/foreign.h"
 
 #include <ctype.h>
-
-enum { NODE_NAME = 1, NODE_OP = 2, GRAPH_NODE = 1 };
-enum { META_INFO = 1, META_GRAPH = 2, INFO_OP_LIST = 2, LISTED_OP = 1, SAVED_META_GRAPH = 2 };
 
 // The first string or message with this number, or as much of it as there is.
 static struct bytes first(struct bytes message, uint32_t number) {
@@ -28,11 +27,12 @@ static bool is_graph_def(struct bytes message) {
 }
 
 static bool is_meta_graph(struct bytes message) {
-    struct bytes op_list = first(first(message, META_INFO), INFO_OP_LIST);
-    return !is_graph_def(message) && (first(op_list, LISTED_OP).size || is_graph_def(first(message, META_GRAPH)));
+    struct bytes op_list = first(first(message, META_GRAPH_META_INFO_DEF), META_GRAPH_META_INFO_STRIPPED_OP_LIST);
+    return !is_graph_def(message) &&
+           (first(op_list, OP_LIST_OP).size || is_graph_def(first(message, META_GRAPH_GRAPH_DEF)));
 }
 
-static bool is_saved_model(struct bytes message) { return is_meta_graph(first(message, SAVED_META_GRAPH)); }
+static bool is_saved_model(struct bytes message) { return is_meta_graph(first(message, SAVED_MODEL_META_GRAPHS)); }
 
 static bool is_damaged_graph_def(struct bytes message) {
     return message.size && message.data[0] == (GRAPH_NODE << 3 | WIRE_BYTES) &&

@@ -1,6 +1,7 @@
 #include "runtime/import/foreign.h"
 
 #include "base/path.h"
+#include "proto/onnx.fields.h"
 #include "proto/wire.h"
 
 #include <fnmatch.h>
@@ -61,12 +62,11 @@ static gdbg_status *refuse_listed(const struct foreign_format *format, struct by
 
 // It has no magic number, but starts with its version and goes on to a graph in field 7.
 static bool is_onnx(struct bytes file) {
-    enum { ONNX_VERSION = 1, ONNX_GRAPH = 7 };
     struct wire_reader reader = wire_read(file);
     struct wire_field field;
-    if (!wire_next(&reader, &field) || !wire_is(&field, ONNX_VERSION, WIRE_VARINT)) return false;
-    while (wire_next(&reader, &field) && field.number != ONNX_GRAPH) continue;
-    return wire_is(&field, ONNX_GRAPH, WIRE_BYTES);
+    if (!wire_next(&reader, &field) || !wire_is(&field, MODEL_IR_VERSION, WIRE_VARINT)) return false;
+    while (wire_next(&reader, &field) && field.number != MODEL_GRAPH) continue;
+    return wire_is(&field, MODEL_GRAPH, WIRE_BYTES);
 }
 
 gdbg_status *foreign_refuse_stand_in(struct bytes file) { return refuse_listed(stand_ins, file); }

@@ -1,14 +1,13 @@
 #include "runtime/import/meta_graph.h"
 
 #include "proto/message.h"
+#include "proto/meta_graph.fields.h"
 #include "proto/wire.h"
 #include "runtime/graph/builder.h"
 #include "runtime/graph/names.h"
 #include "runtime/import/graph_def.h"
 #include "runtime/import/signatures.h"
 #include "runtime/import/startup.h"
-
-enum { SAVED_META_GRAPH = 2, META_INFO = 1, META_GRAPH = 2, META_SAVER = 3, META_ASSET = 6 };
 
 // Tags
 
@@ -35,7 +34,7 @@ static gdbg_status *add_tags(struct bytes meta_graph, struct text *out) {
     SCOPED(arena) arena = {0};
     struct bytes encoded = {0};
     Pb__MetaGraphDef__MetaInfoDef *info = NULL;
-    TRY(wire_find(meta_graph, META_INFO, &encoded));
+    TRY(wire_find(meta_graph, META_GRAPH_META_INFO_DEF, &encoded));
     TRY(message_unpack(&arena, &pb__meta_graph_def__meta_info_def__descriptor, encoded, &info));
     for (size_t i = 0; i < info->n_tags; i++) text_printf(out, "%s%s", i ? "," : "", info->tags[i]);
     return text_status(out);
@@ -47,7 +46,7 @@ gdbg_status *meta_graph_choose(struct bytes saved_model, const char *tags, struc
     struct bytes first = {0}, matching = {0};
     struct wire_reader reader = wire_read(saved_model);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (!wire_is(&field, SAVED_META_GRAPH, WIRE_BYTES)) continue;
+        if (!wire_is(&field, SAVED_MODEL_META_GRAPHS, WIRE_BYTES)) continue;
         SCOPED(text) own = {0};
         TRY(add_tags(field.bytes, &own));
         text_printf(&offered, "%s'%s'", first.data ? ", " : "", text_string(&own));
@@ -132,8 +131,9 @@ gdbg_status *meta_graph_import(struct model *model, struct bytes message, const 
     SCOPED(text) small_fields = {0};
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (wire_is(&field, META_GRAPH, WIRE_BYTES)) TRY(graph_def_import(model, field.bytes, file));
-        if (field.type == WIRE_BYTES && field.number >= META_SAVER && field.number <= META_ASSET) {
+        if (wire_is(&field, META_GRAPH_GRAPH_DEF, WIRE_BYTES)) TRY(graph_def_import(model, field.bytes, file));
+        if (field.type == WIRE_BYTES && field.number >= META_GRAPH_SAVER_DEF &&
+            field.number <= META_GRAPH_ASSET_FILE_DEF) {
             wire_add_bytes(&small_fields, field.number, field.bytes);
         }
     }

@@ -1,10 +1,10 @@
 #include "runtime/import/templates.h"
 
+#include "proto/graph.fields.h"
 #include "proto/graph.pb-c.h"
 #include "proto/message.h"
 #include "proto/wire.h"
 #include "runtime/import/attr_proto.h"
-#include "runtime/import/graph_fields.h"
 
 // An instance can ask for another with new values, and that one likewise, so there must be an end to them.
 enum { MOST_WEIGHT = 16 << 20, LEAST_INSTANCE_WEIGHT = 4 << 10, MOST_DEPTH = 16, MOST_DECLARED = 64 };
@@ -26,8 +26,8 @@ void templates_free(struct templates *templates) {
 static gdbg_status *note_if_template(struct templates *templates, struct bytes function) {
     struct bytes signature = {0}, name = {0}, declared = {0};
     if (!status_ok(wire_find(function, FUNCTION_SIGNATURE, &signature)) ||
-        !status_ok(wire_find(signature, SIGNATURE_NAME, &name)) ||
-        !status_ok(wire_find(signature, SIGNATURE_ATTR, &declared)) || !declared.data) {
+        !status_ok(wire_find(signature, OP_NAME, &name)) || !status_ok(wire_find(signature, OP_ATTR, &declared)) ||
+        !declared.data) {
         return NULL;
     }
     struct template *template = NULL;
@@ -42,7 +42,8 @@ gdbg_status *templates_find(struct templates *templates, struct bytes graph_def)
         if (!wire_is(&part, GRAPH_LIBRARY, WIRE_BYTES)) continue;
         struct wire_reader library = wire_read(part.bytes);
         for (struct wire_field field; wire_next(&library, &field);) {
-            if (wire_is(&field, LIBRARY_FUNCTION, WIRE_BYTES)) TRY(note_if_template(templates, field.bytes));
+            if (wire_is(&field, FUNCTION_DEF_LIBRARY_FUNCTION, WIRE_BYTES))
+                TRY(note_if_template(templates, field.bytes));
         }
     }
     return NULL;
@@ -87,12 +88,12 @@ static gdbg_status *decode_entry(struct templates *templates, struct bytes entry
 
 static gdbg_status *name_function(void *context, struct bytes name_attr_list, struct bytes *out) {
     struct templates *templates = context;
-    TRY(wire_find(name_attr_list, FUNC_NAME, out));
+    TRY(wire_find(name_attr_list, NAME_ATTR_LIST_NAME, out));
     if (!strmap_get(&templates->by_name, *out)) return NULL;
     AUTO_VEC(struct attr) attrs = {0};
     struct wire_reader reader = wire_read(name_attr_list);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (!wire_is(&field, FUNC_ATTR, WIRE_BYTES)) continue;
+        if (!wire_is(&field, NAME_ATTR_LIST_ATTR, WIRE_BYTES)) continue;
         struct attr attr = {0};
         TRY(decode_entry(templates, field.bytes, &attr));
         TRY(VEC_PUSH(&attrs, attr));

@@ -34,10 +34,10 @@ static gdbg_status *change_job(struct shell *shell, const void *parsed, struct p
     if (args->value) TRY(debugger_note_feed(shell->debugger, args->value));
     const struct feed *feed = job_find_feed(driver_next_job(&shell->debugger->driver), tensor);
     if (args->value) {
-        page_say(page, STYLE_PLAIN, "From the next run on, %s:%d is fed %s %s.", tensor.node->name, tensor.slot,
+        page_say(page, STYLE_PLAIN, "From the next run on, %s%s is fed %s %s.", EDGE_ARGS(tensor),
                  dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape));
     } else {
-        page_say(page, STYLE_PLAIN, "From the next run on, %s:%d is fetched.", tensor.node->name, tensor.slot);
+        page_say(page, STYLE_PLAIN, "From the next run on, %s%s is fetched.", EDGE_ARGS(tensor));
     }
     return NULL;
 }

@@ -1,10 +1,8 @@
 #include "runtime/kernels/io/feature.h"
 
 #include "base/memory.h"
+#include "proto/example.fields.h"
 #include "proto/wire.h"
-
-enum { EXAMPLE_FEATURES = 1, FEATURES_ENTRY = 1, ENTRY_KEY = 1, ENTRY_VALUE = 2, LIST_VALUE = 1 };
-enum { FEATURE_BYTES = 1, FEATURE_FLOATS = 2, FEATURE_INTS = 3 };
 
 // Both count what one field of a list holds, and store it unless `elements` is NULL. False if it is malformed.
 
@@ -29,11 +27,12 @@ static bool walk_list(const struct feature *feature, void *elements, size_t *cou
     *count = 0;
     for (struct wire_field field; sound && wire_next(&reader, &field);) {
         if (feature->dtype == DT_FLOAT32) {
-            sound = wire_is_repeated(&field, LIST_VALUE, WIRE_FIXED32) && take_floats(field.bytes, elements, count);
+            sound =
+                wire_is_repeated(&field, FLOAT_LIST_VALUE, WIRE_FIXED32) && take_floats(field.bytes, elements, count);
         } else if (feature->dtype == DT_INT64) {
-            sound = wire_is_repeated(&field, LIST_VALUE, WIRE_VARINT) && take_ints(field.bytes, elements, count);
+            sound = wire_is_repeated(&field, INT64_LIST_VALUE, WIRE_VARINT) && take_ints(field.bytes, elements, count);
         } else {
-            sound = wire_is(&field, LIST_VALUE, WIRE_BYTES);
+            sound = wire_is(&field, BYTES_LIST_VALUE, WIRE_BYTES);
             if (elements) ((struct bytes *)elements)[*count] = field.bytes;
             ++*count;
         }
@@ -48,7 +47,7 @@ void feature_read(const struct feature *feature, void *elements) {
 
 static bool read_feature(struct bytes message, struct feature *out) {
     static const enum dtype dtypes[] = {
-        [FEATURE_BYTES] = DT_STRING, [FEATURE_FLOATS] = DT_FLOAT32, [FEATURE_INTS] = DT_INT64};
+        [FEATURE_BYTES_LIST] = DT_STRING, [FEATURE_FLOAT_LIST] = DT_FLOAT32, [FEATURE_INT64_LIST] = DT_INT64};
     *out = (struct feature){0};
     if (message.size == 0) return true;
     struct wire_reader reader = wire_read(message);
@@ -80,7 +79,7 @@ gdbg_status *example_find_features(struct bytes example, const struct strmap *wa
         if (!wire_is(&features, EXAMPLE_FEATURES, WIRE_BYTES)) continue;
         struct wire_reader inner = wire_read(features.bytes);
         for (struct wire_field entry; wire_next(&inner, &entry);) {
-            if (!wire_is(&entry, FEATURES_ENTRY, WIRE_BYTES)) return malformed();
+            if (!wire_is(&entry, FEATURES_FEATURE, WIRE_BYTES)) return malformed();
             TRY(read_entry(entry.bytes, wanted));
         }
         if (inner.fault != WIRE_SOUND) return malformed();
