@@ -1,1 +1,1 @@
-sources += files('bmp.c', 'jpeg.c', 'picture.c', 'png.c', 'wav.c')
+sources += files('bmp.c', 'jpeg.c', 'picture.c', 'png.c', 'png_writer.c', 'wav.c')

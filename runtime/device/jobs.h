@@ -1,6 +1,6 @@
 // The work that a device does. gdbg has checked the shapes, and a job holds only sizes and the device's addresses.
-// Arrays are dense and row-major, and images have their channels last. The order of a job's arithmetic depends on its
-// sizes alone. A device's compiler reads this, so it keeps to what C and C++ have in common.
+// Arrays are dense and row-major, and images have their channels last unless a job says otherwise. The order of a job's
+// arithmetic depends on its sizes alone. A device's compiler reads this, so it keeps to what C and C++ have in common.
 #pragma once
 
 #include "runtime/device/maps.h"
@@ -59,36 +59,47 @@ struct fold_job {
     double divisor;
 };
 
-// `count` rows. With either kind of labels, `out` is the gradient of the cross entropy.
+// The `count` rows of [outer, classes, inner]. With either kind of labels, `inner` is 1 and `out` is the gradient of
+// the cross entropy.
 struct softmax_job {
     bool is_log;
-    size_t classes;
+    size_t classes, inner;
     void *out, *losses;
     const void *logits, *weights;
     const int64_t *indices;
 };
 
-// Batch normalisation of `count` elements, or for JOB_RUNNING_STATISTICS and JOB_SCALE_GRAD of as many channels.
+// Batch normalisation of the `count` elements of [outer, channels, inner], or for JOB_RUNNING_STATISTICS and
+// JOB_SCALE_GRAD of as many channels.
 struct norm_job {
-    bool training;
-    size_t channels, pixels;
+    bool training, unbiased; // the second is for the running variance
+    size_t channels, inner, pixels;
     double epsilon, weight;
     void *out, *out_variance;
-    const void *x, *mean, *variance, *scale, *offset;
-    const void *old_mean, *old_variance;   // NULL if `weight` is 1
-    const void *dy, *dy_sum, *centred_sum; // the sums, for each channel, of dy and of dy * (x - mean)
+    const void *x, *mean, *variance, *scale, *offset; // for JOB_NORMALISE, a NULL scale is ones
+    const void *old_mean, *old_variance;              // NULL if `weight` is 1
+    const void *dy, *dy_sum, *centred_sum;            // the sums, for each channel, of dy and of dy * (x - mean)
 };
 
-enum pool_kind { POOL_MAX_OF_NUMBERS, POOL_MAX_FROM_FIRST, POOL_AVERAGE };
+enum pool_kind {
+    POOL_MAX,            // NaN if any pixel is
+    POOL_MAX_OF_NUMBERS, // passes over every NaN, and never gives less than the lowest finite value
+    POOL_MAX_FROM_FIRST, // the first pixel wins until a greater one comes, so a NaN wins only by being first
+    POOL_MAX_TO_LAST,    // a NaN replaces what came before it, and is replaced by what comes next; never in a job
+    POOL_AVERAGE,
+    POOL_KINDS,
+};
 
 // `count` elements of the result, or for JOB_POOL_GRAD of the images.
 struct pool_job {
     enum pool_kind kind;
+    bool counts_padding; // of which each axis has `after` at its end
     size_t channels;
     double lowest;
     void *out;
     const void *images, *results_grad;
     struct window_axis axes[SPATIAL_AXES];
+    int64_t after[SPATIAL_AXES];
 };
 
 enum conv_goal { GOAL_RESULTS, GOAL_IMAGES, GOAL_FILTER };

@@ -2,6 +2,7 @@
 # compiled once per dtype (see elem.h).
 kernel_sources = files('kernel.c', 'registry.c')
 
+subdir('cores')
 subdir('math')
 subdir('reduce')
 subdir('array')

@@ -188,16 +188,14 @@ gdbg_status *tensor_convert(gdbg_tensor *tensor, enum dtype dtype, gdbg_tensor *
 double tensor_double_at(const gdbg_tensor *tensor, size_t index) {
     if (tensor->dtype == DT_FLOAT32) return ((const float *)tensor->data)[index];
     double value = 0;
-    convert_elements(&value, DT_FLOAT64, (const char *)tensor->data + index * dtype_size(tensor->dtype), tensor->dtype,
-                     1);
+    convert_elements(&value, DT_FLOAT64, tensor_element(tensor, index), tensor->dtype, 1);
     return value;
 }
 
 int64_t tensor_int_at(const gdbg_tensor *tensor, size_t index) {
     if (tensor->dtype == DT_INT32) return ((const int32_t *)tensor->data)[index];
     int64_t value = 0;
-    convert_elements(&value, DT_INT64, (const char *)tensor->data + index * dtype_size(tensor->dtype), tensor->dtype,
-                     1);
+    convert_elements(&value, DT_INT64, tensor_element(tensor, index), tensor->dtype, 1);
     return value;
 }
 

@@ -15,8 +15,7 @@ double tensor_double_at(const gdbg_tensor *tensor, size_t index);
 int64_t tensor_int_at(const gdbg_tensor *tensor, size_t index);
 // Several, from `start` on.
 static inline void tensor_read_doubles(const gdbg_tensor *tensor, size_t start, size_t count, double *out) {
-    convert_elements(out, DT_FLOAT64, (const char *)tensor->data + start * dtype_size(tensor->dtype), tensor->dtype,
-                     count);
+    convert_elements(out, DT_FLOAT64, tensor_element(tensor, start), tensor->dtype, count);
 }
 
 // A tensor as a condition: a scalar is true unless it is zero or "", and anything else unless it is empty.

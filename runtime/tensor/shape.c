@@ -81,6 +81,19 @@ gdbg_status *shape_broadcast(const struct shape *a, const struct shape *b, struc
     return NULL;
 }
 
+size_t shape_broadcast_index(const struct shape *from, const struct shape *to, size_t index) {
+    if (from->rank > to->rank) return SIZE_MAX;
+    size_t found = 0, stride = 1;
+    for (int i = from->rank - 1, axis = to->rank - 1; i >= 0; i--, axis--) {
+        size_t size = (size_t)to->dims[axis];
+        if (size == 0 || (from->dims[i] != 1 && (size_t)from->dims[i] != size)) return SIZE_MAX;
+        if (from->dims[i] != 1) found += index % size * stride;
+        stride *= (size_t)from->dims[i];
+        index /= size;
+    }
+    return found;
+}
+
 gdbg_status *shape_axis(int64_t axis, int rank, int *out) {
     if (axis < -rank || axis >= rank) return INVALID("axis %" PRId64 " is out of range for rank %d", axis, rank);
     *out = (int)(axis < 0 ? axis + rank : axis);

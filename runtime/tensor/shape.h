@@ -49,6 +49,10 @@ MUST_USE gdbg_status *shape_append_span(struct shape *shape, const struct shape 
 // NumPy's rule. `out` may be `a` or `b`.
 MUST_USE gdbg_status *shape_broadcast(const struct shape *a, const struct shape *b, struct shape *out);
 
+// The row-major position in `from` of the element that broadcasts to position `index` of `to`. SIZE_MAX if `from` does
+// not broadcast to `to`.
+size_t shape_broadcast_index(const struct shape *from, const struct shape *to, size_t index);
+
 // Turns an axis that may count from the end into one from 0 to rank - 1.
 MUST_USE gdbg_status *shape_axis(int64_t axis, int rank, int *out);
 

@@ -63,6 +63,11 @@ MUST_USE gdbg_status *tensor_unshare(gdbg_tensor **tensor);
 
 static inline size_t tensor_size(const gdbg_tensor *tensor) { return tensor->count * dtype_size(tensor->dtype); }
 
+// The address of the element at a row-major position.
+static inline void *tensor_element(const gdbg_tensor *tensor, size_t index) {
+    return (char *)tensor->data + index * dtype_size(tensor->dtype);
+}
+
 // Whether the two have the same dtype, shape and bits, or are both NULL. They need not have been fetched.
 bool tensor_identical(const gdbg_tensor *a, const gdbg_tensor *b);
 

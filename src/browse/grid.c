@@ -220,8 +220,7 @@ static gdbg_status *test_block(const gdbg_tensor *tensor, const struct regex *re
                                bool *wanted) {
     if (!regex && dtype_is_float(tensor->dtype)) {
         double values[BLOCK];
-        convert_elements(values, DT_FLOAT64, (const char *)tensor->data + first * dtype_size(tensor->dtype),
-                         tensor->dtype, count);
+        convert_elements(values, DT_FLOAT64, tensor_element(tensor, first), tensor->dtype, count);
         for (size_t i = 0; i < count; i++) wanted[i] = !isfinite(values[i]);
         return NULL;
     }

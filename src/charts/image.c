@@ -2,9 +2,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "runtime/codecs/png_writer.h"
 #include "src/charts/font.h"
-
-#include <png.h>
 
 enum { SAMPLES = 3, DOT = LETTER_HEIGHT / GLYPH_HEIGHT };
 
@@ -45,13 +44,7 @@ void image_write(struct image *image, int x, int y, enum anchor anchor, struct r
 }
 
 gdbg_status *image_save(const struct image *image, const char *path) {
-    AUTO(new_file) file = NULL;
-    TRY(new_file_open(path, &file));
-    png_image png = {.version = PNG_IMAGE_VERSION,
-                     .width = (png_uint_32)image->width,
-                     .height = (png_uint_32)image->height,
-                     .format = PNG_FORMAT_RGB};
-    if (!png_image_write_to_stdio(&png, file->stream, false, image->samples, 0, NULL) && !ferror(file->stream))
-        return status_new(GDBG_INTERNAL, "%s: %s", path, png.message);
-    return new_file_commit(file);
+    SCOPED(text) png = {0};
+    TRY(raster_add_png(&(struct raster){(size_t)image->height, (size_t)image->width, SAMPLES, image->samples}, &png));
+    return file_write(path, text_bytes(&png));
 }

@@ -17,7 +17,7 @@ struct block {
 };
 
 static void load_block(struct block *block, const gdbg_tensor *tensor, enum dtype whole, size_t at, size_t count) {
-    const char *elements = (const char *)tensor->data + at * dtype_size(tensor->dtype);
+    const char *elements = tensor_element(tensor, at);
     convert_elements(block->rounded, DT_COMPLEX128, elements, tensor->dtype, count);
     convert_elements(block->whole, whole, elements, tensor->dtype, count);
 }
@@ -53,8 +53,7 @@ static gdbg_status *describe_change(const gdbg_tensor *tensor, const gdbg_tensor
     const char *name = dtype_name(dtype);
     if (dtype_is_complex(tensor->dtype)) {
         double complex value = 0;
-        convert_elements(&value, DT_COMPLEX128, (const char *)tensor->data + index * dtype_size(tensor->dtype),
-                         tensor->dtype, 1);
+        convert_elements(&value, DT_COMPLEX128, tensor_element(tensor, index), tensor->dtype, 1);
         return INVALID("%s cannot hold %g%+gj", name, creal(value), cimag(value));
     }
     if (dtype_is_float(tensor->dtype)) {

@@ -50,20 +50,22 @@ DEFINE_KERNEL(TYPED(fold_by_warp), fold_together, warpSize)
 
 FORMULA void softmax_row(const struct device_job *job, size_t row) {
     const struct softmax_job *softmax = &job->softmax;
-    const elem *logits = (const elem *)softmax->logits + row * softmax->classes;
+    size_t step = softmax->inner, first = row / step * softmax->classes * step + row % step;
+    const elem *logits = (const elem *)softmax->logits + first;
     elem shift = -INFINITY, sum = 0, loss = 0;
-    FOR_MY_CLASSES(i) shift = MATH(fmax)(shift, logits[i]); // a NaN spoils the sum anyway
+    FOR_MY_CLASSES(i) shift = MATH(fmax)(shift, logits[i * step]); // a NaN spoils the sum anyway
     ACROSS_WARP(shift, MATH(fmax)(shift, other))
-    FOR_MY_CLASSES(i) sum += MATH(exp)(logits[i] - shift);
+    FOR_MY_CLASSES(i) sum += MATH(exp)(logits[i * step] - shift);
     ACROSS_WARP(sum, sum + other)
     elem log_sum = MATH(log)(sum), factor = 1 / sum;
     FOR_MY_CLASSES(i) {
-        size_t at = row * softmax->classes + i;
-        elem log_chance = logits[i] - shift - log_sum, label = 0;
+        size_t at = first + i * step;
+        elem log_chance = logits[i * step] - shift - log_sum, label = 0;
         if (softmax->weights) label = ((const elem *)softmax->weights)[at];
         if (softmax->indices) label = (size_t)softmax->indices[row] == i ? 1 : 0;
         if (softmax->weights || label != 0) loss -= label * log_chance;
-        ((elem *)softmax->out)[at] = softmax->is_log ? log_chance : MATH(exp)(logits[i] - shift) * factor - label;
+        ((elem *)softmax->out)[at] =
+            softmax->is_log ? log_chance : MATH(exp)(logits[i * step] - shift) * factor - label;
     }
     if (!softmax->losses) return;
     ACROSS_WARP(loss, loss + other)

@@ -83,6 +83,12 @@ FORMULA elem pixel_count(struct box taps) {
     return (elem)((taps.z.end - taps.z.begin) * (taps.y.end - taps.y.begin) * (taps.x.end - taps.x.begin));
 }
 
+FORMULA elem padded_pixel_count(const struct pool_job *pool, struct point window) {
+    return (elem)((double)window_padded_taps(pool->axes, pool->after[0], window.z) *
+                  (double)window_padded_taps(pool->axes + 1, pool->after[1], window.y) *
+                  (double)window_padded_taps(pool->axes + 2, pool->after[2], window.x));
+}
+
 // The first pixel wins until a greater one comes. The window has pixels.
 FORMULA size_t find_winner(const struct pool_job *pool, struct element window) {
     const elem *images = (const elem *)pool->images;
@@ -99,13 +105,14 @@ FORMULA elem pool_window(const struct pool_job *pool, struct element window) {
     const elem *images = (const elem *)pool->images;
     if (pool->kind == POOL_MAX_FROM_FIRST) return images[find_winner(pool, window)];
     struct box taps = taps_inside(pool->axes, window.at);
-    elem sum = 0, best = pool->lowest < 0 ? (elem)pool->lowest : ELEM_LOWEST;
+    elem sum = 0, best = pool->kind == POOL_MAX ? -INFINITY : pool->lowest < 0 ? (elem)pool->lowest : ELEM_LOWEST;
     FOR_POINTS(tap, taps) {
         elem value = images[pooled_index(pool, window, tap)];
         sum += value;
-        best = value > best ? value : best;
+        best = value > best || (pool->kind == POOL_MAX && elem_is_nan(value)) ? value : best;
     }
-    return pool->kind == POOL_AVERAGE ? sum / pixel_count(taps) : best;
+    if (pool->kind != POOL_AVERAGE) return best;
+    return sum / (pool->counts_padding ? padded_pixel_count(pool, window.at) : pixel_count(taps));
 }
 
 FORMULA void pool_element(const struct device_job *job, size_t index) {

@@ -25,10 +25,6 @@ void move_repeat(struct thread_pool *pool, void *to, const void *element, size_t
 MUST_USE gdbg_status *move_output_filled(struct kernel_call *call, int slot, const struct shape *shape,
                                          const void *element);
 
-static inline char *tensor_element(const gdbg_tensor *tensor, size_t index) {
-    return (char *)tensor->data + index * dtype_size(tensor->dtype);
-}
-
 // An element of a tensor, which may be on a device.
 struct place {
     const gdbg_tensor *tensor;

@@ -17,28 +17,28 @@ static gdbg_status *line_up(const gdbg_tensor *out, const struct map_operands *o
     return NULL;
 }
 
-gdbg_status *launch_map(const struct kernel_call *call, enum map_formula formula, gdbg_tensor *out,
+gdbg_status *launch_map(struct device *device, enum map_formula formula, gdbg_tensor *out,
                         struct map_operands operands) {
     if (out->count == 0) return NULL;
     struct device_job job = {JOB_MAP, operands.tensors[operands.count - 1]->dtype, out->count,
                              .map = {formula, .parameter = operands.parameter}};
     TRY(line_up(out, &operands, &job.map));
-    for (int i = 0; i < operands.count; i++) TRY(ADDRESS(call, operands.tensors[i], job.map.in[i]));
-    TRY(ADDRESS(call, out, job.map.out));
-    return device_launch(call->device, &job);
+    for (int i = 0; i < operands.count; i++) TRY(tensor_address(operands.tensors[i], device, (void **)&job.map.in[i]));
+    TRY(tensor_address(out, device, &job.map.out));
+    return device_launch(device, &job);
 }
 
 gdbg_status *launch_elementwise(const struct kernel_call *call, const struct shape *const *shapes, double parameter) {
     struct map_operands operands = {.shapes = shapes, call->in_count, parameter};
     for (int i = 0; i < call->in_count; i++) operands.tensors[i] = call->in[i];
-    return launch_map(call, (enum map_formula)call->device_kernel->variant, call->out[0], operands);
+    return launch_map(call->device, (enum map_formula)call->device_kernel->variant, call->out[0], operands);
 }
 
 gdbg_status *launch_add_n(struct kernel_call *call) {
     TRY(kernel_output_in_place(call, 0, &call->in[0]->shape, call->in_count == 2 ? 3 : 0));
     for (int i = 1; i < call->in_count; i++) {
         struct map_operands terms = {{i == 1 ? call->in[0] : call->out[0], call->in[i]}, .count = 2};
-        TRY(launch_map(call, MAP_AddV2, call->out[0], terms));
+        TRY(launch_map(call->device, MAP_AddV2, call->out[0], terms));
     }
     return NULL;
 }

@@ -1,1 +1,1 @@
-kernel_sources += files('batch_norm.c', 'map.c', 'nn.c', 'placed.c', 'reduce.c', 'rows.c', 'table.c')
+kernel_sources += files('gather.c', 'map.c', 'placed.c', 'table.c')

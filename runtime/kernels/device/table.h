@@ -1,5 +1,5 @@
 // The ops that run on a device. Each keeps its CPU row's `prepare` and nearly always its `compute`, which checks the
-// shapes and then, seeing call->device, hands the arithmetic to a function of launch.h.
+// shapes and then, seeing call->device, hands the arithmetic to a core or to a function of launch.h.
 #pragma once
 
 #include "runtime/kernels/registry.h"
@@ -7,7 +7,7 @@
 struct device_kernel {
     const char *op;
     bool (*suits)(const struct node *node, struct kernel_choice choice);
-    int variant;                                       // a formula, a reduction or a kind of pooling
+    int variant;                                       // the formula of an elementwise op
     gdbg_status *(*compute)(struct kernel_call *call); // in place of the CPU's; may be NULL
 };
 

@@ -1,5 +1,6 @@
 // CropAndResize: samples boxes of images on a grid. A box is y1, x1, y2, x2, where 0 and 1 are the outermost pixels.
-#include "runtime/kernels/image/resize.h"
+#include "runtime/kernels/cores/resize_taps.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

@@ -1,21 +1,24 @@
 // ExtractImagePatches: lays the pixels under each position of a sliding window end to end, as one pixel's channels.
 #include "runtime/kernels/array/move.h"
-#include "runtime/kernels/nn/windows.h"
+#include "runtime/kernels/nn/window_attrs.h"
 
-static gdbg_status *read_list(const struct window_attrs *attrs, const struct node *node, const char *name,
+static gdbg_status *read_list(const struct window_plan *plan, const struct node *node, const char *name,
                               struct axis_list *out) {
-    TRY(axis_list_attr(attrs, node, name, out));
+    TRY(axis_list_attr(plan, node, name, out));
     if (out->batch == 1 && out->channel == 1) return NULL;
     return status_new(GDBG_UNIMPLEMENTED, "%s must be 1 for the batch and the channels", name);
 }
 
 static gdbg_status *patches_prepare(struct kernel_setup *setup) {
-    struct window_attrs *attrs = NULL;
-    TRY(KERNEL_PARAMS(setup, attrs));
-    TRY(window_attrs_init(attrs, setup->node, 4));
-    TRY(read_list(attrs, setup->node, "ksizes", &attrs->sizes));
-    TRY(read_list(attrs, setup->node, "strides", &attrs->strides));
-    return read_list(attrs, setup->node, "rates", &attrs->dilations);
+    struct window_plan *plan = NULL;
+    TRY(KERNEL_PARAMS(setup, plan));
+    struct axis_list sizes, strides, rates;
+    TRY(window_plan_read(plan, setup->node, 4));
+    TRY(read_list(plan, setup->node, "ksizes", &sizes));
+    TRY(read_list(plan, setup->node, "strides", &strides));
+    TRY(read_list(plan, setup->node, "rates", &rates));
+    window_plan_set(plan, &sizes, &strides, &rates);
+    return NULL;
 }
 
 // Copies one pixel of every patch: the one at `tap` in the window.
@@ -39,13 +42,13 @@ static void copy_tap(struct kernel_call *call, const struct windows *windows, in
 }
 
 static gdbg_status *patches_compute(struct kernel_call *call) {
-    const struct window_attrs *attrs = call->params;
+    const struct window_plan *plan = call->params;
     const struct shape *images = &call->in[0]->shape;
-    int64_t taps = attrs->sizes.spatial[AXIS_HEIGHT] * attrs->sizes.spatial[AXIS_WIDTH], channels = 0;
+    int64_t taps = plan->axes[AXIS_HEIGHT].size * plan->axes[AXIS_WIDTH].size, channels = 0;
     struct windows windows;
     TRY(kernel_expect_rank(call, 0, 4));
     if (__builtin_mul_overflow(taps, images->dims[3], &channels)) return INVALID("ksizes make the patches too large");
-    TRY(windows_place(attrs, images, channels, &windows));
+    TRY(windows_place(plan, images, channels, &windows));
     TRY(kernel_output_zeros(call, 0, &windows.out_shape));
     for (int64_t tap = 0; tap < taps && call->out[0]->count; tap++) copy_tap(call, &windows, tap);
     return NULL;

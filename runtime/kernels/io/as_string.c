@@ -73,8 +73,7 @@ static void add_element(struct text *out, const struct as_string_params *params,
         add_float(out, params, tensor_double_at(tensor, index));
     } else {
         double parts[2];
-        convert_elements(parts, DT_COMPLEX128, (const char *)tensor->data + index * dtype_size(tensor->dtype),
-                         tensor->dtype, 1);
+        convert_elements(parts, DT_COMPLEX128, tensor_element(tensor, index), tensor->dtype, 1);
         text_add(out, "(");
         add_float(out, params, parts[0]);
         text_add(out, ",");

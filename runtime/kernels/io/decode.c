@@ -61,7 +61,7 @@ static gdbg_status *to_number_compute(struct kernel_call *call) {
     TRY(kernel_output(call, 0, &call->in[0]->shape));
     gdbg_tensor *out = call->out[0];
     for (size_t i = 0; i < out->count; i++) {
-        TRY(parse_number(tensor_strings(call->in[0])[i], out->dtype, (char *)out->data + i * dtype_size(out->dtype)));
+        TRY(parse_number(tensor_strings(call->in[0])[i], out->dtype, tensor_element(out, i)));
     }
     return NULL;
 }

@@ -1,55 +1,13 @@
 // ImageSummary: the first few images of a batch, as PNG files.
+#include "runtime/codecs/png_writer.h"
 #include "runtime/kernels/io/string_tools.h"
 #include "runtime/kernels/io/summary_fields.h"
 #include "runtime/kernels/io/tables.h"
 #include "runtime/tensor/convert.h"
 
 #include <math.h>
-#include <png.h>
 
-enum { MOST_CHANNELS = 4, MOST_PIXELS = 1 << 29 };
-
-struct picture {
-    size_t height, width, channels;
-    uint8_t *levels;
-};
-
-static void *png_allocate(png_structp png, png_alloc_size_t size) {
-    (void)png;
-    return memory_alloc(size, 1);
-}
-
-static void png_append(png_structp png, png_bytep data, size_t size) { text_append(png_get_io_ptr(png), data, size); }
-
-static void png_give_up(png_structp png, const char *message) {
-    (void)message;
-    png_longjmp(png, 1);
-}
-
-static bool write_png(png_structp png, png_infop info, const struct picture *picture, struct text *out) {
-    static const int color_types[] = {[1] = PNG_COLOR_TYPE_GRAY, [3] = PNG_COLOR_TYPE_RGB, [4] = PNG_COLOR_TYPE_RGBA};
-    if (setjmp(png_jmpbuf(png))) return false;
-    png_set_write_fn(png, out, png_append, NULL);
-    png_set_user_limits(png, MOST_PIXELS, MOST_PIXELS);
-    png_set_compression_mem_level(png, 9);
-    png_set_IHDR(png, info, (uint32_t)picture->width, (uint32_t)picture->height, 8, color_types[picture->channels],
-                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    png_write_info(png, info);
-    for (size_t y = 0; y < picture->height; y++)
-        png_write_row(png, picture->levels + y * picture->width * picture->channels);
-    png_write_end(png, NULL);
-    return true;
-}
-
-// With a checked picture, all that can go wrong is memory.
-static gdbg_status *add_png(const struct picture *picture, struct text *out) {
-    png_structp png =
-        png_create_write_struct_2(PNG_LIBPNG_VER_STRING, NULL, png_give_up, png_give_up, NULL, png_allocate, NULL);
-    png_infop info = png_create_info_struct(png);
-    bool written = info && write_png(png, info, picture, out);
-    png_destroy_write_struct(&png, &info);
-    return written ? NULL : status_no_memory();
-}
+enum { MOST_CHANNELS = 4 };
 
 static bool is_finite_pixel(const double *pixel, size_t channels) {
     for (size_t i = 0; i < channels; i++) {
@@ -70,7 +28,7 @@ static double rounded(double value, enum dtype dtype) {
 
 // The largest magnitude becomes 255; or, if any value is negative, 127 either side of 128.
 static void find_levels(const double *values, enum dtype dtype, const uint8_t *bad_color,
-                        const struct picture *picture) {
+                        const struct raster *picture) {
     size_t channels = picture->channels, count = picture->height * picture->width * channels;
     float lowest = 0, largest = 0;
     for (size_t pixel = 0; pixel < count; pixel += channels) {
@@ -107,7 +65,7 @@ static gdbg_status *read_bad_color(const struct node *node, size_t channels, uin
     return NULL;
 }
 
-static gdbg_status *make_picture(struct kernel_call *call, size_t index, struct picture *picture) {
+static gdbg_status *make_picture(struct kernel_call *call, size_t index, struct raster *picture) {
     const gdbg_tensor *images = call->in[1];
     size_t count = shape_span(&images->shape, 1, 4);
     picture->levels = (uint8_t *)images->data + index * count * dtype_size(images->dtype);
@@ -122,22 +80,22 @@ static gdbg_status *make_picture(struct kernel_call *call, size_t index, struct 
     return NULL;
 }
 
-static gdbg_status *check_images(const struct kernel_call *call, struct picture *picture) {
+static gdbg_status *check_images(const struct kernel_call *call, struct raster *picture) {
     const gdbg_tensor *images = call->in[1];
     if (images->dtype != DT_UINT8 && !dtype_is_float(images->dtype))
         return INVALID("images must be uint8 or floats, not %s", dtype_name(images->dtype));
     TRY(kernel_expect_rank(call, 1, 4));
     const int64_t *dims = images->shape.dims;
-    *picture = (struct picture){(size_t)dims[1], (size_t)dims[2], (size_t)dims[3]};
+    *picture = (struct raster){(size_t)dims[1], (size_t)dims[2], (size_t)dims[3]};
     size_t pixels = picture->height * picture->width;
-    if ((dims[3] == 1 || dims[3] == 3 || dims[3] == 4) && pixels > 0 && pixels < MOST_PIXELS) return NULL;
+    if ((dims[3] == 1 || dims[3] == 3 || dims[3] == 4) && pixels > 0 && pixels < RASTER_MOST_PIXELS) return NULL;
     return INVALID("images have shape %s, but need 1, 3 or 4 channels, and from 1 to 2^29 pixels",
                    SHAPE_TEXT(&images->shape));
 }
 
 static gdbg_status *image_summary_compute(struct kernel_call *call) {
     struct bytes tag;
-    struct picture picture;
+    struct raster picture;
     TRY(scalar_string(call, 0, &tag));
     TRY(check_images(call, &picture));
     int64_t most = attr_int(call->node, "max_images");
@@ -154,7 +112,7 @@ static gdbg_status *image_summary_compute(struct kernel_call *call) {
         wire_add_varint(&summary, IMAGE_WIDTH, picture.width);
         wire_add_varint(&summary, IMAGE_CHANNELS, picture.channels);
         field = wire_begin(&summary, IMAGE_PNG);
-        TRY(add_png(&picture, &summary));
+        TRY(raster_add_png(&picture, &summary));
         wire_end(&summary, field);
         wire_end(&summary, image);
         wire_end(&summary, value);

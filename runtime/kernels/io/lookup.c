@@ -58,10 +58,6 @@ static gdbg_status *not_initialised(const struct table *table, gdbg_code code) {
     return status_detail(status_new(code, "the table '%s' is not initialised", name), STATUS_ORIGIN, name);
 }
 
-static const void *key_at(const gdbg_tensor *keys, size_t index) {
-    return (const char *)keys->data + index * dtype_size(keys->dtype);
-}
-
 // For ops whose inputs 1 and 2 are keys and values. Gives the shape of one value for each key.
 static gdbg_status *check_pair(const struct kernel_call *call, const struct table *table, struct shape *values) {
     TRY(expect_dtypes(table, call->in[1]->dtype, call->in[2]->dtype));
@@ -83,7 +79,7 @@ static gdbg_status *find_compute(struct kernel_call *call) {
     // In TensorFlow a table that is not mutable accepts a default for each key, but uses only the first.
     size_t size = table_value_size(table), fallback_step = one_for_each_key && table->spec.is_mutable ? size : 0;
     for (size_t i = 0; i < keys->count; i++) {
-        const void *value = table_find(table, key_at(keys, i));
+        const void *value = table_find(table, tensor_element(keys, i));
         memory_copy((char *)call->out[0]->data + i * size,
                     value ? value : (const char *)fallback->data + i * fallback_step, size);
     }
@@ -93,7 +89,7 @@ static gdbg_status *find_compute(struct kernel_call *call) {
 static gdbg_status *insert_all(const struct kernel_call *call, struct table *table) {
     size_t size = table_value_size(table);
     for (size_t i = 0; i < call->in[1]->count; i++) {
-        TRY(table_insert(table, key_at(call->in[1], i), (const char *)call->in[2]->data + i * size));
+        TRY(table_insert(table, tensor_element(call->in[1], i), (const char *)call->in[2]->data + i * size));
     }
     return NULL;
 }
@@ -124,7 +120,7 @@ static gdbg_status *remove_compute(struct kernel_call *call) {
     TRY(expect_mutable(seen));
     struct table *table = NULL;
     TRY(store_edit(slot.store, slot.id, &table_type, &table));
-    for (size_t i = 0; i < call->in[1]->count; i++) table_remove(table, key_at(call->in[1], i));
+    for (size_t i = 0; i < call->in[1]->count; i++) table_remove(table, tensor_element(call->in[1], i));
     return NULL;
 }
 

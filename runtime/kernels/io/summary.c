@@ -70,8 +70,7 @@ static gdbg_status *fill_histogram(const struct bucket_limits *limits, const gdb
     double block[BLOCK];
     for (size_t start = 0; start < values->count; start += BLOCK) {
         size_t count = MIN(BLOCK, values->count - start);
-        convert_elements(block, DT_FLOAT64, (const char *)values->data + start * dtype_size(values->dtype),
-                         values->dtype, count);
+        convert_elements(block, DT_FLOAT64, tensor_element(values, start), values->dtype, count);
         for (size_t i = 0; i < count; i++) {
             double value = block[i];
             if (!isfinite(value)) {

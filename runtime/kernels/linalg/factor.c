@@ -111,12 +111,9 @@ static char *matrix_at(const gdbg_tensor *matrices, size_t index) {
 
 // The matrix of an input that broadcasts to place `index` of the batch.
 static const char *broadcast_matrix_at(const struct batch *batch, const gdbg_tensor *matrices, size_t index) {
-    struct shape at = shape_coordinates(&batch->shape, index);
-    int rank = matrices->shape.rank - 2;
-    int64_t own = 0;
-    for (int i = 0; i < rank; i++)
-        own = own * matrices->shape.dims[i] + at.dims[at.rank - rank + i] % matrices->shape.dims[i];
-    return matrix_at(matrices, (size_t)own);
+    struct shape own = matrices->shape;
+    own.rank -= 2;
+    return matrix_at(matrices, shape_broadcast_index(&own, &batch->shape, index));
 }
 
 static void store_number(void *to, enum dtype dtype, double complex value) {

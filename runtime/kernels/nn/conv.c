@@ -1,157 +1,145 @@
-// Convolutions as matrix products. The windows are the rows of a matrix, which is read in place through tables
-// of offsets. Padding is real zeros, so that an infinite weight over it gives NaN as in TensorFlow.
-#include "runtime/kernels/nn/conv.h"
-
-#include "runtime/blas/product.h"
-#include "runtime/kernels/device/launch.h"
+// TensorFlow's convolutions and their gradients.
+#include "runtime/kernels/cores/conv.h"
 #include "runtime/kernels/nn/tables.h"
+#include "runtime/kernels/nn/window_attrs.h"
 
-static gdbg_status *compute_channels_last(struct kernel_call *call, const void *geometry) {
-    const struct conv *conv = geometry;
-    const struct windows *windows = &conv->windows;
-    const struct shape *shape = &windows->out_shape;
-    if (call->def->variant & CONV_INPUT_GRAD) shape = &windows->in_shape;
-    if (call->def->variant & CONV_FILTER_GRAD) shape = &conv->filter_shape;
-    bool empty = !windows->batch || !windows->in_pixels || !windows->out_pixels || !windows->channels ||
-                 !windows->out_channels || !conv->taps;
-    if (empty) return kernel_output_zeros(call, 0, shape);
-    TRY(kernel_output(call, 0, shape));
-    if (call->device) return launch_conv(call, conv);
-    return ((conv_fn *)call->def->loop)(call, conv);
-}
+#include <inttypes.h>
 
-gdbg_status *conv_compute(struct kernel_call *call) {
-    const struct window_attrs *attrs = call->params;
-    struct conv conv;
-    TRY(conv_shapes(call, &conv));
-    struct images images = {attrs->channels_first, 1U << CONV_IMAGES, 1};
-    if (call->def->variant & CONV_INPUT_GRAD) images.inputs = 1U << CONV_GRADIENT;
-    if (call->def->variant & CONV_FILTER_GRAD) {
-        images.inputs |= 1U << CONV_GRADIENT;
-        images.outputs = 0;
-    }
-    return layout_compute(call, images, compute_channels_last, &conv);
-}
-
-// Images with as much padding as the windows reach.
-struct canvas {
-    const struct windows *windows;
-    int64_t sizes[SPATIAL_AXES];
-    size_t pixel_size; // in bytes
-    const char *images;
-    gdbg_tensor *padded; // NULL if the images will do as they are
+// A row's `variant`: a set of these.
+enum {
+    CONV_INPUT_GRAD = 1,
+    CONV_FILTER_GRAD = 2,
+    CONV_3D = 4,
+    CONV_DEPTHWISE = 8,
+    CONV_SHAPE_OF_TENSOR = 16, // the gradient's shape is given by a tensor that has it, not by a list of sizes
 };
 
-static void canvas_free(struct canvas *canvas) { tensor_release(canvas->padded); }
+// The input that each form has at the same place. A gradient has only the shape of what it is taken for.
+enum { CONV_IMAGES, CONV_FILTER, CONV_GRADIENT };
 
-static void pad_lines(void *context, struct tile tile) {
-    const struct canvas *canvas = context;
-    const struct window_axis *depth = &canvas->windows->axes[AXIS_DEPTH], *height = depth + 1, *width = depth + 2;
-    size_t line_size = (size_t)canvas->sizes[AXIS_WIDTH] * canvas->pixel_size;
-    size_t before = (size_t)width->before * canvas->pixel_size, inside = (size_t)width->in * canvas->pixel_size;
-    for (int64_t line = (int64_t)tile.begin; line < (int64_t)tile.end; line++) {
-        int64_t plane = line / canvas->sizes[AXIS_HEIGHT], image = plane / canvas->sizes[AXIS_DEPTH];
-        int64_t y = line % canvas->sizes[AXIS_HEIGHT] - height->before;
-        int64_t z = plane % canvas->sizes[AXIS_DEPTH] - depth->before;
-        char *to = (char *)canvas->padded->data + (size_t)line * line_size;
-        if (!window_is_inside(depth, z) || !window_is_inside(height, y)) {
-            memset(to, 0, line_size);
-            continue;
-        }
-        memset(to, 0, before);
-        memcpy(to + before, canvas->images + (size_t)((image * depth->in + z) * height->in + y) * inside, inside);
-        memset(to + before + inside, 0, line_size - before - inside);
-    }
+static gdbg_status *read_steps(const struct kernel_setup *setup, const struct window_plan *plan, const char *name,
+                               struct axis_list *list) {
+    TRY(axis_list_attr(plan, setup->node, name, list));
+    if (list->batch == 1 && list->channel == 1) return NULL;
+    // TensorFlow's kernels disagree on the code.
+    bool invalid = setup->def->variant & (CONV_3D | CONV_DEPTHWISE | CONV_FILTER_GRAD);
+    return status_new(invalid ? GDBG_INVALID_ARGUMENT : GDBG_UNIMPLEMENTED,
+                      "%s must be 1 for the batch and the channels, not %" PRId64 " and %" PRId64, name, list->batch,
+                      list->channel);
 }
 
-static gdbg_status *canvas_init(struct canvas *canvas, struct kernel_call *call, const struct windows *windows) {
-    const gdbg_tensor *images = call->in[CONV_IMAGES];
-    *canvas = (struct canvas){windows, {0}, windows->channels * dtype_size(images->dtype), images->data};
-    struct shape shape = {.rank = SPATIAL_AXES + 2, .dims = {(int64_t)windows->batch}};
-    shape.dims[SPATIAL_AXES + 1] = (int64_t)windows->channels;
-    bool padded = false;
-    for (int i = 0; i < SPATIAL_AXES; i++) {
-        const struct window_axis *axis = &windows->axes[i];
-        int64_t reach = window_position(axis, axis->out - 1, axis->size - 1) + 1;
-        shape.dims[i + 1] = canvas->sizes[i] = axis->before + MAX(reach, axis->in);
-        padded |= canvas->sizes[i] > axis->in;
-    }
-    if (!padded) return NULL;
-    TRY(tensor_new(images->dtype, &shape, &canvas->padded));
-    size_t lines = shape_span(&shape, 0, SPATIAL_AXES);
-    parallel_for(call->pool, lines, parallel_grain(canvas->padded->count / lines / 2), pad_lines, canvas);
+static gdbg_status *conv_prepare(struct kernel_setup *setup) {
+    struct window_plan *plan = NULL;
+    TRY(KERNEL_PARAMS(setup, plan));
+    TRY(window_plan_read(plan, setup->node, setup->def->variant & CONV_3D ? 5 : 4));
+    struct axis_list strides, dilations;
+    TRY(read_steps(setup, plan, "strides", &strides));
+    TRY(read_steps(setup, plan, "dilations", &dilations));
+    window_plan_set(plan, NULL, &strides, &dilations);
+    int64_t down = strides.spatial[AXIS_HEIGHT], across = strides.spatial[AXIS_WIDTH];
+    if (setup->def->variant & CONV_DEPTHWISE && down != across)
+        return INVALID("strides must be the same for height and width, not %" PRId64 " and %" PRId64, down, across);
     return NULL;
 }
 
-// Makes the `*count` offsets into `times` copies of them, each `step` further on.
-static void repeat_offsets(size_t *offsets, size_t *count, size_t times, size_t step) {
-    for (size_t i = 1; i < times; i++) {
-        for (size_t j = 0; j < *count; j++) offsets[i * *count + j] = offsets[j] + i * step;
+// The shape of the images or the filter.
+static gdbg_status *operand_shape(const struct kernel_call *call, int input, struct shape *out) {
+    const struct window_plan *plan = call->params;
+    int variant = call->def->variant;
+    bool is_sought = variant & (input == CONV_IMAGES ? CONV_INPUT_GRAD : CONV_FILTER_GRAD);
+    if (!is_sought || variant & CONV_SHAPE_OF_TENSOR) {
+        *out = call->in[input]->shape;
+        return kernel_expect_rank(call, input, plan->rank);
     }
-    *count *= times;
+    TRY(kernel_expect_rank(call, input, 1));
+    TRY(kernel_shape(call, input, out));
+    if (variant == CONV_INPUT_GRAD && out->rank == 2) { // just height and width
+        TRY(kernel_expect_rank(call, CONV_FILTER, 4));
+        TRY(kernel_expect_rank(call, CONV_GRADIENT, 4));
+        int64_t batch = call->in[CONV_GRADIENT]->shape.dims[0], channels = call->in[CONV_FILTER]->shape.dims[2];
+        *out = plan->channels_first ? *SHAPE(batch, channels, out->dims[0], out->dims[1])
+                                    : *SHAPE(batch, out->dims[0], out->dims[1], channels);
+    }
+    if (out->rank != plan->rank)
+        return INVALID("%s must have %d values, but is %s", kernel_input_name(call, input), plan->rank,
+                       SHAPE_TEXT(out));
+    size_t count = 0;
+    return status_prefix(shape_count(out, &count), "%s", kernel_input_name(call, input));
 }
 
-// The matrix with a row for each window of the first group.
-static gdbg_status *index_windows(const struct canvas *canvas, const struct conv *conv, struct arena *arena,
-                                  struct matrix *out) {
-    const struct windows *windows = &conv->windows;
-    size_t *corners = arena_alloc(arena, windows->batch * windows->out_pixels, sizeof *corners);
-    size_t *taps = arena_alloc(arena, conv->taps * conv->group_channels, sizeof *taps);
-    if (!corners || !taps) return status_no_memory();
-    size_t corner_count = 1, tap_count = 1, step = windows->channels;
-    corners[0] = taps[0] = 0;
-    repeat_offsets(taps, &tap_count, conv->group_channels, 1);
-    for (int i = SPATIAL_AXES - 1; i >= 0; step *= (size_t)canvas->sizes[i--]) {
-        const struct window_axis *axis = &windows->axes[i];
-        repeat_offsets(corners, &corner_count, (size_t)axis->out, (size_t)axis->stride * step);
-        repeat_offsets(taps, &tap_count, (size_t)axis->size, (size_t)axis->dilation * step);
+static gdbg_status *split_into_groups(const struct shape *filter, int64_t channels, struct conv *conv,
+                                      int64_t *out_channels) {
+    bool depthwise = conv->depthwise;
+    int64_t filter_in = filter->dims[filter->rank - 2], filter_out = filter->dims[filter->rank - 1];
+    if (depthwise ? channels != filter_in : filter_in == 0 || channels % filter_in != 0) {
+        return INVALID("the images have %" PRId64 " channels, but a filter of shape %s takes %s%" PRId64, channels,
+                       SHAPE_TEXT(filter), depthwise ? "" : "groups of ", filter_in);
     }
-    repeat_offsets(corners, &corner_count, windows->batch, step);
-    *out = (struct matrix){canvas->padded ? canvas->padded->data : canvas->images, .row_offsets = corners, taps};
+    int64_t groups = depthwise ? channels : MAX(channels / filter_in, 1);
+    if (!depthwise && filter_out % groups != 0) {
+        return INVALID("the %" PRId64 " output channels of a filter of shape %s cannot be shared by %" PRId64 " groups",
+                       filter_out, SHAPE_TEXT(filter), groups);
+    }
+    conv->groups = (size_t)groups;
+    *out_channels = depthwise ? channels * filter_out : filter_out;
     return NULL;
 }
 
-// The result is windows * filter, and the filter's gradient is windows' * gradient; each group is a product of its own.
-static gdbg_status *multiply_windows(struct kernel_call *call, const struct conv *conv) {
-    const struct windows *windows = &conv->windows;
-    bool for_filter = call->def->variant & CONV_FILTER_GRAD;
-    size_t window_count = windows->batch * windows->out_pixels, window_size = conv->taps * conv->group_channels;
-    SCOPED(canvas) canvas = {0};
-    struct matrix matrix = {call->in[CONV_IMAGES]->data, windows->channels};
-    if (!conv_is_pointwise(conv)) {
-        TRY(canvas_init(&canvas, call, windows));
-        TRY(index_windows(&canvas, conv, call->scratch, &matrix));
+// Checks the inputs, and describes all but the operands.
+static gdbg_status *describe(const struct kernel_call *call, struct conv *conv, struct shape *filter) {
+    struct window_plan plan = *(const struct window_plan *)call->params;
+    int variant = call->def->variant, spatial = plan.rank - 2;
+    conv->goal = variant & CONV_INPUT_GRAD ? GOAL_IMAGES : variant & CONV_FILTER_GRAD ? GOAL_FILTER : GOAL_RESULTS;
+    conv->depthwise = variant & CONV_DEPTHWISE;
+    struct shape images;
+    int64_t out_channels = 0;
+    TRY(operand_shape(call, CONV_IMAGES, &images));
+    TRY(operand_shape(call, CONV_FILTER, filter));
+    TRY(split_into_groups(filter, images.dims[window_plan_channel_axis(&plan)], conv, &out_channels));
+    for (int i = 0; i < spatial; i++) {
+        if (filter->dims[i] > INT32_MAX) return INVALID("a filter of shape %s is too large", SHAPE_TEXT(filter));
+        window_plan_axis(&plan, i)->size = filter->dims[i];
     }
-    struct product product = {
-        .dtype = call->def->dtype,
-        .gemm = {.rows = for_filter ? window_size : window_count,
-                 .columns = conv->group_out_channels,
-                 .depth = for_filter ? window_count : window_size,
-                 .a = for_filter ? matrix_transposed(matrix) : matrix,
-                 .b = {call->in[for_filter ? CONV_GRADIENT : CONV_FILTER]->data, windows->out_channels},
-                 .out = call->out[0]->data,
-                 .out_stride = windows->out_channels},
-        .count = conv->groups,
-        .step = {conv->group_channels, conv->group_out_channels, conv->group_out_channels},
-    };
-    return product_run(&product, call->pool, call->scratch);
+    TRY(windows_place(&plan, &images, out_channels, &conv->windows));
+    if (conv->goal != GOAL_RESULTS) return kernel_expect_shape(call, CONV_GRADIENT, &conv->windows.out_shape);
+    bool has_work = call->in[CONV_IMAGES]->count && shape_span(&conv->windows.out_shape, 0, plan.rank);
+    if (shape_span(filter, 0, spatial) == 0 && has_work && !conv->depthwise)
+        return INVALID("a filter of shape %s has no elements", SHAPE_TEXT(filter));
+    return NULL;
 }
 
-#define FLOAT_ROWS(op, function, form) \
-    CONV_ROW(op, DT_FLOAT32, function, form), CONV_ROW(op, DT_FLOAT64, function, form)
+static gdbg_status *conv_compute(struct kernel_call *call) {
+    struct conv conv = {.filter_order = FILTER_HWIO};
+    struct shape filter;
+    TRY(describe(call, &conv, &filter));
+    const struct shape *shapes[] = {
+        [GOAL_RESULTS] = &conv.windows.out_shape, [GOAL_IMAGES] = &conv.windows.in_shape, [GOAL_FILTER] = &filter};
+    TRY(kernel_output(call, 0, shapes[conv.goal]));
+    conv.images = conv.goal == GOAL_IMAGES ? call->out[0] : call->in[CONV_IMAGES];
+    conv.filter = conv.goal == GOAL_FILTER ? call->out[0] : call->in[CONV_FILTER];
+    conv.results = conv.goal == GOAL_RESULTS ? call->out[0] : call->in[CONV_GRADIENT];
+    return conv_run(CORE_ENV(call), &conv);
+}
+
+#define ROW(op, dtype, form) \
+    { op, dtype, conv_compute, conv_prepare, .variant = (form) }
+#define FLOAT_ROWS(op, form) ROW(op, DT_FLOAT32, form), ROW(op, DT_FLOAT64, form)
 
 const struct kernel_def conv_kernels[] = {
-    FLOAT_ROWS("Conv2D", multiply_windows, 0),
-    CONV_ROW("Conv2D", DT_INT32, multiply_windows, 0),
-    FLOAT_ROWS("Conv2DBackpropFilter", multiply_windows, CONV_FILTER_GRAD),
-    FLOAT_ROWS("Conv2DBackpropFilterV2", multiply_windows, CONV_FILTER_GRAD | CONV_SHAPE_OF_TENSOR),
-    FLOAT_ROWS("Conv2DBackpropInput", conv_input_grad, CONV_INPUT_GRAD),
-    CONV_ROW("Conv2DBackpropInput", DT_INT32, conv_input_grad, CONV_INPUT_GRAD),
-    FLOAT_ROWS("Conv2DBackpropInputV2", conv_input_grad, CONV_INPUT_GRAD | CONV_SHAPE_OF_TENSOR),
-    FLOAT_ROWS("Conv3D", multiply_windows, CONV_3D),
-    FLOAT_ROWS("Conv3DBackpropFilter", multiply_windows, CONV_3D | CONV_FILTER_GRAD | CONV_SHAPE_OF_TENSOR),
-    FLOAT_ROWS("Conv3DBackpropFilterV2", multiply_windows, CONV_3D | CONV_FILTER_GRAD),
-    FLOAT_ROWS("Conv3DBackpropInput", conv_input_grad, CONV_3D | CONV_INPUT_GRAD | CONV_SHAPE_OF_TENSOR),
-    FLOAT_ROWS("Conv3DBackpropInputV2", conv_input_grad, CONV_3D | CONV_INPUT_GRAD),
+    FLOAT_ROWS("Conv2D", 0),
+    ROW("Conv2D", DT_INT32, 0),
+    FLOAT_ROWS("Conv2DBackpropFilter", CONV_FILTER_GRAD),
+    FLOAT_ROWS("Conv2DBackpropFilterV2", CONV_FILTER_GRAD | CONV_SHAPE_OF_TENSOR),
+    FLOAT_ROWS("Conv2DBackpropInput", CONV_INPUT_GRAD),
+    ROW("Conv2DBackpropInput", DT_INT32, CONV_INPUT_GRAD),
+    FLOAT_ROWS("Conv2DBackpropInputV2", CONV_INPUT_GRAD | CONV_SHAPE_OF_TENSOR),
+    FLOAT_ROWS("Conv3D", CONV_3D),
+    FLOAT_ROWS("Conv3DBackpropFilter", CONV_3D | CONV_FILTER_GRAD | CONV_SHAPE_OF_TENSOR),
+    FLOAT_ROWS("Conv3DBackpropFilterV2", CONV_3D | CONV_FILTER_GRAD),
+    FLOAT_ROWS("Conv3DBackpropInput", CONV_3D | CONV_INPUT_GRAD | CONV_SHAPE_OF_TENSOR),
+    FLOAT_ROWS("Conv3DBackpropInputV2", CONV_3D | CONV_INPUT_GRAD),
+    FLOAT_ROWS("DepthwiseConv2dNative", CONV_DEPTHWISE),
+    FLOAT_ROWS("DepthwiseConv2dNativeBackpropInput", CONV_DEPTHWISE | CONV_INPUT_GRAD),
+    FLOAT_ROWS("DepthwiseConv2dNativeBackpropFilter", CONV_DEPTHWISE | CONV_FILTER_GRAD),
     {0},
 };

@@ -12,9 +12,4 @@
 // clang-format on
 
 extern const struct kernel_def matmul_kernels[], einsum_kernels[], conv_kernels[], lrn_kernels[], lstm_kernels[],
-    ctc_loss_kernels[], ctc_decoder_kernels[];
-extern const struct kernel_def depthwise_kernels_f32[], depthwise_kernels_f64[];
-extern const struct kernel_def pooling_kernels_f32[], pooling_kernels_f64[], pooling_kernels_i32[],
-    pooling_kernels_i64[], pooling_kernels_u64[];
-extern const struct kernel_def batch_norm_kernels_f32[], batch_norm_kernels_f64[];
-extern const struct kernel_def softmax_kernels_f32[], softmax_kernels_f64[];
+    ctc_loss_kernels[], ctc_decoder_kernels[], pooling_kernels[], batch_norm_kernels[], softmax_kernels[];

@@ -36,3 +36,8 @@ FORMULA struct interval steps_within(int64_t first, int64_t step, int64_t count,
 FORMULA struct interval window_taps(const struct window_axis *axis, int64_t out) {
     return steps_within(window_position(axis, out, 0), axis->dilation, axis->size, axis->in);
 }
+
+// How many of its taps are in the image or its padding, of which there is `after` at the end.
+FORMULA int64_t window_padded_taps(const struct window_axis *axis, int64_t after, int64_t out) {
+    return steps_within(out * axis->stride, axis->dilation, axis->size, axis->before + axis->in + after).end;
+}

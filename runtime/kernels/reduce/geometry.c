@@ -2,31 +2,6 @@
 
 #include <inttypes.h>
 
-void merge_axes(struct shape *shape, axis_set *axes) {
-    axis_set merged = 0;
-    int rank = 0;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        if (shape->dims[axis] == 1) continue;
-        axis_set reduced = *axes >> axis & 1;
-        if (rank > 0 && (merged >> (rank - 1) & 1) == reduced) {
-            shape->dims[rank - 1] *= shape->dims[axis];
-        } else {
-            merged |= reduced << rank;
-            shape->dims[rank++] = shape->dims[axis];
-        }
-    }
-    shape->rank = rank;
-    *axes = merged;
-}
-
-int longest_axis(const struct shape *shape, axis_set axes) {
-    int longest = -1;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        if (axes & AXIS(axis) && shape->dims[axis] > (longest < 0 ? 1 : shape->dims[longest])) longest = axis;
-    }
-    return longest;
-}
-
 gdbg_status *read_axes(const struct kernel_call *call, axis_set *out) {
     const int64_t *listed = NULL;
     TRY(kernel_ints(call, 1, &listed));
@@ -55,16 +30,6 @@ gdbg_status *read_size(const struct kernel_call *call, int input, int64_t *out) 
     if (size < 0) return INVALID("%s must not be negative, but is %" PRId64, kernel_input_name(call, input), size);
     *out = size;
     return NULL;
-}
-
-void reduced_shape(const struct shape *shape, axis_set axes, bool keep_dims, struct shape *out) {
-    out->rank = 0;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        if (!(axes & AXIS(axis)))
-            out->dims[out->rank++] = shape->dims[axis];
-        else if (keep_dims)
-            out->dims[out->rank++] = 1;
-    }
 }
 
 gdbg_status *expect_index_output(const struct kernel_call *call, int slot) {

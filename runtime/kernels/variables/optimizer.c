@@ -156,8 +156,7 @@ static void update_widened(const struct update *update, struct optimizer_row nar
 static void update_run(const struct update *update, size_t start, size_t gradient_start, size_t count) {
     const struct optimizer_params *params = update->call->params;
     const gdbg_tensor *gradient = update->call->in[params->gradient];
-    struct optimizer_row row = {.gradient = (const char *)gradient->data + gradient_start * dtype_size(gradient->dtype),
-                                .count = count};
+    struct optimizer_row row = {.gradient = tensor_element(gradient, gradient_start), .count = count};
     for (int i = 0; i < params->variable_count; i++)
         row.variables[i] = (char *)update->variables[i].value->data + start * dtype_size(params->dtype);
     if (params->dtype == gradient->dtype)

@@ -17,7 +17,7 @@ static gdbg_status *accumulate_compute(struct kernel_call *call) {
     TRY(combine_check(how, change->dtype));
     TRY(variable_input_unshare(&variable));
     if (call->device) {
-        TRY(launch_map(call, (enum map_formula)call->device_kernel->variant, variable.value,
+        TRY(launch_map(call->device, (enum map_formula)call->device_kernel->variant, variable.value,
                        (struct map_operands){{variable.value, change}, .count = 2}));
     } else {
         combine_tensors(call->pool, how, variable.value, change);

@@ -1,0 +1,73 @@
+#include "runtime/kernels/cores/conv.h"
+
+#include "runtime/kernels/cores/addend.h"
+#include "runtime/kernels/cores/conv_loops.h"
+#include "runtime/kernels/cores/layout.h"
+
+static gdbg_tensor *goal_of(const struct conv *conv) {
+    return conv->goal == GOAL_RESULTS ? conv->results : conv->goal == GOAL_IMAGES ? conv->images : conv->filter;
+}
+
+static struct conv_task task_of(const struct conv *conv) {
+    const struct windows *windows = &conv->windows;
+    size_t taps = 1;
+    for (int i = 0; i < SPATIAL_AXES; i++) taps *= (size_t)windows->axes[i].size;
+    return (struct conv_task){conv->goal,
+                              conv->images->dtype,
+                              windows,
+                              taps,
+                              conv->groups,
+                              windows->channels / conv->groups,
+                              windows->out_channels / conv->groups,
+                              conv->images,
+                              conv->filter,
+                              conv->results};
+}
+
+static gdbg_status *launch(const struct core_env *env, const struct conv *conv) {
+    const struct windows *windows = &conv->windows;
+    struct device_job job = {
+        JOB_CONV, conv->images->dtype, goal_of(conv)->count,
+        .conv = {conv->goal, conv->depthwise, windows->batch, windows->channels, windows->out_channels, conv->groups}};
+    memcpy(job.conv.axes, windows->axes, sizeof windows->axes);
+    TRY(ADDRESS(env, conv->images, job.conv.images));
+    TRY(ADDRESS(env, conv->filter, job.conv.filter));
+    TRY(ADDRESS(env, conv->results, job.conv.results));
+    return device_launch(env->device, &job);
+}
+
+static gdbg_status *run_channels_last(const struct core_env *env, const struct conv *conv) {
+    if (env->device) return launch(env, conv);
+    struct conv_task task = task_of(conv);
+    if (conv->depthwise) return (task.dtype == DT_FLOAT32 ? conv_depthwise_f32 : conv_depthwise_f64)(env, &task);
+    return (conv->goal == GOAL_IMAGES ? conv_input_grad : conv_multiply_windows)(env, &task);
+}
+
+static gdbg_status *run_reordered(const struct core_env *env, struct conv conv) {
+    SCOPED(reordering) reordering = {env};
+    if (conv.windows.channels_first) {
+        TRY(reordering_swap(&reordering, REORDER_IMAGES, conv.goal == GOAL_IMAGES, &conv.images));
+        TRY(reordering_swap(&reordering, REORDER_IMAGES, conv.goal == GOAL_RESULTS, &conv.results));
+    }
+    if (conv.filter_order == FILTER_OIHW)
+        TRY(reordering_swap(&reordering, REORDER_FILTER, conv.goal == GOAL_FILTER, &conv.filter));
+    TRY(run_channels_last(env, &conv));
+    return reordering_finish(&reordering);
+}
+
+static gdbg_status *add_bias(const struct core_env *env, const struct conv *conv) {
+    gdbg_tensor *out = goal_of(conv);
+    struct shape shape = {conv->windows.channels_first ? out->shape.rank - 1 : 1,
+                          {(int64_t)conv->bias->count, 1, 1, 1}};
+    return addend_run(env, &(struct addend){out, conv->bias, &shape, 1, 1});
+}
+
+gdbg_status *conv_run(const struct core_env *env, const struct conv *conv) {
+    if (!conv->images->count || !conv->filter->count || !conv->results->count)
+        TRY(core_clear(env, goal_of(conv)));
+    else if (conv->windows.channels_first || conv->filter_order == FILTER_OIHW)
+        TRY(run_reordered(env, *conv));
+    else
+        TRY(run_channels_last(env, conv));
+    return conv->bias ? add_bias(env, conv) : NULL;
+}

@@ -1,0 +1,28 @@
+// The ways in which the CPU computes a convolution. They take no empty operand.
+#pragma once
+
+#include "runtime/kernels/cores/conv.h"
+#include "runtime/kernels/cores/support.h"
+
+struct conv_task {
+    enum conv_goal goal;
+    enum dtype dtype;
+    const struct windows *windows;
+    size_t taps; // of a window
+    size_t groups, group_channels, group_out_channels;
+    const gdbg_tensor *images, *filter, *results;
+};
+
+// These take images with their channels last, whatever the windows say, and a filter in HWIO order.
+typedef gdbg_status *conv_fn(const struct core_env *env, const struct conv_task *conv);
+MUST_USE conv_fn conv_multiply_windows; // for the results or the filter
+MUST_USE conv_fn conv_input_grad;
+MUST_USE conv_fn conv_depthwise_f32, conv_depthwise_f64;
+
+// Whether each window is one pixel and each pixel one window, which makes the images themselves a matrix of windows.
+static inline bool conv_is_pointwise(const struct conv_task *conv) {
+    for (const struct window_axis *axis = conv->windows->axes; axis < conv->windows->axes + SPATIAL_AXES; axis++) {
+        if (axis->size != 1 || axis->stride != 1 || axis->in != axis->out || axis->before) return false;
+    }
+    return true;
+}

@@ -1,0 +1,26 @@
+// Reads TensorFlow's attributes for convolutions, pooling and patches.
+#pragma once
+
+#include "runtime/kernels/cores/windows.h"
+#include "runtime/kernels/kernel.h"
+
+// Whether the node's `data_format` has the channels before the spatial axes.
+bool layout_is_channels_first(const struct node *node);
+
+// A list that has an entry for each axis of an image, such as `strides`. Each is from 1 to INT32_MAX.
+struct axis_list {
+    int64_t batch, spatial[SPATIAL_AXES], channel;
+};
+
+// Reads the layout and the padding.
+MUST_USE gdbg_status *window_plan_read(struct window_plan *plan, const struct node *node, int rank);
+
+// Both check a list that is in the node's layout.
+MUST_USE gdbg_status *axis_list_from(const struct window_plan *plan, const char *name, const int64_t *values,
+                                     size_t count, struct axis_list *out);
+MUST_USE gdbg_status *axis_list_attr(const struct window_plan *plan, const struct node *node, const char *name,
+                                     struct axis_list *out);
+
+// Takes the spatial entries of those lists that are not NULL.
+void window_plan_set(struct window_plan *plan, const struct axis_list *sizes, const struct axis_list *strides,
+                     const struct axis_list *dilations);
