@@ -123,8 +123,20 @@ static gdbg_status *splits_of_row_ids(struct kernel_call *call, int input, size_
     return NULL;
 }
 
+struct to_dense_params {
+    const struct attr *row_partition_types;
+};
+
+static gdbg_status *to_dense_prepare(struct kernel_setup *setup) {
+    struct to_dense_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->row_partition_types = attr_list(setup->node, "row_partition_types", ATTR_STRING);
+    return NULL;
+}
+
 static gdbg_status *read_partitioned(struct kernel_call *call, struct ragged *out) {
-    const struct attr *kinds = attr_list(call->node, "row_partition_types", ATTR_STRING);
+    const struct to_dense_params *params = call->params;
+    const struct attr *kinds = params->row_partition_types;
     int sized = kinds->count && bytes_is(kinds->strings[0], "FIRST_DIM_SIZE"), depth = kinds->count - sized;
     if (kinds->count != call->in_count - 3 || depth < 1)
         return INVALID("row_partition_types does not match the inputs");
@@ -326,7 +338,7 @@ static gdbg_status *range_compute(struct kernel_call *call) {
 
 const struct kernel_def array_ragged_kernels[] = {
     {"RaggedTensorToSparse", DT_ANY, to_sparse_compute},
-    {"RaggedTensorToTensor", DT_ANY, to_dense_compute},
+    {"RaggedTensorToTensor", DT_ANY, to_dense_compute, to_dense_prepare},
     {"RaggedGather", DT_ANY, gather_compute},
     {"RaggedRange", DT_ANY, range_compute},
     {0},

@@ -6,26 +6,6 @@
 // Where a value occurs. An operation is the set of those that it keeps, as bits.
 enum { IN_A = 1, IN_B = 2, IN_BOTH = IN_A | IN_B };
 
-static gdbg_status *set_operation_prepare(struct kernel_setup *setup) {
-    static const struct {
-        const char *name;
-        unsigned kept;
-    } operations[] = {
-        {"a-b", 1U << IN_A},
-        {"b-a", 1U << IN_B},
-        {"intersection", 1U << IN_BOTH},
-        {"union", 1U << IN_A | 1U << IN_B | 1U << IN_BOTH},
-    };
-    unsigned *kept = NULL;
-    TRY(KERNEL_PARAMS(setup, kept));
-    struct bytes name = attr_string(setup->node, "set_operation");
-    for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
-        if (bytes_is(name, operations[i].name)) *kept = operations[i].kept;
-    }
-    return *kept ? NULL
-                 : INVALID("set_operation must be a-b, b-a, intersection or union, not '%.*s'", BYTES_ARGS(name));
-}
-
 struct member {
     int64_t number; // the value, or else `text` is
     struct bytes text;
@@ -53,9 +33,22 @@ static gdbg_status *check_order(const struct kernel_call *call, int input, const
     return NULL;
 }
 
+struct set_params {
+    unsigned kept; // the operation
+    bool validate_indices;
+};
+
+static gdbg_status *set_prepare(struct kernel_setup *setup) {
+    struct set_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->validate_indices = attr_bool(setup->node, "validate_indices");
+    return NULL;
+}
+
 // The operand that starts at `input`. Its members go at `members`, and `rows` is its shape without the last axis.
 static gdbg_status *list_members(struct kernel_call *call, int input, bool is_sparse, struct member *members,
                                  struct shape *rows) {
+    const struct set_params *params = call->params;
     const gdbg_tensor *values = call->in[input + is_sparse];
     struct sparse sparse = {.shape = values->shape};
     size_t row_count = 0;
@@ -64,7 +57,7 @@ static gdbg_status *list_members(struct kernel_call *call, int input, bool is_sp
     if (is_sparse) TRY(sparse_read(call, input, 1, &sparse));
     if (sparse.shape.rank < 2)
         return INVALID("sets must have at least 2 axes, but have shape %s", SHAPE_TEXT(&sparse.shape));
-    if (attr_bool(call->node, "validate_indices")) TRY(check_order(call, input, &sparse));
+    if (params->validate_indices) TRY(check_order(call, input, &sparse));
     *rows = sparse.shape;
     size_t width = (size_t)rows->dims[--rows->rank];
     TRY(shape_count(rows, &row_count));
@@ -112,7 +105,28 @@ static gdbg_status *output_members(struct kernel_call *call, const struct shape 
 }
 
 // A row's `variant` has the bits of the operands that are sparse.
+static gdbg_status *set_operation_prepare(struct kernel_setup *setup) {
+    static const struct {
+        const char *name;
+        unsigned kept;
+    } operations[] = {
+        {"a-b", 1U << IN_A},
+        {"b-a", 1U << IN_B},
+        {"intersection", 1U << IN_BOTH},
+        {"union", 1U << IN_A | 1U << IN_B | 1U << IN_BOTH},
+    };
+    TRY(set_prepare(setup));
+    unsigned *kept = &((struct set_params *)setup->params)->kept;
+    struct bytes name = attr_string(setup->node, "set_operation");
+    for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
+        if (bytes_is(name, operations[i].name)) *kept = operations[i].kept;
+    }
+    return *kept ? NULL
+                 : INVALID("set_operation must be a-b, b-a, intersection or union, not '%.*s'", BYTES_ARGS(name));
+}
+
 static gdbg_status *set_operation_compute(struct kernel_call *call) {
+    const struct set_params *params = call->params;
     bool a_sparse = call->def->variant & IN_A, b_sparse = call->def->variant & IN_B;
     int b = a_sparse ? 3 : 1;
     size_t a_count = call->in[a_sparse]->count, count = a_count + call->in[b + b_sparse]->count;
@@ -123,7 +137,7 @@ static gdbg_status *set_operation_compute(struct kernel_call *call) {
     TRY(list_members(call, b, b_sparse, members + a_count, &other_rows));
     if (!shape_equal(&rows, &other_rows))
         return INVALID("the sets are arranged as %s and %s, which differ", SHAPE_TEXT(&rows), SHAPE_TEXT(&other_rows));
-    return output_members(call, &rows, members, keep_members(members, count, *(const unsigned *)call->params));
+    return output_members(call, &rows, members, keep_members(members, count, params->kept));
 }
 
 static gdbg_status *set_size_compute(struct kernel_call *call) {
@@ -141,6 +155,6 @@ const struct kernel_def array_set_kernels[] = {
     {"DenseToDenseSetOperation", DT_ANY, set_operation_compute, set_operation_prepare},
     {"DenseToSparseSetOperation", DT_ANY, set_operation_compute, set_operation_prepare, .variant = IN_B},
     {"SparseToSparseSetOperation", DT_ANY, set_operation_compute, set_operation_prepare, .variant = IN_BOTH},
-    {"SetSize", DT_ANY, set_size_compute},
+    {"SetSize", DT_ANY, set_size_compute, set_prepare},
     {0},
 };

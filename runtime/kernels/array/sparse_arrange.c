@@ -20,14 +20,26 @@ static void add_moved(struct sparse *to, int64_t *indices, struct sparse_entry e
     to->count++;
 }
 
+struct concat_params {
+    int64_t concat_dim;
+};
+
+static gdbg_status *concat_prepare(struct kernel_setup *setup) {
+    struct concat_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->concat_dim = attr_int(setup->node, "concat_dim");
+    return NULL;
+}
+
 static gdbg_status *concat_compute(struct kernel_call *call) {
+    const struct concat_params *params = call->params;
     int parts = call->in_count / 3, axis = 0;
     size_t total = 0;
     for (int i = 0; i < parts; i++) total += call->in[parts + i]->count;
     struct sparse joined = {0};
     int64_t *indices = NULL, offset[MAX_RANK] = {0};
     TRY(kernel_shape(call, 2 * parts, &joined.shape));
-    TRY(shape_axis(attr_int(call->node, "concat_dim"), joined.shape.rank, &axis));
+    TRY(shape_axis(params->concat_dim, joined.shape.rank, &axis));
     TRY(SCRATCH(call, joined.entries, total));
     TRY(SCRATCH(call, indices, total * (size_t)joined.shape.rank));
     for (int i = 0; i < parts; i++) {
@@ -146,7 +158,7 @@ static gdbg_status *fill_gradient_compute(struct kernel_call *call) {
 
 const struct kernel_def array_sparse_arrange_kernels[] = {
     {"SparseReorder", DT_ANY, reorder_compute},
-    {"SparseConcat", DT_ANY, concat_compute},
+    {"SparseConcat", DT_ANY, concat_compute, concat_prepare},
     {"SparseSlice", DT_ANY, slice_compute},
     {"SparseSliceGrad", DT_ANY, slice_gradient_compute},
     {"SparseAddGrad", DT_ANY, add_gradient_compute},

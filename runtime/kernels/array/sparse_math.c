@@ -89,10 +89,22 @@ static gdbg_status *with_dense_compute(struct kernel_call *call) {
     return NULL;
 }
 
+struct reduce_params {
+    bool keep_dims;
+};
+
+static gdbg_status *reduce_prepare(struct kernel_setup *setup) {
+    struct reduce_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->keep_dims = attr_bool(setup->node, "keep_dims");
+    return NULL;
+}
+
 // `kept` has 1 for each axis that is reduced; `shape` is the output's.
 static gdbg_status *reduced_shapes(const struct kernel_call *call, struct shape *kept, struct shape *shape) {
+    const struct reduce_params *params = call->params;
     const int32_t *axes = call->in[3]->data;
-    bool reduced[MAX_RANK] = {0}, keep_dims = attr_bool(call->node, "keep_dims");
+    bool reduced[MAX_RANK] = {0}, keep_dims = params->keep_dims;
     for (size_t i = 0; i < call->in[3]->count; i++) {
         int axis = 0;
         TRY(shape_axis(axes[i], kept->rank, &axis));
@@ -133,7 +145,7 @@ const struct kernel_def array_sparse_math_kernels[] = {
     {"SparseDenseCwiseAdd", DT_ANY, with_dense_compute, .variant = COMBINE_ADD},
     {"SparseDenseCwiseMul", DT_ANY, with_dense_compute, .variant = COMBINE_MUL},
     {"SparseDenseCwiseDiv", DT_ANY, with_dense_compute, .variant = COMBINE_DIV},
-    {"SparseReduceSum", DT_ANY, reduce_compute, .variant = COMBINE_ADD},
-    {"SparseReduceMax", DT_ANY, reduce_compute, .variant = COMBINE_MAX},
+    {"SparseReduceSum", DT_ANY, reduce_compute, reduce_prepare, .variant = COMBINE_ADD},
+    {"SparseReduceMax", DT_ANY, reduce_compute, reduce_prepare, .variant = COMBINE_MAX},
     {0},
 };

@@ -180,7 +180,20 @@ struct detector {
     struct detection *found;
 };
 
+struct combined_params {
+    bool pad_per_class, clip_boxes;
+};
+
+static gdbg_status *combined_prepare(struct kernel_setup *setup) {
+    struct combined_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->pad_per_class = attr_bool(setup->node, "pad_per_class");
+    params->clip_boxes = attr_bool(setup->node, "clip_boxes");
+    return NULL;
+}
+
 static gdbg_status *read_detector(const struct kernel_call *call, struct detector *out) {
+    const struct combined_params *params = call->params;
     TRY(kernel_expect_rank(call, 1, 3));
     const int64_t *dims = call->in[1]->shape.dims;
     bool shared = shape_equal(&call->in[0]->shape, SHAPE(dims[0], dims[1], 1, 4));
@@ -193,7 +206,7 @@ static gdbg_status *read_detector(const struct kernel_call *call, struct detecto
     if (!(*overlap >= 0 && *overlap <= 1)) return INVALID("iou_threshold must be from 0 to 1, but is %g", *overlap);
     *out = (struct detector){
         {*per_class, *overlap, *least_score}, (size_t)dims[1], (size_t)dims[2], shared ? 1 : (size_t)dims[2], *total};
-    if (attr_bool(call->node, "pad_per_class")) out->most = MIN(out->most, *per_class * MIN(dims[2], INT32_MAX));
+    if (params->pad_per_class) out->most = MIN(out->most, *per_class * MIN(dims[2], INT32_MAX));
     return NULL;
 }
 
@@ -222,6 +235,7 @@ static size_t detect(const struct kernel_call *call, struct detector *job, size_
 }
 
 static gdbg_status *combined_compute(struct kernel_call *call) {
+    const struct combined_params *params = call->params;
     struct detector job;
     TRY(read_detector(call, &job));
     int64_t batch = call->in[1]->shape.dims[0];
@@ -234,7 +248,7 @@ static gdbg_status *combined_compute(struct kernel_call *call) {
     for (int slot = 1; slot <= 2; slot++) TRY(kernel_output_zeros(call, slot, SHAPE(batch, job.most)));
     TRY(kernel_output(call, 3, SHAPE(batch)));
     float *boxes = call->out[0]->data, *scores = call->out[1]->data, *classes = call->out[2]->data;
-    bool clips = attr_bool(call->node, "clip_boxes");
+    bool clips = params->clip_boxes;
     for (size_t image = 0; image < (size_t)batch; image++) {
         size_t count = detect(call, &job, image), at = image * (size_t)job.most;
         ((int32_t *)call->out[3]->data)[image] = (int32_t)count;
@@ -254,6 +268,6 @@ const struct kernel_def image_suppression_kernels[] = {
     {"NonMaxSuppressionV3", DT_FLOAT32, suppression_compute, suppression_prepare},
     {"NonMaxSuppressionV4", DT_FLOAT32, suppression_compute, suppression_prepare},
     {"NonMaxSuppressionV5", DT_FLOAT32, suppression_compute, suppression_prepare},
-    {"CombinedNonMaxSuppression", DT_ANY, combined_compute},
+    {"CombinedNonMaxSuppression", DT_ANY, combined_compute, combined_prepare},
     {0},
 };

@@ -111,12 +111,26 @@ static gdbg_status *row_length(const struct kernel_call *call, int64_t rank, siz
     return NULL;
 }
 
+struct selection_params {
+    int64_t k;
+    bool reverse;
+};
+
+static gdbg_status *selection_prepare(struct kernel_setup *setup) {
+    struct selection_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->k = attr_int(setup->node, "k");
+    params->reverse = attr_bool(setup->node, "reverse");
+    return NULL;
+}
+
 // Always sorted, greatest first, with ties in the order of their positions.
 static gdbg_status *top_k_compute(struct kernel_call *call) {
+    const struct selection_params *params = call->params;
     int64_t k = 0;
     if (call->in_count == 2)
         TRY(read_size(call, 1, &k));
-    else if ((k = attr_int(call->node, "k")) < 0)
+    else if ((k = params->k) < 0)
         return INVALID("k must not be negative, but is %" PRId64, k);
     struct selection job = {call, .k = (size_t)k};
     TRY(expect_index_output(call, 1));
@@ -129,10 +143,10 @@ static gdbg_status *top_k_compute(struct kernel_call *call) {
 }
 
 static gdbg_status *nth_element_compute(struct kernel_call *call) {
+    const struct selection_params *params = call->params;
     int64_t n = 0;
     TRY(read_size(call, 1, &n));
-    struct selection job = {call, .k = (size_t)n + 1, .flip = attr_bool(call->node, "reverse") ? 0 : UINT64_MAX,
-                            .only_last = true};
+    struct selection job = {call, .k = (size_t)n + 1, .flip = params->reverse ? 0 : UINT64_MAX, .only_last = true};
     TRY(row_length(call, n, &job.length));
     struct shape shape = call->in[0]->shape;
     shape.rank--;
@@ -152,12 +166,13 @@ static bool is_in_top_k(const float *row, int64_t classes, int64_t target, int64
 }
 
 static gdbg_status *in_top_k_compute(struct kernel_call *call) {
+    const struct selection_params *params = call->params;
     int64_t k = 0;
     if (call->in_count == 3) {
         TRY(kernel_expect_rank(call, 2, 0));
         TRY(kernel_int(call, 2, &k));
     } else {
-        k = attr_int(call->node, "k");
+        k = params->k;
     }
     TRY(kernel_expect_rank(call, 0, 2));
     int64_t rows = call->in[0]->shape.dims[0], classes = call->in[0]->shape.dims[1];
@@ -173,10 +188,10 @@ static gdbg_status *in_top_k_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def top_k_kernels[] = {
-    {"TopK", DT_ANY, top_k_compute},
-    {"TopKV2", DT_ANY, top_k_compute},
-    {"NthElement", DT_ANY, nth_element_compute},
-    {"InTopK", DT_ANY, in_top_k_compute},
-    {"InTopKV2", DT_ANY, in_top_k_compute},
+    {"TopK", DT_ANY, top_k_compute, selection_prepare},
+    {"TopKV2", DT_ANY, top_k_compute, selection_prepare},
+    {"NthElement", DT_ANY, nth_element_compute, selection_prepare},
+    {"InTopK", DT_ANY, in_top_k_compute, selection_prepare},
+    {"InTopKV2", DT_ANY, in_top_k_compute, selection_prepare},
     {0},
 };
