@@ -104,6 +104,22 @@ void text_add_printable(struct text *text, struct bytes bytes) {
     if (plain < bytes.size) text_append(text, bytes.data + plain, bytes.size - plain);
 }
 
+void text_add_shell_word(struct text *text, const char *word) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+    if (*word && !word[strspn(word, plain)]) {
+        text_add(text, word);
+        return;
+    }
+    text_add(text, "'");
+    for (; *word; word++) {
+        if (*word == '\'')
+            text_add(text, "'\\''");
+        else
+            text_append(text, word, 1);
+    }
+    text_add(text, "'");
+}
+
 void text_truncate(struct text *text, size_t size) {
     if (size >= text->size) return;
     text->size = size;

@@ -23,6 +23,9 @@ __attribute__((format(printf, 2, 0))) void text_vprintf(struct text *text, const
 // C escapes.
 void text_add_printable(struct text *text, struct bytes bytes);
 
+// Appends `word` so that a shell reads it as one word: in quotes, if it needs them.
+void text_add_shell_word(struct text *text, const char *word);
+
 // Cuts the text back to `size` bytes and keeps its storage.
 void text_truncate(struct text *text, size_t size);
 void text_free(struct text *text);

@@ -3,6 +3,7 @@
 #include "dumps/layout.h"
 #include "dumps/reading.h"
 #include "dumps/tfdbg_files.h"
+#include "proto/crc32c.h"
 
 gdbg_status *dump_new(struct dump **out) {
     AUTO(dump) dump = NULL;
@@ -73,14 +74,27 @@ static gdbg_status *decode(const struct mapped_file *file, const struct dump_ent
 static gdbg_status *read_file(const char *path, const struct dump_entry *entry, gdbg_tensor **out) {
     AUTO(mapped_file) file = NULL;
     TRY(regular_file_open(path, &file));
-    AUTO(gdbg_status) problem = decode(file, entry, out);
-    if (!problem || problem->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(problem);
+    AUTO(gdbg_tensor) value = NULL;
+    AUTO(gdbg_status) problem = decode(file, entry, &value);
+    TRY(mapped_file_check(file, NULL));
+    if (!problem) *out = STEAL(value);
+    if (!problem || is_fatal(problem)) return STEAL(problem);
     return status_new(GDBG_DATA_LOSS, "%s is damaged: %s", path, problem->message);
+}
+
+static gdbg_status *read_message(const struct dump_entry *entry, gdbg_tensor **out) {
+    const struct dump_source *source = entry->source;
+    AUTO(gdbg_tensor) value = NULL;
+    AUTO(gdbg_status) problem = decode(NULL, entry, &value);
+    if (crc32c_extend(0, source->message) != source->sum)
+        return status_new(GDBG_DATA_LOSS, "the file %s has changed since the dump was opened", source->path);
+    if (!problem) *out = STEAL(value);
+    return STEAL(problem);
 }
 
 static gdbg_status *read_stored(const struct dump *dump, const struct dump_entry *entry, gdbg_tensor **out) {
     const struct dump_source *source = entry->source;
-    if (source) return source->message.data ? decode(NULL, entry, out) : read_file(source->path, entry, out);
+    if (source) return source->message.data ? read_message(entry, out) : read_file(source->path, entry, out);
     if (dump->storage->written) dump->storage->await_files(dump->storage->written);
     SCOPED(text) name = {0}, path = {0};
     dump_entry_path(dump, entry, &name);

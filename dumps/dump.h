@@ -50,6 +50,9 @@ struct dump_entry {
     const struct dump_source *source; // private to dumps/
 };
 
+// The `error` of a run that was left while it was paused.
+#define DUMP_LEFT_UNFINISHED "the run was left unfinished"
+
 struct dump {
     const struct model *model; // what the entries point into
     const char *folder;

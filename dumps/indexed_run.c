@@ -1,5 +1,6 @@
 #include "dumps/indexed_run.h"
 
+#include "base/interrupt.h"
 #include "dumps/layout.h"
 #include "dumps/reading.h"
 #include "dumps/tfdbg/listing.h"
@@ -155,6 +156,7 @@ static gdbg_status *read_item(struct opener *opener, const struct index_item *it
 static gdbg_status *read_items(struct opener *opener) {
     struct index_item item;
     do {
+        TRY(interrupt_check());
         TRY(index_next(&opener->reader, &item));
         TRY(read_item(opener, &item));
     } while (item.kind != ITEM_NONE && item.kind != ITEM_END);

@@ -14,7 +14,11 @@ gdbg_status *npy_read(const char *path, gdbg_tensor **out) {
     AUTO(mapped_file) file = NULL;
     TRY(mapped_file_open(path, &file));
     const char *position = file->bytes.data;
-    return status_prefix(npy_decode(&(struct npy_input){read_memory, &position, file->bytes.size}, out), "%s", path);
+    AUTO(gdbg_tensor) tensor = NULL;
+    struct npy_input input = {read_memory, &position, file->bytes.size};
+    TRY(mapped_file_check(file, status_prefix(npy_decode(&input, &tensor), "%s", path)));
+    *out = STEAL(tensor);
+    return NULL;
 }
 
 gdbg_status *npy_write(const char *path, gdbg_tensor *tensor) {
@@ -23,7 +27,7 @@ gdbg_status *npy_write(const char *path, gdbg_tensor *tensor) {
     AUTO(new_file) file = NULL;
     TRY(new_file_open(path, &file));
     fwrite(output.header.data, 1, output.header.size, file->stream);
-    fwrite(output.body->data, 1, tensor_size(output.body), file->stream);
+    TRY(stream_write(file->stream, (struct bytes){output.body->data, tensor_size(output.body)}));
     return new_file_commit(file);
 }
 

@@ -1,3 +1,4 @@
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "dumps/npy_format.h"
 #include "runtime/tensor/strided.h"
@@ -17,7 +18,12 @@ struct header {
 static gdbg_status *take(struct npy_input *input, void *to, size_t size) {
     if (size > input->remaining) return status_new(GDBG_DATA_LOSS, "the .npy header is cut short");
     input->remaining -= size;
-    return size ? input->read(input->context, to, size) : NULL;
+    enum { STEP = 1 << 22 };
+    for (size_t done = 0; done < size; done += STEP) {
+        TRY(interrupt_check());
+        TRY(input->read(input->context, (char *)to + done, MIN(size - done, STEP)));
+    }
+    return NULL;
 }
 
 // The header is a Python dict. Returns the text of the value under `key`, or "" if there is none.

@@ -1,5 +1,6 @@
 // A .npz file is a zip archive with one NAME.npy for each array.
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "dumps/npy.h"
 #include "dumps/npy_format.h"
 
@@ -73,7 +74,7 @@ static gdbg_status *read_archive(struct bytes bytes, struct named_tensors *out) 
 gdbg_status *npz_read(const char *path, struct named_tensors *out) {
     AUTO(mapped_file) file = NULL;
     TRY(mapped_file_open(path, &file));
-    return status_prefix(read_archive(file->bytes, out), "%s", path);
+    return mapped_file_check(file, status_prefix(read_archive(file->bytes, out), "%s", path));
 }
 
 // The archive reads `output` only when it is closed.
@@ -97,8 +98,16 @@ static gdbg_status *copy_out(zip_source_t *source, FILE *stream) {
     if (zip_source_open(source) != 0) return zip_failure(zip_source_error(source));
     char block[65536];
     zip_int64_t size = 0;
-    while ((size = zip_source_read(source, block, sizeof block)) > 0) fwrite(block, 1, (size_t)size, stream);
+    while ((size = zip_source_read(source, block, sizeof block)) > 0) {
+        TRY(interrupt_check());
+        fwrite(block, 1, (size_t)size, stream);
+    }
     return size < 0 ? zip_failure(zip_source_error(source)) : NULL;
+}
+
+static int should_cancel(zip_t *archive, void *context) {
+    (void)archive, (void)context;
+    return interrupt_is_pending();
 }
 
 // The archive is put together in memory, since libzip seeks and `stream` may be a pipe.
@@ -115,7 +124,9 @@ static gdbg_status *write_archive(const struct named_tensors *tensors, struct np
         const struct named_tensor *array = &tensors->list.items[i];
         TRY(status_prefix(add_array(archive, array, &outputs[i]), "%s", array->name));
     }
-    if (zip_close(archive) != 0) return zip_failure(zip_get_error(archive));
+    zip_register_cancel_callback_with_state(archive, should_cancel, NULL, NULL);
+    if (zip_close(archive) != 0)
+        return interrupt_is_pending() ? interrupt_check() : zip_failure(zip_get_error(archive));
     archive = NULL;
     return copy_out(source, stream);
 }

@@ -7,7 +7,9 @@
 enum { MOST_DUMPED_SLOTS = MOST_PORTS / 16 };
 
 // Only running out of memory stops a reader.
-static inline bool is_fatal(const gdbg_status *problem) { return problem && problem->code == GDBG_RESOURCE_EXHAUSTED; }
+static inline bool is_fatal(const gdbg_status *problem) {
+    return problem && (problem->code == GDBG_RESOURCE_EXHAUSTED || problem->code == GDBG_CANCELLED);
+}
 
 // A dump of the run without entries. It takes over `model`, even on failure; NULL gives it an empty one.
 MUST_USE gdbg_status *dump_new_for_run(const struct dump_run *run, struct model *model, struct dump **out);

@@ -8,6 +8,7 @@
 struct dump_source {
     const char *path;
     struct bytes message; // the TensorProto, if its file stays mapped
+    uint32_t sum;         // of that, since the file may be written to
 };
 
 struct dump_storage {

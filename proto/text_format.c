@@ -1,5 +1,6 @@
 #include "proto/text_format.h"
 
+#include "base/interrupt.h"
 #include "base/suggest.h"
 #include "proto/lexer.h"
 #include "proto/meta_graph.pb-c.h"
@@ -237,6 +238,7 @@ static gdbg_status *parse_fields(struct parser *parser, const ProtobufCMessageDe
         TRY(lexer_take(lexer, '[') ? parse_bracketed_field(parser, descriptor)
                                    : parse_named_field(parser, descriptor, &seen));
         if (!lexer_take(lexer, ',')) lexer_take(lexer, ';');
+        TRY(interrupt_check());
         mapped_file_forget_to(parser->file, &parser->forgotten_end, lexer->at);
     }
     return NULL;

@@ -172,5 +172,6 @@ static void show_progress(void *context, const char *line) {
 }
 
 struct notifier console_notifier(struct console *console) {
-    return (struct notifier){show_notice, show_output, show_progress, console, console->interrupt};
+    return (struct notifier){show_notice, show_output,        show_progress,
+                             console,     console->interrupt, console->termination};
 }

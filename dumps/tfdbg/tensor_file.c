@@ -92,6 +92,6 @@ gdbg_status *tensor_files_read(struct dump *dump, const struct tensor_file *file
     TRY(thread_pool_new(0, &pool));
     for (int i = 0; i < thread_pool_size(pool); i++) TRY(VEC_PUSH(&dump->storage->thread_arenas, (struct arena){0}));
     struct job job = {dump, files};
-    parallel_for(pool, dump->entries.count, FILES_IN_A_TILE, read_tile, &job);
+    TRY(parallel_try(pool, dump->entries.count, FILES_IN_A_TILE, read_tile, &job));
     return job.out_of_memory ? status_no_memory() : NULL;
 }

@@ -1,5 +1,6 @@
 #include "dumps/v2/events.h"
 
+#include "base/interrupt.h"
 #include "dumps/reading.h"
 #include "dumps/tfdbg_files.h"
 #include "proto/record.h"
@@ -81,6 +82,7 @@ static gdbg_status *visit_records(struct bytes file, const char *path, event_vis
     AUTO(gdbg_status) first = NULL;
     size_t lost = 0;
     for (size_t offset = 0; offset < file.size;) {
+        TRY(interrupt_check());
         AUTO(gdbg_status) problem = visit_record(file, &offset, &event, visit, context);
         if (is_fatal(problem)) return STEAL(problem);
         if (problem && lost++ == 0) first = status_prefix(STEAL(problem), "%s is damaged", path);

@@ -1,6 +1,7 @@
 #include "dumps/v2/summary.h"
 
 #include "dumps/reading.h"
+#include "proto/crc32c.h"
 
 enum {
     CURT_HEALTH = 2,
@@ -52,7 +53,8 @@ static gdbg_status *read_shape(struct dump_entry *entry, struct bytes message, s
 static gdbg_status *read_value(struct dump_entry *entry, struct bytes message, const char *path, struct arena *arena) {
     entry->value = DUMP_STORED;
     entry->detail = DETAIL_ALL;
-    TRY(ALLOCATED(entry->source = arena_copy(arena, &(struct dump_source){path, message}, 1, sizeof *entry->source)));
+    struct dump_source source = {path, message, crc32c_extend(0, message)};
+    TRY(ALLOCATED(entry->source = arena_copy(arena, &source, 1, sizeof source)));
     return entry_measure(entry, message, NULL, arena);
 }
 

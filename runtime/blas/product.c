@@ -133,7 +133,7 @@ gdbg_status *product_run(const struct product *product, struct thread_pool *pool
         size_t matrix_size = gemm->rows * gemm->columns * dtype_size(product->dtype);
         TRY(ALLOCATED(tiling.partial_sums = arena_alloc(arena, partial_count, matrix_size)));
     }
-    parallel_for(pool, count, grain, multiply_tiles, &tiling);
+    TRY(parallel_try(pool, count, grain, multiply_tiles, &tiling));
     for (size_t item = 0; partial_count > 0 && item < product->count; item++) add_partial_sums(&tiling, item);
     return NULL;
 }

@@ -109,7 +109,7 @@ static gdbg_status *read_elements(const struct mapped_file *file, const Pb__Bund
     if (dtype == DT_STRING) {
         TRY(split_strings(stored, tensor, &crc));
     } else {
-        mapped_file_copy(file, tensor->data, stored);
+        TRY(mapped_file_copy(file, tensor->data, stored));
         crc = crc32c_extend(0, (struct bytes){tensor->data, size});
     }
     if (!crc32c_matches(entry->crc32c, crc)) return bad_checksum();
@@ -128,6 +128,7 @@ static gdbg_status *bundle_read(struct checkpoint *checkpoint, const struct stor
     struct shape shape = region_shape(&piece->region);
     AUTO(gdbg_status) failure = read_elements(checkpoint->shard, entry, dtype, &shape, out);
     if (!failure) return NULL;
+    TRY(mapped_file_check(checkpoint->shard, NULL));
     gdbg_status *stand_in = foreign_refuse_stand_in(checkpoint->shard->bytes);
     return status_prefix(stand_in ? stand_in : STEAL(failure), "%s", checkpoint->shard_path);
 }

@@ -44,6 +44,19 @@ gdbg_status *checkpoint_list_tables(struct arena *arena, const char *prefix, str
     return list_matches(arena, prefix, strpbrk(path_name(prefix), "?*") ? "" : SHARD_SUFFIX, &out->tables);
 }
 
+gdbg_status *checkpoint_list_parts(struct arena *arena, const char *prefix, struct path_list *out) {
+    struct checkpoint_files files = {0};
+    struct path_list data = {0};
+    TRY(checkpoint_list_tables(arena, prefix, &files));
+    if (files.is_bundle) TRY(list_matches(arena, prefix, DATA_SUFFIX, &data));
+    size_t tables = MAX(files.tables.count, 1);
+    TRY(ARENA_NEW(arena, out->items, tables + data.count));
+    out->count = tables + data.count;
+    memory_copy(out->items, files.tables.items, files.tables.count * sizeof *out->items);
+    memory_copy(out->items + tables, data.items, data.count * sizeof *out->items);
+    return files.tables.count ? NULL : ALLOCATED(out->items[0] = checkpoint_index_path(arena, prefix));
+}
+
 // Data files without their index count, so that opening the checkpoint can say what is missing.
 static gdbg_status *try_prefix(struct arena *arena, const char *prefix, const char **out) {
     TRY(ALLOCATED(prefix));

@@ -13,6 +13,9 @@ struct checkpoint_files {
 };
 MUST_USE gdbg_status *checkpoint_list_tables(struct arena *arena, const char *prefix, struct checkpoint_files *out);
 
+// All that restoring may read: the tables and the data files, or else the index that is missing.
+MUST_USE gdbg_status *checkpoint_list_parts(struct arena *arena, const char *prefix, struct path_list *out);
+
 // Whether the path is named as a bundle's index or data file is.
 bool checkpoint_names_part(const char *path);
 

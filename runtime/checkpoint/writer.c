@@ -1,5 +1,6 @@
 #include "runtime/checkpoint/writer.h"
 
+#include "base/interrupt.h"
 #include "base/strmap.h"
 #include "proto/checkpoint.fields.h"
 #include "proto/crc32c.h"
@@ -89,21 +90,23 @@ struct data_file {
     uint32_t crc; // of the tensor being written
 };
 
-static void write_checked(struct data_file *data, struct bytes bytes) {
-    if (bytes.size) fwrite(bytes.data, 1, bytes.size, data->stream);
+static gdbg_status *write_checked(struct data_file *data, struct bytes bytes) {
+    TRY(interrupt_check());
+    TRY(stream_write(data->stream, bytes));
     data->size += bytes.size;
     data->crc = crc32c_extend(data->crc, bytes);
+    return NULL;
 }
 
 static gdbg_status *write_strings(struct data_file *data, const struct bytes *strings, size_t count) {
     SCOPED(text) lengths = {0};
     for (size_t i = 0; i < count; i++) wire_put_varint(&lengths, strings[i].size);
     TRY(text_status(&lengths));
-    write_checked(data, text_bytes(&lengths));
+    TRY(write_checked(data, text_bytes(&lengths)));
     data->crc = bundle_lengths_crc(strings, count);
     uint32_t masked = crc32c_mask(data->crc);
-    write_checked(data, (struct bytes){(const char *)&masked, sizeof masked});
-    for (size_t i = 0; i < count; i++) write_checked(data, strings[i]);
+    TRY(write_checked(data, (struct bytes){(const char *)&masked, sizeof masked}));
+    for (size_t i = 0; i < count; i++) TRY(write_checked(data, strings[i]));
     return NULL;
 }
 
@@ -115,7 +118,7 @@ static gdbg_status *write_item(struct data_file *data, const struct checkpoint_i
     if (tensor->dtype == DT_STRING)
         TRY(write_strings(data, tensor->data, tensor->count));
     else
-        write_checked(data, (struct bytes){tensor->data, tensor_size(tensor)});
+        TRY(write_checked(data, (struct bytes){tensor->data, tensor_size(tensor)}));
 
     if (region_is_whole(&item->region))
         text_append(&index->key, item->key.data, item->key.size);

@@ -1,4 +1,5 @@
 // The executor's loop: takes the steps in turn, and tells the observer.
+#include "base/interrupt.h"
 #include "runtime/exec/machine.h"
 
 #include "runtime/device/device.h"
@@ -152,8 +153,16 @@ static ALWAYS_INLINE bool skip(struct run *run, struct frame *frame, const struc
     return true;
 }
 
+// A kernel that has given up for Ctrl-C has changed nothing, and starts afresh when the run goes on.
+static gdbg_status *handle_failure(const struct step *step, gdbg_status *status, const atomic_bool *interrupt) {
+    if (!interrupt_caused(status) || interrupt != interrupt_heeded()) return status_at(status, step->node);
+    status_free(status);
+    return NULL;
+}
+
 // Sets `*stop` if the run is blocked.
-static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame, const struct step *step, bool *stop) {
+static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame, const struct step *step,
+                                            const atomic_bool *interrupt, bool *stop) {
     if (UNLIKELY(step_calls(step))) {
         TRY(status_at(frame_call(run, step), step->node));
         run->position++;
@@ -161,7 +170,7 @@ static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame
         return NULL;
     }
     gdbg_status *status = step_execute(run, frame, step);
-    if (UNLIKELY(status)) return status_at(status, step->node);
+    if (UNLIKELY(status)) return handle_failure(step, status, interrupt);
     if (UNLIKELY(run->call.blocked)) {
         TRY(VEC_RESERVE(&run->waits, 1));
         *stop = !handle_block(run, frame);
@@ -204,7 +213,7 @@ static gdbg_status *advance(struct run *run, const atomic_bool *interrupt, enum 
             break;
         }
         *state = RUN_BLOCKED;
-        TRY(take_step(run, frame, step, &stop));
+        TRY(take_step(run, frame, step, interrupt, &stop));
     }
     if (run->finished) *state = RUN_FINISHED;
     return NULL;

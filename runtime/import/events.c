@@ -1,5 +1,6 @@
 #include "runtime/import/events.h"
 
+#include "base/interrupt.h"
 #include "proto/record.h"
 #include "proto/wire.h"
 
@@ -24,6 +25,7 @@ gdbg_status *events_find_graph(const struct mapped_file *file, struct logged_gra
     for (size_t offset = 0; offset < file->bytes.size;) {
         AUTO(gdbg_status) failure = read_event(file->bytes, &offset, out);
         if (failure) return out->message.size ? NULL : STEAL(failure);
+        TRY(interrupt_check());
         mapped_file_forget_to(file, &forgotten_end, file->bytes.data + offset);
     }
     return NULL;

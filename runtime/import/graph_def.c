@@ -1,5 +1,6 @@
 #include "runtime/import/graph_def.h"
 
+#include "base/interrupt.h"
 #include "proto/graph.pb-c.h"
 #include "proto/message.h"
 #include "proto/wire.h"
@@ -127,6 +128,7 @@ static gdbg_status *import_node(struct importer *importer, struct graph *graph, 
     TRY(ALLOCATED(spec.attrs));
     TRY(note_placeholder_shape(importer, &spec));
     TRY(choose_instance(importer, &spec));
+    TRY(interrupt_check());
     mapped_file_forget_to(importer->file, &importer->forgotten_end, message.data);
     return model_add_node(importer->model, graph, &spec);
 }

@@ -185,7 +185,9 @@ gdbg_status *model_load(const char *path, const struct load_options *options, st
     SCOPED(loader) loader = {options ? *options : (struct load_options){0}};
     TRY(model_new(&loader.model));
     TRY(open_model(&loader, path));
-    TRY(status_prefix(import_graph(&loader, loader.file), "%s", loader.files.graph));
+    gdbg_status *outcome = status_prefix(import_graph(&loader, loader.file), "%s", loader.files.graph);
+    // A log may be growing, and its records have checksums.
+    TRY(loader.format.kind == FILE_EVENTS ? outcome : mapped_file_check(loader.file, outcome));
     mapped_file_close(STEAL(loader.file));
     TRY(import_stacks(&loader));
     TRY(input_files_add(&loader.model->files, loader.files.graph, INPUT_MODEL));

@@ -105,19 +105,20 @@ struct element_sink {
     const struct mapped_file *file;
 };
 
-static void sink_put(struct element_sink *sink, const void *data, size_t size) {
+static gdbg_status *sink_put(struct element_sink *sink, const void *data, size_t size) {
     if (sink->size < sink->capacity) {
         struct bytes fitting = {data, MIN(size, sink->capacity - sink->size)};
-        mapped_file_copy(sink->file, sink->data + sink->size, fitting);
+        TRY(mapped_file_copy(sink->file, sink->data + sink->size, fitting));
     }
     sink->size += size;
+    return NULL;
 }
 
 static gdbg_status *pour_varints(struct bytes values, enum dtype dtype, struct element_sink *sink) {
     struct wire_reader reader = wire_read(values);
     for (uint64_t value = 0; wire_next_value(&reader, WIRE_VARINT, &value);) {
         if (dtype == DT_BOOL) value = value != 0;
-        sink_put(sink, &value, dtype_size(dtype));
+        TRY(sink_put(sink, &value, dtype_size(dtype)));
     }
     return wire_status(&reader);
 }
@@ -128,11 +129,11 @@ static gdbg_status *pour_list(const struct tensor_proto *proto, struct element_s
     for (struct wire_field field; wire_next(&reader, &field);) {
         if (!wire_is_repeated(&field, list.number, list.type)) continue;
         if (proto->dtype == DT_STRING) {
-            sink_put(sink, &field.bytes, sizeof field.bytes);
+            TRY(sink_put(sink, &field.bytes, sizeof field.bytes));
         } else if (list.type == WIRE_VARINT) {
             TRY(pour_varints(field.bytes, proto->dtype, sink));
         } else {
-            sink_put(sink, field.bytes.data, field.bytes.size);
+            TRY(sink_put(sink, field.bytes.data, field.bytes.size));
         }
     }
     return wire_status(&reader);
@@ -186,7 +187,7 @@ static gdbg_status *read_content(const struct tensor_proto *proto, const struct 
     }
     if (count * dtype_size(proto->dtype) != proto->content.size) return content_mismatch(proto);
     TRY(tensor_new(proto->dtype, &proto->shape, tensor));
-    mapped_file_copy(file, (*tensor)->data, proto->content);
+    TRY(mapped_file_copy(file, (*tensor)->data, proto->content));
     tensor_normalize_bools(*tensor);
     return NULL;
 }

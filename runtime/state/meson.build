@@ -1,1 +1,1 @@
-sources += files('store.c', 'variable.c')
+sources += files('file_log.c', 'store.c', 'variable.c')

@@ -1,1 +1,1 @@
-sources += files('pool.c', 'thread.c')
+sources += files('attempt.c', 'pool.c', 'thread.c')

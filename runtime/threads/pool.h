@@ -25,5 +25,9 @@ typedef void tile_fn(void *context, struct tile tile);
 // is NULL or in use, so calls may nest. A tile should be worth some 10 microseconds or more.
 void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context);
 
+// The same for work that may be thrown away: after Ctrl-C (base/interrupt.h) it skips the remaining tiles, and returns
+// Cancelled. The tiles may look for Ctrl-C themselves. Never use it on the memory of an input or a variable.
+MUST_USE gdbg_status *parallel_try(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context);
+
 // The grain for items that each cost about `cost` simple operations on one element.
 static inline size_t parallel_grain(size_t cost) { return MAX((size_t)32768 / MAX(cost, 1), 1); }

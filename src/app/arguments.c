@@ -44,6 +44,8 @@ static const struct flag_def flags[] = {
      "Restore variables from this prefix or folder."},
     {"tags", "A,B", FLAG_STRING, AT(debugger.load.tags), LOADING, "Which MetaGraph of a SavedModel."},
     {"signature", "S", FLAG_STRING, AT(debugger.load.signature), LOADING, "Which of its signatures."},
+    {"make-up", NULL, FLAG_SWITCH, AT(debugger.makes_up), RUNNING,
+     "Make up missing feeds and run initialisers, as gdbg does when no fetch, target or feed is given."},
     {"runs", "N", FLAG_COUNT, AT(debugger.runs), RUNNING, "How many runs the program has."},
     {"seed", "N", FLAG_INTEGER, AT(debugger.seed), RUNNING, "For random feeds and unseeded random ops. Default 0."},
     {"threads", "N", FLAG_COUNT, AT(debugger.threads), RUNNING, "Threads that compute. Default: one for each CPU."},

@@ -1,9 +1,11 @@
+#include "base/interrupt.h"
 #include "base/memory_limit.h"
 #include "runtime/tensor/buffer_pool.h"
 #include "src/app/arguments.h"
 #include "src/app/diff.h"
 #include "src/app/show.h"
 #include "src/app/signals.h"
+#include "src/commands/comparing.h"
 #include "src/debugger/debugger.h"
 #include "ui/curses/converse.h"
 #include "ui/readline.h"
@@ -14,7 +16,9 @@
 static int fail(struct console *console, gdbg_status *error, int exit_status) {
     if (error->code == GDBG_RESOURCE_EXHAUSTED) memory_take_failure();
     console_show_error(console, error);
-    if (error->code == GDBG_CANCELLED && signals_interrupt) exit_status = EXIT_INTERRUPTED;
+    // A run fails with Cancelled at a closed queue. Anything else does so only for Ctrl-C.
+    if (error->code == GDBG_CANCELLED && (signals_interrupt || exit_status != EXIT_RUN_FAILED))
+        exit_status = EXIT_INTERRUPTED;
     status_free(error);
     return exit_status;
 }
@@ -66,7 +70,7 @@ static int serve(const struct arguments *arguments, struct debugger *debugger, s
     if (!error) error = STEAL(closing);
     console->json = false; // each command has had its one line
     int late_status = error ? fail(console, error, EXIT_BAD_INPUT) : 0;
-    return exit_status ? exit_status : late_status;
+    return exit_status && late_status != EXIT_INTERRUPTED ? exit_status : late_status;
 }
 
 static int debug(const struct arguments *arguments, struct console *console) {
@@ -92,7 +96,8 @@ static int compare(const struct arguments *arguments, struct console *console) {
     if (!error && debugger && other) error = input_files_add_all(&debugger->inputs, &other->inputs);
     if (error) return fail(console, error, diff.run_has_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
     int exit_status = debugger ? serve(arguments, debugger, console) : 0;
-    return exit_status || !comparison_first(&diff.comparison) ? exit_status : EXIT_FINDING;
+    int verdict = exit_status_of_verdict(comparison_verdict(&diff.comparison));
+    return verdict && exit_status != EXIT_INTERRUPTED ? verdict : exit_status;
 }
 
 static int act(int argc, char **argv) {
@@ -112,6 +117,7 @@ static int act(int argc, char **argv) {
     default: exit_status = debug(&arguments, &console);
     }
     if (error) exit_status = fail(&console, error, EXIT_BAD_INPUT);
+    if (signals_interrupt) exit_status = EXIT_INTERRUPTED; // the output may have been cut short
     struct notifier notifier = console_notifier(&console);
     notify_if_memory_ran_short(&notifier);
     bool output_failed = console.output_failed || fflush(stdout) != 0;
@@ -127,6 +133,7 @@ int main(int argc, char **argv) {
     setlocale(LC_CTYPE, ""); // only this part, so that numbers keep their point
     // NOLINTEND(concurrency-mt-unsafe)
     signals_install();
+    interrupt_heed(&signals_interrupt);
     int exit_status = act(argc, argv);
     signals_pass_on();
     return exit_status;

@@ -8,7 +8,10 @@ static gdbg_status *write_events(const struct model *model, const char *folder, 
     SCOPED(text) path = {0};
     TRY(status_prefix(events_export(model, folder, &path), "--events"));
     json_text(page_json(page), "events", path.data);
-    page_say(page, STYLE_PLAIN, "\nWrote %s. To see the graph: `tensorboard --logdir %s`", path.data, folder);
+    SCOPED(text) word = {0};
+    text_add_shell_word(&word, folder);
+    page_say(page, STYLE_PLAIN, "\nWrote %s. To see the graph: `tensorboard --logdir %s`", path.data,
+             text_string(&word));
     return NULL;
 }
 
@@ -18,7 +21,8 @@ gdbg_status *show_model(const struct arguments *arguments, struct console *conso
     struct notifier notifier = console_notifier(console);
     for (size_t i = 0; i < model->notices.count; i++) notify(&notifier, "%s", model->notices.items[i]);
     AUTO(session) session = NULL;
-    TRY(session_new(model, &(struct session_options){.threads = 1}, &session));
+    // Nothing runs, and an op that writes must not hide from the planner one that gdbg lacks.
+    TRY(session_new(model, &(struct session_options){.threads = 1, .allow_writes = true}, &session));
     AUTO(page) page = NULL;
     TRY(page_new(console->json, &page));
     TRY(model_view(session, page));

@@ -1,4 +1,5 @@
 // Fits a heat map to a canvas, and sums its elements up in cells.
+#include "base/interrupt.h"
 #include "src/charts/heat_map.h"
 
 #include "runtime/tensor/convert.h"
@@ -139,6 +140,7 @@ gdbg_status *raster_draw(const struct heat_map *map, const struct canvas *canvas
     struct walk walk = walk_start(map);
     double values[BLOCK];
     for (size_t start = 0; start < map->tensor->count; start += BLOCK) {
+        TRY(interrupt_check());
         size_t count = MIN(map->tensor->count - start, BLOCK);
         tensor_read_doubles(map->tensor, start, count, values);
         for (size_t i = 0; i < count; i++, walk_on(&walk)) {

@@ -74,7 +74,7 @@ static gdbg_status *fill_bins(struct thread_pool *pool, const gdbg_tensor *tenso
     TRY(NEW(census.smallest, workers));
     for (size_t i = 1; i < census.bin_count; i++) census.starts[i] = start_of(&histogram->bins.items[i], tensor->dtype);
     for (size_t i = 0; i < workers; i++) census.smallest[i] = INFINITY;
-    parallel_for(pool, tensor->count, parallel_grain(1), count_tile, &census);
+    TRY(parallel_try(pool, tensor->count, parallel_grain(1), count_tile, &census));
     for (size_t i = 0; i < workers * census.bin_count; i++)
         histogram->bins.items[i % census.bin_count].count += census.counts[i];
     for (size_t i = 0; i < workers; i++) *smallest = fmin(*smallest, census.smallest[i]);

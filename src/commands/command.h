@@ -130,6 +130,8 @@ void shell_execute_instead(struct shell *shell, const char *line, struct page_si
 // Executes a file of commands. Fails only if it cannot be read.
 MUST_USE gdbg_status *shell_source(struct shell *shell, const char *path);
 
+// For a script: the first that is not 0 becomes its exit status, unless it is interrupted later.
+void shell_note_status(struct shell *shell, int exit_status);
 // Takes over the error with which a run has just failed, looks into it, and keeps it for `why`.
 void shell_note_failure(struct shell *shell, gdbg_status *error);
 // The page of `gdbg why`: does the program's runs until a fetch is bad or one fails.

@@ -1,11 +1,18 @@
 // `diff RUN RUN`.
-#include "src/commands/tables.h"
+#include "src/commands/comparing.h"
 
+#include "src/commands/tables.h"
 #include "src/debugger/past.h"
 #include "src/page/number.h"
 #include "src/views/comparison_view.h"
 
 #include <inttypes.h>
+
+int exit_status_of_verdict(enum verdict verdict) {
+    static const int statuses[] = {
+        [VERDICT_DIFFER] = EXIT_FINDING, [VERDICT_INCOMPLETE] = EXIT_BAD_INPUT, [VERDICT_FAILED] = EXIT_RUN_FAILED};
+    return statuses[verdict];
+}
 
 struct diff_args {
     int64_t runs[2];
@@ -16,14 +23,22 @@ struct diff_args {
 struct replays {
     const struct diff_args *args;
     struct comparison *comparison;
+    struct page *page;
 };
 
 static gdbg_status *replay_both(struct driver *driver, void *context) {
     const struct replays *replays = context;
     struct mark origin = past_origin(driver);
-    const int64_t *runs = replays->args->runs;
-    TRY(past_replay(driver, origin, (uint64_t)runs[SIDE_A], comparison_listener(replays->comparison, STAGE_A)));
-    return past_replay(driver, origin, (uint64_t)runs[SIDE_B], comparison_listener(replays->comparison, STAGE_B));
+    struct ending endings[2] = {0};
+    for (int side = SIDE_A; side <= SIDE_B; side++) {
+        struct listener listener = comparison_listener(replays->comparison, side == SIDE_A ? STAGE_A : STAGE_B);
+        TRY(past_replay(driver, origin, (uint64_t)replays->args->runs[side], listener));
+        endings[side] = (struct ending){&driver_job(driver)->fetches, .unfinished = driver->phase != PHASE_FINISHED};
+        if (driver->phase != PHASE_FAILED) continue;
+        const char *node = driver->at.node ? driver->at.node->name : "its end";
+        TRY(ALLOCATED(endings[side].error = arena_printf(page_arena(replays->page), "it stopped at %s.", node)));
+    }
+    return comparison_judge(replays->comparison, endings);
 }
 
 static gdbg_status *diff_runs(struct shell *shell, const void *parsed, struct page *page) {
@@ -41,15 +56,19 @@ static gdbg_status *diff_runs(struct shell *shell, const void *parsed, struct pa
         if (!driver_debugs_thread(&debugger->driver, MAIN_THREAD))
             return status_new(GDBG_FAILED_PRECONDITION,
                               "`diff` compares runs of the main thread, which --thread-filter leaves out");
-        TRY(debugger_side_trip(debugger, replay_both, &(struct replays){args, &comparison}));
+        TRY(debugger_side_trip(debugger, replay_both, &(struct replays){args, &comparison, page}));
     } else {
         TRY(past_open_dump(debugger, (uint64_t)args->runs[SIDE_A], &a));
         TRY(past_open_dump(debugger, (uint64_t)args->runs[SIDE_B], &b));
-        TRY(comparison_take_dump(&comparison, STAGE_A, a, debugger->notifier->interrupt));
-        TRY(comparison_take_dump(&comparison, STAGE_B, b, debugger->notifier->interrupt));
+        TRY(comparison_take_dump(&comparison, STAGE_A, a));
+        TRY(comparison_take_dump(&comparison, STAGE_B, b));
+        TRY(comparison_judge(&comparison, (struct ending[]){ending_of_dump(a), ending_of_dump(b)}));
     }
     TRY(comparison_find_roles(&comparison));
-    return comparison_view(&comparison, &(struct comparison_style){shell->width, args->all, true, "-a"}, page);
+    TRY(comparison_view(&comparison, &(struct comparison_style){shell->width, args->all, true, "-a"}, page));
+    enum verdict verdict = comparison_verdict(&comparison);
+    if (verdict != VERDICT_DIFFER) shell_note_status(shell, exit_status_of_verdict(verdict));
+    return NULL;
 }
 
 #define AT(field) offsetof(struct diff_args, field)
@@ -58,7 +77,7 @@ const struct command comparing_commands[] = {
     {"diff", NULL, "Find where two runs part, and which tensors differ.", diff_runs,
      ARGS(diff_args, {"--all", ARG_FLAG, AT(all), "List every tensor that differs or has no partner.", "-a"},
           {"--rtol", ARG_WORD, AT(rtol),
-           "Ignore differences up to this part of a tensor's largest magnitude. Default 0.001.", "-r", "X"},
+           "Ignore differences up to this part of a float tensor's largest magnitude. Default 0.001.", "-r", "X"},
           {"RUN", ARG_NUMBER, AT(runs[SIDE_A]), "Side A.", .least = 1},
           {"OTHER", ARG_NUMBER, AT(runs[SIDE_B]), "Side B.", .least = 1}),
      "diff 1 1",

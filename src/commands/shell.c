@@ -1,3 +1,4 @@
+#include "base/interrupt.h"
 #include "src/commands/command.h"
 
 #include "base/encoding.h"
@@ -47,7 +48,7 @@ void shell_free(struct shell *shell) {
 }
 
 void shell_set_interactive(struct shell *shell, struct page_sink sink) {
-    shell->interactive = true;
+    shell->interactive = shell->debugger->interactive = true;
     shell->exit_status = 0;
     shell->sink = sink;
 }
@@ -91,16 +92,16 @@ void shell_describe_position(const struct shell *shell, struct text *out) {
 
 // Showing pages
 
-static void note_failure(struct shell *shell, int exit_status) {
+void shell_note_status(struct shell *shell, int exit_status) {
     if (shell->interactive) return;
-    if (!shell->exit_status) shell->exit_status = exit_status;
+    if (!shell->exit_status || exit_status == EXIT_INTERRUPTED) shell->exit_status = exit_status;
     shell->done |= exit_status == EXIT_INTERRUPTED;
 }
 
 void shell_note_failure(struct shell *shell, gdbg_status *error) {
     status_free(shell->failure);
     shell->failure = explain_shape_error(shell->debugger, error);
-    note_failure(shell, EXIT_RUN_FAILED);
+    shell_note_status(shell, EXIT_RUN_FAILED);
 }
 
 // Takes over `error`.
@@ -112,8 +113,10 @@ static void show_error(struct shell *shell, gdbg_status *error) {
         owned = status_copy(shell->failure);
     }
     if (owned->code == GDBG_RESOURCE_EXHAUSTED) memory_take_failure();
-    bool interrupted = owned->code == GDBG_CANCELLED && !debugger->run_has_failed;
-    note_failure(shell, interrupted ? EXIT_INTERRUPTED : debugger->run_has_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
+    bool interrupted = owned->code == GDBG_CANCELLED && (!debugger->run_has_failed || *debugger->notifier->interrupt);
+    shell_note_status(shell, interrupted                ? EXIT_INTERRUPTED
+                             : debugger->run_has_failed ? EXIT_RUN_FAILED
+                                                        : EXIT_BAD_INPUT);
     AUTO(page) page = NULL;
     if (!status_ok(page_new(debugger->options->json, &page))) {
         debugger->notifier->notice(debugger->notifier->context, owned->message);
@@ -181,7 +184,10 @@ static gdbg_status *invoke(struct shell *shell, const char *line) {
     AUTO(page) page = NULL;
     TRY(page_new(debugger->options->json, &page));
     shell->redirected = invocation.redirection != NULL;
-    TRY(command->run(shell, invocation.args, page));
+    const atomic_bool *heeded = interrupt_heed(debugger->notifier->interrupt);
+    gdbg_status *error = command->run(shell, invocation.args, page);
+    interrupt_heed(heeded);
+    TRY(error);
     struct page *shown = shell->revisited ? STEAL(shell->revisited) : page;
     if (invocation.redirection) TRY(write_page(shown, invocation.redirection, debugger->notifier->interrupt));
     if (!command->navigates && page_row_count(page)) remember_page(shell, page);
@@ -208,7 +214,7 @@ static void note_interrupt(struct shell *shell) {
     bool paused = debugger->session && debugger->driver.interrupted;
     debugger->driver.interrupted = false;
     if (!atomic_exchange(debugger->notifier->interrupt, false) && !paused) return;
-    note_failure(shell, EXIT_INTERRUPTED);
+    shell_note_status(shell, EXIT_INTERRUPTED);
     shell->script_interrupted = shell->script_depth > 0;
 }
 

@@ -56,8 +56,10 @@ static gdbg_status *save(struct shell *shell, const void *args, struct page *pag
                                   &count));
     json_text(page_json(page), "checkpoint", prefix);
     json_uint(page_json(page), "variables", count);
+    SCOPED(text) word = {0};
+    text_add_shell_word(&word, prefix);
     page_say(page, STYLE_PLAIN, "Saved a checkpoint with %zu variable%s. To start from it: `--checkpoint %s`", count,
-             PLURAL(count), prefix);
+             PLURAL(count), text_string(&word));
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "src/compare/comparison.h"
 
+#include "base/interrupt.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 #include "src/debugger/find.h"
@@ -13,6 +14,7 @@ struct track {
         size_t pair;
         struct link *next;
     } * last, *due[STAGE_ISOLATE + 1];
+    size_t first_pair, counts[2];
     bool differs;
 };
 
@@ -30,6 +32,8 @@ void comparison_free(struct comparison *comparison) {
     for (size_t i = 0; i < comparison->pairs.count; i++) tensor_release(comparison->pairs.items[i].value);
     free(comparison->pairs.items);
     free(comparison->only_in_b.items);
+    free(comparison->fetches.items);
+    text_free(&comparison->shortfall.reasons);
     strmap_free(&comparison->tracks);
     text_free(&comparison->key);
     arena_free(&comparison->arena);
@@ -66,6 +70,16 @@ static gdbg_status *find_track(struct comparison *comparison, struct edge tensor
     return NULL;
 }
 
+gdbg_status *comparison_find(struct comparison *comparison, struct edge tensor, struct executions *out) {
+    struct track *track = NULL;
+    TRY(find_track(comparison, tensor, &track));
+    *out = (struct executions){0};
+    if (track)
+        *out = (struct executions){&comparison->pairs.items[track->first_pair],
+                                   {track->counts[SIDE_A], track->counts[SIDE_B]}};
+    return NULL;
+}
+
 // Scratch space for a gradient, whose contents are each implementation's own affair.
 static bool is_reserve_space(struct edge tensor) {
     const struct op_def *op = tensor.node->op;
@@ -83,7 +97,7 @@ static gdbg_status *hold(struct comparison *comparison, const struct sighting *s
         track->last = track->last->next = link;
     } else {
         TRY(ARENA_NEW(&comparison->arena, track, 1));
-        *track = (struct track){link, {[STAGE_B] = link, [STAGE_ISOLATE] = link}};
+        *track = (struct track){link, {[STAGE_B] = link, [STAGE_ISOLATE] = link}, link->pair};
         const char *key = arena_string(&comparison->arena, text_bytes(&comparison->key));
         TRY(ALLOCATED(key));
         TRY(strmap_put(&comparison->tracks, bytes_of(key), track));
@@ -92,6 +106,7 @@ static gdbg_status *hold(struct comparison *comparison, const struct sighting *s
         &comparison->pairs,
         (struct pair){{seen->tensor}, seen->iteration, seen->fed, .value = seen->value, .entry = seen->entry}));
     tensor_retain(seen->value);
+    track->counts[SIDE_A]++;
     return NULL;
 }
 
@@ -133,32 +148,43 @@ static gdbg_status *measure(const struct sighting *a, const struct sighting *b, 
     AUTO(gdbg_tensor) y = NULL;
     TRY(read_value(a, &x));
     TRY(read_value(b, &y));
-    if (x && y) {
-        *out = difference_of_values(x, y);
-        return NULL;
-    }
+    if (x && y) return difference_of_values(x, y, out);
     struct dump_entry summaries[] = {summary_of(a), summary_of(b)};
     *out = difference_of_summaries(&summaries[0], &summaries[1]);
     return NULL;
 }
 
-static gdbg_status *compare(struct comparison *comparison, const struct sighting *b) {
-    struct track *track = NULL;
-    TRY(find_track(comparison, b->tensor, &track));
-    struct pair *pair = take_pair(comparison, track, STAGE_B);
-    if (!pair) return VEC_PUSH(&comparison->only_in_b, b->tensor);
+static gdbg_status *measure_pair(struct comparison *comparison, struct pair *pair, const struct sighting *b) {
     pair->tensors[SIDE_B] = b->tensor;
     pair->fed |= b->fed;
     struct sighting a = side_a(comparison, pair);
     TRY(measure(&a, b, &pair->difference));
-    if (pair_differs(comparison, pair)) {
-        pair->repeated = track->differs;
-        track->differs = true;
-    }
     bool misshapen = pair->difference.by == LIKENESS_SHAPES;
     if (!misshapen && !pair->difference.unequal) return NULL;
     struct shape shapes[] = {shape_of(&a), shape_of(b)};
     return ALLOCATED(pair->shapes = arena_copy(&comparison->arena, shapes, misshapen ? 2 : 1, sizeof *shapes));
+}
+
+static gdbg_status *compare(struct comparison *comparison, const struct sighting *b) {
+    struct track *track = NULL;
+    TRY(find_track(comparison, b->tensor, &track));
+    if (track) track->counts[SIDE_B]++;
+    struct pair *pair = take_pair(comparison, track, STAGE_B);
+    if (!pair) return VEC_PUSH(&comparison->only_in_b, b->tensor);
+    TRY(measure_pair(comparison, pair, b));
+    if (pair_differs(comparison, pair)) {
+        pair->repeated = track->differs;
+        track->differs = true;
+    }
+    return NULL;
+}
+
+gdbg_status *comparison_take_variable(struct comparison *comparison, const struct edge variables[2],
+                                      gdbg_tensor *const values[2]) {
+    struct pair pair = {{variables[SIDE_A]}, -1, .after_run = true, .role = ROLE_ADDS, .value = values[SIDE_A]};
+    TRY(measure_pair(comparison, &pair, &(struct sighting){variables[SIDE_B], .value = values[SIDE_B]}));
+    pair.value = NULL;
+    return pair_differs(comparison, &pair) ? VEC_PUSH(&comparison->pairs, pair) : NULL;
 }
 
 // Only real and complex numbers are replaced: B's own counters and sizes keep its loops and shapes sound.
@@ -171,7 +197,8 @@ static gdbg_status *isolate(struct comparison *comparison, const struct sighting
     AUTO(gdbg_tensor) value = NULL;
     TRY(read_value(&a, &value));
     if (!value) return NULL;
-    struct difference difference = difference_of_values(value, b->value);
+    struct difference difference = {0};
+    TRY(difference_of_values(value, b->value, &difference));
     pair->isolated = true;
     pair->own = difference.relative;
     pair->replaced = difference.relative == 0;
@@ -221,11 +248,10 @@ struct listener comparison_listener(struct comparison *comparison, enum stage st
     return (struct listener){WATCH_AFTER, .after = hearers[stage], .context = comparison};
 }
 
-gdbg_status *comparison_take_dump(struct comparison *comparison, enum stage stage, const struct dump *dump,
-                                  const atomic_bool *interrupt) {
+gdbg_status *comparison_take_dump(struct comparison *comparison, enum stage stage, const struct dump *dump) {
     if (stage == STAGE_A) comparison->dump = dump;
     for (size_t i = 0; i < dump->entries.count; i++) {
-        if (*interrupt) return status_new(GDBG_CANCELLED, "interrupted");
+        TRY(interrupt_check());
         const struct dump_entry *entry = &dump->entries.items[i];
         if (entry->value == DUMP_UNINITIALISED || entry->value == DUMP_OPAQUE || is_reserve_space(entry->tensor))
             continue;

@@ -1,8 +1,11 @@
 #include "src/compare/diff.h"
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "runtime/graph/names.h"
+#include "runtime/state/variable.h"
 #include "src/compare/reenact.h"
+#include "src/debugger/find.h"
 #include "src/debugger/progress.h"
 #include "src/debugger/running.h"
 
@@ -35,7 +38,7 @@ static gdbg_status *look_for_runs(struct contender *side) {
 
 static gdbg_status *open_run(const struct diff *diff, struct contender *side, const struct dump_run *run) {
     dump_free(STEAL(side->dump));
-    TRY(dump_open(run->folder, &side->dump));
+    TRY(dump_open_run(run, &side->dump));
     side->run = run->run;
     for (size_t i = 0; i < side->dump->notices.count; i++)
         notify(diff->notifier, "%s: %s", side->label, side->dump->notices.items[i]);
@@ -114,9 +117,17 @@ static gdbg_status *share_feeds(const struct contender *from, const struct conte
 
 // Running
 
-static void restart_comparison(struct diff *diff) {
-    comparison_free(&diff->comparison);
-    diff->comparison = (struct comparison){diff->rtol, {diff->sides[SIDE_A].label, diff->sides[SIDE_B].label}};
+// What earlier runs fell short by still counts. `run` is 0 if there is no need to mention it.
+static void restart_comparison(struct diff *diff, uint64_t run) {
+    struct comparison *comparison = &diff->comparison;
+    struct comparison next = {diff->rtol,
+                              {diff->sides[SIDE_A].label, diff->sides[SIDE_B].label},
+                              run,
+                              .run_count = comparison->run_count + 1,
+                              .shortfall = comparison->shortfall};
+    comparison->shortfall = (struct shortfall){0};
+    comparison_free(comparison);
+    *comparison = next;
 }
 
 static gdbg_status *do_run(struct diff *diff, struct debugger *debugger, enum stage stage) {
@@ -130,7 +141,7 @@ static gdbg_status *do_run(struct diff *diff, struct debugger *debugger, enum st
 static gdbg_status *take_side(struct diff *diff, int which) {
     const struct contender *side = &diff->sides[which];
     enum stage stage = which == SIDE_A ? STAGE_A : STAGE_B;
-    if (is_dump(side)) return comparison_take_dump(&diff->comparison, stage, side->dump, diff->notifier->interrupt);
+    if (is_dump(side)) return comparison_take_dump(&diff->comparison, stage, side->dump);
     gdbg_status *error = do_run(diff, side->debugger, stage);
     diff->run_has_failed = side->debugger->run_has_failed;
     return status_prefix(error, "%s", side->label);
@@ -142,17 +153,67 @@ static gdbg_status *isolate(struct diff *diff) {
     struct listeners listeners = {0};
     listeners_add(&listeners, comparison_listener(&diff->comparison, STAGE_ISOLATE));
     AUTO(gdbg_status) error = driver_travel(driver, (struct mark){driver->at.run}, &listeners);
-    return driver->phase == PHASE_FAILED ? NULL : STEAL(error);
+    return driver->phase == PHASE_FAILED && !interrupt_caused(error) ? NULL : STEAL(error);
+}
+
+// An update of a resource variable has no output, so a difference in it would show only in the next run.
+static gdbg_status *compare_variables(struct diff *diff) {
+    struct debugger *a = diff->sides[SIDE_A].debugger, *b = diff->sides[SIDE_B].debugger;
+    for (size_t i = 0; i < a->model->main.nodes.count; i++) {
+        struct edge variables[2] = {{a->model->main.nodes.items[i]}};
+        if (!node_is_variable(variables[SIDE_A].node)) continue;
+        variables[SIDE_B] = namesake(b->model, variables[SIDE_A]);
+        if (!variables[SIDE_B].node || !node_is_variable(variables[SIDE_B].node)) continue;
+        gdbg_tensor *values[2] = {0};
+        bool used = false;
+        for (int side = SIDE_A; side <= SIDE_B; side++) {
+            const struct debugger *debugger = diff->sides[side].debugger;
+            used |= plan_includes(driver_job(&debugger->driver)->plan, variables[side].node);
+            TRY(variable_value(debugger->session, variables[side].node, &values[side]));
+        }
+        if (used && values[SIDE_A] && values[SIDE_B])
+            TRY(comparison_take_variable(&diff->comparison, variables, values));
+    }
+    return NULL;
+}
+
+static struct ending ending_of(const struct contender *side) {
+    return is_dump(side) ? ending_of_dump(side->dump) : (struct ending){&driver_job(&side->debugger->driver)->fetches};
+}
+
+static void note_inputs(struct comparison *comparison, const struct job *job) {
+    comparison->minibatch = job->minibatch;
+    for (size_t i = 0; i < job->feeds.count; i++) comparison->made_up |= job->feeds.items[i].made_up;
 }
 
 static gdbg_status *compare_once(struct diff *diff) {
+    const struct contender *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
+    struct comparison *comparison = &diff->comparison;
     TRY(take_side(diff, SIDE_A));
     TRY(take_side(diff, SIDE_B));
-    if (diff->sides[SIDE_B].debugger && comparison_first(&diff->comparison)) TRY(isolate(diff));
-    return comparison_find_roles(&diff->comparison);
+    if (b->debugger) note_inputs(comparison, driver_job(&b->debugger->driver));
+    TRY(comparison_judge(comparison, (struct ending[]){ending_of(a), ending_of(b)}));
+    if (!comparison_first(comparison)) return a->debugger && b->debugger ? compare_variables(diff) : NULL;
+    if (b->debugger) TRY(isolate(diff));
+    return comparison_find_roles(comparison);
 }
 
 // The three forms
+
+// Tensors pair by name, which says nothing if the two signatures give that name to different outputs.
+static void check_signatures(struct comparison *comparison, const struct model *a, const struct model *b) {
+    for (size_t i = 0; a->signature && b->signature && i < a->signature->output_count; i++) {
+        const struct binding *ours = &a->signature->outputs[i];
+        for (size_t k = 0; k < b->signature->output_count; k++) {
+            const struct binding *theirs = &b->signature->outputs[k];
+            if (strcmp(ours->key, theirs->key) != 0 || edge_equal(namesake(b, ours->tensor), theirs->tensor) ||
+                !edge_list_has(&comparison->fetches, ours->tensor))
+                continue;
+            comparison_fall_short(comparison, "the output '%s' is %s%s in A and %s%s in B.", ours->key,
+                                  EDGE_ARGS(ours->tensor), EDGE_ARGS(theirs->tensor));
+        }
+    }
+}
 
 static gdbg_status *diff_models(struct diff *diff) {
     struct contender *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
@@ -168,11 +229,11 @@ static gdbg_status *diff_models(struct diff *diff) {
     uint64_t runs = (uint64_t)MAX(a->options.runs, 1);
     SCOPED(progress) progress = progress_start(diff->notifier, runs);
     for (uint64_t run = 1; run <= runs && !comparison_first(&diff->comparison); run++) {
-        restart_comparison(diff);
-        diff->comparison.run = runs > 1 ? run : 0;
+        restart_comparison(diff, runs > 1 ? run : 0);
         TRY(compare_once(diff));
         progress_update(&progress, run, &a->debugger->driver);
     }
+    check_signatures(&diff->comparison, a->debugger->model, b->debugger->model);
     return NULL;
 }
 
@@ -188,11 +249,29 @@ static const struct dump_run *latest_run(const struct contender *side) {
     return find_run(side, side->runs.list.items[side->runs.list.count - 1].run);
 }
 
-static gdbg_status *compare_runs(struct diff *diff, const struct dump_run *a, const struct dump_run *b) {
-    restart_comparison(diff);
+static gdbg_status *compare_runs(struct diff *diff, const struct dump_run *a, const struct dump_run *b,
+                                 uint64_t mentioned) {
+    restart_comparison(diff, mentioned);
     TRY(open_run(diff, &diff->sides[SIDE_A], a));
     TRY(open_run(diff, &diff->sides[SIDE_B], b));
     return compare_once(diff);
+}
+
+static void check_lone_runs(struct diff *diff, int side) {
+    const struct contender *own = &diff->sides[side];
+    size_t count = 0;
+    uint64_t first = 0;
+    for (size_t i = 0; i < own->runs.list.count; i++) {
+        const struct dump_run *run = &own->runs.list.items[i];
+        if (run == find_run(own, run->run) && !find_run(&diff->sides[!side], run->run) && count++ == 0)
+            first = run->run;
+    }
+    if (!count) return;
+    char more[48] = " is";
+    if (count > 1) snprintf(more, sizeof more, " and %zu more are", count - 1);
+    comparison_fall_short(&diff->comparison,
+                          "run %" PRIu64 "%s only in %c. To compare two runs alone, name their folders.", first, more,
+                          'A' + side);
 }
 
 static gdbg_status *diff_roots(struct diff *diff) {
@@ -202,16 +281,16 @@ static gdbg_status *diff_roots(struct diff *diff) {
     for (size_t i = 0; i < a->runs.list.count && !comparison_first(&diff->comparison); i++) {
         const struct dump_run *run = &a->runs.list.items[i], *other = find_run(b, run->run);
         if (!other || run != find_run(a, run->run)) continue;
-        TRY(compare_runs(diff, run, other));
-        diff->comparison.run = several ? run->run : 0;
-        if (++done == a->options.runs) break;
+        TRY(compare_runs(diff, run, other, several ? run->run : 0));
+        if (++done == a->options.runs) return NULL;
     }
+    for (int side = SIDE_A; several && side <= SIDE_B; side++) check_lone_runs(diff, side);
     if (done) return NULL;
     if (several)
         notify(diff->notifier,
                "The roots have no run in common, so their latest are compared: runs %" PRIu64 " and %" PRIu64 ".",
                latest_run(a)->run, latest_run(b)->run);
-    return compare_runs(diff, latest_run(a), latest_run(b));
+    return compare_runs(diff, latest_run(a), latest_run(b), 0);
 }
 
 // Asks of the model what the dump's run was asked, unless the user has said what to ask.
@@ -247,7 +326,8 @@ static gdbg_status *diff_dump_and_model(struct diff *diff) {
     TRY(follow_request(b, model, a->dump));
     TRY(start(diff, b, STEAL(model)));
     TRY(status_prefix(reenact(a->dump, b->debugger), "%s", b->label));
-    restart_comparison(diff);
+    restart_comparison(diff, latest_run(a) != a->runs.list.items ? a->run : 0);
+    diff->comparison.reenacted = true;
     return compare_once(diff);
 }
 

@@ -14,13 +14,15 @@ enum likeness {
 
 struct difference {
     enum likeness by;
-    double max_abs;   // infinite where a NaN or an infinity meets anything but itself
-    double relative;  // that, over the largest finite magnitude in either; infinite if they differ beyond measuring
-    size_t index;     // of the first element that is that far apart
-    double values[2]; // there; of a complex number, the part that is further off
-    size_t unequal;   // elements
+    double max_abs;        // infinite where a NaN or an infinity meets anything but itself
+    double relative;       // that, over the largest finite magnitude in either; infinite where no tolerance applies
+    size_t index;          // of the first element that is that far apart
+    long double values[2]; // there; of a complex number, the part that is further off
+    size_t unequal;        // elements
+    bool exact;            // either holds integers or bools, which must be equal
+    bool both_nan;         // at some element
 };
 
-// Numbers of different dtypes are compared by value.
-struct difference difference_of_values(const gdbg_tensor *a, const gdbg_tensor *b);
+// Numbers of different dtypes are compared by value. Fails only for Ctrl-C.
+MUST_USE gdbg_status *difference_of_values(gdbg_tensor *a, const gdbg_tensor *b, struct difference *out);
 struct difference difference_of_summaries(const struct dump_entry *a, const struct dump_entry *b);

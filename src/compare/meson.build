@@ -4,4 +4,5 @@ sources += files(
   'difference.c',
   'reenact.c',
   'roles.c',
+  'verdict.c',
 )

@@ -1,8 +1,10 @@
 #include "src/debugger/advice.h"
 
+#include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/state/variable.h"
+#include "src/debugger/choices.h"
 #include "src/debugger/defaults.h"
 #include "src/debugger/find.h"
 #include "src/debugger/startup.h"
@@ -85,16 +87,18 @@ static gdbg_status *advise_on_feeds(const struct model *model, const struct job 
     return text_status(&others);
 }
 
-static void advise_on_hang(struct session *session, const struct node *waiting, struct text *out) {
+static void advise_on_hang(struct session *session, const struct job *job, const struct node *waiting,
+                           struct text *out) {
     if (session_thread_count(session) && !session_has_runners(session)) {
         text_add(out, "\nIn TensorFlow, call tf.train.start_queue_runners. gdbg starts them unless it is given "
                       "`--no-queue-runners`");
     } else if (!session_thread_count(session) && queue_role_of(waiting) == QUEUE_DRAINS) {
-        text_printf(
-            out,
-            "\nThe model lists no queue runners, as only a MetaGraph can. Give gdbg the .meta file, or feed what "
-            "the queue would have given: `--feed %s:0=VALUE`",
-            waiting->name);
+        text_add(out,
+                 "\nThe model lists no queue runners, as only a MetaGraph can. Give gdbg the .meta file, or feed what "
+                 "the queue would have given: `");
+        for (int slot = 0; slot < waiting->output_count; slot++)
+            text_printf(out, "%s--feed %s%s=VALUE", slot ? " " : "", EDGE_ARGS(((struct edge){waiting, slot})));
+        text_printf(out, "%s`", job_flag_to_keep_choices(job));
     }
 }
 
@@ -109,7 +113,7 @@ static gdbg_status *write_advice(struct session *session, const struct job *job,
         if (find_variable(model, source)) return advise_on_variable(session, job, origin, out);
         advise_on_table(model, origin, out);
     }
-    if (node && error->code == GDBG_DEADLOCK) advise_on_hang(session, node, out);
+    if (node && error->code == GDBG_DEADLOCK) advise_on_hang(session, job, node, out);
     return node && node_is_placeholder(node) && !node->defect ? advise_on_feeds(model, job, node, out) : NULL;
 }
 

@@ -8,8 +8,11 @@ gdbg_status *job_choose_outputs(struct job *job, struct session *session) {
     SCOPED(natural_outputs) natural = {0};
     TRY(find_natural_outputs(session, &natural));
     if (!natural.tensors.count && !natural.training) {
-        return INVALID("%s has no output that gdbg can pick; name one with --fetch (`gdbg show` lists what is there)",
-                       session_model(session)->path);
+        SCOPED(text) path = {0};
+        text_add_shell_word(&path, session_model(session)->path);
+        return INVALID(
+            "%s has no output that gdbg can pick; name one with --fetch (`gdbg show %s` lists what is there)",
+            session_model(session)->path, text_string(&path));
     }
     job->outputs_chosen = true;
     job->training = natural.training;
@@ -75,10 +78,29 @@ gdbg_status *job_make_up_feeds(struct job *job, const struct model *model) {
     return NULL;
 }
 
+static void write_for_shell(struct edge tensor, struct text *out) {
+    struct edge_name name = edge_name(tensor);
+    text_add_shell_word(out, name.stem);
+    if (tensor.slot) text_add(out, name.suffix);
+}
+
+void write_training_flags(const edge_list *fetches, const struct node *training, struct text *out) {
+    for (size_t i = 0; i < fetches->count; i++) {
+        text_add(out, "--fetch ");
+        write_for_shell(fetches->items[i], out);
+        text_add(out, " ");
+    }
+    text_add(out, "--target ");
+    text_add_shell_word(out, training->name);
+    text_add(out, " --make-up");
+}
+
 static void announce_outputs(const struct job *job, const struct model *model, const struct notifier *notifier) {
     enum { MOST_NAMED = 6 };
+    const char *keep = job_flag_to_keep_choices(job);
     if (!job->fetches.count) {
-        notify(notifier, "Running %s. To change that: `--fetch TENSOR`, `--target NODE`", job->training->name);
+        notify(notifier, "Running %s. To change that: `--fetch TENSOR%s`, `--target NODE%s`", job->training->name, keep,
+               keep);
         return;
     }
     SCOPED(text) names = {0};
@@ -86,19 +108,21 @@ static void announce_outputs(const struct job *job, const struct model *model, c
         text_printf(&names, "%s%s%s", i ? ", " : "", EDGE_ARGS(job->fetches.items[i]));
     if (job->fetches.count > MOST_NAMED) text_printf(&names, " and %zu more", job->fetches.count - MOST_NAMED);
     if (model->signature) text_printf(&names, " (signature %s)", model->signature->key);
-    notify(notifier, "Fetching %s. To change that: `--fetch TENSOR`", text_string(&names));
-    if (job->training)
-        notify(notifier, "To train as well, name the fetches and add `--target %s`", job->training->name);
+    notify(notifier, "Fetching %s. To change that: `--fetch TENSOR%s`", text_string(&names), keep);
+    if (!job->training) return;
+    SCOPED(text) flags = {0};
+    write_training_flags(&job->fetches, job->training, &flags);
+    notify(notifier, "To train as well: `%s`", text_string(&flags));
 }
 
-static void announce_feed(const struct feed *feed, const struct notifier *notifier) {
+static void announce_feed(const struct job *job, const struct feed *feed, const struct notifier *notifier) {
     struct edge tensor = feed->tensor, encoded = encoded_input(tensor.node);
     struct edge to_feed = encoded.node ? encoded : tensor;
     SCOPED(text) name = {0};
-    struct edge_name typed = edge_name(to_feed);
-    text_printf(&name, "%s%s", typed.stem, to_feed.slot ? typed.suffix : "");
-    notify(notifier, "Feeding %s%s %s %s %s. To change that: `--feed %s=VALUE`", EDGE_ARGS(tensor),
-           made_up_text(tensor), dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape), text_string(&name));
+    write_for_shell(to_feed, &name);
+    notify(notifier, "Feeding %s%s %s %s %s. To change that: `--feed %s=VALUE%s`", EDGE_ARGS(tensor),
+           made_up_text(tensor), dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape), text_string(&name),
+           job_flag_to_keep_choices(job));
 }
 
 void job_announce_choices(const struct job *job, const struct job *earlier, const struct model *model,
@@ -106,6 +130,6 @@ void job_announce_choices(const struct job *job, const struct job *earlier, cons
     if (job->outputs_chosen && !earlier) announce_outputs(job, model, notifier);
     for (size_t i = 0; i < job->feeds.count; i++) {
         const struct feed *feed = &job->feeds.items[i];
-        if (feed->made_up && !(earlier && job_find_feed(earlier, feed->tensor))) announce_feed(feed, notifier);
+        if (feed->made_up && !(earlier && job_find_feed(earlier, feed->tensor))) announce_feed(job, feed, notifier);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "runtime/graph/names.h"
+#include "src/debugger/choices.h"
 #include "src/debugger/find.h"
 #include "src/debugger/host.h"
 #include "src/debugger/profile.h"
@@ -103,6 +104,10 @@ static gdbg_status *open_driver(struct debugger *debugger) {
     TRY(job_new(debugger->session, options, debugger->notifier, &job));
     struct driver *driver = &debugger->driver;
     TRY(driver_init(driver, debugger->session, job, thread_filter, debugger->notifier));
+    if (options->makes_up && !options->makes_nothing_up && !job->automatic) {
+        job->automatic = true;
+        TRY(job_make_up_feeds(job, debugger->model));
+    }
     driver->starts_runners = !options->no_queue_runners;
     driver->timeline.budget = options->history_limit;
     driver->timeline.forgets = options->plain;
@@ -194,8 +199,10 @@ gdbg_status *debugger_close(struct debugger *debugger) {
     if (!debugger->keeps_dumps) return NULL;
     TRY(debugger_leave_run(debugger));
     const char *root = dump_writer_root(debugger->writer);
-    if (root && path_exists(root))
-        notify(debugger->notifier, "The dumps are kept. To browse them: `gdbg inspect %s`", root);
+    if (!root || !path_exists(root)) return NULL;
+    SCOPED(text) word = {0};
+    text_add_shell_word(&word, root);
+    notify(debugger->notifier, "The dumps are kept. To browse them: `gdbg inspect %s`", text_string(&word));
     return NULL;
 }
 

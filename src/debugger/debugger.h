@@ -53,6 +53,7 @@ struct debugger {
     char *failure;                // the message, if that is STOP_FAILED
     struct named_tensors fetched; // for --out: by the latest run that finished
     bool has_fetched, keeps_dumps;
+    bool interactive;    // someone is at the prompt, so the session goes on after Ctrl-C
     bool run_has_failed; // set along with an error that is the run's and not the command's
 };
 

@@ -8,6 +8,7 @@ gdbg_status *driver_init(struct driver *driver, struct session *session, struct 
     driver->session = driver->timeline.session = session;
     driver->notifier = notifier;
     driver->at.thread = MAIN_THREAD;
+    if (!driver->host) session_env(session)->file_log = &driver->files;
     TRY(timeline_set_job(&driver->timeline, 1, job));
     return taps_init(driver, thread_filter);
 }
@@ -15,6 +16,7 @@ gdbg_status *driver_init(struct driver *driver, struct session *session, struct 
 void driver_free(struct driver *driver) {
     run_free(driver->run);
     timeline_free(&driver->timeline);
+    file_log_free(&driver->files);
     free(driver->taps);
     free(driver->watches);
     free(driver->own_watches);
@@ -72,6 +74,7 @@ static gdbg_status *begin(struct driver *driver, bool memorable) {
     if (driver->host) TRY(host_begin_run(driver, job));
     TRY(timeline_before_run(&driver->timeline, number, memorable));
     TRY(job_start_run(job, number, &driver->run));
+    file_log_begin(&driver->files, number);
     driver->phase = PHASE_PAUSED;
     driver->at.run = number;
     driver->furthest = MAX(driver->furthest, number);
@@ -80,6 +83,7 @@ static gdbg_status *begin(struct driver *driver, bool memorable) {
 
 gdbg_status *driver_begin(struct driver *driver, bool memorable) {
     TRY(driver_abandon(driver));
+    if (driver->astray && !driver->host) TRY(driver_rewind(driver, driver->at.run + 1));
     return begin(driver, memorable);
 }
 
@@ -93,13 +97,39 @@ static void note_stop(struct driver *driver) {
     driver->at = mark_of(driver, thread, run, run_next_node(run));
 }
 
+// A program's own calls are not logged between the runs that the debugger has.
+static gdbg_status *resume(struct driver *driver, const struct listeners *listeners, enum run_state *state) {
+    if (!driver->host) return session_resume(driver->session, driver->run, taps_prepare(driver, listeners), state);
+    session_env(driver->session)->file_log = driver->timeline.forgets ? NULL : &driver->files;
+    gdbg_status *status = host_resume(driver, listeners, state);
+    session_env(driver->session)->file_log = NULL;
+    return status;
+}
+
+// A queue runner may have met the changed file without the run's failing, so the log is asked, not the status.
+static gdbg_status *heed_changed_files(struct driver *driver) {
+    AUTO(gdbg_status) divergence = STEAL(driver->files.divergence);
+    if (divergence) {
+        notify(driver->notifier, "Run %" PRIu64 " goes another way this time: %s.", driver->at.run,
+               divergence->message);
+        timeline_forget_after(&driver->timeline, driver->at.run);
+        if (!driver->host) driver->furthest = driver->at.run;
+    }
+    if (!driver->files.refusal) return NULL;
+    become_idle(driver, driver->at.run);
+    driver->astray = true;
+    return STEAL(driver->files.refusal);
+}
+
 static gdbg_status *advance(struct driver *driver, const struct listeners *listeners, struct mark goal) {
     driver->goal = goal;
     driver->resumed_at = driver->at;
     enum run_state state = RUN_FINISHED;
-    gdbg_status *status = driver->host
-                              ? host_resume(driver, listeners, &state)
-                              : session_resume(driver->session, driver->run, taps_prepare(driver, listeners), &state);
+    gdbg_status *status = resume(driver, listeners, &state), *refusal = heed_changed_files(driver);
+    if (refusal) {
+        status_free(status);
+        return refusal;
+    }
     driver->interrupted = !status && state == RUN_INTERRUPTED;
     if (driver->interrupted) atomic_store(driver->notifier->interrupt, false);
     if (status || state != RUN_FINISHED) {
@@ -147,12 +177,24 @@ static bool leaves_no_trace(const struct driver *driver, uint64_t run) {
     return run <= driver->furthest && job->plan && !job_has_effects(job) && !session_has_runners(driver->session);
 }
 
+static gdbg_status *check_files(const struct driver *driver, uint64_t run, uint64_t last_read) {
+    const struct checkpoint *checkpoint = timeline_checkpoint_for(&driver->timeline, run);
+    return checkpoint ? file_log_check(&driver->files, checkpoint->run, last_read) : NULL;
+}
+
+gdbg_status *driver_check_files(const struct driver *driver, uint64_t run) { return check_files(driver, run, run); }
+
+gdbg_status *driver_check_files_before(const struct driver *driver, uint64_t run) {
+    return check_files(driver, run, run - 1);
+}
+
 gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
     const struct checkpoint *checkpoint = timeline_checkpoint_for(&driver->timeline, run);
     bool on_the_way = !driver_in_run(driver) && !driver->astray && driver->at.run < run &&
                       (!checkpoint || driver->at.run + 1 >= checkpoint->run);
     if (!on_the_way) {
         if (!checkpoint) return status_new(GDBG_FAILED_PRECONDITION, "no history has been kept of run %" PRIu64, run);
+        TRY(driver_check_files_before(driver, run));
         TRY(session_restore(driver->session, checkpoint->snapshot));
         become_idle(driver, checkpoint->run - 1);
         driver->astray = false;
@@ -170,10 +212,16 @@ gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
 }
 
 gdbg_status *driver_start_over(struct driver *driver, gdbg_status *(*start)(void *context), void *context) {
+    TRY(file_log_check(&driver->files, 0, driver->at.run));
     become_idle(driver, 0);
+    file_log_begin(&driver->files, 0);
     session_env(driver->session)->replaying = true;
     gdbg_status *status = start(context);
     session_env(driver->session)->replaying = false;
+    if (driver->files.refusal) {
+        status_free(status);
+        status = STEAL(driver->files.refusal);
+    }
     driver->astray = status != NULL;
     return status;
 }

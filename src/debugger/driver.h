@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/regex.h"
+#include "runtime/state/file_log.h"
 #include "src/debugger/timeline.h"
 
 struct driver;
@@ -66,6 +67,7 @@ struct driver {
     bool watches_own, stopping;
     bool astray; // the session is in a state from which no run follows
     struct mark goal, resumed_at;
+    struct file_log files;
 };
 
 // Takes over `job`. Only the threads that `thread_filter` matches are debugged.
@@ -106,6 +108,12 @@ void driver_stop(struct driver *driver);
 struct mark event_mark(const struct event *event);
 // The hash that a mark has for the outermost `depth` frames of a run.
 uint64_t path_hash(const struct run *run, size_t depth);
+
+// Fails if a file has changed that would be read on the way to the end of `run`. Asking before setting out means that
+// the present is not left for a past that cannot be reached.
+MUST_USE gdbg_status *driver_check_files(const struct driver *driver, uint64_t run);
+// The same for the way to the moment before it.
+MUST_USE gdbg_status *driver_check_files_before(const struct driver *driver, uint64_t run);
 
 // Goes to the moment before `run` begins, in PHASE_IDLE. Ctrl-C gives Cancelled, and a pause somewhere on the way.
 MUST_USE gdbg_status *driver_rewind(struct driver *driver, uint64_t run);

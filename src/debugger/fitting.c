@@ -188,7 +188,7 @@ static bool has_guessed_shape(const struct job *job) {
 
 gdbg_status *job_fit_choices(struct job *job, struct session *session) {
     const struct model *model = session_model(session);
-    bool has_loose_ends = job->fetches.count > 1 && !model->signature;
+    bool has_loose_ends = job->outputs_chosen && job->fetches.count > 1 && !model->signature;
     if (!has_loose_ends && !has_guessed_shape(job)) return NULL;
     AUTO_FREE uint8_t *watches = NULL;
     TRY(NEW(watches, model->nodes.count));

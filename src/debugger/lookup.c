@@ -31,7 +31,7 @@ gdbg_status *lookup_explain_absence(const struct debugger *debugger, const char 
         reason = "is not in this run's dump";
     else if (debugger->thread == MAIN_THREAD && driver_job(driver)->plan &&
              !plan_includes(driver_job(driver)->plan, node)) {
-        reason = "is not needed by the fetches, so it was not computed; `fetch` adds it to the next run";
+        return not_fetched(name, node);
     } else if (driver_in_run(driver))
         reason = "has not been computed yet";
     else
@@ -99,6 +99,11 @@ gdbg_status *lookup_variable_value(const struct debugger *debugger, const struct
     if (!value) return status_new(GDBG_FAILED_PRECONDITION, "the variable '%s' is not initialised", variable->name);
     *out = tensor_retain(value);
     return NULL;
+}
+
+gdbg_status *not_fetched(const char *name, const struct node *node) {
+    gdbg_status *status = status_new(GDBG_NOT_FOUND, "'%s' is not needed by the fetches, so it was not computed", name);
+    return node->graph->name ? status : status_append(status, "; `fetch %s` adds it to the next run", name);
 }
 
 static gdbg_status *read_reference(void *context, const char *text, gdbg_tensor **out) {

@@ -36,3 +36,6 @@ MUST_USE gdbg_status *lookup_variable_value(const struct debugger *debugger, con
 // Lets an expression read `node:0`, or `node:0[2]` for its third execution. Without a number that is the first, or
 // while the run is paused the latest.
 struct expr_scope lookup_scope(struct debugger *debugger);
+
+// The error for a tensor, called `name`, whose node the run leaves out.
+MUST_USE gdbg_status *not_fetched(const char *name, const struct node *node);

@@ -32,8 +32,7 @@ void debugger_disown_dump(struct debugger *debugger) {
 gdbg_status *debugger_leave_run(struct debugger *debugger) {
     AUTO(recorder) recorder = STEAL(debugger->recorder);
     breakpoints_forget_values(&debugger->breakpoints);
-    return recorder ? recorder_close(recorder, debugger->failure ? debugger->failure : "the run was left unfinished")
-                    : NULL;
+    return recorder ? recorder_close(recorder, debugger->failure ? debugger->failure : DUMP_LEFT_UNFINISHED) : NULL;
 }
 
 static gdbg_status *run_error(struct debugger *debugger, gdbg_status *error) {
@@ -116,6 +115,7 @@ static gdbg_status *return_to(struct driver *driver, struct bookmark bookmark, c
 static gdbg_status *catch_up(struct debugger *debugger) {
     struct listeners listeners = {0};
     if (!debugger->driver.at.node || !breakpoints_catch_up(&debugger->breakpoints, &listeners)) return NULL;
+    TRY(driver_check_files(&debugger->driver, debugger->driver.at.run));
     gdbg_status *error = return_to(&debugger->driver, bookmark_of(&debugger->driver), &listeners);
     if (!error) return NULL;
     recorder_release(STEAL(debugger->recorder));
@@ -142,6 +142,7 @@ gdbg_status *debugger_resume(struct debugger *debugger, struct listeners *listen
 gdbg_status *debugger_travel(struct debugger *debugger, struct mark goal, const struct selection *dumped,
                              enum stop_reason reason) {
     struct driver *driver = &debugger->driver;
+    TRY(driver_check_files(driver, goal.run));
     recorder_release(STEAL(debugger->recorder));
     breakpoints_forget_values(&debugger->breakpoints);
     gdbg_status *error = driver_rewind(driver, goal.run);
@@ -152,10 +153,19 @@ gdbg_status *debugger_travel(struct debugger *debugger, struct mark goal, const 
     return settle(debugger, error, reason);
 }
 
+// After Ctrl-C the way back is taken only if the session is to go on.
+static void prepare_to_return(const struct debugger *debugger) {
+    const struct notifier *notifier = debugger->notifier;
+    bool terminating = notifier->termination && *notifier->termination;
+    *notifier->interrupt = !debugger->driver.host && (terminating || !debugger->interactive);
+}
+
 gdbg_status *debugger_side_trip(struct debugger *debugger, gdbg_status *(*trip)(struct driver *driver, void *context),
                                 void *context) {
     struct bookmark bookmark = bookmark_of(&debugger->driver);
+    TRY(driver_check_files(&debugger->driver, bookmark.mark.run));
     AUTO(gdbg_status) outcome = trip(&debugger->driver, context);
+    if (outcome && outcome->code == GDBG_CANCELLED) prepare_to_return(debugger);
     gdbg_status *error = return_to(&debugger->driver, bookmark, NULL);
     if (!error) return STEAL(outcome);
     recorder_release(STEAL(debugger->recorder));
@@ -165,6 +175,7 @@ gdbg_status *debugger_side_trip(struct debugger *debugger, gdbg_status *(*trip)(
 static gdbg_status *dump_by_replay(struct debugger *debugger) {
     struct driver *driver = &debugger->driver;
     if (driver->at.run == 0) return status_new(GDBG_FAILED_PRECONDITION, "nothing has run yet: type `run`");
+    TRY(driver_check_files(driver, driver->at.run));
     AUTO(recorder) recorder = NULL;
     TRY(recorder_new(debugger->writer, driver, driver->at.run, &(struct selection){0}, &recorder));
     struct listeners listeners = {0};

@@ -10,7 +10,8 @@ struct notifier {
     void (*output)(void *context, struct bytes text);  // what the model's Print ops say
     void (*progress)(void *context, const char *line); // replaces the last one; NULL takes it away
     void *context;
-    atomic_bool *interrupt; // set by Ctrl-C; whoever acts on it clears it
+    atomic_bool *interrupt;        // set by Ctrl-C; whoever acts on it clears it
+    const atomic_int *termination; // set for good by a signal that ends the program; may be NULL
 };
 
 PRINTF_LIKE(2) void notify(const struct notifier *notifier, const char *format, ...);

@@ -29,6 +29,7 @@ struct debugger_options {
     bool log_device_placement;
     bool keep_dumps, no_queue_runners, allow_writes;
     bool skips_unknown_feeds; // since they are another model's
+    bool makes_up;            // what is missing, even if a fetch, target or feed is given
     bool makes_nothing_up;    // even if no fetch, target or feed is given
     bool remembers_fetches;   // for --out
     bool plain;               // the runs will never be looked at again, so no history is kept

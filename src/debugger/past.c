@@ -1,5 +1,7 @@
 #include "src/debugger/past.h"
 
+#include "base/interrupt.h"
+
 #include <inttypes.h>
 
 gdbg_status *past_check_run(const struct debugger *debugger, uint64_t run) {
@@ -19,7 +21,8 @@ gdbg_status *past_replay(struct driver *driver, struct mark origin, uint64_t run
     listeners_add(&listeners, listener);
     AUTO(gdbg_status) error = driver_travel(driver, run == origin.run ? origin : (struct mark){run}, &listeners);
     bool failed_again = driver->phase == PHASE_FAILED && driver->at.run == run;
-    return error && failed_again && error->code != GDBG_RESOURCE_EXHAUSTED ? NULL : STEAL(error);
+    return error && failed_again && error->code != GDBG_RESOURCE_EXHAUSTED && !interrupt_caused(error) ? NULL
+                                                                                                       : STEAL(error);
 }
 
 gdbg_status *past_open_dump(const struct debugger *debugger, uint64_t run, struct dump **out) {

@@ -35,6 +35,7 @@ static gdbg_status *count_unset(struct session *session, const node_list *nodes,
 static gdbg_status *run_named(struct prologue *prologue, const char *name, const struct notifier *notifier) {
     const struct node *node = graph_node(&session_model(prologue->session)->main, bytes_of(name));
     if (!node || node_flow(node) != FLOW_NO_OP || node->control_count == 0) return NULL;
+    if (node_list_has(&prologue->initialisers, node)) return NULL;
     notify(notifier, "Initialising with the graph's own node %s. To change that: `--init NODE`, `--checkpoint PREFIX`",
            name);
     return prologue_run(prologue, node);
@@ -78,7 +79,7 @@ gdbg_status *initialise(struct prologue *prologue, struct job *job, const node_l
                         const struct notifier *notifier) {
     for (size_t i = 0; i < init_nodes->count; i++) TRY(prologue_run(prologue, init_nodes->items[i]));
     if (!job->automatic) return NULL;
-    if (!init_nodes->count) TRY(initialise_unasked(prologue, notifier));
+    TRY(initialise_unasked(prologue, notifier));
     TRY(job_fit_choices(job, prologue->session));
     job_announce_choices(job, NULL, session_model(prologue->session), notifier);
     return NULL;

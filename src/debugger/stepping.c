@@ -139,6 +139,7 @@ gdbg_status *debugger_close_stepper(struct debugger *debugger, bool restore, nod
     struct driver *driver = &debugger->driver;
     struct stepper *stepper = &debugger->stepper;
     if (restore) {
+        TRY(driver_check_files_before(driver, stepper->first_run));
         AUTO(session_snapshot) left = NULL;
         TRY(session_snapshot(debugger->session, &left));
         debugger_disown_dump(debugger);

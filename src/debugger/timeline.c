@@ -136,8 +136,7 @@ gdbg_status *timeline_add_edit(struct timeline *timeline, struct edit edit) {
     TRY(VEC_PUSH(&timeline->edits, edit));
     timeline->edits_made++;
     tensor_retain(edit.value);
-    forget_snapshots_after(timeline, edit.at.run);
-    forget_edits_after(timeline, edit.at.run);
+    timeline_forget_after(timeline, edit.at.run);
     return NULL;
 }
 
@@ -146,11 +145,15 @@ gdbg_status *timeline_uncut(struct timeline *timeline, uint64_t run) {
         if (timeline->edits.items[i].kind != EDIT_CUT || timeline->edits.items[i].at.run != run) continue;
         TRY(prepare_to_change(timeline, run));
         drop_edit(timeline, i);
-        forget_snapshots_after(timeline, run);
-        forget_edits_after(timeline, run);
+        timeline_forget_after(timeline, run);
         break;
     }
     return NULL;
+}
+
+void timeline_forget_after(struct timeline *timeline, uint64_t run) {
+    forget_snapshots_after(timeline, run);
+    forget_edits_after(timeline, run);
 }
 
 void timeline_forget_before(struct timeline *timeline, uint64_t run) {

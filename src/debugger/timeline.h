@@ -79,6 +79,8 @@ void timeline_drop_savepoint(struct timeline *timeline);
 // Puts it back and drops the savepoint. The newest job stays, if it was set since, and holds from `run`.
 void timeline_undo(struct timeline *timeline, uint64_t run);
 
+// For a run that has gone another way than before.
+void timeline_forget_after(struct timeline *timeline, uint64_t run);
 // Makes the runs before `run` unreachable, and frees what only they needed.
 void timeline_forget_before(struct timeline *timeline, uint64_t run);
 

@@ -182,7 +182,7 @@ static gdbg_status *explain_absence(const struct survey *survey, const node_list
     if (!survey->debugger->session)
         reason = "has no value in these dumps";
     else if (!survey->trend->is_variable && !debugger_may_reach(survey->debugger, nodes))
-        reason = "is not needed by the fetches, so it was not computed; `fetch` adds it to the next run";
+        return not_fetched(survey->reference.name, nodes->items[0]);
     else if (survey->trend->axis == TREND_PASSES)
         reason = "has no value in this run";
     bool is_narrowed = survey->query->from >= 0 || survey->query->to >= 0;

@@ -132,6 +132,6 @@ gdbg_status *elementwise(struct call *call) {
     if (rules & GIVES_REAL) dtype = dtype_real_part(dtype);
     TRY(make_result(call, job.operand_count, rules & GIVES_BOOL ? DT_BOOL : dtype));
     job.out = call->out.tensor;
-    parallel_for(call->pool, job.out->count, parallel_grain(1), compute_tile, &job);
+    TRY(parallel_try(call->pool, job.out->count, parallel_grain(1), compute_tile, &job));
     return tensor_seal(job.out);
 }

@@ -1,3 +1,4 @@
+#include "base/interrupt.h"
 #include "src/expr/subscript.h"
 #include "src/expr/tree.h"
 
@@ -57,7 +58,9 @@ static gdbg_status *evaluate_call(const struct evaluation *evaluation, const str
     for (size_t i = 1; i < term->child_count; i++) {
         if (term->children[i]) TRY(evaluate(evaluation, term->children[i], &call.in[i]));
     }
-    TRY(BLAME(evaluation, term, run_call(term, &call)));
+    AUTO(gdbg_status) failure = run_call(term, &call);
+    TRY(interrupt_check()); // a function stops short for Ctrl-C, so neither its result nor its error means anything
+    TRY(BLAME(evaluation, term, STEAL(failure)));
     *out = operand_share(call.out);
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "src/expr/function.h"
 
+#include "base/interrupt.h"
 #include "src/expr/expr.h"
 
 #include <assert.h>
@@ -43,6 +44,7 @@ gdbg_status *function_apply(struct thread_pool *pool, const char *name, struct o
     for (size_t i = 1; i < MOST_PARAMETERS; i++) call.in[i] = operand_share(arguments[i]);
     call.in[0] = (struct operand){STEAL(first->tensor), first->form};
     TRY(call.function->run(&call));
+    TRY(interrupt_check());
     *first = (struct operand){STEAL(call.out.tensor), call.out.form};
     return NULL;
 }

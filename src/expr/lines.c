@@ -1,5 +1,6 @@
 #include "src/expr/lines.h"
 
+#include "base/interrupt.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/strided.h"
 
@@ -64,7 +65,7 @@ void line_start(struct line_reader *reader, const struct lines *lines, size_t li
 bool line_next(struct line_reader *reader) {
     reader->position += reader->count;
     reader->count = MIN(BLOCK, reader->end - reader->position);
-    if (!reader->count) return false;
+    if (!reader->count || interrupt_is_pending()) return false;
     convert_elements(&reader->block, reader->dtype, element_at(reader->tensor, reader->position), reader->tensor->dtype,
                      reader->count);
     return true;

@@ -20,7 +20,7 @@ MUST_USE gdbg_status *lines_new_reduced(const struct lines *lines, struct operan
 // Moves the axes of a result that is laid out like `lines->tensor` back to where they were.
 MUST_USE gdbg_status *lines_restore(struct thread_pool *pool, const struct lines *lines, gdbg_tensor **result);
 
-// Reads a line a block at a time: `for (line_start(&reader, ...); line_next(&reader);)`.
+// Reads a line a block at a time: `for (line_start(&reader, ...); line_next(&reader);)`. Ctrl-C cuts it short.
 struct line_reader {
     const gdbg_tensor *tensor;
     enum dtype dtype;

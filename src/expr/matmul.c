@@ -1,4 +1,5 @@
 // Matrix products. They are added up in the widest type of their kind, so they can serve to check a model's own.
+#include "base/interrupt.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/strided.h"
 #include "src/expr/function.h"
@@ -33,7 +34,7 @@ static void multiply_rows(void *context, struct tile tile) {
     for (size_t row = tile.begin; row < tile.end; row++) {
         size_t left_at = (left->shape.rank > 2 ? row : row % product->rows) * inner;
         size_t right_at = right->shape.rank > 2 ? row / product->rows * inner * columns : 0;
-        for (size_t column = 0; column < columns; column += BLOCK) {
+        for (size_t column = 0; column < columns && !interrupt_is_pending(); column += BLOCK) {
             size_t count = MIN(BLOCK, columns - column);
             union block totals;
             memset(&totals, 0, count * dtype_size(left->dtype));
@@ -80,9 +81,8 @@ static gdbg_status *matmul(struct call *call) {
     for (int i = 0; i < 2; i++) TRY(prepare_operand(call, &call->in[i], lane_dtype(lane_of(dtype)), batch));
     struct product product = {call->in[0].tensor, call->in[1].tensor,         call->out.tensor,
                               (size_t)rows,       (size_t)a.dims[a.rank - 1], (size_t)columns};
-    parallel_for(call->pool, product.out->count / product.columns, parallel_grain(product.inner * product.columns),
-                 multiply_rows, &product);
-    return NULL;
+    return parallel_try(call->pool, product.out->count / product.columns,
+                        parallel_grain(product.inner * product.columns), multiply_rows, &product);
 }
 
 static gdbg_status *dot(struct call *call) {

@@ -1,4 +1,5 @@
 // Functions that put elements in order: extremes, percentiles and sorts.
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "runtime/tensor/convert.h"
 #include "src/expr/lines.h"
@@ -6,6 +7,7 @@
 #include <math.h>
 
 enum { LOWEST = 1, GIVES_INDEX = 2 };
+enum { MOST_SORTED_AT_ONCE = 1 << 16 };
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 #define NAN_KEY UINT64_MAX
@@ -57,6 +59,7 @@ static gdbg_status *extreme(struct call *call) {
     if (!lines.length) return INVALID("shape %s has no elements to choose from", SHAPE_TEXT(&tensor->shape));
     TRY(lines_new_reduced(&lines, call->in[2], variant & GIVES_INDEX ? DT_INT64 : tensor->dtype, &call->out.tensor));
     for (size_t line = 0; line < lines.count; line++) {
+        TRY(interrupt_check());
         size_t best = find_extreme(&lines, line, variant), first = line * lines.length;
         void *result = element_at(call->out.tensor, line);
         if (variant & GIVES_INDEX) {
@@ -80,6 +83,7 @@ static void select_rank(double *values, ptrdiff_t count, ptrdiff_t rank) {
             while (values[left] < pivot) left++;
             while (values[right] > pivot) right--;
             if (left > right) break;
+            if (left % BLOCK == 0 && interrupt_is_pending()) return;
             double moved = values[left];
             values[left++] = values[right];
             values[right--] = moved;
@@ -136,6 +140,7 @@ static gdbg_status *quantiles(struct call *call, const gdbg_tensor *points, stru
     for (size_t line = 0; line < lines.count; line++) {
         size_t count = load_line(&lines, line, call->function->variant & SKIPS_NAN, values);
         for (size_t i = 0; i < points->count; i++) {
+            TRY(interrupt_check());
             double result = quantile_of(values, count, tensor_double_at(points, i) / whole);
             convert_elements(element_at(call->out.tensor, i * lines.count + line), single->dtype, &result, DT_FLOAT64,
                              1);
@@ -171,7 +176,26 @@ static int compare_entries(const void *first, const void *second, void *tensor) 
     return order ? order : (a->position > b->position) - (a->position < b->position);
 }
 
-static void sort_line(const struct lines *lines, size_t line, struct entry *entries) {
+// A merge sort, so that Ctrl-C can stop it between the parts that qsort does. `spare` has room for half of them.
+static gdbg_status *sort_entries(struct entry *entries, size_t count, struct entry *spare, gdbg_tensor *tensor) {
+    TRY(interrupt_check());
+    if (count <= MOST_SORTED_AT_ONCE) {
+        qsort_r(entries, count, sizeof *entries, compare_entries, tensor);
+        return NULL;
+    }
+    size_t half = count / 2;
+    TRY(sort_entries(entries, half, spare, tensor));
+    TRY(sort_entries(entries + half, count - half, spare, tensor));
+    memcpy(spare, entries, half * sizeof *entries);
+    for (size_t left = 0, right = half, to = 0; left < half; to++) {
+        if (to % MOST_SORTED_AT_ONCE == 0) TRY(interrupt_check());
+        bool takes_right = right < count && compare_entries(&entries[right], &spare[left], tensor) < 0;
+        entries[to] = takes_right ? entries[right++] : spare[left++];
+    }
+    return NULL;
+}
+
+static gdbg_status *sort_line(const struct lines *lines, size_t line, struct entry *entries) {
     struct entry *entry = entries;
     struct line_reader reader;
     for (line_start(&reader, lines, line, lane_dtype(lane_of(lines->tensor->dtype))); line_next(&reader);) {
@@ -179,13 +203,13 @@ static void sort_line(const struct lines *lines, size_t line, struct entry *entr
             *entry++ = (struct entry){reader.dtype == DT_STRING ? 0 : order_key(&reader, i), reader.position + i};
         }
     }
-    qsort_r(entries, lines->length, sizeof *entries, compare_entries, lines->tensor);
+    return sort_entries(entries, lines->length, entries + lines->length, lines->tensor);
 }
 
 static gdbg_status *open_for_sorting(struct call *call, struct lines *lines, struct entry **entries) {
     if (call->in[0].tensor->dtype != DT_STRING) TRY(expect_real_numbers(call));
     TRY(lines_open(call->pool, call->in[0].tensor, call->in[1], lines));
-    return NEW(*entries, lines->length);
+    return NEW(*entries, lines->length + lines->length / 2);
 }
 
 static gdbg_status *sort(struct call *call) {
@@ -196,8 +220,9 @@ static gdbg_status *sort(struct call *call) {
     bool gives_index = call->function->variant & GIVES_INDEX;
     TRY(tensor_new(gives_index ? DT_INT64 : lines.tensor->dtype, &lines.tensor->shape, &call->out.tensor));
     for (size_t line = 0; lines.length && line < lines.count; line++) {
-        sort_line(&lines, line, entries);
+        TRY(sort_line(&lines, line, entries));
         for (size_t i = 0, first = line * lines.length; i < lines.length; i++) {
+            if (i % MOST_SORTED_AT_ONCE == 0) TRY(interrupt_check());
             int64_t index = (int64_t)(entries[i].position - first);
             memcpy(element_at(call->out.tensor, first + i),
                    gives_index ? &index : element_at(lines.tensor, entries[i].position),
@@ -211,7 +236,7 @@ static gdbg_status *unique(struct call *call) {
     SCOPED(lines) lines = {0};
     AUTO_FREE struct entry *entries = NULL;
     TRY(open_for_sorting(call, &lines, &entries));
-    sort_line(&lines, 0, entries);
+    TRY(sort_line(&lines, 0, entries));
     size_t count = 0;
     for (size_t i = 0; i < lines.length; i++) {
         if (!count || compare_values(&entries[count - 1], &entries[i], lines.tensor)) entries[count++] = entries[i];

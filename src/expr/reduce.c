@@ -145,8 +145,7 @@ static gdbg_status *reduce_with(struct call *call, struct operand axis, struct o
     TRY(lines_new_reduced(&lines, keepdims, result, &call->out.tensor));
     struct reduction reduction = {&lines,          kind, lane_of(result), skips_nan && dtype_is_float(dtype), parameter,
                                   call->out.tensor};
-    parallel_for(call->pool, lines.count, parallel_grain(lines.length + 16), reduce_tile, &reduction);
-    return NULL;
+    return parallel_try(call->pool, lines.count, parallel_grain(lines.length + 16), reduce_tile, &reduction);
 }
 
 static gdbg_status *reduce(struct call *call) {

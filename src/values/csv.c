@@ -1,5 +1,6 @@
 // CSV files as values: finds the block of data among the titles and headers, and gives it the target's shape.
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "src/values/cell.h"
 #include "src/values/forms.h"
 #include "src/values/table.h"
@@ -285,6 +286,7 @@ static gdbg_status *store_cell(struct bytes cell, unsigned marks, gdbg_tensor *t
 static gdbg_status *store_cells(const struct grid *grid, unsigned marks, gdbg_tensor *tensor) {
     size_t index = 0;
     for (const struct row *row = grid->rows; row < grid->rows + grid->height; row++) {
+        TRY(interrupt_check());
         for (size_t i = 0; i < row->width; i++) {
             TRY(status_prefix(store_cell(row->cells[i], marks, tensor, index++), "line %zu, value %zu", row->line,
                               i + 1));
@@ -315,5 +317,8 @@ static gdbg_status *parse_csv(struct bytes contents, const struct value_target *
 gdbg_status *csv_read(const char *path, const struct value_target *target, gdbg_tensor **out) {
     AUTO(mapped_file) file = NULL;
     TRY(mapped_file_open(path, &file));
-    return status_prefix(parse_csv(file->bytes, target, out), "%s", path);
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(mapped_file_check(file, status_prefix(parse_csv(file->bytes, target, &value), "%s", path)));
+    *out = STEAL(value);
+    return NULL;
 }

@@ -1,4 +1,5 @@
 // Made-up values: random, zeros and ones.
+#include "base/interrupt.h"
 #include "runtime/tensor/convert.h"
 #include "src/values/forms.h"
 
@@ -72,7 +73,7 @@ static void fill_numbers(gdbg_tensor *tensor, enum filler filler, uint64_t state
     int bits = random_bits(tensor->dtype);
     double step = bits == 1 ? 1 : ldexp(1, -bits);
     bool pairs = dtype_is_complex(tensor->dtype) && filler == FILL_RANDOM;
-    for (size_t at = 0; at < tensor->count; at += BLOCK) {
+    for (size_t at = 0; at < tensor->count && !interrupt_is_pending(); at += BLOCK) {
         size_t count = MIN(BLOCK, tensor->count - at);
         double block[2 * BLOCK];
         for (size_t i = 0; i < (pairs ? 2 * count : count); i++) {
@@ -103,6 +104,7 @@ gdbg_status *filler_parse(const char *text, const struct value_target *target, g
         const char *name = target->name ? target->name : "";
         uint64_t state = XXH64(name, strlen(name), target->seed);
         (dtype == DT_STRING ? fill_strings : fill_numbers)(tensor, filler, state);
+        TRY(interrupt_check()); // which cuts the filling short
     }
     TRY(tensor_seal(tensor));
     *out = STEAL(tensor);

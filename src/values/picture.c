@@ -66,5 +66,8 @@ static gdbg_status *decode_to_fit(struct bytes contents, const struct value_targ
 gdbg_status *picture_read(const char *path, const struct value_target *target, gdbg_tensor **out) {
     AUTO(mapped_file) file = NULL;
     TRY(mapped_file_open(path, &file));
-    return status_prefix(decode_to_fit(file->bytes, target, out), "%s", path);
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(mapped_file_check(file, status_prefix(decode_to_fit(file->bytes, target, &value), "%s", path)));
+    *out = STEAL(value);
+    return NULL;
 }

@@ -1,6 +1,7 @@
 #include "src/values/table.h"
 
 #include "base/encoding.h"
+#include "base/interrupt.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -124,6 +125,7 @@ gdbg_status *table_parse(struct bytes contents, bool numeric, struct table *tabl
     memcpy(splitter.ends, (char[]){'\n', separator, separator == ' ' ? '\t' : '\0'}, 3);
     memcpy(splitter.blanks, (char[]){' ', separator == '\t' ? '\0' : '\t'}, 2);
     for (; *splitter.at; splitter.at = strchr(splitter.at, '\n') + 1, splitter.line++) {
+        TRY(interrupt_check());
         if (splitter.at[strspn(splitter.at, " \t")] == '\n')
             splitter.blank_line = splitter.line;
         else if (!is_comment(splitter.at, numeric) && !(declared && splitter.line == 1))

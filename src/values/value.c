@@ -27,7 +27,10 @@ static gdbg_status *take_bare_text(const char *text, const struct value_target *
 static gdbg_status *read_undecoded(const char *path, const struct value_target *target, gdbg_tensor **out) {
     AUTO(mapped_file) file = NULL;
     TRY(mapped_file_open(path, &file));
-    return one_string(file->bytes, target, out);
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(mapped_file_check(file, one_string(file->bytes, target, &value)));
+    *out = STEAL(value);
+    return NULL;
 }
 
 // NULL if the text has none of the forms.

@@ -6,6 +6,7 @@
 #include "src/page/number.h"
 #include "src/views/summary.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -15,7 +16,22 @@ static struct shape index_of(const struct pair *pair) {
     return shape_coordinates(&pair->shapes[SIDE_A], pair->difference.index);
 }
 
+static bool is_whole(const struct difference *difference, int side) {
+    long double value = difference->values[side];
+    return difference->exact && value >= INT64_MIN && value <= UINT64_MAX && value == truncl(value);
+}
+
 // JSON
+
+static void write_value(struct json *json, const char *key, const struct difference *difference, int side) {
+    long double value = difference->values[side];
+    if (!is_whole(difference, side))
+        json_double(json, key, (double)value);
+    else if (value < 0)
+        json_int(json, key, (int64_t)value);
+    else
+        json_uint(json, key, (uint64_t)value);
+}
 
 static void write_tensor(struct json *json, struct edge tensor) {
     SCOPED(text) name = {0};
@@ -36,6 +52,7 @@ static void write_pair(struct json *json, const char *key, const struct pair *pa
         json_double(json, "max_abs_diff", difference->max_abs);
         json_double(json, "relative_diff", difference->relative);
     }
+    if (pair->after_run) json_bool(json, "after_run", true);
     if (difference->by == LIKENESS_SUMMARIES) json_bool(json, "by_summary", true);
     if (difference->unequal) {
         struct shape index = index_of(pair);
@@ -43,8 +60,8 @@ static void write_pair(struct json *json, const char *key, const struct pair *pa
         json_uint(json, "unequal", difference->unequal);
     }
     if (difference->unequal && difference->by == LIKENESS_ELEMENTS) {
-        json_double(json, "a", difference->values[SIDE_A]);
-        json_double(json, "b", difference->values[SIDE_B]);
+        write_value(json, "a", difference, SIDE_A);
+        write_value(json, "b", difference, SIDE_B);
     }
     if (difference->by == LIKENESS_SHAPES) {
         json_ints(json, "shape_a", pair->shapes[SIDE_A].dims, (size_t)MAX(pair->shapes[SIDE_A].rank, 0));
@@ -93,7 +110,19 @@ static gdbg_status *count_pairs(const struct comparison *comparison, struct tall
     return NULL;
 }
 
+static void write_shortfall(struct json *json, const struct shortfall *shortfall) {
+    json_open(json, "not_compared", '[');
+    for (const char *line = text_string(&shortfall->reasons); *line; line += *line == '\n') {
+        struct bytes reason = {line, strcspn(line, "\n")};
+        json_bytes(json, NULL, reason);
+        line += reason.size;
+    }
+    json_close(json, ']');
+}
+
 static void write_comparison(struct json *json, const struct comparison *comparison, const struct tally *tally) {
+    static const char *const verdicts[] = {"agree", "differ", "incomplete", "failed"};
+    json_text(json, "verdict", verdicts[comparison_verdict(comparison)]);
     json_text(json, "a", comparison->labels[SIDE_A]);
     json_text(json, "b", comparison->labels[SIDE_B]);
     if (comparison->run) json_uint(json, "run", comparison->run);
@@ -108,6 +137,8 @@ static void write_comparison(struct json *json, const struct comparison *compari
         if (pair_is_compared(&comparison->pairs.items[i])) write_pair(json, NULL, &comparison->pairs.items[i]);
     }
     json_close(json, ']');
+    write_tensors(json, "fetches", &comparison->fetches);
+    write_shortfall(json, &comparison->shortfall);
     write_tensors(json, "only_in_a", &tally->only_in_a);
     write_tensors(json, "only_in_b", &comparison->only_in_b);
     write_tensors(json, "without_values", &tally->unknown);
@@ -143,9 +174,13 @@ static void describe_gap(const struct pair *pair, struct page *page) {
                     shape_span(&pair->shapes[SIDE_A], 0, index.rank), numbers ? "most" : "first", SHAPE_TEXT(&index));
         else
             row_add(row, STYLE_PLAIN, numbers ? "It is" : "The strings differ");
-        if (numbers)
-            row_add(row, STYLE_PLAIN, "%s %.7g in A, %.7g in B", index.rank ? ":" : "", difference->values[SIDE_A],
-                    difference->values[SIDE_B]);
+        for (int side = SIDE_A; numbers && side <= SIDE_B; side++) {
+            row_add(row, STYLE_PLAIN, "%s %.*Lg in %c",
+                    side == SIDE_B ? ","
+                    : index.rank   ? ":"
+                                   : "",
+                    is_whole(difference, side) ? 20 : 7, difference->values[side], 'A' + side);
+        }
         row_add(row, STYLE_PLAIN, ".");
     }
 }
@@ -160,7 +195,10 @@ static const char *kind_of_source(const struct pair *pair) {
 
 static void describe_role(const struct pair *pair, struct page *page) {
     const char *source = kind_of_source(pair);
-    if (pair->role != ROLE_ADDS && pair->inherited > 0)
+    if (pair->after_run)
+        page_say(page, STYLE_PLAIN,
+                 "  That is as the run leaves it. Every tensor agrees, so look at the op that updates it.");
+    else if (pair->role != ROLE_ADDS && pair->inherited > 0)
         page_say(page, STYLE_PLAIN, "  Its inputs are already %.2g apart, and it %s that.", pair->inherited,
                  pair->role == ROLE_AMPLIFIES ? "amplifies" : "passes on");
     else if (pair->role != ROLE_ADDS)
@@ -229,7 +267,10 @@ static void add_pair(const struct pair *pair, size_t name_at, const struct compa
     } else {
         row_add(row, STYLE_PLAIN, "%9.3g%s", difference->max_abs, difference->by == LIKENESS_SUMMARIES ? "+" : "");
         row_pad(row, RELATIVE_AT);
-        row_add(row, STYLE_PLAIN, "%8.2g", difference->relative);
+        if (difference->exact)
+            row_add(row, STYLE_PLAIN, "%8s", "integer");
+        else
+            row_add(row, STYLE_PLAIN, "%8.2g", difference->relative);
     }
     row_pad(row, ROLE_AT);
     row_add(row, role_styles[pair->role], "%s", role_names[pair->role]);
@@ -261,7 +302,7 @@ static gdbg_status *add_table(const struct comparison *comparison, const struct 
     for (size_t i = 0; i < listed.count; i++) add_pair(listed.items[i], OP_AT + op + 2, style, page_row(page));
     page_row(page);
     struct row *row = page_row(page);
-    row_add(row, STYLE_PLAIN, "%zu of %zu tensors differ%s by more than %g of their largest magnitude.",
+    row_add(row, STYLE_PLAIN, "%zu of %zu tensors differ%s. Floats may be off by %g of their largest magnitude.",
             tally->differing, tally->compared, tally->differing == 1 ? "s" : "", comparison->rtol);
     if (listed.count < tally->differing)
         page_say(page, STYLE_QUIET, "%zu of them are not listed; `%s` lists all.", tally->differing - listed.count,
@@ -269,12 +310,48 @@ static gdbg_status *add_table(const struct comparison *comparison, const struct 
     return NULL;
 }
 
+static void add_coverage(const struct comparison *comparison, struct page *page) {
+    enum { MOST_NAMED = 4 };
+    const edge_list *fetches = &comparison->fetches;
+    struct row *row = page_row(page);
+    row_add(row, STYLE_PLAIN, "That covers %s",
+            !fetches->count       ? "every tensor"
+            : fetches->count == 1 ? "the fetch"
+                                  : "the fetches");
+    for (size_t i = 0; i < MIN(fetches->count, MOST_NAMED); i++)
+        row_add(row, STYLE_PLAIN, "%s %s%s", i ? "," : "", EDGE_ARGS(fetches->items[i]));
+    if (fetches->count > MOST_NAMED) row_add(row, STYLE_PLAIN, " and %zu more", fetches->count - MOST_NAMED);
+    if (comparison->run_count > 1)
+        row_add(row, STYLE_PLAIN, ", in %" PRIu64 " runs up to run %" PRIu64, comparison->run_count, comparison->run);
+    else if (comparison->run)
+        row_add(row, STYLE_PLAIN, ", in run %" PRIu64, comparison->run);
+    else if (comparison->run_count)
+        row_add(row, STYLE_PLAIN, ", in one run");
+    if (comparison->minibatch)
+        row_add(row, STYLE_PLAIN, ", with up to %" PRId64 " rows of the feeds to a run", comparison->minibatch);
+    row_add(row, STYLE_PLAIN, "%s.", comparison->made_up ? ", on made-up inputs" : "");
+    if (comparison->fetches_with_nan)
+        page_say(page, STYLE_WARNING, "%zu of the fetches hold%s NaN, at the same places on both sides.",
+                 comparison->fetches_with_nan, comparison->fetches_with_nan == 1 ? "s" : "");
+}
+
+static void add_shortfall(const struct shortfall *shortfall, const char *title, struct page *page) {
+    row_add(page_row(page), STYLE_WARNING, "%s", title);
+    size_t listed = 0;
+    for (const char *line = text_string(&shortfall->reasons); *line; line += *line == '\n', listed++) {
+        size_t size = strcspn(line, "\n");
+        row_add(page_row(page), STYLE_PLAIN, "  %c%.*s", toupper((unsigned char)*line), (int)size - 1, line + 1);
+        line += size;
+    }
+    if (shortfall->count > listed) page_say(page, STYLE_QUIET, "  ... and %zu more", shortfall->count - listed);
+}
+
 static void add_agreement(const struct comparison *comparison, const struct tally *tally,
                           const struct comparison_style *style, struct page *page) {
     const struct pair *furthest = tally->furthest;
     struct row *row = page_row(page);
-    row_add(row, STYLE_GOOD, "They agree");
-    if (comparison->run) row_add(row, STYLE_GOOD, " up to run %" PRIu64, comparison->run);
+    bool complete = !comparison->shortfall.count;
+    row_add(row, complete ? STYLE_GOOD : STYLE_PLAIN, complete ? "They agree" : "As far as it went");
     row_add(row, STYLE_PLAIN, ": %zu tensor%s compared", tally->compared, PLURAL(tally->compared));
     if (furthest->difference.relative == 0) {
         row_add(row, STYLE_PLAIN, tally->by_summary ? "." : ", with no difference at all.");
@@ -317,11 +394,17 @@ gdbg_status *comparison_view(const struct comparison *comparison, const struct c
     for (int side = SIDE_A; side <= SIDE_B; side++)
         row_add(page_row(page), STYLE_QUIET, "%c: %s", 'A' + side, comparison->labels[side]);
     const struct pair *first = comparison_first(comparison);
+    const struct shortfall *shortfall = &comparison->shortfall;
     if (first) {
         add_first(comparison, first, style, page);
         TRY(add_table(comparison, &tally, style, page));
+        if (shortfall->count) add_shortfall(shortfall, "Besides, not all could be compared:", page);
+    } else if (shortfall->count) {
+        add_shortfall(shortfall, "gdbg cannot tell whether they are the same:", page);
+        add_agreement(comparison, &tally, style, page);
     } else {
         add_agreement(comparison, &tally, style, page);
+        add_coverage(comparison, page);
     }
     if (tally.by_summary)
         page_say(page, STYLE_WARNING, "%zu were compared by their summaries alone, which can hide a difference.",

@@ -1,5 +1,6 @@
 #include "src/views/elements.h"
 
+#include "base/interrupt.h"
 #include "runtime/tensor/convert.h"
 #include "src/page/number.h"
 
@@ -81,6 +82,12 @@ static void element_json(struct json *json, const char *key, const gdbg_tensor *
     }
 }
 
+// What has been written so far stands, with the rest left out.
+static bool is_cut_short(const gdbg_tensor *tensor) {
+    enum { MOST_WRITTEN_REGARDLESS = 1 << 16 };
+    return tensor->count > MOST_WRITTEN_REGARDLESS && interrupt_is_pending();
+}
+
 static void axis_json(struct json *json, const char *key, const gdbg_tensor *tensor, const int64_t *kept, int axis,
                       size_t first) {
     if (axis == tensor->shape.rank) {
@@ -91,6 +98,10 @@ static void axis_json(struct json *json, const char *key, const gdbg_tensor *ten
     size_t step = shape_span(&tensor->shape, axis + 1, tensor->shape.rank);
     json_open(json, key, '[');
     for (int64_t i = 0; i < size; i++) {
+        if (is_cut_short(tensor)) {
+            json_text(json, NULL, "...");
+            break;
+        }
         if (kept[axis] && i == kept[axis]) {
             json_text(json, NULL, "...");
             i = size - kept[axis];
@@ -109,5 +120,5 @@ void elements_json(struct json *json, const gdbg_tensor *tensor, size_t most) {
     int64_t kept[MAX_RANK] = {0};
     corners_choose(&lists, most, kept);
     axis_json(json, "value", tensor, kept, 0, 0);
-    if (shape_span(&lists, 0, lists.rank) > most) json_bool(json, "elided", true);
+    if (shape_span(&lists, 0, lists.rank) > most || is_cut_short(tensor)) json_bool(json, "elided", true);
 }

@@ -4,6 +4,7 @@
 #include "runtime/graph/node_traits.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/state/variable.h"
+#include "src/debugger/choices.h"
 #include "src/debugger/defaults.h"
 #include "src/debugger/op_census.h"
 #include "src/page/number.h"
@@ -152,7 +153,9 @@ static gdbg_status *add_outputs(const struct model *model, const struct natural_
     add_declarations("outputs", "", &outputs, page);
     if (!natural->training) return NULL;
     json_text(page_json(page), "training", natural->training->name);
-    page_say(page, STYLE_QUIET, "  To train: `--target %s`", natural->training->name);
+    SCOPED(text) flags = {0};
+    write_training_flags(&natural->tensors, natural->training, &flags);
+    page_say(page, STYLE_QUIET, "  To train: `%s`", text_string(&flags));
     return NULL;
 }
 
@@ -299,14 +302,28 @@ static void add_obstacle(const struct op_count *obstacle, struct page *page) {
 
 // Whether those ops matter is for the planner to say: it knows what is pruned, and what lies under a branch.
 static gdbg_status *add_verdict(struct session *session, const struct run_request *request, struct page *page) {
+    const node_list *nodes = &session_model(session)->main.nodes;
+    AUTO_FREE edge_list inputs = {0};
+    for (size_t i = 0; i < nodes->count; i++) {
+        const struct node *node = nodes->items[i];
+        if (node_is_placeholder(node) && !node->defect) TRY(VEC_PUSH(&inputs, (struct edge){node, 0}));
+    }
+    struct run_request fed = *request;
+    fed.feeds = inputs.items;
+    fed.feed_count = inputs.count;
     AUTO(plan) plan = NULL;
-    AUTO(gdbg_status) problem = session_plan(session, request, &plan);
+    AUTO(gdbg_status) problem = session_plan(session, &fed, &plan);
     if (problem && problem->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(problem);
-    bool blocked = problem && problem->code == GDBG_UNIMPLEMENTED;
-    json_bool(page_json(page), "outputs_need_unsupported", blocked);
-    if (blocked)
+    const char *warning = problem ? NULL : plan_warning(plan);
+    json_bool(page_json(page), "outputs_need_unsupported", problem != NULL);
+    if (warning) json_bool(page_json(page), "outputs_may_need_unsupported", true);
+    if (problem && problem->code == GDBG_UNIMPLEMENTED)
         page_say(page, STYLE_BAD, "For the outputs, %s", problem->message);
-    else if (!problem && !plan_warning(plan))
+    else if (problem)
+        page_say(page, STYLE_BAD, "The outputs cannot be computed: %s", problem->message);
+    else if (warning)
+        page_say(page, STYLE_WARNING, "The outputs may need some of them, since %s", warning);
+    else
         page_say(page, STYLE_GOOD, "The outputs need none of them.");
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "src/views/ranges.h"
 
+#include "base/interrupt.h"
 #include "runtime/tensor/convert.h"
 #include "src/values/value.h"
 
@@ -30,6 +31,7 @@ bool ranges_hold(const struct ranges *ranges, const gdbg_tensor *tensor, size_t 
 
 size_t ranges_count(const struct ranges *ranges, const gdbg_tensor *tensor) {
     size_t count = 0;
-    for (size_t i = 0; ranges->bounds && i < tensor->count; i++) count += ranges_hold(ranges, tensor, i);
+    for (size_t i = 0; ranges->bounds && i < tensor->count && !interrupt_is_pending(); i++)
+        count += ranges_hold(ranges, tensor, i);
     return count;
 }

@@ -1,5 +1,6 @@
 #include "src/views/stop_view.h"
 
+#include "src/debugger/find.h"
 #include "src/debugger/stepping.h"
 #include "src/debugger/visible.h"
 #include "src/page/number.h"
@@ -201,11 +202,13 @@ void failure_view(struct debugger *debugger, struct page *page) {
 
 static void add_hints(const struct dump *dump, const index_list *listed, const index_list *bad, struct page *page) {
     if (listed->count == 0) return;
-    const struct node *node =
-        dump->entries.items[bad->count ? bad->items[0] : listed->items[listed->count - 1]].tensor.node;
+    struct edge tensor = dump->entries.items[bad->count ? bad->items[0] : listed->items[listed->count - 1]].tensor;
+    SCOPED(text) node = {0}, slot = {0};
+    node_write_name(tensor.node, &node);
+    if (tensor.node->output_count > 1) text_printf(&slot, ":%d", tensor.slot);
     page_say(page, STYLE_QUIET,
-             "Next: %s`pt %s` prints a tensor, `ni %s` shows its node, `lt` lists all, `help` has more.",
-             bad->count ? "`why` names the cause, " : "", node->name, node->name);
+             "Next: %s`pt %s%s` prints a tensor, `ni %s` shows its node, `lt` lists all, `help` has more.",
+             bad->count ? "`why` names the cause, " : "", text_string(&node), text_string(&slot), text_string(&node));
 }
 
 // The first few tensors that passed the filter, or that are bad; else the last few, which lead to the fetches.

@@ -1,5 +1,6 @@
 #include "src/views/value_view.h"
 
+#include "base/interrupt.h"
 #include "src/page/number.h"
 #include "src/views/elements.h"
 #include "src/views/ranges.h"
@@ -158,7 +159,7 @@ static void add_findings(const struct grid *grid, const struct shown_tensor *sho
     const gdbg_tensor *tensor = grid->tensor;
     if (!stats_are_finite(&shown->entry.stats) && tensor->count > 1) {
         size_t first = 0;
-        while (first + 1 < tensor->count && !element_is_bad(tensor, first)) first++;
+        while (first + 1 < tensor->count && !element_is_bad(tensor, first) && !interrupt_is_pending()) first++;
         struct shape at = shape_coordinates(&tensor->shape, first);
         row_add(page_row(page), STYLE_PLAIN, "The first NaN or Inf is at %s.", SHAPE_TEXT(&at));
     }
@@ -184,6 +185,7 @@ gdbg_status *value_view(const struct shown_tensor *shown, const struct value_sty
         TRY(page_hold(page, grid->ranges.bounds, release_held_tensor));
     }
     add_findings(grid, shown, style, page);
+    TRY(interrupt_check()); // which cuts the findings short
     TRY(choose_lines(grid, MAX(style->most, 1), page_arena(page)));
     choose_widths(grid, style->width);
     page_add_rows(page, grid->line_count * grid->rows_per_line, draw_grid_row, grid);

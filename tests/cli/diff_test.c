@@ -209,6 +209,107 @@ static void two_runs_of_a_session_are_compared_and_leave_it_where_it_was(void **
     assert_json(tensor_named(stored, "0.tensors", "y:0"), "max_abs_diff", "4");
 }
 
+static void integers_must_be_equal_whatever_the_tolerance(void **state) {
+    (void)state;
+    const char *const cases[][2] = {
+        {"y = [101,30000]", "y = [102,30000]"},
+        {"y = [101,30000]", "y = [101.25,30000]"},
+        {"y = int64{9007199254740993}", "y = uint64{9007199254740992}"},
+        {"y = int64{9007199254740993}", "y = float64{9007199254740992}"},
+        {"y = int64{-1}", "y = uint64{18446744073709551615}"},
+        {"y = true", "y = false"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+        assert_int_equal(program_run(WORDS(DIFF(cases[i][0], cases[i][1]), "--fetch", "y", "--rtol", "5"), NULL).status,
+                         1);
+    assert_contains(program_run(WORDS(DIFF(cases[2][0], cases[2][1]), "--fetch", "y"), NULL).out,
+                    "It is 9007199254740993 in A, 9007199254740992 in B.");
+    gdbg_json(0, WORDS(DIFF("y = int64{9007199254740993}", "y = uint64{9007199254740993}"), "--fetch", "y"), NULL);
+}
+
+static void assert_undecided(int status, const char *const *words, const char *reason) {
+    json_t *replies = gdbg_json(status, words, NULL);
+    assert_json(replies, "0.verdict", status == 3 ? "'failed'" : "'incomplete'");
+    assert_contains(json_string_value(json_at(replies, "0.not_compared.0")), reason);
+    assert_null(strstr(program_run(words, NULL).out, "agree"));
+}
+
+static void what_was_not_compared_is_no_agreement(void **state) {
+    (void)state;
+    assert_undecided(2, WORDS(DIFF(X "y = Neg(x)", X "z = Abs(x)"), FEED), "the fetch y:0 is only in A");
+    assert_undecided(2, WORDS(DIFF(X "y = Neg(x)", X "y = Neg(x)  z = Abs(y)"), FEED), "the fetch z:0 is only in B");
+    assert_undecided(
+        2, WORDS(DIFF(X "y = NoOp(^x, ^a)  a = Neg(x)", X "y = NoOp(^x, ^b)  b = Abs(x)"), FEED, "--target", "y"),
+        "every tensor counts");
+    const char *list = "y = EmptyTensorList(-1, -1, element_dtype=float32)";
+    assert_undecided(2, WORDS(DIFF(list, list), "--fetch", "y"), "is a handle or a variant");
+
+    const char *small = dump_of("summed", "y = [1.0,2,9]", WORDS("--fetch", "y", "--dump-limit", "1"), "run");
+    assert_undecided(2, WORDS("diff", small, scratch_model("b.pb", "y = [9.0,2,1]")), "only a summary");
+    const char *random = "y = RandomUniform([3], dtype=float32)  z = Neg(y)";
+    const char *drawn = dump_of("drawn", random, WORDS("--fetch", "y", "--fetch", "z"), "run");
+    assert_undecided(2, WORDS("diff", drawn, scratch_model("b.pb", random)), "y:0 was taken from the dump");
+    assert_undecided(2,
+                     WORDS("diff", dump_of("two", COUNTER("1.0"), WORDS(COUNT), "run"),
+                           dump_of("second", COUNTER("1.0"), WORDS(COUNT), "run -n")),
+                     "run 1 is only in A");
+}
+
+#define COUNT_TO(limit, name)                                                                                    \
+    "function more(i: int32) " name " = " limit "  " name "_test = Less(i, " name ") return " name "_test "      \
+    "function body(i: int32) next = AddV2(i, i) return next " name "_loop = While(1, cond='more', body='body') " \
+    "y = Const(^" name "_loop, value=1)"
+
+static void loops_of_different_lengths_do_not_agree(void **state) {
+    (void)state;
+    assert_undecided(2, WORDS(DIFF(COUNT_TO("4", "a"), COUNT_TO("8", "b")), "--fetch", "y"), "3 times in A and 4 in B");
+}
+
+#define CHECKED(op) X "h = Neg(x)  y = " op
+
+static void a_failed_or_paused_run_does_not_agree(void **state) {
+    (void)state;
+    const char *roots[] = {scratch_path("good"), scratch_path("failed"), scratch_path("paused")};
+    const char *const models[] = {CHECKED("Abs(h)"), CHECKED("Reshape(h, [2])"), CHECKED("Abs(h)")};
+    for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+        gdbg_json(i == 1 ? 3 : 0,
+                  WORDS("run", scratch_model("a.pb", models[i]), FEED, "--fetch", "y", "--keep-dumps", "--dump-root",
+                        roots[i]),
+                  i == 2 ? WORDS("break y", "run", "lt") : WORDS("run"));
+    }
+    assert_undecided(3, WORDS("diff", roots[0], roots[1]), "B failed");
+    assert_undecided(3, WORDS("diff", roots[1], roots[1]), "A failed");
+    assert_undecided(2, WORDS("diff", roots[2], roots[0]), "A did not finish");
+
+    json_t *replies = gdbg_json(2, WORDS("run", scratch_model("a.pb", models[0]), FEED, "--fetch", "y"),
+                                WORDS("run", "break y", "run", "diff 1 2", "cont", "diff 1 2"));
+    assert_json(replies, "3.not_compared.0", "'B did not finish.'");
+    assert_json(replies, "5.verdict", "'agree'");
+}
+
+#define UPDATED(op)                                                                                                    \
+    "w = VarHandleOp(dtype=float32, shape=())  init = AssignVariableOp(w, 3.0)  y = 1.0  train = " op "VariableOp(w, " \
+    "y)"
+
+static void an_update_without_an_output_is_compared_by_its_variable(void **state) {
+    (void)state;
+    json_t *replies = gdbg_json(
+        1,
+        WORDS(DIFF(UPDATED("AssignAdd"), UPDATED("AssignSub")), "--init", "init", "--fetch", "y", "--target", "train"),
+        NULL);
+    assert_json(replies, "0.first.node", "'w'");
+    assert_json(replies, "0.first.a", "4");
+    assert_json(replies, "0.first.b", "2");
+}
+
+static void an_all_clear_says_what_it_covers(void **state) {
+    (void)state;
+    const char *model = X "y = Sqrt(Neg(x))";
+    const char *text = program_run(WORDS(DIFF(model, model), "--runs", "2"), NULL).out;
+    assert_contains(text, "That covers the fetch y:0, in 2 runs up to run 2, on made-up inputs.");
+    assert_contains(text, "1 of the fetches holds NaN");
+}
+
 static void mistakes_name_the_side_and_the_word(void **state) {
     (void)state;
     const char *a = scratch_model("a.pb", X "y = Neg(x)"), *b = scratch_model("b.pb", "z = 1.0");
@@ -249,6 +350,12 @@ int main(void) {
         cmocka_unit_test(a_dump_past_its_budget_is_compared_by_summaries),
         cmocka_unit_test(a_model_repeats_a_dumps_run_from_its_feeds_variables_and_random_numbers),
         cmocka_unit_test(two_runs_of_a_session_are_compared_and_leave_it_where_it_was),
+        cmocka_unit_test(integers_must_be_equal_whatever_the_tolerance),
+        cmocka_unit_test(what_was_not_compared_is_no_agreement),
+        cmocka_unit_test(loops_of_different_lengths_do_not_agree),
+        cmocka_unit_test(a_failed_or_paused_run_does_not_agree),
+        cmocka_unit_test(an_update_without_an_output_is_compared_by_its_variable),
+        cmocka_unit_test(an_all_clear_says_what_it_covers),
         cmocka_unit_test(mistakes_name_the_side_and_the_word),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,5 +2,5 @@ unit_tests += files('analyzer_test.c', 'choices_test.c', 'program_test.c', 'prof
 unit_tests += files('charts_test.c', 'diff_test.c', 'inspect_test.c', 'source_test.c')
 unit_tests += files('breakpoints_test.c', 'history_test.c', 'inject_test.c', 'stepper_test.c', 'threads_test.c',
   'wandering_test.c')
-unit_tests += files('files_test.c', 'limits_test.c', 'mishaps_test.c', 'odd_text_test.c')
-unit_tests += files('tutorial_test.c')
+unit_tests += files('files_test.c', 'limits_test.c', 'mishaps_test.c', 'changed_files_test.c', 'interrupt_test.c', 'odd_text_test.c')
+unit_tests += files('hints_test.c', 'tutorial_test.c')

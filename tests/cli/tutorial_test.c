@@ -62,6 +62,11 @@ static char *after(char *line, const char *prefix) {
     return strncmp(line, prefix, strlen(prefix)) == 0 ? line + strlen(prefix) : NULL;
 }
 
+static char *after_prompt(char *line) {
+    char *end = after(line, "gdbg (") ? strstr(line, ")> ") : NULL;
+    return end ? end + strlen(")> ") : after(line, "gdbg> ");
+}
+
 static void every_transcript_holds(void **state) {
     (void)state;
     AUTO(mapped_file) file = NULL;
@@ -71,7 +76,7 @@ static void every_transcript_holds(void **state) {
     bool inside = false;
     int starts = 0;
     for (char *rest = page, *line = NULL; (line = strsep(&rest, "\n"));) {
-        char *words = after(line, "$ gdbg "), *command = after(line, "(gdbg) ");
+        char *words = after(line, "$ gdbg "), *command = after_prompt(line);
         if (after(line, "```")) {
             inside = !inside;
         } else if (words) {

@@ -1,6 +1,7 @@
 #include "tests/fuzz/sandbox.h"
 
 #include "base/file.h"
+#include "base/mapping.h"
 #include "base/memory_limit.h"
 #include "base/path.h"
 #include "proto/crc32c.h"
@@ -10,7 +11,6 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 // Small tensors keep every kernel quick, so that a slow one is stuck.
@@ -113,12 +113,12 @@ gdbg_status *__wrap_mapped_file_open(const char *path, struct mapped_file **out)
     TRY(check_path(path));
     AUTO(mapped_file) file = NULL;
     TRY(__real_mapped_file_open(path, &file));
-    if (file->mapped) {
+    if (file->mapping) {
         char *copy = memory_alloc(file->bytes.size, 1);
         TRY(ALLOCATED(copy));
         memcpy(copy, file->bytes.data, file->bytes.size);
-        munmap((void *)file->bytes.data, file->bytes.size);
-        *file = (struct mapped_file){{copy, file->bytes.size}};
+        mapping_free(STEAL(file->mapping));
+        file->bytes.data = copy;
     }
     *out = STEAL(file);
     return NULL;

@@ -21,7 +21,7 @@ static struct data_file *open_compressed(const char *name, size_t percent) {
     const char *path = scratch_path(name);
     assert_ok(file_write(path, (struct bytes){(const char *)packed, size * percent / 100}));
     struct data_file *file = NULL;
-    assert_ok(data_file_open(bytes_of(path), COMPRESSION_ZLIB, &file));
+    assert_ok(data_file_open(&(struct kernel_env){0}, bytes_of(path), COMPRESSION_ZLIB, &file));
     return file;
 }
 

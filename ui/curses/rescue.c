@@ -1,6 +1,6 @@
 #include "ui/curses/rescue.h"
 
-#include "base/compiler.h"
+#include "base/mapping.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -48,6 +48,7 @@ static void switch_to(const struct mode *mode) {
 // A fault happens again when this returns, and so reaches the earlier handler with its true cause.
 static void on_end(int number, siginfo_t *cause, void *context) {
     (void)context;
+    if (mapping_mend_fault(cause)) return;
     switch_to(&rescue.outside);
     sigaction(number, &rescue.earlier[number], NULL);
     bool is_fault = cause->si_code > 0 && cause->si_code != SI_KERNEL;

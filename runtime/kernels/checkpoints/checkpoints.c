@@ -4,6 +4,7 @@
 #include "runtime/checkpoint/paths.h"
 #include "runtime/checkpoint/writer.h"
 #include "runtime/kernels/checkpoints/tables.h"
+#include "runtime/state/file_log.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -40,10 +41,24 @@ static struct bytes string_at(const struct kernel_call *call, int input, int ind
     return input < first_tensor_input(call) ? ((const struct bytes *)call->in[input]->data)[index] : bytes_of("");
 }
 
+// What is wrong with a part is for the checkpoint's reader to say.
+static gdbg_status *log_parts(const struct kernel_call *call, const char *prefix) {
+    struct file_log *log = call->env->file_log;
+    struct path_list parts = {0};
+    if (log) TRY(checkpoint_list_parts(call->scratch, prefix, &parts));
+    for (size_t i = 0; i < parts.count; i++) {
+        AUTO(mapped_file) part = NULL;
+        AUTO(gdbg_status) failure = file_log_open(log, call->env->replaying, parts.items[i], &part);
+        if (failure && (log->refusal || failure->code == GDBG_RESOURCE_EXHAUSTED)) return STEAL(failure);
+    }
+    return NULL;
+}
+
 static gdbg_status *restore_compute(struct kernel_call *call) {
     const char *prefix = NULL;
     TRY(input_path(call, PATH, &prefix));
     TRY(expect_one_each(call, call->out_count));
+    TRY(log_parts(call, prefix));
     AUTO(checkpoint) checkpoint = NULL;
     TRY(checkpoint_open(prefix, &checkpoint));
     for (int i = 0; i < call->out_count; i++) {

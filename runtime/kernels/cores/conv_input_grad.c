@@ -179,8 +179,7 @@ static gdbg_status *spread(const struct core_env *env, const struct conv_task *c
     job.gemm.out = arena_alloc(env->scratch, (size_t)workers * job.gemm.rows, job.gemm.columns * job.size);
     TRY(ALLOCATED(job.gemm.out));
     size_t grain = parallel_grain(job.gemm.rows * conv->filter->count / 16);
-    parallel_for(env->pool, planes * (size_t)job.bands, grain, spread_bands, &job);
-    return NULL;
+    return parallel_try(env->pool, planes * (size_t)job.bands, grain, spread_bands, &job);
 }
 
 gdbg_status *conv_input_grad(const struct core_env *env, const struct conv_task *conv) {

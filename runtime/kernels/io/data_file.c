@@ -1,8 +1,8 @@
 #include "runtime/kernels/io/data_file.h"
 
-#include "base/file.h"
 #include "base/vec.h"
 #include "runtime/kernels/io/string_tools.h"
+#include "runtime/state/file_log.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -11,7 +11,6 @@ enum { INFLATE_STEP = 1 << 16, GZIP_HEADER_BITS = 16 };
 
 struct data_file {
     struct object object;
-    char *path;
     struct mapped_file *stored;
     enum compression compression;
 
@@ -27,7 +26,6 @@ static void data_file_destroy(struct object *object) {
     inflateEnd(&file->stream);
     free(file->window.items);
     mapped_file_close(file->stored);
-    free(file->path);
 }
 
 static const struct object_type data_file_type = {"file", sizeof(struct data_file), .destroy = data_file_destroy};
@@ -48,11 +46,13 @@ static void zlib_free(void *context, void *block) {
     free(block);
 }
 
-gdbg_status *data_file_open(struct bytes name, enum compression compression, struct data_file **out) {
+gdbg_status *data_file_open(const struct kernel_env *env, struct bytes name, enum compression compression,
+                            struct data_file **out) {
     AUTO(data_file) file = object_new(&data_file_type);
     TRY(ALLOCATED(file));
-    TRY(path_from_bytes(name, &file->path));
-    TRY(mapped_file_open(file->path, &file->stored));
+    AUTO_FREE char *path = NULL;
+    TRY(path_from_bytes(name, &path));
+    TRY(file_log_open(env->file_log, env->replaying, path, &file->stored));
     file->compression = compression;
     if (compression != COMPRESSION_NONE) {
         file->stream = (z_stream){.zalloc = zlib_alloc, .zfree = zlib_free};
@@ -63,13 +63,19 @@ gdbg_status *data_file_open(struct bytes name, enum compression compression, str
     return NULL;
 }
 
+gdbg_status *data_file_check(const struct kernel_env *env, const struct data_file *file, gdbg_status *outcome) {
+    AUTO(gdbg_status) owned = outcome;
+    TRY(file_log_continue(env->file_log, env->replaying, file->stored));
+    return STEAL(owned);
+}
+
 struct data_file *data_file_retain(struct data_file *file) {
     return (struct data_file *)object_retain((struct object *)file);
 }
 
 void data_file_release(struct data_file *file) { object_release((struct object *)file); }
 
-const char *data_file_path(const struct data_file *file) { return file->path; }
+const char *data_file_path(const struct data_file *file) { return file->stored->path; }
 
 static void rewind_stream(struct data_file *file) {
     inflateReset(&file->stream);
@@ -110,8 +116,8 @@ static gdbg_status *inflate_more(struct data_file *file) {
 static gdbg_status *damage(const struct data_file *file) {
     const char *format = file->compression == COMPRESSION_GZIP ? "gzip" : "zlib";
     if (file->outcome == Z_BUF_ERROR)
-        return status_new(GDBG_DATA_LOSS, "%s: its %s data is truncated", file->path, format);
-    return status_new(GDBG_DATA_LOSS, "%s: it is not %s data, or is corrupt (%s)", file->path, format,
+        return status_new(GDBG_DATA_LOSS, "%s: its %s data is truncated", data_file_path(file), format);
+    return status_new(GDBG_DATA_LOSS, "%s: it is not %s data, or is corrupt (%s)", data_file_path(file), format,
                       file->stream.msg ? file->stream.msg : zError(file->outcome));
 }
 

@@ -1,9 +1,7 @@
-// A file that ops read, perhaps compressed. To its users it never changes, so snapshots share it: how far it has been
-// inflated is only a cache.
+// A file that ops read, perhaps compressed. Snapshots share it: how far it has been inflated is only a cache.
 #pragma once
 
-#include "base/bytes.h"
-#include "runtime/tensor/object.h"
+#include "runtime/kernels/kernel.h"
 
 enum compression { COMPRESSION_NONE, COMPRESSION_ZLIB, COMPRESSION_GZIP };
 
@@ -12,7 +10,11 @@ struct data_file;
 // A string from a tensor, as a path for the system. The caller frees it.
 MUST_USE gdbg_status *path_from_bytes(struct bytes name, char **out);
 
-MUST_USE gdbg_status *data_file_open(struct bytes name, enum compression compression, struct data_file **out);
+MUST_USE gdbg_status *data_file_open(const struct kernel_env *env, struct bytes name, enum compression compression,
+                                     struct data_file **out);
+// For the end of every op that has read from the file. Returns `outcome`, the op's result, unless the file has changed
+// since it was opened.
+MUST_USE gdbg_status *data_file_check(const struct kernel_env *env, const struct data_file *file, gdbg_status *outcome);
 // Both accept NULL.
 struct data_file *data_file_retain(struct data_file *file);
 void data_file_release(struct data_file *file);

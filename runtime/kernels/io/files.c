@@ -1,8 +1,9 @@
 // Ops on whole files.
-#include "base/file.h"
+#include "proto/crc32c.h"
 #include "runtime/kernels/io/data_file.h"
 #include "runtime/kernels/io/string_tools.h"
 #include "runtime/kernels/io/tables.h"
+#include "runtime/state/file_log.h"
 
 #include <glob.h>
 
@@ -16,8 +17,9 @@ static gdbg_status *read_file_compute(struct kernel_call *call) {
     AUTO_FREE char *path = NULL;
     TRY(path_input(call, &path));
     AUTO(mapped_file) file = NULL;
-    TRY(mapped_file_open(path, &file));
-    return kernel_output_from(call, 0, SCALAR_SHAPE, &file->bytes);
+    TRY(file_log_open(call->env->file_log, call->env->replaying, path, &file));
+    gdbg_status *outcome = kernel_output_from(call, 0, SCALAR_SHAPE, &file->bytes);
+    return mapped_file_check(file, outcome);
 }
 
 static gdbg_status *write_file_compute(struct kernel_call *call) {
@@ -48,12 +50,30 @@ static bool has_only_real_entries(const char *path, const char *pattern) {
     return true;
 }
 
+// Also gives the version of the list, whatever its order.
+static struct file_version find_matches(const char *pattern, glob_t *matches) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): only ~ and a changing locale make it so
+    if (glob(pattern, GLOB_NOSORT | GLOB_PERIOD, NULL, matches) == GLOB_NOSPACE)
+        return (struct file_version){GDBG_RESOURCE_EXHAUSTED};
+    struct file_version version = {.stamp.size = matches->gl_pathc, .summed = true};
+    for (size_t i = 0; i < matches->gl_pathc; i++) version.sum += crc32c_masked(bytes_of(matches->gl_pathv[i]));
+    return version;
+}
+
+static struct file_version look_at_matches(const char *pattern, const struct file_version *known) {
+    (void)known;
+    __attribute__((cleanup(globfree))) glob_t matches = {0};
+    return find_matches(pattern, &matches);
+}
+
 static gdbg_status *add_matches(struct kernel_call *call, struct bytes pattern, name_list *names) {
+    static const struct file_kind listing = {"the list of the files that match", look_at_matches};
     AUTO_FREE char *path = NULL;
     TRY(path_from_bytes(pattern, &path));
     __attribute__((cleanup(globfree))) glob_t matches = {0};
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): only ~ and a changing locale make it so
-    if (glob(path, GLOB_NOSORT | GLOB_PERIOD, NULL, &matches) == GLOB_NOSPACE) return status_no_memory();
+    struct file_version version = find_matches(path, &matches);
+    if (version.failure) return status_no_memory();
+    TRY(file_log_note(call->env->file_log, call->env->replaying, &listing, path, version));
     for (size_t i = 0; i < matches.gl_pathc; i++) {
         if (!has_only_real_entries(matches.gl_pathv[i], path)) continue;
         struct bytes name;

@@ -1,4 +1,5 @@
 // Fills a lookup table from a text file, an entry for each line.
+#include "base/interrupt.h"
 #include "runtime/kernels/io/data_file.h"
 #include "runtime/kernels/io/lookup_table.h"
 #include "runtime/kernels/io/string_tools.h"
@@ -78,6 +79,7 @@ static gdbg_status *insert_lines(const struct file_params *params, const struct 
     struct bytes line;
     int64_t count = 0;
     for (size_t offset = 0; count != params->line_count && data_file_line(file, &offset, &line); count++) {
+        TRY(interrupt_check());
         TRY(status_prefix(insert_line(params, table, line, count), "line %lld", (long long)count + 1));
     }
     if (params->line_count != ALL_LINES && count != params->line_count)
@@ -98,11 +100,11 @@ static gdbg_status *file_compute(struct kernel_call *call) {
     TRY(check_column(params->key_column, old->spec.key_dtype));
     TRY(check_column(params->value_column, old->spec.value_dtype));
     AUTO(data_file) file = NULL;
-    TRY(data_file_open(name, COMPRESSION_NONE, &file));
+    TRY(data_file_open(call->env, name, COMPRESSION_NONE, &file));
     if (old->initialised) return NULL;
     AUTO(table) table = NULL;
     TRY(table_new(&old->spec, &table));
-    TRY(status_prefix(insert_lines(params, file, table), "%s", data_file_path(file)));
+    TRY(data_file_check(call->env, file, status_prefix(insert_lines(params, file, table), "%s", data_file_path(file))));
     table->initialised = true;
     store_put(slot.store, slot.id, &STEAL(table)->object);
     return NULL;

@@ -138,18 +138,23 @@ static gdbg_status *read_records(struct kernel_call *call, const struct reader *
     return NULL;
 }
 
+static gdbg_status *output_records(struct kernel_call *call, const struct reader *reader, size_t most,
+                                   struct reader_cursor *cursor, struct batch *batch) {
+    TRY(read_records(call, reader, most, cursor, batch));
+    if (batch->keys.count == 0) return NULL;
+    struct shape shape = {call->in_count > 2, {(int64_t)batch->keys.count}};
+    TRY(kernel_output_from(call, 0, &shape, batch->keys.items));
+    return kernel_output_from(call, 1, &shape, batch->values.items);
+}
+
 // Sets the outputs, unless the file in hand has no records left. A failure leaves the reader where it was in the file.
 static gdbg_status *read_from_file(struct kernel_call *call, struct reader *reader, size_t most) {
     if (!reader->file && reader->format.kind != READER_IDENTITY)
-        TRY(data_file_open(tensor_strings(reader->name)[0], reader->format.compression, &reader->file));
+        TRY(data_file_open(call->env, tensor_strings(reader->name)[0], reader->format.compression, &reader->file));
     struct reader_cursor cursor = reader->cursor;
     SCOPED(batch) batch = {0};
-    TRY(read_records(call, reader, most, &cursor, &batch));
-    if (batch.keys.count > 0) {
-        struct shape shape = {call->in_count > 2, {(int64_t)batch.keys.count}};
-        TRY(kernel_output_from(call, 0, &shape, batch.keys.items));
-        TRY(kernel_output_from(call, 1, &shape, batch.values.items));
-    }
+    gdbg_status *outcome = output_records(call, reader, most, &cursor, &batch);
+    TRY(reader->file ? data_file_check(call->env, reader->file, outcome) : outcome);
     reader->records_produced += (int64_t)batch.keys.count;
     reader->files_completed += cursor.at_end;
     reader->cursor = cursor;

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "src/compare/comparison.h"
+
+int exit_status_of_verdict(enum verdict verdict);
