@@ -2,11 +2,10 @@
 // that is gone is it measured again: far from the limit, almost never.
 #include "base/memory_limit.h"
 
-#include <fcntl.h>
+#include "base/capacity.h"
+
 #include <malloc.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 enum {
     SHARE = 256 << 10, // of the room, that a thread takes at a time
@@ -63,19 +62,4 @@ void memory_limit_set(uint64_t bytes, void (*reclaim)(void)) {
 
 uint64_t memory_limit_take_refusal(void) { return atomic_exchange(&refused, false) ? (uint64_t)limit : 0; }
 
-// 0 if the file holds no number.
-static uint64_t read_number(const char *path) {
-    char digits[32] = {0};
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return 0;
-    bool has_text = read(file, digits, sizeof digits - 1) > 0;
-    close(file);
-    return has_text ? strtoull(digits, NULL, 10) : 0;
-}
-
-uint64_t memory_limit_default(void) {
-    uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t container = read_number("/sys/fs/cgroup/memory.max");
-    if (!container) container = read_number("/sys/fs/cgroup/memory/memory.limit_in_bytes");
-    return (container ? MIN(machine, container) : machine) / 10 * 9;
-}
+uint64_t memory_limit_default(void) { return capacity_memory() / 10 * 9; }

@@ -7,7 +7,7 @@
 // Call it before any thread starts. `reclaim` frees what can be done without, and may be NULL.
 void memory_limit_set(uint64_t bytes, void (*reclaim)(void));
 
-// Nine tenths of the machine's memory, or of its container's.
+// Nine tenths of the memory that the process may use.
 uint64_t memory_limit_default(void);
 
 // Whether the heap may grow by `size` bytes.

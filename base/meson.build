@@ -1,1 +1,1 @@
-sources += files('arena.c', 'encoding.c', 'file.c', 'interrupt.c', 'mapping.c', 'input_files.c', 'memory.c', 'memory_limit.c', 'path.c', 'regex.c', 'status.c', 'strmap.c', 'suggest.c', 'text.c', 'user_folder.c', 'vec.c')
+sources += files('arena.c', 'capacity.c', 'encoding.c', 'file.c', 'interrupt.c', 'mapping.c', 'input_files.c', 'memory.c', 'memory_limit.c', 'path.c', 'regex.c', 'status.c', 'strmap.c', 'suggest.c', 'text.c', 'user_folder.c', 'vec.c')

@@ -1,5 +1,6 @@
 #include "runtime/threads/pool.h"
 
+#include "base/capacity.h"
 #include "base/memory.h"
 #include "runtime/threads/float_mode.h"
 #include "runtime/threads/thread.h"
@@ -128,11 +129,6 @@ void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn 
     pool->in_use = false;
 }
 
-static int usable_cpus(void) {
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-}
-
 gdbg_status *thread_pool_new(int threads, struct thread_pool **out) {
     if (threads < 0 || threads > MOST_THREADS)
         return INVALID("%d threads: the number must be from 1 to %d", threads, MOST_THREADS);
@@ -140,7 +136,7 @@ gdbg_status *thread_pool_new(int threads, struct thread_pool **out) {
     TRY(NEW(pool, 1));
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->wake, NULL);
-    pool->size = threads ? threads : usable_cpus();
+    pool->size = threads ? threads : capacity_cpus();
     pool->workers = memory_aligned(alignof(struct worker), (size_t)pool->size * sizeof *pool->workers);
     TRY(ALLOCATED(pool->workers));
     for (int i = 0; i < pool->size; i++) pool->workers[i] = (struct worker){.pool = pool, .index = i};

@@ -1,1 +1,1 @@
-unit_tests += files('containers_test.c', 'file_test.c', 'strings_test.c')
+unit_tests += files('capacity_test.c', 'containers_test.c', 'file_test.c', 'strings_test.c')

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <sys/uio.h>
 
 static _Atomic enum fault_kind counted;
@@ -78,7 +79,8 @@ WRAP(FILE *, fopen64, (const char *path, const char *mode)) {
 
 // This is where a stream's last write shows its failure.
 WRAP(int, fclose, (FILE * stream)) {
+    bool writes = __fwritable(stream);
     int result = __real_fclose(stream);
-    return strikes(FAULT_WRITE) ? EOF : result;
+    return writes && strikes(FAULT_WRITE) ? EOF : result;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
