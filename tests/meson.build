@@ -27,7 +27,7 @@ endif
 
 # These use the shared library, as any other program would.
 fixture = static_library('fixture', 'library/fixture.c', link_with: support, dependencies: [test_deps, libgdbg_dep])
-foreach name : ['callers_test', 'front_end_test', 'prompt_test', 'session_test', 'wrapper_test']
+foreach name : ['callers_test', 'fork_test', 'front_end_test', 'prompt_test', 'session_test', 'wrapper_test']
   program = executable(name, 'library' / name + '.c', link_with: fixture, dependencies: [test_deps, libgdbg_dep])
   test(name, program, workdir: meson.project_source_root(), timeout: 300)
 endforeach

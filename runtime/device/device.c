@@ -1,5 +1,6 @@
 #include "runtime/device/device.h"
 
+#include "base/capacity.h"
 #include "base/memory.h"
 #include "runtime/device/cache.h"
 #include "runtime/device/jobs.h"
@@ -8,7 +9,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <strings.h>
-#include <unistd.h>
 
 struct device {
     struct device *next;
@@ -24,6 +24,7 @@ struct device {
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static const struct device_backend *backend;
 static struct device *open_devices;
+static bool inherited; // the back end is a parent process's, and must not be called
 
 // Names
 
@@ -61,6 +62,7 @@ static gdbg_status *status_of(const struct device_fault *fault) {
 }
 
 gdbg_status *device_count_gpus(int *out) {
+    if (inherited) return status_new(GDBG_FAILED_PRECONDITION, "CUDA was started before this process was forked");
     pthread_mutex_lock(&opening);
     gdbg_status *status = backend ? NULL : plugin_load(&backend);
     pthread_mutex_unlock(&opening);
@@ -80,9 +82,9 @@ gdbg_status *device_describe(struct device_spec spec, struct device_facts *out) 
         TRY(expect_gpu(spec.ordinal));
         return status_of(backend->describe(spec.ordinal, out));
     }
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    snprintf(out->model, sizeof out->model, "%ld core%s", cores, cores == 1 ? "" : "s");
-    out->memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    int cores = capacity_cpus();
+    snprintf(out->model, sizeof out->model, "%d core%s", cores, cores == 1 ? "" : "s");
+    out->memory = capacity_memory();
     return NULL;
 }
 
@@ -120,6 +122,19 @@ gdbg_status *device_open(const char *name, struct device **out) {
     return status;
 }
 
+// Forks
+
+void devices_before_fork(void) {
+    cache_enter();
+    pthread_mutex_lock(&opening);
+}
+
+void devices_after_fork(bool in_child) {
+    if (in_child) inherited = backend != NULL;
+    pthread_mutex_unlock(&opening);
+    cache_visit_free(NULL);
+}
+
 // Work
 
 static struct device_stream *lock(struct device *device) {
@@ -149,6 +164,7 @@ gdbg_status *device_allocate(struct device *device, size_t size, void **out) {
 }
 
 void device_release(struct device *device, void *address, size_t size) {
+    if (inherited) return;
     backend->release(lock(device), address, size);
     pthread_mutex_unlock(&device->lock);
 }

@@ -19,6 +19,9 @@ struct device;
 
 // The device of that name, which stays open until the process ends. Says why if it is not there.
 MUST_USE gdbg_status *device_open(const char *name, struct device **out);
+// Other threads are kept out between these. A child cannot open a GPU if its parent has loaded the back end.
+void devices_before_fork(void);
+void devices_after_fork(bool in_child);
 // The full name.
 const char *device_name(const struct device *device);
 

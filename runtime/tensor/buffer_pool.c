@@ -1,10 +1,10 @@
 #include "runtime/tensor/buffer_pool.h"
 
+#include "base/capacity.h"
 #include "base/memory.h"
 #include "base/memory_limit.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
 enum { CLASSES_PER_DOUBLING = 8, CLASS_COUNT = 64 * CLASSES_PER_DOUBLING, ALIGNMENT = 64 };
 
@@ -34,9 +34,7 @@ static size_t size_class(size_t *size) {
 }
 
 // Even where there is no limit: Linux may grant more than exists, and kill whoever touches it.
-static bool exceeds_memory(size_t size) {
-    return !memory_limit_admits(size) || size / (size_t)sysconf(_SC_PAGESIZE) > (size_t)sysconf(_SC_PHYS_PAGES);
-}
+static bool exceeds_memory(size_t size) { return !memory_limit_admits(size) || size > capacity_memory(); }
 
 void *buffer_acquire(size_t size) {
     if (size > (size_t)1 << 30 && exceeds_memory(size)) return NULL;
@@ -68,6 +66,10 @@ void buffer_release(void *buffer, size_t size) {
     pthread_mutex_unlock(&pool.lock);
     if (!kept) free(buffer);
 }
+
+void buffer_pool_lock(void) { pthread_mutex_lock(&pool.lock); }
+
+void buffer_pool_unlock(void) { pthread_mutex_unlock(&pool.lock); }
 
 void buffer_pool_trim(void) {
     pthread_mutex_lock(&pool.lock);

@@ -11,3 +11,7 @@ void buffer_release(void *buffer, size_t size);
 
 // Frees the buffers that are not in use.
 void buffer_pool_trim(void);
+
+// Keep other threads out, over a fork.
+void buffer_pool_lock(void);
+void buffer_pool_unlock(void);

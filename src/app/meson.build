@@ -10,6 +10,7 @@ library_sources = files(
   'library/call.c',
   'library/call_view.c',
   'library/engine.c',
+  'library/forks.c',
   'library/front_end.c',
   'library/gate.c',
   'library/graph.c',

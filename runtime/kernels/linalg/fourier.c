@@ -6,6 +6,10 @@
 // FFTW's planner is one for the whole process, and has no lock of its own.
 static pthread_mutex_t planner_lock = PTHREAD_MUTEX_INITIALIZER;
 
+void fourier_lock(void) { pthread_mutex_lock(&planner_lock); }
+
+void fourier_unlock(void) { pthread_mutex_unlock(&planner_lock); }
+
 void *fourier_input(const struct fourier *fourier, int worker) {
     return fourier->buffers + 2 * (size_t)worker * fourier->buffer_size;
 }
@@ -36,17 +40,17 @@ gdbg_status *fourier_init(struct fourier *fourier, struct kernel_call *call, enu
     TRY(SCRATCH(call, fourier->buffers, 2 * (size_t)workers * fourier->buffer_size));
     int sizes[MOST_FOURIER_RANK] = {0};
     for (int i = 0; i < lengths->rank; i++) sizes[i] = (int)lengths->dims[i];
-    pthread_mutex_lock(&planner_lock);
+    fourier_lock();
     fourier->plan = make_plan(fourier, lengths->rank, sizes);
-    pthread_mutex_unlock(&planner_lock);
+    fourier_unlock();
     return fourier->plan ? NULL : status_new(GDBG_INTERNAL, "FFTW has no plan for shape %s", SHAPE_TEXT(lengths));
 }
 
 void fourier_free(struct fourier *fourier) {
     if (!fourier->plan) return;
-    pthread_mutex_lock(&planner_lock);
+    fourier_lock();
     fftw_destroy_plan(STEAL(fourier->plan));
-    pthread_mutex_unlock(&planner_lock);
+    fourier_unlock();
 }
 
 double *fourier_run(const struct fourier *fourier, int worker) {

@@ -26,3 +26,7 @@ void fourier_free(struct fourier *fourier);
 void *fourier_input(const struct fourier *fourier, int worker);
 // Transforms that input, which is lost, and returns the result. A backward transform is not scaled.
 double *fourier_run(const struct fourier *fourier, int worker);
+
+// Keep other threads out of FFTW's planner.
+void fourier_lock(void);
+void fourier_unlock(void);

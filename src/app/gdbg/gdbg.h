@@ -8,6 +8,9 @@
 //            that it came from. Every `_free` and `_release` accepts NULL.
 // Threads    Any number of threads may use one session, graph, tensor or metadata at once. Only `_free` and the last
 //            `_release` must come after all other use. A gdbg_partial is for one thread at a time.
+// Forks      In a child, a call on a session or a partial run that was made before the fork fails with
+//            GDBG_ERROR_FAILED_PRECONDITION, and `_free` leaves it alone. Tensors, graphs and metadata can still be
+//            read, and new sessions opened. A child that is forked in a callback must not return from it.
 // Growth     A program built against this header works with every later libgdbg.so.1. Structs that you fill in begin
 //            with `struct_size`: set that, and zero whatever you do not set, which means its default. GDBG_INIT does
 //            both. Enums may gain values, and structs members at their ends.
@@ -179,7 +182,7 @@ typedef struct gdbg_session_options {
     const char *signature;  // whose keys can be used as names
     const char *device;     // "CPU:0", the default, or "GPU:0"
     uint64_t seed;          // for random ops that have none
-    uint32_t threads;       // that compute; by default one for each CPU
+    uint32_t threads;       // that compute; by default one for each CPU that the process may use
     uint32_t allow_writes;  // nonzero: the model's ops may write files
     // Hears what Print ops say, and with a NULL `node` any remarks on the model. It must not use the session.
     void (*on_message)(void *context, const gdbg_node *node, const char *text, size_t size);

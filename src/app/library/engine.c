@@ -22,8 +22,8 @@ gdbg_status *engine_new(struct model *model, const gdbg_session_options *options
     AUTO(engine) engine = NULL;
     TRY(NEW(engine, 1));
     gate_init(&engine->gate);
-    pthread_mutex_init(&engine->graph_lock, NULL);
-    engine->graph = (struct gdbg_graph){STEAL(owned), &engine->graph_lock};
+    engine->generation = process_generation();
+    engine->graph = (struct gdbg_graph){STEAL(owned)};
     engine->options = (gdbg_session_options){.on_message = options->on_message, .context = options->context};
     for (size_t i = 0; i < model->notices.count; i++) engine_tell(engine, NULL, bytes_of(model->notices.items[i]));
     struct session_options own = {.threads = (int)MIN(options->threads, (uint32_t)INT32_MAX),
@@ -47,7 +47,6 @@ void engine_free(struct engine *engine) {
     arena_free(&engine->keys);
     session_free(engine->session);
     model_free(engine->graph.model);
-    pthread_mutex_destroy(&engine->graph_lock);
     free(engine);
 }
 
@@ -58,6 +57,7 @@ uint64_t engine_state(const struct engine *engine) {
 }
 
 gdbg_status *engine_retake(struct engine *engine, struct caller *caller, struct turn *turn) {
+    TRY(expect_not_inherited(engine->generation, "session")); // a callback may have forked
     TRY(gate_take(&engine->gate, caller));
     turn->engine = engine;
     session_hand_over(engine->session, caller_interrupt(caller));

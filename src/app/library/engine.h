@@ -1,6 +1,7 @@
 // A model and its session, as the program's threads share them. A wrapper and the session inside it have one engine.
 #pragma once
 
+#include "src/app/library/forks.h"
 #include "src/app/library/gate.h"
 #include "src/app/library/values.h"
 #include "src/debugger/profile.h"
@@ -8,13 +9,16 @@
 // Reading the graph does not wait for the gate, so that callbacks may do it.
 struct gdbg_graph {
     struct model *model;
-    pthread_mutex_t *lock; // held to read its lists without the gate, and to change them
 };
+
+// Held to read any graph's lists without the gate, and to change them.
+void graphs_lock(void);
+void graphs_unlock(void);
 
 struct engine {
     struct gate gate;
     struct gdbg_graph graph;
-    pthread_mutex_t graph_lock;
+    unsigned generation;          // of the process that made it
     gdbg_session_options options; // without its strings
 
     // For whoever has the gate.
@@ -31,6 +35,11 @@ struct gdbg_session {
     struct engine *engine;
     struct wrapper *wrapper; // NULL for a plain session, which owns the engine
 };
+
+// For a public call's argument `session`.
+#define REQUIRE_SESSION(session) \
+    REQUIRE(session);            \
+    TRY(expect_not_inherited((session)->engine->generation, "session"))
 
 // Takes over the model.
 MUST_USE gdbg_status *engine_new(struct model *model, const gdbg_session_options *options, struct engine **out);

@@ -16,6 +16,7 @@ enum { CANCELLED = -1 }; // in place of a terminating signal
 static pthread_mutex_t terminal = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static pthread_mutex_t owner_lock = PTHREAD_MUTEX_INITIALIZER;
 static const struct front_end *owner; // of the terminal
+static bool terminal_is_parents;
 
 void front_end_init(struct front_end *front, gdbg_ui ui) {
     *front = (struct front_end){
@@ -48,7 +49,22 @@ static void set_owner(const struct front_end *front) {
     pthread_mutex_unlock(&owner_lock);
 }
 
+// A front end that was open at the fork may have left readline and curses in any state.
+void front_end_start_child(void) {
+    signals_restore(false);
+    signals_interrupt = false;
+    signals_termination = 0;
+    pthread_mutex_init(&owner_lock, NULL);
+    owner = NULL;
+    terminal_is_parents = pthread_mutex_trylock(&terminal) != 0;
+    if (!terminal_is_parents) pthread_mutex_unlock(&terminal);
+}
+
 gdbg_status *front_end_open(struct front_end *front) {
+    if (terminal_is_parents) {
+        return status_new(GDBG_FAILED_PRECONDITION,
+                          "the parent process had a front end open when it forked: use GDBG_UI_NONE in the child");
+    }
     if (pthread_mutex_lock(&terminal) != 0)
         return status_new(GDBG_FAILED_PRECONDITION, "this callback must not use a session that has a front end");
     set_owner(front);

@@ -4,54 +4,60 @@
 #include "src/app/library/engine.h"
 #include "src/app/library/guest.h"
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void graphs_lock(void) { pthread_mutex_lock(&lock); }
+
+void graphs_unlock(void) { pthread_mutex_unlock(&lock); }
+
 const gdbg_graph *gdbg_session_graph(const gdbg_session *session) { return &session->engine->graph; }
 
 gdbg_status *gdbg_session_graph_def(const gdbg_session *session, gdbg_tensor **out) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     REQUIRE(out);
     SCOPED(guest) guest = guest_enter();
     const gdbg_graph *graph = &session->engine->graph;
     SCOPED(text) encoded = {0};
-    pthread_mutex_lock(graph->lock);
+    graphs_lock();
     graph_def_export(graph->model, GRAPH_DEF_ALL_VALUES, &encoded);
-    pthread_mutex_unlock(graph->lock);
+    graphs_unlock();
     TRY(text_status(&encoded));
     return tensor_from(DT_UINT8, SHAPE((int64_t)encoded.size), text_string(&encoded), out);
 }
 
 gdbg_status *gdbg_session_extend(gdbg_session *session, const void *graph_def, size_t size) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     if (size) REQUIRE(graph_def);
     SCOPED(guest) guest = guest_enter();
     struct engine *engine = session->engine;
     struct caller caller = {0};
     SCOPED(turn) turn = {0};
     TRY(engine_take(engine, &caller, &turn));
-    pthread_mutex_lock(engine->graph.lock);
+    graphs_lock();
     gdbg_status *status = model_extend(engine->graph.model, (struct bytes){graph_def, size});
-    pthread_mutex_unlock(engine->graph.lock);
+    graphs_unlock();
     return status;
 }
 
 size_t gdbg_graph_node_count(const gdbg_graph *graph) {
-    pthread_mutex_lock(graph->lock);
+    graphs_lock();
     size_t count = graph->model->main.nodes.count;
-    pthread_mutex_unlock(graph->lock);
+    graphs_unlock();
     return count;
 }
 
 const gdbg_node *gdbg_graph_node(const gdbg_graph *graph, size_t index) {
-    pthread_mutex_lock(graph->lock);
+    graphs_lock();
     const node_list *nodes = &graph->model->main.nodes;
     const struct node *node = index < nodes->count ? nodes->items[index] : NULL;
-    pthread_mutex_unlock(graph->lock);
+    graphs_unlock();
     return public_node(node);
 }
 
 const gdbg_node *gdbg_graph_find(const gdbg_graph *graph, const char *name) {
-    pthread_mutex_lock(graph->lock);
+    graphs_lock();
     const struct node *node = graph_node(&graph->model->main, bytes_of(name));
-    pthread_mutex_unlock(graph->lock);
+    graphs_unlock();
     return public_node(node);
 }
 

@@ -38,7 +38,7 @@ gdbg_status *gdbg_session_open_bytes(const void *data, size_t size, const gdbg_s
 }
 
 gdbg_status *gdbg_session_close(gdbg_session *session) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     SCOPED(guest) guest = guest_enter();
     if (session->wrapper) return wrapper_close(session->wrapper);
     gate_close(&session->engine->gate);
@@ -46,7 +46,7 @@ gdbg_status *gdbg_session_close(gdbg_session *session) {
 }
 
 void gdbg_session_free(gdbg_session *session) {
-    if (!session) return;
+    if (!session || is_inherited(session->engine->generation)) return;
     SCOPED(guest) guest = guest_enter();
     if (session->wrapper)
         wrapper_free(session->wrapper);
@@ -56,7 +56,7 @@ void gdbg_session_free(gdbg_session *session) {
 }
 
 gdbg_status *gdbg_session_list_devices(const gdbg_session *session, gdbg_tensor **out) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     REQUIRE(out);
     SCOPED(guest) guest = guest_enter();
     int gpus = 0;
@@ -81,12 +81,12 @@ static gdbg_status *change_runners(gdbg_session *session, gdbg_status *(*change)
 }
 
 gdbg_status *gdbg_session_start_queue_runners(gdbg_session *session) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     return change_runners(session, session_start_runners);
 }
 
 gdbg_status *gdbg_session_stop_queue_runners(gdbg_session *session) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     return change_runners(session, session_stop_runners);
 }
 
@@ -115,7 +115,7 @@ static gdbg_status *run_whole(const gdbg_session *session, gdbg_call *call) {
 
 gdbg_status *gdbg_session_run(gdbg_session *session, const gdbg_request *request, gdbg_tensor **out,
                               gdbg_metadata **out_metadata) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     REQUIRE(request);
     SCOPED(guest) guest = guest_enter();
     SCOPED_CALL call = {.timed = out_metadata != NULL};
@@ -126,7 +126,7 @@ gdbg_status *gdbg_session_run(gdbg_session *session, const gdbg_request *request
 
 gdbg_status *gdbg_session_invoke_node_stepper(gdbg_session *session, const gdbg_request *request,
                                               bool restore_variable_values_on_exit, gdbg_tensor **out) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     REQUIRE(request);
     if (!session->wrapper) return status_new(GDBG_FAILED_PRECONDITION, "the stepper needs a debug wrapper");
     SCOPED(guest) guest = guest_enter();
@@ -141,10 +141,11 @@ gdbg_status *gdbg_session_invoke_node_stepper(gdbg_session *session, const gdbg_
 struct gdbg_partial {
     const struct engine *engine;
     struct partial *parts; // NULL once one has failed
+    unsigned generation;
 };
 
 gdbg_status *gdbg_session_partial_run_setup(gdbg_session *session, const gdbg_request *whole, gdbg_partial **out) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     REQUIRE(whole);
     REQUIRE(out);
     SCOPED(guest) guest = guest_enter();
@@ -161,7 +162,7 @@ gdbg_status *gdbg_session_partial_run_setup(gdbg_session *session, const gdbg_re
     TRY(partial_new(engine->graph.model, &resolved.request, &parts));
     gdbg_partial *partial = NULL;
     TRY(NEW(partial, 1));
-    *partial = (gdbg_partial){engine, STEAL(parts)};
+    *partial = (gdbg_partial){engine, STEAL(parts), engine->generation};
     *out = partial;
     return NULL;
 }
@@ -184,9 +185,10 @@ static gdbg_status *run_part(const gdbg_session *session, gdbg_partial *partial,
 
 gdbg_status *gdbg_session_partial_run(gdbg_session *session, gdbg_partial *partial, const gdbg_request *request,
                                       gdbg_tensor **out, gdbg_metadata **out_metadata) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     REQUIRE(partial);
     REQUIRE(request);
+    TRY(expect_not_inherited(partial->generation, "partial run"));
     if (partial->engine != session->engine) return INVALID("the partial run belongs to another session");
     if (!partial->parts) return status_new(GDBG_FAILED_PRECONDITION, "an earlier part of the partial run has failed");
     SCOPED(guest) guest = guest_enter();
@@ -197,6 +199,7 @@ gdbg_status *gdbg_session_partial_run(gdbg_session *session, gdbg_partial *parti
 }
 
 void gdbg_partial_free(gdbg_partial *partial) {
-    if (partial) partial_free(partial->parts);
+    if (!partial || is_inherited(partial->generation)) return;
+    partial_free(partial->parts);
     free(partial);
 }

@@ -55,7 +55,7 @@ static gdbg_status *announce_session(const gdbg_debug_options *options, gdbg_ses
 }
 
 gdbg_status *gdbg_session_wrap(gdbg_session *session, const gdbg_debug_options *options, gdbg_session **out) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     REQUIRE(out);
     SCOPED(guest) guest = guest_enter();
     AUTO_FREE gdbg_session *outer = NULL;
@@ -186,7 +186,7 @@ static gdbg_status *add_filter(const gdbg_session *session, const char *name, co
 
 gdbg_status *gdbg_session_add_tensor_filter(gdbg_session *session, const char *name, gdbg_tensor_filter *filter,
                                             void *context) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     REQUIRE(name);
     REQUIRE(filter);
     return add_filter(session, name, NULL, (struct own_filter){filter, context});
@@ -194,7 +194,7 @@ gdbg_status *gdbg_session_add_tensor_filter(gdbg_session *session, const char *n
 
 gdbg_status *gdbg_session_add_tensor_filter_expression(gdbg_session *session, const char *name,
                                                        const char *expression) {
-    REQUIRE(session);
+    REQUIRE_SESSION(session);
     REQUIRE(name);
     REQUIRE(expression);
     return add_filter(session, name, expression, (struct own_filter){0});
