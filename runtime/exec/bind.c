@@ -46,10 +46,9 @@ static gdbg_status *check_callee(const struct node *node, enum step_kind kind, i
 
 // TensorFlow runs all of a function's stateful nodes, unless it prunes the function as it does a graph. It does that
 // for a partitioned call, and for a branch or a loop that it turns into Switch and Merge.
-static enum extra_nodes extra_nodes_of(const struct node *caller) {
-    bool pruned = node_is(caller, "PartitionedCall") || node_is(caller, "StatefulPartitionedCall") ||
-                  attr_bool(caller, "_lower_using_switch_merge");
-    return pruned ? EXTRA_NONE : EXTRA_STATEFUL;
+static struct function_needs needs_of(const struct node *caller) {
+    bool is_partitioned = node_is(caller, "PartitionedCall") || node_is(caller, "StatefulPartitionedCall");
+    return (struct function_needs){.stateful_nodes = !is_partitioned && !node_is_lowered(caller)};
 }
 
 static gdbg_status *bind_callees(struct plan *plan, const struct node *node, enum step_kind kind,
@@ -61,7 +60,7 @@ static gdbg_status *bind_callees(struct plan *plan, const struct node *node, enu
         if (!function)
             return status_new(GDBG_NOT_FOUND, "the model has no function named '%.*s'", BYTES_ARGS(names[i]));
         TRY(check_callee(node, kind, i, function));
-        TRY(program_compile(plan, function, extra_nodes_of(node), &programs[i]));
+        TRY(program_compile(plan, function, needs_of(node), &programs[i]));
     }
     step->kind = kind;
     step->callees.programs = programs;

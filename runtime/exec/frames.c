@@ -90,12 +90,15 @@ static gdbg_tensor **outputs_of_call(const struct run *run, const struct frame *
     return frame_slots(run, caller) + call->first_output;
 }
 
+// An output that is not needed stays empty.
 static gdbg_status *return_results(struct run *run, const struct step *call) {
+    const struct program *program = top_frame(run)->program;
     gdbg_tensor *value = NULL;
-    for (int i = 0; i < call->output_count; i++) TRY(frame_result(run, i, &value));
+    for (int i = 0; i < program->steps[program->step_count - 1].input_count; i++) TRY(frame_result(run, i, &value));
     gdbg_tensor **outputs = outputs_of_call(run, top_frame(run) - 1, call);
-    for (int i = 0; i < call->output_count; i++) {
-        TRY(frame_result(run, i, &value));
+    for (int i = 0, returned = 0; i < call->output_count; i++) {
+        if (program->needs.results && !program->needs.results[i]) continue;
+        TRY(frame_result(run, returned++, &value));
         outputs[i] = tensor_retain(value);
     }
     return NULL;

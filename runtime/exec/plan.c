@@ -20,7 +20,7 @@ gdbg_status *plan_new(const struct model *model, const struct kernel_registry *r
     TRY(copy_request(&plan->arena, request, &plan->request));
     TRY(ARENA_NEW(&plan->arena, plan->included, plan->node_count));
     const struct program *main_program = NULL;
-    TRY(program_compile(plan, &model->main, EXTRA_NONE, &main_program));
+    TRY(program_compile(plan, &model->main, (struct function_needs){0}, &main_program));
     TRY(plan_check(plan));
     *out = STEAL(plan);
     return NULL;
@@ -30,7 +30,7 @@ void plan_free(struct plan *plan) {
     if (!plan) return;
     for (size_t i = 0; i < plan->programs.count; i++) program_release(plan->programs.items[i]);
     free(plan->programs.items);
-    for (size_t i = 0; i < ARRAY_SIZE(plan->programs_by_name); i++) strmap_free(&plan->programs_by_name[i]);
+    strmap_free(&plan->programs_by_key);
     arena_free(&plan->arena);
     free(plan);
 }

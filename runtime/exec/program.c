@@ -1,6 +1,7 @@
 // Lays an ordered subgraph out as steps and slots.
 #include "runtime/exec/subgraph.h"
 
+#include "base/text.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/kernels/queues/usage.h"
 
@@ -194,6 +195,7 @@ static gdbg_status *compile(struct plan *plan, const struct run_request *request
     for (struct item *item = subgraph.items.items; item && item < subgraph.items.items + subgraph.items.count; item++) {
         TRY(step_bind(plan, item->step.node, &item->step));
     }
+    TRY(subgraph_drop_unused_outputs(&subgraph, plan));
     AUTO_FREE position_list order = {0};
     TRY(subgraph_order(&subgraph, &order));
     struct layout layout = {plan, &subgraph, program};
@@ -205,19 +207,22 @@ static gdbg_status *compile(struct plan *plan, const struct run_request *request
 }
 
 // A function's arguments are its feeds and its results its fetches.
-static gdbg_status *compile_function(struct plan *plan, enum extra_nodes extra, struct program *program) {
+static gdbg_status *compile_function(struct plan *plan, struct program *program) {
     const struct graph *function = program->graph;
     AUTO_FREE edge_list args = {0};
+    AUTO_FREE edge_list results = {0};
     AUTO_FREE node_list targets = {0};
     for (size_t i = 0; i < function->args.count; i++) TRY(VEC_PUSH(&args, (struct edge){function->args.items[i], 0}));
+    for (size_t i = 0; i < function->results.count; i++) {
+        if (!program->needs.results || program->needs.results[i]) TRY(VEC_PUSH(&results, function->results.items[i]));
+    }
     for (size_t i = 0; i < function->control_results.count; i++)
         TRY(VEC_PUSH(&targets, function->control_results.items[i]));
-    for (size_t i = 0; extra == EXTRA_STATEFUL && i < function->nodes.count; i++) {
+    for (size_t i = 0; program->needs.stateful_nodes && i < function->nodes.count; i++) {
         const struct node *node = function->nodes.items[i];
         if (node->op->stateful && node_flow(node) != FLOW_ARGUMENT) TRY(VEC_PUSH(&targets, node));
     }
-    struct run_request request = {args.items, function->results.items, targets.items,
-                                  args.count, function->results.count, targets.count};
+    struct run_request request = {args.items, results.items, targets.items, args.count, results.count, targets.count};
     if (plan->nesting == DEEPEST_FUNCTION_NESTING) {
         return status_new(GDBG_RESOURCE_EXHAUSTED, "functions are nested more than %d deep", DEEPEST_FUNCTION_NESTING);
     }
@@ -227,16 +232,24 @@ static gdbg_status *compile_function(struct plan *plan, enum extra_nodes extra, 
     return status;
 }
 
-gdbg_status *program_compile(struct plan *plan, const struct graph *graph, enum extra_nodes extra,
+gdbg_status *program_compile(struct plan *plan, const struct graph *graph, struct function_needs needs,
                              const struct program **out) {
-    struct strmap *compiled = &plan->programs_by_name[extra];
-    struct program *program = graph->name ? strmap_get(compiled, bytes_of(graph->name)) : NULL;
+    SCOPED(text) key = {0};
+    text_append(&key, &graph, sizeof graph);
+    text_append(&key, &needs.stateful_nodes, sizeof needs.stateful_nodes);
+    size_t results_at = key.size;
+    if (needs.results) text_append(&key, needs.results, graph->results.count);
+    TRY(text_status(&key));
+    struct program *program = strmap_get(&plan->programs_by_key, text_bytes(&key));
     if (!program) {
+        struct bytes kept = {arena_string(&plan->arena, text_bytes(&key)), key.size};
+        TRY(ALLOCATED(kept.data));
+        if (needs.results) needs.results = (const bool *)(kept.data + results_at);
         TRY(ARENA_NEW(&plan->arena, program, 1));
-        program->graph = graph;
+        *program = (struct program){graph, .needs = needs};
         TRY(VEC_PUSH(&plan->programs, program));
-        if (graph->name) TRY(strmap_put(compiled, bytes_of(graph->name), program));
-        TRY(graph->name ? compile_function(plan, extra, program) : compile(plan, &plan->request, program));
+        TRY(strmap_put(&plan->programs_by_key, kept, program));
+        TRY(graph->name ? compile_function(plan, program) : compile(plan, &plan->request, program));
     }
     *out = program;
     return NULL;

@@ -66,6 +66,12 @@ struct step {
     };
 };
 
+// What of a function is to run, besides its control results.
+struct function_needs {
+    const bool *results; // whether each is needed; NULL if all are
+    bool stateful_nodes; // even those that no result needs
+};
+
 struct program {
     const struct graph *graph;
     struct step *steps; // the last is STEP_RETURN, whose inputs are the fetches or results
@@ -73,6 +79,7 @@ struct program {
     int *slot_owners; // the step that fills each slot
     int *given_slots; // for each feed or argument; -1 if it is not needed
     size_t given_count;
+    struct function_needs needs; // STEP_RETURN takes only the results that are needed
     unsigned effects;
     bool may_unblock_itself; // it has several ops on queues
 };
@@ -83,20 +90,17 @@ struct plan {
     const struct kernel_registry *registry;
     const struct kernel_env *env;
     struct run_request request;
-    VEC(struct program *) programs;    // the main graph's first
-    struct strmap programs_by_name[2]; // for each kind of extra_nodes
-    uint8_t *included;                 // by node id
+    VEC(struct program *) programs; // the main graph's first
+    struct strmap programs_by_key;  // a graph and its needs
+    uint8_t *included;              // by node id
     size_t node_count;
     int most_inputs;
     int nesting; // of the functions being compiled
     const char *warning;
 };
 
-// Which of a function's nodes run, besides those that its results and its control results need.
-enum extra_nodes { EXTRA_NONE, EXTRA_STATEFUL };
-
 // Compiles the main graph for the plan's request, or a function, once. Callees are compiled too.
-MUST_USE gdbg_status *program_compile(struct plan *plan, const struct graph *graph, enum extra_nodes extra,
+MUST_USE gdbg_status *program_compile(struct plan *plan, const struct graph *graph, struct function_needs needs,
                                       const struct program **out);
 void program_release(struct program *program);
 
@@ -104,6 +108,9 @@ void program_release(struct program *program);
 MUST_USE gdbg_status *step_bind(struct plan *plan, const struct node *node, struct step *step);
 unsigned step_effects(const struct step *step);
 void step_release(struct step *step);
+
+// Whether TensorFlow turns this branch or loop into Switch and Merge.
+static inline bool node_is_lowered(const struct node *node) { return attr_bool(node, "_lower_using_switch_merge"); }
 
 static inline bool step_calls(const struct step *step) { return step->kind >= STEP_CALL && step->kind <= STEP_WHILE; }
 

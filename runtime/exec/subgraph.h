@@ -41,6 +41,8 @@ typedef VEC(struct position) position_list;
 MUST_USE gdbg_status *subgraph_prune(struct subgraph *subgraph);
 // Fills `loops`, and each item's place in them.
 MUST_USE gdbg_status *subgraph_find_loops(struct subgraph *subgraph);
+// Once the steps are bound, spares branches the outputs that nothing uses, where TensorFlow does.
+MUST_USE gdbg_status *subgraph_drop_unused_outputs(struct subgraph *subgraph, struct plan *plan);
 // The canonical order, once the steps are bound.
 MUST_USE gdbg_status *subgraph_order(struct subgraph *subgraph, position_list *out);
 
