@@ -35,7 +35,7 @@ gdbg_status *lookup_explain_absence(const struct debugger *debugger, const char 
     } else if (driver_in_run(driver))
         reason = "has not been computed yet";
     else
-        reason = "has no value in this run: its branch was not taken, or the run's regexes left it out";
+        reason = "has no value in this run: its branch was not taken or not needed, or the run's regexes left it out";
     return status_new(GDBG_NOT_FOUND, "'%s' %s", name, reason);
 }
 
