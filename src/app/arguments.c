@@ -64,7 +64,7 @@ static const struct flag_def flags[] = {
     {"history-limit", "SIZE", FLAG_SIZE, AT(debugger.history_limit), RUNNING,
      "Memory for snapshots of past runs. Default 1G."},
     {"memory-limit", "SIZE", FLAG_SIZE, AT(memory_limit), ALWAYS,
-     "Refuse to use more memory. Default: 90% of the machine's."},
+     "Refuse to use more memory. Default: 90% of what is allowed."},
     {"filter", "NAME=EXPR", FLAG_STRINGS, AT(debugger.filters), BROWSING, "Define a tensor filter."},
     {"ui", "NAME", FLAG_STRING, AT(ui), BROWSING, "curses or readline. Default: curses, on a terminal."},
     {"batch", NULL, FLAG_SWITCH, AT(batch), ALWAYS, "Exit after the commands; with none, run and print the fetches."},
