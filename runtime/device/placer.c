@@ -2,7 +2,7 @@
 
 #include "runtime/device/device.h"
 #include "runtime/graph/node_traits.h"
-#include "runtime/kernels/device/table.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/state/variable.h"
 
 enum wish { WISH_NONE = 0, WISH_CPU = 1, WISH_GPU = 2 };

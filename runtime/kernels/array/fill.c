@@ -1,5 +1,6 @@
 // Ops that make a tensor out of one or two values.
 #include "runtime/kernels/array/move.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>
@@ -73,10 +74,10 @@ static gdbg_status *one_hot_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def array_fill_kernels[] = {
-    {"Fill", DT_ANY, fill_compute},
+    {"Fill", DT_ANY, fill_compute, DEVICE_MOVES},
     {"Empty", DT_ANY, empty_compute},
-    {"ZerosLike", DT_ANY, zeros_like_compute},
-    {"OnesLike", DT_ANY, ones_like_compute},
+    {"ZerosLike", DT_ANY, zeros_like_compute, DEVICE_MOVES},
+    {"OnesLike", DT_ANY, ones_like_compute, DEVICE_MOVES},
     {"OneHot", DT_ANY, one_hot_compute, move_prepare_int, .data = "axis"},
     {0},
 };

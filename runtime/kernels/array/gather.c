@@ -2,6 +2,7 @@
 
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/device/launch.h"
+#include "runtime/kernels/device/support.h"
 
 #include <inttypes.h>
 
@@ -122,8 +123,8 @@ static gdbg_status *gather_nd_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def array_gather_kernels[] = {
-    {"Gather", DT_ANY, gather_compute},
-    {"GatherV2", DT_ANY, gather_v2_compute, move_prepare_int, .data = "batch_dims"},
-    {"GatherNd", DT_ANY, gather_nd_compute, move_prepare_policy},
+    {"Gather", DT_ANY, gather_compute, DEVICE_MOVES},
+    {"GatherV2", DT_ANY, gather_v2_compute, move_prepare_int, .data = "batch_dims", DEVICE_MOVES},
+    {"GatherNd", DT_ANY, gather_nd_compute, move_prepare_policy, DEVICE_MOVES},
     {0},
 };

@@ -1,5 +1,6 @@
 // Joining tensors along an axis, and parting them again.
 #include "runtime/kernels/array/move.h"
+#include "runtime/kernels/device/support.h"
 
 #include <inttypes.h>
 
@@ -151,11 +152,11 @@ static gdbg_status *split_v_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def array_join_kernels[] = {
-    {"Concat", DT_ANY, concat_compute, .variant = AXIS_FIRST},
-    {"ConcatV2", DT_ANY, concat_compute, .variant = AXIS_LAST},
-    {"Pack", DT_ANY, pack_compute, move_prepare_int, .data = "axis"},
-    {"Unpack", DT_ANY, unpack_compute, move_prepare_int, .data = "axis"},
-    {"Split", DT_ANY, split_compute},
-    {"SplitV", DT_ANY, split_v_compute},
+    {"Concat", DT_ANY, concat_compute, .variant = AXIS_FIRST, DEVICE_MOVES},
+    {"ConcatV2", DT_ANY, concat_compute, .variant = AXIS_LAST, DEVICE_MOVES},
+    {"Pack", DT_ANY, pack_compute, move_prepare_int, .data = "axis", DEVICE_MOVES},
+    {"Unpack", DT_ANY, unpack_compute, move_prepare_int, .data = "axis", DEVICE_MOVES},
+    {"Split", DT_ANY, split_compute, DEVICE_MOVES},
+    {"SplitV", DT_ANY, split_v_compute, DEVICE_MOVES},
     {0},
 };

@@ -4,6 +4,7 @@
 #include "runtime/kernels/array/combine.h"
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/strided_slice.h"
+#include "runtime/kernels/device/support.h"
 
 #include <inttypes.h>
 
@@ -162,9 +163,9 @@ static gdbg_status *mirror_pad_grad_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def array_pad_kernels[] = {
-    {"Pad", DT_ANY, pad_compute},
-    {"PadV2", DT_ANY, pad_compute},
-    {"MirrorPad", DT_ANY, mirror_pad_compute, mirror_prepare},
+    {"Pad", DT_ANY, pad_compute, DEVICE_MOVES},
+    {"PadV2", DT_ANY, pad_compute, DEVICE_MOVES},
+    {"MirrorPad", DT_ANY, mirror_pad_compute, mirror_prepare, DEVICE_MOVES},
     {"MirrorPadGrad", DT_ANY, mirror_pad_grad_compute, mirror_prepare},
     {0},
 };

@@ -1,6 +1,7 @@
 // Ops that reorder or repeat a tensor's elements along its axes.
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/strided_slice.h"
+#include "runtime/kernels/device/support.h"
 
 #include <complex.h>
 #include <inttypes.h>
@@ -208,12 +209,12 @@ static gdbg_status *roll_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def array_rearrange_kernels[] = {
-    {"Transpose", DT_ANY, transpose_compute},
+    {"Transpose", DT_ANY, transpose_compute, DEVICE_MOVES},
     {"ConjugateTranspose", DT_ANY, conjugate_transpose_compute},
-    {"BroadcastTo", DT_ANY, broadcast_to_compute},
-    {"Tile", DT_ANY, tile_compute},
+    {"BroadcastTo", DT_ANY, broadcast_to_compute, DEVICE_MOVES},
+    {"Tile", DT_ANY, tile_compute, DEVICE_MOVES},
     {"Reverse", DT_ANY, reverse_compute},
-    {"ReverseV2", DT_ANY, reverse_v2_compute},
+    {"ReverseV2", DT_ANY, reverse_v2_compute, DEVICE_MOVES},
     {"ReverseSequence", DT_ANY, reverse_sequence_compute, reverse_sequence_prepare},
     {"Roll", DT_ANY, roll_compute},
     {0},

@@ -1,6 +1,7 @@
 // Ops that read, change or reckon with shapes, and those that pass their inputs on.
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/reshape.h"
+#include "runtime/kernels/device/support.h"
 
 #include <inttypes.h>
 
@@ -189,22 +190,22 @@ static gdbg_status *unravel_index_compute(struct kernel_call *call) {
 
 const struct kernel_def array_shape_kernels[] = {
     // Tensors are immutable, so even the ops that promise a copy need not make one.
-    {"IdentityN", DT_ANY, forward_compute},
-    {"StopGradient", DT_ANY, forward_compute},
-    {"PreventGradient", DT_ANY, forward_compute},
+    {"IdentityN", DT_ANY, forward_compute, DEVICE_PASSES_ON},
+    {"StopGradient", DT_ANY, forward_compute, DEVICE_PASSES_ON},
+    {"PreventGradient", DT_ANY, forward_compute, DEVICE_PASSES_ON},
     {"DebugGradientIdentity", DT_ANY, forward_compute},
     {"GuaranteeConst", DT_ANY, forward_compute},
-    {"Snapshot", DT_ANY, forward_compute},
+    {"Snapshot", DT_ANY, forward_compute, DEVICE_PASSES_ON},
     {"DeepCopy", DT_ANY, forward_compute},
-    {"PlaceholderWithDefault", DT_ANY, forward_compute},
-    {"EnsureShape", DT_ANY, ensure_shape_compute, ensure_shape_prepare},
-    {"Shape", DT_ANY, shape_compute},
-    {"ShapeN", DT_ANY, shape_compute},
-    {"Size", DT_ANY, size_compute},
-    {"Rank", DT_ANY, rank_compute},
-    {"Reshape", DT_ANY, reshape_compute},
-    {"ExpandDims", DT_ANY, expand_dims_compute},
-    {"Squeeze", DT_ANY, squeeze_compute, squeeze_prepare},
+    {"PlaceholderWithDefault", DT_ANY, forward_compute, DEVICE_PASSES_ON},
+    {"EnsureShape", DT_ANY, ensure_shape_compute, ensure_shape_prepare, DEVICE_PASSES_ON},
+    {"Shape", DT_ANY, shape_compute, DEVICE_PASSES_ON},
+    {"ShapeN", DT_ANY, shape_compute, DEVICE_PASSES_ON},
+    {"Size", DT_ANY, size_compute, DEVICE_PASSES_ON},
+    {"Rank", DT_ANY, rank_compute, DEVICE_PASSES_ON},
+    {"Reshape", DT_ANY, reshape_compute, DEVICE_PASSES_ON},
+    {"ExpandDims", DT_ANY, expand_dims_compute, DEVICE_PASSES_ON},
+    {"Squeeze", DT_ANY, squeeze_compute, squeeze_prepare, DEVICE_PASSES_ON},
     {"BroadcastArgs", DT_ANY, broadcast_args_compute},
     {"BroadcastGradientArgs", DT_ANY, broadcast_gradient_args_compute},
     {"ConcatOffset", DT_ANY, concat_offset_compute},

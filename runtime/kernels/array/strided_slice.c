@@ -1,6 +1,7 @@
 #include "runtime/kernels/array/strided_slice.h"
 
 #include "runtime/kernels/array/move.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>
@@ -209,9 +210,9 @@ static gdbg_status *slice_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def array_slice_kernels[] = {
-    {"Slice", DT_ANY, slice_compute},
-    {"StridedSlice", DT_ANY, strided_slice_compute, strided_slice_prepare},
-    {"StridedSliceGrad", DT_ANY, strided_slice_grad_compute, strided_slice_prepare},
+    {"Slice", DT_ANY, slice_compute, DEVICE_MOVES},
+    {"StridedSlice", DT_ANY, strided_slice_compute, strided_slice_prepare, DEVICE_MOVES},
+    {"StridedSliceGrad", DT_ANY, strided_slice_grad_compute, strided_slice_prepare, DEVICE_MOVES},
     {"TensorStridedSliceUpdate", DT_ANY, strided_slice_update_compute, strided_slice_prepare},
     {0},
 };

@@ -1,6 +1,7 @@
 // TensorLists: the arrays of v2 loops. A list is a value, so an op that changes one outputs another.
 #include "runtime/kernels/containers/tables.h"
 #include "runtime/kernels/containers/variant.h"
+#include "runtime/kernels/device/support.h"
 
 #include <inttypes.h>
 
@@ -324,22 +325,22 @@ static gdbg_status *concat_lists_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def list_kernels[] = {
-    {"EmptyTensorList", DT_ANY, empty_compute},
-    {"TensorListReserve", DT_ANY, reserve_compute},
-    {"TensorListFromTensor", DT_ANY, from_tensor_compute},
+    {"EmptyTensorList", DT_ANY, empty_compute, DEVICE_PASSES_ON},
+    {"TensorListReserve", DT_ANY, reserve_compute, DEVICE_PASSES_ON},
+    {"TensorListFromTensor", DT_ANY, from_tensor_compute, DEVICE_PASSES_ON},
     {"TensorListSplit", DT_ANY, split_compute},
     {"TensorListScatter", DT_ANY, scatter_compute},
     {"TensorListScatterV2", DT_ANY, scatter_compute},
     {"TensorListScatterIntoExistingList", DT_ANY, scatter_into_compute},
-    {"TensorListLength", DT_ANY, length_compute},
+    {"TensorListLength", DT_ANY, length_compute, DEVICE_PASSES_ON},
     {"TensorListElementShape", DT_ANY, element_shape_compute},
     {"TensorListResize", DT_ANY, resize_compute},
-    {"TensorListPushBack", DT_ANY, push_compute},
-    {"TensorListSetItem", DT_ANY, set_compute},
-    {"TensorListPopBack", DT_ANY, pop_compute},
-    {"TensorListGetItem", DT_ANY, get_compute},
-    {"TensorListStack", DT_ANY, stack_compute},
-    {"TensorListGather", DT_ANY, gather_compute},
+    {"TensorListPushBack", DT_ANY, push_compute, DEVICE_PASSES_ON},
+    {"TensorListSetItem", DT_ANY, set_compute, DEVICE_PASSES_ON},
+    {"TensorListPopBack", DT_ANY, pop_compute, DEVICE_PASSES_ON},
+    {"TensorListGetItem", DT_ANY, get_compute, DEVICE_PASSES_ON},
+    {"TensorListStack", DT_ANY, stack_compute, DEVICE_MOVES},
+    {"TensorListGather", DT_ANY, gather_compute, DEVICE_MOVES},
     {"TensorListConcat", DT_ANY, concat_compute},
     {"TensorListConcatV2", DT_ANY, concat_compute},
     {"TensorListPushBackBatch", DT_ANY, push_batch_compute},

@@ -2,6 +2,7 @@
 #include "runtime/kernels/containers/elements.h"
 #include "runtime/kernels/containers/handle.h"
 #include "runtime/kernels/containers/tables.h"
+#include "runtime/kernels/device/support.h"
 
 #include <inttypes.h>
 
@@ -81,7 +82,13 @@ static gdbg_status *close_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def stack_kernels[] = {
-    {"Stack", DT_ANY, new_compute},        {"StackV2", DT_ANY, new_compute},        {"StackPush", DT_ANY, push_compute},
-    {"StackPushV2", DT_ANY, push_compute}, {"StackPop", DT_ANY, pop_compute},       {"StackPopV2", DT_ANY, pop_compute},
-    {"StackClose", DT_ANY, close_compute}, {"StackCloseV2", DT_ANY, close_compute}, {0},
+    {"Stack", DT_ANY, new_compute},
+    {"StackV2", DT_ANY, new_compute, DEVICE_PASSES_ON},
+    {"StackPush", DT_ANY, push_compute},
+    {"StackPushV2", DT_ANY, push_compute, DEVICE_PASSES_ON},
+    {"StackPop", DT_ANY, pop_compute},
+    {"StackPopV2", DT_ANY, pop_compute, DEVICE_PASSES_ON},
+    {"StackClose", DT_ANY, close_compute},
+    {"StackCloseV2", DT_ANY, close_compute, DEVICE_PASSES_ON},
+    {0},
 };

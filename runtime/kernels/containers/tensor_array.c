@@ -3,6 +3,7 @@
 #include "runtime/kernels/containers/elements.h"
 #include "runtime/kernels/containers/handle.h"
 #include "runtime/kernels/containers/tables.h"
+#include "runtime/kernels/device/support.h"
 
 #include <inttypes.h>
 
@@ -321,23 +322,25 @@ static gdbg_status *close_compute(struct kernel_call *call) {
     return NULL;
 }
 
+// The handles of the first two versions are strings, which keeps them on the CPU.
 // clang-format off
-#define EVERY_VERSION(op, ...) {op, DT_ANY, __VA_ARGS__}, {op "V2", DT_ANY, __VA_ARGS__}, {op "V3", DT_ANY, __VA_ARGS__}
+#define EVERY_VERSION(op, on_device, ...) \
+    {op, DT_ANY, __VA_ARGS__}, {op "V2", DT_ANY, __VA_ARGS__}, {op "V3", DT_ANY, __VA_ARGS__, on_device}
 // clang-format on
 
 const struct kernel_def tensor_array_kernels[] = {
-    EVERY_VERSION("TensorArray", new_compute),
-    EVERY_VERSION("TensorArrayGrad", gradient_compute),
+    EVERY_VERSION("TensorArray", DEVICE_PASSES_ON, new_compute),
+    EVERY_VERSION("TensorArrayGrad", DEVICE_PASSES_ON, gradient_compute),
     {"TensorArrayGradWithShape", DT_ANY, gradient_compute},
-    EVERY_VERSION("TensorArrayWrite", write_compute),
-    EVERY_VERSION("TensorArrayRead", read_compute),
-    EVERY_VERSION("TensorArrayScatter", scatter_compute),
+    EVERY_VERSION("TensorArrayWrite", DEVICE_PASSES_ON, write_compute),
+    EVERY_VERSION("TensorArrayRead", DEVICE_PASSES_ON, read_compute),
+    EVERY_VERSION("TensorArrayScatter", DEVICE_PASSES_ON, scatter_compute),
     {"TensorArrayUnpack", DT_ANY, unpack_compute},
-    EVERY_VERSION("TensorArraySplit", split_compute),
-    EVERY_VERSION("TensorArrayGather", read_many_compute, .variant = READ_GATHER),
+    EVERY_VERSION("TensorArraySplit", DEVICE_PASSES_ON, split_compute),
+    EVERY_VERSION("TensorArrayGather", DEVICE_MOVES, read_many_compute, .variant = READ_GATHER),
     {"TensorArrayPack", DT_ANY, read_many_compute, .variant = READ_PACK},
-    EVERY_VERSION("TensorArrayConcat", read_many_compute, .variant = READ_CONCAT),
-    EVERY_VERSION("TensorArraySize", size_compute),
-    EVERY_VERSION("TensorArrayClose", close_compute),
+    EVERY_VERSION("TensorArrayConcat", DEVICE_MOVES, read_many_compute, .variant = READ_CONCAT),
+    EVERY_VERSION("TensorArraySize", DEVICE_PASSES_ON, size_compute),
+    EVERY_VERSION("TensorArrayClose", DEVICE_PASSES_ON, close_compute),
     {0},
 };

@@ -31,7 +31,7 @@ gdbg_status *launch_map(struct device *device, enum map_formula formula, gdbg_te
 gdbg_status *launch_elementwise(const struct kernel_call *call, const struct shape *const *shapes, double parameter) {
     struct map_operands operands = {.shapes = shapes, call->in_count, parameter};
     for (int i = 0; i < call->in_count; i++) operands.tensors[i] = call->in[i];
-    return launch_map(call->device, (enum map_formula)call->device_kernel->variant, call->out[0], operands);
+    return launch_map(call->device, call->device_kernel->formula, call->out[0], operands);
 }
 
 gdbg_status *launch_add_n(struct kernel_call *call) {

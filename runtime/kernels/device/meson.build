@@ -1,1 +1,1 @@
-kernel_sources += files('gather.c', 'map.c', 'placed.c', 'table.c')
+kernel_sources += files('gather.c', 'map.c', 'placed.c', 'support.c')

@@ -1,7 +1,7 @@
 #include "runtime/kernels/device/placed.h"
 
 #include "runtime/device/cache.h"
-#include "runtime/kernels/device/table.h"
+#include "runtime/kernels/device/support.h"
 
 struct placed_kernel {
     struct kernel_def wrapper, def;

@@ -1,5 +1,6 @@
 // Cast and Bitcast.
 #include "runtime/kernels/array/move.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/tables.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/half.h"
@@ -103,7 +104,7 @@ static gdbg_status *bitcast_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def cast_kernels[] = {
-    {"Cast", DT_ANY, cast_compute, cast_prepare},
+    {"Cast", DT_ANY, cast_compute, cast_prepare, DEVICE_CASTS},
     {"Bitcast", DT_ANY, bitcast_compute},
     {0},
 };

@@ -1,4 +1,5 @@
 // Elementwise ops on floats that need no transcendental function.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
 #include "runtime/kernels/math/tables.h"
@@ -40,29 +41,29 @@ UNARY_LOOP(softsign)
 BINARY_LOOP(softsign_grad)
 
 const struct kernel_def TYPED(float_kernels)[] = {
-    {ELEMENTWISE("Abs", abs)},
-    {ELEMENTWISE("Floor", floor)},
-    {ELEMENTWISE("Ceil", ceil)},
-    {ELEMENTWISE("Rint", rint)},
-    {ELEMENTWISE("Round", rint)},
-    {ELEMENTWISE("FloorDiv", floor_div)},
+    {ELEMENTWISE("Abs", abs), DEVICE_FORMULA(Abs)},
+    {ELEMENTWISE("Floor", floor), DEVICE_FORMULA(Floor)},
+    {ELEMENTWISE("Ceil", ceil), DEVICE_FORMULA(Ceil)},
+    {ELEMENTWISE("Rint", rint), DEVICE_FORMULA(Rint)},
+    {ELEMENTWISE("Round", rint), DEVICE_FORMULA(Rint)},
+    {ELEMENTWISE("FloorDiv", floor_div), DEVICE_FORMULA(FloorDiv)},
     {ELEMENTWISE("TruncateDiv", truncate_div)},
-    {ELEMENTWISE("FloorMod", floor_mod), .variant = COST_SCALAR_MATH},
+    {ELEMENTWISE("FloorMod", floor_mod), .variant = COST_SCALAR_MATH, DEVICE_FORMULA(FloorMod)},
     {ELEMENTWISE("Mod", truncate_mod), .variant = COST_SCALAR_MATH},
     {ELEMENTWISE("TruncateMod", truncate_mod), .variant = COST_SCALAR_MATH},
     {ELEMENTWISE("NextAfter", next_after)},
-    {ELEMENTWISE("IsNan", is_nan)},
-    {ELEMENTWISE("IsInf", is_inf)},
-    {ELEMENTWISE("IsFinite", is_finite)},
+    {ELEMENTWISE("IsNan", is_nan), DEVICE_FORMULA(IsNan)},
+    {ELEMENTWISE("IsInf", is_inf), DEVICE_FORMULA(IsInf)},
+    {ELEMENTWISE("IsFinite", is_finite), DEVICE_FORMULA(IsFinite)},
     {"ApproximateEqual", ELEM_DTYPE, same_shape_compute, elementwise_prepare, ROW(approximate_equal),
      .data = "tolerance"},
     {"Complex", ELEM_DTYPE, complex_compute, ROW(complex)},
-    {"LeakyRelu", ELEM_DTYPE, elementwise_compute, elementwise_prepare, ROW(leaky_relu), .data = "alpha"},
-    {"LeakyReluGrad", ELEM_DTYPE, same_shape_compute, elementwise_prepare, ROW(leaky_relu_grad), .data = "alpha"},
-    {"EluGrad", ELEM_DTYPE, same_shape_compute, ROW(elu_grad)},
-    {"SeluGrad", ELEM_DTYPE, same_shape_compute, ROW(selu_grad)},
-    {ELEMENTWISE("Softsign", softsign)},
-    {"SoftsignGrad", ELEM_DTYPE, same_shape_compute, ROW(softsign_grad)},
+    {"LeakyRelu", ELEM_DTYPE, elementwise_compute, elementwise_prepare, ROW(leaky_relu), .data = "alpha", DEVICE_FORMULA(LeakyRelu)},
+    {"LeakyReluGrad", ELEM_DTYPE, same_shape_compute, elementwise_prepare, ROW(leaky_relu_grad), .data = "alpha", DEVICE_FORMULA(LeakyReluGrad)},
+    {"EluGrad", ELEM_DTYPE, same_shape_compute, ROW(elu_grad), DEVICE_FORMULA(EluGrad)},
+    {"SeluGrad", ELEM_DTYPE, same_shape_compute, ROW(selu_grad), DEVICE_FORMULA(SeluGrad)},
+    {ELEMENTWISE("Softsign", softsign), DEVICE_FORMULA(Softsign)},
+    {"SoftsignGrad", ELEM_DTYPE, same_shape_compute, ROW(softsign_grad), DEVICE_FORMULA(SoftsignGrad)},
     {0},
 };
 // clang-format on

@@ -1,4 +1,5 @@
 // Select and SelectV2, which move elements of any dtype by their size.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/elementwise.h"
 #include "runtime/kernels/math/tables.h"
 
@@ -59,7 +60,7 @@ static gdbg_status *select_compute(struct kernel_call *call) {
 static gdbg_status *select_v2_compute(struct kernel_call *call) { return select_elements(call, &call->in[0]->shape); }
 
 const struct kernel_def select_kernels[] = {
-    {"Select", DT_ANY, select_compute},
-    {"SelectV2", DT_ANY, select_v2_compute},
+    {"Select", DT_ANY, select_compute, DEVICE_WIDE_FORMULA(SELECT)},
+    {"SelectV2", DT_ANY, select_v2_compute, DEVICE_WIDE_FORMULA(SELECT)},
     {0},
 };

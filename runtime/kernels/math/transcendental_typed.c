@@ -1,4 +1,5 @@
 // Elementwise ops on floats that need a transcendental function.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
 #include "runtime/kernels/math/special.h"
@@ -46,15 +47,16 @@ static gdbg_status *pow_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def TYPED(transcendental_kernels)[] = {
-    {VECTOR_MATH("Exp", exp)},
-    {VECTOR_MATH("Expm1", expm1)},
-    {VECTOR_MATH("Log", log)},
-    {VECTOR_MATH("Log1p", log1p)},
-    {VECTOR_MATH("Xlogy", xlogy)},
-    {VECTOR_MATH("Xlog1py", xlog1py)},
-    {"Pow", ELEM_DTYPE, pow_compute, ROW(pow), .variant = COST_VECTOR_MATH},
-    {VECTOR_MATH("Sin", sin)},
-    {VECTOR_MATH("Cos", cos)},
+    {VECTOR_MATH("Exp", exp), DEVICE_FORMULA(Exp)},
+    {VECTOR_MATH("Expm1", expm1), DEVICE_FORMULA(Expm1)},
+    {VECTOR_MATH("Log", log), DEVICE_FORMULA(Log)},
+    {VECTOR_MATH("Log1p", log1p), DEVICE_FORMULA(Log1p)},
+    {VECTOR_MATH("Xlogy", xlogy), DEVICE_FORMULA(Xlogy)},
+    {VECTOR_MATH("Xlog1py", xlog1py), DEVICE_FORMULA(Xlog1py)},
+    // Only the CPU looks at the exponent first.
+    {"Pow", ELEM_DTYPE, pow_compute, ROW(pow), .variant = COST_VECTOR_MATH, ON_DEVICE(device_computes, MAP_Pow, elementwise_compute)},
+    {VECTOR_MATH("Sin", sin), DEVICE_FORMULA(Sin)},
+    {VECTOR_MATH("Cos", cos), DEVICE_FORMULA(Cos)},
     {VECTOR_MATH("Tan", tan)},
     {VECTOR_MATH("Asin", asin)},
     {VECTOR_MATH("Acos", acos)},
@@ -62,21 +64,21 @@ const struct kernel_def TYPED(transcendental_kernels)[] = {
     {SCALAR_MATH("Atan2", atan2)},
     {SCALAR_MATH("Sinh", sinh)},
     {SCALAR_MATH("Cosh", cosh)},
-    {VECTOR_MATH("Tanh", tanh)},
+    {VECTOR_MATH("Tanh", tanh), DEVICE_FORMULA(Tanh)},
     {SCALAR_MATH("Asinh", asinh)},
     {SCALAR_MATH("Acosh", acosh)},
     {VECTOR_MATH("Atanh", atanh)},
-    {VECTOR_MATH("Erf", erf)},
-    {VECTOR_MATH("Erfc", erfc)},
+    {VECTOR_MATH("Erf", erf), DEVICE_FORMULA(Erf)},
+    {VECTOR_MATH("Erfc", erfc), DEVICE_FORMULA(Erfc)},
     {SCALAR_MATH("Erfinv", inverse_erf)},
     {SCALAR_MATH("Ndtri", inverse_normal_cdf)},
     {SCALAR_MATH("Lgamma", log_gamma)},
     {SCALAR_MATH("Digamma", digamma)},
-    {VECTOR_MATH("Sigmoid", sigmoid)},
-    {VECTOR_MATH("Elu", elu)},
-    {VECTOR_MATH("Selu", selu)},
-    {VECTOR_MATH("Softplus", softplus)},
-    {"SoftplusGrad", ELEM_DTYPE, same_shape_compute, ROW(softplus_grad), .variant = COST_VECTOR_MATH},
+    {VECTOR_MATH("Sigmoid", sigmoid), DEVICE_FORMULA(Sigmoid)},
+    {VECTOR_MATH("Elu", elu), DEVICE_FORMULA(Elu)},
+    {VECTOR_MATH("Selu", selu), DEVICE_FORMULA(Selu)},
+    {VECTOR_MATH("Softplus", softplus), DEVICE_FORMULA(Softplus)},
+    {"SoftplusGrad", ELEM_DTYPE, same_shape_compute, ROW(softplus_grad), .variant = COST_VECTOR_MATH, DEVICE_FORMULA(SoftplusGrad)},
     {0},
 };
 // clang-format on

@@ -1,5 +1,6 @@
 // TensorFlow's batch normalisation and its gradient.
 #include "runtime/kernels/cores/batch_norm.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/nn/tables.h"
 #include "runtime/kernels/nn/window_attrs.h"
 
@@ -111,11 +112,14 @@ static gdbg_status *gradient_compute(struct kernel_call *call) {
 const struct kernel_def batch_norm_kernels[] = {
     {"BatchNormWithGlobalNormalization", DT_FLOAT32, global_compute, batch_norm_prepare, .variant = BATCH_NORM_GLOBAL},
     {"BatchNormWithGlobalNormalization", DT_FLOAT64, global_compute, batch_norm_prepare, .variant = BATCH_NORM_GLOBAL},
-    {"FusedBatchNorm", DT_FLOAT32, fused_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED},
-    {"FusedBatchNormV2", DT_FLOAT32, fused_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED},
-    {"FusedBatchNormV3", DT_FLOAT32, fused_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED},
-    {"FusedBatchNormGrad", DT_FLOAT32, gradient_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED_GRAD},
-    {"FusedBatchNormGradV2", DT_FLOAT32, gradient_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED_GRAD},
-    {"FusedBatchNormGradV3", DT_FLOAT32, gradient_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED_GRAD},
+    {"FusedBatchNorm", DT_FLOAT32, fused_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED, DEVICE_COMPUTES},
+    {"FusedBatchNormV2", DT_FLOAT32, fused_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED, DEVICE_COMPUTES},
+    {"FusedBatchNormV3", DT_FLOAT32, fused_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED, DEVICE_COMPUTES},
+    {"FusedBatchNormGrad", DT_FLOAT32, gradient_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED_GRAD,
+     DEVICE_COMPUTES},
+    {"FusedBatchNormGradV2", DT_FLOAT32, gradient_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED_GRAD,
+     DEVICE_COMPUTES},
+    {"FusedBatchNormGradV3", DT_FLOAT32, gradient_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED_GRAD,
+     DEVICE_COMPUTES},
     {0},
 };

@@ -1,5 +1,6 @@
 // TensorFlow's convolutions and their gradients.
 #include "runtime/kernels/cores/conv.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/nn/tables.h"
 #include "runtime/kernels/nn/window_attrs.h"
 
@@ -121,25 +122,25 @@ static gdbg_status *conv_compute(struct kernel_call *call) {
     return conv_run(CORE_ENV(call), &conv);
 }
 
-#define ROW(op, dtype, form) \
-    { op, dtype, conv_compute, conv_prepare, .variant = (form) }
-#define FLOAT_ROWS(op, form) ROW(op, DT_FLOAT32, form), ROW(op, DT_FLOAT64, form)
+#define ROW(op, dtype, ...) \
+    { op, dtype, conv_compute, conv_prepare, .variant = __VA_ARGS__ }
+#define FLOAT_ROWS(op, ...) ROW(op, DT_FLOAT32, __VA_ARGS__), ROW(op, DT_FLOAT64, __VA_ARGS__)
 
 const struct kernel_def conv_kernels[] = {
-    FLOAT_ROWS("Conv2D", 0),
+    FLOAT_ROWS("Conv2D", 0, DEVICE_COMPUTES),
     ROW("Conv2D", DT_INT32, 0),
-    FLOAT_ROWS("Conv2DBackpropFilter", CONV_FILTER_GRAD),
-    FLOAT_ROWS("Conv2DBackpropFilterV2", CONV_FILTER_GRAD | CONV_SHAPE_OF_TENSOR),
-    FLOAT_ROWS("Conv2DBackpropInput", CONV_INPUT_GRAD),
+    FLOAT_ROWS("Conv2DBackpropFilter", CONV_FILTER_GRAD, DEVICE_COMPUTES),
+    FLOAT_ROWS("Conv2DBackpropFilterV2", CONV_FILTER_GRAD | CONV_SHAPE_OF_TENSOR, DEVICE_COMPUTES),
+    FLOAT_ROWS("Conv2DBackpropInput", CONV_INPUT_GRAD, DEVICE_COMPUTES),
     ROW("Conv2DBackpropInput", DT_INT32, CONV_INPUT_GRAD),
-    FLOAT_ROWS("Conv2DBackpropInputV2", CONV_INPUT_GRAD | CONV_SHAPE_OF_TENSOR),
-    FLOAT_ROWS("Conv3D", CONV_3D),
+    FLOAT_ROWS("Conv2DBackpropInputV2", CONV_INPUT_GRAD | CONV_SHAPE_OF_TENSOR, DEVICE_COMPUTES),
+    FLOAT_ROWS("Conv3D", CONV_3D, DEVICE_COMPUTES),
     FLOAT_ROWS("Conv3DBackpropFilter", CONV_3D | CONV_FILTER_GRAD | CONV_SHAPE_OF_TENSOR),
-    FLOAT_ROWS("Conv3DBackpropFilterV2", CONV_3D | CONV_FILTER_GRAD),
+    FLOAT_ROWS("Conv3DBackpropFilterV2", CONV_3D | CONV_FILTER_GRAD, DEVICE_COMPUTES),
     FLOAT_ROWS("Conv3DBackpropInput", CONV_3D | CONV_INPUT_GRAD | CONV_SHAPE_OF_TENSOR),
-    FLOAT_ROWS("Conv3DBackpropInputV2", CONV_3D | CONV_INPUT_GRAD),
-    FLOAT_ROWS("DepthwiseConv2dNative", CONV_DEPTHWISE),
-    FLOAT_ROWS("DepthwiseConv2dNativeBackpropInput", CONV_DEPTHWISE | CONV_INPUT_GRAD),
-    FLOAT_ROWS("DepthwiseConv2dNativeBackpropFilter", CONV_DEPTHWISE | CONV_FILTER_GRAD),
+    FLOAT_ROWS("Conv3DBackpropInputV2", CONV_3D | CONV_INPUT_GRAD, DEVICE_COMPUTES),
+    FLOAT_ROWS("DepthwiseConv2dNative", CONV_DEPTHWISE, DEVICE_COMPUTES),
+    FLOAT_ROWS("DepthwiseConv2dNativeBackpropInput", CONV_DEPTHWISE | CONV_INPUT_GRAD, DEVICE_COMPUTES),
+    FLOAT_ROWS("DepthwiseConv2dNativeBackpropFilter", CONV_DEPTHWISE | CONV_FILTER_GRAD, DEVICE_COMPUTES),
     {0},
 };

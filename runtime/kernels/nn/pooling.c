@@ -1,5 +1,6 @@
 // TensorFlow's pooling ops and their gradients.
 #include "runtime/kernels/cores/pooling.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/nn/tables.h"
 #include "runtime/kernels/nn/window_attrs.h"
 #include "runtime/tensor/convert.h"
@@ -198,25 +199,25 @@ static gdbg_status *scatter_compute(struct kernel_call *call) {
     return NULL;
 }
 
-#define ROW(op, dtype, compute, form) \
-    { op, dtype, compute, pooling_prepare, .variant = (form) }
+#define ROW(op, dtype, compute, ...) \
+    { op, dtype, compute, pooling_prepare, .variant = __VA_ARGS__ }
 #define FLOAT_ROWS(op, ...) ROW(op, DT_FLOAT32, __VA_ARGS__), ROW(op, DT_FLOAT64, __VA_ARGS__)
 #define REAL_ROWS(op, ...)                                                                       \
     FLOAT_ROWS(op, __VA_ARGS__), ROW(op, DT_INT32, __VA_ARGS__), ROW(op, DT_INT64, __VA_ARGS__), \
         ROW(op, DT_UINT64, __VA_ARGS__)
 
 const struct kernel_def pooling_kernels[] = {
-    REAL_ROWS("MaxPool", forward_compute, 0),
-    REAL_ROWS("MaxPoolV2", forward_compute, POOLING_WINDOW_INPUTS),
+    REAL_ROWS("MaxPool", forward_compute, 0, DEVICE_COMPUTES),
+    REAL_ROWS("MaxPoolV2", forward_compute, POOLING_WINDOW_INPUTS, DEVICE_COMPUTES),
     REAL_ROWS("MaxPoolWithArgmax", forward_compute, POOLING_ARGMAX),
-    REAL_ROWS("MaxPoolGrad", gradient_compute, POOLING_GRAD),
-    REAL_ROWS("MaxPoolGradV2", gradient_compute, POOLING_GRAD | POOLING_WINDOW_INPUTS),
+    REAL_ROWS("MaxPoolGrad", gradient_compute, POOLING_GRAD, DEVICE_COMPUTES),
+    REAL_ROWS("MaxPoolGradV2", gradient_compute, POOLING_GRAD | POOLING_WINDOW_INPUTS, DEVICE_COMPUTES),
     REAL_ROWS("MaxPoolGradWithArgmax", scatter_compute, POOLING_GRAD | POOLING_ARGMAX),
     FLOAT_ROWS("MaxPool3D", forward_compute, POOLING_3D),
     FLOAT_ROWS("MaxPool3DGrad", gradient_compute, POOLING_3D | POOLING_GRAD),
-    FLOAT_ROWS("AvgPool", forward_compute, POOLING_AVERAGE),
-    FLOAT_ROWS("AvgPoolGrad", gradient_compute, POOLING_AVERAGE | POOLING_GRAD),
-    FLOAT_ROWS("AvgPool3D", forward_compute, POOLING_AVERAGE | POOLING_3D),
-    FLOAT_ROWS("AvgPool3DGrad", gradient_compute, POOLING_AVERAGE | POOLING_3D | POOLING_GRAD),
+    FLOAT_ROWS("AvgPool", forward_compute, POOLING_AVERAGE, DEVICE_COMPUTES),
+    FLOAT_ROWS("AvgPoolGrad", gradient_compute, POOLING_AVERAGE | POOLING_GRAD, DEVICE_COMPUTES),
+    FLOAT_ROWS("AvgPool3D", forward_compute, POOLING_AVERAGE | POOLING_3D, DEVICE_COMPUTES),
+    FLOAT_ROWS("AvgPool3DGrad", gradient_compute, POOLING_AVERAGE | POOLING_3D | POOLING_GRAD, DEVICE_COMPUTES),
     {0},
 };

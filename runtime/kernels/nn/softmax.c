@@ -1,5 +1,6 @@
 // TensorFlow's softmax over the last axis, its logarithm, and the cross entropies.
 #include "runtime/kernels/cores/softmax.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/nn/tables.h"
 #include "runtime/tensor/strided.h"
 
@@ -53,9 +54,9 @@ static gdbg_status *sparse_cross_entropy_compute(struct kernel_call *call) {
 // clang-format on
 
 const struct kernel_def softmax_kernels[] = {
-    FLOAT_ROWS("Softmax", softmax_compute, .variant = false),
-    FLOAT_ROWS("LogSoftmax", softmax_compute, .variant = true),
-    FLOAT_ROWS("SoftmaxCrossEntropyWithLogits", dense_cross_entropy_compute),
-    FLOAT_ROWS("SparseSoftmaxCrossEntropyWithLogits", sparse_cross_entropy_compute),
+    FLOAT_ROWS("Softmax", softmax_compute, .variant = false, DEVICE_COMPUTES),
+    FLOAT_ROWS("LogSoftmax", softmax_compute, .variant = true, DEVICE_COMPUTES),
+    FLOAT_ROWS("SoftmaxCrossEntropyWithLogits", dense_cross_entropy_compute, DEVICE_COMPUTES),
+    FLOAT_ROWS("SparseSoftmaxCrossEntropyWithLogits", sparse_cross_entropy_compute, DEVICE_COMPUTES),
     {0},
 };

@@ -16,6 +16,7 @@ MUST_USE gdbg_status *segment_compute(struct kernel_call *call);
 MUST_USE gdbg_status *unsorted_segment_compute(struct kernel_call *call);
 MUST_USE gdbg_status *sparse_segment_compute(struct kernel_call *call);
 MUST_USE gdbg_status *sparse_segment_grad_compute(struct kernel_call *call);
+enum { BINCOUNT_DENSE = 1 }; // the variant of a row that counts a matrix row by row
 MUST_USE gdbg_status *bincount_prepare(struct kernel_setup *setup);
 MUST_USE gdbg_status *bincount_compute(struct kernel_call *call);
 MUST_USE gdbg_status *ragged_bincount_compute(struct kernel_call *call);

@@ -1,4 +1,5 @@
 // The rows of the reducing family for one dtype, with the inner loops of scans and searches.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/elem.h"
 #include "runtime/kernels/reduce/kernels.h"
 
@@ -70,15 +71,15 @@ static void find_least(int64_t *out, const struct strip *strip) { search(out, st
 #define LOOP(name) .loop = (void (*)(void))(name)
 
 const struct kernel_def TYPED(reduce_kernels)[] = {
-    {"Sum", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(sum)},
-    {"Prod", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(product)},
+    {"Sum", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(sum), DEVICE_COMPUTES},
+    {"Prod", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(product), DEVICE_COMPUTES},
 #if ELEM_IS_INTEGER && ELEM_BITS < 64
     {"Mean", ELEM_DTYPE, reduction_compute, reduction_prepare, .data = &reducers_i64.mean},
 #else
-    {"Mean", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(mean)},
+    {"Mean", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(mean), DEVICE_COMPUTES},
 #endif
-    {"EuclideanNorm", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(norm)},
-    {"BiasAddGrad", ELEM_DTYPE, bias_grad_compute, reduction_prepare, REDUCER(sum)},
+    {"EuclideanNorm", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(norm), DEVICE_COMPUTES},
+    {"BiasAddGrad", ELEM_DTYPE, bias_grad_compute, reduction_prepare, REDUCER(sum), DEVICE_COMPUTES},
     {"Cumsum", ELEM_DTYPE, scan_compute, scan_prepare, LOOP(scan_sums), .data = &(const elem){0}},
     {"Cumprod", ELEM_DTYPE, scan_compute, scan_prepare, LOOP(scan_products), .data = &(const elem){1}},
     {"SegmentSum", ELEM_DTYPE, segment_compute, REDUCER(sum)},
@@ -89,10 +90,10 @@ const struct kernel_def TYPED(reduce_kernels)[] = {
     {"Bincount", ELEM_DTYPE, bincount_compute, bincount_prepare, REDUCER(sum)},
     {"RaggedBincount", ELEM_DTYPE, ragged_bincount_compute, bincount_prepare, REDUCER(sum)},
     {"SparseBincount", ELEM_DTYPE, sparse_bincount_compute, bincount_prepare, REDUCER(sum)},
-    {"DenseBincount", ELEM_DTYPE, bincount_compute, bincount_prepare, REDUCER(sum)},
+    {"DenseBincount", ELEM_DTYPE, bincount_compute, bincount_prepare, REDUCER(sum), .variant = BINCOUNT_DENSE},
 #if !ELEM_IS_COMPLEX
-    {"Max", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(max)},
-    {"Min", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(min)},
+    {"Max", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(max), DEVICE_COMPUTES},
+    {"Min", ELEM_DTYPE, reduction_compute, reduction_prepare, REDUCER(min), DEVICE_COMPUTES},
     {"ArgMax", ELEM_DTYPE, search_compute, LOOP(find_greatest)},
     {"ArgMin", ELEM_DTYPE, search_compute, LOOP(find_least)},
     {"SegmentMax", ELEM_DTYPE, segment_compute, REDUCER(max)},
@@ -107,7 +108,7 @@ const struct kernel_def TYPED(reduce_kernels)[] = {
     {"ArgMin", DT_BOOL, search_compute, LOOP(find_least)},
 #endif
 #if ELEM_IS_FLOAT
-    {"L2Loss", ELEM_DTYPE, whole_reduction_compute, REDUCER(half_sum_of_squares)},
+    {"L2Loss", ELEM_DTYPE, whole_reduction_compute, REDUCER(half_sum_of_squares), DEVICE_COMPUTES},
     {"CumulativeLogsumexp", ELEM_DTYPE, scan_compute, scan_prepare, LOOP(scan_log_sums),
      .data = &(const elem){-INFINITY}},
     {"SparseSegmentMean", ELEM_DTYPE, sparse_segment_compute, REDUCER(mean)},

@@ -205,7 +205,7 @@ struct bincount_params {
 gdbg_status *bincount_prepare(struct kernel_setup *setup) {
     struct bincount_params *params = NULL;
     TRY(KERNEL_PARAMS(setup, params));
-    params->dense = node_is(setup->node, "DenseBincount");
+    params->dense = setup->def->variant == BINCOUNT_DENSE;
     params->binary = attr_bool(setup->node, "binary_output");
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include "runtime/kernels/array/scatter.h"
 #include "runtime/kernels/array/strided_slice.h"
 #include "runtime/kernels/device/launch.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/variables/access.h"
 #include "runtime/kernels/variables/tables.h"
 #include "runtime/state/variable.h"
@@ -17,7 +18,7 @@ static gdbg_status *accumulate_compute(struct kernel_call *call) {
     TRY(combine_check(how, change->dtype));
     TRY(variable_input_unshare(&variable));
     if (call->device) {
-        TRY(launch_map(call->device, (enum map_formula)call->device_kernel->variant, variable.value,
+        TRY(launch_map(call->device, call->device_kernel->formula, variable.value,
                        (struct map_operands){{variable.value, change}, .count = 2}));
     } else {
         combine_tensors(call->pool, how, variable.value, change);
@@ -87,17 +88,17 @@ static gdbg_status *slice_assign_compute(struct kernel_call *call) {
 }
 
 // clang-format off
-#define WRITER(op, compute, prepare, how) \
-    {op, DT_ANY, compute, prepare, .effects = EFFECT_WRITES_VARIABLE, .variant = (how)}
+#define WRITER(op, compute, prepare, ...) \
+    {op, DT_ANY, compute, prepare, .effects = EFFECT_WRITES_VARIABLE, .variant = __VA_ARGS__}
 // clang-format on
 #define EITHER_HANDLE(op, ...) WRITER(op, __VA_ARGS__), WRITER("Resource" op, __VA_ARGS__)
 
 const struct kernel_def variable_update_kernels[] = {
-    WRITER("AssignAdd", accumulate_compute, NULL, COMBINE_ADD),
-    WRITER("AssignSub", accumulate_compute, NULL, COMBINE_SUB),
-    WRITER("AssignAddVariableOp", accumulate_compute, NULL, COMBINE_ADD),
-    WRITER("AssignSubVariableOp", accumulate_compute, NULL, COMBINE_SUB),
-    {"ResourceGather", DT_ANY, gather_compute, move_prepare_int, .data = "batch_dims"},
+    WRITER("AssignAdd", accumulate_compute, NULL, COMBINE_ADD, DEVICE_WIDE_FORMULA(AddV2)),
+    WRITER("AssignSub", accumulate_compute, NULL, COMBINE_SUB, DEVICE_WIDE_FORMULA(Sub)),
+    WRITER("AssignAddVariableOp", accumulate_compute, NULL, COMBINE_ADD, DEVICE_WIDE_FORMULA(AddV2)),
+    WRITER("AssignSubVariableOp", accumulate_compute, NULL, COMBINE_SUB, DEVICE_WIDE_FORMULA(Sub)),
+    {"ResourceGather", DT_ANY, gather_compute, move_prepare_int, .data = "batch_dims", DEVICE_MOVES},
     {"ResourceGatherNd", DT_ANY, gather_nd_compute},
     EITHER_HANDLE("ScatterUpdate", scatter_compute, NULL, COMBINE_ASSIGN),
     EITHER_HANDLE("ScatterAdd", scatter_compute, NULL, COMBINE_ADD),

@@ -1,4 +1,5 @@
 // Making, reading, assigning and destroying variables.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/variables/access.h"
 #include "runtime/kernels/variables/tables.h"
 #include "runtime/state/variable.h"
@@ -148,19 +149,19 @@ static gdbg_status *count_up_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def variable_kernels[] = {
-    {"Variable", DT_ANY, handle_compute, handle_prepare, handle_release},
-    {"VariableV2", DT_ANY, handle_compute, handle_prepare, handle_release},
-    {"VarHandleOp", DT_ANY, handle_compute, handle_prepare, handle_release},
+    {"Variable", DT_ANY, handle_compute, handle_prepare, handle_release, DEVICE_PASSES_ON},
+    {"VariableV2", DT_ANY, handle_compute, handle_prepare, handle_release, DEVICE_PASSES_ON},
+    {"VarHandleOp", DT_ANY, handle_compute, handle_prepare, handle_release, DEVICE_PASSES_ON},
     {"TemporaryVariable", DT_ANY, temporary_compute},
     {"DestroyTemporaryVariable", DT_ANY, destroy_temporary_compute, .effects = EFFECT_WRITES_VARIABLE},
     {"DestroyResourceOp", DT_ANY, destroy_resource_compute, .effects = EFFECT_WRITES_VARIABLE},
-    {"ReadVariableOp", DT_ANY, read_compute},
-    {"IsVariableInitialized", DT_ANY, is_initialized_compute},
-    {"VarIsInitializedOp", DT_ANY, is_initialized_compute},
-    {"VariableShape", DT_ANY, shape_compute},
-    {"DisableCopyOnRead", DT_ANY, disable_copy_compute},
-    {"Assign", DT_ANY, assign_compute, assign_prepare, .effects = EFFECT_WRITES_VARIABLE},
-    {"AssignVariableOp", DT_ANY, assign_compute, assign_prepare, .effects = EFFECT_WRITES_VARIABLE},
+    {"ReadVariableOp", DT_ANY, read_compute, DEVICE_PASSES_ON},
+    {"IsVariableInitialized", DT_ANY, is_initialized_compute, DEVICE_PASSES_ON},
+    {"VarIsInitializedOp", DT_ANY, is_initialized_compute, DEVICE_PASSES_ON},
+    {"VariableShape", DT_ANY, shape_compute, DEVICE_PASSES_ON},
+    {"DisableCopyOnRead", DT_ANY, disable_copy_compute, DEVICE_PASSES_ON},
+    {"Assign", DT_ANY, assign_compute, assign_prepare, .effects = EFFECT_WRITES_VARIABLE, DEVICE_PASSES_ON},
+    {"AssignVariableOp", DT_ANY, assign_compute, assign_prepare, .effects = EFFECT_WRITES_VARIABLE, DEVICE_PASSES_ON},
     {"CountUpTo", DT_INT32, count_up_compute, .effects = EFFECT_WRITES_VARIABLE},
     {"CountUpTo", DT_INT64, count_up_compute, .effects = EFFECT_WRITES_VARIABLE},
     {"ResourceCountUpTo", DT_INT32, count_up_compute, .effects = EFFECT_WRITES_VARIABLE},

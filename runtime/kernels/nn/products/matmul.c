@@ -1,5 +1,6 @@
 // TensorFlow's MatMul and its batched forms.
 #include "runtime/kernels/cores/matmul.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/nn/tables.h"
 
 enum batching { BATCH_NONE, BATCH_EQUAL, BATCH_BROADCAST };
@@ -41,9 +42,9 @@ static gdbg_status *matmul_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def matmul_kernels[] = {
-    PRODUCT_ROWS("MatMul", matmul_compute, matmul_prepare, .variant = BATCH_NONE),
-    PRODUCT_ROWS("BatchMatMul", matmul_compute, matmul_prepare, .variant = BATCH_EQUAL),
-    PRODUCT_ROWS("BatchMatMulV2", matmul_compute, matmul_prepare, .variant = BATCH_BROADCAST),
+    PRODUCT_ROWS("MatMul", matmul_compute, matmul_prepare, .variant = BATCH_NONE, DEVICE_COMPUTES),
+    PRODUCT_ROWS("BatchMatMul", matmul_compute, matmul_prepare, .variant = BATCH_EQUAL, DEVICE_COMPUTES),
+    PRODUCT_ROWS("BatchMatMulV2", matmul_compute, matmul_prepare, .variant = BATCH_BROADCAST, DEVICE_COMPUTES),
     PRODUCT_ROWS("BatchMatMulV3", matmul_compute, matmul_prepare, .type_attr = "Tout", .variant = BATCH_BROADCAST),
     {"SparseMatMul", DT_ANY, matmul_compute, matmul_prepare, .variant = BATCH_NONE}, // its sparseness is only a hint
     {0},
