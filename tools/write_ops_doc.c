@@ -1,27 +1,8 @@
 // Writes the list of ops that ends docs/ops.md, from the op table and the kernels' tables.
-#include "runtime/exec/plan.h"
-#include "runtime/graph/node_traits.h"
 #include "runtime/kernels/registry.h"
+#include "runtime/kernels/tables.h"
+#include "runtime/ops/traits.h"
 #include "tools/generated_page.h"
-
-static const struct family {
-    const char *title;
-    const struct kernel_def *const *tables;
-} families[] = {
-    {"Elementwise maths", math_tables},
-    {"Reductions, scans and segments", reduce_tables},
-    {"Arrays", array_tables},
-    {"Neural networks and matrix products", nn_tables},
-    {"Linear algebra and signals", linalg_tables},
-    {"Images", image_tables},
-    {"Picture and sound files", codecs_tables},
-    {"Variables and optimizers", variables_tables},
-    {"Checkpoints", checkpoints_tables},
-    {"Random numbers", random_tables},
-    {"Lists, TensorArrays, stacks and logging", containers_tables},
-    {"Strings, tables, readers and summaries", io_tables},
-    {"Queues", queues_tables},
-};
 
 static const struct dtype_class {
     const char *name;
@@ -38,7 +19,7 @@ static const struct dtype_class {
 // Asks the registry about a node, so that the page follows its rules for widening.
 static bool runs_on(const struct kernel_registry *registry, const struct kernel_def *row, enum dtype dtype) {
     struct attr type = {row->type_attr ? row->type_attr : "T", ATTR_TYPE, .count = 1, .ints = (int64_t[]){dtype}};
-    struct node node = {.op = &(struct op_def){row->op}, .attrs = &type, .attr_count = 1};
+    struct node node = {.op = &(struct op_def){row->op, {row->dialect, row->since}}, .attrs = &type, .attr_count = 1};
     return kernel_choose(registry, &node).def != NULL;
 }
 
@@ -56,7 +37,7 @@ static void write_class(const struct kernel_registry *registry, const struct ker
     text_printf(out, "%s%s", start ? ", " : "", class->name);
 }
 
-static bool has_op(const struct family *family, const char *op) {
+static bool has_op(const struct kernel_family *family, const char *op) {
     for (const struct kernel_def *const *table = family->tables; *table; table++) {
         for (const struct kernel_def *row = *table; row->op; row++) {
             if (strcmp(row->op, op) == 0) return true;
@@ -68,14 +49,17 @@ static bool has_op(const struct family *family, const char *op) {
 struct entry {
     const char *op, *dtypes;
     size_t family;
+    bool on_gpu;
 };
 typedef VEC(struct entry) entry_list;
 
-static gdbg_status *describe(const struct kernel_registry *registry, const struct kernel_def *row, struct arena *arena,
+static gdbg_status *describe(const struct kernel_registry *registry, const struct op_def *op, struct arena *arena,
                              entry_list *entries) {
-    size_t family = 0;
-    while (family < ARRAY_SIZE(families) && !has_op(&families[family], row->op)) family++;
-    if (family == ARRAY_SIZE(families)) return INVALID("%s is of a family that this program does not list", row->op);
+    size_t count = 0, family = 0;
+    const struct kernel_def *const *rows = kernel_registry_rows(registry, op, &count);
+    if (count == 0) return NULL;
+    const struct kernel_def *row = rows[count - 1];
+    while (!has_op(&kernel_families[family], row->op)) family++;
     SCOPED(text) dtypes = {0};
     if (runs_on(registry, row, DT_ANY))
         text_add(&dtypes, "generic");
@@ -84,14 +68,19 @@ static gdbg_status *describe(const struct kernel_registry *registry, const struc
     TRY(text_status(&dtypes));
     struct entry entry = {row->op, arena_string(arena, text_bytes(&dtypes)), family};
     TRY(ALLOCATED(entry.dtypes));
+    for (size_t i = 0; i < count; i++) entry.on_gpu |= rows[i]->device != NULL;
     return VEC_PUSH(entries, entry);
+}
+
+static int compare_names(const void *a, const void *b) {
+    const struct entry *x = a, *y = b;
+    return x->family != y->family ? (x->family < y->family ? -1 : 1) : strcmp(x->op, y->op);
 }
 
 static int compare_entries(const void *a, const void *b) {
     const struct entry *x = a, *y = b;
-    if (x->family != y->family) return x->family < y->family ? -1 : 1;
-    int order = strcmp(x->dtypes, y->dtypes);
-    return order ? order : strcmp(x->op, y->op);
+    int order = x->family == y->family ? strcmp(x->dtypes, y->dtypes) : 0;
+    return order ? order : compare_names(a, b);
 }
 
 static void add_word(struct text *out, const char *word) {
@@ -104,10 +93,23 @@ static void write_families(const entry_list *entries, struct text *out) {
     for (size_t i = 0; i < entries->count; i++) {
         const struct entry *entry = &entries->items[i];
         bool new_family = i == 0 || entry[-1].family != entry->family;
-        if (new_family) text_printf(out, "\n\n### %s\n", families[entry->family].title);
+        if (new_family) text_printf(out, "\n\n### %s\n", kernel_families[entry->family].title);
         if (new_family || strcmp(entry[-1].dtypes, entry->dtypes) != 0) text_printf(out, "\n- **%s:**", entry->dtypes);
         add_word(out, entry->op);
     }
+}
+
+static void write_gpu_ops(const entry_list *entries, struct text *out) {
+    text_add(out, "\n### On a GPU\n\nThese also run on a [GPU](gpu.md), for the dtypes that it takes.\n");
+    size_t family = SIZE_MAX;
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct entry *entry = &entries->items[i];
+        if (!entry->on_gpu) continue;
+        if (entry->family != family) text_printf(out, "\n- **%s:**", kernel_families[entry->family].title);
+        family = entry->family;
+        add_word(out, entry->op);
+    }
+    text_add(out, "\n");
 }
 
 static gdbg_status *write_list(struct text *out) {
@@ -119,21 +121,20 @@ static gdbg_status *write_list(struct text *out) {
     text_add(out, "\n### Constants, control flow and calls\n\n- **generic:**");
     TRY(text_status(out));
     for (size_t i = 0; op_name_at(DIALECT_TENSORFLOW, i); i++) {
-        size_t count = 0;
-        const struct kernel_def *const *rows =
-            kernel_registry_rows(&registry, op_name_at(DIALECT_TENSORFLOW, i), &count);
         struct op_def *op = NULL;
-        TRY(op_def_load(&arena, (struct opset){0}, op_name_at(DIALECT_TENSORFLOW, i), &op));
-        if (op->traits->flow != FLOW_KERNEL) {
-            add_word(out, op_name_at(DIALECT_TENSORFLOW, i));
+        TRY(op_def_load(&arena, (struct opset){DIALECT_TENSORFLOW}, op_name_at(DIALECT_TENSORFLOW, i), &op));
+        if (op->traits->flow == FLOW_KERNEL) {
+            TRY(describe(&registry, op, &arena, &entries));
+        } else {
+            add_word(out, op->name);
             built_in++;
-        } else if (count) {
-            TRY(describe(&registry, rows[count - 1], &arena, &entries));
         }
     }
     if (entries.count) qsort(entries.items, entries.count, sizeof *entries.items, compare_entries);
     write_families(&entries, out);
     text_printf(out, "\n\nThat is %zu ops in all.\n", built_in + entries.count);
+    if (entries.count) qsort(entries.items, entries.count, sizeof *entries.items, compare_names);
+    write_gpu_ops(&entries, out);
     return text_status(out);
 }
 

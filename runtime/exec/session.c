@@ -108,6 +108,12 @@ const char *session_device_of(const struct session *session, const struct node *
 
 const struct kernel_registry *session_registry(const struct session *session) { return &session->registry; }
 
+gdbg_status *session_add_kernels(struct session *session, const struct kernel_def *table) {
+    TRY(kernel_registry_add(&session->registry, table));
+    session->placed = 0; // an added row may not run where the one that it replaces did
+    return place_new_nodes(session);
+}
+
 bool session_can_run(const struct session *session, const struct node *node) {
     return node_flow(node) != FLOW_KERNEL || model_function(session->model, bytes_of(node->op->name)) ||
            kernel_choose(&session->registry, node).def;

@@ -26,6 +26,8 @@ MUST_USE gdbg_status *session_start_up(struct session *session);
 
 const struct model *session_model(const struct session *session);
 const struct kernel_registry *session_registry(const struct session *session);
+// Adds a table of kernels, as kernel_registry_add does, for the plans that are made afterwards.
+MUST_USE gdbg_status *session_add_kernels(struct session *session, const struct kernel_def *table);
 struct kernel_env *session_env(struct session *session);
 
 // The full name of the device that the node runs on.

@@ -1,6 +1,6 @@
 # A family adds plain sources to `kernel_sources`, and to `typed_sources` a [files, dtypes] pair for each file that is
 # compiled once per dtype (see elem.h).
-kernel_sources = files('kernel.c', 'registry.c')
+kernel_sources = files('kernel.c', 'registry.c', 'tables.c')
 
 subdir('cores')
 subdir('math')

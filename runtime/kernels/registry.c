@@ -1,22 +1,34 @@
 #include "runtime/kernels/registry.h"
 
 #include "runtime/device/transfer.h"
+#include "runtime/kernels/tables.h"
 #include "runtime/tensor/convert.h"
 
-static const struct kernel_def *const *const families[] = {
-    math_tables,   reduce_tables,     array_tables, image_tables,  linalg_tables, nn_tables,          variables_tables,
-    random_tables, containers_tables, io_tables,    codecs_tables, queues_tables, checkpoints_tables,
-};
+static int compare_ops(const struct kernel_def *a, const struct kernel_def *b) {
+    return a->dialect == b->dialect ? strcmp(a->op, b->op) : (int)a->dialect - (int)b->dialect;
+}
 
 static int compare_rows(const void *a, const void *b) {
     const struct kernel_def *x = *(const struct kernel_def *const *)a, *y = *(const struct kernel_def *const *)b;
-    int order = strcmp(x->op, y->op);
+    int order = compare_ops(x, y);
     return order ? order : (int)x->dtype - (int)y->dtype;
 }
 
+static size_t count_before(const struct kernel_registry *registry, const struct kernel_def *row) {
+    size_t first = 0;
+    for (size_t end = registry->rows.count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (compare_rows(&registry->rows.items[middle], &row) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
 gdbg_status *kernel_registry_init(struct kernel_registry *registry) {
-    for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
-        for (const struct kernel_def *const *table = families[i]; *table; table++) {
+    for (const struct kernel_family *family = kernel_families; family->title; family++) {
+        for (const struct kernel_def *const *table = family->tables; *table; table++) {
             for (const struct kernel_def *row = *table; row->op; row++) TRY(VEC_PUSH(&registry->rows, row));
         }
     }
@@ -25,22 +37,31 @@ gdbg_status *kernel_registry_init(struct kernel_registry *registry) {
     return NULL;
 }
 
+gdbg_status *kernel_registry_add(struct kernel_registry *registry, const struct kernel_def *table) {
+    for (const struct kernel_def *row = table; row->op; row++) {
+        size_t place = count_before(registry, row), after = registry->rows.count - place;
+        TRY(VEC_PUSH(&registry->rows, row));
+        const struct kernel_def **at = registry->rows.items + place;
+        memmove(at + 1, at, after * sizeof *at);
+        *at = row;
+    }
+    return NULL;
+}
+
 void kernel_registry_free(struct kernel_registry *registry) { free(STEAL(registry->rows.items)); }
 
-const struct kernel_def *const *kernel_registry_rows(const struct kernel_registry *registry, const char *op,
+const struct kernel_def *const *kernel_registry_rows(const struct kernel_registry *registry, const struct op_def *op,
                                                      size_t *count) {
+    const struct kernel_def least = {op->name, DT_ANY, .dialect = op->opset.dialect};
     const struct kernel_def *const *rows = registry->rows.items;
-    size_t first = 0;
-    for (size_t end = registry->rows.count; first < end;) {
-        size_t middle = first + (end - first) / 2;
-        if (strcmp(rows[middle]->op, op) < 0)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    size_t first = count_before(registry, &least);
     *count = 0;
-    while (first + *count < registry->rows.count && strcmp(rows[first + *count]->op, op) == 0) ++*count;
+    while (first + *count < registry->rows.count && compare_ops(rows[first + *count], &least) == 0) ++*count;
     return *count ? rows + first : NULL;
+}
+
+static bool is_for_version(const struct kernel_def *row, int version) {
+    return row->since <= version && (!row->until || version <= row->until);
 }
 
 static enum dtype wider_type(enum dtype dtype) {
@@ -52,14 +73,17 @@ static enum dtype wider_type(enum dtype dtype) {
 
 struct kernel_choice kernel_choose(const struct kernel_registry *registry, const struct node *node) {
     size_t count = 0;
-    const struct kernel_def *const *rows = kernel_registry_rows(registry, node->op->name, &count);
+    const struct kernel_def *const *rows = kernel_registry_rows(registry, node->op, &count);
+    int version = node->op->opset.version;
+    while (count && !is_for_version(rows[count - 1], version)) count--;
     if (count == 0) return (struct kernel_choice){0};
     const char *type_attr = rows[count - 1]->type_attr;
     enum dtype dtype = attr_type(node, type_attr ? type_attr : "T");
     const enum dtype preferred[] = {dtype, DT_ANY, wider_type(dtype)};
     for (size_t rank = 0; rank < ARRAY_SIZE(preferred); rank++) {
         for (size_t i = 0; i < count; i++) {
-            if (rows[i]->dtype == preferred[rank]) return (struct kernel_choice){rows[i], dtype, .widened = rank == 2};
+            if (rows[i]->dtype == preferred[rank] && is_for_version(rows[i], version))
+                return (struct kernel_choice){rows[i], dtype, .widened = rank == 2};
         }
     }
     return (struct kernel_choice){.dtype = dtype};

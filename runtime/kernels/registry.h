@@ -1,33 +1,23 @@
-// Finds the kernel for a node among the tables of all families.
+// Finds the kernel for a node, by its op's dialect, name and version and by its dtype. Each session has one registry.
 #pragma once
 
 #include "runtime/kernels/kernel.h"
 
-// Each family lists its tables in its tables.c, with NULL after the last.
 extern const struct kernel_def *const math_tables[];
-extern const struct kernel_def *const reduce_tables[];
-extern const struct kernel_def *const array_tables[];
-extern const struct kernel_def *const image_tables[];
-extern const struct kernel_def *const linalg_tables[];
-extern const struct kernel_def *const nn_tables[];
-extern const struct kernel_def *const variables_tables[];
-extern const struct kernel_def *const random_tables[];
-extern const struct kernel_def *const containers_tables[];
-extern const struct kernel_def *const io_tables[];
-extern const struct kernel_def *const codecs_tables[];
-extern const struct kernel_def *const queues_tables[];
-extern const struct kernel_def *const checkpoints_tables[];
 
-// All rows, sorted by op. A zeroed one is empty.
+// A zeroed one is empty.
 struct kernel_registry {
-    VEC(const struct kernel_def *) rows;
+    VEC(const struct kernel_def *) rows; // sorted by dialect, op and dtype
 };
 
+// Fills an empty one with the kernels that gdbg is built with.
 MUST_USE gdbg_status *kernel_registry_init(struct kernel_registry *registry);
+// Adds the rows of a table, which must outlive the registry. Each wins over earlier rows for the same op and dtype.
+MUST_USE gdbg_status *kernel_registry_add(struct kernel_registry *registry, const struct kernel_def *table);
 void kernel_registry_free(struct kernel_registry *registry);
 
-// The rows for `op`; `*count` is 0 if gdbg has no kernel for it.
-const struct kernel_def *const *kernel_registry_rows(const struct kernel_registry *registry, const char *op,
+// The rows for an op, of all its versions; `*count` is 0 if there are none.
+const struct kernel_def *const *kernel_registry_rows(const struct kernel_registry *registry, const struct op_def *op,
                                                      size_t *count);
 
 struct kernel_choice {

@@ -156,6 +156,7 @@ static const struct op_traits traits[] = {
     {"CropAndResize", FAMILY_OTHER},
     {"CropAndResizeGradBoxes", FAMILY_OTHER},
     {"CropAndResizeGradImage", FAMILY_OTHER},
+    {"Cross", FAMILY_OTHER},
     {"Cumprod", FAMILY_OTHER, .axes = &in_input_1},
     {"Cumsum", FAMILY_OTHER, MATH_RUNNING_SUM, .axes = &in_input_1},
     {"CumulativeLogsumexp", FAMILY_OTHER, .axes = &in_input_1},

@@ -50,7 +50,7 @@ static void trial_free(struct trial *trial) {
 // The registry's copy of the op's name; NULL if the executor runs the node itself.
 static const char *kernel_name(const struct node *node) {
     size_t count = 0;
-    const struct kernel_def *const *rows = kernel_registry_rows(&sweep.registry, node->op->name, &count);
+    const struct kernel_def *const *rows = kernel_registry_rows(&sweep.registry, node->op, &count);
     return count ? rows[0]->op : NULL;
 }
 

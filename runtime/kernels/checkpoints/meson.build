@@ -1,1 +1,1 @@
-kernel_sources += files('checkpoints.c', 'tables.c')
+kernel_sources += files('checkpoints.c')

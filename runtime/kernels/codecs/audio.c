@@ -1,5 +1,5 @@
 #include "runtime/codecs/wav.h"
-#include "runtime/kernels/codecs/tables.h"
+#include "runtime/kernels/kernel.h"
 
 // -1 asks for as many as the file has. Further frames are silent, and further channels repeat the last.
 static gdbg_status *decode_wav(struct kernel_call *call) {

@@ -1,1 +1,1 @@
-kernel_sources += files('audio.c', 'pictures.c', 'tables.c')
+kernel_sources += files('audio.c', 'pictures.c')

@@ -1,7 +1,7 @@
 // The ops that decode pictures. Whatever their names, all go by the contents, except that a BMP needs DecodeBmp or
 // DecodeImage and DecodeBmp takes nothing else.
 #include "runtime/codecs/picture.h"
-#include "runtime/kernels/codecs/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 // The small ops that come with the branches of If and Case.
-#include "runtime/kernels/containers/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/tensor/convert.h"
 
 // Stands in for a value that only another branch computes. An unknown dimension is 0, and an unknown rank a scalar's.

@@ -1,7 +1,7 @@
 // TensorLists: the arrays of v2 loops. A list is a value, so an op that changes one outputs another.
-#include "runtime/kernels/containers/tables.h"
 #include "runtime/kernels/containers/variant.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/kernel.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 // Ops that put tensors into words: Assert, Print, PrintV2 and StringFormat. Their layout is TensorFlow's.
-#include "runtime/kernels/containers/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 // Stacks, where the gradient of a v1 loop keeps each iteration's values.
 #include "runtime/kernels/containers/elements.h"
 #include "runtime/kernels/containers/handle.h"
-#include "runtime/kernels/containers/tables.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/kernel.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 // one is another array, which adds up what is written to it.
 #include "runtime/kernels/containers/elements.h"
 #include "runtime/kernels/containers/handle.h"
-#include "runtime/kernels/containers/tables.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/kernel.h"
 
 #include <inttypes.h>
 

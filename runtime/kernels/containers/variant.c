@@ -1,7 +1,7 @@
 // What lists and optionals have in common, the sums and zeros that their gradients need, and the ops on optionals.
 #include "runtime/kernels/containers/variant.h"
 
-#include "runtime/kernels/containers/tables.h"
+#include "runtime/kernels/kernel.h"
 
 enum { MOST_NESTING = 100 };
 

@@ -1,1 +1,1 @@
-kernel_sources += files('colour.c', 'crop.c', 'patches.c', 'resize.c', 'suppression.c', 'tables.c', 'warp.c')
+kernel_sources += files('colour.c', 'crop.c', 'patches.c', 'resize.c', 'suppression.c', 'warp.c')

@@ -2,7 +2,7 @@
 // sparse indices, sparse values, sparse shapes, dense values, ragged values, ragged row splits.
 #include "runtime/kernels/io/feature.h"
 #include "runtime/kernels/io/string_tools.h"
-#include "runtime/kernels/io/tables.h"
+#include "runtime/kernels/kernel.h"
 
 enum { PARSE_V1, PARSE_V2, PARSE_SINGLE };
 

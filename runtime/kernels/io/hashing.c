@@ -1,7 +1,7 @@
 // Hashing strings into buckets, and crossing features. A trained model depends on every bit of these functions.
 #include "runtime/kernels/array/sparse_tensor.h"
 #include "runtime/kernels/io/string_tools.h"
-#include "runtime/kernels/io/tables.h"
+#include "runtime/kernels/kernel.h"
 
 #include <inttypes.h>
 

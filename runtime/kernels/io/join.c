@@ -1,6 +1,6 @@
 // Ops that join strings.
 #include "runtime/kernels/io/string_tools.h"
-#include "runtime/kernels/io/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/tensor/strided.h"
 
 static void add_part(struct text *out, bool first, struct bytes separator, struct bytes part) {

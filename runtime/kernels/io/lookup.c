@@ -1,6 +1,5 @@
 // Ops that make, fill and search lookup tables.
 #include "runtime/kernels/io/lookup_table.h"
-#include "runtime/kernels/io/tables.h"
 #include "runtime/kernels/versions.h"
 
 enum { TABLE_FIXED, TABLE_MUTABLE, TABLE_OF_VECTORS };

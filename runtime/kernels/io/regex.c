@@ -1,7 +1,7 @@
 // Regex ops. The static ones have their pattern and rewrite as attributes, and the others as inputs.
 #include "runtime/kernels/io/re2_glue.h"
 #include "runtime/kernels/io/string_tools.h"
-#include "runtime/kernels/io/tables.h"
+#include "runtime/kernels/kernel.h"
 
 static gdbg_status *static_prepare(struct kernel_setup *setup) {
     struct re2_regex *regex = NULL;

@@ -1,6 +1,6 @@
 // Ops that split strings into a sparse tensor of tokens.
 #include "runtime/kernels/io/string_tools.h"
-#include "runtime/kernels/io/tables.h"
+#include "runtime/kernels/kernel.h"
 
 enum { SPLIT_AT_ANY_BYTE, SPLIT_AT_STRING };
 

@@ -1,6 +1,6 @@
 // Ops on each string by itself.
 #include "runtime/kernels/io/string_tools.h"
-#include "runtime/kernels/io/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/strided.h"
 

@@ -2,7 +2,7 @@
 #include "runtime/import/tensor_proto.h"
 #include "runtime/kernels/io/string_tools.h"
 #include "runtime/kernels/io/summary_fields.h"
-#include "runtime/kernels/io/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/tensor/convert.h"
 
 #include <float.h>

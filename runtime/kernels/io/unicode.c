@@ -1,7 +1,7 @@
 // Between UTF-8 strings and ragged rows of code points.
 #include "runtime/kernels/array/ragged.h"
 #include "runtime/kernels/io/string_tools.h"
-#include "runtime/kernels/io/tables.h"
+#include "runtime/kernels/kernel.h"
 
 #include "base/vec.h"
 

@@ -1,6 +1,6 @@
 // The front end of speech models: spectrograms, and mel-frequency cepstral coefficients. Both work in float64.
+#include "runtime/kernels/kernel.h"
 #include "runtime/kernels/linalg/fourier.h"
-#include "runtime/kernels/linalg/tables.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -4,7 +4,6 @@
 // transposed for it, or passed as they are with the problem transposed to match.
 #include "runtime/blas/library.h"
 #include "runtime/kernels/array/move.h"
-#include "runtime/kernels/linalg/tables.h"
 #include "runtime/tensor/convert.h"
 
 #include <complex.h>

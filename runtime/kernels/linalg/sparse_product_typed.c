@@ -1,6 +1,6 @@
 #include "runtime/kernels/elem.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/kernels/linalg/sparse_product.h"
-#include "runtime/kernels/linalg/tables.h"
 
 static inline elem conjugate_if(bool conjugates, elem x) {
 #if ELEM_IS_COMPLEX

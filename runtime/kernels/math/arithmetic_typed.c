@@ -1,8 +1,8 @@
 // Elementwise ops that several kinds of number share.
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/math/add.h"
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
-#include "runtime/kernels/math/tables.h"
 
 // clang-format off
 HOT ROW_LOOP(add, elem, x[i] + y[i])

@@ -1,7 +1,6 @@
 // Cast and Bitcast.
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/device/support.h"
-#include "runtime/kernels/math/tables.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/half.h"
 

@@ -1,5 +1,5 @@
 // CheckNumerics, which passes its input on unless it holds a NaN or an infinity.
-#include "runtime/kernels/math/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/stats.h"
 

@@ -1,7 +1,6 @@
 // Elementwise ops that take complex numbers apart, and the transcendental functions of complex numbers.
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
-#include "runtime/kernels/math/tables.h"
 
 #define LIBM_LOOP(name) ROW_LOOP(name, elem, MATH(name)(x[i]))
 

@@ -2,7 +2,6 @@
 #include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
-#include "runtime/kernels/math/tables.h"
 
 static void complex_row(const struct row *row) {
     ROW_OPERANDS(elem);
@@ -58,8 +57,10 @@ const struct kernel_def TYPED(float_kernels)[] = {
     {"ApproximateEqual", ELEM_DTYPE, same_shape_compute, elementwise_prepare, ROW(approximate_equal),
      .data = "tolerance"},
     {"Complex", ELEM_DTYPE, complex_compute, ROW(complex)},
-    {"LeakyRelu", ELEM_DTYPE, elementwise_compute, elementwise_prepare, ROW(leaky_relu), .data = "alpha", DEVICE_FORMULA(LeakyRelu)},
-    {"LeakyReluGrad", ELEM_DTYPE, same_shape_compute, elementwise_prepare, ROW(leaky_relu_grad), .data = "alpha", DEVICE_FORMULA(LeakyReluGrad)},
+    {"LeakyRelu", ELEM_DTYPE, elementwise_compute, elementwise_prepare, ROW(leaky_relu), .data = "alpha",
+     DEVICE_FORMULA(LeakyRelu)},
+    {"LeakyReluGrad", ELEM_DTYPE, same_shape_compute, elementwise_prepare, ROW(leaky_relu_grad), .data = "alpha",
+     DEVICE_FORMULA(LeakyReluGrad)},
     {"EluGrad", ELEM_DTYPE, same_shape_compute, ROW(elu_grad), DEVICE_FORMULA(EluGrad)},
     {"SeluGrad", ELEM_DTYPE, same_shape_compute, ROW(selu_grad), DEVICE_FORMULA(SeluGrad)},
     {ELEMENTWISE("Softsign", softsign), DEVICE_FORMULA(Softsign)},

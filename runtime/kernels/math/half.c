@@ -2,7 +2,6 @@
 // rounded to 16 bits, is whole.
 #include "runtime/tensor/half.h"
 #include "runtime/kernels/math/elementwise.h"
-#include "runtime/kernels/math/tables.h"
 
 #include <math.h>
 

@@ -1,7 +1,6 @@
 // Elementwise ops on integers: division, powers and bits.
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
-#include "runtime/kernels/math/tables.h"
 
 // Computes the op unless an element of the second input that it would use is `forbidden`.
 static ALWAYS_INLINE gdbg_status *compute_unless(struct kernel_call *call, bool (*forbidden)(elem), gdbg_code code,

@@ -1,6 +1,5 @@
 // Elementwise ops on bools.
 #include "runtime/kernels/math/elementwise.h"
-#include "runtime/kernels/math/tables.h"
 
 #define LOGIC_LOOP(name, expression)                                                   \
     static void name##_row(const struct row *row) {                                    \

@@ -1,7 +1,6 @@
 // Select and SelectV2, which move elements of any dtype by their size.
 #include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/elementwise.h"
-#include "runtime/kernels/math/tables.h"
 
 // Both choices are loaded first, so that the loop has no branch and vectorises.
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type

@@ -1,6 +1,5 @@
 // Comparing and joining strings, element by element.
 #include "runtime/kernels/math/elementwise.h"
-#include "runtime/kernels/math/tables.h"
 #include "runtime/tensor/strided.h"
 
 static void compare(const struct row *row, bool when_equal) {

@@ -3,7 +3,6 @@
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
 #include "runtime/kernels/math/special.h"
-#include "runtime/kernels/math/tables.h"
 
 #define VECTOR_UNARY_LOOP(name) \
     static void name##_row(const struct row *row) { TYPED(vector_##name)(row->out, row->in[0], row->count); }
@@ -54,7 +53,8 @@ const struct kernel_def TYPED(transcendental_kernels)[] = {
     {VECTOR_MATH("Xlogy", xlogy), DEVICE_FORMULA(Xlogy)},
     {VECTOR_MATH("Xlog1py", xlog1py), DEVICE_FORMULA(Xlog1py)},
     // Only the CPU looks at the exponent first.
-    {"Pow", ELEM_DTYPE, pow_compute, ROW(pow), .variant = COST_VECTOR_MATH, ON_DEVICE(device_computes, MAP_Pow, elementwise_compute)},
+    {"Pow", ELEM_DTYPE, pow_compute, ROW(pow), .variant = COST_VECTOR_MATH,
+     ON_DEVICE(device_computes, MAP_Pow, elementwise_compute)},
     {VECTOR_MATH("Sin", sin), DEVICE_FORMULA(Sin)},
     {VECTOR_MATH("Cos", cos), DEVICE_FORMULA(Cos)},
     {VECTOR_MATH("Tan", tan)},
@@ -78,7 +78,8 @@ const struct kernel_def TYPED(transcendental_kernels)[] = {
     {VECTOR_MATH("Elu", elu), DEVICE_FORMULA(Elu)},
     {VECTOR_MATH("Selu", selu), DEVICE_FORMULA(Selu)},
     {VECTOR_MATH("Softplus", softplus), DEVICE_FORMULA(Softplus)},
-    {"SoftplusGrad", ELEM_DTYPE, same_shape_compute, ROW(softplus_grad), .variant = COST_VECTOR_MATH, DEVICE_FORMULA(SoftplusGrad)},
+    {"SoftplusGrad", ELEM_DTYPE, same_shape_compute, ROW(softplus_grad), .variant = COST_VECTOR_MATH,
+     DEVICE_FORMULA(SoftplusGrad)},
     {0},
 };
 // clang-format on

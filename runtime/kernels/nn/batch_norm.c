@@ -1,7 +1,7 @@
 // TensorFlow's batch normalisation and its gradient.
 #include "runtime/kernels/cores/batch_norm.h"
 #include "runtime/kernels/device/support.h"
-#include "runtime/kernels/nn/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/kernels/nn/window_attrs.h"
 
 // A row's `variant`, which says where its inputs are.

@@ -1,7 +1,7 @@
 // TensorFlow's convolutions and their gradients.
 #include "runtime/kernels/cores/conv.h"
 #include "runtime/kernels/device/support.h"
-#include "runtime/kernels/nn/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/kernels/nn/window_attrs.h"
 
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/sparse_tensor.h"
 #include "runtime/kernels/nn/ctc.h"
-#include "runtime/kernels/nn/tables.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

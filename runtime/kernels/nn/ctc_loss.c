@@ -1,7 +1,6 @@
 // The CTC loss and its gradient, by the forward-backward algorithm on logarithms. The last class is the blank.
 #include "runtime/kernels/array/move.h"
 #include "runtime/kernels/nn/ctc.h"
-#include "runtime/kernels/nn/tables.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 // Local response normalisation: each channel is scaled by (bias + alpha * the sum of its neighbours' squares) ^ -beta.
+#include "runtime/kernels/kernel.h"
 #include "runtime/kernels/math/vector_math.h"
-#include "runtime/kernels/nn/tables.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 // The fused LSTM of tf.contrib.rnn: one step (LSTMBlockCell) or a sequence (BlockLSTM).
 #include "runtime/blas/product.h"
-#include "runtime/kernels/nn/tables.h"
+#include "runtime/kernels/kernel.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // TensorFlow's pooling ops and their gradients.
 #include "runtime/kernels/cores/pooling.h"
 #include "runtime/kernels/device/support.h"
-#include "runtime/kernels/nn/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/kernels/nn/window_attrs.h"
 #include "runtime/tensor/convert.h"
 

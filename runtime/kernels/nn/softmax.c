@@ -1,7 +1,7 @@
 // TensorFlow's softmax over the last axis, its logarithm, and the cross entropies.
 #include "runtime/kernels/cores/softmax.h"
 #include "runtime/kernels/device/support.h"
-#include "runtime/kernels/nn/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/tensor/strided.h"
 
 #include <inttypes.h>

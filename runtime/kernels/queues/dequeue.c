@@ -1,5 +1,4 @@
 #include "runtime/kernels/queues/access.h"
-#include "runtime/kernels/queues/tables.h"
 #include "runtime/kernels/versions.h"
 #include "runtime/tensor/strided.h"
 

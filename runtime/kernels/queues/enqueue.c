@@ -1,5 +1,4 @@
 #include "runtime/kernels/queues/access.h"
-#include "runtime/kernels/queues/tables.h"
 #include "runtime/kernels/versions.h"
 
 enum { ENQUEUE_ONE, ENQUEUE_MANY };

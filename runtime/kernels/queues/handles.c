@@ -1,6 +1,5 @@
 // Ops that make a queue, close it, or ask about it.
 #include "runtime/kernels/queues/access.h"
-#include "runtime/kernels/queues/tables.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/kernels/versions.h"
 

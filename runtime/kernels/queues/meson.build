@@ -1,1 +1,1 @@
-kernel_sources += files('access.c', 'dequeue.c', 'enqueue.c', 'handles.c', 'queue.c', 'tables.c', 'usage.c')
+kernel_sources += files('access.c', 'dequeue.c', 'enqueue.c', 'handles.c', 'queue.c', 'usage.c')

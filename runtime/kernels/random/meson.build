@@ -1,3 +1,3 @@
 kernel_sources += files(
-  'candidates.c', 'distributions.c', 'philox.c', 'sampling.c', 'stream.c', 'tables.c',
+  'candidates.c', 'distributions.c', 'philox.c', 'sampling.c', 'stream.c',
 )

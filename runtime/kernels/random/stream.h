@@ -28,5 +28,3 @@ MUST_USE gdbg_status *stream_take(struct kernel_call *call, int input, uint64_t 
 #define KEY_STREAM_ROW(op, compute) op, DT_ANY, compute, .variant = STREAM_OF_KEY
 #define VARIABLE_STREAM_ROW(op, compute) \
     op, DT_ANY, compute, .effects = EFFECT_WRITES_VARIABLE, .variant = STREAM_OF_VARIABLE
-
-extern const struct kernel_def stream_kernels[], distribution_kernels[], sampling_kernels[], candidate_kernels[];

@@ -39,7 +39,3 @@ MUST_USE gdbg_status *scan_compute(struct kernel_call *call);
 // The row's `loop` writes the position of each column's best element.
 typedef void search_loop(int64_t *out, const struct strip *strip);
 MUST_USE gdbg_status *search_compute(struct kernel_call *call);
-
-extern const struct kernel_def bool_reduction_kernels[], range_kernels[], top_k_kernels[];
-extern const struct kernel_def reduce_kernels_f32[], reduce_kernels_f64[], reduce_kernels_c64[], reduce_kernels_c128[],
-    reduce_kernels_i32[], reduce_kernels_i64[], reduce_kernels_u8[], reduce_kernels_u64[];

@@ -1,2 +1,2 @@
-kernel_sources += files('access.c', 'optimizer.c', 'tables.c', 'updates.c', 'variables.c')
+kernel_sources += files('access.c', 'optimizer.c', 'updates.c', 'variables.c')
 typed_sources += [[files('optimizer_typed.c'), ['f32', 'f64', 'c64', 'c128']]]

@@ -1,7 +1,6 @@
 // The optimizers' rows for one dtype.
 #include "runtime/kernels/elem.h"
 #include "runtime/kernels/variables/optimizer.h"
-#include "runtime/kernels/variables/tables.h"
 
 // Complex loops do not vectorise, so they gain nothing from a clone.
 #if ELEM_IS_FLOAT

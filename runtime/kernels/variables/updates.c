@@ -6,7 +6,6 @@
 #include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/device/support.h"
 #include "runtime/kernels/variables/access.h"
-#include "runtime/kernels/variables/tables.h"
 #include "runtime/state/variable.h"
 
 static gdbg_status *accumulate_compute(struct kernel_call *call) {

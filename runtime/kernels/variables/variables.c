@@ -1,7 +1,7 @@
 // Making, reading, assigning and destroying variables.
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/kernels/variables/access.h"
-#include "runtime/kernels/variables/tables.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 

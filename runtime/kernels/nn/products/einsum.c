@@ -1,6 +1,6 @@
 // TensorFlow's Einsum.
 #include "runtime/kernels/cores/einsum.h"
-#include "runtime/kernels/nn/tables.h"
+#include "runtime/kernels/nn/products/rows.h"
 
 static gdbg_status *einsum_prepare(struct kernel_setup *setup) {
     struct bytes *text = NULL;

@@ -1,7 +1,7 @@
 // TensorFlow's MatMul and its batched forms.
 #include "runtime/kernels/cores/matmul.h"
 #include "runtime/kernels/device/support.h"
-#include "runtime/kernels/nn/tables.h"
+#include "runtime/kernels/nn/products/rows.h"
 
 enum batching { BATCH_NONE, BATCH_EQUAL, BATCH_BROADCAST };
 

@@ -1,4 +1,4 @@
-// The tables of the matrix products and the neural network ops.
+// Rows for the tables of the matrix products.
 #pragma once
 
 #include "runtime/kernels/kernel.h"
@@ -10,6 +10,3 @@
     {op, DT_COMPLEX128, __VA_ARGS__}, {op, DT_INT32, __VA_ARGS__}, {op, DT_INT64, __VA_ARGS__},    \
     {op, DT_UINT64, __VA_ARGS__}
 // clang-format on
-
-extern const struct kernel_def matmul_kernels[], einsum_kernels[], conv_kernels[], lrn_kernels[], lstm_kernels[],
-    ctc_loss_kernels[], ctc_decoder_kernels[], pooling_kernels[], batch_norm_kernels[], softmax_kernels[];

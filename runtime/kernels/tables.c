@@ -1,0 +1,73 @@
+// The one list of the tables of kernels that gdbg is built with. A new file of kernels adds its table's name here.
+#include "runtime/kernels/tables.h"
+
+// clang-format off
+#define MATH_TABLES(X) \
+    X(cast_kernels) X(check_numerics_kernels) X(half_kernels) X(logic_kernels) X(select_kernels) \
+    X(string_math_kernels) X(arithmetic_kernels_f32) X(arithmetic_kernels_f64) X(arithmetic_kernels_c64) \
+    X(arithmetic_kernels_c128) X(arithmetic_kernels_i32) X(arithmetic_kernels_i64) X(arithmetic_kernels_u64) \
+    X(integer_kernels_i32) X(integer_kernels_i64) X(integer_kernels_u64) X(float_kernels_f32) X(float_kernels_f64) \
+    X(transcendental_kernels_f32) X(transcendental_kernels_f64) X(complex_kernels_c64) X(complex_kernels_c128)
+#define REDUCE_TABLES(X) \
+    X(bool_reduction_kernels) X(range_kernels) X(top_k_kernels) X(reduce_kernels_f32) X(reduce_kernels_f64) \
+    X(reduce_kernels_c64) X(reduce_kernels_c128) X(reduce_kernels_i32) X(reduce_kernels_i64) X(reduce_kernels_u8) \
+    X(reduce_kernels_u64)
+#define ARRAY_TABLES(X) \
+    X(array_block_kernels) X(array_diagonal_kernels) X(array_fake_quant_kernels) X(array_fill_kernels) \
+    X(array_gather_kernels) X(array_join_kernels) X(array_pad_kernels) X(array_partition_kernels) \
+    X(array_quantize_kernels) X(array_rearrange_kernels) X(array_scatter_kernels) X(array_search_kernels) \
+    X(array_set_kernels) X(array_shape_kernels) X(array_ragged_kernels) X(array_sparse_kernels) \
+    X(array_sparse_arrange_kernels) X(array_sparse_math_kernels) X(array_slice_kernels) X(array_unique_kernels) \
+    X(array_round_trip_kernels_f32) X(array_round_trip_kernels_f64)
+#define NN_TABLES(X) \
+    X(matmul_kernels) X(einsum_kernels) X(conv_kernels) X(pooling_kernels) X(batch_norm_kernels) X(lrn_kernels) \
+    X(lstm_kernels) X(softmax_kernels) X(ctc_loss_kernels) X(ctc_decoder_kernels)
+#define LINALG_TABLES(X) \
+    X(factor_kernels) X(decomposition_kernels) X(fft_kernels) X(audio_kernels) X(sparse_product_kernels_f32) \
+    X(sparse_product_kernels_f64) X(sparse_product_kernels_c64) X(sparse_product_kernels_c128) \
+    X(sparse_product_kernels_i32) X(cross_kernels_f32) X(cross_kernels_f64) X(cross_kernels_i32) X(cross_kernels_i64)
+#define IMAGE_TABLES(X) \
+    X(image_crop_kernels) X(image_resize_kernels) X(image_patch_kernels) X(image_suppression_kernels) \
+    X(image_colour_kernels) X(image_warp_kernels)
+#define CODECS_TABLES(X) \
+    X(picture_kernels) X(wav_kernels)
+#define VARIABLES_TABLES(X) \
+    X(variable_kernels) X(variable_update_kernels) X(optimizer_kernels_f32) X(optimizer_kernels_f64) \
+    X(optimizer_kernels_c64) X(optimizer_kernels_c128)
+#define CHECKPOINTS_TABLES(X) \
+    X(checkpoint_kernels)
+#define RANDOM_TABLES(X) \
+    X(stream_kernels) X(distribution_kernels) X(sampling_kernels) X(candidate_kernels)
+#define CONTAINERS_TABLES(X) \
+    X(branch_kernels) X(list_kernels) X(logging_kernels) X(stack_kernels) X(tensor_array_kernels) X(variant_kernels)
+#define IO_TABLES(X) \
+    X(file_kernels) X(reader_kernels) X(decode_kernels) X(csv_kernels) X(example_kernels) X(lookup_kernels) \
+    X(lookup_file_kernels) X(summary_kernels) X(image_summary_kernels) X(as_string_kernels) X(string_kernels) \
+    X(join_kernels) X(split_kernels) X(regex_kernels) X(base64_kernels) X(hashing_kernels) X(unicode_kernels)
+#define QUEUES_TABLES(X) \
+    X(queue_handle_kernels) X(enqueue_kernels) X(dequeue_kernels)
+
+#define FAMILIES(X) \
+    X("Elementwise maths", MATH_TABLES) \
+    X("Reductions, scans and segments", REDUCE_TABLES) \
+    X("Arrays", ARRAY_TABLES) \
+    X("Neural networks and matrix products", NN_TABLES) \
+    X("Linear algebra and signals", LINALG_TABLES) \
+    X("Images", IMAGE_TABLES) \
+    X("Picture and sound files", CODECS_TABLES) \
+    X("Variables and optimizers", VARIABLES_TABLES) \
+    X("Checkpoints", CHECKPOINTS_TABLES) \
+    X("Random numbers", RANDOM_TABLES) \
+    X("Lists, TensorArrays, stacks and logging", CONTAINERS_TABLES) \
+    X("Strings, tables, readers and summaries", IO_TABLES) \
+    X("Queues", QUEUES_TABLES)
+
+#define DECLARE_TABLE(name) extern const struct kernel_def name[];
+#define DECLARE_FAMILY(title, tables) tables(DECLARE_TABLE)
+FAMILIES(DECLARE_FAMILY)
+
+#define LIST_TABLE(name) name,
+#define LIST_FAMILY(title, tables) {title, (const struct kernel_def *const[]){tables(LIST_TABLE) NULL}},
+const struct kernel_family kernel_families[] = {FAMILIES(LIST_FAMILY) {0}};
+const struct kernel_def *const math_tables[] = {MATH_TABLES(LIST_TABLE) NULL};
+// clang-format on
