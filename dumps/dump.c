@@ -4,6 +4,7 @@
 #include "dumps/reading.h"
 #include "dumps/tfdbg_files.h"
 #include "proto/crc32c.h"
+#include "runtime/graph/names.h"
 
 gdbg_status *dump_new(struct dump **out) {
     AUTO(dump) dump = NULL;
@@ -116,6 +117,5 @@ static gdbg_status *read_value(const struct dump *dump, const struct dump_entry 
 }
 
 gdbg_status *dump_read_tensor(const struct dump *dump, const struct dump_entry *entry, gdbg_tensor **out) {
-    const char *name = entry->tensor.node->name;
-    return status_prefix(read_value(dump, entry, out), "cannot read %s:%d", name, entry->tensor.slot);
+    return status_prefix(read_value(dump, entry, out), "cannot read %s%s", EDGE_ARGS(entry->tensor));
 }

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/suggest.h"
 #include "proto/lexer.h"
+#include "proto/meta_graph.fields.h"
 #include "proto/meta_graph.pb-c.h"
 #include "proto/unused_fields.h"
 #include "proto/wire.h"
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 
 enum { MOST_DEPTH = 100, LONGEST_WORD = 400 };
-enum { ANY_TYPE_URL = 1, ANY_VALUE = 2 };
 
 // Throughout, a NULL descriptor stands for a message or field that is being skipped.
 struct parser {

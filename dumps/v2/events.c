@@ -3,9 +3,8 @@
 #include "base/interrupt.h"
 #include "dumps/reading.h"
 #include "dumps/tfdbg_files.h"
+#include "proto/debug_event.fields.h"
 #include "proto/record.h"
-
-enum { EVENT_WALL_TIME = 1, METADATA_RUN_ID = 3 };
 
 // Messages
 
@@ -47,7 +46,7 @@ static gdbg_status *decode_event(struct bytes record, struct event *event) {
     struct wire_reader reader = wire_read(record);
     for (struct wire_field field; wire_next(&reader, &field);) {
         double seconds = 0;
-        if (wire_is(&field, EVENT_WALL_TIME, WIRE_FIXED64)) memcpy(&seconds, &field.value, sizeof seconds);
+        if (wire_is(&field, DEBUG_EVENT_WALL_TIME, WIRE_FIXED64)) memcpy(&seconds, &field.value, sizeof seconds);
         if (seconds > 0 && seconds < 1e12) event->time = MAX(event->time, (uint64_t)(seconds * 1e6 + 0.5));
         if (field.type != WIRE_BYTES) continue;
         event->kind = (enum event_kind)field.number;
@@ -111,8 +110,8 @@ gdbg_status *events_read(struct dump *dump, const char *prefix, const char *suff
 static gdbg_status *find_run_id(const struct mapped_file *file, struct bytes *out) {
     struct bytes record = {0}, metadata = {0};
     TRY(record_read(file->bytes, &(size_t){0}, &record));
-    TRY(wire_find(record, EVENT_METADATA, &metadata));
-    return wire_find(metadata, METADATA_RUN_ID, out);
+    TRY(wire_find(record, DEBUG_EVENT_DEBUG_METADATA, &metadata));
+    return wire_find(metadata, DEBUG_METADATA_TFDBG_RUN_ID, out);
 }
 
 gdbg_status *events_run_id(const char *prefix, struct arena *arena, const char **out) {

@@ -6,21 +6,10 @@
 
 #define METADATA_SUFFIX ".metadata"
 
-// What an event may hold, by the number of its field.
-enum event_kind {
-    EVENT_METADATA = 3,
-    EVENT_SOURCE_FILE = 4,
-    EVENT_STACK_FRAME = 6,
-    EVENT_OP_CREATION = 7,
-    EVENT_GRAPH = 8,
-    EVENT_EXECUTION = 9,
-    EVENT_TRACE = 10,
-    EVENT_DEVICE = 12,
-    EVENT_LOST = -1, // a record that was damaged
-};
+enum { EVENT_LOST = -1 }; // the kind of a record that was damaged
 
 struct event {
-    enum event_kind kind;
+    int kind; // the number of the field of DebugEvent that it holds
     struct bytes message;
     uint64_t time; // in microseconds; it never goes back within a file
     const char *path;

@@ -1,9 +1,7 @@
 #include "dumps/v2/graphs.h"
 
 #include "dumps/reading.h"
-
-enum { GRAPH_ID = 1, GRAPH_NAME = 2, GRAPH_OUTER_ID = 6 };
-enum { OP_TYPE = 1, OP_NAME = 2, OP_GRAPH_ID = 4, OP_DEVICE = 5, OP_INPUTS = 6, OP_OUTPUT_COUNT = 7, OP_LOCATION = 8 };
+#include "proto/debug_event.fields.h"
 
 static gdbg_status *add_graph(struct graphs *self, struct recorded_graph **out) {
     TRY(ARENA_NEW(&self->arena, *out, 1));
@@ -53,8 +51,8 @@ gdbg_status *graphs_find(struct graphs *self, struct bytes id, struct recorded_g
 static gdbg_status *read_graph(struct graphs *self, struct bytes message) {
     struct fields fields;
     TRY(fields_read(message, &fields));
-    struct bytes id = fields.strings[GRAPH_ID], name = fields.strings[GRAPH_NAME],
-                 outer = fields.strings[GRAPH_OUTER_ID];
+    struct bytes id = fields.strings[DEBUGGED_GRAPH_GRAPH_ID], name = fields.strings[DEBUGGED_GRAPH_GRAPH_NAME],
+                 outer = fields.strings[DEBUGGED_GRAPH_OUTER_CONTEXT_ID];
     if (strmap_get(&self->by_id, id)) return NULL;
     struct recorded_graph *graph = self->list.items[0];
     if (!name.size && !graph->ops.count) return strmap_put(&self->by_id, id, graph);
@@ -106,7 +104,7 @@ gdbg_status *graphs_add_eager_op(struct graphs *self, struct bytes name, struct 
 
 static gdbg_status *read_inputs(struct graphs *self, struct bytes message, struct recorded_op *op) {
     AUTO_FREE bytes_list inputs = {0};
-    TRY(fields_list_strings(message, OP_INPUTS, &inputs));
+    TRY(fields_list_strings(message, GRAPH_OP_CREATION_INPUT_NAMES, &inputs));
     TRY(ARENA_NEW(&self->arena, op->inputs, inputs.count));
     for (op->input_count = 0; op->input_count < inputs.count; op->input_count++) {
         struct bytes input = inputs.items[op->input_count];
@@ -137,17 +135,17 @@ static gdbg_status *read_op(struct graphs *self, struct bytes message) {
     struct recorded_graph *graph = NULL;
     struct recorded_op *op = NULL;
     TRY(fields_read(message, &fields));
-    TRY(graphs_find(self, fields.strings[OP_GRAPH_ID], &graph));
-    TRY(graphs_find_op(self, graph, fields.strings[OP_NAME], &op));
-    TRY(copy_name(self, fields.strings[OP_TYPE], &op->type));
-    TRY(ALLOCATED(op->device = arena_string(&self->arena, fields.strings[OP_DEVICE])));
-    op->output_count = MAX(op->output_count, MIN(fields.numbers[OP_OUTPUT_COUNT], MOST_DUMPED_SLOTS));
+    TRY(graphs_find(self, fields.strings[GRAPH_OP_CREATION_GRAPH_ID], &graph));
+    TRY(graphs_find_op(self, graph, fields.strings[GRAPH_OP_CREATION_OP_NAME], &op));
+    TRY(copy_name(self, fields.strings[GRAPH_OP_CREATION_OP_TYPE], &op->type));
+    TRY(ALLOCATED(op->device = arena_string(&self->arena, fields.strings[GRAPH_OP_CREATION_DEVICE_NAME])));
+    op->output_count = MAX(op->output_count, MIN(fields.numbers[GRAPH_OP_CREATION_NUM_OUTPUTS], MOST_DUMPED_SLOTS));
     if (recorded_op_is_if(op) || recorded_op_is_while(op)) tie_to_last_traced(op);
-    TRY(stacks_find(&self->stacks, fields.strings[OP_LOCATION], &op->stack));
+    TRY(stacks_find(&self->stacks, fields.strings[GRAPH_OP_CREATION_CODE_LOCATION], &op->stack));
     return read_inputs(self, message, op);
 }
 
 gdbg_status *graphs_add_event(struct graphs *self, const struct event *event) {
-    if (event->kind == EVENT_GRAPH) return read_graph(self, event->message);
-    return event->kind == EVENT_OP_CREATION ? read_op(self, event->message) : NULL;
+    if (event->kind == DEBUG_EVENT_DEBUGGED_GRAPH) return read_graph(self, event->message);
+    return event->kind == DEBUG_EVENT_GRAPH_OP_CREATION ? read_op(self, event->message) : NULL;
 }

@@ -3,22 +3,10 @@
 #include "dumps/reading.h"
 #include "dumps/v2/frames.h"
 #include "dumps/v2/summary.h"
+#include "proto/debug_event.fields.h"
 
 #include <inttypes.h>
 
-enum { DEVICE_OF_ID_NAME = 1, DEVICE_OF_ID = 2 };
-enum { TRACE_GRAPH_ID = 1, TRACE_OP = 2, TRACE_SLOT = 3, TRACE_MODE = 4, TRACE_TENSOR = 5, TRACE_DEVICE = 6 };
-enum {
-    EXECUTION_TYPE = 1,
-    EXECUTION_OUTPUT_COUNT,
-    EXECUTION_GRAPH_ID,
-    EXECUTION_INPUT_IDS,
-    EXECUTION_OUTPUT_IDS,
-    EXECUTION_MODE,
-    EXECUTION_TENSORS,
-    EXECUTION_LOCATION,
-    EXECUTION_DEVICE_IDS,
-};
 enum { DEFAULT_BUFFER_SIZE = 1000 }; // records that TensorFlow keeps of executions, and of traces
 
 // What one process wrote. Its eager tensors and its devices have numbers of its own.
@@ -69,12 +57,12 @@ static gdbg_status *keep_device_name(struct opener *opener, struct bytes name, c
 
 static gdbg_status *read_graph_event(void *context, const struct event *event) {
     struct process *process = context;
-    if (event->kind != EVENT_DEVICE) return graphs_add_event(&process->opener->graphs, event);
+    if (event->kind != DEBUG_EVENT_DEBUGGED_DEVICE) return graphs_add_event(&process->opener->graphs, event);
     struct fields fields;
     const char *name = NULL;
     TRY(fields_read(event->message, &fields));
-    TRY(keep_device_name(process->opener, fields.strings[DEVICE_OF_ID_NAME], &name));
-    return give_name(process->opener, &process->devices, fields.numbers[DEVICE_OF_ID], name);
+    TRY(keep_device_name(process->opener, fields.strings[DEBUGGED_DEVICE_DEVICE_NAME], &name));
+    return give_name(process->opener, &process->devices, fields.numbers[DEBUGGED_DEVICE_DEVICE_ID], name);
 }
 
 // The entry gets its node when the model is built.
@@ -89,19 +77,19 @@ static gdbg_status *add_entry(struct opener *opener, struct recorded_op *op, con
 
 static gdbg_status *read_trace(void *context, const struct event *event) {
     struct opener *opener = context;
-    if (event->kind != EVENT_TRACE) return NULL;
+    if (event->kind != DEBUG_EVENT_GRAPH_EXECUTION_TRACE) return NULL;
     struct fields fields;
     struct recorded_graph *graph = NULL;
     struct recorded_op *op = NULL;
     TRY(fields_read(event->message, &fields));
-    uint64_t slot = fields.numbers[TRACE_SLOT];
+    uint64_t slot = fields.numbers[GRAPH_EXECUTION_TRACE_OUTPUT_SLOT];
     if (slot >= MOST_DUMPED_SLOTS) return INVALID("no op has an output %" PRIu64, slot);
-    TRY(graphs_find(&opener->graphs, fields.strings[TRACE_GRAPH_ID], &graph));
-    TRY(graphs_find_op(&opener->graphs, graph, fields.strings[TRACE_OP], &op));
+    TRY(graphs_find(&opener->graphs, fields.strings[GRAPH_EXECUTION_TRACE_TFDBG_CONTEXT_ID], &graph));
+    TRY(graphs_find_op(&opener->graphs, graph, fields.strings[GRAPH_EXECUTION_TRACE_OP_NAME], &op));
     struct dump_entry entry = {.tensor.slot = (int)slot, .time = event->time};
-    TRY(keep_device_name(opener, fields.strings[TRACE_DEVICE], &entry.device));
-    TRY(entry_from_event(&entry, fields.numbers[TRACE_MODE], fields.strings[TRACE_TENSOR], event,
-                         &opener->dump->storage->arena));
+    TRY(keep_device_name(opener, fields.strings[GRAPH_EXECUTION_TRACE_DEVICE_NAME], &entry.device));
+    TRY(entry_from_event(&entry, fields.numbers[GRAPH_EXECUTION_TRACE_TENSOR_DEBUG_MODE],
+                         fields.strings[GRAPH_EXECUTION_TRACE_TENSOR_PROTO], event, &opener->dump->storage->arena));
     return add_entry(opener, op, &entry);
 }
 
@@ -119,7 +107,7 @@ static gdbg_status *name_input(struct process *process, uint64_t id, const char 
 
 static gdbg_status *read_inputs(struct process *process, struct bytes message, struct recorded_op *op) {
     AUTO_FREE number_list ids = {0};
-    TRY(fields_list_numbers(message, EXECUTION_INPUT_IDS, &ids));
+    TRY(fields_list_numbers(message, EXECUTION_INPUT_TENSOR_IDS, &ids));
     TRY(ARENA_NEW(&process->opener->graphs.arena, op->inputs, ids.count));
     for (; op->input_count < ids.count; op->input_count++)
         TRY(name_input(process, ids.items[op->input_count], &op->inputs[op->input_count]));
@@ -131,9 +119,9 @@ static gdbg_status *read_outputs(struct process *process, const struct event *ev
     struct opener *opener = process->opener;
     AUTO_FREE number_list ids = {0}, devices = {0};
     AUTO_FREE bytes_list tensors = {0};
-    TRY(fields_list_numbers(event->message, EXECUTION_OUTPUT_IDS, &ids));
-    TRY(fields_list_numbers(event->message, EXECUTION_DEVICE_IDS, &devices));
-    TRY(fields_list_strings(event->message, EXECUTION_TENSORS, &tensors));
+    TRY(fields_list_numbers(event->message, EXECUTION_OUTPUT_TENSOR_IDS, &ids));
+    TRY(fields_list_numbers(event->message, EXECUTION_OUTPUT_TENSOR_DEVICE_IDS, &devices));
+    TRY(fields_list_strings(event->message, EXECUTION_TENSOR_PROTOS, &tensors));
     for (size_t i = 0; i < MIN(ids.count, MOST_DUMPED_SLOTS); i++) {
         const char *device = i < devices.count ? name_of_number(&process->devices, devices.items[i]) : NULL;
         struct dump_entry entry = {.tensor.slot = (int)i, .device = device ? device : "", .time = event->time};
@@ -149,18 +137,18 @@ static gdbg_status *read_outputs(struct process *process, const struct event *ev
 static gdbg_status *read_execution(void *context, const struct event *event) {
     struct process *process = context;
     struct graphs *graphs = &process->opener->graphs;
-    if (event->kind != EVENT_EXECUTION) return NULL;
+    if (event->kind != DEBUG_EVENT_EXECUTION) return NULL;
     struct fields fields;
     TRY(fields_read(event->message, &fields));
     struct recorded_graph *callee = strmap_get(&graphs->by_id, fields.strings[EXECUTION_GRAPH_ID]);
     if (callee && (!callee->name || !*callee->name || strchr(callee->name, ':'))) callee = NULL;
-    struct bytes type = fields.strings[EXECUTION_TYPE];
+    struct bytes type = fields.strings[EXECUTION_OP_TYPE];
     struct recorded_op *op = NULL;
     TRY(graphs_add_eager_op(graphs, callee ? bytes_of(callee->name) : type,
                             callee ? bytes_of("StatefulPartitionedCall") : type, &op));
-    TRY(stacks_find(&graphs->stacks, fields.strings[EXECUTION_LOCATION], &op->stack));
+    TRY(stacks_find(&graphs->stacks, fields.strings[EXECUTION_CODE_LOCATION], &op->stack));
     TRY(read_inputs(process, event->message, op));
-    TRY(read_outputs(process, event, fields.numbers[EXECUTION_MODE], op));
+    TRY(read_outputs(process, event, fields.numbers[EXECUTION_TENSOR_DEBUG_MODE], op));
     if (callee) {
         op->callees[0] = callee;
         callee->arg_count = op->input_count;

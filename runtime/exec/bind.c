@@ -47,7 +47,7 @@ static gdbg_status *check_callee(const struct node *node, enum step_kind kind, i
 // TensorFlow runs all of a function's stateful nodes, unless it prunes the function as it does a graph. It does that
 // for a partitioned call, and for a branch or a loop that it turns into Switch and Merge.
 static struct function_needs needs_of(const struct node *caller) {
-    bool is_partitioned = node_is(caller, "PartitionedCall") || node_is(caller, "StatefulPartitionedCall");
+    bool is_partitioned = node_flow(caller) == FLOW_CALL;
     return (struct function_needs){.stateful_nodes = !is_partitioned && !node_is_lowered(caller)};
 }
 

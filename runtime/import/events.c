@@ -1,18 +1,17 @@
 #include "runtime/import/events.h"
 
 #include "base/interrupt.h"
+#include "proto/event.fields.h"
 #include "proto/record.h"
 #include "proto/wire.h"
-
-enum { EVENT_GRAPH = 4, EVENT_META_GRAPH = 9 };
 
 static gdbg_status *read_event(struct bytes file, size_t *offset, struct logged_graph *graph) {
     struct bytes event = {0};
     TRY(record_read(file, offset, &event));
     struct wire_reader reader = wire_read(event);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        bool is_meta_graph = wire_is(&field, EVENT_META_GRAPH, WIRE_BYTES);
-        if ((is_meta_graph || wire_is(&field, EVENT_GRAPH, WIRE_BYTES)) && field.bytes.size) {
+        bool is_meta_graph = wire_is(&field, EVENT_META_GRAPH_DEF, WIRE_BYTES);
+        if ((is_meta_graph || wire_is(&field, EVENT_GRAPH_DEF, WIRE_BYTES)) && field.bytes.size) {
             *graph = (struct logged_graph){field.bytes, is_meta_graph};
         }
     }

@@ -1,12 +1,12 @@
 #include "runtime/import/graph_def.h"
 
 #include "base/interrupt.h"
+#include "proto/graph.fields.h"
 #include "proto/graph.pb-c.h"
 #include "proto/message.h"
 #include "proto/wire.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/debug_info.h"
-#include "runtime/import/graph_fields.h"
 #include "runtime/import/templates.h"
 #include "runtime/import/versions.h"
 
@@ -148,9 +148,9 @@ static void function_importer_free(struct function_importer *self) {
 }
 
 static gdbg_status *read_function_field(struct function_importer *self, const struct wire_field *field) {
-    if (wire_is(field, FUNCTION_NODE, WIRE_BYTES)) return import_node(self->importer, self->function, field->bytes);
-    bool is_result = wire_is(field, FUNCTION_RESULT, WIRE_BYTES);
-    if (!is_result && !wire_is(field, FUNCTION_CONTROL, WIRE_BYTES)) return NULL;
+    if (wire_is(field, FUNCTION_NODE_DEF, WIRE_BYTES)) return import_node(self->importer, self->function, field->bytes);
+    bool is_result = wire_is(field, FUNCTION_RET, WIRE_BYTES);
+    if (!is_result && !wire_is(field, FUNCTION_CONTROL_RET, WIRE_BYTES)) return NULL;
     struct bytes key = {0}, value = {0};
     const char *source = NULL;
     TRY(split_entry(field->bytes, &key, &value));
@@ -203,7 +203,8 @@ static gdbg_status *import_function(struct importer *importer, struct bytes mess
 static gdbg_status *import_library(struct importer *importer, struct bytes message) {
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (wire_is(&field, LIBRARY_FUNCTION, WIRE_BYTES)) TRY(import_function(importer, field.bytes, NULL));
+        if (wire_is(&field, FUNCTION_DEF_LIBRARY_FUNCTION, WIRE_BYTES))
+            TRY(import_function(importer, field.bytes, NULL));
     }
     return wire_status(&reader);
 }
@@ -233,7 +234,7 @@ gdbg_status *graph_def_import(struct model *model, struct bytes message, const s
         if (wire_is(&field, GRAPH_NODE, WIRE_BYTES)) TRY(import_node(&importer, &model->main, field.bytes));
         if (wire_is(&field, GRAPH_LIBRARY, WIRE_BYTES)) TRY(import_library(&importer, field.bytes));
         if (wire_is(&field, GRAPH_VERSIONS, WIRE_BYTES)) TRY(import_versions(&importer, field.bytes));
-        if (wire_is(&field, GRAPH_OLD_VERSION, WIRE_VARINT) && !model->producer) model->producer = (int)field.value;
+        if (wire_is(&field, GRAPH_VERSION, WIRE_VARINT) && !model->producer) model->producer = (int)field.value;
     }
     TRY(status_prefix(wire_status(&reader), "after %zu nodes", model->nodes.count));
     TRY(import_instances(&importer));

@@ -29,7 +29,8 @@ static gdbg_status *check_shape(const struct restorer *restorer, const struct sa
                                 const struct shape *stored) {
     const struct shape *declared = attr_shape(link->variable, "shape");
     // The oldest op writes an unknown shape as a scalar's.
-    if (shape_compatible(declared, stored) || (declared->rank == 0 && node_is(link->variable, "Variable"))) return NULL;
+    bool may_be_unknown = declared->rank == 0 && strcmp(link->variable->op->name, "Variable") == 0;
+    if (may_be_unknown || shape_compatible(declared, stored)) return NULL;
     gdbg_status *status =
         INVALID("%s: tensor '%.*s' has shape %s, but the variable '%s' has shape %s", restorer->options->prefix,
                 BYTES_ARGS(link->request.key), SHAPE_TEXT(stored), link->variable->name, SHAPE_TEXT(declared));

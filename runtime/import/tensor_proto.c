@@ -1,34 +1,16 @@
 #include "runtime/import/tensor_proto.h"
 
+#include "proto/tensor.fields.h"
 #include "proto/wire.h"
 
 #include <inttypes.h>
-
-enum { SHAPE_DIM = 2, SHAPE_UNKNOWN_RANK = 3, DIM_SIZE = 1 };
-enum {
-    TENSOR_DTYPE = 1,
-    TENSOR_SHAPE = 2,
-    TENSOR_CONTENT = 4,
-    FLOAT_LIST = 5,
-    DOUBLE_LIST = 6,
-    INT_LIST = 7,
-    STRING_LIST = 8,
-    COMPLEX64_LIST = 9,
-    INT64_LIST = 10,
-    BOOL_LIST = 11,
-    COMPLEX128_LIST = 12,
-    HALF_LIST = 13,
-    UINT32_LIST = 16,
-    UINT64_LIST = 17,
-    FLOAT8_LIST = 18,
-};
 
 // Shapes
 
 static gdbg_status *decode_dim(struct bytes message, int64_t *size) {
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (wire_is(&field, DIM_SIZE, WIRE_VARINT)) *size = (int64_t)field.value;
+        if (wire_is(&field, TENSOR_SHAPE_DIM_SIZE, WIRE_VARINT)) *size = (int64_t)field.value;
     }
     return wire_status(&reader);
 }
@@ -42,8 +24,8 @@ gdbg_status *shape_proto_decode(struct bytes message, struct shape *out) {
     bool unknown_rank = false;
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
-        if (wire_is(&field, SHAPE_UNKNOWN_RANK, WIRE_VARINT)) unknown_rank = field.value;
-        if (!wire_is(&field, SHAPE_DIM, WIRE_BYTES)) continue;
+        if (wire_is(&field, TENSOR_SHAPE_UNKNOWN_RANK, WIRE_VARINT)) unknown_rank = field.value;
+        if (!wire_is(&field, TENSOR_SHAPE_DIM, WIRE_BYTES)) continue;
         int64_t size = 0;
         TRY(decode_dim(field.bytes, &size));
         TRY(append_dim(&shape, size));
@@ -62,10 +44,10 @@ gdbg_status *shape_proto_convert(const Pb__TensorShapeProto *proto, struct shape
 
 void shape_proto_add(struct text *out, uint32_t number, const struct shape *shape) {
     size_t start = wire_begin(out, number);
-    if (shape->rank == SHAPE_UNKNOWN) wire_add_varint(out, SHAPE_UNKNOWN_RANK, true);
+    if (shape->rank == SHAPE_UNKNOWN) wire_add_varint(out, TENSOR_SHAPE_UNKNOWN_RANK, true);
     for (int i = 0; i < shape->rank; i++) {
-        size_t dim = wire_begin(out, SHAPE_DIM);
-        if (shape->dims[i]) wire_add_varint(out, DIM_SIZE, (uint64_t)shape->dims[i]);
+        size_t dim = wire_begin(out, TENSOR_SHAPE_DIM);
+        if (shape->dims[i]) wire_add_varint(out, TENSOR_SHAPE_DIM_SIZE, (uint64_t)shape->dims[i]);
         wire_end(out, dim);
     }
     wire_end(out, start);
@@ -81,20 +63,20 @@ struct typed_list {
 
 static struct typed_list list_of(enum dtype dtype) {
     switch (dtype) {
-    case DT_FLOAT32: return (struct typed_list){FLOAT_LIST, WIRE_FIXED32};
-    case DT_FLOAT64: return (struct typed_list){DOUBLE_LIST, WIRE_FIXED64};
-    case DT_COMPLEX64: return (struct typed_list){COMPLEX64_LIST, WIRE_FIXED32};
-    case DT_COMPLEX128: return (struct typed_list){COMPLEX128_LIST, WIRE_FIXED64};
+    case DT_FLOAT32: return (struct typed_list){TENSOR_FLOAT_VAL, WIRE_FIXED32};
+    case DT_FLOAT64: return (struct typed_list){TENSOR_DOUBLE_VAL, WIRE_FIXED64};
+    case DT_COMPLEX64: return (struct typed_list){TENSOR_SCOMPLEX_VAL, WIRE_FIXED32};
+    case DT_COMPLEX128: return (struct typed_list){TENSOR_DCOMPLEX_VAL, WIRE_FIXED64};
     case DT_FLOAT16:
-    case DT_BFLOAT16: return (struct typed_list){HALF_LIST, WIRE_VARINT};
+    case DT_BFLOAT16: return (struct typed_list){TENSOR_HALF_VAL, WIRE_VARINT};
     case DT_FLOAT8_E5M2:
-    case DT_FLOAT8_E4M3FN: return (struct typed_list){FLOAT8_LIST, WIRE_BYTES};
-    case DT_STRING: return (struct typed_list){STRING_LIST, WIRE_BYTES};
-    case DT_BOOL: return (struct typed_list){BOOL_LIST, WIRE_VARINT};
-    case DT_INT64: return (struct typed_list){INT64_LIST, WIRE_VARINT};
-    case DT_UINT32: return (struct typed_list){UINT32_LIST, WIRE_VARINT};
-    case DT_UINT64: return (struct typed_list){UINT64_LIST, WIRE_VARINT};
-    default: return (struct typed_list){INT_LIST, WIRE_VARINT};
+    case DT_FLOAT8_E4M3FN: return (struct typed_list){TENSOR_FLOAT8_VAL, WIRE_BYTES};
+    case DT_STRING: return (struct typed_list){TENSOR_STRING_VAL, WIRE_BYTES};
+    case DT_BOOL: return (struct typed_list){TENSOR_BOOL_VAL, WIRE_VARINT};
+    case DT_INT64: return (struct typed_list){TENSOR_INT64_VAL, WIRE_VARINT};
+    case DT_UINT32: return (struct typed_list){TENSOR_UINT32_VAL, WIRE_VARINT};
+    case DT_UINT64: return (struct typed_list){TENSOR_UINT64_VAL, WIRE_VARINT};
+    default: return (struct typed_list){TENSOR_INT_VAL, WIRE_VARINT};
     }
 }
 
@@ -206,9 +188,9 @@ gdbg_status *tensor_proto_open(struct bytes message, struct tensor_proto *out) {
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
         if (wire_is(&field, TENSOR_DTYPE, WIRE_VARINT)) number = (int64_t)field.value;
-        if (wire_is(&field, TENSOR_SHAPE, WIRE_BYTES)) TRY(shape_proto_decode(field.bytes, &proto.shape));
-        if (wire_is(&field, TENSOR_CONTENT, WIRE_BYTES)) proto.content = field.bytes;
-        proto.has_elements |= field.number >= FLOAT_LIST && field.number <= FLOAT8_LIST;
+        if (wire_is(&field, TENSOR_TENSOR_SHAPE, WIRE_BYTES)) TRY(shape_proto_decode(field.bytes, &proto.shape));
+        if (wire_is(&field, TENSOR_TENSOR_CONTENT, WIRE_BYTES)) proto.content = field.bytes;
+        proto.has_elements |= field.number >= TENSOR_FLOAT_VAL && field.number <= TENSOR_FLOAT8_VAL;
     }
     TRY(wire_status(&reader));
     proto.has_elements |= proto.content.size > 0;
@@ -248,17 +230,17 @@ gdbg_status *tensor_proto_decode(struct bytes message, gdbg_tensor **out) {
 // Writes everything but numbers, and returns those.
 static struct bytes encode_all_but_numbers(const gdbg_tensor *tensor, struct text *out) {
     wire_add_varint(out, TENSOR_DTYPE, tensor->dtype == DT_REF ? DT_RESOURCE : tensor->dtype);
-    shape_proto_add(out, TENSOR_SHAPE, &tensor->shape);
+    shape_proto_add(out, TENSOR_TENSOR_SHAPE, &tensor->shape);
     if (tensor->dtype == DT_STRING) {
         const struct bytes *strings = tensor->data;
-        for (size_t i = 0; i < tensor->count; i++) wire_add_bytes(out, STRING_LIST, strings[i]);
+        for (size_t i = 0; i < tensor->count; i++) wire_add_bytes(out, TENSOR_STRING_VAL, strings[i]);
     }
     return (struct bytes){tensor->data, dtype_is_numeric(tensor->dtype) ? tensor_size(tensor) : 0};
 }
 
 struct bytes tensor_proto_encode_head(const gdbg_tensor *tensor, struct text *out) {
     struct bytes numbers = encode_all_but_numbers(tensor, out);
-    if (numbers.size) wire_add_header(out, TENSOR_CONTENT, numbers.size);
+    if (numbers.size) wire_add_header(out, TENSOR_TENSOR_CONTENT, numbers.size);
     return numbers;
 }
 

@@ -1,6 +1,7 @@
 #include "src/compare/comparison.h"
 
 #include "base/interrupt.h"
+#include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 #include "src/debugger/find.h"
@@ -64,7 +65,7 @@ static gdbg_status *find_track(struct comparison *comparison, struct edge tensor
     const char *function = tensor.node->graph->name;
     text_truncate(key, 0);
     if (function) text_printf(key, "%.*s ", BYTES_ARGS(lasting_name(function)));
-    text_printf(key, "%s:%d", tensor.node->name, tensor.slot);
+    text_add_edge_name(key, tensor);
     TRY(text_status(key));
     *out = strmap_get(&comparison->tracks, text_bytes(key));
     return NULL;

@@ -301,7 +301,7 @@ static gdbg_status *follow_request(struct contender *side, const struct model *m
     for (size_t i = 0; i < dump->fetches.count; i++) {
         struct edge tensor = namesake(model, dump->fetches.items[i]);
         if (!tensor.node) continue;
-        const char *name = arena_printf(&side->arena, "%s:%d", tensor.node->name, tensor.slot);
+        const char *name = arena_printf(&side->arena, "%s%s", EDGE_ARGS(tensor));
         TRY(ALLOCATED(name));
         TRY(VEC_PUSH(&side->fetches, name));
     }

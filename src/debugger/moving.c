@@ -1,4 +1,5 @@
 // Keeps the rest of the debugger (its dump, its stop, its stepper) in step as the driver moves.
+#include "runtime/graph/names.h"
 #include "src/debugger/advice.h"
 #include "src/debugger/choices.h"
 #include "src/debugger/host.h"
@@ -65,7 +66,7 @@ static gdbg_status *remember_fetches(struct debugger *debugger) {
     debugger->has_fetched = false;
     for (size_t i = 0; i < job->fetches.count; i++) {
         SCOPED(text) name = {0};
-        text_printf(&name, "%s:%d", job->fetches.items[i].node->name, job->fetches.items[i].slot);
+        text_add_edge_name(&name, job->fetches.items[i]);
         TRY(text_status(&name));
         TRY(named_tensors_add(&debugger->fetched, name.data, run_results(debugger->driver.run)[i]));
     }

@@ -203,12 +203,12 @@ void failure_view(struct debugger *debugger, struct page *page) {
 static void add_hints(const struct dump *dump, const index_list *listed, const index_list *bad, struct page *page) {
     if (listed->count == 0) return;
     struct edge tensor = dump->entries.items[bad->count ? bad->items[0] : listed->items[listed->count - 1]].tensor;
-    SCOPED(text) node = {0}, slot = {0};
+    SCOPED(text) node = {0}, printed = {0};
     node_write_name(tensor.node, &node);
-    if (tensor.node->output_count > 1) text_printf(&slot, ":%d", tensor.slot);
+    tensor_write_name((struct edge){tensor.node, tensor.node->output_count > 1 ? tensor.slot : -1}, &printed);
     page_say(page, STYLE_QUIET,
-             "Next: %s`pt %s%s` prints a tensor, `ni %s` shows its node, `lt` lists all, `help` has more.",
-             bad->count ? "`why` names the cause, " : "", text_string(&node), text_string(&slot), text_string(&node));
+             "Next: %s`pt %s` prints a tensor, `ni %s` shows its node, `lt` lists all, `help` has more.",
+             bad->count ? "`why` names the cause, " : "", text_string(&printed), text_string(&node));
 }
 
 // The first few tensors that passed the filter, or that are bad; else the last few, which lead to the fetches.

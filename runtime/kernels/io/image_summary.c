@@ -1,4 +1,5 @@
 // ImageSummary: the first few images of a batch, as PNG files.
+#include "proto/event.fields.h"
 #include "runtime/codecs/png_writer.h"
 #include "runtime/kernels/io/string_tools.h"
 #include "runtime/kernels/io/summary_fields.h"
@@ -102,16 +103,16 @@ static gdbg_status *image_summary_compute(struct kernel_call *call) {
     SCOPED(text) summary = {0};
     for (int64_t i = 0; i < MIN(most, call->in[1]->shape.dims[0]); i++) {
         TRY(make_picture(call, (size_t)i, &picture));
-        size_t value = wire_begin(&summary, SUMMARY_VALUE), field = wire_begin(&summary, VALUE_TAG);
+        size_t value = wire_begin(&summary, SUMMARY_VALUE), field = wire_begin(&summary, SUMMARY_VALUE_TAG);
         text_append(&summary, tag.data, tag.size);
         text_add(&summary, "/image");
         if (most > 1) text_printf(&summary, "/%lld", (long long)i);
         wire_end(&summary, field);
-        size_t image = wire_begin(&summary, VALUE_IMAGE);
-        wire_add_varint(&summary, IMAGE_HEIGHT, picture.height);
-        wire_add_varint(&summary, IMAGE_WIDTH, picture.width);
-        wire_add_varint(&summary, IMAGE_CHANNELS, picture.channels);
-        field = wire_begin(&summary, IMAGE_PNG);
+        size_t image = wire_begin(&summary, SUMMARY_VALUE_IMAGE);
+        wire_add_varint(&summary, SUMMARY_IMAGE_HEIGHT, picture.height);
+        wire_add_varint(&summary, SUMMARY_IMAGE_WIDTH, picture.width);
+        wire_add_varint(&summary, SUMMARY_IMAGE_COLORSPACE, picture.channels);
+        field = wire_begin(&summary, SUMMARY_IMAGE_ENCODED_IMAGE_STRING);
         TRY(raster_add_png(&picture, &summary));
         wire_end(&summary, field);
         wire_end(&summary, image);

@@ -3,7 +3,6 @@
 #include "runtime/kernels/io/data_file.h"
 #include "runtime/kernels/io/lookup_table.h"
 #include "runtime/kernels/io/string_tools.h"
-#include "runtime/kernels/io/tables.h"
 #include "runtime/kernels/versions.h"
 
 enum { WHOLE_LINE = -2, LINE_NUMBER = -1, ALL_LINES = -1 };

@@ -1,4 +1,5 @@
 // Summaries for TensorBoard, with the bytes that TensorFlow writes.
+#include "proto/event.fields.h"
 #include "runtime/import/tensor_proto.h"
 #include "runtime/kernels/io/string_tools.h"
 #include "runtime/kernels/io/summary_fields.h"
@@ -23,7 +24,7 @@ static gdbg_status *scalar_compute(struct kernel_call *call) {
     SCOPED(text) summary = {0};
     for (size_t i = 0; i < values->count; i++) {
         size_t start = summary_begin_value(&summary, tensor_strings(call->in[0])[i]);
-        wire_add_float(&summary, VALUE_SCALAR, ((const float *)values->data)[i]);
+        wire_add_float(&summary, SUMMARY_VALUE_SIMPLE_VALUE, ((const float *)values->data)[i]);
         wire_end(&summary, start);
     }
     return output_text(call, &summary);
@@ -109,14 +110,14 @@ static gdbg_status *histogram_compute(struct kernel_call *call) {
     struct histogram histogram = {.min = DBL_MAX, .max = -DBL_MAX};
     TRY(status_prefix(fill_histogram(limits, call->in[1], &histogram), "histogram '%.*s'", BYTES_ARGS(tag)));
     SCOPED(text) summary = {0};
-    size_t value = summary_begin_value(&summary, tag), body = wire_begin(&summary, VALUE_HISTOGRAM);
+    size_t value = summary_begin_value(&summary, tag), body = wire_begin(&summary, SUMMARY_VALUE_HISTO);
     add_double_unless_zero(&summary, HISTOGRAM_MIN, histogram.min);
     add_double_unless_zero(&summary, HISTOGRAM_MAX, histogram.max);
-    add_double_unless_zero(&summary, HISTOGRAM_COUNT, (double)call->in[1]->count);
+    add_double_unless_zero(&summary, HISTOGRAM_NUM, (double)call->in[1]->count);
     add_double_unless_zero(&summary, HISTOGRAM_SUM, histogram.sum);
-    add_double_unless_zero(&summary, HISTOGRAM_SUM_OF_SQUARES, histogram.sum_of_squares);
-    add_buckets(&summary, HISTOGRAM_LIMITS, &histogram, limits->upper);
-    add_buckets(&summary, HISTOGRAM_BUCKETS, &histogram, histogram.counts);
+    add_double_unless_zero(&summary, HISTOGRAM_SUM_SQUARES, histogram.sum_of_squares);
+    add_buckets(&summary, HISTOGRAM_BUCKET_LIMIT, &histogram, limits->upper);
+    add_buckets(&summary, HISTOGRAM_BUCKET, &histogram, histogram.counts);
     wire_end(&summary, body);
     wire_end(&summary, value);
     return output_text(call, &summary);
@@ -131,11 +132,11 @@ static gdbg_status *tensor_summary_compute(struct kernel_call *call) {
     }
     SCOPED(text) summary = {0};
     size_t value = summary_begin_value(&summary, tag);
-    if (!tagged) wire_add_bytes(&summary, VALUE_NODE_NAME, bytes_of(call->node->name));
-    size_t tensor = wire_begin(&summary, VALUE_TENSOR);
+    if (!tagged) wire_add_bytes(&summary, SUMMARY_VALUE_NODE_NAME, bytes_of(call->node->name));
+    size_t tensor = wire_begin(&summary, SUMMARY_VALUE_TENSOR);
     tensor_proto_encode(call->in[tagged], &summary);
     wire_end(&summary, tensor);
-    if (tagged) wire_add_bytes(&summary, VALUE_METADATA, metadata);
+    if (tagged) wire_add_bytes(&summary, SUMMARY_VALUE_METADATA, metadata);
     wire_end(&summary, value);
     return output_text(call, &summary);
 }
@@ -146,7 +147,7 @@ static gdbg_status *merge_one(struct bytes summary, struct strmap *tags, struct 
     for (struct wire_field field; sound && wire_next(&reader, &field);) {
         if (!wire_is(&field, SUMMARY_VALUE, WIRE_BYTES)) continue;
         struct bytes tag = {0};
-        sound = status_ok(wire_find(field.bytes, VALUE_TAG, &tag));
+        sound = status_ok(wire_find(field.bytes, SUMMARY_VALUE_TAG, &tag));
         if (tag.size && strmap_get(tags, tag)) return INVALID("two summaries have the tag '%.*s'", BYTES_ARGS(tag));
         if (tag.size) TRY(strmap_put(tags, tag, tags));
         wire_add_bytes(merged, SUMMARY_VALUE, field.bytes);

@@ -1,6 +1,7 @@
 // The public calls on the debug wrapper, and its callbacks.
 #include "src/app/library/wrapper.h"
 
+#include "runtime/graph/names.h"
 #include "src/app/library/guest.h"
 #include "src/app/library/seat.h"
 
@@ -211,7 +212,7 @@ static gdbg_status *list_passing(const struct filter *filter, const struct dump 
         bool passes = false;
         TRY(filter->test(filter, &subject, &passes));
         if (!passes) continue;
-        const char *name = arena_printf(&arena, "%s:%d", entry->tensor.node->name, entry->tensor.slot);
+        const char *name = arena_printf(&arena, "%s%s", EDGE_ARGS(entry->tensor));
         TRY(ALLOCATED(name));
         TRY(VEC_PUSH(&names, name));
     }
