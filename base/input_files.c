@@ -45,7 +45,7 @@ static const char *describe(enum input_role role) {
     case INPUT_MODEL: return "the model is read from it";
     case INPUT_CHECKPOINT: return "the model's variables are restored from it";
     case INPUT_FEED: return "a feed is read from it";
-    case INPUT_NAMED: return "its name is fed to the model";
+    case INPUT_NAMED: return "a feed names it";
     default: return "commands are read from it";
     }
 }

@@ -7,7 +7,7 @@ enum input_role {
     INPUT_MODEL = 1,
     INPUT_CHECKPOINT = 2,
     INPUT_FEED = 4,
-    INPUT_NAMED = 8, // its name is fed to the graph, which may well read it
+    INPUT_NAMED = 8, // by a feed, which may be a path for the graph to read or to write
     INPUT_SCRIPT = 16,
     INPUT_ANY = 31,
 };

@@ -7,6 +7,7 @@
 #include "runtime/checkpoint/reader.h"
 #include "runtime/import/foreign.h"
 #include "runtime/import/tensor_proto.h"
+#include "runtime/import/versions.h"
 
 #include <inttypes.h>
 
@@ -20,6 +21,7 @@ gdbg_status *bundle_count_shards(struct sorted_table *index, int *out) {
     SCOPED(arena) arena = {0};
     Pb__BundleHeaderProto *header = NULL;
     TRY(status_prefix(message_unpack(&arena, &pb__bundle_header_proto__descriptor, *value, &header), "%s", path));
+    TRY(status_prefix(versions_admit(header->version, CHECKPOINT_READER_VERSION), "%s", path));
     if (header->endianness) return status_new(GDBG_UNIMPLEMENTED, "%s: gdbg cannot read a big-endian checkpoint", path);
     if (header->num_shards < 0 || header->num_shards > MOST_SHARDS) {
         return status_new(GDBG_DATA_LOSS, "%s: the index claims %d data files", path, header->num_shards);

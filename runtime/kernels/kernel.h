@@ -13,12 +13,13 @@
 struct kernel_env {
     struct thread_pool *pool;
     struct store *store;
-    struct device *device;     // the session's GPU, or NULL
-    const bool *on_device;     // by node id, if there is one
-    uint64_t seed;             // for random ops that have none
-    bool allow_writes;         // whether ops may write files
-    bool replaying;            // the run has happened before, so its printing and saving must not happen again
-    struct file_log *file_log; // every file that an op reads is noted here (state/file_log.h); may be NULL
+    struct device *device;            // the session's GPU, or NULL
+    const bool *on_device;            // by node id, if there is one
+    uint64_t seed;                    // for random ops that have none
+    bool allow_writes;                // whether ops may write files
+    bool replaying;                   // the run has happened before, so its printing and saving must not happen again
+    struct file_log *file_log;        // every file that an op reads is noted here (state/file_log.h); may be NULL
+    const struct input_files *inputs; // which no op may write over (base/input_files.h); may be NULL
     void (*print)(void *context, const struct node *node, struct bytes text); // may be NULL
     void *print_context;
 };

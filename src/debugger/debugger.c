@@ -12,7 +12,7 @@
 #include "src/values/value.h"
 
 gdbg_status *debugger_note_feed(struct debugger *debugger, const char *value) {
-    TRY(input_files_add(&debugger->inputs, value, INPUT_FEED));
+    TRY(input_files_add(&debugger->inputs, value, value_is_file(value) ? INPUT_FEED : INPUT_NAMED));
     AUTO(gdbg_tensor) names = NULL;
     if (!*value || !strchr("[\"'", *value)) return NULL;
     AUTO(gdbg_status) failure =
@@ -82,6 +82,7 @@ static gdbg_status *open_session(struct debugger *debugger) {
                                       notifier->interrupt,   pass_on_output,          debugger};
     session.device = options->device;
     TRY(session_new(debugger->model, &session, &debugger->session));
+    session_env(debugger->session)->inputs = &debugger->inputs;
     return options->log_device_placement ? log_placement(debugger) : NULL;
 }
 

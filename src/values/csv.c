@@ -101,12 +101,19 @@ static void drop_empty_ends(struct grid *grid) {
 
 static bool is_empty(const struct row *row) { return row->width == 1 && !row->cells[0].size; }
 
-// An empty row is no missing value where a title or a header comes after it.
+// An empty row is no missing value where a title or a header comes after it, or a title just before it.
 static void drop_titles(struct grid *grid) {
+    size_t width = grid->height ? grid->rows[grid->height - 1].width : 0;
     for (size_t next = 0; next < grid->height;) {
         const struct row *row = &grid->rows[next++];
+        if (is_empty(row) && grid->header && grid->header->width < width) {
+            grid->rows++;
+            grid->height--;
+            next--;
+            continue;
+        }
         if (is_empty(row)) continue;
-        if (!is_above_data(row, grid->rows[grid->height - 1].width)) return;
+        if (!is_above_data(row, width)) return;
         for (; next; next--) drop_first_row(grid);
     }
 }

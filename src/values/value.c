@@ -61,6 +61,11 @@ static form_fn *choose_form(const char *text, const struct value_target *target)
     return scalar_scan_number(start, &(struct scalar){0}) ? literal_parse : NULL;
 }
 
+bool value_is_file(const char *text) {
+    form_fn *form = choose_form(text, &(struct value_target){.dtype = DT_STRING});
+    return form == read_npy || form == csv_read || form == read_undecoded;
+}
+
 static gdbg_status *parse(const char *text, const struct value_target *target, gdbg_tensor **out) {
     if (dtype_kind(target->dtype) == KIND_OPAQUE) return INVALID("a %s cannot be written", dtype_name(target->dtype));
     form_fn *form = choose_form(text, target);

@@ -16,6 +16,9 @@ struct value_target {
 // (no shape after `random`, a picture without a batch axis, a CSV of one column), the target's decides.
 MUST_USE gdbg_status *value_parse(const char *text, const struct value_target *target, gdbg_tensor **out);
 
+// Whether the text stands for the contents of a file even for a string tensor, and so never for its name.
+bool value_is_file(const char *text);
+
 // Casts as a feed is cast: changing an integer's value, making a finite number infinite, or dropping an
 // imaginary part is an error.
 MUST_USE gdbg_status *value_cast(gdbg_tensor *tensor, enum dtype dtype, gdbg_tensor **out);

@@ -125,6 +125,20 @@ static void no_output_replaces_an_input(void **state) {
         "will not write");
 }
 
+static void an_op_may_write_over_its_own_output_but_not_the_model(void **state) {
+    (void)state;
+    const char *model = scratch_model(
+        "writer.pb", "path = Placeholder(dtype=string)  write = WriteFile(path, 'new')  save = Save(path, ['a'], 1.0)");
+    const char *paths[] = {scratch_file("log.txt", "old"), model};
+    for (int i = 0; i < 2; i++) {
+        SCOPED(text) feed = {0};
+        text_printf(&feed, "path=%s", paths[i]);
+        gdbg_json(i ? 3 : 0, WORDS("run", model, "--allow-writes", "--feed", feed.data, "--target", "write"), NULL);
+        gdbg_json(i ? 3 : 0, WORDS("run", model, "--allow-writes", "--feed", feed.data, "--target", "save"), NULL);
+    }
+    assert_int_equal(program_run(WORDS("show", model), NULL).status, 0);
+}
+
 static void save_replaces_a_checkpoint_only_with_a_whole_one(void **state) {
     (void)state;
     const char *prefix = checkpoint_at("whole");
@@ -145,6 +159,7 @@ int main(void) {
         cmocka_unit_test(init_replaces_a_checkpoint_that_a_meta_found),
         cmocka_unit_test(a_finite_number_is_not_made_infinite_by_any_route),
         cmocka_unit_test(no_output_replaces_an_input),
+        cmocka_unit_test(an_op_may_write_over_its_own_output_but_not_the_model),
         cmocka_unit_test(save_replaces_a_checkpoint_only_with_a_whole_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -84,6 +84,8 @@ static void a_row_that_may_be_missing_values_is_never_skipped(void **state) {
         {"a\n\nb\n", DT_STRING, ANY_SHAPE, "! line 2 is blank"},
         {"1,2\n,\n3,4\n", DT_FLOAT32, ANY_SHAPE, "! line 2 is empty, which could be a row of missing values"},
         {"Title\n\nprice\n1\n2\n\n\n", DT_INT32, {1, {-1}}, "[1,2]"},
+        {"Title,\n,\n1.5,2\n", DT_FLOAT32, ANY_SHAPE, "float32[1,2]{1.5,2}"},
+        {"a,b\n,\n1.5,2\n", DT_FLOAT32, ANY_SHAPE, "! line 2 is empty"},
         {"1\r\r\n2\r\r\n", DT_INT32, {1, {-1}}, "[1,2]"},
         {"a\n# b\n\"\"\n", DT_STRING, {1, {-1}}, "string[3]{'a','%23 b',''}"},
     };

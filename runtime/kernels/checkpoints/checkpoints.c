@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "runtime/checkpoint/checkpoint.h"
 #include "runtime/checkpoint/paths.h"
+#include "runtime/checkpoint/save.h"
 #include "runtime/checkpoint/writer.h"
 #include "runtime/kernels/checkpoints/tables.h"
 #include "runtime/state/file_log.h"
@@ -69,11 +70,21 @@ static gdbg_status *restore_compute(struct kernel_call *call) {
     return NULL;
 }
 
+// A saver may write over the checkpoint that it restored, as it does in TensorFlow.
+static gdbg_status *guard_inputs(const struct kernel_call *call, const char *path) {
+    const struct input_files *inputs = call->env->inputs;
+    unsigned roles = INPUT_MODEL | INPUT_FEED | INPUT_SCRIPT;
+    if (!inputs) return NULL;
+    return call->def->variant & WRITES_BUNDLE ? checkpoint_guard_inputs(inputs, path, roles)
+                                              : input_files_guard(inputs, path, roles);
+}
+
 static gdbg_status *save_compute(struct kernel_call *call) {
     const char *path = NULL;
     int first = first_tensor_input(call), count = call->in_count - first;
     TRY(input_path(call, PATH, &path));
     TRY(expect_one_each(call, count));
+    TRY(guard_inputs(call, path));
     struct checkpoint_item *items = NULL;
     TRY(SCRATCH(call, items, count));
     for (int i = 0; i < count; i++) {

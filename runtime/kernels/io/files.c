@@ -1,4 +1,5 @@
 // Ops on whole files.
+#include "base/input_files.h"
 #include "proto/crc32c.h"
 #include "runtime/kernels/io/data_file.h"
 #include "runtime/kernels/io/string_tools.h"
@@ -27,6 +28,7 @@ static gdbg_status *write_file_compute(struct kernel_call *call) {
     TRY(path_input(call, &path));
     struct bytes contents;
     TRY(scalar_string(call, 1, &contents));
+    if (call->env->inputs) TRY(input_files_guard(call->env->inputs, path, INPUT_ANY & ~INPUT_NAMED));
     char *slash = strrchr(path, '/');
     if (slash) {
         *slash = '\0';
