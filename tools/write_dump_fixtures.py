@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -139,15 +140,20 @@ def trim_v2_dump(folder: Path) -> None:
                 writer.write(event.SerializeToString())
 
 
+def write_v2_dump(name: str, mode: str, work: Callable[[], None]) -> None:
+    folder = Path("v2", name)
+    writer = tf.debugging.experimental.enable_dump_debug_info(str(folder), mode, circular_buffer_size=-1)
+    work()
+    writer.FlushNonExecutionFiles()
+    writer.FlushExecutionFiles()
+    tf.debugging.experimental.disable_dump_debug_info()
+    trim_v2_dump(folder)
+
+
 def write_v2_dumps(program: Any) -> None:
     for mode in V2_MODES:
-        folder = Path("v2", mode.lower())
-        writer = tf.debugging.experimental.enable_dump_debug_info(str(folder), mode, circular_buffer_size=-1)
-        importlib.reload(program).train()
-        writer.FlushNonExecutionFiles()
-        writer.FlushExecutionFiles()
-        tf.debugging.experimental.disable_dump_debug_info()
-        trim_v2_dump(folder)
+        write_v2_dump(mode.lower(), mode, importlib.reload(program).train)
+    write_v2_dump("pipeline", "FULL_TENSOR", program.read)
 
 
 def write_models_with_stacks(program: Any) -> None:

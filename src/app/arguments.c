@@ -38,7 +38,7 @@ static const struct flag_def flags[] = {
      "A literal, random, zeros, ones, or a .npy, .csv, .png or .jpg."},
     {"feeds", "F.npz", FLAG_STRINGS, AT(debugger.feed_files), RUNNING,
      "Arrays keyed by tensor, node or signature name."},
-    {"minibatch", "N", FLAG_COUNT, AT(debugger.minibatch), RUNNING, "Give each run the next N rows of those arrays."},
+    {"minibatch", "N", FLAG_COUNT, AT(debugger.minibatch), RUNNING, "Give each run the next N rows of those arrays. An epoch ends with a short batch."},
     {"init", "N", FLAG_STRINGS, AT(debugger.inits), RUNNING, "A node to run once, before the first run."},
     {"checkpoint", "P", FLAG_STRING, AT(debugger.load.checkpoint), LOADING,
      "Restore variables from this prefix or folder."},

@@ -12,39 +12,56 @@ struct why_args {
 
 // A run's error is the answer, but if it names no origin and the failed node was given NaN or Inf, there is more to
 // say.
-static gdbg_status *answer(struct shell *shell, const struct why_args *args, struct page *page, bool *found) {
+static gdbg_status *show_answer(struct shell *shell, struct why_answer answer, struct page *page) {
     struct debugger *debugger = shell->debugger;
     const gdbg_status *failure =
-        !args->question.tensor && debugger->driver.phase == PHASE_FAILED ? shell->failure : NULL;
-    SCOPED(verdict) verdict = {0};
-    TRY(debugger_why(debugger, &args->question, &verdict));
-    *found = verdict.origins.count != 0;
+        !answer.question->tensor && debugger->driver.phase == PHASE_FAILED ? shell->failure : NULL;
     if (failure) page_add_error(page, failure);
-    if (failure && (verdict.concern != CONCERN_INPUT || failure->details[STATUS_ORIGIN])) return NULL;
+    if (failure && (answer.verdict->concern != CONCERN_INPUT || failure->details[STATUS_ORIGIN])) return NULL;
     if (failure) page_row(page);
-    return why_view(&verdict, &args->question, args->all, page);
+    answer.job = debugger->session ? driver_job(&debugger->driver) : NULL;
+    return why_view(&answer, page);
 }
 
-static gdbg_status *why(struct shell *shell, const void *args, struct page *page) {
-    return answer(shell, args, page, &(bool){false});
+static gdbg_status *why(struct shell *shell, const void *untyped, struct page *page) {
+    const struct why_args *args = untyped;
+    SCOPED(verdict) verdict = {0};
+    TRY(debugger_why(shell->debugger, &args->question, &verdict));
+    return show_answer(shell, (struct why_answer){&args->question, &verdict, args->all}, page);
 }
 
-gdbg_status *hunt_and_explain(struct shell *shell, struct page *page) {
-    enum { DEFAULT_RUNS = 1000 };
+// Runs until a fetch is bad or a run fails. Unless the user has said how long, that is for all of the data at least.
+static gdbg_status *hunt(struct shell *shell, struct data_pass *pass) {
+    enum { LEAST_RUNS = 1000 };
     struct debugger *debugger = shell->debugger;
-    struct run_order order = {.times = debugger->options->runs, .unwatched = true};
+    struct run_order order = {.times = debugger->options->runs, .unwatched = true, .pass = pass};
     TRY(filters_find(&debugger->filters, "bad_fetch", &order.filter));
     struct job *job = driver_next_job(&debugger->driver);
-    if (!order.times)
-        order.times =
-            !status_ok(job_plan(job, debugger->session, debugger->notifier)) || !job_varies(job) ? 1 : DEFAULT_RUNS;
+    bool varies = status_ok(job_plan(job, debugger->session, debugger->notifier)) && job_varies(job);
+    if (varies) TRY(data_pass_init(pass, debugger->session, job));
+    if (!order.times) order.times = varies ? (int64_t)MAX(job_epoch_size(job).runs, LEAST_RUNS) : 1;
     gdbg_status *error = debugger_run(debugger, &order);
     if (error && debugger->stop != STOP_FAILED) return error;
     if (error) shell_note_failure(shell, error);
-    if (debugger->stop == STOP_INTERRUPTED) return status_new(GDBG_CANCELLED, "interrupted");
-    bool found = false;
-    TRY(answer(shell, &(struct why_args){.question.number = ANY_EXECUTION}, page, &found));
-    if (found && !shell->exit_status) shell->exit_status = EXIT_FINDING;
+    return debugger->stop == STOP_INTERRUPTED ? status_new(GDBG_CANCELLED, "interrupted") : NULL;
+}
+
+gdbg_status *hunt_and_explain(struct shell *shell, struct page *page) {
+    struct debugger *debugger = shell->debugger;
+    SCOPED(data_pass) pass = {0};
+    TRY(hunt(shell, &pass));
+    bool ran_dry = debugger->last_run && !debugger->options->runs;
+    const struct question question = {.number = ANY_EXECUTION, .of_all_runs = true};
+    SCOPED(verdict) verdict = {0};
+    TRY(debugger_why(debugger, &question, &verdict));
+    if (verdict.run != verdict.current_run)
+        TRY(debugger_travel(debugger, (struct mark){verdict.run}, NULL, STOP_FILTER));
+    verdict.current_run = verdict.run;
+    struct why_answer answer = {&question, &verdict};
+    if (pass.stages.count)
+        answer.pipeline = ran_dry || data_pass_is_finished(&pass) ? PIPELINE_FINISHED : PIPELINE_UNFINISHED;
+    TRY(show_answer(shell, answer, page));
+    if (verdict.origins.count && !shell->exit_status) shell->exit_status = EXIT_FINDING;
     return NULL;
 }
 
@@ -55,11 +72,11 @@ const struct command diagnosing_commands[] = {
            "Which execution of the tensor, from 0. Default: the first that is bad.", "-n", "I", .least = -INT64_MAX,
            .fallback = ANY_EXECUTION},
           {"TENSOR", ARG_TENSOR, offsetof(struct why_args, question.tensor),
-           "A tensor or a variable, then any slice. Default: the fetches, else the variables.", .optional = true}),
+           "A tensor or a variable, then any slice. Default: whatever has come to harm.", .optional = true}),
      "why",
      "It follows the bad elements back through calls, loops, queues and variables, into earlier runs if need be, so a "
      "mask or a branch that did no harm is not blamed. In a run that has failed or is paused, it starts from the "
-     "inputs "
-     "of the node that is next."},
+     "inputs of the node that is next. If nothing that matters is bad, it looks for a NaN or Inf that vanished and "
+     "left a wrong number behind."},
     {0},
 };

@@ -4,7 +4,7 @@
 #include "runtime/graph/names.h"
 #include "src/debugger/choices.h"
 #include "src/debugger/defaults.h"
-#include "src/values/value.h"
+#include "src/values/forms.h"
 
 #include <inttypes.h>
 
@@ -62,7 +62,7 @@ gdbg_status *feed_check_shape(struct edge tensor, const struct shape *given) {
 
 static gdbg_status *set_feed(struct job *job, struct feed feed) {
     struct shape given = feed.value->shape;
-    if (feed.batched) given.dims[0] = job->minibatch;
+    if (feed.batched) given.dims[0] = MIN(given.dims[0], job->minibatch);
     TRY(feed_check_shape(feed.tensor, &given));
     struct feed *earlier = job_find_feed(job, feed.tensor);
     if (earlier) {
@@ -80,7 +80,7 @@ gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const struct s
     struct value_target target = {tensor.node->name, edge_dtype(tensor), *shape, job->seed};
     AUTO(gdbg_tensor) value = NULL;
     TRY(value_parse(text, &target, &value));
-    return set_feed(job, (struct feed){tensor, value, made_up});
+    return set_feed(job, (struct feed){tensor, value, made_up, made_up || filler_matches(text)});
 }
 
 gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text) {
@@ -104,10 +104,7 @@ static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor 
     struct shape declared = declared_shape(tensor);
     bool fixed_rows = declared.rank > 0 && declared.dims[0] >= 0 && declared.dims[0] != job->minibatch;
     bool batched = job->minibatch && value->shape.rank > 0 && !fixed_rows;
-    if (batched && value->shape.dims[0] < job->minibatch) {
-        return INVALID("it has %" PRId64 " rows, too few for --minibatch %" PRId64, value->shape.dims[0],
-                       job->minibatch);
-    }
+    if (batched && value->shape.dims[0] == 0) return INVALID("it has no rows for --minibatch to deal out");
     for (const struct feed *other = job->feeds.items; batched && other && other < job->feeds.items + job->feeds.count;
          other++) {
         if (other->batched && other->value->shape.dims[0] != value->shape.dims[0]) {
@@ -144,24 +141,56 @@ static gdbg_status *feed_assignment(struct job *job, const struct model *model, 
     return job_feed(job, tensor, equals + 1);
 }
 
+// Minibatches
+
+// The feed whose tensor takes only whole minibatches, or NULL.
+static const struct feed *feed_of_fixed_size(const struct job *job) {
+    for (size_t i = 0; i < job->feeds.count; i++) {
+        const struct feed *feed = &job->feeds.items[i];
+        struct shape declared = declared_shape(feed->tensor);
+        if (feed->batched && declared.rank > 0 && declared.dims[0] >= 0) return feed;
+    }
+    return NULL;
+}
+
+struct epoch_size job_epoch_size(const struct job *job) {
+    struct epoch_size size = {0};
+    for (size_t i = 0; i < job->feeds.count && !size.rows; i++) {
+        if (job->feeds.items[i].batched) size.rows = (uint64_t)job->feeds.items[i].value->shape.dims[0];
+    }
+    if (!size.rows) return size;
+    uint64_t batch = (uint64_t)job->minibatch, short_batch = size.rows % batch;
+    size.rows_fed = short_batch && feed_of_fixed_size(job) ? size.rows - short_batch : size.rows;
+    size.runs = (size.rows_fed + batch - 1) / batch;
+    return size;
+}
+
+struct row_range job_rows(const struct job *job, uint64_t run) {
+    struct epoch_size size = job_epoch_size(job);
+    if (!size.runs) return (struct row_range){0};
+    uint64_t batch = (uint64_t)job->minibatch, first = (run - 1) % size.runs * batch;
+    return (struct row_range){first, MIN(batch, size.rows_fed - first)};
+}
+
+static void announce_dropped_rows(const struct job *job, const struct notifier *notifier) {
+    struct epoch_size size = job_epoch_size(job);
+    if (size.rows_fed == size.rows) return;
+    notify(notifier,
+           "'%s' takes exactly %" PRId64 " rows, so each epoch leaves out the last %" PRIu64 " of the %" PRIu64 ".",
+           feed_of_fixed_size(job)->tensor.node->name, job->minibatch, size.rows - size.rows_fed, size.rows);
+}
+
 gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint64_t run, gdbg_tensor **out) {
     gdbg_tensor *all = feed->value;
     if (!feed->batched) {
         *out = tensor_retain(all);
         return NULL;
     }
-    size_t rows = (size_t)all->shape.dims[0], batch = (size_t)job->minibatch, row_size = tensor_size(all) / rows;
-    size_t first = (size_t)((unsigned __int128)(run - 1) * batch % rows), before_end = MIN(batch, rows - first);
+    struct row_range rows = job_rows(job, run);
     struct shape shape = all->shape;
-    shape.dims[0] = job->minibatch;
-    if (before_end == batch) return tensor_view(all, all->dtype, &shape, first * row_size, out);
-    AUTO(gdbg_tensor) wrapped = NULL;
-    TRY(tensor_new(all->dtype, &shape, &wrapped));
-    memory_copy(wrapped->data, (char *)all->data + first * row_size, before_end * row_size);
-    memory_copy((char *)wrapped->data + before_end * row_size, all->data, (batch - before_end) * row_size);
-    TRY(tensor_seal(wrapped));
-    *out = STEAL(wrapped);
-    return NULL;
+    size_t row_size = tensor_size(all) / (size_t)shape.dims[0];
+    shape.dims[0] = (int64_t)rows.count;
+    return tensor_view(all, all->dtype, &shape, rows.first * row_size, out);
 }
 
 // Fetches and targets
@@ -205,6 +234,7 @@ gdbg_status *job_new(struct session *session, const struct debugger_options *opt
         TRY(job_make_up_feeds(job, model));
     else
         job_announce_choices(job, NULL, model, notifier);
+    announce_dropped_rows(job, notifier);
     *out = STEAL(job);
     return NULL;
 }

@@ -9,8 +9,9 @@
 struct feed {
     struct edge tensor;
     gdbg_tensor *value;
-    bool made_up; // by gdbg, for want of any from the user
-    bool batched; // each run gets the next `minibatch` rows
+    bool made_up;   // by gdbg, for want of any from the user
+    bool is_filler; // the value is random, zeros or ones, whoever asked for that
+    bool batched;   // each run gets the next `minibatch` rows
 };
 
 struct job {
@@ -57,6 +58,19 @@ struct feed *job_find_feed(const struct job *job, struct edge tensor);
 MUST_USE gdbg_status *job_request(const struct job *job, edge_list *fed, struct run_request *out);
 // `notifier` hears of warnings, and may be NULL.
 MUST_USE gdbg_status *job_plan(struct job *job, struct session *session, const struct notifier *notifier);
+
+// One pass over the arrays that are dealt out in minibatches. It ends with a short batch, unless a tensor that is fed
+// fixes its number of rows. All zero if there are no such arrays.
+struct epoch_size {
+    uint64_t rows, rows_fed, runs;
+};
+struct epoch_size job_epoch_size(const struct job *job);
+
+// The rows of those arrays that a run gets.
+struct row_range {
+    uint64_t first, count;
+};
+struct row_range job_rows(const struct job *job, uint64_t run);
 
 // What a feed gives the run numbered `run`.
 MUST_USE gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint64_t run, gdbg_tensor **out);

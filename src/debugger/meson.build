@@ -3,6 +3,7 @@ sources += files(
   'breakpoints.c',
   'choices.c',
   'config.c',
+  'data_pass.c',
   'debugger.c',
   'defaults.c',
   'deferred.c',
@@ -35,4 +36,5 @@ sources += files(
   'timeline.c',
   'trend.c',
   'visible.c',
+  'waypoint.c',
 )

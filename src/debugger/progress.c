@@ -33,7 +33,10 @@ void progress_update(struct progress *progress, uint64_t done, const struct driv
     text_printf(&line, "run %" PRIu64, driver->at.run);
     if (progress->total) text_printf(&line, " (%.0f%%)", 100.0 * (double)done / (double)progress->total);
     text_printf(&line, ", %s runs/s", NUMBER_BRIEF((double)done / (now - progress->started)));
-    write_latest_fetch(driver, &line);
+    if (progress->purpose)
+        text_printf(&line, ", %s", progress->purpose);
+    else
+        write_latest_fetch(driver, &line);
     progress->shown = true;
     progress->notifier->progress(progress->notifier->context, text_string(&line));
 }

@@ -8,6 +8,7 @@ struct progress {
     uint64_t total; // 0 if unknown
     double started, due;
     bool shown;
+    const char *purpose; // of runs that are done again; may be NULL
 };
 
 struct progress progress_start(const struct notifier *notifier, uint64_t total);

@@ -165,7 +165,10 @@ gdbg_status *debugger_run(struct debugger *debugger, const struct run_order *ord
     for (uint64_t done = done_before + 1;; done++) {
         if (driver->host) driver->host->runs_in_order = done - 1;
         TRY(do_run(debugger, order, &hunt, order->unwatched || order->profiled ? NULL : &dumped, done == count));
-        if (debugger->stop != STOP_FINISHED || done == count || driver->at.run == debugger->last_run) return NULL;
+        if (debugger->stop != STOP_FINISHED || driver->at.run == debugger->last_run) return NULL;
+        bool more_data = order->pass && data_pass_advance(order->pass);
+        if (count && done >= count && !more_data) return NULL;
+        if (done == count) progress.total = 0;
         if (!count && !driver->host && !job_varies(driver_job(driver))) return NULL;
         progress_update(&progress, done, driver);
     }

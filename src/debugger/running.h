@@ -1,6 +1,7 @@
 // Whole runs, and what every way of moving the debugger has in common.
 #pragma once
 
+#include "src/debugger/data_pass.h"
 #include "src/debugger/debugger.h"
 
 struct run_order {
@@ -8,6 +9,7 @@ struct run_order {
     const struct filter *filter;
     struct selection selection; // what is dumped, and tested; `excluded` spares nodes the test only
     bool unwatched, profiled;
+    struct data_pass *pass; // if not NULL, the runs go on past `times` while it is unfinished
 };
 
 // Does runs until the order is met, a breakpoint is hit or Ctrl-C; `debugger->stop` says which. A run that is paused is

@@ -21,8 +21,6 @@ struct capture {
     struct session *session;
     struct thread_record *threads; // the main thread's, then the runners'
     size_t thread_count;
-    struct op_role *roles; // by node id, once `has_role`
-    bool *has_role;
     value_list versions[2]; // the present value of each variable, by slot: the session's, then the run's own
     value_list held;        // the oldest first
     size_t first_held, held_bytes;
@@ -34,8 +32,6 @@ gdbg_status *capture_new(struct trace *trace, struct session *session, struct ca
     *capture = (struct capture){trace, session};
     TRY(NEW(capture->threads, session_thread_count(session) + 1));
     capture->thread_count = session_thread_count(session) + 1;
-    TRY(NEW(capture->roles, trace->model->nodes.count));
-    TRY(NEW(capture->has_role, trace->model->nodes.count));
     *out = STEAL(capture);
     return NULL;
 }
@@ -47,8 +43,6 @@ void capture_free(struct capture *capture) {
         free(capture->threads[i].calls.items);
     }
     free(capture->threads);
-    free(capture->roles);
-    free(capture->has_role);
     free(capture->versions[0].items);
     free(capture->versions[1].items);
     free(capture->held.items);
@@ -58,12 +52,6 @@ void capture_free(struct capture *capture) {
 static gdbg_status *find_thread(struct capture *capture, size_t thread, struct thread_record **out) {
     *out = &capture->threads[thread == MAIN_THREAD ? 0 : thread + 1];
     return (*out)->nodes ? NULL : NEW((*out)->nodes, capture->trace->model->nodes.count);
-}
-
-static struct op_role role_of(struct capture *capture, const struct node *node) {
-    if (!capture->has_role[node->id]) capture->roles[node->id] = op_role(node);
-    capture->has_role[node->id] = true;
-    return capture->roles[node->id];
 }
 
 // Holding tensors
@@ -206,8 +194,6 @@ static gdbg_status *link_value(struct capture *capture, const struct thread_reco
     return *out ? hold(capture, *out, raw) : new_value(capture, NULL, edge, raw, NULL, out);
 }
 
-static bool is_merge(const struct node *node) { return node_is(node, "Merge") || node_is(node, "RefMerge"); }
-
 static gdbg_status *begin_step(struct capture *capture, struct thread_record *thread, const struct execution *execution,
                                struct trace_step **out) {
     const struct node *node = execution->node;
@@ -215,9 +201,9 @@ static gdbg_status *begin_step(struct capture *capture, struct thread_record *th
     TRY(trace_new_step(capture->trace, node, &step));
     step->fed = execution->fed;
     step->iteration = run_iteration(execution->run);
-    bool copies = role_of(capture, node).family == FAMILY_COPY && !node_is(node, "ReadVariableOp") &&
-                  !node_is(node, "AssignVariableOp");
-    bool reads = !copies && !is_merge(node) && !node_callee(node, 0);
+    bool copies = node_family(node) == FAMILY_COPY && node_purpose(node) != PURPOSE_READ_VARIABLE &&
+                  node_purpose(node) != PURPOSE_ASSIGN;
+    bool reads = !copies && node_flow(node) != FLOW_MERGE && !node_callee(node, 0);
     for (int i = 0; i < node->input_count && !step->fed; i++) {
         gdbg_tensor *raw = run_input(execution->run, i);
         if (raw) TRY(link_value(capture, thread, execution->run, node->inputs[i], raw, reads, &step->inputs[i]));
@@ -264,27 +250,26 @@ static struct trace_value *source_of_result(const struct thread_record *thread, 
 }
 
 // The value that an output would be a copy of.
-static struct trace_value *find_source(struct capture *capture, const struct thread_record *thread,
-                                       const struct trace_step *step, const struct execution *execution, int slot) {
+static struct trace_value *find_source(const struct thread_record *thread, const struct trace_step *step,
+                                       const struct execution *execution, int slot) {
     const struct node *node = step->node;
     const gdbg_tensor *tensor = execution->outputs[slot];
     if (step->fed) return NULL;
-    if (node_is(node, "_Arg")) return source_of_argument(thread, execution->run, node, tensor);
+    if (node_flow(node) == FLOW_ARGUMENT) return source_of_argument(thread, execution->run, node, tensor);
     if (node_callee(node, 0)) return source_of_result(thread, step, slot, tensor);
-    for (int i = 0; is_merge(node) && i < step->input_count; i++) {
+    for (int i = 0; node_flow(node) == FLOW_MERGE && i < step->input_count; i++) {
         if (step->inputs[i]) return step->inputs[i];
     }
-    if (role_of(capture, node).family != FAMILY_COPY || step->input_count == 0) return NULL;
-    return step->inputs[node_is(node, "IdentityN") ? slot : 0];
+    if (node_family(node) != FAMILY_COPY || step->input_count == 0) return NULL;
+    return step->inputs[node_has(node, OP_COPIES_EACH) ? slot : 0];
 }
 
 static gdbg_status *add_updates(struct capture *capture, struct trace_step *step, const struct run *run) {
-    struct op_role role = role_of(capture, step->node);
     for (int i = 0; i < step->input_count && !node_callee(step->node, 0); i++) {
         struct port port = step->node->input_ports[i];
         const struct trace_value *old = step->inputs[i] ? step->inputs[i]->version : NULL;
         if (!old || (!port.is_ref && port.dtype != DT_RESOURCE)) continue;
-        struct trace_value *version = NULL, *assigned = role.data ? step->inputs[role.data] : NULL;
+        struct trace_value *version = NULL, *assigned = assigned_value(step);
         TRY(find_version(capture, run_store_of(run, old->variable), old->variable, step, assigned, &version));
         if (version->step != step || version->updated_input >= 0) continue;
         version->updated_input = i;
@@ -296,7 +281,7 @@ static gdbg_status *add_updates(struct capture *capture, struct trace_step *step
 static gdbg_status *add_output(struct capture *capture, const struct thread_record *thread, struct trace_step *step,
                                const struct execution *execution, int slot) {
     gdbg_tensor *tensor = execution->outputs[slot];
-    struct trace_value *source = find_source(capture, thread, step, execution, slot);
+    struct trace_value *source = find_source(thread, step, execution, slot);
     resource_id id = 0;
     if (tensor->dtype == DT_REF && is_variable_handle(execution->run, tensor, &id)) {
         struct trace_value *version = NULL;
@@ -322,6 +307,9 @@ gdbg_status *capture_after(struct capture *capture, size_t thread_index, const s
         if (execution->outputs[slot]) TRY(add_output(capture, thread, step, execution, slot));
     }
     if (any_is_bad(step->outputs, step->output_count)) keep_inputs(step, first_bad_input(step) ? 0 : KEPT_ANCESTORS);
+    for (int slot = 0; first_bad_input(step) && slot < step->output_count; slot++) {
+        if (step->outputs[slot]) step->outputs[slot]->kept = true;
+    }
     let_go_of_oldest(capture);
     step->previous = record->latest;
     record->latest = step;

@@ -3,8 +3,8 @@
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 #include "src/diagnosis/operands.h"
-#include "src/diagnosis/probe.h"
 #include "src/diagnosis/rules.h"
+#include "src/diagnosis/widening.h"
 #include "src/page/number.h"
 
 #include <float.h>
@@ -38,16 +38,12 @@ static size_t most_telling(struct trace_value *value, enum trait trait, const st
     return best;
 }
 
-// The factor, in one input, of the largest of the products that a MatMul adds up for an element.
-static size_t largest_term(const struct trace_step *step, int input, size_t index) {
-    const gdbg_tensor *a = value_tensor(step->inputs[0]), *b = value_tensor(step->inputs[1]);
-    if (!a || !b || a->shape.rank != 2 || b->shape.rank != 2 || !a->count || !b->count) return NO_INDEX;
-    bool flip_a = attr_bool(step->node, "transpose_a"), flip_b = attr_bool(step->node, "transpose_b");
-    size_t rows = (size_t)a->shape.dims[flip_a], depth = a->count / rows, columns = (size_t)b->shape.dims[!flip_b];
-    size_t row = index / columns, column = index % columns, best = NO_INDEX;
+// The factor, in one input, of the largest of the products that are added up.
+static size_t largest_term(const struct trace_step *step, const struct terms *terms, int input) {
+    size_t best = NO_INDEX;
     double most = -1;
-    for (size_t k = 0; k < depth; k++) {
-        size_t at[] = {flip_a ? k * rows + row : row * depth + k, flip_b ? column * depth + k : k * columns + column};
+    for (size_t k = 0; k < terms->count; k++) {
+        size_t at[] = {terms->first[0] + k * terms->step[0], terms->first[1] + k * terms->step[1]};
         double term = fabs(number_at((struct element){step->inputs[0], at[0]}) *
                            number_at((struct element){step->inputs[1], at[1]}));
         if (term > most) best = at[input];
@@ -57,12 +53,14 @@ static size_t largest_term(const struct trace_step *step, int input, size_t inde
 }
 
 void find_operands(const struct trace_step *step, struct element output, enum trait trait, struct operands *out) {
-    struct op_role role = op_role(step->node);
     const gdbg_tensor *result = output.index == NO_INDEX ? NULL : value_tensor(output.value);
     struct groups groups;
-    bool grouped =
-        result && (role.family == FAMILY_REDUCTION || role.family == FAMILY_ROWS) && groups_of(step, role, &groups);
-    *out = (struct operands){.exact = result && role.family == FAMILY_ELEMENTWISE};
+    bool grouped = result && (node_family(step->node) == FAMILY_REDUCTION || node_family(step->node) == FAMILY_ROWS) &&
+                   groups_of(step, &groups);
+    struct terms terms;
+    bool multiplies =
+        result && node_math(step->node) == MATH_MATMUL && terms_of(step, &result->shape, output.index, &terms);
+    *out = (struct operands){.exact = result && node_family(step->node) == FAMILY_ELEMENTWISE};
     for (int i = 0; i < step->input_count && out->count < MOST_OPERANDS; i++) {
         struct trace_value *input = step->inputs[i];
         if (!input) continue;
@@ -73,8 +71,8 @@ void find_operands(const struct trace_step *step, struct element output, enum tr
             index = operand_index(step, i, &result->shape, output.index);
         else if (grouped && value_tensor(input) && shape_equal(&input->tensor->shape, &groups.whole))
             index = most_telling(input, trait, &groups, group_of_output(&groups, result, output.index));
-        else if (result && i < 2 && node_is(step->node, "MatMul") && !step->node->defect)
-            index = largest_term(step, i, output.index);
+        else if (multiplies && i < 2)
+            index = largest_term(step, &terms, i);
         else
             index = most_telling(input, trait, NULL, 0);
         out->items[out->count++] = (struct operand_of){{input, index}, i};
@@ -114,7 +112,7 @@ static bool explain_source(const struct trace_value *origin, const char *kind, s
         text_printf(&cause->words, "the injected value holds %s", kind);
     else if (rule)
         text_printf(&cause->words, "%s %s", rule->words, kind);
-    else if (!origin->step || origin->step->input_count == 0 || op_role(node).family == FAMILY_TAKE)
+    else if (!origin->step || origin->step->input_count == 0 || node_family(node) == FAMILY_TAKE)
         text_printf(&cause->words, "it holds %s, and where that came from was not recorded", kind);
     if (rule && !origin->injected) cause->remedy = rule->remedy;
     return cause->words.size != 0;
@@ -161,13 +159,7 @@ static gdbg_status *compute_widely(const struct kernel_registry *registry, struc
     *out = NAN;
     AUTO(probe) probe = NULL;
     if (output.index != NO_INDEX && dtype_is_float(value_dtype(output.value)))
-        TRY(probe_new(registry, step, DT_FLOAT64, &probe));
-    for (int i = 0; probe && i < step->input_count; i++) {
-        gdbg_tensor **input = &probe_inputs(probe)[i], *wide = NULL;
-        if (!dtype_can_be_bad((*input)->dtype)) continue;
-        TRY(tensor_convert(*input, DT_FLOAT64, &wide));
-        tensor_replace(input, wide);
-    }
+        TRY(wide_probe_new(registry, step, false, &probe));
     gdbg_tensor *const *outputs = probe ? probe_run(probe) : NULL;
     for (int slot = 0; outputs && slot < step->output_count; slot++) {
         if (step->outputs[slot] == output.value) *out = tensor_double_at(outputs[slot], output.index);

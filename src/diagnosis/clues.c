@@ -2,7 +2,9 @@
 // the operand that did most to make the result so.
 #include "src/diagnosis/cause.h"
 
+#include "base/interrupt.h"
 #include "src/diagnosis/follow.h"
+#include "src/diagnosis/moves.h"
 #include "src/diagnosis/operands.h"
 #include "src/page/number.h"
 
@@ -37,7 +39,7 @@ static struct growth growth_over_passes(struct element element) {
 
 static bool is_constant(struct element element) {
     const struct trace_step *step = value_source(element.value)->step;
-    return step && node_is(step->node, "Const");
+    return step && node_flow(step->node) == FLOW_CONSTANT;
 }
 
 // The operand that has most of the trait. A constant is no news, unless there is nothing else.
@@ -76,33 +78,37 @@ static struct lead lead_of_softmax(const struct trace_step *step, struct element
 // 1 - sigmoid(x) is the usual way to come by a zero from two numbers that are not.
 static struct lead lead_of_cancellation(const struct operands *operands) {
     struct element operand = varying_operand(operands);
-    bool saturated = operand.value && op_is_one_of(value_source(operand.value)->name.node, "Sigmoid Softmax Tanh");
+    bool saturated =
+        operand.value && NODE_COMPUTES(value_source(operand.value)->name.node, MATH_SIGMOID, MATH_SOFTMAX, MATH_TANH);
     return (struct lead){saturated ? operand : (struct element){0}, TRAIT_LARGE, "its operands cancel"};
 }
 
 static struct lead lead_of_zero(const struct trace_step *step, struct element output, struct arena *arena) {
     const struct node *node = step->node;
-    if (node_is(node, "Softmax")) return lead_of_softmax(step, output, arena);
-    bool adds = op_is_one_of(node, "Add AddN Sub BiasAdd SquaredDifference Sum Mean Max EuclideanNorm L2Loss");
+    if (node_math(node) == MATH_SOFTMAX) return lead_of_softmax(step, output, arena);
+    bool adds = NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT, MATH_SQUARED_DIFFERENCE, MATH_SUM, MATH_MEAN, MATH_MAX,
+                              MATH_NORM, MATH_HALF_SQUARES);
     struct operands operands;
     find_operands(step, output, adds ? TRAIT_LARGE : TRAIT_ZERO, &operands);
     struct element largest = strongest(&operands, TRAIT_LARGE), least = strongest(&operands, TRAIT_ZERO);
-    if (op_is_one_of(node, "Exp Sigmoid Softplus Erfc")) return (struct lead){largest, TRAIT_LARGE, "underflowed"};
+    if (NODE_COMPUTES(node, MATH_EXP, MATH_SIGMOID, MATH_SOFTPLUS, MATH_ERFC))
+        return (struct lead){largest, TRAIT_LARGE, "underflowed"};
     if (isnan(number_at(least)) || number_at(output) != 0) return (struct lead){0};
-    if (op_is_one_of(node, "Relu Relu6 Maximum ClipByValue") && number_at(operands.items[0].element) < 0)
+    if (NODE_COMPUTES(node, MATH_RELU, MATH_MAXIMUM, MATH_CLIP) && number_at(operands.items[0].element) < 0)
         return (struct lead){.remark = "a negative number is cut off"};
     if (adds && number_at(largest) != 0) return operands.exact ? lead_of_cancellation(&operands) : (struct lead){0};
     if (adds) return (struct lead){varying_operand(&operands), TRAIT_ZERO, operands.exact ? NULL : "every term is 0"};
     if (!operands.exact) return (struct lead){0};
     if (number_at(least) == 0) return (struct lead){least, TRAIT_ZERO};
-    return (struct lead){least, TRAIT_ZERO, op_is_one_of(node, "Mul Square Pow Cast") ? "underflowed" : NULL};
+    return (struct lead){least, TRAIT_ZERO,
+                         NODE_COMPUTES(node, MATH_MULTIPLY, MATH_SQUARE, MATH_POWER, MATH_CAST) ? "underflowed" : NULL};
 }
 
 static struct lead lead_of_negative(const struct trace_step *step, struct element output, struct arena *arena) {
     struct operands operands;
     find_operands(step, output, TRAIT_NEGATIVE, &operands);
-    if (!operands.exact && op_role(step->node).family != FAMILY_REDUCTION) return (struct lead){0};
-    if (node_is(step->node, "Sub") && operands.count == 2 && number_at(operands.items[0].element) >= 0) {
+    if (!operands.exact && node_family(step->node) != FAMILY_REDUCTION) return (struct lead){0};
+    if (node_math(step->node) == MATH_SUBTRACT && operands.count == 2 && number_at(operands.items[0].element) >= 0) {
         bool single = value_dtype(output.value) != DT_FLOAT64;
         return (struct lead){.remark = arena_printf(arena, "%s - %s",
                                                     NUMBER_EXACT(number_at(operands.items[0].element), single),
@@ -119,13 +125,13 @@ static struct lead lead_of_large(const struct trace_step *step, struct element o
     find_operands(step, output, TRAIT_LARGE, &operands);
     struct element largest = strongest(&operands, TRAIT_LARGE);
     double size = fabs(number_at(largest));
-    if (isnan(size) || op_is_one_of(step->node, "Sin Cos Sign")) return (struct lead){0};
-    if (op_is_one_of(step->node, "Sigmoid Softmax Tanh")) {
+    if (isnan(size) || NODE_COMPUTES(step->node, MATH_SIN, MATH_COS, MATH_SIGN)) return (struct lead){0};
+    if (NODE_COMPUTES(step->node, MATH_SIGMOID, MATH_SOFTMAX, MATH_TANH)) {
         bool saturated = fabs(number_at(output)) == 1;
         return saturated ? (struct lead){largest, TRAIT_LARGE, "saturated: it is rounded to 1"} : (struct lead){0};
     }
     struct element divisor = operands.items[operands.count - 1].element;
-    if (op_is_one_of(step->node, "Div RealDiv Reciprocal Inv Rsqrt") && fabs(number_at(divisor)) * size < 1)
+    if (NODE_COMPUTES(step->node, MATH_DIVIDE, MATH_RECIPROCAL, MATH_RSQRT) && fabs(number_at(divisor)) * size < 1)
         return (struct lead){divisor, TRAIT_ZERO, "its divisor is tiny"};
     return (struct lead){largest, TRAIT_LARGE};
 }
@@ -133,12 +139,12 @@ static struct lead lead_of_large(const struct trace_step *step, struct element o
 // Sets `*moved` to where the element was before, if its step only moved it.
 static gdbg_status *undo_move(const struct kernel_registry *registry, struct element element, struct element *moved) {
     const struct trace_step *step = element.value->step;
-    struct op_role role = op_role(step->node);
-    if (role.keeps_order && step->input_count) *moved = (struct element){step->inputs[0], element.index};
-    if (element.index == NO_INDEX || !value_tensor(element.value) || role.keeps_order) return NULL;
-    if (role.family == FAMILY_TAKE) *moved = container_source(element);
+    if (node_has(step->node, OP_KEEPS_ORDER) && step->input_count)
+        *moved = (struct element){step->inputs[0], element.index};
+    if (element.index == NO_INDEX || !value_tensor(element.value) || node_has(step->node, OP_KEEPS_ORDER)) return NULL;
+    if (node_family(step->node) == FAMILY_TAKE) *moved = container_source(element);
     AUTO(moves) moves = NULL;
-    if (role.family == FAMILY_MOVE) TRY(moves_new(registry, step, &moves));
+    if (node_family(step->node) == FAMILY_MOVE) TRY(moves_new(registry, step, &moves));
     if (moves) *moved = moves_source(moves, element.value->name.slot, element.index);
     return NULL;
 }
@@ -155,6 +161,7 @@ gdbg_status *find_clues(const struct kernel_registry *registry, struct element o
     struct lead lead = {operand, cause->trait};
     for (int hop = 0; lead.element.value && hop < MOST_HOPS; hop++) {
         struct element element = {value_nearest_source(lead.element.value), lead.element.index}, moved = {0};
+        TRY(interrupt_check());
         const struct trace_step *step = element.value->step;
         if (!step || step->fed || element.value->version || element.value->injected) {
             if (element.value->version && lead.trait == TRAIT_LARGE) cause->large_variable = element.value;

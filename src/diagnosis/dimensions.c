@@ -1,7 +1,7 @@
 // Follows a dimension back to where it first has its size.
 #include "src/diagnosis/dimensions.h"
 
-#include "runtime/tensor/convert.h"
+#include "src/diagnosis/operands.h"
 
 static const struct dimension nowhere = {0};
 
@@ -19,25 +19,19 @@ static struct dimension input_axis(const struct trace_step *step, int input, int
 
 // Ops that are told the shape of their output
 
-static int shape_operand(const struct node *node) {
-    if (op_is_one_of(node, "Reshape BroadcastTo")) return 1;
-    if (op_is_one_of(node, "ScatterNd")) return 2;
-    bool first = op_is_one_of(node, "Fill Empty RandomUniform RandomStandardNormal TruncatedNormal Conv2DBackpropInput "
-                                    "StatelessRandomUniform StatelessRandomNormal StridedSliceGrad");
-    return first ? 0 : -1;
-}
-
 // One step back for a number in a shape that the graph puts together.
 static struct element number_before(struct element number) {
     const struct trace_step *step = number.value->step;
-    if (node_is(step->node, "Cast")) return (struct element){step->inputs[0], number.index};
-    if (op_is_one_of(step->node, "StridedSlice Slice") && input_shape(step, 0) && input_shape(step, 0)->rank == 1) {
+    if (node_math(step->node) == MATH_CAST) return (struct element){step->inputs[0], number.index};
+    if (node_math(step->node) == MATH_SLICE && input_shape(step, 0) && input_shape(step, 0)->rank == 1) {
         double begin = number_at((struct element){step->inputs[1], 0});
         if (begin < 0) begin += (double)input_shape(step, 0)->dims[0];
         if (begin >= 0) return (struct element){step->inputs[0], (size_t)begin + number.index};
     }
-    if (node_is(step->node, "Unpack")) return (struct element){step->inputs[0], (size_t)number.value->name.slot};
-    for (int i = 0; (node_is(step->node, "Pack") || node_is(step->node, "ConcatV2")) && input_shape(step, i); i++) {
+    if (node_math(step->node) == MATH_UNSTACK)
+        return (struct element){step->inputs[0], (size_t)number.value->name.slot};
+    bool joins = NODE_COMPUTES(step->node, MATH_STACK, MATH_CONCAT);
+    for (int i = node_traits(step->node)->data; joins && input_shape(step, i); i++) {
         size_t count = shape_span(input_shape(step, i), 0, input_shape(step, i)->rank);
         if (number.index < count) return (struct element){step->inputs[i], number.index};
         number.index -= count;
@@ -54,7 +48,7 @@ static struct dimension trace_number(struct element number, int64_t size, enum b
             *birth = BIRTH_FIXED;
             break;
         }
-        if (op_is_one_of(step->node, "Shape ShapeN") && number.index < MAX_RANK)
+        if (node_math(step->node) == MATH_SHAPE && number.index < MAX_RANK)
             return input_axis(step, number.value->name.slot, (int)number.index, size);
     }
     return nowhere;
@@ -74,7 +68,7 @@ static struct dimension unchanged_axis(struct dimension dimension) {
 
 static struct dimension before_shaping(struct dimension dimension, int operand, enum birth *birth) {
     const struct trace_step *step = dimension.value->step;
-    struct dimension same = node_is(step->node, "Reshape") ? unchanged_axis(dimension) : nowhere;
+    struct dimension same = node_math(step->node) == MATH_RESHAPE ? unchanged_axis(dimension) : nowhere;
     if (same.value || operand >= step->input_count) return same;
     struct element number = {step->inputs[operand], (size_t)dimension.axis};
     if (number_at(number) != -1) return trace_number(number, dimension_size(dimension), birth);
@@ -87,10 +81,11 @@ static struct dimension before_shaping(struct dimension dimension, int operand, 
 static struct dimension before_reduction(struct dimension dimension) {
     const struct trace_step *step = dimension.value->step;
     const struct shape *from = input_shape(step, 0);
-    const gdbg_tensor *axes = value_tensor(step->inputs[1]);
+    struct axis_list axes = {0};
+    if (from && from->rank != dimension.value->shape->rank && !step_axes(step, from->rank, &axes)) return nowhere;
     int axis = dimension.axis;
-    for (int at = 0; from && axes && from->rank != dimension.value->shape->rank && at <= axis; at++) {
-        for (size_t i = 0; i < axes->count; i++) axis += (tensor_int_at(axes, i) + from->rank) % from->rank == at;
+    for (int at = 0; at <= axis; at++) {
+        for (int i = 0; i < axes.count; i++) axis += axes.axes[i] == at;
     }
     return input_axis(step, 0, axis, dimension_size(dimension));
 }
@@ -98,8 +93,7 @@ static struct dimension before_reduction(struct dimension dimension) {
 static struct dimension before_product(struct dimension dimension, int from_end) {
     const struct node *node = dimension.value->step->node;
     bool second = from_end == -1;
-    bool flipped = second ? attr_bool(node, "transpose_b") || attr_bool(node, "adj_y")
-                          : attr_bool(node, "transpose_a") || attr_bool(node, "adj_x");
+    bool flipped = node_transposes(node, second);
     return input_axis(dimension.value->step, second, second != flipped ? -1 : -2, dimension_size(dimension));
 }
 
@@ -111,7 +105,7 @@ static struct dimension matching_axis(struct dimension dimension, bool broadcast
     for (int i = 0; i < step->input_count && !found.value; i++) {
         const struct shape *shape = input_shape(step, i);
         bool is_parameter = i && shape && shape->rank < rank && value_source(step->inputs[i])->step &&
-                            node_is(value_source(step->inputs[i])->step->node, "Const") && !broadcasts;
+                            node_flow(value_source(step->inputs[i])->step->node) == FLOW_CONSTANT && !broadcasts;
         if (!shape || is_parameter) continue;
         if (!broadcasts) found = input_axis(step, i, dimension.axis, dimension_size(dimension));
         if (!found.value) found = input_axis(step, i, dimension.axis - rank, dimension_size(dimension));
@@ -126,21 +120,22 @@ static struct dimension dimension_before(struct dimension dimension, enum birth 
     const struct trace_step *step = dimension.value->step;
     const struct node *node = step->node;
     int from_end = dimension.axis - dimension.value->shape->rank;
-    enum family family = op_role(node).family;
-    if (shape_operand(node) >= 0) return before_shaping(dimension, shape_operand(node), birth);
-    if (family == FAMILY_REDUCTION || op_is_one_of(node, "ArgMax ArgMin All Any")) return before_reduction(dimension);
-    if (op_is_one_of(node, "MatMul BatchMatMul") && from_end >= -2) return before_product(dimension, from_end);
-    if (op_is_one_of(node, "Conv2D Conv3D") && from_end == -1 && attr_string(node, "data_format").data[1] != 'C')
-        return input_axis(step, 1, -1, dimension_size(dimension));
-    if (op_is_one_of(node, "Transpose") && value_tensor(step->inputs[1])) {
-        int axis = (int)tensor_int_at(step->inputs[1]->tensor, (size_t)dimension.axis);
-        return input_axis(step, 0, axis, dimension_size(dimension));
-    }
-    if (op_is_one_of(node, "Gather") && dimension.axis < input_shape(step, 1)->rank) {
+    enum op_family family = node_family(node);
+    if (node_has(node, OP_TOLD_SHAPE)) return before_shaping(dimension, node_traits(node)->shape_input, birth);
+    if (family == FAMILY_REDUCTION) return before_reduction(dimension);
+    if (node_math(node) == MATH_MATMUL && from_end >= -2) return before_product(dimension, from_end);
+    int rank = dimension.value->shape->rank;
+    if (node_math(node) == MATH_CONVOLUTION && dimension.axis == node_channel_axis(node, rank))
+        return input_axis(step, 1, node_filter_output_axis(node, rank), dimension_size(dimension));
+    struct axis_list order;
+    if (node_math(node) == MATH_TRANSPOSE && step_axes(step, rank, &order) && order.count == rank)
+        return input_axis(step, 0, order.axes[dimension.axis], dimension_size(dimension));
+    if (node_math(node) == MATH_GATHER && dimension.axis < input_shape(step, 1)->rank) {
         struct dimension of_indices = input_axis(step, 1, dimension.axis, dimension_size(dimension));
         if (of_indices.value) return of_indices;
     }
-    if (family == FAMILY_TAKE || op_is_one_of(node, "Const OneHot")) *birth = BIRTH_FIXED;
+    if (family == FAMILY_TAKE || node_flow(node) == FLOW_CONSTANT || node_math(node) == MATH_ONE_HOT)
+        *birth = BIRTH_FIXED;
     return matching_axis(dimension, family == FAMILY_ELEMENTWISE);
 }
 
@@ -166,7 +161,7 @@ struct lineage trace_dimension(struct dimension dimension) {
         before =
             value->copy_of ? (struct dimension){value->copy_of, before.axis} : dimension_before(before, &lineage.birth);
         bool moves = before.value && !before.axis != !lineage.first.axis &&
-                     !op_is_one_of(value->step->node, "ExpandDims Squeeze Pack Reshape Fill");
+                     !NODE_COMPUTES(value->step->node, MATH_UNIT_AXES, MATH_STACK, MATH_RESHAPE, MATH_FILL);
         if (moves && !lineage.moved.value) lineage.moved = lineage.first;
     }
     return lineage;

@@ -70,23 +70,43 @@ bool node_is_recorded(const struct dump_links *links, const struct node *node) {
 // Two frames of a v1 loop may be known by different Enters.
 static bool is_same_frame(const struct dump_frame *a, const struct dump_frame *b) {
     for (; a && b && a != b; a = a->parent, b = b->parent) {
-        if (a->iteration != b->iteration || (a->node != b->node && !op_is_one_of(a->node, "Enter"))) return false;
+        if (a->iteration != b->iteration || (a->node != b->node && node_flow(a->node) != FLOW_ENTER)) return false;
     }
     return a == b;
+}
+
+static size_t entries_before(const struct dump_links *links, const struct node *node, size_t position) {
+    const size_t *positions = links->nodes[node->id].entries.items;
+    size_t low = 0;
+    for (size_t high = links->nodes[node->id].entries.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (positions[middle] < position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// An input's record may be written after its user's, and a dump does not tell the calls of a pipeline's function apart.
+// But each node of a function runs once in a call, so the n-th record of one goes with the n-th of another.
+static struct trace_value *find_in_same_call(const struct dump_links *links, const struct trace_step *step, int input,
+                                             struct moment moment) {
+    const struct node *user = step->node, *node = user->inputs[input].node;
+    size_t count = links->nodes[node->id].entries.count, turn = entries_before(links, user, moment.position);
+    if (!user->graph->name || user->output_count != 1 || node->output_count != 1 || turn >= count ||
+        count != links->nodes[user->id].entries.count)
+        return NULL;
+    size_t position = links->nodes[node->id].entries.items[turn];
+    return is_same_frame(links->trace->dump->entries.items[position].frame, moment.frame) ? links->values[position]
+                                                                                          : NULL;
 }
 
 // The latest before the moment in its own frame. Records may be written out of order, so failing that the first after
 // it in that frame; and else the latest before it in any.
 static struct trace_value *find_recorded(const struct dump_links *links, struct edge edge, struct moment moment) {
     const size_t *positions = links->nodes[edge.node->id].entries.items;
-    size_t count = links->nodes[edge.node->id].entries.count, split = 0;
-    for (size_t end = count; split < end;) {
-        size_t middle = split + (end - split) / 2;
-        if (positions[middle] < moment.position)
-            split = middle + 1;
-        else
-            end = middle;
-    }
+    size_t count = links->nodes[edge.node->id].entries.count, split = entries_before(links, edge.node, moment.position);
     // Not the values' entries: one that has been guessed may have its source's.
     const struct dump_entry *entries = links->trace->dump->entries.items;
     size_t reach = NEIGHBOURS * (size_t)edge.node->output_count;
@@ -178,7 +198,7 @@ static gdbg_status *source_of_merge(struct dump_links *links, const struct node 
                                     struct trace_value **out) {
     int64_t pass = moment.frame ? moment.frame->iteration : -1;
     for (int i = 0; i < merge->input_count; i++) {
-        bool comes_round = op_is_one_of(merge->inputs[i].node, "NextIteration");
+        bool comes_round = node_flow(merge->inputs[i].node) == FLOW_NEXT_ITERATION;
         if (comes_round && pass == 0) continue;
         struct trace_value *value = NULL;
         TRY(link_edge(links, merge->inputs[i], comes_round && pass > 0 ? pass_before(links, moment) : moment, &value));
@@ -219,19 +239,20 @@ static gdbg_status *source_of_result(struct dump_links *links, const struct trac
 static gdbg_status *find_source(struct dump_links *links, const struct trace_step *step, int slot, struct moment moment,
                                 struct trace_value **out) {
     const struct node *node = step->node;
-    if (node_is(node, "_Arg")) return source_of_argument(links, node, moment, out);
+    if (node_flow(node) == FLOW_ARGUMENT) return source_of_argument(links, node, moment, out);
     if (node_callee(node, 0)) return source_of_result(links, step, slot, moment, out);
-    if (op_is_one_of(node, "Merge")) return slot ? NULL : source_of_merge(links, node, moment, out);
-    struct op_role role = op_role(node);
-    int input = node_is(node, "IdentityN") ? slot : role.data;
-    if (role.family == FAMILY_COPY && input < step->input_count) *out = step->inputs[input];
+    if (node_flow(node) == FLOW_MERGE) return slot ? NULL : source_of_merge(links, node, moment, out);
+    int input = node_has(node, OP_COPIES_EACH) ? slot : node_traits(node)->data;
+    if (node_family(node) == FAMILY_COPY && input < step->input_count) *out = step->inputs[input];
     return NULL;
 }
 
 gdbg_status *link_step(struct dump_links *links, struct trace_step *step, struct moment moment) {
     if (step->fed) return NULL;
-    for (int i = 0; i < step->input_count && !op_is_one_of(step->node, "Merge"); i++)
-        TRY(link_edge(links, step->node->inputs[i], moment, &step->inputs[i]));
+    for (int i = 0; i < step->input_count && node_flow(step->node) != FLOW_MERGE; i++) {
+        step->inputs[i] = find_in_same_call(links, step, i, moment);
+        if (!step->inputs[i]) TRY(link_edge(links, step->node->inputs[i], moment, &step->inputs[i]));
+    }
     for (int slot = 0; slot < step->node->output_count; slot++) {
         struct trace_value *output = step->outputs[slot], *source = NULL;
         if (!output) continue;

@@ -1,5 +1,6 @@
 #include "src/diagnosis/dump_trace.h"
 
+#include "base/interrupt.h"
 #include "runtime/graph/consumers.h"
 #include "runtime/state/variable.h"
 #include "src/diagnosis/dump_links.h"
@@ -27,15 +28,8 @@ static int64_t size_of(const struct trace_value *value) { return value->entry ? 
 
 // Variables
 
-static bool writes_variable(const struct node *node) {
-    const char *op = node->op->name;
-    return node->input_count > 1 &&
-           (strstr(op, "Assign") || strstr(op, "Apply") ||
-            (strstr(op, "Scatter") && (node->input_ports[0].is_ref || strstr(op, "Resource"))));
-}
-
 static bool reads_variable(const struct node *node) {
-    return node->input_count && (node_is(node, "ReadVariableOp") || strstr(node->op->name, "ResourceGather"));
+    return node->input_count && node_purpose(node) == PURPOSE_READ_VARIABLE;
 }
 
 // The node that made the handle or reference. In an eager program that is the first to have held it. NULL if the dump
@@ -57,7 +51,8 @@ static gdbg_status *add_update(struct builder *self, struct trace_step *step, st
     const struct node *variable = variable_behind_handle(step->inputs[0]);
     struct trace_value *version = NULL;
     TRY(new_version(self, step, variable ? variable : step->node->inputs[0].node, &version));
-    version->copy_of = op_role(step->node).data && step->inputs[1] && step->inputs[1]->bad ? step->inputs[1] : NULL;
+    struct trace_value *assigned = assigned_value(step);
+    version->copy_of = assigned && assigned->bad ? assigned : NULL;
     version->updated_input = 0;
     step->outputs[step->output_count++] = version;
     guess_value(version);
@@ -93,7 +88,7 @@ static struct trace_value *find_poisoning(const struct builder *self, const stru
 // Gives what a step read the version that it came from.
 static gdbg_status *add_read(struct builder *self, struct trace_value *value, const struct node *variable) {
     struct trace_step *step = value->step;
-    bool whole = !strstr(step->node->op->name, "Gather");
+    bool whole = node_family(step->node) != FAMILY_MOVE;
     struct trace_value *known = variable ? self->variables[variable->id] : NULL, *version = NULL;
     if (value->bad) version = known && known->bad ? known : find_poisoning(self, variable, whole ? size_of(value) : -1);
     if (!version) {
@@ -121,7 +116,7 @@ static bool reread_references(const struct builder *self, struct trace_value *va
         struct trace_value *latest = self->variables[read->name.node->id];
         if (!latest || !latest->bad) continue;
         step->inputs[i] = latest;
-        if (op_role(step->node).family == FAMILY_COPY) link_copy(value, latest);
+        if (node_family(step->node) == FAMILY_COPY) link_copy(value, latest);
     }
     return first_bad_input(step) != NULL;
 }
@@ -136,8 +131,8 @@ static gdbg_status *add_silent_users(struct builder *self, const struct node *no
     for (size_t i = 0; i < count; i++) {
         const struct node *user = users[i].node;
         if (users[i].is_control || node_is_recorded(&self->links, user)) continue;
-        enum family family = op_role(user).family;
-        if (!writes_variable(user) && family != FAMILY_PUT) {
+        enum op_family family = node_family(user);
+        if (!node_updates_variable(user) && family != FAMILY_PUT) {
             if (family == FAMILY_COPY && depth < MOST_COPIES) TRY(add_silent_users(self, user, moment, depth + 1));
             continue;
         }
@@ -155,6 +150,8 @@ static gdbg_status *add_silent_users(struct builder *self, const struct node *no
 
 // Calls that Debugger V2 does not record
 
+enum { REACH = 1000 }; // how many of the latest bad values are searched
+
 static bool looks_the_same(const struct dump_entry *a, const struct dump_entry *b) {
     return dump_entry_count(a) == dump_entry_count(b) && a->stats.nan == b->stats.nan &&
            a->stats.pos_inf == b->stats.pos_inf && a->stats.neg_inf == b->stats.neg_inf;
@@ -163,7 +160,6 @@ static bool looks_the_same(const struct dump_entry *a, const struct dump_entry *
 // The latest bad value from another function: one that looks like `entry`, or without one, that nothing has used.
 static struct trace_value *find_twin(const struct builder *self, const struct node *node,
                                      const struct dump_entry *entry) {
-    enum { REACH = 1000 };
     for (size_t i = self->bad.count; i-- > self->bad.count - MIN(self->bad.count, REACH);) {
         struct trace_value *value = self->bad.items[i];
         if (value->name.node->graph != node->graph && (entry ? looks_the_same(entry, value->entry) : !value->consumed))
@@ -172,13 +168,27 @@ static struct trace_value *find_twin(const struct builder *self, const struct no
     return NULL;
 }
 
+// Nor is it recorded which results of the functions in a pipeline an iterator gives. Its elements come in order, so it
+// is taken to be the earliest bad value of another function that nothing has used.
+static void bridge_pipeline(struct builder *self, const struct trace_value *value) {
+    const struct graph *own = value->name.node->graph;
+    for (size_t i = self->bad.count - MIN(self->bad.count, REACH); i < self->bad.count; i++) {
+        struct trace_value *element = self->bad.items[i];
+        const struct graph *graph = element->name.node->graph;
+        if (element->consumed || !graph->name || graph == own || !(element->bad & value->bad)) continue;
+        element->consumed = true;
+        value->step->inputs[0] = element;
+        return;
+    }
+}
+
 // A bad value with no bad input may have had one across a call, if it is an argument or a result or uses one. In an
 // eager op, it may have had a variable's value, whose reading is not recorded either.
 static void bridge_calls(const struct builder *self, struct trace_value *value) {
     const struct trace_step *step = value->step;
     const struct node *node = step->node;
-    bool is_argument = node->graph->name && (node_is(node, "_Arg") || node_is_placeholder(node));
-    if (is_argument || strstr(node->op->name, "PartitionedCall")) link_copy(value, find_twin(self, node, value->entry));
+    bool is_argument = node->graph->name && (node_flow(node) == FLOW_ARGUMENT || node_is_placeholder(node));
+    if (is_argument || node_flow(node) == FLOW_CALL) link_copy(value, find_twin(self, node, value->entry));
     for (int i = 0; !value->copy_of && i < step->input_count; i++) {
         struct trace_value *input = step->inputs[i], *source = input ? value_source(input) : NULL;
         if (!source || !source->guessed || source->step->input_count) continue;
@@ -204,10 +214,12 @@ static gdbg_status *add_entry(struct builder *self, struct trace_value *value, s
         TRY(add_read(self, value, node));
     } else if (reads_variable(node) && !step->fed) {
         TRY(add_read(self, value, variable_behind_handle(step->inputs[0])));
+    } else if (value->bad && node_purpose(node) == PURPOSE_READ_ITERATOR && step->input_count && !step->fed) {
+        bridge_pipeline(self, value);
     } else if (value->bad && !value->copy_of && !first_bad_input(step) && !reread_references(self, value)) {
         bridge_calls(self, value);
     }
-    if (writes_variable(node) && !step->fed) TRY(add_update(self, step, value));
+    if (node_updates_variable(node) && !step->fed) TRY(add_update(self, step, value));
     TRY(trace_add_step(self->trace, step));
     if (!value->bad || !value->entry) return NULL;
     TRY(VEC_PUSH(&self->bad, value));
@@ -250,6 +262,7 @@ gdbg_status *dump_trace(const struct dump *dump, struct trace **out) {
     TRY(NEW(self.variables, node_count));
     TRY(NEW(self.updates, node_count));
     for (size_t i = 0; i < dump->entries.count; i++) {
+        TRY(interrupt_check());
         if (self.links.values[i]) TRY(add_entry(&self, self.links.values[i], i));
     }
     TRY(add_fetches(&self));

@@ -1,5 +1,7 @@
 #include "src/diagnosis/follow.h"
 
+#include "base/interrupt.h"
+
 gdbg_status *value_classify(struct trace_value *value) {
     const gdbg_tensor *tensor = value->elements ? NULL : value_tensor(value);
     if (!tensor) return NULL;
@@ -89,19 +91,20 @@ static gdbg_status *classify_step(const struct trace_step *step, bool *complete)
     return NULL;
 }
 
-static gdbg_status *follow_family(const struct kernel_registry *registry, const struct trace_step *step,
-                                  struct op_role role, bool *done) {
+static gdbg_status *follow_family(const struct kernel_registry *registry, const struct trace_step *step, bool *done) {
     bool complete = false;
     TRY(classify_step(step, &complete));
     if (!complete) return NULL;
-    if (role.family == FAMILY_ELEMENTWISE) TRY(follow_elementwise(step, role, done));
-    if (role.family == FAMILY_REDUCTION || role.family == FAMILY_ROWS) TRY(follow_groups(step, role, done));
-    if (role.keeps_order && step->input_count && step->inputs[0] && step->inputs[0]->bad && step->outputs[0]) {
+    if (node_family(step->node) == FAMILY_ELEMENTWISE) TRY(follow_elementwise(step, done));
+    if (node_family(step->node) == FAMILY_REDUCTION || node_family(step->node) == FAMILY_ROWS)
+        TRY(follow_groups(step, done));
+    if (node_has(step->node, OP_KEEPS_ORDER) && step->input_count && step->inputs[0] && step->inputs[0]->bad &&
+        step->outputs[0]) {
         *done = true;
         return blame_alike(step->inputs[0], step->outputs[0]);
     }
-    if (role.family == FAMILY_MOVE) TRY(follow_move(registry, step, done));
-    return *done ? NULL : follow_by_trial(registry, step, role, done);
+    if (node_family(step->node) == FAMILY_MOVE) TRY(follow_move(registry, step, done));
+    return *done ? NULL : follow_by_trial(registry, step, done);
 }
 
 static gdbg_status *follow_step(const struct kernel_registry *registry, struct trace *trace, struct trace_step *step) {
@@ -114,22 +117,21 @@ static gdbg_status *follow_step(const struct kernel_registry *registry, struct t
     }
     step->pending = false;
     if (!computes) return NULL;
-    struct op_role role = op_role(step->node);
-    if (role.family == FAMILY_TAKE && !step->fed) return follow_container(trace, step, role);
-    if (kinds_among_inputs(step)) TRY(follow_family(registry, step, role, &done));
+    if (node_family(step->node) == FAMILY_TAKE && !step->fed) return follow_container(trace, step);
+    if (kinds_among_inputs(step)) TRY(follow_family(registry, step, &done));
     for (int i = 0; i < step->output_count && !done; i++) {
-        if (is_to_follow(step->outputs[i])) TRY(follow_whole(step, step->outputs[i], role.selects));
+        if (is_to_follow(step->outputs[i])) TRY(follow_whole(step, step->outputs[i], node_has(step->node, OP_SELECTS)));
     }
     return NULL;
 }
 
 // One sweep is enough unless a dump's clock has put a step after one that used it.
-gdbg_status *follow_trace(const struct kernel_registry *registry, struct trace *trace, atomic_bool *interrupt) {
+gdbg_status *follow_trace(const struct kernel_registry *registry, struct trace *trace) {
     for (bool moved = true; moved;) {
         moved = false;
         for (size_t i = trace->steps.count; i-- > 0;) {
             if (!trace->steps.items[i]->pending) continue;
-            if (atomic_exchange(interrupt, false)) return status_new(GDBG_CANCELLED, "interrupted");
+            TRY(interrupt_check());
             TRY(follow_step(registry, trace, trace->steps.items[i]));
             moved = true;
         }

@@ -11,7 +11,7 @@ MUST_USE gdbg_status *blame_all(struct trace_value *value, uint8_t kinds, uint8_
 MUST_USE gdbg_status *blame_alike(struct trace_value *value, struct trace_value *toward);
 
 // Passes all blame as far back as the trace goes. Afterwards `made` is set on the values where it ends.
-MUST_USE gdbg_status *follow_trace(const struct kernel_registry *registry, struct trace *trace, atomic_bool *interrupt);
+MUST_USE gdbg_status *follow_trace(const struct kernel_registry *registry, struct trace *trace);
 
 // The rest is for the files that follow one family each.
 
@@ -32,12 +32,12 @@ uint8_t kinds_to_blame(uint8_t own, uint8_t among_operands, bool selects);
 
 // Each sets `*done` unless the step lacks what it needs, and whole tensors have to be blamed instead. The step's bad
 // inputs and blamed outputs have been classified.
-MUST_USE gdbg_status *follow_elementwise(const struct trace_step *step, struct op_role role, bool *done);
-MUST_USE gdbg_status *follow_groups(const struct trace_step *step, struct op_role role, bool *done);
+MUST_USE gdbg_status *follow_elementwise(const struct trace_step *step, bool *done);
+MUST_USE gdbg_status *follow_groups(const struct trace_step *step, bool *done);
 MUST_USE gdbg_status *follow_move(const struct kernel_registry *registry, const struct trace_step *step, bool *done);
 MUST_USE gdbg_status *follow_by_trial(const struct kernel_registry *registry, const struct trace_step *step,
-                                      struct op_role role, bool *done);
-MUST_USE gdbg_status *follow_container(struct trace *trace, const struct trace_step *step, struct op_role role);
+                                      bool *done);
+MUST_USE gdbg_status *follow_container(struct trace *trace, const struct trace_step *step);
 // Once no step is pending. Sets `*found` if it has made some so.
 MUST_USE gdbg_status *follow_hidden(struct trace *trace, bool *found);
 // Where any element that came out of a container, bad or not, was put in. It must be at hand. No value if none is

@@ -2,6 +2,8 @@
 // overflow is no origin, so blame goes on along the huge values to what the pooling was given.
 #include "src/diagnosis/follow.h"
 
+#include "base/interrupt.h"
+
 #include <math.h>
 
 static double magnitude_of(struct trace_value *value) {
@@ -12,7 +14,7 @@ static double magnitude_of(struct trace_value *value) {
 }
 
 static bool may_hide(const struct trace_step *step) {
-    return first_bad_input(step) && op_is_one_of(step->node, "MaxPool MaxPool3D MaxPoolWithArgmax");
+    return first_bad_input(step) && node_math(step->node) == MATH_MAX_POOL;
 }
 
 // The input with the largest finite number, if even the square of that overflows.
@@ -32,6 +34,7 @@ static gdbg_status *look_behind(struct trace_value *origin, bool *found) {
     enum { MOST_HOPS = 100 };
     struct trace_value *value = origin;
     for (int hop = 0; hop < MOST_HOPS; hop++) {
+        TRY(interrupt_check());
         struct trace_value *before = value->copy_of ? value->copy_of : value->step ? huge_input(value->step) : NULL;
         if (!before) break;
         if (!before->blame) before->toward = value;

@@ -1,6 +1,7 @@
 // Follows blame through the ops whose operands are known exactly: elementwise ones, reductions, rows and moves.
 #include "src/diagnosis/follow.h"
 
+#include "src/diagnosis/moves.h"
 #include "src/diagnosis/operands.h"
 
 static bool is_bad(const struct trace_value *value) { return value && value->bad; }
@@ -32,7 +33,7 @@ static bool inputs_fit(const struct trace_step *step, const struct trace_value *
     return true;
 }
 
-gdbg_status *follow_elementwise(const struct trace_step *step, struct op_role role, bool *done) {
+gdbg_status *follow_elementwise(const struct trace_step *step, bool *done) {
     AUTO_FREE size_t *at = NULL;
     TRY(NEW(at, step->input_count));
     for (int slot = 0; slot < step->output_count; slot++) {
@@ -40,7 +41,7 @@ gdbg_status *follow_elementwise(const struct trace_step *step, struct op_role ro
         if (!is_to_follow(output)) continue;
         if (!inputs_fit(step, output)) return NULL;
         for (size_t i = 0; i < output->tensor->count; i++) {
-            if (output->elements[i] & BLAMED) follow_element(step, output, i, role.selects, at);
+            if (output->elements[i] & BLAMED) follow_element(step, output, i, node_has(step->node, OP_SELECTS), at);
         }
     }
     *done = true;
@@ -54,10 +55,10 @@ struct group {
 };
 
 // A softmax turns -inf into 0, so -inf is to blame only when nothing else is, and then only for filling a row.
-static void want_operands(const struct trace_step *step, struct op_role role, struct trace_value *output, size_t index,
+static void want_operands(const struct trace_step *step, struct trace_value *output, size_t index,
                           struct group *group) {
     uint8_t own = output->elements[index], present = group->present;
-    bool is_softmax = role.family == FAMILY_ROWS && !role.selects;
+    bool is_softmax = node_family(step->node) == FAMILY_ROWS && !node_has(step->node, OP_SELECTS);
     if (is_softmax && (present & (BAD_NAN | BAD_POS_INF))) present &= (uint8_t)~BAD_NEG_INF;
     struct trace_value *logits = step->inputs[0];
     if (is_softmax && present == BAD_NEG_INF && (own & BAD_NEG_INF) && output->tensor->count == logits->tensor->count) {
@@ -67,7 +68,7 @@ static void want_operands(const struct trace_step *step, struct op_role role, st
             blame_maker(output, index, own);
         return;
     }
-    uint8_t kinds = kinds_to_blame(own, present, role.selects);
+    uint8_t kinds = kinds_to_blame(own, present, node_has(step->node, OP_SELECTS));
     if (!kinds) blame_maker(output, index, own);
     bool meeting = is_softmax && kinds == BAD_NEG_INF;
     group->wanted |= kinds | (own & (meeting ? BLAMED : BLAME_ANY));
@@ -95,9 +96,9 @@ static void blame_wanted(struct trace_value *input, const struct groups *groups,
     }
 }
 
-gdbg_status *follow_groups(const struct trace_step *step, struct op_role role, bool *done) {
+gdbg_status *follow_groups(const struct trace_step *step, bool *done) {
     struct groups groups;
-    if (!groups_of(step, role, &groups)) return NULL;
+    if (!groups_of(step, &groups)) return NULL;
     AUTO_FREE struct group *all = NULL;
     TRY(NEW(all, groups.count));
     if (!note_present(step, &groups, all)) return NULL;
@@ -105,7 +106,7 @@ gdbg_status *follow_groups(const struct trace_step *step, struct op_role role, b
         struct trace_value *output = step->outputs[slot];
         for (size_t at = 0; is_to_follow(output) && at < output->tensor->count; at++) {
             if (output->elements[at] & BLAMED)
-                want_operands(step, role, output, at, &all[group_of_output(&groups, output->tensor, at)]);
+                want_operands(step, output, at, &all[group_of_output(&groups, output->tensor, at)]);
         }
     }
     for (int i = 0; i < step->input_count; i++) {

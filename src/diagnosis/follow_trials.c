@@ -3,6 +3,7 @@
 // range that is put back narrows them down, for as long as that is cheap.
 #include "src/diagnosis/follow.h"
 
+#include "base/interrupt.h"
 #include "runtime/tensor/convert.h"
 #include "src/diagnosis/probe.h"
 
@@ -42,10 +43,6 @@ static void trials_free(struct trials *trials) {
     arena_free(&trials->arena);
 }
 
-static void set_element(gdbg_tensor *tensor, size_t index, double value) {
-    convert_elements((char *)tensor->data + index * dtype_size(tensor->dtype), tensor->dtype, &value, DT_FLOAT64, 1);
-}
-
 // With `tamed`, large numbers are made small too, so that they cannot overflow and hide what the bad ones do.
 static gdbg_status *make_harmless(struct trials *trials, bool tamed) {
     gdbg_tensor **inputs = probe_inputs(trials->probe);
@@ -56,9 +53,9 @@ static gdbg_status *make_harmless(struct trials *trials, bool tamed) {
         for (size_t at = 0; at < inputs[i]->count; at++) {
             double number = tamed ? tensor_double_at(inputs[i], at) : 0;
             if (value->bad && value->elements[at])
-                set_element(inputs[i], at, 1);
+                set_number(inputs[i], at, 1);
             else if (fabs(number) > 1)
-                set_element(inputs[i], at, copysign(2 - 1 / fabs(number), number));
+                set_number(inputs[i], at, copysign(2 - 1 / fabs(number), number));
         }
     }
     return NULL;
@@ -95,6 +92,7 @@ static gdbg_status *try_range(struct trials *trials, size_t begin, size_t end, s
             memcpy((char *)(*input)->data + i * size, (const char *)value->tensor->data + i * size, size);
     }
     gdbg_tensor *const *outputs = probe_run(trials->probe);
+    TRY(interrupt_check());
     trials->count++;
     *out = (struct effect){.hits = !outputs};
     for (int slot = 0; outputs && slot < trials->step->output_count; slot++) {
@@ -186,11 +184,10 @@ static gdbg_status *mark_sought(struct trials *trials) {
     return NULL;
 }
 
-gdbg_status *follow_by_trial(const struct kernel_registry *registry, const struct trace_step *step, struct op_role role,
-                             bool *done) {
+gdbg_status *follow_by_trial(const struct kernel_registry *registry, const struct trace_step *step, bool *done) {
     enum { COST_OF_A_CALL = 256 }; // in elements
-    SCOPED(trials) trials = {step, .uses_all = role.family == FAMILY_PRODUCT, .size = COST_OF_A_CALL};
-    TRY(probe_new(registry, step, DT_INVALID, &trials.probe));
+    SCOPED(trials) trials = {step, .uses_all = node_family(step->node) == FAMILY_PRODUCT, .size = COST_OF_A_CALL};
+    TRY(probe_new(registry, step, (struct probe_options){0}, &trials.probe));
     if (!trials.probe) return NULL;
     TRY(mark_sought(&trials));
     bool spoiled = false, left = false;

@@ -65,7 +65,7 @@ static gdbg_status *is_about_values(struct search *search, bool scalars, bool *o
 }
 
 static bool is_asked_for(const struct trace_step *step, int64_t size) {
-    const gdbg_tensor *target = node_is(step->node, "Reshape") ? value_tensor(step->inputs[1]) : NULL;
+    const gdbg_tensor *target = node_math(step->node) == MATH_RESHAPE ? value_tensor(step->inputs[1]) : NULL;
     for (size_t i = 0; target && i < target->count; i++) {
         if (tensor_int_at(target, i) == size) return true;
     }
@@ -81,7 +81,7 @@ static bool names_shape(const char *message, const struct shape *shape) {
 
 // A kernel's message names the shape that it refuses.
 static gdbg_status *add_named_shapes(const struct trace_step *step, const char *message, struct misfits *out) {
-    int count = node_is(step->node, "Reshape") ? 1 : step->input_count;
+    int count = node_math(step->node) == MATH_RESHAPE ? 1 : step->input_count;
     for (int input = 0; input < count; input++) {
         const struct shape *shape = step->inputs[input] ? step->inputs[input]->shape : NULL;
         for (int axis = 0; shape && names_shape(message, shape) && axis < shape->rank; axis++) {
@@ -94,13 +94,13 @@ static gdbg_status *add_named_shapes(const struct trace_step *step, const char *
 gdbg_status *find_misfits(const struct kernel_registry *registry, const struct trace_step *step, const char *message,
                           struct misfits *out) {
     // A record that does not parse might, with defaults of another shape.
-    if (strstr(step->node->op->name, "Parse") || strstr(step->node->op->name, "Decode")) return NULL;
+    if (node_parses(step->node)) return NULL;
     AUTO(probe) probe = NULL;
-    TRY(probe_new(registry, step, DT_INVALID, &probe));
+    TRY(probe_new(registry, step, (struct probe_options){0}, &probe));
     struct search search = {step, probe};
     bool about_values = false;
     if (probe) TRY(is_about_values(&search, false, &about_values));
-    if (probe && !about_values && !node_is(step->node, "Reshape")) TRY(try_axes(&search, out));
+    if (probe && !about_values && node_math(step->node) != MATH_RESHAPE) TRY(try_axes(&search, out));
     if (probe && !out->exact) TRY(is_about_values(&search, true, &about_values));
     return out->exact || about_values ? NULL : add_named_shapes(step, message, out);
 }

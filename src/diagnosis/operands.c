@@ -1,8 +1,5 @@
 #include "src/diagnosis/operands.h"
 
-#include "runtime/tensor/convert.h"
-#include "src/diagnosis/probe.h"
-
 // NO_INDEX if `from` does not broadcast to `to`.
 static size_t broadcast_index(const struct shape *from, const struct shape *to, size_t index) {
     if (from->rank > to->rank) return NO_INDEX;
@@ -23,28 +20,22 @@ size_t operand_index(const struct trace_step *step, int input, const struct shap
     if (tensor->count == 1) return 0;
     if (shape_equal(&tensor->shape, output)) return index;
     struct shape shape = tensor->shape;
-    if (input == 1 && node_is(step->node, "BiasAdd") && bytes_is(attr_string(step->node, "data_format"), "NCHW")) {
-        while (shape.rank < output->rank - 1) shape.dims[shape.rank++] = 1;
-    }
+    int channels = input == 1 && shape.rank == 1 ? node_channel_axis(step->node, output->rank) : -1;
+    while (channels >= 0 && shape.rank < output->rank - channels) shape.dims[shape.rank++] = 1;
     return broadcast_index(&shape, output, index);
 }
 
-bool groups_of(const struct trace_step *step, struct op_role role, struct groups *out) {
+bool step_axes(const struct trace_step *step, int rank, struct axis_list *out) {
+    int input = node_axes_input(step->node);
+    return node_axes(step->node, rank, input < 0 ? NULL : value_tensor(step->inputs[input]), out);
+}
+
+bool groups_of(const struct trace_step *step, struct groups *out) {
     const gdbg_tensor *data = step->input_count ? value_tensor(step->inputs[0]) : NULL;
-    if (!data || data->count == 0) return false;
+    struct axis_list axes;
+    if (!data || data->count == 0 || !step_axes(step, data->shape.rank, &axes)) return false;
     *out = (struct groups){data->shape, data->shape};
-    if (role.family == FAMILY_ROWS) {
-        if (data->shape.rank == 0) return false;
-        out->kept.dims[data->shape.rank - 1] = 1;
-    } else {
-        const gdbg_tensor *axes = step->input_count == 2 ? value_tensor(step->inputs[1]) : NULL;
-        if (!axes || !dtype_is_integer(axes->dtype)) return false;
-        for (size_t i = 0; i < axes->count; i++) {
-            int axis = 0;
-            if (!status_ok(shape_axis(tensor_int_at(axes, i), data->shape.rank, &axis))) return false;
-            out->kept.dims[axis] = 1;
-        }
-    }
+    for (int i = 0; i < axes.count; i++) out->kept.dims[axes.axes[i]] = 1;
     out->count = shape_span(&out->kept, 0, out->kept.rank);
     return true;
 }
@@ -54,69 +45,41 @@ size_t group_of_input(const struct groups *groups, size_t index) {
 }
 
 size_t group_of_output(const struct groups *groups, const gdbg_tensor *output, size_t index) {
+    if (shape_equal(&output->shape, &groups->whole)) return group_of_input(groups, index);
     return MIN(index / MAX(output->count / groups->count, 1), groups->count - 1);
 }
 
-struct moves {
-    const struct trace_step *step;
-    struct probe *probe;
-    gdbg_tensor *const *outputs;
-    size_t *firsts; // the serial number of each input's first element, and then one past the last; they start at 1
+// One operand of a matrix product, as a batch of matrices. Its `outer` axis is the one that the result keeps.
+struct factor {
+    struct shape batch;
+    size_t outer, depth, outer_step, depth_step;
 };
 
-void moves_free(struct moves *moves) {
-    if (!moves) return;
-    probe_free(moves->probe);
-    free(moves->firsts);
-    free(moves);
+static bool factor_of(const struct trace_step *step, int input, struct factor *out) {
+    const gdbg_tensor *tensor = input < step->input_count ? value_tensor(step->inputs[input]) : NULL;
+    if (!tensor || tensor->shape.rank == 0 || tensor->count == 0) return false;
+    int rank = tensor->shape.rank;
+    size_t rows = rank > 1 ? (size_t)tensor->shape.dims[rank - 2] : 1, columns = (size_t)tensor->shape.dims[rank - 1];
+    bool depth_is_last = rank == 1 || node_transposes(step->node, input) == (input == 1);
+    *out = depth_is_last ? (struct factor){tensor->shape, rows, columns, columns, 1}
+                         : (struct factor){tensor->shape, columns, rows, 1, columns};
+    out->batch.rank = MAX(rank - 2, 0);
+    return true;
 }
 
-static gdbg_status *number_elements(gdbg_tensor **tensor, enum dtype dtype, size_t first) {
-    gdbg_tensor *numbers = NULL;
-    TRY(tensor_new(dtype, &(*tensor)->shape, &numbers));
-    for (size_t i = 0; i < numbers->count; i++) {
-        if (dtype == DT_FLOAT32)
-            ((float *)numbers->data)[i] = (float)(first + i);
-        else
-            ((double *)numbers->data)[i] = (double)(first + i);
+bool terms_of(const struct trace_step *step, const struct shape *output, size_t index, struct terms *out) {
+    struct factor factors[2];
+    if (!factor_of(step, 0, &factors[0]) || !factor_of(step, 1, &factors[1]) || factors[0].depth != factors[1].depth)
+        return false;
+    struct shape batch = *output;
+    batch.rank = MIN(MAX(factors[0].batch.rank, factors[1].batch.rank), output->rank);
+    size_t place[] = {index / factors[1].outer % factors[0].outer, index % factors[1].outer};
+    out->count = factors[0].depth;
+    for (int i = 0; i < 2; i++) {
+        size_t matrix = broadcast_index(&factors[i].batch, &batch, index / factors[1].outer / factors[0].outer);
+        if (matrix == NO_INDEX) return false;
+        out->first[i] = matrix * factors[i].outer * factors[i].depth + place[i] * factors[i].outer_step;
+        out->step[i] = factors[i].depth_step;
     }
-    tensor_replace(tensor, numbers);
-    return NULL;
-}
-
-gdbg_status *moves_new(const struct kernel_registry *registry, const struct trace_step *step, struct moves **out) {
-    enum { EXACT_IN_FLOAT32 = 1 << 24 };
-    *out = NULL;
-    AUTO(moves) moves = NULL;
-    TRY(NEW(moves, 1));
-    moves->step = step;
-    TRY(NEW(moves->firsts, step->input_count + 1));
-    moves->firsts[0] = 1;
-    for (int i = 0; i < step->input_count; i++) {
-        const gdbg_tensor *input = value_tensor(step->inputs[i]);
-        moves->firsts[i + 1] = moves->firsts[i] + (input && dtype_can_be_bad(input->dtype) ? input->count : 0);
-    }
-    enum dtype dtype = moves->firsts[step->input_count] <= EXACT_IN_FLOAT32 ? DT_FLOAT32 : DT_FLOAT64;
-    TRY(probe_new(registry, step, dtype, &moves->probe));
-    if (!moves->probe) return NULL;
-    gdbg_tensor **inputs = probe_inputs(moves->probe);
-    for (int i = 0; i < step->input_count; i++) {
-        if (dtype_can_be_bad(inputs[i]->dtype)) TRY(number_elements(&inputs[i], dtype, moves->firsts[i]));
-    }
-    moves->outputs = probe_run(moves->probe);
-    if (moves->outputs) *out = STEAL(moves);
-    return NULL;
-}
-
-struct element moves_source(const struct moves *moves, int output, size_t index) {
-    const gdbg_tensor *numbers = moves->outputs[output];
-    int low = 0, high = moves->step->input_count;
-    bool exists = numbers && dtype_is_float(numbers->dtype) && index < numbers->count;
-    size_t number = exists ? (size_t)tensor_int_at(numbers, index) : 0;
-    if (number == 0 || number >= moves->firsts[high]) return (struct element){NULL, NO_INDEX};
-    while (high - low > 1) {
-        int middle = (low + high) / 2;
-        *(moves->firsts[middle] <= number ? &low : &high) = middle;
-    }
-    return (struct element){moves->step->inputs[low], number - moves->firsts[low]};
+    return true;
 }

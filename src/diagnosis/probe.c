@@ -35,6 +35,23 @@ static gdbg_status *retype_ports(struct arena *arena, struct port **ports, int c
     return NULL;
 }
 
+static bool args_can_be_retyped(const struct node *node, const struct op_arg *args, int count, enum dtype dtype) {
+    for (const struct op_arg *arg = args; arg < args + count; arg++) {
+        const struct attr *type = arg->type_attr ? node_attr(node, arg->type_attr) : NULL;
+        bool is_written = type && type != &op_find_attr(node->op, arg->type_attr)->fallback;
+        enum dtype own = type && !type->is_list ? (enum dtype)type->ints[0] : arg->dtype;
+        if ((type && type->is_list) || (!is_written && dtype_can_be_bad(own) && own != dtype)) return false;
+    }
+    return true;
+}
+
+// A kernel relies on the dtypes that its op fixes.
+static bool can_be_retyped(const struct node *node, enum dtype dtype) {
+    const struct op_def *op = node->op;
+    return node_math(node) != MATH_BITCAST && args_can_be_retyped(node, op->inputs, op->input_count, dtype) &&
+           args_can_be_retyped(node, op->outputs, op->output_count, dtype);
+}
+
 static gdbg_status *retype(struct arena *arena, struct node *node, enum dtype dtype) {
     TRY(retype_ports(arena, &node->input_ports, node->input_count, dtype));
     TRY(retype_ports(arena, &node->outputs, node->output_count, dtype));
@@ -79,18 +96,20 @@ static gdbg_status *take_inputs(struct probe *probe) {
     return NULL;
 }
 
-gdbg_status *probe_new(const struct kernel_registry *registry, const struct trace_step *step, enum dtype dtype,
-                       struct probe **out) {
+gdbg_status *probe_new(const struct kernel_registry *registry, const struct trace_step *step,
+                       struct probe_options options, struct probe **out) {
     *out = NULL;
     if (step->node->defect || !step->node->op->known || !has_all_inputs(step)) return NULL;
     AUTO(probe) probe = NULL;
     TRY(NEW(probe, 1));
     probe->step = step;
     probe->node = *step->node;
-    if (dtype != DT_INVALID) TRY(retype(&probe->arena, &probe->node, dtype));
+    if (options.dtype != DT_INVALID && !can_be_retyped(step->node, options.dtype)) return NULL;
+    if (options.dtype != DT_INVALID) TRY(retype(&probe->arena, &probe->node, options.dtype));
     probe->choice = kernel_choose(registry, &probe->node);
     const struct kernel_def *def = probe->choice.def;
-    if (!def || (def->effects & ~(unsigned)EFFECT_WRITES_VARIABLE)) return NULL;
+    bool draws = options.may_draw && node_has(step->node, OP_RANDOM);
+    if (!def || (!draws && (node_effects(step->node) & ~(unsigned)EFFECT_WRITES_VARIABLE))) return NULL;
     TRY(store_new(STORE_SESSION, &probe->env.store));
     TRY(take_inputs(probe));
     struct kernel_setup setup = {.node = &probe->node, .def = def, .env = &probe->env, .arena = &probe->arena};

@@ -7,10 +7,17 @@
 
 struct probe;
 
-// Unless `dtype` is DT_INVALID, the node is taken to work on that in place of its own float or complex type. `*out` is
-// NULL if the step cannot be repeated: gdbg lacks the op, it has effects, or an input was not kept.
-MUST_USE gdbg_status *probe_new(const struct kernel_registry *registry, const struct trace_step *step, enum dtype dtype,
-                                struct probe **out);
+struct probe_options {
+    enum dtype
+        dtype; // unless it is DT_INVALID, the node is taken to work on this in place of its float or complex type
+    bool
+        may_draw; // a random op is repeated too. All new probes of it draw the same numbers, but not those that it did.
+};
+
+// `*out` is NULL if the step cannot be repeated: gdbg lacks the op or that dtype of it, it has effects, or an input was
+// not kept.
+MUST_USE gdbg_status *probe_new(const struct kernel_registry *registry, const struct trace_step *step,
+                                struct probe_options options, struct probe **out);
 void probe_free(struct probe *probe);
 DEFINE_AUTO(probe, probe_free)
 

@@ -4,9 +4,9 @@
 #include "src/diagnosis/cause.h"
 
 struct rule {
-    const char *ops; // as op_is_one_of takes them
-    uint8_t kinds;   // BAD_* bits of the result
-    int16_t input;   // the telling operand
+    enum op_math maths[5]; // the functions that it is for, and then MATH_NONE
+    uint8_t kinds;         // BAD_* bits of the result
+    int16_t input;         // the telling operand
     enum trait trait;
     const char *words, *remedy;
     bool if_empty;    // it applies if that input has no elements
@@ -18,7 +18,7 @@ const struct rule *next_rule(const struct node *node, uint8_t kinds, const struc
 
 // For the ops that bring a value in.
 struct source_rule {
-    const char *ops, *words, *remedy; // the words go on with "NaN" or "inf"
+    const char *words, *remedy; // the words go on with "NaN" or "inf"
 };
 const struct source_rule *find_source_rule(const struct node *node, bool fed);
 

@@ -4,6 +4,8 @@
 #include "src/debugger/find.h"
 #include "src/debugger/lookup.h"
 #include "src/diagnosis/follow.h"
+#include "src/diagnosis/operands.h"
+#include "src/diagnosis/replay.h"
 
 // Beside a NaN, an infinity may well be meant: a tensor of masked scores, say.
 static gdbg_status *blame_values(struct trace_value *const *values, size_t count, bool *any) {
@@ -20,18 +22,33 @@ static gdbg_status *blame_values(struct trace_value *const *values, size_t count
 
 // With no tensor named
 
-// An infinity that a variable has held all along is taken to be meant.
-static bool has_gone_bad(const struct trace_value *version) {
-    if (version->bad & BAD_NAN) return true;
-    if (!version->bad || !version->step) return false;
+// The value that a variable had when the trace began, if the steps since have only updated that. Else NULL.
+static const struct trace_value *inherited_version(const struct trace_value *version) {
     while (version && version->step && version->updated_input >= 0) {
         const struct trace_value *before = version->step->inputs[version->updated_input];
         version = before ? before->version : NULL;
     }
-    return !version || version->step || !version->bad;
+    return version && !version->step ? version : NULL;
 }
 
-static gdbg_status *blame_what_matters(struct trace *trace, enum concern *out) {
+bool goes_bad_in_trace(const struct trace_value *version) {
+    if (!version->bad || (version->bad & BAD_NAN)) return version->bad;
+    const struct trace_value *inherited = inherited_version(version);
+    return !inherited || !inherited->bad;
+}
+
+// An infinity that a variable has held since before the first run is taken to be meant.
+static gdbg_status *has_gone_bad(const struct inquiry *inquiry, const struct trace_value *version, bool *out) {
+    *out = goes_bad_in_trace(version);
+    if (*out || !version->bad || version->trace->dump || version->trace->first_run <= 1) return NULL;
+    uint64_t first = inquiry->debugger->driver.timeline.checkpoints.items[0].run;
+    gdbg_tensor *at_first = NULL;
+    TRY(replay_variable(inquiry->debugger, first, version->variable, &at_first));
+    *out = at_first && tensor_is_finite(version->trace->pool, at_first);
+    return NULL;
+}
+
+static gdbg_status *blame_what_matters(const struct inquiry *inquiry, struct trace *trace, enum concern *out) {
     bool any = false;
     *out = CONCERN_INPUT;
     if (trace->next) TRY(blame_values(trace->next->inputs, (size_t)trace->next->input_count, &any));
@@ -41,10 +58,69 @@ static gdbg_status *blame_what_matters(struct trace *trace, enum concern *out) {
     if (any) return NULL;
     AUTO_FREE value_list variables = {0};
     for (size_t i = 0; i < trace->variables.count; i++) {
-        if (has_gone_bad(trace->variables.items[i])) TRY(VEC_PUSH(&variables, trace->variables.items[i]));
+        bool is_spoiled = false;
+        TRY(has_gone_bad(inquiry, trace->variables.items[i], &is_spoiled));
+        if (is_spoiled) TRY(VEC_PUSH(&variables, trace->variables.items[i]));
     }
     *out = variables.count ? CONCERN_VARIABLE : CONCERN_NONE;
     return blame_values(variables.items, variables.count, &any);
+}
+
+// What a step hid
+
+static struct trace_step *find_hider(const struct trace *trace, const struct harm *harm) {
+    size_t passed = 0;
+    for (size_t i = 0; i < trace->steps.count; i++) {
+        struct trace_step *step = trace->steps.items[i];
+        if (step->node == harm->node && (trace->dump || step->run == trace->last_run) && passed++ == harm->occurrence)
+            return step;
+    }
+    return NULL;
+}
+
+// Blames the bad elements of one input that the output's element was computed from, as far as shapes tell.
+static gdbg_status *blame_operands(const struct trace_step *step, int input, struct element output, uint8_t kinds,
+                                   uint8_t blame) {
+    struct trace_value *value = step->inputs[input];
+    const gdbg_tensor *result = value_tensor(output.value);
+    enum op_family family = node_family(step->node);
+    TRY(value_classify(value));
+    if (!result || !value->elements) return blame_all(value, kinds, blame, output.value);
+    size_t only = family == FAMILY_ELEMENTWISE ? operand_index(step, input, &result->shape, output.index) : NO_INDEX;
+    if (only != NO_INDEX) {
+        if (value->elements[only] & kinds) blame_element(value, only, blame, output.value);
+        return NULL;
+    }
+    struct groups groups;
+    if (family == FAMILY_OTHER || !groups_of(step, &groups) || !shape_equal(&value->tensor->shape, &groups.whole))
+        return blame_all(value, kinds, blame, output.value);
+    size_t group = group_of_output(&groups, result, output.index);
+    for (size_t i = 0; i < value->tensor->count; i++) {
+        if ((value->elements[i] & kinds) && group_of_input(&groups, i) == group)
+            blame_element(value, i, blame, output.value);
+    }
+    return NULL;
+}
+
+// A test's first bad element says little of the others, so all are followed. Infinities may lie beside a mask's.
+static gdbg_status *blame_hidden(struct harm *harm, struct trace *trace) {
+    struct trace_step *step = find_hider(trace, harm);
+    if (!step) return status_new(GDBG_INTERNAL, "'%s' did not run again", harm->node->name);
+    harm->hider = step->outputs[harm->slot];
+    static const uint8_t turns[][2] = {{BAD_NAN, BLAME_ANY}, {BAD_INF, BLAMED}};
+    bool any = false;
+    for (size_t turn = 0; turn < ARRAY_SIZE(turns) && !any; turn++) {
+        uint8_t kinds = turns[turn][0] & harm->kinds, blame = turns[turn][1];
+        for (int i = 0; i < step->input_count; i++) {
+            struct trace_value *input = step->inputs[i];
+            if (!input || !(input->bad & kinds)) continue;
+            TRY(harm->kind == HARM_SKIPS
+                    ? blame_all(input, kinds, blame, harm->hider)
+                    : blame_operands(step, i, (struct element){harm->hider, harm->index}, kinds, blame));
+            any |= input->blame != 0;
+        }
+    }
+    return NULL;
 }
 
 // A named tensor
@@ -109,7 +185,9 @@ static gdbg_status *blame_named(const struct inquiry *inquiry, struct trace *tra
 }
 
 gdbg_status *blame_subject(struct inquiry *inquiry, struct trace *trace) {
-    if (!inquiry->question->tensor) return blame_what_matters(trace, &inquiry->verdict->concern);
-    inquiry->verdict->concern = CONCERN_TENSOR;
+    struct verdict *verdict = inquiry->verdict;
+    if (verdict->concern == CONCERN_HIDDEN) return blame_hidden(&verdict->harm, trace);
+    if (!inquiry->question->tensor) return blame_what_matters(inquiry, trace, &verdict->concern);
+    verdict->concern = CONCERN_TENSOR;
     return blame_named(inquiry, trace);
 }

@@ -67,8 +67,8 @@ gdbg_status *trace_note_inputs(struct trace *trace, const struct trace_step *ste
     for (int i = 0; i < step->input_count; i++) {
         if (!step->inputs[i]) continue;
         step->inputs[i]->consumed = true;
-        if (step->inputs[i]->bad && op_role(step->node).family == FAMILY_PUT)
-            TRY(VEC_PUSH(&trace->deposits, (struct deposit){step, i, op_role(step->node), trace->steps.count}));
+        if (step->inputs[i]->bad && node_family(step->node) == FAMILY_PUT)
+            TRY(VEC_PUSH(&trace->deposits, (struct deposit){step, i, trace->steps.count}));
     }
     return NULL;
 }
@@ -78,6 +78,11 @@ struct trace_value *first_bad_input(const struct trace_step *step) {
         if (step->inputs[i] && step->inputs[i]->bad) return step->inputs[i];
     }
     return NULL;
+}
+
+struct trace_value *assigned_value(const struct trace_step *step) {
+    int data = node_traits(step->node)->data;
+    return node_purpose(step->node) == PURPOSE_ASSIGN && data < step->input_count ? step->inputs[data] : NULL;
 }
 
 void value_find_container(struct trace_value *value) {
@@ -124,6 +129,18 @@ double number_at(struct element element) {
                                            : tensor_double_at(tensor, element.index);
 }
 
+bool elements_are_equal(const gdbg_tensor *a, const gdbg_tensor *b, size_t index) {
+    if (a->dtype == DT_STRING)
+        return bytes_equal(((const struct bytes *)a->data)[index], ((const struct bytes *)b->data)[index]);
+    size_t size = dtype_size(a->dtype);
+    if (memcmp((const char *)a->data + index * size, (const char *)b->data + index * size, size) == 0) return true;
+    return dtype_is_float(a->dtype) && tensor_double_at(a, index) == tensor_double_at(b, index); // 0 and -0
+}
+
+void set_number(gdbg_tensor *tensor, size_t index, double number) {
+    convert_elements((char *)tensor->data + index * dtype_size(tensor->dtype), tensor->dtype, &number, DT_FLOAT64, 1);
+}
+
 double largest_number(enum dtype dtype) {
     switch (dtype) {
     case DT_FLOAT16: return 65504;
@@ -133,6 +150,18 @@ double largest_number(enum dtype dtype) {
     case DT_FLOAT64:
     case DT_COMPLEX128: return DBL_MAX;
     default: return FLT_MAX;
+    }
+}
+
+double dtype_epsilon(enum dtype dtype) {
+    switch (dtype) {
+    case DT_FLOAT16: return 0x1p-10;
+    case DT_BFLOAT16: return 0x1p-7;
+    case DT_FLOAT8_E5M2: return 0x1p-2;
+    case DT_FLOAT8_E4M3FN: return 0x1p-3;
+    case DT_FLOAT64:
+    case DT_COMPLEX128: return DBL_EPSILON;
+    default: return FLT_EPSILON;
     }
 }
 

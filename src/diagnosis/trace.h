@@ -5,7 +5,7 @@
 
 #include "dumps/dump.h"
 #include "runtime/state/store.h"
-#include "src/diagnosis/families.h"
+#include "src/diagnosis/calls.h"
 
 // What is known of an element, or of any element of a value.
 enum {
@@ -17,6 +17,15 @@ enum {
     BLAMED = 8,        // the tensor asked about is bad because of it
     BLAMED_ALONE = 16, // and not only by its meeting another infinity
     BLAME_ANY = BLAMED | BLAMED_ALONE,
+};
+
+// How the bad elements of a value came to be.
+enum {
+    BORN_MEANT = 1,      // a constant's or a variable's infinity, or the log of 0
+    BORN_OVERFLOW = 2,   // of a number that is too large for its type
+    BORN_AT_POLE = 4,    // by a division by 0
+    BORN_IN_DATA = 8,    // an infinity that was fed or read
+    BORN_UNDEFINED = 16, // a NaN that no wider type would spare
 };
 
 #define NO_INDEX SIZE_MAX
@@ -44,6 +53,11 @@ struct trace_value {
     uint8_t made;               // BLAME_* bits of the elements that its own step made bad
     size_t first_made;          // the first of those, or NO_INDEX
 
+    // Filled by widening.h.
+    uint8_t born;      // BORN_* bits
+    gdbg_tensor *wide; // in float64, with each infinity as what it stands for; NULL if all stand for themselves
+
+    bool doubted;         // it may have left a mark that matters
     bool kept;            // it is near a bad value, so its tensor is not let go of
     const void *identity; // private to capture.c
 };
@@ -65,9 +79,12 @@ struct trace_step {
 struct deposit {
     const struct trace_step *step;
     int input;
-    struct op_role role;
-    size_t order;          // how many steps had ended by then
-    const void *container; // what container_key gives, once the deposits have been sorted
+    size_t order; // how many steps had ended by then
+
+    // Set by deposits.h, in the list that it is part of.
+    const void *container;
+    uint8_t bad_so_far; // BAD_* bits of it and of those before it
+    uint8_t blamed_for; // the BAD_* and BLAME_* bits with which it and all those before it were last blamed
 };
 
 struct trace {
@@ -82,9 +99,10 @@ struct trace {
     value_list fetches;   // of the last run, if it finished
     value_list variables; // the last value of each
     VEC(struct deposit) deposits;
-    struct deposit *sorted_deposits; // by container and then order, once they are needed
-    struct trace_step *next;         // at which the last run failed or is paused: it has inputs but no outputs
-    bool too_short;                  // a blamed element came out of a queue that it entered before the trace began
+    struct deposit_index *deposit_index; // once it is needed
+    struct trace_step *next;             // at which the last run failed or is paused: it has inputs but no outputs
+    uint8_t born_in_containers;          // the BORN_* bits of what has been put into them
+    bool too_short;                      // a blamed element came out of a queue that it entered before the trace began
 };
 
 MUST_USE gdbg_status *trace_new(const struct model *model, struct thread_pool *pool, struct trace **out);
@@ -102,6 +120,8 @@ MUST_USE gdbg_status *trace_new_value(struct trace *trace, struct trace_step *st
 // Notes what a step whose inputs are set does with them.
 MUST_USE gdbg_status *trace_note_inputs(struct trace *trace, const struct trace_step *step);
 struct trace_value *first_bad_input(const struct trace_step *step); // NULL if there is none
+// The input that a step makes the whole value of a variable; NULL for any other step.
+struct trace_value *assigned_value(const struct trace_step *step);
 // Says which container an opaque output stands for.
 void value_find_container(struct trace_value *value);
 
@@ -124,6 +144,11 @@ static inline bool value_is_inherited(const struct trace_value *value) {
     return value_is_version(value) && !value->step && !value->injected;
 }
 
+// Whether an iterator gave it. What that was made from can only be guessed.
+static inline bool comes_from_pipeline(const struct trace_value *value) {
+    return value->step && !value->step->fed && node_purpose(value->step->node) == PURPOSE_READ_ITERATOR;
+}
+
 // One element of a value; with NO_INDEX, the value as a whole.
 struct element {
     struct trace_value *value;
@@ -132,10 +157,23 @@ struct element {
 // As a real number: a complex one's magnitude. NaN if it is not at hand.
 double number_at(struct element element);
 
+// Of two tensors of one dtype. NaN is equal to the same NaN.
+bool elements_are_equal(const gdbg_tensor *a, const gdbg_tensor *b, size_t index);
+// In a tensor that is the caller's to change.
+void set_number(gdbg_tensor *tensor, size_t index, double number);
+
 static inline bool dtype_can_be_bad(enum dtype dtype) { return dtype_is_float(dtype) || dtype_is_complex(dtype); }
+
+// Whether it makes tensors of the bytes of a record or a file.
+static inline bool node_parses(const struct node *node) {
+    return node_purpose(node) >= PURPOSE_DECODE_PICTURE && node_purpose(node) <= PURPOSE_PARSE;
+}
 
 // The greatest finite one; float32's if the dtype is not known.
 double largest_number(enum dtype dtype);
+
+// The gap between 1 and the next number.
+double dtype_epsilon(enum dtype dtype);
 
 // "NaN", "-inf".
 const char *badness_name(uint8_t kinds);

@@ -1,4 +1,5 @@
 sources += files(
+  'all_clear_view.c',
   'chart_views.c',
   'columns.c',
   'comparison_view.c',
@@ -18,5 +19,6 @@ sources += files(
   'tensor_list.c',
   'trend_view.c',
   'value_view.c',
+  'why_json.c',
   'why_view.c',
 )

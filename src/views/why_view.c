@@ -1,5 +1,6 @@
-#include "src/views/why_view.h"
+#include "src/views/why_parts.h"
 
+#include "runtime/graph/names.h"
 #include "src/debugger/find.h"
 #include "src/page/number.h"
 #include "src/views/elements.h"
@@ -8,18 +9,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_STEPS = 12, MOST_CLUES = 6, MOST_NAMED = 5, NAME_COLUMN = 2, WIDEST_NAME = 48 };
-
-// A variable that was restored is first seen in run 1.
-static uint64_t run_of(const struct trace_value *value) {
-    return value->step ? value->step->run : value->injected ? value->trace->last_run : MAX(value->trace->first_run, 1);
-}
-
-static int64_t iteration_of(const struct trace_value *value) { return value->step ? value->step->iteration : -1; }
-
-static bool is_at_hand(struct element element) {
-    return value_tensor(element.value) && element.index < element.value->tensor->count;
-}
+enum { MOST_STEPS = 12, MOST_CLUES = 6, WIDEST_NAME = 48 };
 
 static struct shown_tensor shown_of(struct trace_value *value) {
     struct shown_tensor shown = {{value->name, .detail = DETAIL_NONE}};
@@ -32,114 +22,18 @@ static struct shown_tensor shown_of(struct trace_value *value) {
     return shown;
 }
 
-static void write_name(const struct trace_value *value, struct text *out) {
-    text_add(out, value->name.node->name);
-    if (!value_is_version(value)) text_printf(out, ":%d", value->name.slot);
+void write_value_name(const struct trace_value *value, struct text *out) {
+    if (value_is_version(value))
+        text_add(out, value->name.node->name);
+    else
+        text_add_edge_name(out, value->name);
 }
 
-// JSON
-
-static void write_index(struct json *json, struct element element) {
-    if (!is_at_hand(element)) return;
-    struct shape at = shape_coordinates(&element.value->tensor->shape, element.index);
-    json_ints(json, "index", at.dims, (size_t)at.rank);
-}
-
-static void write_element(struct json *json, struct element element) {
-    SCOPED(text) name = {0};
-    write_name(element.value, &name);
-    json_text(json, "name", text_string(&name));
-    write_index(json, element);
-    if (is_at_hand(element)) json_double(json, "value", number_at(element));
-}
-
-static void write_operands(struct json *json, struct element output, const struct operands *operands) {
-    write_index(json, output);
-    bool known = operands->count != 0;
-    for (size_t i = 0; i < operands->count; i++) known &= is_at_hand(operands->items[i].element);
-    if (!known) return;
-    json_open(json, "operands", '[');
-    for (size_t i = 0; i < operands->count; i++) json_double(json, NULL, number_at(operands->items[i].element));
-    json_close(json, ']');
-    json_open(json, "inputs", '[');
-    for (size_t i = 0; i < operands->count; i++) {
-        json_open(json, NULL, '{');
-        write_element(json, operands->items[i].element);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-}
-
-static void write_place(struct json *json, const struct trace_value *value) {
-    const struct node *node = value_maker(value);
-    json_uint(json, "run", run_of(value));
-    json_text(json, "node", node->name);
-    json_text(json, "op", node->op->name);
-    json_text(json, "function", node->graph->name);
-    if (iteration_of(value) >= 0) json_int(json, "iteration", iteration_of(value));
-}
-
-static void write_places(struct json *json, const char *key, const value_list *values, size_t first) {
-    if (first >= values->count) return;
-    json_open(json, key, '[');
-    for (size_t i = first; i < values->count; i++) {
-        json_open(json, NULL, '{');
-        write_place(json, values->items[i]);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-}
-
-// An update of a variable stands for two nodes: the op, and the variable.
-static void write_path(struct json *json, const value_list *path) {
-    const char *last = "";
-    json_open(json, "path", '[');
-    for (size_t i = 0; i < path->count; i++) {
-        const struct trace_value *value = path->items[i], *next = i + 1 < path->count ? path->items[i + 1] : NULL;
-        bool passes_through = next && next->step && next->step == value->step;
-        const char *names[] = {value_maker(value)->name, passes_through ? NULL : value->name.node->name};
-        for (size_t n = 0; n < ARRAY_SIZE(names) && names[n]; n++) {
-            if (strcmp(names[n], last) != 0) json_text(json, NULL, names[n]);
-            last = names[n];
-        }
-    }
-    json_close(json, ']');
-}
-
-static void write_cause(struct json *json, const struct cause *cause) {
-    write_operands(json, (struct element){cause->element.value, cause->first_bad}, &cause->first_operands);
-    if (cause->first_bad != cause->element.index) {
-        json_open(json, "harmful", '{');
-        write_operands(json, cause->element, &cause->operands);
-        json_close(json, '}');
-    }
-    json_text(json, "cause", cause->words.data);
-    json_text(json, "remedy", cause->remedy);
-    if (cause->clues.count) json_open(json, "clues", '[');
-    for (size_t i = 0; i < cause->clues.count; i++) {
-        json_open(json, NULL, '{');
-        write_element(json, cause->clues.items[i].element);
-        json_text(json, "remark", cause->clues.items[i].remark);
-        if (i + 1 == cause->clues.count && cause->growth.factor) json_double(json, "growth", cause->growth.factor);
-        json_close(json, '}');
-    }
-    if (cause->clues.count) json_close(json, ']');
-}
-
-static void write_json(struct json *json, const struct verdict *verdict) {
-    if (verdict->origins.count) {
-        write_place(json, verdict->origins.items[0]);
-        write_cause(json, &verdict->cause);
-        write_path(json, &verdict->path);
-        write_places(json, "other_origins", &verdict->origins, 1);
-        const struct source_frame *frame = node_user_frame(value_maker(verdict->origins.items[0]));
-        if (frame) json_open(json, "source", '{');
-        if (frame) source_frame_json(json, frame);
-        if (frame) json_close(json, '}');
-    } else {
-        json_uint(json, "run", verdict->run);
-    }
-    write_places(json, "bystanders", &verdict->bystanders, 0);
+void write_legacy_name(const struct legacy *legacy, struct text *out) {
+    if (legacy->kind == LEGACY_VARIABLE)
+        text_add(out, legacy->name.node->name);
+    else
+        text_add_edge_name(out, legacy->name);
 }
 
 // Parts of rows
@@ -147,16 +41,16 @@ static void write_json(struct json *json, const struct verdict *verdict) {
 // A tensor of the current run is linked to its value, and any other to its node.
 static void add_name(struct row *row, const struct verdict *verdict, const struct trace_value *value) {
     SCOPED(text) name = {0};
-    write_name(value, &name);
+    write_value_name(value, &name);
     row_add(row, STYLE_NAME, "%s", text_string(&name));
     text_truncate(&name, 0);
     node_write_name(value->name.node, &name);
-    if (value_is_version(value) || !value->step || value->guessed || run_of(value) != verdict->run) {
+    if (value_is_version(value) || !value->step || value->guessed || run_of(value) != verdict->current_run) {
         row_link(row, "ni %s", text_string(&name));
         return;
     }
     size_t number = 0;
-    for (const struct trace_step *step = value->step->previous; step && step->run == verdict->run;
+    for (const struct trace_step *step = value->step->previous; step && step->run == verdict->current_run;
          step = step->previous)
         number += step->outputs[value->name.slot] != NULL;
     if (number || value->step->iteration >= 0)
@@ -182,11 +76,14 @@ static void add_element(struct row *row, const struct verdict *verdict, struct e
     row_add(row, element_is_bad(tensor, element.index) ? STYLE_BAD : STYLE_PLAIN, "%s", text_string(&number));
 }
 
-static void add_maker(struct row *row, const struct trace_value *value) {
-    const struct node *node = value_maker(value);
+static void add_execution(struct row *row, const struct node *node, int64_t iteration) {
     row_add_node_name(row, node);
     row_add(row, STYLE_OP, " (%s)", node->op->name);
-    row_add_place(row, node, iteration_of(value));
+    row_add_place(row, node, iteration);
+}
+
+static void add_maker(struct row *row, const struct trace_value *value) {
+    add_execution(row, value_maker(value), iteration_of(value));
 }
 
 static void add_run(struct row *row, enum style style, const char *before, uint64_t run) {
@@ -196,29 +93,77 @@ static void add_run(struct row *row, enum style style, const char *before, uint6
         row_add(row, style, "%sduring initialisation", before);
 }
 
-static struct row *indented_row(struct page *page) {
+struct row *indented_row(struct page *page) {
     struct row *row = page_row(page);
     row_pad(row, NAME_COLUMN);
     return row;
 }
 
-static void add_heading(struct page *page, const char *heading) {
+void add_heading(struct page *page, const char *heading) {
     page_row(page);
     row_add(page_row(page), STYLE_HEADING, "%s", heading);
 }
 
 // Sections
 
-static void add_headline(const struct verdict *verdict, struct page *page) {
-    struct trace_value *subject = verdict->path.items[verdict->path.count - 1], *origin = verdict->origins.items[0];
-    struct row *row = page_row(page);
+static void add_bad_subject(const struct verdict *verdict, struct row *row) {
+    struct trace_value *subject = verdict->path.items[verdict->path.count - 1];
     if (verdict->concern == CONCERN_VARIABLE) row_add(row, STYLE_PLAIN, "No fetch is bad yet, but the variable ");
     add_name(row, verdict, subject);
     row_add(row, STYLE_PLAIN, " holds ");
     row_add(row, STYLE_BAD, "%s", badness_name(subject->bad));
     add_run(row, STYLE_PLAIN, " ", verdict->run);
     row_add(row, STYLE_PLAIN, ".");
+}
+
+static void add_skipped_runs(const struct verdict *verdict, struct row *row) {
+    uint64_t last = verdict->last_run, count = verdict->skipped.count, streak = verdict->skipped.streak;
+    if (last == 1)
+        row_add(row, STYLE_BAD, "run 1 skips its update");
+    else if (2 * streak >= count)
+        row_add(row, STYLE_BAD, "every run from %" PRIu64 " to %" PRIu64 " skips its update", last + 1 - streak, last);
+    else
+        row_add(row, STYLE_BAD, "%" PRIu64 " of runs %" PRIu64 " to %" PRIu64 " skip their update", count,
+                verdict->first_run, last);
+}
+
+// The value that the hider was given.
+static const char *hidden_name(const struct verdict *verdict) {
+    const struct trace_value *given = verdict->path.items[verdict->path.count - 2];
+    return given->bad & verdict->harm.kinds & BAD_NAN ? "a NaN" : "an infinity";
+}
+
+static void add_hidden_subject(const struct verdict *verdict, struct page *page) {
+    const struct harm *harm = &verdict->harm;
+    struct row *row = page_row(page);
+    row_add(row, STYLE_PLAIN, "No fetch holds NaN or Inf, but ");
+    if (harm->kind == HARM_SKIPS) {
+        add_skipped_runs(verdict, row);
+    } else {
+        row_add(row, STYLE_BAD, "%s %s", hidden_name(verdict), harm->was_tried ? "does harm" : "leaves its mark");
+        add_run(row, STYLE_PLAIN, " ", verdict->run);
+    }
+    row_add(row, STYLE_PLAIN, ".");
     row = page_row(page);
+    if (harm->kind == HARM_SKIPS) {
+        row_add(row, STYLE_PLAIN, "In run %" PRIu64 ", %s is caught by ", verdict->run, hidden_name(verdict));
+    } else {
+        row_add(row, STYLE_PLAIN, "It is hidden by ");
+    }
+    add_maker(row, harm->hider);
+    row_add(row, STYLE_PLAIN, "%s.",
+            harm->kind == HARM_SKIPS      ? ""
+            : harm->kind == HARM_OVERFLOW ? ", which makes a wrong number of it"
+                                          : ", whose result it decides");
+}
+
+static void add_headline(const struct verdict *verdict, struct page *page) {
+    const struct trace_value *origin = verdict->origins.items[0];
+    if (verdict->concern == CONCERN_HIDDEN)
+        add_hidden_subject(verdict, page);
+    else
+        add_bad_subject(verdict, page_row(page));
+    struct row *row = page_row(page);
     row_add(row, STYLE_HEADING, "It starts at ");
     add_maker(row, origin);
     if (run_of(origin) != verdict->run) add_run(row, STYLE_WARNING, ", ", run_of(origin));
@@ -343,6 +288,9 @@ static void add_step(const struct verdict *verdict, const value_list *path, size
         row_add_place(row, node, iteration_of(value));
     const char *rule = turns_to_nan(path, at) ? nan_from_infinity(node) : NULL;
     if (rule) row_add(row, STYLE_WARNING, "  %s gives NaN", rule);
+    if (at && comes_from_pipeline(value))
+        row_add(indented_row(page), STYLE_WARNING,
+                "The dump does not say that the iterator gave that element, but nothing else used it.");
 }
 
 static gdbg_status *add_path(const struct verdict *verdict, bool in_full, struct page *page) {
@@ -352,7 +300,8 @@ static gdbg_status *add_path(const struct verdict *verdict, bool in_full, struct
         if (!in_full && !is_worth_showing(&verdict->path, i)) continue;
         bool stays = path.count && value_is_version(verdict->path.items[i]) &&
                      path.items[path.count - 1]->name.node == verdict->path.items[i]->name.node;
-        if (stays && !in_full && i + 1 < verdict->path.count) continue; // in the same variable
+        bool is_news = verdict->path.items[i]->step && (in_full || i + 1 == verdict->path.count);
+        if (stays && !is_news) continue; // in the same variable
         TRY(VEC_PUSH(&path, verdict->path.items[i]));
         widest = MAX(widest, strlen(verdict->path.items[i]->name.node->name) + strlen(":0  "));
     }
@@ -371,20 +320,90 @@ static gdbg_status *add_path(const struct verdict *verdict, bool in_full, struct
     return NULL;
 }
 
-static void add_others(const struct verdict *verdict, const char *heading, const value_list *values, size_t first,
-                       bool in_full, struct page *page) {
-    if (first >= values->count) return;
-    add_heading(page, heading);
-    size_t end = in_full ? values->count : MIN(values->count, first + MOST_NAMED);
-    for (size_t i = first; i < end; i++) {
-        const struct trace_value *value = values->items[i];
-        struct row *row = indented_row(page);
-        add_maker(row, value);
-        row_add(row, STYLE_PLAIN, "  %s", badness_name(value->bad));
-        if (run_of(value) != verdict->run) add_run(row, STYLE_QUIET, " ", run_of(value));
+// "[3] = 0, and not 2", or what there is to say of tensors of different shapes.
+static void add_contrast(struct row *row, const gdbg_tensor *actual, const char *words, const gdbg_tensor *other,
+                         size_t index) {
+    if (!shape_equal(&actual->shape, &other->shape)) {
+        row_add(row, STYLE_PLAIN, " has shape %s, %s %s", SHAPE_TEXT(&actual->shape), words, SHAPE_TEXT(&other->shape));
+        return;
     }
-    if (end < values->count)
-        row_add(indented_row(page), STYLE_QUIET, "... %zu more, which -a shows", values->count - end);
+    struct shape at = shape_coordinates(&actual->shape, index);
+    SCOPED(text) is = {0};
+    SCOPED(text) would_be = {0};
+    element_write(actual, index, &is);
+    element_write(other, index, &would_be);
+    row_add(row, STYLE_PLAIN, "%s = ", at.rank ? SHAPE_TEXT(&at) : "");
+    row_add(row, STYLE_BAD, "%s", text_string(&is));
+    row_add(row, STYLE_PLAIN, ", %s %s", words, text_string(&would_be));
+}
+
+static void add_harm(const struct verdict *verdict, struct page *page) {
+    const struct harm *harm = &verdict->harm;
+    if (verdict->concern != CONCERN_HIDDEN || harm->kind == HARM_SKIPS) return;
+    add_heading(page, "What it changes:");
+    struct row *row = indented_row(page);
+    add_name(row, verdict, harm->hider);
+    add_contrast(row, harm->result,
+                 harm->kind == HARM_OVERFLOW ? "where without the overflow it is"
+                                             : "where a number in its place can give",
+                 harm->alternative, harm->index);
+    const struct legacy *actual = harm->departure.actual;
+    if (!harm->was_tried) {
+        row_add(indented_row(page), STYLE_WARNING, "Whether that matters in the end cannot be tried %s.",
+                harm->hider->trace->dump ? "on a dump" : "before the run is over");
+    } else if (!actual) {
+        row_add(indented_row(page), STYLE_PLAIN, "With that, the run takes another course.");
+    } else if (!edge_equal(actual->name, harm->hider->name)) {
+        SCOPED(text) name = {0};
+        write_legacy_name(actual, &name);
+        row = indented_row(page);
+        row_add(row, STYLE_NAME, "%s", text_string(&name));
+        add_contrast(row, actual->value, "and would then be", harm->departure.other->value, harm->departure.index);
+        row_add(
+            row, STYLE_OP, "  (%s)",
+            (const char *[]){
+                [LEGACY_FETCH] = "fetched", [LEGACY_VARIABLE] = "variable", [LEGACY_STORED] = "stored for a later run"}
+                [actual->kind]);
+    }
+}
+
+static void add_named(const struct verdict *verdict, const struct bystander *named, struct page *page) {
+    struct row *row = indented_row(page);
+    add_execution(row, named->node, named->iteration);
+    row_add(row, STYLE_PLAIN, "  %s", badness_name(named->kinds));
+    bool spans_runs = !verdict->origins.count && verdict->first_run != verdict->last_run;
+    if (named->run != verdict->run || spans_runs) add_run(row, STYLE_QUIET, spans_runs ? ", first " : " ", named->run);
+}
+
+static void add_rest(size_t count, bool in_full, struct page *page) {
+    if (!in_full && count > MOST_NAMED)
+        row_add(indented_row(page), STYLE_QUIET, "... %zu more, which -a shows", count - MOST_NAMED);
+}
+
+static void add_other_origins(const struct verdict *verdict, bool in_full, struct page *page) {
+    if (verdict->origins.count > 1) add_heading(page, "It also comes from:");
+    for (size_t i = 1; i < verdict->origins.count && (in_full || i <= MOST_NAMED); i++) {
+        const struct trace_value *value = verdict->origins.items[i];
+        add_named(verdict, &(struct bystander){value_maker(value), iteration_of(value), run_of(value), value->bad},
+                  page);
+    }
+    add_rest(verdict->origins.count - 1, in_full, page);
+}
+
+const struct bystander *add_bystander_rows(const struct why_answer *answer, bool cleared, const char *heading,
+                                           struct page *page) {
+    const struct verdict *verdict = answer->verdict;
+    const struct bystander *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < verdict->bystanders.count; i++) {
+        const struct bystander *bystander = &verdict->bystanders.items[i];
+        if (bystander->cleared != cleared) continue;
+        if (!first) add_heading(page, heading);
+        if (!first) first = bystander;
+        if (count++ < MOST_NAMED || answer->in_full) add_named(verdict, bystander, page);
+    }
+    add_rest(count, answer->in_full, page);
+    return first;
 }
 
 static gdbg_status *add_source_line(const struct node *node, struct page *page) {
@@ -400,46 +419,21 @@ static gdbg_status *add_source_line(const struct node *node, struct page *page) 
     return text_status(&code);
 }
 
-static bool tells_of_health(const struct dump *dump) {
-    for (size_t i = 0; i < dump->entries.count; i++) {
-        if (dump->entries.items[i].detail != DETAIL_NONE) return true;
-    }
-    return false;
-}
-
-static void add_all_clear(const struct verdict *verdict, const struct question *question, bool in_full,
-                          struct page *page) {
-    const struct trace *trace = verdict->traces.items[0];
-    if (trace->dump && !tells_of_health(trace->dump)) {
-        page_say(page, STYLE_WARNING, "This dump does not say which tensors hold NaN or Inf.");
-        return;
-    }
-    struct row *row = page_row(page);
-    if (question->tensor)
-        row_add(row, STYLE_GOOD, "%s holds no NaN or Inf", question->tensor);
-    else
-        row_add(row, STYLE_GOOD, "%s NaN or Inf", verdict->bystanders.count ? "No fetch holds" : "Nothing has made a");
-    add_run(row, STYLE_GOOD, " ", verdict->run);
-    row_add(row, STYLE_GOOD, "%s.", trace->next ? " so far" : trace->dump ? ", as far as the dump shows" : "");
-    if (question->tensor || !verdict->bystanders.count) return;
-    add_others(verdict, "These make some, which have done no harm:", &verdict->bystanders, 0, in_full, page);
-    SCOPED(text) name = {0};
-    node_write_name(verdict->bystanders.items[0]->name.node, &name);
-    page_say(page, STYLE_QUIET, "To ask about one: `why %s`", text_string(&name));
-}
-
-gdbg_status *why_view(const struct verdict *verdict, const struct question *question, bool in_full, struct page *page) {
-    if (page_json(page)) write_json(page_json(page), verdict);
+gdbg_status *why_view(const struct why_answer *answer, struct page *page) {
+    const struct verdict *verdict = answer->verdict;
+    if (page_json(page)) why_json(answer, page_json(page));
     if (verdict->origins.count == 0) {
-        add_all_clear(verdict, question, in_full, page);
+        all_clear_view(answer, page);
         return NULL;
     }
     add_headline(verdict, page);
     add_operands(verdict, page);
-    add_clues(verdict, in_full, page);
-    TRY(add_path(verdict, in_full, page));
-    add_others(verdict, "It also comes from:", &verdict->origins, 1, in_full, page);
-    add_others(verdict, "Not to blame:", &verdict->bystanders, 0, in_full, page);
+    add_clues(verdict, answer->in_full, page);
+    TRY(add_path(verdict, answer->in_full, page));
+    add_harm(verdict, page);
+    add_other_origins(verdict, answer->in_full, page);
+    add_bystander_rows(answer, false, "These made NaN or Inf too, and may have a part in it:", page);
+    add_bystander_rows(answer, true, "Not to blame:", page);
     if (verdict->cause.remedy) {
         add_heading(page, "The usual remedy:");
         row_add_prose(indented_row(page), STYLE_PLAIN, bytes_of(verdict->cause.remedy));

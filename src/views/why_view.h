@@ -4,6 +4,14 @@
 #include "src/diagnosis/why.h"
 #include "src/page/page.h"
 
-// A long path is cut short unless `in_full`.
-MUST_USE gdbg_status *why_view(const struct verdict *verdict, const struct question *question, bool in_full,
-                               struct page *page);
+struct why_answer {
+    const struct question *question;
+    const struct verdict *verdict;
+    bool in_full;
+
+    // What an all-clear covers.
+    const struct job *job; // of the runs that were searched; NULL for a dump
+    enum { PIPELINE_UNKNOWN, PIPELINE_FINISHED, PIPELINE_UNFINISHED } pipeline; // its first pass over the data
+};
+
+MUST_USE gdbg_status *why_view(const struct why_answer *answer, struct page *page);

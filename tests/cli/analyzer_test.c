@@ -148,9 +148,19 @@ static void minibatches_are_dealt_out_in_turn(void **state) {
             .status,
         0);
     json_t *replies =
-        gdbg_json(0, WORDS(MODEL, "--feeds", path, "--minibatch", "2", "--fetch", "twice"), WORDS("run", "run"));
+        gdbg_json(0, WORDS(MODEL, "--feeds", path, "--minibatch", "2", "--fetch", "twice"), WORDS("run", "run", "run"));
     assert_json(replies, "0.fetches.0.value", "[[2,2,2],[4,4,4]]");
-    assert_json(replies, "1.fetches.0.value", "[[6,6,6],[2,2,2]]");
+    assert_json(replies, "1.fetches.0.value", "[[6,6,6]]");
+    assert_json(replies, "2.fetches.0.value", "[[2,2,2],[4,4,4]]");
+    replies = gdbg_json(0, WORDS(MODEL, "--feeds", path, "--minibatch", "5", "--fetch", "twice"), WORDS("run -t 2"));
+    assert_json(replies, "0.fetches.0.shape", "[3,3]");
+
+    const char *fixed = scratch_model("fixed.pb", "x = Placeholder(dtype=float32, shape=(2,3))");
+    struct outcome outcome = program_run(
+        WORDS("run", fixed, "--feeds", path, "--minibatch", "2", "--fetch", "x", "--runs", "2", "--batch", "--json"),
+        NULL);
+    assert_json(outcome.replies, "0.fetches.0.value", "[[1,1,1],[2,2,2]]");
+    assert_contains(outcome.err, "leaves out the last 1 of the 3");
 }
 
 static void kept_dumps_can_be_inspected(void **state) {

@@ -11,7 +11,8 @@ static void a_tfdbg_dump_gives_the_element(void **state) {
     assert_json(answer, "run", "3");
     assert_json(answer, "index", "[0]");
     assert_json(answer, "operands", "[0]");
-    assert_json(gdbg_json(0, WORDS("inspect", FIXTURES "training"), WORDS("goto 2", "why")), "1", "{'run':2}");
+    assert_json(gdbg_json(0, WORDS("inspect", FIXTURES "training"), WORDS("goto 2", "why")), "1",
+                "{'run':2,'covers':{'runs':[2,2]}}");
 }
 
 static void nodes_that_were_not_watched_are_bridged(void **state) {
@@ -46,6 +47,14 @@ static void debugger_v2_gives_the_node_and_the_users_line(void **state) {
     }
     assert_contains(gdbg_text(WORDS("inspect", FIXTURES "v2/full_health"), WORDS("why")), "only summaries");
     assert_contains(gdbg_text(WORDS("inspect", FIXTURES "v2/shape"), WORDS("why")), "does not say");
+}
+
+static void an_iterator_leads_into_its_map_function(void **state) {
+    (void)state;
+    json_t *answer = ask("why", FIXTURES "v2/pipeline");
+    assert_json(answer, "node", "'shares'");
+    assert_json(answer, "operands", "[0,0]");
+    assert_json(answer, "bystanders", NULL);
 }
 
 #define TRAINED "run", model, "--init", "init", "--fetch", "out", "--target", "train", "--keep-dumps", "--dump-root"
@@ -83,6 +92,7 @@ int main(void) {
         cmocka_unit_test(nodes_that_were_not_watched_are_bridged),
         cmocka_unit_test(an_edge_between_workers_is_followed),
         cmocka_unit_test(debugger_v2_gives_the_node_and_the_users_line),
+        cmocka_unit_test(an_iterator_leads_into_its_map_function),
         cmocka_unit_test(a_variable_leads_to_an_earlier_dump),
         cmocka_unit_test(a_reference_variable_is_read_after_its_update),
     };

@@ -111,7 +111,7 @@ static void a_mask_is_blamed_only_when_it_did_the_harm(void **state) {
     assert_json(explain(MASKED("0,-inf"), "--feed", "x=[[0,100]]"), "node", "'big'"); // where the two meet
     assert_json(explain(MASKED("-inf,-inf"), "--feed", "x=[[0,0]]"), "node", "'mask'");
     json_t *replies = gdbg_json(0, WORDS(MODEL("why", MASKED("0,-inf")), "--feed", "x=[[0,0]]"), NULL);
-    assert_json(replies, "0", "{'run':1,'bystanders':[{'run':1,'node':'mask','op':'Const'}]}");
+    assert_json(replies, "0", "{'run':1,'covers':{'runs':[1,1]},'bystanders':[{'run':1,'node':'mask','op':'Const'}]}");
 }
 
 static void an_infinite_bound_is_not_blamed(void **state) {
@@ -187,7 +187,8 @@ static void a_variable_leads_to_the_run_that_poisoned_it(void **state) {
     assert_json(answer, "path.-1", "'out'");
     assert_json(explain(POISONING, TRAINED, "--history-limit", "1"), "run", "40");
     assert_json(explain(POISONING, TRAINED, "--runs", "50"), "path.-1", "'w'"); // no fetch is bad yet
-    assert_json(gdbg_json(0, WORDS(MODEL("why", POISONING), TRAINED, "--runs", "39"), NULL), "0", "{'run':39}");
+    assert_json(gdbg_json(0, WORDS(MODEL("why", POISONING), TRAINED, "--runs", "39"), NULL), "0",
+                "{'run':39,'covers':{'runs':[1,39]}}");
 }
 
 static void asking_leaves_the_session_as_it_was(void **state) {
@@ -217,6 +218,31 @@ static void a_weight_that_grows_is_pointed_out(void **state) {
     assert_json(answer, "clues.-1.name", "'w'");
     assert_float_equal(json_number_value(json_at(answer, "clues.-1.growth")), 100, 0.01);
     assert_says(answer, "remedy", "learning rate");
+}
+
+static void every_kind_of_product_names_its_largest_term(void **state) {
+    (void)state;
+    static const char *const products[][3] = {
+        {"MatMul(float32[1,2]{1e30,1e25}, float32[2,1]{1e-10,1e25})", "[0,1]", "[1,0]"},
+        {"BatchMatMulV2(float32[2,1,2]{1,1,1e30,1e25}, float32[2,1]{1e-10,1e25})", "[1,0,1]", "[1,0]"},
+        {"BatchMatMulV2(float32[2,1]{1e30,1e25}, float32[2,1,2]{1,1,1e-10,1e25}, adj_x=true, adj_y=true)", "[1,0]",
+         "[1,0,1]"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(products); i++) {
+        SCOPED(text) graph = {0};
+        text_printf(&graph, "out = %s", products[i][0]);
+        json_t *answer = explain_once(graph.data);
+        assert_json(answer, "inputs.0.index", products[i][1]);
+        assert_json(answer, "inputs.1.index", products[i][2]);
+    }
+}
+
+// The table takes 64 MB.
+static void one_row_of_a_table_is_traced_with_no_copy_of_it(void **state) {
+    (void)state;
+    json_t *answer = explain("table = Placeholder(dtype=float32)  out = Atanh(Gather(table, [15999]))", "--feed",
+                             "table=ones[16000,1000]", "--memory-limit", "110M");
+    assert_json(answer, "clues.-1", "{'name':'table:0','index':[15999,0],'value':1.0}");
 }
 
 static void an_initialiser_is_run_0(void **state) {
@@ -322,6 +348,8 @@ int main(void) {
         cmocka_unit_test(asking_leaves_the_session_as_it_was),
         cmocka_unit_test(a_variable_that_is_spoiled_anew_leads_to_the_run_before),
         cmocka_unit_test(a_weight_that_grows_is_pointed_out),
+        cmocka_unit_test(every_kind_of_product_names_its_largest_term),
+        cmocka_unit_test(one_row_of_a_table_is_traced_with_no_copy_of_it),
         cmocka_unit_test(an_initialiser_is_run_0),
         cmocka_unit_test(a_checkpoint_that_was_saved_too_late_is_named),
         cmocka_unit_test(a_queue_leads_to_its_runner),

@@ -1,6 +1,6 @@
 #include "runtime/kernels/queues/queue.h"
 
-static gdbg_tensor **ring_at(const struct tensor_ring *ring, size_t index) {
+static struct queue_item *ring_at(const struct tensor_ring *ring, size_t index) {
     return &ring->items[(ring->head + index) & (ring->capacity - 1)];
 }
 
@@ -15,10 +15,10 @@ static gdbg_status *ring_reserve(struct tensor_ring *ring, size_t extra) {
     return NULL;
 }
 
-static void ring_push(struct tensor_ring *ring, gdbg_tensor *tensor) { *ring_at(ring, ring->count++) = tensor; }
+static void ring_push(struct tensor_ring *ring, struct queue_item item) { *ring_at(ring, ring->count++) = item; }
 
-static gdbg_tensor *ring_pop(struct tensor_ring *ring) {
-    gdbg_tensor *first = *ring_at(ring, 0);
+static struct queue_item ring_pop(struct tensor_ring *ring) {
+    struct queue_item first = *ring_at(ring, 0);
     ring->head++;
     ring->count--;
     return first;
@@ -26,12 +26,15 @@ static gdbg_tensor *ring_pop(struct tensor_ring *ring) {
 
 static gdbg_status *ring_append_all(struct tensor_ring *to, const struct tensor_ring *from) {
     TRY(ring_reserve(to, from->count));
-    for (size_t i = 0; i < from->count; i++) ring_push(to, tensor_retain(*ring_at(from, i)));
+    for (size_t i = 0; i < from->count; i++) {
+        ring_push(to, *ring_at(from, i));
+        tensor_retain(ring_at(from, i)->tensor);
+    }
     return NULL;
 }
 
 static void ring_free(struct tensor_ring *ring) {
-    while (ring->count) tensor_release(ring_pop(ring));
+    while (ring->count) tensor_release(ring_pop(ring).tensor);
     free(ring->items);
 }
 
@@ -41,6 +44,7 @@ static gdbg_status *queue_copy(struct object *to, const struct object *from) {
     copy->spec = queue->spec;
     copy->closed = queue->closed;
     copy->cancelled = queue->cancelled;
+    copy->entered = queue->entered;
     copy->random = queue->random;
     TRY(ring_append_all(&copy->drawn, &queue->drawn));
     return ring_append_all(&copy->pool, &queue->pool);
@@ -65,7 +69,7 @@ static void queue_describe(const struct object *object, struct text *out) {
 static size_t ring_weigh(const struct tensor_ring *ring) {
     size_t bytes = ring->capacity * sizeof *ring->items;
     for (size_t i = 0; i < ring->count; i++) {
-        const gdbg_tensor *tensor = *ring_at(ring, i);
+        const gdbg_tensor *tensor = ring_at(ring, i)->tensor;
         bytes += sizeof *tensor + tensor_size(tensor);
         for (size_t at = 0; tensor->dtype == DT_STRING && at < tensor->count; at++)
             bytes += ((const struct bytes *)tensor->data)[at].size;
@@ -99,8 +103,19 @@ size_t queue_size(const struct queue *queue) { return drawn_size(queue) + pool_s
 
 gdbg_tensor *queue_component(const struct queue *queue, size_t element, size_t component) {
     size_t index = element * queue->spec.component_count + component;
-    return index < queue->drawn.count ? *ring_at(&queue->drawn, index)
-                                      : *ring_at(&queue->pool, index - queue->drawn.count);
+    return index < queue->drawn.count ? ring_at(&queue->drawn, index)->tensor
+                                      : ring_at(&queue->pool, index - queue->drawn.count)->tensor;
+}
+
+static bool ring_has_any_of(const struct tensor_ring *ring, uint64_t count) {
+    for (size_t i = 0; i < ring->count; i++) {
+        if (ring_at(ring, i)->serial < count) return true;
+    }
+    return false;
+}
+
+bool queue_has_passed_on(const struct queue *queue, uint64_t count) {
+    return queue->entered >= count && !ring_has_any_of(&queue->drawn, count) && !ring_has_any_of(&queue->pool, count);
 }
 
 size_t queue_room(const struct queue *queue) { return queue->spec.capacity - pool_size(queue); }
@@ -112,7 +127,9 @@ size_t queue_available(const struct queue *queue) {
 
 gdbg_status *queue_push(struct queue *queue, gdbg_tensor *const *components) {
     TRY(ring_reserve(&queue->pool, queue->spec.component_count));
-    for (size_t i = 0; i < queue->spec.component_count; i++) ring_push(&queue->pool, tensor_retain(components[i]));
+    for (size_t i = 0; i < queue->spec.component_count; i++)
+        ring_push(&queue->pool, (struct queue_item){tensor_retain(components[i]), queue->entered});
+    queue->entered++;
     return NULL;
 }
 
@@ -141,5 +158,5 @@ gdbg_status *queue_draw(struct queue *queue, size_t count) {
 }
 
 void queue_drop(struct queue *queue, size_t count) {
-    for (size_t i = 0; i < count * queue->spec.component_count; i++) tensor_release(ring_pop(&queue->drawn));
+    for (size_t i = 0; i < count * queue->spec.component_count; i++) tensor_release(ring_pop(&queue->drawn).tensor);
 }

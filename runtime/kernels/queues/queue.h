@@ -20,7 +20,10 @@ struct queue_spec {
 };
 
 struct tensor_ring {
-    gdbg_tensor **items;
+    struct queue_item {
+        gdbg_tensor *tensor;
+        uint64_t serial; // how many elements had entered before its own
+    } * items;
     size_t head, count, capacity; // the capacity is 0 or a power of two
 };
 
@@ -28,7 +31,8 @@ struct queue {
     struct object object;
     struct queue_spec spec;
     bool closed;
-    bool cancelled; // by a close that also fails the enqueues that were waiting
+    bool cancelled;   // by a close that also fails the enqueues that were waiting
+    uint64_t entered; // elements, ever
 
     // Private to this folder. Elements on their way out move from `pool` to `drawn`, where they take up none of the
     // capacity. That is how a batch larger than the capacity is gathered, and why a dequeue that is given up loses
@@ -47,6 +51,9 @@ const char *queue_kind_name(enum queue_kind kind); // "FIFO queue"
 size_t queue_size(const struct queue *queue);
 // Borrowed. Elements are in the order in which they will leave, unless the queue shuffles.
 gdbg_tensor *queue_component(const struct queue *queue, size_t element, size_t component);
+
+// Whether the first `count` elements that entered have all left.
+bool queue_has_passed_on(const struct queue *queue, uint64_t count);
 
 // How many more elements fit.
 size_t queue_room(const struct queue *queue);

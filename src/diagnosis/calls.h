@@ -1,0 +1,15 @@
+// How values pass into and out of the functions that a node calls.
+#pragma once
+
+#include "runtime/graph/model.h"
+#include "runtime/graph/node_traits.h"
+
+// The functions that a node may call: a While's condition and body, an If's branches. NULL past the last.
+const struct graph *node_callee(const struct node *node, int index);
+bool node_calls(const struct node *node, const struct graph *function);
+// The input of a call that becomes the callee's first argument.
+int call_first_argument(const struct node *node);
+// The place of an argument among its function's.
+size_t argument_index(const struct node *node);
+// The body of a While; NULL for any other node.
+const struct graph *loop_body(const struct node *node);
