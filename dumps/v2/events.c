@@ -49,7 +49,7 @@ static gdbg_status *decode_event(struct bytes record, struct event *event) {
         if (wire_is(&field, DEBUG_EVENT_WALL_TIME, WIRE_FIXED64)) memcpy(&seconds, &field.value, sizeof seconds);
         if (seconds > 0 && seconds < 1e12) event->time = MAX(event->time, (uint64_t)(seconds * 1e6 + 0.5));
         if (field.type != WIRE_BYTES) continue;
-        event->kind = (enum event_kind)field.number;
+        event->kind = (int)field.number;
         event->message = field.bytes;
     }
     return wire_status(&reader);
