@@ -26,6 +26,31 @@ static inline void store_first(float *to, lanes values, size_t count) {
     _mm512_mask_storeu_ps(to, first_lanes(count), values);
 }
 
+// These take a bit for each lane. A lane without its bit is zero, and its memory is not touched.
+static inline lanes load_lanes(const float *from, uint32_t bits) {
+    return _mm512_maskz_loadu_ps((__mmask16)bits, from);
+}
+static inline lanes gather_lanes(const float *from, int step, uint32_t bits) {
+    __m512i places = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    __m512i offsets = _mm512_mullo_epi32(places, _mm512_set1_epi32(step));
+    return _mm512_mask_i32gather_ps(_mm512_setzero_ps(), (__mmask16)bits, offsets, from, sizeof(float));
+}
+
+static inline lanes choose_lanes(uint32_t bits, lanes with, lanes without) {
+    return _mm512_mask_blend_ps((__mmask16)bits, without, with);
+}
+// `values` where they are NaN.
+static inline lanes keep_nans(lanes values, lanes otherwise) {
+    return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(values, values, _CMP_UNORD_Q), otherwise, values);
+}
+// Every other lane of two vectors that are laid end to end.
+static inline lanes even_lanes(lanes first, lanes second) {
+    __m512i places = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    return _mm512_permutex2var_ps(first, places, second);
+}
+// In each lane one of the two has no bit set, and the result is the other.
+static inline lanes merge_lanes(lanes a, lanes b) { return (lanes)((__m512i)a | (__m512i)b); }
+
 #else
 
 typedef __m256 lanes;
@@ -36,11 +61,34 @@ static inline void store_first(float *to, lanes values, size_t count) {
     _mm256_maskstore_ps(to, first_of_eight(count), values);
 }
 
+// The sign of each lane is its bit.
+static inline __m256i signs_of(uint32_t bits) {
+    return _mm256_sllv_epi32(_mm256_set1_epi32((int)bits), _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24));
+}
+static inline lanes load_lanes(const float *from, uint32_t bits) { return _mm256_maskload_ps(from, signs_of(bits)); }
+static inline lanes gather_lanes(const float *from, int step, uint32_t bits) {
+    __m256i offsets = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(step));
+    return _mm256_mask_i32gather_ps(_mm256_setzero_ps(), from, offsets, (lanes)signs_of(bits), sizeof(float));
+}
+
+static inline lanes choose_lanes(uint32_t bits, lanes with, lanes without) {
+    return _mm256_blendv_ps(without, with, (lanes)signs_of(bits));
+}
+static inline lanes keep_nans(lanes values, lanes otherwise) {
+    return _mm256_blendv_ps(otherwise, values, _mm256_cmp_ps(values, values, _CMP_UNORD_Q));
+}
+static inline lanes even_lanes(lanes first, lanes second) {
+    return (lanes)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(first, second, 0x88), 0xd8);
+}
+static inline lanes merge_lanes(lanes a, lanes b) { return _mm256_or_ps(a, b); }
+
 #endif
 
 static inline lanes load_all(const float *from) { return LANES_CALL(loadu)(from); }
 static inline lanes repeated(float value) { return LANES_CALL(set1)(value); }
 static inline lanes multiply_add(lanes a, lanes b, lanes sum) { return LANES_CALL(fmadd)(a, b, sum); }
+// `b` unless `a` is greater, so also where either is NaN.
+static inline lanes greater_or(lanes a, lanes b) { return LANES_CALL(max)(a, b); }
 static inline void store_all(float *to, lanes values) { LANES_CALL(storeu)(to, values); }
 
 static inline void store_some(float *to, lanes values, size_t count) {

@@ -5,7 +5,7 @@
 
 static bool is_pointwise(const struct conv_job *conv) {
     for (const struct window_axis *axis = conv->axes; axis < conv->axes + SPATIAL_AXES; axis++) {
-        if (axis->size != 1 || axis->stride != 1 || axis->in != axis->out) return false;
+        if (axis->size != 1 || axis->stride != 1 || axis->in != axis->out || axis->before) return false;
     }
     return conv->groups == 1;
 }
@@ -22,6 +22,19 @@ static const struct device_fault *multiply_pixels(struct device_stream *stream, 
     return stream_multiply(stream, &(struct device_job){JOB_PRODUCT, job->dtype, 1, .product = products[conv->goal]});
 }
 
+// How far the last window reaches past the images; negative if it stops short.
+static int64_t overhang(const struct window_axis *axis) {
+    return window_position(axis, axis->out - 1, axis->size - 1) + 1 - axis->in;
+}
+
+// cuDNN cannot leave out a window that fits.
+static bool has_every_window(const struct conv_job *conv) {
+    for (const struct window_axis *axis = conv->axes; axis < conv->axes + SPATIAL_AXES; axis++) {
+        if (overhang(axis) <= -axis->stride) return false;
+    }
+    return true;
+}
+
 // Few of cuDNN's engines pad one side more than the other, so the difference is made part of the images.
 static struct conv_problem problem_of(const struct device_job *job) {
     const struct conv_job *conv = &job->conv;
@@ -30,7 +43,7 @@ static struct conv_problem problem_of(const struct device_job *job) {
         (int64_t)conv->groups};
     for (int i = 0; i < SPATIAL_AXES; i++) {
         struct window_axis axis = conv->axes[i];
-        int64_t past_end = window_position(&axis, axis.out - 1, axis.size - 1) + 1 - axis.in;
+        int64_t past_end = overhang(&axis);
         // Padding at the end is of no account until there is enough of it for another window.
         if (axis.before < past_end || axis.before >= past_end + axis.stride) {
             int64_t after = MAX(past_end, 0), both = MIN(axis.before, after);
@@ -121,7 +134,7 @@ const struct device_fault *stream_convolve(struct device_stream *stream, const s
     if (is_pointwise(conv)) return multiply_pixels(stream, job);
     struct conv_problem problem = problem_of(job);
     const struct conv_plan *plan = NULL;
-    if (!conv->depthwise) CHECK(conv_plan_find(stream, &problem, &plan));
+    if (!conv->depthwise && has_every_window(conv)) CHECK(conv_plan_find(stream, &problem, &plan));
     if (!plan) return stream_run_kernel(stream, job);
     SCOPED(staging) staging = {{&stream->allocator}, {conv->images, conv->filter, conv->results}};
     for (int i = 0; i < OPERAND_COUNT; i++) CHECK(stage(stream, job, &problem, (enum conv_operand)i, &staging));

@@ -3,6 +3,7 @@
 #include "runtime/kernels/cores/addend.h"
 #include "runtime/kernels/cores/conv_loops.h"
 #include "runtime/kernels/cores/layout.h"
+#include "runtime/kernels/cores/planes.h"
 
 static gdbg_tensor *goal_of(const struct conv *conv) {
     return conv->goal == GOAL_RESULTS ? conv->results : conv->goal == GOAL_IMAGES ? conv->images : conv->filter;
@@ -63,7 +64,15 @@ static gdbg_status *add_bias(const struct core_env *env, const struct conv *conv
 }
 
 gdbg_status *conv_run(const struct core_env *env, const struct conv *conv) {
-    if (!conv->images->count || !conv->filter->count || !conv->results->count)
+    enum { FEW_CHANNELS = 4 }; // of a group: too few to pay for packing its windows
+    bool is_empty = !conv->images->count || !conv->filter->count || !conv->results->count;
+    const struct windows *windows = &conv->windows;
+    const struct plane_loops *planes = plane_loops_for(env, windows, conv->images->dtype);
+    if (planes && conv->goal == GOAL_RESULTS && !is_empty) {
+        bool weighs = conv->groups == windows->channels && windows->out_channels <= FEW_CHANNELS * conv->groups;
+        return (weighs ? planes->weigh : planes->multiply)(env, conv);
+    }
+    if (is_empty)
         TRY(core_clear(env, goal_of(conv)));
     else if (conv->windows.channels_first || conv->filter_order == FILTER_OIHW)
         TRY(run_reordered(env, *conv));

@@ -196,5 +196,6 @@ gdbg_status *conv_input_grad(const struct core_env *env, const struct conv_task 
         .count = conv->groups,
         .step = {conv->group_out_channels, conv->group_out_channels, conv->group_channels},
     };
-    return conv_is_pointwise(conv) ? product_run(&product, env->pool, env->scratch) : spread(env, conv, product.gemm);
+    return windows_are_pixels(windows) ? product_run(&product, env->pool, env->scratch)
+                                       : spread(env, conv, product.gemm);
 }

@@ -18,11 +18,3 @@ typedef gdbg_status *conv_fn(const struct core_env *env, const struct conv_task 
 MUST_USE conv_fn conv_multiply_windows; // for the results or the filter
 MUST_USE conv_fn conv_input_grad;
 MUST_USE conv_fn conv_depthwise_f32, conv_depthwise_f64;
-
-// Whether each window is one pixel and each pixel one window, which makes the images themselves a matrix of windows.
-static inline bool conv_is_pointwise(const struct conv_task *conv) {
-    for (const struct window_axis *axis = conv->windows->axes; axis < conv->windows->axes + SPATIAL_AXES; axis++) {
-        if (axis->size != 1 || axis->stride != 1 || axis->in != axis->out || axis->before) return false;
-    }
-    return true;
-}

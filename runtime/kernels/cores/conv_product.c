@@ -89,7 +89,7 @@ gdbg_status *conv_multiply_windows(const struct core_env *env, const struct conv
     size_t window_count = windows->batch * windows->out_pixels, window_size = conv->taps * conv->group_channels;
     SCOPED(canvas) canvas = {0};
     struct matrix matrix = {conv->images->data, windows->channels};
-    if (!conv_is_pointwise(conv)) {
+    if (!windows_are_pixels(windows)) {
         TRY(canvas_init(&canvas, env, conv));
         TRY(index_windows(&canvas, conv, env->scratch, &matrix));
     }

@@ -58,6 +58,14 @@ struct windows {
 MUST_USE gdbg_status *windows_place(const struct window_plan *plan, const struct shape *images, int64_t out_channels,
                                     struct windows *out);
 
+// Whether each window is one pixel and each pixel one window, which makes the images themselves a matrix of windows.
+static inline bool windows_are_pixels(const struct windows *windows) {
+    for (const struct window_axis *axis = windows->axes; axis < windows->axes + SPATIAL_AXES; axis++) {
+        if (axis->size != 1 || axis->stride != 1 || axis->in != axis->out || axis->before) return false;
+    }
+    return true;
+}
+
 // A pixel of the result.
 struct window_cursor {
     size_t image;

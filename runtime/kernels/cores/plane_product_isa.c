@@ -1,0 +1,344 @@
+// Convolution as a product for each image and group: results[channel, pixel] = filter[channel, k] * windows[k, pixel],
+// where k runs over the taps and the channels in the filter's own order. A block of the windows is packed straight from
+// the planes and stays in the second-level cache, while each strip of 6 channels of the filter passes over it.
+//
+// Each result is a sum over blocks of k, which depend on the filter's size alone. So however the work is cut into
+// tiles, the bits are the same, and the cut can suit the number of threads.
+#include "runtime/kernels/cores/plane_reader.h"
+
+enum {
+    PANEL = LANES / 4, // vectors whose sums are kept in registers; with wider vectors come twice the registers
+    STRIP = 6,
+    MOST_DEPTH = 384,          // of a block
+    BLOCK_SIZE = 4096 * LANES, // in floats
+    MOST_VECTORS = 32,         // of a block
+    MOST_PIECES = 8192,        // likewise, unless one panel has more
+    COPIED_ROWS = 16 * STRIP,  // of an HWIO filter, at once
+    LEAST_TILE_WORK = 1 << 19, // multiplications, some 10 microseconds' worth
+    CACHE_LINE = 16,           // in floats
+};
+
+// Part `index` of `parts` starts here, and they differ in size by no more than 1.
+static size_t share(size_t whole, size_t parts, size_t index) { return whole * index / parts; }
+
+struct product {
+    struct plane_reader reader;
+    const struct conv *conv;
+    bool is_pointwise;
+    size_t channels, rows, depth;  // of a group: its channels in and out, and its range of k
+    size_t channel_step, tap_step; // of k
+    size_t blocks;                 // along k
+    size_t tiles_across, tiles_down;
+
+    // For each worker.
+    char *space;
+    size_t packed_size, copy_size, space_size; // in bytes; the pieces come last
+};
+
+// Some rows and pixels of the results of one group of one image, and one block of k.
+struct block {
+    const float *planes, *filter, *bias; // of the group
+    float *results;
+    size_t first_row, rows, first_vector, vectors, first_k, depth;
+    float *packed; // [vector][k][lane], with `vector_step` floats from one vector to the next
+    size_t vector_step;
+    float *copy;
+    struct piece *pieces;
+};
+
+// Packing.
+
+static void pack_planes(const struct product *job, const struct block *block) {
+    size_t pixels = job->reader.windows->in_pixels, first = block->first_vector * LANES;
+    size_t last = block->vectors - 1, step = block->vector_step;
+    for (size_t k = 0; k < block->depth; k++) {
+        const float *from = block->planes + (block->first_k + k) * pixels + first;
+        float *to = block->packed + k * LANES;
+        for (size_t i = 0; i < last; i++) store_all(to + i * step, load_all(from + i * LANES));
+        store_all(to + last * step, load_some(from + last * LANES, pixels - first - last * LANES));
+    }
+}
+
+// One tap of `count` planes.
+struct tap_rows {
+    const float *from;
+    float *to;
+    size_t from_step, to_step, count;
+};
+
+// `stride` is a constant if it is 1 or 2.
+static ALWAYS_INLINE const struct piece *pack_tap(struct tap_rows rows, const struct piece *next, int64_t stride) {
+    struct piece piece = *next++;
+    for (size_t i = 0; i < rows.count; i++)
+        store_all(rows.to + i * rows.to_step, load_piece(rows.from + i * rows.from_step, piece, stride));
+    while (piece.more) {
+        piece = *next++;
+        for (size_t i = 0; i < rows.count; i++) {
+            float *to = rows.to + i * rows.to_step;
+            store_all(to, merge_lanes(load_all(to), load_piece(rows.from + i * rows.from_step, piece, stride)));
+        }
+    }
+    return next;
+}
+
+static ALWAYS_INLINE void pack_vectors(const struct product *job, const struct block *block, int64_t stride) {
+    size_t pixels = job->reader.windows->in_pixels, taps = job->reader.taps, step = job->channel_step;
+    const struct piece *pieces[MOST_VECTORS];
+    for (size_t i = 0; i < block->vectors; i++) pieces[i] = block->pieces + i * job->reader.most_pieces;
+    for (size_t tap = 0; tap < taps; tap++) {
+        int64_t first = (int64_t)(tap * job->tap_step) - (int64_t)block->first_k;
+        struct interval channels = steps_within(first, (int64_t)step, (int64_t)job->channels, (int64_t)block->depth);
+        struct tap_rows rows = {block->planes, block->packed, pixels, step * LANES};
+        if (channels.begin < channels.end) {
+            rows.from += (size_t)channels.begin * pixels;
+            rows.to += (first + channels.begin * (int64_t)step) * LANES;
+            rows.count = (size_t)(channels.end - channels.begin);
+        }
+        for (size_t i = 0; i < block->vectors; i++, rows.to += block->vector_step)
+            pieces[i] = pack_tap(rows, pieces[i], stride);
+    }
+}
+
+static void pack_windows(const struct product *job, const struct block *block) {
+    int64_t stride = job->reader.windows->axes[AXIS_WIDTH].stride;
+    if (stride == 1)
+        pack_vectors(job, block, 1);
+    else if (stride == 2)
+        pack_vectors(job, block, 2);
+    else
+        pack_vectors(job, block, stride);
+}
+
+static void list_vectors(const struct product *job, const struct block *block) {
+    const struct windows *windows = job->reader.windows;
+    struct window_cursor at = window_cursor_at(windows, block->first_vector * LANES);
+    for (size_t i = 0; i < block->vectors; i++) {
+        struct stretch stretches[LANES];
+        size_t count = find_stretches(windows, block->first_vector + i, &at, stretches);
+        list_pieces(&job->reader, stretches, count, block->pieces + i * job->reader.most_pieces);
+    }
+}
+
+// The arithmetic.
+
+// A strip of the filter, which meets each panel of a block.
+struct strip {
+    const float *weights;
+    size_t row_step, k_step; // through the weights
+    ptrdiff_t ahead;         // from these weights to those that come next, which seldom are in any cache
+    const float *bias;       // for the first block; NULL adds to the results instead
+    float *out;
+    size_t out_step, depth, vector_step;
+};
+
+// `rows` and `vectors` are constants, here and below.
+static ALWAYS_INLINE void store_sums(const struct strip *strip, lanes sums[STRIP][PANEL], float *out, size_t pixels,
+                                     size_t rows, size_t vectors) {
+    const float *bias = strip->bias;
+    size_t out_step = strip->out_step;
+#pragma GCC unroll 6
+    for (size_t i = 0; i < rows; i++, out += out_step) {
+#pragma GCC unroll 4
+        for (size_t j = 0; j < vectors; j++) {
+            size_t count = j + 1 < vectors ? LANES : pixels - j * LANES;
+            lanes earlier = bias ? repeated(bias[i]) : load_some(out + j * LANES, count);
+            store_some(out + j * LANES, sums[i][j] + earlier, count);
+        }
+    }
+}
+
+static ALWAYS_INLINE void add_step(lanes sums[STRIP][PANEL], const float *weights, size_t row_step, const float *packed,
+                                   size_t vector_step, size_t rows, size_t vectors) {
+    lanes values[PANEL];
+    for (size_t j = 0; j < vectors; j++) values[j] = load_all(packed + j * vector_step);
+    for (size_t i = 0; i < rows; i++) {
+        lanes weight = repeated(weights[i * row_step]);
+        for (size_t j = 0; j < vectors; j++) sums[i][j] = multiply_add(weight, values[j], sums[i][j]);
+    }
+}
+
+static ALWAYS_INLINE void multiply_panel(const struct strip *strip, const float *packed, float *out, size_t pixels,
+                                         size_t rows, size_t vectors) {
+    lanes sums[STRIP][PANEL];
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t j = 0; j < vectors; j++) sums[i][j] = repeated(0);
+        for (size_t j = 0; j < vectors * LANES; j += CACHE_LINE) __builtin_prefetch(out + i * strip->out_step + j, 1);
+    }
+    const float *weights = strip->weights;
+    size_t row_step = strip->row_step, k_step = strip->k_step, vector_step = strip->vector_step;
+    for (size_t left = strip->depth; left > 0;) {
+        for (size_t i = 0; i < rows; i++) __builtin_prefetch(weights + strip->ahead + i * row_step, 0, 2);
+        const float *pause = packed + MIN(left, CACHE_LINE) * LANES;
+        left -= MIN(left, CACHE_LINE);
+#pragma GCC unroll 1
+        for (; packed != pause; packed += LANES, weights += k_step)
+            add_step(sums, weights, row_step, packed, vector_step, rows, vectors);
+    }
+    store_sums(strip, sums, out, pixels, rows, vectors);
+}
+
+// A narrow panel waits on its own sums, so the last ones share what is left.
+static size_t panel_vectors(size_t left) {
+    if (left <= PANEL) return left;
+    return left % PANEL == 0 || left > (size_t)PANEL * (PANEL - 1) ? PANEL : PANEL - 1;
+}
+
+static ALWAYS_INLINE void multiply_rows(const struct strip *strip, const float *packed, size_t pixels, size_t rows) {
+    for (float *out = strip->out; pixels > 0;) {
+        size_t taken = panel_vectors(CEIL_DIV(pixels, LANES));
+#pragma GCC unroll 4
+        for (size_t vectors = 1; vectors <= PANEL; vectors++) {
+            if (taken == vectors) multiply_panel(strip, packed, out, pixels, rows, vectors);
+        }
+        pixels -= MIN(taken * LANES, pixels);
+        packed += taken * strip->vector_step;
+        out += taken * LANES;
+    }
+}
+
+static void multiply_strip(const struct strip *strip, const float *packed, size_t pixels, size_t rows) {
+    switch (rows) {
+    case 1: multiply_rows(strip, packed, pixels, 1); break;
+    case 2: multiply_rows(strip, packed, pixels, 2); break;
+    case 3: multiply_rows(strip, packed, pixels, 3); break;
+    case 4: multiply_rows(strip, packed, pixels, 4); break;
+    case 5: multiply_rows(strip, packed, pixels, 5); break;
+    default: multiply_rows(strip, packed, pixels, STRIP); break;
+    }
+}
+
+// So do the last two strips.
+static size_t strip_rows(size_t left) { return left <= STRIP ? left : left <= STRIP + 2 ? 4 : STRIP; }
+
+static size_t copy_step(size_t depth) { return (depth + 1) * STRIP; } // with room for the last store
+
+// A strip of an HWIO filter takes a cache line for each k, so those from `first` to `end` are copied, as [k][STRIP].
+static void copy_strips(const struct product *job, const struct block *block, size_t first, size_t end) {
+    enum { AHEAD = 8 };
+    size_t k_step = job->conv->windows.out_channels, last = block->first_row + block->rows;
+    size_t strip_step = copy_step(block->depth);
+    for (size_t k = 0; k < block->depth; k++) {
+        const float *from = block->filter + (block->first_k + k) * k_step;
+        float *to = block->copy + k * STRIP;
+        for (size_t row = first; row < end; row += CACHE_LINE) __builtin_prefetch(from + AHEAD * k_step + row);
+        for (size_t row = first; row < end; row += strip_rows(last - row), to += strip_step)
+            _mm256_storeu_ps(to, load_up_to_eight(from + row, last - row));
+    }
+}
+
+static void multiply_block(const struct product *job, const struct block *block) {
+    static const float no_bias[STRIP];
+    size_t pixels = job->reader.windows->out_pixels, first = block->first_vector * LANES;
+    size_t end = block->first_row + block->rows;
+    bool copies = job->conv->filter_order == FILTER_HWIO;
+    struct strip strip = {.row_step = copies ? 1 : job->depth,
+                          .k_step = copies ? STRIP : 1,
+                          .out_step = pixels,
+                          .depth = block->depth,
+                          .vector_step = block->vector_step};
+    for (size_t row = block->first_row, copied = row, rows = 0; row < end; row += rows) {
+        rows = strip_rows(end - row);
+        if (!copies) {
+            strip.weights = block->filter + row * job->depth + block->first_k;
+            strip.ahead = row + rows < end
+                              ? (ptrdiff_t)(rows * job->depth)
+                              : (ptrdiff_t)block->depth - (ptrdiff_t)((row - block->first_row) * job->depth);
+        } else if (row < copied) {
+            strip.weights += copy_step(block->depth);
+        } else {
+            copied = MIN(row + COPIED_ROWS, end);
+            copy_strips(job, block, row, copied);
+            strip.weights = block->copy;
+        }
+        strip.bias = block->first_k ? NULL : block->bias ? block->bias + row : no_bias;
+        strip.out = block->results + row * pixels + first;
+        multiply_strip(&strip, block->packed, MIN(block->vectors * LANES, pixels - first), rows);
+    }
+}
+
+// Tiles.
+
+static struct block start_tile(const struct product *job, size_t index, int worker) {
+    const struct conv *conv = job->conv;
+    const struct windows *windows = &conv->windows;
+    size_t across = index % job->tiles_across, down = index / job->tiles_across % job->tiles_down;
+    size_t item = index / job->tiles_across / job->tiles_down, first_row = item % conv->groups * job->rows;
+    char *space = job->space + (size_t)worker * job->space_size;
+    struct block block = {
+        .planes = (const float *)conv->images->data + item * job->channels * windows->in_pixels,
+        .filter = (const float *)conv->filter->data + first_row * (conv->filter_order == FILTER_HWIO ? 1 : job->depth),
+        .bias = conv->bias ? (const float *)conv->bias->data + first_row : NULL,
+        .results = (float *)conv->results->data + item * job->rows * windows->out_pixels,
+        .first_row = share(job->rows, job->tiles_down, down),
+        .first_vector = share(job->reader.vectors, job->tiles_across, across),
+        .packed = (float *)space,
+        .copy = (float *)(space + job->packed_size),
+        .pieces = (struct piece *)(space + job->packed_size + job->copy_size),
+    };
+    block.rows = share(job->rows, job->tiles_down, down + 1) - block.first_row;
+    block.vectors = share(job->reader.vectors, job->tiles_across, across + 1) - block.first_vector;
+    return block;
+}
+
+// An odd number of cache lines spreads the vectors over the sets of the cache.
+static size_t vector_step(size_t depth) { return (CEIL_DIV(depth * LANES, CACHE_LINE) | 1) * CACHE_LINE; }
+
+static void multiply_tiles(void *context, struct tile tile) {
+    const struct product *job = context;
+    for (size_t index = tile.begin; index < tile.end; index++) {
+        struct block block = start_tile(job, index, tile.worker);
+        if (!job->is_pointwise) list_vectors(job, &block);
+        for (size_t i = 0; i < job->blocks; i++) {
+            block.first_k = share(job->depth, job->blocks, i);
+            block.depth = share(job->depth, job->blocks, i + 1) - block.first_k;
+            block.vector_step = vector_step(block.depth);
+            (job->is_pointwise ? pack_planes : pack_windows)(job, &block);
+            multiply_block(job, &block);
+        }
+    }
+}
+
+// A cut down repeats the packing, and one across the reading of the filter, so the longer side is cut. Returns the
+// grain.
+static size_t choose_tiles(struct product *job, size_t items, size_t workers) {
+    size_t vectors = job->reader.vectors, depth = CEIL_DIV(job->depth, job->blocks);
+    size_t most = MIN(BLOCK_SIZE / LANES / depth, MOST_PIECES / job->reader.most_pieces);
+    job->tiles_across = CEIL_DIV(vectors, MIN(MAX(most, PANEL), MOST_VECTORS));
+    job->tiles_down = 1;
+    for (;;) {
+        size_t tiles = items * job->tiles_across * job->tiles_down;
+        size_t rows = job->rows / job->tiles_down, pixels = vectors / job->tiles_across * LANES;
+        size_t work = MAX(rows, STRIP) * pixels * job->depth;
+        bool is_even = tiles % workers == 0 || tiles >= 8 * workers;
+        bool cuts_across = pixels >= (size_t)2 * PANEL * LANES && (pixels > rows || job->tiles_across > workers);
+        if (is_even || work / 2 < LEAST_TILE_WORK || (!cuts_across && rows / 2 < STRIP))
+            return MAX(LEAST_TILE_WORK / work, 1);
+        ++*(cuts_across ? &job->tiles_across : &job->tiles_down);
+    }
+}
+
+static size_t whole_lines(size_t bytes) { return CEIL_DIV(bytes, 64) * 64; }
+
+gdbg_status *FOR_ISA(planes_multiply)(const struct core_env *env, const struct conv *conv) {
+    const struct windows *windows = &conv->windows;
+    struct product job = {.conv = conv,
+                          windows_are_pixels(windows),
+                          windows->channels / conv->groups,
+                          windows->out_channels / conv->groups};
+    TRY(plane_reader_init(&job.reader, env, windows));
+    bool is_hwio = conv->filter_order == FILTER_HWIO;
+    job.depth = job.channels * job.reader.taps;
+    job.channel_step = is_hwio ? 1 : job.reader.taps;
+    job.tap_step = is_hwio ? job.channels : 1;
+    job.blocks = CEIL_DIV(job.depth, MOST_DEPTH);
+    size_t items = windows->batch * conv->groups, workers = (size_t)thread_pool_size(env->pool);
+    size_t grain = choose_tiles(&job, items, workers);
+    size_t vectors = CEIL_DIV(job.reader.vectors, job.tiles_across), depth = CEIL_DIV(job.depth, job.blocks);
+    job.packed_size = vectors * vector_step(depth) * sizeof(float);
+    job.copy_size = is_hwio ? whole_lines((COPIED_ROWS / STRIP + 1) * copy_step(depth) * sizeof(float)) : 0;
+    job.space_size =
+        job.packed_size + job.copy_size + whole_lines(vectors * job.reader.most_pieces * sizeof(struct piece));
+    TRY(SCRATCH(env, job.space, workers * job.space_size));
+    parallel_for(env->pool, items * job.tiles_across * job.tiles_down, grain, multiply_tiles, &job);
+    return NULL;
+}
