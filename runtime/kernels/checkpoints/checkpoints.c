@@ -105,13 +105,26 @@ static gdbg_status *remove_folders(const struct kernel_call *call, const char *c
     return NULL;
 }
 
+struct merge_params {
+    bool allow_missing_files, delete_old_dirs;
+};
+
+static gdbg_status *merge_prepare(struct kernel_setup *setup) {
+    struct merge_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->allow_missing_files = attr_bool(setup->node, "allow_missing_files");
+    params->delete_old_dirs = attr_bool(setup->node, "delete_old_dirs");
+    return NULL;
+}
+
 static gdbg_status *merge_compute(struct kernel_call *call) {
+    const struct merge_params *params = call->params;
     const char *prefix = NULL, **sources = NULL;
     TRY(kernel_expect_rank(call, 0, 1));
     TRY(kernel_expect_rank(call, 1, 0));
     TRY(input_path(call, 1, &prefix));
     TRY(SCRATCH(call, sources, call->in[0]->count));
-    bool may_be_missing = attr_bool(call->node, "allow_missing_files");
+    bool may_be_missing = params->allow_missing_files;
     size_t count = 0;
     for (size_t i = 0; i < call->in[0]->count; i++) {
         TRY(path_of(call, ((const struct bytes *)call->in[0]->data)[i], &sources[count]));
@@ -124,7 +137,7 @@ static gdbg_status *merge_compute(struct kernel_call *call) {
     }
     if (!count) return INVALID("there are no checkpoints to merge");
     TRY(checkpoint_merge_bundles(sources, count, prefix));
-    return attr_bool(call->node, "delete_old_dirs") ? remove_folders(call, sources, count) : NULL;
+    return params->delete_old_dirs ? remove_folders(call, sources, count) : NULL;
 }
 
 // The name of one shard, or with no input for its number, a pattern that matches them all.
@@ -149,7 +162,7 @@ const struct kernel_def checkpoint_kernels[] = {
     {"Save", DT_ANY, save_compute, .effects = EFFECT_WRITES_FILES},
     {"SaveSlices", DT_ANY, save_compute, .effects = EFFECT_WRITES_FILES, .variant = HAS_SLICES},
     {"SaveV2", DT_ANY, save_compute, .effects = EFFECT_WRITES_FILES, .variant = HAS_SLICES | WRITES_BUNDLE},
-    {"MergeV2Checkpoints", DT_ANY, merge_compute, .effects = EFFECT_WRITES_FILES},
+    {"MergeV2Checkpoints", DT_ANY, merge_compute, merge_prepare, .effects = EFFECT_WRITES_FILES},
     {"ShardedFilename", DT_ANY, sharded_name_compute},
     {"ShardedFilespec", DT_ANY, sharded_name_compute},
     {0},

@@ -45,11 +45,29 @@ static gdbg_status *list_input(const struct kernel_call *call, enum dtype dtype,
     return expect_dtype(*out, dtype);
 }
 
+struct list_params {
+    enum dtype element_dtype;
+    bool resize_if_index_out_of_bounds;
+    int64_t num_elements;
+    const struct shape *element_shape;
+};
+
+static gdbg_status *list_prepare(struct kernel_setup *setup) {
+    struct list_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->element_dtype = attr_type(setup->node, "element_dtype");
+    params->resize_if_index_out_of_bounds = attr_bool(setup->node, "resize_if_index_out_of_bounds");
+    params->num_elements = attr_int(setup->node, "num_elements");
+    params->element_shape = attr_shape(setup->node, "element_shape");
+    return NULL;
+}
+
 // Outputs an empty list for the kernel to fill.
 static gdbg_status *output_list(struct kernel_call *call, int shape_input, struct variant **out) {
+    const struct list_params *params = call->params;
     AUTO(variant) list = variant_new(&list_type);
     TRY(ALLOCATED(list));
-    list->dtype = attr_type(call->node, "element_dtype");
+    list->dtype = params->element_dtype;
     TRY(read_element_shape(call, shape_input, &list->element_shape));
     TRY(variant_output(call, list));
     *out = list;
@@ -180,13 +198,13 @@ static gdbg_status *push_compute(struct kernel_call *call) {
 }
 
 static gdbg_status *set_compute(struct kernel_call *call) {
+    const struct list_params *params = call->params;
     const struct variant *list = NULL;
     size_t index = 0;
     TRY(variant_input(call, 0, &list_type, &list));
     TRY(element_number(call, 1, &index));
     TRY(expect_fit(list, call->in[2]));
-    if (index >= list->elements.count && !attr_bool(call->node, "resize_if_index_out_of_bounds"))
-        return past_end(list, index);
+    if (index >= list->elements.count && !params->resize_if_index_out_of_bounds) return past_end(list, index);
     return output_with_element(call, index, call->in[2]);
 }
 
@@ -223,10 +241,11 @@ static gdbg_status *get_compute(struct kernel_call *call) {
 }
 
 static gdbg_status *stack_compute(struct kernel_call *call) {
+    const struct list_params *params = call->params;
     const struct variant *list = NULL;
     struct shape shape;
     TRY(list_input(call, call->out_ports[0].dtype, &list));
-    int64_t expected = attr_int(call->node, "num_elements");
+    int64_t expected = params->num_elements;
     if (expected != -1 && expected != (int64_t)list->elements.count)
         return INVALID("num_elements is %" PRId64 ", but the list has %zu", expected, list->elements.count);
     TRY(merged_element_shape(call, 1, list, &shape));
@@ -262,9 +281,10 @@ static int64_t common_length(const struct tensor_vector *elements) {
 
 // An element without a value has the length that leading_dims gives it, else the one that all others have.
 static gdbg_status *concat_compute(struct kernel_call *call) {
+    const struct list_params *params = call->params;
     const struct variant *list = NULL;
     TRY(list_input(call, call->out_ports[0].dtype, &list));
-    struct shape shape = *attr_shape(call->node, "element_shape");
+    struct shape shape = *params->element_shape;
     const int64_t *given = NULL;
     size_t given_count = 0;
     int64_t common = common_length(&list->elements), *lengths = NULL;
@@ -282,9 +302,10 @@ static gdbg_status *concat_compute(struct kernel_call *call) {
 
 // Input 0 of the last two ops is a tensor of lists. This gives output 0 a copy of one of them, and `out` that copy.
 static gdbg_status *output_batch_copy(struct kernel_call *call, size_t index, struct variant **out) {
+    const struct list_params *params = call->params;
     const struct variant *list = NULL;
     TRY(variant_input_at(call, 0, index, &list_type, &list));
-    TRY(expect_dtype(list, attr_type(call->node, "element_dtype")));
+    TRY(expect_dtype(list, params->element_dtype));
     TRY(object_unshare(&variant_objects(call->out[0])[index]));
     *out = (struct variant *)variant_objects(call->out[0])[index];
     return NULL;
@@ -325,25 +346,25 @@ static gdbg_status *concat_lists_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def list_kernels[] = {
-    {"EmptyTensorList", DT_ANY, empty_compute, DEVICE_PASSES_ON},
-    {"TensorListReserve", DT_ANY, reserve_compute, DEVICE_PASSES_ON},
-    {"TensorListFromTensor", DT_ANY, from_tensor_compute, DEVICE_PASSES_ON},
-    {"TensorListSplit", DT_ANY, split_compute},
-    {"TensorListScatter", DT_ANY, scatter_compute},
-    {"TensorListScatterV2", DT_ANY, scatter_compute},
+    {"EmptyTensorList", DT_ANY, empty_compute, list_prepare, DEVICE_PASSES_ON},
+    {"TensorListReserve", DT_ANY, reserve_compute, list_prepare, DEVICE_PASSES_ON},
+    {"TensorListFromTensor", DT_ANY, from_tensor_compute, list_prepare, DEVICE_PASSES_ON},
+    {"TensorListSplit", DT_ANY, split_compute, list_prepare},
+    {"TensorListScatter", DT_ANY, scatter_compute, list_prepare},
+    {"TensorListScatterV2", DT_ANY, scatter_compute, list_prepare},
     {"TensorListScatterIntoExistingList", DT_ANY, scatter_into_compute},
     {"TensorListLength", DT_ANY, length_compute, DEVICE_PASSES_ON},
     {"TensorListElementShape", DT_ANY, element_shape_compute},
     {"TensorListResize", DT_ANY, resize_compute},
     {"TensorListPushBack", DT_ANY, push_compute, DEVICE_PASSES_ON},
-    {"TensorListSetItem", DT_ANY, set_compute, DEVICE_PASSES_ON},
+    {"TensorListSetItem", DT_ANY, set_compute, list_prepare, DEVICE_PASSES_ON},
     {"TensorListPopBack", DT_ANY, pop_compute, DEVICE_PASSES_ON},
     {"TensorListGetItem", DT_ANY, get_compute, DEVICE_PASSES_ON},
-    {"TensorListStack", DT_ANY, stack_compute, DEVICE_MOVES},
+    {"TensorListStack", DT_ANY, stack_compute, list_prepare, DEVICE_MOVES},
     {"TensorListGather", DT_ANY, gather_compute, DEVICE_MOVES},
-    {"TensorListConcat", DT_ANY, concat_compute},
-    {"TensorListConcatV2", DT_ANY, concat_compute},
-    {"TensorListPushBackBatch", DT_ANY, push_batch_compute},
-    {"TensorListConcatLists", DT_ANY, concat_lists_compute},
+    {"TensorListConcat", DT_ANY, concat_compute, list_prepare},
+    {"TensorListConcatV2", DT_ANY, concat_compute, list_prepare},
+    {"TensorListPushBackBatch", DT_ANY, push_batch_compute, list_prepare},
+    {"TensorListConcatLists", DT_ANY, concat_lists_compute, list_prepare},
     {0},
 };

@@ -57,9 +57,28 @@ static void add_element(struct text *out, const gdbg_tensor *tensor, size_t inde
     }
 }
 
+struct logging_params {
+    resource_id count; // of the times that Print has run, unless `first_n` is negative
+    int64_t summarize, first_n;
+    struct bytes message, end, pattern, placeholder;
+};
+
+static gdbg_status *logging_prepare(struct kernel_setup *setup) {
+    struct logging_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->summarize = attr_int(setup->node, "summarize");
+    params->message = attr_string(setup->node, "message");
+    params->end = attr_string(setup->node, "end");
+    params->pattern = attr_string(setup->node, "template");
+    params->placeholder = attr_string(setup->node, "placeholder");
+    params->first_n = attr_int(setup->node, "first_n");
+    return NULL;
+}
+
 // How many elements a node's `summarize` asks for; a negative number asks for all.
 static size_t summary_limit(const struct kernel_call *call, const gdbg_tensor *tensor) {
-    return MIN((uint64_t)attr_int(call->node, "summarize"), tensor->count);
+    const struct logging_params *params = call->params;
+    return MIN((uint64_t)params->summarize, tensor->count);
 }
 
 // StringFormat's layout: nested brackets over several lines, with `ends` items at each end of every axis.
@@ -136,27 +155,21 @@ struct print_count {
 };
 static const struct object_type print_count_type = {"print count", sizeof(struct print_count)};
 
-struct print_params {
-    int64_t first_n;   // negative to print every time
-    resource_id count; // otherwise
-};
-
 static gdbg_status *print_prepare(struct kernel_setup *setup) {
-    struct print_params *params = NULL;
-    TRY(KERNEL_PARAMS(setup, params));
-    params->first_n = attr_int(setup->node, "first_n");
+    TRY(logging_prepare(setup));
+    struct logging_params *params = setup->params;
     return params->first_n < 0 ? NULL : kernel_own_slot(setup, print_count_type.name, &params->count);
 }
 
 static gdbg_status *print_compute(struct kernel_call *call) {
-    const struct print_params *params = call->params;
+    const struct logging_params *params = call->params;
     struct print_count *count = NULL;
     kernel_forward(call, 0, call->in[0]);
     if (params->first_n >= 0) TRY(store_edit_or_new(call->env->store, params->count, &print_count_type, &count));
     if (count && count->calls >= params->first_n) return NULL;
     if (prints(call->env)) {
         SCOPED(text) line = {0};
-        text_add(&line, attr_string(call->node, "message").data);
+        text_add(&line, params->message.data);
         add_data(&line, call, "");
         text_add(&line, "\n");
         TRY(emit(call, &line));
@@ -171,13 +184,14 @@ static gdbg_status *print_string_prepare(struct kernel_setup *setup) {
     struct bytes stream = attr_string(setup->node, "output_stream");
     bool known = bytes_start_with(stream, bytes_of("file://"));
     for (size_t i = 0; i < ARRAY_SIZE(streams); i++) known |= bytes_is(stream, streams[i]);
-    return known ? NULL : INVALID("there is no output_stream called '%.*s'", BYTES_ARGS(stream));
+    return known ? logging_prepare(setup) : INVALID("there is no output_stream called '%.*s'", BYTES_ARGS(stream));
 }
 
 static gdbg_status *print_string_compute(struct kernel_call *call) {
+    const struct logging_params *params = call->params;
     TRY(kernel_expect_rank(call, 0, 0));
     if (!prints(call->env)) return NULL;
-    struct bytes string = *(const struct bytes *)call->in[0]->data, end = attr_string(call->node, "end");
+    struct bytes string = *(const struct bytes *)call->in[0]->data, end = params->end;
     SCOPED(text) line = {0};
     text_append(&line, string.data, string.size);
     text_append(&line, end.data, end.size);
@@ -185,7 +199,8 @@ static gdbg_status *print_string_compute(struct kernel_call *call) {
 }
 
 static gdbg_status *format_compute(struct kernel_call *call) {
-    struct bytes rest = attr_string(call->node, "template"), placeholder = attr_string(call->node, "placeholder");
+    const struct logging_params *params = call->params;
+    struct bytes rest = params->pattern, placeholder = params->placeholder;
     if (placeholder.size == 0) return INVALID("the placeholder is empty");
     SCOPED(text) text = {0};
     int found = 0;
@@ -203,9 +218,9 @@ static gdbg_status *format_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def logging_kernels[] = {
-    {"Assert", DT_ANY, assert_compute},
+    {"Assert", DT_ANY, assert_compute, logging_prepare},
     {"Print", DT_ANY, print_compute, print_prepare, .effects = EFFECT_PRINTS | EFFECT_CHANGES_STATE},
     {"PrintV2", DT_ANY, print_string_compute, print_string_prepare, .effects = EFFECT_PRINTS},
-    {"StringFormat", DT_ANY, format_compute},
+    {"StringFormat", DT_ANY, format_compute, logging_prepare},
     {0},
 };

@@ -32,11 +32,23 @@ static void stack_describe(const struct object *object, struct text *out) {
 
 static const struct object_type stack_type = {"stack", sizeof(struct stack), stack_copy, stack_destroy, stack_describe};
 
+struct stack_params {
+    enum dtype elem_type;
+};
+
+static gdbg_status *stack_prepare(struct kernel_setup *setup) {
+    struct stack_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->elem_type = attr_type(setup->node, "elem_type");
+    return NULL;
+}
+
 static gdbg_status *new_compute(struct kernel_call *call) {
+    const struct stack_params *params = call->params;
     AUTO(object) object = object_new(&stack_type);
     TRY(ALLOCATED(object));
     struct stack *stack = (struct stack *)object;
-    stack->dtype = attr_type(call->node, "elem_type");
+    stack->dtype = params->elem_type;
     stack->limit = -1;
     if (call->in_count) TRY(kernel_int(call, 0, &stack->limit));
     return handle_output_new(call, object);
@@ -82,8 +94,8 @@ static gdbg_status *close_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def stack_kernels[] = {
-    {"Stack", DT_ANY, new_compute},
-    {"StackV2", DT_ANY, new_compute, DEVICE_PASSES_ON},
+    {"Stack", DT_ANY, new_compute, stack_prepare},
+    {"StackV2", DT_ANY, new_compute, stack_prepare, DEVICE_PASSES_ON},
     {"StackPush", DT_ANY, push_compute},
     {"StackPushV2", DT_ANY, push_compute, DEVICE_PASSES_ON},
     {"StackPop", DT_ANY, pop_compute},

@@ -146,13 +146,11 @@ static void commit(struct kernel_call *call, resource_id id, struct tensor_array
     store_put(call->locals, id, object_retain(&draft->object));
 }
 
-static gdbg_status *new_compute(struct kernel_call *call) {
-    const struct node *node = call->node;
-    size_t size = 0;
-    TRY(element_number(call, 0, &size));
-    AUTO(tensor_array) array = object_new(&array_type);
-    TRY(ALLOCATED(array));
-    array->traits = (struct array_traits){
+static gdbg_status *new_prepare(struct kernel_setup *setup) {
+    const struct node *node = setup->node;
+    struct array_traits *traits = NULL;
+    TRY(KERNEL_PARAMS(setup, traits));
+    *traits = (struct array_traits){
         .dtype = attr_type(node, "dtype"),
         .element_shape = *attr_shape(node, "element_shape"),
         .grows = attr_bool(node, "dynamic_size"),
@@ -160,6 +158,15 @@ static gdbg_status *new_compute(struct kernel_call *call) {
         .learns_shape = attr_bool(node, "identical_element_shapes"),
         .filled = -1,
     };
+    return NULL;
+}
+
+static gdbg_status *new_compute(struct kernel_call *call) {
+    size_t size = 0;
+    TRY(element_number(call, 0, &size));
+    AUTO(tensor_array) array = object_new(&array_type);
+    TRY(ALLOCATED(array));
+    array->traits = *(const struct array_traits *)call->params;
     TRY(array_grow(array, size));
     if (call->out_count > 1) TRY(kernel_output_zeros(call, 1, SCALAR_SHAPE));
     return handle_output_new(call, &array->object);
@@ -191,14 +198,26 @@ static gdbg_status *put_gradient(struct kernel_call *call, const struct tensor_a
     return NULL;
 }
 
+struct gradient_params {
+    struct bytes source;
+};
+
+static gdbg_status *gradient_prepare(struct kernel_setup *setup) {
+    struct gradient_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->source = attr_string(setup->node, "source");
+    return NULL;
+}
+
 // Each `source`, which names one differentiation of the graph, has a gradient of its own.
 static gdbg_status *gradient_compute(struct kernel_call *call) {
+    const struct gradient_params *params = call->params;
     resource_id id = 0, gradient = 0;
     struct tensor_array *array = NULL;
     TRY(edit_array(call, DT_ANY, &id, &array));
     if (array->traits.has_sums) return INVALID("a TensorArray that has added up several writes has no gradient");
     SCOPED(text) key = {0};
-    text_printf(&key, "gradient of %" PRId64 " for %s", id, attr_string(call->node, "source").data);
+    text_printf(&key, "gradient of %" PRId64 " for %s", id, params->source.data);
     TRY(text_status(&key));
     TRY(store_slot(call->locals, text_bytes(&key), call->node, &gradient));
     TRY(handle_output(call, &array_type, gradient));
@@ -285,9 +304,22 @@ static gdbg_status *read_values(const struct kernel_call *call, struct tensor_ar
     return NULL;
 }
 
+struct read_many_params {
+    const struct shape *element_shape;
+};
+
+static gdbg_status *read_many_prepare(struct kernel_setup *setup) {
+    struct read_many_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->element_shape =
+        attr_shape(setup->node, setup->def->variant == READ_CONCAT ? "element_shape_except0" : "element_shape");
+    return NULL;
+}
+
 static gdbg_status *read_many_compute(struct kernel_call *call) {
+    const struct read_many_params *params = call->params;
     bool concat = call->def->variant == READ_CONCAT;
-    const struct shape *shape = attr_shape(call->node, concat ? "element_shape_except0" : "element_shape");
+    const struct shape *shape = params->element_shape;
     resource_id id = 0;
     AUTO(tensor_array) array = NULL;
     SCOPED(tensor_vector) values = {0};
@@ -329,17 +361,17 @@ static gdbg_status *close_compute(struct kernel_call *call) {
 // clang-format on
 
 const struct kernel_def tensor_array_kernels[] = {
-    EVERY_VERSION("TensorArray", DEVICE_PASSES_ON, new_compute),
-    EVERY_VERSION("TensorArrayGrad", DEVICE_PASSES_ON, gradient_compute),
-    {"TensorArrayGradWithShape", DT_ANY, gradient_compute},
+    EVERY_VERSION("TensorArray", DEVICE_PASSES_ON, new_compute, new_prepare),
+    EVERY_VERSION("TensorArrayGrad", DEVICE_PASSES_ON, gradient_compute, gradient_prepare),
+    {"TensorArrayGradWithShape", DT_ANY, gradient_compute, gradient_prepare},
     EVERY_VERSION("TensorArrayWrite", DEVICE_PASSES_ON, write_compute),
     EVERY_VERSION("TensorArrayRead", DEVICE_PASSES_ON, read_compute),
     EVERY_VERSION("TensorArrayScatter", DEVICE_PASSES_ON, scatter_compute),
     {"TensorArrayUnpack", DT_ANY, unpack_compute},
     EVERY_VERSION("TensorArraySplit", DEVICE_PASSES_ON, split_compute),
-    EVERY_VERSION("TensorArrayGather", DEVICE_MOVES, read_many_compute, .variant = READ_GATHER),
-    {"TensorArrayPack", DT_ANY, read_many_compute, .variant = READ_PACK},
-    EVERY_VERSION("TensorArrayConcat", DEVICE_MOVES, read_many_compute, .variant = READ_CONCAT),
+    EVERY_VERSION("TensorArrayGather", DEVICE_MOVES, read_many_compute, read_many_prepare, .variant = READ_GATHER),
+    {"TensorArrayPack", DT_ANY, read_many_compute, read_many_prepare, .variant = READ_PACK},
+    EVERY_VERSION("TensorArrayConcat", DEVICE_MOVES, read_many_compute, read_many_prepare, .variant = READ_CONCAT),
     EVERY_VERSION("TensorArraySize", DEVICE_PASSES_ON, size_compute),
     EVERY_VERSION("TensorArrayClose", DEVICE_PASSES_ON, close_compute),
     {0},

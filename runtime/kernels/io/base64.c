@@ -30,8 +30,20 @@ static gdbg_status *decode(struct bytes string, struct text *out) {
 
 enum { ENCODE, DECODE };
 
+struct base64_params {
+    bool pad;
+};
+
+static gdbg_status *base64_prepare(struct kernel_setup *setup) {
+    struct base64_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->pad = attr_bool(setup->node, "pad");
+    return NULL;
+}
+
 static gdbg_status *base64_compute(struct kernel_call *call) {
-    bool pads = attr_bool(call->node, "pad");
+    const struct base64_params *params = call->params;
+    bool pads = params->pad;
     SCOPED(text) text = {0};
     TRY(kernel_output(call, 0, &call->in[0]->shape));
     for (size_t i = 0; i < call->in[0]->count; i++) {
@@ -46,7 +58,7 @@ static gdbg_status *base64_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def base64_kernels[] = {
-    {"EncodeBase64", DT_ANY, base64_compute, .variant = ENCODE},
-    {"DecodeBase64", DT_ANY, base64_compute, .variant = DECODE},
+    {"EncodeBase64", DT_ANY, base64_compute, base64_prepare, .variant = ENCODE},
+    {"DecodeBase64", DT_ANY, base64_compute, base64_prepare, .variant = DECODE},
     {0},
 };

@@ -33,7 +33,19 @@ static gdbg_status *raw_row_size(const struct kernel_call *call, size_t *out) {
     return NULL;
 }
 
+struct decode_raw_params {
+    bool little_endian;
+};
+
+static gdbg_status *decode_raw_prepare(struct kernel_setup *setup) {
+    struct decode_raw_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->little_endian = attr_bool(setup->node, "little_endian");
+    return NULL;
+}
+
 static gdbg_status *decode_raw_compute(struct kernel_call *call) {
+    const struct decode_raw_params *params = call->params;
     enum dtype dtype = call->out_ports[0].dtype;
     if (!dtype_is_numeric(dtype)) return INVALID("bytes cannot be decoded as %s", dtype_name(dtype));
     size_t row_size = 0;
@@ -52,7 +64,7 @@ static gdbg_status *decode_raw_compute(struct kernel_call *call) {
         memory_copy(row, string.data, size);
         memory_clear(row + size, row_size - size);
     }
-    if (dtype_size(dtype) > 1 && !attr_bool(call->node, "little_endian")) swap_bytes(call->out[0]);
+    if (dtype_size(dtype) > 1 && !params->little_endian) swap_bytes(call->out[0]);
     tensor_normalize_bools(call->out[0]);
     return NULL;
 }
@@ -86,7 +98,10 @@ static gdbg_status *parse_tensor_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def decode_kernels[] = {
-    {"DecodeRaw", DT_ANY, decode_raw_compute},     {"DecodePaddedRaw", DT_ANY, decode_raw_compute},
-    {"StringToNumber", DT_ANY, to_number_compute}, {"SerializeTensor", DT_ANY, serialize_compute},
-    {"ParseTensor", DT_ANY, parse_tensor_compute}, {0},
+    {"DecodeRaw", DT_ANY, decode_raw_compute, decode_raw_prepare},
+    {"DecodePaddedRaw", DT_ANY, decode_raw_compute, decode_raw_prepare},
+    {"StringToNumber", DT_ANY, to_number_compute},
+    {"SerializeTensor", DT_ANY, serialize_compute},
+    {"ParseTensor", DT_ANY, parse_tensor_compute},
+    {0},
 };

@@ -63,9 +63,26 @@ static uint64_t sip_hash(struct bytes string, const int64_t key[2]) {
 
 enum hash { HASH_FARM, HASH_MURMUR, HASH_SIP };
 
+struct hashing_params {
+    int64_t num_buckets, sparse_count, hash_key;
+    const struct attr *key, *sparse_types;
+};
+
+static gdbg_status *hashing_prepare(struct kernel_setup *setup) {
+    struct hashing_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->num_buckets = attr_int(setup->node, "num_buckets");
+    params->key = attr_list(setup->node, "key", ATTR_INT);
+    params->sparse_count = attr_int(setup->node, "N");
+    params->hash_key = attr_int(setup->node, "hash_key");
+    params->sparse_types = attr_list(setup->node, "sparse_types", ATTR_TYPE);
+    return NULL;
+}
+
 static gdbg_status *bucket_compute(struct kernel_call *call) {
-    uint64_t buckets = (uint64_t)attr_int(call->node, "num_buckets");
-    const struct attr *key = attr_list(call->node, "key", ATTR_INT);
+    const struct hashing_params *params = call->params;
+    uint64_t buckets = (uint64_t)params->num_buckets;
+    const struct attr *key = params->key;
     if (call->def->variant == HASH_SIP && key->count != 2)
         return INVALID("key must have 2 elements, not %d", key->count);
     TRY(kernel_output(call, 0, &call->in[0]->shape));
@@ -97,7 +114,8 @@ struct cross {
 };
 
 static gdbg_status *read_column(struct kernel_call *call, int which, struct cross *cross) {
-    int sparse_count = (int)attr_int(call->node, "N");
+    const struct hashing_params *params = call->params;
+    int sparse_count = (int)params->sparse_count;
     struct column *column = &cross->columns[which];
     struct sparse sparse = {0};
     if (which < sparse_count) {
@@ -167,7 +185,8 @@ static gdbg_status *join_chosen(struct kernel_call *call, const struct cross *cr
 }
 
 static gdbg_status *output_crosses(struct kernel_call *call, const struct cross *cross) {
-    uint64_t key = (uint64_t)attr_int(call->node, "hash_key"), buckets = (uint64_t)attr_int(call->node, "num_buckets");
+    const struct hashing_params *params = call->params;
+    uint64_t key = (uint64_t)params->hash_key, buckets = (uint64_t)params->num_buckets;
     int64_t *index = call->out[0]->data;
     size_t at = 0;
     for (size_t row = 0; row < cross->rows; row++) {
@@ -185,11 +204,12 @@ static gdbg_status *output_crosses(struct kernel_call *call, const struct cross 
 }
 
 static gdbg_status *cross_compute(struct kernel_call *call) {
-    int64_t sparse_count = attr_int(call->node, "N"), total = 0, longest = 0;
+    const struct hashing_params *params = call->params;
+    int64_t sparse_count = params->sparse_count, total = 0, longest = 0;
     enum dtype dtype = call->out_ports[1].dtype;
     if (dtype != DT_STRING && dtype != DT_INT64)
         return INVALID("out_type must be string or int64, not %s", dtype_name(dtype));
-    if (attr_list(call->node, "sparse_types", ATTR_TYPE)->count != sparse_count)
+    if (params->sparse_types->count != sparse_count)
         return INVALID("N and sparse_types disagree on how many features there are");
     struct cross cross = {.count = call->in_count - 2 * (int)sparse_count};
     TRY(SCRATCH(call, cross.columns, cross.count));
@@ -207,9 +227,9 @@ static gdbg_status *cross_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def hashing_kernels[] = {
-    {"StringToHashBucketFast", DT_ANY, bucket_compute, .variant = HASH_FARM},
-    {"StringToHashBucket", DT_ANY, bucket_compute, .variant = HASH_MURMUR},
-    {"StringToHashBucketStrong", DT_ANY, bucket_compute, .variant = HASH_SIP},
-    {"SparseCross", DT_ANY, cross_compute},
+    {"StringToHashBucketFast", DT_ANY, bucket_compute, hashing_prepare, .variant = HASH_FARM},
+    {"StringToHashBucket", DT_ANY, bucket_compute, hashing_prepare, .variant = HASH_MURMUR},
+    {"StringToHashBucketStrong", DT_ANY, bucket_compute, hashing_prepare, .variant = HASH_SIP},
+    {"SparseCross", DT_ANY, cross_compute, hashing_prepare},
     {0},
 };

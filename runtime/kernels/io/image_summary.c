@@ -51,8 +51,7 @@ static void find_levels(const double *values, enum dtype dtype, const uint8_t *b
 }
 
 // The colour of a pixel that holds a NaN or an infinity: red, unless the node says otherwise.
-static gdbg_status *read_bad_color(const struct node *node, size_t channels, uint8_t color[MOST_CHANNELS]) {
-    const struct attr *attr = node_attr(node, "bad_color");
+static gdbg_status *read_bad_color(const struct attr *attr, size_t channels, uint8_t color[MOST_CHANNELS]) {
     memcpy(color, (const uint8_t[]){255, 0, 0, 255}, MOST_CHANNELS);
     if (!attr || attr->kind != ATTR_TENSOR || attr->count == 0) return NULL;
     const struct literal *literal = &attr->tensors[0];
@@ -66,13 +65,27 @@ static gdbg_status *read_bad_color(const struct node *node, size_t channels, uin
     return NULL;
 }
 
+struct image_summary_params {
+    int64_t max_images;
+    const struct attr *bad_color;
+};
+
+static gdbg_status *image_summary_prepare(struct kernel_setup *setup) {
+    struct image_summary_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->max_images = attr_int(setup->node, "max_images");
+    params->bad_color = node_attr(setup->node, "bad_color");
+    return NULL;
+}
+
 static gdbg_status *make_picture(struct kernel_call *call, size_t index, struct raster *picture) {
+    const struct image_summary_params *params = call->params;
     const gdbg_tensor *images = call->in[1];
     size_t count = shape_span(&images->shape, 1, 4);
     picture->levels = (uint8_t *)images->data + index * count * dtype_size(images->dtype);
     if (images->dtype == DT_UINT8) return NULL;
     uint8_t bad_color[MOST_CHANNELS];
-    TRY(read_bad_color(call->node, picture->channels, bad_color));
+    TRY(read_bad_color(params->bad_color, picture->channels, bad_color));
     AUTO_FREE double *values = NULL;
     TRY(NEW(values, count));
     convert_elements(values, DT_FLOAT64, picture->levels, images->dtype, count);
@@ -95,11 +108,12 @@ static gdbg_status *check_images(const struct kernel_call *call, struct raster *
 }
 
 static gdbg_status *image_summary_compute(struct kernel_call *call) {
+    const struct image_summary_params *params = call->params;
     struct bytes tag;
     struct raster picture;
     TRY(scalar_string(call, 0, &tag));
     TRY(check_images(call, &picture));
-    int64_t most = attr_int(call->node, "max_images");
+    int64_t most = params->max_images;
     SCOPED(text) summary = {0};
     for (int64_t i = 0; i < MIN(most, call->in[1]->shape.dims[0]); i++) {
         TRY(make_picture(call, (size_t)i, &picture));
@@ -121,4 +135,5 @@ static gdbg_status *image_summary_compute(struct kernel_call *call) {
     return output_text(call, &summary);
 }
 
-const struct kernel_def image_summary_kernels[] = {{"ImageSummary", DT_ANY, image_summary_compute}, {0}};
+const struct kernel_def image_summary_kernels[] = {
+    {"ImageSummary", DT_ANY, image_summary_compute, image_summary_prepare}, {0}};

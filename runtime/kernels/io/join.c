@@ -8,7 +8,21 @@ static void add_part(struct text *out, bool first, struct bytes separator, struc
     text_append(out, part.data, part.size);
 }
 
+struct join_params {
+    struct bytes separator;
+    bool keep_dims;
+};
+
+static gdbg_status *join_prepare(struct kernel_setup *setup) {
+    struct join_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->separator = attr_string(setup->node, "separator");
+    params->keep_dims = attr_bool(setup->node, "keep_dims");
+    return NULL;
+}
+
 static gdbg_status *join_compute(struct kernel_call *call) {
+    const struct join_params *params = call->params;
     if (call->in_count == 0) return kernel_output(call, 0, SCALAR_SHAPE);
     int shaped = 0;
     for (int i = 1; i < call->in_count; i++) {
@@ -16,7 +30,7 @@ static gdbg_status *join_compute(struct kernel_call *call) {
         if (call->in[i]->shape.rank > 0) TRY(kernel_expect_same_shape(call, i, shaped));
     }
     TRY(kernel_output(call, 0, &call->in[shaped]->shape));
-    struct bytes separator = attr_string(call->node, "separator");
+    struct bytes separator = params->separator;
     SCOPED(text) text = {0};
     for (size_t at = 0; at < call->out[0]->count; at++) {
         for (int i = 0; i < call->in_count; i++) {
@@ -29,10 +43,11 @@ static gdbg_status *join_compute(struct kernel_call *call) {
 
 // Puts the joined axes last, so that the one named first changes fastest.
 static gdbg_status *arrange_axes(const struct kernel_call *call, int *permutation, struct shape *result) {
+    const struct join_params *params = call->params;
     const struct shape *shape = &call->in[0]->shape;
     const int64_t *axes = NULL;
     TRY(kernel_ints(call, 1, &axes));
-    bool joined[MAX_RANK] = {0}, keep_dims = attr_bool(call->node, "keep_dims");
+    bool joined[MAX_RANK] = {0}, keep_dims = params->keep_dims;
     for (size_t i = 0; i < call->in[1]->count; i++) {
         int axis = 0;
         TRY(status_ok(shape_axis(axes[i], shape->rank, &axis))
@@ -52,13 +67,14 @@ static gdbg_status *arrange_axes(const struct kernel_call *call, int *permutatio
 }
 
 static gdbg_status *reduce_join_compute(struct kernel_call *call) {
+    const struct join_params *params = call->params;
     int permutation[MAX_RANK];
     struct shape shape;
     TRY(arrange_axes(call, permutation, &shape));
     AUTO(gdbg_tensor) arranged = NULL;
     TRY(tensor_transpose(NULL, call->in[0], permutation, &arranged));
     TRY(kernel_output(call, 0, &shape));
-    struct bytes separator = attr_string(call->node, "separator");
+    struct bytes separator = params->separator;
     const struct bytes *part = tensor_strings(arranged);
     SCOPED(text) text = {0};
     for (size_t at = 0, count = call->out[0]->count; at < count; at++) {
@@ -175,8 +191,8 @@ static gdbg_status *ngram_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def join_kernels[] = {
-    {"StringJoin", DT_ANY, join_compute},
-    {"ReduceJoin", DT_ANY, reduce_join_compute},
+    {"StringJoin", DT_ANY, join_compute, join_prepare},
+    {"ReduceJoin", DT_ANY, reduce_join_compute, join_prepare},
     {"StringNGrams", DT_ANY, ngram_compute, ngram_prepare},
     {0},
 };

@@ -3,23 +3,36 @@
 #include "runtime/kernels/io/string_tools.h"
 #include "runtime/kernels/kernel.h"
 
-static gdbg_status *static_prepare(struct kernel_setup *setup) {
-    struct re2_regex *regex = NULL;
-    TRY(re2_compile(attr_string(setup->node, "pattern"), &regex));
-    setup->params = regex;
+struct regex_params {
+    struct re2_regex *regex; // of a static op
+    struct bytes rewrite;
+    bool replace_global;
+};
+
+static gdbg_status *regex_prepare(struct kernel_setup *setup) {
+    struct regex_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->rewrite = attr_string(setup->node, "rewrite");
+    params->replace_global = attr_bool(setup->node, "replace_global");
     return NULL;
 }
 
-static void static_release(void *regex) { re2_free(regex); }
+static gdbg_status *static_prepare(struct kernel_setup *setup) {
+    TRY(regex_prepare(setup));
+    return re2_compile(attr_string(setup->node, "pattern"), &((struct regex_params *)setup->params)->regex);
+}
+
+static void static_release(void *params) { re2_free(((struct regex_params *)params)->regex); }
 
 // The one that `prepare` made; otherwise it is compiled from input 1, and `*owned` has it.
 static gdbg_status *regex_of(const struct kernel_call *call, struct re2_regex **owned, const struct re2_regex **out) {
-    if (!call->params) {
+    const struct regex_params *params = call->params;
+    if (!params->regex) {
         struct bytes pattern;
         TRY(scalar_string(call, 1, &pattern));
         TRY(re2_compile(pattern, owned));
     }
-    *out = call->params ? call->params : *owned;
+    *out = params->regex ? params->regex : *owned;
     return NULL;
 }
 
@@ -34,25 +47,25 @@ static gdbg_status *match_compute(struct kernel_call *call) {
 }
 
 static gdbg_status *replace_compute(struct kernel_call *call) {
+    const struct regex_params *params = call->params;
     AUTO(re2_regex) owned = NULL;
     const struct re2_regex *regex = NULL;
     TRY(regex_of(call, &owned, &regex));
-    struct bytes rewrite = attr_string(call->node, "rewrite");
+    struct bytes rewrite = params->rewrite;
     if (owned) TRY(scalar_string(call, 2, &rewrite));
-    bool everywhere = attr_bool(call->node, "replace_global");
     TRY(kernel_output(call, 0, &call->in[0]->shape));
     SCOPED(text) text = {0};
     for (size_t i = 0; i < call->in[0]->count; i++) {
-        TRY(re2_replace(regex, tensor_strings(call->in[0])[i], rewrite, everywhere, &text));
+        TRY(re2_replace(regex, tensor_strings(call->in[0])[i], rewrite, params->replace_global, &text));
         TRY(keep_text(call, &text, &tensor_strings(call->out[0])[i]));
     }
     return NULL;
 }
 
 const struct kernel_def regex_kernels[] = {
-    {"RegexFullMatch", DT_ANY, match_compute},
+    {"RegexFullMatch", DT_ANY, match_compute, regex_prepare},
     {"StaticRegexFullMatch", DT_ANY, match_compute, static_prepare, static_release},
-    {"RegexReplace", DT_ANY, replace_compute},
+    {"RegexReplace", DT_ANY, replace_compute, regex_prepare},
     {"StaticRegexReplace", DT_ANY, replace_compute, static_prepare, static_release},
     {0},
 };

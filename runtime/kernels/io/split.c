@@ -58,9 +58,22 @@ static gdbg_status *split(struct splitter *splitter, int variant, struct bytes s
     return splitter->separator.size ? split_at_any_byte(splitter, string) : split_into_bytes(splitter, string);
 }
 
+struct split_params {
+    bool skip_empty;
+    int64_t maxsplit;
+};
+
+static gdbg_status *split_prepare(struct kernel_setup *setup) {
+    struct split_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->skip_empty = attr_bool(setup->node, "skip_empty");
+    params->maxsplit = attr_int(setup->node, "maxsplit");
+    return NULL;
+}
+
 static gdbg_status *split_compute(struct kernel_call *call) {
-    SCOPED(splitter) splitter = {.skip_empty = attr_bool(call->node, "skip_empty"),
-                                 .most_splits = attr_int(call->node, "maxsplit")};
+    const struct split_params *params = call->params;
+    SCOPED(splitter) splitter = {.skip_empty = params->skip_empty, .most_splits = params->maxsplit};
     TRY(kernel_expect_rank(call, 0, 1));
     TRY(scalar_string(call, 1, &splitter.separator));
     for (size_t i = 0; i < splitter.separator.size; i++) splitter.separates[(uint8_t)splitter.separator.data[i]] = true;
@@ -86,7 +99,7 @@ static gdbg_status *split_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def split_kernels[] = {
-    {"StringSplit", DT_ANY, split_compute, .variant = SPLIT_AT_ANY_BYTE},
-    {"StringSplitV2", DT_ANY, split_compute, .variant = SPLIT_AT_STRING},
+    {"StringSplit", DT_ANY, split_compute, split_prepare, .variant = SPLIT_AT_ANY_BYTE},
+    {"StringSplitV2", DT_ANY, split_compute, split_prepare, .variant = SPLIT_AT_STRING},
     {0},
 };

@@ -69,8 +69,20 @@ static gdbg_status *case_compute(struct kernel_call *call) {
 
 // Lengths and parts, in bytes or in UTF-8 characters.
 
+struct unit_params {
+    struct bytes unit;
+};
+
+static gdbg_status *unit_prepare(struct kernel_setup *setup) {
+    struct unit_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->unit = attr_string(setup->node, "unit");
+    return NULL;
+}
+
 static bool counts_characters(const struct kernel_call *call) {
-    return bytes_is(attr_string(call->node, "unit"), "UTF8_CHAR");
+    const struct unit_params *params = call->params;
+    return bytes_is(params->unit, "UTF8_CHAR");
 }
 
 static bool continues_character(char byte) { return (byte & 0xc0) == 0x80; }
@@ -139,7 +151,7 @@ const struct kernel_def string_kernels[] = {
     {"StringStrip", DT_ANY, strip_compute},
     {"StringLower", DT_ANY, case_compute, case_prepare, case_release, .variant = TO_LOWER},
     {"StringUpper", DT_ANY, case_compute, case_prepare, case_release, .variant = TO_UPPER},
-    {"StringLength", DT_ANY, length_compute},
-    {"Substr", DT_ANY, substr_compute},
+    {"StringLength", DT_ANY, length_compute, unit_prepare},
+    {"Substr", DT_ANY, substr_compute, unit_prepare},
     {0},
 };

@@ -5,8 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-static gdbg_status *read_size(const struct node *node, const char *name, int64_t least, size_t *out) {
-    int64_t value = attr_int(node, name);
+static gdbg_status *read_size(int64_t value, const char *name, int64_t least, size_t *out) {
     if (value < least || value > INT32_MAX)
         return INVALID("%s must be from %" PRId64 " to %d, but is %" PRId64, name, least, INT32_MAX, value);
     *out = (size_t)value;
@@ -38,14 +37,29 @@ static void spectrogram_tile(void *context, struct tile tile) {
     }
 }
 
+struct spectrogram_params {
+    bool magnitude_squared;
+    int64_t window_size, stride;
+};
+
+static gdbg_status *spectrogram_prepare(struct kernel_setup *setup) {
+    struct spectrogram_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->magnitude_squared = attr_bool(setup->node, "magnitude_squared");
+    params->window_size = attr_int(setup->node, "window_size");
+    params->stride = attr_int(setup->node, "stride");
+    return NULL;
+}
+
 // Each frame is multiplied by a periodic Hann window, and padded with zeros to a power of two.
 static gdbg_status *spectrogram_compute(struct kernel_call *call) {
+    const struct spectrogram_params *params = call->params;
     SCOPED(fourier) fourier = {0};
     struct spectrogram job = {call->in[0]->data, .fourier = &fourier, .length = 2,
-                              .squared = attr_bool(call->node, "magnitude_squared")};
+                              .squared = params->magnitude_squared};
     TRY(kernel_expect_rank(call, 0, 2));
-    TRY(read_size(call->node, "window_size", 2, &job.window_size));
-    TRY(read_size(call->node, "stride", 1, &job.stride));
+    TRY(read_size(params->window_size, "window_size", 2, &job.window_size));
+    TRY(read_size(params->stride, "stride", 1, &job.stride));
     size_t samples = (size_t)call->in[0]->shape.dims[0];
     job.channels = (size_t)call->in[0]->shape.dims[1];
     job.frames = samples < job.window_size ? 0 : (samples - job.window_size) / job.stride + 1;
@@ -127,24 +141,42 @@ static void mfcc_tile(void *context, struct tile tile) {
     }
 }
 
+struct mfcc_params {
+    int64_t dct_coefficient_count, filterbank_channel_count;
+    float lower_frequency_limit, upper_frequency_limit;
+};
+
+static gdbg_status *mfcc_prepare(struct kernel_setup *setup) {
+    struct mfcc_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->dct_coefficient_count = attr_int(setup->node, "dct_coefficient_count");
+    params->filterbank_channel_count = attr_int(setup->node, "filterbank_channel_count");
+    params->lower_frequency_limit = attr_float(setup->node, "lower_frequency_limit");
+    params->upper_frequency_limit = attr_float(setup->node, "upper_frequency_limit");
+    return NULL;
+}
+
 static gdbg_status *read_mfcc_sizes(const struct kernel_call *call, struct mfcc *job, int64_t *sample_rate) {
+    const struct mfcc_params *params = call->params;
     TRY(kernel_expect_rank(call, 0, 3));
     TRY(kernel_expect_rank(call, 1, 0));
     TRY(kernel_int(call, 1, sample_rate));
     if (*sample_rate <= 0) return INVALID("sample_rate must be more than 0, but is %" PRId64, *sample_rate);
     job->bins = (size_t)call->in[0]->shape.dims[2];
     if (job->bins < 2) return INVALID("the spectrogram must have 2 bins or more, but has %zu", job->bins);
-    TRY(read_size(call->node, "dct_coefficient_count", 1, &job->coefficients));
-    return read_size(call->node, "filterbank_channel_count", (int64_t)job->coefficients, &job->filters);
+    TRY(read_size(params->dct_coefficient_count, "dct_coefficient_count", 1, &job->coefficients));
+    return read_size(params->filterbank_channel_count, "filterbank_channel_count", (int64_t)job->coefficients,
+                     &job->filters);
 }
 
 static gdbg_status *mfcc_compute(struct kernel_call *call) {
+    const struct mfcc_params *params = call->params;
     const struct shape *input = &call->in[0]->shape;
     struct mfcc job = {call->in[0]->data};
     int64_t sample_rate = 0;
     TRY(read_mfcc_sizes(call, &job, &sample_rate));
-    double lowest = attr_float(call->node, "lower_frequency_limit");
-    double highest = attr_float(call->node, "upper_frequency_limit");
+    double lowest = params->lower_frequency_limit;
+    double highest = params->upper_frequency_limit;
     if (!(lowest >= 0 && highest > lowest))
         return INVALID("the frequency limits must rise from 0 or more, but are %g and %g", lowest, highest);
     TRY(kernel_output_zeros(call, 0, SHAPE(input->dims[0], input->dims[1], (int64_t)job.coefficients)));
@@ -161,7 +193,7 @@ static gdbg_status *mfcc_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def audio_kernels[] = {
-    {"AudioSpectrogram", DT_ANY, spectrogram_compute},
-    {"Mfcc", DT_ANY, mfcc_compute},
+    {"AudioSpectrogram", DT_ANY, spectrogram_compute, spectrogram_prepare},
+    {"Mfcc", DT_ANY, mfcc_compute, mfcc_prepare},
     {0},
 };

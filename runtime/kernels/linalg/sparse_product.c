@@ -25,8 +25,21 @@ static gdbg_status *check_indices(const struct sparse_product *job, const struct
     return NULL;
 }
 
+struct sparse_product_params {
+    bool adjoint_a, adjoint_b;
+};
+
+gdbg_status *sparse_product_prepare(struct kernel_setup *setup) {
+    struct sparse_product_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->adjoint_a = attr_bool(setup->node, "adjoint_a");
+    params->adjoint_b = attr_bool(setup->node, "adjoint_b");
+    return NULL;
+}
+
 gdbg_status *sparse_product_compute(struct kernel_call *call) {
-    bool adjoint_a = attr_bool(call->node, "adjoint_a"), adjoint_b = attr_bool(call->node, "adjoint_b");
+    const struct sparse_product_params *params = call->params;
+    bool adjoint_a = params->adjoint_a, adjoint_b = params->adjoint_b;
     const struct shape *b = &call->in[DENSE]->shape;
     struct shape a;
     TRY(check_shapes(call, &a));

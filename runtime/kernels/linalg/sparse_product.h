@@ -12,5 +12,6 @@ struct sparse_product {
     bool adjoint_sparse, conjugate_dense;
 };
 
+MUST_USE gdbg_status *sparse_product_prepare(struct kernel_setup *setup);
 // A row's `loop` is a tile_fn over the product's columns, with this struct as its context.
 MUST_USE gdbg_status *sparse_product_compute(struct kernel_call *call);

@@ -24,6 +24,7 @@ CPU_CLONES static void add_entries(void *context, struct tile columns) {
 }
 
 const struct kernel_def TYPED(sparse_product_kernels)[] = {
-    {"SparseTensorDenseMatMul", ELEM_DTYPE, sparse_product_compute, .loop = (void (*)(void))add_entries},
+    {"SparseTensorDenseMatMul", ELEM_DTYPE, sparse_product_compute, sparse_product_prepare,
+     .loop = (void (*)(void))add_entries},
     {0},
 };

@@ -40,15 +40,30 @@ static gdbg_status *output_paths(struct kernel_call *call, const struct path *pa
     return NULL;
 }
 
+struct decoder_params {
+    int64_t blank_index, beam_width;
+    bool merge_repeated;
+};
+
+static gdbg_status *decoder_prepare(struct kernel_setup *setup) {
+    struct decoder_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->blank_index = attr_int(setup->node, "blank_index");
+    params->merge_repeated = attr_bool(setup->node, "merge_repeated");
+    params->beam_width = attr_int(setup->node, "beam_width");
+    return NULL;
+}
+
 static gdbg_status *greedy_compute(struct kernel_call *call) {
+    const struct decoder_params *params = call->params;
     struct ctc_logits logits;
     struct path *paths = NULL;
     double *scores = NULL, *step = NULL;
     TRY(ctc_read(call, 1, &logits));
-    int64_t classes = (int64_t)logits.classes, blank = attr_int(call->node, "blank_index");
+    int64_t classes = (int64_t)logits.classes, blank = params->blank_index;
     if (blank < -classes || blank >= classes)
         return INVALID("blank_index is %" PRId64 ", but there are %" PRId64 " classes", blank, classes);
-    bool merges = attr_bool(call->node, "merge_repeated");
+    bool merges = params->merge_repeated;
     TRY(SCRATCH_ZEROED(call, paths, logits.batch));
     TRY(SCRATCH_ZEROED(call, scores, logits.batch));
     TRY(SCRATCH(call, step, classes));
@@ -161,7 +176,8 @@ static gdbg_status *advance(struct search *search) {
 }
 
 static gdbg_status *path_of(struct kernel_call *call, const struct prefix *prefix, size_t steps, struct path *out) {
-    bool merges = attr_bool(call->node, "merge_repeated");
+    const struct decoder_params *params = call->params;
+    bool merges = params->merge_repeated;
     TRY(SCRATCH(call, out->labels, steps));
     out->labels += steps;
     for (; prefix->parent; prefix = prefix->parent) {
@@ -186,12 +202,13 @@ static gdbg_status *search_sequence(struct search *search, const struct ctc_logi
 }
 
 static gdbg_status *beam_compute(struct kernel_call *call) {
+    const struct decoder_params *params = call->params;
     struct ctc_logits logits;
     struct path *paths = NULL;
     double *scores = NULL;
     size_t wanted = (size_t)call->out_count / 3;
     TRY(ctc_read(call, 1, &logits));
-    struct search search = {call, (size_t)attr_int(call->node, "beam_width"), .blank = logits.classes - 1};
+    struct search search = {call, (size_t)params->beam_width, .blank = logits.classes - 1};
     TRY(SCRATCH(call, search.beam, search.width));
     TRY(SCRATCH(call, search.branches, search.width));
     TRY(SCRATCH(call, search.children, logits.classes));
@@ -239,7 +256,19 @@ static size_t edit_distance(enum dtype dtype, const struct sparse *a, const stru
     return costs[b->count];
 }
 
+struct distance_params {
+    bool normalize;
+};
+
+static gdbg_status *distance_prepare(struct kernel_setup *setup) {
+    struct distance_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->normalize = attr_bool(setup->node, "normalize");
+    return NULL;
+}
+
 static gdbg_status *distance_compute(struct kernel_call *call) {
+    const struct distance_params *params = call->params;
     struct sparse guesses, truths;
     size_t *costs = NULL;
     TRY(sparse_read(call, 0, 1, &guesses));
@@ -255,7 +284,7 @@ static gdbg_status *distance_compute(struct kernel_call *call) {
     TRY(SCRATCH(call, costs, truths.count + 1));
     sparse_sort(&guesses);
     sparse_sort(&truths);
-    bool normalizes = attr_bool(call->node, "normalize");
+    bool normalizes = params->normalize;
     for (size_t i = 0; i < call->out[0]->count; i++) {
         struct sparse guess = take_row(&guesses, &rows, i), truth = take_row(&truths, &rows, i);
         float distance = (float)edit_distance(call->in[1]->dtype, &guess, &truth, costs);
@@ -265,7 +294,10 @@ static gdbg_status *distance_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def ctc_decoder_kernels[] = {
-    {"CTCGreedyDecoder", DT_FLOAT32, greedy_compute},   {"CTCGreedyDecoder", DT_FLOAT64, greedy_compute},
-    {"CTCBeamSearchDecoder", DT_FLOAT32, beam_compute}, {"CTCBeamSearchDecoder", DT_FLOAT64, beam_compute},
-    {"EditDistance", DT_ANY, distance_compute},         {0},
+    {"CTCGreedyDecoder", DT_FLOAT32, greedy_compute, decoder_prepare},
+    {"CTCGreedyDecoder", DT_FLOAT64, greedy_compute, decoder_prepare},
+    {"CTCBeamSearchDecoder", DT_FLOAT32, beam_compute, decoder_prepare},
+    {"CTCBeamSearchDecoder", DT_FLOAT64, beam_compute, decoder_prepare},
+    {"EditDistance", DT_ANY, distance_compute, distance_prepare},
+    {0},
 };

@@ -45,12 +45,26 @@ struct loss {
     size_t work_size; // for each worker
 };
 
+struct loss_params {
+    bool preprocess_collapse_repeated, ignore_longer_outputs_than_inputs, ctc_merge_repeated;
+};
+
+static gdbg_status *loss_prepare(struct kernel_setup *setup) {
+    struct loss_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->preprocess_collapse_repeated = attr_bool(setup->node, "preprocess_collapse_repeated");
+    params->ignore_longer_outputs_than_inputs = attr_bool(setup->node, "ignore_longer_outputs_than_inputs");
+    params->ctc_merge_repeated = attr_bool(setup->node, "ctc_merge_repeated");
+    return NULL;
+}
+
 // Labels from the blank up may pad the end.
 static gdbg_status *read_target(struct kernel_call *call, const struct loss *job, size_t sequence,
                                 const int32_t *labels, size_t count) {
+    const struct loss_params *params = call->params;
     struct target *target = &job->targets[sequence];
     size_t blank = job->logits.classes - 1, steps = (size_t)job->logits.lengths[sequence];
-    bool collapses = attr_bool(call->node, "preprocess_collapse_repeated"), ended = false;
+    bool collapses = params->preprocess_collapse_repeated, ended = false;
     if (count == 0) return INVALID("sequence %zu has no labels", sequence);
     TRY(SCRATCH(call, target->states, 2 * count + 1));
     target->states[target->count++] = blank;
@@ -65,7 +79,7 @@ static gdbg_status *read_target(struct kernel_call *call, const struct loss *job
         target->states[target->count++] = (size_t)labels[i];
         target->states[target->count++] = blank;
     }
-    bool ignores = attr_bool(call->node, "ignore_longer_outputs_than_inputs");
+    bool ignores = params->ignore_longer_outputs_than_inputs;
     target->skipped = steps == 0 || (ignores && count > steps);
     if (ignores || count <= steps) return NULL;
     return INVALID("sequence %zu has %zu labels, but only %zu steps", sequence, count, steps);
@@ -152,7 +166,8 @@ static void loss_tile(void *context, struct tile tile) {
 }
 
 static gdbg_status *loss_compute(struct kernel_call *call) {
-    struct loss job = {call, .merges = attr_bool(call->node, "ctc_merge_repeated")};
+    const struct loss_params *params = call->params;
+    struct loss job = {call, .merges = params->ctc_merge_repeated};
     gdbg_status *status = ctc_read(call, 3, &job.logits);
     if (status && status->code == GDBG_FAILED_PRECONDITION) status->code = GDBG_INVALID_ARGUMENT; // unlike the decoders
     TRY(status);
@@ -165,7 +180,7 @@ static gdbg_status *loss_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def ctc_loss_kernels[] = {
-    {"CTCLoss", DT_FLOAT32, loss_compute},
-    {"CTCLoss", DT_FLOAT64, loss_compute},
+    {"CTCLoss", DT_FLOAT32, loss_compute, loss_prepare},
+    {"CTCLoss", DT_FLOAT64, loss_compute, loss_prepare},
     {0},
 };

@@ -21,7 +21,22 @@ struct lstm {
     float *out[RESULTS];
 };
 
+struct lstm_params {
+    bool use_peephole;
+    float forget_bias, cell_clip;
+};
+
+static gdbg_status *lstm_prepare(struct kernel_setup *setup) {
+    struct lstm_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->use_peephole = attr_bool(setup->node, "use_peephole");
+    params->forget_bias = attr_float(setup->node, "forget_bias");
+    params->cell_clip = attr_float(setup->node, "cell_clip");
+    return NULL;
+}
+
 static gdbg_status *read_lstm(const struct kernel_call *call, struct lstm *lstm, struct shape *results) {
+    const struct lstm_params *params = call->params;
     int first = call->in_count - OPERANDS;
     TRY(kernel_expect_rank(call, first + X, 2 + first));
     TRY(kernel_expect_rank(call, first + CELL_BEFORE, 2));
@@ -31,7 +46,7 @@ static gdbg_status *read_lstm(const struct kernel_call *call, struct lstm *lstm,
     for (int i = CELL_BEFORE; i <= HIDDEN_BEFORE; i++) TRY(kernel_expect_shape(call, first + i, SHAPE(batch, units)));
     TRY(kernel_expect_shape(call, first + WEIGHTS, SHAPE(depth + units, GATES * units)));
     TRY(kernel_expect_shape(call, first + BIAS, SHAPE(GATES * units)));
-    bool peepholes = attr_bool(call->node, "use_peephole");
+    bool peepholes = params->use_peephole;
     for (int i = INPUT_PEEPHOLE; i <= OUTPUT_PEEPHOLE && peepholes; i++)
         TRY(kernel_expect_shape(call, first + i, SHAPE(units)));
     if (first) TRY(kernel_int(call, 0, &steps));
@@ -44,8 +59,8 @@ static gdbg_status *read_lstm(const struct kernel_call *call, struct lstm *lstm,
         .units = (size_t)units,
         .candidate_at = (size_t)(call->def->variant * units),
         .forget_at = (size_t)((CANDIDATE_SECOND + CANDIDATE_THIRD - call->def->variant) * units),
-        .forget_bias = attr_float(call->node, "forget_bias"),
-        .clip = attr_float(call->node, "cell_clip"),
+        .forget_bias = params->forget_bias,
+        .clip = params->cell_clip,
         .peepholes = peepholes,
     };
     for (int i = 0; i < OPERANDS; i++) lstm->in[i] = call->in[first + i]->data;
@@ -112,8 +127,8 @@ static gdbg_status *lstm_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def lstm_kernels[] = {
-    {"LSTMBlockCell", DT_FLOAT32, lstm_compute, .variant = CANDIDATE_SECOND},
-    {"BlockLSTM", DT_FLOAT32, lstm_compute, .variant = CANDIDATE_SECOND},
-    {"BlockLSTMV2", DT_FLOAT32, lstm_compute, .variant = CANDIDATE_THIRD},
+    {"LSTMBlockCell", DT_FLOAT32, lstm_compute, lstm_prepare, .variant = CANDIDATE_SECOND},
+    {"BlockLSTM", DT_FLOAT32, lstm_compute, lstm_prepare, .variant = CANDIDATE_SECOND},
+    {"BlockLSTMV2", DT_FLOAT32, lstm_compute, lstm_prepare, .variant = CANDIDATE_THIRD},
     {0},
 };

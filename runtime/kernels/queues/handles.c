@@ -83,10 +83,22 @@ static gdbg_status *fake_queue_compute(struct kernel_call *call) {
     return kernel_output_handle(call, 0, slot.id);
 }
 
+struct close_params {
+    bool cancel_pending_enqueues;
+};
+
+static gdbg_status *close_prepare(struct kernel_setup *setup) {
+    struct close_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->cancel_pending_enqueues = attr_bool(setup->node, "cancel_pending_enqueues");
+    return NULL;
+}
+
 static gdbg_status *close_compute(struct kernel_call *call) {
+    const struct close_params *params = call->params;
     struct queue_access access;
     TRY(queue_access(call, 0, &access));
-    bool cancel = attr_bool(call->node, "cancel_pending_enqueues");
+    bool cancel = params->cancel_pending_enqueues;
     if (access.queue->closed && !cancel)
         return status_new(GDBG_CANCELLED, "the queue '%s' is closed already", access.name);
     if (access.queue->cancelled) return NULL;
@@ -111,7 +123,7 @@ const struct kernel_def queue_handle_kernels[] = {
     BOTH_VERSIONS("PaddingFIFOQueue", make_compute, make_prepare, .variant = QUEUE_PADDING),
     BOTH_VERSIONS("RandomShuffleQueue", make_compute, make_prepare, .variant = QUEUE_SHUFFLE),
     {"FakeQueue", DT_ANY, fake_queue_compute},
-    BOTH_VERSIONS("QueueClose", close_compute, .effects = EFFECT_CHANGES_STATE),
+    BOTH_VERSIONS("QueueClose", close_compute, close_prepare, .effects = EFFECT_CHANGES_STATE),
     BOTH_VERSIONS("QueueSize", ask_compute, .variant = ASKS_SIZE),
     BOTH_VERSIONS("QueueIsClosed", ask_compute, .variant = ASKS_CLOSED),
     {0},

@@ -39,15 +39,33 @@ static float log_uniform_probability(int64_t class_id, int64_t range) {
 
 static struct bytes key_of(const int64_t *class_id) { return (struct bytes){(const char *)class_id, sizeof *class_id}; }
 
+struct sampler_params {
+    struct node_stream stream;
+    int64_t num_true, range_max, num_sampled;
+    bool unique;
+};
+
+static gdbg_status *sampler_prepare(struct kernel_setup *setup) {
+    struct sampler_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->num_true = attr_int(setup->node, "num_true");
+    params->range_max = attr_int(setup->node, "range_max");
+    params->num_sampled = attr_int(setup->node, "num_sampled");
+    params->unique = attr_bool(setup->node, "unique");
+    return setup->def->data ? stream_init(setup, &params->stream) : NULL; // finding hits draws nothing
+}
+
 static gdbg_status *check_true_classes(const struct kernel_call *call) {
+    const struct sampler_params *params = call->params;
     TRY(kernel_expect_rank(call, 0, 2));
-    return kernel_expect_shape(call, 0, SHAPE(call->in[0]->shape.dims[0], attr_int(call->node, "num_true")));
+    return kernel_expect_shape(call, 0, SHAPE(call->in[0]->shape.dims[0], params->num_true));
 }
 
 // How often each of `classes` is expected in the sample, which took `tries` draws.
 static void expected_counts(const struct kernel_call *call, const gdbg_tensor *classes, size_t tries, float *out) {
+    const struct sampler_params *params = call->params;
     const struct distribution *distribution = call->def->data;
-    int64_t range = attr_int(call->node, "range_max");
+    int64_t range = params->range_max;
     for (size_t i = 0; i < classes->count; i++) {
         float p = distribution->probability(((const int64_t *)classes->data)[i], range);
         out[i] = tries == call->out[0]->count ? p * (float)tries : -expm1f((float)tries * log1pf(-p));
@@ -71,8 +89,9 @@ static gdbg_status *draw_classes(struct kernel_call *call, int64_t range, bool u
 }
 
 static gdbg_status *sampler_compute(struct kernel_call *call) {
-    int64_t count = attr_int(call->node, "num_sampled"), range = attr_int(call->node, "range_max");
-    bool unique = attr_bool(call->node, "unique");
+    const struct sampler_params *params = call->params;
+    int64_t count = params->num_sampled, range = params->range_max;
+    bool unique = params->unique;
     TRY(check_true_classes(call));
     if (unique && count > range)
         return INVALID("cannot draw %" PRId64 " different classes from %" PRId64, count, range);
@@ -118,8 +137,10 @@ static const struct distribution uniform = {uniform_draw, uniform_probability},
                                  log_uniform = {log_uniform_draw, log_uniform_probability};
 
 const struct kernel_def candidate_kernels[] = {
-    {NODE_STREAM_ROW("UniformCandidateSampler", sampler_compute), .data = &uniform},
-    {NODE_STREAM_ROW("LogUniformCandidateSampler", sampler_compute), .data = &log_uniform},
-    {"ComputeAccidentalHits", DT_ANY, hits_compute},
+    {"UniformCandidateSampler", DT_ANY, sampler_compute, sampler_prepare, .effects = EFFECT_CHANGES_STATE,
+     .data = &uniform},
+    {"LogUniformCandidateSampler", DT_ANY, sampler_compute, sampler_prepare, .effects = EFFECT_CHANGES_STATE,
+     .data = &log_uniform},
+    {"ComputeAccidentalHits", DT_ANY, hits_compute, sampler_prepare},
     {0},
 };

@@ -19,16 +19,15 @@ static void position_describe(const struct object *object, struct text *out) {
 static const struct object_type position_type = {"random stream", sizeof(struct position),
                                                  .describe = position_describe};
 
-struct node_stream {
-    struct philox start;
-    resource_id position;
-};
+gdbg_status *stream_init(const struct kernel_setup *setup, struct node_stream *stream) {
+    stream->start = philox_for_node(setup->node, setup->env->seed);
+    return kernel_own_slot(setup, position_type.name, &stream->position);
+}
 
 gdbg_status *stream_prepare(struct kernel_setup *setup) {
     struct node_stream *stream = NULL;
     TRY(KERNEL_PARAMS(setup, stream));
-    stream->start = philox_for_node(setup->node, setup->env->seed);
-    return kernel_own_slot(setup, position_type.name, &stream->position);
+    return stream_init(setup, stream);
 }
 
 static gdbg_status *take_from_node(struct kernel_call *call, uint64_t blocks, struct philox *out) {

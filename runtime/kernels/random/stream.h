@@ -15,7 +15,13 @@ enum stream_source {
 // A stream that has state moves on by this much for each output, whatever the output used.
 enum { BLOCKS_PER_OUTPUT = 256 };
 
-// The `prepare` of rows with STREAM_OF_NODE.
+// The params of rows with STREAM_OF_NODE start with this.
+struct node_stream {
+    struct philox start;
+    resource_id position;
+};
+MUST_USE gdbg_status *stream_init(const struct kernel_setup *setup, struct node_stream *stream);
+// The `prepare` of those that need no more.
 MUST_USE gdbg_status *stream_prepare(struct kernel_setup *setup);
 
 // The stream for this call, from the inputs that start at `input`. One that has state moves on by `blocks`, so this

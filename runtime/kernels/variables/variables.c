@@ -29,19 +29,35 @@ static struct bytes temporary_name(const struct node *node) {
     return name.size ? name : bytes_of(node->name);
 }
 
+struct temporary_params {
+    const struct shape *shape;
+    struct bytes var_name, name;
+};
+
+static gdbg_status *temporary_prepare(struct kernel_setup *setup) {
+    struct temporary_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->shape = attr_shape(setup->node, "shape");
+    params->var_name = attr_string(setup->node, "var_name");
+    params->name = temporary_name(setup->node);
+    return NULL;
+}
+
 // A name is taken until its variable is destroyed. Each pass of a loop has a variable of its own.
 static gdbg_status *temporary_slot(struct kernel_call *call, resource_id *out) {
-    struct bytes name = temporary_name(call->node);
-    TRY(store_slot(call->locals, name, call->node, out));
+    const struct temporary_params *params = call->params;
+    TRY(store_slot(call->locals, params->name, call->node, out));
     if (!store_peek(call->locals, *out)) return NULL;
     if (store_owner(call->locals, *out) == call->node)
         return store_slot(call->locals, (struct bytes){0}, call->node, out);
-    return status_new(GDBG_ALREADY_EXISTS, "there is a temporary variable named '%.*s' already", BYTES_ARGS(name));
+    return status_new(GDBG_ALREADY_EXISTS, "there is a temporary variable named '%.*s' already",
+                      BYTES_ARGS(params->name));
 }
 
 static gdbg_status *temporary_compute(struct kernel_call *call) {
+    const struct temporary_params *params = call->params;
     AUTO(gdbg_tensor) zeros = NULL;
-    TRY(tensor_zeros(call->out_ports[0].dtype, attr_shape(call->node, "shape"), &zeros));
+    TRY(tensor_zeros(call->out_ports[0].dtype, params->shape, &zeros));
     TRY(tensor_seal(zeros));
     resource_id id = 0;
     TRY(temporary_slot(call, &id));
@@ -50,10 +66,11 @@ static gdbg_status *temporary_compute(struct kernel_call *call) {
 }
 
 static gdbg_status *destroy_temporary_compute(struct kernel_call *call) {
+    const struct temporary_params *params = call->params;
     struct variable_input variable;
     TRY(variable_input_find(call, 0, call->out_ports[0].dtype, &variable));
     const struct node *owner = store_owner(variable.slot.store, variable.slot.id);
-    struct bytes wanted = attr_string(call->node, "var_name");
+    struct bytes wanted = params->var_name;
     if (variable.slot.store != call->locals || !bytes_equal(wanted, temporary_name(owner)))
         return status_new(GDBG_NOT_FOUND, "'%s' is not the temporary variable '%.*s'", owner->name, BYTES_ARGS(wanted));
     kernel_forward(call, 0, variable.value);
@@ -61,12 +78,24 @@ static gdbg_status *destroy_temporary_compute(struct kernel_call *call) {
     return NULL;
 }
 
+struct destroy_resource_params {
+    bool ignore_lookup_error;
+};
+
+static gdbg_status *destroy_resource_prepare(struct kernel_setup *setup) {
+    struct destroy_resource_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->ignore_lookup_error = attr_bool(setup->node, "ignore_lookup_error");
+    return NULL;
+}
+
 static gdbg_status *destroy_resource_compute(struct kernel_call *call) {
+    const struct destroy_resource_params *params = call->params;
     struct resource slot;
     TRY(kernel_resource(call, 0, &slot));
     if (store_peek(slot.store, slot.id))
         store_put(slot.store, slot.id, NULL);
-    else if (!attr_bool(call->node, "ignore_lookup_error"))
+    else if (!params->ignore_lookup_error)
         return status_new(GDBG_NOT_FOUND, "the resource has not been created, or is gone");
     return NULL;
 }
@@ -135,12 +164,24 @@ static gdbg_status *assign_compute(struct kernel_call *call) {
     return NULL;
 }
 
+struct count_up_params {
+    int64_t limit;
+};
+
+static gdbg_status *count_up_prepare(struct kernel_setup *setup) {
+    struct count_up_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    params->limit = attr_int(setup->node, "limit");
+    return NULL;
+}
+
 static gdbg_status *count_up_compute(struct kernel_call *call) {
+    const struct count_up_params *params = call->params;
     struct variable_input variable;
     TRY(variable_input_find(call, 0, call->out_ports[0].dtype, &variable));
     if (variable.value->shape.rank != 0)
         return INVALID("the counter must be a scalar, but has shape %s", SHAPE_TEXT(&variable.value->shape));
-    int64_t count = tensor_int_at(variable.value, 0), limit = attr_int(call->node, "limit");
+    int64_t count = tensor_int_at(variable.value, 0), limit = params->limit;
     if (count >= limit) return status_new(GDBG_OUT_OF_RANGE, "the counter has reached its limit of %" PRId64, limit);
     kernel_forward(call, 0, variable.value);
     TRY(variable_input_unshare(&variable));
@@ -152,9 +193,11 @@ const struct kernel_def variable_kernels[] = {
     {"Variable", DT_ANY, handle_compute, handle_prepare, handle_release, DEVICE_PASSES_ON},
     {"VariableV2", DT_ANY, handle_compute, handle_prepare, handle_release, DEVICE_PASSES_ON},
     {"VarHandleOp", DT_ANY, handle_compute, handle_prepare, handle_release, DEVICE_PASSES_ON},
-    {"TemporaryVariable", DT_ANY, temporary_compute},
-    {"DestroyTemporaryVariable", DT_ANY, destroy_temporary_compute, .effects = EFFECT_WRITES_VARIABLE},
-    {"DestroyResourceOp", DT_ANY, destroy_resource_compute, .effects = EFFECT_WRITES_VARIABLE},
+    {"TemporaryVariable", DT_ANY, temporary_compute, temporary_prepare},
+    {"DestroyTemporaryVariable", DT_ANY, destroy_temporary_compute, temporary_prepare,
+     .effects = EFFECT_WRITES_VARIABLE},
+    {"DestroyResourceOp", DT_ANY, destroy_resource_compute, destroy_resource_prepare,
+     .effects = EFFECT_WRITES_VARIABLE},
     {"ReadVariableOp", DT_ANY, read_compute, DEVICE_PASSES_ON},
     {"IsVariableInitialized", DT_ANY, is_initialized_compute, DEVICE_PASSES_ON},
     {"VarIsInitializedOp", DT_ANY, is_initialized_compute, DEVICE_PASSES_ON},
@@ -162,9 +205,9 @@ const struct kernel_def variable_kernels[] = {
     {"DisableCopyOnRead", DT_ANY, disable_copy_compute, DEVICE_PASSES_ON},
     {"Assign", DT_ANY, assign_compute, assign_prepare, .effects = EFFECT_WRITES_VARIABLE, DEVICE_PASSES_ON},
     {"AssignVariableOp", DT_ANY, assign_compute, assign_prepare, .effects = EFFECT_WRITES_VARIABLE, DEVICE_PASSES_ON},
-    {"CountUpTo", DT_INT32, count_up_compute, .effects = EFFECT_WRITES_VARIABLE},
-    {"CountUpTo", DT_INT64, count_up_compute, .effects = EFFECT_WRITES_VARIABLE},
-    {"ResourceCountUpTo", DT_INT32, count_up_compute, .effects = EFFECT_WRITES_VARIABLE},
-    {"ResourceCountUpTo", DT_INT64, count_up_compute, .effects = EFFECT_WRITES_VARIABLE},
+    {"CountUpTo", DT_INT32, count_up_compute, count_up_prepare, .effects = EFFECT_WRITES_VARIABLE},
+    {"CountUpTo", DT_INT64, count_up_compute, count_up_prepare, .effects = EFFECT_WRITES_VARIABLE},
+    {"ResourceCountUpTo", DT_INT32, count_up_compute, count_up_prepare, .effects = EFFECT_WRITES_VARIABLE},
+    {"ResourceCountUpTo", DT_INT64, count_up_compute, count_up_prepare, .effects = EFFECT_WRITES_VARIABLE},
     {0},
 };
