@@ -189,16 +189,18 @@ static void a_convolution_of_no_channels_is_its_bias(void **state) {
     rig_clear(rig);
 }
 
-// Each way of computing planes that this CPU has, with three threads and with one, must give the same bits.
-static void check_plane_convolution(struct rig *rig, struct conv conv, bool weighs, int trial) {
+enum plane_way { MULTIPLY, WEIGH, WEIGH_3X3 };
+
+// Each instruction set that this CPU has, with three threads and with one, must give the same bits.
+static void check_plane_convolution(struct rig *rig, struct conv conv, enum plane_way way, int trial) {
     make_operands(rig, DT_FLOAT32, &conv);
     const double *want = convolve(rig, &conv);
     const gdbg_tensor *first = NULL;
     for (size_t i = 0; plane_loops_usable(i / 2); i++) {
         const struct plane_loops *loops = plane_loops_usable(i / 2);
+        plane_conv_fn *const ways[] = {loops->multiply, loops->weigh, loops->weigh_3x3};
         conv.results = rig_output(rig, DT_FLOAT32, &conv.windows.out_shape);
-        assert_ok((weighs ? loops->weigh
-                          : loops->multiply)(&(struct core_env){i % 2 ? NULL : rig->env.pool, &rig->scratch}, &conv));
+        assert_ok(ways[way](&(struct core_env){i % 2 ? NULL : rig->env.pool, &rig->scratch}, &conv));
         assert_near(conv.results, want, trial);
         if (first) assert_tensor_equal(conv.results, first);
         first = conv.results;
@@ -214,7 +216,24 @@ static void planes_are_convolved_alike_by_every_instruction_set_and_pool(void **
         int groups = random_from(1, weighs ? 12 : 2), depth = weighs ? 1 : random_from(1, 4);
         struct conv conv = {GOAL_RESULTS, (enum filter_order)random_from(0, 1), (size_t)groups};
         conv.windows = random_windows(true, groups * depth, groups * random_from(1, weighs ? 2 : 15), 70, true);
-        check_plane_convolution(rig, conv, weighs, trial);
+        check_plane_convolution(rig, conv, weighs && conv.windows.axes[AXIS_WIDTH].stride <= 2 ? WEIGH : MULTIPLY,
+                                trial);
+    }
+}
+
+static void the_loop_for_3x3_windows_takes_any_padding_and_size(void **state) {
+    struct rig *rig = *state;
+    if (rig->env.device) skip();
+    for (int trial = 0; trial < 60; trial++) {
+        int channels = random_from(1, 3), stride = random_from(1, 2);
+        struct window_plan plan = window_plan_of(4, true);
+        for (int i = 0; i < 2; i++)
+            *window_plan_axis(&plan, i) = (struct window_request){3, stride, 1, random_from(0, 3), random_from(0, 3)};
+        struct conv conv = {GOAL_RESULTS, (enum filter_order)random_from(0, 1), (size_t)channels};
+        const struct shape *images =
+            trial % 10 ? SHAPE(2, channels, random_from(3, 9), random_from(3, 40)) : SHAPE(1, channels, 40, 300);
+        assert_ok(windows_place(&plan, images, (int64_t)channels * random_from(1, 2), &conv.windows));
+        check_plane_convolution(rig, conv, WEIGH_3X3, trial);
     }
 }
 
@@ -232,7 +251,7 @@ static void planes_large_enough_for_many_blocks_and_tiles_are_convolved(void **s
         struct conv conv = {GOAL_RESULTS, (enum filter_order)(i % 2), (size_t)sizes.groups};
         assert_ok(
             windows_place(&plan, SHAPE(1, sizes.channels, sizes.side, sizes.side), sizes.out_channels, &conv.windows));
-        check_plane_convolution(rig, conv, sizes.groups > 1, (int)i);
+        check_plane_convolution(rig, conv, sizes.groups > 1 ? WEIGH : MULTIPLY, (int)i);
     }
 }
 
@@ -284,8 +303,7 @@ static void check_pooling(struct rig *rig, struct pooling pooling, int trial) {
     assert_ok(pooling_run(&rig->env, &pooling));
     assert_near(pooling.results, want, trial);
     if (pooling.argmax) assert_memory_equal(pooling.argmax, winners, pooling.results->count * sizeof *winners);
-    if (pooling.kind == POOL_MAX_FROM_FIRST || !plane_loops_for(&rig->env, &pooling.windows, pooling.images->dtype))
-        return;
+    if (!plane_pooling_for(&rig->env, &pooling)) return;
     for (size_t i = 0; plane_loops_usable(i); i++) {
         pooling.results = rig_output(rig, DT_FLOAT32, &pooling.windows.out_shape);
         assert_ok(plane_loops_usable(i)->pool(&rig->env, &pooling));
@@ -340,6 +358,7 @@ int main(void) {
         cmocka_unit_test(convolutions_and_their_gradients_agree_with_plain_loops),
         cmocka_unit_test(a_convolution_of_no_channels_is_its_bias),
         cmocka_unit_test(planes_are_convolved_alike_by_every_instruction_set_and_pool),
+        cmocka_unit_test(the_loop_for_3x3_windows_takes_any_padding_and_size),
         cmocka_unit_test(planes_large_enough_for_many_blocks_and_tiles_are_convolved),
         cmocka_unit_test(pooling_agrees_with_plain_loops),
         cmocka_unit_test(the_gradient_of_a_maximum_goes_to_its_winner),

@@ -22,7 +22,8 @@ static struct conv_task task_of(const struct conv *conv) {
                               windows->out_channels / conv->groups,
                               conv->images,
                               conv->filter,
-                              conv->results};
+                              conv->results,
+                              conv->filter_order};
 }
 
 static gdbg_status *launch(const struct core_env *env, const struct conv *conv) {
@@ -50,8 +51,10 @@ static gdbg_status *run_reordered(const struct core_env *env, struct conv conv) 
         TRY(reordering_swap(&reordering, REORDER_IMAGES, conv.goal == GOAL_IMAGES, &conv.images));
         TRY(reordering_swap(&reordering, REORDER_IMAGES, conv.goal == GOAL_RESULTS, &conv.results));
     }
-    if (conv.filter_order == FILTER_OIHW)
+    if (conv.filter_order == FILTER_OIHW && (env->device || conv.depthwise || conv.goal != GOAL_RESULTS)) {
         TRY(reordering_swap(&reordering, REORDER_FILTER, conv.goal == GOAL_FILTER, &conv.filter));
+        conv.filter_order = FILTER_HWIO;
+    }
     TRY(run_channels_last(env, &conv));
     return reordering_finish(&reordering);
 }
@@ -64,14 +67,9 @@ static gdbg_status *add_bias(const struct core_env *env, const struct conv *conv
 }
 
 gdbg_status *conv_run(const struct core_env *env, const struct conv *conv) {
-    enum { FEW_CHANNELS = 4 }; // of a group: too few to pay for packing its windows
     bool is_empty = !conv->images->count || !conv->filter->count || !conv->results->count;
-    const struct windows *windows = &conv->windows;
-    const struct plane_loops *planes = plane_loops_for(env, windows, conv->images->dtype);
-    if (planes && conv->goal == GOAL_RESULTS && !is_empty) {
-        bool weighs = conv->groups == windows->channels && windows->out_channels <= FEW_CHANNELS * conv->groups;
-        return (weighs ? planes->weigh : planes->multiply)(env, conv);
-    }
+    plane_conv_fn *on_planes = is_empty ? NULL : plane_conv_for(env, conv);
+    if (on_planes) return on_planes(env, conv); // which adds the bias too
     if (is_empty)
         TRY(core_clear(env, goal_of(conv)));
     else if (conv->windows.channels_first || conv->filter_order == FILTER_OIHW)

@@ -11,9 +11,11 @@ struct conv_task {
     size_t taps; // of a window
     size_t groups, group_channels, group_out_channels;
     const gdbg_tensor *images, *filter, *results;
+    enum filter_order filter_order;
 };
 
-// These take images with their channels last, whatever the windows say, and a filter in HWIO order.
+// These take images with their channels last, whatever the windows say. Only the first takes an OIHW filter, and
+// only for the results.
 typedef gdbg_status *conv_fn(const struct core_env *env, const struct conv_task *conv);
 MUST_USE conv_fn conv_multiply_windows; // for the results or the filter
 MUST_USE conv_fn conv_input_grad;

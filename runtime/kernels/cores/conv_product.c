@@ -71,12 +71,13 @@ static gdbg_status *index_windows(const struct canvas *canvas, const struct conv
     if (!corners || !taps) return status_no_memory();
     size_t corner_count = 1, tap_count = 1, step = windows->channels;
     corners[0] = taps[0] = 0;
-    repeat_offsets(taps, &tap_count, conv->group_channels, 1);
+    if (conv->filter_order == FILTER_HWIO) repeat_offsets(taps, &tap_count, conv->group_channels, 1);
     for (int i = SPATIAL_AXES - 1; i >= 0; step *= (size_t)canvas->sizes[i--]) {
         const struct window_axis *axis = &windows->axes[i];
         repeat_offsets(corners, &corner_count, (size_t)axis->out, (size_t)axis->stride * step);
         repeat_offsets(taps, &tap_count, (size_t)axis->size, (size_t)axis->dilation * step);
     }
+    if (conv->filter_order == FILTER_OIHW) repeat_offsets(taps, &tap_count, conv->group_channels, 1);
     repeat_offsets(corners, &corner_count, windows->batch, step);
     *out = (struct matrix){canvas->padded ? canvas->padded->data : canvas->images, .row_offsets = corners, taps};
     return NULL;
@@ -105,5 +106,9 @@ gdbg_status *conv_multiply_windows(const struct core_env *env, const struct conv
         .count = conv->groups,
         .step = {conv->group_channels, conv->group_out_channels, conv->group_out_channels},
     };
+    if (conv->filter_order == FILTER_OIHW) {
+        product.gemm.b = (struct matrix){conv->filter->data, window_size, .transposed = true};
+        product.step.b *= window_size;
+    }
     return product_run(&product, env->pool, env->scratch);
 }

@@ -53,7 +53,7 @@ static void take_planes(const struct sweep *job, size_t first, size_t end, struc
     }
 }
 
-// `kind` is a constant, here and below, and so is `stride` if it is 1 or 2.
+// `kind` and `stride` are constants, here and below.
 static ALWAYS_INLINE const struct piece *weigh_tap(lanes sums[PLANES], const struct plane_set *set,
                                                    const struct piece *piece, const float *weights, int64_t stride) {
     lanes values[PLANES];
@@ -111,10 +111,8 @@ static ALWAYS_INLINE void sweep_vectors(const struct band *band, int kind, int64
 static ALWAYS_INLINE void sweep_by_stride(const struct band *band, int kind, int64_t stride) {
     if (stride == 1)
         sweep_vectors(band, kind, 1);
-    else if (stride == 2)
-        sweep_vectors(band, kind, 2);
     else
-        sweep_vectors(band, kind, stride);
+        sweep_vectors(band, kind, 2);
 }
 
 static void sweep_band(const struct band *band, int kind, int64_t stride) {

@@ -5,21 +5,24 @@
 #include "runtime/kernels/cores/conv.h"
 #include "runtime/kernels/cores/pooling.h"
 
-// No operand is empty, and the windows are ones that plane_loops_for takes.
+typedef __typeof__(conv_run) plane_conv_fn;
+typedef __typeof__(pooling_run) plane_pooling_fn;
+
+// The fastest loop for a description, or NULL if there is none, or if it is faster to move the channels last.
+plane_conv_fn *plane_conv_for(const struct core_env *env, const struct conv *conv);
+plane_pooling_fn *plane_pooling_for(const struct core_env *env, const struct pooling *pooling);
+
+// They fill the results. No operand is empty, and all but the first need a stride of 1 or 2 along the width.
 struct plane_loops {
-    // The results of any convolution, as a matrix product.
-    gdbg_status *(*multiply)(const struct core_env *env, const struct conv *conv);
-    // The results of one with a group for each channel.
-    gdbg_status *(*weigh)(const struct core_env *env, const struct conv *conv);
-    // Any kind but POOL_MAX_FROM_FIRST.
-    gdbg_status *(*pool)(const struct core_env *env, const struct pooling *pooling);
+    plane_conv_fn *multiply;  // any convolution, as a matrix product
+    plane_conv_fn *weigh;     // one with a group for each channel
+    plane_conv_fn *weigh_3x3; // the same, for 3x3 windows on two axes that have one stride and no dilation
+    plane_pooling_fn *pool;   // any kind but POOL_MAX_FROM_FIRST
 };
 
 // Those that this CPU can run, the fastest first; NULL past the last. All give the same bits.
 const struct plane_loops *plane_loops_usable(size_t index);
 
-// The fastest, or NULL if there are none for this case.
-const struct plane_loops *plane_loops_for(const struct core_env *env, const struct windows *windows, enum dtype dtype);
-
-MUST_USE __typeof__(conv_run) planes_multiply_avx2, planes_multiply_avx512, planes_weigh_avx2, planes_weigh_avx512;
-MUST_USE __typeof__(pooling_run) planes_pool_avx2, planes_pool_avx512;
+MUST_USE plane_conv_fn planes_multiply_avx2, planes_weigh_avx2, planes_weigh_3x3_avx2;
+MUST_USE plane_conv_fn planes_multiply_avx512, planes_weigh_avx512, planes_weigh_3x3_avx512;
+MUST_USE plane_pooling_fn planes_pool_avx2, planes_pool_avx512;

@@ -164,8 +164,8 @@ gdbg_status *pooling_run(const struct core_env *env, const struct pooling *pooli
     if (pooling->results->count == 0) return NULL;
     TRY(check_windows(pooling));
     if (env->device) return launch(env, pooling, NULL, pooling->results);
-    const struct plane_loops *planes = plane_loops_for(env, &pooling->windows, pooling->images->dtype);
-    if (planes && pooling->kind != POOL_MAX_FROM_FIRST) return planes->pool(env, pooling);
+    plane_pooling_fn *on_planes = plane_pooling_for(env, pooling);
+    if (on_planes) return on_planes(env, pooling);
     return pooling->windows.channels_first ? pool_channels_first(env, *pooling) : pool_channels_last(env, pooling);
 }
 
