@@ -32,7 +32,7 @@ static struct difference compare_strings(const gdbg_tensor *a, const gdbg_tensor
 }
 
 static void widen(const gdbg_tensor *tensor, size_t start, size_t count, enum dtype dtype, double *out) {
-    convert_elements(out, dtype, (const char *)tensor->data + start * dtype_size(tensor->dtype), tensor->dtype, count);
+    convert_elements(out, dtype, tensor_element(tensor, start), tensor->dtype, count);
 }
 
 static bool is_exact(enum dtype dtype) { return dtype == DT_BOOL || dtype_is_integer(dtype); }

@@ -1,19 +1,5 @@
 #include "src/diagnosis/operands.h"
 
-// NO_INDEX if `from` does not broadcast to `to`.
-static size_t broadcast_index(const struct shape *from, const struct shape *to, size_t index) {
-    if (from->rank > to->rank) return NO_INDEX;
-    size_t found = 0, stride = 1;
-    for (int i = from->rank - 1, axis = to->rank - 1; i >= 0; i--, axis--) {
-        size_t size = (size_t)to->dims[axis];
-        if (size == 0 || (from->dims[i] != 1 && (size_t)from->dims[i] != size)) return NO_INDEX;
-        if (from->dims[i] != 1) found += index % size * stride;
-        stride *= (size_t)from->dims[i];
-        index /= size;
-    }
-    return found;
-}
-
 size_t operand_index(const struct trace_step *step, int input, const struct shape *output, size_t index) {
     const gdbg_tensor *tensor = value_tensor(step->inputs[input]);
     if (!tensor) return NO_INDEX;
@@ -22,7 +8,7 @@ size_t operand_index(const struct trace_step *step, int input, const struct shap
     struct shape shape = tensor->shape;
     int channels = input == 1 && shape.rank == 1 ? node_channel_axis(step->node, output->rank) : -1;
     while (channels >= 0 && shape.rank < output->rank - channels) shape.dims[shape.rank++] = 1;
-    return broadcast_index(&shape, output, index);
+    return shape_broadcast_index(&shape, output, index);
 }
 
 bool step_axes(const struct trace_step *step, int rank, struct axis_list *out) {
@@ -41,7 +27,7 @@ bool groups_of(const struct trace_step *step, struct groups *out) {
 }
 
 size_t group_of_input(const struct groups *groups, size_t index) {
-    return groups->count == 1 ? 0 : broadcast_index(&groups->kept, &groups->whole, index);
+    return groups->count == 1 ? 0 : shape_broadcast_index(&groups->kept, &groups->whole, index);
 }
 
 size_t group_of_output(const struct groups *groups, const gdbg_tensor *output, size_t index) {
@@ -76,7 +62,7 @@ bool terms_of(const struct trace_step *step, const struct shape *output, size_t 
     size_t place[] = {index / factors[1].outer % factors[0].outer, index % factors[1].outer};
     out->count = factors[0].depth;
     for (int i = 0; i < 2; i++) {
-        size_t matrix = broadcast_index(&factors[i].batch, &batch, index / factors[1].outer / factors[0].outer);
+        size_t matrix = shape_broadcast_index(&factors[i].batch, &batch, index / factors[1].outer / factors[0].outer);
         if (matrix == NO_INDEX) return false;
         out->first[i] = matrix * factors[i].outer * factors[i].depth + place[i] * factors[i].outer_step;
         out->step[i] = factors[i].depth_step;

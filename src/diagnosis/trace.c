@@ -138,7 +138,7 @@ bool elements_are_equal(const gdbg_tensor *a, const gdbg_tensor *b, size_t index
 }
 
 void set_number(gdbg_tensor *tensor, size_t index, double number) {
-    convert_elements((char *)tensor->data + index * dtype_size(tensor->dtype), tensor->dtype, &number, DT_FLOAT64, 1);
+    convert_elements(tensor_element(tensor, index), tensor->dtype, &number, DT_FLOAT64, 1);
 }
 
 double largest_number(enum dtype dtype) {

@@ -79,8 +79,7 @@ static void fill_numbers(gdbg_tensor *tensor, enum filler filler, uint64_t state
         for (size_t i = 0; i < (pairs ? 2 * count : count); i++) {
             block[i] = filler == FILL_RANDOM ? (double)(int64_t)(next_random(&state) >> (64 - bits)) * step : 1;
         }
-        convert_elements((char *)tensor->data + at * dtype_size(tensor->dtype), tensor->dtype, block,
-                         pairs ? DT_COMPLEX128 : DT_FLOAT64, count);
+        convert_elements(tensor_element(tensor, at), tensor->dtype, block, pairs ? DT_COMPLEX128 : DT_FLOAT64, count);
     }
 }
 

@@ -19,8 +19,7 @@ void corners_choose(const struct shape *shape, size_t most, int64_t kept[MAX_RAN
 }
 
 static void complex_at(const gdbg_tensor *tensor, size_t index, double parts[2]) {
-    convert_elements(parts, DT_COMPLEX128, (const char *)tensor->data + index * dtype_size(tensor->dtype),
-                     tensor->dtype, 1);
+    convert_elements(parts, DT_COMPLEX128, tensor_element(tensor, index), tensor->dtype, 1);
 }
 
 bool element_is_bad(const gdbg_tensor *tensor, size_t index) {

@@ -158,7 +158,7 @@ static void update_run(const struct update *update, size_t start, size_t gradien
     const gdbg_tensor *gradient = update->call->in[params->gradient];
     struct optimizer_row row = {.gradient = tensor_element(gradient, gradient_start), .count = count};
     for (int i = 0; i < params->variable_count; i++)
-        row.variables[i] = (char *)update->variables[i].value->data + start * dtype_size(params->dtype);
+        row.variables[i] = tensor_element(update->variables[i].value, start);
     if (params->dtype == gradient->dtype)
         ((optimizer_rule *)update->call->def->loop)(&update->step, &row);
     else
