@@ -36,16 +36,16 @@ core = static_library('core', sources, link_whole: parts, kwargs: common + {'dep
 core_dep = declare_dependency(link_with: core, dependencies: libraries, include_directories: include_directories('.'))
 
 # Linked whole, so that a name defined twice is an error and not the linker's silent choice.
-gdbg = executable('gdbg', app_sources, link_whole: core, kwargs: common + {'dependencies': libraries}, install: true)
+gdbg = executable('gdbg', program_sources, link_whole: core, kwargs: common + {'dependencies': libraries}, install: true)
 
-exports = meson.current_source_dir() / 'src/app/library/exports.map'
+exports = meson.current_source_dir() / 'ui/library/exports.map'
 libgdbg = shared_library('gdbg', library_sources, link_with: core, kwargs: common + {'dependencies': libraries},
   # Its threads' code and its signal handlers must not be unloaded under them.
   link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,nodelete'], link_depends: exports, version: '1.0.0', install: true)
 installed += [gdbg, libgdbg]
-libgdbg_dep = declare_dependency(link_with: libgdbg, include_directories: include_directories('src/app'))
+libgdbg_dep = declare_dependency(link_with: libgdbg, include_directories: include_directories('include'))
 
-install_headers('src/app/gdbg/gdbg.h', subdir: 'gdbg')
+install_headers('include/gdbg/gdbg.h', subdir: 'gdbg')
 # Spelt out, since Meson would make users install the headers of every library that ours links with.
 import('pkgconfig').generate(name: 'gdbg', description: 'Runs and debugs TensorFlow models',
   libraries: ['-L${libdir}', '-lgdbg'])

@@ -1,1 +1,22 @@
-sources += files('arena.c', 'capacity.c', 'encoding.c', 'file.c', 'interrupt.c', 'mapping.c', 'input_files.c', 'memory.c', 'memory_limit.c', 'path.c', 'regex.c', 'status.c', 'strmap.c', 'suggest.c', 'text.c', 'user_folder.c', 'vec.c')
+sources += files(
+  'arena.c',
+  'capacity.c',
+  'encoding.c',
+  'file.c',
+  'input_files.c',
+  'interrupt.c',
+  'mapping.c',
+  'memory.c',
+  'memory_limit.c',
+  'notifier.c',
+  'notifier_once.c',
+  'number.c',
+  'path.c',
+  'regex.c',
+  'status.c',
+  'strmap.c',
+  'suggest.c',
+  'text.c',
+  'user_folder.c',
+  'vec.c',
+)

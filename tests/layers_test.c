@@ -2,103 +2,175 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/vec.h"
 #include "tests/support/check.h"
 
-// A file belongs to the first layer whose folder holds it. It may include its own layer and what starts as one of
-// `sees` does, but src/app/ is seen by nothing else.
-static const struct layer {
-    const char *folder, *sees[6];
-    bool headers_only; // its other files belong to a later layer
-} layers[] = {
-    {"base/"},
-    {"proto/", {"base/"}},
-    {"runtime/", {"base/", "proto/"}},
-    {"dumps/", {"base/", "proto/", "runtime/"}},
-    {"src/app/", {""}},
-    // What front ends see must not bring the rest of the debugger with it.
-    {"src/page/", {"base/"}},
-    {"src/commands/shell.h", {"base/", "src/page/"}},
-    {"src/debugger/notifier.h", {"base/"}},
-    {"src/browse/", {"base/", "src/page/", "src/commands/shell.h", "src/debugger/notifier.h"}, true},
-    {"src/", {"base/", "proto/", "runtime/", "dumps/"}},
-    {"ui/", {"base/", "src/page/", "src/commands/shell.h", "src/debugger/notifier.h", "src/browse/"}},
+// Every folder that holds C, the lowest first. A file may include from its own folder and from those before it. An
+// entry that ends in a slash takes in its subfolders too, as one layer.
+static const char *const layers[] = {
+    "include/gdbg",
+    "base",
+    "proto",
+
+    "runtime/",
+
+    "dumps",
+    "dumps/format",
+    "dumps/read/common",
+    "dumps/read/tfdbg",
+    "dumps/read/v2",
+    "dumps/read",
+    "dumps/write",
+
+    "src/page",
+    "src/values",
+    "src/expr",
+    "src/job",
+    "src/replay",
+    "src/watch",
+    "src/debugger",
+    "src/diagnosis/history",
+    "src/diagnosis/trace",
+    "src/diagnosis/blame",
+    "src/diagnosis/harm",
+    "src/diagnosis/nan",
+    "src/diagnosis/shapes",
+    "src/compare",
+    "src/charts",
+    "src/views",
+    "src/commands",
+    "src/panes",
+
+    "ui/common",
+    "ui/readline",
+    "ui/curses",
+    "ui/program",
+    "ui/library",
 };
 
-static bool starts_with(struct bytes path, const char *prefix) { return bytes_start_with(path, bytes_of(prefix)); }
+static const char *const roots[] = {"include", "base", "proto", "runtime", "dumps", "src", "ui"};
 
-static bool may_include(const char *file, struct bytes header) {
-    const struct layer *layer = layers;
-    bool is_header = file[strlen(file) - 1] == 'h';
-    while (!starts_with(bytes_of(file), layer->folder) || (layer->headers_only && !is_header)) layer++;
-    if (memmem(header.data, header.size, "..", 2)) return false;
-    for (const char *const *seen = layer->sees; *seen; seen++) {
-        if (starts_with(header, *seen)) return true;
+// The front ends draw pages and send command lines. All that they include, at any depth, starts as one of these does.
+static const char *const front_ends[] = {"ui/common", "ui/readline", "ui/curses"};
+static const char *const seen_by_front_ends[] = {"base/", "src/page/", "src/commands/shell.h", "src/panes/", "ui/"};
+
+// The place of a file's folder in `layers`, or -1.
+static int layer_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    if (!slash || strstr(path, "..")) return -1;
+    for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
+        size_t size = strlen(layers[i]);
+        if (strncmp(path, layers[i], size) != 0) continue;
+        if (layers[i][size - 1] == '/' || path + size == slash) return (int)i;
     }
-    return starts_with(header, layer->folder) && !starts_with(header, "src/app/");
+    return -1;
 }
 
-struct findings {
-    struct text faults;
-    size_t includes;
-};
+static bool may_include(const char *file, const char *header) {
+    return layer_of(header) >= 0 && layer_of(header) <= layer_of(file);
+}
 
-static void check_file(const char *path, struct findings *findings) {
+typedef VEC(const char *) name_list;
+
+static void list_sources(struct arena *arena, const char *folder, name_list *out) {
+    struct path_list entries = {0};
+    assert_ok(folder_list(arena, folder, "*", &entries));
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *path = entries.items[i], *dot = strrchr(path, '.');
+        if (path_is_folder(path)) {
+            list_sources(arena, path, out);
+        } else if (dot && (strcmp(dot, ".c") == 0 || strcmp(dot, ".h") == 0 || strcmp(dot, ".cc") == 0)) {
+            assert_ok(VEC_PUSH(out, path));
+        }
+    }
+}
+
+// Adds those of the file's headers that the list lacks.
+static void list_includes(struct arena *arena, const char *path, name_list *out) {
     static const char directive[] = "#include \"";
     AUTO(mapped_file) file = NULL;
     assert_ok(mapped_file_open(path, &file));
     const char *at = file->bytes.data, *end = at + file->bytes.size;
     while ((at = memmem(at, (size_t)(end - at), directive, strlen(directive)))) {
-        struct bytes header = {at += strlen(directive), 0};
-        while (at + header.size < end && at[header.size] != '"') header.size++;
-        findings->includes++;
-        if (!may_include(path, header)) text_printf(&findings->faults, "%s includes %.*s\n", path, BYTES_ARGS(header));
+        struct bytes name = {at += strlen(directive), 0};
+        while (at + name.size < end && at[name.size] != '"') name.size++;
+        bool is_new = true;
+        for (size_t i = 0; i < out->count; i++) is_new &= !bytes_is(name, out->items[i]);
+        if (is_new) assert_ok(VEC_PUSH(out, arena_string(arena, name)));
     }
 }
 
-static void check_folder(const char *folder, struct findings *findings) {
-    SCOPED(arena) arena = {0};
-    struct path_list entries = {0}, sources = {0};
-    assert_ok(folder_list(&arena, folder, "*.[ch]", &sources));
-    for (size_t i = 0; i < sources.count; i++) check_file(sources.items[i], findings);
-    assert_ok(folder_list(&arena, folder, "*", &entries));
-    for (size_t i = 0; i < entries.count; i++) {
-        if (path_is_folder(entries.items[i])) check_folder(entries.items[i], findings);
-    }
-}
-
-static void every_include_points_down(void **state) {
+static void every_folder_has_a_place_and_includes_only_lower_ones(void **state) {
     (void)state;
-    static const char *const folders[] = {"base", "proto", "runtime", "dumps", "src", "ui"};
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-        struct findings findings = {0};
-        check_folder(folders[i], &findings);
-        assert_true(findings.includes > 0);
-        assert_string_equal(text_string(&findings.faults), "");
+    SCOPED(arena) arena = {0};
+    SCOPED(text) faults = {0};
+    AUTO_FREE name_list sources = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(roots); i++) list_sources(&arena, roots[i], &sources);
+    size_t include_count = 0;
+    for (size_t i = 0; i < sources.count; i++) {
+        const char *path = sources.items[i];
+        if (layer_of(path) < 0) {
+            text_printf(&faults, "the folder of %s is not among the layers\n", path);
+            continue;
+        }
+        AUTO_FREE name_list headers = {0};
+        list_includes(&arena, path, &headers);
+        include_count += headers.count;
+        for (size_t h = 0; h < headers.count; h++) {
+            if (!may_include(path, headers.items[h])) text_printf(&faults, "%s includes %s\n", path, headers.items[h]);
+        }
     }
+    assert_true(include_count > sources.count);
+    assert_string_equal(text_string(&faults), "");
 }
 
-static void the_rules_refuse_what_points_up(void **state) {
+static bool is_seen_by_front_ends(const char *header) {
+    for (size_t i = 0; i < ARRAY_SIZE(seen_by_front_ends); i++) {
+        if (bytes_start_with(bytes_of(header), bytes_of(seen_by_front_ends[i]))) return true;
+    }
+    return false;
+}
+
+static void front_ends_see_only_pages_and_panes(void **state) {
+    (void)state;
+    SCOPED(arena) arena = {0};
+    SCOPED(text) faults = {0};
+    AUTO_FREE name_list reached = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(front_ends); i++) list_sources(&arena, front_ends[i], &reached);
+    size_t own_count = reached.count;
+    for (size_t i = 0; i < reached.count; i++) {
+        if (is_seen_by_front_ends(reached.items[i]))
+            list_includes(&arena, reached.items[i], &reached);
+        else
+            text_printf(&faults, "a front end sees %s\n", reached.items[i]);
+    }
+    assert_true(reached.count > own_count);
+    assert_string_equal(text_string(&faults), "");
+}
+
+static void the_rule_refuses_what_points_up_or_is_unknown(void **state) {
     (void)state;
     static const char *const refused[][2] = {
         {"base/text.c", "proto/wire.h"},
         {"proto/wire.c", "runtime/tensor/tensor.h"},
-        {"runtime/exec/run.c", "dumps/dump.h"},
+        {"runtime/exec/run.c", "dumps/format/dump.h"},
         {"runtime/exec/run.c", "runtime/../src/page/page.h"},
-        {"dumps/dump.c", "src/page/page.h"},
-        {"src/commands/shell.c", "ui/console.h"},
-        {"src/commands/shell.c", "src/app/signals.h"},
-        {"src/commands/shell.h", "src/debugger/debugger.h"},
-        {"src/browse/tree.h", "dumps/dump.h"},
-        {"ui/console.c", "src/commands/command.h"},
-        {"ui/console.c", "runtime/graph/graph.h"},
+        {"dumps/read/v2/run.c", "dumps/read/indexed_run.h"},
+        {"src/replay/driver.c", "src/debugger/host.h"},
+        {"src/commands/shell.c", "ui/common/console.h"},
+        {"src/commands/shell.c", "src/unlisted/file.h"},
+        {"src/commands/shell.c", "src/page/unlisted/file.h"},
+        {"src/unlisted/file.c", "base/text.h"},
     };
-    for (size_t i = 0; i < ARRAY_SIZE(refused); i++) assert_false(may_include(refused[i][0], bytes_of(refused[i][1])));
+    for (size_t i = 0; i < ARRAY_SIZE(refused); i++) assert_false(may_include(refused[i][0], refused[i][1]));
+    assert_true(may_include("dumps/read/runs.c", "dumps/read/v2/run.h"));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_include_points_down),
-        cmocka_unit_test(the_rules_refuse_what_points_up),
+        cmocka_unit_test(every_folder_has_a_place_and_includes_only_lower_ones),
+        cmocka_unit_test(front_ends_see_only_pages_and_panes),
+        cmocka_unit_test(the_rule_refuses_what_points_up_or_is_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,7 +38,7 @@ foreach name : ['main', 'memory_limit_admits', 'pthread_create', 'writev', 'open
   'linkat', 'rename', 'fopen64', 'fclose']
   wrapped += '-Wl,--wrap=' + name
 endforeach
-program = executable('faults_test', 'faults/faults_test.c', 'faults/injection.c', objects: gdbg.extract_objects(app_sources),
+program = executable('faults_test', 'faults/faults_test.c', 'faults/injection.c', objects: gdbg.extract_objects(program_sources),
   link_with: support, dependencies: test_deps, link_args: wrapped)
 test('faults_test', program, timeout: 300)
 

@@ -1,5 +1,5 @@
 # Programs that write pages of the manual from the tables in the code. A test fails while a page is stale.
-foreach tool, more : {'write_ops_doc': [], 'write_keys_doc': [], 'write_commands_doc': files('../src/app/arguments.c')}
+foreach tool, more : {'write_ops_doc': [], 'write_keys_doc': [], 'write_commands_doc': files('../ui/program/arguments.c')}
   program = executable(tool, tool + '.c', 'generated_page.c', more, dependencies: core_dep)
   test(tool, program, args: '--check', workdir: meson.project_source_root())
 endforeach
@@ -7,7 +7,7 @@ endforeach
 # And those that write what is installed beside the program.
 writers = {}
 foreach tool : ['write_man_page', 'write_completion']
-  writers += {tool: executable(tool, tool + '.c', '../src/app/arguments.c', dependencies: core_dep)}
+  writers += {tool: executable(tool, tool + '.c', '../ui/program/arguments.c', dependencies: core_dep)}
 endforeach
 foreach page : [
   ['gdbg.1', writers['write_man_page'], get_option('mandir') / 'man1'],

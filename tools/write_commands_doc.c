@@ -1,7 +1,7 @@
 // Writes the reference that ends docs/commands.md, from the tables that drive the parser and `help`.
-#include "src/app/arguments.h"
 #include "src/commands/command.h"
 #include "tools/generated_page.h"
+#include "ui/program/arguments.h"
 
 // A bar would end the cell.
 static void add_cell(struct text *out, const char *text) {

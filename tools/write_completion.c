@@ -1,6 +1,6 @@
 // Prints the completion script for bash or zsh, from the tables that drive the parser.
-#include "src/app/arguments.h"
 #include "src/commands/command.h"
+#include "ui/program/arguments.h"
 
 static bool takes_path(const struct flag_def *flag) {
     static const char *const names[] = {"F.npz", "FILE", "DIR", "P"};

@@ -1,6 +1,6 @@
 // Prints gdbg(1), from the tables that drive the parser and `help`.
-#include "src/app/arguments.h"
 #include "src/commands/command.h"
+#include "ui/program/arguments.h"
 
 // What is in backquotes becomes bold, unless the text is `literal`.
 static void put_roff(const char *text, bool literal) {

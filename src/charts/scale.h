@@ -1,7 +1,7 @@
 // An axis: where values lie along it, and the round numbers that it is marked with.
 #pragma once
 
-#include "src/page/number.h"
+#include "base/number.h"
 
 enum scale_choice { SCALE_AUTO, SCALE_LINEAR, SCALE_LOG };
 #define SCALE_CHOICES "auto|linear|log"

@@ -1,10 +1,10 @@
 // Commands that set and manage breakpoints and watchpoints.
 #include "src/commands/tables.h"
 
+#include "base/number.h"
 #include "base/suggest.h"
-#include "src/debugger/find.h"
-#include "src/debugger/native.h"
-#include "src/page/number.h"
+#include "src/job/find.h"
+#include "src/watch/native.h"
 
 #include <inttypes.h>
 

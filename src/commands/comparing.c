@@ -1,9 +1,9 @@
 // `diff RUN RUN`.
 #include "src/commands/comparing.h"
 
+#include "base/number.h"
 #include "src/commands/tables.h"
-#include "src/debugger/past.h"
-#include "src/page/number.h"
+#include "src/diagnosis/history/earlier_runs.h"
 #include "src/views/comparison_view.h"
 
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 
 #include "runtime/graph/consumers.h"
 #include "runtime/graph/names.h"
-#include "src/debugger/find.h"
+#include "src/job/find.h"
 #include "src/views/source_view.h"
 #include "src/views/summary.h"
 #include "src/views/tensor_list.h"

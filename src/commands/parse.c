@@ -1,9 +1,9 @@
 // Turns a command line into a command and its arguments.
 #include "src/commands/command.h"
 
+#include "base/number.h"
 #include "base/suggest.h"
 #include "base/user_folder.h"
-#include "src/page/number.h"
 
 #include <ctype.h>
 

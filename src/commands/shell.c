@@ -1,12 +1,12 @@
 #include "base/interrupt.h"
 #include "src/commands/command.h"
 
+#include "base/clock.h"
 #include "base/encoding.h"
 #include "base/file.h"
-#include "src/debugger/clock.h"
 #include "src/debugger/host.h"
 #include "src/debugger/running.h"
-#include "src/diagnosis/shape_error.h"
+#include "src/diagnosis/shapes/shape_error.h"
 #include "src/page/error.h"
 #include "src/views/stop_view.h"
 

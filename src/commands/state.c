@@ -1,14 +1,14 @@
 // Commands about the session's state: its variables, queues and threads.
 #include "src/commands/tables.h"
 
+#include "base/number.h"
 #include "base/suggest.h"
 #include "runtime/checkpoint/save.h"
 #include "runtime/kernels/queues/queue.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/state/variable.h"
-#include "src/debugger/find.h"
 #include "src/debugger/stepping.h"
-#include "src/page/number.h"
+#include "src/job/find.h"
 #include "src/views/devices_view.h"
 #include "src/views/summary.h"
 

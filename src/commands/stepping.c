@@ -1,11 +1,11 @@
 // Commands that move a paused run, forwards or backwards, or change it.
 #include "src/commands/tables.h"
 
+#include "base/number.h"
 #include "runtime/state/variable.h"
-#include "src/debugger/find.h"
 #include "src/debugger/lookup.h"
 #include "src/debugger/stepping.h"
-#include "src/page/number.h"
+#include "src/job/find.h"
 #include "src/views/stop_view.h"
 #include "src/views/summary.h"
 

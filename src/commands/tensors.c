@@ -1,9 +1,9 @@
 // Commands that list, print and compute with tensors.
 #include "src/commands/tables.h"
 
+#include "base/number.h"
 #include "runtime/graph/names.h"
-#include "src/debugger/find.h"
-#include "src/page/number.h"
+#include "src/job/find.h"
 #include "src/views/tensor_list.h"
 #include "src/views/value_view.h"
 

@@ -4,8 +4,8 @@
 #include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
-#include "src/debugger/find.h"
-#include "src/debugger/visible.h"
+#include "src/job/find.h"
+#include "src/watch/visible.h"
 
 #include <ctype.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "src/compare/difference.h"
-#include "src/debugger/driver.h"
+#include "src/replay/driver.h"
 
 #define DEFAULT_RTOL 1e-3
 

@@ -4,10 +4,10 @@
 #include "base/interrupt.h"
 #include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
-#include "src/compare/reenact.h"
-#include "src/debugger/find.h"
-#include "src/debugger/progress.h"
+#include "src/compare/repeat_run.h"
 #include "src/debugger/running.h"
+#include "src/job/find.h"
+#include "src/watch/progress.h"
 
 #include <inttypes.h>
 

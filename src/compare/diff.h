@@ -1,9 +1,9 @@
 // `gdbg diff`: two models on the same feeds, two dump roots, or a model against a dump.
 #pragma once
 
+#include "base/notifier_once.h"
 #include "src/compare/comparison.h"
 #include "src/debugger/debugger.h"
-#include "src/debugger/once.h"
 
 // One side. Two that differ only in their options are one model run in two ways.
 struct contender {

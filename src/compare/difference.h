@@ -1,7 +1,7 @@
 // How far apart two values of one tensor are.
 #pragma once
 
-#include "dumps/dump.h"
+#include "dumps/format/dump.h"
 
 enum likeness {
     LIKENESS_UNKNOWN,   // a dump says too little

@@ -2,7 +2,7 @@ sources += files(
   'comparison.c',
   'diff.c',
   'difference.c',
-  'reenact.c',
+  'repeat_run.c',
   'roles.c',
   'verdict.c',
 )

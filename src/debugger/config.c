@@ -1,9 +1,9 @@
 #include "src/debugger/config.h"
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/suggest.h"
 #include "base/user_folder.h"
-#include "src/page/number.h"
 
 #include <jansson.h>
 #include <strings.h>

@@ -3,13 +3,13 @@
 
 #include "base/file.h"
 #include "runtime/graph/names.h"
-#include "src/debugger/choices.h"
-#include "src/debugger/find.h"
 #include "src/debugger/host.h"
-#include "src/debugger/profile.h"
 #include "src/debugger/running.h"
-#include "src/debugger/startup.h"
+#include "src/job/choices.h"
+#include "src/job/find.h"
+#include "src/job/startup.h"
 #include "src/values/value.h"
+#include "src/watch/profile.h"
 
 gdbg_status *debugger_note_feed(struct debugger *debugger, const char *value) {
     TRY(input_files_add(&debugger->inputs, value, value_is_file(value) ? INPUT_FEED : INPUT_NAMED));
@@ -153,6 +153,7 @@ gdbg_status *debugger_open_hosted(const struct debugger_options *options, const 
     TRY(make_debugger(options, notifier, &debugger));
     struct driver *driver = &debugger->driver;
     driver->host = host;
+    driver->hooks = host ? &host_hooks : NULL;
     debugger->session = session;
     debugger->model = (struct model *)session_model(session);
     TRY(input_files_add_all(&debugger->inputs, &debugger->model->files));

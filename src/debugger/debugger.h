@@ -3,11 +3,11 @@
 #pragma once
 
 #include "dumps/npy.h"
-#include "src/debugger/breakpoints.h"
 #include "src/debugger/config.h"
-#include "src/debugger/filter.h"
-#include "src/debugger/prologue.h"
-#include "src/debugger/recorder.h"
+#include "src/job/init_log.h"
+#include "src/watch/breakpoints.h"
+#include "src/watch/filter.h"
+#include "src/watch/recorder.h"
 
 enum stop_reason {
     STOP_NONE,

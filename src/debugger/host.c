@@ -1,7 +1,7 @@
 #include "src/debugger/host.h"
 
 #include "src/debugger/running.h"
-#include "src/debugger/tap.h"
+#include "src/replay/thread_observer.h"
 
 void host_free(struct host *host) {
     status_free(STEAL(host->failure));
@@ -45,7 +45,7 @@ static gdbg_status *repeat_visit(struct driver *driver, const struct job *job) {
     return visit ? session_restore(driver->session, visit) : NULL;
 }
 
-gdbg_status *host_begin_run(struct driver *driver, const struct job *job) {
+static gdbg_status *begin_run(struct driver *driver, const struct job *job) {
     driver->host->next_visit = 0;
     if (job->visits.count) TRY(repeat_visit(driver, job));
     driver->host->began_at = store_version(store_of(driver));
@@ -93,7 +93,7 @@ static gdbg_status *handle_error(struct driver *driver, gdbg_status *error) {
     return note_failure(host, STEAL(owned));
 }
 
-gdbg_status *host_resume(struct driver *driver, const struct listeners *listeners, enum run_state *state) {
+static gdbg_status *resume(struct driver *driver, const struct listeners *listeners, enum run_state *state) {
     const struct host *host = driver->host;
     bool live = is_live(driver);
     if (live) host->moving(host->context, true);
@@ -105,7 +105,7 @@ gdbg_status *host_resume(struct driver *driver, const struct listeners *listener
     return status;
 }
 
-gdbg_status *host_explain_interrupt(struct driver *driver) {
+static gdbg_status *explain_interrupt(struct driver *driver) {
     AUTO(gdbg_status) cause = is_live(driver) ? driver->host->check(driver->host->context) : NULL;
     if (!cause) return NULL;
     driver->interrupted = false;
@@ -114,6 +114,12 @@ gdbg_status *host_explain_interrupt(struct driver *driver) {
     if (driver->at.node) TRY(timeline_add_edit(&driver->timeline, (struct edit){EDIT_CUT, driver->at}));
     return STEAL(cause);
 }
+
+static const char *thread_name(const struct driver *driver) {
+    return driver->host->runs ? driver_job(driver)->thread : MAIN_THREAD_NAME;
+}
+
+const struct driver_hooks host_hooks = {begin_run, resume, explain_interrupt, thread_name};
 
 // The program's calls
 

@@ -53,11 +53,5 @@ static inline bool host_postpones(const struct debugger *debugger) {
     return debugger->driver.host && debugger->driver.host->needs_call;
 }
 
-// For the driver.
-
-// Repeats the visit that came before the job's run.
-MUST_USE gdbg_status *host_begin_run(struct driver *driver, const struct job *job);
-// In place of session_resume: a blocked run goes on when other threads have had their turn.
-MUST_USE gdbg_status *host_resume(struct driver *driver, const struct listeners *listeners, enum run_state *state);
-// For a run that has just been interrupted. If the program is the cause, that is its failure, and replays end there.
-MUST_USE gdbg_status *host_explain_interrupt(struct driver *driver);
+// For the driver of a debugger that has a host.
+extern const struct driver_hooks host_hooks;

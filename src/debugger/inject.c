@@ -3,9 +3,9 @@
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
-#include "src/debugger/defaults.h"
-#include "src/debugger/find.h"
 #include "src/debugger/stepping.h"
+#include "src/job/find.h"
+#include "src/job/graph_hints.h"
 #include "src/values/value.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "src/debugger/lookup.h"
 
-#include "src/debugger/find.h"
-#include "src/page/number.h"
+#include "base/number.h"
+#include "src/job/find.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 // Keeps the rest of the debugger (its dump, its stop, its stepper) in step as the driver moves.
 #include "runtime/graph/names.h"
-#include "src/debugger/advice.h"
-#include "src/debugger/choices.h"
 #include "src/debugger/host.h"
 #include "src/debugger/running.h"
+#include "src/job/advice.h"
+#include "src/job/choices.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 // `run`, with all its flags.
 #include "src/debugger/running.h"
 
-#include "src/debugger/deferred.h"
 #include "src/debugger/host.h"
-#include "src/debugger/profile.h"
-#include "src/debugger/progress.h"
+#include "src/watch/device_filter.h"
+#include "src/watch/profile.h"
+#include "src/watch/progress.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 // Whole runs, and what every way of moving the debugger has in common.
 #pragma once
 
-#include "src/debugger/data_pass.h"
 #include "src/debugger/debugger.h"
+#include "src/job/data_pass.h"
 
 struct run_order {
     int64_t times; // 0: once, or with a filter until it passes

@@ -2,7 +2,7 @@
 #include "src/debugger/stepping.h"
 
 #include "runtime/state/variable.h"
-#include "src/debugger/visible.h"
+#include "src/watch/visible.h"
 
 struct walker {
     struct walk *walk;

@@ -1,32 +1,6 @@
-sources += files(
-  'bystanders.c',
-  'calls.c',
-  'capture.c',
-  'cause.c',
-  'clues.c',
-  'deposits.c',
-  'dimensions.c',
-  'dump_links.c',
-  'dump_trace.c',
-  'earlier_runs.c',
-  'follow.c',
-  'follow_containers.c',
-  'follow_hidden.c',
-  'follow_shapes.c',
-  'follow_trials.c',
-  'harm.c',
-  'hiding.c',
-  'misfits.c',
-  'moves.c',
-  'operands.c',
-  'origins.c',
-  'probe.c',
-  'replay.c',
-  'rules.c',
-  'shape_error.c',
-  'subject.c',
-  'trace.c',
-  'what_if.c',
-  'why.c',
-  'widening.c',
-)
+subdir('history')
+subdir('trace')
+subdir('blame')
+subdir('harm')
+subdir('nan')
+subdir('shapes')

@@ -1,7 +1,7 @@
 #include "src/page/json.h"
 
 #include "base/controls.h"
-#include "src/page/number.h"
+#include "base/number.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 // The page of a `why` that has found nothing. It says how far that holds.
 #include "src/views/why_parts.h"
 
-#include "src/debugger/find.h"
-#include "src/page/number.h"
+#include "base/number.h"
+#include "src/job/find.h"
 
 #include <inttypes.h>
 

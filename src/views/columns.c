@@ -1,6 +1,6 @@
 #include "src/views/columns.h"
 
-#include "src/page/number.h"
+#include "base/number.h"
 
 #include <ctype.h>
 

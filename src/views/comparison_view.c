@@ -1,9 +1,9 @@
 #include "src/views/comparison_view.h"
 
+#include "base/number.h"
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
-#include "src/page/number.h"
 #include "src/views/summary.h"
 
 #include <ctype.h>

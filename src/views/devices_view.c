@@ -1,7 +1,7 @@
 #include "src/views/devices_view.h"
 
+#include "base/number.h"
 #include "runtime/device/device.h"
-#include "src/page/number.h"
 
 static size_t count_nodes(const struct session *session, const char *device) {
     const struct model *model = session_model(session);

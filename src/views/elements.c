@@ -1,8 +1,8 @@
 #include "src/views/elements.h"
 
 #include "base/interrupt.h"
+#include "base/number.h"
 #include "runtime/tensor/convert.h"
-#include "src/page/number.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // A dump's entries by node, so that finding a node's value does not cost a pass over the dump.
 #pragma once
 
-#include "dumps/dump.h"
+#include "dumps/format/dump.h"
 
 struct entry_index {
     const struct dump *dump;  // may be NULL

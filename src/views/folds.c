@@ -1,7 +1,7 @@
 #include "src/views/folds.h"
 
+#include "base/number.h"
 #include "runtime/graph/names.h"
-#include "src/page/number.h"
 
 #include <inttypes.h>
 #include <math.h>

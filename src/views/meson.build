@@ -8,6 +8,7 @@ sources += files(
   'entry_index.c',
   'folds.c',
   'model_view.c',
+  'op_census.c',
   'profile_view.c',
   'ranges.c',
   'run_info_view.c',

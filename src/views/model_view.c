@@ -1,13 +1,13 @@
 #include "src/views/model_view.h"
 
+#include "base/number.h"
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/state/variable.h"
-#include "src/debugger/choices.h"
-#include "src/debugger/defaults.h"
-#include "src/debugger/op_census.h"
-#include "src/page/number.h"
+#include "src/job/choices.h"
+#include "src/job/graph_hints.h"
+#include "src/views/op_census.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 #include "src/views/profile_view.h"
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/path.h"
 #include "runtime/graph/source.h"
-#include "src/page/number.h"
 #include "src/views/summary.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "src/debugger/debugger.h"
-#include "src/debugger/profile_query.h"
 #include "src/page/page.h"
+#include "src/watch/profile_query.h"
 
 enum time_unit { UNIT_MICROSECONDS, UNIT_MILLISECONDS, UNIT_SECONDS };
 #define TIME_UNIT_NAMES "us|ms|s"

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/regex.h"
-#include "dumps/dump.h"
+#include "dumps/format/dump.h"
 #include "runtime/graph/source.h"
-#include "src/debugger/profile.h"
 #include "src/page/page.h"
+#include "src/watch/profile.h"
 
 // What the pages draw on.
 struct source_facts {

@@ -1,8 +1,8 @@
 #include "src/views/source_pages.h"
 
+#include "base/number.h"
 #include "runtime/graph/names.h"
-#include "src/debugger/find.h"
-#include "src/page/number.h"
+#include "src/job/find.h"
 #include "src/views/summary.h"
 
 #include <inttypes.h>

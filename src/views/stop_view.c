@@ -1,11 +1,11 @@
 #include "src/views/stop_view.h"
 
-#include "src/debugger/find.h"
+#include "base/number.h"
 #include "src/debugger/stepping.h"
-#include "src/debugger/visible.h"
-#include "src/page/number.h"
+#include "src/job/find.h"
 #include "src/views/tensor_list.h"
 #include "src/views/value_view.h"
+#include "src/watch/visible.h"
 
 #include <inttypes.h>
 

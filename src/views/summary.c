@@ -1,9 +1,9 @@
 #include "src/views/summary.h"
 
+#include "base/number.h"
 #include "runtime/graph/names.h"
 #include "src/debugger/debugger.h"
-#include "src/debugger/find.h"
-#include "src/page/number.h"
+#include "src/job/find.h"
 #include "src/views/elements.h"
 
 #include <inttypes.h>

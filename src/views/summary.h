@@ -1,7 +1,7 @@
 // One tensor in brief: its name, dtype, shape and health, as text and as a JSON TENSOR.
 #pragma once
 
-#include "dumps/dump.h"
+#include "dumps/format/dump.h"
 #include "src/page/page.h"
 
 // A tensor with its value, if it has one. `entry.tensor.node` is NULL for the result of an expression.

@@ -1,8 +1,8 @@
 #include "src/views/tensor_list.h"
 
+#include "base/number.h"
 #include "runtime/graph/names.h"
 #include "src/debugger/lookup.h"
-#include "src/page/number.h"
 #include "src/views/summary.h"
 
 // Selecting

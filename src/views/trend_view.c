@@ -1,7 +1,7 @@
 #include "src/views/trend_view.h"
 
 #include "runtime/graph/names.h"
-#include "src/debugger/find.h"
+#include "src/job/find.h"
 #include "src/views/summary.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/charts/line_chart.h"
-#include "src/debugger/trend.h"
+#include "src/diagnosis/history/trend.h"
 
 // `slice` may be NULL. So may `path`; otherwise the chart is saved there too.
 MUST_USE gdbg_status *trend_view(const struct trend *trend, const char *slice, enum scale_choice scale,

@@ -1,7 +1,7 @@
 #include "src/views/value_view.h"
 
 #include "base/interrupt.h"
-#include "src/page/number.h"
+#include "base/number.h"
 #include "src/views/elements.h"
 #include "src/views/ranges.h"
 

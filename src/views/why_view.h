@@ -1,7 +1,7 @@
 // The page of `why`.
 #pragma once
 
-#include "src/diagnosis/why.h"
+#include "src/diagnosis/nan/why.h"
 #include "src/page/page.h"
 
 struct why_answer {

@@ -2,7 +2,7 @@
 
 #include "src/commands/shell.h"
 #include "src/debugger/debugger.h"
-#include "src/debugger/find.h"
+#include "src/job/find.h"
 #include "tests/support/tensors.h"
 
 static void steps_take_the_nodes_in_turn(void **state) {

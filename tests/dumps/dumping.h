@@ -1,7 +1,7 @@
 // Writing dumps by hand, and looking at what is on disk.
 #pragma once
 
-#include "dumps/writer.h"
+#include "dumps/write/writer.h"
 #include "tests/support/graphs.h"
 
 enum { NO_LIMIT = 1 << 30 };

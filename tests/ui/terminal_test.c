@@ -2,8 +2,8 @@
 #include "tests/ui/tmux.h"
 
 #include "src/debugger/debugger.h"
-#include "ui/curses/converse.h"
-#include "ui/readline.h"
+#include "ui/curses/full_screen.h"
+#include "ui/readline/readline.h"
 
 #include <limits.h>
 #include <signal.h>

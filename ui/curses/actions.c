@@ -1,7 +1,7 @@
 #include "ui/curses/actions.h"
 
+#include "ui/common/line_editor.h"
 #include "ui/curses/prompt.h"
-#include "ui/line_editor.h"
 
 #include <inttypes.h>
 

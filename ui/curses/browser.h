@@ -1,9 +1,9 @@
 // The state of the full-screen front end, and how the shell's pages become its views.
 #pragma once
 
-#include "ui/console.h"
+#include "ui/common/console.h"
 #include "ui/curses/busy.h"
-#include "ui/curses/trail.h"
+#include "ui/curses/view_history.h"
 
 // What a command is executed for, besides its own sake.
 struct errand {

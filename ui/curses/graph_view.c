@@ -1,7 +1,7 @@
 // The graph: a list view of one node between its inputs and its consumers.
 #include "ui/curses/list_view.h"
 
-#include "src/browse/neighbours.h"
+#include "src/panes/neighbours.h"
 
 struct graph_view {
     struct list_view list;

@@ -2,7 +2,7 @@
 // another.
 #pragma once
 
-#include "src/browse/listing.h"
+#include "src/panes/listing.h"
 #include "ui/curses/links.h"
 #include "ui/curses/scroll.h"
 #include "ui/curses/view.h"

@@ -1,6 +1,6 @@
 #include "ui/curses/prompt.h"
 
-#include "ui/line_editor.h"
+#include "ui/common/line_editor.h"
 
 #include <readline/readline.h>
 

@@ -1,7 +1,7 @@
 // The stepper: a list view of the paused run's nodes.
 #include "ui/curses/list_view.h"
 
-#include "src/browse/steps.h"
+#include "src/panes/steps.h"
 
 static void refresh(struct view *view) {
     struct list_view *self = (struct list_view *)view;

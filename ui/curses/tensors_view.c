@@ -1,7 +1,7 @@
 // The tensor list: a list view that sorts, folds and narrows.
 #include "ui/curses/list_view.h"
 
-#include "src/browse/tree.h"
+#include "src/panes/tree.h"
 
 static gdbg_status *narrow(struct view *view) {
     struct list_view *self = (struct list_view *)view;

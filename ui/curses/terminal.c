@@ -1,6 +1,6 @@
 #include "ui/curses/terminal.h"
 
-#include "ui/curses/rescue.h"
+#include "ui/curses/terminal_signals.h"
 
 #include <curses.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 // object.
 #pragma once
 
-#include "ui/console.h"
+#include "ui/common/console.h"
 
 // Whether standard input and output are a terminal that can move its cursor.
 bool terminal_is_capable(void);

@@ -1,8 +1,8 @@
 // What fills the screen between the bars. A view knows nothing of the others: to open one, it asks for a command.
 #pragma once
 
-#include "src/browse/pick.h"
-#include "src/browse/situation.h"
+#include "src/panes/pick.h"
+#include "src/panes/situation.h"
 #include "ui/curses/canvas.h"
 
 struct view {

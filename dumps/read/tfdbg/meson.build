@@ -1,0 +1,8 @@
+sources += files(
+  'listing.c',
+  'loops.c',
+  'order.c',
+  'partitions.c',
+  'run.c',
+  'tensor_file.c',
+)

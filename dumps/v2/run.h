@@ -1,6 +1,0 @@
-// Opens a Debugger V2 dump: its eager executions and the traces of all its calls, as one run.
-#pragma once
-
-#include "dumps/dump.h"
-
-MUST_USE gdbg_status *v2_run_open(const struct dump_run *run, struct dump **out);

@@ -1,0 +1,8 @@
+sources += files(
+  'file_queue.c',
+  'folder_cursor.c',
+  'model_files.c',
+  'recording.c',
+  'root.c',
+  'writer.c',
+)

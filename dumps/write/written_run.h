@@ -1,0 +1,71 @@
+// What writer.c, which keeps the runs within the budget, shares with recording.c, which writes one of them.
+#pragma once
+
+#include "dumps/format/storage.h"
+#include "dumps/write/file_queue.h"
+#include "dumps/write/root.h"
+#include "dumps/write/writer.h"
+
+// A file with contents that later ones may share, through hard links.
+struct reusable_file {
+    gdbg_tensor *contents; // NULL until the first use
+    struct text path;      // of the latest copy, from any run's folder
+};
+
+struct known_constant {
+    struct reusable_file file;
+    struct tensor_stats stats;
+};
+
+// What the runs of one model have in common.
+struct model_files {
+    const struct model *model;
+    struct reusable_file model_file, graph_file;
+    edge_list graph_feeds;             // those that `graph_file` was made for
+    struct known_constant **constants; // by node id; NULL where there is none
+    size_t constant_count;
+};
+
+struct dump_writer {
+    struct dump_writer_options options;
+    struct dump_root root;
+    struct file_queue *queue; // NULL until the first dump
+    struct model_files files;
+    struct written_run *oldest, *newest; // of the runs on disk
+    uint64_t cost;                       // of them all
+    uint64_t last_time;
+    bool keep, told_of_removal;
+};
+
+// A run lasts while it is on disk or its dump is in use.
+struct written_run {
+    struct dump_writer *writer;
+    struct written_run *older, *newer;
+    struct dump *dump;           // NULL once that is freed
+    struct recording *recording; // NULL once the run is finished
+    uint64_t cost;               // on disk, in bytes
+    bool on_disk;
+    char name[RUN_NAME_SIZE];
+};
+
+// Microseconds since 1970, and later than the last answer.
+uint64_t writer_next_time(struct dump_writer *writer);
+void writer_notify(const struct dump_writer *writer, const char *text);
+
+// Adds to the run's cost, removing finished runs as far as the limit asks.
+void run_charge(struct written_run *run, uint64_t cost);
+// Whether that would be enough.
+bool run_can_afford(const struct written_run *run, uint64_t cost);
+
+// Creates the run's folder and sets dump->folder. recording_close must follow, even on failure.
+MUST_USE gdbg_status *recording_start(struct written_run *run, uint64_t start);
+// Waits for the files, and frees the recording if there is one.
+void recording_close(struct written_run *run);
+
+// Makes `files` those of the dump's model and feeds.
+MUST_USE gdbg_status *model_files_prepare(struct model_files *files, const struct dump *dump);
+// The record, new or old, of the large constant that `node` gives; NULL if the value is no such thing.
+MUST_USE gdbg_status *model_files_find_constant(struct model_files *files, struct thread_pool *pool,
+                                                const struct node *node, gdbg_tensor *value,
+                                                struct known_constant **out);
+void model_files_free(struct model_files *files);

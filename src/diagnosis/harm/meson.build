@@ -1,0 +1,5 @@
+sources += files(
+  'hiding.c',
+  'what_if.c',
+  'widening.c',
+)

@@ -1,0 +1,4 @@
+sources += files(
+  'earlier_runs.c',
+  'trend.c',
+)

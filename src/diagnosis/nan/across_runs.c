@@ -1,0 +1,201 @@
+// Blame that reaches what a variable held at the start of a run goes on in a trace of an earlier one. Blame that comes
+// out of a queue needs a longer trace, with the run in which it went in.
+#include "src/diagnosis/nan/why_context.h"
+
+#include "runtime/tensor/convert.h"
+#include "src/diagnosis/blame/follow.h"
+#include "src/diagnosis/trace/dump_trace.h"
+#include "src/diagnosis/trace/run_trace.h"
+
+#include <math.h>
+
+// The blamed values that a trace's variables began with.
+static gdbg_status *find_inherited(const struct trace *trace, value_list *out) {
+    out->count = 0;
+    for (size_t i = 0; i < trace->values.count; i++) {
+        struct trace_value *value = trace->values.items[i];
+        if (value->made && value_is_inherited(value) && value->variable >= 0) TRY(VEC_PUSH(out, value));
+    }
+    return NULL;
+}
+
+// Each dump has a model of its own.
+static bool is_same_variable(const struct trace_value *a, const struct trace_value *b) {
+    return a->trace->dump ? strcmp(a->name.node->name, b->name.node->name) == 0 : a->variable == b->variable;
+}
+
+// Passes the blame on to the values that an earlier trace ends with.
+static gdbg_status *blame_ancestors(const value_list *inherited, const struct trace *earlier, bool *any) {
+    for (size_t i = 0; i < inherited->count; i++) {
+        for (size_t j = 0; j < earlier->variables.count; j++) {
+            struct trace_value *version = earlier->variables.items[j];
+            if (!is_same_variable(version, inherited->items[i])) continue;
+            TRY(blame_alike(version, inherited->items[i]));
+            *any |= version->blame != 0;
+        }
+    }
+    return NULL;
+}
+
+// Takes over the trace, which has been followed. What the later one inherited is no origin after all.
+static gdbg_status *add_trace(struct inquiry *inquiry, struct trace *trace, const value_list *inherited) {
+    AUTO(trace) owned = trace;
+    struct verdict *verdict = inquiry->verdict;
+    TRY(VEC_RESERVE(&verdict->traces, 1));
+    if (verdict->traces.count) trace_shed(verdict->traces.items[verdict->traces.count - 1]);
+    verdict->traces.items[verdict->traces.count++] = STEAL(owned);
+    for (size_t i = 0; i < inherited->count; i++) inherited->items[i]->made = 0;
+    return NULL;
+}
+
+static gdbg_status *blame_and_follow(struct inquiry *inquiry, struct trace *trace, const value_list *inherited,
+                                     bool *any) {
+    *any = inherited->count == 0;
+    TRY(inherited->count ? blame_ancestors(inherited, trace, any) : blame_subject(inquiry, trace));
+    return follow_trace(&inquiry->registry, trace);
+}
+
+// By replay
+
+// A trace that ends with run `last`, and is as long as its queues need.
+static gdbg_status *follow_run(struct inquiry *inquiry, uint64_t last, const value_list *inherited, bool *any) {
+    uint64_t most = last - replay_earliest_run(inquiry->debugger);
+    for (uint64_t extra = 0;; extra = MIN(4 * extra + 1, most)) {
+        AUTO(trace) trace = NULL;
+        TRY(replay_trace(inquiry->debugger, inquiry->origin, last - extra, last, &trace));
+        TRY(blame_and_follow(inquiry, trace, inherited, any));
+        if (!trace->too_short || extra == most) return *any ? add_trace(inquiry, STEAL(trace), inherited) : NULL;
+    }
+}
+
+static bool has_blamed_element(const gdbg_tensor *tensor, const struct trace_value *later) {
+    if (!tensor || tensor->count != later->tensor->count) return false;
+    for (size_t i = 0; i < tensor->count; i++) {
+        uint8_t marks = later->elements[i];
+        if ((marks & BLAMED) && (badness_at(tensor, i) & (marks & BAD_NAN ? BAD_NAN : BAD_INF))) return true;
+    }
+    return false;
+}
+
+static gdbg_status *was_bad_before(struct inquiry *inquiry, const value_list *inherited, uint64_t run, bool *out) {
+    *out = false;
+    for (size_t i = 0; i < inherited->count && !*out; i++) {
+        gdbg_tensor *tensor = NULL;
+        TRY(replay_variable(inquiry->debugger, run, inherited->items[i]->variable, &tensor));
+        *out = has_blamed_element(tensor, inherited->items[i]);
+    }
+    return NULL;
+}
+
+// The run in which the first of the blamed elements went bad, given that they are so before run `bad`. The strides
+// double on the way back, as the gaps between snapshots do, and are then halved.
+static gdbg_status *find_poisoning(struct inquiry *inquiry, const value_list *inherited, uint64_t bad, uint64_t *out) {
+    uint64_t good = 0;
+    for (uint64_t stride = 1; bad - good > 1; stride *= 2) {
+        uint64_t run = good ? good + (bad - good) / 2 : bad - MIN(stride, bad - 1);
+        bool was_bad = false;
+        TRY(was_bad_before(inquiry, inherited, run, &was_bad));
+        *(was_bad ? &bad : &good) = run;
+    }
+    *out = good;
+    return NULL;
+}
+
+// Whether a variable was bad at the end of the trace because it was so at the start. Then it may have been for long.
+static bool sustains_itself(const struct trace *trace, const value_list *inherited) {
+    for (size_t i = 0; i < trace->variables.count; i++) {
+        const struct trace_value *last = trace->variables.items[i];
+        for (size_t j = 0; last->blame && j < inherited->count; j++) {
+            if (is_same_variable(last, inherited->items[j])) return true;
+        }
+    }
+    return false;
+}
+
+gdbg_status *follow_runs(struct inquiry *inquiry) {
+    struct verdict *verdict = inquiry->verdict;
+    uint64_t earliest = replay_earliest_run(inquiry->debugger);
+    AUTO_FREE value_list inherited = {0};
+    bool goes_on = false;
+    TRY(follow_run(inquiry, verdict->run, &inherited, &goes_on));
+    while (goes_on) {
+        const struct trace *trace = verdict->traces.items[verdict->traces.count - 1];
+        TRY(find_inherited(trace, &inherited));
+        if (!inherited.count || trace->first_run == earliest) break;
+        uint64_t run = trace->first_run - 1;
+        if (sustains_itself(trace, &inherited)) TRY(find_poisoning(inquiry, &inherited, trace->first_run, &run));
+        TRY(follow_run(inquiry, MAX(run, earliest), &inherited, &goes_on));
+    }
+    return NULL;
+}
+
+static gdbg_status *magnitude_before(struct inquiry *inquiry, uint64_t run, resource_id variable, double *out) {
+    gdbg_tensor *tensor = NULL;
+    TRY(replay_variable(inquiry->debugger, run, variable, &tensor));
+    struct tensor_stats stats = {.min = NAN, .max = NAN};
+    if (tensor) tensor_measure(debugger_pool(inquiry->debugger), tensor, &stats);
+    *out = fmax(fabs(stats.min), fabs(stats.max));
+    return NULL;
+}
+
+gdbg_status *measure_growth(struct inquiry *inquiry, const struct trace_value *value, struct growth *out) {
+    uint64_t last = value->step ? value->step->run : value->trace->first_run;
+    if (last < 2 || value->variable < 0) return NULL;
+    double sizes[GROWTH_SAMPLES];
+    size_t count = MIN(last, GROWTH_SAMPLES);
+    for (size_t i = 0; i < count; i++) TRY(magnitude_before(inquiry, last + 1 - count + i, value->variable, &sizes[i]));
+    *out = growth_of(sizes, count);
+    return NULL;
+}
+
+// From dumps
+
+// The latest of the root's runs before `run`, or 0.
+static uint64_t stored_run_before(const struct debugger *debugger, uint64_t run) {
+    uint64_t latest = 0;
+    for (size_t i = 0; i < debugger->stored_runs.list.count; i++) {
+        uint64_t stored = debugger->stored_runs.list.items[i].run;
+        if (stored < run) latest = MAX(latest, stored);
+    }
+    return latest;
+}
+
+static gdbg_status *trace_stored_run(const struct debugger *debugger, uint64_t run, struct trace **out) {
+    AUTO(dump) dump = NULL;
+    TRY(past_open_dump(debugger, run, &dump));
+    TRY(dump_trace(dump, out));
+    (*out)->own_dump = STEAL(dump);
+    return NULL;
+}
+
+// Whether the trace shows one of the variables at all. A run that evaluates, between two that train, may not.
+static bool shows_any(const struct trace *trace, const value_list *inherited) {
+    for (size_t i = 0; i < trace->variables.count; i++) {
+        for (size_t j = 0; j < inherited->count; j++) {
+            if (is_same_variable(trace->variables.items[i], inherited->items[j])) return true;
+        }
+    }
+    return false;
+}
+
+gdbg_status *follow_dumps(struct inquiry *inquiry) {
+    struct debugger *debugger = inquiry->debugger;
+    const struct dump *dump = NULL;
+    TRY(debugger_dump(debugger, &dump));
+    AUTO_FREE value_list inherited = {0};
+    for (uint64_t run = dump->run; run; run = stored_run_before(debugger, run)) {
+        AUTO(trace) trace = NULL;
+        AUTO(gdbg_status) error = inherited.count ? trace_stored_run(debugger, run, &trace) : dump_trace(dump, &trace);
+        if (error && !inherited.count) return STEAL(error);
+        if (error) notify(debugger->notifier, "An earlier run is left out: %s", error->message);
+        if (error || (inherited.count && !shows_any(trace, &inherited))) continue;
+        bool any = false;
+        TRY(blame_and_follow(inquiry, trace, &inherited, &any));
+        if (!any) break;
+        const struct trace *added = trace;
+        TRY(add_trace(inquiry, STEAL(trace), &inherited));
+        TRY(find_inherited(added, &inherited));
+        if (!inherited.count) break;
+    }
+    return NULL;
+}

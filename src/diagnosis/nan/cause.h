@@ -1,0 +1,63 @@
+// Puts into words how a value came to be bad: the rule of arithmetic, the operands, where the telling one came from,
+// and what people usually do about it.
+#pragma once
+
+#include "runtime/kernels/registry.h"
+#include "src/diagnosis/trace/trace.h"
+
+// What is wrong with an operand.
+enum trait { TRAIT_NONE, TRAIT_ZERO, TRAIT_NEGATIVE, TRAIT_LARGE };
+
+enum { MOST_OPERANDS = 12, GROWTH_SAMPLES = 5 };
+
+struct operands {
+    struct operand_of {
+        struct element element;
+        int input;
+    } items[MOST_OPERANDS];
+    size_t count;
+    bool exact; // otherwise the op combines many elements, and each is the most telling of its tensor
+};
+
+struct growth {
+    double factor; // from one run or pass to the next; 0 if there was no steady growth
+    size_t count;  // how many of them were compared with the one before
+};
+// `sizes` are the largest magnitudes, the latest last.
+struct growth growth_of(const double *sizes, size_t count);
+
+// A zeroed one is empty.
+struct cause {
+    struct element element; // the first that was made bad here and did harm
+    size_t first_bad;       // in its tensor; it may have done none
+    struct operands operands, first_operands;
+    struct text words; // "log of 0"
+    const char *remedy;
+
+    // The telling operand, and the elements that it came from, the nearest first.
+    enum trait trait;
+    VEC(struct clue {
+        struct element element;
+        const char *remark; // may be NULL
+    }) clues;
+    const struct trace_value *large_variable; // that the clues lead to
+    struct growth growth;                     // of that over runs, or else of the last clue over passes
+    struct arena arena;
+};
+void cause_free(struct cause *cause);
+
+MUST_USE gdbg_status *cause_find(const struct kernel_registry *registry, struct trace_value *origin, struct cause *out);
+// Once `growth` is known: improves on the rule's remedy if the clues allow.
+void cause_choose_remedy(struct cause *cause);
+
+// How an op makes a NaN of infinities: "0 * inf". NULL if there is no short way to say it.
+const char *nan_from_infinity(const struct node *node);
+
+// For the files behind this one.
+
+// Greater for a number that has more of the trait.
+double trait_strength(double number, enum trait trait);
+// The float operands of an output's element. Of many in one tensor, the one that has most of the trait.
+void find_operands(const struct trace_step *step, struct element output, enum trait trait, struct operands *out);
+// clues.c: follows the telling operand back.
+MUST_USE gdbg_status *find_clues(const struct kernel_registry *registry, struct element operand, struct cause *cause);

@@ -1,0 +1,5 @@
+sources += files(
+  'dimensions.c',
+  'odd_dimensions.c',
+  'shape_error.c',
+)

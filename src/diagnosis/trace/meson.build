@@ -1,0 +1,11 @@
+sources += files(
+  'calls.c',
+  'capture.c',
+  'dump_links.c',
+  'dump_trace.c',
+  'moves.c',
+  'operands.c',
+  'probe.c',
+  'run_trace.c',
+  'trace.c',
+)

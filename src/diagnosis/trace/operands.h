@@ -1,0 +1,26 @@
+// Which input elements one output element is computed from, for the families where shapes alone say so.
+#pragma once
+
+#include "src/diagnosis/trace/trace.h"
+
+// The element of an input that an elementwise op uses for element `index` of an output of that shape. NO_INDEX if the
+// input is not at hand or does not fit.
+size_t operand_index(const struct trace_step *step, int input, const struct shape *output, size_t index);
+
+// The axes that it works along, in a first input of that rank.
+bool step_axes(const struct trace_step *step, int rank, struct axis_list *out);
+
+// The elements that a reduction or an op on rows takes together.
+struct groups {
+    struct shape whole, kept; // of the input, and of that with each reduced axis cut to 1
+    size_t count;
+};
+bool groups_of(const struct trace_step *step, struct groups *out);
+size_t group_of_input(const struct groups *groups, size_t index);
+size_t group_of_output(const struct groups *groups, const gdbg_tensor *output, size_t index);
+
+// The products that a matrix product adds up for one element: the k-th has element `first + k * step` of each input.
+struct terms {
+    size_t count, first[2], step[2];
+};
+bool terms_of(const struct trace_step *step, const struct shape *output, size_t index, struct terms *out);

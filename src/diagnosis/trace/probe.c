@@ -1,0 +1,168 @@
+#include "src/diagnosis/trace/probe.h"
+
+#include "runtime/state/variable.h"
+#include "runtime/threads/float_mode.h"
+
+struct probe {
+    const struct trace_step *step;
+    struct arena arena, scratch;
+    struct node node; // the step's, perhaps with another dtype
+    struct kernel_choice choice;
+    struct kernel_env env;
+    void *params;
+    gdbg_tensor **inputs, **outputs;
+    gdbg_tensor **handles;   // for the inputs that are variables; else NULL
+    gdbg_tensor **arguments; // borrowed from `inputs` and `handles`
+};
+
+void probe_free(struct probe *probe) {
+    if (!probe) return;
+    if (probe->params && probe->choice.def->release) probe->choice.def->release(probe->params);
+    for (int i = 0; probe->inputs && i < probe->step->input_count; i++) tensor_release(probe->inputs[i]);
+    for (int i = 0; probe->handles && i < probe->step->input_count; i++) tensor_release(probe->handles[i]);
+    for (int i = 0; probe->outputs && i < probe->step->output_count; i++) tensor_release(probe->outputs[i]);
+    store_free(probe->env.store);
+    arena_free(&probe->arena);
+    arena_free(&probe->scratch);
+    free(probe);
+}
+
+static gdbg_status *retype_ports(struct arena *arena, struct port **ports, int count, enum dtype dtype) {
+    TRY(ALLOCATED(*ports = arena_copy(arena, *ports, (size_t)count, sizeof **ports)));
+    for (int i = 0; i < count; i++) {
+        if (dtype_can_be_bad((*ports)[i].dtype)) (*ports)[i].dtype = dtype;
+    }
+    return NULL;
+}
+
+static bool args_can_be_retyped(const struct node *node, const struct op_arg *args, int count, enum dtype dtype) {
+    for (const struct op_arg *arg = args; arg < args + count; arg++) {
+        const struct attr *type = arg->type_attr ? node_attr(node, arg->type_attr) : NULL;
+        bool is_written = type && type != &op_find_attr(node->op, arg->type_attr)->fallback;
+        enum dtype own = type && !type->is_list ? (enum dtype)type->ints[0] : arg->dtype;
+        if ((type && type->is_list) || (!is_written && dtype_can_be_bad(own) && own != dtype)) return false;
+    }
+    return true;
+}
+
+// A kernel relies on the dtypes that its op fixes.
+static bool can_be_retyped(const struct node *node, enum dtype dtype) {
+    const struct op_def *op = node->op;
+    return node_math(node) != MATH_BITCAST && args_can_be_retyped(node, op->inputs, op->input_count, dtype) &&
+           args_can_be_retyped(node, op->outputs, op->output_count, dtype);
+}
+
+static gdbg_status *retype(struct arena *arena, struct node *node, enum dtype dtype) {
+    TRY(retype_ports(arena, &node->input_ports, node->input_count, dtype));
+    TRY(retype_ports(arena, &node->outputs, node->output_count, dtype));
+    TRY(ALLOCATED(node->attrs = arena_copy(arena, node->attrs, (size_t)node->attr_count, sizeof *node->attrs)));
+    for (struct attr *attr = node->attrs; attr < node->attrs + node->attr_count; attr++) {
+        if (attr->kind == ATTR_TYPE && !attr->is_list && dtype_can_be_bad((enum dtype)attr->ints[0]))
+            TRY(ALLOCATED(attr->values = arena_copy(arena, &(int64_t){dtype}, 1, sizeof(int64_t))));
+    }
+    return NULL;
+}
+
+static bool takes_variable(const struct node *node, int input) {
+    return node->input_ports[input].is_ref || node->input_ports[input].dtype == DT_RESOURCE;
+}
+
+// A dump's tensors are not to be trusted to have the dtypes that kernels rely on.
+static bool has_all_inputs(const struct trace_step *step) {
+    for (int i = 0; i < step->input_count; i++) {
+        const gdbg_tensor *tensor = value_tensor(step->inputs[i]);
+        enum dtype declared = step->node->input_ports[i].dtype;
+        if (!tensor || dtype_kind(tensor->dtype) == KIND_OPAQUE) return false;
+        if (declared != DT_RESOURCE && tensor->dtype != declared) return false;
+    }
+    return true;
+}
+
+static gdbg_status *take_inputs(struct probe *probe) {
+    const struct trace_step *step = probe->step;
+    TRY(ARENA_NEW(&probe->arena, probe->inputs, step->input_count));
+    TRY(ARENA_NEW(&probe->arena, probe->handles, step->input_count));
+    TRY(ARENA_NEW(&probe->arena, probe->arguments, step->input_count));
+    TRY(ARENA_NEW(&probe->arena, probe->outputs, step->output_count));
+    for (int i = 0; i < step->input_count; i++) {
+        probe->inputs[i] = tensor_retain(value_tensor(step->inputs[i]));
+        probe->env.pool = step->inputs[i]->trace->pool;
+        if (!takes_variable(step->node, i)) continue;
+        resource_id id = 0;
+        TRY(store_slot(probe->env.store, bytes_of(""), step->inputs[i]->name.node, &id));
+        TRY(tensor_from(step->node->input_ports[i].is_ref ? DT_REF : DT_RESOURCE, SCALAR_SHAPE, &id,
+                        &probe->handles[i]));
+    }
+    return NULL;
+}
+
+gdbg_status *probe_new(const struct kernel_registry *registry, const struct trace_step *step,
+                       struct probe_options options, struct probe **out) {
+    *out = NULL;
+    if (step->node->defect || !step->node->op->known || !has_all_inputs(step)) return NULL;
+    AUTO(probe) probe = NULL;
+    TRY(NEW(probe, 1));
+    probe->step = step;
+    probe->node = *step->node;
+    if (options.dtype != DT_INVALID && !can_be_retyped(step->node, options.dtype)) return NULL;
+    if (options.dtype != DT_INVALID) TRY(retype(&probe->arena, &probe->node, options.dtype));
+    probe->choice = kernel_choose(registry, &probe->node);
+    const struct kernel_def *def = probe->choice.def;
+    bool draws = options.may_draw && node_has(step->node, OP_RANDOM);
+    if (!def || (!draws && (node_effects(step->node) & ~(unsigned)EFFECT_WRITES_VARIABLE))) return NULL;
+    TRY(store_new(STORE_SESSION, &probe->env.store));
+    TRY(take_inputs(probe));
+    struct kernel_setup setup = {.node = &probe->node, .def = def, .env = &probe->env, .arena = &probe->arena};
+    if (def->prepare && !status_ok(def->prepare(&setup))) return NULL;
+    probe->params = setup.params;
+    *out = STEAL(probe);
+    return NULL;
+}
+
+gdbg_tensor **probe_inputs(struct probe *probe) { return probe->inputs; }
+
+static resource_id variable_of(const struct probe *probe, int input) {
+    return *(const resource_id *)probe->handles[input]->data;
+}
+
+static gdbg_status *compute(struct probe *probe) {
+    const struct node *node = &probe->node;
+    for (int i = 0; i < node->input_count; i++) {
+        probe->arguments[i] = probe->handles[i] ? probe->handles[i] : probe->inputs[i];
+        if (probe->handles[i]) TRY(variable_assign(probe->env.store, variable_of(probe, i), probe->inputs[i]));
+    }
+    struct kernel_call call = {.node = node,
+                               .def = probe->choice.def,
+                               .params = probe->params,
+                               .env = &probe->env,
+                               .pool = probe->env.pool,
+                               .locals = probe->env.store,
+                               .scratch = &probe->scratch,
+                               .in = probe->arguments,
+                               .out = probe->outputs,
+                               .out_ports = node->outputs,
+                               .in_count = node->input_count,
+                               .out_count = node->output_count};
+    uint64_t float_mode = float_mode_flush_denormals();
+    gdbg_status *status =
+        probe->choice.widened ? kernel_compute_widened(&call, probe->choice.dtype) : call.def->compute(&call);
+    float_mode_set(float_mode);
+    arena_reset(&probe->scratch);
+    return status;
+}
+
+gdbg_tensor *const *probe_run(struct probe *probe) {
+    const struct trace_step *step = probe->step;
+    for (int i = 0; i < step->output_count; i++) tensor_release(STEAL(probe->outputs[i]));
+    if (!status_ok(compute(probe))) return NULL;
+    for (int i = 0; i < step->output_count; i++) {
+        struct trace_value *value = step->outputs[i];
+        gdbg_tensor **output = &probe->outputs[i];
+        if (value && value->updated_input >= 0)
+            *output = tensor_retain(variable_peek(probe->env.store, variable_of(probe, value->updated_input)));
+        else if (*output && (*output)->dtype == DT_REF)
+            tensor_replace(output, tensor_retain(variable_peek(probe->env.store, *(resource_id *)(*output)->data)));
+        if (value && value->elements && (!*output || (*output)->count != value->tensor->count)) return NULL;
+    }
+    return probe->outputs;
+}

@@ -1,0 +1,120 @@
+#include "src/diagnosis/trace/run_trace.h"
+
+#include "runtime/state/variable.h"
+#include "src/diagnosis/trace/capture.h"
+
+// The initialisers
+
+uint64_t replay_earliest_run(const struct debugger *debugger) { return debugger->prologue.before ? 0 : 1; }
+
+// NOLINTBEGIN(readability-non-const-parameter): the observer's signature
+static gdbg_status *observe_before(void *capture, const struct execution *execution, bool *pause) {
+    (void)pause;
+    return capture_before(capture, MAIN_THREAD, execution);
+}
+
+static gdbg_status *observe_after(void *capture, const struct execution *execution, bool *pause) {
+    (void)pause;
+    return capture_after(capture, MAIN_THREAD, execution);
+}
+// NOLINTEND(readability-non-const-parameter)
+
+struct restart {
+    const struct prologue *prologue;
+    const struct observer *observer;
+};
+
+static gdbg_status *repeat_prologue(void *context) {
+    const struct restart *restart = context;
+    return prologue_repeat(restart->prologue, restart->observer);
+}
+
+static gdbg_status *start_over(struct debugger *debugger, const struct observer *observer) {
+    gdbg_status *error =
+        driver_start_over(&debugger->driver, repeat_prologue, &(struct restart){&debugger->prologue, observer});
+    if (error && error->code == GDBG_CANCELLED) atomic_store(debugger->notifier->interrupt, false);
+    return error;
+}
+
+gdbg_status *replay_recover_history(struct debugger *debugger) {
+    struct timeline *timeline = &debugger->driver.timeline;
+    if (!timeline->forgets || !debugger->prologue.before) return NULL;
+    timeline->forgets = false;
+    return start_over(debugger, NULL);
+}
+
+static gdbg_status *trace_initialisers(struct debugger *debugger, struct capture *capture) {
+    size_t node_count = debugger->model->nodes.count;
+    AUTO_FREE uint8_t *watches = NULL;
+    TRY(NEW(watches, node_count));
+    memset(watches, WATCH_BEFORE | WATCH_AFTER, node_count);
+    return start_over(debugger, &(struct observer){watches, observe_before, observe_after, capture});
+}
+
+// The runs
+
+static struct execution execution_of(const struct event *event) {
+    return (struct execution){event->run, event->node, event->outputs, event->fed};
+}
+
+static gdbg_status *hear_before(void *capture, const struct event *event) {
+    struct execution execution = execution_of(event);
+    return capture_before(capture, event->thread, &execution);
+}
+
+static gdbg_status *hear_after(void *capture, const struct event *event) {
+    struct execution execution = execution_of(event);
+    TRY(capture_after(capture, event->thread, &execution));
+    const edit_list *edits = &event->driver->timeline.edits;
+    for (size_t i = 0; i < edits->count; i++) {
+        const struct edit *edit = &edits->items[i];
+        if (edit->kind == EDIT_OUTPUT && edit->at.node == event->node && event->outputs[edit->slot] == edit->value)
+            capture_note_injection(capture, event->thread, event->node, edit->slot);
+    }
+    return NULL;
+}
+
+static gdbg_status *end_capture(const struct driver *driver, struct capture *capture) {
+    const edge_list *fetches = driver->phase == PHASE_FINISHED ? &driver_job(driver)->fetches : NULL;
+    return capture_end(capture, driver->at.thread, driver_current_run(driver), fetches);
+}
+
+gdbg_status *replay_trace(struct debugger *debugger, struct mark origin, uint64_t first, uint64_t last,
+                          struct trace **out) {
+    struct driver *driver = &debugger->driver;
+    AUTO(trace) trace = NULL;
+    TRY(trace_new(debugger->model, debugger_pool(debugger), &trace));
+    trace->first_run = trace->last_run = first;
+    AUTO(capture) capture = NULL;
+    TRY(capture_new(trace, debugger->session, &capture));
+    TRY(first ? driver_rewind(driver, first) : trace_initialisers(debugger, capture));
+    TRY(capture_variables(capture));
+    struct listener listener = {WATCH_BEFORE | WATCH_AFTER, NULL, hear_before, hear_after, capture, .overhears = true};
+    for (uint64_t run = MAX(first, 1); run <= last; run++) {
+        if (driver_in_run(driver)) driver_drop_run(driver);
+        trace->last_run = run;
+        TRY(past_replay(driver, origin, run, listener));
+    }
+    TRY(end_capture(driver, capture));
+    *out = STEAL(trace);
+    return NULL;
+}
+
+gdbg_status *replay_variable(struct debugger *debugger, uint64_t run, resource_id variable, gdbg_tensor **out) {
+    TRY(driver_rewind(&debugger->driver, run));
+    *out = variable_peek(session_env(debugger->session)->store, variable);
+    return NULL;
+}
+
+gdbg_status *trace_next_step(struct debugger *debugger, struct trace **out) {
+    const struct driver *driver = &debugger->driver;
+    AUTO(trace) trace = NULL;
+    TRY(trace_new(debugger->model, debugger_pool(debugger), &trace));
+    AUTO(capture) capture = NULL;
+    TRY(capture_new(trace, debugger->session, &capture));
+    struct execution execution = {driver_current_run(driver), driver->at.node};
+    TRY(capture_before(capture, driver->at.thread, &execution));
+    TRY(end_capture(driver, capture));
+    *out = STEAL(trace);
+    return NULL;
+}

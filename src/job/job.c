@@ -1,0 +1,275 @@
+#include "src/job/job.h"
+
+#include "dumps/npy.h"
+#include "runtime/graph/names.h"
+#include "src/job/choices.h"
+#include "src/job/graph_hints.h"
+#include "src/values/forms.h"
+
+#include <inttypes.h>
+
+void job_free(struct job *job) {
+    if (!job) return;
+    run_free(job->start);
+    if (!job->is_call) plan_free(job->plan);
+    for (size_t i = 0; i < job->visits.count; i++) session_snapshot_free(job->visits.items[i]);
+    free(job->visits.items);
+    status_free(job->gave_up);
+    for (size_t i = 0; i < job->feeds.count; i++) tensor_release(job->feeds.items[i].value);
+    free(job->feeds.items);
+    free(job->fetches.items);
+    free(job->targets.items);
+    free(job);
+}
+
+gdbg_status *job_copy(const struct job *job, struct job **out) {
+    AUTO(job) copy = NULL;
+    TRY(NEW(copy, 1));
+    *copy = (struct job){.minibatch = job->minibatch, .seed = job->seed, .automatic = job->automatic};
+    for (size_t i = 0; i < job->feeds.count; i++) {
+        TRY(VEC_PUSH(&copy->feeds, job->feeds.items[i]));
+        tensor_retain(job->feeds.items[i].value);
+    }
+    for (size_t i = 0; i < job->fetches.count; i++) TRY(VEC_PUSH(&copy->fetches, job->fetches.items[i]));
+    for (size_t i = 0; i < job->targets.count; i++) TRY(VEC_PUSH(&copy->targets, job->targets.items[i]));
+    *out = STEAL(copy);
+    return NULL;
+}
+
+gdbg_status *job_request(const struct job *job, edge_list *fed, struct run_request *out) {
+    for (size_t i = 0; i < job->feeds.count; i++) TRY(VEC_PUSH(fed, job->feeds.items[i].tensor));
+    *out = (struct run_request){fed->items, job->fetches.items, job->targets.items,
+                                fed->count, job->fetches.count, job->targets.count};
+    return NULL;
+}
+
+// Feeds
+
+struct feed *job_find_feed(const struct job *job, struct edge tensor) {
+    for (size_t i = 0; i < job->feeds.count; i++) {
+        if (edge_equal(job->feeds.items[i].tensor, tensor)) return &job->feeds.items[i];
+    }
+    return NULL;
+}
+
+gdbg_status *feed_check_shape(struct edge tensor, const struct shape *given) {
+    if (!node_is_placeholder(tensor.node) && !node_is(tensor.node, "PlaceholderWithDefault")) return NULL;
+    const struct shape *declared = attr_shape(tensor.node, "shape");
+    if (shape_compatible(declared, given)) return NULL;
+    gdbg_status *status = INVALID("it takes shape %s, but was fed %s", SHAPE_TEXT(declared), SHAPE_TEXT(given));
+    return status_detail(status, STATUS_NODE, tensor.node->name);
+}
+
+static gdbg_status *set_feed(struct job *job, struct feed feed) {
+    struct shape given = feed.value->shape;
+    if (feed.batched) given.dims[0] = MIN(given.dims[0], job->minibatch);
+    TRY(feed_check_shape(feed.tensor, &given));
+    struct feed *earlier = job_find_feed(job, feed.tensor);
+    if (earlier) {
+        tensor_release(earlier->value);
+        *earlier = feed;
+    } else {
+        TRY(VEC_PUSH(&job->feeds, feed));
+    }
+    tensor_retain(feed.value);
+    return NULL;
+}
+
+gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const struct shape *shape, const char *text,
+                             bool made_up) {
+    struct value_target target = {tensor.node->name, edge_dtype(tensor), *shape, job->seed};
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(value_parse(text, &target, &value));
+    return set_feed(job, (struct feed){tensor, value, made_up, made_up || filler_matches(text)});
+}
+
+gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text) {
+    struct shape shape = declared_shape(tensor);
+    return job_feed_shaped(job, tensor, &shape, text, false);
+}
+
+gdbg_status *job_feed_as(struct job *job, struct feed feed) {
+    enum dtype dtype = edge_dtype(feed.tensor);
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(value_cast(feed.value, dtype == DT_INVALID ? feed.value->dtype : dtype, &value));
+    feed.value = value;
+    plan_free(STEAL(job->plan));
+    return set_feed(job, feed);
+}
+
+// An array is dealt out in minibatches unless its tensor's own first dimension says that it is meant whole.
+static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor *array) {
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(value_cast(array, edge_dtype(tensor) == DT_INVALID ? array->dtype : edge_dtype(tensor), &value));
+    struct shape declared = declared_shape(tensor);
+    bool fixed_rows = declared.rank > 0 && declared.dims[0] >= 0 && declared.dims[0] != job->minibatch;
+    bool batched = job->minibatch && value->shape.rank > 0 && !fixed_rows;
+    if (batched && value->shape.dims[0] == 0) return INVALID("it has no rows for --minibatch to deal out");
+    for (const struct feed *other = job->feeds.items; batched && other && other < job->feeds.items + job->feeds.count;
+         other++) {
+        if (other->batched && other->value->shape.dims[0] != value->shape.dims[0]) {
+            return INVALID("it has %" PRId64 " rows and '%s' has %" PRId64 ", so --minibatch cannot keep them in step",
+                           value->shape.dims[0], other->tensor.node->name, other->value->shape.dims[0]);
+        }
+    }
+    return set_feed(job, (struct feed){tensor, value, .batched = batched});
+}
+
+static gdbg_status *feed_file(struct job *job, const struct model *model, const char *path, bool skips_unknown) {
+    SCOPED(named_tensors) arrays = {0};
+    TRY(npz_read(path, &arrays));
+    for (size_t i = 0; i < arrays.list.count; i++) {
+        const struct named_tensor *array = &arrays.list.items[i];
+        struct edge tensor = {0};
+        gdbg_status *unknown = status_prefix(model_find_tensor(model, array->name, &tensor), "%s", path);
+        if (unknown && !skips_unknown) return unknown;
+        if (!status_ok(unknown)) continue;
+        TRY(status_prefix(feed_array(job, tensor, array->tensor), "%s: '%s'", path, array->name));
+    }
+    return NULL;
+}
+
+static gdbg_status *feed_assignment(struct job *job, const struct model *model, const char *assignment,
+                                    bool skips_unknown) {
+    const char *equals = strchr(assignment, '=');
+    if (!equals) return INVALID("--feed takes TENSOR=VALUE, not '%s'", assignment);
+    AUTO_FREE char *name = memory_string((struct bytes){assignment, (size_t)(equals - assignment)});
+    TRY(ALLOCATED(name));
+    struct edge tensor = {0};
+    AUTO(gdbg_status) unknown = status_prefix(model_find_tensor(model, name, &tensor), "--feed");
+    if (unknown) return skips_unknown ? NULL : STEAL(unknown);
+    return job_feed(job, tensor, equals + 1);
+}
+
+// Minibatches
+
+// The feed whose tensor takes only whole minibatches, or NULL.
+static const struct feed *feed_of_fixed_size(const struct job *job) {
+    for (size_t i = 0; i < job->feeds.count; i++) {
+        const struct feed *feed = &job->feeds.items[i];
+        struct shape declared = declared_shape(feed->tensor);
+        if (feed->batched && declared.rank > 0 && declared.dims[0] >= 0) return feed;
+    }
+    return NULL;
+}
+
+struct epoch_size job_epoch_size(const struct job *job) {
+    struct epoch_size size = {0};
+    for (size_t i = 0; i < job->feeds.count && !size.rows; i++) {
+        if (job->feeds.items[i].batched) size.rows = (uint64_t)job->feeds.items[i].value->shape.dims[0];
+    }
+    if (!size.rows) return size;
+    uint64_t batch = (uint64_t)job->minibatch, short_batch = size.rows % batch;
+    size.rows_fed = short_batch && feed_of_fixed_size(job) ? size.rows - short_batch : size.rows;
+    size.runs = (size.rows_fed + batch - 1) / batch;
+    return size;
+}
+
+struct row_range job_rows(const struct job *job, uint64_t run) {
+    struct epoch_size size = job_epoch_size(job);
+    if (!size.runs) return (struct row_range){0};
+    uint64_t batch = (uint64_t)job->minibatch, first = (run - 1) % size.runs * batch;
+    return (struct row_range){first, MIN(batch, size.rows_fed - first)};
+}
+
+static void announce_dropped_rows(const struct job *job, const struct notifier *notifier) {
+    struct epoch_size size = job_epoch_size(job);
+    if (size.rows_fed == size.rows) return;
+    notify(notifier,
+           "'%s' takes exactly %" PRId64 " rows, so each epoch leaves out the last %" PRIu64 " of the %" PRIu64 ".",
+           feed_of_fixed_size(job)->tensor.node->name, job->minibatch, size.rows - size.rows_fed, size.rows);
+}
+
+gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint64_t run, gdbg_tensor **out) {
+    gdbg_tensor *all = feed->value;
+    if (!feed->batched) {
+        *out = tensor_retain(all);
+        return NULL;
+    }
+    struct row_range rows = job_rows(job, run);
+    struct shape shape = all->shape;
+    size_t row_size = tensor_size(all) / (size_t)shape.dims[0];
+    shape.dims[0] = (int64_t)rows.count;
+    return tensor_view(all, all->dtype, &shape, rows.first * row_size, out);
+}
+
+// Fetches and targets
+
+gdbg_status *job_fetch(struct job *job, struct edge tensor) {
+    return edge_list_has(&job->fetches, tensor) ? NULL : VEC_PUSH(&job->fetches, tensor);
+}
+
+static gdbg_status *name_outputs(struct job *job, const struct model *model, const struct debugger_options *options) {
+    for (size_t i = 0; i < options->fetches.count; i++) {
+        struct edge tensor = {0};
+        TRY(status_prefix(model_find_tensor(model, options->fetches.items[i], &tensor), "--fetch"));
+        TRY(job_fetch(job, tensor));
+    }
+    for (size_t i = 0; i < options->targets.count; i++) {
+        const struct node *node = NULL;
+        TRY(status_prefix(model_find_node(model, options->targets.items[i], &node), "--target"));
+        TRY(VEC_PUSH(&job->targets, node));
+    }
+    return NULL;
+}
+
+gdbg_status *job_new(struct session *session, const struct debugger_options *options, const struct notifier *notifier,
+                     struct job **out) {
+    const struct model *model = session_model(session);
+    AUTO(job) job = NULL;
+    TRY(NEW(job, 1));
+    job->minibatch = options->minibatch;
+    job->seed = (uint64_t)options->seed;
+    job->automatic = !options->makes_nothing_up && !(options->fetches.count + options->targets.count +
+                                                     options->feeds.count + options->feed_files.count);
+    if (job->minibatch && !options->feed_files.count)
+        return INVALID("--minibatch needs arrays to deal out: give --feeds F.npz");
+    TRY(name_outputs(job, model, options));
+    for (size_t i = 0; i < options->feed_files.count; i++)
+        TRY(feed_file(job, model, options->feed_files.items[i], options->skips_unknown_feeds));
+    for (size_t i = 0; i < options->feeds.count; i++)
+        TRY(feed_assignment(job, model, options->feeds.items[i], options->skips_unknown_feeds));
+    if (!job->fetches.count && !job->targets.count) TRY(job_choose_outputs(job, session));
+    if (job->automatic)
+        TRY(job_make_up_feeds(job, model));
+    else
+        job_announce_choices(job, NULL, model, notifier);
+    announce_dropped_rows(job, notifier);
+    *out = STEAL(job);
+    return NULL;
+}
+
+// Running
+
+gdbg_status *job_plan(struct job *job, struct session *session, const struct notifier *notifier) {
+    if (job->plan) return NULL;
+    AUTO_FREE edge_list fed = {0};
+    struct run_request request = {0};
+    TRY(job_request(job, &fed, &request));
+    TRY(session_plan(session, &request, &job->plan));
+    if (notifier && plan_warning(job->plan)) notify(notifier, "Warning: %s", plan_warning(job->plan));
+    return NULL;
+}
+
+gdbg_status *job_start_run(const struct job *job, uint64_t run, struct run **out) {
+    if (job->start) return run_copy(job->start, out);
+    AUTO_FREE gdbg_tensor **values = NULL;
+    TRY(NEW(values, job->feeds.count));
+    gdbg_status *status = NULL;
+    for (size_t i = 0; i < job->feeds.count && !status; i++)
+        status = job_feed_value(job, &job->feeds.items[i], run, &values[i]);
+    if (!status) status = run_new(job->plan, values, out);
+    for (size_t i = 0; i < job->feeds.count; i++) tensor_release(values[i]);
+    return status;
+}
+
+bool job_has_effects(const struct job *job) {
+    return plan_effects(job->plan) & (EFFECT_WRITES_VARIABLE | EFFECT_CHANGES_STATE);
+}
+
+bool job_varies(const struct job *job) {
+    for (size_t i = 0; i < job->feeds.count; i++) {
+        if (job->feeds.items[i].batched) return true;
+    }
+    return job_has_effects(job);
+}

@@ -1,0 +1,209 @@
+#include "src/panes/neighbours.h"
+
+#include "base/number.h"
+#include "runtime/graph/names.h"
+#include "src/commands/command.h"
+#include "src/views/columns.h"
+#include "src/views/entry_index.h"
+
+struct neighbour {
+    struct pick pick;
+    bool control;
+};
+
+struct neighbours {
+    struct listing listing;
+    struct entry_index executions;
+    size_t *consumer_starts; // by node id, in `consumers`; one more marks the end
+    struct consumer {
+        const struct node *node;
+        bool control;
+    } * consumers;
+
+    VEC(struct neighbour) rows; // the inputs, the node's own outputs, and the consumers
+    size_t first_own, first_consumer;
+    struct columns columns;
+    VEC(const struct node *) trail; // the nodes that were walked through, so that the opposite key leads back
+};
+
+// Calls `visit` for each edge of the model, from the last to the first.
+static void each_edge(struct neighbours *self, const struct model *model,
+                      void (*visit)(struct neighbours *self, const struct node *source, struct consumer consumer)) {
+    for (size_t id = model->nodes.count; id-- > 0;) {
+        const struct node *node = model->nodes.items[id];
+        for (int i = 0; i < node->control_count; i++) visit(self, node->controls[i], (struct consumer){node, true});
+        for (int i = 0; i < node->input_count; i++) visit(self, node->inputs[i].node, (struct consumer){node, false});
+    }
+}
+
+static void count_consumer(struct neighbours *self, const struct node *source, struct consumer consumer) {
+    (void)consumer;
+    self->consumer_starts[source->id]++;
+}
+
+static void place_consumer(struct neighbours *self, const struct node *source, struct consumer consumer) {
+    self->consumers[--self->consumer_starts[source->id]] = consumer;
+}
+
+static gdbg_status *index_consumers(struct neighbours *self, const struct model *model) {
+    TRY(NEW(self->consumer_starts, model->nodes.count + 1));
+    each_edge(self, model, count_consumer);
+    for (size_t id = 1; id <= model->nodes.count; id++) self->consumer_starts[id] += self->consumer_starts[id - 1];
+    TRY(NEW(self->consumers, self->consumer_starts[model->nodes.count]));
+    each_edge(self, model, place_consumer);
+    return NULL;
+}
+
+static gdbg_status *add_row(struct neighbours *self, struct edge tensor, const struct dump_entry *entry, bool control) {
+    self->columns.type = MAX(self->columns.type, strlen("control edge"));
+    columns_suit(&self->columns, strlen(tensor.node->name) + strlen("out +-> :0"),
+                 (struct cells){tensor.node->op->name, entry});
+    struct pick pick = {tensor.node, entry ? entry->tensor.slot : MAX(tensor.slot, 0), entry};
+    return VEC_PUSH(&self->rows, (struct neighbour){pick, control});
+}
+
+static gdbg_status *add_own_rows(struct neighbours *self, struct pick centre) {
+    const struct entry_index *executions = &self->executions;
+    for (int slot = 0; slot < MAX(centre.node->output_count, 1); slot++) {
+        struct edge tensor = {centre.node, slot};
+        if (slot == centre.slot) self->listing.cursor = self->rows.count;
+        TRY(add_row(self, tensor,
+                    (slot <= centre.slot ? entry_index_before : entry_index_after)(executions, tensor, centre.entry),
+                    false));
+    }
+    return NULL;
+}
+
+static gdbg_status *centre_on(struct neighbours *self, struct pick centre) {
+    const struct node *node = centre.node;
+    const struct entry_index *executions = &self->executions;
+    self->rows.count = self->listing.count = self->listing.cursor = 0;
+    for (int i = 0; i < node->input_count; i++)
+        TRY(add_row(self, node->inputs[i], entry_index_before(executions, node->inputs[i], centre.entry), false));
+    for (int i = 0; i < node->control_count; i++) TRY(add_row(self, (struct edge){node->controls[i]}, NULL, true));
+    self->first_own = self->rows.count;
+    TRY(add_own_rows(self, centre));
+    self->first_consumer = self->rows.count;
+    for (size_t i = self->consumer_starts[node->id]; i < self->consumer_starts[node->id + 1]; i++) {
+        struct consumer consumer = self->consumers[i];
+        if (i > self->consumer_starts[node->id] && consumer.node == self->consumers[i - 1].node) continue;
+        struct edge tensor = {consumer.node, -1};
+        TRY(add_row(self, tensor, entry_index_after(executions, tensor, centre.entry), consumer.control));
+    }
+    self->listing.count = self->rows.count;
+    return NULL;
+}
+
+// Among some rows: the one under the cursor, else the way back, else the first with NaN or Inf, else the first.
+static size_t choose_row(const struct neighbours *self, size_t begin, size_t end) {
+    if (self->listing.cursor >= begin && self->listing.cursor < end) return self->listing.cursor;
+    for (size_t i = begin; i < end && self->trail.count; i++) {
+        if (self->rows.items[i].pick.node == self->trail.items[self->trail.count - 1]) return i;
+    }
+    for (size_t i = begin; i < end; i++) {
+        if (pick_is_bad(self->rows.items[i].pick)) return i;
+    }
+    return begin;
+}
+
+static gdbg_status *walk(struct listing *listing, int direction, bool *handled) {
+    struct neighbours *self = (struct neighbours *)listing;
+    if (!listing->count) return NULL;
+    if (direction == 0 && listing->cursor < self->first_own) direction = -1;
+    if (direction == 0 && listing->cursor < self->first_consumer) return NULL;
+    size_t begin = direction < 0 ? 0 : self->first_consumer, end = direction < 0 ? self->first_own : listing->count;
+    *handled = true;
+    const struct node *here = self->rows.items[self->first_own].pick.node;
+    if (begin == end)
+        return status_new(GDBG_NOT_FOUND, "%s has no %s", here->name, direction < 0 ? "inputs" : "consumers");
+    struct pick next = self->rows.items[choose_row(self, begin, end)].pick;
+    if (self->trail.count && self->trail.items[self->trail.count - 1] == next.node)
+        self->trail.count--;
+    else
+        TRY(VEC_PUSH(&self->trail, here));
+    return centre_on(self, next);
+}
+
+static void draw_heading(const struct listing *listing, size_t width, struct row *row) {
+    struct columns columns = columns_fit(((const struct neighbours *)listing)->columns, width);
+    columns_draw_heading(&columns, "       tensor", row);
+}
+
+static const char *branch_of(const struct neighbours *self, size_t index) {
+    if (index < self->first_own) return index == 0 ? " in ┌─ " : "    ├─ ";
+    if (index < self->first_consumer) return "    ●  ";
+    if (index == self->first_consumer) return index + 1 == self->rows.count ? "out └▸ " : "out ├▸ ";
+    return index + 1 == self->rows.count ? "    └▸ " : "    ├▸ ";
+}
+
+static void draw(const struct listing *listing, size_t index, size_t width, struct row *row) {
+    const struct neighbours *self = (const struct neighbours *)listing;
+    const struct neighbour *neighbour = &self->rows.items[index];
+    struct pick pick = neighbour->pick;
+    bool own = index >= self->first_own && index < self->first_consumer;
+    enum style style = pick_is_bad(pick) ? STYLE_BAD : own ? STYLE_HEADING : STYLE_NAME;
+    SCOPED(row) name = {0};
+    row_add(&name, own ? STYLE_HEADING : STYLE_QUIET, "%s", branch_of(self, index));
+    struct edge named = {pick.node, pick.node->output_count && !neighbour->control ? pick.slot : -1};
+    row_add(&name, style, "%s%s%s", neighbour->control ? "^" : "", EDGE_ARGS(named));
+    struct columns columns = columns_fit(self->columns, width);
+    const char *note = pick.entry ? NULL : neighbour->control ? "control edge" : "no value";
+    columns_draw(&columns, &name, 1, (struct cells){pick.node->op->name, pick.entry, .note = note}, row);
+}
+
+static struct pick pick(const struct listing *listing, size_t index) {
+    return ((const struct neighbours *)listing)->rows.items[index].pick;
+}
+
+static void summarise(const struct listing *listing, struct row *row) {
+    const struct neighbours *self = (const struct neighbours *)listing;
+    if (!listing->count) return;
+    size_t consumers = self->rows.count - self->first_consumer;
+    const struct neighbour *own = &self->rows.items[self->first_own];
+    row_add(row, STYLE_PLAIN, "%s", own->pick.node->name);
+    row_add_place(row, own->pick.node, own->pick.entry ? dump_entry_iteration(own->pick.entry) : -1);
+    row_add(row, STYLE_PLAIN, " has %zu input%s and %zu consumer%s", self->first_own, PLURAL(self->first_own),
+            consumers, PLURAL(consumers));
+}
+
+static void neighbours_free(struct listing *listing) {
+    struct neighbours *self = (struct neighbours *)listing;
+    entry_index_free(&self->executions);
+    free(self->consumer_starts);
+    free(self->consumers);
+    free(self->rows.items);
+    free(self->trail.items);
+    free(self);
+}
+
+static const struct listing_class neighbours_class = {draw_heading, draw, pick, summarise, neighbours_free, walk};
+
+// A fetch is where a walk towards the inputs would start.
+static struct pick default_centre(const struct debugger *debugger, const struct dump *dump) {
+    const edge_list *fetches = debugger->session ? &debugger_job_in_view(debugger)->fetches : &dump->fetches;
+    if (fetches->count) return (struct pick){fetches->items[0].node, fetches->items[0].slot};
+    const node_list *nodes = &debugger_model(debugger)->main.nodes;
+    return (struct pick){nodes->count ? nodes->items[nodes->count - 1] : NULL};
+}
+
+gdbg_status *neighbours_new(struct shell *shell, struct pick centre, struct listing **out) {
+    const struct debugger *debugger = shell->debugger;
+    const struct dump *dump = debugger_dump_at_hand(debugger);
+    if (!centre.node && (dump || debugger->session)) centre = default_centre(debugger, dump);
+    if (!centre.node) return status_new(GDBG_NOT_FOUND, "the graph has no nodes");
+    struct neighbours *self = NULL;
+    TRY(NEW(self, 1));
+    AUTO(listing) listing = &self->listing;
+    *listing = (struct listing){&neighbours_class, shell};
+    TRY(entry_index_init(&self->executions, dump));
+    TRY(index_consumers(self, debugger_model(debugger)));
+    if (!centre.entry)
+        centre.entry = entry_index_before(&self->executions, (struct edge){centre.node, centre.slot}, NULL);
+    TRY(centre_on(self, centre));
+    *out = STEAL(listing);
+    return NULL;
+}
+
+struct pick neighbours_centre(const struct listing *listing) {
+    return pick(listing, ((const struct neighbours *)listing)->first_own);
+}

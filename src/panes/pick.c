@@ -1,0 +1,68 @@
+#include "src/panes/pick.h"
+
+#include "runtime/state/variable.h"
+#include "src/commands/command.h"
+#include "src/job/find.h"
+
+// The link's words are tried in turn, since flags may come before the name.
+struct pick pick_from_link(struct shell *shell, const char *link) {
+    const struct model *model = debugger_model(shell->debugger);
+    for (const char *word = strchr(link, ' '); word; word = strchr(word + 1, ' ')) {
+        bool quoted = word[1] == '"';
+        AUTO_FREE char *name =
+            memory_string((struct bytes){word + 1 + quoted, strcspn(word + 1 + quoted, quoted ? "\"" : " [")});
+        AUTO_FREE node_list nodes = {0};
+        int slot = 0;
+        if (name && name[0] != '-' && status_ok(find_nodes(model, name, &nodes, &slot)))
+            return (struct pick){nodes.items[0], MAX(slot, 0)};
+    }
+    return (struct pick){0};
+}
+
+struct pick pick_from_grid(struct shell *shell, const struct grid *grid) {
+    uint64_t time = 0;
+    const char *link = grid_link(grid, &time);
+    struct pick pick = link ? pick_from_link(shell, link) : (struct pick){0};
+    const struct dump *dump = debugger_dump_at_hand(shell->debugger);
+    for (size_t i = 0; pick.node && dump && !pick.entry && i < dump->entries.count; i++) {
+        const struct dump_entry *entry = &dump->entries.items[i];
+        if (entry->time == time && edge_equal(entry->tensor, (struct edge){pick.node, pick.slot})) pick.entry = entry;
+    }
+    return pick;
+}
+
+bool pick_is_bad(struct pick pick) { return pick.entry && !stats_are_finite(&pick.entry->stats); }
+
+static void write_name(struct pick pick, bool with_slot, struct text *out) {
+    SCOPED(text) name = {0};
+    tensor_write_name((struct edge){pick.node, with_slot ? pick.slot : -1}, &name);
+    out->failed |= name.failed;
+    text_add_word(out, text_string(&name));
+}
+
+void pick_write_node(struct pick pick, struct text *out) { write_name(pick, false, out); }
+
+void pick_write_tensor(struct pick pick, struct text *out) { write_name(pick, true, out); }
+
+void pick_write_execution(const struct shell *shell, struct pick pick, struct text *out) {
+    const struct dump *dump = debugger_dump_at_hand(shell->debugger);
+    size_t earlier = 0, all = 0;
+    for (size_t i = 0; pick.entry && dump && i < dump->entries.count; i++) {
+        if (!edge_equal(dump->entries.items[i].tensor, pick.entry->tensor)) continue;
+        earlier += &dump->entries.items[i] < pick.entry;
+        all++;
+    }
+    // Without a number, a variable's name would mean its present value.
+    if (all > 1 || (all && node_is_variable(pick.node))) text_printf(out, "-n %zu ", earlier);
+    pick_write_tensor(pick, out);
+}
+
+void pick_write_toggle(const struct shell *shell, struct pick pick, struct text *out) {
+    const struct breakpoint *breakpoint = breakpoints_at(&shell->debugger->breakpoints, pick.node);
+    if (breakpoint) {
+        text_printf(out, "delete %d", breakpoint->number);
+    } else {
+        text_add(out, "break ");
+        pick_write_node(pick, out);
+    }
+}

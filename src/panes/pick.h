@@ -1,0 +1,26 @@
+// The node or tensor under a cursor. It is valid until the debugger moves.
+#pragma once
+
+#include "src/commands/shell.h"
+#include "src/panes/grid.h"
+
+// A zeroed one is nothing.
+struct pick {
+    const struct node *node;
+    int slot;
+    const struct dump_entry *entry; // NULL if the node has computed nothing
+};
+
+// The node that a link such as "pt loss:0" or "ni loss" is about, if there is one.
+struct pick pick_from_link(struct shell *shell, const char *link);
+struct pick pick_from_grid(struct shell *shell, const struct grid *grid);
+
+// Whether it is known to hold NaN or Inf.
+bool pick_is_bad(struct pick pick);
+
+// Words for a command line: "loss", "loss:0" and "-n 2 loss:0".
+void pick_write_node(struct pick pick, struct text *out);
+void pick_write_tensor(struct pick pick, struct text *out);
+void pick_write_execution(const struct shell *shell, struct pick pick, struct text *out);
+// The command that sets a breakpoint on the node, or deletes the one that it has.
+void pick_write_toggle(const struct shell *shell, struct pick pick, struct text *out);

@@ -1,0 +1,8 @@
+// The detail pane's account of one tensor or node.
+#pragma once
+
+#include "src/panes/pick.h"
+
+// Fills a pane of that size with the tensor's statistics and, unless they would be slow to read, some elements: those
+// round the first NaN or Inf, or else the first. A tall pane gets a histogram too.
+void preview_describe(struct shell *shell, struct pick pick, size_t width, size_t height, struct page *page);

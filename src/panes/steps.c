@@ -1,0 +1,213 @@
+#include "src/panes/steps.h"
+
+#include "runtime/graph/node_traits.h"
+#include "runtime/state/variable.h"
+#include "src/commands/command.h"
+#include "src/debugger/stepping.h"
+#include "src/job/find.h"
+#include "src/panes/preview.h"
+#include "src/views/columns.h"
+#include "src/views/entry_index.h"
+#include "src/views/stop_view.h"
+
+#include <inttypes.h>
+
+enum { MOST_OUTPUTS = 4, MOST_DUMPED_UNASKED = 5000 };
+
+struct seen_variable {
+    struct shown_tensor shown; // holds its value
+    bool changed;
+};
+
+struct steps {
+    struct listing listing;
+    struct entry_index executions;
+    struct columns columns;
+    VEC(struct seen_variable) variables;
+    size_t changed_count;
+    struct page *present; // about the last node and the next
+};
+
+// A replay replaces the run with its like, so it is not kept.
+static struct run_step step_at(const struct listing *listing, size_t index) {
+    return run_step_at(driver_current_run(&listing->shell->debugger->driver), index);
+}
+
+static struct pick pick(const struct listing *listing, size_t index) {
+    struct run_step step = step_at(listing, index);
+    if (!step.node || step.state != STEP_IS_DONE) return (struct pick){step.node};
+    return (struct pick){
+        step.node, 0,
+        entry_index_before(&((const struct steps *)listing)->executions, (struct edge){step.node, 0}, NULL)};
+}
+
+static void draw_heading(const struct listing *listing, size_t width, struct row *row) {
+    struct columns columns = columns_fit(((const struct steps *)listing)->columns, width);
+    columns_draw_heading(&columns, "   node", row);
+}
+
+static void draw(const struct listing *listing, size_t index, size_t width, struct row *row) {
+    struct run_step step = step_at(listing, index);
+    if (!step.node) {
+        row_add(row, STYLE_QUIET, "   ── loop ──");
+        return;
+    }
+    const struct dump_entry *entry = pick(listing, index).entry;
+    enum style style = step.state == STEP_IS_DONE   ? STYLE_NAME
+                       : step.state == STEP_IS_NEXT ? STYLE_HEADING
+                                                    : STYLE_PLAIN;
+    SCOPED(row) name = {0};
+    row_add(&name, STYLE_BAD, "%s", breakpoints_at(&listing->shell->debugger->breakpoints, step.node) ? "●" : " ");
+    row_add(&name, STYLE_GOOD, "%s ", step.state == STEP_IS_NEXT ? "▶" : " ");
+    row_add(&name, entry && !stats_are_finite(&entry->stats) ? STYLE_BAD : style, "%s", step.node->name);
+    const char *note = step.state == STEP_IS_DEAD ? "not taken" : NULL;
+    if (step.state == STEP_IS_NEXT) note = listing->shell->debugger->stop == STOP_FAILED ? "failed" : "runs next";
+    struct columns columns = columns_fit(((const struct steps *)listing)->columns, width);
+    columns_draw(&columns, &name, 2, (struct cells){step.node->op->name, entry, .note = note}, row);
+}
+
+static void add_variables(const struct steps *steps, bool changed, size_t height, struct page *page) {
+    for (size_t i = 0; i < steps->variables.count && page_row_count(page) < height; i++) {
+        if (steps->variables.items[i].changed != changed) continue;
+        struct row *row = page_row(page);
+        row_add(row, STYLE_WARNING, "%s", changed ? "* " : "  ");
+        row_add_summary(row, &steps->variables.items[i].shown);
+    }
+}
+
+// The outputs of the node that ran last.
+static void add_outputs(const struct steps *steps, struct page *page) {
+    const struct dump *dump = steps->executions.dump;
+    size_t end = dump ? dump->entries.count : 0, begin = end;
+    if (!end) return;
+    const struct node *node = dump->entries.items[end - 1].tensor.node;
+    while (begin && end - begin < MIN((size_t)node->output_count, MOST_OUTPUTS) &&
+           dump->entries.items[begin - 1].tensor.node == node)
+        begin--;
+    page_say(page, STYLE_HEADING, "Last computed");
+    for (size_t i = begin; i < end; i++) {
+        struct shown_tensor shown = shown_entry(&dump->entries.items[i]);
+        struct row *row = page_row(page);
+        row_add(row, STYLE_PLAIN, "  ");
+        row_add_summary(row, &shown);
+    }
+}
+
+static gdbg_status *describe(const struct listing *listing, size_t width, size_t height, struct page *page) {
+    const struct steps *steps = (const struct steps *)listing;
+    struct pick picked = listing_pick(listing);
+    if (picked.entry) {
+        preview_describe(listing->shell, picked, width, height, page);
+        return NULL;
+    }
+    for (size_t i = 0; i < page_row_count(steps->present) && i < height; i++)
+        TRY(page_read_row(steps->present, i, page_row(page)));
+    if (steps->variables.count) {
+        struct row *row = page_row(page);
+        row_add(row, STYLE_HEADING, "Variables");
+        if (steps->changed_count) row_add(row, STYLE_WARNING, "  * %zu changed", steps->changed_count);
+    }
+    add_variables(steps, true, height, page);
+    add_variables(steps, false, height, page);
+    return NULL;
+}
+
+// Made once, since it measures the inputs.
+static gdbg_status *describe_present(struct steps *steps) {
+    struct debugger *debugger = steps->listing.shell->debugger;
+    TRY(page_new(false, &steps->present));
+    if (debugger->stop == STOP_FAILED && debugger->failure)
+        row_add(page_row(steps->present), STYLE_BAD, "%.*s", (int)strcspn(debugger->failure, "\n"), debugger->failure);
+    else
+        add_outputs(steps, steps->present);
+    const struct node *next = debugger->driver.at.node;
+    if (!next) return NULL;
+    struct row *row = page_row(steps->present);
+    row_add(row, STYLE_HEADING, "%s ", next->input_count ? "Inputs of" : "No inputs to");
+    row_add_node_name(row, next);
+    return arguments_view(debugger, false, steps->present);
+}
+
+static void summarise(const struct listing *listing, struct row *row) {
+    const struct run *run = driver_current_run(&listing->shell->debugger->driver);
+    row_add(row, STYLE_PLAIN, "In the main graph");
+    for (size_t depth = 0; depth < run_depth(run); depth++) {
+        struct run_frame frame = run_frame_at(run, depth);
+        struct bytes loop = attr_string(frame.node, "frame_name");
+        row_add(row, STYLE_PLAIN, " ▸ %s", loop.size ? loop.data : frame.node->name);
+        if (frame.iteration >= 0) row_add(row, STYLE_PLAIN, ", iteration %" PRId64, frame.iteration);
+    }
+    if (!((const struct steps *)listing)->executions.dump)
+        row_add_prose(row, STYLE_QUIET, bytes_of("; `lt` adds values"));
+}
+
+static void steps_free(struct listing *listing) {
+    struct steps *steps = (struct steps *)listing;
+    entry_index_free(&steps->executions);
+    for (size_t i = 0; i < steps->variables.count; i++) tensor_release(steps->variables.items[i].shown.value);
+    free(steps->variables.items);
+    page_release(steps->present);
+    free(steps);
+}
+
+static const struct listing_class steps_class = {draw_heading, draw, pick, summarise, steps_free, .describe = describe};
+
+// A value that is held cannot be written in place, so one that is still there need not be measured again.
+static gdbg_status *see_variables(struct steps *steps, const struct steps *earlier, const node_list *changed) {
+    const struct debugger *debugger = steps->listing.shell->debugger;
+    const node_list *nodes = &debugger->model->main.nodes;
+    for (size_t i = 0; i < nodes->count; i++) {
+        const struct node *node = nodes->items[i];
+        if (!node_is_variable(node) || node->defect) continue;
+        gdbg_tensor *value = NULL;
+        TRY(variable_value(debugger->session, node, &value));
+        const struct shown_tensor *before = earlier && steps->variables.count < earlier->variables.count
+                                                ? &earlier->variables.items[steps->variables.count].shown
+                                                : NULL;
+        struct seen_variable seen = {
+            before && before->value == value ? *before : shown_live(debugger, (struct edge){node, 0}, value)};
+        seen.shown.is_variable = true;
+        seen.changed = node_list_has(changed, node);
+        steps->changed_count += seen.changed;
+        TRY(VEC_PUSH(&steps->variables, seen));
+        tensor_retain(value);
+    }
+    return NULL;
+}
+
+// Once a run is dumped the rest of it is too, and a loop may make any number of tensors.
+static bool is_quick_to_dump(const struct model *model) {
+    for (size_t i = 0; i < MIN(model->nodes.count, MOST_DUMPED_UNASKED); i++) {
+        enum op_flow flow = node_flow(model->nodes.items[i]);
+        if (flow == FLOW_WHILE || flow == FLOW_NEXT_ITERATION) return false;
+    }
+    return model->nodes.count <= MOST_DUMPED_UNASKED;
+}
+
+gdbg_status *steps_new(struct shell *shell, const struct listing *earlier, struct listing **out) {
+    struct debugger *debugger = shell->debugger;
+    AUTO_FREE node_list changed = {0};
+    // These two come first, since they may replay. Without a dump the nodes are still worth listing.
+    if (debugger->stepper.open) TRY(debugger_find_changes(debugger, &changed));
+    if (debugger->session && driver_in_run(&debugger->driver) && is_quick_to_dump(debugger->model))
+        status_free(debugger_dump(debugger, &(const struct dump *){NULL}));
+    const struct run *run =
+        debugger->session && driver_in_run(&debugger->driver) ? driver_current_run(&debugger->driver) : NULL;
+    if (!run) return status_new(GDBG_FAILED_PRECONDITION, "No run is paused. `step` or `invoke_stepper` begins one.");
+    struct steps *steps = NULL;
+    TRY(NEW(steps, 1));
+    AUTO(listing) listing = &steps->listing;
+    *listing = (struct listing){&steps_class, shell, run_step_count(run), run_next_step(run)};
+    TRY(entry_index_init(&steps->executions, debugger_dump_at_hand(debugger)));
+    steps->columns.type = strlen("float32 [10,10]"); // so that they stay put as the values come
+    for (size_t i = 0; i < listing->count; i++) {
+        struct pick step = pick(listing, i);
+        if (step.node)
+            columns_suit(&steps->columns, strlen("*> ") + strlen(step.node->name),
+                         (struct cells){step.node->op->name, step.entry});
+    }
+    TRY(see_variables(steps, (const struct steps *)earlier, &changed));
+    TRY(describe_present(steps));
+    *out = STEAL(listing);
+    return NULL;
+}

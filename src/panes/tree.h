@@ -1,0 +1,32 @@
+// The current run's tensors as a listing: sorted, narrowed by a regex, and folded by call, loop and name scope.
+#pragma once
+
+#include "src/panes/listing.h"
+
+enum tree_order { ORDER_TIME, ORDER_NAME, ORDER_OP, ORDER_SIZE, ORDER_MAGNITUDE, ORDER_COUNT };
+extern const char *const tree_order_names[ORDER_COUNT];
+
+struct tree_shape {
+    enum tree_order order;
+    bool reversed;
+    bool scopes;               // names are folded at their slashes
+    bool chosen;               // only the tensors that a command chose are listed; once unset it stays so
+    const struct regex *regex; // borrowed, and searched for in "name:slot" and in the op; NULL lets everything through
+};
+
+struct tensors_topic;
+
+// Lists the tensors of a topic, or all if it is NULL. With `earlier`, a tree of another moment, it takes that one's
+// shape and starts on the same tensor.
+MUST_USE gdbg_status *tree_new(struct shell *shell, const struct tensors_topic *topic, const struct listing *earlier,
+                               struct listing **out);
+
+struct tree_shape tree_shape(const struct listing *listing);
+// The cursor stays on its tensor, unless the order changes or that is no longer listed.
+MUST_USE gdbg_status *tree_reshape(struct listing *listing, struct tree_shape shape);
+
+// Whether a tensor that is listed holds NaN or Inf.
+bool tree_has_bad(const struct listing *listing);
+
+// Opens every fold, or closes them all if none is closed.
+void tree_toggle_folds(struct listing *listing);

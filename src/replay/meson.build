@@ -1,0 +1,6 @@
+sources += files(
+  'driver.c',
+  'thread_observer.c',
+  'timeline.c',
+  'waypoint.c',
+)

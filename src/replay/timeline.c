@@ -1,0 +1,234 @@
+#include "src/replay/timeline.h"
+
+#include "base/clock.h"
+#include "runtime/state/variable.h"
+
+// A held snapshot makes the next run copy each variable that it changes. Snapshots are spaced so that this takes about
+// a fiftieth of the time.
+#define COPIED_BYTES_PER_SECOND 4e9
+#define SECONDS_PER_SNAPSHOT 20e-6
+enum { RUN_TIME_PER_SNAPSHOT_TIME = 50, MOST_CHECKPOINTS = 128 };
+
+static void drop_checkpoint(struct timeline *timeline, size_t index) {
+    struct checkpoint *all = timeline->checkpoints.items;
+    session_snapshot_free(all[index].snapshot);
+    // What it shared with the next one is still held.
+    if (index + 1 < timeline->checkpoints.count) all[index + 1].bytes = MAX(all[index + 1].bytes, all[index].bytes);
+    memmove(&all[index], &all[index + 1], (--timeline->checkpoints.count - index) * sizeof *all);
+}
+
+static void drop_edit(struct timeline *timeline, size_t index) {
+    struct edit *all = timeline->edits.items;
+    tensor_release(all[index].value);
+    memmove(&all[index], &all[index + 1], (--timeline->edits.count - index) * sizeof *all);
+}
+
+static void forget_snapshots_after(struct timeline *timeline, uint64_t run) {
+    while (timeline->checkpoints.count && timeline->checkpoints.items[timeline->checkpoints.count - 1].run > run) {
+        drop_checkpoint(timeline, timeline->checkpoints.count - 1);
+    }
+}
+
+static void forget_edits_after(struct timeline *timeline, uint64_t run) {
+    for (size_t i = timeline->edits.count; i-- > 0;) {
+        if (timeline->edits.items[i].at.run > run) drop_edit(timeline, i);
+    }
+}
+
+static bool has_job(const epoch_list *epochs, const struct job *job) {
+    for (size_t i = 0; i < epochs->count; i++) {
+        if (epochs->items[i].job == job) return true;
+    }
+    return false;
+}
+
+static void forget_jobs_from(struct timeline *timeline, uint64_t run) {
+    epoch_list *epochs = &timeline->epochs;
+    while (epochs->count && epochs->items[epochs->count - 1].first_run >= run) {
+        struct job *job = epochs->items[--epochs->count].job;
+        if (!has_job(&timeline->savepoint.epochs, job)) job_free(job);
+    }
+}
+
+void timeline_free(struct timeline *timeline) {
+    timeline_drop_savepoint(timeline);
+    forget_snapshots_after(timeline, 0);
+    forget_edits_after(timeline, 0);
+    forget_jobs_from(timeline, 0);
+    free(timeline->epochs.items);
+    free(timeline->checkpoints.items);
+    free(timeline->edits.items);
+    *timeline = (struct timeline){0};
+}
+
+// The savepoint
+
+void timeline_set_savepoint(struct timeline *timeline) { timeline->savepoint.set = true; }
+
+void timeline_drop_savepoint(struct timeline *timeline) {
+    struct savepoint *saved = &timeline->savepoint;
+    for (size_t i = 0; i < saved->epochs.count; i++) {
+        if (!has_job(&timeline->epochs, saved->epochs.items[i].job)) job_free(saved->epochs.items[i].job);
+    }
+    for (size_t i = 0; i < saved->edits.count; i++) tensor_release(saved->edits.items[i].value);
+    free(saved->epochs.items);
+    free(saved->edits.items);
+    *saved = (struct savepoint){0};
+}
+
+static gdbg_status *prepare_to_change(struct timeline *timeline, uint64_t run) {
+    struct savepoint *saved = &timeline->savepoint;
+    if (!saved->set) return NULL;
+    if (!saved->first_changed_run) {
+        TRY(VEC_RESERVE(&saved->epochs, timeline->epochs.count + 1)); // one more, so that an undo cannot fail
+        TRY(VEC_RESERVE(&saved->edits, timeline->edits.count));
+        for (size_t i = 0; i < timeline->epochs.count; i++)
+            saved->epochs.items[saved->epochs.count++] = timeline->epochs.items[i];
+        for (size_t i = 0; i < timeline->edits.count; i++) {
+            saved->edits.items[saved->edits.count++] = timeline->edits.items[i];
+            tensor_retain(timeline->edits.items[i].value);
+        }
+    }
+    if (!saved->first_changed_run || run < saved->first_changed_run) saved->first_changed_run = run;
+    return NULL;
+}
+
+// There must be room for one more epoch.
+static void begin_epoch(struct timeline *timeline, struct epoch epoch) {
+    forget_jobs_from(timeline, epoch.first_run);
+    timeline->epochs.items[timeline->epochs.count++] = epoch;
+    forget_snapshots_after(timeline, epoch.first_run);
+    forget_edits_after(timeline, epoch.first_run - 1);
+}
+
+void timeline_undo(struct timeline *timeline, uint64_t run) {
+    struct savepoint saved = timeline->savepoint;
+    struct job *newest = timeline->epochs.items[timeline->epochs.count - 1].job;
+    if (saved.first_changed_run) {
+        forget_snapshots_after(timeline, saved.first_changed_run);
+        timeline->savepoint.epochs = timeline->epochs;
+        timeline->savepoint.edits = timeline->edits;
+        timeline->epochs = saved.epochs;
+        timeline->edits = saved.edits;
+    }
+    if (!has_job(&timeline->epochs, newest)) begin_epoch(timeline, (struct epoch){run, newest});
+    timeline_drop_savepoint(timeline);
+}
+
+// Jobs and edits
+
+struct job *timeline_job(const struct timeline *timeline, uint64_t run) {
+    size_t index = timeline->epochs.count - 1;
+    while (index > 0 && timeline->epochs.items[index].first_run > run) index--;
+    return timeline->epochs.items[index].job;
+}
+
+gdbg_status *timeline_set_job(struct timeline *timeline, uint64_t first_run, struct job *job) {
+    AUTO(job) owned = job;
+    TRY(VEC_RESERVE(&timeline->epochs, 1));
+    TRY(prepare_to_change(timeline, first_run));
+    begin_epoch(timeline, (struct epoch){first_run, STEAL(owned)});
+    return NULL;
+}
+
+gdbg_status *timeline_add_edit(struct timeline *timeline, struct edit edit) {
+    TRY(prepare_to_change(timeline, edit.at.run));
+    TRY(VEC_PUSH(&timeline->edits, edit));
+    timeline->edits_made++;
+    tensor_retain(edit.value);
+    timeline_forget_after(timeline, edit.at.run);
+    return NULL;
+}
+
+gdbg_status *timeline_uncut(struct timeline *timeline, uint64_t run) {
+    for (size_t i = 0; i < timeline->edits.count; i++) {
+        if (timeline->edits.items[i].kind != EDIT_CUT || timeline->edits.items[i].at.run != run) continue;
+        TRY(prepare_to_change(timeline, run));
+        drop_edit(timeline, i);
+        timeline_forget_after(timeline, run);
+        break;
+    }
+    return NULL;
+}
+
+void timeline_forget_after(struct timeline *timeline, uint64_t run) {
+    forget_snapshots_after(timeline, run);
+    forget_edits_after(timeline, run);
+}
+
+void timeline_forget_before(struct timeline *timeline, uint64_t run) {
+    while (timeline->checkpoints.count && timeline->checkpoints.items[0].run < run) drop_checkpoint(timeline, 0);
+    for (size_t i = timeline->edits.count; i-- > 0;) {
+        if (timeline->edits.items[i].at.run < run) drop_edit(timeline, i);
+    }
+    struct epoch *epochs = timeline->epochs.items;
+    size_t first = 0;
+    while (first + 1 < timeline->epochs.count && epochs[first + 1].first_run <= run) job_free(epochs[first++].job);
+    timeline->epochs.count -= first;
+    memmove(epochs, epochs + first, timeline->epochs.count * sizeof *epochs);
+}
+
+// Snapshots
+
+uint64_t timeline_bytes_since(const struct store *store, const struct store_snapshot *previous) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < store_slot_count(store); i++) {
+        const struct object *object = store_peek(store, store_id_at(store, i));
+        bytes += sizeof object;
+        if (!object || (previous && store_snapshot_peek(previous, i) == object)) continue;
+        bytes += object->type->size + (object->type->weigh ? object->type->weigh(object) : 0);
+    }
+    return bytes;
+}
+
+// Drops the snapshots whose loss leaves the smallest gaps for their age, so that they thin out into the past. The first
+// always stays, as the way back to anywhere.
+static void thin_out(struct timeline *timeline, uint64_t now) {
+    for (;;) {
+        const struct checkpoint *all = timeline->checkpoints.items;
+        size_t count = timeline->checkpoints.count, victim = 0;
+        uint64_t bytes = 0;
+        double least_loss = 0;
+        for (size_t i = 1; i < count; i++) {
+            bytes += all[i].bytes;
+            uint64_t next = i + 1 < count ? all[i + 1].run : MAX(now, all[i].run);
+            double loss =
+                (double)(next - all[i - 1].run) / ((double)(MAX(now, all[i].run) - MIN(now, all[i].run)) + 1e-9);
+            if (!victim || loss < least_loss) {
+                victim = i;
+                least_loss = loss;
+            }
+        }
+        if (!victim || (count <= MOST_CHECKPOINTS && bytes <= timeline->budget)) return;
+        drop_checkpoint(timeline, victim);
+    }
+}
+
+const struct checkpoint *timeline_checkpoint_for(const struct timeline *timeline, uint64_t run) {
+    size_t count = timeline->checkpoints.count;
+    while (count && timeline->checkpoints.items[count - 1].run > run) count--;
+    return count ? &timeline->checkpoints.items[count - 1] : NULL;
+}
+
+gdbg_status *timeline_before_run(struct timeline *timeline, uint64_t run, bool wanted) {
+    if (timeline->forgets) return NULL;
+    double now = clock_seconds();
+    if (timeline->checkpoints.count && !wanted && now < timeline->due) return NULL;
+    TRY(VEC_RESERVE(&timeline->checkpoints, 1));
+    const struct checkpoint *previous = timeline_checkpoint_for(timeline, run);
+    if (previous && previous->run == run) return NULL;
+
+    struct checkpoint added = {
+        run, .bytes = timeline_bytes_since(session_env(timeline->session)->store,
+                                           previous ? session_snapshot_store(previous->snapshot) : NULL)};
+    double cost = SECONDS_PER_SNAPSHOT + (double)added.bytes / COPIED_BYTES_PER_SECOND;
+    timeline->due = now + RUN_TIME_PER_SNAPSHOT_TIME * cost;
+    if (previous && added.bytes > timeline->budget) return NULL;
+    TRY(session_snapshot(timeline->session, &added.snapshot));
+    struct checkpoint *all = timeline->checkpoints.items;
+    size_t index = previous ? (size_t)(previous - all) + 1 : 0;
+    memmove(&all[index + 1], &all[index], (timeline->checkpoints.count++ - index) * sizeof *all);
+    all[index] = added;
+    thin_out(timeline, run);
+    return NULL;
+}

@@ -1,0 +1,67 @@
+#include "src/watch/selection.h"
+
+static gdbg_status *narrow(const struct regex *regex, const char *text, bool wanted, bool *passes) {
+    bool matched = wanted;
+    if (*passes && regex) TRY(regex_test(regex, bytes_of(text), &matched));
+    *passes &= matched == wanted;
+    return NULL;
+}
+
+gdbg_status *selection_mark_nodes(const struct selection *selection, const struct model *model, uint8_t bits,
+                                  uint8_t *by_id) {
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct node *node = model->nodes.items[id];
+        bool passes = true;
+        TRY(narrow(selection->node_name, node->name, true, &passes));
+        TRY(narrow(selection->op_type, node->op->name, true, &passes));
+        TRY(narrow(selection->excluded, node->name, false, &passes));
+        if (passes) by_id[id] |= bits;
+    }
+    return NULL;
+}
+
+gdbg_status *selection_choose_dtypes(const struct selection *selection, struct dtype_choice *out) {
+    for (int dtype = 0; dtype < DT_COUNT; dtype++) {
+        SCOPED(text) name = {0};
+        text_printf(&name, "%s_ref", dtype_name((enum dtype)dtype));
+        TRY(text_status(&name));
+        out->value[dtype] = out->reference[dtype] = true;
+        TRY(narrow(selection->dtype, dtype_name((enum dtype)dtype), true, &out->value[dtype]));
+        TRY(narrow(selection->dtype, name.data, true, &out->reference[dtype]));
+    }
+    return NULL;
+}
+
+static gdbg_status *first_match(const struct regex *regex, const struct model *model, bool by_op, const char **out) {
+    for (size_t id = 0; id < model->nodes.count && !*out; id++) {
+        const char *name = by_op ? model->nodes.items[id]->op->name : model->nodes.items[id]->name;
+        bool matched = false;
+        TRY(regex_test(regex, bytes_of(name), &matched));
+        if (matched) *out = name;
+    }
+    return NULL;
+}
+
+static gdbg_status *explain_miss(const struct regex *regex, const struct model *model, bool by_op,
+                                 const struct notifier *notifier) {
+    const char *example = NULL;
+    if (regex) TRY(first_match(regex, model, by_op, &example));
+    if (!regex || example) return NULL;
+    const char *pattern = regex_pattern(regex);
+    AUTO(regex) anywhere = NULL;
+    TRY(regex_compile(bytes_of(pattern), REGEX_ANYWHERE, &anywhere));
+    TRY(first_match(anywhere, model, by_op, &example));
+    if (example)
+        notify(notifier, "'%s' matches no %s from its start. To match further in, as in %s, write `.*%s`", pattern,
+               by_op ? "op type" : "node name", example, pattern);
+    else
+        notify(notifier, "'%s' matches no %s.", pattern, by_op ? "op type" : "node name");
+    return NULL;
+}
+
+gdbg_status *selection_explain_misses(const struct selection *selection, const struct model *model,
+                                      const struct notifier *notifier) {
+    TRY(explain_miss(selection->node_name, model, false, notifier));
+    TRY(explain_miss(selection->op_type, model, true, notifier));
+    return explain_miss(selection->excluded, model, false, notifier);
+}

@@ -1,0 +1,6 @@
+program_sources = files(
+  'arguments.c',
+  'diff.c',
+  'main.c',
+  'show.c',
+)

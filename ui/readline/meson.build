@@ -1,0 +1,5 @@
+sources += files(
+  'input.c',
+  'pager.c',
+  'readline.c',
+)
