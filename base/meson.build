@@ -1,5 +1,5 @@
 sources += files(
-  'arena.c',
+  'arena.c', 'buffer_pool.c',
   'capacity.c',
   'encoding.c',
   'file.c',

@@ -1,8 +1,9 @@
 typed_sources = [] # see kernels/meson.build
 
 subdir('threads')
-subdir('tensor')
+subdir('elements')
 subdir('device')
+subdir('tensor')
 subdir('cuda')
 subdir('ops')
 subdir('graph')

@@ -5,14 +5,48 @@
 #include "base/vec.h"
 #include "tests/support/check.h"
 
-// Every folder that holds C, the lowest first. A file may include from its own folder and from those before it. An
-// entry that ends in a slash takes in its subfolders too, as one layer.
+// Every folder that holds C, the lowest first. A file may include from its own folder and from those before it.
 static const char *const layers[] = {
     "include/gdbg",
     "base",
     "proto",
 
-    "runtime/",
+    "runtime/threads",
+    "runtime/elements",
+    "runtime/device",
+    "runtime/tensor",
+    "runtime/ops",
+    "runtime/graph",
+    "runtime/state",
+    "runtime/blas",
+    "runtime/codecs",
+    "runtime/checkpoint",
+    "runtime/import",
+    "runtime/export",
+    "runtime/kernels",
+    "runtime/kernels/device",
+    "runtime/kernels/math",
+    "runtime/kernels/cores",
+    "runtime/kernels/array",
+    "runtime/kernels/sparse",
+    "runtime/kernels/quantize",
+    "runtime/kernels/reduce",
+    "runtime/kernels/nn",
+    "runtime/kernels/image",
+    "runtime/kernels/linalg",
+    "runtime/kernels/variables",
+    "runtime/kernels/random",
+    "runtime/kernels/containers",
+    "runtime/kernels/queues",
+    "runtime/kernels/strings",
+    "runtime/kernels/io",
+    "runtime/kernels/lookup",
+    "runtime/kernels/logging",
+    "runtime/kernels/codecs",
+    "runtime/kernels/checkpoints",
+    "runtime/exec",
+    "runtime/cuda/kernels",
+    "runtime/cuda",
 
     "dumps",
     "dumps/format",
@@ -60,8 +94,7 @@ static int layer_of(const char *path) {
     if (!slash || strstr(path, "..")) return -1;
     for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
         size_t size = strlen(layers[i]);
-        if (strncmp(path, layers[i], size) != 0) continue;
-        if (layers[i][size - 1] == '/' || path + size == slash) return (int)i;
+        if (path + size == slash && strncmp(path, layers[i], size) == 0) return (int)i;
     }
     return -1;
 }

@@ -5,8 +5,8 @@
 #include "proto/graph.fields.h"
 #include "proto/tensor.fields.h"
 #include "proto/wire.h"
+#include "runtime/codecs/tensor_proto.h"
 #include "runtime/export/graph_def.h"
-#include "runtime/import/tensor_proto.h"
 
 #include <errno.h>
 #include <inttypes.h>

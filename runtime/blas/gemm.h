@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "runtime/blas/library.h"
 #include "runtime/blas/matrix.h"
-#include "runtime/tensor/dtype.h"
+#include "runtime/elements/dtype.h"
 
 // out[rows, columns] = a[rows, depth] * b[depth, columns]. No size is 0, and only `a` may be indexed.
 struct gemm {

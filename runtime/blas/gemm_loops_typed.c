@@ -1,5 +1,5 @@
 #include "runtime/blas/gemm.h"
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 
 static void multiply(const struct gemm *gemm, bool accumulate) {
     const elem *a = gemm->a.data, *b = gemm->b.data;

@@ -5,9 +5,9 @@
 #include "proto/message.h"
 #include "runtime/checkpoint/paths.h"
 #include "runtime/checkpoint/reader.h"
-#include "runtime/import/foreign.h"
-#include "runtime/import/tensor_proto.h"
-#include "runtime/import/versions.h"
+#include "runtime/codecs/foreign.h"
+#include "runtime/codecs/tensor_proto.h"
+#include "runtime/codecs/versions.h"
 
 #include <inttypes.h>
 

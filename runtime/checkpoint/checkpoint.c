@@ -2,7 +2,7 @@
 
 #include "runtime/checkpoint/paths.h"
 #include "runtime/checkpoint/reader.h"
-#include "runtime/import/tensor_proto.h"
+#include "runtime/codecs/tensor_proto.h"
 
 // Opening
 

@@ -4,7 +4,7 @@
 #include "runtime/checkpoint/paths.h"
 #include "runtime/checkpoint/wiring.h"
 #include "runtime/checkpoint/writer.h"
-#include "runtime/kernels/io/lookup_table.h"
+#include "runtime/state/lookup_table.h"
 #include "runtime/state/variable.h"
 
 struct saving {

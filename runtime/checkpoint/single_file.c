@@ -6,8 +6,8 @@
 #include "proto/wire.h"
 #include "runtime/checkpoint/reader.h"
 #include "runtime/checkpoint/writer.h"
-#include "runtime/import/tensor_proto.h"
-#include "runtime/import/versions.h"
+#include "runtime/codecs/tensor_proto.h"
+#include "runtime/codecs/versions.h"
 
 // Reading
 

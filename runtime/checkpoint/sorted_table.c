@@ -2,7 +2,7 @@
 
 #include "proto/crc32c.h"
 #include "proto/wire.h"
-#include "runtime/import/foreign.h"
+#include "runtime/codecs/foreign.h"
 
 #include <snappy-c.h>
 

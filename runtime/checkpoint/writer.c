@@ -8,7 +8,7 @@
 #include "proto/wire.h"
 #include "runtime/checkpoint/bundle.h"
 #include "runtime/checkpoint/paths.h"
-#include "runtime/import/tensor_proto.h"
+#include "runtime/codecs/tensor_proto.h"
 
 #include <errno.h>
 #include <unistd.h>

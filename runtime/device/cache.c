@@ -1,8 +1,8 @@
 #include "runtime/device/cache.h"
 
+#include "base/buffer_pool.h"
 #include "base/memory.h"
 #include "runtime/device/device.h"
-#include "runtime/tensor/buffer_pool.h"
 
 #include <assert.h>
 #include <pthread.h>

@@ -4,10 +4,10 @@
 #pragma once
 
 #include "runtime/device/maps.h"
-#include "runtime/kernels/nn/window_axis.h"
-#include "runtime/kernels/variables/optimizer_step.h"
-#include "runtime/tensor/dtype.h"
-#include "runtime/tensor/health.h"
+#include "runtime/device/optimizer_step.h"
+#include "runtime/device/window_axis.h"
+#include "runtime/elements/dtype.h"
+#include "runtime/elements/health.h"
 
 enum { JOB_MOST_AXES = 16, JOB_MOST_OPERANDS = 3 };
 

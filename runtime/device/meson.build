@@ -1,4 +1,4 @@
-sources += files('cache.c', 'device.c', 'placer.c', 'survey.c', 'transfer.c')
+sources += files('cache.c', 'device.c')
 
 # Relative, so that an installed tree can be moved.
 to_prefix = []

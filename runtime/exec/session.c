@@ -1,7 +1,7 @@
 #include "runtime/exec/session.h"
 
 #include "runtime/device/device.h"
-#include "runtime/device/placer.h"
+#include "runtime/exec/placer.h"
 #include "runtime/exec/scheduler.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"

@@ -3,8 +3,8 @@
 #include "proto/graph.fields.h"
 #include "proto/tensor.fields.h"
 #include "proto/wire.h"
+#include "runtime/codecs/tensor_proto.h"
 #include "runtime/graph/node_traits.h"
-#include "runtime/import/tensor_proto.h"
 
 enum { LARGEST_SMALL_VALUE = 256 };
 

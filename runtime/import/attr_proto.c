@@ -2,7 +2,7 @@
 
 #include "proto/graph.fields.h"
 #include "proto/wire.h"
-#include "runtime/import/tensor_proto.h"
+#include "runtime/codecs/tensor_proto.h"
 
 #include <inttypes.h>
 #include <limits.h>

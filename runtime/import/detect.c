@@ -8,7 +8,7 @@
 #include "proto/text_format.h"
 #include "proto/wire.h"
 #include "runtime/checkpoint/sorted_table.h"
-#include "runtime/import/foreign.h"
+#include "runtime/codecs/foreign.h"
 
 #include <ctype.h>
 

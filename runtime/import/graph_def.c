@@ -5,10 +5,10 @@
 #include "proto/graph.pb-c.h"
 #include "proto/message.h"
 #include "proto/wire.h"
+#include "runtime/codecs/versions.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/debug_info.h"
 #include "runtime/import/templates.h"
-#include "runtime/import/versions.h"
 
 enum {
     MOST_ATTRS = 1024,             // of one node: they are found by linear search

@@ -2,11 +2,11 @@
 
 #include "proto/text_format.h"
 #include "runtime/checkpoint/paths.h"
+#include "runtime/codecs/foreign.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/debug_info.h"
 #include "runtime/import/detect.h"
 #include "runtime/import/events.h"
-#include "runtime/import/foreign.h"
 #include "runtime/import/graph_def.h"
 #include "runtime/import/locate.h"
 #include "runtime/import/meta_graph.h"

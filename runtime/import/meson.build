@@ -1,2 +1,4 @@
-sources += files('attr_proto.c', 'debug_info.c', 'detect.c', 'events.c', 'extend.c', 'foreign.c', 'graph_def.c', 'load.c', 'locate.c', 'meta_graph.c',
-  'misspelt.c', 'restore.c', 'signatures.c', 'startup.c', 'templates.c', 'tensor_proto.c', 'versions.c')
+sources += files(
+  'attr_proto.c', 'debug_info.c', 'detect.c', 'events.c', 'extend.c', 'graph_def.c', 'load.c', 'locate.c',
+  'meta_graph.c', 'misspelt.c', 'restore.c', 'signatures.c', 'startup.c', 'templates.c',
+)

@@ -1,7 +1,7 @@
 #include "runtime/import/signatures.h"
 
+#include "runtime/codecs/tensor_proto.h"
 #include "runtime/graph/names.h"
-#include "runtime/import/tensor_proto.h"
 
 static const char internal_prefix[] = "__saved_model_", init_key[] = "__saved_model_init_op";
 

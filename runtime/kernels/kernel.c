@@ -1,7 +1,7 @@
 #include "runtime/kernels/kernel.h"
 
-#include "runtime/device/transfer.h"
 #include "runtime/tensor/convert.h"
+#include "runtime/tensor/transfer.h"
 
 static inline bool goes_on_device(const struct kernel_call *call, int slot) {
     return UNLIKELY(call->device) && dtype_suits_device(call->out_ports[slot].dtype);
@@ -176,14 +176,5 @@ gdbg_status *kernel_output_handle(struct kernel_call *call, int slot, resource_i
 }
 
 gdbg_status *kernel_own_slot(const struct kernel_setup *setup, const char *kind, resource_id *out) {
-    const struct node *node = setup->node;
-    struct bytes name = attr_string(node, "shared_name");
-    if (name.size == 0 && attr_bool(node, "use_node_name_sharing")) name = bytes_of(node->name);
-    SCOPED(text) key = {0};
-    if (name.size)
-        text_printf(&key, "%s/%s/%s", kind, attr_string(node, "container").data, name.data);
-    else
-        text_printf(&key, "%s of node %d", kind, node->id);
-    TRY(text_status(&key));
-    return store_slot(setup->env->store, text_bytes(&key), node, out);
+    return store_slot_of_node(setup->env->store, setup->node, kind, out);
 }

@@ -143,8 +143,7 @@ MUST_USE gdbg_status *kernel_resource(const struct kernel_call *call, int input,
 // A scalar handle: DT_REF where the op's output is a reference, and otherwise DT_RESOURCE.
 MUST_USE gdbg_status *kernel_output_handle(struct kernel_call *call, int slot, resource_id id);
 
-// The slot for a node's resource: the one that its `container` and `shared_name` name among resources of `kind`
-// ("queue"), else one of its own. A node in a function has one slot for all calls.
+// store_slot_of_node, in the session's store.
 MUST_USE gdbg_status *kernel_own_slot(const struct kernel_setup *setup, const char *kind, resource_id *out);
 
 // Parks the run at this node, with no outputs; `compute` is called again later, with the same inputs. Progress made

@@ -1,8 +1,8 @@
 #include "runtime/kernels/registry.h"
 
-#include "runtime/device/transfer.h"
 #include "runtime/kernels/tables.h"
 #include "runtime/tensor/convert.h"
+#include "runtime/tensor/transfer.h"
 
 static int compare_ops(const struct kernel_def *a, const struct kernel_def *b) {
     return a->dialect == b->dialect ? strcmp(a->op, b->op) : (int)a->dialect - (int)b->dialect;

@@ -3,8 +3,6 @@
 
 #include "runtime/kernels/kernel.h"
 
-extern const struct kernel_def *const math_tables[];
-
 // A zeroed one is empty.
 struct kernel_registry {
     VEC(const struct kernel_def *) rows; // sorted by dialect, op and dtype

@@ -69,5 +69,4 @@ FAMILIES(DECLARE_FAMILY)
 #define LIST_TABLE(name) name,
 #define LIST_FAMILY(title, tables) {title, (const struct kernel_def *const[]){tables(LIST_TABLE) NULL}},
 const struct kernel_family kernel_families[] = {FAMILIES(LIST_FAMILY) {0}};
-const struct kernel_def *const math_tables[] = {MATH_TABLES(LIST_TABLE) NULL};
 // clang-format on

@@ -1,1 +1,1 @@
-sources += files('file_log.c', 'store.c', 'variable.c')
+sources += files('file_log.c', 'lookup_table.c', 'store.c', 'variable.c')

@@ -85,6 +85,18 @@ gdbg_status *store_slot(struct store *store, struct bytes key, const struct node
     return NULL;
 }
 
+gdbg_status *store_slot_of_node(struct store *store, const struct node *node, const char *kind, resource_id *out) {
+    struct bytes name = attr_string(node, "shared_name");
+    if (name.size == 0 && attr_bool(node, "use_node_name_sharing")) name = bytes_of(node->name);
+    SCOPED(text) key = {0};
+    if (name.size)
+        text_printf(&key, "%s/%s/%s", kind, attr_string(node, "container").data, name.data);
+    else
+        text_printf(&key, "%s of node %d", kind, node->id);
+    TRY(text_status(&key));
+    return store_slot(store, text_bytes(&key), node, out);
+}
+
 size_t store_slot_count(const struct store *store) { return store->slots.count; }
 
 bool store_has_slot(const struct store *store, resource_id id) { return slot_of(store, id) != NULL; }

@@ -22,6 +22,11 @@ DEFINE_AUTO(store, store_free)
 struct node;
 MUST_USE gdbg_status *store_slot(struct store *store, struct bytes key, const struct node *owner, resource_id *out);
 
+// The slot for a node's resource: the one that its `container` and `shared_name` name among resources of `kind`
+// ("queue"), else one of its own. A node in a function has one slot for all calls.
+MUST_USE gdbg_status *store_slot_of_node(struct store *store, const struct node *node, const char *kind,
+                                         resource_id *out);
+
 size_t store_slot_count(const struct store *store);
 resource_id store_id_at(const struct store *store, size_t index);
 bool store_has_slot(const struct store *store, resource_id id);

@@ -1,7 +1,7 @@
 #include "runtime/tensor/convert.h"
 
 #include "base/memory.h"
-#include "runtime/tensor/half.h"
+#include "runtime/elements/half.h"
 
 #include <complex.h>
 

@@ -1,1 +1,3 @@
-sources += files('buffer_pool.c', 'convert.c', 'dtype.c', 'object.c', 'residence.c', 'shape.c', 'stats.c', 'strided.c', 'tensor.c')
+sources += files(
+  'convert.c', 'object.c', 'residence.c', 'shape.c', 'stats.c', 'strided.c', 'survey.c', 'tensor.c', 'transfer.c',
+)

@@ -1,9 +1,9 @@
 #include "runtime/tensor/residence.h"
 
+#include "base/buffer_pool.h"
 #include "base/memory.h"
 #include "runtime/device/cache.h"
 #include "runtime/device/device.h"
-#include "runtime/tensor/buffer_pool.h"
 
 #include <assert.h>
 

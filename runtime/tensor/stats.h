@@ -1,7 +1,7 @@
 // A tensor's health, in one pass over its elements.
 #pragma once
 
-#include "runtime/tensor/health.h"
+#include "runtime/elements/health.h"
 #include "runtime/tensor/tensor.h"
 #include "runtime/threads/pool.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/tensor/strided.h"
 
 #include "base/memory.h"
-#include "runtime/device/transfer.h"
+#include "runtime/tensor/transfer.h"
 
 // The last two axes form a plane, copied by a loop that suits their steps; the others are counted through.
 enum { TILE_BYTES = 128 * 1024, SQUARE = 16 };

@@ -1,7 +1,7 @@
 #include "runtime/tensor/tensor.h"
 
+#include "base/buffer_pool.h"
 #include "base/memory.h"
-#include "runtime/tensor/buffer_pool.h"
 #include "runtime/tensor/object.h"
 #include "runtime/tensor/residence.h"
 

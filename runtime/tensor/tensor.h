@@ -5,7 +5,7 @@
 // what kernels output.
 #pragma once
 
-#include "runtime/tensor/dtype.h"
+#include "runtime/elements/dtype.h"
 #include "runtime/tensor/shape.h"
 
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 // this, and front ends never see inside it.
 #pragma once
 
-#include "dumps/npy.h"
+#include "runtime/codecs/npy.h"
 #include "src/debugger/config.h"
 #include "src/job/init_log.h"
 #include "src/watch/breakpoints.h"

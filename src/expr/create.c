@@ -1,5 +1,5 @@
 // Functions that make arrays, or lists of positions in them.
-#include "dumps/npy.h"
+#include "runtime/codecs/npy.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/strided.h"
 #include "src/expr/function.h"

@@ -1,6 +1,6 @@
 #include "src/job/job.h"
 
-#include "dumps/npy.h"
+#include "runtime/codecs/npy.h"
 #include "runtime/graph/names.h"
 #include "src/job/choices.h"
 #include "src/job/graph_hints.h"

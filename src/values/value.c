@@ -1,7 +1,7 @@
 #include "src/values/value.h"
 
 #include "base/file.h"
-#include "dumps/npy.h"
+#include "runtime/codecs/npy.h"
 #include "src/values/forms.h"
 #include "src/values/scalar.h"
 

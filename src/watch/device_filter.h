@@ -2,7 +2,7 @@
 // reduced there, and the tests are put off until all of those can come back together.
 #pragma once
 
-#include "runtime/device/survey.h"
+#include "runtime/tensor/survey.h"
 #include "src/watch/filter.h"
 
 // Zeroed but for `filter` and `survey.device`, it is empty.

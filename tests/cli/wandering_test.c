@@ -3,7 +3,7 @@
 #include "tests/cli/stepped_models.h"
 
 #include "base/text.h"
-#include "dumps/npy.h"
+#include "runtime/codecs/npy.h"
 #include "tests/support/tensors.h"
 
 enum { RUNS = 4, SEEDS = 4, MOVES = 40, MOST_WORDS = 32, MOST_STEPS = 150 };

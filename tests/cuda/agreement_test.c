@@ -2,9 +2,9 @@
 // stand-in or a real one.
 #include "base/text.h"
 #include "runtime/device/device.h"
-#include "runtime/device/survey.h"
 #include "runtime/exec/session.h"
 #include "runtime/tensor/stats.h"
+#include "runtime/tensor/survey.h"
 #include "tests/support/graphs.h"
 
 #include <math.h>

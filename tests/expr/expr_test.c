@@ -1,6 +1,6 @@
 // Where NumPy takes an expression as it stands, the expected value is the one that NumPy 2.1 gives.
 #include "base/text.h"
-#include "dumps/npy.h"
+#include "runtime/codecs/npy.h"
 #include "src/expr/expr.h"
 #include "tests/support/check.h"
 #include "tests/support/tensors.h"

@@ -1,7 +1,7 @@
 // The text format, and the TensorProtos that it is the easiest way to write.
 #include "proto/tensor.pb-c.h"
 #include "proto/text_format.h"
-#include "runtime/import/tensor_proto.h"
+#include "runtime/codecs/tensor_proto.h"
 #include "tests/formats/files.h"
 
 static gdbg_status *encode(const ProtobufCMessageDescriptor *descriptor, const char *text, struct text *out) {

@@ -1,11 +1,11 @@
 #include "tests/fuzz/sandbox.h"
 
+#include "base/buffer_pool.h"
 #include "base/file.h"
 #include "base/mapping.h"
 #include "base/memory_limit.h"
 #include "base/path.h"
 #include "proto/crc32c.h"
-#include "runtime/tensor/buffer_pool.h"
 #include "tests/support/check.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 // What gives a tensor: feeds in all their forms, and expressions.
-#include "dumps/npy.h"
+#include "runtime/codecs/npy.h"
 #include "runtime/tensor/stats.h"
 #include "src/expr/expr.h"
 #include "src/values/value.h"

@@ -1,6 +1,6 @@
 // The vector maths against libm, in long double.
+#include "runtime/elements/half.h"
 #include "runtime/kernels/math/vector_math.h"
-#include "runtime/tensor/half.h"
 #include "runtime/threads/float_mode.h"
 #include "tests/support/check.h"
 

@@ -1,5 +1,5 @@
+#include "runtime/elements/half.h"
 #include "runtime/tensor/convert.h"
-#include "runtime/tensor/half.h"
 #include "tests/support/tensors.h"
 
 #include <math.h>

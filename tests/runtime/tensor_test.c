@@ -1,4 +1,4 @@
-#include "runtime/tensor/buffer_pool.h"
+#include "base/buffer_pool.h"
 #include "runtime/tensor/object.h"
 #include "tests/support/tensors.h"
 

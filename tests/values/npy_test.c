@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "dumps/npy.h"
+#include "runtime/codecs/npy.h"
 #include "tests/support/check.h"
 #include "tests/support/tensors.h"
 

@@ -1,8 +1,8 @@
 #include "ui/library/forks.h"
 
+#include "base/buffer_pool.h"
 #include "runtime/device/device.h"
 #include "runtime/kernels/linalg/fourier.h"
-#include "runtime/tensor/buffer_pool.h"
 #include "ui/library/engine.h"
 #include "ui/library/front_end.h"
 

@@ -1,6 +1,6 @@
+#include "base/buffer_pool.h"
 #include "base/interrupt.h"
 #include "base/memory_limit.h"
-#include "runtime/tensor/buffer_pool.h"
 #include "src/commands/comparing.h"
 #include "src/debugger/debugger.h"
 #include "ui/common/signals.h"

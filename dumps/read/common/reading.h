@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dumps/format/storage.h"
-#include "runtime/import/tensor_proto.h"
+#include "runtime/codecs/tensor_proto.h"
 
 enum { MOST_DUMPED_SLOTS = MOST_PORTS / 16 };
 

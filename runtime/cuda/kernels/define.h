@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cuda/kernels/kernels.h"
-#include "runtime/tensor/half.h"
+#include "runtime/elements/half.h"
 
 #include <cuda_runtime.h>
 

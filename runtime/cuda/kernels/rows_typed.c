@@ -1,6 +1,6 @@
 // Reductions and softmax. A warp that shares a row deals its elements out, and then combines what its threads have.
 #include "runtime/cuda/kernels/define.h"
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 
 FORMULA elem combine(enum fold_kind kind, elem a, elem b) {
     switch (kind) {

@@ -1,7 +1,7 @@
 // Pooling, and the convolutions that cuDNN is not given. A gradient is gathered for each element, where scattering it
 // would add in no fixed order.
 #include "runtime/cuda/kernels/define.h"
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 
 // Geometry
 

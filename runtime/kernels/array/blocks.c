@@ -1,7 +1,7 @@
 // Ops that move blocks of an image's pixels into the batch or the channels, and back.
-#include "runtime/kernels/array/move.h"
+#include "runtime/device/window_axis.h"
 #include "runtime/kernels/array/pad.h"
-#include "runtime/kernels/nn/window_axis.h"
+#include "runtime/kernels/move.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 // Reading and writing the diagonals of matrices.
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 
 #include <inttypes.h>
 

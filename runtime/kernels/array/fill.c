@@ -1,6 +1,6 @@
 // Ops that make a tensor out of one or two values.
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "runtime/kernels/array/gather.h"
 
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/move.h"
 
 #include <inttypes.h>
 

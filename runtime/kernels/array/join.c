@@ -1,6 +1,6 @@
 // Joining tensors along an axis, and parting them again.
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/move.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 // Padding with a constant or with a reflection.
 #include "runtime/kernels/array/pad.h"
 
-#include "runtime/kernels/array/combine.h"
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/strided_slice.h"
+#include "runtime/kernels/combine.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/move.h"
 
 #include <inttypes.h>
 

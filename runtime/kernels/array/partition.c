@@ -1,5 +1,5 @@
 // Dealing a tensor's rows out to several, and stitching them together again.
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 
 // The shape of the part of input `data` that each element of input `indices` stands for.
 static gdbg_status *row_shape(const struct kernel_call *call, int data, int indices, struct shape *out) {

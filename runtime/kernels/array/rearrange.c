@@ -1,7 +1,7 @@
 // Ops that reorder or repeat a tensor's elements along its axes.
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/strided_slice.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/move.h"
 
 #include <complex.h>
 #include <inttypes.h>

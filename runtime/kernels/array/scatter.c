@@ -1,6 +1,6 @@
 #include "runtime/kernels/array/scatter.h"
 
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 static gdbg_status *check_operands(const gdbg_tensor *updates, enum combine how) {

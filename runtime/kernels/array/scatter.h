@@ -2,7 +2,7 @@
 // applying cannot fail.
 #pragma once
 
-#include "runtime/kernels/array/combine.h"
+#include "runtime/kernels/combine.h"
 #include "runtime/kernels/kernel.h"
 
 // It points into the call's scratch space and into the updates.

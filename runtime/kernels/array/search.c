@@ -1,7 +1,7 @@
 // Ops that find positions: of nonzero elements, and of values in sorted lists.
 #include "runtime/kernels/array/search.h"
 
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 // A cast would not do for complex numbers, since it drops their imaginary parts.

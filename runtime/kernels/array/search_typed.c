@@ -1,5 +1,5 @@
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/array/search.h"
-#include "runtime/kernels/elem.h"
 
 void TYPED(search)(const void *sorted, size_t size, const void *values, size_t count, bool past_equal, int64_t *out) {
     for (size_t i = 0; i < count; i++) {

@@ -1,7 +1,7 @@
 // Ops that read, change or reckon with shapes, and those that pass their inputs on.
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/reshape.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/move.h"
 
 #include <inttypes.h>
 

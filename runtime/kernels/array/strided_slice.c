@@ -1,7 +1,7 @@
 #include "runtime/kernels/array/strided_slice.h"
 
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

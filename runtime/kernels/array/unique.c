@@ -1,6 +1,6 @@
 // Ops that tell equal values from distinct ones. As with ==, a NaN equals nothing and -0 equals 0.
 #include "runtime/kernels/array/gather.h"
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 #include <math.h>

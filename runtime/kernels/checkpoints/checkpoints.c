@@ -4,7 +4,7 @@
 #include "runtime/checkpoint/paths.h"
 #include "runtime/checkpoint/save.h"
 #include "runtime/checkpoint/writer.h"
-#include "runtime/kernels/checkpoints/tables.h"
+#include "runtime/kernels/kernel.h"
 #include "runtime/state/file_log.h"
 
 #include <inttypes.h>

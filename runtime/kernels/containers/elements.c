@@ -1,7 +1,7 @@
 #include "runtime/kernels/containers/elements.h"
 
-#include "runtime/kernels/array/combine.h"
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/combine.h"
+#include "runtime/kernels/move.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "runtime/kernels/cores/addend.h"
 
+#include "runtime/kernels/broadcast.h"
 #include "runtime/kernels/cores/support.h"
-#include "runtime/kernels/math/broadcast.h"
 #include "runtime/tensor/convert.h"
 
 static gdbg_status *launch_scaling(struct device *device, gdbg_tensor *out, const gdbg_tensor *in, double factor) {

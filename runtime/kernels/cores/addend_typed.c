@@ -1,5 +1,5 @@
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/cores/addend.h"
-#include "runtime/kernels/elem.h"
 
 void TYPED(addend_row)(void *out, const void *values, size_t step, size_t count, double alpha, double beta) {
     elem *restrict sums = out;

@@ -1,7 +1,7 @@
 // The arithmetic of batch normalisation, for any back end. A `factor` is the scale times the inverse deviation.
 #pragma once
 
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 
 FORMULA elem inverse_deviation(elem variance, elem epsilon) { return 1 / MATH(sqrt)(variance + epsilon); }
 FORMULA elem normalised(elem x, elem mean, elem factor, elem offset) { return (x - mean) * factor + offset; }

@@ -1,7 +1,7 @@
 // Depthwise convolution and its gradients, vectorised over the channels. As in TensorFlow, a tap that has no pixel is
 // multiplied as a zero, so an infinite weight or gradient gives NaN there.
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/cores/conv_loops.h"
-#include "runtime/kernels/elem.h"
 #include "runtime/tensor/strided.h"
 
 typedef elem lanes __attribute__((vector_size(32), aligned(sizeof(elem)), may_alias));

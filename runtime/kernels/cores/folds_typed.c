@@ -1,6 +1,6 @@
 // The inner loops of reductions.
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/cores/folds.h"
-#include "runtime/kernels/elem.h"
 #include "runtime/kernels/math/formulas.h"
 
 #if ELEM_IS_FLOAT

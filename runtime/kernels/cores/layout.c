@@ -1,6 +1,6 @@
 #include "runtime/kernels/cores/layout.h"
 
-#include "runtime/device/transfer.h"
+#include "runtime/tensor/transfer.h"
 
 void reordering_free(struct reordering *reordering) {
     for (int i = 0; i < reordering->count; i++) tensor_release(reordering->copies[i]);

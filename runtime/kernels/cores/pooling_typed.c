@@ -1,6 +1,6 @@
 // The arithmetic of pooling.
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/cores/pooling_loops.h"
-#include "runtime/kernels/elem.h"
 
 #if ELEM_IS_FLOAT
 #define HOT CPU_CLONES

@@ -1,6 +1,6 @@
 #include "runtime/kernels/cores/reduction.h"
 
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 #include <float.h>

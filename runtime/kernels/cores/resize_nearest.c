@@ -1,5 +1,5 @@
 // Resizing by the nearest pixel, and its gradient.
-#include "runtime/kernels/array/combine.h"
+#include "runtime/kernels/combine.h"
 #include "runtime/kernels/cores/resize_taps.h"
 #include "runtime/kernels/cores/support.h"
 

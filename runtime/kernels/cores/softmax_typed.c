@@ -1,7 +1,7 @@
 // The arithmetic of softmax, its logarithm, and the cross entropies.
 #include "runtime/device/jobs.h"
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/cores/softmax.h"
-#include "runtime/kernels/elem.h"
 #include "runtime/kernels/math/vector_math.h"
 
 enum { LANES = 8, COST_OF_EXP = 4, STRIP = 256 };

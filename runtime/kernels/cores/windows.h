@@ -7,7 +7,7 @@
 //   TRY(windows_place(&plan, &images->shape, out_channels, &windows));
 #pragma once
 
-#include "runtime/kernels/nn/window_axis.h"
+#include "runtime/device/window_axis.h"
 #include "runtime/tensor/shape.h"
 
 // How many windows an axis has.

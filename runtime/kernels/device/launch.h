@@ -4,8 +4,8 @@
 
 #include "runtime/device/device.h"
 #include "runtime/device/jobs.h"
-#include "runtime/device/transfer.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/tensor/transfer.h"
 
 // `TRY(ADDRESS(call, tensor, job.in))` points a job's member at a tensor's elements on the device.
 #define ADDRESS(call, tensor, pointer) tensor_address(tensor, (call)->device, (void **)&(pointer))

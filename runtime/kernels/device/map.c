@@ -1,6 +1,6 @@
 // Elementwise ops on a device.
+#include "runtime/kernels/broadcast.h"
 #include "runtime/kernels/device/launch.h"
-#include "runtime/kernels/math/broadcast.h"
 
 static gdbg_status *line_up(const gdbg_tensor *out, const struct map_operands *operands, struct map_job *map) {
     map->rank = 1;

@@ -1,6 +1,6 @@
 #include "runtime/kernels/device/support.h"
 
-#include "runtime/device/transfer.h"
+#include "runtime/tensor/transfer.h"
 
 static bool is_wide_float(enum dtype dtype) { return dtype == DT_FLOAT32 || dtype == DT_FLOAT64; }
 

@@ -1,5 +1,5 @@
 // Colour spaces, and adjusting hue, saturation and contrast. A hue is a fraction of the way round from red.
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 // ExtractImagePatches: lays the pixels under each position of a sliding window end to end, as one pixel's channels.
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/kernels/nn/window_attrs.h"
 
 static gdbg_status *read_list(const struct window_plan *plan, const struct node *node, const char *name,

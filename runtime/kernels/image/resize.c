@@ -1,6 +1,6 @@
 // TensorFlow's resizing ops and their gradients. A row's `variant` is its method.
 #include "runtime/kernels/cores/resize.h"
-#include "runtime/kernels/array/combine.h"
+#include "runtime/kernels/combine.h"
 #include "runtime/kernels/kernel.h"
 #include "runtime/tensor/convert.h"
 

@@ -1,5 +1,5 @@
-#include "runtime/kernels/io/string_tools.h"
 #include "runtime/kernels/kernel.h"
+#include "runtime/kernels/strings/string_tools.h"
 
 struct csv_params {
     char delimiter;

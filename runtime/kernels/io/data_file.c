@@ -1,7 +1,7 @@
 #include "runtime/kernels/io/data_file.h"
 
 #include "base/vec.h"
-#include "runtime/kernels/io/string_tools.h"
+#include "runtime/kernels/strings/string_tools.h"
 #include "runtime/state/file_log.h"
 
 #define ZLIB_CONST

@@ -1,7 +1,7 @@
 // Ops that turn strings into numbers, and tensors into strings and back.
-#include "runtime/import/tensor_proto.h"
-#include "runtime/kernels/io/string_tools.h"
+#include "runtime/codecs/tensor_proto.h"
 #include "runtime/kernels/kernel.h"
+#include "runtime/kernels/strings/string_tools.h"
 
 static void swap_bytes(gdbg_tensor *tensor) {
     size_t size = dtype_size(tensor->dtype) / (dtype_is_complex(tensor->dtype) ? 2 : 1);

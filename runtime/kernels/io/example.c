@@ -1,8 +1,8 @@
 // The ParseExample family. The three ops differ in where they keep their keys; their outputs are in the same order:
 // sparse indices, sparse values, sparse shapes, dense values, ragged values, ragged row splits.
 #include "runtime/kernels/io/feature.h"
-#include "runtime/kernels/io/string_tools.h"
 #include "runtime/kernels/kernel.h"
+#include "runtime/kernels/strings/string_tools.h"
 
 enum { PARSE_V1, PARSE_V2, PARSE_SINGLE };
 

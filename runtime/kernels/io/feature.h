@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strmap.h"
-#include "runtime/tensor/dtype.h"
+#include "runtime/elements/dtype.h"
 
 struct feature {
     enum dtype dtype;  // DT_INVALID if it is absent or holds no list

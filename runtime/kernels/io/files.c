@@ -2,8 +2,8 @@
 #include "base/input_files.h"
 #include "proto/crc32c.h"
 #include "runtime/kernels/io/data_file.h"
-#include "runtime/kernels/io/string_tools.h"
-#include "runtime/kernels/io/tables.h"
+#include "runtime/kernels/kernel.h"
+#include "runtime/kernels/strings/string_tools.h"
 #include "runtime/state/file_log.h"
 
 #include <glob.h>

@@ -1,12 +1,4 @@
 kernel_sources += files(
-  'as_string.c', 'base64.c', 'csv.c', 'data_file.c', 'decode.c', 'example.c', 'feature.c', 'files.c', 'hashing.c',
-  'image_summary.c', 'join.c', 'lookup.c', 'lookup_file.c', 'lookup_table.c', 'reader.c', 'reader_formats.c',
-  'regex.c', 'split.c', 'string_tools.c', 'strings.c', 'summary.c', 'unicode.c',
+  'csv.c', 'data_file.c', 'decode.c', 'example.c', 'feature.c', 'files.c', 'reader.c', 'reader_formats.c',
 )
-libraries += [dependency('zlib', include_type: 'system'), cc.find_library('farmhash')]
-
-# RE2's compiler flags are for C++ alone. The releases that use Abseil need C++17.
-re2 = dependency('re2', include_type: 'system')
-parts += static_library('re2_glue', 're2_glue.cc', override_options: 'cpp_std=gnu++17',
-  gnu_symbol_visibility: 'inlineshidden', kwargs: common + {'dependencies': re2})
-libraries += re2.partial_dependency(link_args: true)
+libraries += dependency('zlib', include_type: 'system')

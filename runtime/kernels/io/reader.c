@@ -1,7 +1,7 @@
 // Readers take file names from a queue and give the files' records one after another.
 #include "runtime/kernels/io/reader_formats.h"
-#include "runtime/kernels/io/string_tools.h"
 #include "runtime/kernels/queues/access.h"
+#include "runtime/kernels/strings/string_tools.h"
 #include "runtime/kernels/versions.h"
 
 struct reader {

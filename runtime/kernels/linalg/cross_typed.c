@@ -1,5 +1,5 @@
 // Cross products of the three-element rows of two tensors.
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/kernel.h"
 
 static gdbg_status *cross_compute(struct kernel_call *call) {

@@ -1,6 +1,6 @@
 // QR, singular values and eigenvalues of real matrices, on LAPACK and in float64. LAPACK reads matrices by columns.
 #include "runtime/blas/library.h"
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 #include <math.h>

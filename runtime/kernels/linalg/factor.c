@@ -3,7 +3,7 @@
 // LAPACK takes everything by address, so one body serves all four dtypes. It reads matrices by columns: ours are either
 // transposed for it, or passed as they are with the problem transposed to match.
 #include "runtime/blas/library.h"
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 #include <complex.h>

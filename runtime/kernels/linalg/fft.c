@@ -1,6 +1,6 @@
 // FFT, IFFT, RFFT and IRFFT, over the last one, two or three axes.
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/linalg/fourier.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

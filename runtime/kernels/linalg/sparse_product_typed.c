@@ -1,4 +1,4 @@
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/kernel.h"
 #include "runtime/kernels/linalg/sparse_product.h"
 

@@ -1,8 +1,8 @@
 // The additions with shape rules of their own: AddN and BiasAdd.
 #include "runtime/kernels/math/add.h"
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/math/elementwise.h"
+#include "runtime/kernels/move.h"
 
 #include <stdalign.h>
 

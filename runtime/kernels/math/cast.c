@@ -1,8 +1,8 @@
 // Cast and Bitcast.
-#include "runtime/kernels/array/move.h"
+#include "runtime/elements/half.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
-#include "runtime/tensor/half.h"
 
 #include <math.h>
 

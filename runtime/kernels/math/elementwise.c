@@ -1,8 +1,8 @@
 #include "runtime/kernels/math/elementwise.h"
 
 #include "runtime/graph/node_traits.h"
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/device/launch.h"
+#include "runtime/kernels/move.h"
 
 #include <assert.h>
 #include <stdalign.h>

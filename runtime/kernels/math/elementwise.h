@@ -2,7 +2,7 @@
 // to MOST_OPERANDS inputs. The output takes over an expiring input where it can.
 #pragma once
 
-#include "runtime/kernels/math/broadcast.h"
+#include "runtime/kernels/broadcast.h"
 
 // All that an inner loop sees: dense arrays of equal length. An operand that is broadcast arrives already repeated, a
 // cache-sized block at a time. `out` may be one of `in`, but overlaps them in no other way.

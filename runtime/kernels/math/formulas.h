@@ -1,7 +1,7 @@
 // What the elementwise ops do to one element, for any back end. Each formula exists for the dtypes that it suits.
 #pragma once
 
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 
 #if ELEM_IS_COMPLEX
 FORMULA elem conjugate(elem x) { return _Generic(x, float complex : conjf, default : conj)(x); }

@@ -1,6 +1,6 @@
 // Divisions of 16-bit floats that round to a whole number. Widening would be wrong by 1 wherever the quotient, once
 // rounded to 16 bits, is whole.
-#include "runtime/tensor/half.h"
+#include "runtime/elements/half.h"
 #include "runtime/kernels/math/elementwise.h"
 
 #include <math.h>

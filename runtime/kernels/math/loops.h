@@ -1,7 +1,7 @@
 // One-line definitions of row loops, and their table rows, for `*_typed.c` files.
 #pragma once
 
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/math/elementwise.h"
 #include "runtime/kernels/math/vector_math.h"
 

@@ -1,5 +1,6 @@
-kernel_sources += files('add.c', 'broadcast.c', 'cast.c', 'check_numerics.c', 'elementwise.c', 'half.c', 'logic.c',
-  'select.c', 'strings.c')
+kernel_sources += files(
+  'add.c', 'cast.c', 'check_numerics.c', 'elementwise.c', 'half.c', 'logic.c', 'select.c', 'strings.c',
+)
 typed_sources += [
   [files('arithmetic_typed.c'), ['f32', 'f64', 'c64', 'c128', 'i32', 'i64', 'u64']],
   [files('integer_typed.c'), ['i32', 'i64', 'u64']],

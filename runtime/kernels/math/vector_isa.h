@@ -1,7 +1,7 @@
 // The functions of vector_math.h, as built for one dtype and one instruction set.
 #pragma once
 
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/math/vector_math.h"
 
 #define VECTOR_UNARY_FIELD(name) void (*name##_array)(elem * out, const elem *in, size_t count);

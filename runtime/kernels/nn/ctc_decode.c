@@ -1,7 +1,7 @@
 // Reading labels off CTC logits, greedily or by beam search, and how far such labels are from the truth.
-#include "runtime/kernels/array/move.h"
-#include "runtime/kernels/array/sparse_tensor.h"
+#include "runtime/kernels/move.h"
 #include "runtime/kernels/nn/ctc.h"
+#include "runtime/kernels/sparse/sparse_tensor.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

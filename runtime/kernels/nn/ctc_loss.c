@@ -1,5 +1,5 @@
 // The CTC loss and its gradient, by the forward-backward algorithm on logarithms. The last class is the blank.
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/kernels/nn/ctc.h"
 #include "runtime/tensor/convert.h"
 

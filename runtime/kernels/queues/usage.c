@@ -5,7 +5,7 @@
 bool node_is_queue(const struct node *node) { return node_purpose(node) == PURPOSE_QUEUE; }
 
 gdbg_status *queue_slot(const struct kernel_env *env, const struct node *node, resource_id *out) {
-    return kernel_own_slot(&(struct kernel_setup){.node = node, .env = env}, "queue", out);
+    return store_slot_of_node(env->store, node, "queue", out);
 }
 
 static int queue_input(const struct node *node) { return node_purpose(node) == PURPOSE_READ_RECORDS ? 1 : 0; }

@@ -1,6 +1,6 @@
 // The rows of the reducing family for one dtype, with the inner loops of scans and searches.
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/device/support.h"
-#include "runtime/kernels/elem.h"
 #include "runtime/kernels/reduce/kernels.h"
 
 static ALWAYS_INLINE void scan(elem *restrict out, const struct strip *strip, elem (*combine)(elem, elem)) {

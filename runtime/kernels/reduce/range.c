@@ -1,8 +1,8 @@
 // Evenly spaced numbers: Range and LinSpace.
-#include "runtime/kernels/array/move.h"
+#include "runtime/elements/half.h"
+#include "runtime/kernels/move.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/tensor/convert.h"
-#include "runtime/tensor/half.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // Ops that combine rows by segment id. Each result takes its rows in the order given, however the work is shared out.
-#include "runtime/kernels/array/ragged.h"
-#include "runtime/kernels/array/sparse_tensor.h"
 #include "runtime/kernels/reduce/kernels.h"
+#include "runtime/kernels/sparse/ragged.h"
+#include "runtime/kernels/sparse/sparse_tensor.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>

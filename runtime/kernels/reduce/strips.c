@@ -1,5 +1,5 @@
 // Ops that walk along one axis in order: the scans (Cumsum and its like) and the searches (ArgMax and ArgMin).
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/tensor/convert.h"
 

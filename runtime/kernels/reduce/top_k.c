@@ -1,5 +1,5 @@
 // Ops that rank the elements along the last axis: TopK, NthElement and InTopK.
-#include "runtime/kernels/array/move.h"
+#include "runtime/kernels/move.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/tensor/convert.h"
 

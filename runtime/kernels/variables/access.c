@@ -1,7 +1,7 @@
 #include "runtime/kernels/variables/access.h"
 
-#include "runtime/device/transfer.h"
 #include "runtime/state/variable.h"
+#include "runtime/tensor/transfer.h"
 
 gdbg_status *variable_input_find(const struct kernel_call *call, int input, enum dtype dtype,
                                  struct variable_input *out) {

@@ -2,8 +2,8 @@
 // its update rule. What each input means is read from its name in the op's signature.
 #pragma once
 
+#include "runtime/device/optimizer_step.h"
 #include "runtime/kernels/kernel.h"
-#include "runtime/kernels/variables/optimizer_step.h"
 
 // A row's `loop`. Its `data` points at the same rule's enum optimizer_kind.
 typedef void optimizer_rule(const struct optimizer_step *step, const struct optimizer_row *row);

@@ -2,8 +2,8 @@
 // alike. The includer defines RULE_QUALIFIERS, which go before each rule.
 #pragma once
 
-#include "runtime/kernels/elem.h"
-#include "runtime/kernels/variables/optimizer_step.h"
+#include "runtime/device/optimizer_step.h"
+#include "runtime/elements/elem.h"
 
 #define RULE(name) RULE_QUALIFIERS void name(const struct optimizer_step *step, const struct optimizer_row *row)
 #define SETTING(name) (*(const elem *)step->settings[SETTING_##name])

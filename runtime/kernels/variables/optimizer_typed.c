@@ -1,5 +1,5 @@
 // The optimizers' rows for one dtype.
-#include "runtime/kernels/elem.h"
+#include "runtime/elements/elem.h"
 #include "runtime/kernels/variables/optimizer.h"
 
 // Complex loops do not vectorise, so they gain nothing from a clone.

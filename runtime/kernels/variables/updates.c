@@ -1,10 +1,10 @@
 // Arithmetic on a whole variable, and reading or updating parts of one.
 #include "runtime/kernels/array/gather.h"
-#include "runtime/kernels/array/move.h"
 #include "runtime/kernels/array/scatter.h"
 #include "runtime/kernels/array/strided_slice.h"
 #include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/move.h"
 #include "runtime/kernels/variables/access.h"
 #include "runtime/state/variable.h"
 

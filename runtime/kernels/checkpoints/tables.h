@@ -1,5 +1,0 @@
-#pragma once
-
-#include "runtime/kernels/kernel.h"
-
-extern const struct kernel_def checkpoint_kernels[];

@@ -1,0 +1,1 @@
+kernel_sources += files('image_summary.c', 'logging.c', 'summary.c')

@@ -1,0 +1,1 @@
+kernel_sources += files('lookup.c', 'lookup_file.c')
