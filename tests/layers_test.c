@@ -84,10 +84,6 @@ static const char *const layers[] = {
 
 static const char *const roots[] = {"include", "base", "proto", "runtime", "dumps", "src", "ui"};
 
-// The front ends draw pages and send command lines. All that they include, at any depth, starts as one of these does.
-static const char *const front_ends[] = {"ui/common", "ui/readline", "ui/curses"};
-static const char *const seen_by_front_ends[] = {"base/", "src/page/", "src/commands/shell.h", "src/panes/", "ui/"};
-
 // The place of a file's folder in `layers`, or -1.
 static int layer_of(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -157,28 +153,43 @@ static void every_folder_has_a_place_and_includes_only_lower_ones(void **state) 
     assert_string_equal(text_string(&faults), "");
 }
 
-static bool is_seen_by_front_ends(const char *header) {
-    for (size_t i = 0; i < ARRAY_SIZE(seen_by_front_ends); i++) {
-        if (bytes_start_with(bytes_of(header), bytes_of(seen_by_front_ends[i]))) return true;
+// The files of the folders, and all that they include at any depth.
+static void list_reached(struct arena *arena, const char *const *folders, name_list *out) {
+    for (; *folders; folders++) list_sources(arena, *folders, out);
+    size_t own_count = out->count;
+    for (size_t i = 0; i < out->count; i++) {
+        if (path_exists(out->items[i])) list_includes(arena, out->items[i], out); // or else it is generated
     }
-    return false;
+    assert_true(out->count > own_count);
 }
+
+static bool starts_with_any(const char *path, const char *const *prefixes) {
+    while (*prefixes && !bytes_start_with(bytes_of(path), bytes_of(*prefixes))) prefixes++;
+    return *prefixes != NULL;
+}
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static void front_ends_see_only_pages_and_panes(void **state) {
     (void)state;
     SCOPED(arena) arena = {0};
-    SCOPED(text) faults = {0};
     AUTO_FREE name_list reached = {0};
-    for (size_t i = 0; i < ARRAY_SIZE(front_ends); i++) list_sources(&arena, front_ends[i], &reached);
-    size_t own_count = reached.count;
+    list_reached(&arena, NAMES("ui/common", "ui/readline", "ui/curses"), &reached);
     for (size_t i = 0; i < reached.count; i++) {
-        if (is_seen_by_front_ends(reached.items[i]))
-            list_includes(&arena, reached.items[i], &reached);
-        else
-            text_printf(&faults, "a front end sees %s\n", reached.items[i]);
+        if (!starts_with_any(reached.items[i],
+                             NAMES("base/", "src/page/", "src/commands/shell.h", "src/panes/", "ui/")))
+            fail_msg("a front end sees %s", reached.items[i]);
     }
-    assert_true(reached.count > own_count);
-    assert_string_equal(text_string(&faults), "");
+}
+
+// Every header that can move or change a debugger brings debugger.h with it.
+static void views_and_panes_never_see_inside_the_debugger(void **state) {
+    (void)state;
+    SCOPED(arena) arena = {0};
+    AUTO_FREE name_list reached = {0};
+    list_reached(&arena, NAMES("src/charts", "src/views", "src/panes"), &reached);
+    assert_true(path_exists("src/debugger/debugger.h"));
+    for (size_t i = 0; i < reached.count; i++) assert_string_not_equal(reached.items[i], "src/debugger/debugger.h");
 }
 
 static void the_rule_refuses_what_points_up_or_is_unknown(void **state) {
@@ -203,6 +214,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_folder_has_a_place_and_includes_only_lower_ones),
         cmocka_unit_test(front_ends_see_only_pages_and_panes),
+        cmocka_unit_test(views_and_panes_never_see_inside_the_debugger),
         cmocka_unit_test(the_rule_refuses_what_points_up_or_is_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 // Writes the reference that ends docs/commands.md, from the tables that drive the parser and `help`.
 #include "src/commands/command.h"
+#include "src/debugger/config.h"
 #include "tools/generated_page.h"
 #include "ui/program/arguments.h"
 

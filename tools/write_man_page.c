@@ -1,5 +1,6 @@
 // Prints gdbg(1), from the tables that drive the parser and `help`.
 #include "src/commands/command.h"
+#include "src/debugger/config.h"
 #include "ui/program/arguments.h"
 
 // What is in backquotes becomes bold, unless the text is `literal`.

@@ -42,11 +42,11 @@ static gdbg_status *find_by_op(const struct model *model, const char *typed, nod
 
 static gdbg_status *find_places(const struct debugger *debugger, const struct break_args *args, node_list *out) {
     if (!args->place == !args->op) return INVALID("break takes a NODE, a /REGEX/ or --op TYPE, and just one of them");
-    if (args->op) return find_by_op(debugger->model, args->op, out);
+    if (args->op) return find_by_op(debugger_model(debugger), args->op, out);
     size_t length = strlen(args->place);
     if (length >= 2 && args->place[0] == '/' && args->place[length - 1] == '/')
-        return find_by_regex(debugger->model, args->place, out);
-    return find_nodes(debugger->model, args->place, out, &(int){0});
+        return find_by_regex(debugger_model(debugger), args->place, out);
+    return find_nodes(debugger_model(debugger), args->place, out, &(int){0});
 }
 
 static gdbg_status *add_breakpoint(struct shell *shell, const struct break_args *args, bool temporary,
@@ -59,7 +59,7 @@ static gdbg_status *add_breakpoint(struct shell *shell, const struct break_args 
     TRY(ALLOCATED(place));
     struct breakpoint breakpoint = {
         .place = place, .nodes = nodes, .temporary = temporary, .native = args->native, .condition = args->condition};
-    TRY(breakpoints_add(&debugger->breakpoints, debugger->model, &breakpoint));
+    TRY(breakpoints_add(&debugger->breakpoints, debugger_model(debugger), &breakpoint));
     nodes.items = NULL;
     json_int(page_json(page), "breakpoint", breakpoint.number);
     json_uint(page_json(page), "nodes", nodes.count);
@@ -87,15 +87,16 @@ static gdbg_status *set_temporary_break(struct shell *shell, const void *args, s
 static gdbg_status *set_watch(struct shell *shell, const void *parsed, struct page *page) {
     const struct break_args *args = parsed;
     struct debugger *debugger = shell->debugger;
-    struct breakpoint watchpoint = {
-        .place = args->place, .variable = find_variable(debugger->model, args->place), .condition = args->condition};
+    struct breakpoint watchpoint = {.place = args->place,
+                                    .variable = find_variable(debugger_model(debugger), args->place),
+                                    .condition = args->condition};
     if (!watchpoint.variable) {
         AUTO_FREE node_list nodes = {0};
-        TRY(find_nodes(debugger->model, args->place, &nodes, &(int){0}));
+        TRY(find_nodes(debugger_model(debugger), args->place, &nodes, &(int){0}));
         return INVALID("'%s' is a %s, not a variable; `info variables` lists those, and `break` stops at any node",
                        args->place, nodes.items[0]->op->name);
     }
-    TRY(breakpoints_add(&debugger->breakpoints, debugger->model, &watchpoint));
+    TRY(breakpoints_add(&debugger->breakpoints, debugger_model(debugger), &watchpoint));
     json_int(page_json(page), "breakpoint", watchpoint.number);
     row_add(page_row(page), STYLE_PLAIN, "Watchpoint %d on %s.", watchpoint.number, watchpoint.variable->name);
     return NULL;
@@ -154,7 +155,7 @@ static gdbg_status *set_condition(struct shell *shell, const void *parsed, struc
     struct debugger *debugger = shell->debugger;
     struct breakpoint *breakpoint = NULL;
     TRY(find_numbered(&debugger->breakpoints, args->number, &breakpoint));
-    TRY(breakpoints_set_condition(&debugger->breakpoints, debugger->model, breakpoint, args->condition));
+    TRY(breakpoints_set_condition(&debugger->breakpoints, debugger_model(debugger), breakpoint, args->condition));
     page_say(page, STYLE_PLAIN, "Breakpoint %d now has %s condition.", breakpoint->number,
              args->condition ? "that" : "no");
     return NULL;

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "src/commands/tables.h"
+#include "src/debugger/moving.h"
 #include "src/diagnosis/history/earlier_runs.h"
 #include "src/views/comparison_view.h"
 
@@ -51,7 +52,7 @@ static gdbg_status *diff_runs(struct shell *shell, const void *parsed, struct pa
     AUTO(dump) b = NULL;
     SCOPED(comparison) comparison = {DEFAULT_RTOL, {labels[SIDE_A], labels[SIDE_B]}, .same_model = true};
     if (args->rtol) TRY(status_prefix(number_parse_tolerance(args->rtol, &comparison.rtol), "--rtol"));
-    if (debugger->session) {
+    if (debugger_is_live(debugger)) {
         TRY(past_check_run(debugger, (uint64_t)MAX(args->runs[SIDE_A], args->runs[SIDE_B])));
         if (!driver_debugs_thread(&debugger->driver, MAIN_THREAD))
             return status_new(GDBG_FAILED_PRECONDITION,

@@ -4,6 +4,8 @@
 #include "base/path.h"
 #include "runtime/graph/source.h"
 #include "runtime/state/variable.h"
+#include "src/commands/parse.h"
+#include "src/commands/shell_state.h"
 
 #include <ctype.h>
 
@@ -38,7 +40,7 @@ static gdbg_status *offer_commands(struct completer *completer, const struct byt
     for (size_t i = 0; command_at(i); i++) {
         const struct command *command = command_at(i);
         struct bytes word = {command->name, strcspn(command->name, " ")};
-        if (command->live && !completer->debugger->session) continue;
+        if (command->live && !debugger_is_live(completer->debugger)) continue;
         if (!first)
             TRY(offer(completer, word, ""));
         else if (bytes_equal(word, *first) && word.data[word.size])
@@ -51,7 +53,7 @@ static gdbg_status *offer_commands(struct completer *completer, const struct byt
 static gdbg_status *offer_nodes(struct completer *completer, enum arg_kind kind, const char *suffix) {
     const struct debugger *debugger = completer->debugger;
     const struct model *model = debugger_model(debugger);
-    const struct job *job = debugger->session ? debugger_job_in_view(debugger) : NULL;
+    const struct job *job = debugger_is_live(debugger) ? debugger_job_in_view(debugger) : NULL;
     for (size_t id = 0; id < model->nodes.count; id++) {
         const struct node *node = model->nodes.items[id];
         bool fits = kind == ARG_NODE || kind == ARG_OP || (kind == ARG_TENSOR && node->output_count) ||
@@ -101,8 +103,8 @@ static gdbg_status *offer_values(struct completer *completer, const struct comma
         for (int i = 0; i < SETTING_COUNT; i++) TRY(offer(completer, bytes_of(setting_defs[i].key), ""));
         return NULL;
     case ARG_THREAD:
-        for (size_t i = 0; debugger->session && i < session_thread_count(debugger->session); i++) {
-            TRY(offer(completer, bytes_of(driver_thread_name(&debugger->driver, i)), ""));
+        for (size_t i = 0; debugger_is_live(debugger) && i < session_thread_count(debugger->session); i++) {
+            TRY(offer(completer, bytes_of(debugger_thread_name(debugger, i)), ""));
         }
         return offer(completer, bytes_of(MAIN_THREAD_NAME), "");
     case ARG_SOURCE: return offer_source_files(completer);

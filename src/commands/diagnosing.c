@@ -1,6 +1,7 @@
 // `why`, and `gdbg why`.
 #include "src/commands/tables.h"
 
+#include "src/debugger/moving.h"
 #include "src/debugger/running.h"
 #include "src/page/error.h"
 #include "src/views/why_view.h"
@@ -19,7 +20,7 @@ static gdbg_status *show_answer(struct shell *shell, struct why_answer answer, s
     if (failure) page_add_error(page, failure);
     if (failure && (answer.verdict->concern != CONCERN_INPUT || failure->details[STATUS_ORIGIN])) return NULL;
     if (failure) page_row(page);
-    answer.job = debugger->session ? driver_job(&debugger->driver) : NULL;
+    answer.job = debugger_is_live(debugger) ? driver_job(&debugger->driver) : NULL;
     return why_view(&answer, page);
 }
 
@@ -37,7 +38,7 @@ static gdbg_status *hunt(struct shell *shell, struct data_pass *pass) {
     struct run_order order = {.times = debugger->options->runs, .unwatched = true, .pass = pass};
     TRY(filters_find(&debugger->filters, "bad_fetch", &order.filter));
     struct job *job = driver_next_job(&debugger->driver);
-    bool varies = status_ok(job_plan(job, debugger->session, debugger->notifier)) && job_varies(job);
+    bool varies = status_ok(job_plan(job, debugger->session, debugger_notifier(debugger))) && job_varies(job);
     if (varies) TRY(data_pass_init(pass, debugger->session, job));
     if (!order.times) order.times = varies ? (int64_t)MAX(job_epoch_size(job).runs, LEAST_RUNS) : 1;
     gdbg_status *error = debugger_run(debugger, &order);

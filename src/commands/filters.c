@@ -8,7 +8,7 @@ struct add_args {
 static gdbg_status *filter_add(struct shell *shell, const void *parsed, struct page *page) {
     const struct add_args *args = parsed;
     TRY(filters_add(&shell->debugger->filters, bytes_of(args->name), args->expression));
-    if (shell->debugger->session)
+    if (debugger_is_live(shell->debugger))
         page_say(page, STYLE_PLAIN,
                  "Defined. `lt -f %s` lists what passes it, and `run -f %s` runs until something does.", args->name,
                  args->name);

@@ -20,12 +20,12 @@ static gdbg_status *find_node(struct debugger *debugger, const char *name, const
     AUTO_FREE node_list nodes = {0};
     TRY(find_nodes(debugger_model(debugger), name, &nodes, &(int){0}));
     debugger_prefer_current_function(debugger, name, &nodes);
-    const struct plan *plan = debugger->session ? driver_job(&debugger->driver)->plan : NULL;
+    const struct plan *plan = debugger_is_live(debugger) ? driver_job(&debugger->driver)->plan : NULL;
     size_t chosen = 0;
     while (plan && chosen < nodes.count && !plan_includes(plan, nodes.items[chosen])) chosen++;
     *out = nodes.items[chosen < nodes.count ? chosen : 0];
     if (nodes.count > 1)
-        notify(debugger->notifier, "%zu functions have a node of that name. This is `%s/%s`", nodes.count,
+        notify(debugger_notifier(debugger), "%zu functions have a node of that name. This is `%s/%s`", nodes.count,
                (*out)->graph->name, (*out)->name);
     return NULL;
 }
@@ -114,7 +114,7 @@ static gdbg_status *node_info(struct shell *shell, const void *parsed, struct pa
     const struct node *node = NULL;
     TRY(find_node(shell->debugger, args->node, &node));
     const char *device = *node->device ? node->device : CPU_DEVICE_NAME;
-    if (shell->debugger->session) device = session_device_of(shell->debugger->session, node);
+    if (debugger_is_live(shell->debugger)) device = session_device_of(shell->debugger->session, node);
     write_identity(node, page_json(page));
     json_text(page_json(page), "device", device);
     struct row *row = page_row(page);
@@ -124,7 +124,7 @@ static gdbg_status *node_info(struct shell *shell, const void *parsed, struct pa
     row_add(row, STYLE_QUIET, " on %s", device);
     if (*node->device && strcmp(node->device, device) != 0)
         row_add(page_row(page), STYLE_QUIET, "The file asks for %s.", node->device);
-    if (node->defect && shell->debugger->session)
+    if (node->defect && debugger_is_live(shell->debugger))
         row_add(page_row(page), STYLE_WARNING, "It cannot run: %s.", node->defect);
     TRY(add_edges(node, page));
     if (args->attributes) add_attributes(node, !shell->debugger->session, page);
@@ -213,7 +213,7 @@ static gdbg_status *list_tree(struct shell *shell, const struct graph_args *args
     SCOPED(consumers) consumers = {0};
     if (!of_inputs) TRY(consumers_init(&consumers, root->graph->model));
     int64_t deepest = args->depth       ? args->depth
-                      : args->recursive ? shell->debugger->config.values[SETTING_GRAPH_RECURSION_DEPTH]
+                      : args->recursive ? debugger_setting(shell->debugger, SETTING_GRAPH_RECURSION_DEPTH)
                                         : 1;
     SCOPED(tree) tree = {args, of_inputs ? NULL : &consumers};
     TRY(grow(&tree, root, deepest));

@@ -44,7 +44,7 @@ static void list_commands(const struct shell *shell, const char *first_word, str
         for (const struct command *const *table = group->tables; *table; table++) {
             for (const struct command *command = *table; command->name; command++) {
                 if (first_word ? !bytes_is((struct bytes){command->name, strcspn(command->name, " ")}, first_word)
-                               : command->live && !shell->debugger->session)
+                               : command->live && !debugger_is_live(shell->debugger))
                     continue;
                 if (listed++ == 0) page_say(page, STYLE_HEADING, "%s", group->title);
                 add_entry(command, shell->width, page);

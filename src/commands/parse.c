@@ -1,4 +1,6 @@
 // Turns a command line into a command and its arguments.
+#include "src/commands/parse.h"
+
 #include "src/commands/command.h"
 
 #include "base/number.h"

@@ -1,7 +1,7 @@
 // Commands that show where a paused run is.
 #include "src/commands/tables.h"
 
-#include "src/debugger/stepping.h"
+#include "src/debugger/inject.h"
 #include "src/views/stop_view.h"
 #include "src/views/summary.h"
 
@@ -85,15 +85,15 @@ static gdbg_status *list_steps(struct debugger *debugger, size_t begin, size_t e
         if (!step.node) continue;
         nodes[count] =
             (struct listed_node){step, i, debugger_overrides(debugger, step.node), node_list_has(&changed, step.node),
-                                 breakpoints_at(&debugger->breakpoints, step.node) != NULL};
+                                 debugger_breakpoint_at(debugger, step.node) != NULL};
         write_node(&nodes[count++], page_json(page));
     }
     json_close(page_json(page), ']');
     struct row *row = page_row(page);
-    row_add(row, STYLE_HEADING, "Run %" PRIu64, debugger->driver.at.run);
+    row_add(row, STYLE_HEADING, "Run %" PRIu64, debugger_run_number(debugger));
     if (count) row_add_place(row, nodes[0].step.node, run_iteration(run));
     if (position.thread != MAIN_THREAD)
-        row_add(row, STYLE_QUIET, " on %s", driver_thread_name(&debugger->driver, position.thread));
+        row_add(row, STYLE_QUIET, " on %s", debugger_thread_name(debugger, position.thread));
     page_add_rows(page, count, draw_node, nodes);
     return NULL;
 }
@@ -145,10 +145,11 @@ static gdbg_status *backtrace(struct shell *shell, const void *args, struct page
     for (size_t i = 1; i <= depth; i++)
         add_frame(i, run_frame_at(run, depth - i).node, run_frame_at(run, depth - i).iteration, page);
     json_close(page_json(page), ']');
-    json_uint(page_json(page), "run", debugger->driver.at.run);
-    const char *thread = driver_thread_name(&debugger->driver, position.thread);
+    json_uint(page_json(page), "run", debugger_run_number(debugger));
+    const char *thread = debugger_thread_name(debugger, position.thread);
     json_text(page_json(page), "thread", thread);
-    row_add(page_row(page), STYLE_QUIET, "#%-2zu %s, in run %" PRIu64, depth + 1, thread, debugger->driver.at.run);
+    row_add(page_row(page), STYLE_QUIET, "#%-2zu %s, in run %" PRIu64, depth + 1, thread,
+            debugger_run_number(debugger));
     return NULL;
 }
 

@@ -17,7 +17,7 @@ static gdbg_status *list_profile(struct shell *shell, const void *parsed, struct
     TRY(status_prefix(interval_parse(args->exec_time, &query.exec_time), "-e"));
     if (!debugger->profile || !debugger->profile->run)
         return status_new(GDBG_FAILED_PRECONDITION, "no run has been profiled: `run -p` does that");
-    TRY(selection_explain_misses(&query.selection, debugger->model, debugger->notifier));
+    TRY(selection_explain_misses(&query.selection, debugger_model(debugger), debugger_notifier(debugger)));
     return args->trace ? profile_write_trace(debugger, &query, args->trace, page)
                        : profile_view(debugger, &query, (enum time_unit)args->unit, page);
 }

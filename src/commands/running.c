@@ -11,7 +11,7 @@ static gdbg_status *run(struct shell *shell, const void *args, struct page *page
     const struct run_order *order = args;
     if (order->selection.excluded && !order->filter) return INVALID("run: -fenn means nothing without -f");
     TRY(debugger_run(shell->debugger, order));
-    TRY(stop_view(shell->debugger, &(struct stop_style){shell->width, shell->interactive, order}, page));
+    TRY(shell_show_stop(shell, order, page));
     return order->profiled && shell->debugger->profile && shell->debugger->profile->complete
                ? profile_brief_view(shell->debugger, page)
                : NULL;
@@ -29,7 +29,7 @@ struct change_args {
 static gdbg_status *change_job(struct shell *shell, const void *parsed, struct page *page) {
     const struct change_args *args = parsed;
     struct edge tensor = {0};
-    TRY(model_find_tensor(shell->debugger->model, args->tensor, &tensor));
+    TRY(model_find_tensor(debugger_model(shell->debugger), args->tensor, &tensor));
     TRY(debugger_change_job(shell->debugger, tensor, args->value));
     if (args->value) TRY(debugger_note_feed(shell->debugger, args->value));
     const struct feed *feed = job_find_feed(driver_next_job(&shell->debugger->driver), tensor);

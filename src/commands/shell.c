@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "src/commands/parse.h"
+#include "src/commands/shell_state.h"
 #include "src/debugger/host.h"
 #include "src/debugger/running.h"
 #include "src/diagnosis/shapes/shape_error.h"
@@ -68,7 +70,15 @@ struct screen shell_screen(const struct shell *shell) {
 
 bool shell_is_fresh(const struct shell *shell) { return shell->visited.count == 0; }
 
-bool shell_wants_pager(const struct shell *shell) { return shell->debugger->config.values[SETTING_PAGER]; }
+struct debugger *shell_debugger(const struct shell *shell) {
+    return shell->debugger;
+}
+
+struct screen shell_terminal(const struct shell *shell) {
+    return shell->screen;
+}
+
+bool shell_wants_pager(const struct shell *shell) { return debugger_setting(shell->debugger, SETTING_PAGER); }
 
 bool shell_is_done(const struct shell *shell) {
     const struct debugger *debugger = shell->debugger;
@@ -81,8 +91,8 @@ int shell_exit_status(const struct shell *shell) { return shell->exit_status; }
 void shell_describe_position(const struct shell *shell, struct text *out) {
     const struct debugger *debugger = shell->debugger;
     if (debugger_run_number(debugger)) text_printf(out, "run %" PRIu64, debugger_run_number(debugger));
-    if (!debugger->session) return;
-    const char *thread = driver_thread_name(&debugger->driver, MAIN_THREAD);
+    if (!debugger_is_live(debugger)) return;
+    const char *thread = debugger_thread_name(debugger, MAIN_THREAD);
     if (strcmp(thread, MAIN_THREAD_NAME) != 0) text_printf(out, "%s%s", out->size ? " on " : "", thread);
     if (debugger->driver.phase == PHASE_FAILED)
         text_add(out, ", failed");
@@ -113,13 +123,14 @@ static void show_error(struct shell *shell, gdbg_status *error) {
         owned = status_copy(shell->failure);
     }
     if (owned->code == GDBG_RESOURCE_EXHAUSTED) memory_take_failure();
-    bool interrupted = owned->code == GDBG_CANCELLED && (!debugger->run_has_failed || *debugger->notifier->interrupt);
+    bool interrupted =
+        owned->code == GDBG_CANCELLED && (!debugger->run_has_failed || *debugger_notifier(debugger)->interrupt);
     shell_note_status(shell, interrupted                ? EXIT_INTERRUPTED
                              : debugger->run_has_failed ? EXIT_RUN_FAILED
                                                         : EXIT_BAD_INPUT);
     AUTO(page) page = NULL;
     if (!status_ok(page_new(debugger->options->json, &page))) {
-        debugger->notifier->notice(debugger->notifier->context, owned->message);
+        debugger_notifier(debugger)->notice(debugger_notifier(debugger)->context, owned->message);
         return;
     }
     page_add_error(page, owned);
@@ -175,7 +186,7 @@ static gdbg_status *invoke(struct shell *shell, const char *line) {
     SCOPED(invocation) invocation = {0};
     TRY(invocation_parse(line, &debugger->filters, &invocation));
     const struct command *command = invocation.command;
-    if (command->live && !debugger->session) {
+    if (command->live && !debugger_is_live(debugger)) {
         return status_new(GDBG_FAILED_PRECONDITION, "`%s` needs a model that runs, and these are only its dumps",
                           command->name);
     }
@@ -184,12 +195,12 @@ static gdbg_status *invoke(struct shell *shell, const char *line) {
     AUTO(page) page = NULL;
     TRY(page_new(debugger->options->json, &page));
     shell->redirected = invocation.redirection != NULL;
-    const atomic_bool *heeded = interrupt_heed(debugger->notifier->interrupt);
+    const atomic_bool *heeded = interrupt_heed(debugger_notifier(debugger)->interrupt);
     gdbg_status *error = command->run(shell, invocation.args, page);
     interrupt_heed(heeded);
     TRY(error);
     struct page *shown = shell->revisited ? STEAL(shell->revisited) : page;
-    if (invocation.redirection) TRY(write_page(shown, invocation.redirection, debugger->notifier->interrupt));
+    if (invocation.redirection) TRY(write_page(shown, invocation.redirection, debugger_notifier(debugger)->interrupt));
     if (!command->navigates && page_row_count(page)) remember_page(shell, page);
     shell->sink.show(shell->sink.context, shown, false);
     return NULL;
@@ -204,16 +215,16 @@ static void log_usage(struct shell *shell, const char *line, double seconds, boo
     fprintf(shell->usage_log, "%s\t%.6f\t%s\t%s\n", when, seconds, failed ? "failed" : "ok", text_string(&printable));
     if (fflush(shell->usage_log) == 0) return;
     AUTO(gdbg_status) error = cannot_log(shell);
-    notify(shell->debugger->notifier, "Warning: %s", error->message);
+    notify(debugger_notifier(shell->debugger), "Warning: %s", error->message);
     fclose(STEAL(shell->usage_log));
 }
 
 // Ctrl-C has paused a run, or come too late to stop the command: either way a script goes no further.
 static void note_interrupt(struct shell *shell) {
     struct debugger *debugger = shell->debugger;
-    bool paused = debugger->session && debugger->driver.interrupted;
+    bool paused = debugger_is_live(debugger) && debugger->driver.interrupted;
     debugger->driver.interrupted = false;
-    if (!atomic_exchange(debugger->notifier->interrupt, false) && !paused) return;
+    if (!atomic_exchange(debugger_notifier(debugger)->interrupt, false) && !paused) return;
     shell_note_status(shell, EXIT_INTERRUPTED);
     shell->script_interrupted = shell->script_depth > 0;
 }
@@ -239,7 +250,7 @@ void shell_execute(struct shell *shell, const char *line) {
     if (shell->debugger->driver.host) shell->debugger->driver.host->runs_in_order = 0;
     if (shell->usage_log) log_usage(shell, line, clock_seconds() - started, error != NULL);
     if (error) show_error(shell, error);
-    notify_if_memory_ran_short(shell->debugger->notifier);
+    notify_if_memory_ran_short(debugger_notifier(shell->debugger));
     note_interrupt(shell);
 }
 
@@ -309,7 +320,7 @@ static void show_own_page(struct shell *shell, gdbg_status *(*fill)(struct shell
 }
 
 void shell_run_plainly(struct shell *shell) {
-    if (shell->debugger->session)
+    if (debugger_is_live(shell->debugger))
         show_own_page(shell, run_plainly);
     else
         shell_execute(shell, "lt");

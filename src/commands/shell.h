@@ -29,6 +29,11 @@ void shell_set_width(struct shell *shell, size_t columns);
 // Sets the width too.
 void shell_set_screen(struct shell *shell, struct screen screen);
 
+// For the panes.
+struct debugger *shell_debugger(const struct shell *shell);
+// As shell_set_screen gave it.
+struct screen shell_terminal(const struct shell *shell);
+
 // Each shows one page for each command, a failed one too.
 void shell_execute(struct shell *shell, const char *line);
 void shell_execute_file(struct shell *shell, const char *path);

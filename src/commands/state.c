@@ -7,7 +7,6 @@
 #include "runtime/kernels/queues/queue.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/state/variable.h"
-#include "src/debugger/stepping.h"
 #include "src/job/find.h"
 #include "src/views/devices_view.h"
 #include "src/views/summary.h"
@@ -21,18 +20,18 @@ static gdbg_status *info_variables(struct shell *shell, const void *args, struct
     if (debugger->stepper.open) TRY(debugger_find_changes(debugger, &changed));
     struct json *json = page_json(page);
     json_open(json, "variables", '[');
-    const node_list *nodes = &debugger->model->main.nodes;
+    const node_list *nodes = &debugger_model(debugger)->main.nodes;
     for (size_t i = 0; i < nodes->count; i++) {
         const struct node *node = nodes->items[i];
         if (!node_is_variable(node) || node->defect) continue;
         gdbg_tensor *value = NULL;
-        TRY(variable_value(debugger->session, node, &value));
+        TRY(debugger_variable_value(debugger, node, &value));
         struct shown_tensor shown = shown_live(debugger, (struct edge){node, 0}, value);
         shown.is_variable = true;
         struct row *row = page_row(page);
         row_add_summary(row, &shown);
         json_open(json, NULL, '{');
-        summary_json(json, &shown, (size_t)debugger->config.values[SETTING_PRINT_ELEMENTS]);
+        summary_json(json, &shown, (size_t)debugger_setting(debugger, SETTING_PRINT_ELEMENTS));
         if (node_list_has(&changed, node)) {
             row_add(row, STYLE_WARNING, "  changed");
             json_bool(json, "changed", true);
@@ -52,7 +51,7 @@ static gdbg_status *save(struct shell *shell, const void *args, struct page *pag
     const char *prefix = ((const struct name_args *)args)->name;
     size_t count = 0;
     TRY(checkpoint_guard_inputs(&shell->debugger->inputs, prefix, INPUT_ANY));
-    TRY(checkpoint_save_variables(shell->debugger->model, session_env(shell->debugger->session)->store, prefix,
+    TRY(checkpoint_save_variables(debugger_model(shell->debugger), session_env(shell->debugger->session)->store, prefix,
                                   &count));
     json_text(page_json(page), "checkpoint", prefix);
     json_uint(page_json(page), "variables", count);
@@ -97,10 +96,10 @@ static gdbg_status *info_threads(struct shell *shell, const void *args, struct p
     json_open(json, "threads", '[');
     for (size_t i = 0; i <= session_thread_count(debugger->session); i++) {
         size_t thread = thread_at(i);
-        struct thread_info info =
-            i ? session_thread(debugger->session, thread)
-              : (struct thread_info){driver_thread_name(&debugger->driver, thread),
-                                     .completed_runs = debugger->driver.at.run - driver_in_run(&debugger->driver)};
+        struct thread_info info = i ? session_thread(debugger->session, thread)
+                                    : (struct thread_info){debugger_thread_name(debugger, thread),
+                                                           .completed_runs = debugger_run_number(debugger) -
+                                                                             driver_in_run(&debugger->driver)};
         bool debugged = driver_debugs_thread(&debugger->driver, thread);
         json_open(json, NULL, '{');
         json_text(json, "name", info.name);
@@ -128,7 +127,7 @@ static gdbg_status *find_thread(const struct debugger *debugger, const char *nam
     bool numbered = status_ok(number_parse_int(name, 1, (int64_t)count, &number));
     struct suggestions near = {.wanted = bytes_of(name)};
     for (size_t i = 0; i < count; i++) {
-        const char *candidate = driver_thread_name(&debugger->driver, thread_at(i));
+        const char *candidate = debugger_thread_name(debugger, thread_at(i));
         if (numbered ? (size_t)number == i + 1 : strcmp(candidate, name) == 0) {
             *out = thread_at(i);
             return NULL;
@@ -143,7 +142,7 @@ static gdbg_status *choose_thread(struct shell *shell, const void *args, struct 
     const char *name = ((const struct name_args *)args)->name;
     size_t thread = debugger->thread;
     if (name) TRY(find_thread(debugger, name, &thread));
-    name = driver_thread_name(&debugger->driver, thread);
+    name = debugger_thread_name(debugger, thread);
     if (thread != MAIN_THREAD && !driver_debugs_thread(&debugger->driver, thread)) {
         return status_new(GDBG_FAILED_PRECONDITION,
                           "%s runs unwatched; to debug it, start with `--thread-filter 'Main|Queue'`", name);
@@ -170,7 +169,7 @@ static void add_elements(const struct debugger *debugger, const struct queue *qu
             row_add(row, STYLE_QUIET, "%s", i ? ";  " : "");
             row_add_value(row, &shown);
             json_open(json, NULL, '{');
-            summary_json(json, &shown, (size_t)debugger->config.values[SETTING_PRINT_ELEMENTS]);
+            summary_json(json, &shown, (size_t)debugger_setting(debugger, SETTING_PRINT_ELEMENTS));
             json_close(json, '}');
         }
         json_close(json, ']');
@@ -184,7 +183,7 @@ static void add_waiters(const struct debugger *debugger, resource_id queue, stru
     for (size_t i = 0; i <= session_thread_count(debugger->session); i++) {
         const struct node *node = waiting_node(debugger, thread_at(i), queue);
         if (!node) continue;
-        const char *name = driver_thread_name(&debugger->driver, thread_at(i));
+        const char *name = debugger_thread_name(debugger, thread_at(i));
         json_text(page_json(page), NULL, name);
         struct row *row = page_row(page);
         row_add(row, STYLE_WARNING, "  waiting for %s: ", queue_role_of(node) & QUEUE_FILLS ? "room" : "elements");
@@ -222,8 +221,8 @@ static gdbg_status *info_queues(struct shell *shell, const void *args, struct pa
     (void)args;
     const struct debugger *debugger = shell->debugger;
     json_open(page_json(page), "queues", '[');
-    for (size_t id = 0; id < debugger->model->nodes.count; id++) {
-        const struct node *node = debugger->model->nodes.items[id];
+    for (size_t id = 0; id < debugger_model(debugger)->nodes.count; id++) {
+        const struct node *node = debugger_model(debugger)->nodes.items[id];
         if (!node_is_queue(node) || node->defect) continue;
         resource_id slot = 0;
         TRY(queue_slot(session_env(debugger->session), node, &slot));

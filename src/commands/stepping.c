@@ -3,7 +3,9 @@
 
 #include "base/number.h"
 #include "runtime/state/variable.h"
+#include "src/debugger/inject.h"
 #include "src/debugger/lookup.h"
+#include "src/debugger/reversing.h"
 #include "src/debugger/stepping.h"
 #include "src/job/find.h"
 #include "src/views/stop_view.h"
@@ -11,14 +13,16 @@
 
 #include <inttypes.h>
 
-static gdbg_status *show_stop(struct shell *shell, struct page *page) {
-    return stop_view(shell->debugger, &(struct stop_style){shell->width, shell->interactive}, page);
+gdbg_status *shell_show_stop(struct shell *shell, const struct run_order *order, struct page *page) {
+    bool introduces_stepper = shell->interactive && debugger_take_hint(shell->debugger);
+    return stop_view(shell->debugger, &(struct stop_style){shell->width, shell->interactive, order, introduces_stepper},
+                     page);
 }
 
 static gdbg_status *walk_and_show(struct shell *shell, struct walk *walk, struct page *page) {
     TRY(debugger_walk(shell->debugger, walk));
     size_t outputs = walk_view(shell->debugger, walk, page);
-    TRY(show_stop(shell, page));
+    TRY(shell_show_stop(shell, NULL, page));
     struct topic topic = page_topic(page);
     if (debugger_dump_at_hand(shell->debugger)) topic.first_news = outputs; // a view of the stop finds them there
     page_set_topic(page, topic);
@@ -72,7 +76,7 @@ static gdbg_status *cont(struct shell *shell, const void *parsed, struct page *p
     struct debugger *debugger = shell->debugger;
     SCOPED(walk) walk = {STRIDE_CONTINUE, 1};
     if (args->node) {
-        TRY(find_nodes(debugger->model, args->node, &walk.until, &(int){0}));
+        TRY(find_nodes(debugger_model(debugger), args->node, &walk.until, &(int){0}));
         if (!debugger_may_reach(debugger, &walk.until))
             return INVALID("'%s' is not needed by the fetches and targets, so the run never comes to it%s", args->node,
                            debugger_thread_advice(debugger));
@@ -82,13 +86,13 @@ static gdbg_status *cont(struct shell *shell, const void *parsed, struct page *p
 
 static gdbg_status *reverse_step(struct shell *shell, const void *args, struct page *page) {
     TRY(debugger_step_back(shell->debugger, ((const struct times_args *)args)->times));
-    return show_stop(shell, page);
+    return shell_show_stop(shell, NULL, page);
 }
 
 static gdbg_status *reverse_continue(struct shell *shell, const void *args, struct page *page) {
     (void)args;
     TRY(debugger_continue_back(shell->debugger));
-    return show_stop(shell, page);
+    return shell_show_stop(shell, NULL, page);
 }
 
 struct goto_args {
@@ -98,9 +102,7 @@ struct goto_args {
 static gdbg_status *go_to(struct shell *shell, const void *args, struct page *page) {
     struct debugger *debugger = shell->debugger;
     TRY(debugger_goto(debugger, (uint64_t)((const struct goto_args *)args)->run));
-    if (debugger->session)
-        return stop_view(debugger, &(struct stop_style){shell->width, shell->interactive, &(struct run_order){0}},
-                         page);
+    if (debugger_is_live(debugger)) return shell_show_stop(shell, &(struct run_order){0}, page);
     json_uint(page_json(page), "run", debugger_run_number(debugger));
     json_text(page_json(page), "stopped", "finished");
     return greeting_view(debugger, shell->width, page);
@@ -120,7 +122,7 @@ static gdbg_status *inject(struct shell *shell, const void *parsed, struct page 
     SCOPED(text) outcome = {0};
     TRY(debugger_inject(shell->debugger, args->tensor, value, &outcome));
     row_add(page_row(page), STYLE_PLAIN, "%s", text_string(&outcome));
-    return show_stop(shell, page);
+    return shell_show_stop(shell, NULL, page);
 }
 
 static void add_restored(const node_list *restored, uint64_t run, struct page *page) {
@@ -151,7 +153,7 @@ static gdbg_status *leave(struct shell *shell, const void *parsed, struct page *
     AUTO_FREE node_list restored = {0};
     TRY(debugger_close_stepper(debugger, restore, &restored));
     if (restore)
-        add_restored(&restored, debugger->driver.at.run + 1, page);
+        add_restored(&restored, debugger_run_number(debugger) + 1, page);
     else
         page_say(page, STYLE_PLAIN, "The stepper is closed, and all state stays as it is.");
     return NULL;

@@ -2,6 +2,7 @@
 #include "src/commands/command.h"
 
 #include "base/suggest.h"
+#include "src/commands/parse.h"
 #include "src/commands/tables.h"
 
 #define TABLES(...) \

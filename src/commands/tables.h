@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/commands/command.h"
+#include "src/commands/shell_state.h"
 
 extern const struct command running_commands[];
 extern const struct command tensor_commands[];

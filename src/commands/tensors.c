@@ -15,7 +15,7 @@ static gdbg_status *list_tensors(struct shell *shell, const void *args, struct p
     if (query->selection.excluded && !query->filter) return INVALID("list_tensors: -fenn means nothing without -f");
     AUTO_FREE index_list entries = {0};
     TRY(tensor_list_select(debugger, query, &entries));
-    TRY(selection_explain_misses(&query->selection, debugger_model(debugger), debugger->notifier));
+    TRY(selection_explain_misses(&query->selection, debugger_model(debugger), debugger_notifier(debugger)));
     const struct dump *dump = NULL;
     TRY(debugger_dump(debugger, &dump));
     tensor_list_json(dump, &entries, page_json(page));
@@ -52,7 +52,7 @@ static gdbg_status *print(struct shell *shell, struct shown_tensor shown, const 
         shown.iteration = whole.iteration;
         shown.is_variable = whole.is_variable;
     }
-    size_t most = args->all ? SIZE_MAX : (size_t)debugger->config.values[SETTING_PRINT_ELEMENTS];
+    size_t most = args->all ? SIZE_MAX : (size_t)debugger_setting(debugger, SETTING_PRINT_ELEMENTS);
     summary_json(page_json(page), &shown, most);
     if (args->statistics && stats_finite_count(&shown.entry.stats))
         json_double(page_json(page), "std", shown.entry.stats.std);
@@ -79,7 +79,7 @@ static gdbg_status *list_executions(struct shell *shell, const struct dump *dump
 static gdbg_status *print_variable(struct shell *shell, const struct node *variable, const char *slice,
                                    const struct print_args *args, struct page *page) {
     gdbg_tensor *value = NULL;
-    TRY(variable_value(shell->debugger->session, variable, &value));
+    TRY(debugger_variable_value(shell->debugger, variable, &value));
     return print(shell, shown_live(shell->debugger, (struct edge){variable, 0}, value), slice, args, page);
 }
 
@@ -105,7 +105,7 @@ static gdbg_status *print_tensor(struct shell *shell, const void *parsed, struct
     if (entry->value != DUMP_UNINITIALISED && entry->value != DUMP_OPAQUE) {
         AUTO(gdbg_status) error = dump_read_tensor(dump, entry, &value);
         if (error && (entry->value == DUMP_STORED || reference.slice || args->path)) return STEAL(error);
-        if (error) notify(debugger->notifier, "%s", error->message); // its summary is still worth showing
+        if (error) notify(debugger_notifier(debugger), "%s", error->message); // its summary is still worth showing
     }
     shown.value = value;
     return print(shell, shown, reference.slice, args, page);
@@ -118,14 +118,14 @@ static gdbg_status *print_feed(struct shell *shell, const void *parsed, struct p
     TRY(tensor_reference_parse(args->subject, &reference));
     struct edge tensor = {0};
     TRY(model_find_tensor(debugger_model(debugger), reference.name, &tensor));
-    const struct job *job = debugger->session ? debugger_job_in_view(debugger) : NULL;
+    const struct job *job = debugger_is_live(debugger) ? debugger_job_in_view(debugger) : NULL;
     const struct feed *feed = job ? job_find_feed(job, tensor) : NULL;
     if (job ? !feed : !edge_list_has(&recorder_dump(debugger->recorder, MAIN_THREAD)->feeds, tensor)) {
         return status_new(GDBG_NOT_FOUND, "'%s' is not fed; `run_info` lists the feeds", reference.name);
     }
     if (!feed) return print_tensor(shell, args, page);
     AUTO(gdbg_tensor) value = NULL;
-    TRY(job_feed_value(job, feed, MAX(debugger->driver.at.run, 1), &value));
+    TRY(job_feed_value(job, feed, MAX(debugger_run_number(debugger), 1), &value));
     return print(shell, shown_live(debugger, tensor, value), reference.slice, args, page);
 }
 

@@ -5,7 +5,7 @@
 #include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
 #include "src/compare/repeat_run.h"
-#include "src/debugger/running.h"
+#include "src/debugger/moving.h"
 #include "src/job/find.h"
 #include "src/watch/progress.h"
 

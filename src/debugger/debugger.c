@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "runtime/graph/names.h"
 #include "src/debugger/host.h"
-#include "src/debugger/running.h"
+#include "src/debugger/moving.h"
 #include "src/job/choices.h"
 #include "src/job/find.h"
 #include "src/job/startup.h"
@@ -228,23 +228,6 @@ void debugger_free(struct debugger *debugger) {
     free(debugger);
 }
 
-const struct model *debugger_model(const struct debugger *debugger) {
-    return debugger->session ? debugger->model : recorder_dump(debugger->recorder, MAIN_THREAD)->model;
-}
-
-struct thread_pool *debugger_pool(const struct debugger *debugger) {
-    return debugger->session ? session_env(debugger->session)->pool : NULL;
-}
-
-uint64_t debugger_run_number(const struct debugger *debugger) {
-    return debugger->session ? debugger->driver.at.run : recorder_dump(debugger->recorder, MAIN_THREAD)->run;
-}
-
-const struct job *debugger_job_in_view(const struct debugger *debugger) {
-    const struct driver *driver = &debugger->driver;
-    return driver_in_run(driver) || driver->at.run < driver->furthest ? driver_job(driver) : driver_next_job(driver);
-}
-
 void debugger_prefer_current_function(const struct debugger *debugger, const char *name, node_list *nodes) {
     const struct node *next = debugger->driver.at.node;
     const struct node *local =
@@ -252,13 +235,6 @@ void debugger_prefer_current_function(const struct debugger *debugger, const cha
     if (!local) return;
     nodes->items[0] = local;
     nodes->count = 1;
-}
-
-const struct run *debugger_run_in_view(const struct debugger *debugger, size_t *thread) {
-    const struct driver *driver = &debugger->driver;
-    bool stopped_unwatched = debugger->thread == MAIN_THREAD && !driver_debugs_thread(driver, driver->at.thread);
-    *thread = stopped_unwatched ? driver->at.thread : debugger->thread;
-    return *thread == MAIN_THREAD ? driver->run : session_thread(debugger->session, *thread).run;
 }
 
 static size_t count_debugged_runners(const struct debugger *debugger) {

@@ -1,24 +1,10 @@
 // A debugging session: a model that runs, or dumps being inspected, and all that the user has set up. Commands act on
-// this, and front ends never see inside it.
+// this. Views and panes see only queries.h.
 #pragma once
 
 #include "runtime/codecs/npy.h"
-#include "src/debugger/config.h"
+#include "src/debugger/queries.h"
 #include "src/job/init_log.h"
-#include "src/watch/breakpoints.h"
-#include "src/watch/filter.h"
-#include "src/watch/recorder.h"
-
-enum stop_reason {
-    STOP_NONE,
-    STOP_FINISHED,
-    STOP_FILTER,
-    STOP_BREAKPOINT,
-    STOP_WATCHPOINT,
-    STOP_STEP,
-    STOP_INTERRUPTED,
-    STOP_FAILED
-};
 
 struct stepper {
     bool open, restores;
@@ -75,24 +61,12 @@ DEFINE_AUTO(debugger, debugger_free)
 // Adds to `inputs` the file, if any, that the text of a feed's value names.
 MUST_USE gdbg_status *debugger_note_feed(struct debugger *debugger, const char *value);
 
-const struct model *debugger_model(const struct debugger *debugger);
-struct thread_pool *debugger_pool(const struct debugger *debugger); // may be NULL
-uint64_t debugger_run_number(const struct debugger *debugger);
-// The job that `ri` and `pf` describe: the current run's, but a `feed` or `fetch` shows at once.
-const struct job *debugger_job_in_view(const struct debugger *debugger);
-// The run of the thread that was chosen or has stopped, and which that is. NULL if it is between runs.
-const struct run *debugger_run_in_view(const struct debugger *debugger, size_t *thread);
 // False only if it is sure that in the current or next run no debugged thread executes any of the nodes.
 bool debugger_may_reach(struct debugger *debugger, const node_list *nodes);
 // A clause to end a message that a node is out of reach; empty unless some queue runner is not debugged.
 const char *debugger_thread_advice(const struct debugger *debugger);
 // While paused in a function, a name means that function's node if it has one. Narrows what find_nodes gave.
 void debugger_prefer_current_function(const struct debugger *debugger, const char *name, node_list *nodes);
-
-// The tensors of the current run so far, for the current thread. A run that was not watched is replayed for them.
-MUST_USE gdbg_status *debugger_dump(struct debugger *debugger, const struct dump **out);
-// The same without a replay: NULL if the run has not been dumped.
-const struct dump *debugger_dump_at_hand(const struct debugger *debugger);
 
 // Goes to the end of another run, or opens its dump.
 MUST_USE gdbg_status *debugger_goto(struct debugger *debugger, uint64_t run);

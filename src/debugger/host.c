@@ -1,6 +1,6 @@
 #include "src/debugger/host.h"
 
-#include "src/debugger/running.h"
+#include "src/debugger/moving.h"
 #include "src/replay/thread_observer.h"
 
 void host_free(struct host *host) {

@@ -1,9 +1,11 @@
 // `inject`: records an edit in the timeline and replays up to where the user is, so that an injection behind the
 // current node works like one ahead of it.
+#include "src/debugger/inject.h"
+
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
-#include "src/debugger/stepping.h"
+#include "src/debugger/moving.h"
 #include "src/job/find.h"
 #include "src/job/graph_hints.h"
 #include "src/values/value.h"

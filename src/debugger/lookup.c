@@ -1,6 +1,7 @@
 #include "src/debugger/lookup.h"
 
 #include "base/number.h"
+#include "src/debugger/debugger.h"
 #include "src/job/find.h"
 
 #include <inttypes.h>

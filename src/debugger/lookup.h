@@ -1,7 +1,7 @@
 // From the name of a tensor to its value in the current run.
 #pragma once
 
-#include "src/debugger/debugger.h"
+#include "src/debugger/queries.h"
 
 typedef VEC(size_t) index_list;
 

@@ -5,6 +5,7 @@ sources += files(
   'inject.c',
   'lookup.c',
   'moving.c',
+  'queries.c',
   'reversing.c',
   'running.c',
   'stepping.c',

@@ -1,5 +1,7 @@
 // Stepping backwards: one replay finds the place, and a second goes there.
-#include "src/debugger/stepping.h"
+#include "src/debugger/reversing.h"
+
+#include "src/debugger/moving.h"
 
 #include <inttypes.h>
 

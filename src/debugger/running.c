@@ -2,6 +2,7 @@
 #include "src/debugger/running.h"
 
 #include "src/debugger/host.h"
+#include "src/debugger/moving.h"
 #include "src/watch/device_filter.h"
 #include "src/watch/profile.h"
 #include "src/watch/progress.h"

@@ -1,16 +1,8 @@
-// Whole runs, and what every way of moving the debugger has in common.
+// Whole runs.
 #pragma once
 
 #include "src/debugger/debugger.h"
-#include "src/job/data_pass.h"
-
-struct run_order {
-    int64_t times; // 0: once, or with a filter until it passes
-    const struct filter *filter;
-    struct selection selection; // what is dumped, and tested; `excluded` spares nodes the test only
-    bool unwatched, profiled;
-    struct data_pass *pass; // if not NULL, the runs go on past `times` while it is unfinished
-};
+#include "src/debugger/run_order.h"
 
 // Does runs until the order is met, a breakpoint is hit or Ctrl-C; `debugger->stop` says which. A run that is paused is
 // completed first.
@@ -18,30 +10,3 @@ MUST_USE gdbg_status *debugger_run(struct debugger *debugger, const struct run_o
 
 // Changes the job from the next run on. `text` is the value to feed; without one the tensor is fetched.
 MUST_USE gdbg_status *debugger_change_job(struct debugger *debugger, struct edge tensor, const char *text);
-
-// Starts the next run, if the program has one.
-MUST_USE gdbg_status *debugger_begin_run(struct debugger *debugger, bool memorable);
-// Goes on with the current run, under `listeners`, the breakpoints and the recorder. Sets `stop`, to `reason` if a
-// listener of the caller's paused it, and opens the stepper if the run did not finish.
-MUST_USE gdbg_status *debugger_resume(struct debugger *debugger, struct listeners *listeners, enum stop_reason reason);
-// Goes to a mark by replay, and sets `stop` likewise. With a selection, the mark's run is dumped.
-MUST_USE gdbg_status *debugger_travel(struct debugger *debugger, struct mark goal, const struct selection *dumped,
-                                      enum stop_reason reason);
-// Takes over the error of a move, and returns it unless it only means that the input has run dry. Then the program ends
-// with the run before, and the debugger goes to the end of that.
-MUST_USE gdbg_status *debugger_end_if_exhausted(struct debugger *debugger, gdbg_status *error,
-                                                const struct selection *dumped);
-// Completes the current run's dump, if it has one, and lets go of it.
-MUST_USE gdbg_status *debugger_leave_run(struct debugger *debugger);
-
-// Calls `trip`, which may move the driver anywhere, and then comes back.
-MUST_USE gdbg_status *debugger_side_trip(struct debugger *debugger,
-                                         gdbg_status *(*trip)(struct driver *driver, void *context), void *context);
-
-void debugger_open_stepper(struct debugger *debugger);
-// Closes the stepper and leaves everything else as it is.
-void debugger_forget_stepper(struct debugger *debugger);
-// For when the current run or the next has been changed: later runs count as new, and the input may last longer.
-void debugger_forget_future(struct debugger *debugger);
-// Removes the current run's dump, because that run is being changed or undone.
-void debugger_disown_dump(struct debugger *debugger);

@@ -2,6 +2,7 @@
 #include "src/debugger/stepping.h"
 
 #include "runtime/state/variable.h"
+#include "src/debugger/moving.h"
 #include "src/watch/visible.h"
 
 struct walker {
@@ -158,4 +159,10 @@ gdbg_status *debugger_close_stepper(struct debugger *debugger, bool restore, nod
     debugger->stop = STOP_NONE;
     debugger->thread = MAIN_THREAD;
     return NULL;
+}
+
+bool debugger_take_hint(struct debugger *debugger) {
+    if (!debugger->driver.at.node || debugger->stop == STOP_STEP || debugger->stepper.hinted) return false;
+    debugger->stepper.hinted = true;
+    return true;
 }

@@ -1,12 +1,12 @@
 #include "src/panes/pick.h"
 
 #include "runtime/state/variable.h"
-#include "src/commands/command.h"
+#include "src/debugger/queries.h"
 #include "src/job/find.h"
 
 // The link's words are tried in turn, since flags may come before the name.
 struct pick pick_from_link(struct shell *shell, const char *link) {
-    const struct model *model = debugger_model(shell->debugger);
+    const struct model *model = debugger_model(shell_debugger(shell));
     for (const char *word = strchr(link, ' '); word; word = strchr(word + 1, ' ')) {
         bool quoted = word[1] == '"';
         AUTO_FREE char *name =
@@ -23,7 +23,7 @@ struct pick pick_from_grid(struct shell *shell, const struct grid *grid) {
     uint64_t time = 0;
     const char *link = grid_link(grid, &time);
     struct pick pick = link ? pick_from_link(shell, link) : (struct pick){0};
-    const struct dump *dump = debugger_dump_at_hand(shell->debugger);
+    const struct dump *dump = debugger_dump_at_hand(shell_debugger(shell));
     for (size_t i = 0; pick.node && dump && !pick.entry && i < dump->entries.count; i++) {
         const struct dump_entry *entry = &dump->entries.items[i];
         if (entry->time == time && edge_equal(entry->tensor, (struct edge){pick.node, pick.slot})) pick.entry = entry;
@@ -45,7 +45,7 @@ void pick_write_node(struct pick pick, struct text *out) { write_name(pick, fals
 void pick_write_tensor(struct pick pick, struct text *out) { write_name(pick, true, out); }
 
 void pick_write_execution(const struct shell *shell, struct pick pick, struct text *out) {
-    const struct dump *dump = debugger_dump_at_hand(shell->debugger);
+    const struct dump *dump = debugger_dump_at_hand(shell_debugger(shell));
     size_t earlier = 0, all = 0;
     for (size_t i = 0; pick.entry && dump && i < dump->entries.count; i++) {
         if (!edge_equal(dump->entries.items[i].tensor, pick.entry->tensor)) continue;
@@ -58,7 +58,7 @@ void pick_write_execution(const struct shell *shell, struct pick pick, struct te
 }
 
 void pick_write_toggle(const struct shell *shell, struct pick pick, struct text *out) {
-    const struct breakpoint *breakpoint = breakpoints_at(&shell->debugger->breakpoints, pick.node);
+    const struct breakpoint *breakpoint = debugger_breakpoint_at(shell_debugger(shell), pick.node);
     if (breakpoint) {
         text_printf(out, "delete %d", breakpoint->number);
     } else {

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "src/charts/histogram.h"
-#include "src/commands/command.h"
+#include "src/debugger/queries.h"
 #include "src/views/value_view.h"
 
 enum {
@@ -61,7 +61,7 @@ static void add_figures(const struct pane *pane, const struct dump_entry *entry)
 static gdbg_status *add_histogram(const struct pane *pane, const struct shown_tensor *shown) {
     SCOPED(histogram) histogram = {shown->entry.stats};
     TRY(histogram_count(NULL, shown->value, BINS, SCALE_AUTO, &histogram));
-    struct screen screen = pane->shell->screen;
+    struct screen screen = shell_terminal(pane->shell);
     screen.columns = pane->width;
     page_row(pane->page);
     histogram_rows(&histogram, screen, pane->page);
@@ -69,14 +69,14 @@ static gdbg_status *add_histogram(const struct pane *pane, const struct shown_te
 }
 
 static gdbg_status *add_elements(const struct pane *pane, const struct dump_entry *entry) {
-    const struct debugger *debugger = pane->shell->debugger;
+    const struct debugger *debugger = shell_debugger(pane->shell);
     AUTO(gdbg_tensor) value = NULL;
     TRY(dump_read_tensor(debugger_dump_at_hand(debugger), entry, &value));
     struct value_topic topic = {shown_entry(entry)};
     topic.tensor.value = value;
     AUTO(grid) grid = NULL;
     TRY(grid_new(&topic, &grid));
-    grid_go_to_bad(grid, debugger->notifier->interrupt);
+    grid_go_to_bad(grid, debugger_notifier(debugger)->interrupt);
     SCOPED(text) plane = {0};
     grid_write_plane(grid, &plane);
     if (plane.size || pane->height > ROOMY) row_add(page_row(pane->page), STYLE_QUIET, "%s", text_string(&plane));

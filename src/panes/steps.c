@@ -2,8 +2,7 @@
 
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
-#include "src/commands/command.h"
-#include "src/debugger/stepping.h"
+#include "src/debugger/queries.h"
 #include "src/job/find.h"
 #include "src/panes/preview.h"
 #include "src/views/columns.h"
@@ -30,7 +29,7 @@ struct steps {
 
 // A replay replaces the run with its like, so it is not kept.
 static struct run_step step_at(const struct listing *listing, size_t index) {
-    return run_step_at(driver_current_run(&listing->shell->debugger->driver), index);
+    return run_step_at(debugger_state(shell_debugger(listing->shell)).run, index);
 }
 
 static struct pick pick(const struct listing *listing, size_t index) {
@@ -57,11 +56,12 @@ static void draw(const struct listing *listing, size_t index, size_t width, stru
                        : step.state == STEP_IS_NEXT ? STYLE_HEADING
                                                     : STYLE_PLAIN;
     SCOPED(row) name = {0};
-    row_add(&name, STYLE_BAD, "%s", breakpoints_at(&listing->shell->debugger->breakpoints, step.node) ? "●" : " ");
+    row_add(&name, STYLE_BAD, "%s", debugger_breakpoint_at(shell_debugger(listing->shell), step.node) ? "●" : " ");
     row_add(&name, STYLE_GOOD, "%s ", step.state == STEP_IS_NEXT ? "▶" : " ");
     row_add(&name, entry && !stats_are_finite(&entry->stats) ? STYLE_BAD : style, "%s", step.node->name);
     const char *note = step.state == STEP_IS_DEAD ? "not taken" : NULL;
-    if (step.state == STEP_IS_NEXT) note = listing->shell->debugger->stop == STOP_FAILED ? "failed" : "runs next";
+    if (step.state == STEP_IS_NEXT)
+        note = debugger_state(shell_debugger(listing->shell)).stop == STOP_FAILED ? "failed" : "runs next";
     struct columns columns = columns_fit(((const struct steps *)listing)->columns, width);
     columns_draw(&columns, &name, 2, (struct cells){step.node->op->name, entry, .note = note}, row);
 }
@@ -114,13 +114,14 @@ static gdbg_status *describe(const struct listing *listing, size_t width, size_t
 
 // Made once, since it measures the inputs.
 static gdbg_status *describe_present(struct steps *steps) {
-    struct debugger *debugger = steps->listing.shell->debugger;
+    struct debugger *debugger = shell_debugger(steps->listing.shell);
     TRY(page_new(false, &steps->present));
-    if (debugger->stop == STOP_FAILED && debugger->failure)
-        row_add(page_row(steps->present), STYLE_BAD, "%.*s", (int)strcspn(debugger->failure, "\n"), debugger->failure);
+    struct debugger_state state = debugger_state(debugger);
+    if (state.stop == STOP_FAILED && state.failure)
+        row_add(page_row(steps->present), STYLE_BAD, "%.*s", (int)strcspn(state.failure, "\n"), state.failure);
     else
         add_outputs(steps, steps->present);
-    const struct node *next = debugger->driver.at.node;
+    const struct node *next = state.at.node;
     if (!next) return NULL;
     struct row *row = page_row(steps->present);
     row_add(row, STYLE_HEADING, "%s ", next->input_count ? "Inputs of" : "No inputs to");
@@ -129,7 +130,7 @@ static gdbg_status *describe_present(struct steps *steps) {
 }
 
 static void summarise(const struct listing *listing, struct row *row) {
-    const struct run *run = driver_current_run(&listing->shell->debugger->driver);
+    const struct run *run = debugger_state(shell_debugger(listing->shell)).run;
     row_add(row, STYLE_PLAIN, "In the main graph");
     for (size_t depth = 0; depth < run_depth(run); depth++) {
         struct run_frame frame = run_frame_at(run, depth);
@@ -154,13 +155,13 @@ static const struct listing_class steps_class = {draw_heading, draw, pick, summa
 
 // A value that is held cannot be written in place, so one that is still there need not be measured again.
 static gdbg_status *see_variables(struct steps *steps, const struct steps *earlier, const node_list *changed) {
-    const struct debugger *debugger = steps->listing.shell->debugger;
-    const node_list *nodes = &debugger->model->main.nodes;
+    const struct debugger *debugger = shell_debugger(steps->listing.shell);
+    const node_list *nodes = &debugger_model(debugger)->main.nodes;
     for (size_t i = 0; i < nodes->count; i++) {
         const struct node *node = nodes->items[i];
         if (!node_is_variable(node) || node->defect) continue;
         gdbg_tensor *value = NULL;
-        TRY(variable_value(debugger->session, node, &value));
+        TRY(debugger_variable_value(debugger, node, &value));
         const struct shown_tensor *before = earlier && steps->variables.count < earlier->variables.count
                                                 ? &earlier->variables.items[steps->variables.count].shown
                                                 : NULL;
@@ -185,14 +186,14 @@ static bool is_quick_to_dump(const struct model *model) {
 }
 
 gdbg_status *steps_new(struct shell *shell, const struct listing *earlier, struct listing **out) {
-    struct debugger *debugger = shell->debugger;
+    struct debugger *debugger = shell_debugger(shell);
     AUTO_FREE node_list changed = {0};
     // These two come first, since they may replay. Without a dump the nodes are still worth listing.
-    if (debugger->stepper.open) TRY(debugger_find_changes(debugger, &changed));
-    if (debugger->session && driver_in_run(&debugger->driver) && is_quick_to_dump(debugger->model))
+    if (debugger_state(debugger).stepping) TRY(debugger_find_changes(debugger, &changed));
+    if (debugger_state(debugger).in_run && is_quick_to_dump(debugger_model(debugger)))
         status_free(debugger_dump(debugger, &(const struct dump *){NULL}));
-    const struct run *run =
-        debugger->session && driver_in_run(&debugger->driver) ? driver_current_run(&debugger->driver) : NULL;
+    struct debugger_state state = debugger_state(debugger);
+    const struct run *run = state.in_run ? state.run : NULL;
     if (!run) return status_new(GDBG_FAILED_PRECONDITION, "No run is paused. `step` or `invoke_stepper` begins one.");
     struct steps *steps = NULL;
     TRY(NEW(steps, 1));

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "runtime/graph/names.h"
-#include "src/commands/command.h"
+#include "src/debugger/queries.h"
 #include "src/panes/preview.h"
 #include "src/views/folds.h"
 #include "src/views/tensor_list.h"
@@ -289,8 +289,8 @@ gdbg_status *tree_new(struct shell *shell, const struct tensors_topic *topic, co
     TRY(NEW(tree, 1));
     AUTO(listing) listing = &tree->listing;
     *listing = (struct listing){&tree_class, shell};
-    TRY(debugger_dump(shell->debugger, &tree->dump));
-    tree->recorder = recorder_retain(shell->debugger->recorder);
+    TRY(debugger_dump(shell_debugger(shell), &tree->dump));
+    tree->recorder = debugger_hold_dump(shell_debugger(shell));
     struct tree_shape shape = earlier ? tree_shape(earlier) : (struct tree_shape){0};
     shape.chosen = false;
     if (topic && topic->dump == tree->dump) TRY(take_choice(tree, topic, &shape));

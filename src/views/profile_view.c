@@ -93,7 +93,8 @@ static gdbg_status *make_table(const struct debugger *debugger, const struct pro
                                struct page *page, struct table **out) {
     struct table *table = NULL;
     TRY(ARENA_NEW(page_arena(page), table, 1));
-    TRY(profile_select(debugger->profile, debugger->session, query, page_arena(page), &table->rows));
+    struct debugger_state state = debugger_state(debugger);
+    TRY(profile_select(state.profile, state.session, query, page_arena(page), &table->rows));
     table->grouping = (enum profile_grouping)query->grouping;
     table->unit = &units[unit];
     *out = table;
@@ -132,7 +133,7 @@ static void write_execution(const struct debugger *debugger, const struct timing
     json_text(json, "op", timing->node->op->name);
     json_text(json, "function", timing->node->graph->name);
     if (timing->iteration >= 0) json_int(json, "iteration", timing->iteration);
-    if (timing->thread != MAIN_THREAD) json_text(json, "thread", driver_thread_name(&debugger->driver, timing->thread));
+    if (timing->thread != MAIN_THREAD) json_text(json, "thread", debugger_thread_name(debugger, timing->thread));
     const struct source_frame *frame = node_user_frame(timing->node);
     if (frame) {
         json_text(json, "file", frame->file->path);
@@ -149,8 +150,9 @@ static void write_total(const struct profile_row *row, struct json *json) {
 }
 
 static void write_table(const struct debugger *debugger, const struct table *table, struct json *json) {
-    json_uint(json, "run", debugger->profile->run);
-    json_bool(json, "complete", debugger->profile->complete);
+    const struct profile *profile = debugger_state(debugger).profile;
+    json_uint(json, "run", profile->run);
+    json_bool(json, "complete", profile->complete);
     json_open(json, table->grouping == GROUP_NONE ? "executions" : "groups", '[');
     for (size_t i = 0; json && i < table->rows.count; i++) {
         json_open(json, NULL, '{');
@@ -171,12 +173,13 @@ gdbg_status *profile_view(const struct debugger *debugger, const struct profile_
     struct table *table = NULL;
     TRY(make_table(debugger, query, unit, page, &table));
     write_table(debugger, table, page_json(page));
+    const struct profile *profile = debugger_state(debugger).profile;
     if (table->rows.count == 0) {
-        page_say(page, STYLE_PLAIN, "Nothing in the profile of run %" PRIu64 " matches.", debugger->profile->run);
+        page_say(page, STYLE_PLAIN, "Nothing in the profile of run %" PRIu64 " matches.", profile->run);
         return NULL;
     }
-    page_say(page, STYLE_HEADING, "Profile of run %" PRIu64 "%s", debugger->profile->run,
-             debugger->profile->complete ? "" : ", up to where it first stopped");
+    page_say(page, STYLE_HEADING, "Profile of run %" PRIu64 "%s", profile->run,
+             profile->complete ? "" : ", up to where it first stopped");
     add_table(table, table->rows.count, page);
     return NULL;
 }
@@ -206,7 +209,7 @@ static void open_event(const char *name, const char *phase, size_t thread, struc
 static void write_thread_name(const struct debugger *debugger, size_t thread, struct json *json) {
     open_event("thread_name", "M", thread, json);
     json_open(json, "args", '{');
-    json_text(json, "name", driver_thread_name(&debugger->driver, thread));
+    json_text(json, "name", debugger_thread_name(debugger, thread));
     json_close(json, '}');
     json_close(json, '}');
 }
@@ -230,13 +233,14 @@ gdbg_status *profile_write_trace(const struct debugger *debugger, const struct p
     in_time.reverse = false;
     SCOPED(arena) arena = {0};
     struct profile_rows rows = {0};
-    TRY(profile_select(debugger->profile, debugger->session, &in_time, &arena, &rows));
+    struct debugger_state state = debugger_state(debugger);
+    TRY(profile_select(state.profile, state.session, &in_time, &arena, &rows));
 
     struct json json = {0};
     json_open(&json, NULL, '{');
     json_open(&json, "traceEvents", '[');
     write_thread_name(debugger, MAIN_THREAD, &json);
-    for (size_t i = 0; i < session_thread_count(debugger->session); i++) write_thread_name(debugger, i, &json);
+    for (size_t i = 0; i < session_thread_count(state.session); i++) write_thread_name(debugger, i, &json);
     for (size_t i = 0; i < rows.count; i++) write_slice(debugger, &rows.items[i].timing, &json);
     json_close(&json, ']');
     json_close(&json, '}');

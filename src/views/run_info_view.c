@@ -69,26 +69,27 @@ static void add_stored_runs(const struct dump_runs *stored, struct page *page) {
     json_close(page_json(page), ']');
 }
 
-gdbg_status *run_info_view(struct debugger *debugger, struct page *page) {
+gdbg_status *run_info_view(const struct debugger *debugger, struct page *page) {
     uint64_t run = debugger_run_number(debugger);
-    const struct dump *dump = debugger->recorder ? recorder_dump(debugger->recorder, MAIN_THREAD) : NULL;
+    struct debugger_state state = debugger_state(debugger);
+    const struct dump *dump = state.recorder ? recorder_dump(state.recorder, MAIN_THREAD) : NULL;
     json_uint(page_json(page), "run", run);
     struct row *row = add_labelled(page, "run", 0);
     if (run)
         row_add(row, STYLE_PLAIN, "%" PRIu64, run);
     else
         row_add(row, STYLE_PLAIN, "none yet");
-    if (debugger->last_run) row_add(row, STYLE_PLAIN, " of %" PRIu64, debugger->last_run);
-    if (debugger->session) {
+    if (state.last_run) row_add(row, STYLE_PLAIN, " of %" PRIu64, state.last_run);
+    if (state.session) {
         const struct job *job = debugger_job_in_view(debugger);
         AUTO_FREE edge_list fed = {0};
         TRY(job_request(job, &fed, &(struct run_request){0}));
         add_request(&(struct dump){.feeds = fed, .fetches = job->fetches, .targets = job->targets}, job, page);
     } else if (dump) {
         add_request(dump, NULL, page);
-        add_stored_runs(&debugger->stored_runs, page);
+        add_stored_runs(state.stored_runs, page);
     }
-    add_filters(&debugger->filters, page);
+    add_filters(state.filters, page);
     if (!dump) return NULL;
     json_text(page_json(page), "folder", dump->folder);
     row_add(add_labelled(page, "dump", 0), STYLE_PLAIN, "%s", dump->folder);

@@ -1,7 +1,6 @@
 #include "src/views/stop_view.h"
 
 #include "base/number.h"
-#include "src/debugger/stepping.h"
 #include "src/job/find.h"
 #include "src/views/tensor_list.h"
 #include "src/views/value_view.h"
@@ -12,18 +11,15 @@
 enum { MOST_LISTED = 12, MOST_ARGUMENTS = 8 };
 
 static size_t most_printed(const struct debugger *debugger) {
-    return (size_t)debugger->config.values[SETTING_PRINT_ELEMENTS];
+    return (size_t)debugger_setting(debugger, SETTING_PRINT_ELEMENTS);
 }
 
 // Fetches
 
 static struct shown_tensor shown_fetch(const struct debugger *debugger, size_t index) {
-    const struct driver *driver = &debugger->driver;
-    return shown_live(debugger, driver_job(driver)->fetches.items[index], run_results(driver->run)[index]);
-}
-
-static size_t fetch_count(const struct debugger *debugger) {
-    return debugger->driver.phase == PHASE_FINISHED ? driver_job(&debugger->driver)->fetches.count : 0;
+    struct edge name;
+    gdbg_tensor *value = debugger_result(debugger, index, &name);
+    return shown_live(debugger, name, value);
 }
 
 static void write_json(const struct debugger *debugger, struct json *json) {
@@ -32,23 +28,23 @@ static void write_json(const struct debugger *debugger, struct json *json) {
         [STOP_BREAKPOINT] = "breakpoint",   [STOP_WATCHPOINT] = "watchpoint", [STOP_STEP] = "step",
         [STOP_INTERRUPTED] = "interrupted", [STOP_FAILED] = "failed"};
     if (!json) return;
-    const struct driver *driver = &debugger->driver;
-    const struct hit *hit = &debugger->breakpoints.hit;
-    bool watched = debugger->stop == STOP_WATCHPOINT;
-    struct mark mark = watched ? hit->mark : driver->at;
-    json_uint(json, "run", driver->at.run);
-    json_text(json, "stopped", reasons[debugger->stop]);
-    if (watched || debugger->stop == STOP_BREAKPOINT) json_int(json, "breakpoint", hit->number);
+    struct debugger_state state = debugger_state(debugger);
+    const struct hit *hit = state.hit;
+    bool watched = state.stop == STOP_WATCHPOINT;
+    struct mark mark = watched ? hit->mark : state.at;
+    json_uint(json, "run", state.at.run);
+    json_text(json, "stopped", reasons[state.stop]);
+    if (watched || state.stop == STOP_BREAKPOINT) json_int(json, "breakpoint", hit->number);
     if (mark.node) {
-        int64_t iteration = watched ? hit->iteration : run_iteration(driver_current_run(driver));
+        int64_t iteration = watched ? hit->iteration : run_iteration(state.run);
         json_text(json, "node", mark.node->name);
         json_text(json, "function", mark.node->graph->name);
         if (iteration >= 0) json_int(json, "iteration", iteration);
-        if (mark.thread != MAIN_THREAD) json_text(json, "thread", driver_thread_name(driver, mark.thread));
+        if (mark.thread != MAIN_THREAD) json_text(json, "thread", debugger_thread_name(debugger, mark.thread));
     }
-    if (driver->phase != PHASE_FINISHED) return;
+    if (state.phase != PHASE_FINISHED) return;
     json_open(json, "fetches", '[');
-    for (size_t i = 0; i < fetch_count(debugger); i++) {
+    for (size_t i = 0; i < debugger_result_count(debugger); i++) {
         struct shown_tensor shown = shown_fetch(debugger, i);
         json_open(json, NULL, '{');
         summary_json(json, &shown, most_printed(debugger));
@@ -116,27 +112,27 @@ static gdbg_status *add_arguments(const struct debugger *debugger, const struct 
     return NULL;
 }
 
-gdbg_status *arguments_view(struct debugger *debugger, bool in_full, struct page *page) {
+gdbg_status *arguments_view(const struct debugger *debugger, bool in_full, struct page *page) {
     return add_arguments(debugger, debugger_run_in_view(debugger, &(size_t){0}), in_full, page);
 }
 
 size_t walk_view(const struct debugger *debugger, const struct walk *walk, struct page *page) {
+    struct debugger_state state = debugger_state(debugger);
     size_t outputs = 0;
     for (size_t slot = 0; slot < walk->outputs.count; slot++) {
         if (!walk->outputs.items[slot]) continue;
         SCOPED(text) description = {0};
-        struct shown_tensor shown =
-            shown_in_run(debugger, driver_current_run(&debugger->driver), (struct edge){walk->executed, (int)slot},
-                         walk->outputs.items[slot], &description);
+        struct shown_tensor shown = shown_in_run(debugger, state.run, (struct edge){walk->executed, (int)slot},
+                                                 walk->outputs.items[slot], &description);
         row_add_summary(page_row(page), &shown);
         outputs++;
     }
     const struct run_frame *loop = &walk->passed_loop;
-    if (loop->node && (debugger->stop == STOP_STEP || debugger->stop == STOP_FINISHED)) {
+    if (loop->node && (state.stop == STOP_STEP || state.stop == STOP_FINISHED)) {
         row_add(page_row(page), STYLE_QUIET, "The loop %s has run %" PRId64 " time%s.",
                 attr_string(loop->node, "frame_name").data, loop->iteration, PLURAL(loop->iteration));
     }
-    if (walk->until.count && !walk->executed && debugger->stop == STOP_FINISHED)
+    if (walk->until.count && !walk->executed && state.stop == STOP_FINISHED)
         row_add(page_row(page), STYLE_WARNING, "The rest of the run did not execute %s.", walk->until.items[0]->name);
     return outputs;
 }
@@ -145,15 +141,15 @@ static void add_node(const struct debugger *debugger, struct mark mark, int64_t 
     row_add_node_name(row, mark.node);
     row_add(row, STYLE_OP, " (%s)", mark.node->op->name);
     row_add_place(row, mark.node, iteration);
-    if (mark.thread != MAIN_THREAD)
-        row_add(row, STYLE_PLAIN, " on %s", driver_thread_name(&debugger->driver, mark.thread));
+    if (mark.thread != MAIN_THREAD) row_add(row, STYLE_PLAIN, " on %s", debugger_thread_name(debugger, mark.thread));
 }
 
-static gdbg_status *add_watchpoint(struct debugger *debugger, struct page *page) {
-    const struct hit *hit = &debugger->breakpoints.hit;
+static gdbg_status *add_watchpoint(const struct debugger *debugger, struct page *page) {
+    struct debugger_state state = debugger_state(debugger);
+    const struct hit *hit = state.hit;
     struct row *row = page_row(page);
     row_add(row, STYLE_HEADING, "Watchpoint %d", hit->number);
-    bool ahead = mark_equal(hit->mark, debugger->driver.at); // after going backwards
+    bool ahead = mark_equal(hit->mark, state.at); // after going backwards
     row_add(row, STYLE_PLAIN, ": %s %s written by ", hit->variable->name, ahead ? "is about to be" : "was");
     add_node(debugger, hit->mark, hit->iteration, row);
     gdbg_tensor *values[] = {hit->old_value, hit->new_value};
@@ -165,37 +161,36 @@ static gdbg_status *add_watchpoint(struct debugger *debugger, struct page *page)
     return NULL;
 }
 
-static gdbg_status *add_pause(struct debugger *debugger, const struct stop_style *style, struct page *page) {
-    const struct driver *driver = &debugger->driver;
-    const struct hit *hit = &debugger->breakpoints.hit;
+static gdbg_status *add_pause(const struct debugger *debugger, const struct stop_style *style, struct page *page) {
+    struct debugger_state state = debugger_state(debugger);
+    const struct hit *hit = state.hit;
     struct topic topic = {TOPIC_STOP, .end_news = page_row_count(page)};
     struct row *row = page_row(page);
-    if (debugger->stop == STOP_BREAKPOINT) row_add(row, STYLE_HEADING, "Breakpoint %d. ", hit->number);
-    if (debugger->stop == STOP_INTERRUPTED) row_add(row, STYLE_WARNING, "Interrupted. ");
-    row_add(row, STYLE_PLAIN, "Run %" PRIu64 ", before ", driver->at.run);
-    add_node(debugger, driver->at, run_iteration(driver_current_run(driver)), row);
-    TRY(add_arguments(debugger, driver_current_run(driver), false, page));
-    if (debugger->stop == STOP_BREAKPOINT && hit->native) {
+    if (state.stop == STOP_BREAKPOINT) row_add(row, STYLE_HEADING, "Breakpoint %d. ", hit->number);
+    if (state.stop == STOP_INTERRUPTED) row_add(row, STYLE_WARNING, "Interrupted. ");
+    row_add(row, STYLE_PLAIN, "Run %" PRIu64 ", before ", state.at.run);
+    add_node(debugger, state.at, run_iteration(state.run), row);
+    TRY(add_arguments(debugger, state.run, false, page));
+    if (state.stop == STOP_BREAKPOINT && hit->native) {
         page_say(page, STYLE_WARNING,
                  "gdbg is not running under gdb, so it has stopped here itself. To reach the C code: `gdb --args gdbg "
                  "run ...`");
         topic.end_news = page_row_count(page);
     }
-    if (style->hints && debugger->stop != STOP_STEP && !debugger->stepper.hinted) {
+    if (style->introduces_stepper)
         page_say(page, STYLE_QUIET, "Next: `step`, `cont`, `list`, `lt`, `reverse-step`, or `exit` to undo the run.");
-        debugger->stepper.hinted = true;
-    }
     page_set_topic(page, topic);
     return NULL;
 }
 
-void failure_view(struct debugger *debugger, struct page *page) {
-    if (!debugger->driver.at.node) return;
+void failure_view(const struct debugger *debugger, struct page *page) {
+    struct debugger_state state = debugger_state(debugger);
+    if (!state.at.node) return;
     status_free(arguments_view(debugger, false, page));
     page_say(page, STYLE_QUIET,
              "Run %" PRIu64
              " is paused there. `lt` lists its tensors so far, and `inject` then `cont` tries another input.",
-             debugger->driver.at.run);
+             state.at.run);
 }
 
 // A finished run
@@ -215,7 +210,8 @@ static void add_hints(const struct dump *dump, const index_list *listed, const i
 static gdbg_status *add_tensors(struct debugger *debugger, const struct stop_style *style, struct page *page) {
     const struct dump *dump = NULL;
     TRY(debugger_dump(debugger, &dump));
-    struct tensor_query query = {style->order && debugger->stop == STOP_FILTER ? style->order->filter : NULL};
+    bool has_passed = style->order && debugger_state(debugger).stop == STOP_FILTER;
+    struct tensor_query query = {has_passed ? style->order->filter : NULL};
     if (query.filter) query.selection.excluded = style->order->selection.excluded;
     AUTO_FREE index_list listed = {0}, bad = {0};
     TRY(tensor_list_select(debugger, &query, &listed));
@@ -240,41 +236,44 @@ static gdbg_status *add_tensors(struct debugger *debugger, const struct stop_sty
 }
 
 static gdbg_status *add_end(struct debugger *debugger, const struct stop_style *style, struct page *page) {
-    uint64_t run = debugger->driver.at.run;
+    struct debugger_state state = debugger_state(debugger);
+    uint64_t run = state.at.run;
     const struct filter *filter = style->order ? style->order->filter : NULL;
-    if (filter && debugger->stop == STOP_FILTER)
+    if (filter && state.stop == STOP_FILTER)
         page_say(page, STYLE_BAD, "Run %" PRIu64 " has tensors that pass %s.", run, filter->name);
     else if (filter)
         page_say(page, STYLE_GOOD, "Run %" PRIu64 " finished, and no tensor has passed %s.", run, filter->name);
     else
         page_say(page, STYLE_HEADING, "Run %" PRIu64 " finished.", run);
-    for (size_t i = 0; i < MIN(fetch_count(debugger), MOST_LISTED); i++) {
+    for (size_t i = 0; i < MIN(debugger_result_count(debugger), MOST_LISTED); i++) {
         struct shown_tensor shown = shown_fetch(debugger, i);
         add_indented(&shown, "", page);
     }
-    if (fetch_count(debugger) > MOST_LISTED)
-        page_say(page, STYLE_PLAIN, "  ... and %zu more fetches", fetch_count(debugger) - MOST_LISTED);
-    bool dumped = debugger->recorder && recorder_dump(debugger->recorder, debugger->thread);
+    if (debugger_result_count(debugger) > MOST_LISTED)
+        page_say(page, STYLE_PLAIN, "  ... and %zu more fetches", debugger_result_count(debugger) - MOST_LISTED);
+    bool dumped = state.recorder && recorder_dump(state.recorder, state.thread);
     if (style->order && dumped && !page_json(page)) return add_tensors(debugger, style, page);
     size_t end_news = page_row_count(page);
-    if (style->hints && debugger->stepper.open)
+    if (style->hints && state.stepping)
         page_say(page, STYLE_QUIET,
                  "The stepper is still open: `exit` returns to the start of run %" PRIu64
                  ", and `exit --keep` stays here.",
-                 debugger->stepper.first_run);
+                 state.first_stepped_run);
     if (dumped) page_set_topic(page, (struct topic){TOPIC_STOP, .end_news = end_news});
     return NULL;
 }
 
 gdbg_status *stop_view(struct debugger *debugger, const struct stop_style *style, struct page *page) {
+    struct debugger_state state = debugger_state(debugger);
     write_json(debugger, page_json(page));
-    if (debugger->stop == STOP_WATCHPOINT) TRY(add_watchpoint(debugger, page));
-    return debugger->driver.at.node ? add_pause(debugger, style, page) : add_end(debugger, style, page);
+    if (state.stop == STOP_WATCHPOINT) TRY(add_watchpoint(debugger, page));
+    return state.at.node ? add_pause(debugger, style, page) : add_end(debugger, style, page);
 }
 
 gdbg_status *results_view(struct debugger *debugger, size_t width, struct page *page) {
-    if (fetch_count(debugger) == 0 || page_json(page)) return stop_view(debugger, &(struct stop_style){width}, page);
-    for (size_t i = 0; i < fetch_count(debugger); i++) {
+    if (debugger_result_count(debugger) == 0 || page_json(page))
+        return stop_view(debugger, &(struct stop_style){width}, page);
+    for (size_t i = 0; i < debugger_result_count(debugger); i++) {
         struct shown_tensor shown = shown_fetch(debugger, i);
         TRY(value_view(&shown, &(struct value_style){width, most_printed(debugger)}, page));
     }
@@ -283,11 +282,12 @@ gdbg_status *results_view(struct debugger *debugger, size_t width, struct page *
 
 gdbg_status *greeting_view(struct debugger *debugger, size_t width, struct page *page) {
     const struct model *model = debugger_model(debugger);
-    if (!debugger->session) {
-        size_t runs = debugger->stored_runs.list.count;
+    struct debugger_state state = debugger_state(debugger);
+    if (!state.session) {
+        size_t runs = state.stored_runs->list.count;
         uint64_t run = debugger_run_number(debugger);
-        bool is_latest = run == debugger->stored_runs.list.items[runs - 1].run;
-        page_say(page, STYLE_HEADING, "%s: run %" PRIu64 "%s", debugger->options->path, run,
+        bool is_latest = run == state.stored_runs->list.items[runs - 1].run;
+        page_say(page, STYLE_HEADING, "%s: run %" PRIu64 "%s", state.path, run,
                  runs > 1 && is_latest ? ", the latest; `ri` lists the others and `goto RUN` opens one" : "");
         return add_tensors(debugger, &(struct stop_style){width, true}, page);
     }

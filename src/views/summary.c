@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "runtime/graph/names.h"
-#include "src/debugger/debugger.h"
+#include "src/debugger/queries.h"
 #include "src/job/find.h"
 #include "src/views/elements.h"
 
@@ -23,7 +23,8 @@ struct shown_tensor shown_value(struct edge tensor, gdbg_tensor *value, struct t
 
 struct shown_tensor shown_live(const struct debugger *debugger, struct edge tensor, gdbg_tensor *value) {
     struct shown_tensor shown = shown_value(tensor, value, debugger_pool(debugger));
-    if (debugger->session) shown.entry.device = session_device_of(debugger->session, tensor.node);
+    const struct session *session = debugger_state(debugger).session;
+    if (session) shown.entry.device = session_device_of(session, tensor.node);
     return shown;
 }
 

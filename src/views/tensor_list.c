@@ -50,8 +50,8 @@ static gdbg_status *report_withheld(const struct debugger *debugger, const struc
     if (!verdicts->withheld) return NULL;
     if (!verdicts->given)
         return status_prefix(STEAL(verdicts->reason), "the filter %s can judge no tensor", filter->name);
-    notify(debugger->notifier, "The filter %s cannot judge %zu tensor%s, such as %s", filter->name, verdicts->withheld,
-           PLURAL(verdicts->withheld), verdicts->reason->message);
+    notify(debugger_notifier(debugger), "The filter %s cannot judge %zu tensor%s, such as %s", filter->name,
+           verdicts->withheld, PLURAL(verdicts->withheld), verdicts->reason->message);
     return NULL;
 }
 
@@ -66,7 +66,7 @@ gdbg_status *tensor_list_select(struct debugger *debugger, const struct tensor_q
         const struct dump_entry *entry = &dump->entries.items[i];
         bool passes = chosen[entry->tensor.node->id];
         if (passes && query->filter) {
-            if (*debugger->notifier->interrupt) return status_new(GDBG_CANCELLED, "interrupted");
+            if (*debugger_notifier(debugger)->interrupt) return status_new(GDBG_CANCELLED, "interrupted");
             struct subject subject = {
                 entry->tensor, entry->device,         edge_list_has(&dump->fetches, entry->tensor), NULL, dump,
                 entry,         lookup_scope(debugger)};
@@ -155,7 +155,7 @@ gdbg_status *tensor_list_view(struct debugger *debugger, const index_list *entri
     struct table *table = NULL;
     TRY(ARENA_NEW(page_arena(page), table, 1));
     TRY(debugger_dump(debugger, &table->dump));
-    TRY(page_hold(page, recorder_retain(debugger->recorder), release_recorder));
+    TRY(page_hold(page, debugger_hold_dump(debugger), release_recorder));
     TRY(ALLOCATED(table->entries = arena_copy(page_arena(page), entries->items, count, sizeof *entries->items)));
     table->numbered = numbered;
     place_columns(table, count, width);
@@ -171,7 +171,7 @@ gdbg_status *tensor_list_set_topic(struct debugger *debugger, const struct tenso
     TRY(ARENA_NEW(arena, data, 1));
     *data = (struct tensors_topic){.count = entries->count, .sort_key = query->sort_key, .reverse = query->reverse};
     TRY(debugger_dump(debugger, &data->dump));
-    TRY(page_hold(page, recorder_retain(debugger->recorder), release_recorder));
+    TRY(page_hold(page, debugger_hold_dump(debugger), release_recorder));
     TRY(ALLOCATED(data->entries = arena_copy(arena, entries->items, entries->count, sizeof *entries->items)));
     if (query->filter) TRY(ALLOCATED(data->filter = arena_string(arena, bytes_of(query->filter->name))));
     topic.data = data;

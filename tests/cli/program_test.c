@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "src/commands/command.h"
+#include "src/commands/parse.h"
 
 #include <unistd.h>
 

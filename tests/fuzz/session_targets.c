@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "runtime/export/graph_def.h"
 #include "src/commands/command.h"
+#include "src/debugger/debugger.h"
 #include "src/job/find.h"
 #include "src/views/model_view.h"
 #include "tests/cli/stepped_models.h"

@@ -1,6 +1,7 @@
 #include "ui/library/front_end.h"
 
 #include "src/commands/command.h"
+#include "src/commands/shell_state.h"
 #include "ui/common/signals.h"
 #include "ui/curses/full_screen.h"
 #include "ui/readline/readline.h"

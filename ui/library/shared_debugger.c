@@ -1,5 +1,6 @@
 #include "ui/library/shared_debugger.h"
 
+#include "src/debugger/running.h"
 #include "src/debugger/stepping.h"
 
 #include <errno.h>

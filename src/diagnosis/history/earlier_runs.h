@@ -1,7 +1,7 @@
 // Looks at earlier runs without leaving the current one.
 #pragma once
 
-#include "src/debugger/running.h"
+#include "src/debugger/moving.h"
 
 // Fails unless the session has come as far as `run`.
 MUST_USE gdbg_status *past_check_run(const struct debugger *debugger, uint64_t run);

@@ -2,6 +2,7 @@
 
 #include "runtime/state/variable.h"
 #include "src/debugger/lookup.h"
+#include "src/debugger/moving.h"
 #include "src/diagnosis/history/earlier_runs.h"
 #include "src/job/find.h"
 #include "src/watch/progress.h"

@@ -1,7 +1,7 @@
 // One tensor through time: over runs, or over the passes of a loop.
 #pragma once
 
-#include "src/debugger/debugger.h"
+#include "src/debugger/queries.h"
 
 enum trend_axis { TREND_EITHER, TREND_RUNS, TREND_PASSES };
 

@@ -4,6 +4,7 @@
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 #include "src/diagnosis/harm/widening.h"
+#include "src/diagnosis/nan/clues.h"
 #include "src/diagnosis/nan/rules.h"
 #include "src/diagnosis/trace/operands.h"
 

@@ -52,12 +52,3 @@ void cause_choose_remedy(struct cause *cause);
 
 // How an op makes a NaN of infinities: "0 * inf". NULL if there is no short way to say it.
 const char *nan_from_infinity(const struct node *node);
-
-// For the files behind this one.
-
-// Greater for a number that has more of the trait.
-double trait_strength(double number, enum trait trait);
-// The float operands of an output's element. Of many in one tensor, the one that has most of the trait.
-void find_operands(const struct trace_step *step, struct element output, enum trait trait, struct operands *out);
-// clues.c: follows the telling operand back.
-MUST_USE gdbg_status *find_clues(const struct kernel_registry *registry, struct element operand, struct cause *cause);

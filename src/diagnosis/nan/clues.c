@@ -1,5 +1,7 @@
 // Follows one finite element back, to say where a zero, a negative or a huge operand came from. At each op it goes to
 // the operand that did most to make the result so.
+#include "src/diagnosis/nan/clues.h"
+
 #include "src/diagnosis/nan/cause.h"
 
 #include "base/interrupt.h"

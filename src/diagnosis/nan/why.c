@@ -1,5 +1,6 @@
 #include "src/diagnosis/nan/why_context.h"
 
+#include "src/debugger/moving.h"
 #include "src/diagnosis/history/earlier_runs.h"
 
 static void drop_traces(struct verdict *verdict) {

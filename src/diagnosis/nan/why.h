@@ -2,7 +2,7 @@
 // whether one has done harm on its way out.
 #pragma once
 
-#include "src/debugger/debugger.h"
+#include "src/debugger/queries.h"
 #include "src/diagnosis/harm/what_if.h"
 #include "src/diagnosis/nan/cause.h"
 

@@ -1,6 +1,7 @@
 // What the files behind why.h share.
 #pragma once
 
+#include "src/debugger/debugger.h"
 #include "src/diagnosis/nan/why.h"
 
 struct inquiry {

@@ -1,5 +1,6 @@
 #include "src/diagnosis/shapes/shape_error.h"
 
+#include "src/debugger/moving.h"
 #include "src/diagnosis/shapes/dimensions.h"
 #include "src/diagnosis/trace/run_trace.h"
 
