@@ -5,7 +5,7 @@
 #include "base/notifier.h"
 #include "base/strmap.h"
 
-struct once {
+struct notifier_once {
     struct notifier notifier; // the one to use
     const struct notifier *next;
     struct strmap said;
@@ -13,5 +13,5 @@ struct once {
 };
 
 // `once` must not move afterwards.
-void once_init(struct once *once, const struct notifier *next);
-void once_free(struct once *once);
+void notifier_once_init(struct notifier_once *once, const struct notifier *next);
+void notifier_once_free(struct notifier_once *once);

@@ -57,7 +57,7 @@ struct comparison {
     uint64_t run_count; // how many runs have been compared, this one included; 0 if the labels say which
     int64_t minibatch;  // the rows of the feeds that each run took; 0 for all
     bool made_up;       // some feeds were
-    bool reenacted;     // side B was fed values from side A
+    bool repeated;      // side B was fed values from side A
     edge_list fetches;  // of either side
     size_t fetches_with_nan;
     struct shortfall shortfall;

@@ -13,7 +13,7 @@
 
 void diff_free(struct diff *diff) {
     comparison_free(&diff->comparison);
-    for (struct contender *side = diff->sides; side < diff->sides + ARRAY_SIZE(diff->sides); side++) {
+    for (struct diff_side *side = diff->sides; side < diff->sides + ARRAY_SIZE(diff->sides); side++) {
         debugger_free(side->debugger);
         dump_free(side->dump);
         dump_runs_free(&side->runs);
@@ -22,21 +22,21 @@ void diff_free(struct diff *diff) {
         free(side->targets.items);
         arena_free(&side->arena);
     }
-    once_free(&diff->once);
+    notifier_once_free(&diff->once);
 }
 
-static bool is_dump(const struct contender *side) { return side->runs.list.count > 0; }
+static bool is_dump(const struct diff_side *side) { return side->runs.list.count > 0; }
 
 // Opening
 
 // What is not a dump root is taken for a model.
-static gdbg_status *look_for_runs(struct contender *side) {
+static gdbg_status *look_for_runs(struct diff_side *side) {
     if (!path_is_folder(side->options.path)) return NULL;
     AUTO(gdbg_status) error = dump_runs_find(side->options.path, &side->runs);
     return error && error->code == GDBG_NOT_FOUND ? NULL : STEAL(error);
 }
 
-static gdbg_status *open_run(const struct diff *diff, struct contender *side, const struct dump_run *run) {
+static gdbg_status *open_run(const struct diff *diff, struct diff_side *side, const struct dump_run *run) {
     dump_free(STEAL(side->dump));
     TRY(dump_open_run(run, &side->dump));
     side->run = run->run;
@@ -46,7 +46,7 @@ static gdbg_status *open_run(const struct diff *diff, struct contender *side, co
 }
 
 // `--signature` is not meant for a model that has none at all.
-static gdbg_status *load(const struct contender *side, struct model **out) {
+static gdbg_status *load(const struct diff_side *side, struct model **out) {
     struct load_options options = side->options.load;
     AUTO(gdbg_status) error = model_load(side->options.path, &options, out);
     if (!error || !options.signature) return STEAL(error);
@@ -85,7 +85,7 @@ static gdbg_status *check_names(const struct debugger_options *options, struct m
 }
 
 // Takes over the model.
-static gdbg_status *start(struct diff *diff, struct contender *side, struct model *model) {
+static gdbg_status *start(struct diff *diff, struct diff_side *side, struct model *model) {
     AUTO(model) owned = model;
     struct debugger_options *options = &side->options;
     for (size_t i = 0; i < options->inits.count; i++) {
@@ -100,10 +100,10 @@ static gdbg_status *start(struct diff *diff, struct contender *side, struct mode
         side->label);
 }
 
-static struct job *job_of(const struct contender *side) { return driver_next_job(&side->debugger->driver); }
+static struct job *job_of(const struct diff_side *side) { return driver_next_job(&side->debugger->driver); }
 
 // Covers what the flags do not: feeds that were made up, and those named by a signature that only one model has.
-static gdbg_status *share_feeds(const struct contender *from, const struct contender *to, bool made_up_too) {
+static gdbg_status *share_feeds(const struct diff_side *from, const struct diff_side *to, bool made_up_too) {
     const struct job *job = job_of(from);
     for (size_t i = 0; i < job->feeds.count; i++) {
         struct feed feed = job->feeds.items[i];
@@ -139,7 +139,7 @@ static gdbg_status *do_run(struct diff *diff, struct debugger *debugger, enum st
 }
 
 static gdbg_status *take_side(struct diff *diff, int which) {
-    const struct contender *side = &diff->sides[which];
+    const struct diff_side *side = &diff->sides[which];
     enum stage stage = which == SIDE_A ? STAGE_A : STAGE_B;
     if (is_dump(side)) return comparison_take_dump(&diff->comparison, stage, side->dump);
     gdbg_status *error = do_run(diff, side->debugger, stage);
@@ -177,7 +177,7 @@ static gdbg_status *compare_variables(struct diff *diff) {
     return NULL;
 }
 
-static struct ending ending_of(const struct contender *side) {
+static struct ending ending_of(const struct diff_side *side) {
     return is_dump(side) ? ending_of_dump(side->dump) : (struct ending){&driver_job(&side->debugger->driver)->fetches};
 }
 
@@ -187,7 +187,7 @@ static void note_inputs(struct comparison *comparison, const struct job *job) {
 }
 
 static gdbg_status *compare_once(struct diff *diff) {
-    const struct contender *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
+    const struct diff_side *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
     struct comparison *comparison = &diff->comparison;
     TRY(take_side(diff, SIDE_A));
     TRY(take_side(diff, SIDE_B));
@@ -216,7 +216,7 @@ static void check_signatures(struct comparison *comparison, const struct model *
 }
 
 static gdbg_status *diff_models(struct diff *diff) {
-    struct contender *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
+    struct diff_side *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
     AUTO(model) first = NULL;
     AUTO(model) second = NULL;
     TRY(load(a, &first));
@@ -238,14 +238,14 @@ static gdbg_status *diff_models(struct diff *diff) {
 }
 
 // A run's first folder is its main thread's.
-static const struct dump_run *find_run(const struct contender *side, uint64_t run) {
+static const struct dump_run *find_run(const struct diff_side *side, uint64_t run) {
     for (size_t i = 0; i < side->runs.list.count; i++) {
         if (side->runs.list.items[i].run == run) return &side->runs.list.items[i];
     }
     return NULL;
 }
 
-static const struct dump_run *latest_run(const struct contender *side) {
+static const struct dump_run *latest_run(const struct diff_side *side) {
     return find_run(side, side->runs.list.items[side->runs.list.count - 1].run);
 }
 
@@ -258,7 +258,7 @@ static gdbg_status *compare_runs(struct diff *diff, const struct dump_run *a, co
 }
 
 static void check_lone_runs(struct diff *diff, int side) {
-    const struct contender *own = &diff->sides[side];
+    const struct diff_side *own = &diff->sides[side];
     size_t count = 0;
     uint64_t first = 0;
     for (size_t i = 0; i < own->runs.list.count; i++) {
@@ -275,7 +275,7 @@ static void check_lone_runs(struct diff *diff, int side) {
 }
 
 static gdbg_status *diff_roots(struct diff *diff) {
-    const struct contender *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
+    const struct diff_side *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
     bool several = a->runs.list.count > 1 || b->runs.list.count > 1;
     int64_t done = 0;
     for (size_t i = 0; i < a->runs.list.count && !comparison_first(&diff->comparison); i++) {
@@ -294,7 +294,7 @@ static gdbg_status *diff_roots(struct diff *diff) {
 }
 
 // Asks of the model what the dump's run was asked, unless the user has said what to ask.
-static gdbg_status *follow_request(struct contender *side, const struct model *model, const struct dump *dump) {
+static gdbg_status *follow_request(struct diff_side *side, const struct model *model, const struct dump *dump) {
     struct debugger_options *options = &side->options;
     options->makes_nothing_up = true;
     if (options->fetches.count || options->targets.count) return NULL;
@@ -315,7 +315,7 @@ static gdbg_status *follow_request(struct contender *side, const struct model *m
 }
 
 static gdbg_status *diff_dump_and_model(struct diff *diff) {
-    struct contender *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
+    struct diff_side *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
     if (b->options.runs > 1) return INVALID("--runs: a model is set against one run of a dump");
     TRY(open_run(diff, a, latest_run(a)));
     if (latest_run(a) != a->runs.list.items)
@@ -325,22 +325,22 @@ static gdbg_status *diff_dump_and_model(struct diff *diff) {
     TRY(check_names(&b->options, (struct model *[]){NULL, model}));
     TRY(follow_request(b, model, a->dump));
     TRY(start(diff, b, STEAL(model)));
-    TRY(status_prefix(reenact(a->dump, b->debugger), "%s", b->label));
+    TRY(status_prefix(repeat_dumped_run(a->dump, b->debugger), "%s", b->label));
     restart_comparison(diff, latest_run(a) != a->runs.list.items ? a->run : 0);
-    diff->comparison.reenacted = true;
+    diff->comparison.repeated = true;
     return compare_once(diff);
 }
 
 gdbg_status *diff_sides(struct diff *diff) {
-    struct contender *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
-    once_init(&diff->once, diff->notifier);
+    struct diff_side *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
+    notifier_once_init(&diff->once, diff->notifier);
     TRY(look_for_runs(a));
     TRY(look_for_runs(b));
     if (diff->compares_devices && (is_dump(a) || is_dump(b)))
         return INVALID("--devices: %s is a dump root, and only a model can be run", (is_dump(a) ? a : b)->options.path);
     if (is_dump(a) == is_dump(b)) return is_dump(a) ? diff_roots(diff) : diff_models(diff);
     if (is_dump(b)) {
-        struct contender model = *a;
+        struct diff_side model = *a;
         *a = *b;
         *b = model;
     }
@@ -348,7 +348,7 @@ gdbg_status *diff_sides(struct diff *diff) {
 }
 
 gdbg_status *diff_debugger(struct diff *diff, struct debugger **out) {
-    struct contender *side = &diff->sides[SIDE_A];
+    struct diff_side *side = &diff->sides[SIDE_A];
     if (is_dump(side)) {
         if (side->options.remembers_fetches)
             return INVALID("--out: %s is a dump, and has no fetches to write", side->label);

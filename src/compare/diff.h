@@ -6,7 +6,7 @@
 #include "src/debugger/debugger.h"
 
 // One side. Two that differ only in their options are one model run in two ways.
-struct contender {
+struct diff_side {
     const char *label;
     struct debugger_options options; // `path` is a model or a dump root
 
@@ -23,7 +23,7 @@ struct contender {
 
 // Set the labels, the options, `rtol` and the notifier, and zero the rest. It must not move afterwards.
 struct diff {
-    struct contender sides[2];
+    struct diff_side sides[2];
     double rtol;
     bool compares_devices; // so neither side may be a dump
     const struct notifier *notifier;
@@ -32,7 +32,7 @@ struct diff {
     bool run_has_failed;          // set along with an error that is a run's
 
     // Private.
-    struct once once;
+    struct notifier_once once;
 };
 
 // A dump that is set against a model becomes side A.

@@ -9,22 +9,22 @@ struct edge namesake(const struct model *model, struct edge tensor) {
     return node && tensor.slot < node->output_count ? (struct edge){node, tensor.slot} : (struct edge){0};
 }
 
-struct reenactment {
+struct repetition {
     const struct dump *dump;
     struct debugger *debugger;
     struct job *job;
     bool *lost; // by node id: the model cannot repeat what it did
 };
 
-static void reenactment_free(struct reenactment *self) { free(self->lost); }
+static void repetition_free(struct repetition *self) { free(self->lost); }
 
 // The model's tensor that an entry could be fed to; its node is NULL if there is none.
-static struct edge place_of(const struct reenactment *self, const struct dump_entry *entry) {
+static struct edge place_of(const struct repetition *self, const struct dump_entry *entry) {
     return entry->value == DUMP_STORED && !entry->frame ? namesake(self->debugger->model, entry->tensor)
                                                         : (struct edge){0};
 }
 
-static void report(const struct reenactment *self, const char *what, const node_list *nodes) {
+static void report(const struct repetition *self, const char *what, const node_list *nodes) {
     enum { MOST_NAMED = 4 };
     SCOPED(text) names = {0};
     for (size_t i = 0; i < MIN(nodes->count, MOST_NAMED); i++)
@@ -43,7 +43,7 @@ static const struct node *variable_behind(const struct node *node) {
 }
 
 // A variable's earliest value in the dump is the one that the run started with.
-static gdbg_status *set_variables(const struct reenactment *self) {
+static gdbg_status *set_variables(const struct repetition *self) {
     struct store *store = session_env(self->debugger->session)->store;
     AUTO_FREE node_list set = {0};
     for (size_t i = 0; i < self->dump->entries.count; i++) {
@@ -65,7 +65,7 @@ static gdbg_status *set_variables(const struct reenactment *self) {
 // Feeds
 
 // Feeds the tensors that the dump's run was fed; or with `lost`, those of lost nodes.
-static gdbg_status *feed_entries(const struct reenactment *self, bool lost, node_list *fed) {
+static gdbg_status *feed_entries(const struct repetition *self, bool lost, node_list *fed) {
     for (size_t i = 0; i < self->dump->entries.count; i++) {
         const struct dump_entry *entry = &self->dump->entries.items[i];
         struct feed feed = {place_of(self, entry)};
@@ -82,7 +82,7 @@ static gdbg_status *feed_entries(const struct reenactment *self, bool lost, node
 }
 
 // Whether the node's outputs come from chance, from earlier runs or from outside the graph.
-static bool is_unrepeatable(const struct reenactment *self, const struct node *node) {
+static bool is_unrepeatable(const struct repetition *self, const struct node *node) {
     if (node_is_placeholder(node) || !session_can_run(self->debugger->session, node)) return true;
     enum op_purpose purpose = node_purpose(node);
     if (node_has(node, OP_RANDOM) || purpose == PURPOSE_DEQUEUE || purpose == PURPOSE_READ_RECORDS ||
@@ -92,7 +92,7 @@ static bool is_unrepeatable(const struct reenactment *self, const struct node *n
     return recorded && edge_list_has(&self->dump->feeds, (struct edge){recorded, 0});
 }
 
-static bool has_lost_input(const struct reenactment *self, const struct node *node) {
+static bool has_lost_input(const struct repetition *self, const struct node *node) {
     for (int i = 0; i < node->input_count; i++) {
         struct edge input = node->inputs[i];
         if (input.node && self->lost[input.node->id] && !job_find_feed(self->job, input)) return true;
@@ -102,7 +102,7 @@ static bool has_lost_input(const struct reenactment *self, const struct node *no
 
 // What is lost and not in the dump either (TensorFlow 1 dumps no feeds) takes its consumers with it, until the dump has
 // their outputs.
-static gdbg_status *feed_what_is_lost(struct reenactment *self, node_list *fed) {
+static gdbg_status *feed_what_is_lost(struct repetition *self, node_list *fed) {
     const struct model *model = self->debugger->model;
     TRY(NEW(self->lost, model->nodes.count));
     for (bool spreads = true; spreads;) {
@@ -124,8 +124,8 @@ static gdbg_status *feed_what_is_lost(struct reenactment *self, node_list *fed) 
     return NULL;
 }
 
-gdbg_status *reenact(const struct dump *dump, struct debugger *debugger) {
-    SCOPED(reenactment) self = {dump, debugger, driver_next_job(&debugger->driver)};
+gdbg_status *repeat_dumped_run(const struct dump *dump, struct debugger *debugger) {
+    SCOPED(repetition) self = {dump, debugger, driver_next_job(&debugger->driver)};
     debugger->driver.starts_runners = false;
     AUTO_FREE node_list feeds = {0}, others = {0};
     TRY(feed_entries(&self, false, &feeds));

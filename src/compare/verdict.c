@@ -77,7 +77,7 @@ static gdbg_status *check_fetch(const struct judge *judge, struct edge fetch, in
                            : side == SIDE_A ? "has no value in A"
                                             : "is only in B";
     if (!found.first && dtype_kind(edge_dtype(fetch)) == KIND_OPAQUE) weakness = "is a handle or a variant";
-    if (!weakness && found.first->fed && comparison->reenacted) weakness = "was taken from the dump, not computed";
+    if (!weakness && found.first->fed && comparison->repeated) weakness = "was taken from the dump, not computed";
     if (weakness)
         comparison_fall_short(comparison, "%sthe fetch %s%s %s.", judge->when, EDGE_ARGS(fetch), weakness);
     else
@@ -119,7 +119,7 @@ gdbg_status *comparison_judge(struct comparison *comparison, const struct ending
     for (int side = SIDE_A; side <= SIDE_B; side++) check_ending(&judge, side, &endings[side]);
     for (int side = SIDE_A; side <= SIDE_B; side++) {
         const edge_list *fetches = endings[side].fetches;
-        bool looks_inside = side == SIDE_B && comparison->reenacted && !endings[SIDE_A].fetches->count;
+        bool looks_inside = side == SIDE_B && comparison->repeated && !endings[SIDE_A].fetches->count;
         for (size_t i = 0; i < fetches->count; i++) TRY(check_fetch(&judge, fetches->items[i], side, looks_inside));
     }
     if (comparison->fetches.count)

@@ -99,7 +99,7 @@ static gdbg_status *resume(struct driver *driver, const struct listeners *listen
     if (live) host->moving(host->context, true);
     gdbg_status *status = NULL;
     do {
-        status = session_resume(driver->session, driver->run, taps_prepare(driver, listeners), state);
+        status = session_resume(driver->session, driver->run, thread_observers_prepare(driver, listeners), state);
     } while (status && !(status = handle_error(driver, status)));
     if (live) host->moving(host->context, false);
     return status;
@@ -142,7 +142,7 @@ gdbg_status *host_offer_run(struct debugger *debugger, struct job *job) {
     AUTO(job) owned = job;
     if (driver->node_count != debugger->model->nodes.count) {
         TRY(debugger_leave_run(debugger));
-        TRY(taps_fit_model(driver));
+        TRY(thread_observers_fit_model(driver));
         debugger->breakpoints.stale = true;
     }
     forget_oldest_runs(driver);

@@ -11,14 +11,14 @@ gdbg_status *driver_init(struct driver *driver, struct session *session, struct 
     driver->at.thread = MAIN_THREAD;
     if (!driver->host) session_env(session)->file_log = &driver->files;
     TRY(timeline_set_job(&driver->timeline, 1, job));
-    return taps_init(driver, thread_filter);
+    return thread_observers_init(driver, thread_filter);
 }
 
 void driver_free(struct driver *driver) {
     run_free(driver->run);
     timeline_free(&driver->timeline);
     file_log_free(&driver->files);
-    free(driver->taps);
+    free(driver->thread_observers);
     free(driver->watches);
     free(driver->own_watches);
     free(driver->all_watches);
@@ -45,7 +45,9 @@ const char *driver_thread_name(const struct driver *driver, size_t thread) {
     return driver->host ? driver->hooks->thread_name(driver) : MAIN_THREAD_NAME;
 }
 
-bool driver_debugs_thread(const struct driver *driver, size_t thread) { return tap_of(driver, thread)->debugged; }
+bool driver_debugs_thread(const struct driver *driver, size_t thread) {
+    return thread_observer_of(driver, thread)->debugged;
+}
 
 static void become_idle(struct driver *driver, uint64_t last_run) {
     run_free(STEAL(driver->run));
@@ -100,7 +102,8 @@ static void note_stop(struct driver *driver) {
 
 // A program's own calls are not logged between the runs that the debugger has.
 static gdbg_status *resume(struct driver *driver, const struct listeners *listeners, enum run_state *state) {
-    if (!driver->host) return session_resume(driver->session, driver->run, taps_prepare(driver, listeners), state);
+    if (!driver->host)
+        return session_resume(driver->session, driver->run, thread_observers_prepare(driver, listeners), state);
     session_env(driver->session)->file_log = driver->timeline.forgets ? NULL : &driver->files;
     gdbg_status *status = driver->hooks->resume(driver, listeners, state);
     session_env(driver->session)->file_log = NULL;

@@ -74,8 +74,8 @@ struct driver {
     size_t node_count;                // that the model had when the latest run was set up
 
     // Private.
-    struct tap *taps; // one for each runner, then the main thread's
-    size_t tap_count;
+    struct thread_observer *thread_observers; // one for each runner, then the main thread's
+    size_t thread_observer_count;
     struct listeners active;
     uint8_t *watches, *own_watches, *all_watches;
     bool watches_own, stopping;

@@ -70,9 +70,9 @@ static gdbg_status *tell_listeners(const struct event *event, uint8_t when) {
 }
 
 static gdbg_status *observe_before(void *context, const struct execution *execution, bool *pause) {
-    const struct tap *tap = context;
-    struct driver *driver = tap->driver;
-    struct event event = {driver, execution->run, execution->node, NULL, execution->fed, tap->thread};
+    const struct thread_observer *observed = context;
+    struct driver *driver = observed->driver;
+    struct event event = {driver, execution->run, execution->node, NULL, execution->fed, observed->thread};
     // Ctrl-C stops a run before its node is announced, but the user has been there now.
     if (driver->resumed_at.node == event.node && mark_equal(driver->resumed_at, event_mark(&event))) return NULL;
     if (driver->own_watches[event.node->id] & WATCH_BEFORE) {
@@ -81,26 +81,27 @@ static gdbg_status *observe_before(void *context, const struct execution *execut
         *pause |= mark_equal(mark, driver->goal);
     }
     TRY(tell_listeners(&event, WATCH_BEFORE));
-    *pause |= tap->debugged && driver->stopping;
+    *pause |= observed->debugged && driver->stopping;
     return NULL;
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the observer's signature
 static gdbg_status *observe_after(void *context, const struct execution *execution, bool *pause) {
     (void)pause;
-    const struct tap *tap = context;
-    struct event event = {tap->driver,        execution->run, execution->node,
-                          execution->outputs, execution->fed, tap->thread};
-    if (tap->driver->own_watches[event.node->id] & WATCH_AFTER) override_outputs(&event);
+    const struct thread_observer *observed = context;
+    struct event event = {observed->driver,   execution->run, execution->node,
+                          execution->outputs, execution->fed, observed->thread};
+    if (observed->driver->own_watches[event.node->id] & WATCH_AFTER) override_outputs(&event);
     return tell_listeners(&event, WATCH_AFTER);
 }
 
 void driver_stop(struct driver *driver) {
     driver->stopping = true;
-    for (size_t i = 0; i < driver->tap_count; i++) driver->taps[i].observer.watches = driver->all_watches;
+    for (size_t i = 0; i < driver->thread_observer_count; i++)
+        driver->thread_observers[i].observer.watches = driver->all_watches;
 }
 
-gdbg_status *taps_fit_model(struct driver *driver) {
+gdbg_status *thread_observers_fit_model(struct driver *driver) {
     size_t node_count = session_model(driver->session)->nodes.count;
     driver->node_count = 0;
     free(STEAL(driver->watches));
@@ -114,17 +115,19 @@ gdbg_status *taps_fit_model(struct driver *driver) {
     return NULL;
 }
 
-gdbg_status *taps_init(struct driver *driver, const struct regex *thread_filter) {
-    TRY(taps_fit_model(driver));
+gdbg_status *thread_observers_init(struct driver *driver, const struct regex *thread_filter) {
+    TRY(thread_observers_fit_model(driver));
     size_t runners = session_thread_count(driver->session);
-    TRY(NEW(driver->taps, runners + 1));
-    driver->tap_count = runners + 1;
+    TRY(NEW(driver->thread_observers, runners + 1));
+    driver->thread_observer_count = runners + 1;
     for (size_t i = 0; i <= runners; i++) {
-        struct tap *tap = &driver->taps[i];
-        *tap = (struct tap){driver, i < runners ? i : MAIN_THREAD,
-                            .observer = {NULL, observe_before, observe_after, tap, .in_place = true}};
-        TRY(regex_test(thread_filter, bytes_of(driver_thread_name(driver, tap->thread)), &tap->debugged));
-        tap->debugged |= driver->host && tap->thread == MAIN_THREAD; // the host offers only the runs that match
+        struct thread_observer *observed = &driver->thread_observers[i];
+        *observed =
+            (struct thread_observer){driver, i < runners ? i : MAIN_THREAD,
+                                     .observer = {NULL, observe_before, observe_after, observed, .in_place = true}};
+        TRY(regex_test(thread_filter, bytes_of(driver_thread_name(driver, observed->thread)), &observed->debugged));
+        observed->debugged |=
+            driver->host && observed->thread == MAIN_THREAD; // the host offers only the runs that match
     }
     return NULL;
 }
@@ -159,7 +162,7 @@ static const uint8_t *combine_watches(struct driver *driver, size_t node_count) 
     return combined;
 }
 
-const struct observer *taps_prepare(struct driver *driver, const struct listeners *listeners) {
+const struct observer *thread_observers_prepare(struct driver *driver, const struct listeners *listeners) {
     size_t node_count = driver->node_count;
     driver->active.count = 0;
     if (listeners) driver->active = *listeners;
@@ -169,11 +172,12 @@ const struct observer *taps_prepare(struct driver *driver, const struct listener
     bool overheard = false;
     for (size_t i = 0; i < driver->active.count; i++) overheard |= driver->active.items[i].overhears;
     const struct observer *observer = NULL;
-    for (struct tap *tap = driver->taps; tap < driver->taps + driver->tap_count; tap++) {
-        bool heard = tap->debugged || overheard;
-        tap->observer.watches = heard ? combined : driver->own_watches;
-        observer = own || (heard && driver->active.count) ? &tap->observer : NULL;
-        if (tap->thread != MAIN_THREAD) session_observe_thread(driver->session, tap->thread, observer);
+    for (struct thread_observer *observed = driver->thread_observers;
+         observed < driver->thread_observers + driver->thread_observer_count; observed++) {
+        bool heard = observed->debugged || overheard;
+        observed->observer.watches = heard ? combined : driver->own_watches;
+        observer = own || (heard && driver->active.count) ? &observed->observer : NULL;
+        if (observed->thread != MAIN_THREAD) session_observe_thread(driver->session, observed->thread, observer);
     }
     return observer;
 }

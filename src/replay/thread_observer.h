@@ -4,23 +4,23 @@
 #include "src/replay/driver.h"
 
 // The observer of one thread.
-struct tap {
+struct thread_observer {
     struct driver *driver;
     size_t thread;
     bool debugged;
     struct observer observer;
 };
 
-MUST_USE gdbg_status *taps_init(struct driver *driver, const struct regex *thread_filter);
+MUST_USE gdbg_status *thread_observers_init(struct driver *driver, const struct regex *thread_filter);
 // Makes room for nodes that have been added to the model.
-MUST_USE gdbg_status *taps_fit_model(struct driver *driver);
+MUST_USE gdbg_status *thread_observers_fit_model(struct driver *driver);
 
 // Makes the observers watch for `listeners`, the driver's goal and the current run's edits. Returns the main thread's,
 // which is NULL if it has nothing to watch.
-const struct observer *taps_prepare(struct driver *driver, const struct listeners *listeners);
+const struct observer *thread_observers_prepare(struct driver *driver, const struct listeners *listeners);
 
-static inline struct tap *tap_of(const struct driver *driver, size_t thread) {
-    return &driver->taps[thread == MAIN_THREAD ? driver->tap_count - 1 : thread];
+static inline struct thread_observer *thread_observer_of(const struct driver *driver, size_t thread) {
+    return &driver->thread_observers[thread == MAIN_THREAD ? driver->thread_observer_count - 1 : thread];
 }
 
 struct mark mark_of(const struct driver *driver, size_t thread, const struct run *run, const struct node *node);

@@ -27,7 +27,7 @@ static uint64_t draw(uint64_t *seed, uint64_t limit) {
 }
 
 // Looks round after each line of the script.
-static json_t *converse(const struct subject *subject, const char *const *flags, const struct text *script) {
+static json_t *interact(const struct subject *subject, const char *const *flags, const struct text *script) {
     SCOPED(text) input = {0};
     for (const char *line = text_string(script), *end = NULL; (end = strchr(line, '\n')); line = end + 1)
         text_printf(&input, "%.*s\ninfo args\ninfo variables\ninfo queues\n", (int)(end - line), line);
@@ -55,7 +55,7 @@ static struct route survey(const struct subject *subject) {
         text_add(&script, "invoke_stepper\n");
         size_t known = script.size, stop = route.ends[run - 1] + 1;
         for (size_t i = 0; i < MOST_STEPS; i++) text_add(&script, "step\n");
-        route.replies = converse(subject, (const char *const[]){NULL}, &script);
+        route.replies = interact(subject, (const char *const[]){NULL}, &script);
         text_truncate(&script, known);
         for (; !json_at(reply_at(route.replies, stop * REPLIES_PER_STOP), "fetches"); stop++) {
             assert_true(stop <= route.ends[run - 1] + MOST_STEPS);
@@ -135,7 +135,7 @@ static void wander(const struct subject *subject, const struct route *route, uin
     }
     text_printf(&script, "exit\nrun -t %zu\n", RUNS - opened_after);
 
-    json_t *replies = converse(subject, WORDS("--history-limit", limit), &script);
+    json_t *replies = interact(subject, WORDS("--history-limit", limit), &script);
     for (size_t move = 0; move < MOVES; move++) expect_stop(route, stops[move], replies, move, 0, &script);
     for (size_t move = MOVES; move < EXIT; move++)
         assert_null(json_at(reply_at(replies, move * REPLIES_PER_STOP), "error"));
@@ -145,7 +145,7 @@ static void wander(const struct subject *subject, const struct route *route, uin
 
 static void check_subject(const struct subject *subject) {
     struct route route = survey(subject);
-    json_t *plain = converse(subject, WORDS("--batch", "--runs", "4"), &(struct text){0});
+    json_t *plain = interact(subject, WORDS("--batch", "--runs", "4"), &(struct text){0});
     assert_non_null(json_at(plain, "0.fetches.0.value"));
     assert_true(json_equal(json_at(plain, "0"), reply_at(route.replies, route.ends[RUNS] * REPLIES_PER_STOP)));
     for (uint64_t seed = 0; seed < SEEDS; seed++) wander(subject, &route, seed);

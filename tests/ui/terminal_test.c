@@ -164,8 +164,8 @@ static int host(void) {
         if (!status_ok(shell_new(debugger, console_sink(&console), &shell))) return 1;
         shell_execute(shell, "run");
         if (turn == 1)
-            readline_converse(shell, &console);
-        else if (!curses_converse(shell, &console))
+            readline_interact(shell, &console);
+        else if (!curses_interact(shell, &console))
             return 1;
     }
     return signal(SIGTSTP, SIG_DFL) != SIG_DFL || signal(SIGTERM, SIG_DFL) != SIG_DFL;

@@ -68,7 +68,7 @@ struct screen console_screen(void) {
 
 void console_free(struct console *console) {
     text_free(&console->unread);
-    journal_free(&console->journal);
+    message_log_free(&console->messages);
 }
 
 static void clear_progress(struct console *console) {
@@ -125,7 +125,7 @@ static void show_page(void *context, struct page *page, bool failed) {
     struct console *console = context;
     SCOPED(row) row = {0};
     if (failed && page_row_count(page) && status_ok(page_read_row(page, 0, &row)))
-        journal_add(&console->journal, JOURNAL_NOTICE, text_bytes(&row.text));
+        message_log_add(&console->messages, MESSAGE_NOTICE, text_bytes(&row.text));
     console_show(console, page, failed);
 }
 
@@ -133,9 +133,9 @@ struct page_sink console_sink(struct console *console) {
     return (struct page_sink){show_page, console};
 }
 
-// Each line of `text` goes into the journal, and as a row to standard error.
+// Each line of `text` goes into the message log, and as a row to standard error.
 static void write_lines(struct console *console, struct bytes text, bool is_prose) {
-    journal_add(&console->journal, is_prose ? JOURNAL_NOTICE : JOURNAL_OUTPUT, text);
+    message_log_add(&console->messages, is_prose ? MESSAGE_NOTICE : MESSAGE_OUTPUT, text);
     if (console->full_screen.progress) return;
     clear_progress(console);
     SCOPED(row) row = {0};

@@ -5,7 +5,7 @@
 #include "src/commands/shell.h"
 #include "ui/common/message_log.h"
 
-// A front end that has taken the screen. It finds notices and output in the journal.
+// A front end that has taken the screen. It finds notices and output in the message log.
 struct full_screen {
     void (*progress)(void *context, const char *line); // NULL while there is none
     void *context;
@@ -20,7 +20,7 @@ struct console {
     atomic_bool *interrupt;
     const atomic_int *termination; // nonzero once a signal has asked the program to end
     struct text unread;            // commands from a pipe that the conversation ended before
-    struct journal journal;
+    struct message_log messages;
     struct full_screen full_screen;
 };
 

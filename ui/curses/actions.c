@@ -32,7 +32,7 @@ static gdbg_status *act_on_pick(struct browser *browser, enum request request) {
     else
         TRY(write_command(browser, bindings[request].command, pick, &command));
     TRY(text_status(&command));
-    browser_execute(browser, (struct errand){command.data, .subject = pick});
+    browser_execute(browser, (struct pending_command){command.data, .subject = pick});
     return NULL;
 }
 
@@ -41,7 +41,7 @@ static gdbg_status *change_run(struct browser *browser, int direction) {
     if (!run) return status_new(GDBG_OUT_OF_RANGE, "there is no %s run", direction < 0 ? "earlier" : "later");
     char command[sizeof "goto 18446744073709551615"];
     snprintf(command, sizeof command, "goto %" PRIu64, run);
-    browser_execute(browser, (struct errand){command});
+    browser_execute(browser, (struct pending_command){command});
     return NULL;
 }
 
@@ -54,18 +54,18 @@ static gdbg_status *ask_view(struct browser *browser, struct order order, bool *
     SCOPED(text) command = reply.command;
     TRY(problem);
     TRY(text_status(&command));
-    if (command.size) browser_execute(browser, (struct errand){command.data});
+    if (command.size) browser_execute(browser, (struct pending_command){command.data});
     if (declined) *declined = reply.declined;
     return NULL;
 }
 
 // Quitting ends what may have been a long hunt, so one q too many must not do it.
 static void close_view(struct browser *browser) {
-    struct trail *trail = &browser->trail;
-    if (trail->at > 0)
-        trail_close(trail, trail_front(trail));
+    struct view_history *history = &browser->history;
+    if (history->at > 0)
+        view_history_close(history, view_history_front(history));
     else if (browser->warned || !browser->situation.live || !browser->situation.has_run)
-        browser_execute(browser, (struct errand){bindings[REQUEST_QUIT].command});
+        browser_execute(browser, (struct pending_command){bindings[REQUEST_QUIT].command});
     else if (browser_news(browser))
         page_say(browser->news, STYLE_WARNING, "Press q again to quit. `:keep` first would keep the dumps.");
 }
@@ -75,7 +75,7 @@ static gdbg_status *cancel(struct browser *browser) {
     if (view->search) return view_set_search(view, "");
     bool declined = false;
     TRY(ask_view(browser, (struct order){REQUEST_CANCEL}, &declined));
-    if (declined) status_free(trail_move(&browser->trail, -1));
+    if (declined) status_free(view_history_move(&browser->history, -1));
     return NULL;
 }
 
@@ -84,7 +84,7 @@ static gdbg_status *search_again(struct browser *browser, enum request request) 
     if (view->search) return ask_view(browser, (struct order){request}, NULL);
     if (view->tab != REQUEST_STEPPER || request != REQUEST_NEXT_MATCH)
         return status_new(GDBG_NOT_FOUND, "there is no search to repeat: / starts one");
-    browser_execute(browser, (struct errand){bindings[REQUEST_STEP_OVER].command});
+    browser_execute(browser, (struct pending_command){bindings[REQUEST_STEP_OVER].command});
     return NULL;
 }
 
@@ -111,23 +111,23 @@ static gdbg_status *perform(struct browser *browser, struct order order) {
         break;
     case REQUEST_CLOSE: close_view(browser); break;
     case REQUEST_CANCEL: return cancel(browser);
-    case REQUEST_BACK: return trail_move(&browser->trail, -1);
-    case REQUEST_FORWARD: return trail_move(&browser->trail, 1);
+    case REQUEST_BACK: return view_history_move(&browser->history, -1);
+    case REQUEST_FORWARD: return view_history_move(&browser->history, 1);
     case REQUEST_DETAIL: browser->detail_toggled = !browser->detail_toggled; break;
     case REQUEST_REDRAW: browser->garbled = true; break;
     case REQUEST_NEXT_MATCH:
     case REQUEST_PREVIOUS_MATCH: return search_again(browser, order.request);
     case REQUEST_EARLIER_RUN: return change_run(browser, -1);
     case REQUEST_LATER_RUN: return change_run(browser, 1);
-    case REQUEST_FOLLOW: browser_execute(browser, (struct errand){order.argument}); break;
+    case REQUEST_FOLLOW: browser_execute(browser, (struct pending_command){order.argument}); break;
     case REQUEST_MOUSE:
-        browser_execute(browser, (struct errand){browser->situation.wants_mouse ? "mouse off" : "mouse on"});
+        browser_execute(browser, (struct pending_command){browser->situation.wants_mouse ? "mouse off" : "mouse on"});
         break;
     default:
         if (!binding->command) return ask_view(browser, order, NULL);
         if (order.request == REQUEST_EXIT_STEPPER && !browser->situation.stepping)
             return status_new(GDBG_NOT_FOUND, "the stepper is not open");
-        browser_execute(browser, (struct errand){binding->command});
+        browser_execute(browser, (struct pending_command){binding->command});
     }
     return NULL;
 }
@@ -149,7 +149,7 @@ static gdbg_status *take_line(struct browser *browser, enum request asked, const
     }
     if (asked == REQUEST_SEARCH) return search(browser, line);
     if (asked == REQUEST_COMMAND) {
-        browser_execute(browser, (struct errand){line});
+        browser_execute(browser, (struct pending_command){line});
         return NULL;
     }
     bool declined = false;
@@ -223,7 +223,7 @@ static gdbg_status *take(struct browser *browser, struct event event) {
     struct order order = order_of(browser, event);
     if (order.request == REQUEST_NONE && event.kind == EVENT_KEY)
         return status_new(GDBG_NOT_FOUND, "%s does nothing here: ? lists the keys, and : takes a command", event.name);
-    bool was_last = browser->trail.at == 0;
+    bool was_last = browser->history.at == 0;
     gdbg_status *problem = perform(browser, order);
     browser->warned = was_last && order.request == REQUEST_CLOSE;
     return problem;
@@ -240,5 +240,5 @@ void actions_take(struct browser *browser, struct event event) {
 void actions_settle(struct browser *browser) {
     if (is_narrowing(browser)) status_free(view_set_search(browser_front(browser), prompt_line()));
     browser_front(browser);
-    if (browser_news(browser)) journal_tell_news(&browser->console->journal, browser->news);
+    if (browser_news(browser)) message_log_tell_news(&browser->console->messages, browser->news);
 }

@@ -30,15 +30,15 @@ static gdbg_status *tell_rows(struct browser *browser, const struct page *page, 
 
 // Views
 
-static void forget_subjects(struct trail *trail) {
-    for (size_t i = 0; i < trail->count; i++) trail->views[i]->subject = (struct pick){0};
+static void forget_subjects(struct view_history *history) {
+    for (size_t i = 0; i < history->count; i++) history->views[i]->subject = (struct pick){0};
 }
 
 static void notice_moves(struct browser *browser) {
     if (!situation_update(&browser->situation, browser->shell)) return;
     browser->moment++;
-    browser->errand.subject = (struct pick){0};
-    forget_subjects(&browser->trail);
+    browser->pending.subject = (struct pick){0};
+    forget_subjects(&browser->history);
 }
 
 // Making a listing may replay the run, which is a move too.
@@ -48,7 +48,7 @@ static void mark_fresh(struct browser *browser, struct view *view) {
 }
 
 struct view *browser_front(struct browser *browser) {
-    struct view *view = trail_front(&browser->trail);
+    struct view *view = view_history_front(&browser->history);
     if (view && view->class->refresh && view->moment != browser->moment) {
         view->class->refresh(view);
         mark_fresh(browser, view);
@@ -62,20 +62,21 @@ struct pick browser_pick(struct browser *browser) {
 }
 
 static void push(struct browser *browser, struct view *view) {
-    struct trail *trail = &browser->trail;
-    if (trail->count && trail->views[0]->is_greeting && browser->situation.has_run) trail_close(trail, trail->views[0]);
-    trail_push(trail, view);
+    struct view_history *history = &browser->history;
+    if (history->count && history->views[0]->is_greeting && browser->situation.has_run)
+        view_history_close(history, history->views[0]);
+    view_history_push(history, view);
 }
 
-// Takes over a view of the page that the errand has brought.
+// Takes over a view of the page that the pending command has brought.
 static gdbg_status *open_view(struct browser *browser, struct view *view) {
-    const struct errand *errand = &browser->errand;
-    view->tab = errand->tab;
-    view->subject = errand->subject;
+    const struct pending_command *pending = &browser->pending;
+    view->tab = pending->tab;
+    view->subject = pending->subject;
     view->moment = browser->moment;
-    if (errand->redraws) trail_close(&browser->trail, trail_front(&browser->trail));
+    if (pending->redraws) view_history_close(&browser->history, view_history_front(&browser->history));
     push(browser, view);
-    return errand->command ? ALLOCATED(view->command = memory_string(bytes_of(errand->command))) : NULL;
+    return pending->command ? ALLOCATED(view->command = memory_string(bytes_of(pending->command))) : NULL;
 }
 
 static gdbg_status *open_page(struct browser *browser, struct page *page) {
@@ -87,7 +88,7 @@ static gdbg_status *open_page(struct browser *browser, struct page *page) {
 
 // Brings one of the three lists to the front, without refreshing it.
 static gdbg_status *open_list(struct browser *browser, enum request tab, struct view **out) {
-    struct view *view = trail_find(&browser->trail, tab);
+    struct view *view = view_history_find(&browser->history, tab);
     if (!view) {
         TRY((tab == REQUEST_TENSORS ? tensors_view_new
              : tab == REQUEST_GRAPH ? graph_view_new
@@ -100,19 +101,19 @@ static gdbg_status *open_list(struct browser *browser, enum request tab, struct 
 }
 
 static gdbg_status *open_output(struct browser *browser, struct page *page) {
-    TRY(journal_view(&browser->console->journal, page));
-    browser->output_seen = browser->console->journal.output_count;
+    TRY(message_log_view(&browser->console->messages, page));
+    browser->output_seen = browser->console->messages.output_count;
     TRY(open_page(browser, page));
-    struct view *view = trail_front(&browser->trail);
+    struct view *view = view_history_front(&browser->history);
     return view->class->obey(view, (struct order){REQUEST_BOTTOM}, &(struct reply){0});
 }
 
 static gdbg_status *open_own_page(struct browser *browser, enum request tab) {
     AUTO(page) page = NULL;
     TRY(page_new(false, &page));
-    browser->errand = (struct errand){.tab = tab};
+    browser->pending = (struct pending_command){.tab = tab};
     if (tab == REQUEST_OUTPUT) return open_output(browser, page);
-    const struct view *front = trail_front(&browser->trail);
+    const struct view *front = view_history_front(&browser->history);
     keys_describe(front ? front->class->keys : KEYS_NONE, browser->situation.live, page);
     return open_page(browser, page);
 }
@@ -120,7 +121,7 @@ static gdbg_status *open_own_page(struct browser *browser, enum request tab) {
 gdbg_status *browser_open_tab(struct browser *browser, enum request tab) {
     if (tab == REQUEST_OUTPUT || tab == REQUEST_KEYS) return open_own_page(browser, tab);
     if (bindings[tab].command) {
-        browser_execute(browser, (struct errand){bindings[tab].command, tab});
+        browser_execute(browser, (struct pending_command){bindings[tab].command, tab});
         return NULL;
     }
     struct pick pick = tab == REQUEST_GRAPH ? browser_pick(browser) : (struct pick){0};
@@ -154,7 +155,7 @@ static gdbg_status *open_topic(struct browser *browser, struct topic topic) {
 // A line or two with nothing to follow should not take the place of what the user is looking at.
 static bool is_only_news(const struct browser *browser, const struct page *page, bool failed) {
     size_t count = page_row_count(page);
-    if (browser->errand.tab || !browser->trail.count) return count == 0;
+    if (browser->pending.tab || !browser->history.count) return count == 0;
     if (count > (failed ? LONGEST_FAILURE : 2)) return false;
     return count < 2 || !status_ok(links_step(page, count, 1, &(struct link_cursor){0}));
 }
@@ -175,14 +176,14 @@ static void show_page(void *browser, struct page *page, bool failed) {
 }
 
 static gdbg_status *navigate(void *browser, int direction) {
-    return trail_move(&((struct browser *)browser)->trail, direction);
+    return view_history_move(&((struct browser *)browser)->history, direction);
 }
 
-void browser_execute(struct browser *browser, struct errand errand) {
-    browser->errand = errand;
-    busy_set_task(browser->busy, errand.command);
-    shell_execute(browser->shell, errand.command);
-    browser->errand = (struct errand){0};
+void browser_execute(struct browser *browser, struct pending_command pending) {
+    browser->pending = pending;
+    busy_set_task(browser->busy, pending.command);
+    shell_execute(browser->shell, pending.command);
+    browser->pending = (struct pending_command){0};
     notice_moves(browser);
 }
 
@@ -192,12 +193,12 @@ void browser_fit(struct browser *browser, struct area body) {
     shell_set_screen(browser->shell,
                      (struct screen){MAX(body.rows, 1), MAX(body.columns - margins, 1),
                                      palette_shows_pictures(browser->canvas.palette), browser->canvas.utf8});
-    struct view *view = trail_front(&browser->trail);
+    struct view *view = view_history_front(&browser->history);
     if (!view || !view->is_picture || !view->command || view->moment != browser->moment) return;
     if (view->drawn_for.rows == body.rows && view->drawn_for.columns == body.columns) return;
     view->drawn_for = body;
     AUTO_FREE char *command = memory_string(bytes_of(view->command));
-    if (command) browser_execute(browser, (struct errand){command, .subject = view->subject, .redraws = true});
+    if (command) browser_execute(browser, (struct pending_command){command, .subject = view->subject, .redraws = true});
 }
 
 gdbg_status *browser_start(struct browser *browser) {
@@ -205,19 +206,19 @@ gdbg_status *browser_start(struct browser *browser) {
     browser->moment = 1;
     notice_moves(browser);
     shell_show_latest(browser->shell);
-    if (browser->trail.count) return NULL;
+    if (browser->history.count) return NULL;
     if (browser->situation.live && browser->situation.has_run)
         return browser_open_tab(browser, browser->situation.paused        ? REQUEST_STEPPER
                                          : browser->situation.has_tensors ? REQUEST_TENSORS
                                                                           : REQUEST_RUN_INFO);
     shell_greet(browser->shell);
-    if (!browser->situation.has_run && browser->trail.count) browser->trail.views[0]->is_greeting = true;
+    if (!browser->situation.has_run && browser->history.count) browser->history.views[0]->is_greeting = true;
     return NULL;
 }
 
 void browser_free(struct browser *browser) {
     busy_free(browser->busy);
-    trail_free(&browser->trail);
+    view_history_free(&browser->history);
     page_release(browser->news);
     situation_free(&browser->situation);
     canvas_free(&browser->canvas);

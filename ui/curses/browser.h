@@ -6,7 +6,7 @@
 #include "ui/curses/view_history.h"
 
 // What a command is executed for, besides its own sake.
-struct errand {
+struct pending_command {
     const char *command;
     enum request tab;    // its page, even a failure, is this tab's view
     struct pick subject; // that its key was pressed on
@@ -21,9 +21,9 @@ struct browser {
 
     struct situation situation;
     uint64_t moment; // counts the debugger's moves
-    struct trail trail;
-    struct errand errand; // under way
-    struct page *news;    // shown until the next key; may be NULL
+    struct view_history history;
+    struct pending_command pending; // under way
+    struct page *news;              // shown until the next key; may be NULL
 
     enum request asking; // what the prompt is open for, or REQUEST_NONE
     bool warned;         // that another q quits
@@ -39,7 +39,7 @@ void browser_free(struct browser *browser);
 
 // Tells the shell how much room pages have, and redraws a picture in front that was made for another size.
 void browser_fit(struct browser *browser, struct area body);
-void browser_execute(struct browser *browser, struct errand errand);
+void browser_execute(struct browser *browser, struct pending_command pending);
 // Brings a tab's view to the front, or the list of keys.
 MUST_USE gdbg_status *browser_open_tab(struct browser *browser, enum request tab);
 

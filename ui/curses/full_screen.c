@@ -35,7 +35,7 @@ static gdbg_status *browse(struct browser *browser) {
     browser->console->full_screen = (struct full_screen){show_progress, browser->busy};
     browser_fit(browser, layout_body(canvas_whole()));
     TRY(browser_start(browser));
-    TRY(ALLOCATED(trail_front(&browser->trail)));
+    TRY(ALLOCATED(view_history_front(&browser->history)));
     for (struct event event = {0}; event.kind != EVENT_HANG_UP; event = terminal_wait(browser->console)) {
         respond(browser, event);
         if (!goes_on(browser)) break;
@@ -48,7 +48,7 @@ static gdbg_status *browse(struct browser *browser) {
 }
 
 // A program that hosts gdbg need not have set a locale, so the thread takes the environment's for the time being.
-bool curses_converse(struct shell *shell, struct console *console) {
+bool curses_interact(struct shell *shell, struct console *console) {
     if (!terminal_is_capable()) return false;
     locale_t characters = newlocale(LC_CTYPE_MASK, "", (locale_t)0), earlier = uselocale(characters);
     struct browser browser = {shell, console};

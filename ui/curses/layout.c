@@ -40,10 +40,10 @@ static void draw_arrow(struct canvas *canvas, struct area *line, enum tone tone,
 
 static void draw_title(struct browser *browser, struct area line) {
     enum tone tone = browser->situation.alarming ? TONE_ALARM : TONE_BAR;
-    const struct trail *trail = &browser->trail;
+    const struct view_history *history = &browser->history;
     if (line.columns >= NARROW) {
-        draw_arrow(&browser->canvas, &line, tone, REQUEST_FORWARD, trail->at + 1 < trail->count);
-        draw_arrow(&browser->canvas, &line, tone, REQUEST_BACK, trail->at > 0);
+        draw_arrow(&browser->canvas, &line, tone, REQUEST_FORWARD, history->at + 1 < history->count);
+        draw_arrow(&browser->canvas, &line, tone, REQUEST_BACK, history->at > 0);
     }
     const char *name = line.columns >= NARROW ? " gdbg " : " ";
     canvas_text(&browser->canvas, area_cut_left(&line, strlen(name)), STYLE_HEADING, tone, name);
@@ -57,7 +57,7 @@ static void draw_tabs(struct browser *browser, struct area line, enum request fr
     canvas_text(&browser->canvas, line, STYLE_PLAIN, TONE_TABS, "");
     for (enum request tab = 0; tab < REQUEST_COUNT; tab++) {
         if (bindings[tab].group != KEYS_VIEWS || (bindings[tab].live && !browser->situation.live)) continue;
-        bool unread = tab == REQUEST_OUTPUT && browser->console->journal.output_count > browser->output_seen;
+        bool unread = tab == REQUEST_OUTPUT && browser->console->messages.output_count > browser->output_seen;
         SCOPED(row) row = {0};
         row_add(&row, STYLE_QUIET, " %.*s ", BYTES_ARGS(keys_first(tab)));
         row_add(&row, tab == front ? STYLE_HEADING : STYLE_PLAIN, "%s", bindings[tab].hint);
@@ -119,7 +119,7 @@ static void draw_hint(struct browser *browser, struct area *line, struct hint hi
 static void draw_hints(struct browser *browser, struct area line, const struct view *view) {
     struct hints always = {0}, own = {0};
     hints_add(&always, REQUEST_KEYS, NULL);
-    hints_add(&always, REQUEST_CLOSE, browser->trail.at ? NULL : "quit");
+    hints_add(&always, REQUEST_CLOSE, browser->history.at ? NULL : "quit");
     hints_add(&always, REQUEST_COMMAND, line.columns < ROOMY ? "cmd" : NULL);
     for (size_t i = 0; i < always.count; i++) draw_hint(browser, &line, always.items[i], true);
     if (view->search && !view->class->narrow) hints_add(&own, REQUEST_NEXT_MATCH, NULL);
@@ -130,7 +130,7 @@ static void draw_hints(struct browser *browser, struct area line, const struct v
 
 void layout_draw(struct browser *browser) {
     struct canvas *canvas = &browser->canvas;
-    struct view *view = trail_front(&browser->trail);
+    struct view *view = view_history_front(&browser->history);
     struct layout layout = lay_out(canvas_whole());
     canvas_clear(canvas);
     draw_title(browser, layout.title);

@@ -43,26 +43,26 @@ static void add_capability(struct text *out, const char *name) {
     text_append(out, value, delay ? (size_t)(delay - value) : strlen(value));
 }
 
-static void arm_rescue(void) {
+static void arm_signals(void) {
     static const char *const leaving[] = {"sgr0", "cnorm", "rmkx", "ll", "rmcup"};
     SCOPED(text) leave = {0};
     SCOPED(text) enter = {0};
     if (*capability("kmous")) text_add(&leave, "\033[?1000;1006l");
     for (size_t i = 0; i < ARRAY_SIZE(leaving); i++) add_capability(&leave, leaving[i]);
     add_capability(&enter, "smcup");
-    rescue_arm(text_string(&leave), text_string(&enter));
+    terminal_signals_arm(text_string(&leave), text_string(&enter));
 }
 
 gdbg_status *terminal_open(void) {
     terminal.earlier = set_curterm(NULL);
     fflush(stdout);
-    rescue_install();
+    terminal_signals_install();
     use_env(false); // an inherited LINES or COLUMNS would fix the size for good
     use_tioctl(true);
     terminal.screen = newterm(NULL, stdout, stdin);
     if (!terminal.screen) {
         set_curterm(terminal.earlier);
-        rescue_remove();
+        terminal_signals_remove();
         return status_new(GDBG_UNAVAILABLE, "curses could not start");
     }
     cbreak();
@@ -74,7 +74,7 @@ gdbg_status *terminal_open(void) {
     typeahead(-1);
     set_escdelay(ESCAPE_MILLISECONDS);
     mouseinterval(0);
-    arm_rescue();
+    arm_signals();
     return NULL;
 }
 
@@ -83,11 +83,11 @@ void terminal_close(void) {
     endwin();
     delscreen(STEAL(terminal.screen));
     set_curterm(terminal.earlier);
-    rescue_remove();
+    terminal_signals_remove();
 }
 
 bool terminal_catch_up(void) {
-    bool continued = rescue_was_continued();
+    bool continued = terminal_signals_was_continued();
     struct screen_size size = console_size();
     bool resized = size.rows && size.columns && is_term_resized((int)size.rows, (int)MIN(size.columns, INT16_MAX));
     if (continued) endwin(); // so that the next drawing sets every mode again

@@ -37,10 +37,10 @@ static struct {
     struct sigaction earlier[NSIG];
     atomic_bool armed, continued;
     bool lent_stack;
-} rescue;
+} on_signal;
 
 static void switch_to(const struct mode *mode) {
-    if (!rescue.armed) return;
+    if (!on_signal.armed) return;
     tcsetattr(STDIN_FILENO, TCSANOW, &mode->settings);
     if (write(STDOUT_FILENO, mode->sequence, strlen(mode->sequence)) < 0) return; // the terminal has gone
 }
@@ -49,8 +49,8 @@ static void switch_to(const struct mode *mode) {
 static void on_end(int number, siginfo_t *cause, void *context) {
     (void)context;
     if (mapping_mend_fault(cause)) return;
-    switch_to(&rescue.outside);
-    sigaction(number, &rescue.earlier[number], NULL);
+    switch_to(&on_signal.outside);
+    sigaction(number, &on_signal.earlier[number], NULL);
     bool is_fault = cause->si_code > 0 && cause->si_code != SI_KERNEL;
     if (!is_fault) raise(number);
 }
@@ -58,56 +58,56 @@ static void on_end(int number, siginfo_t *cause, void *context) {
 static void on_stop(int number, siginfo_t *cause, void *context) {
     (void)cause, (void)context;
     int saved_errno = errno;
-    switch_to(&rescue.outside);
+    switch_to(&on_signal.outside);
     struct sigaction ours;
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    sigaction(number, &rescue.earlier[number], &ours);
+    sigaction(number, &on_signal.earlier[number], &ours);
     pthread_sigmask(SIG_UNBLOCK, &only, NULL);
     raise(number);
     sigaction(number, &ours, NULL);
-    switch_to(&rescue.inside);
-    rescue.continued = true;
+    switch_to(&on_signal.inside);
+    on_signal.continued = true;
     errno = saved_errno;
 }
 
 // It also cuts short the wait for a key.
 static void on_change(int number, siginfo_t *cause, void *context) {
     (void)cause, (void)context;
-    if (number == SIGCONT) rescue.continued = true;
+    if (number == SIGCONT) on_signal.continued = true;
 }
 
 // A stack that has overflowed has no room for a handler.
 static void lend_stack(void) {
     static char spare[SPARE_STACK];
     stack_t present;
-    rescue.lent_stack = sigaltstack(NULL, &present) == 0 && present.ss_flags & SS_DISABLE &&
-                        sigaltstack(&(stack_t){.ss_sp = spare, .ss_size = sizeof spare}, NULL) == 0;
+    on_signal.lent_stack = sigaltstack(NULL, &present) == 0 && present.ss_flags & SS_DISABLE &&
+                           sigaltstack(&(stack_t){.ss_sp = spare, .ss_size = sizeof spare}, NULL) == 0;
 }
 
-void rescue_install(void) {
-    tcgetattr(STDIN_FILENO, &rescue.outside.settings);
+void terminal_signals_install(void) {
+    tcgetattr(STDIN_FILENO, &on_signal.outside.settings);
     lend_stack();
     for (const struct watched *each = watched; each < watched + ARRAY_SIZE(watched); each++) {
         struct sigaction ours = {.sa_sigaction = each->handler, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-        sigaction(each->number, NULL, &rescue.earlier[each->number]);
-        if (each->always || rescue.earlier[each->number].sa_handler == SIG_DFL) sigaction(each->number, &ours, NULL);
+        sigaction(each->number, NULL, &on_signal.earlier[each->number]);
+        if (each->always || on_signal.earlier[each->number].sa_handler == SIG_DFL) sigaction(each->number, &ours, NULL);
     }
 }
 
-void rescue_arm(const char *leave, const char *enter) {
-    tcgetattr(STDIN_FILENO, &rescue.inside.settings);
-    snprintf(rescue.outside.sequence, LONGEST_SEQUENCE, "%s", leave);
-    snprintf(rescue.inside.sequence, LONGEST_SEQUENCE, "%s", enter);
-    rescue.armed = true;
+void terminal_signals_arm(const char *leave, const char *enter) {
+    tcgetattr(STDIN_FILENO, &on_signal.inside.settings);
+    snprintf(on_signal.outside.sequence, LONGEST_SEQUENCE, "%s", leave);
+    snprintf(on_signal.inside.sequence, LONGEST_SEQUENCE, "%s", enter);
+    on_signal.armed = true;
 }
 
-void rescue_remove(void) {
-    rescue.armed = rescue.continued = false;
+void terminal_signals_remove(void) {
+    on_signal.armed = on_signal.continued = false;
     for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
-        sigaction(watched[i].number, &rescue.earlier[watched[i].number], NULL);
-    if (rescue.lent_stack) sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+        sigaction(watched[i].number, &on_signal.earlier[watched[i].number], NULL);
+    if (on_signal.lent_stack) sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
-bool rescue_was_continued(void) { return atomic_exchange(&rescue.continued, false); }
+bool terminal_signals_was_continued(void) { return atomic_exchange(&on_signal.continued, false); }

@@ -5,11 +5,11 @@
 #include <stdbool.h>
 
 // Before curses starts, which then installs no handlers of its own. Notes the terminal's modes.
-void rescue_install(void);
+void terminal_signals_install(void);
 // Once it has started. Notes the modes again, and the escape sequences that leave and enter the full screen.
-void rescue_arm(const char *leave, const char *enter);
+void terminal_signals_arm(const char *leave, const char *enter);
 // Puts the earlier handlers back.
-void rescue_remove(void);
+void terminal_signals_remove(void);
 
 // Whether the process has been continued since the last call, so that the screen must be drawn afresh.
-bool rescue_was_continued(void);
+bool terminal_signals_was_continued(void);

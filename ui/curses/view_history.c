@@ -2,61 +2,63 @@
 
 enum { MOST_BYTES = 1 << 30 };
 
-void trail_free(struct trail *trail) {
-    while (trail->count) view_free(trail->views[--trail->count]);
+void view_history_free(struct view_history *history) {
+    while (history->count) view_free(history->views[--history->count]);
 }
 
-struct view *trail_front(const struct trail *trail) {
-    return trail->count ? trail->views[trail->at] : NULL;
+struct view *view_history_front(const struct view_history *history) {
+    return history->count ? history->views[history->at] : NULL;
 }
 
-struct view *trail_find(const struct trail *trail, enum request tab) {
-    for (size_t i = 0; i < trail->count && tab != REQUEST_NONE; i++) {
-        if (trail->views[i]->tab == tab) return trail->views[i];
+struct view *view_history_find(const struct view_history *history, enum request tab) {
+    for (size_t i = 0; i < history->count && tab != REQUEST_NONE; i++) {
+        if (history->views[i]->tab == tab) return history->views[i];
     }
     return NULL;
 }
 
-static void take_out(struct trail *trail, const struct view *view) {
-    for (size_t i = 0; i < trail->count; i++) {
-        if (trail->views[i] != view) continue;
-        memmove(trail->views + i, trail->views + i + 1, (--trail->count - i) * sizeof(struct view *));
-        if (trail->at >= i && trail->at) trail->at--;
+static void take_out(struct view_history *history, const struct view *view) {
+    for (size_t i = 0; i < history->count; i++) {
+        if (history->views[i] != view) continue;
+        memmove(history->views + i, history->views + i + 1, (--history->count - i) * sizeof(struct view *));
+        if (history->at >= i && history->at) history->at--;
         return;
     }
 }
 
-void trail_close(struct trail *trail, struct view *view) {
-    take_out(trail, view);
+void view_history_close(struct view_history *history, struct view *view) {
+    take_out(history, view);
     view_free(view);
 }
 
-static size_t bytes_held(const struct trail *trail) {
+static size_t bytes_held(const struct view_history *history) {
     size_t bytes = 0;
-    for (size_t i = 0; i < trail->count; i++) bytes += trail->views[i]->bytes;
+    for (size_t i = 0; i < history->count; i++) bytes += history->views[i]->bytes;
     return bytes;
 }
 
-void trail_push(struct trail *trail, struct view *view) {
-    for (size_t i = trail->count; i-- > trail->at + 1;) {
-        if (trail->views[i] != view && !trail->views[i]->class->refresh) trail_close(trail, trail->views[i]);
+void view_history_push(struct view_history *history, struct view *view) {
+    for (size_t i = history->count; i-- > history->at + 1;) {
+        if (history->views[i] != view && !history->views[i]->class->refresh)
+            view_history_close(history, history->views[i]);
     }
-    take_out(trail, view);
-    trail_close(trail, trail_find(trail, view->tab));
-    while (trail->count == TRAIL_LENGTH || (trail->count && bytes_held(trail) + view->bytes > MOST_BYTES)) {
+    take_out(history, view);
+    view_history_close(history, view_history_find(history, view->tab));
+    while (history->count == VIEW_HISTORY_LENGTH ||
+           (history->count && bytes_held(history) + view->bytes > MOST_BYTES)) {
         size_t oldest = 0; // but the lists, which are few and keep the user's place, stay for as long as any
-        while (oldest < trail->count && trail->views[oldest]->class->refresh) oldest++;
-        if (oldest == trail->count) break;
-        trail_close(trail, trail->views[oldest]);
+        while (oldest < history->count && history->views[oldest]->class->refresh) oldest++;
+        if (oldest == history->count) break;
+        view_history_close(history, history->views[oldest]);
     }
-    size_t at = trail->count ? trail->at + 1 : 0;
-    memmove(trail->views + at + 1, trail->views + at, (trail->count++ - at) * sizeof(struct view *));
-    trail->views[trail->at = at] = view;
+    size_t at = history->count ? history->at + 1 : 0;
+    memmove(history->views + at + 1, history->views + at, (history->count++ - at) * sizeof(struct view *));
+    history->views[history->at = at] = view;
 }
 
-gdbg_status *trail_move(struct trail *trail, int direction) {
-    if (direction < 0 ? trail->at == 0 : trail->at + 1 >= trail->count)
+gdbg_status *view_history_move(struct view_history *history, int direction) {
+    if (direction < 0 ? history->at == 0 : history->at + 1 >= history->count)
         return status_new(GDBG_OUT_OF_RANGE, "there is no %s view", direction < 0 ? "earlier" : "later");
-    trail->at += (size_t)direction;
+    history->at += (size_t)direction;
     return NULL;
 }

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 static locale_t own_locale;
-static _Thread_local struct guest callers;
+static _Thread_local struct api_entry callers;
 
 // As the program's: the user's characters, and C's numbers.
 static void make_locale(void) {
@@ -13,30 +13,30 @@ static void make_locale(void) {
     if (!own_locale) own_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
-static struct guest change_to(const fenv_t *floats, locale_t locale) {
-    struct guest previous;
+static struct api_entry change_to(const fenv_t *floats, locale_t locale) {
+    struct api_entry previous;
     fegetenv(&previous.floats);
     fesetenv(floats);
     previous.locale = uselocale(locale);
     return previous;
 }
 
-struct guest guest_enter(void) {
+struct api_entry api_enter(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_locale);
     return callers = change_to(FE_DFL_ENV, own_locale);
 }
 
-struct guest guest_call_back(void) {
+struct api_entry api_call_back(void) {
     return change_to(&callers.floats, callers.locale);
 }
 
-void guest_free(struct guest *guest) {
-    fesetenv(&guest->floats);
-    uselocale(guest->locale);
+void api_entry_free(struct api_entry *api) {
+    fesetenv(&api->floats);
+    uselocale(api->locale);
 }
 
-gdbg_status *guest_read_struct(const void *given, const char *type, size_t first_size, void *out, size_t size) {
+gdbg_status *api_read_struct(const void *given, const char *type, size_t first_size, void *out, size_t size) {
     enum { LARGEST_STRUCT = 4096 };
     memory_clear(out, size);
     size_t given_size = given ? *(const size_t *)given : size;

@@ -134,8 +134,8 @@ static gdbg_status *see_through(gdbg_call *call, struct run *run, const struct o
             continue;
         }
         if (error || state == RUN_FINISHED) return STEAL(error);
-        TRY(gate_check(&engine->gate));
-        gate_give_way(&engine->gate, engine_state(engine));
+        TRY(session_lock_check(&engine->lock));
+        session_lock_give_way(&engine->lock, engine_state(engine));
         session_hand_over(engine->session, caller_interrupt(&call->caller));
     }
 }

@@ -43,7 +43,7 @@ MUST_USE gdbg_status *call_init(gdbg_call *call, struct engine *engine, const gd
 // Gives the results and the metadata (if `out_metadata` is not NULL), or else the failure.
 MUST_USE gdbg_status *call_deliver(gdbg_call *call, gdbg_tensor **out, gdbg_metadata **out_metadata);
 
-// The rest need the gate.
+// The rest need the session lock.
 
 // Looks the request's names up, and checks its values.
 MUST_USE gdbg_status *call_resolve(gdbg_call *call, struct resolved *out);

@@ -14,7 +14,7 @@ static gdbg_status *compile(const char *pattern, struct regex **out) {
 
 gdbg_status *gdbg_call_watch(gdbg_call *call, const char *node_names, const char *ops, const char *dtypes) {
     REQUIRE(call);
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     AUTO(regex) by_name = NULL;
     AUTO(regex) by_op = NULL;
     AUTO(regex) by_dtype = NULL;

@@ -7,7 +7,7 @@ void engine_tell(const struct engine *engine, const struct node *node, struct by
     if (!engine->options.on_message) return;
     SCOPED(text) terminated = {0};
     text_append(&terminated, text.data, text.size);
-    SCOPED(guest) guest = guest_call_back();
+    SCOPED(api_entry) api = api_call_back();
     engine->options.on_message(engine->options.context, public_node(node), text_string(&terminated), terminated.size);
 }
 
@@ -21,7 +21,7 @@ gdbg_status *engine_new(struct model *model, const gdbg_session_options *options
     AUTO(model) owned = model;
     AUTO(engine) engine = NULL;
     TRY(NEW(engine, 1));
-    gate_init(&engine->gate);
+    session_lock_init(&engine->lock);
     engine->generation = process_generation();
     engine->graph = (struct gdbg_graph){STEAL(owned)};
     engine->options = (gdbg_session_options){.on_message = options->on_message, .context = options->context};
@@ -40,7 +40,7 @@ gdbg_status *engine_new(struct model *model, const gdbg_session_options *options
 
 void engine_free(struct engine *engine) {
     if (!engine) return;
-    gate_free(&engine->gate);
+    session_lock_free(&engine->lock);
     for (size_t i = 0; i < engine->plans.count; i++) plan_free(engine->plans.items[i]);
     free(engine->plans.items);
     strmap_free(&engine->plans_by_key);
@@ -58,28 +58,28 @@ uint64_t engine_state(const struct engine *engine) {
 
 gdbg_status *engine_retake(struct engine *engine, struct caller *caller, struct turn *turn) {
     TRY(expect_not_inherited(engine->generation, "session")); // a callback may have forked
-    TRY(gate_take(&engine->gate, caller));
+    TRY(session_lock_take(&engine->lock, caller));
     turn->engine = engine;
     session_hand_over(engine->session, caller_interrupt(caller));
     return NULL;
 }
 
 gdbg_status *engine_take(struct engine *engine, struct caller *caller, struct turn *turn) {
-    if (engine->gate.closed) return status_new(GDBG_FAILED_PRECONDITION, "the session is closed");
+    if (engine->lock.closed) return status_new(GDBG_FAILED_PRECONDITION, "the session is closed");
     return engine_retake(engine, caller, turn);
 }
 
 void turn_free(struct turn *turn) {
-    if (turn->engine) gate_give(&turn->engine->gate, engine_state(turn->engine));
+    if (turn->engine) session_lock_give(&turn->engine->lock, engine_state(turn->engine));
     turn->engine = NULL;
 }
 
 gdbg_status *engine_wait(struct engine *engine, struct caller *caller, const gdbg_status *deadlock,
                          const atomic_int *also) {
     uint64_t state = engine_state(engine);
-    gate_await(&engine->gate, state, also);
+    session_lock_await(&engine->lock, state, also);
     session_hand_over(engine->session, caller_interrupt(caller));
-    gdbg_status *status = gate_check(&engine->gate);
+    gdbg_status *status = session_lock_check(&engine->lock);
     if (!status) return NULL;
     for (int i = 0; i < STATUS_DETAIL_COUNT; i++) status_detail(status, (enum status_detail)i, deadlock->details[i]);
     return status_append(status, ": %s", deadlock->message);

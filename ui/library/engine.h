@@ -6,22 +6,22 @@
 #include "ui/library/session_lock.h"
 #include "ui/library/values.h"
 
-// Reading the graph does not wait for the gate, so that callbacks may do it.
+// Reading the graph does not wait for the session lock, so that callbacks may do it.
 struct gdbg_graph {
     struct model *model;
 };
 
-// Held to read any graph's lists without the gate, and to change them.
+// Held to read any graph's lists without the session lock, and to change them.
 void graphs_lock(void);
 void graphs_unlock(void);
 
 struct engine {
-    struct gate gate;
+    struct session_lock lock;
     struct gdbg_graph graph;
     unsigned generation;          // of the process that made it
     gdbg_session_options options; // without its strings
 
-    // For whoever has the gate.
+    // For whoever has the session lock.
     struct session *session;
     const struct notifier *notifier; // hears Print ops too, while a front end is debugging a run
     uint64_t events;                 // what can end a wait, other than a change to the store
@@ -49,7 +49,7 @@ DEFINE_AUTO(engine, engine_free)
 // Passes a Print op's words, or with no node a remark, to on_message.
 void engine_tell(const struct engine *engine, const struct node *node, struct bytes text);
 
-// Having the gate: `SCOPED(turn) turn = {0}; TRY(engine_take(engine, &caller, &turn));`
+// Having the session lock: `SCOPED(turn) turn = {0}; TRY(engine_take(engine, &caller, &turn));`
 struct turn {
     struct engine *engine;
 };
@@ -59,12 +59,12 @@ MUST_USE gdbg_status *engine_take(struct engine *engine, struct caller *caller, 
 MUST_USE gdbg_status *engine_retake(struct engine *engine, struct caller *caller, struct turn *turn);
 void turn_free(struct turn *turn);
 
-// The rest need the gate.
+// The rest need the session lock.
 
-// For gate_give.
+// For session_lock_give.
 uint64_t engine_state(const struct engine *engine);
 
-// Waits as gate_await does. Fails if the caller should give up, with what `deadlock` says of where it waits.
+// Waits as session_lock_await does. Fails if the caller should give up, with what `deadlock` says of where it waits.
 MUST_USE gdbg_status *engine_wait(struct engine *engine, struct caller *caller, const gdbg_status *deadlock,
                                   const atomic_int *also);
 

@@ -103,8 +103,8 @@ static void prompt(struct front_end *front) {
     AUTO_FREE char *programs = isatty(STDIN_FILENO) ? memory_string(bytes_of(setlocale(LC_CTYPE, NULL))) : NULL;
     if (programs) setlocale(LC_CTYPE, "");
     front->prompted = true;
-    if (front->ui == GDBG_UI_READLINE || !curses_converse(front->shell, &front->console))
-        readline_converse(front->shell, &front->console);
+    if (front->ui == GDBG_UI_READLINE || !curses_interact(front->shell, &front->console))
+        readline_interact(front->shell, &front->console);
     if (programs) setlocale(LC_CTYPE, programs);
 }
 // NOLINTEND(concurrency-mt-unsafe)
@@ -116,7 +116,7 @@ static void announce_call(const struct debugger *debugger) {
            timeline_job(&driver->timeline, driver->host->runs)->thread, driver->host->runs);
 }
 
-void front_end_converse(struct front_end *front, gdbg_action action, bool restores) {
+void front_end_interact(struct front_end *front, gdbg_action action, bool restores) {
     struct shell *shell = front->shell;
     struct host *host = shell->debugger->driver.host;
     shell->done = false;

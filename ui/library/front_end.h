@@ -29,7 +29,7 @@ bool front_end_is_cancelled(const struct front_end *front);
 
 // Executes commands until one needs the program's next call, or the user leaves. Any action but GDBG_ACTION_DEBUG takes
 // the place of the command that was waiting for this call.
-void front_end_converse(struct front_end *front, gdbg_action action, bool restores);
+void front_end_interact(struct front_end *front, gdbg_action action, bool restores);
 
 // In a child of fork: gives the signals back to the program.
 void front_end_start_child(void);

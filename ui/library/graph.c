@@ -15,7 +15,7 @@ const gdbg_graph *gdbg_session_graph(const gdbg_session *session) { return &sess
 gdbg_status *gdbg_session_graph_def(const gdbg_session *session, gdbg_tensor **out) {
     REQUIRE_SESSION(session);
     REQUIRE(out);
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     const gdbg_graph *graph = &session->engine->graph;
     SCOPED(text) encoded = {0};
     graphs_lock();
@@ -28,7 +28,7 @@ gdbg_status *gdbg_session_graph_def(const gdbg_session *session, gdbg_tensor **o
 gdbg_status *gdbg_session_extend(gdbg_session *session, const void *graph_def, size_t size) {
     REQUIRE_SESSION(session);
     if (size) REQUIRE(graph_def);
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     struct engine *engine = session->engine;
     struct caller caller = {0};
     SCOPED(turn) turn = {0};

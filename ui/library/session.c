@@ -9,7 +9,7 @@
 
 static gdbg_status *open_model(const char *path, struct bytes bytes, const gdbg_session_options *given,
                                gdbg_session **out) {
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     gdbg_session_options options;
     TRY(READ_STRUCT(gdbg_session_options, context, given, &options));
     struct load_options load = {options.checkpoint, options.tags, options.signature};
@@ -39,15 +39,15 @@ gdbg_status *gdbg_session_open_bytes(const void *data, size_t size, const gdbg_s
 
 gdbg_status *gdbg_session_close(gdbg_session *session) {
     REQUIRE_SESSION(session);
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     if (session->wrapper) return wrapper_close(session->wrapper);
-    gate_close(&session->engine->gate);
+    session_lock_close(&session->engine->lock);
     return NULL;
 }
 
 void gdbg_session_free(gdbg_session *session) {
     if (!session || is_inherited(session->engine->generation)) return;
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     if (session->wrapper)
         wrapper_free(session->wrapper);
     else
@@ -58,7 +58,7 @@ void gdbg_session_free(gdbg_session *session) {
 gdbg_status *gdbg_session_list_devices(const gdbg_session *session, gdbg_tensor **out) {
     REQUIRE_SESSION(session);
     REQUIRE(out);
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     int gpus = 0;
     status_free(device_count_gpus(&gpus)); // which only says why there are none
     SCOPED(arena) arena = {0};
@@ -72,7 +72,7 @@ gdbg_status *gdbg_session_list_devices(const gdbg_session *session, gdbg_tensor 
 // Queue runners
 
 static gdbg_status *change_runners(gdbg_session *session, gdbg_status *(*change)(struct session *session)) {
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     struct caller caller = {0};
     SCOPED(turn) turn = {0};
     TRY(engine_take(session->engine, &caller, &turn));
@@ -117,7 +117,7 @@ gdbg_status *gdbg_session_run(gdbg_session *session, const gdbg_request *request
                               gdbg_metadata **out_metadata) {
     REQUIRE_SESSION(session);
     REQUIRE(request);
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     SCOPED_CALL call = {.timed = out_metadata != NULL};
     TRY(call_init(&call, session->engine, request, out));
     TRY(run_whole(session, &call));
@@ -129,7 +129,7 @@ gdbg_status *gdbg_session_invoke_node_stepper(gdbg_session *session, const gdbg_
     REQUIRE_SESSION(session);
     REQUIRE(request);
     if (!session->wrapper) return status_new(GDBG_FAILED_PRECONDITION, "the stepper needs a debug wrapper");
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     SCOPED_CALL call = {.action = GDBG_ACTION_STEP, .insists = true, .restores = restore_variable_values_on_exit};
     TRY(call_init(&call, session->engine, request, out));
     TRY(run_whole(session, &call));
@@ -148,7 +148,7 @@ gdbg_status *gdbg_session_partial_run_setup(gdbg_session *session, const gdbg_re
     REQUIRE_SESSION(session);
     REQUIRE(whole);
     REQUIRE(out);
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     gdbg_request request;
     TRY(READ_STRUCT(gdbg_request, timeout_ms, whole, &request));
     struct engine *engine = session->engine;
@@ -191,7 +191,7 @@ gdbg_status *gdbg_session_partial_run(gdbg_session *session, gdbg_partial *parti
     TRY(expect_not_inherited(partial->generation, "partial run"));
     if (partial->engine != session->engine) return INVALID("the partial run belongs to another session");
     if (!partial->parts) return status_new(GDBG_FAILED_PRECONDITION, "an earlier part of the partial run has failed");
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     SCOPED_CALL call = {.timed = out_metadata != NULL};
     TRY(call_init(&call, session->engine, request, out));
     TRY(run_part(session, partial, &call));

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-// One call of the library. Times are on the gate's clock, which stands still while a prompt is open.
+// One call of the library. Times are on the lock's own clock, which stands still while a prompt is open.
 struct caller {
     uint64_t timeout_ms; // 0 for none
 
@@ -19,8 +19,8 @@ struct caller {
     struct caller *next;
 };
 
-struct gate {
-    pthread_mutex_t lock;
+struct session_lock {
+    pthread_mutex_t mutex;
     pthread_cond_t changed, timer_wake;
     struct caller *holder, *first, *last;
     double held_since;
@@ -34,27 +34,27 @@ struct gate {
     double alarm;
 };
 
-void gate_init(struct gate *gate);
-void gate_free(struct gate *gate);
+void session_lock_init(struct session_lock *lock);
+void session_lock_free(struct session_lock *lock);
 
 // Fails, and takes nothing, if this thread has the session already.
-MUST_USE gdbg_status *gate_take(struct gate *gate, struct caller *caller);
+MUST_USE gdbg_status *session_lock_take(struct session_lock *lock, struct caller *caller);
 // `state` is any number that changes whenever a blocked run may be able to go on.
-void gate_give(struct gate *gate, uint64_t state);
+void session_lock_give(struct session_lock *lock, uint64_t state);
 // Gives the session up, and takes it again after the callers that are waiting.
-void gate_give_way(struct gate *gate, uint64_t state);
-// The same, but not before the state has changed, the deadline has passed, the gate is closed, the flag of a kept
-// turn is set, or `also` (which may be NULL) is not 0 after a gate_wake.
-void gate_await(struct gate *gate, uint64_t state, const atomic_int *also);
-void gate_wake(struct gate *gate);
+void session_lock_give_way(struct session_lock *lock, uint64_t state);
+// The same, but not before the state has changed, the deadline has passed, the session lock is closed, the flag of a
+// kept turn is set, or `also` (which may be NULL) is not 0 after a session_lock_wake.
+void session_lock_await(struct session_lock *lock, uint64_t state, const atomic_int *also);
+void session_lock_wake(struct session_lock *lock);
 // From now on the holder gives way to nobody, and its deadline or a close sets `interrupt`. NULL ends that.
-void gate_keep_turn(struct gate *gate, atomic_bool *interrupt);
+void session_lock_keep_turn(struct session_lock *lock, atomic_bool *interrupt);
 
-// Cancelled if the gate is closed, and DeadlineExceeded if the holder's time is up.
-MUST_USE gdbg_status *gate_check(struct gate *gate);
-void gate_stop_clock(struct gate *gate, bool stopped);
-bool gate_is_mine(struct gate *gate);
-void gate_close(struct gate *gate);
+// Cancelled if the session lock is closed, and DeadlineExceeded if the holder's time is up.
+MUST_USE gdbg_status *session_lock_check(struct session_lock *lock);
+void session_lock_stop_clock(struct session_lock *lock, bool stopped);
+bool session_lock_is_mine(struct session_lock *lock);
+void session_lock_close(struct session_lock *lock);
 
 static inline atomic_bool *caller_interrupt(struct caller *caller) {
     return caller->interrupt ? caller->interrupt : &caller->own_interrupt;

@@ -13,24 +13,24 @@ struct wrapper {
     gdbg_debug_options options; // of which the strings are stale
     struct regex *thread_filter;
     _Atomic uint64_t calls;
-    struct seat *seat;
+    struct shared_debugger *shared;
 };
 
 // Wrapping
 
 gdbg_status *wrapper_close(struct wrapper *wrapper) {
     struct engine *engine = wrapper->inner->engine;
-    gate_close(&engine->gate);
-    if (wrapper->seat->front) front_end_cancel(wrapper->seat->front);
+    session_lock_close(&engine->lock);
+    if (wrapper->shared->front) front_end_cancel(wrapper->shared->front);
     struct caller caller = {0};
     SCOPED(turn) turn = {0};
-    if (!gate_is_mine(&engine->gate)) TRY(engine_retake(engine, &caller, &turn));
-    return seat_close(wrapper->seat);
+    if (!session_lock_is_mine(&engine->lock)) TRY(engine_retake(engine, &caller, &turn));
+    return shared_debugger_close(wrapper->shared);
 }
 
 void wrapper_free(struct wrapper *wrapper) {
     if (!wrapper) return;
-    seat_free(wrapper->seat);
+    shared_debugger_free(wrapper->shared);
     regex_free(wrapper->thread_filter);
     gdbg_session_free(wrapper->inner);
     free(wrapper);
@@ -38,27 +38,27 @@ void wrapper_free(struct wrapper *wrapper) {
 DEFINE_AUTO(wrapper, wrapper_free)
 
 // Making or freeing the debugger touches the session, which other threads may be running.
-static gdbg_status *set_seat(struct engine *engine, struct wrapper *wrapper, bool wanted) {
+static gdbg_status *set_shared_debugger(struct engine *engine, struct wrapper *wrapper, bool wanted) {
     struct caller caller = {0};
     SCOPED(turn) turn = {0};
     TRY(wanted ? engine_take(engine, &caller, &turn) : engine_retake(engine, &caller, &turn));
     if (wanted && engine->is_wrapped) return status_new(GDBG_FAILED_PRECONDITION, "the session has a wrapper already");
-    seat_free(STEAL(wrapper->seat));
-    if (wanted) TRY(seat_new(engine, &wrapper->options, &wrapper->seat));
+    shared_debugger_free(STEAL(wrapper->shared));
+    if (wanted) TRY(shared_debugger_new(engine, &wrapper->options, &wrapper->shared));
     engine->is_wrapped = wanted;
     return NULL;
 }
 
 static gdbg_status *announce_session(const gdbg_debug_options *options, gdbg_session *inner) {
     if (!options->on_session_init) return NULL;
-    SCOPED(guest) guest = guest_call_back();
+    SCOPED(api_entry) api = api_call_back();
     return options->on_session_init(options->context, inner);
 }
 
 gdbg_status *gdbg_session_wrap(gdbg_session *session, const gdbg_debug_options *options, gdbg_session **out) {
     REQUIRE_SESSION(session);
     REQUIRE(out);
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     AUTO_FREE gdbg_session *outer = NULL;
     TRY(NEW(outer, 1));
     AUTO(wrapper) wrapper = NULL;
@@ -69,10 +69,10 @@ gdbg_status *gdbg_session_wrap(gdbg_session *session, const gdbg_debug_options *
     TRY(status_prefix(regex_compile(bytes_of(own->thread_name_filter ? own->thread_name_filter : ""), REGEX_FROM_START,
                                     &wrapper->thread_filter),
                       "thread_name_filter"));
-    TRY(set_seat(session->engine, wrapper, true));
+    TRY(set_shared_debugger(session->engine, wrapper, true));
     gdbg_status *refusal = announce_session(own, session);
     if (refusal) {
-        status_free(set_seat(session->engine, wrapper, false));
+        status_free(set_shared_debugger(session->engine, wrapper, false));
         return refusal;
     }
     wrapper->inner = session;
@@ -97,14 +97,14 @@ gdbg_status *wrapper_wants(const struct wrapper *wrapper, gdbg_call *call, bool 
 
 static gdbg_status *choose_action(const struct wrapper *wrapper, gdbg_call *call) {
     if (!call->insists) {
-        SCOPED(guest) guest = guest_call_back();
+        SCOPED(api_entry) api = api_call_back();
         const gdbg_debug_options *options = &wrapper->options;
         call->action = options->on_run_start ? options->on_run_start(options->context, call) : GDBG_ACTION_DEBUG;
         call->restores = true;
     }
     if (call->action < GDBG_ACTION_DEBUG || call->action > GDBG_ACTION_STEP)
         return INVALID("on_run_start has answered %d, which is not a gdbg_action", (int)call->action);
-    if (call->action == GDBG_ACTION_STEP && !wrapper->seat->front)
+    if (call->action == GDBG_ACTION_STEP && !wrapper->shared->front)
         return status_new(GDBG_FAILED_PRECONDITION, "the stepper needs a front end, and ui_type is GDBG_UI_NONE");
     call->timed |= call->action == GDBG_ACTION_PROFILE;
     return NULL;
@@ -113,14 +113,15 @@ static gdbg_status *choose_action(const struct wrapper *wrapper, gdbg_call *call
 static gdbg_status *act(struct wrapper *wrapper, gdbg_call *call) {
     SCOPED(turn) turn = {0};
     TRY(engine_retake(call->engine, &call->caller, &turn));
-    TRY(gate_check(&call->engine->gate));
-    gdbg_status *status = call->action == GDBG_ACTION_PLAIN ? call_run_plainly(call) : seat_run(wrapper->seat, call);
-    if (!wrapper->options.on_run_end || call->signal) seat_forget_dump(wrapper->seat, call);
+    TRY(session_lock_check(&call->engine->lock));
+    gdbg_status *status =
+        call->action == GDBG_ACTION_PLAIN ? call_run_plainly(call) : shared_debugger_run(wrapper->shared, call);
+    if (!wrapper->options.on_run_end || call->signal) shared_debugger_forget_dump(wrapper->shared, call);
     return status;
 }
 
 static void announce_end(const gdbg_debug_options *options, const gdbg_call *call) {
-    SCOPED(guest) guest = guest_call_back();
+    SCOPED(api_entry) api = api_call_back();
     if (call->signal) raise(call->signal);
     if (options->on_run_end) options->on_run_end(options->context, call);
 }
@@ -135,7 +136,7 @@ gdbg_status *wrapper_run(struct wrapper *wrapper, gdbg_call *call) {
     if (!call->recorder) return NULL;
     SCOPED(turn) turn = {0};
     TRY(engine_retake(call->engine, &call->caller, &turn));
-    seat_forget_dump(wrapper->seat, call);
+    shared_debugger_forget_dump(wrapper->shared, call);
     return NULL;
 }
 
@@ -154,7 +155,7 @@ static gdbg_status *test_with_callback(const struct filter *filter, const struct
     if (stored == DUMP_UNINITIALISED || stored == DUMP_OPAQUE) return NULL;
     if (!value) TRY(dump_read_tensor(subject->dump, subject->entry, &value));
     if (dtype_kind(value->dtype) == KIND_OPAQUE) return NULL;
-    SCOPED(guest) guest = guest_call_back();
+    SCOPED(api_entry) api = api_call_back();
     *passes = own->test(own->context, public_node(subject->tensor.node), (size_t)subject->tensor.slot, value);
     return NULL;
 }
@@ -170,18 +171,18 @@ static gdbg_status *put_filter(struct filters *filters, const char *name, const 
 
 static gdbg_status *add_filter(const gdbg_session *session, const char *name, const char *expression,
                                struct own_filter own) {
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     if (!session->wrapper) {
         SCOPED(filters) unused = {0};
         return put_filter(&unused, name, expression, own); // so that a mistake shows before the wrapper is switched on
     }
-    struct seat *seat = session->wrapper->seat;
+    struct shared_debugger *shared = session->wrapper->shared;
     struct caller caller = {0};
     SCOPED(turn) turn = {0};
     TRY(engine_take(session->engine, &caller, &turn));
-    TRY(seat_take(seat, &caller));
-    gdbg_status *status = put_filter(&seat->debugger->filters, name, expression, own);
-    seat_leave(seat);
+    TRY(shared_debugger_take(shared, &caller));
+    gdbg_status *status = put_filter(&shared->debugger->filters, name, expression, own);
+    shared_debugger_leave(shared);
     return status;
 }
 
@@ -223,12 +224,12 @@ gdbg_status *gdbg_call_find_tensors(const gdbg_call *call, const char *filter, g
     REQUIRE(call);
     REQUIRE(filter);
     REQUIRE(out);
-    SCOPED(guest) guest = guest_enter();
+    SCOPED(api_entry) api = api_enter();
     if (!call->recorder) return status_new(GDBG_FAILED_PRECONDITION, "the run has not been dumped");
     struct caller caller = {0};
     SCOPED(turn) turn = {0};
     TRY(engine_retake(call->engine, &caller, &turn));
-    const struct debugger *debugger = call->wrapper->seat->debugger;
+    const struct debugger *debugger = call->wrapper->shared->debugger;
     const struct filter *found = NULL;
     TRY(filters_find(&debugger->filters, filter, &found));
     return list_passing(found, recorder_dump(call->recorder, MAIN_THREAD), debugger_pool(debugger), out);

@@ -5,7 +5,7 @@
 
 // Whether the call is one to debug. Notes its thread's name.
 MUST_USE gdbg_status *wrapper_wants(const struct wrapper *wrapper, gdbg_call *call, bool *out);
-// Does the call's run between its callbacks, and leaves the run's own failure in it. The gate must not be held.
+// Does the call's run between its callbacks, and leaves the run's own failure in it. The session lock must not be held.
 MUST_USE gdbg_status *wrapper_run(struct wrapper *wrapper, gdbg_call *call);
 
 MUST_USE gdbg_status *wrapper_close(struct wrapper *wrapper);

@@ -4,11 +4,11 @@
 
 enum { DEFAULT_WIDTH = 100 };
 
-static void choose_sides(const struct arguments *arguments, struct contender sides[2]) {
+static void choose_sides(const struct arguments *arguments, struct diff_side sides[2]) {
     const char *paths[] = {arguments->debugger.path, arguments->other};
     for (int side = SIDE_A; side <= SIDE_B; side++) {
         const char *device = arguments->devices[side];
-        sides[side] = (struct contender){arguments->other ? paths[side] : device, arguments->debugger};
+        sides[side] = (struct diff_side){arguments->other ? paths[side] : device, arguments->debugger};
         if (paths[side]) sides[side].options.path = paths[side];
         if (device) sides[side].options.device = device;
     }

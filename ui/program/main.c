@@ -26,12 +26,12 @@ static int fail(struct console *console, gdbg_status *error, int exit_status) {
 // `ui` is NULL unless the user has chosen.
 static void hand_over(const char *ui, struct shell *shell, struct console *console) {
     bool wants_curses = !console->json && (!ui || strcmp(ui, "curses") == 0);
-    if (wants_curses && curses_converse(shell, console)) return;
+    if (wants_curses && curses_interact(shell, console)) return;
     if (wants_curses && ui) fputs("curses needs a terminal that TERM describes, so this is readline.\n", stderr);
-    readline_converse(shell, console);
+    readline_interact(shell, console);
 }
 
-static void converse(const struct arguments *arguments, struct shell *shell, struct console *console) {
+static void interact(const struct arguments *arguments, struct shell *shell, struct console *console) {
     shell_set_screen(shell, console_screen());
     if (arguments->action == ACTION_WHY) shell_explain(shell, !console->json || arguments->script.count == 0);
     for (size_t i = 0; i < arguments->script.count && !shell_is_done(shell) && !console->output_failed; i++) {
@@ -63,7 +63,7 @@ static int serve(const struct arguments *arguments, struct debugger *debugger, s
     if (!error) error = shell_new(debugger, console_sink(console), &shell);
     if (error) return fail(console, error, EXIT_BAD_INPUT);
 
-    converse(arguments, shell, console);
+    interact(arguments, shell, console);
     int exit_status = shell_exit_status(shell);
     if (arguments->out) error = write_fetches(debugger, arguments->out, exit_status != 0);
     AUTO(gdbg_status) closing = debugger_close(debugger);

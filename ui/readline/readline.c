@@ -136,7 +136,7 @@ static void read_from_terminal(struct shell *shell, struct console *console) {
     sigaction(SIGCONT, &on_continue, NULL);
 }
 
-void readline_converse(struct shell *shell, struct console *console) {
+void readline_interact(struct shell *shell, struct console *console) {
     if (isatty(STDIN_FILENO))
         read_from_terminal(shell, console);
     else

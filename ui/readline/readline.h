@@ -5,4 +5,4 @@
 
 // Executes commands from standard input until `quit` or its end: with a prompt, editing and a pager on a terminal, and
 // plainly from a pipe.
-void readline_converse(struct shell *shell, struct console *console);
+void readline_interact(struct shell *shell, struct console *console);
