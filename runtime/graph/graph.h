@@ -56,7 +56,6 @@ const struct node *graph_node(const struct graph *graph, struct bytes name);
 // Splits "node:slot". Without a slot, `*slot` is -1 and the whole name is returned.
 struct bytes tensor_name_split(struct bytes name, int *slot);
 
-static inline bool node_is(const struct node *node, const char *op) { return strcmp(node->op->name, op) == 0; }
 bool node_is_placeholder(const struct node *node);
 static inline enum dtype edge_dtype(struct edge edge) { return edge.node->outputs[edge.slot].dtype; }
 static inline bool edge_equal(struct edge a, struct edge b) { return a.node == b.node && a.slot == b.slot; }

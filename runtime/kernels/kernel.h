@@ -71,7 +71,6 @@ struct kernel_def {
     gdbg_status *(*prepare)(struct kernel_setup *setup); // reads attributes, once; may be NULL
     void (*release)(void *params);                       // for what `prepare` made outside the arena; may be NULL
     const char *type_attr;                               // the attribute that `dtype` matches, if not "T"
-    unsigned effects;
     // For a family's shared `compute`, to tell its rows apart.
     int variant;
     const void *data;

@@ -11,6 +11,7 @@ static const struct op_axes last_axis = {.usual = AXES_LAST};
 static const struct op_axes all_axes = {.usual = AXES_ALL};
 static const struct op_axes transposable = {.transposes = {"transpose_a", "transpose_b"}};
 static const struct op_axes adjointable = {.transposes = {"adj_x", "adj_y"}};
+static const struct op_axes by_equation = {.equation = "equation"};
 static const struct op_axes channels_last = {.channels = CHANNELS_LAST};
 static const struct op_axes by_format = {.channels = CHANNELS_LAST, .layout = "data_format"};
 static const struct op_axes all_but_channels = {
@@ -99,7 +100,7 @@ static const struct op_traits traits[] = {
     {"BesselY1", FAMILY_ELEMENTWISE},
     {"Betainc", FAMILY_ELEMENTWISE},
     {"BiasAdd", FAMILY_ELEMENTWISE, MATH_ADD, .axes = &by_format},
-    {"BiasAddGrad", FAMILY_PRODUCT, MATH_SUM, .axes = &all_but_channels},
+    {"BiasAddGrad", FAMILY_REDUCTION, MATH_SUM, .axes = &all_but_channels},
     {"BiasAddV1", FAMILY_ELEMENTWISE, MATH_ADD, .axes = &channels_last},
     {"Bincount", FAMILY_OTHER},
     {"Bitcast", FAMILY_OTHER, MATH_BITCAST},
@@ -203,7 +204,7 @@ static const struct op_traits traits[] = {
     {"DynamicStitch", FAMILY_MOVE},
     {"EagerPyFunc", FAMILY_OTHER, .purpose = PURPOSE_PYTHON},
     {"EditDistance", FAMILY_OTHER},
-    {"Einsum", FAMILY_OTHER, MATH_EINSUM},
+    {"Einsum", FAMILY_OTHER, MATH_EINSUM, .axes = &by_equation},
     {"Elu", FAMILY_ELEMENTWISE},
     {"EluGrad", FAMILY_ELEMENTWISE},
     {"Empty", FAMILY_OTHER, .flags = OP_TOLD_SHAPE, .shape_input = 0},
@@ -304,7 +305,7 @@ static const struct op_traits traits[] = {
     {"IteratorGetNextAsOptional", FAMILY_OTHER, .purpose = PURPOSE_READ_ITERATOR},
     {"IteratorGetNextSync", FAMILY_OTHER, .purpose = PURPOSE_READ_ITERATOR},
     {"IteratorToStringHandle", FAMILY_OTHER, .flags = OP_HOUSEKEEPING},
-    {"L2Loss", FAMILY_PRODUCT, MATH_HALF_SQUARES, .axes = &all_axes},
+    {"L2Loss", FAMILY_REDUCTION, MATH_HALF_SQUARES, .axes = &all_axes},
     {"LRN", FAMILY_OTHER},
     {"LRNGrad", FAMILY_OTHER},
     {"LSTMBlockCell", FAMILY_OTHER},

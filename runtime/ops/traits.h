@@ -147,6 +147,7 @@ struct op_axes {
 
     // Of a matrix product: the attributes that say whether each operand is transposed.
     const char *transposes[2];
+    const char *equation; // of MATH_EINSUM: the attribute that holds it
 
     enum { CHANNELS_NONE, CHANNELS_LAST, CHANNELS_FIRST } channels;
     const char *layout; // an attribute such as "NCHW", which overrides `channels`

@@ -1,6 +1,7 @@
 // `run`, with all its flags.
 #include "src/debugger/running.h"
 
+#include "runtime/graph/node_traits.h"
 #include "src/debugger/host.h"
 #include "src/debugger/moving.h"
 #include "src/watch/device_filter.h"
@@ -73,9 +74,8 @@ static bool is_end_of_input(const struct debugger *debugger, const gdbg_status *
     if (error->code != GDBG_OUT_OF_RANGE || debugger->options->runs || debugger->driver.host || at->run < 2 ||
         debugger->driver.phase != PHASE_FAILED || !at->node)
         return false;
-    const char *op = at->node->op->name;
-    return at->thread == MAIN_THREAD && (strncmp(op, "QueueDequeue", strlen("QueueDequeue")) == 0 ||
-                                         strncmp(op, "ReaderRead", strlen("ReaderRead")) == 0);
+    enum op_purpose purpose = node_purpose(at->node);
+    return at->thread == MAIN_THREAD && (purpose == PURPOSE_DEQUEUE || purpose == PURPOSE_READ_RECORDS);
 }
 
 gdbg_status *debugger_end_if_exhausted(struct debugger *debugger, gdbg_status *error, const struct selection *dumped) {

@@ -2,6 +2,7 @@
 
 #include "runtime/codecs/npy.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/node_traits.h"
 #include "src/job/choices.h"
 #include "src/job/graph_hints.h"
 #include "src/values/forms.h"
@@ -53,7 +54,7 @@ struct feed *job_find_feed(const struct job *job, struct edge tensor) {
 }
 
 gdbg_status *feed_check_shape(struct edge tensor, const struct shape *given) {
-    if (!node_is_placeholder(tensor.node) && !node_is(tensor.node, "PlaceholderWithDefault")) return NULL;
+    if (!node_is_model_input(tensor.node)) return NULL;
     const struct shape *declared = attr_shape(tensor.node, "shape");
     if (shape_compatible(declared, given)) return NULL;
     gdbg_status *status = INVALID("it takes shape %s, but was fed %s", SHAPE_TEXT(declared), SHAPE_TEXT(given));

@@ -53,10 +53,12 @@ static void add_name(struct row *row, const struct verdict *verdict, const struc
     for (const struct trace_step *step = value->step->previous; step && step->run == verdict->current_run;
          step = step->previous)
         number += step->outputs[value->name.slot] != NULL;
+    text_truncate(&name, 0);
+    tensor_write_name(value->name, &name);
     if (number || value->step->iteration >= 0)
-        row_link(row, "pt -n %zu %s:%d", number, text_string(&name), value->name.slot);
+        row_link(row, "pt -n %zu %s", number, text_string(&name));
     else
-        row_link(row, "pt %s:%d", text_string(&name), value->name.slot);
+        row_link(row, "pt %s", text_string(&name));
 }
 
 // "log:0[2,1] = -inf", or what is known of the whole tensor.

@@ -227,6 +227,10 @@ static void every_kind_of_product_names_its_largest_term(void **state) {
         {"BatchMatMulV2(float32[2,1,2]{1,1,1e30,1e25}, float32[2,1]{1e-10,1e25})", "[1,0,1]", "[1,0]"},
         {"BatchMatMulV2(float32[2,1]{1e30,1e25}, float32[2,1,2]{1,1,1e-10,1e25}, adj_x=true, adj_y=true)", "[1,0]",
          "[1,0,1]"},
+        {"SparseMatMul(float32[2,1]{1e30,1e25}, float32[2,1]{1e-10,1e25}, transpose_a=true)", "[1,0]", "[1,0]"},
+        {"Einsum(float32[2,1,2]{1,1,1e30,1e25}, float32[1,2]{1e-10,1e25}, equation='...ij,kj->...ki')", "[1,0,1]",
+         "[0,1]"},
+        {"Einsum(float32[2,2]{1e30,1e25,1,1}, float32[2,2]{1e-10,1e26,1e25,1}, equation='ij,ji->')", "[0,1]", "[1,0]"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(products); i++) {
         SCOPED(text) graph = {0};
@@ -235,6 +239,11 @@ static void every_kind_of_product_names_its_largest_term(void **state) {
         assert_json(answer, "inputs.0.index", products[i][1]);
         assert_json(answer, "inputs.1.index", products[i][2]);
     }
+}
+
+static void a_sum_over_all_but_the_channels_stays_in_its_channel(void **state) {
+    (void)state;
+    assert_json(explain_once("out = BiasAddGrad(float32[2,2]{3.3e38,1e38,-1,3e38})"), "inputs.0.index", "[1,1]");
 }
 
 // The table takes 64 MB.
@@ -349,6 +358,7 @@ int main(void) {
         cmocka_unit_test(a_variable_that_is_spoiled_anew_leads_to_the_run_before),
         cmocka_unit_test(a_weight_that_grows_is_pointed_out),
         cmocka_unit_test(every_kind_of_product_names_its_largest_term),
+        cmocka_unit_test(a_sum_over_all_but_the_channels_stays_in_its_channel),
         cmocka_unit_test(one_row_of_a_table_is_traced_with_no_copy_of_it),
         cmocka_unit_test(an_initialiser_is_run_0),
         cmocka_unit_test(a_checkpoint_that_was_saved_too_late_is_named),

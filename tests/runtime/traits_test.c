@@ -12,7 +12,7 @@ static void check_attr_exists(const struct op_def *op, const char *attr, struct 
 static void check_line(const struct op_def *op, struct text *faults) {
     const struct op_traits *traits = op->traits;
     const struct op_axes *axes = traits->axes ? traits->axes : &(struct op_axes){0};
-    const char *const attrs[] = {axes->attr, axes->layout, axes->transposes[0], axes->transposes[1]};
+    const char *const attrs[] = {axes->attr, axes->layout, axes->equation, axes->transposes[0], axes->transposes[1]};
     for (size_t i = 0; i < ARRAY_SIZE(attrs); i++) check_attr_exists(op, attrs[i], faults);
     for (const char *const *attr = traits->functions; attr && *attr; attr++) check_attr_exists(op, *attr, faults);
 
@@ -58,7 +58,7 @@ static void every_runnable_op_has_a_family_or_opts_out(void **state) {
         const struct kernel_def *row = registry.rows.items[i];
         struct op_def *op = NULL;
         assert_ok(op_def_load(&arena, (struct opset){row->dialect, row->since}, row->op, &op));
-        if (op->traits == &no_traits || op->traits->effects != row->effects) text_printf(&lacking, " %s", row->op);
+        if (op->traits == &no_traits) text_printf(&lacking, " %s", row->op);
     }
     assert_string_equal(text_string(&lacking), "");
 }

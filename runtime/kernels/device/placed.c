@@ -38,7 +38,7 @@ gdbg_status *placed_kernel_wrap(const struct kernel_setup *setup, struct kernel_
     struct placed_kernel *placed = NULL;
     TRY(ARENA_NEW(setup->arena, placed, 1));
     *placed = (struct placed_kernel){
-        {choice.def->op, choice.def->dtype, placed_compute, .release = placed_release, .effects = choice.def->effects},
+        {choice.def->op, choice.def->dtype, placed_compute, .release = placed_release},
         *choice.def,
         *params,
         choice,

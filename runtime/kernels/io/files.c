@@ -100,7 +100,7 @@ static gdbg_status *matching_files_compute(struct kernel_call *call) {
 
 const struct kernel_def file_kernels[] = {
     {"ReadFile", DT_ANY, read_file_compute},
-    {"WriteFile", DT_ANY, write_file_compute, .effects = EFFECT_WRITES_FILES},
+    {"WriteFile", DT_ANY, write_file_compute},
     {"MatchingFiles", DT_ANY, matching_files_compute},
     {0},
 };

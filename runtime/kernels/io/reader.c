@@ -214,10 +214,10 @@ const struct kernel_def reader_kernels[] = {
     BOTH_VERSIONS("TextLineReader", make_compute, make_prepare, .variant = READER_TEXT_LINE),
     BOTH_VERSIONS("FixedLengthRecordReader", make_compute, make_prepare, .variant = READER_FIXED_LENGTH),
     BOTH_VERSIONS("TFRecordReader", make_compute, make_prepare, .variant = READER_TF_RECORD),
-    BOTH_VERSIONS("ReaderRead", read_compute, .effects = EFFECT_CHANGES_STATE),
-    BOTH_VERSIONS("ReaderReadUpTo", read_compute, .effects = EFFECT_CHANGES_STATE),
+    BOTH_VERSIONS("ReaderRead", read_compute),
+    BOTH_VERSIONS("ReaderReadUpTo", read_compute),
     BOTH_VERSIONS("ReaderNumRecordsProduced", count_compute, .variant = COUNT_RECORDS),
     BOTH_VERSIONS("ReaderNumWorkUnitsCompleted", count_compute, .variant = COUNT_FILES),
-    BOTH_VERSIONS("ReaderReset", reset_compute, .effects = EFFECT_CHANGES_STATE),
+    BOTH_VERSIONS("ReaderReset", reset_compute),
     {0},
 };

@@ -219,8 +219,8 @@ static gdbg_status *format_compute(struct kernel_call *call) {
 
 const struct kernel_def logging_kernels[] = {
     {"Assert", DT_ANY, assert_compute, logging_prepare},
-    {"Print", DT_ANY, print_compute, print_prepare, .effects = EFFECT_PRINTS | EFFECT_CHANGES_STATE},
-    {"PrintV2", DT_ANY, print_string_compute, print_string_prepare, .effects = EFFECT_PRINTS},
+    {"Print", DT_ANY, print_compute, print_prepare},
+    {"PrintV2", DT_ANY, print_string_compute, print_string_prepare},
     {"StringFormat", DT_ANY, format_compute, logging_prepare},
     {0},
 };

@@ -110,6 +110,6 @@ static gdbg_status *file_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def lookup_file_kernels[] = {
-    BOTH_VERSIONS("InitializeTableFromTextFile", file_compute, file_prepare, .effects = EFFECT_CHANGES_STATE),
+    BOTH_VERSIONS("InitializeTableFromTextFile", file_compute, file_prepare),
     {0},
 };

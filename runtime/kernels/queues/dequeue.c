@@ -83,10 +83,8 @@ static gdbg_status *dequeue_many_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def dequeue_kernels[] = {
-    BOTH_VERSIONS("QueueDequeue", dequeue_one_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE),
-    BOTH_VERSIONS("QueueDequeueMany", dequeue_many_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE,
-                  .variant = DEQUEUE_MANY),
-    BOTH_VERSIONS("QueueDequeueUpTo", dequeue_many_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE,
-                  .variant = DEQUEUE_UP_TO),
+    BOTH_VERSIONS("QueueDequeue", dequeue_one_compute, queue_refuse_timeout),
+    BOTH_VERSIONS("QueueDequeueMany", dequeue_many_compute, queue_refuse_timeout, .variant = DEQUEUE_MANY),
+    BOTH_VERSIONS("QueueDequeueUpTo", dequeue_many_compute, queue_refuse_timeout, .variant = DEQUEUE_UP_TO),
     {0},
 };

@@ -92,9 +92,7 @@ static gdbg_status *enqueue_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def enqueue_kernels[] = {
-    BOTH_VERSIONS("QueueEnqueue", enqueue_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE,
-                  .variant = ENQUEUE_ONE),
-    BOTH_VERSIONS("QueueEnqueueMany", enqueue_compute, queue_refuse_timeout, .effects = EFFECT_CHANGES_STATE,
-                  .variant = ENQUEUE_MANY),
+    BOTH_VERSIONS("QueueEnqueue", enqueue_compute, queue_refuse_timeout, .variant = ENQUEUE_ONE),
+    BOTH_VERSIONS("QueueEnqueueMany", enqueue_compute, queue_refuse_timeout, .variant = ENQUEUE_MANY),
     {0},
 };

@@ -123,7 +123,7 @@ const struct kernel_def queue_handle_kernels[] = {
     BOTH_VERSIONS("PaddingFIFOQueue", make_compute, make_prepare, .variant = QUEUE_PADDING),
     BOTH_VERSIONS("RandomShuffleQueue", make_compute, make_prepare, .variant = QUEUE_SHUFFLE),
     {"FakeQueue", DT_ANY, fake_queue_compute},
-    BOTH_VERSIONS("QueueClose", close_compute, close_prepare, .effects = EFFECT_CHANGES_STATE),
+    BOTH_VERSIONS("QueueClose", close_compute, close_prepare),
     BOTH_VERSIONS("QueueSize", ask_compute, .variant = ASKS_SIZE),
     BOTH_VERSIONS("QueueIsClosed", ask_compute, .variant = ASKS_CLOSED),
     {0},

@@ -137,10 +137,8 @@ static const struct distribution uniform = {uniform_draw, uniform_probability},
                                  log_uniform = {log_uniform_draw, log_uniform_probability};
 
 const struct kernel_def candidate_kernels[] = {
-    {"UniformCandidateSampler", DT_ANY, sampler_compute, sampler_prepare, .effects = EFFECT_CHANGES_STATE,
-     .data = &uniform},
-    {"LogUniformCandidateSampler", DT_ANY, sampler_compute, sampler_prepare, .effects = EFFECT_CHANGES_STATE,
-     .data = &log_uniform},
+    {"UniformCandidateSampler", DT_ANY, sampler_compute, sampler_prepare, .data = &uniform},
+    {"LogUniformCandidateSampler", DT_ANY, sampler_compute, sampler_prepare, .data = &log_uniform},
     {"ComputeAccidentalHits", DT_ANY, hits_compute, sampler_prepare},
     {0},
 };

@@ -29,8 +29,7 @@ MUST_USE gdbg_status *stream_prepare(struct kernel_setup *setup);
 MUST_USE gdbg_status *stream_take(struct kernel_call *call, int input, uint64_t blocks, struct philox *out);
 
 // The first fields of a row, for each source.
-#define NODE_STREAM_ROW(op, compute) op, DT_ANY, compute, stream_prepare, .effects = EFFECT_CHANGES_STATE
+#define NODE_STREAM_ROW(op, compute) op, DT_ANY, compute, stream_prepare
 #define SEED_STREAM_ROW(op, compute) op, DT_ANY, compute, .variant = STREAM_OF_SEED
 #define KEY_STREAM_ROW(op, compute) op, DT_ANY, compute, .variant = STREAM_OF_KEY
-#define VARIABLE_STREAM_ROW(op, compute) \
-    op, DT_ANY, compute, .effects = EFFECT_WRITES_VARIABLE, .variant = STREAM_OF_VARIABLE
+#define VARIABLE_STREAM_ROW(op, compute) op, DT_ANY, compute, .variant = STREAM_OF_VARIABLE

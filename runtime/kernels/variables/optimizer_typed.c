@@ -13,7 +13,7 @@
 
 // clang-format off
 #define ROW(op, rule, ...) \
-    {op, ELEM_DTYPE, optimizer_compute, optimizer_prepare, .effects = EFFECT_WRITES_VARIABLE, \
+    {op, ELEM_DTYPE, optimizer_compute, optimizer_prepare, \
      .loop = (void (*)(void))(rule), .data = &(const enum optimizer_kind){OPTIMIZER_##rule}, __VA_ARGS__}
 // clang-format on
 #define DENSE_ROW(op, ...) ROW(op, __VA_ARGS__, ON_DEVICE(device_computes_wide))

@@ -88,7 +88,7 @@ static gdbg_status *slice_assign_compute(struct kernel_call *call) {
 
 // clang-format off
 #define WRITER(op, compute, prepare, ...) \
-    {op, DT_ANY, compute, prepare, .effects = EFFECT_WRITES_VARIABLE, .variant = __VA_ARGS__}
+    {op, DT_ANY, compute, prepare, .variant = __VA_ARGS__}
 // clang-format on
 #define EITHER_HANDLE(op, ...) WRITER(op, __VA_ARGS__), WRITER("Resource" op, __VA_ARGS__)
 

@@ -52,7 +52,7 @@ static gdbg_status *blame_and_follow(struct inquiry *inquiry, struct trace *trac
                                      bool *any) {
     *any = inherited->count == 0;
     TRY(inherited->count ? blame_ancestors(inherited, trace, any) : blame_subject(inquiry, trace));
-    return follow_trace(&inquiry->registry, trace);
+    return follow_trace(inquiry->registry, trace);
 }
 
 // By replay

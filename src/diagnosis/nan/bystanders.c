@@ -99,7 +99,7 @@ gdbg_status *find_bystanders(struct inquiry *inquiry) {
         any_before |= makes_bad(value) && !value->made && (!value->step || value->step->order < steps_before);
     }
     SCOPED(hidings) hidings = {0};
-    if (any_before && !is_lost) TRY(find_hidings(&inquiry->registry, trace, steps_before, &hidings));
+    if (any_before && !is_lost) TRY(find_hidings(inquiry->registry, trace, steps_before, &hidings));
     AUTO_VEC(const struct hiding *) doubts = {0};
     for (size_t i = 0; i < hidings.list.count; i++) TRY(VEC_PUSH(&doubts, &hidings.list.items[i]));
     return add_bystanders(inquiry, trace, doubts.items, doubts.count);

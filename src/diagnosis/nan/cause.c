@@ -44,7 +44,7 @@ static size_t largest_term(const struct trace_step *step, const struct terms *te
     size_t best = NO_INDEX;
     double most = -1;
     for (size_t k = 0; k < terms->count; k++) {
-        size_t at[] = {terms->first[0] + k * terms->step[0], terms->first[1] + k * terms->step[1]};
+        size_t at[] = {term_factor(terms, k, 0), term_factor(terms, k, 1)};
         double term = fabs(number_at((struct element){step->inputs[0], at[0]}) *
                            number_at((struct element){step->inputs[1], at[1]}));
         if (term > most) best = at[input];
@@ -59,8 +59,7 @@ void find_operands(const struct trace_step *step, struct element output, enum tr
     bool grouped = result && (node_family(step->node) == FAMILY_REDUCTION || node_family(step->node) == FAMILY_ROWS) &&
                    groups_of(step, &groups);
     struct terms terms;
-    bool multiplies =
-        result && node_math(step->node) == MATH_MATMUL && terms_of(step, &result->shape, output.index, &terms);
+    bool multiplies = result && terms_of(step, &result->shape, output.index, &terms);
     *out = (struct operands){.exact = result && node_family(step->node) == FAMILY_ELEMENTWISE};
     for (int i = 0; i < step->input_count && out->count < MOST_OPERANDS; i++) {
         struct trace_value *input = step->inputs[i];

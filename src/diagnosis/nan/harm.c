@@ -74,7 +74,7 @@ static bool is_slight(const struct hiding *hiding) {
 }
 
 static gdbg_status *sort_hidings(const struct inquiry *inquiry, struct trace *trace, struct sorted_hidings *out) {
-    TRY(find_hidings(&inquiry->registry, trace, trace->steps.count, &out->all));
+    TRY(find_hidings(inquiry->registry, trace, trace->steps.count, &out->all));
     for (size_t i = 0; i < out->all.list.count; i++) {
         const struct hiding *hiding = &out->all.list.items[i];
         hiding_list *list = hiding->kind == HIDING_UNKNOWN  ? &out->unknown

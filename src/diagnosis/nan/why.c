@@ -20,7 +20,7 @@ void verdict_free(struct verdict *verdict) {
 }
 
 static void inquiry_free(struct inquiry *inquiry) {
-    kernel_registry_free(&inquiry->registry);
+    kernel_registry_free(&inquiry->stand_in);
     free(inquiry->bystander_places);
 }
 
@@ -34,7 +34,7 @@ static gdbg_status *explain(struct inquiry *inquiry) {
     struct verdict *verdict = inquiry->verdict;
     struct cause *cause = &verdict->cause;
     TRY(find_bystanders(inquiry));
-    TRY(cause_find(&inquiry->registry, verdict->origins.items[0], cause));
+    TRY(cause_find(inquiry->registry, verdict->origins.items[0], cause));
     if (cause->large_variable && inquiry->debugger->session)
         TRY(measure_growth(inquiry, cause->large_variable, &cause->growth));
     cause_choose_remedy(cause);
@@ -71,6 +71,7 @@ gdbg_status *debugger_why(struct debugger *debugger, const struct question *ques
         return status_new(GDBG_FAILED_PRECONDITION,
                           "nothing has run yet: `run -f bad_fetch` runs until a fetch holds NaN or Inf");
     }
-    TRY(kernel_registry_init(&inquiry.registry));
+    if (!debugger->session) TRY(kernel_registry_init(&inquiry.stand_in));
+    inquiry.registry = debugger->session ? session_registry(debugger->session) : &inquiry.stand_in;
     return debugger->session ? debugger_side_trip(debugger, inquire_by_replay, &inquiry) : inquire(&inquiry);
 }

@@ -8,9 +8,10 @@ struct inquiry {
     struct debugger *debugger;
     const struct question *question;
     struct verdict *verdict;
-    struct kernel_registry registry;
-    struct mark origin;       // of the side trip, in a live session
-    size_t *bystander_places; // by node id: where it is among the verdict's, plus one
+    const struct kernel_registry *registry; // the session's
+    struct kernel_registry stand_in;        // for that, over a dump
+    struct mark origin;                     // of the side trip, in a live session
+    size_t *bystander_places;               // by node id: where it is among the verdict's, plus one
 };
 
 // subject.c: blames what the question is about, in a trace of the verdict's run.

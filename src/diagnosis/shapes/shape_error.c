@@ -150,9 +150,8 @@ static gdbg_status *study_error(struct study *study, const gdbg_status *error) {
     const struct driver *driver = &debugger->driver;
     AUTO(trace) trace = NULL;
     TRY(trace_next_step(debugger, &trace));
-    SCOPED(kernel_registry) registry = {0};
-    TRY(kernel_registry_init(&registry));
-    if (trace->next) TRY(find_misfits(&registry, trace->next, error->message, &study->misfits));
+    const struct kernel_registry *registry = session_registry(debugger->session);
+    if (trace->next) TRY(find_misfits(registry, trace->next, error->message, &study->misfits));
     if (!study->misfits.list.count || (driver->timeline.forgets && !debugger->prologue.before)) return NULL;
     if (!driver->timeline.forgets || driver->at.run <= MOST_RUNS_REDONE)
         return debugger_side_trip(debugger, trace_shapes, study);

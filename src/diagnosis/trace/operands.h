@@ -19,8 +19,16 @@ bool groups_of(const struct trace_step *step, struct groups *out);
 size_t group_of_input(const struct groups *groups, size_t index);
 size_t group_of_output(const struct groups *groups, const gdbg_tensor *output, size_t index);
 
-// The products that a matrix product adds up for one element: the k-th has element `first + k * step` of each input.
+// The products that a matrix product or an einsum adds up for one element. A step along one of the axes that it sums
+// over moves `step` elements on in each input, starting from `first`.
 struct terms {
-    size_t count, first[2], step[2];
+    size_t count, first[2];
+    int axis_count;
+    struct summed_axis {
+        size_t size, step[2];
+    } axes[2 * MAX_RANK];
 };
+// Returns false for any other op, or if the inputs are not at hand.
 bool terms_of(const struct trace_step *step, const struct shape *output, size_t index, struct terms *out);
+// The element of input 0 or 1 that is a factor of a term.
+size_t term_factor(const struct terms *terms, size_t term, int input);
