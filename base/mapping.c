@@ -50,7 +50,7 @@ static bool is_handler_ours(void) {
     return sigaction(SIGBUS, NULL, &found) == 0 && found.sa_sigaction == on_bus_error;
 }
 
-static gdbg_status *enlist(char *data, size_t size, struct mapping **out) {
+static gdbg_status *enlist(void *data, size_t size, struct mapping **out) {
     struct mapping *mapping = guard.first;
     while (mapping && mapping->data) mapping = mapping->next;
     if (!mapping) {

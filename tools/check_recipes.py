@@ -9,9 +9,11 @@ import argparse
 import contextlib
 import importlib
 import json
+import math
 import re
 import subprocess
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ import numpy as np
 import tensorflow as tf
 
 ROOT = Path(__file__).resolve().parent.parent
-ROWS, BATCH, EPOCHS = 128, 32, 3
+ROWS, BATCH, EPOCHS = 100, 32, 3  # so that each epoch ends with a short batch
 # The part of a variable's movement by which gdbg may miss it. float16 sums are rounded differently.
 TOLERANCES = {"float32": 1e-3, "mixed_float16": 3e-2}
 
@@ -57,7 +59,7 @@ def check_training(gdbg: Path, keras: Any, policy: str) -> str:
     model.fit(names["features"], names["counts"], batch_size=BATCH, epochs=EPOCHS, shuffle=False, verbose=0)
 
     words = ["run", "debug/step", "--feeds", "debug/data.npz", "--minibatch", str(BATCH)]
-    reply = ask(gdbg, *words, "-ex", f"run -n -t {ROWS // BATCH * EPOCHS}", "-ex", "info variables")
+    reply = ask(gdbg, *words, "-ex", f"run -n -t {math.ceil(ROWS / BATCH) * EPOCHS}", "-ex", "info variables")
     found = {variable["name"]: variable.get("value") for variable in reply["variables"]}
     worst = 0.0
     for weight, start, end in zip(model.weights, before, model.get_weights(), strict=True):
@@ -80,19 +82,25 @@ def check_dumps(gdbg: Path, keras: Any) -> str:
     return "why finds the Log"
 
 
+def check_library(gdbg: Path, library: str) -> None:
+    keras = importlib.import_module(library)
+    if library == "tf_keras":
+        keras.backend.experimental.enable_tf_random_generator()
+    for case in (*TOLERANCES, "dumps"):
+        keras.utils.set_random_seed(1)
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            result = check_dumps(gdbg, keras) if case == "dumps" else check_training(gdbg, keras, case)
+        print(f"{library}, {case}: {result}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gdbg", type=Path, default=ROOT / "build/gdbg")
     gdbg = parser.parse_args().gdbg.resolve()
-    for library in ("keras", "tf_keras"):
-        keras = importlib.import_module(library)
-        if library == "tf_keras":
-            keras.backend.experimental.enable_tf_random_generator()
-        for case in (*TOLERANCES, "dumps"):
-            keras.utils.set_random_seed(1)
-            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-                result = check_dumps(gdbg, keras) if case == "dumps" else check_training(gdbg, keras, case)
-            print(f"{library}, {case}: {result}")
+    # Each has a process of its own, since TensorFlow crashes if it is given the same dump root twice.
+    with ProcessPoolExecutor(max_workers=1, max_tasks_per_child=1) as pool:
+        for library in ("keras", "tf_keras"):
+            pool.submit(check_library, gdbg, library).result()
 
 
 if __name__ == "__main__":

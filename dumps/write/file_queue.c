@@ -12,6 +12,7 @@
 
 enum {
     MOST_PENDING_BYTES = 32 << 20,
+    MOST_WRITTEN_AT_ONCE = 8 << 20,
     // A group of jobs shares one record of the index, and one turn at the lock. Threads that create files in one
     // folder wait for each other, so groups are long.
     MOST_IN_GROUP = 1024,
@@ -58,6 +59,19 @@ static int write_all(int descriptor, struct bytes head, struct bytes tail) {
     return 0;
 }
 
+// Step by step, so that a large file does not hold up a run that has been given up.
+static int write_contents(int descriptor, const struct file_job *job) {
+    struct bytes head = job->head, rest = job->tail;
+    for (;;) {
+        struct bytes step = {rest.data, MIN(rest.size, MOST_WRITTEN_AT_ONCE)};
+        int error = write_all(descriptor, head, step);
+        if (error || step.size == rest.size) return error;
+        if (job->output->failure) return ECANCELED;
+        head = (struct bytes){0};
+        rest = (struct bytes){rest.data + step.size, rest.size - step.size};
+    }
+}
+
 // Returns 0 or an errno value. A file that could not be completed is removed, lest it be linked to.
 static int write_file(const struct file_job *job, struct folder_cursor *cursor) {
     const char *name = NULL;
@@ -67,7 +81,7 @@ static int write_file(const struct file_job *job, struct folder_cursor *cursor) 
     if (job->twin.size && linkat(cursor->base, job->twin.data, folder, name, 0) == 0) return 0;
     int file = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0) return errno;
-    int error = write_all(file, job->head, job->tail);
+    int error = write_contents(file, job);
     if (close(file) != 0 && !error) error = errno;
     if (error) unlinkat(folder, name, 0);
     return error;
@@ -220,6 +234,10 @@ void file_queue_wait(struct file_queue *queue) {
 gdbg_status *run_output_status(const struct run_output *output) {
     const gdbg_status *failure = output->failure;
     return failure ? status_copy(failure) : NULL;
+}
+
+void run_output_give_up(struct run_output *output) {
+    keep_first_failure(output, status_new(GDBG_CANCELLED, "the dump was discarded"));
 }
 
 void run_output_close(struct run_output *output) {

@@ -14,6 +14,8 @@ struct run_output {
     _Atomic(gdbg_status *) failure; // after which the run's jobs are dropped
 };
 
+// The jobs that are still queued for it write nothing.
+void run_output_give_up(struct run_output *output);
 // Closes what is open, and frees the failure.
 void run_output_close(struct run_output *output);
 

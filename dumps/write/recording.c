@@ -154,6 +154,10 @@ gdbg_status *recording_start(struct written_run *run, uint64_t start) {
     return submit(run, (struct file_job){.head = text_bytes(&recording->head)});
 }
 
+void recording_give_up(struct written_run *run) {
+    if (run->recording) run_output_give_up(&run->recording->output);
+}
+
 void recording_close(struct written_run *run) {
     struct recording *recording = STEAL(run->recording);
     if (!recording) return;

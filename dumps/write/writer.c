@@ -131,6 +131,7 @@ gdbg_status *dump_begin(struct dump_writer *writer, const struct dump *about, st
 void dump_discard(struct dump *dump) {
     struct written_run *run = dump ? dump->storage->written : NULL;
     if (run && run->on_disk) {
+        recording_give_up(run);
         recording_close(run);
         drop_run(run, true);
     }

@@ -59,6 +59,8 @@ bool run_can_afford(const struct written_run *run, uint64_t cost);
 
 // Creates the run's folder and sets dump->folder. recording_close must follow, even on failure.
 MUST_USE gdbg_status *recording_start(struct written_run *run, uint64_t start);
+// For a run that is to be removed: its files need not be completed.
+void recording_give_up(struct written_run *run);
 // Waits for the files, and frees the recording if there is one.
 void recording_close(struct written_run *run);
 

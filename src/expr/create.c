@@ -1,4 +1,5 @@
 // Functions that make arrays, or lists of positions in them.
+#include "base/interrupt.h"
 #include "runtime/codecs/npy.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/strided.h"
@@ -109,7 +110,10 @@ gdbg_status *mask_positions(const gdbg_tensor *mask, gdbg_tensor **out) {
     for (size_t i = 0; i < mask->count; i++) count += truths[i];
     TRY(tensor_new(DT_INT64, SHAPE((int64_t)count), out));
     int64_t *positions = (*out)->data;
-    for (size_t i = 0, found = 0; found < count; found += truths[i++]) positions[found] = (int64_t)i;
+    for (size_t i = 0, found = 0; found < count; found += truths[i++]) {
+        if (i % BLOCK == 0) TRY(interrupt_check());
+        positions[found] = (int64_t)i;
+    }
     return NULL;
 }
 
@@ -123,6 +127,7 @@ static gdbg_status *unravel(const gdbg_tensor *positions, const struct shape *sh
     out->form = FORM_TUPLE;
     int64_t *coordinates = out->tensor->data;
     for (size_t i = 0; i < positions->count; i++) {
+        if (i % BLOCK == 0) TRY(interrupt_check());
         int64_t position = tensor_int_at(positions, i);
         if ((uint64_t)position >= count) {
             return INVALID("position %" PRId64 " is out of range for shape %s", position, SHAPE_TEXT(shape));

@@ -105,11 +105,12 @@ static double quantile_of(double *values, size_t count, double fraction) {
 
 // Returns how many values count: none if there is a NaN that is not skipped.
 static size_t load_line(const struct lines *lines, size_t line, bool skips_nan, double *values) {
-    convert_elements(values, DT_FLOAT64, element_at(lines->tensor, line * lines->length), lines->tensor->dtype,
-                     lines->length);
     size_t count = 0;
-    for (size_t i = 0; i < lines->length; i++) {
-        if (!isnan(values[i])) values[count++] = values[i];
+    struct line_reader reader;
+    for (line_start(&reader, lines, line, DT_FLOAT64); line_next(&reader);) {
+        for (size_t i = 0; i < reader.count; i++) {
+            if (!isnan(reader.block.real[i])) values[count++] = reader.block.real[i];
+        }
     }
     return skips_nan || count == lines->length ? count : 0;
 }

@@ -20,7 +20,7 @@ struct job {
     node_list targets;
     int64_t minibatch;
     uint64_t seed;
-    bool automatic;              // the user gave no fetch, target or feed, so gdbg supplies what is missing
+    bool automatic;              // gdbg supplies what is missing: there is --make-up, or no fetch, target or feed
     bool outputs_chosen;         // by gdbg
     const struct node *training; // the graph's training op, if they are and it has one
     struct plan *plan;           // made on first use

@@ -153,6 +153,13 @@ static void add_name(struct row *row, struct edge tensor, const struct compariso
         row_add(row, STYLE_NAME, "%s%s", EDGE_ARGS(tensor));
 }
 
+static void add_values(const struct difference *difference, const char *lead, struct row *row) {
+    for (int side = SIDE_A; side <= SIDE_B; side++) {
+        row_add(row, STYLE_PLAIN, "%s %.*Lg in %c", side == SIDE_A ? lead : ",", is_whole(difference, side) ? 20 : 7,
+                difference->values[side], 'A' + side);
+    }
+}
+
 static void describe_gap(const struct pair *pair, struct page *page) {
     const struct difference *difference = &pair->difference;
     struct row *row = page_row(page);
@@ -174,13 +181,7 @@ static void describe_gap(const struct pair *pair, struct page *page) {
                     shape_span(&pair->shapes[SIDE_A], 0, index.rank), numbers ? "most" : "first", SHAPE_TEXT(&index));
         else
             row_add(row, STYLE_PLAIN, numbers ? "It is" : "The strings differ");
-        for (int side = SIDE_A; numbers && side <= SIDE_B; side++) {
-            row_add(row, STYLE_PLAIN, "%s %.*Lg in %c",
-                    side == SIDE_B ? ","
-                    : index.rank   ? ":"
-                                   : "",
-                    is_whole(difference, side) ? 20 : 7, difference->values[side], 'A' + side);
-        }
+        if (numbers) add_values(difference, index.rank ? ":" : "", row);
         row_add(row, STYLE_PLAIN, ".");
     }
 }

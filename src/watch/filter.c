@@ -128,7 +128,7 @@ static bool is_recorded(const struct subject *subject, enum variable variable) {
 
 static gdbg_status *read_value(const struct subject *subject, gdbg_tensor **out) {
     AUTO(gdbg_status) error = dump_read_tensor(subject->dump, subject->entry, out);
-    if (!error || error->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(error);
+    if (!error || error->code == GDBG_RESOURCE_EXHAUSTED || error->code == GDBG_CANCELLED) return STEAL(error);
     return status_new(GDBG_UNAVAILABLE, "%s", error->message);
 }
 

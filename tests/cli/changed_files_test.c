@@ -1,5 +1,6 @@
 // Files that change under a session: a replay gives what happened or names the file, and nothing crashes.
 #include "base/file.h"
+#include "base/path.h"
 #include "tests/support/child.h"
 
 #include <unistd.h>
@@ -147,6 +148,27 @@ static void a_mapping_gives_zeros_past_the_new_end_and_says_that_it_is_torn(void
     assert_fails(mapped_file_check(file, INVALID("nonsense")), GDBG_DATA_LOSS, "large has changed");
 }
 
+static void a_dump_that_is_cut_short_while_it_is_inspected_is_named(void **state) {
+    (void)state;
+    SCOPED(arena) arena = {0};
+    struct path_list parts = {0};
+    assert_ok(folder_list(&arena, "tests/dumps/tensorflow/v2/full_tensor", "*", &parts));
+    assert_ok(folder_create(scratch_path("dump"), 0700));
+    for (size_t i = 0; i < parts.count; i++) {
+        AUTO(mapped_file) part = NULL;
+        assert_ok(mapped_file_open(parts.items[i], &part));
+        assert_ok(file_write(path_join(&arena, scratch_path("dump"), path_name(parts.items[i])), part->bytes));
+    }
+    const char *traces = scratch_path("dump/tfdbg_events.1.host.graph_execution_traces");
+    assert_int_equal(truncate(traces, 2 << 20), 0); // large enough to be mapped
+    struct child child;
+    child_start(&child, WORDS("inspect", scratch_path("dump"), "--json"));
+    exchange(&child, "pt logs -n 0", "\"value\"");
+    assert_int_equal(truncate(traces, 0), 0);
+    exchange(&child, "pt logs -n 1", "graph_execution_traces has changed");
+    assert_int_equal(child_finish(&child, true).status, 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_back_names_the_file_and_keeps_the_present),
@@ -154,6 +176,7 @@ int main(void) {
         cmocka_unit_test(a_restored_checkpoint_and_a_vocabulary_are_watched_too),
         cmocka_unit_test(a_run_that_is_done_again_reads_the_mended_file_and_says_so),
         cmocka_unit_test(a_reader_survives_a_file_that_shrinks),
+        cmocka_unit_test(a_dump_that_is_cut_short_while_it_is_inspected_is_named),
         cmocka_unit_test(a_mapping_gives_zeros_past_the_new_end_and_says_that_it_is_torn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

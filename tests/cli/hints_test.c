@@ -32,9 +32,10 @@ struct scene {
 static struct outcome play(const struct scene *scene, const char *const *flags, const char *command) {
     struct words words = {0};
     add_words(&words, scene->words);
-    if (flags && strcmp(words.items[0], "show") == 0) words.items[0] = "run";
+    bool only_shows = words.count && strcmp(words.items[0], "show") == 0;
+    if (flags && only_shows) words.items[0] = "run";
     add_words(&words, flags);
-    if (strcmp(words.items[0], "show") != 0) add_words(&words, WORDS("--batch"));
+    if (flags || !only_shows) add_words(&words, WORDS("--batch"));
     for (const char *const *each = scene->commands; each && *each; each++) add_words(&words, WORDS("-ex", *each));
     if (command) add_words(&words, WORDS("-ex", command));
     return program_run(words.items, NULL);
@@ -104,8 +105,8 @@ static void follow_all(const struct scene *scene) {
     assert_contains(text_string(&said), scene->wanted);
     assert_int_equal(outcome.status, scene->status);
     // Only the advice in an error is meant to cure it, not the notices before.
-    const char *start = scene->status && !scene->commands ? strstr(said.data, scene->wanted) : said.data;
-    while (start > said.data && start[-1] != '\n') start--;
+    const char *all = text_string(&said), *start = scene->status && !scene->commands ? strstr(all, scene->wanted) : all;
+    while (start > all && start[-1] != '\n') start--;
     for (const char *open = start, *close = NULL; (open = strchr(open, '`')); open = close + 1) {
         close = strchr(++open, '`');
         assert_non_null(close);

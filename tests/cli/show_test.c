@@ -61,8 +61,24 @@ static void bad_paths_are_named(void **state) {
     assert_contains(json_string_value(json_at(shown, "0.error.message")), "--events");
 }
 
+static void show_always_says_whether_the_outputs_need_a_missing_op(void **state) {
+    (void)state;
+    const char *const cases[][2] = {
+        {"function unused(a: float32) b = PyFunc(a, token='f', Tout=[float32]) return b "
+         "x = Placeholder(dtype=float32)  y = Neg(x)",
+         "The outputs need none of them."},
+        {"x = Placeholder(dtype=float32)  y = Neg(PyFunc(x, token='f', Tout=[float32]))", "the run needs ops"},
+        {"x = Placeholder(dtype=float32)  p = Placeholder(dtype=bool)  s = Switch(x, p) "
+         "m = Merge(s:0, PyFunc(s:1, token='f', Tout=[float32]))  y = Neg(m:0)",
+         "The outputs may need some of them"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+        assert_contains(program_run(WORDS("show", scratch_model("lacking.pb", cases[i][0])), NULL).out, cases[i][1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(show_always_says_whether_the_outputs_need_a_missing_op),
         cmocka_unit_test(a_training_graph_shows_its_ends_and_variables),
         cmocka_unit_test(queues_come_with_their_runners),
         cmocka_unit_test(missing_ops_are_named_with_whether_they_matter),

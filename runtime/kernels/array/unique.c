@@ -1,4 +1,5 @@
 // Ops that tell equal values from distinct ones. As with ==, a NaN equals nothing and -0 equals 0.
+#include "base/interrupt.h"
 #include "runtime/kernels/array/gather.h"
 #include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
@@ -15,6 +16,7 @@ static void numbering_free(struct numbering *numbering) { strmap_free(&numbering
 
 // `key` and `number` must outlive the numbering.
 static gdbg_status *number_key(struct numbering *numbering, struct bytes key, int64_t *number) {
+    TRY(interrupt_check());
     const int64_t *known = strmap_get(&numbering->numbers, key);
     *number = known ? *known : numbering->count++;
     return known ? NULL : strmap_put(&numbering->numbers, key, number);

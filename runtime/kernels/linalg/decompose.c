@@ -1,4 +1,5 @@
 // QR, singular values and eigenvalues of real matrices, on LAPACK and in float64. LAPACK reads matrices by columns.
+#include "base/interrupt.h"
 #include "runtime/blas/library.h"
 #include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
@@ -76,6 +77,7 @@ static gdbg_status *output_basis(struct kernel_call *call, int slot, int64_t row
 static gdbg_status *solve_each(struct problem *p, bool lower_only, gdbg_status *(*solve)(struct problem *)) {
     size_t m = (size_t)p->m, n = (size_t)p->n;
     for (; p->index * m * n < p->call->in[0]->count; p->index++) {
+        TRY(interrupt_check());
         p->failed = false;
         for (size_t i = 0; i < m * n; i++) {
             double value = lower_only && i % n > i / n ? 0 : tensor_double_at(p->call->in[0], p->index * m * n + i);

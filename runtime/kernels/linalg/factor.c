@@ -98,9 +98,10 @@ static gdbg_status *output_matrices(struct kernel_call *call, const struct batch
     return kernel_output(call, 0, &shape);
 }
 
-static void for_each_matrix(struct batch *batch, tile_fn *work) {
+static gdbg_status *for_each_matrix(struct batch *batch, tile_fn *work) {
     size_t n = (size_t)batch->n;
-    parallel_for(batch->call->pool, batch->count, parallel_grain(n * n * (size_t)batch->columns + 256), work, batch);
+    return parallel_try(batch->call->pool, batch->count, parallel_grain(n * n * (size_t)batch->columns + 256), work,
+                        batch);
 }
 
 static char *matrix_at(const gdbg_tensor *matrices, size_t index) {
@@ -142,7 +143,7 @@ static gdbg_status *cholesky_compute(struct kernel_call *call) {
     struct batch batch;
     TRY(read_batch(call, false, &batch));
     TRY(output_matrices(call, &batch));
-    if (call->out[0]->count) for_each_matrix(&batch, cholesky_tile);
+    if (call->out[0]->count) TRY(for_each_matrix(&batch, cholesky_tile));
     return NULL;
 }
 
@@ -166,7 +167,7 @@ static gdbg_status *triangular_compute(struct kernel_call *call) {
     struct batch batch;
     TRY(read_batch(call, true, &batch));
     TRY(output_matrices(call, &batch));
-    if (call->out[0]->count) for_each_matrix(&batch, triangular_tile);
+    if (call->out[0]->count) TRY(for_each_matrix(&batch, triangular_tile));
     return NULL;
 }
 
@@ -239,8 +240,7 @@ static gdbg_status *determinant_compute(struct kernel_call *call) {
     for (int i = 0; i < call->out_count; i++) TRY(kernel_output(call, i, &batch.shape));
     if (batch.count == 0) return NULL;
     TRY(make_workspaces(call, &batch));
-    for_each_matrix(&batch, determinant_tile);
-    return NULL;
+    return for_each_matrix(&batch, determinant_tile);
 }
 
 // An inverse is the solution for the identity.
@@ -277,7 +277,7 @@ static gdbg_status *solve_compute(struct kernel_call *call) {
     if (call->out[0]->count == 0) return NULL;
     TRY(make_workspaces(call, &batch));
     TRY(SCRATCH(call, batch.is_singular, batch.count));
-    for_each_matrix(&batch, solve_tile);
+    TRY(for_each_matrix(&batch, solve_tile));
     const bool *singular = memchr(batch.is_singular, true, batch.count);
     if (!singular) return NULL;
     struct shape at = shape_coordinates(&batch.shape, (size_t)(singular - batch.is_singular));

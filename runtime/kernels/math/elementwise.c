@@ -110,6 +110,16 @@ static void compute_tile(void *context, struct tile tile) {
     compute_span(job->call, job->loop, tile.begin, tile.end);
 }
 
+// Work that overwrites an input cannot be given up for Ctrl-C.
+static gdbg_status *compute_tiles(const struct kernel_call *call, size_t count, size_t grain, tile_fn *work,
+                                  void *job) {
+    bool in_place = false;
+    for (int i = 0; i < call->in_count; i++) in_place |= call->in[i]->data == call->out[0]->data;
+    if (!in_place && count > grain) return parallel_try(call->pool, count, grain, work, job);
+    parallel_for(call->pool, count, grain, work, job);
+    return NULL;
+}
+
 gdbg_status *elementwise_flat(struct kernel_call *call, row_loop *loop, const struct shape *shape) {
     TRY(kernel_output_in_place(call, 0, shape, ANY_INPUT));
     if (UNLIKELY(call->device)) return launch_elementwise(call, NULL, parameter_of(call));
@@ -117,7 +127,7 @@ gdbg_status *elementwise_flat(struct kernel_call *call, row_loop *loop, const st
     if (count <= parallel_grain(COST_SCALAR_MATH))
         compute_span(call, loop, 0, count);
     else
-        parallel_for(call->pool, count, grain_of(call), compute_tile, &(struct job){call, loop});
+        TRY(compute_tiles(call, count, grain_of(call), compute_tile, &(struct job){call, loop}));
     return NULL;
 }
 
@@ -182,8 +192,7 @@ gdbg_status *elementwise_reshaped(struct kernel_call *call, row_loop *loop, cons
         job.piece_counts[axis] = CEIL_DIV(sizes[axis], job.piece_sizes[axis]);
         pieces *= job.piece_counts[axis];
     }
-    parallel_for(call->pool, pieces, grain_of(call) / (rows * columns), compute_pieces, &job);
-    return NULL;
+    return compute_tiles(call, pieces, grain_of(call) / (rows * columns), compute_pieces, &job);
 }
 
 gdbg_status *elementwise_prepare(struct kernel_setup *setup) {

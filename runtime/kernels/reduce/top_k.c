@@ -1,4 +1,5 @@
 // Ops that rank the elements along the last axis: TopK, NthElement and InTopK.
+#include "base/interrupt.h"
 #include "runtime/kernels/move.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/tensor/convert.h"
@@ -58,7 +59,7 @@ static void select_best(const struct selection *job, const char *row, struct can
     enum dtype dtype = job->call->in[0]->dtype;
     // Placeholders that any element beats.
     for (size_t i = 0; i < job->k; i++) heap[i] = (struct candidate){0, INT64_MAX};
-    for (size_t at = 0; at < job->length; at += KEY_BLOCK) {
+    for (size_t at = 0; at < job->length && !interrupt_is_pending(); at += KEY_BLOCK) {
         uint64_t keys[KEY_BLOCK];
         size_t count = MIN(KEY_BLOCK, job->length - at);
         order_keys(keys, row + at * dtype_size(dtype), dtype, count);
@@ -80,6 +81,7 @@ static void select_tile(void *context, struct tile tile) {
         select_best(job, row, heap);
         // The heap gives up its worst first, so results are written from the back.
         for (size_t left = kept; left-- > 0; sift_down(heap, left, 0, heap[left])) {
+            if (interrupt_is_pending()) return; // so the heap may still hold placeholders
             size_t at = index * kept + left;
             memcpy(tensor_element(out[0], at), row + (size_t)heap[0].position * size, size);
             if (job->only_last) break;
@@ -92,8 +94,7 @@ static gdbg_status *select_rows(const struct kernel_call *call, struct selection
     if (call->out[0]->count == 0) return NULL;
     size_t rows = call->in[0]->count / job->length, grain = parallel_grain(4 * job->length);
     TRY(SCRATCH(call, job->heaps, job->k * (size_t)(rows > grain ? thread_pool_size(call->pool) : 1)));
-    parallel_for(call->pool, rows, grain, select_tile, job);
-    return NULL;
+    return parallel_try(call->pool, rows, grain, select_tile, job);
 }
 
 // The length of input 0's last axis, which must be more than `rank`, counted from 0.
