@@ -221,8 +221,8 @@ gdbg_status *job_new(struct session *session, const struct debugger_options *opt
     TRY(NEW(job, 1));
     job->minibatch = options->minibatch;
     job->seed = (uint64_t)options->seed;
-    job->automatic = !options->makes_nothing_up && !(options->fetches.count + options->targets.count +
-                                                     options->feeds.count + options->feed_files.count);
+    size_t given = options->fetches.count + options->targets.count + options->feeds.count + options->feed_files.count;
+    job->automatic = !options->makes_nothing_up && (options->makes_up || !given);
     if (job->minibatch && !options->feed_files.count)
         return INVALID("--minibatch needs arrays to deal out: give --feeds F.npz");
     TRY(name_outputs(job, model, options));
