@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static const char *const mishap_names[MISHAP_COUNT] = {"nan/inf", "nan", "inf", "-inf"};
+static const char *const off_scale_names[OFF_SCALE_COUNT] = {"nan/inf", "nan", "inf", "-inf"};
 
 // Scales
 
@@ -34,7 +34,7 @@ gdbg_status *line_chart_fit(struct line_chart *chart, enum scale_choice choice) 
         chart->y.low = fmin(chart->y.low, point->y[LINE_MIN]);
         chart->y.high = fmax(chart->y.high, point->y[LINE_MAX]);
         chart->has_spread |= point->y[LINE_MIN] < point->y[LINE_MAX];
-        for (int m = 0; m < MISHAP_COUNT; m++) chart->mishaps[m] |= point->mishaps[m];
+        for (int m = 0; m < OFF_SCALE_COUNT; m++) chart->off_scale[m] |= point->off_scale[m];
     }
     chart->has_lines = !isnan(chart->y.low);
     return choose_scale(chart, choice);
@@ -44,13 +44,13 @@ gdbg_status *line_chart_fit(struct line_chart *chart, enum scale_choice choice) 
 
 struct dots {
     int width, height;
-    uint8_t *inks;    // by row from the top: the enum line that passes there plus one, or 0
-    uint8_t *mishaps; // by column: a bit for each
+    uint8_t *inks;      // by row from the top: the enum line that passes there plus one, or 0
+    uint8_t *off_scale; // by column: a bit for each
 };
 
 static void dots_free(struct dots *dots) {
     free(dots->inks);
-    free(dots->mishaps);
+    free(dots->off_scale);
 }
 
 struct spot {
@@ -82,19 +82,19 @@ static void draw_line(const struct line_chart *chart, enum line line, struct dot
 
 static gdbg_status *draw_dots(const struct line_chart *chart, struct dots *dots) {
     TRY(NEW(dots->inks, dots->width * dots->height));
-    TRY(NEW(dots->mishaps, dots->width));
+    TRY(NEW(dots->off_scale, dots->width));
     for (int line = chart->has_spread ? 0 : LINE_MEAN; line < LINE_COUNT; line++) draw_line(chart, line, dots);
     for (const struct chart_point *point = chart->points; point < chart->points + chart->count; point++) {
-        uint8_t *bits = &dots->mishaps[scale_step(&chart->x, point->x, dots->width)];
-        for (int m = 0; m < MISHAP_COUNT; m++) *bits |= (uint8_t)(point->mishaps[m] << m);
+        uint8_t *bits = &dots->off_scale[scale_step(&chart->x, point->x, dots->width)];
+        for (int m = 0; m < OFF_SCALE_COUNT; m++) *bits |= (uint8_t)(point->off_scale[m] << m);
     }
     return NULL;
 }
 
 static int label_width(const struct line_chart *chart, const struct ticks *ticks) {
     int width = MAX(ticks->widest, (int)strlen(chart->x_name));
-    for (int m = 0; m < MISHAP_COUNT; m++) {
-        if (chart->mishaps[m]) width = MAX(width, (int)strlen(mishap_names[m]));
+    for (int m = 0; m < OFF_SCALE_COUNT; m++) {
+        if (chart->off_scale[m]) width = MAX(width, (int)strlen(off_scale_names[m]));
     }
     return width;
 }
@@ -139,12 +139,12 @@ static struct row *start_row(const struct plot *plot, const char *label, enum st
     return row;
 }
 
-static void add_mishaps(const struct plot *plot, enum mishap mishap, struct page *page) {
-    if (!plot->chart->mishaps[mishap]) return;
-    struct row *row = start_row(plot, mishap_names[mishap], STYLE_BAD, page);
+static void add_off_scale(const struct plot *plot, enum off_scale off_scale, struct page *page) {
+    if (!plot->chart->off_scale[off_scale]) return;
+    struct row *row = start_row(plot, off_scale_names[off_scale], STYLE_BAD, page);
     for (int x = 0, done = 0; x < plot->dots.width; x++) {
         int column = x / plot->across;
-        if (column < done || !(plot->dots.mishaps[x] >> mishap & 1)) continue;
+        if (column < done || !(plot->dots.off_scale[x] >> off_scale & 1)) continue;
         row_add(row, STYLE_BAD, "%*s", column + 1 - done, "x");
         done = column + 1;
     }
@@ -194,7 +194,7 @@ gdbg_status *line_chart_rows(const struct line_chart *chart, struct screen scree
     enum { FEWEST_ROWS = 3, MOST_ROWS = 24, FEWEST_COLUMNS = 8, MOST_COLUMNS = 200, AXIS_ROWS = 2 };
     SCOPED(plot) plot = {chart, .utf8 = screen.utf8, screen.utf8 ? 2 : 1, screen.utf8 ? 4 : 2};
     int rows = (int)MIN(screen.rows, MOST_ROWS + AXIS_ROWS) - AXIS_ROWS;
-    for (int m = 0; m < MISHAP_COUNT; m++) rows -= chart->mishaps[m];
+    for (int m = 0; m < OFF_SCALE_COUNT; m++) rows -= chart->off_scale[m];
     plot.rows = !chart->has_lines ? 0 : chart->y.low == chart->y.high ? FEWEST_ROWS : MAX(rows, FEWEST_ROWS);
     struct ticks ticks = {0};
     if (chart->has_lines) scale_ticks(&chart->y, plot.rows / 2, false, &ticks);
@@ -202,9 +202,9 @@ gdbg_status *line_chart_rows(const struct line_chart *chart, struct screen scree
     plot.columns = MAX((int)MIN(screen.columns, MOST_COLUMNS) - plot.margin - 3, FEWEST_COLUMNS);
     plot.dots = (struct dots){plot.columns * plot.across, plot.rows * plot.down};
     TRY(draw_dots(chart, &plot.dots));
-    for (int m = 0; m < MISHAP_NEG_INF; m++) add_mishaps(&plot, m, page);
+    for (int m = 0; m < OFF_SCALE_NEG_INF; m++) add_off_scale(&plot, m, page);
     add_lines(&plot, &ticks, page);
-    add_mishaps(&plot, MISHAP_NEG_INF, page);
+    add_off_scale(&plot, OFF_SCALE_NEG_INF, page);
     add_x_axis(&plot, page);
     return NULL;
 }
@@ -213,7 +213,7 @@ gdbg_status *line_chart_rows(const struct line_chart *chart, struct screen scree
 
 #define PALE_BLUE_INK RGB(150, 190, 225)
 
-enum { MISHAP_HEIGHT = LETTER_HEIGHT + 6, GAP = 10 };
+enum { OFF_SCALE_HEIGHT = LETTER_HEIGHT + 6, GAP = 10 };
 
 static void paint_grid(const struct line_chart *chart, const struct ticks *heights, struct box area, int axis,
                        struct image *image) {
@@ -249,21 +249,21 @@ gdbg_status *line_chart_image(const struct line_chart *chart, const char *title,
     if (chart->has_lines) scale_ticks(&chart->y, 10, false, &ticks);
     int left = IMAGE_MARGIN + label_width(chart, &ticks) * LETTER_WIDTH + GAP, top = IMAGE_TOP;
     int axis = IMAGE_HEIGHT - IMAGE_MARGIN - 3 * LETTER_HEIGHT, bottom = axis - GAP;
-    int middles[MISHAP_COUNT];
-    for (int m = 0; m < MISHAP_COUNT; m++) {
-        middles[m] = m == MISHAP_NEG_INF ? axis - MISHAP_HEIGHT / 2 : top + MISHAP_HEIGHT / 2;
-        if (chart->mishaps[m] && m == MISHAP_NEG_INF) bottom -= MISHAP_HEIGHT;
-        if (chart->mishaps[m] && m != MISHAP_NEG_INF) top += MISHAP_HEIGHT;
+    int middles[OFF_SCALE_COUNT];
+    for (int m = 0; m < OFF_SCALE_COUNT; m++) {
+        middles[m] = m == OFF_SCALE_NEG_INF ? axis - OFF_SCALE_HEIGHT / 2 : top + OFF_SCALE_HEIGHT / 2;
+        if (chart->off_scale[m] && m == OFF_SCALE_NEG_INF) bottom -= OFF_SCALE_HEIGHT;
+        if (chart->off_scale[m] && m != OFF_SCALE_NEG_INF) top += OFF_SCALE_HEIGHT;
     }
     struct box area = {left, top + GAP, IMAGE_WIDTH - 3 * IMAGE_MARGIN - left, bottom - top - GAP};
     SCOPED(dots) dots = {area.width, area.height};
     TRY(draw_dots(chart, &dots));
     paint_grid(chart, &ticks, area, axis, out);
     paint_dots(&dots, area, out);
-    for (int m = 0; m < MISHAP_COUNT; m++) {
-        if (chart->mishaps[m]) image_write(out, left - GAP, middles[m], ANCHOR_END, RED_INK, mishap_names[m]);
+    for (int m = 0; m < OFF_SCALE_COUNT; m++) {
+        if (chart->off_scale[m]) image_write(out, left - GAP, middles[m], ANCHOR_END, RED_INK, off_scale_names[m]);
         for (int x = 0; x < dots.width; x++) {
-            if (dots.mishaps[x] >> m & 1) image_fill(out, (struct box){left + x - 2, middles[m] - 5, 5, 10}, RED_INK);
+            if (dots.off_scale[x] >> m & 1) image_fill(out, (struct box){left + x - 2, middles[m] - 5, 5, 10}, RED_INK);
         }
     }
     return NULL;

@@ -7,12 +7,12 @@
 
 enum line { LINE_MIN, LINE_MAX, LINE_MEAN, LINE_COUNT };
 // What cannot be put on the scale has a row of marks to itself.
-enum mishap { MISHAP_NAN_OR_INF, MISHAP_NAN, MISHAP_INF, MISHAP_NEG_INF, MISHAP_COUNT };
+enum off_scale { OFF_SCALE_NAN_OR_INF, OFF_SCALE_NAN, OFF_SCALE_INF, OFF_SCALE_NEG_INF, OFF_SCALE_COUNT };
 
 struct chart_point {
     double x;
     double y[LINE_COUNT]; // NaN where the lines break
-    bool mishaps[MISHAP_COUNT];
+    bool off_scale[OFF_SCALE_COUNT];
 };
 
 struct line_chart {
@@ -23,7 +23,7 @@ struct line_chart {
     // Set by line_chart_fit.
     struct scale x, y;
     bool has_lines, has_spread; // anything finite; a point whose least and greatest differ
-    bool mishaps[MISHAP_COUNT];
+    bool off_scale[OFF_SCALE_COUNT];
 };
 
 // The automatic scale is logarithmic if a linear one would flatten much of the line.

@@ -29,11 +29,11 @@ struct replays {
 
 static gdbg_status *replay_both(struct driver *driver, void *context) {
     const struct replays *replays = context;
-    struct mark origin = past_origin(driver);
+    struct mark origin = side_trip_origin(driver);
     struct ending endings[2] = {0};
     for (int side = SIDE_A; side <= SIDE_B; side++) {
         struct listener listener = comparison_listener(replays->comparison, side == SIDE_A ? STAGE_A : STAGE_B);
-        TRY(past_replay(driver, origin, (uint64_t)replays->args->runs[side], listener));
+        TRY(earlier_run_replay(driver, origin, (uint64_t)replays->args->runs[side], listener));
         endings[side] = (struct ending){&driver_job(driver)->fetches, .unfinished = driver->phase != PHASE_FINISHED};
         if (driver->phase != PHASE_FAILED) continue;
         const char *node = driver->at.node ? driver->at.node->name : "its end";
@@ -53,14 +53,14 @@ static gdbg_status *diff_runs(struct shell *shell, const void *parsed, struct pa
     SCOPED(comparison) comparison = {DEFAULT_RTOL, {labels[SIDE_A], labels[SIDE_B]}, .same_model = true};
     if (args->rtol) TRY(status_prefix(number_parse_tolerance(args->rtol, &comparison.rtol), "--rtol"));
     if (debugger_is_live(debugger)) {
-        TRY(past_check_run(debugger, (uint64_t)MAX(args->runs[SIDE_A], args->runs[SIDE_B])));
+        TRY(earlier_run_check(debugger, (uint64_t)MAX(args->runs[SIDE_A], args->runs[SIDE_B])));
         if (!driver_debugs_thread(&debugger->driver, MAIN_THREAD))
             return status_new(GDBG_FAILED_PRECONDITION,
                               "`diff` compares runs of the main thread, which --thread-filter leaves out");
         TRY(debugger_side_trip(debugger, replay_both, &(struct replays){args, &comparison, page}));
     } else {
-        TRY(past_open_dump(debugger, (uint64_t)args->runs[SIDE_A], &a));
-        TRY(past_open_dump(debugger, (uint64_t)args->runs[SIDE_B], &b));
+        TRY(earlier_run_open_dump(debugger, (uint64_t)args->runs[SIDE_A], &a));
+        TRY(earlier_run_open_dump(debugger, (uint64_t)args->runs[SIDE_B], &b));
         TRY(comparison_take_dump(&comparison, STAGE_A, a));
         TRY(comparison_take_dump(&comparison, STAGE_B, b));
         TRY(comparison_judge(&comparison, (struct ending[]){ending_of_dump(a), ending_of_dump(b)}));

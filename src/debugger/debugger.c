@@ -140,8 +140,8 @@ gdbg_status *debugger_open_model(struct model *model, const struct debugger_opti
     }
     TRY(open_driver(debugger));
     struct job *job = driver_next_job(&debugger->driver);
-    TRY(prologue_begin(&debugger->prologue, debugger->session, job, notifier));
-    gdbg_status *status = initialise(&debugger->prologue, job, &init_nodes, notifier);
+    TRY(init_log_begin(&debugger->init_log, debugger->session, job, notifier));
+    gdbg_status *status = initialise(&debugger->init_log, job, &init_nodes, notifier);
     *run_failed = status != NULL;
     if (!status) *out = STEAL(debugger);
     return status;
@@ -218,7 +218,7 @@ void debugger_free(struct debugger *debugger) {
     input_files_free(&debugger->inputs);
     named_tensors_free(&debugger->fetched);
     dump_writer_free(debugger->writer);
-    prologue_free(&debugger->prologue);
+    init_log_free(&debugger->init_log);
     debugger_forget_stepper(debugger);
     bool owns_session = !debugger->driver.host;
     driver_free(&debugger->driver);

@@ -28,7 +28,7 @@ struct debugger {
     // Under `gdbg run`; `session` is NULL otherwise.
     struct model *model;
     struct session *session;
-    struct prologue prologue;
+    struct init_log init_log;
     struct driver driver;
     struct dump_writer *writer;
     struct breakpoints breakpoints;

@@ -182,7 +182,7 @@ gdbg_status *host_return(struct debugger *debugger) {
     if (driver->at.run != driver->host->runs) {
         driver_drop_run(driver);
         driver->at.run = driver->furthest = driver->host->runs;
-        driver->astray = false;
+        driver->needs_rewind = false;
         return NULL;
     }
     return look_away(driver);

@@ -12,30 +12,30 @@ static gdbg_status *scan(struct driver *driver, struct mark goal, const struct l
 }
 
 // The last `wanted` marks passed.
-struct trail {
+struct recent_marks {
     VEC(struct mark) ring;
     uint64_t wanted, passed;
 };
 
-static void trail_free(struct trail *trail) { free(trail->ring.items); }
+static void recent_marks_free(struct recent_marks *recent) { free(recent->ring.items); }
 
-static gdbg_status *extend_trail(void *context, const struct event *event) {
-    struct trail *trail = context;
+static gdbg_status *note_mark(void *context, const struct event *event) {
+    struct recent_marks *recent = context;
     struct mark mark = event_mark(event);
     if (mark_equal(mark, event->driver->goal)) return NULL;
-    if (trail->passed < trail->wanted) TRY(VEC_PUSH(&trail->ring, mark));
-    trail->ring.items[trail->passed++ % trail->wanted] = mark;
+    if (recent->passed < recent->wanted) TRY(VEC_PUSH(&recent->ring, mark));
+    recent->ring.items[recent->passed++ % recent->wanted] = mark;
     return NULL;
 }
 
 // Finds the mark `*steps` before `*mark` in its run, or else the run's first, and takes what it went from `*steps`.
 static gdbg_status *look_back(struct driver *driver, struct mark *mark, uint64_t *steps) {
-    SCOPED(trail) trail = {.wanted = *steps};
+    SCOPED(recent_marks) recent = {.wanted = *steps};
     struct listeners listeners = {0};
-    listeners_add(&listeners, (struct listener){WATCH_BEFORE, NULL, extend_trail, NULL, &trail});
+    listeners_add(&listeners, (struct listener){WATCH_BEFORE, NULL, note_mark, NULL, &recent});
     TRY(scan(driver, *mark, &listeners));
-    if (trail.passed) *mark = trail.ring.items[trail.passed < trail.wanted ? 0 : trail.passed % trail.wanted];
-    *steps -= MIN(trail.passed, *steps);
+    if (recent.passed) *mark = recent.ring.items[recent.passed < recent.wanted ? 0 : recent.passed % recent.wanted];
+    *steps -= MIN(recent.passed, *steps);
     return NULL;
 }
 

@@ -11,61 +11,61 @@
 #include <inttypes.h>
 
 // Tests a filter on tensors in memory, as they are computed.
-struct hunt {
+struct filter_watch {
     const struct filter *filter;
     const struct job *job;
     const struct session *session;
     struct thread_pool *pool;
-    struct deferred_tests deferred;
+    struct device_filter self;
     uint8_t *watches;
     struct dtype_choice dtypes;
     bool found;
     gdbg_status *error; // of the filter; the run goes on, since it is not at fault
 };
 
-static void hunt_free(struct hunt *hunt) {
-    deferred_tests_free(&hunt->deferred);
-    free(hunt->watches);
-    status_free(hunt->error);
+static void filter_watch_free(struct filter_watch *watch) {
+    device_filter_free(&watch->self);
+    free(watch->watches);
+    status_free(watch->error);
 }
 
-static gdbg_status *test_value(struct hunt *hunt, struct edge tensor, gdbg_tensor *value, bool fetched) {
+static gdbg_status *test_value(struct filter_watch *watch, struct edge tensor, gdbg_tensor *value, bool fetched) {
     if (!value ||
-        !(tensor.node->outputs[tensor.slot].is_ref ? hunt->dtypes.reference : hunt->dtypes.value)[value->dtype])
+        !(tensor.node->outputs[tensor.slot].is_ref ? watch->dtypes.reference : watch->dtypes.value)[value->dtype])
         return NULL;
-    struct subject subject = {tensor, session_device_of(hunt->session, tensor.node), fetched, value,
-                              .others.pool = hunt->pool};
-    return deferred_tests_add(&hunt->deferred, &subject, &hunt->found);
+    struct subject subject = {tensor, session_device_of(watch->session, tensor.node), fetched, value,
+                              .others.pool = watch->pool};
+    return device_filter_add(&watch->self, &subject, &watch->found);
 }
 
 static gdbg_status *test_outputs(void *context, const struct event *event) {
-    struct hunt *hunt = context;
-    for (int slot = 0; slot < event->node->output_count && !hunt->found; slot++) {
+    struct filter_watch *watch = context;
+    for (int slot = 0; slot < event->node->output_count && !watch->found; slot++) {
         if (!event->outputs[slot]) continue;
         struct edge tensor = {event->node, slot};
-        bool fetched = hunt->filter->fetches_only && edge_list_has(&hunt->job->fetches, tensor);
-        hunt->error = test_value(hunt, tensor, run_dereference_in_place(event->run, event->outputs[slot]), fetched);
-        hunt->found |= hunt->error != NULL;
+        bool fetched = watch->filter->fetches_only && edge_list_has(&watch->job->fetches, tensor);
+        watch->error = test_value(watch, tensor, run_dereference_in_place(event->run, event->outputs[slot]), fetched);
+        watch->found |= watch->error != NULL;
     }
     return NULL;
 }
 
-static gdbg_status *hunt_init(struct hunt *hunt, struct debugger *debugger, const struct run_order *order) {
+static gdbg_status *hunt_init(struct filter_watch *watch, struct debugger *debugger, const struct run_order *order) {
     const struct model *model = debugger->model;
-    hunt->filter = order->filter;
-    hunt->job = driver_next_job(&debugger->driver);
-    hunt->session = debugger->session;
-    hunt->pool = debugger_pool(debugger);
-    hunt->deferred = (struct deferred_tests){order->filter, {session_env(debugger->session)->device}};
-    TRY(NEW(hunt->watches, model->nodes.count));
-    TRY(selection_mark_nodes(&order->selection, model, WATCH_AFTER, hunt->watches));
+    watch->filter = order->filter;
+    watch->job = driver_next_job(&debugger->driver);
+    watch->session = debugger->session;
+    watch->pool = debugger_pool(debugger);
+    watch->self = (struct device_filter){order->filter, {session_env(debugger->session)->device}};
+    TRY(NEW(watch->watches, model->nodes.count));
+    TRY(selection_mark_nodes(&order->selection, model, WATCH_AFTER, watch->watches));
     for (size_t id = 0; order->filter->fetches_only && id < model->nodes.count; id++) {
         bool fetched = false;
-        for (size_t i = 0; i < hunt->job->fetches.count; i++)
-            fetched |= hunt->job->fetches.items[i].node->id == (int)id;
-        if (!fetched) hunt->watches[id] = 0;
+        for (size_t i = 0; i < watch->job->fetches.count; i++)
+            fetched |= watch->job->fetches.items[i].node->id == (int)id;
+        if (!fetched) watch->watches[id] = 0;
     }
-    return selection_choose_dtypes(&order->selection, &hunt->dtypes);
+    return selection_choose_dtypes(&order->selection, &watch->dtypes);
 }
 
 // A queue or reader that has run dry is the normal end of a program whose length was not given.
@@ -121,7 +121,7 @@ static uint64_t count_runs(const struct debugger *debugger, const struct run_ord
     return wanted && left ? MIN(wanted, left) : wanted + left;
 }
 
-static gdbg_status *do_run(struct debugger *debugger, const struct run_order *order, struct hunt *hunt,
+static gdbg_status *do_run(struct debugger *debugger, const struct run_order *order, struct filter_watch *watch,
                            const struct selection *dumped, bool last) {
     struct driver *driver = &debugger->driver;
     TRY(debugger_begin_run(debugger, false));
@@ -130,18 +130,19 @@ static gdbg_status *do_run(struct debugger *debugger, const struct run_order *or
     struct listeners listeners = {0};
     bool profiled = order->profiled && (last || order->filter);
     if (profiled) profile_listen(debugger->profile, driver->at.run, &listeners);
-    listeners_add(&listeners, (struct listener){
-                                  .watches = hunt->watches, .after = test_outputs, .context = hunt, .in_place = true});
+    listeners_add(
+        &listeners,
+        (struct listener){.watches = watch->watches, .after = test_outputs, .context = watch, .in_place = true});
     AUTO(gdbg_status) error = debugger_resume(debugger, &listeners, STOP_STEP);
     if (profiled) debugger->profile->complete = driver->phase == PHASE_FINISHED;
     if (host_postpones(debugger)) return STEAL(error);
-    if (!error && !hunt->error) hunt->error = deferred_tests_finish(&hunt->deferred, &hunt->found);
-    if (hunt->error) return STEAL(hunt->error);
+    if (!error && !watch->error) watch->error = device_filter_finish(&watch->self, &watch->found);
+    if (watch->error) return STEAL(watch->error);
     if (error && is_end_of_input(debugger, error)) return debugger_end_if_exhausted(debugger, STEAL(error), dumped);
     if (error && dumped && !debugger->recorder && driver->phase == PHASE_FAILED) {
         return debugger_travel(debugger, (struct mark){driver->at.run}, dumped, STOP_STEP);
     }
-    if (error || !hunt->found || driver->phase != PHASE_FINISHED) return STEAL(error);
+    if (error || !watch->found || driver->phase != PHASE_FINISHED) return STEAL(error);
     debugger->stop = STOP_FILTER;
     return dumped ? debugger_travel(debugger, driver->at, dumped, STOP_FILTER) : NULL;
 }
@@ -155,8 +156,8 @@ gdbg_status *debugger_run(struct debugger *debugger, const struct run_order *ord
     if (!done_before) TRY(selection_explain_misses(&order->selection, debugger->model, debugger->notifier));
     TRY(prepare(debugger));
     if (driver->phase == PHASE_PAUSED) return NULL;
-    SCOPED(hunt) hunt = {0};
-    if (order->filter) TRY(hunt_init(&hunt, debugger, order));
+    SCOPED(filter_watch) watch = {0};
+    if (order->filter) TRY(hunt_init(&watch, debugger, order));
     if (order->profiled) TRY(profile_restart(&debugger->profile));
     struct selection dumped = order->selection;
     dumped.excluded = NULL;
@@ -165,7 +166,7 @@ gdbg_status *debugger_run(struct debugger *debugger, const struct run_order *ord
     SCOPED(progress) progress = progress_start(debugger->notifier, count);
     for (uint64_t done = done_before + 1;; done++) {
         if (driver->host) driver->host->runs_in_order = done - 1;
-        TRY(do_run(debugger, order, &hunt, order->unwatched || order->profiled ? NULL : &dumped, done == count));
+        TRY(do_run(debugger, order, &watch, order->unwatched || order->profiled ? NULL : &dumped, done == count));
         if (debugger->stop != STOP_FINISHED || driver->at.run == debugger->last_run) return NULL;
         bool more_data = order->pass && data_pass_advance(order->pass);
         if (count && done >= count && !more_data) return NULL;

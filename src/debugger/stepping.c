@@ -147,7 +147,7 @@ gdbg_status *debugger_close_stepper(struct debugger *debugger, bool restore, nod
         driver_drop_run(driver);
         timeline_undo(&driver->timeline, stepper->first_run);
         driver->furthest = MAX(driver->furthest, stepper->first_run); // so that nothing is printed or saved again
-        driver->astray = true;
+        driver->needs_rewind = true;
         debugger->last_run = (uint64_t)debugger->options->runs;
         TRY(driver_rewind(driver, stepper->first_run));
         TRY(list_changes(session_env(debugger->session)->store, left, restored));

@@ -24,13 +24,13 @@ static gdbg_status *find_restored_initialisers(const struct model *model, node_l
     return NULL;
 }
 
-gdbg_status *prologue_begin(struct prologue *prologue, struct session *session, const struct job *job,
+gdbg_status *init_log_begin(struct init_log *init_log, struct session *session, const struct job *job,
                             const struct notifier *notifier) {
-    prologue->session = session;
-    prologue->notifier = notifier;
-    TRY(job_copy(job, &prologue->job));
-    TRY(find_restored_initialisers(session_model(session), &prologue->restored));
-    TRY(session_snapshot(session, &prologue->before));
+    init_log->session = session;
+    init_log->notifier = notifier;
+    TRY(job_copy(job, &init_log->job));
+    TRY(find_restored_initialisers(session_model(session), &init_log->restored));
+    TRY(session_snapshot(session, &init_log->before));
     return session_start_up(session);
 }
 
@@ -65,15 +65,15 @@ static gdbg_status *add_feed(struct setup *setup, struct edge tensor, gdbg_tenso
 }
 
 // Appends those of the restored variables' initialisers that the targets need.
-static gdbg_status *find_overwriters(const struct prologue *prologue, const node_list *targets, node_list *out) {
-    const struct model *model = session_model(prologue->session);
-    if (!prologue->restored.count) return NULL;
+static gdbg_status *find_overwriters(const struct init_log *init_log, const node_list *targets, node_list *out) {
+    const struct model *model = session_model(init_log->session);
+    if (!init_log->restored.count) return NULL;
     AUTO_FREE node_list needed = {0};
     AUTO_FREE bool *overwrites = NULL;
     TRY(NEW(overwrites, model->nodes.count));
     TRY(find_needed_nodes(model, &(struct run_request){.targets = targets->items, .target_count = targets->count},
                           &needed));
-    for (size_t i = 0; i < prologue->restored.count; i++) overwrites[prologue->restored.items[i]->id] = true;
+    for (size_t i = 0; i < init_log->restored.count; i++) overwrites[init_log->restored.items[i]->id] = true;
     for (size_t i = 0; i < needed.count; i++) {
         if (overwrites[needed.items[i]->id]) TRY(VEC_PUSH(out, needed.items[i]));
     }
@@ -87,10 +87,10 @@ static bool is_group(const struct node *node) {
 
 // The targets become the members of a group, less the restored variables' initialisers. If one of those is needed all
 // the same, because another waits for it, then it is fed the value that its variable has.
-static gdbg_status *spare_restored(const struct prologue *prologue, const struct node *target, struct setup *setup) {
+static gdbg_status *spare_restored(const struct init_log *init_log, const struct node *target, struct setup *setup) {
     AUTO_FREE bool *done = NULL;
-    TRY(NEW(done, session_model(prologue->session)->nodes.count));
-    for (size_t i = 0; i < prologue->restored.count; i++) done[prologue->restored.items[i]->id] = true;
+    TRY(NEW(done, session_model(init_log->session)->nodes.count));
+    for (size_t i = 0; i < init_log->restored.count; i++) done[init_log->restored.items[i]->id] = true;
     AUTO_FREE node_list members = {0};
     TRY(VEC_PUSH(&members, target));
     for (size_t i = 0; i < members.count; i++) {
@@ -101,69 +101,69 @@ static gdbg_status *spare_restored(const struct prologue *prologue, const struct
         for (int c = 0; is_group(node) && c < node->control_count; c++) TRY(VEC_PUSH(&members, node->controls[c]));
     }
     AUTO_FREE node_list awaited = {0};
-    TRY(find_overwriters(prologue, &setup->targets, &awaited));
+    TRY(find_overwriters(init_log, &setup->targets, &awaited));
     for (size_t i = 0; i < awaited.count; i++) {
         gdbg_tensor *value = NULL;
-        TRY(variable_value(prologue->session, awaited.items[i]->inputs[0].node, &value));
+        TRY(variable_value(init_log->session, awaited.items[i]->inputs[0].node, &value));
         if (value) TRY(add_feed(setup, awaited.items[i]->inputs[1], value));
     }
     return NULL;
 }
 
-static gdbg_status *run_once(const struct prologue *prologue, const struct node *target,
+static gdbg_status *run_once(const struct init_log *init_log, const struct node *target,
                              const struct observer *observer) {
     SCOPED(setup) setup = {0};
-    bool spares = prologue->restored.count && !session_model(prologue->session)->found_own_checkpoint;
-    TRY(spares ? spare_restored(prologue, target, &setup) : VEC_PUSH(&setup.targets, target));
+    bool spares = init_log->restored.count && !session_model(init_log->session)->found_own_checkpoint;
+    TRY(spares ? spare_restored(init_log, target, &setup) : VEC_PUSH(&setup.targets, target));
     if (!setup.targets.count) return NULL;
-    for (size_t i = 0; i < prologue->job->feeds.count; i++) {
-        const struct feed *feed = &prologue->job->feeds.items[i];
+    for (size_t i = 0; i < init_log->job->feeds.count; i++) {
+        const struct feed *feed = &init_log->job->feeds.items[i];
         if (!node_is_variable(feed->tensor.node)) TRY(add_feed(&setup, feed->tensor, feed->value));
     }
     struct run_request request = request_of(&setup);
     AUTO(plan) plan = NULL;
-    TRY(session_plan(prologue->session, &request, &plan));
+    TRY(session_plan(init_log->session, &request, &plan));
     AUTO(run) run = NULL;
     TRY(run_new(plan, setup.values.items, &run));
     enum run_state state = RUN_FINISHED;
-    TRY(session_resume(prologue->session, run, observer, &state));
+    TRY(session_resume(init_log->session, run, observer, &state));
     return state == RUN_FINISHED ? NULL : status_new(GDBG_CANCELLED, "interrupted");
 }
 
-static gdbg_status *tell_of_restored(const struct prologue *prologue, const struct node *initialiser) {
-    const struct model *model = session_model(prologue->session);
+static gdbg_status *tell_of_restored(const struct init_log *init_log, const struct node *initialiser) {
+    const struct model *model = session_model(init_log->session);
     AUTO_FREE node_list met = {0};
-    TRY(find_overwriters(prologue, &(node_list){&initialiser, 1}, &met));
+    TRY(find_overwriters(init_log, &(node_list){&initialiser, 1}, &met));
     if (met.count && model->found_own_checkpoint) {
-        notify(prologue->notifier,
+        notify(init_log->notifier,
                "Initialising with %s has replaced the %zu variable%s restored from %s. To keep what was restored: "
                "`--checkpoint %s`",
                initialiser->name, met.count, PLURAL(met.count), model->checkpoint, model->checkpoint);
     } else if (met.count) {
-        notify(prologue->notifier, "Initialising with %s has kept the %zu variable%s restored from %s.",
+        notify(init_log->notifier, "Initialising with %s has kept the %zu variable%s restored from %s.",
                initialiser->name, met.count, PLURAL(met.count), model->checkpoint);
     }
     return NULL;
 }
 
-gdbg_status *prologue_run(struct prologue *prologue, const struct node *initialiser) {
-    TRY(VEC_PUSH(&prologue->initialisers, initialiser));
-    TRY(status_prefix(run_once(prologue, initialiser, NULL), "while running %s", initialiser->name));
-    return tell_of_restored(prologue, initialiser);
+gdbg_status *init_log_run(struct init_log *init_log, const struct node *initialiser) {
+    TRY(VEC_PUSH(&init_log->initialisers, initialiser));
+    TRY(status_prefix(run_once(init_log, initialiser, NULL), "while running %s", initialiser->name));
+    return tell_of_restored(init_log, initialiser);
 }
 
-gdbg_status *prologue_repeat(const struct prologue *prologue, const struct observer *observer) {
-    TRY(session_restore(prologue->session, prologue->before));
-    TRY(session_start_up(prologue->session));
-    for (size_t i = 0; i < prologue->initialisers.count; i++)
-        TRY(run_once(prologue, prologue->initialisers.items[i], observer));
+gdbg_status *init_log_repeat(const struct init_log *init_log, const struct observer *observer) {
+    TRY(session_restore(init_log->session, init_log->before));
+    TRY(session_start_up(init_log->session));
+    for (size_t i = 0; i < init_log->initialisers.count; i++)
+        TRY(run_once(init_log, init_log->initialisers.items[i], observer));
     return NULL;
 }
 
-void prologue_free(struct prologue *prologue) {
-    session_snapshot_free(prologue->before);
-    job_free(prologue->job);
-    free(prologue->initialisers.items);
-    free(prologue->restored.items);
-    *prologue = (struct prologue){0};
+void init_log_free(struct init_log *init_log) {
+    session_snapshot_free(init_log->before);
+    job_free(init_log->job);
+    free(init_log->initialisers.items);
+    free(init_log->restored.items);
+    *init_log = (struct init_log){0};
 }

@@ -32,18 +32,18 @@ static gdbg_status *count_unset(struct session *session, const node_list *nodes,
     return NULL;
 }
 
-static gdbg_status *run_named(struct prologue *prologue, const char *name, const struct notifier *notifier) {
-    const struct node *node = graph_node(&session_model(prologue->session)->main, bytes_of(name));
+static gdbg_status *run_named(struct init_log *init_log, const char *name, const struct notifier *notifier) {
+    const struct node *node = graph_node(&session_model(init_log->session)->main, bytes_of(name));
     if (!node || node_flow(node) != FLOW_NO_OP || node->control_count == 0) return NULL;
-    if (node_list_has(&prologue->initialisers, node)) return NULL;
+    if (node_list_has(&init_log->initialisers, node)) return NULL;
     notify(notifier, "Initialising with the graph's own node %s. To change that: `--init NODE`, `--checkpoint PREFIX`",
            name);
-    return prologue_run(prologue, node);
+    return init_log_run(init_log, node);
 }
 
-static gdbg_status *initialise_the_rest(struct prologue *prologue, const node_list *used,
+static gdbg_status *initialise_the_rest(struct init_log *init_log, const node_list *used,
                                         const struct notifier *notifier) {
-    const struct model *model = session_model(prologue->session);
+    const struct model *model = session_model(init_log->session);
     AUTO_FREE const struct node **initialisers = NULL;
     TRY(NEW(initialisers, model->nodes.count));
     find_initialisers(model, initialisers);
@@ -51,9 +51,9 @@ static gdbg_status *initialise_the_rest(struct prologue *prologue, const node_li
     for (size_t i = 0; i < used->count; i++) {
         const struct node *variable = used->items[i];
         gdbg_tensor *value = NULL;
-        if (initialisers[variable->id]) TRY(variable_value(prologue->session, variable, &value));
+        if (initialisers[variable->id]) TRY(variable_value(init_log->session, variable, &value));
         if (value || !initialisers[variable->id]) continue;
-        TRY(prologue_run(prologue, initialisers[variable->id]));
+        TRY(init_log_run(init_log, initialisers[variable->id]));
         count++;
     }
     if (count)
@@ -64,23 +64,23 @@ static gdbg_status *initialise_the_rest(struct prologue *prologue, const node_li
     return NULL;
 }
 
-static gdbg_status *initialise_unasked(struct prologue *prologue, const struct notifier *notifier) {
-    const struct model *model = session_model(prologue->session);
+static gdbg_status *initialise_unasked(struct init_log *init_log, const struct notifier *notifier) {
+    const struct model *model = session_model(init_log->session);
     AUTO_FREE node_list used = {0};
-    TRY(find_used_nodes(model, prologue->job, &used));
+    TRY(find_used_nodes(model, init_log->job, &used));
     size_t set = 0, unset = 0;
-    TRY(count_unset(prologue->session, &used, &set, &unset));
-    if (unset && !set) TRY(run_named(prologue, "init", notifier));
-    if (unset) TRY(initialise_the_rest(prologue, &used, notifier));
-    return model->startup_runs.count ? NULL : run_named(prologue, "init_all_tables", notifier);
+    TRY(count_unset(init_log->session, &used, &set, &unset));
+    if (unset && !set) TRY(run_named(init_log, "init", notifier));
+    if (unset) TRY(initialise_the_rest(init_log, &used, notifier));
+    return model->startup_runs.count ? NULL : run_named(init_log, "init_all_tables", notifier);
 }
 
-gdbg_status *initialise(struct prologue *prologue, struct job *job, const node_list *init_nodes,
+gdbg_status *initialise(struct init_log *init_log, struct job *job, const node_list *init_nodes,
                         const struct notifier *notifier) {
-    for (size_t i = 0; i < init_nodes->count; i++) TRY(prologue_run(prologue, init_nodes->items[i]));
+    for (size_t i = 0; i < init_nodes->count; i++) TRY(init_log_run(init_log, init_nodes->items[i]));
     if (!job->automatic) return NULL;
-    TRY(initialise_unasked(prologue, notifier));
-    TRY(job_fit_choices(job, prologue->session));
-    job_announce_choices(job, NULL, session_model(prologue->session), notifier);
+    TRY(initialise_unasked(init_log, notifier));
+    TRY(job_fit_choices(job, init_log->session));
+    job_announce_choices(job, NULL, session_model(init_log->session), notifier);
     return NULL;
 }

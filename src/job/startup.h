@@ -5,7 +5,7 @@
 
 // Runs the `--init` nodes. For an automatic job, also the graph's own initialisers for whatever is still not set;
 // then it settles the job's choices, and says what they are.
-MUST_USE gdbg_status *initialise(struct prologue *prologue, struct job *job, const node_list *init_nodes,
+MUST_USE gdbg_status *initialise(struct init_log *init_log, struct job *job, const node_list *init_nodes,
                                  const struct notifier *notifier);
 
 // The nodes that the job and the queue runners need.

@@ -56,7 +56,7 @@ static void become_idle(struct driver *driver, uint64_t last_run) {
 }
 
 void driver_drop_run(struct driver *driver) {
-    driver->astray = driver->phase == PHASE_PAUSED;
+    driver->needs_rewind = driver->phase == PHASE_PAUSED;
     become_idle(driver, driver->at.run);
 }
 
@@ -86,7 +86,7 @@ static gdbg_status *begin(struct driver *driver, bool memorable) {
 
 gdbg_status *driver_begin(struct driver *driver, bool memorable) {
     TRY(driver_abandon(driver));
-    if (driver->astray && !driver->host) TRY(driver_rewind(driver, driver->at.run + 1));
+    if (driver->needs_rewind && !driver->host) TRY(driver_rewind(driver, driver->at.run + 1));
     return begin(driver, memorable);
 }
 
@@ -121,7 +121,7 @@ static gdbg_status *heed_changed_files(struct driver *driver) {
     }
     if (!driver->files.refusal) return NULL;
     become_idle(driver, driver->at.run);
-    driver->astray = true;
+    driver->needs_rewind = true;
     return STEAL(driver->files.refusal);
 }
 
@@ -194,14 +194,14 @@ gdbg_status *driver_check_files_before(const struct driver *driver, uint64_t run
 
 gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
     const struct checkpoint *checkpoint = timeline_checkpoint_for(&driver->timeline, run);
-    bool on_the_way = !driver_in_run(driver) && !driver->astray && driver->at.run < run &&
+    bool on_the_way = !driver_in_run(driver) && !driver->needs_rewind && driver->at.run < run &&
                       (!checkpoint || driver->at.run + 1 >= checkpoint->run);
     if (!on_the_way) {
         if (!checkpoint) return status_new(GDBG_FAILED_PRECONDITION, "no history has been kept of run %" PRIu64, run);
         TRY(driver_check_files_before(driver, run));
         TRY(session_restore(driver->session, checkpoint->snapshot));
         become_idle(driver, checkpoint->run - 1);
-        driver->astray = false;
+        driver->needs_rewind = false;
     }
     while (driver->at.run + 1 < run) {
         uint64_t next = driver->at.run + 1;
@@ -226,7 +226,7 @@ gdbg_status *driver_start_over(struct driver *driver, gdbg_status *(*start)(void
         status_free(status);
         status = STEAL(driver->files.refusal);
     }
-    driver->astray = status != NULL;
+    driver->needs_rewind = status != NULL;
     return status;
 }
 

@@ -8,7 +8,7 @@
 
 struct driver;
 
-// An execution on a thread that is being debugged, or overheard.
+// An execution, as a listener hears of it.
 struct event {
     struct driver *driver;
     struct run *run;
@@ -24,8 +24,8 @@ struct listener {
     gdbg_status *(*before)(void *context, const struct event *event);
     gdbg_status *(*after)(void *context, const struct event *event);
     void *context;
-    bool overhears; // the threads that are not debugged, too
-    bool in_place;  // as in struct observer
+    bool hears_all_threads; // the threads that are not debugged, too
+    bool in_place;          // as in struct observer
 };
 
 enum { MOST_LISTENERS = 8 };
@@ -79,7 +79,7 @@ struct driver {
     struct listeners active;
     uint8_t *watches, *own_watches, *all_watches;
     bool watches_own, stopping;
-    bool astray; // the session is in a state from which no run follows
+    bool needs_rewind; // the session is in a state from which no run follows
     struct mark goal, resumed_at;
     struct file_log files;
 };

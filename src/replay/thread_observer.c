@@ -59,7 +59,7 @@ static gdbg_status *tell_listeners(const struct event *event, uint8_t when) {
     const struct listeners *active = &event->driver->active;
     bool debugged = driver_debugs_thread(event->driver, event->thread);
     for (const struct listener *listener = active->items; listener < active->items + active->count; listener++) {
-        if (!debugged && !listener->overhears) continue;
+        if (!debugged && !listener->hears_all_threads) continue;
         if (!((listener->everywhere | (listener->watches ? listener->watches[event->node->id] : 0)) & when)) continue;
         if (when == WATCH_AFTER && !listener->in_place)
             TRY(execution_fetch_outputs(&(struct execution){event->run, event->node, event->outputs}));
@@ -169,12 +169,12 @@ const struct observer *thread_observers_prepare(struct driver *driver, const str
     driver->stopping = false;
     bool own = watch_own_marks(driver, node_count);
     const uint8_t *combined = driver->active.count ? combine_watches(driver, node_count) : driver->own_watches;
-    bool overheard = false;
-    for (size_t i = 0; i < driver->active.count; i++) overheard |= driver->active.items[i].overhears;
+    bool all_are_heard = false;
+    for (size_t i = 0; i < driver->active.count; i++) all_are_heard |= driver->active.items[i].hears_all_threads;
     const struct observer *observer = NULL;
     for (struct thread_observer *observed = driver->thread_observers;
          observed < driver->thread_observers + driver->thread_observer_count; observed++) {
-        bool heard = observed->debugged || overheard;
+        bool heard = observed->debugged || all_are_heard;
         observed->observer.watches = heard ? combined : driver->own_watches;
         observer = own || (heard && driver->active.count) ? &observed->observer : NULL;
         if (observed->thread != MAIN_THREAD) session_observe_thread(driver->session, observed->thread, observer);

@@ -12,12 +12,12 @@ gdbg_status *waypoint_return(struct driver *driver, const struct waypoint *waypo
     TRY(session_restore(driver->session, waypoint->snapshot));
     driver_drop_run(driver);
     driver->at.run = waypoint->run - 1;
-    driver->astray = false;
+    driver->needs_rewind = false;
     return NULL;
 }
 
 gdbg_status *driver_experiment(struct driver *driver, const struct listeners *listeners) {
     gdbg_status *status = driver_travel(driver, (struct mark){driver->at.run + 1}, listeners);
-    driver->astray = true;
+    driver->needs_rewind = true;
     return status;
 }

@@ -14,8 +14,8 @@ static bool tells_of_health(const struct dump *dump) {
 }
 
 static bool has_suspects(const struct verdict *verdict) {
-    for (size_t i = 0; i < verdict->bystanders.count; i++) {
-        if (!verdict->bystanders.items[i].cleared) return true;
+    for (size_t i = 0; i < verdict->bystanders.list.count; i++) {
+        if (!verdict->bystanders.list.items[i].cleared) return true;
     }
     return false;
 }
@@ -23,23 +23,25 @@ static bool has_suspects(const struct verdict *verdict) {
 static void add_headline(const struct why_answer *answer, struct row *row) {
     const struct verdict *verdict = answer->verdict;
     const struct trace *trace = verdict->traces.items[0];
-    enum style style = has_suspects(verdict) || verdict->skipped.streak ? STYLE_PLAIN : STYLE_GOOD;
+    enum style style = has_suspects(verdict) || verdict->search.skipped.streak ? STYLE_PLAIN : STYLE_GOOD;
     if (answer->question->tensor)
         row_add(row, style, "%s holds no NaN or Inf", answer->question->tensor);
     else
-        row_add(row, style, "%s NaN or Inf", verdict->bystanders.count ? "No fetch holds" : "Nothing has made a");
-    if (verdict->first_run == verdict->last_run)
-        row_add(row, style, " in run %" PRIu64, verdict->last_run);
+        row_add(row, style, "%s NaN or Inf", verdict->bystanders.list.count ? "No fetch holds" : "Nothing has made a");
+    if (verdict->search.first_run == verdict->search.last_run)
+        row_add(row, style, " in run %" PRIu64, verdict->search.last_run);
     else
-        row_add(row, style, " in runs %" PRIu64 " to %" PRIu64, verdict->first_run, verdict->last_run);
+        row_add(row, style, " in runs %" PRIu64 " to %" PRIu64, verdict->search.first_run, verdict->search.last_run);
     row_add(row, style, "%s.", trace->next ? " so far" : trace->dump ? ", as far as the dump shows" : "");
 }
 
 struct row_range rows_covered(const struct why_answer *answer) {
     const struct verdict *verdict = answer->verdict;
     struct epoch_size epoch = answer->job ? job_epoch_size(answer->job) : (struct epoch_size){0};
-    if (verdict->last_run + 1 - verdict->first_run >= epoch.runs) return (struct row_range){0, epoch.rows_fed};
-    struct row_range first = job_rows(answer->job, verdict->first_run), last = job_rows(answer->job, verdict->last_run);
+    if (verdict->search.last_run + 1 - verdict->search.first_run >= epoch.runs)
+        return (struct row_range){0, epoch.rows_fed};
+    struct row_range first = job_rows(answer->job, verdict->search.first_run),
+                     last = job_rows(answer->job, verdict->search.last_run);
     return (struct row_range){first.first, last.first < first.first ? 0 : last.first + last.count - first.first};
 }
 
@@ -73,7 +75,7 @@ static void add_fillers(const struct job *job, struct page *page) {
 }
 
 static void add_skips(const struct verdict *verdict, struct page *page) {
-    uint64_t count = verdict->skipped.count, streak = verdict->skipped.streak;
+    uint64_t count = verdict->search.skipped.count, streak = verdict->search.skipped.streak;
     if (!count) return;
     page_say(page, STYLE_PLAIN, "%" PRIu64 " run%s skipped the update, on finding NaN or Inf%s.", count, PLURAL(count),
              streak ? "" : ", and training went on");
@@ -109,8 +111,8 @@ void all_clear_view(const struct why_answer *answer, struct page *page) {
         add_bystander_rows(answer, false, "These make some, and it has not been shown to be harmless:", page);
     const struct bystander *cleared =
         add_bystander_rows(answer, true,
-                           answer->verdict->skipped.streak ? "These make some, which have done no other harm:"
-                                                           : "These make some, which have done no harm:",
+                           answer->verdict->search.skipped.streak ? "These make some, which have done no other harm:"
+                                                                  : "These make some, which have done no harm:",
                            page);
     if (suspect || cleared) add_way_to_ask(answer, suspect ? suspect : cleared, page);
 }

@@ -49,9 +49,9 @@ static struct chart_point chart_point_of(const struct trend_point *point) {
         result.y[LINE_MAX] = stats->max;
         result.y[LINE_MEAN] = stats->mean;
     }
-    result.mishaps[point->detail == DETAIL_FLAG ? MISHAP_NAN_OR_INF : MISHAP_NAN] = stats->nan;
-    result.mishaps[MISHAP_INF] = stats->pos_inf;
-    result.mishaps[MISHAP_NEG_INF] = stats->neg_inf;
+    result.off_scale[point->detail == DETAIL_FLAG ? OFF_SCALE_NAN_OR_INF : OFF_SCALE_NAN] = stats->nan;
+    result.off_scale[OFF_SCALE_INF] = stats->pos_inf;
+    result.off_scale[OFF_SCALE_NEG_INF] = stats->neg_inf;
     return result;
 }
 

@@ -49,8 +49,8 @@ static void write_place(struct json *json, const struct trace_value *value) {
 
 static void write_bystanders(struct json *json, const char *key, const struct verdict *verdict, bool cleared) {
     size_t count = 0;
-    for (size_t i = 0; i < verdict->bystanders.count; i++) {
-        const struct bystander *bystander = &verdict->bystanders.items[i];
+    for (size_t i = 0; i < verdict->bystanders.list.count; i++) {
+        const struct bystander *bystander = &verdict->bystanders.list.items[i];
         if (bystander->cleared != cleared) continue;
         if (count++ == 0) json_open(json, key, '[');
         json_open(json, NULL, '{');
@@ -120,7 +120,7 @@ static void write_harm(struct json *json, const struct harm *harm) {
         json_double(json, "instead", tensor_double_at(harm->alternative, harm->index));
     }
     SCOPED(text) name = {0};
-    if (harm->departure.actual) write_legacy_name(harm->departure.actual, &name);
+    if (harm->difference.actual) write_effect_name(harm->difference.actual, &name);
     json_text(json, "changes", name.data);
     json_close(json, '}');
 }
@@ -128,7 +128,7 @@ static void write_harm(struct json *json, const struct harm *harm) {
 static void write_coverage(struct json *json, const struct why_answer *answer) {
     const struct verdict *verdict = answer->verdict;
     json_open(json, "covers", '{');
-    json_ints(json, "runs", (int64_t[]){(int64_t)verdict->first_run, (int64_t)verdict->last_run}, 2);
+    json_ints(json, "runs", (int64_t[]){(int64_t)verdict->search.first_run, (int64_t)verdict->search.last_run}, 2);
     struct row_range rows = rows_covered(answer);
     if (rows.count) {
         json_ints(json, "rows", (int64_t[]){(int64_t)rows.first, (int64_t)(rows.first + rows.count - 1)}, 2);
@@ -155,7 +155,7 @@ void why_json(const struct why_answer *answer, struct json *json) {
         write_place(json, verdict->origins.items[0]);
         write_cause(json, &verdict->cause);
         write_path(json, &verdict->path);
-        if (verdict->concern == CONCERN_HIDDEN) write_harm(json, &verdict->harm);
+        if (verdict->concern == CONCERN_HIDDEN) write_harm(json, &verdict->search.harm);
         write_places(json, "other_origins", &verdict->origins, 1);
         const struct source_frame *frame = node_user_frame(value_maker(verdict->origins.items[0]));
         if (frame) json_open(json, "source", '{');
@@ -165,7 +165,7 @@ void why_json(const struct why_answer *answer, struct json *json) {
         json_uint(json, "run", verdict->run);
         if (!answer->question->tensor) write_coverage(json, answer);
     }
-    if (verdict->skipped.count) json_uint(json, "skipped_runs", verdict->skipped.count);
+    if (verdict->search.skipped.count) json_uint(json, "skipped_runs", verdict->search.skipped.count);
     write_bystanders(json, "bystanders", verdict, true);
     write_bystanders(json, "suspects", verdict, false);
 }

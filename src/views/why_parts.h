@@ -21,7 +21,7 @@ static inline bool is_at_hand(struct element element) {
 // why_view.c
 
 void write_value_name(const struct trace_value *value, struct text *out);
-void write_legacy_name(const struct legacy *legacy, struct text *out);
+void write_effect_name(const struct run_effect *effect, struct text *out);
 struct row *indented_row(struct page *page);
 void add_heading(struct page *page, const char *heading);
 // Lists those that are cleared, or those that are not. Returns the first, or NULL if there is none.

@@ -29,11 +29,11 @@ void write_value_name(const struct trace_value *value, struct text *out) {
         text_add_edge_name(out, value->name);
 }
 
-void write_legacy_name(const struct legacy *legacy, struct text *out) {
-    if (legacy->kind == LEGACY_VARIABLE)
-        text_add(out, legacy->name.node->name);
+void write_effect_name(const struct run_effect *effect, struct text *out) {
+    if (effect->kind == RUN_EFFECT_VARIABLE)
+        text_add(out, effect->name.node->name);
     else
-        text_add_edge_name(out, legacy->name);
+        text_add_edge_name(out, effect->name);
 }
 
 // Parts of rows
@@ -119,24 +119,25 @@ static void add_bad_subject(const struct verdict *verdict, struct row *row) {
 }
 
 static void add_skipped_runs(const struct verdict *verdict, struct row *row) {
-    uint64_t last = verdict->last_run, count = verdict->skipped.count, streak = verdict->skipped.streak;
+    uint64_t last = verdict->search.last_run, count = verdict->search.skipped.count,
+             streak = verdict->search.skipped.streak;
     if (last == 1)
         row_add(row, STYLE_BAD, "run 1 skips its update");
     else if (2 * streak >= count)
         row_add(row, STYLE_BAD, "every run from %" PRIu64 " to %" PRIu64 " skips its update", last + 1 - streak, last);
     else
         row_add(row, STYLE_BAD, "%" PRIu64 " of runs %" PRIu64 " to %" PRIu64 " skip their update", count,
-                verdict->first_run, last);
+                verdict->search.first_run, last);
 }
 
 // The value that the hider was given.
 static const char *hidden_name(const struct verdict *verdict) {
     const struct trace_value *given = verdict->path.items[verdict->path.count - 2];
-    return given->bad & verdict->harm.kinds & BAD_NAN ? "a NaN" : "an infinity";
+    return given->bad & verdict->search.harm.kinds & BAD_NAN ? "a NaN" : "an infinity";
 }
 
 static void add_hidden_subject(const struct verdict *verdict, struct page *page) {
-    const struct harm *harm = &verdict->harm;
+    const struct harm *harm = &verdict->search.harm;
     struct row *row = page_row(page);
     row_add(row, STYLE_PLAIN, "No fetch holds NaN or Inf, but ");
     if (harm->kind == HARM_SKIPS) {
@@ -340,7 +341,7 @@ static void add_contrast(struct row *row, const gdbg_tensor *actual, const char 
 }
 
 static void add_harm(const struct verdict *verdict, struct page *page) {
-    const struct harm *harm = &verdict->harm;
+    const struct harm *harm = &verdict->search.harm;
     if (verdict->concern != CONCERN_HIDDEN || harm->kind == HARM_SKIPS) return;
     add_heading(page, "What it changes:");
     struct row *row = indented_row(page);
@@ -349,7 +350,7 @@ static void add_harm(const struct verdict *verdict, struct page *page) {
                  harm->kind == HARM_OVERFLOW ? "where without the overflow it is"
                                              : "where a number in its place can give",
                  harm->alternative, harm->index);
-    const struct legacy *actual = harm->departure.actual;
+    const struct run_effect *actual = harm->difference.actual;
     if (!harm->was_tried) {
         row_add(indented_row(page), STYLE_WARNING, "Whether that matters in the end cannot be tried %s.",
                 harm->hider->trace->dump ? "on a dump" : "before the run is over");
@@ -357,15 +358,14 @@ static void add_harm(const struct verdict *verdict, struct page *page) {
         row_add(indented_row(page), STYLE_PLAIN, "With that, the run takes another course.");
     } else if (!edge_equal(actual->name, harm->hider->name)) {
         SCOPED(text) name = {0};
-        write_legacy_name(actual, &name);
+        write_effect_name(actual, &name);
         row = indented_row(page);
         row_add(row, STYLE_NAME, "%s", text_string(&name));
-        add_contrast(row, actual->value, "and would then be", harm->departure.other->value, harm->departure.index);
-        row_add(
-            row, STYLE_OP, "  (%s)",
-            (const char *[]){
-                [LEGACY_FETCH] = "fetched", [LEGACY_VARIABLE] = "variable", [LEGACY_STORED] = "stored for a later run"}
-                [actual->kind]);
+        add_contrast(row, actual->value, "and would then be", harm->difference.other->value, harm->difference.index);
+        row_add(row, STYLE_OP, "  (%s)",
+                (const char *[]){[RUN_EFFECT_FETCH] = "fetched",
+                                 [RUN_EFFECT_VARIABLE] = "variable",
+                                 [RUN_EFFECT_STORED] = "stored for a later run"}[actual->kind]);
     }
 }
 
@@ -373,7 +373,7 @@ static void add_named(const struct verdict *verdict, const struct bystander *nam
     struct row *row = indented_row(page);
     add_execution(row, named->node, named->iteration);
     row_add(row, STYLE_PLAIN, "  %s", badness_name(named->kinds));
-    bool spans_runs = !verdict->origins.count && verdict->first_run != verdict->last_run;
+    bool spans_runs = !verdict->origins.count && verdict->search.first_run != verdict->search.last_run;
     if (named->run != verdict->run || spans_runs) add_run(row, STYLE_QUIET, spans_runs ? ", first " : " ", named->run);
 }
 
@@ -397,8 +397,8 @@ const struct bystander *add_bystander_rows(const struct why_answer *answer, bool
     const struct verdict *verdict = answer->verdict;
     const struct bystander *first = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < verdict->bystanders.count; i++) {
-        const struct bystander *bystander = &verdict->bystanders.items[i];
+    for (size_t i = 0; i < verdict->bystanders.list.count; i++) {
+        const struct bystander *bystander = &verdict->bystanders.list.items[i];
         if (bystander->cleared != cleared) continue;
         if (!first) add_heading(page, heading);
         if (!first) first = bystander;

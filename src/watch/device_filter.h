@@ -6,17 +6,17 @@
 #include "src/watch/filter.h"
 
 // Zeroed but for `filter` and `survey.device`, it is empty.
-struct deferred_tests {
+struct device_filter {
     const struct filter *filter;
     struct survey survey;
-    VEC(struct deferred_test) tests;
+    VEC(struct pending_test) tests;
     struct arena shapes;
 };
 
 // Tests a subject whose value need not have been fetched: now if its elements are needed or at hand, and else later.
 // Sets `*passed` if this or an earlier one has passed, and otherwise leaves it.
-MUST_USE gdbg_status *deferred_tests_add(struct deferred_tests *deferred, const struct subject *subject, bool *passed);
+MUST_USE gdbg_status *device_filter_add(struct device_filter *self, const struct subject *subject, bool *passed);
 // Does the tests that are left.
-MUST_USE gdbg_status *deferred_tests_finish(struct deferred_tests *deferred, bool *passed);
+MUST_USE gdbg_status *device_filter_finish(struct device_filter *self, bool *passed);
 
-void deferred_tests_free(struct deferred_tests *deferred);
+void device_filter_free(struct device_filter *self);

@@ -12,13 +12,13 @@ enum { UNKNOWN_POSITION = -1, ANY_POSITION = -2 };
 struct indexed_item {
     uint64_t key;
     size_t order;
-    const struct deposit *deposit;
+    const struct container_put *put;
     size_t from;
 };
 
-struct deposit_index {
-    struct deposit *by_container; // and then by order
-    struct indexed_item *items;   // by key and then by order
+struct put_index {
+    struct container_put *by_container; // and then by order
+    struct indexed_item *items;         // by key and then by order
     size_t item_count;
 };
 
@@ -88,21 +88,20 @@ static bool has_bad_element(const struct items *items, size_t item) {
 
 typedef VEC(struct indexed_item) item_list;
 
-static gdbg_status *list_items(const struct deposit *deposit, item_list *out) {
-    struct trace_value *value = deposit->step->inputs[deposit->input];
+static gdbg_status *list_items(const struct container_put *put, item_list *out) {
+    struct trace_value *value = put->step->inputs[put->input];
     TRY(value_classify(value));
     if (!value->elements) return NULL;
-    struct items put = items_of(deposit->step, value);
-    for (size_t from = 0; from < put.count; from++) {
-        if (!has_bad_element(&put, from)) continue;
-        uint64_t contents = hash_of_contents(&put, from);
-        int64_t position = position_of(&put, from);
+    struct items items = items_of(put->step, value);
+    for (size_t from = 0; from < items.count; from++) {
+        if (!has_bad_element(&items, from)) continue;
+        uint64_t contents = hash_of_contents(&items, from);
+        int64_t position = position_of(&items, from);
         for (int way = 0; way < 4; way++) {
             struct item_match match = {way & 1, way & 2};
-            struct indexed_item item = {key_of(match, deposit->container, contents, position), deposit->order, deposit,
-                                        from};
+            struct indexed_item item = {key_of(match, put->container, contents, position), put->order, put, from};
             if (match.contents || position != UNKNOWN_POSITION) TRY(VEC_PUSH(out, item));
-            item.key = key_of(match, deposit->container, contents, ANY_POSITION);
+            item.key = key_of(match, put->container, contents, ANY_POSITION);
             if (match.contents) TRY(VEC_PUSH(out, item));
         }
     }
@@ -111,51 +110,50 @@ static gdbg_status *list_items(const struct deposit *deposit, item_list *out) {
 
 #define COMPARED(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int compare_deposits(const void *left, const void *right) {
-    const struct deposit *a = left, *b = right;
+static int compare_puts(const void *left, const void *right) {
+    const struct container_put *a = left, *b = right;
     if (a->container != b->container) return COMPARED((uintptr_t)a->container, (uintptr_t)b->container);
     return a->order != b->order ? COMPARED(a->order, b->order) : a->input - b->input;
 }
 
 static int compare_orders(const void *left, const void *right) {
-    return COMPARED(((const struct deposit *)left)->order, ((const struct deposit *)right)->order);
+    return COMPARED(((const struct container_put *)left)->order, ((const struct container_put *)right)->order);
 }
 
 static int compare_items(const void *left, const void *right) {
     const struct indexed_item *a = left, *b = right;
     if (a->key != b->key) return COMPARED(a->key, b->key);
     if (a->order != b->order) return COMPARED(a->order, b->order);
-    return a->deposit != b->deposit ? COMPARED((uintptr_t)a->deposit, (uintptr_t)b->deposit)
-                                    : COMPARED(a->from, b->from);
+    return a->put != b->put ? COMPARED((uintptr_t)a->put, (uintptr_t)b->put) : COMPARED(a->from, b->from);
 }
 
-static void add_up_badness(struct deposit *all, size_t count, bool by_container) {
+static void add_up_badness(struct container_put *all, size_t count, bool by_container) {
     for (size_t i = 0; i < count; i++) {
         bool goes_on = i && (!by_container || all[i].container == all[i - 1].container);
         all[i].bad_so_far = all[i].step->inputs[all[i].input]->bad | (goes_on ? all[i - 1].bad_so_far : 0);
     }
 }
 
-gdbg_status *deposits_index(struct trace *trace) {
-    if (trace->deposit_index) return NULL;
-    struct deposit *all = trace->deposits.items;
-    size_t count = trace->deposits.count;
+gdbg_status *container_puts_index(struct trace *trace) {
+    if (trace->put_index) return NULL;
+    struct container_put *all = trace->container_puts.items;
+    size_t count = trace->container_puts.count;
     AUTO_FREE item_list items = {0};
     for (size_t i = 0; i < count; i++) {
         all[i].container = container_key(container_of(all[i].step));
         TRY(interrupt_check());
         TRY(list_items(&all[i], &items));
     }
-    struct deposit_index *index = NULL;
+    struct put_index *index = NULL;
     TRY(ARENA_NEW(&trace->arena, index, 1));
     TRY(ALLOCATED(index->by_container = arena_copy(&trace->arena, all, count, sizeof *all)));
     TRY(ALLOCATED(index->items = arena_copy(&trace->arena, items.items, items.count, sizeof *items.items)));
     index->item_count = items.count;
-    qsort(index->by_container, count, sizeof *all, compare_deposits);
+    qsort(index->by_container, count, sizeof *all, compare_puts);
     qsort(index->items, index->item_count, sizeof *index->items, compare_items);
     add_up_badness(all, count, false);
     add_up_badness(index->by_container, count, true);
-    trace->deposit_index = index;
+    trace->put_index = index;
     return NULL;
 }
 
@@ -175,22 +173,24 @@ static size_t count_before(const void *key, const void *elements, size_t count, 
     return low;
 }
 
-struct deposits deposits_in(const struct trace *trace, const void *container, const struct trace_step *step) {
-    struct deposit *all = trace->deposit_index->by_container, key = {.container = container};
-    size_t begin = count_before(&key, all, trace->deposits.count, sizeof key, compare_deposits);
+struct container_puts container_puts_in(const struct trace *trace, const void *container,
+                                        const struct trace_step *step) {
+    struct container_put *all = trace->put_index->by_container, key = {.container = container};
+    size_t begin = count_before(&key, all, trace->container_puts.count, sizeof key, compare_puts);
     key.order = step->order + 1;
-    size_t end = count_before(&key, all, trace->deposits.count, sizeof key, compare_deposits);
-    return (struct deposits){all + begin, end - begin};
+    size_t end = count_before(&key, all, trace->container_puts.count, sizeof key, compare_puts);
+    return (struct container_puts){all + begin, end - begin};
 }
 
-struct deposits deposits_anywhere(const struct trace *trace, const struct trace_step *step) {
-    struct deposit *all = trace->deposits.items, key = {.order = step->order + 1};
-    return (struct deposits){all, count_before(&key, all, trace->deposits.count, sizeof key, compare_orders)};
+struct container_puts container_puts_anywhere(const struct trace *trace, const struct trace_step *step) {
+    struct container_put *all = trace->container_puts.items, key = {.order = step->order + 1};
+    return (struct container_puts){all,
+                                   count_before(&key, all, trace->container_puts.count, sizeof key, compare_orders)};
 }
 
-struct item_search deposits_search(const struct trace_step *step, const struct items *taken, size_t item,
-                                   struct item_match match, bool positioned) {
-    const struct deposit_index *index = taken->value->trace->deposit_index;
+struct item_search container_puts_search(const struct trace_step *step, const struct items *taken, size_t item,
+                                         struct item_match match, bool positioned) {
+    const struct put_index *index = taken->value->trace->put_index;
     int64_t position = position_of(taken, item);
     if (positioned && position == UNKNOWN_POSITION) return (struct item_search){0};
     if (!positioned) position = position == UNKNOWN_POSITION ? ANY_POSITION : UNKNOWN_POSITION;
@@ -202,10 +202,10 @@ struct item_search deposits_search(const struct trace_step *step, const struct i
     return (struct item_search){index->items + begin, index->items + end, taken};
 }
 
-bool deposits_next(struct item_search *search, struct items *put, size_t *from) {
+bool container_puts_next(struct item_search *search, struct items *put, size_t *from) {
     while (search->end != search->first) {
         const struct indexed_item *item = --search->end;
-        *put = items_of(item->deposit->step, item->deposit->step->inputs[item->deposit->input]);
+        *put = items_of(item->put->step, item->put->step->inputs[item->put->input]);
         *from = item->from;
         if (put->size == search->taken->size && put->value->tensor->dtype == search->taken->value->tensor->dtype)
             return true;

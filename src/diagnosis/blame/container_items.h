@@ -22,15 +22,16 @@ struct items items_of(const struct trace_step *step, struct trace_value *value);
 bool items_match(const struct items *put, size_t from, const struct items *taken, size_t to, bool by_contents);
 
 // Readies a whole trace for the calls below. Doing it again costs nothing.
-MUST_USE gdbg_status *deposits_index(struct trace *trace);
+MUST_USE gdbg_status *container_puts_index(struct trace *trace);
 
-struct deposits {
-    struct deposit *items;
+struct container_puts {
+    struct container_put *items;
     size_t count;
 };
 // Those that were made before a step ended, in order: into one container, or into any.
-struct deposits deposits_in(const struct trace *trace, const void *container, const struct trace_step *step);
-struct deposits deposits_anywhere(const struct trace *trace, const struct trace_step *step);
+struct container_puts container_puts_in(const struct trace *trace, const void *container,
+                                        const struct trace_step *step);
+struct container_puts container_puts_anywhere(const struct trace *trace, const struct trace_step *step);
 
 // What an item that was put must share with one that is taken.
 struct item_match {
@@ -43,6 +44,6 @@ struct item_search {
     const struct indexed_item *first, *end;
     const struct items *taken;
 };
-struct item_search deposits_search(const struct trace_step *step, const struct items *taken, size_t item,
-                                   struct item_match match, bool positioned);
-bool deposits_next(struct item_search *search, struct items *put, size_t *from);
+struct item_search container_puts_search(const struct trace_step *step, const struct items *taken, size_t item,
+                                         struct item_match match, bool positioned);
+bool container_puts_next(struct item_search *search, struct items *put, size_t *from);

@@ -25,9 +25,9 @@ static bool blame_item(const struct items *put, size_t from, const struct items 
 static bool find_item(const struct trace_step *step, const struct items *taken, size_t item, struct item_match match) {
     bool found = false;
     for (int positioned = 1; positioned >= 0; positioned--) {
-        struct item_search search = deposits_search(step, taken, item, match, positioned);
+        struct item_search search = container_puts_search(step, taken, item, match, positioned);
         struct items put;
-        for (size_t from = 0; deposits_next(&search, &put, &from);) {
+        for (size_t from = 0; container_puts_next(&search, &put, &from);) {
             found |= items_match(&put, from, taken, item, match.contents) && blame_item(&put, from, taken, item);
             if (found && match.contents) return true;
         }
@@ -56,19 +56,19 @@ static gdbg_status *find_items(const struct trace_step *step, const struct items
 
 // For items that were padded, split or joined on the way, or whose values are not at hand. Takers are met from the last
 // to the first, so most find that a later one has done their work.
-static gdbg_status *blame_deposits(struct deposits deposits, struct trace_value *output, bool *found) {
+static gdbg_status *blame_puts(struct container_puts stored, struct trace_value *output, bool *found) {
     uint8_t marks = output->bad | output->blame;
-    for (size_t i = deposits.count; i-- > 0 && deposits.items[i].blamed_for != marks;) {
-        struct deposit *deposit = &deposits.items[i];
-        TRY(blame_all(deposit->step->inputs[deposit->input], output->bad, output->blame, output));
-        deposit->blamed_for = marks;
+    for (size_t i = stored.count; i-- > 0 && stored.items[i].blamed_for != marks;) {
+        struct container_put *put = &stored.items[i];
+        TRY(blame_all(put->step->inputs[put->input], output->bad, output->blame, output));
+        put->blamed_for = marks;
     }
-    *found |= deposits.count && (deposits.items[deposits.count - 1].bad_so_far & output->bad);
+    *found |= stored.count && (stored.items[stored.count - 1].bad_so_far & output->bad);
     return NULL;
 }
 
 gdbg_status *follow_container(struct trace *trace, const struct trace_step *step) {
-    TRY(deposits_index(trace));
+    TRY(container_puts_index(trace));
     const struct trace_value *container = container_of(step);
     for (int slot = 0; slot < step->output_count; slot++) {
         struct trace_value *output = step->outputs[slot];
@@ -80,10 +80,10 @@ gdbg_status *follow_container(struct trace *trace, const struct trace_step *step
             if (lost == NO_INDEX) continue;
         }
         bool found = false;
-        TRY(blame_deposits(deposits_in(trace, container_key(container), step), output, &found));
+        TRY(blame_puts(container_puts_in(trace, container_key(container), step), output, &found));
         if (!found)
-            TRY(blame_deposits(trace->dump ? deposits_anywhere(trace, step) : deposits_in(trace, NULL, step), output,
-                               &found));
+            TRY(blame_puts(trace->dump ? container_puts_anywhere(trace, step) : container_puts_in(trace, NULL, step),
+                           output, &found));
         bool padded = found && container && node_has(container->name.node, OP_PADS_ITEMS);
         trace->too_short |= node_purpose(step->node) == PURPOSE_DEQUEUE && !trace->dump && !padded;
         if (!found) blame_maker(output, lost, output->blame);

@@ -6,13 +6,13 @@
 
 #include <math.h>
 
-void aftermath_free(struct aftermath *aftermath) {
-    for (size_t i = 0; i < aftermath->legacies.count; i++) {
-        tensor_release(aftermath->legacies.items[i].value);
-        tensor_release(aftermath->legacies.items[i].before);
+void run_effects_free(struct run_effects *effects) {
+    for (size_t i = 0; i < effects->items.count; i++) {
+        tensor_release(effects->items.items[i].value);
+        tensor_release(effects->items.items[i].before);
     }
-    free(aftermath->legacies.items);
-    *aftermath = (struct aftermath){0};
+    free(effects->items.items);
+    *effects = (struct run_effects){0};
 }
 
 // Running
@@ -27,7 +27,7 @@ struct trial {
     struct node_state *nodes; // by id
     size_t *later;            // for each replacement, the same node's next, plus one
     uint64_t most_steps;
-    struct aftermath *aftermath;
+    struct run_effects *effects;
     VEC(gdbg_tensor *) before; // the variables, by slot
 };
 
@@ -38,24 +38,24 @@ static void trial_free(struct trial *trial) {
     free(trial->later);
 }
 
-static gdbg_status *add_legacy(struct aftermath *aftermath, struct legacy legacy) {
-    if (!legacy.value || dtype_kind(legacy.value->dtype) == KIND_OPAQUE) return NULL;
-    TRY(VEC_PUSH(&aftermath->legacies, legacy));
-    tensor_retain(legacy.value);
-    tensor_retain(legacy.before);
+static gdbg_status *add_effect(struct run_effects *effects, struct run_effect effect) {
+    if (!effect.value || dtype_kind(effect.value->dtype) == KIND_OPAQUE) return NULL;
+    TRY(VEC_PUSH(&effects->items, effect));
+    tensor_retain(effect.value);
+    tensor_retain(effect.before);
     return NULL;
 }
 
 static gdbg_status *note_stored(void *context, const struct event *event) {
     struct trial *trial = context;
     const struct node *node = event->node;
-    if (++trial->aftermath->step_count > trial->most_steps) return status_new(GDBG_OUT_OF_RANGE, "it does not end");
+    if (++trial->effects->step_count > trial->most_steps) return status_new(GDBG_OUT_OF_RANGE, "it does not end");
     if (event->fed || !(node_effects(node) & EFFECT_CHANGES_STATE) || node_has(node, OP_RANDOM)) return NULL;
     for (int i = 0; i < node->input_count; i++) {
         gdbg_tensor *input = run_input(event->run, i);
         if (input)
-            TRY(add_legacy(trial->aftermath,
-                           (struct legacy){LEGACY_STORED, node->inputs[i], run_dereference(event->run, input)}));
+            TRY(add_effect(trial->effects, (struct run_effect){RUN_EFFECT_STORED, node->inputs[i],
+                                                               run_dereference(event->run, input)}));
     }
     return NULL;
 }
@@ -110,31 +110,30 @@ static gdbg_status *trial_init(struct trial *trial, const struct driver *driver)
 static gdbg_status *note_end(const struct trial *trial, const struct driver *driver) {
     const edge_list *fetches = &driver_job(driver)->fetches;
     for (size_t i = 0; i < fetches->count; i++)
-        TRY(add_legacy(trial->aftermath,
-                       (struct legacy){LEGACY_FETCH, fetches->items[i], run_results(driver->run)[i]}));
+        TRY(add_effect(trial->effects,
+                       (struct run_effect){RUN_EFFECT_FETCH, fetches->items[i], run_results(driver->run)[i]}));
     const struct store *store = session_env(driver->session)->store;
     for (size_t i = 0; i < store_slot_count(store); i++) {
         resource_id id = store_id_at(store, i);
-        struct legacy variable = {LEGACY_VARIABLE,
-                                  {store_owner(store, id)},
-                                  variable_peek(store, id),
-                                  i < trial->before.count ? trial->before.items[i] : NULL};
-        if (variable.name.node) TRY(add_legacy(trial->aftermath, variable));
+        struct run_effect variable = {RUN_EFFECT_VARIABLE,
+                                      {store_owner(store, id)},
+                                      variable_peek(store, id),
+                                      i < trial->before.count ? trial->before.items[i] : NULL};
+        if (variable.name.node) TRY(add_effect(trial->effects, variable));
     }
     return NULL;
 }
 
 gdbg_status *what_if(struct driver *driver, const struct waypoint *start, struct replacements replacements,
-                     const struct aftermath *actual, struct aftermath *out) {
+                     const struct run_effects *actual, struct run_effects *out) {
     enum { LONGER_BY = 4, SPARE_STEPS = 100000 };
-    SCOPED(trial) trial = {replacements,
-                           .most_steps = actual ? LONGER_BY * actual->step_count + SPARE_STEPS : UINT64_MAX,
-                           .aftermath = out};
+    SCOPED(trial) trial = {
+        replacements, .most_steps = actual ? LONGER_BY * actual->step_count + SPARE_STEPS : UINT64_MAX, .effects = out};
     TRY(waypoint_return(driver, start));
     TRY(trial_init(&trial, driver));
     struct listeners listeners = {0};
     listeners_add(&listeners, (struct listener){WATCH_BEFORE | WATCH_AFTER, NULL, note_stored, replace_outputs, &trial,
-                                                .overhears = true});
+                                                .hears_all_threads = true});
     AUTO(gdbg_status) error = driver_experiment(driver, &listeners);
     bool is_the_runs =
         error && driver->phase == PHASE_FAILED && error->code != GDBG_RESOURCE_EXHAUSTED && !interrupt_caused(error);
@@ -157,7 +156,7 @@ static size_t first_unequal(const gdbg_tensor *a, const gdbg_tensor *b) {
 }
 
 // A variable is judged by its update, which may be far smaller than its value.
-static size_t furthest_apart(const struct legacy *actual, const struct legacy *other, double epsilon) {
+static size_t furthest_apart(const struct run_effect *actual, const struct run_effect *other, double epsilon) {
     enum { ROUNDINGS = 16 };
     static const double share_of_update = 0.05;
     bool by_update = have_same_shape(actual->before, actual->value);
@@ -176,37 +175,38 @@ static size_t furthest_apart(const struct legacy *actual, const struct legacy *o
     return furthest > (by_update ? share_of_update * scale : epsilon * fmax(ROUNDINGS * scale, 1)) ? index : NO_INDEX;
 }
 
-static bool took_same_course(const struct aftermath *actual, const struct aftermath *other) {
-    if (other->broke_off != actual->broke_off || other->legacies.count != actual->legacies.count) return false;
-    for (size_t i = 0; i < actual->legacies.count; i++) {
-        if (!edge_equal(actual->legacies.items[i].name, other->legacies.items[i].name)) return false;
+static bool took_same_course(const struct run_effects *actual, const struct run_effects *other) {
+    if (other->broke_off != actual->broke_off || other->items.count != actual->items.count) return false;
+    for (size_t i = 0; i < actual->items.count; i++) {
+        if (!edge_equal(actual->items.items[i].name, other->items.items[i].name)) return false;
     }
     return true;
 }
 
-struct departure find_departure(const struct aftermath *actual, const struct aftermath *other, double epsilon) {
-    if (!took_same_course(actual, other)) return (struct departure){true};
-    for (enum legacy_kind kind = LEGACY_FETCH; kind <= LEGACY_STORED; kind++) {
-        for (size_t i = 0; i < actual->legacies.count; i++) {
-            const struct legacy *a = &actual->legacies.items[i], *b = &other->legacies.items[i];
+struct effect_difference find_effect_difference(const struct run_effects *actual, const struct run_effects *other,
+                                                double epsilon) {
+    if (!took_same_course(actual, other)) return (struct effect_difference){true};
+    for (enum run_effect_kind kind = RUN_EFFECT_FETCH; kind <= RUN_EFFECT_STORED; kind++) {
+        for (size_t i = 0; i < actual->items.count; i++) {
+            const struct run_effect *a = &actual->items.items[i], *b = &other->items.items[i];
             if (a->kind != kind || tensor_identical(a->value, b->value)) continue;
-            if (!have_same_shape(a->value, b->value)) return (struct departure){true, a, b, NO_INDEX};
+            if (!have_same_shape(a->value, b->value)) return (struct effect_difference){true, a, b, NO_INDEX};
             size_t index = epsilon && dtype_is_float(a->value->dtype) ? furthest_apart(a, b, epsilon)
                                                                       : first_unequal(a->value, b->value);
-            if (index != NO_INDEX) return (struct departure){true, a, b, index};
+            if (index != NO_INDEX) return (struct effect_difference){true, a, b, index};
         }
     }
-    return (struct departure){false};
+    return (struct effect_difference){false};
 }
 
 // The loss scale itself does change, and so may a metric.
-bool update_was_skipped(const struct aftermath *actual, const struct aftermath *other) {
+bool update_was_skipped(const struct run_effects *actual, const struct run_effects *other) {
     if (!took_same_course(actual, other)) return false;
     size_t left = 0, changed = 0; // elements
-    for (size_t i = 0; i < actual->legacies.count; i++) {
-        const struct legacy *a = &actual->legacies.items[i];
-        if (a->kind != LEGACY_VARIABLE || !dtype_is_float(a->value->dtype) ||
-            tensor_identical(a->value, other->legacies.items[i].value))
+    for (size_t i = 0; i < actual->items.count; i++) {
+        const struct run_effect *a = &actual->items.items[i];
+        if (a->kind != RUN_EFFECT_VARIABLE || !dtype_is_float(a->value->dtype) ||
+            tensor_identical(a->value, other->items.items[i].value))
             continue;
         *(tensor_identical(a->value, a->before) ? &left : &changed) += a->value->count;
     }

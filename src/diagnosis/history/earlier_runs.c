@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-gdbg_status *past_check_run(const struct debugger *debugger, uint64_t run) {
+gdbg_status *earlier_run_check(const struct debugger *debugger, uint64_t run) {
     uint64_t furthest = debugger->driver.furthest;
     if (!furthest) return status_new(GDBG_FAILED_PRECONDITION, "nothing has run yet: type `run`");
     if (run <= furthest) return NULL;
@@ -12,11 +12,11 @@ gdbg_status *past_check_run(const struct debugger *debugger, uint64_t run) {
                       furthest);
 }
 
-struct mark past_origin(const struct driver *driver) {
+struct mark side_trip_origin(const struct driver *driver) {
     return driver->phase == PHASE_PAUSED ? driver->at : (struct mark){driver->at.run};
 }
 
-gdbg_status *past_replay(struct driver *driver, struct mark origin, uint64_t run, struct listener listener) {
+gdbg_status *earlier_run_replay(struct driver *driver, struct mark origin, uint64_t run, struct listener listener) {
     struct listeners listeners = {0};
     listeners_add(&listeners, listener);
     AUTO(gdbg_status) error = driver_travel(driver, run == origin.run ? origin : (struct mark){run}, &listeners);
@@ -25,7 +25,7 @@ gdbg_status *past_replay(struct driver *driver, struct mark origin, uint64_t run
                                                                                                        : STEAL(error);
 }
 
-gdbg_status *past_open_dump(const struct debugger *debugger, uint64_t run, struct dump **out) {
+gdbg_status *earlier_run_open_dump(const struct debugger *debugger, uint64_t run, struct dump **out) {
     const struct dump_run *stored = NULL;
     TRY(debugger_find_stored_run(debugger, run, &stored));
     return dump_open_run(stored, out);

@@ -4,14 +4,15 @@
 #include "src/debugger/moving.h"
 
 // Fails unless the session has come as far as `run`.
-MUST_USE gdbg_status *past_check_run(const struct debugger *debugger, uint64_t run);
+MUST_USE gdbg_status *earlier_run_check(const struct debugger *debugger, uint64_t run);
 
 // On a side trip from `origin`: replays a run under a listener, as far as it went the first time. That it failed is no
 // error.
-MUST_USE gdbg_status *past_replay(struct driver *driver, struct mark origin, uint64_t run, struct listener listener);
+MUST_USE gdbg_status *earlier_run_replay(struct driver *driver, struct mark origin, uint64_t run,
+                                         struct listener listener);
 
 // Where a side trip starts from.
-struct mark past_origin(const struct driver *driver);
+struct mark side_trip_origin(const struct driver *driver);
 
 // Under `gdbg inspect`: opens another of the root's runs.
-MUST_USE gdbg_status *past_open_dump(const struct debugger *debugger, uint64_t run, struct dump **out);
+MUST_USE gdbg_status *earlier_run_open_dump(const struct debugger *debugger, uint64_t run, struct dump **out);

@@ -69,8 +69,8 @@ static gdbg_status *note_execution(void *context, const struct event *event) {
 static gdbg_status *replay_run(struct survey *survey, struct driver *driver, struct mark origin, uint64_t run) {
     survey->executions = 0;
     tensor_release(STEAL(survey->latest));
-    TRY(past_replay(driver, origin, run,
-                    (struct listener){.watches = survey->watches, .after = note_execution, .context = survey}));
+    TRY(earlier_run_replay(driver, origin, run,
+                           (struct listener){.watches = survey->watches, .after = note_execution, .context = survey}));
     if (survey->mistake || !survey->trend->is_variable) return STEAL(survey->mistake);
     gdbg_tensor *value = NULL;
     TRY(variable_value(driver->session, survey->trend->tensor.node, &value));
@@ -82,7 +82,7 @@ static gdbg_status *replay_runs(struct driver *driver, void *context) {
     struct survey *survey = context;
     const struct trend_query *query = survey->query;
     struct trend *trend = survey->trend;
-    struct mark origin = past_origin(driver);
+    struct mark origin = side_trip_origin(driver);
     if (trend->axis != TREND_RUNS) {
         survey->keeps_each = true;
         TRY(replay_run(survey, driver, origin, MAX(origin.run, 1)));
@@ -105,7 +105,7 @@ static gdbg_status *replay_runs(struct driver *driver, void *context) {
 static gdbg_status *survey_session(struct survey *survey, const node_list *nodes) {
     struct debugger *debugger = survey->debugger;
     struct trend *trend = survey->trend;
-    TRY(past_check_run(debugger, 1));
+    TRY(earlier_run_check(debugger, 1));
     trend->is_variable = find_variable(debugger->model, trend->tensor.node->name) == trend->tensor.node;
     if (trend->is_variable && trend->axis == TREND_PASSES)
         return INVALID("a variable is charted over runs; over passes, chart the tensor that reads it in the loop");
@@ -147,7 +147,7 @@ static gdbg_status *find_executions(const struct survey *survey, const struct du
 static gdbg_status *add_stored_run(struct survey *survey, uint64_t run) {
     if (*survey->debugger->notifier->interrupt) return status_new(GDBG_CANCELLED, "interrupted");
     AUTO(dump) dump = NULL;
-    AUTO(gdbg_status) error = past_open_dump(survey->debugger, run, &dump);
+    AUTO(gdbg_status) error = earlier_run_open_dump(survey->debugger, run, &dump);
     if (error) {
         notify(survey->debugger->notifier, "Run %" PRIu64 " is left out: %s", run, error->message);
         return NULL;

@@ -38,9 +38,9 @@ static gdbg_status *blame_ancestors(const value_list *inherited, const struct tr
 }
 
 // Takes over the trace, which has been followed. What the later one inherited is no origin after all.
-static gdbg_status *add_trace(struct inquiry *inquiry, struct trace *trace, const value_list *inherited) {
+static gdbg_status *add_trace(struct why_context *why, struct trace *trace, const value_list *inherited) {
     AUTO(trace) owned = trace;
-    struct verdict *verdict = inquiry->verdict;
+    struct verdict *verdict = why->verdict;
     TRY(VEC_RESERVE(&verdict->traces, 1));
     if (verdict->traces.count) trace_shed(verdict->traces.items[verdict->traces.count - 1]);
     verdict->traces.items[verdict->traces.count++] = STEAL(owned);
@@ -48,23 +48,23 @@ static gdbg_status *add_trace(struct inquiry *inquiry, struct trace *trace, cons
     return NULL;
 }
 
-static gdbg_status *blame_and_follow(struct inquiry *inquiry, struct trace *trace, const value_list *inherited,
+static gdbg_status *blame_and_follow(struct why_context *why, struct trace *trace, const value_list *inherited,
                                      bool *any) {
     *any = inherited->count == 0;
-    TRY(inherited->count ? blame_ancestors(inherited, trace, any) : blame_subject(inquiry, trace));
-    return follow_trace(inquiry->registry, trace);
+    TRY(inherited->count ? blame_ancestors(inherited, trace, any) : blame_subject(why, trace));
+    return follow_trace(why->registry, trace);
 }
 
 // By replay
 
 // A trace that ends with run `last`, and is as long as its queues need.
-static gdbg_status *follow_run(struct inquiry *inquiry, uint64_t last, const value_list *inherited, bool *any) {
-    uint64_t most = last - replay_earliest_run(inquiry->debugger);
+static gdbg_status *follow_run(struct why_context *why, uint64_t last, const value_list *inherited, bool *any) {
+    uint64_t most = last - replay_earliest_run(why->debugger);
     for (uint64_t extra = 0;; extra = MIN(4 * extra + 1, most)) {
         AUTO(trace) trace = NULL;
-        TRY(replay_trace(inquiry->debugger, inquiry->origin, last - extra, last, &trace));
-        TRY(blame_and_follow(inquiry, trace, inherited, any));
-        if (!trace->too_short || extra == most) return *any ? add_trace(inquiry, STEAL(trace), inherited) : NULL;
+        TRY(replay_trace(why->debugger, why->origin, last - extra, last, &trace));
+        TRY(blame_and_follow(why, trace, inherited, any));
+        if (!trace->too_short || extra == most) return *any ? add_trace(why, STEAL(trace), inherited) : NULL;
     }
 }
 
@@ -77,11 +77,11 @@ static bool has_blamed_element(const gdbg_tensor *tensor, const struct trace_val
     return false;
 }
 
-static gdbg_status *was_bad_before(struct inquiry *inquiry, const value_list *inherited, uint64_t run, bool *out) {
+static gdbg_status *was_bad_before(struct why_context *why, const value_list *inherited, uint64_t run, bool *out) {
     *out = false;
     for (size_t i = 0; i < inherited->count && !*out; i++) {
         gdbg_tensor *tensor = NULL;
-        TRY(replay_variable(inquiry->debugger, run, inherited->items[i]->variable, &tensor));
+        TRY(replay_variable(why->debugger, run, inherited->items[i]->variable, &tensor));
         *out = has_blamed_element(tensor, inherited->items[i]);
     }
     return NULL;
@@ -89,12 +89,12 @@ static gdbg_status *was_bad_before(struct inquiry *inquiry, const value_list *in
 
 // The run in which the first of the blamed elements went bad, given that they are so before run `bad`. The strides
 // double on the way back, as the gaps between snapshots do, and are then halved.
-static gdbg_status *find_poisoning(struct inquiry *inquiry, const value_list *inherited, uint64_t bad, uint64_t *out) {
+static gdbg_status *find_poisoning(struct why_context *why, const value_list *inherited, uint64_t bad, uint64_t *out) {
     uint64_t good = 0;
     for (uint64_t stride = 1; bad - good > 1; stride *= 2) {
         uint64_t run = good ? good + (bad - good) / 2 : bad - MIN(stride, bad - 1);
         bool was_bad = false;
-        TRY(was_bad_before(inquiry, inherited, run, &was_bad));
+        TRY(was_bad_before(why, inherited, run, &was_bad));
         *(was_bad ? &bad : &good) = run;
     }
     *out = good;
@@ -112,38 +112,38 @@ static bool sustains_itself(const struct trace *trace, const value_list *inherit
     return false;
 }
 
-gdbg_status *follow_runs(struct inquiry *inquiry) {
-    struct verdict *verdict = inquiry->verdict;
-    uint64_t earliest = replay_earliest_run(inquiry->debugger);
+gdbg_status *follow_runs(struct why_context *why) {
+    struct verdict *verdict = why->verdict;
+    uint64_t earliest = replay_earliest_run(why->debugger);
     AUTO_FREE value_list inherited = {0};
     bool goes_on = false;
-    TRY(follow_run(inquiry, verdict->run, &inherited, &goes_on));
+    TRY(follow_run(why, verdict->run, &inherited, &goes_on));
     while (goes_on) {
         const struct trace *trace = verdict->traces.items[verdict->traces.count - 1];
         TRY(find_inherited(trace, &inherited));
         if (!inherited.count || trace->first_run == earliest) break;
         uint64_t run = trace->first_run - 1;
-        if (sustains_itself(trace, &inherited)) TRY(find_poisoning(inquiry, &inherited, trace->first_run, &run));
-        TRY(follow_run(inquiry, MAX(run, earliest), &inherited, &goes_on));
+        if (sustains_itself(trace, &inherited)) TRY(find_poisoning(why, &inherited, trace->first_run, &run));
+        TRY(follow_run(why, MAX(run, earliest), &inherited, &goes_on));
     }
     return NULL;
 }
 
-static gdbg_status *magnitude_before(struct inquiry *inquiry, uint64_t run, resource_id variable, double *out) {
+static gdbg_status *magnitude_before(struct why_context *why, uint64_t run, resource_id variable, double *out) {
     gdbg_tensor *tensor = NULL;
-    TRY(replay_variable(inquiry->debugger, run, variable, &tensor));
+    TRY(replay_variable(why->debugger, run, variable, &tensor));
     struct tensor_stats stats = {.min = NAN, .max = NAN};
-    if (tensor) tensor_measure(debugger_pool(inquiry->debugger), tensor, &stats);
+    if (tensor) tensor_measure(debugger_pool(why->debugger), tensor, &stats);
     *out = fmax(fabs(stats.min), fabs(stats.max));
     return NULL;
 }
 
-gdbg_status *measure_growth(struct inquiry *inquiry, const struct trace_value *value, struct growth *out) {
+gdbg_status *measure_growth(struct why_context *why, const struct trace_value *value, struct growth *out) {
     uint64_t last = value->step ? value->step->run : value->trace->first_run;
     if (last < 2 || value->variable < 0) return NULL;
     double sizes[GROWTH_SAMPLES];
     size_t count = MIN(last, GROWTH_SAMPLES);
-    for (size_t i = 0; i < count; i++) TRY(magnitude_before(inquiry, last + 1 - count + i, value->variable, &sizes[i]));
+    for (size_t i = 0; i < count; i++) TRY(magnitude_before(why, last + 1 - count + i, value->variable, &sizes[i]));
     *out = growth_of(sizes, count);
     return NULL;
 }
@@ -162,7 +162,7 @@ static uint64_t stored_run_before(const struct debugger *debugger, uint64_t run)
 
 static gdbg_status *trace_stored_run(const struct debugger *debugger, uint64_t run, struct trace **out) {
     AUTO(dump) dump = NULL;
-    TRY(past_open_dump(debugger, run, &dump));
+    TRY(earlier_run_open_dump(debugger, run, &dump));
     TRY(dump_trace(dump, out));
     (*out)->own_dump = STEAL(dump);
     return NULL;
@@ -178,8 +178,8 @@ static bool shows_any(const struct trace *trace, const value_list *inherited) {
     return false;
 }
 
-gdbg_status *follow_dumps(struct inquiry *inquiry) {
-    struct debugger *debugger = inquiry->debugger;
+gdbg_status *follow_dumps(struct why_context *why) {
+    struct debugger *debugger = why->debugger;
     const struct dump *dump = NULL;
     TRY(debugger_dump(debugger, &dump));
     AUTO_FREE value_list inherited = {0};
@@ -190,10 +190,10 @@ gdbg_status *follow_dumps(struct inquiry *inquiry) {
         if (error) notify(debugger->notifier, "An earlier run is left out: %s", error->message);
         if (error || (inherited.count && !shows_any(trace, &inherited))) continue;
         bool any = false;
-        TRY(blame_and_follow(inquiry, trace, &inherited, &any));
+        TRY(blame_and_follow(why, trace, &inherited, &any));
         if (!any) break;
         const struct trace *added = trace;
-        TRY(add_trace(inquiry, STEAL(trace), &inherited));
+        TRY(add_trace(why, STEAL(trace), &inherited));
         TRY(find_inherited(added, &inherited));
         if (!inherited.count) break;
     }

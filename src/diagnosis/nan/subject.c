@@ -22,33 +22,18 @@ static gdbg_status *blame_values(struct trace_value *const *values, size_t count
 
 // With no tensor named
 
-// The value that a variable had when the trace began, if the steps since have only updated that. Else NULL.
-static const struct trace_value *inherited_version(const struct trace_value *version) {
-    while (version && version->step && version->updated_input >= 0) {
-        const struct trace_value *before = version->step->inputs[version->updated_input];
-        version = before ? before->version : NULL;
-    }
-    return version && !version->step ? version : NULL;
-}
-
-bool goes_bad_in_trace(const struct trace_value *version) {
-    if (!version->bad || (version->bad & BAD_NAN)) return version->bad;
-    const struct trace_value *inherited = inherited_version(version);
-    return !inherited || !inherited->bad;
-}
-
 // An infinity that a variable has held since before the first run is taken to be meant.
-static gdbg_status *has_gone_bad(const struct inquiry *inquiry, const struct trace_value *version, bool *out) {
+static gdbg_status *has_gone_bad(const struct why_context *why, const struct trace_value *version, bool *out) {
     *out = goes_bad_in_trace(version);
     if (*out || !version->bad || version->trace->dump || version->trace->first_run <= 1) return NULL;
-    uint64_t first = inquiry->debugger->driver.timeline.checkpoints.items[0].run;
+    uint64_t first = why->debugger->driver.timeline.checkpoints.items[0].run;
     gdbg_tensor *at_first = NULL;
-    TRY(replay_variable(inquiry->debugger, first, version->variable, &at_first));
+    TRY(replay_variable(why->debugger, first, version->variable, &at_first));
     *out = at_first && tensor_is_finite(version->trace->pool, at_first);
     return NULL;
 }
 
-static gdbg_status *blame_what_matters(const struct inquiry *inquiry, struct trace *trace, enum concern *out) {
+static gdbg_status *blame_what_matters(const struct why_context *why, struct trace *trace, enum concern *out) {
     bool any = false;
     *out = CONCERN_INPUT;
     if (trace->next) TRY(blame_values(trace->next->inputs, (size_t)trace->next->input_count, &any));
@@ -59,7 +44,7 @@ static gdbg_status *blame_what_matters(const struct inquiry *inquiry, struct tra
     AUTO_FREE value_list variables = {0};
     for (size_t i = 0; i < trace->variables.count; i++) {
         bool is_spoiled = false;
-        TRY(has_gone_bad(inquiry, trace->variables.items[i], &is_spoiled));
+        TRY(has_gone_bad(why, trace->variables.items[i], &is_spoiled));
         if (is_spoiled) TRY(VEC_PUSH(&variables, trace->variables.items[i]));
     }
     *out = variables.count ? CONCERN_VARIABLE : CONCERN_NONE;
@@ -165,14 +150,14 @@ static gdbg_status *blame_slice(struct trace_value *value, const char *slice, bo
     return NULL;
 }
 
-static gdbg_status *blame_named(const struct inquiry *inquiry, struct trace *trace) {
+static gdbg_status *blame_named(const struct why_context *why, struct trace *trace) {
     SCOPED(tensor_reference) reference = {0};
-    TRY(tensor_reference_parse(inquiry->question->tensor, &reference));
+    TRY(tensor_reference_parse(why->question->tensor, &reference));
     AUTO_FREE value_list all = {0};
-    TRY(find_executions(inquiry->debugger, trace, reference.name, &all));
+    TRY(find_executions(why->debugger, trace, reference.name, &all));
     size_t begin = 0, end = all.count;
-    if (inquiry->question->number != ANY_EXECUTION) {
-        TRY(lookup_number(inquiry->question->number, all.count, &begin));
+    if (why->question->number != ANY_EXECUTION) {
+        TRY(lookup_number(why->question->number, all.count, &begin));
         end = begin + 1;
     }
     bool any = false;
@@ -184,10 +169,10 @@ static gdbg_status *blame_named(const struct inquiry *inquiry, struct trace *tra
     return NULL;
 }
 
-gdbg_status *blame_subject(struct inquiry *inquiry, struct trace *trace) {
-    struct verdict *verdict = inquiry->verdict;
-    if (verdict->concern == CONCERN_HIDDEN) return blame_hidden(&verdict->harm, trace);
-    if (!inquiry->question->tensor) return blame_what_matters(inquiry, trace, &verdict->concern);
+gdbg_status *blame_subject(struct why_context *why, struct trace *trace) {
+    struct verdict *verdict = why->verdict;
+    if (verdict->concern == CONCERN_HIDDEN) return blame_hidden(&verdict->search.harm, trace);
+    if (!why->question->tensor) return blame_what_matters(why, trace, &verdict->concern);
     verdict->concern = CONCERN_TENSOR;
-    return blame_named(inquiry, trace);
+    return blame_named(why, trace);
 }

@@ -10,68 +10,71 @@ static void drop_traces(struct verdict *verdict) {
 
 void verdict_free(struct verdict *verdict) {
     cause_free(&verdict->cause);
-    harm_free(&verdict->harm);
+    harm_free(&verdict->search.harm);
     drop_traces(verdict);
     free(verdict->traces.items);
     free(verdict->origins.items);
     free(verdict->path.items);
-    free(verdict->bystanders.items);
+    bystanders_free(&verdict->bystanders);
     *verdict = (struct verdict){0};
 }
 
-static void inquiry_free(struct inquiry *inquiry) {
-    kernel_registry_free(&inquiry->stand_in);
-    free(inquiry->bystander_places);
+static void why_context_free(struct why_context *why) { kernel_registry_free(&why->own_registry); }
+
+static gdbg_status *follow(struct why_context *why) {
+    drop_traces(why->verdict);
+    TRY(why->debugger->session ? follow_runs(why) : follow_dumps(why));
+    return find_origins(why->verdict);
 }
 
-static gdbg_status *follow(struct inquiry *inquiry) {
-    drop_traces(inquiry->verdict);
-    TRY(inquiry->debugger->session ? follow_runs(inquiry) : follow_dumps(inquiry));
-    return find_origins(inquiry->verdict);
-}
-
-static gdbg_status *explain(struct inquiry *inquiry) {
-    struct verdict *verdict = inquiry->verdict;
+static gdbg_status *explain(struct why_context *why) {
+    struct verdict *verdict = why->verdict;
     struct cause *cause = &verdict->cause;
-    TRY(find_bystanders(inquiry));
-    TRY(cause_find(inquiry->registry, verdict->origins.items[0], cause));
-    if (cause->large_variable && inquiry->debugger->session)
-        TRY(measure_growth(inquiry, cause->large_variable, &cause->growth));
+    TRY(bystanders_find(&verdict->bystanders, why->registry, verdict->traces.items[0], &verdict->origins,
+                        verdict->concern == CONCERN_HIDDEN));
+    TRY(cause_find(why->registry, verdict->origins.items[0], cause));
+    if (cause->large_variable && why->debugger->session)
+        TRY(measure_growth(why, cause->large_variable, &cause->growth));
     cause_choose_remedy(cause);
     return NULL;
 }
 
 // Harm that leaves no NaN to see is sought only when there is none.
-static gdbg_status *inquire(struct inquiry *inquiry) {
-    struct verdict *verdict = inquiry->verdict;
-    bool has_ended = inquiry->debugger->session && inquiry->debugger->driver.phase != PHASE_PAUSED &&
-                     inquiry->debugger->driver.phase != PHASE_FAILED;
-    bool has_failed = inquiry->debugger->session && inquiry->debugger->driver.phase == PHASE_FAILED;
-    TRY(follow(inquiry));
-    if (verdict->origins.count) return explain(inquiry);
-    if (inquiry->question->tensor || has_failed) return NULL;
-    bool found = false;
-    TRY(has_ended ? search_runs(inquiry, &found) : search_trace(inquiry, verdict->traces.items[0], &found));
-    if (!found) return NULL;
-    TRY(follow(inquiry));
-    if (verdict->origins.count) return explain(inquiry);
+static gdbg_status *find_answer(struct why_context *why) {
+    struct verdict *verdict = why->verdict;
+    bool has_ended = why->debugger->session && why->debugger->driver.phase != PHASE_PAUSED &&
+                     why->debugger->driver.phase != PHASE_FAILED;
+    bool has_failed = why->debugger->session && why->debugger->driver.phase == PHASE_FAILED;
+    TRY(follow(why));
+    if (verdict->origins.count) return explain(why);
+    if (why->question->tensor || has_failed) return NULL;
+    struct harm_query query = {
+        why->debugger,       why->registry, why->origin, why->question->of_all_runs, verdict->traces.items[0],
+        &verdict->bystanders};
+    TRY(has_ended ? harm_search_runs(&query, &verdict->search) : harm_search_trace(&query, &verdict->search));
+    if (!verdict->search.found) return NULL;
+    verdict->run = verdict->search.run;
+    if (verdict->search.is_hidden) verdict->concern = CONCERN_HIDDEN;
+    TRY(follow(why));
+    if (verdict->origins.count) return explain(why);
     return status_new(GDBG_INTERNAL, "a NaN or Inf does harm, and its trail is lost");
 }
 
-static gdbg_status *inquire_by_replay(struct driver *driver, void *context) {
-    struct inquiry *inquiry = context;
-    inquiry->origin = past_origin(driver);
-    return inquire(inquiry);
+static gdbg_status *find_answer_by_replay(struct driver *driver, void *context) {
+    struct why_context *why = context;
+    why->origin = side_trip_origin(driver);
+    return find_answer(why);
 }
 
 gdbg_status *debugger_why(struct debugger *debugger, const struct question *question, struct verdict *out) {
-    SCOPED(inquiry) inquiry = {debugger, question, out};
-    out->run = out->current_run = out->first_run = out->last_run = debugger_run_number(debugger);
+    SCOPED(why_context) why = {debugger, question, out};
+    out->run = out->current_run = debugger_run_number(debugger);
+    out->search = (struct harm_report){.first_run = out->run, .last_run = out->run, .run = out->run};
     if (debugger->session && out->run == 0) {
         return status_new(GDBG_FAILED_PRECONDITION,
                           "nothing has run yet: `run -f bad_fetch` runs until a fetch holds NaN or Inf");
     }
-    if (!debugger->session) TRY(kernel_registry_init(&inquiry.stand_in));
-    inquiry.registry = debugger->session ? session_registry(debugger->session) : &inquiry.stand_in;
-    return debugger->session ? debugger_side_trip(debugger, inquire_by_replay, &inquiry) : inquire(&inquiry);
+    if (!debugger->session) TRY(kernel_registry_init(&why.own_registry));
+    why.registry = debugger->session ? session_registry(debugger->session) : &why.own_registry;
+    return debugger->session ? debugger_side_trip(debugger, find_answer_by_replay, &why) : find_answer(&why);
 }

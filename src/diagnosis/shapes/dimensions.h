@@ -5,19 +5,19 @@
 #include "src/diagnosis/trace/trace.h"
 
 // One axis of one of a step's inputs.
-struct misfit {
+struct odd_dimension {
     int input, axis;
 };
 
-struct misfits {
-    VEC(struct misfit) list;
+struct odd_dimensions {
+    VEC(struct odd_dimension) list;
     bool exact; // changing any one of them mends the op; otherwise they are merely those of the shape that it refuses
 };
-void misfits_free(struct misfits *misfits);
+void odd_dimensions_free(struct odd_dimensions *odd_dimensions);
 
 // `step` has failed with `message`. Finds none if that was not for its inputs' shapes.
-MUST_USE gdbg_status *find_misfits(const struct kernel_registry *registry, const struct trace_step *step,
-                                   const char *message, struct misfits *out);
+MUST_USE gdbg_status *find_odd_dimensions(const struct kernel_registry *registry, const struct trace_step *step,
+                                          const char *message, struct odd_dimensions *out);
 
 struct dimension {
     struct trace_value *value;

@@ -13,7 +13,7 @@ struct search {
     int trials;
 };
 
-void misfits_free(struct misfits *misfits) { free(STEAL(misfits->list.items)); }
+void odd_dimensions_free(struct odd_dimensions *odd_dimensions) { free(STEAL(odd_dimensions->list.items)); }
 
 // Whether the op accepts zeros of that shape for one input.
 static gdbg_status *accepts(struct search *search, int input, const struct shape *shape, bool *out) {
@@ -30,25 +30,25 @@ static gdbg_status *accepts(struct search *search, int input, const struct shape
     return NULL;
 }
 
-static gdbg_status *try_axis(struct search *search, struct misfit misfit, bool *mended) {
-    const struct shape *own = search->step->inputs[misfit.input]->shape;
+static gdbg_status *try_axis(struct search *search, struct odd_dimension odd, bool *mended) {
+    const struct shape *own = search->step->inputs[odd.input]->shape;
     struct shape shape = *own;
     for (int i = 0; i < search->step->input_count && !*mended; i++) {
         const struct shape *other = search->step->inputs[i]->shape;
-        for (int axis = 0; i != misfit.input && axis < other->rank && !*mended; axis++) {
-            shape.dims[misfit.axis] = other->dims[axis];
-            if (other->dims[axis] != own->dims[misfit.axis]) TRY(accepts(search, misfit.input, &shape, mended));
+        for (int axis = 0; i != odd.input && axis < other->rank && !*mended; axis++) {
+            shape.dims[odd.axis] = other->dims[axis];
+            if (other->dims[axis] != own->dims[odd.axis]) TRY(accepts(search, odd.input, &shape, mended));
         }
     }
     return NULL;
 }
 
-static gdbg_status *try_axes(struct search *search, struct misfits *out) {
+static gdbg_status *try_axes(struct search *search, struct odd_dimensions *out) {
     for (int input = 0; input < search->step->input_count; input++) {
         for (int axis = 0; axis < search->step->inputs[input]->shape->rank; axis++) {
             bool mended = false;
-            TRY(try_axis(search, (struct misfit){input, axis}, &mended));
-            if (mended) TRY(VEC_PUSH(&out->list, (struct misfit){input, axis}));
+            TRY(try_axis(search, (struct odd_dimension){input, axis}, &mended));
+            if (mended) TRY(VEC_PUSH(&out->list, (struct odd_dimension){input, axis}));
         }
     }
     out->exact = out->list.count != 0;
@@ -80,19 +80,19 @@ static bool names_shape(const char *message, const struct shape *shape) {
 }
 
 // A kernel's message names the shape that it refuses.
-static gdbg_status *add_named_shapes(const struct trace_step *step, const char *message, struct misfits *out) {
+static gdbg_status *add_named_shapes(const struct trace_step *step, const char *message, struct odd_dimensions *out) {
     int count = node_math(step->node) == MATH_RESHAPE ? 1 : step->input_count;
     for (int input = 0; input < count; input++) {
         const struct shape *shape = step->inputs[input] ? step->inputs[input]->shape : NULL;
         for (int axis = 0; shape && names_shape(message, shape) && axis < shape->rank; axis++) {
-            if (!is_asked_for(step, shape->dims[axis])) TRY(VEC_PUSH(&out->list, (struct misfit){input, axis}));
+            if (!is_asked_for(step, shape->dims[axis])) TRY(VEC_PUSH(&out->list, (struct odd_dimension){input, axis}));
         }
     }
     return NULL;
 }
 
-gdbg_status *find_misfits(const struct kernel_registry *registry, const struct trace_step *step, const char *message,
-                          struct misfits *out) {
+gdbg_status *find_odd_dimensions(const struct kernel_registry *registry, const struct trace_step *step,
+                                 const char *message, struct odd_dimensions *out) {
     // A record that does not parse might, with defaults of another shape.
     if (node_parses(step->node)) return NULL;
     AUTO(probe) probe = NULL;

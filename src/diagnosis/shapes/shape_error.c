@@ -17,18 +17,18 @@ struct suspect {
     size_t peers; // other feeds whose batch has its size
 };
 
-struct study {
+struct shape_search {
     struct debugger *debugger;
-    struct misfits misfits;
+    struct odd_dimensions odd_dimensions;
     VEC(struct suspect) suspects;
     struct text findings;
     const struct node *origin;
 };
 
-static void study_free(struct study *study) {
-    misfits_free(&study->misfits);
-    free(study->suspects.items);
-    text_free(&study->findings);
+static void shape_search_free(struct shape_search *search) {
+    odd_dimensions_free(&search->odd_dimensions);
+    free(search->suspects.items);
+    text_free(&search->findings);
 }
 
 // Choosing
@@ -48,27 +48,27 @@ static bool is_batch_of_feed(struct lineage lineage) {
 }
 
 // Feeds whose batches differ are at fault themselves, wherever their axes have been moved.
-static gdbg_status *find_suspects(struct study *study, const struct trace *trace) {
+static gdbg_status *find_suspects(struct shape_search *search, const struct trace *trace) {
     bool all_are_batches = true;
-    for (size_t i = 0; i < study->misfits.list.count; i++) {
-        struct misfit misfit = study->misfits.list.items[i];
-        struct suspect suspect = {{trace->next->inputs[misfit.input], misfit.axis}};
+    for (size_t i = 0; i < search->odd_dimensions.list.count; i++) {
+        struct odd_dimension odd = search->odd_dimensions.list.items[i];
+        struct suspect suspect = {{trace->next->inputs[odd.input], odd.axis}};
         suspect.lineage = trace_dimension(suspect.dimension);
         if (is_batch_of_feed(suspect.lineage)) suspect.peers = count_peers(trace, suspect.lineage.first);
         all_are_batches &= is_batch_of_feed(suspect.lineage);
-        TRY(VEC_PUSH(&study->suspects, suspect));
+        TRY(VEC_PUSH(&search->suspects, suspect));
     }
-    for (size_t i = 0; all_are_batches && study->suspects.count > 1 && i < study->suspects.count; i++) {
-        struct lineage *lineage = &study->suspects.items[i].lineage;
+    for (size_t i = 0; all_are_batches && search->suspects.count > 1 && i < search->suspects.count; i++) {
+        struct lineage *lineage = &search->suspects.items[i].lineage;
         if (lineage->birth == BIRTH_MOVED) lineage->birth = BIRTH_BATCH;
     }
     return NULL;
 }
 
 // Of two feeds, the one that fewer others agree with, and else the second, as labels are.
-static const struct suspect *most_suspect(const struct study *study) {
-    const struct suspect *best = study->suspects.items;
-    for (const struct suspect *other = best + 1; other < study->suspects.items + study->suspects.count; other++) {
+static const struct suspect *most_suspect(const struct shape_search *search) {
+    const struct suspect *best = search->suspects.items;
+    for (const struct suspect *other = best + 1; other < search->suspects.items + search->suspects.count; other++) {
         bool both_are_batches = other->lineage.birth == BIRTH_BATCH && best->lineage.birth == BIRTH_BATCH;
         if (other->lineage.birth > best->lineage.birth || (both_are_batches && other->peers <= best->peers))
             best = other;
@@ -125,37 +125,37 @@ static void describe_suspect(const struct suspect *suspect, bool exact, struct t
 }
 
 static gdbg_status *trace_shapes(struct driver *driver, void *context) {
-    struct study *study = context;
-    struct mark origin = past_origin(driver);
+    struct shape_search *search = context;
+    struct mark origin = side_trip_origin(driver);
     const struct node *failed = driver->at.node;
     bool on_runner = driver->at.thread != MAIN_THREAD; // whose run may have begun during an earlier one of ours
-    TRY(replay_recover_history(study->debugger));
+    TRY(replay_recover_history(search->debugger));
     AUTO(trace) trace = NULL;
-    TRY(replay_trace(study->debugger, origin, origin.run - (on_runner && origin.run > 1), origin.run, &trace));
+    TRY(replay_trace(search->debugger, origin, origin.run - (on_runner && origin.run > 1), origin.run, &trace));
     if (!trace->next || trace->next->node != failed) return NULL;
-    TRY(find_suspects(study, trace));
-    const struct suspect *best = most_suspect(study);
+    TRY(find_suspects(search, trace));
+    const struct suspect *best = most_suspect(search);
     enum birth birth = best->lineage.birth;
-    if (!study->misfits.exact && birth == BIRTH_FIXED) return NULL;
-    study->origin = (birth == BIRTH_MOVED ? best->lineage.moved : best->lineage.first).value->name.node;
-    describe_suspect(best, study->misfits.exact, &study->findings);
-    for (size_t i = 0; study->misfits.exact && i < MIN(study->suspects.count, MOST_DESCRIBED); i++) {
-        if (&study->suspects.items[i] != best) describe_suspect(&study->suspects.items[i], true, &study->findings);
+    if (!search->odd_dimensions.exact && birth == BIRTH_FIXED) return NULL;
+    search->origin = (birth == BIRTH_MOVED ? best->lineage.moved : best->lineage.first).value->name.node;
+    describe_suspect(best, search->odd_dimensions.exact, &search->findings);
+    for (size_t i = 0; search->odd_dimensions.exact && i < MIN(search->suspects.count, MOST_DESCRIBED); i++) {
+        if (&search->suspects.items[i] != best) describe_suspect(&search->suspects.items[i], true, &search->findings);
     }
-    return text_status(&study->findings);
+    return text_status(&search->findings);
 }
 
-static gdbg_status *study_error(struct study *study, const gdbg_status *error) {
-    struct debugger *debugger = study->debugger;
+static gdbg_status *study_error(struct shape_search *search, const gdbg_status *error) {
+    struct debugger *debugger = search->debugger;
     const struct driver *driver = &debugger->driver;
     AUTO(trace) trace = NULL;
     TRY(trace_next_step(debugger, &trace));
     const struct kernel_registry *registry = session_registry(debugger->session);
-    if (trace->next) TRY(find_misfits(registry, trace->next, error->message, &study->misfits));
-    if (!study->misfits.list.count || (driver->timeline.forgets && !debugger->prologue.before)) return NULL;
+    if (trace->next) TRY(find_odd_dimensions(registry, trace->next, error->message, &search->odd_dimensions));
+    if (!search->odd_dimensions.list.count || (driver->timeline.forgets && !debugger->init_log.before)) return NULL;
     if (!driver->timeline.forgets || driver->at.run <= MOST_RUNS_REDONE)
-        return debugger_side_trip(debugger, trace_shapes, study);
-    text_add(&study->findings, "\n`gdbg why` with the same flags says where these shapes come from.");
+        return debugger_side_trip(debugger, trace_shapes, search);
+    text_add(&search->findings, "\n`gdbg why` with the same flags says where these shapes come from.");
     return NULL;
 }
 
@@ -164,8 +164,8 @@ gdbg_status *explain_shape_error(struct debugger *debugger, gdbg_status *error) 
     if (error->code != GDBG_INVALID_ARGUMENT || error->details[STATUS_ORIGIN] || driver->phase != PHASE_FAILED ||
         !driver->at.node || run_next_node(driver_current_run(driver)) != driver->at.node)
         return error;
-    SCOPED(study) study = {debugger};
-    if (!status_ok(study_error(&study, error)) || !study.findings.size) return error; // it is worth telling as it is
-    return status_detail(status_append(error, "%s", study.findings.data), STATUS_ORIGIN,
-                         study.origin ? study.origin->name : NULL);
+    SCOPED(shape_search) search = {debugger};
+    if (!status_ok(study_error(&search, error)) || !search.findings.size) return error; // it is worth telling as it is
+    return status_detail(status_append(error, "%s", search.findings.data), STATUS_ORIGIN,
+                         search.origin ? search.origin->name : NULL);
 }

@@ -5,7 +5,7 @@
 
 // The initialisers
 
-uint64_t replay_earliest_run(const struct debugger *debugger) { return debugger->prologue.before ? 0 : 1; }
+uint64_t replay_earliest_run(const struct debugger *debugger) { return debugger->init_log.before ? 0 : 1; }
 
 // NOLINTBEGIN(readability-non-const-parameter): the observer's signature
 static gdbg_status *observe_before(void *capture, const struct execution *execution, bool *pause) {
@@ -20,25 +20,25 @@ static gdbg_status *observe_after(void *capture, const struct execution *executi
 // NOLINTEND(readability-non-const-parameter)
 
 struct restart {
-    const struct prologue *prologue;
+    const struct init_log *init_log;
     const struct observer *observer;
 };
 
-static gdbg_status *repeat_prologue(void *context) {
+static gdbg_status *repeat_init_log(void *context) {
     const struct restart *restart = context;
-    return prologue_repeat(restart->prologue, restart->observer);
+    return init_log_repeat(restart->init_log, restart->observer);
 }
 
 static gdbg_status *start_over(struct debugger *debugger, const struct observer *observer) {
     gdbg_status *error =
-        driver_start_over(&debugger->driver, repeat_prologue, &(struct restart){&debugger->prologue, observer});
+        driver_start_over(&debugger->driver, repeat_init_log, &(struct restart){&debugger->init_log, observer});
     if (error && error->code == GDBG_CANCELLED) atomic_store(debugger->notifier->interrupt, false);
     return error;
 }
 
 gdbg_status *replay_recover_history(struct debugger *debugger) {
     struct timeline *timeline = &debugger->driver.timeline;
-    if (!timeline->forgets || !debugger->prologue.before) return NULL;
+    if (!timeline->forgets || !debugger->init_log.before) return NULL;
     timeline->forgets = false;
     return start_over(debugger, NULL);
 }
@@ -89,11 +89,12 @@ gdbg_status *replay_trace(struct debugger *debugger, struct mark origin, uint64_
     TRY(capture_new(trace, debugger->session, &capture));
     TRY(first ? driver_rewind(driver, first) : trace_initialisers(debugger, capture));
     TRY(capture_variables(capture));
-    struct listener listener = {WATCH_BEFORE | WATCH_AFTER, NULL, hear_before, hear_after, capture, .overhears = true};
+    struct listener listener = {WATCH_BEFORE | WATCH_AFTER, NULL, hear_before, hear_after, capture,
+                                .hears_all_threads = true};
     for (uint64_t run = MAX(first, 1); run <= last; run++) {
         if (driver_in_run(driver)) driver_drop_run(driver);
         trace->last_run = run;
-        TRY(past_replay(driver, origin, run, listener));
+        TRY(earlier_run_replay(driver, origin, run, listener));
     }
     TRY(end_capture(driver, capture));
     *out = STEAL(trace);

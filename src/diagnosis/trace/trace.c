@@ -21,7 +21,7 @@ void trace_free(struct trace *trace) {
     free(trace->values.items);
     free(trace->fetches.items);
     free(trace->variables.items);
-    free(trace->deposits.items);
+    free(trace->container_puts.items);
     arena_free(&trace->arena);
     dump_free(trace->own_dump);
     free(trace);
@@ -68,7 +68,7 @@ gdbg_status *trace_note_inputs(struct trace *trace, const struct trace_step *ste
         if (!step->inputs[i]) continue;
         step->inputs[i]->consumed = true;
         if (step->inputs[i]->bad && node_family(step->node) == FAMILY_PUT)
-            TRY(VEC_PUSH(&trace->deposits, (struct deposit){step, i, trace->steps.count}));
+            TRY(VEC_PUSH(&trace->container_puts, (struct container_put){step, i, trace->steps.count}));
     }
     return NULL;
 }
@@ -193,4 +193,19 @@ uint8_t badness_at(const gdbg_tensor *tensor, size_t index) {
     double complex number = complex_at(tensor, index);
     uint8_t real = badness_of(creal(number)), imaginary = badness_of(cimag(number));
     return (real | imaginary) & BAD_NAN ? BAD_NAN : real ? real : imaginary;
+}
+
+// The value that a variable had when the trace began, if the steps since have only updated that. Else NULL.
+static const struct trace_value *inherited_version(const struct trace_value *version) {
+    while (version && version->step && version->updated_input >= 0) {
+        const struct trace_value *before = version->step->inputs[version->updated_input];
+        version = before ? before->version : NULL;
+    }
+    return version && !version->step ? version : NULL;
+}
+
+bool goes_bad_in_trace(const struct trace_value *version) {
+    if (!version->bad || (version->bad & BAD_NAN)) return version->bad;
+    const struct trace_value *inherited = inherited_version(version);
+    return !inherited || !inherited->bad;
 }

@@ -76,12 +76,12 @@ struct trace_step {
 };
 
 // A bad tensor that was put into a list, an array, a stack or a queue.
-struct deposit {
+struct container_put {
     const struct trace_step *step;
     int input;
     size_t order; // how many steps had ended by then
 
-    // Set by deposits.h, in the list that it is part of.
+    // Set by container_items.h, in the list that it is part of.
     const void *container;
     uint8_t bad_so_far; // BAD_* bits of it and of those before it
     uint8_t blamed_for; // the BAD_* and BLAME_* bits with which it and all those before it were last blamed
@@ -98,16 +98,19 @@ struct trace {
     value_list values;
     value_list fetches;   // of the last run, if it finished
     value_list variables; // the last value of each
-    VEC(struct deposit) deposits;
-    struct deposit_index *deposit_index; // once it is needed
-    struct trace_step *next;             // at which the last run failed or is paused: it has inputs but no outputs
-    uint8_t born_in_containers;          // the BORN_* bits of what has been put into them
-    bool too_short;                      // a blamed element came out of a queue that it entered before the trace began
+    VEC(struct container_put) container_puts;
+    struct put_index *put_index; // once it is needed
+    struct trace_step *next;     // at which the last run failed or is paused: it has inputs but no outputs
+    uint8_t born_in_containers;  // the BORN_* bits of what has been put into them
+    bool too_short;              // a blamed element came out of a queue that it entered before the trace began
 };
 
 MUST_USE gdbg_status *trace_new(const struct model *model, struct thread_pool *pool, struct trace **out);
 void trace_free(struct trace *trace);
 DEFINE_AUTO(trace, trace_free)
+
+// Whether a variable's last value holds NaN, or an infinity that it did not begin the trace with.
+bool goes_bad_in_trace(const struct trace_value *version);
 
 // Lets go of the tensors that have nothing to do with a bad one.
 void trace_shed(struct trace *trace);

@@ -1,8 +1,11 @@
-// The nodes that made a NaN or Inf and are no origin. One is cleared only if its bad values can be shown to have left
-// no mark that bears on the answer.
-#include "src/diagnosis/nan/why_context.h"
+#include "src/diagnosis/harm/bystanders.h"
 
 #define IS_AN_ORIGIN SIZE_MAX
+
+void bystanders_free(struct bystanders *bystanders) {
+    free(bystanders->list.items);
+    free(bystanders->places);
+}
 
 static bool makes_bad(const struct trace_value *value) {
     const struct trace_step *step = value->step;
@@ -34,28 +37,27 @@ static void spread_doubt(const struct trace *trace) {
     }
 }
 
-static gdbg_status *add_bystander(struct inquiry *inquiry, const struct trace_value *value) {
-    struct verdict *verdict = inquiry->verdict;
+static gdbg_status *add_bystander(struct bystanders *bystanders, const struct trace_value *value) {
     const struct node *node = value_maker(value);
     struct bystander added = {node, value->step ? value->step->iteration : -1, value->trace->last_run, value->bad,
                               !value->doubted};
-    size_t *place = &inquiry->bystander_places[node->id];
+    size_t *place = &bystanders->places[node->id];
     if (*place == IS_AN_ORIGIN) return NULL;
-    if (*place && verdict->bystanders.items[*place - 1].cleared && !added.cleared)
-        verdict->bystanders.items[*place - 1] = added;
+    if (*place && bystanders->list.items[*place - 1].cleared && !added.cleared)
+        bystanders->list.items[*place - 1] = added;
     if (*place) return NULL;
-    TRY(VEC_PUSH(&verdict->bystanders, added));
-    *place = verdict->bystanders.count;
+    TRY(VEC_PUSH(&bystanders->list, added));
+    *place = bystanders->list.count;
     return NULL;
 }
 
-gdbg_status *add_bystanders(struct inquiry *inquiry, struct trace *trace, const struct hiding *const *doubts,
+gdbg_status *bystanders_add(struct bystanders *bystanders, struct trace *trace, const struct hiding *const *doubts,
                             size_t doubt_count) {
-    if (!inquiry->bystander_places) TRY(NEW(inquiry->bystander_places, trace->model->nodes.count));
+    if (!bystanders->places) TRY(NEW(bystanders->places, trace->model->nodes.count));
     for (size_t i = 0; i < doubt_count; i++) doubt_inputs(doubts[i]->step);
     if (doubt_count) spread_doubt(trace);
     for (size_t i = 0; i < trace->values.count; i++) {
-        if (makes_bad(trace->values.items[i])) TRY(add_bystander(inquiry, trace->values.items[i]));
+        if (makes_bad(trace->values.items[i])) TRY(add_bystander(bystanders, trace->values.items[i]));
     }
     return NULL;
 }
@@ -75,20 +77,19 @@ static bool trail_is_lost_at(const struct trace_value *origin) {
 
 // A bad value that became an ordinary number before an origin ran may have made that origin's operands what they were.
 // Where the answer is itself a hidden harm, any other that is hidden may add to it.
-gdbg_status *find_bystanders(struct inquiry *inquiry) {
-    struct verdict *verdict = inquiry->verdict;
-    struct trace *trace = verdict->traces.items[0];
-    verdict->bystanders.count = 0;
-    free(STEAL(inquiry->bystander_places));
-    TRY(NEW(inquiry->bystander_places, trace->model->nodes.count));
-    size_t steps_before = verdict->concern == CONCERN_HIDDEN ? trace->steps.count : 0;
+gdbg_status *bystanders_find(struct bystanders *bystanders, const struct kernel_registry *registry, struct trace *trace,
+                             const value_list *origins, bool is_hidden) {
+    bystanders->list.count = 0;
+    free(STEAL(bystanders->places));
+    TRY(NEW(bystanders->places, trace->model->nodes.count));
+    size_t steps_before = is_hidden ? trace->steps.count : 0;
     bool is_lost = false, any_before = false;
-    for (size_t i = 0; i < verdict->origins.count; i++) {
-        const struct trace_value *origin = verdict->origins.items[i];
+    for (size_t i = 0; i < origins->count; i++) {
+        const struct trace_value *origin = origins->items[i];
         if (origin->trace == trace && origin->step) steps_before = MAX(steps_before, origin->step->order);
         const struct node *maker = value_maker(origin);
         if (origin->trace->model != trace->model) maker = graph_node(&trace->model->main, bytes_of(maker->name));
-        if (maker) inquiry->bystander_places[maker->id] = IS_AN_ORIGIN;
+        if (maker) bystanders->places[maker->id] = IS_AN_ORIGIN;
         is_lost |= origin->trace == trace && trail_is_lost_at(origin);
     }
     for (size_t i = 0; i < trace->values.count; i++)
@@ -99,8 +100,8 @@ gdbg_status *find_bystanders(struct inquiry *inquiry) {
         any_before |= makes_bad(value) && !value->made && (!value->step || value->step->order < steps_before);
     }
     SCOPED(hidings) hidings = {0};
-    if (any_before && !is_lost) TRY(find_hidings(inquiry->registry, trace, steps_before, &hidings));
+    if (any_before && !is_lost) TRY(find_hidings(registry, trace, steps_before, &hidings));
     AUTO_VEC(const struct hiding *) doubts = {0};
     for (size_t i = 0; i < hidings.list.count; i++) TRY(VEC_PUSH(&doubts, &hidings.list.items[i]));
-    return add_bystanders(inquiry, trace, doubts.items, doubts.count);
+    return bystanders_add(bystanders, trace, doubts.items, doubts.count);
 }

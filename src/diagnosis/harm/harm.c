@@ -1,9 +1,8 @@
-// Looks for the harm that leaves no NaN or Inf in a fetch. The runs are done again; those that make a bad value are
-// traced; and where one vanishes and leaves a mark, the run is tried without that mark.
-#include "src/diagnosis/nan/why_context.h"
+#include "src/diagnosis/harm/harm.h"
 
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
+#include "src/debugger/debugger.h"
 #include "src/diagnosis/trace/run_trace.h"
 #include "src/watch/device_filter.h"
 #include "src/watch/progress.h"
@@ -24,8 +23,8 @@ typedef VEC(const struct hiding *) hiding_list;
 void harm_free(struct harm *harm) {
     tensor_release(harm->result);
     tensor_release(harm->alternative);
-    aftermath_free(&harm->actual);
-    aftermath_free(&harm->other);
+    run_effects_free(&harm->actual);
+    run_effects_free(&harm->other);
     *harm = (struct harm){0};
 }
 
@@ -73,8 +72,8 @@ static bool is_slight(const struct hiding *hiding) {
     return true;
 }
 
-static gdbg_status *sort_hidings(const struct inquiry *inquiry, struct trace *trace, struct sorted_hidings *out) {
-    TRY(find_hidings(inquiry->registry, trace, trace->steps.count, &out->all));
+static gdbg_status *sort_hidings(const struct harm_query *query, struct trace *trace, struct sorted_hidings *out) {
+    TRY(find_hidings(query->registry, trace, trace->steps.count, &out->all));
     for (size_t i = 0; i < out->all.list.count; i++) {
         const struct hiding *hiding = &out->all.list.items[i];
         hiding_list *list = hiding->kind == HIDING_UNKNOWN  ? &out->unknown
@@ -93,36 +92,36 @@ struct trials {
     struct driver *driver;
     const struct waypoint *start;
     double epsilon;
-    struct aftermath actual;
-    struct aftermath other; // of the latest trial that departed from that
+    struct run_effects actual;
+    struct run_effects other; // of the latest trial that differed from that
 };
 
 static void trials_free(struct trials *trials) {
-    aftermath_free(&trials->actual);
-    aftermath_free(&trials->other);
+    run_effects_free(&trials->actual);
+    run_effects_free(&trials->other);
 }
 
-static gdbg_status *departs(struct trials *trials, struct replacements replacements, bool *out) {
-    SCOPED(aftermath) other = {0};
+static gdbg_status *differs(struct trials *trials, struct replacements replacements, bool *out) {
+    SCOPED(run_effects) other = {0};
     TRY(what_if(trials->driver, trials->start, replacements, &trials->actual, &other));
-    *out = find_departure(&trials->actual, &other, trials->epsilon).found;
+    *out = find_effect_difference(&trials->actual, &other, trials->epsilon).found;
     if (!*out) return NULL;
-    aftermath_free(&trials->other);
+    run_effects_free(&trials->other);
     trials->other = other;
-    other = (struct aftermath){0};
+    other = (struct run_effects){0};
     return NULL;
 }
 
-// Lowers `*limit`, a field of `replacements`, to the least with which the run departs. It does not with `too_low`. The
+// Lowers `*limit`, a field of `replacements`, to the least with which the run differs. It does not with `too_low`. The
 // first is most often the one, so the strides double from there.
 static gdbg_status *narrow_down(struct trials *trials, struct replacements *replacements, size_t *limit,
                                 size_t too_low) {
     size_t enough = *limit;
     for (size_t stride = 1; enough - too_low > 1; stride *= 2) {
         *limit = too_low + MIN(stride, (enough - too_low) / 2);
-        bool departed = false;
-        TRY(departs(trials, *replacements, &departed));
-        *(departed ? &enough : &too_low) = *limit;
+        bool differed = false;
+        TRY(differs(trials, *replacements, &differed));
+        *(differed ? &enough : &too_low) = *limit;
     }
     *limit = enough;
     return NULL;
@@ -140,8 +139,8 @@ static gdbg_status *pin_harm(struct trials *trials, struct replacements replacem
     out->was_tried = true;
     out->actual = trials->actual;
     out->other = trials->other;
-    trials->actual = trials->other = (struct aftermath){0};
-    out->departure = find_departure(&out->actual, &out->other, trials->epsilon);
+    trials->actual = trials->other = (struct run_effects){0};
+    out->difference = find_effect_difference(&out->actual, &out->other, trials->epsilon);
     return NULL;
 }
 
@@ -150,7 +149,7 @@ static gdbg_status *try_hidings(struct trials *trials, const hiding_list *hiding
     for (size_t i = 0; i < hidings->count; i++) most = MAX(most, hidings->items[i]->alternative_count);
     for (size_t alternative = 0; alternative < most && !*found; alternative++) {
         struct replacements all = {hidings->items, hidings->count, alternative, NO_INDEX};
-        TRY(departs(trials, all, found));
+        TRY(differs(trials, all, found));
         if (*found) TRY(pin_harm(trials, all, out));
     }
     return NULL;
@@ -159,7 +158,8 @@ static gdbg_status *try_hidings(struct trials *trials, const hiding_list *hiding
 // Many runs
 
 struct search {
-    struct inquiry *inquiry;
+    const struct harm_query *query;
+    struct harm_report *report;
     struct driver *driver;
     bool found;
     bool was_bad; // the run before made or held a bad value
@@ -173,13 +173,13 @@ struct search {
 static void search_free(struct search *search) { harm_free(&search->skip); }
 
 static void end_streak(struct search *search) {
-    search->inquiry->verdict->skipped.streak = 0;
+    search->report->skipped.streak = 0;
     search->streak_is_incurable = search->skip_is_clear = false;
 }
 
 // While the loss scale is still too high its overflows would be taken for the cause.
 static void note_skip(struct search *search, const hiding_list *tests) {
-    struct skipped_runs *skipped = &search->inquiry->verdict->skipped;
+    struct skipped_runs *skipped = &search->report->skipped;
     const struct hiding *telling = NULL;
     uint8_t born = 0;
     for (size_t i = 0; i < tests->count; i++) {
@@ -199,17 +199,17 @@ static void note_skip(struct search *search, const hiding_list *tests) {
 
 static gdbg_status *try_run(struct search *search, const struct waypoint *start, const struct sorted_hidings *hidings,
                             bool *skipped) {
-    struct verdict *verdict = search->inquiry->verdict;
+    struct harm_report *report = search->report;
     bool may_skip = hidings->tests.count && job_has_effects(timeline_job(&search->driver->timeline, start->run));
     if (!hidings->plain.count && !hidings->slight.count && !may_skip) return NULL;
     SCOPED(waypoint) end = {0};
     TRY(waypoint_take(search->driver, start->run + 1, &end));
     SCOPED(trials) trials = {search->driver, start};
     TRY(what_if(search->driver, start, (struct replacements){0}, NULL, &trials.actual));
-    TRY(try_hidings(&trials, &hidings->plain, &verdict->harm, &search->found));
+    TRY(try_hidings(&trials, &hidings->plain, &report->harm, &search->found));
     trials.epsilon = hidings->epsilon;
-    TRY(try_hidings(&trials, &hidings->slight, &verdict->harm, &search->found));
-    if (search->found) verdict->concern = CONCERN_HIDDEN;
+    TRY(try_hidings(&trials, &hidings->slight, &report->harm, &search->found));
+    if (search->found) report->is_hidden = true;
     if (may_skip && !search->found) {
         struct replacements passed = {hidings->tests.items, hidings->tests.count, 0, NO_INDEX};
         TRY(what_if(search->driver, start, passed, &trials.actual, &trials.other));
@@ -233,61 +233,60 @@ static bool has_bad_value(const struct trace *trace) {
 }
 
 static gdbg_status *judge_run(struct search *search, uint64_t run) {
-    struct inquiry *inquiry = search->inquiry;
+    const struct harm_query *query = search->query;
     SCOPED(waypoint) start = {0};
     TRY(waypoint_take(search->driver, run, &start));
     AUTO(trace) trace = NULL;
-    TRY(replay_trace(inquiry->debugger, inquiry->origin, run, run, &trace));
+    TRY(replay_trace(query->debugger, query->origin, run, run, &trace));
     search->was_bad = has_bad_value(trace);
     search->found = ends_badly(trace);
     SCOPED(sorted_hidings) hidings = {0};
-    if (search->was_bad && !search->found) TRY(sort_hidings(inquiry, trace, &hidings));
+    if (search->was_bad && !search->found) TRY(sort_hidings(query, trace, &hidings));
     bool skipped = false;
     if (search->driver->phase == PHASE_FINISHED) TRY(try_run(search, &start, &hidings, &skipped));
-    if (search->found) inquiry->verdict->run = run;
+    if (search->found) search->report->run = run;
     if (skipped)
         note_skip(search, &hidings.tests);
     else
         end_streak(search);
-    return add_bystanders(inquiry, trace, hidings.unknown.items, hidings.unknown.count);
+    return bystanders_add(query->bystanders, trace, hidings.unknown.items, hidings.unknown.count);
 }
 
-struct lookout {
-    struct deferred_tests tests;
+struct bad_value_watch {
+    struct device_filter tests;
     struct thread_pool *pool;
     bool has_seen;
 };
 
-static void lookout_free(struct lookout *lookout) { deferred_tests_free(&lookout->tests); }
+static void bad_value_watch_free(struct bad_value_watch *watch) { device_filter_free(&watch->tests); }
 
-static gdbg_status *look_at_value(struct lookout *lookout, struct edge name, gdbg_tensor *value) {
-    if (!value || lookout->has_seen || !dtype_can_be_bad(value->dtype)) return NULL;
-    struct subject subject = {name, .value = value, .others.pool = lookout->pool};
-    return deferred_tests_add(&lookout->tests, &subject, &lookout->has_seen);
+static gdbg_status *look_at_value(struct bad_value_watch *watch, struct edge name, gdbg_tensor *value) {
+    if (!value || watch->has_seen || !dtype_can_be_bad(value->dtype)) return NULL;
+    struct subject subject = {name, .value = value, .others.pool = watch->pool};
+    return device_filter_add(&watch->tests, &subject, &watch->has_seen);
 }
 
-static gdbg_status *look_at_outputs(void *lookout, const struct event *event) {
+static gdbg_status *look_at_outputs(void *watch, const struct event *event) {
     for (int slot = 0; slot < event->node->output_count; slot++)
-        TRY(look_at_value(lookout, (struct edge){event->node, slot}, event->outputs[slot]));
+        TRY(look_at_value(watch, (struct edge){event->node, slot}, event->outputs[slot]));
     return NULL;
 }
 
 // Does the run at little more than its plain cost. Sets `*is_bad` if any of its tensors or of the variables is.
 static gdbg_status *watch_run(const struct search *search, uint64_t run, bool *is_bad) {
-    struct debugger *debugger = search->inquiry->debugger;
+    struct debugger *debugger = search->query->debugger;
     const struct kernel_env *env = session_env(debugger->session);
-    SCOPED(lookout) lookout = {.tests.survey.device = env->device, .pool = debugger_pool(debugger)};
-    TRY(filters_find(&(struct filters){0}, "has_inf_or_nan", &lookout.tests.filter));
-    struct listener listener = {WATCH_AFTER, .after = look_at_outputs, .context = &lookout, .overhears = true,
+    SCOPED(bad_value_watch) watch = {.tests.survey.device = env->device, .pool = debugger_pool(debugger)};
+    TRY(filters_find(&(struct filters){0}, "has_inf_or_nan", &watch.tests.filter));
+    struct listener listener = {WATCH_AFTER, .after = look_at_outputs, .context = &watch, .hears_all_threads = true,
                                 .in_place = true};
-    TRY(past_replay(search->driver, search->inquiry->origin, run, listener));
+    TRY(earlier_run_replay(search->driver, search->query->origin, run, listener));
     for (size_t i = 0; i < store_slot_count(env->store); i++) {
         resource_id id = store_id_at(env->store, i);
-        TRY(look_at_value(&lookout, (struct edge){store_owner(env->store, id)},
-                          variable_peek_in_place(env->store, id)));
+        TRY(look_at_value(&watch, (struct edge){store_owner(env->store, id)}, variable_peek_in_place(env->store, id)));
     }
-    TRY(deferred_tests_finish(&lookout.tests, &lookout.has_seen));
-    *is_bad = lookout.has_seen;
+    TRY(device_filter_finish(&watch.tests, &watch.has_seen));
+    *is_bad = watch.has_seen;
     return NULL;
 }
 
@@ -300,75 +299,75 @@ static gdbg_status *pass_clean_runs(struct search *search, uint64_t *run, uint64
             bool is_bad = false;
             TRY(watch_run(search, *run, &is_bad));
             if (is_bad) return waypoint_return(search->driver, &start);
-            progress_update(progress, *run + 1 - search->inquiry->verdict->first_run, search->driver);
+            progress_update(progress, *run + 1 - search->report->first_run, search->driver);
         }
     }
     return NULL;
 }
 
 static gdbg_status *judge_runs(struct search *search, uint64_t last) {
-    struct verdict *verdict = search->inquiry->verdict;
-    SCOPED(progress) progress = progress_start(search->inquiry->debugger->notifier, last + 1 - verdict->first_run);
+    struct harm_report *report = search->report;
+    SCOPED(progress) progress = progress_start(search->query->debugger->notifier, last + 1 - report->first_run);
     progress.purpose = "looking for hidden NaN and Inf";
-    for (uint64_t run = verdict->first_run; run <= last && !search->found; run++) {
+    for (uint64_t run = report->first_run; run <= last && !search->found; run++) {
         if (!search->was_bad) TRY(pass_clean_runs(search, &run, last, &progress));
         if (run > last) break;
         TRY(judge_run(search, run));
-        progress_update(&progress, run + 1 - verdict->first_run, search->driver);
-        if (verdict->skipped.streak < SKIPS_BEYOND_ALL_HOPE) continue;
-        verdict->last_run = run;
+        progress_update(&progress, run + 1 - report->first_run, search->driver);
+        if (report->skipped.streak < SKIPS_BEYOND_ALL_HOPE) continue;
+        report->last_run = run;
         break;
     }
     return NULL;
 }
 
 static bool training_has_stopped(const struct search *search) {
-    const struct verdict *verdict = search->inquiry->verdict;
-    uint64_t runs = verdict->last_run + 1 - verdict->first_run, streak = verdict->skipped.streak;
-    if (search->streak_is_incurable && (streak >= TOO_MANY_SKIPS || streak == verdict->last_run)) return true;
-    if (search->any_is_incurable && runs >= TOO_MANY_OVERFLOWS && verdict->skipped.count > runs / 2) return true;
+    const struct harm_report *report = search->report;
+    uint64_t runs = report->last_run + 1 - report->first_run, streak = report->skipped.streak;
+    if (search->streak_is_incurable && (streak >= TOO_MANY_SKIPS || streak == report->last_run)) return true;
+    if (search->any_is_incurable && runs >= TOO_MANY_OVERFLOWS && report->skipped.count > runs / 2) return true;
     return streak >= TOO_MANY_OVERFLOWS;
 }
 
 // A job that changes nothing only repeats itself after one pass over its data.
-static uint64_t last_new_run(const struct driver *driver, const struct verdict *verdict) {
-    const struct job *job = timeline_job(&driver->timeline, verdict->last_run);
+static uint64_t last_new_run(const struct driver *driver, const struct harm_report *report) {
+    const struct job *job = timeline_job(&driver->timeline, report->last_run);
     uint64_t epoch = MAX(job_epoch_size(job).runs, 1);
-    return job_has_effects(job) ? verdict->last_run : MIN(verdict->last_run, verdict->first_run + epoch - 1);
+    return job_has_effects(job) ? report->last_run : MIN(report->last_run, report->first_run + epoch - 1);
 }
 
-gdbg_status *search_runs(struct inquiry *inquiry, bool *found) {
-    struct verdict *verdict = inquiry->verdict;
-    struct driver *driver = &inquiry->debugger->driver;
+gdbg_status *harm_search_runs(const struct harm_query *query, struct harm_report *report) {
+    struct driver *driver = &query->debugger->driver;
     uint64_t earliest = driver->timeline.checkpoints.items[0].run;
-    if (inquiry->question->of_all_runs) verdict->first_run = earliest;
-    SCOPED(search) search = {inquiry, driver, .was_bad = verdict->first_run == verdict->last_run};
-    if (search.was_bad && !has_bad_value(verdict->traces.items[0])) return NULL;
-    trace_shed(verdict->traces.items[0]);
-    TRY(judge_runs(&search, last_new_run(driver, verdict)));
-    if (verdict->skipped.streak && verdict->first_run > earliest) { // one skipped run says little by itself
-        verdict->first_run -= MIN(verdict->first_run - earliest, 2 * TOO_MANY_OVERFLOWS - 1);
-        verdict->skipped.count = 0;
+    if (query->of_all_runs) report->first_run = earliest;
+    SCOPED(search) search = {query, report, driver, .was_bad = report->first_run == report->last_run};
+    if (search.was_bad && !has_bad_value(query->trace)) return NULL;
+    trace_shed(query->trace);
+    TRY(judge_runs(&search, last_new_run(driver, report)));
+    if (report->skipped.streak && report->first_run > earliest) { // one skipped run says little by itself
+        report->first_run -= MIN(report->first_run - earliest, 2 * TOO_MANY_OVERFLOWS - 1);
+        report->skipped.count = 0;
         end_streak(&search);
-        TRY(judge_runs(&search, verdict->last_run));
+        TRY(judge_runs(&search, report->last_run));
     }
-    *found = search.found || training_has_stopped(&search);
-    if (search.found || !*found) return NULL;
-    verdict->concern = CONCERN_HIDDEN;
-    verdict->run = search.skip.run;
-    verdict->harm = search.skip;
+    report->found = search.found || training_has_stopped(&search);
+    if (search.found || !report->found) return NULL;
+    report->is_hidden = true;
+    report->run = search.skip.run;
+    report->harm = search.skip;
     search.skip = (struct harm){0};
     return NULL;
 }
 
-gdbg_status *search_trace(struct inquiry *inquiry, struct trace *trace, bool *found) {
+gdbg_status *harm_search_trace(const struct harm_query *query, struct harm_report *report) {
+    struct trace *trace = query->trace;
     SCOPED(sorted_hidings) hidings = {0};
-    TRY(sort_hidings(inquiry, trace, &hidings));
-    *found = hidings.plain.count != 0;
-    if (*found) {
-        inquiry->verdict->concern = CONCERN_HIDDEN;
-        inquiry->verdict->harm = harm_of(hidings.plain.items[0], 0, hiding_next_change(hidings.plain.items[0], 0, 0));
-        inquiry->verdict->harm.run = trace->last_run;
+    TRY(sort_hidings(query, trace, &hidings));
+    report->found = hidings.plain.count != 0;
+    if (report->found) {
+        report->is_hidden = true;
+        report->harm = harm_of(hidings.plain.items[0], 0, hiding_next_change(hidings.plain.items[0], 0, 0));
+        report->harm.run = trace->last_run;
         return NULL;
     }
     AUTO_FREE hiding_list doubts = {0};
@@ -378,5 +377,5 @@ gdbg_status *search_trace(struct inquiry *inquiry, struct trace *trace, bool *fo
         struct trace_value *value = trace->values.items[i];
         value->doubted = !trace->dump || trace->dump->error || !value->step;
     }
-    return add_bystanders(inquiry, trace, doubts.items, doubts.count);
+    return bystanders_add(query->bystanders, trace, doubts.items, doubts.count);
 }
