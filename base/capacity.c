@@ -9,25 +9,25 @@
 
 #define NO_LIMIT UINT64_MAX
 
-struct lines {
+struct file_lines {
     FILE *file; // NULL if it cannot be read, which is as if it were empty
     char *line;
     size_t capacity;
 };
 
-static struct lines lines_open(const char *folder, const char *name) {
+static struct file_lines lines_open(const char *folder, const char *name) {
     char path[PATH_MAX];
     bool fits = snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path;
-    return (struct lines){fits ? fopen(path, "re") : NULL};
+    return (struct file_lines){fits ? fopen(path, "re") : NULL};
 }
 
-static char *lines_next(struct lines *lines) {
+static char *lines_next(struct file_lines *lines) {
     if (!lines->file || getline(&lines->line, &lines->capacity, lines->file) < 0) return NULL;
     lines->line[strcspn(lines->line, "\n")] = '\0';
     return lines->line;
 }
 
-static void lines_free(struct lines *lines) {
+static void file_lines_free(struct file_lines *lines) {
     if (lines->file) fclose(lines->file);
     free(lines->line);
 }
@@ -36,7 +36,7 @@ static void lines_free(struct lines *lines) {
 
 // A word of a file's first line. "max", "-1" and a missing file all mean that there is no limit.
 static uint64_t read_number(const char *folder, const char *name, int position) {
-    SCOPED(lines) lines = lines_open(folder, name);
+    SCOPED(file_lines) lines = lines_open(folder, name);
     char *rest = lines_next(&lines), *word = NULL;
     for (int i = 0; i <= position; i++) word = strsep(&rest, " ");
     return word && *word >= '1' && *word <= '9' ? strtoull(word, NULL, 10) : NO_LIMIT;
@@ -71,7 +71,7 @@ static bool list_has(char *list, const char *name) {
 
 // A line is ID:CONTROLLERS:PATH. Version 2's names no controllers, and has those that no line of version 1 names.
 static void find_cgroup(const char *root, const char *controller, struct cgroup *out) {
-    SCOPED(lines) lines = lines_open(root, "proc/self/cgroup");
+    SCOPED(file_lines) lines = lines_open(root, "proc/self/cgroup");
     for (char *rest = NULL; out->version != 1 && (rest = lines_next(&lines));) {
         strsep(&rest, ":");
         char *controllers = strsep(&rest, ":");
@@ -136,7 +136,7 @@ static uint64_t least_limit(const char *root, const char *controller, limit_read
     struct cgroup cgroup = {0};
     find_cgroup(root, controller, &cgroup);
     uint64_t least = NO_LIMIT;
-    SCOPED(lines) lines = lines_open(root, "proc/self/mountinfo");
+    SCOPED(file_lines) lines = lines_open(root, "proc/self/mountinfo");
     for (char *line = NULL; cgroup.version && (line = lines_next(&lines));) {
         struct mount mount;
         if (!read_mount(line, cgroup.version, controller, &mount)) continue;

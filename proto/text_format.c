@@ -14,7 +14,7 @@
 enum { MOST_DEPTH = 100, LONGEST_WORD = 400 };
 
 // Throughout, a NULL descriptor stands for a message or field that is being skipped.
-struct parser {
+struct text_parser {
     struct lexer lexer;
     struct text *out;
     int depth;
@@ -24,13 +24,13 @@ struct parser {
 
 // Scalars
 
-struct scalar {
+struct text_scalar {
     bool negative;
     char word[LONGEST_WORD + 1];
 };
 
 // In decimal, octal or hexadecimal.
-static bool integer_value(const struct scalar *scalar, int64_t least, uint64_t most, uint64_t *out) {
+static bool integer_value(const struct text_scalar *scalar, int64_t least, uint64_t most, uint64_t *out) {
     char *end = NULL;
     errno = 0;
     uint64_t size = strtoull(scalar->word, &end, 0);
@@ -38,14 +38,14 @@ static bool integer_value(const struct scalar *scalar, int64_t least, uint64_t m
     return !*end && !errno && size <= (scalar->negative ? -(uint64_t)least : most);
 }
 
-static bool real_value(const struct scalar *scalar, double *out) {
+static bool real_value(const struct text_scalar *scalar, double *out) {
     char *end = NULL;
     double size = strtod(scalar->word, &end);
     *out = scalar->negative ? -size : size;
     return end > scalar->word && (!*end || ((*end == 'f' || *end == 'F') && !end[1]));
 }
 
-static bool bool_value(const struct scalar *scalar, uint64_t *out) {
+static bool bool_value(const struct text_scalar *scalar, uint64_t *out) {
     static const char *const spellings[] = {"false", "true", "False", "True", "f", "t"};
     for (size_t i = 0; i < ARRAY_SIZE(spellings) && !scalar->negative; i++) {
         *out = i % 2;
@@ -54,7 +54,7 @@ static bool bool_value(const struct scalar *scalar, uint64_t *out) {
     return integer_value(scalar, 0, 1, out);
 }
 
-static bool enum_value(const struct scalar *scalar, const ProtobufCEnumDescriptor *descriptor, uint64_t *out) {
+static bool enum_value(const struct text_scalar *scalar, const ProtobufCEnumDescriptor *descriptor, uint64_t *out) {
     const ProtobufCEnumValue *named = protobuf_c_enum_descriptor_get_value_by_name(descriptor, scalar->word);
     if (!named || scalar->negative) return integer_value(scalar, INT32_MIN, INT32_MAX, out);
     *out = (uint64_t)named->value;
@@ -62,7 +62,7 @@ static bool enum_value(const struct scalar *scalar, const ProtobufCEnumDescripto
 }
 
 // Covers the types that our schemas use. Writes nothing if the scalar is not a value of the field.
-static bool add_scalar(struct text *out, const ProtobufCFieldDescriptor *field, const struct scalar *scalar) {
+static bool add_scalar(struct text *out, const ProtobufCFieldDescriptor *field, const struct text_scalar *scalar) {
     uint64_t integer = 0;
     double real = 0;
     bool valid = false;
@@ -86,9 +86,9 @@ static bool add_scalar(struct text *out, const ProtobufCFieldDescriptor *field, 
     return true;
 }
 
-static gdbg_status *parse_scalar(struct parser *parser, const ProtobufCFieldDescriptor *field) {
+static gdbg_status *parse_scalar(struct text_parser *parser, const ProtobufCFieldDescriptor *field) {
     const char *where = parser->lexer.at;
-    struct scalar scalar;
+    struct text_scalar scalar;
     scalar.negative = lexer_take(&parser->lexer, '-');
     struct bytes word = lexer_take_word(&parser->lexer);
     if (!word.size) return lexer_expected(&parser->lexer, "a number or a name");
@@ -104,11 +104,11 @@ static gdbg_status *parse_scalar(struct parser *parser, const ProtobufCFieldDesc
 
 // Messages
 
-static gdbg_status *parse_fields(struct parser *parser, const ProtobufCMessageDescriptor *descriptor, int close);
+static gdbg_status *parse_fields(struct text_parser *parser, const ProtobufCMessageDescriptor *descriptor, int close);
 
 static bool at_message(const struct lexer *lexer) { return lexer_peek(lexer) == '{' || lexer_peek(lexer) == '<'; }
 
-static gdbg_status *parse_message(struct parser *parser, const ProtobufCMessageDescriptor *descriptor,
+static gdbg_status *parse_message(struct text_parser *parser, const ProtobufCMessageDescriptor *descriptor,
                                   uint32_t number) {
     struct lexer *lexer = &parser->lexer;
     if (!at_message(lexer)) return lexer_expected(lexer, "'{'");
@@ -129,7 +129,7 @@ static gdbg_status *parse_message(struct parser *parser, const ProtobufCMessageD
     return NULL;
 }
 
-static gdbg_status *parse_value(struct parser *parser, const ProtobufCFieldDescriptor *field) {
+static gdbg_status *parse_value(struct text_parser *parser, const ProtobufCFieldDescriptor *field) {
     if (!field) {
         if (at_message(&parser->lexer)) return parse_message(parser, NULL, 0);
         return lexer_at_string(&parser->lexer) ? lexer_take_strings(&parser->lexer, NULL) : parse_scalar(parser, NULL);
@@ -145,7 +145,7 @@ static gdbg_status *parse_value(struct parser *parser, const ProtobufCFieldDescr
 }
 
 // What follows a field's name: one value, or a list of them in brackets.
-static gdbg_status *parse_values(struct parser *parser, const ProtobufCFieldDescriptor *field) {
+static gdbg_status *parse_values(struct text_parser *parser, const ProtobufCFieldDescriptor *field) {
     struct lexer *lexer = &parser->lexer;
     bool needs_colon = field ? field->type != PROTOBUF_C_TYPE_MESSAGE : !at_message(lexer) && lexer_peek(lexer) != '[';
     if (!lexer_take(lexer, ':') && needs_colon) return lexer_expected(lexer, "':'");
@@ -159,7 +159,7 @@ static gdbg_status *parse_values(struct parser *parser, const ProtobufCFieldDesc
 }
 
 // An extension, or an Any written out as `[host/package.Type] {...}`. The only such type of use to us is an asset.
-static gdbg_status *parse_bracketed_field(struct parser *parser, const ProtobufCMessageDescriptor *descriptor) {
+static gdbg_status *parse_bracketed_field(struct text_parser *parser, const ProtobufCMessageDescriptor *descriptor) {
     struct bytes url = {0};
     const char *where = parser->lexer.at;
     TRY(lexer_take_bracketed(&parser->lexer, &url));
@@ -212,7 +212,7 @@ static const char *find_rival(const ProtobufCMessageDescriptor *descriptor, cons
 
 // `seen` has a bit for each field, by number, that may come only once and has come. At the top, as in two files joined
 // end to end, any field may come again.
-static gdbg_status *parse_named_field(struct parser *parser, const ProtobufCMessageDescriptor *descriptor,
+static gdbg_status *parse_named_field(struct text_parser *parser, const ProtobufCMessageDescriptor *descriptor,
                                       uint64_t *seen) {
     struct bytes name = lexer_take_word(&parser->lexer);
     if (!name.size) return lexer_expected(&parser->lexer, "the name of a field");
@@ -232,7 +232,7 @@ static gdbg_status *parse_named_field(struct parser *parser, const ProtobufCMess
 }
 
 // Stops at `close` or at the end of the text.
-static gdbg_status *parse_fields(struct parser *parser, const ProtobufCMessageDescriptor *descriptor, int close) {
+static gdbg_status *parse_fields(struct text_parser *parser, const ProtobufCMessageDescriptor *descriptor, int close) {
     struct lexer *lexer = &parser->lexer;
     for (uint64_t seen = 0; lexer_peek(lexer) != close && lexer_peek(lexer) != EOF;) {
         TRY(lexer_take(lexer, '[') ? parse_bracketed_field(parser, descriptor)
@@ -246,7 +246,7 @@ static gdbg_status *parse_fields(struct parser *parser, const ProtobufCMessageDe
 
 gdbg_status *text_format_encode(const ProtobufCMessageDescriptor *descriptor, const struct mapped_file *file,
                                 struct text *out) {
-    struct parser parser = {.lexer = lexer_start(file->bytes), .out = out, .file = file};
+    struct text_parser parser = {.lexer = lexer_start(file->bytes), .out = out, .file = file};
     parser.forgotten_end = parser.lexer.start;
     TRY(parse_fields(&parser, descriptor, EOF));
     return text_status(out);

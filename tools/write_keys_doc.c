@@ -2,7 +2,7 @@
 #include "tools/generated_page.h"
 #include "ui/curses/keys.h"
 
-static void write_binding(const struct binding *binding, struct text *out) {
+static void write_binding(const struct key_binding *binding, struct text *out) {
     text_add(out, "| `");
     for (const char *at = binding->keys; *at; at++) {
         if (*at == ' ')
@@ -18,7 +18,7 @@ static void write_binding(const struct binding *binding, struct text *out) {
 static gdbg_status *write_keys(struct text *out) {
     for (enum key_group group = KEYS_GENERAL; group < KEY_GROUP_COUNT; group++) {
         text_printf(out, "\n### %s\n\n| key | action | command |\n| --- | --- | --- |\n", key_group_titles[group]);
-        for (const struct binding *binding = bindings; binding < bindings + REQUEST_COUNT; binding++) {
+        for (const struct key_binding *binding = bindings; binding < bindings + REQUEST_COUNT; binding++) {
             if (binding->group == group) write_binding(binding, out);
         }
     }

@@ -24,7 +24,7 @@ static bool has_size(const char *path, uint64_t size) {
     return stat(path, &info) == 0 && (uint64_t)info.st_size == size;
 }
 
-struct opener {
+struct indexed_opener {
     struct dump *dump;
     struct arena *arena; // the dump's
     struct index_reader reader;
@@ -36,7 +36,7 @@ struct opener {
     VEC(uint64_t) file_sizes; // of the entries
 };
 
-static void opener_free(struct opener *opener) {
+static void indexed_opener_free(struct indexed_opener *opener) {
     index_reader_free(&opener->reader);
     text_free(&opener->name);
     text_free(&opener->path);
@@ -55,7 +55,7 @@ static gdbg_status *import_model(struct model *model, const char *path, uint64_t
     return status_prefix(model_link(model), "%s", path);
 }
 
-static gdbg_status *read_run(struct opener *opener, const struct index_item *item) {
+static gdbg_status *read_run(struct indexed_opener *opener, const struct index_item *item) {
     struct dump *dump = opener->dump;
     dump->run = item->numbers[RUN_NUMBER];
     TRY(ALLOCATED(dump->thread = arena_string(opener->arena, item->strings[RUN_THREAD])));
@@ -69,7 +69,7 @@ static gdbg_status *read_run(struct opener *opener, const struct index_item *ite
     return ARENA_NEW(opener->arena, dump->storage->disk_names, model->nodes.count);
 }
 
-static gdbg_status *read_node(struct opener *opener, const struct index_item *item) {
+static gdbg_status *read_node(struct indexed_opener *opener, const struct index_item *item) {
     const struct model *model = opener->dump->model;
     struct bytes function = item->strings[NAMED_FUNCTION], name = item->strings[NAMED_NODE];
     struct bytes on_disk = item->strings[NAMED_ON_DISK];
@@ -81,17 +81,17 @@ static gdbg_status *read_node(struct opener *opener, const struct index_item *it
     return VEC_PUSH(&opener->nodes, node);
 }
 
-static gdbg_status *read_device(struct opener *opener, const struct index_item *item) {
+static gdbg_status *read_device(struct indexed_opener *opener, const struct index_item *item) {
     const char *name = arena_string(opener->arena, item->strings[DEVICE_NAME]);
     TRY(ALLOCATED(name));
     return VEC_PUSH(&opener->devices, name);
 }
 
-static const struct node *node_of(const struct opener *opener, const struct index_item *item) {
+static const struct node *node_of(const struct indexed_opener *opener, const struct index_item *item) {
     return opener->nodes.items[item->numbers[EDGE_NODE] - 1];
 }
 
-static gdbg_status *find_edge(const struct opener *opener, const struct index_item *item, struct edge *out) {
+static gdbg_status *find_edge(const struct indexed_opener *opener, const struct index_item *item, struct edge *out) {
     const struct node *node = node_of(opener, item);
     uint64_t slot = item->numbers[EDGE_SLOT];
     if (slot >= (uint64_t)node->output_count) return INDEX_DAMAGED("'%s' has no output %" PRIu64, node->name, slot);
@@ -99,19 +99,19 @@ static gdbg_status *find_edge(const struct opener *opener, const struct index_it
     return NULL;
 }
 
-static gdbg_status *find_frame(const struct opener *opener, uint64_t number, const struct dump_frame **out) {
+static gdbg_status *find_frame(const struct indexed_opener *opener, uint64_t number, const struct dump_frame **out) {
     if (number > opener->frames.count) return INDEX_DAMAGED("it has no frame %" PRIu64, number);
     *out = number ? opener->frames.items[number - 1] : NULL;
     return NULL;
 }
 
-static gdbg_status *read_edge(const struct opener *opener, const struct index_item *item, edge_list *list) {
+static gdbg_status *read_edge(const struct indexed_opener *opener, const struct index_item *item, edge_list *list) {
     struct edge edge = {0};
     TRY(find_edge(opener, item, &edge));
     return VEC_PUSH(list, edge);
 }
 
-static gdbg_status *read_frame(struct opener *opener, const struct index_item *item) {
+static gdbg_status *read_frame(struct indexed_opener *opener, const struct index_item *item) {
     struct dump_frame *frame = NULL;
     TRY(ARENA_NEW(opener->arena, frame, 1));
     frame->node = node_of(opener, item);
@@ -120,7 +120,7 @@ static gdbg_status *read_frame(struct opener *opener, const struct index_item *i
     return VEC_PUSH(&opener->frames, frame);
 }
 
-static gdbg_status *read_entry(struct opener *opener, const struct index_item *item) {
+static gdbg_status *read_entry(struct indexed_opener *opener, const struct index_item *item) {
     struct dump_entry entry = {.device = opener->devices.items[item->numbers[TENSOR_DEVICE] - 1],
                                .time = opener->reader.start + item->numbers[TENSOR_TIME]};
     TRY(find_edge(opener, item, &entry.tensor));
@@ -130,7 +130,7 @@ static gdbg_status *read_entry(struct opener *opener, const struct index_item *i
     return VEC_PUSH(&opener->dump->entries, entry);
 }
 
-static gdbg_status *read_item(struct opener *opener, const struct index_item *item) {
+static gdbg_status *read_item(struct indexed_opener *opener, const struct index_item *item) {
     struct dump *dump = opener->dump;
     struct bytes error = item->strings[END_ERROR];
     switch (item->kind) {
@@ -153,7 +153,7 @@ static gdbg_status *read_item(struct opener *opener, const struct index_item *it
     }
 }
 
-static gdbg_status *read_items(struct opener *opener) {
+static gdbg_status *read_items(struct indexed_opener *opener) {
     struct index_item item;
     do {
         TRY(interrupt_check());
@@ -165,7 +165,7 @@ static gdbg_status *read_items(struct opener *opener) {
 
 // The index runs ahead of the files. Several are written at once, so some before the last complete one may be missing
 // too; those keep their place and their summary.
-static gdbg_status *drop_unwritten_entries(struct opener *opener) {
+static gdbg_status *drop_unwritten_entries(struct indexed_opener *opener) {
     struct dump *dump = opener->dump;
     bool at_end = true;
     for (size_t i = opener->file_sizes.count; i-- > 0;) {
@@ -188,11 +188,11 @@ static gdbg_status *drop_unwritten_entries(struct opener *opener) {
 }
 
 // An index that runs ahead of the files names them all. One that names fewer has lost its end.
-static gdbg_status *check_coverage(const struct opener *opener) {
+static gdbg_status *check_coverage(const struct indexed_opener *opener) {
     size_t named = 0;
     for (size_t i = 0; i < opener->file_sizes.count; i++) named += opener->file_sizes.items[i] != 0;
     SCOPED(arena) arena = {0};
-    SCOPED(listing) listing = {&arena};
+    SCOPED(tfdbg_listing) listing = {&arena};
     TRY(listing_add_folder(&listing, opener->dump->folder));
     if (named >= listing.tensors.count) return NULL;
     return status_new(GDBG_DATA_LOSS, "it is cut short, and names %zu of %zu files", named, listing.tensors.count);
@@ -201,7 +201,7 @@ static gdbg_status *check_coverage(const struct opener *opener) {
 static gdbg_status *open_by_index(const char *folder, struct dump **out) {
     AUTO(dump) dump = NULL;
     TRY(dump_new(&dump));
-    SCOPED(opener) opener = {dump, &dump->storage->arena};
+    SCOPED(indexed_opener) opener = {dump, &dump->storage->arena};
     TRY(ALLOCATED(dump->folder = arena_string(opener.arena, bytes_of(folder))));
     TRY(join(&opener.path, folder, INDEX_FILE));
     TRY(index_reader_open(&opener.reader, opener.path.data));

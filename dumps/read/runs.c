@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 // What one process wrote of one run.
-struct part {
+struct run_part {
     const char *folder, *path;
     const char *key; // the same in all parts of a run, if they were written at one client's request
     enum dump_format format;
@@ -22,7 +22,7 @@ struct part {
 
 struct finder {
     struct arena *arena;
-    VEC(struct part) parts;
+    VEC(struct run_part) parts;
     size_t root; // the one being searched
 };
 
@@ -40,7 +40,7 @@ static uint64_t number_in_name(const char *name, uint64_t offset) {
 }
 
 // A run with an unreadable index is listed too: its files may still be read.
-static gdbg_status *offer_own(struct finder *finder, struct part part, bool has_devices) {
+static gdbg_status *offer_own(struct finder *finder, struct run_part part, bool has_devices) {
     part.format = DUMP_GDBG;
     part.run = number_in_name(part.key, 0);
     bool stillborn = false;
@@ -49,7 +49,7 @@ static gdbg_status *offer_own(struct finder *finder, struct part part, bool has_
     return stillborn && !has_devices ? NULL : VEC_PUSH(&finder->parts, part);
 }
 
-static gdbg_status *offer_file_set(struct finder *finder, struct part part, const char *metadata) {
+static gdbg_status *offer_file_set(struct finder *finder, struct run_part part, const char *metadata) {
     part.format = DUMP_DEBUGGER_V2;
     TRY(ALLOCATED(
         part.path = arena_string(finder->arena, (struct bytes){metadata, strlen(metadata) - strlen(METADATA_SUFFIX)})));
@@ -58,7 +58,7 @@ static gdbg_status *offer_file_set(struct finder *finder, struct part part, cons
 }
 
 static gdbg_status *offer_folder(struct finder *finder, const char *folder) {
-    struct part part = {folder, folder, path_name(folder), DUMP_TFDBG, finder->root};
+    struct run_part part = {folder, folder, path_name(folder), DUMP_TFDBG, finder->root};
     struct path_list devices = {0}, own = {0}, sets = {0};
     TRY(folder_list(finder->arena, folder, DEVICE_FOLDER_PREFIX "*", &devices));
     TRY(folder_list(finder->arena, folder, "gdbg_*", &own));
@@ -77,7 +77,7 @@ static gdbg_status *offer_folder(struct finder *finder, const char *folder) {
 }
 
 // Folders side by side are runs, unless each is of another task: then they are the roots of one job's workers.
-static gdbg_status *join_workers(struct part *parts, size_t count) {
+static gdbg_status *join_workers(struct run_part *parts, size_t count) {
     SCOPED(strmap) tasks = {0};
     for (size_t i = 0; i < count; i++) {
         if (!parts[i].task.size || parts[i].run || strmap_get(&tasks, parts[i].task)) return NULL;
@@ -107,7 +107,7 @@ static gdbg_status *search_root(struct finder *finder, const char *root) {
 
 // Numbering
 
-static bool are_all_own(const struct part *parts, size_t count) {
+static bool are_all_own(const struct run_part *parts, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (parts[i].format != DUMP_GDBG) return false;
     }
@@ -115,11 +115,11 @@ static bool are_all_own(const struct part *parts, size_t count) {
 }
 
 // Parts with one key get one number, counting from 1. `*shared` tells whether a key was found in two roots.
-static gdbg_status *number_by_key(struct part *parts, size_t count, bool *shared) {
+static gdbg_status *number_by_key(struct run_part *parts, size_t count, bool *shared) {
     SCOPED(strmap) firsts = {0};
     uint64_t last = 0;
-    for (struct part *part = parts; part < parts + count; part++) {
-        const struct part *first = strmap_get(&firsts, bytes_of(part->key));
+    for (struct run_part *part = parts; part < parts + count; part++) {
+        const struct run_part *first = strmap_get(&firsts, bytes_of(part->key));
         if (first && first->format != part->format) first = NULL;
         *shared |= first && first->root != part->root;
         part->run = last = first ? last : MAX(part->run, last + 1);
@@ -130,8 +130,8 @@ static gdbg_status *number_by_key(struct part *parts, size_t count, bool *shared
 }
 
 // Processes that each had a client of their own share no key, and their runs are paired in order.
-static gdbg_status *number_parts(struct part *parts, size_t count) {
-    AUTO_FREE struct part *trial = NULL;
+static gdbg_status *number_parts(struct run_part *parts, size_t count) {
+    AUTO_FREE struct run_part *trial = NULL;
     TRY(NEW(trial, count));
     memory_copy(trial, parts, count * sizeof *parts);
     bool shared = false;
@@ -146,12 +146,12 @@ static gdbg_status *number_parts(struct part *parts, size_t count) {
 
 // The names of a repeated run's folders differ in their times.
 static int compare_parts(const void *first, const void *second) {
-    const struct part *a = first, *b = second;
+    const struct run_part *a = first, *b = second;
     if (a->run != b->run) return a->run < b->run ? -1 : 1;
     return a->root != b->root ? (a->root < b->root ? -1 : 1) : strcmp(a->path, b->path);
 }
 
-static gdbg_status *add_part(struct dump_runs *runs, const struct part *part, const char **path) {
+static gdbg_status *add_part(struct dump_runs *runs, const struct run_part *part, const char **path) {
     struct dump_run *last = runs->list.count ? &runs->list.items[runs->list.count - 1] : NULL;
     *path = part->path;
     if (!last || last->run != part->run || (last->format == DUMP_GDBG && part->format == DUMP_GDBG))
@@ -166,7 +166,7 @@ gdbg_status *dump_runs_merge(const char *const *roots, size_t count, struct dump
     SCOPED(dump_runs) runs = {0};
     SCOPED(finder) finder = {&runs.arena};
     for (; finder.root < count; finder.root++) TRY(search_root(&finder, roots[finder.root]));
-    struct part *parts = finder.parts.items;
+    struct run_part *parts = finder.parts.items;
     for (size_t i = 0; count > 1 && i < finder.parts.count; i++) {
         if (parts[i].format == DUMP_GDBG)
             return INVALID("%s was written by gdbg, and only the roots of one TensorFlow job can be merged; "

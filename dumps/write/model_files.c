@@ -14,7 +14,7 @@ static void reusable_file_free(struct reusable_file *file) {
     *file = (struct reusable_file){0};
 }
 
-void model_files_free(struct model_files *files) {
+void model_files_free(struct written_model_files *files) {
     reusable_file_free(&files->model_file);
     reusable_file_free(&files->graph_file);
     free(files->graph_feeds.items);
@@ -23,7 +23,7 @@ void model_files_free(struct model_files *files) {
         free(files->constants[i]);
     }
     free(files->constants);
-    *files = (struct model_files){0};
+    *files = (struct written_model_files){0};
 }
 
 static gdbg_status *set_contents(struct reusable_file *file, const struct text *contents) {
@@ -31,7 +31,7 @@ static gdbg_status *set_contents(struct reusable_file *file, const struct text *
     return tensor_from(DT_UINT8, SHAPE((int64_t)contents->size), text_string(contents), &file->contents);
 }
 
-static gdbg_status *start_model(struct model_files *files, const struct model *model) {
+static gdbg_status *start_model(struct written_model_files *files, const struct model *model) {
     model_files_free(files);
     SCOPED(text) contents = {0};
     graph_def_export(model, GRAPH_DEF_SMALL_VALUES, &contents);
@@ -50,7 +50,7 @@ static bool same_edges(const edge_list *a, const edge_list *b) {
     return a->count == b->count;
 }
 
-gdbg_status *model_files_prepare(struct model_files *files, const struct dump *dump) {
+gdbg_status *model_files_prepare(struct written_model_files *files, const struct dump *dump) {
     // A session of the library can add nodes to its model.
     if (files->model != dump->model || files->constant_count != dump->model->nodes.count)
         TRY(start_model(files, dump->model));
@@ -70,8 +70,8 @@ static bool gives_constant(const struct node *node) {
     return node_flow(node) == FLOW_CONSTANT;
 }
 
-gdbg_status *model_files_find_constant(struct model_files *files, struct thread_pool *pool, const struct node *node,
-                                       gdbg_tensor *value, struct known_constant **out) {
+gdbg_status *model_files_find_constant(struct written_model_files *files, struct thread_pool *pool,
+                                       const struct node *node, gdbg_tensor *value, struct known_constant **out) {
     *out = NULL;
     if (tensor_size(value) < LEAST_SHARED_CONSTANT || node->graph->model != files->model || !gives_constant(node))
         return NULL;

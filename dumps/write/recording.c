@@ -96,7 +96,7 @@ static gdbg_status *number_device(struct written_run *run, const char *device, u
     for (*out = 1; *out <= recording->devices.count; ++*out) {
         if (strcmp(recording->devices.items[*out - 1], device) == 0) return NULL;
     }
-    struct model_files *files = &run->writer->files;
+    struct written_model_files *files = &run->writer->files;
     TRY(model_files_prepare(files, run->dump));
     TRY(VEC_PUSH(&recording->devices, device));
     index_add_item(&recording->items, &(struct index_item){ITEM_DEVICE, .strings[DEVICE_NAME] = bytes_of(device)});

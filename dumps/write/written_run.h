@@ -18,7 +18,7 @@ struct known_constant {
 };
 
 // What the runs of one model have in common.
-struct model_files {
+struct written_model_files {
     const struct model *model;
     struct reusable_file model_file, graph_file;
     edge_list graph_feeds;             // those that `graph_file` was made for
@@ -30,7 +30,7 @@ struct dump_writer {
     struct dump_writer_options options;
     struct dump_root root;
     struct file_queue *queue; // NULL until the first dump
-    struct model_files files;
+    struct written_model_files files;
     struct written_run *oldest, *newest; // of the runs on disk
     uint64_t cost;                       // of them all
     uint64_t last_time;
@@ -65,9 +65,9 @@ void recording_give_up(struct written_run *run);
 void recording_close(struct written_run *run);
 
 // Makes `files` those of the dump's model and feeds.
-MUST_USE gdbg_status *model_files_prepare(struct model_files *files, const struct dump *dump);
+MUST_USE gdbg_status *model_files_prepare(struct written_model_files *files, const struct dump *dump);
 // The record, new or old, of the large constant that `node` gives; NULL if the value is no such thing.
-MUST_USE gdbg_status *model_files_find_constant(struct model_files *files, struct thread_pool *pool,
+MUST_USE gdbg_status *model_files_find_constant(struct written_model_files *files, struct thread_pool *pool,
                                                 const struct node *node, gdbg_tensor *value,
                                                 struct known_constant **out);
-void model_files_free(struct model_files *files);
+void model_files_free(struct written_model_files *files);

@@ -98,7 +98,7 @@ static inline bool look_ahead(struct lookahead *ahead) {
 // The arithmetic.
 
 // One strip of `a` and a run of panels.
-struct sweep {
+struct gemm_sweep {
     const float *a[STRIP], *b;
     const size_t *a_offsets; // for each step along the depth
     float *out;
@@ -119,7 +119,7 @@ static ALWAYS_INLINE void add_step(lanes sums[STRIP][VECTORS], const float *cons
     }
 }
 
-static ALWAYS_INLINE void multiply_panel(const struct sweep *sweep, const float *b, float *out, size_t columns,
+static ALWAYS_INLINE void multiply_panel(const struct gemm_sweep *sweep, const float *b, float *out, size_t columns,
                                          size_t rows, size_t vectors) {
     lanes sums[STRIP][VECTORS];
     for (size_t i = 0; i < rows; i++) {
@@ -148,7 +148,7 @@ static ALWAYS_INLINE void multiply_panel(const struct sweep *sweep, const float 
     }
 }
 
-static ALWAYS_INLINE void sweep_rows(const struct sweep *sweep, size_t rows) {
+static ALWAYS_INLINE void sweep_rows(const struct gemm_sweep *sweep, size_t rows) {
     const float *b = sweep->b;
     float *out = sweep->out;
     size_t left = sweep->columns;
@@ -160,7 +160,7 @@ static ALWAYS_INLINE void sweep_rows(const struct sweep *sweep, size_t rows) {
     }
 }
 
-static void sweep_strip(const struct sweep *sweep, size_t rows) {
+static void sweep_strip(const struct gemm_sweep *sweep, size_t rows) {
     switch (rows) {
     case 1: sweep_rows(sweep, 1); break;
     case 2: sweep_rows(sweep, 2); break;
@@ -177,12 +177,12 @@ static size_t strip_rows(size_t left) { return left <= STRIP ? left : left <= ST
 // A strip that lies across the rows of memory takes a cache line for each step, so it is worth copying.
 static bool copies_strips(const struct gemm *gemm, size_t columns) { return gemm->a.transposed && columns > PANEL; }
 
-static void copy_strip(const struct sweep *sweep, size_t rows, float *copy) {
+static void copy_strip(const struct gemm_sweep *sweep, size_t rows, float *copy) {
     for (size_t k = 0; k < sweep->depth; k++)
         _mm256_storeu_ps(copy + k * STRIP, load_up_to_eight(sweep->a[0] + sweep->a_offsets[k], rows));
 }
 
-static bool rows_are_neighbours(const struct sweep *sweep, size_t rows) {
+static bool rows_are_neighbours(const struct gemm_sweep *sweep, size_t rows) {
     for (size_t i = 1; i < rows; i++) {
         if (sweep->a[i] != sweep->a[0] + i) return false;
     }
@@ -195,7 +195,7 @@ static const size_t *multiples_of(size_t step, size_t count, size_t *multiples) 
 }
 
 // Multiplies all rows of `a`, from depth `k` on, by the panels of `sweep`.
-static void sweep_block(const struct gemm *gemm, struct sweep sweep, size_t k) {
+static void sweep_block(const struct gemm *gemm, struct gemm_sweep sweep, size_t k) {
     struct matrix a = matrix_from(gemm->a, 0, k, sizeof(float));
     size_t own_offsets[WIDE_DEPTH], copy_offsets[WIDE_DEPTH], row_step = a.transposed ? 1 : a.stride;
     const size_t *offsets = a.column_offsets;
@@ -225,7 +225,8 @@ static size_t even_depth(size_t depth, size_t most) {
 
 // Computes `columns` columns, a whole number of vectors, straight from `b`.
 static void multiply_unpacked(const struct gemm *gemm, size_t columns) {
-    struct sweep sweep = {.out = gemm->out, .out_stride = gemm->out_stride, .columns = columns, .panel_step = PANEL};
+    struct gemm_sweep sweep = {
+        .out = gemm->out, .out_stride = gemm->out_stride, .columns = columns, .panel_step = PANEL};
     sweep.b_step = gemm->b.stride;
     sweep.ahead = &(struct lookahead){0};
     for (size_t k = 0; k < gemm->depth; k += UNPACKED_DEPTH) {
@@ -260,7 +261,7 @@ static void multiply_packed(const struct gemm *gemm, size_t first, float *packed
         struct lookahead ahead = next.rows > 0 ? lookahead_of(gemm->b, next) : (struct lookahead){0};
         struct matrix b = matrix_from(gemm->b, block.row, block.column, sizeof(float));
         (b.transposed ? pack_columns : pack_rows)(packed, b.data, b.stride, block.rows, block.columns);
-        struct sweep sweep = {
+        struct gemm_sweep sweep = {
             .b = packed,
             .out = (float *)gemm->out + block.column,
             .b_step = PANEL,

@@ -18,7 +18,7 @@ enum {
     MOST_EXPANSION = 64, // of a block, by compression or by shared prefixes: more than either can honestly give
 };
 
-struct block {
+struct table_block {
     sorted_entry_list entries;
     bool loaded;
 };
@@ -27,8 +27,8 @@ struct sorted_table {
     struct arena arena;
     const char *path;
     struct mapped_file *file;
-    struct block index; // for each data block, a key at or after its last one, and its place
-    struct block *blocks;
+    struct table_block index; // for each data block, a key at or after its last one, and its place
+    struct table_block *blocks;
 };
 
 // Reading
@@ -98,7 +98,7 @@ static gdbg_status *split_entries(struct sorted_table *table, struct bytes entri
     return NULL;
 }
 
-static gdbg_status *load_block(struct sorted_table *table, struct bytes place, struct block *block) {
+static gdbg_status *load_block(struct sorted_table *table, struct bytes place, struct table_block *block) {
     if (block->loaded) return NULL;
     struct bytes contents = {0};
     TRY(fetch_block(table, place, &contents));
@@ -149,7 +149,7 @@ void sorted_table_close(struct sorted_table *table) {
 const char *sorted_table_path(const struct sorted_table *table) { return table->path; }
 const struct mapped_file *sorted_table_file(const struct sorted_table *table) { return table->file; }
 
-static const struct sorted_entry *first_at_or_after(const struct block *block, struct bytes key) {
+static const struct sorted_entry *first_at_or_after(const struct table_block *block, struct bytes key) {
     size_t low = 0;
     for (size_t high = block->entries.count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -164,7 +164,7 @@ static const struct sorted_entry *first_at_or_after(const struct block *block, s
 gdbg_status *sorted_table_find(struct sorted_table *table, struct bytes key, const struct bytes **value) {
     const struct sorted_entry *entry = first_at_or_after(&table->index, key);
     if (entry) {
-        struct block *block = &table->blocks[entry - table->index.entries.items];
+        struct table_block *block = &table->blocks[entry - table->index.entries.items];
         TRY(load_block(table, entry->value, block));
         entry = first_at_or_after(block, key);
     }
@@ -174,7 +174,7 @@ gdbg_status *sorted_table_find(struct sorted_table *table, struct bytes key, con
 
 gdbg_status *sorted_table_list(struct sorted_table *table, sorted_entry_list *out) {
     for (size_t i = 0; i < table->index.entries.count; i++) {
-        struct block *block = &table->blocks[i];
+        struct table_block *block = &table->blocks[i];
         TRY(load_block(table, table->index.entries.items[i].value, block));
         for (size_t j = 0; j < block->entries.count; j++) TRY(VEC_PUSH(out, block->entries.items[j]));
     }

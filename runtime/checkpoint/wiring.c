@@ -11,21 +11,21 @@ struct site {
     const struct site *caller;
 };
 
-struct walk {
+struct wiring_walk {
     const struct model *model;
     struct arena arena;
     bool *reached; // by node id
     VEC(const struct site *) sites;
 };
 
-static void walk_free(struct walk *walk) {
+static void wiring_walk_free(struct wiring_walk *walk) {
     free(walk->sites.items);
     arena_free(&walk->arena);
 }
 
 // Finding the saver's nodes
 
-static gdbg_status *reach(struct walk *walk, const struct node *node, const struct site *caller) {
+static gdbg_status *reach(struct wiring_walk *walk, const struct node *node, const struct site *caller) {
     if (walk->reached[node->id]) return NULL;
     walk->reached[node->id] = true;
     const struct site *site = arena_copy(&walk->arena, &(struct site){node, caller}, 1, sizeof *site);
@@ -33,12 +33,12 @@ static gdbg_status *reach(struct walk *walk, const struct node *node, const stru
     return VEC_PUSH(&walk->sites, site);
 }
 
-static gdbg_status *reach_all(struct walk *walk, const struct graph *graph, const struct site *caller) {
+static gdbg_status *reach_all(struct wiring_walk *walk, const struct graph *graph, const struct site *caller) {
     for (size_t i = 0; i < graph->nodes.count; i++) TRY(reach(walk, graph->nodes.items[i], caller));
     return NULL;
 }
 
-static gdbg_status *reach_needs(struct walk *walk, const struct site *site) {
+static gdbg_status *reach_needs(struct wiring_walk *walk, const struct site *site) {
     const struct node *node = site->node;
     for (int i = 0; i < node->input_count; i++) TRY(reach(walk, node->inputs[i].node, site->caller));
     for (int i = 0; i < node->control_count; i++) TRY(reach(walk, node->controls[i], site->caller));
@@ -118,7 +118,7 @@ static void link_table(const struct site *site, saver_link_list *links) {
 }
 
 gdbg_status *saver_links(const struct model *model, saver_link_list *out) {
-    SCOPED(walk) walk = {model};
+    SCOPED(wiring_walk) walk = {model};
     TRY(ARENA_NEW(&walk.arena, walk.reached, model->nodes.count));
     TRY(model->restore_op ? reach(&walk, model->restore_op, NULL) : reach_all(&walk, &model->main, NULL));
     for (size_t i = 0; i < walk.sites.count; i++) TRY(reach_needs(&walk, walk.sites.items[i]));

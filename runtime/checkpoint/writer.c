@@ -84,13 +84,13 @@ static gdbg_status *write_index(struct sorted_builder *index, const char *prefix
     return fflush((*file)->stream) || ferror((*file)->stream) ? status_errno(errno, "cannot write %s", path) : NULL;
 }
 
-struct data_file {
+struct checkpoint_data_file {
     FILE *stream;
     uint64_t size;
     uint32_t crc; // of the tensor being written
 };
 
-static gdbg_status *write_checked(struct data_file *data, struct bytes bytes) {
+static gdbg_status *write_checked(struct checkpoint_data_file *data, struct bytes bytes) {
     TRY(interrupt_check());
     TRY(stream_write(data->stream, bytes));
     data->size += bytes.size;
@@ -98,7 +98,7 @@ static gdbg_status *write_checked(struct data_file *data, struct bytes bytes) {
     return NULL;
 }
 
-static gdbg_status *write_strings(struct data_file *data, const struct bytes *strings, size_t count) {
+static gdbg_status *write_strings(struct checkpoint_data_file *data, const struct bytes *strings, size_t count) {
     SCOPED(text) lengths = {0};
     for (size_t i = 0; i < count; i++) wire_put_varint(&lengths, strings[i].size);
     TRY(text_status(&lengths));
@@ -110,7 +110,7 @@ static gdbg_status *write_strings(struct data_file *data, const struct bytes *st
     return NULL;
 }
 
-static gdbg_status *write_item(struct data_file *data, const struct checkpoint_item *item,
+static gdbg_status *write_item(struct checkpoint_data_file *data, const struct checkpoint_item *item,
                                struct sorted_builder *index) {
     const gdbg_tensor *tensor = item->tensor;
     uint64_t offset = data->size;
@@ -152,7 +152,7 @@ static gdbg_status *write_pair(const char *prefix, int shard_count, const struct
     TRY(ALLOCATED(path));
     AUTO(new_file) shard = NULL;
     TRY(new_file_open(path, &shard));
-    struct data_file data = {shard->stream};
+    struct checkpoint_data_file data = {shard->stream};
     for (size_t i = 0; i < count; i++) {
         bool is_first = i == 0 || !bytes_equal(items[i].key, items[i - 1].key);
         if (is_first && !region_is_whole(&items[i].region)) TRY(list_pieces(&items[i], items + count, &index));

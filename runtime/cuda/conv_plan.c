@@ -91,7 +91,7 @@ static const struct device_fault *describe_windows(struct conv_plan *plan, cudnn
             prefix##CONV_DESC, prefix##ALPHA, prefix##BETA                                                        \
     }
 
-static const struct operation {
+static const struct conv_operation {
     cudnnBackendDescriptorType_t type;
     cudnnBackendAttributeName_t images, filter, results, windows, alpha, beta;
 } operations[] = {
@@ -105,7 +105,7 @@ static const struct device_fault *describe_graph(cudnnHandle_t handle, struct co
     cudnnBackendDescriptor_t operands[OPERAND_COUNT], windows = NULL, operation = NULL;
     for (int i = 0; i < OPERAND_COUNT; i++) CHECK(describe_operand(plan, (enum conv_operand)i, &operands[i]));
     CHECK(describe_windows(plan, &windows));
-    const struct operation *names = &operations[plan->problem.goal];
+    const struct conv_operation *names = &operations[plan->problem.goal];
     const cudnnBackendAttributeType_t part = CUDNN_TYPE_BACKEND_DESCRIPTOR;
     bool is_wide = plan->problem.dtype == DT_FLOAT64;
     cudnnBackendAttributeType_t real = is_wide ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT;

@@ -13,7 +13,7 @@
 enum optimizer_kind { OPTIMIZER_RULES(OPTIMIZER_KIND) };
 
 // The scalar inputs.
-enum setting {
+enum optimizer_setting {
     SETTING_LR,
     SETTING_ALPHA,
     SETTING_BETA,

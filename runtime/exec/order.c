@@ -4,7 +4,7 @@
 #include "runtime/exec/subgraph.h"
 
 // Units are the items, then the loops.
-struct unit {
+struct order_unit {
     int waits; // for this many units
     int first_link;
     int loop;     // the region that it is ordered in
@@ -13,7 +13,7 @@ struct unit {
     int readers; // of a variable's item: reads of it that are not yet placed
 };
 
-struct link {
+struct order_link {
     int unit, next;
 };
 
@@ -25,9 +25,9 @@ struct ready {
 
 struct ordering {
     struct subgraph *subgraph;
-    struct unit *units;
-    VEC(struct link) links; // each unit's list of those that wait for it; 0 ends a list
-    struct ready *ready;    // by loop
+    struct order_unit *units;
+    VEC(struct order_link) links; // each unit's list of those that wait for it; 0 ends a list
+    struct ready *ready;          // by loop
     position_list *out;
 };
 
@@ -134,7 +134,7 @@ static gdbg_status *pick_writer(struct ordering *ordering, heap *writers, int *o
 
 static gdbg_status *add_link(struct ordering *ordering, int first, int then) {
     if (first == then) return NULL;
-    TRY(VEC_PUSH(&ordering->links, (struct link){then, ordering->units[first].first_link}));
+    TRY(VEC_PUSH(&ordering->links, (struct order_link){then, ordering->units[first].first_link}));
     ordering->units[first].first_link = (int)ordering->links.count - 1;
     ordering->units[then].waits++;
     return NULL;
@@ -160,16 +160,16 @@ static gdbg_status *make_units(struct ordering *ordering) {
     struct subgraph *subgraph = ordering->subgraph;
     TRY(ARENA_NEW(&subgraph->arena, ordering->units, subgraph->items.count + subgraph->loops.count));
     TRY(ARENA_NEW(&subgraph->arena, ordering->ready, subgraph->loops.count));
-    TRY(VEC_PUSH(&ordering->links, (struct link){0}));
-    struct unit *loop_units = ordering->units + item_count(ordering);
+    TRY(VEC_PUSH(&ordering->links, (struct order_link){0}));
+    struct order_unit *loop_units = ordering->units + item_count(ordering);
     for (size_t i = 1; i < subgraph->loops.count; i++) {
-        loop_units[i] =
-            (struct unit){.loop = subgraph->loops.items[i].parent, .priority = subgraph->loops.items[i].enter->id};
+        loop_units[i] = (struct order_unit){.loop = subgraph->loops.items[i].parent,
+                                            .priority = subgraph->loops.items[i].enter->id};
     }
     for (int i = 0; i < item_count(ordering); i++) {
         const struct item *item = item_at(ordering, i);
         bool writes = step_effects(&item->step) & EFFECT_WRITES_VARIABLE;
-        ordering->units[i] = (struct unit){.loop = item->loop, .priority = item->step.node->id, .writes = writes};
+        ordering->units[i] = (struct order_unit){.loop = item->loop, .priority = item->step.node->id, .writes = writes};
         for (int loop = item->loop; writes && loop; loop = loop_units[loop].loop) loop_units[loop].writes = true;
     }
     for (int i = 0; i < item_count(ordering); i++) {

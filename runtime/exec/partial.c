@@ -13,7 +13,7 @@ struct tensor_facts {
 };
 enum { NOW_FED = 1, NOW_ASKED = 2, NOW_GIVEN = 4, NOW_FETCHED = 8 };
 
-struct node_facts {
+struct partial_facts {
     struct tensor_facts *outputs; // NULL if the node has no part in the whole run
     VEC(struct use {
         const struct node *consumer;
@@ -29,7 +29,7 @@ struct node_facts {
 
 struct partial {
     struct arena arena;
-    struct node_facts *facts; // by node id
+    struct partial_facts *facts; // by node id
     size_t fact_count;
     node_list nodes; // that run, each after those that it needs, loops aside
     edge_list feeds, fetches;
@@ -41,7 +41,7 @@ struct partial {
     VEC(gdbg_tensor *) part_values;
 };
 
-static struct node_facts *facts_of(const struct partial *partial, const struct node *node) {
+static struct partial_facts *facts_of(const struct partial *partial, const struct node *node) {
     return &partial->facts[node->id];
 }
 
@@ -67,7 +67,7 @@ static bool is_to_feed(const struct partial *partial, struct edge source) {
 // The whole run
 
 static gdbg_status *include(struct partial *partial, const struct node *node) {
-    struct node_facts *facts = facts_of(partial, node);
+    struct partial_facts *facts = facts_of(partial, node);
     return facts->outputs ? NULL : ARENA_NEW(&partial->arena, facts->outputs, node->output_count + 1);
 }
 
@@ -86,15 +86,15 @@ static int depth_of(const struct partial *partial, const struct node *node) {
     return node_flow(node) == FLOW_EXIT ? MAX(depth - 2, 0) : depth; // out of the loop's Switch, and its Enter
 }
 
-struct visit {
+struct partial_visit {
     const struct node *node;
     int next;
 };
 
 // Depth first. A loop's back edge is put off until `roots` is next looked at, so that the order has no other exception.
 static gdbg_status *walk_from(struct partial *partial, const struct node *root, node_list *roots) {
-    AUTO_VEC(struct visit) path = {0};
-    if (!facts_of(partial, root)->runs) TRY(VEC_PUSH(&path, (struct visit){root}));
+    AUTO_VEC(struct partial_visit) path = {0};
+    if (!facts_of(partial, root)->runs) TRY(VEC_PUSH(&path, (struct partial_visit){root}));
     while (path.count) {
         const struct node *node = path.items[path.count - 1].node;
         int index = path.items[path.count - 1].next++;
@@ -111,7 +111,7 @@ static gdbg_status *walk_from(struct partial *partial, const struct node *root, 
         TRY(VEC_PUSH(&facts_of(partial, source.node)->uses, use));
         if (is_to_feed(partial, source) || facts_of(partial, source.node)->runs) continue;
         TRY(node_flow(source.node) == FLOW_NEXT_ITERATION ? VEC_PUSH(roots, source.node)
-                                                          : VEC_PUSH(&path, (struct visit){source.node}));
+                                                          : VEC_PUSH(&path, (struct partial_visit){source.node}));
     }
     return NULL;
 }
@@ -168,7 +168,7 @@ void partial_free(struct partial *partial) {
 static void start_afresh(struct partial *partial) {
     for (size_t i = 0; i < partial->feeds.count; i++) tensor_of(partial, partial->feeds.items[i])->now = 0;
     for (size_t i = 0; i < partial->nodes.count; i++) {
-        struct node_facts *facts = facts_of(partial, partial->nodes.items[i]);
+        struct partial_facts *facts = facts_of(partial, partial->nodes.items[i]);
         facts->lacks = NULL;
         facts->chosen = facts->repeats = false;
         for (int slot = 0; slot < partial->nodes.items[i]->output_count; slot++) facts->outputs[slot].now = 0;
@@ -235,7 +235,7 @@ static void find_lacks(struct partial *partial) {
         grew = false;
         for (size_t i = 0; i < partial->nodes.count; i++) {
             const struct node *node = partial->nodes.items[i];
-            struct node_facts *facts = facts_of(partial, node);
+            struct partial_facts *facts = facts_of(partial, node);
             for (int s = 0; s < source_count(node) && !facts->lacks; s++) {
                 facts->lacks = lack_of(partial, source_at(node, s));
                 grew |= facts->lacks != NULL;
@@ -256,7 +256,7 @@ static bool is_tie(const struct partial *partial, const struct node *node, const
 }
 
 static gdbg_status *choose(struct partial *partial, const struct node *node) {
-    struct node_facts *facts = facts_of(partial, node);
+    struct partial_facts *facts = facts_of(partial, node);
     if (facts->chosen || facts->done) return NULL;
     facts->chosen = true;
     return VEC_PUSH(&partial->work, node);
@@ -272,7 +272,7 @@ static gdbg_status *need(struct partial *partial, struct edge source) {
 static gdbg_status *choose_the_rest(struct partial *partial) {
     for (size_t i = 0; i < partial->work.count; i++) {
         const struct node *node = partial->work.items[i];
-        const struct node_facts *facts = facts_of(partial, node);
+        const struct partial_facts *facts = facts_of(partial, node);
         for (int s = 0; s < source_count(node); s++) TRY(need(partial, source_at(node, s)));
         for (size_t u = 0; u < facts->uses.count && !is_handle(node); u++) {
             const struct use *use = &facts->uses.items[u];
@@ -285,10 +285,10 @@ static gdbg_status *choose_the_rest(struct partial *partial) {
 
 // What a part leaves for later
 
-static bool runs_later(const struct node_facts *facts) { return !facts->done && (!facts->chosen || facts->repeats); }
+static bool runs_later(const struct partial_facts *facts) { return !facts->done && (!facts->chosen || facts->repeats); }
 
 static bool is_tied_to_later(const struct partial *partial, const struct node *node) {
-    const struct node_facts *facts = facts_of(partial, node);
+    const struct partial_facts *facts = facts_of(partial, node);
     for (size_t u = 0; u < facts->uses.count; u++) {
         const struct use *use = &facts->uses.items[u];
         if (is_tie(partial, node, use) && runs_later(facts_of(partial, use->consumer))) return true;
@@ -301,7 +301,7 @@ static gdbg_status *find_repeats(struct partial *partial) {
         grew = false;
         for (size_t i = partial->nodes.count; i-- > 0;) {
             const struct node *node = partial->nodes.items[i];
-            struct node_facts *facts = facts_of(partial, node);
+            struct partial_facts *facts = facts_of(partial, node);
             if (!facts->chosen || facts->repeats || !(is_handle(node) || is_tied_to_later(partial, node))) continue;
             grew = facts->repeats = true;
             bool assigns = node->input_count && node->input_ports[0].is_ref && !node_has(node, OP_PASSES_REFERENCE);
@@ -324,7 +324,7 @@ static gdbg_status *keep(struct partial *partial, struct edge tensor) {
 }
 
 static gdbg_status *keep_what_is_wanted_later(struct partial *partial, const struct node *node) {
-    const struct node_facts *facts = facts_of(partial, node);
+    const struct partial_facts *facts = facts_of(partial, node);
     for (size_t u = 0; u < facts->uses.count; u++) {
         const struct use *use = &facts->uses.items[u];
         if (use->slot >= 0 && runs_later(facts_of(partial, use->consumer)))
@@ -353,7 +353,7 @@ gdbg_status *partial_prepare(struct partial *partial, const struct run_request *
     TRY(find_repeats(partial));
     for (size_t i = 0; i < partial->nodes.count; i++) {
         const struct node *node = partial->nodes.items[i];
-        const struct node_facts *facts = facts_of(partial, node);
+        const struct partial_facts *facts = facts_of(partial, node);
         if (facts->done) TRY(VEC_PUSH(&partial->part_done, node));
         if (!facts->chosen || facts->repeats) continue;
         TRY(VEC_PUSH(&partial->part_targets, node));

@@ -8,19 +8,19 @@
 enum wish { WISH_NONE = 0, WISH_CPU = 1, WISH_GPU = 2 };
 
 // Nodes that belong together form a tree, whose root holds the wishes of them all.
-struct member {
+struct colocated_node {
     int parent;
     unsigned wishes;
 };
 
-static struct member *group_of(struct member *members, const struct node *node) {
+static struct colocated_node *group_of(struct colocated_node *members, const struct node *node) {
     int at = node->id;
     for (; members[at].parent != at; at = members[at].parent) members[at].parent = members[members[at].parent].parent;
     return &members[at];
 }
 
-static void unite(struct member *members, const struct node *a, const struct node *b) {
-    struct member *kept = group_of(members, a), *joined = group_of(members, b);
+static void unite(struct colocated_node *members, const struct node *a, const struct node *b) {
+    struct colocated_node *kept = group_of(members, a), *joined = group_of(members, b);
     kept->wishes |= joined->wishes;
     joined->parent = kept->parent;
 }
@@ -31,7 +31,7 @@ static enum wish own_wish(const struct node *node) {
     return spec.type == DEVICE_CPU ? WISH_CPU : spec.type == DEVICE_GPU ? WISH_GPU : WISH_NONE;
 }
 
-static void join_companions(struct member *members, const struct node *node) {
+static void join_companions(struct colocated_node *members, const struct node *node) {
     const struct bytes prefix = bytes_of("loc:@");
     const struct attr *classes = attr_list(node, "_class", ATTR_STRING);
     for (const struct bytes *name = classes->strings; name && name < classes->strings + classes->count; name++) {
@@ -48,14 +48,14 @@ static void join_companions(struct member *members, const struct node *node) {
     }
 }
 
-static enum wish wish_of(struct member *members, const struct node *node) {
+static enum wish wish_of(struct colocated_node *members, const struct node *node) {
     enum wish own = own_wish(node);
     return own ? own : (enum wish)group_of(members, node)->wishes;
 }
 
 struct placer {
     const struct model *model;
-    struct member *members;
+    struct colocated_node *members;
     uint8_t *called_from; // wishes, by the id of a function's first node
 };
 
@@ -104,12 +104,12 @@ static bool device_can_run(const struct model *model, const struct kernel_regist
 }
 
 gdbg_status *placer_place(const struct model *model, const struct kernel_registry *registry, bool *on_device) {
-    AUTO_FREE struct member *members = NULL;
+    AUTO_FREE struct colocated_node *members = NULL;
     AUTO_FREE uint8_t *called_from = NULL;
     TRY(NEW(members, model->nodes.count));
     TRY(NEW(called_from, model->nodes.count));
     for (size_t id = 0; id < model->nodes.count; id++)
-        members[id] = (struct member){(int)id, own_wish(model->nodes.items[id])};
+        members[id] = (struct colocated_node){(int)id, own_wish(model->nodes.items[id])};
     for (size_t id = 0; id < model->nodes.count; id++) join_companions(members, model->nodes.items[id]);
     struct placer placer = {model, members, called_from};
     while (model->functions.count && note_calls(&placer)) continue;

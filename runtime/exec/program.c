@@ -7,7 +7,7 @@
 
 enum { DEEPEST_FUNCTION_NESTING = 200 };
 
-struct layout {
+struct program_layout {
     struct plan *plan;
     struct subgraph *subgraph;
     struct program *program;
@@ -16,11 +16,11 @@ struct layout {
     int *last_use;  // the step after which each slot is released
 };
 
-static int slot_of(const struct layout *layout, int item, int output) {
+static int slot_of(const struct program_layout *layout, int item, int output) {
     return layout->program->steps[layout->step_of[item]].first_output + output;
 }
 
-static gdbg_status *place_steps(struct layout *layout, const position_list *order) {
+static gdbg_status *place_steps(struct program_layout *layout, const position_list *order) {
     struct program *program = layout->program;
     struct subgraph *subgraph = layout->subgraph;
     TRY(ARENA_NEW(&layout->plan->arena, program->steps, order->count + 1));
@@ -54,19 +54,19 @@ static gdbg_status *place_steps(struct layout *layout, const position_list *orde
     return NULL;
 }
 
-static gdbg_status *connect_item(struct layout *layout, int index) {
+static gdbg_status *connect_item(struct program_layout *layout, int index) {
     const struct item *item = &layout->subgraph->items.items[index];
     struct step *step = &layout->program->steps[layout->step_of[index]];
     if (step->fed) return NULL;
     const struct node *node = step->node;
-    struct operand *inputs = NULL;
+    struct step_operand *inputs = NULL;
     int *controls = NULL;
     TRY(ARENA_NEW(&layout->plan->arena, inputs, node->input_count));
     if (node->control_count) TRY(ARENA_NEW(&layout->plan->arena, controls, node->control_count));
     for (int i = 0; i < node->input_count; i++) {
         struct port port = node->input_ports[i];
-        inputs[i] = (struct operand){slot_of(layout, item->sources[i], node->inputs[i].slot),
-                                     port.is_ref ? DT_REF : port.dtype};
+        inputs[i] = (struct step_operand){slot_of(layout, item->sources[i], node->inputs[i].slot),
+                                          port.is_ref ? DT_REF : port.dtype};
     }
     for (int i = 0; i < node->control_count; i++) controls[i] = layout->step_of[item->sources[node->input_count + i]];
     step->inputs = inputs;
@@ -77,11 +77,11 @@ static gdbg_status *connect_item(struct layout *layout, int index) {
     return NULL;
 }
 
-static gdbg_status *connect_ends(struct layout *layout) {
+static gdbg_status *connect_ends(struct program_layout *layout) {
     struct program *program = layout->program;
     const struct subgraph *subgraph = layout->subgraph;
     const struct run_request *request = subgraph->request;
-    struct operand *results = NULL;
+    struct step_operand *results = NULL;
     TRY(ARENA_NEW(&layout->plan->arena, results, request->fetch_count));
     for (size_t i = 0; i < request->fetch_count; i++)
         results[i].slot = slot_of(layout, subgraph->fetch_items[i], request->fetches[i].slot);
@@ -107,7 +107,7 @@ static void connect_feeds(struct program *program, const uint8_t *runs_by_id) {
     }
 }
 
-static gdbg_status *connect(struct layout *layout) {
+static gdbg_status *connect(struct program_layout *layout) {
     struct program *program = layout->program;
     for (int i = 0; i < (int)layout->subgraph->items.count; i++) TRY(connect_item(layout, i));
     TRY(connect_ends(layout));
@@ -141,7 +141,7 @@ static void find_mortal_steps(struct program *program) {
     }
 }
 
-static gdbg_status *find_last_uses(struct layout *layout) {
+static gdbg_status *find_last_uses(struct program_layout *layout) {
     const struct program *program = layout->program;
     int *last_use = layout->last_use =
         arena_copy(&layout->subgraph->arena, program->slot_owners, (size_t)program->slot_count, sizeof(int));
@@ -158,7 +158,7 @@ static gdbg_status *find_last_uses(struct layout *layout) {
     return NULL;
 }
 
-static gdbg_status *plan_releases(struct layout *layout) {
+static gdbg_status *plan_releases(struct program_layout *layout) {
     struct program *program = layout->program;
     TRY(find_last_uses(layout));
     int *releases = NULL;
@@ -198,7 +198,7 @@ static gdbg_status *compile(struct plan *plan, const struct run_request *request
     TRY(subgraph_drop_unused_outputs(&subgraph, plan));
     AUTO_FREE position_list order = {0};
     TRY(subgraph_order(&subgraph, &order));
-    struct layout layout = {plan, &subgraph, program};
+    struct program_layout layout = {plan, &subgraph, program};
     TRY(place_steps(&layout, &order));
     TRY(connect(&layout));
     find_mortal_steps(program);

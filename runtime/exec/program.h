@@ -29,7 +29,7 @@ enum step_kind {
     STEP_RETURN,
 };
 
-struct operand {
+struct step_operand {
     int slot;
     enum dtype dtype; // what the step takes: DT_REF for a reference
 };
@@ -38,7 +38,7 @@ struct step {
     enum step_kind kind;
     bool may_be_dead, widened, fed;
     const struct node *node; // for a loop's two ends, one of its Enters
-    const struct operand *inputs;
+    const struct step_operand *inputs;
     const int *releases; // slots that nothing reads after this step (for STEP_LOOP_END, after the loop)
     int input_count, release_count;
     int first_output, output_count; // slots

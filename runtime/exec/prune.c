@@ -4,7 +4,7 @@
 #include "runtime/graph/node_traits.h"
 
 // What is known about one node of the graph. Indices are stored plus one, so that 0 is none.
-struct node_facts {
+struct prune_facts {
     int item, feed_item;
     int *feeds; // by slot, if any output is fed
     bool done;
@@ -12,11 +12,11 @@ struct node_facts {
 
 struct pruning {
     struct subgraph *subgraph;
-    struct node_facts *facts; // by node id, counting from `first_id`
+    struct prune_facts *facts; // by node id, counting from `first_id`
     int first_id;
 };
 
-static struct node_facts *facts_of(const struct pruning *pruning, const struct node *node) {
+static struct prune_facts *facts_of(const struct pruning *pruning, const struct node *node) {
     return &pruning->facts[node->id - pruning->first_id];
 }
 
@@ -48,7 +48,7 @@ static gdbg_status *need_tensor(struct pruning *pruning, struct edge edge, int *
 // Waiting for a placeholder that is fed, or for a function's argument, means waiting for the feed.
 static gdbg_status *need_node(struct pruning *pruning, const struct node *node, int *item) {
     bool is_input = node_flow(node) == FLOW_ARGUMENT || node_is_model_input(node);
-    const struct node_facts *facts = facts_of(pruning, node);
+    const struct prune_facts *facts = facts_of(pruning, node);
     return need(pruning, node, facts->done || (is_input && facts->feeds), item);
 }
 
@@ -69,7 +69,7 @@ static gdbg_status *note_feeds(struct pruning *pruning) {
     const struct run_request *request = pruning->subgraph->request;
     for (size_t i = 0; i < request->feed_count; i++) {
         struct edge feed = request->feeds[i];
-        struct node_facts *facts = facts_of(pruning, feed.node);
+        struct prune_facts *facts = facts_of(pruning, feed.node);
         if (!facts->feeds) TRY(ARENA_NEW(&pruning->subgraph->arena, facts->feeds, feed.node->output_count));
         if (facts->feeds[feed.slot]) return status_at(INVALID("'%s%s' is fed twice", EDGE_ARGS(feed)), feed.node);
         facts->feeds[feed.slot] = (int)i + 1;

@@ -17,7 +17,7 @@ struct session {
 
 struct session_snapshot {
     struct store_snapshot *store; // or else:
-    VEC(struct change {
+    VEC(struct session_change {
         resource_id slot;
         struct object *object;
     }) changes;
@@ -234,7 +234,8 @@ gdbg_status *session_snapshot_changes(const struct session *session, const struc
     AUTO(session_snapshot) snapshot = NULL;
     TRY(snapshot_runners(&session->scheduler, &snapshot));
     for (size_t i = 0; i < store_slot_count(store); i++) {
-        struct change change = {store_id_at(store, i), (struct object *)store_peek(store, store_id_at(store, i))};
+        struct session_change change = {store_id_at(store, i),
+                                        (struct object *)store_peek(store, store_id_at(store, i))};
         if (change.object == store_snapshot_peek(earlier, i)) continue;
         TRY(VEC_PUSH(&snapshot->changes, change));
         object_retain(change.object);
@@ -257,7 +258,7 @@ gdbg_status *session_restore(struct session *session, const struct session_snaps
     scheduler->stopped = MAIN_THREAD;
     if (snapshot->store) store_restore(session->env.store, snapshot->store);
     for (size_t i = 0; i < snapshot->changes.count; i++) {
-        const struct change *change = &snapshot->changes.items[i];
+        const struct session_change *change = &snapshot->changes.items[i];
         store_put(session->env.store, change->slot, object_retain(change->object));
     }
     return NULL;

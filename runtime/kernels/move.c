@@ -6,14 +6,14 @@
 
 enum { TILE_BYTES = 256 * 1024, PATTERN_BYTES = 4096 };
 
-struct run {
+struct element_run {
     char *to;
     const char *from;
     size_t element_size;
 };
 
 static void copy_tile(void *context, struct tile tile) {
-    const struct run *run = context;
+    const struct element_run *run = context;
     memcpy(run->to + tile.begin, run->from + tile.begin, tile.end - tile.begin);
 }
 
@@ -28,13 +28,13 @@ void move_rows(struct thread_pool *pool, void *to, size_t to_step, const void *f
     } else if (size <= TILE_BYTES) {
         move_row(to, from, size);
     } else {
-        parallel_for(pool, size, TILE_BYTES, copy_tile, &(struct run){to, from, 1});
+        parallel_for(pool, size, TILE_BYTES, copy_tile, &(struct element_run){to, from, 1});
     }
 }
 
 // The written part doubles until it is a pattern long enough for memcpy to reach full speed.
 static void repeat_tile(void *context, struct tile tile) {
-    const struct run *run = context;
+    const struct element_run *run = context;
     char *to = run->to + tile.begin * run->element_size;
     size_t pattern = run->element_size, total = (tile.end - tile.begin) * pattern;
     move_row(to, run->from, pattern);
@@ -48,7 +48,7 @@ static void repeat_tile(void *context, struct tile tile) {
 
 void move_repeat(struct thread_pool *pool, void *to, const void *element, size_t size, size_t count) {
     if (size && count) {
-        parallel_for(pool, count, CEIL_DIV(TILE_BYTES, size), repeat_tile, &(struct run){to, element, size});
+        parallel_for(pool, count, CEIL_DIV(TILE_BYTES, size), repeat_tile, &(struct element_run){to, element, size});
     }
 }
 

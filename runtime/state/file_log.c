@@ -7,7 +7,7 @@
 
 // One version of a file, and the span of the runs that read it. The span is empty if they have all been done again.
 struct file_reading {
-    const struct file_kind *kind;
+    const struct logged_file_kind *kind;
     const char *name;
     struct file_version version;
     uint64_t first_run, end_run;
@@ -53,7 +53,7 @@ static struct file_version look_at_file(const char *path, const struct file_vers
     return version_of(file, failure);
 }
 
-static const struct file_kind plain_file = {"the file", look_at_file};
+static const struct logged_file_kind plain_file = {"the file", look_at_file};
 
 static gdbg_status *describe_change(const struct file_reading *reading, uint64_t run) {
     const char *change = reading->version.stamp.is_pipe ? "is a pipe, and has moved on" : "has changed";
@@ -109,7 +109,7 @@ static gdbg_status *add_reading(struct file_log *log, struct file_reading readin
     return NULL;
 }
 
-gdbg_status *file_log_note(struct file_log *log, bool replaying, const struct file_kind *kind, const char *name,
+gdbg_status *file_log_note(struct file_log *log, bool replaying, const struct logged_file_kind *kind, const char *name,
                            struct file_version version) {
     if (!log) return NULL;
     struct file_reading *newest = strmap_get(&log->newest, bytes_of(name)), *same = NULL;

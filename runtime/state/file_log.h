@@ -15,7 +15,7 @@ struct file_version {
 };
 
 // What is looked up by a name: a file by its path, or the list of the files that match a pattern.
-struct file_kind {
+struct logged_file_kind {
     const char *subject; // the words before the name in "... has changed"
     // Gives the present version, given the one that was read.
     struct file_version (*look)(const char *name, const struct file_version *known);
@@ -42,7 +42,7 @@ void file_log_begin(struct file_log *log, uint64_t run);
 MUST_USE gdbg_status *file_log_check(const struct file_log *log, uint64_t first_run, uint64_t last_run);
 
 // For kernels. `log` is NULL where no history is kept. In a replay they fail if the version is another.
-MUST_USE gdbg_status *file_log_note(struct file_log *log, bool replaying, const struct file_kind *kind,
+MUST_USE gdbg_status *file_log_note(struct file_log *log, bool replaying, const struct logged_file_kind *kind,
                                     const char *name, struct file_version version);
 MUST_USE gdbg_status *file_log_open(struct file_log *log, bool replaying, const char *path, struct mapped_file **out);
 // Before each further read of a file that stays open, and after it. Also fails if the file has been written to.

@@ -12,7 +12,7 @@
 // A worker looks for the next job this many times before it sleeps: waking one takes longer than many kernels do.
 enum { SPINS_BEFORE_SLEEP = 4096, SPINS_PER_YIELD = 64, MOST_THREADS = 1024 };
 
-struct job {
+struct posted_job {
     tile_fn *work;
     void *context;
     size_t count, grain;
@@ -32,8 +32,8 @@ struct thread_pool {
     int size, started;      // workers start with the first job, so that small models never pay for them
     struct worker *workers; // the first is the caller
     atomic_bool in_use, stopping;
-    _Atomic(struct job *) job; // NULL once its tiles are all taken
-    atomic_uint generation;    // counts jobs
+    _Atomic(struct posted_job *) job; // NULL once its tiles are all taken
+    atomic_uint generation;           // counts jobs
     atomic_int helping, sleeping;
     pthread_mutex_t lock;
     pthread_cond_t wake;
@@ -46,7 +46,7 @@ static void spin(int turn) {
 #endif
 }
 
-static void share_tiles(struct thread_pool *pool, const struct job *job) {
+static void share_tiles(struct thread_pool *pool, const struct posted_job *job) {
     size_t tiles = CEIL_DIV(job->count, job->grain), shares = (size_t)pool->size, begin = 0;
     for (size_t i = 0; i < shares; i++) {
         atomic_store_explicit(&pool->workers[i].next, begin, memory_order_relaxed);
@@ -55,7 +55,7 @@ static void share_tiles(struct thread_pool *pool, const struct job *job) {
     }
 }
 
-static void take_tiles(struct thread_pool *pool, const struct job *job, int worker) {
+static void take_tiles(struct thread_pool *pool, const struct posted_job *job, int worker) {
     for (int i = 0; i < pool->size; i++) {
         struct worker *owner = &pool->workers[(worker + i) % pool->size];
         while (atomic_load_explicit(&owner->next, memory_order_relaxed) < owner->end) {
@@ -93,7 +93,7 @@ static void *worker_main(void *argument) {
         unsigned seen = pool->generation;
         if (pool->stopping) return NULL;
         pool->helping++; // before the job is read, so that its owner waits for us
-        struct job *job = pool->job;
+        struct posted_job *job = pool->job;
         if (job) {
             float_mode_set(job->float_mode);
             take_tiles(pool, job, worker->index);
@@ -119,7 +119,8 @@ void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn 
         return;
     }
     start_workers(pool);
-    struct job job = {.work = work, .context = context, .count = count, .grain = grain, .float_mode = float_mode_get()};
+    struct posted_job job = {
+        .work = work, .context = context, .count = count, .grain = grain, .float_mode = float_mode_get()};
     share_tiles(pool, &job);
     pool->job = &job;
     announce(pool);

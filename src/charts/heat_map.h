@@ -39,7 +39,7 @@ extern const struct flaw_look {
 uint64_t flaw_count(const struct tensor_stats *stats, enum flaw flaw);
 
 // Where a map is drawn. All sizes are in dots.
-struct canvas {
+struct heat_canvas {
     int width, height;
     int dot_height;                        // in dot widths: 1 or 2
     int gap_x, gap_y;                      // between panels
@@ -50,26 +50,27 @@ struct canvas {
 
 // A map fitted to a canvas. Where it does not fit, a cell stands for several elements: for their mean in a picture, and
 // else for the one furthest from zero. One that is not finite always shows.
-struct raster {
+struct heat_raster {
     const struct heat_map *map;
     int panels, across; // shown, and in each row of them
     int width, height;  // of a panel, in dots
     int rows, columns;  // of a panel, in cells
     struct heat_cell *cells;
 };
-void raster_free(struct raster *raster);
+void heat_raster_free(struct heat_raster *raster);
 
-MUST_USE gdbg_status *raster_draw(const struct heat_map *map, const struct canvas *canvas, struct raster *out);
+MUST_USE gdbg_status *raster_draw(const struct heat_map *map, const struct heat_canvas *canvas,
+                                  struct heat_raster *out);
 
 // A sentence on what a cell stands for. Nothing if that is one element.
-void raster_describe(const struct raster *raster, struct text *out);
+void raster_describe(const struct heat_raster *raster, struct text *out);
 
 struct dot {
     enum flaw flaw;
     double level;      // of brightness, from 0 to 1
     struct rgb colour; // if there is no flaw
 };
-struct dot raster_dot(const struct raster *raster, int panel, int x, int y);
+struct dot raster_dot(const struct heat_raster *raster, int panel, int x, int y);
 
 // The first of `count` rows, columns or panels that is drawn at `place`, of `places`.
 size_t raster_first_at(int place, int places, size_t count);

@@ -14,7 +14,7 @@ struct heat_cell {
     enum flaw flaw;
 };
 
-void raster_free(struct raster *raster) { free(STEAL(raster->cells)); }
+void heat_raster_free(struct heat_raster *raster) { free(STEAL(raster->cells)); }
 
 // Layout
 
@@ -25,8 +25,8 @@ static int fit_side(size_t elements, int room, int most_each) {
 }
 
 // Elements are square, except in a map that is too long to fit. Returns the least number of dot widths that they get.
-static double size_panel(const struct heat_map *map, const struct canvas *canvas, int width, int height,
-                         struct raster *raster) {
+static double size_panel(const struct heat_map *map, const struct heat_canvas *canvas, int width, int height,
+                         struct heat_raster *raster) {
     int tall = canvas->dot_height;
     double zoom = fmin(width / (double)map->columns, height * tall / (double)map->rows);
     int each = (int)fmin(zoom, canvas->largest_element), unit = tall == 2 || canvas->has_paired_rows ? 2 : 1;
@@ -45,19 +45,19 @@ static double size_panel(const struct heat_map *map, const struct canvas *canvas
 }
 
 // How many panels fit along one side.
-static int room_for(const struct canvas *canvas, int length, int gap, size_t elements, int dot_size) {
+static int room_for(const struct heat_canvas *canvas, int length, int gap, size_t elements, int dot_size) {
     size_t smallest = MIN(elements * (size_t)canvas->smallest_element, (size_t)(canvas->smallest_panel / dot_size));
     return MAX((length + gap) / ((int)smallest + gap), 1);
 }
 
 // Tries each number of panels to a row, and keeps the one that draws them largest.
-static void lay_out(const struct heat_map *map, const struct canvas *canvas, struct raster *raster) {
+static void lay_out(const struct heat_map *map, const struct heat_canvas *canvas, struct heat_raster *raster) {
     int most_across = room_for(canvas, canvas->width, canvas->gap_x, map->columns, 1);
     int most_down = room_for(canvas, canvas->height, canvas->gap_y, map->rows, canvas->dot_height);
     int panels = (int)MIN(map->panels, (size_t)most_across * (size_t)most_down);
     double best = 0;
     for (int across = MAX(CEIL_DIV(panels, most_down), 1); across <= MIN(most_across, panels); across++) {
-        struct raster trial = {map, panels, across};
+        struct heat_raster trial = {map, panels, across};
         int width = (canvas->width + canvas->gap_x) / across - canvas->gap_x;
         int height = (canvas->height + canvas->gap_y) / CEIL_DIV(panels, across) - canvas->gap_y;
         if (canvas->has_paired_rows) height -= height % 2;
@@ -75,7 +75,7 @@ size_t raster_first_at(int place, int places, size_t count) {
     return (size_t)(count < (size_t)places ? floor(first) : fmax(ceil(first - 0.5), 0));
 }
 
-void raster_describe(const struct raster *raster, struct text *out) {
+void raster_describe(const struct heat_raster *raster, struct text *out) {
     const struct heat_map *map = raster->map;
     size_t rows = CEIL_DIV(map->rows, (size_t)raster->rows), columns = CEIL_DIV(map->columns, (size_t)raster->columns);
     size_t panels = CEIL_DIV(map->panels, (size_t)raster->panels);
@@ -88,20 +88,20 @@ void raster_describe(const struct raster *raster, struct text *out) {
 
 // Summing up
 
-enum part { PANEL, ROW, COLUMN, CHANNEL, PART_COUNT };
+enum raster_part { PANEL, ROW, COLUMN, CHANNEL, PART_COUNT };
 
 // Walks the elements in their order, and knows the panel, row, column and channel of each.
-struct walk {
+struct raster_walk {
     const struct shape *shape;
-    enum part parts[MAX_RANK];
+    enum raster_part parts[MAX_RANK];
     int64_t steps[MAX_RANK], coordinates[MAX_RANK], at[PART_COUNT];
 };
 
-static struct walk walk_start(const struct heat_map *map) {
-    struct walk walk = {&map->tensor->shape};
+static struct raster_walk walk_start(const struct heat_map *map) {
+    struct raster_walk walk = {&map->tensor->shape};
     int64_t panels = 1;
     for (int axis = walk.shape->rank - 1; axis >= 0; axis--) {
-        enum part part = axis == map->row_axis ? ROW : axis == map->column_axis ? COLUMN : PANEL;
+        enum raster_part part = axis == map->row_axis ? ROW : axis == map->column_axis ? COLUMN : PANEL;
         walk.parts[axis] = axis == map->channel_axis ? CHANNEL : part;
         walk.steps[axis] = walk.parts[axis] == PANEL ? panels : 1;
         if (walk.parts[axis] == PANEL) panels *= walk.shape->dims[axis];
@@ -109,7 +109,7 @@ static struct walk walk_start(const struct heat_map *map) {
     return walk;
 }
 
-static void walk_on(struct walk *walk) {
+static void walk_on(struct raster_walk *walk) {
     for (int axis = walk->shape->rank - 1; axis >= 0; axis--) {
         walk->at[walk->parts[axis]] += walk->steps[axis];
         if (++walk->coordinates[axis] < walk->shape->dims[axis]) return;
@@ -132,12 +132,12 @@ static void take_in(struct heat_cell *cell, int64_t channel, double value, bool 
 
 static int64_t place_of(int64_t index, double ratio) { return (int64_t)(((double)index + 0.5) * ratio); }
 
-gdbg_status *raster_draw(const struct heat_map *map, const struct canvas *canvas, struct raster *out) {
+gdbg_status *raster_draw(const struct heat_map *map, const struct heat_canvas *canvas, struct heat_raster *out) {
     lay_out(map, canvas, out);
     TRY(NEW(out->cells, out->panels * out->rows * out->columns));
     double ratios[] = {out->panels / (double)map->panels, out->rows / (double)map->rows,
                        out->columns / (double)map->columns};
-    struct walk walk = walk_start(map);
+    struct raster_walk walk = walk_start(map);
     double values[BLOCK];
     for (size_t start = 0; start < map->tensor->count; start += BLOCK) {
         TRY(interrupt_check());
@@ -152,7 +152,7 @@ gdbg_status *raster_draw(const struct heat_map *map, const struct canvas *canvas
     return NULL;
 }
 
-struct dot raster_dot(const struct raster *raster, int panel, int x, int y) {
+struct dot raster_dot(const struct heat_raster *raster, int panel, int x, int y) {
     const struct heat_map *map = raster->map;
     int row = panel * raster->rows + y * raster->rows / raster->height;
     const struct heat_cell *cell = &raster->cells[row * raster->columns + x * raster->columns / raster->width];

@@ -9,13 +9,13 @@
 static const char shades[] = ".:-=+*#%@";
 
 struct sheet {
-    struct raster raster;
+    struct heat_raster raster;
     struct screen screen;
     int dots_down; // in a character
     int margin;    // for the rows' numbers
 };
 
-static void sheet_free(struct sheet *sheet) { raster_free(&sheet->raster); }
+static void sheet_free(struct sheet *sheet) { heat_raster_free(&sheet->raster); }
 
 // A flaw is a letter, which no colour in a picture can be mistaken for. `lower` is NULL if there is only one dot.
 static void add_character(struct screen screen, struct dot upper, const struct dot *lower, bool is_half,
@@ -34,7 +34,7 @@ static void add_character(struct screen screen, struct dot upper, const struct d
 }
 
 static size_t panel_column(const struct sheet *sheet, int panel) {
-    const struct raster *raster = &sheet->raster;
+    const struct heat_raster *raster = &sheet->raster;
     return (size_t)sheet->margin + (size_t)(panel % raster->across) * (size_t)(raster->width + 1);
 }
 
@@ -46,7 +46,7 @@ static void add_label(struct row *row, size_t column, const char *label) {
 }
 
 static void add_column_numbers(const struct sheet *sheet, struct row *row) {
-    const struct raster *raster = &sheet->raster;
+    const struct heat_raster *raster = &sheet->raster;
     size_t columns = raster->map->columns;
     int digits = snprintf(NULL, 0, "%zu", columns - 1);
     size_t step = (size_t)round_step(MAX((digits + 1.0) * (double)columns / raster->width, 1));
@@ -58,7 +58,7 @@ static void add_column_numbers(const struct sheet *sheet, struct row *row) {
 }
 
 static void add_captions(const struct sheet *sheet, int first, int end, struct row *row) {
-    const struct raster *raster = &sheet->raster;
+    const struct heat_raster *raster = &sheet->raster;
     for (int panel = first; panel < end; panel++) {
         SCOPED(text) name = {0};
         heat_map_name_panel(raster->map, raster_first_at(panel, raster->panels, raster->map->panels), &name);
@@ -68,7 +68,7 @@ static void add_captions(const struct sheet *sheet, int first, int end, struct r
 }
 
 static void add_panels(const struct sheet *sheet, int first, int end, struct page *page) {
-    const struct raster *raster = &sheet->raster;
+    const struct heat_raster *raster = &sheet->raster;
     size_t numbered = SIZE_MAX;
     for (int y = 0; y < raster->height; y += sheet->dots_down) {
         struct row *row = page_row(page);
@@ -111,7 +111,7 @@ gdbg_status *heat_map_rows(const struct heat_map *map, struct screen screen, str
     bool halves = screen.colour && screen.utf8, is_single = map->panels == 1;
     SCOPED(sheet) sheet = {.screen = screen, halves ? 2 : 1};
     if (is_single && map->row_axis != NO_AXIS) sheet.margin = snprintf(NULL, 0, "%zu ", map->rows - 1);
-    struct canvas canvas = {
+    struct heat_canvas canvas = {
         .width = MAX((int)MIN(screen.columns, MOST_COLUMNS) - sheet.margin - 1, FEWEST_COLUMNS),
         .height = MAX((int)MIN(screen.rows, MOST_ROWS) - OTHER_ROWS, FEWEST_ROWS) * sheet.dots_down,
         .dot_height = halves ? 1 : 2,

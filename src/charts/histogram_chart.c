@@ -86,14 +86,14 @@ static int paint_counts(const struct bars *bars, int top, int axis, struct image
     int left = IMAGE_MARGIN + ticks.widest * LETTER_WIDTH + GAP;
     for (int i = 0; i < ticks.count; i++) {
         int y = axis - scale_step(&scale, ticks.items[i].value, axis - top + 1);
-        image_fill(image, (struct box){left, y, IMAGE_WIDTH - IMAGE_MARGIN - left, 1}, i ? GRID_INK : GREY_INK);
+        image_fill(image, (struct image_box){left, y, IMAGE_WIDTH - IMAGE_MARGIN - left, 1}, i ? GRID_INK : GREY_INK);
         image_write(image, left - GAP, y, ANCHOR_END, GREY_INK, ticks.items[i].label);
     }
     return left;
 }
 
 static void paint_label(struct image *image, int x, int axis, const char *label) {
-    image_fill(image, (struct box){x, axis, 1, GAP / 2}, GREY_INK);
+    image_fill(image, (struct image_box){x, axis, 1, GAP / 2}, GREY_INK);
     image_write(image, x, axis + LETTER_HEIGHT + 2, ANCHOR_MIDDLE, GREY_INK, label);
 }
 
@@ -113,9 +113,9 @@ static void paint_ends(const struct histogram *histogram, int left, int width, i
     }
 }
 
-static void paint_bad_bar(const struct bar *bar, struct box room, struct image *image) {
+static void paint_bad_bar(const struct bar *bar, struct image_box room, struct image *image) {
     int middle = room.x + room.width / 2;
-    image_fill(image, (struct box){middle - GAP, room.y, 2 * GAP, room.height}, RED_INK);
+    image_fill(image, (struct image_box){middle - GAP, room.y, 2 * GAP, room.height}, RED_INK);
     image_write(image, middle, room.y + room.height + LETTER_HEIGHT + 2, ANCHOR_MIDDLE, RED_INK, bar->low);
     image_write(image, middle, room.y - LETTER_HEIGHT, ANCHOR_MIDDLE, RED_INK, NUMBER_BRIEF((double)bar->count));
 }
@@ -135,9 +135,9 @@ gdbg_status *histogram_image(const struct histogram *histogram, const char *titl
         const struct bar *bar = &bars.items[i];
         int height = bar_length(&bars, bar, 2, axis - top);
         if (bar->is_bad)
-            paint_bad_bar(bar, (struct box){x + (done ? widest : 0), axis - height, BAD_BAR_ROOM, height}, out);
+            paint_bad_bar(bar, (struct image_box){x + (done ? widest : 0), axis - height, BAD_BAR_ROOM, height}, out);
         else
-            image_fill(out, (struct box){x + widest / 2 + 1, axis - height, MAX(width - 1, 1), height}, BLUE_INK);
+            image_fill(out, (struct image_box){x + widest / 2 + 1, axis - height, MAX(width - 1, 1), height}, BLUE_INK);
         x += bar->is_bad ? BAD_BAR_ROOM : width;
         done += !bar->is_bad;
     }

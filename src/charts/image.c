@@ -11,14 +11,14 @@ gdbg_status *image_init(struct image *image, int width, int height, const char *
     TRY(NEW(image->samples, (size_t)width * (size_t)height * SAMPLES));
     image->width = width;
     image->height = height;
-    image_fill(image, (struct box){0, 0, width, height}, PAPER);
+    image_fill(image, (struct image_box){0, 0, width, height}, PAPER);
     image_write(image, IMAGE_MARGIN, IMAGE_MARGIN + LETTER_HEIGHT / 2, ANCHOR_START, BLACK_INK, title);
     return NULL;
 }
 
 void image_free(struct image *image) { free(STEAL(image->samples)); }
 
-void image_fill(struct image *image, struct box box, struct rgb colour) {
+void image_fill(struct image *image, struct image_box box, struct rgb colour) {
     for (int y = MAX(box.y, 0); y < MIN(box.y + box.height, image->height); y++) {
         for (int x = MAX(box.x, 0); x < MIN(box.x + box.width, image->width); x++) {
             uint8_t *pixel = image->samples + ((size_t)y * (size_t)image->width + (size_t)x) * SAMPLES;
@@ -37,7 +37,7 @@ void image_write(struct image *image, int x, int y, enum anchor anchor, struct r
         for (int row = 0; row < GLYPH_HEIGHT; row++) {
             for (int column = 0; column < GLYPH_WIDTH; column++) {
                 if (glyph[row] >> (GLYPH_WIDTH - 1 - column) & 1)
-                    image_fill(image, (struct box){x + column * DOT, y + row * DOT, DOT, DOT}, colour);
+                    image_fill(image, (struct image_box){x + column * DOT, y + row * DOT, DOT, DOT}, colour);
             }
         }
     }

@@ -13,7 +13,7 @@
 
 enum { IMAGE_WIDTH = 1000, IMAGE_HEIGHT = 600, IMAGE_MARGIN = 20, LETTER_WIDTH = 12, LETTER_HEIGHT = 16 };
 
-struct box {
+struct image_box {
     int x, y, width, height;
 };
 
@@ -28,7 +28,7 @@ MUST_USE gdbg_status *image_init(struct image *image, int width, int height, con
 void image_free(struct image *image);
 
 // What falls outside the image is dropped.
-void image_fill(struct image *image, struct box box, struct rgb colour);
+void image_fill(struct image *image, struct image_box box, struct rgb colour);
 // `y` is the middle of the letters. Only ASCII can be written.
 enum anchor { ANCHOR_START, ANCHOR_MIDDLE, ANCHOR_END };
 void image_write(struct image *image, int x, int y, enum anchor anchor, struct rgb colour, const char *text);

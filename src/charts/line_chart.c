@@ -59,7 +59,7 @@ struct spot {
 
 static uint8_t *ink_at(const struct dots *dots, int x, int y) { return &dots->inks[y * dots->width + x]; }
 
-static void draw_segment(struct dots *dots, struct spot from, struct spot to, enum line line) {
+static void draw_segment(struct dots *dots, struct spot from, struct spot to, enum chart_line line) {
     int steps = MAX(MAX(abs(to.x - from.x), abs(to.y - from.y)), 1);
     for (int i = 0; i <= steps; i++) {
         double part = (double)i / steps;
@@ -68,7 +68,7 @@ static void draw_segment(struct dots *dots, struct spot from, struct spot to, en
     }
 }
 
-static void draw_line(const struct line_chart *chart, enum line line, struct dots *dots) {
+static void draw_line(const struct line_chart *chart, enum chart_line line, struct dots *dots) {
     struct spot last = {0};
     for (size_t i = 0; i < chart->count; i++) {
         const struct chart_point *point = &chart->points[i];
@@ -112,7 +112,7 @@ struct plot {
 
 static void plot_free(struct plot *plot) { dots_free(&plot->dots); }
 
-static enum style style_of(enum line line) { return line == LINE_MEAN ? STYLE_NAME : STYLE_OP; }
+static enum style style_of(enum chart_line line) { return line == LINE_MEAN ? STYLE_NAME : STYLE_OP; }
 
 static void add_cell(const struct plot *plot, int column, int line, struct row *row) {
     static const uint8_t braille_bits[4][2] = {{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x80}};
@@ -215,29 +215,29 @@ gdbg_status *line_chart_rows(const struct line_chart *chart, struct screen scree
 
 enum { OFF_SCALE_HEIGHT = LETTER_HEIGHT + 6, GAP = 10 };
 
-static void paint_grid(const struct line_chart *chart, const struct ticks *heights, struct box area, int axis,
+static void paint_grid(const struct line_chart *chart, const struct ticks *heights, struct image_box area, int axis,
                        struct image *image) {
     for (int i = 0; i < heights->count; i++) {
         int y = area.y + area.height - 1 - scale_step(&chart->y, heights->items[i].value, area.height);
-        image_fill(image, (struct box){area.x, y, area.width, 1}, GRID_INK);
+        image_fill(image, (struct image_box){area.x, y, area.width, 1}, GRID_INK);
         image_write(image, area.x - GAP, y, ANCHOR_END, GREY_INK, heights->items[i].label);
     }
     struct ticks ticks;
     scale_ticks(&chart->x, 8, true, &ticks);
     for (int i = 0; i < ticks.count; i++) {
         int x = area.x + scale_step(&chart->x, ticks.items[i].value, area.width);
-        image_fill(image, (struct box){x, IMAGE_TOP, 1, axis - IMAGE_TOP}, GRID_INK);
+        image_fill(image, (struct image_box){x, IMAGE_TOP, 1, axis - IMAGE_TOP}, GRID_INK);
         image_write(image, x, axis + LETTER_HEIGHT, ANCHOR_MIDDLE, GREY_INK, ticks.items[i].label);
     }
-    image_fill(image, (struct box){area.x, axis, area.width, 1}, GREY_INK);
+    image_fill(image, (struct image_box){area.x, axis, area.width, 1}, GREY_INK);
     image_write(image, area.x + area.width / 2, axis + 5 * LETTER_HEIGHT / 2, ANCHOR_MIDDLE, GREY_INK, chart->x_name);
 }
 
-static void paint_dots(const struct dots *dots, struct box area, struct image *image) {
+static void paint_dots(const struct dots *dots, struct image_box area, struct image *image) {
     for (int line = 0; line < LINE_COUNT; line++) {
         for (int dot = 0; dot < dots->width * dots->height; dot++) {
             if (dots->inks[dot] != line + 1) continue;
-            image_fill(image, (struct box){area.x + dot % dots->width - 1, area.y + dot / dots->width - 1, 3, 3},
+            image_fill(image, (struct image_box){area.x + dot % dots->width - 1, area.y + dot / dots->width - 1, 3, 3},
                        line == LINE_MEAN ? BLUE_INK : PALE_BLUE_INK);
         }
     }
@@ -255,7 +255,7 @@ gdbg_status *line_chart_image(const struct line_chart *chart, const char *title,
         if (chart->off_scale[m] && m == OFF_SCALE_NEG_INF) bottom -= OFF_SCALE_HEIGHT;
         if (chart->off_scale[m] && m != OFF_SCALE_NEG_INF) top += OFF_SCALE_HEIGHT;
     }
-    struct box area = {left, top + GAP, IMAGE_WIDTH - 3 * IMAGE_MARGIN - left, bottom - top - GAP};
+    struct image_box area = {left, top + GAP, IMAGE_WIDTH - 3 * IMAGE_MARGIN - left, bottom - top - GAP};
     SCOPED(dots) dots = {area.width, area.height};
     TRY(draw_dots(chart, &dots));
     paint_grid(chart, &ticks, area, axis, out);
@@ -263,7 +263,8 @@ gdbg_status *line_chart_image(const struct line_chart *chart, const char *title,
     for (int m = 0; m < OFF_SCALE_COUNT; m++) {
         if (chart->off_scale[m]) image_write(out, left - GAP, middles[m], ANCHOR_END, RED_INK, off_scale_names[m]);
         for (int x = 0; x < dots.width; x++) {
-            if (dots.off_scale[x] >> m & 1) image_fill(out, (struct box){left + x - 2, middles[m] - 5, 5, 10}, RED_INK);
+            if (dots.off_scale[x] >> m & 1)
+                image_fill(out, (struct image_box){left + x - 2, middles[m] - 5, 5, 10}, RED_INK);
         }
     }
     return NULL;

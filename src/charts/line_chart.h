@@ -5,7 +5,7 @@
 #include "src/charts/scale.h"
 #include "src/page/page.h"
 
-enum line { LINE_MIN, LINE_MAX, LINE_MEAN, LINE_COUNT };
+enum chart_line { LINE_MIN, LINE_MAX, LINE_MEAN, LINE_COUNT };
 // What cannot be put on the scale has a row of marks to itself.
 enum off_scale { OFF_SCALE_NAN_OR_INF, OFF_SCALE_NAN, OFF_SCALE_INF, OFF_SCALE_NEG_INF, OFF_SCALE_COUNT };
 

@@ -113,9 +113,9 @@ static gdbg_status *find_numbered(struct breakpoints *breakpoints, int64_t numbe
                 : status_new(GDBG_NOT_FOUND, "there is no breakpoint %" PRId64 "; see `info breakpoints`", number);
 }
 
-enum change { DELETE, ENABLE, DISABLE };
+enum breakpoint_change { DELETE, ENABLE, DISABLE };
 
-static gdbg_status *change_each(struct shell *shell, const struct numbered_args *args, enum change change,
+static gdbg_status *change_each(struct shell *shell, const struct numbered_args *args, enum breakpoint_change change,
                                 struct page *page) {
     struct breakpoints *breakpoints = &shell->debugger->breakpoints;
     AUTO_VEC(int64_t) numbers = {0};

@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-int exit_status_of_verdict(enum verdict verdict) {
+int exit_status_of_verdict(enum diff_verdict verdict) {
     static const int statuses[] = {
         [VERDICT_DIFFER] = EXIT_FINDING, [VERDICT_INCOMPLETE] = EXIT_BAD_INPUT, [VERDICT_FAILED] = EXIT_RUN_FAILED};
     return statuses[verdict];
@@ -67,7 +67,7 @@ static gdbg_status *diff_runs(struct shell *shell, const void *parsed, struct pa
     }
     TRY(comparison_find_roles(&comparison));
     TRY(comparison_view(&comparison, &(struct comparison_style){shell->width, args->all, true, "-a"}, page));
-    enum verdict verdict = comparison_verdict(&comparison);
+    enum diff_verdict verdict = comparison_verdict(&comparison);
     if (verdict != VERDICT_DIFFER) shell_note_status(shell, exit_status_of_verdict(verdict));
     return NULL;
 }

@@ -2,4 +2,4 @@
 
 #include "src/compare/comparison.h"
 
-int exit_status_of_verdict(enum verdict verdict);
+int exit_status_of_verdict(enum diff_verdict verdict);

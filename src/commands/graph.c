@@ -140,21 +140,21 @@ struct branch {
     enum { BRANCH_WHOLE, BRANCH_CUT, BRANCH_REPEATED } extent;
 };
 
-struct tree {
+struct node_tree {
     const struct graph_args *args;
     const struct consumers *consumers; // NULL for a tree of inputs
     VEC(struct branch) rows, pending;
     bool *opened; // by node id: its branches have been listed
 };
 
-static void tree_free(struct tree *tree) {
+static void node_tree_free(struct node_tree *tree) {
     free(tree->rows.items);
     free(tree->pending.items);
     free(tree->opened);
 }
 
 // Data edges come first; they are pushed last, as the stack gives them back in reverse.
-static gdbg_status *push_branches(struct tree *tree, const struct node *node, int64_t depth) {
+static gdbg_status *push_branches(struct node_tree *tree, const struct node *node, int64_t depth) {
     AUTO_FREE neighbour_list inputs = {0};
     if (!tree->consumers) TRY(node_list_inputs(node, &inputs));
     size_t count = inputs.count;
@@ -169,7 +169,7 @@ static gdbg_status *push_branches(struct tree *tree, const struct node *node, in
 }
 
 // A node's branches are listed once, so that a graph of diamonds does not grow a tree of all its paths.
-static gdbg_status *grow(struct tree *tree, const struct node *root, int64_t deepest) {
+static gdbg_status *grow(struct node_tree *tree, const struct node *root, int64_t deepest) {
     TRY(NEW(tree->opened, root->graph->model->nodes.count));
     tree->opened[root->id] = true;
     TRY(push_branches(tree, root, 1));
@@ -215,7 +215,7 @@ static gdbg_status *list_tree(struct shell *shell, const struct graph_args *args
     int64_t deepest = args->depth       ? args->depth
                       : args->recursive ? debugger_setting(shell->debugger, SETTING_GRAPH_RECURSION_DEPTH)
                                         : 1;
-    SCOPED(tree) tree = {args, of_inputs ? NULL : &consumers};
+    SCOPED(node_tree) tree = {args, of_inputs ? NULL : &consumers};
     TRY(grow(&tree, root, deepest));
 
     struct json *json = page_json(page);

@@ -59,7 +59,7 @@ static struct bytes take_rest(const char **cursor, const struct command *command
     return rest;
 }
 
-struct parser {
+struct command_parser {
     struct invocation *invocation;
     const struct filters *filters;
     const char *cursor;
@@ -93,7 +93,7 @@ static gdbg_status *parse_path(struct arena *arena, const char *word, const char
     return ALLOCATED(*out = arena_string(arena, text_bytes(&path)));
 }
 
-static gdbg_status *store(struct parser *parser, const struct command_arg *arg, struct bytes text) {
+static gdbg_status *store(struct command_parser *parser, const struct command_arg *arg, struct bytes text) {
     struct invocation *invocation = parser->invocation;
     void *field = (char *)invocation->args + arg->offset;
     const char *word = arena_string(&invocation->arena, arg->kind == ARG_VALUE ? text : unquoted(text));
@@ -109,7 +109,7 @@ static gdbg_status *store(struct parser *parser, const struct command_arg *arg, 
     }
 }
 
-static gdbg_status *take_value(struct parser *parser, const struct command_arg *arg) {
+static gdbg_status *take_value(struct command_parser *parser, const struct command_arg *arg) {
     const struct command *command = parser->invocation->command;
     if (!*parser->cursor) return INVALID("%s needs a value", arg->brief ? arg->brief : arg->name);
     struct bytes text = arg->kind < ARG_EXPRESSION
@@ -118,7 +118,7 @@ static gdbg_status *take_value(struct parser *parser, const struct command_arg *
     return status_prefix(store(parser, arg, text), "%s", arg->brief ? arg->brief : arg->name);
 }
 
-static void find_positional(struct parser *parser, const struct command_arg *from) {
+static void find_positional(struct command_parser *parser, const struct command_arg *from) {
     while (from->name && !arg_is_positional(from)) from++;
     parser->positional = from;
 }
@@ -130,7 +130,7 @@ static gdbg_status *unexpected(const struct command *command, struct bytes word)
     return suggestions_attach(&near, INVALID("there is no flag %.*s", BYTES_ARGS(word)));
 }
 
-static gdbg_status *take_argument(struct parser *parser) {
+static gdbg_status *take_argument(struct command_parser *parser) {
     const struct command *command = parser->invocation->command;
     struct bytes word = {parser->cursor, word_length(parser->cursor)};
     const char *equals = word.data[0] == '-' ? memchr(word.data, '=', word.size) : NULL;
@@ -149,7 +149,7 @@ static gdbg_status *take_argument(struct parser *parser) {
     return take_value(parser, arg);
 }
 
-static gdbg_status *take_redirection(struct parser *parser) {
+static gdbg_status *take_redirection(struct command_parser *parser) {
     parser->cursor = skip_space(parser->cursor + 1);
     if (!*parser->cursor || *parser->cursor == '>')
         return INVALID("> must be followed by one file's name; it cannot append");
@@ -158,7 +158,7 @@ static gdbg_status *take_redirection(struct parser *parser) {
     return parse_path(&parser->invocation->arena, word, &parser->invocation->redirection);
 }
 
-static gdbg_status *parse_arguments(struct parser *parser) {
+static gdbg_status *parse_arguments(struct command_parser *parser) {
     static const struct command_arg none = {0};
     struct invocation *invocation = parser->invocation;
     const struct command_arg *args = invocation->command->args ? invocation->command->args : &none;
@@ -174,7 +174,7 @@ static gdbg_status *parse_arguments(struct parser *parser) {
 
 gdbg_status *invocation_parse(const char *line, const struct filters *filters, struct invocation *out) {
     TRY(command_find(&line, &out->command));
-    struct parser parser = {out, filters, skip_space(line)};
+    struct command_parser parser = {out, filters, skip_space(line)};
     gdbg_status *error = status_prefix(parse_arguments(&parser), "%s", out->command->name);
     if (!error || error->details[STATUS_SUGGESTIONS]) return error;
     SCOPED(text) usage = {0};

@@ -8,12 +8,12 @@
 #include <inttypes.h>
 
 // The thread that is being browsed.
-struct position {
+struct shown_position {
     const struct run *run;
     size_t thread;
 };
 
-static gdbg_status *find_position(const struct debugger *debugger, bool unfinished, struct position *out) {
+static gdbg_status *find_position(const struct debugger *debugger, bool unfinished, struct shown_position *out) {
     const struct driver *driver = &debugger->driver;
     if (unfinished ? !driver_in_run(driver) || !driver->at.node : !driver->run) {
         return status_new(GDBG_FAILED_PRECONDITION,
@@ -66,7 +66,7 @@ static void write_node(const struct listed_node *listed, struct json *json) {
 
 // Lists the steps from `begin` up to `end`, or so many round the next one.
 static gdbg_status *list_steps(struct debugger *debugger, size_t begin, size_t end, size_t around, struct page *page) {
-    struct position position = {0};
+    struct shown_position position = {0};
     TRY(find_position(debugger, false, &position));
     AUTO_FREE node_list changed = {0};
     if (debugger->stepper.open) TRY(debugger_find_changes(debugger, &changed));
@@ -136,7 +136,7 @@ static void add_frame(size_t number, const struct node *node, int64_t iteration,
 static gdbg_status *backtrace(struct shell *shell, const void *args, struct page *page) {
     (void)args;
     const struct debugger *debugger = shell->debugger;
-    struct position position = {0};
+    struct shown_position position = {0};
     TRY(find_position(debugger, true, &position));
     const struct run *run = position.run;
     size_t depth = run_depth(run);
@@ -155,7 +155,7 @@ static gdbg_status *backtrace(struct shell *shell, const void *args, struct page
 
 static gdbg_status *info_args(struct shell *shell, const void *args, struct page *page) {
     (void)args;
-    struct position position = {0};
+    struct shown_position position = {0};
     TRY(find_position(shell->debugger, true, &position));
     const struct node *node = run_next_node(position.run);
     struct row *row = page_row(page);

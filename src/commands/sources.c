@@ -54,13 +54,13 @@ static gdbg_status *find_file(const struct model *model, const char *name, const
         &near, status_new(GDBG_NOT_FOUND, "no node was made in '%s'; `ls` lists the files", name ? name : ""));
 }
 
-struct print_args {
+struct print_source_args {
     struct source_file_query query;
     const char *file;
 };
 
 static gdbg_status *print_source(struct shell *shell, const void *parsed, struct page *page) {
-    const struct print_args *args = parsed;
+    const struct print_source_args *args = parsed;
     struct debugger *debugger = shell->debugger;
     const struct model *model = debugger_model(debugger);
     if (!model->source_files.count && !args->file) return say_none_recorded(page);
@@ -74,7 +74,7 @@ static gdbg_status *print_source(struct shell *shell, const void *parsed, struct
 }
 
 #define LIST(field) offsetof(struct source_list_query, field)
-#define AT(field) offsetof(struct print_args, field)
+#define AT(field) offsetof(struct print_source_args, field)
 
 const struct command source_commands[] = {
     {"list_source", "ls", "List the Python files that built the graph.", list_source,
@@ -82,7 +82,8 @@ const struct command source_commands[] = {
           {"--node_name_filter", ARG_REGEX, LIST(node), "Count only nodes with such names.", "-n", "RE"}),
      "ls -n loss", "It needs stack traces: a Debugger V2 dump, or a model that was saved with its debug info."},
     {"print_source", "ps", "Show a Python file, with the nodes that each line made.", print_source,
-     ARGS(print_args, {"--tensors", ARG_FLAG, AT(query.tensors), "List the run's tensors in place of nodes.", "-t"},
+     ARGS(print_source_args,
+          {"--tensors", ARG_FLAG, AT(query.tensors), "List the run's tensors in place of nodes.", "-t"},
           {"--line_begin", ARG_NUMBER, AT(query.line), "Start just before this line, and mark it.", "-b", "N",
            .least = 1},
           {"--max_elements_per_line", ARG_NUMBER, AT(query.most), "How many to list under a line. Default 10.", "-m",

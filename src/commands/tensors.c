@@ -29,7 +29,7 @@ static gdbg_status *list_tensors(struct shell *shell, const void *args, struct p
     return tensor_list_set_topic(debugger, query, &entries, (struct topic){TOPIC_TENSORS}, page);
 }
 
-struct print_args {
+struct print_tensor_args {
     const char *subject, *ranges, *path;
     int64_t number;
     bool all, statistics;
@@ -39,7 +39,7 @@ struct print_args {
 
 // Slices, saves and shows a tensor as the flags say.
 static gdbg_status *print(struct shell *shell, struct shown_tensor shown, const char *slice,
-                          const struct print_args *args, struct page *page) {
+                          const struct print_tensor_args *args, struct page *page) {
     const struct debugger *debugger = shell->debugger;
     if ((slice || args->path) && !shown.value)
         return status_new(GDBG_FAILED_PRECONDITION, "'%s' has no value to slice or save", args->subject);
@@ -77,14 +77,14 @@ static gdbg_status *list_executions(struct shell *shell, const struct dump *dump
 }
 
 static gdbg_status *print_variable(struct shell *shell, const struct node *variable, const char *slice,
-                                   const struct print_args *args, struct page *page) {
+                                   const struct print_tensor_args *args, struct page *page) {
     gdbg_tensor *value = NULL;
     TRY(debugger_variable_value(shell->debugger, variable, &value));
     return print(shell, shown_live(shell->debugger, (struct edge){variable, 0}, value), slice, args, page);
 }
 
 static gdbg_status *print_tensor(struct shell *shell, const void *parsed, struct page *page) {
-    const struct print_args *args = parsed;
+    const struct print_tensor_args *args = parsed;
     struct debugger *debugger = shell->debugger;
     SCOPED(tensor_reference) reference = {0};
     TRY(tensor_reference_parse(args->subject, &reference));
@@ -112,7 +112,7 @@ static gdbg_status *print_tensor(struct shell *shell, const void *parsed, struct
 }
 
 static gdbg_status *print_feed(struct shell *shell, const void *parsed, struct page *page) {
-    const struct print_args *args = parsed;
+    const struct print_tensor_args *args = parsed;
     struct debugger *debugger = shell->debugger;
     SCOPED(tensor_reference) reference = {0};
     TRY(tensor_reference_parse(args->subject, &reference));
@@ -130,7 +130,7 @@ static gdbg_status *print_feed(struct shell *shell, const void *parsed, struct p
 }
 
 static gdbg_status *evaluate(struct shell *shell, const void *parsed, struct page *page) {
-    const struct print_args *args = parsed;
+    const struct print_tensor_args *args = parsed;
     AUTO(expr) expr = NULL;
     TRY(expr_parse(args->subject, NULL, &expr));
     struct expr_scope scope = lookup_scope(shell->debugger);
@@ -140,7 +140,7 @@ static gdbg_status *evaluate(struct shell *shell, const void *parsed, struct pag
 }
 
 #define QUERY(field) offsetof(struct tensor_query, field)
-#define AT(field) offsetof(struct print_args, field)
+#define AT(field) offsetof(struct print_tensor_args, field)
 #define SHOWING_ARGS                                                                                              \
     {"--all", ARG_FLAG, AT(all), "Show every element, however many.", "-a"},                                      \
         {"--numeric_summary", ARG_FLAG, AT(statistics), "Add counts by sign, and min, max, mean and std.", "-s"}, \
@@ -168,7 +168,7 @@ const struct command tensor_commands[] = {
           {"--reverse", ARG_FLAG, QUERY(reverse), "Reverse it.", "-r"}),
      "lt -n .*Softmax -s dump_size"},
     {"print_tensor", "pt p print", "Show a tensor's value.", print_tensor,
-     ARGS(print_args, SHOWING_ARGS, NUMBER_ARG,
+     ARGS(print_tensor_args, SHOWING_ARGS, NUMBER_ARG,
           {"TENSOR", ARG_TENSOR, AT(subject), "node or node:slot, then any slice, as in NumPy."}),
      "pt hidden/Relu:0[0, -4:] -s",
      "A tensor in a loop or function may have several executions: they are listed, or while the run is paused the "
@@ -176,10 +176,11 @@ const struct command tensor_commands[] = {
      "Write function/node where several functions have a node of that name. A resource variable, and any variable "
      "while stepping, shows its present value."},
     {"print_feed", "pf", "Show a fed value.", print_feed,
-     ARGS(print_args, SHOWING_ARGS, NUMBER_ARG, {"TENSOR", ARG_FEED, AT(subject), "A feed's name, then any slice."}),
+     ARGS(print_tensor_args, SHOWING_ARGS, NUMBER_ARG,
+          {"TENSOR", ARG_FEED, AT(subject), "A feed's name, then any slice."}),
      "pf learning_rate"},
     {"eval", "ev", "Compute an expression over tensors.", evaluate,
-     ARGS(print_args, SHOWING_ARGS,
+     ARGS(print_tensor_args, SHOWING_ARGS,
           {"EXPR", ARG_EXPRESSION, AT(subject), "As in NumPy, with tensors in backquotes; see `help expressions`."}),
      "eval argmax(`output/Softmax`, axis=1)"},
     {0},

@@ -11,16 +11,16 @@
 
 // The executions of one name on side A.
 struct track {
-    struct link {
+    struct pair_link {
         size_t pair;
-        struct link *next;
+        struct pair_link *next;
     } * last, *due[STAGE_ISOLATE + 1];
     size_t first_pair, counts[2];
     bool differs;
 };
 
 // One execution, with a value or an entry.
-struct sighting {
+struct seen_tensor {
     struct edge tensor;
     int64_t iteration;
     bool fed;
@@ -71,13 +71,13 @@ static gdbg_status *find_track(struct comparison *comparison, struct edge tensor
     return NULL;
 }
 
-gdbg_status *comparison_find(struct comparison *comparison, struct edge tensor, struct executions *out) {
+gdbg_status *comparison_find(struct comparison *comparison, struct edge tensor, struct paired_executions *out) {
     struct track *track = NULL;
     TRY(find_track(comparison, tensor, &track));
-    *out = (struct executions){0};
+    *out = (struct paired_executions){0};
     if (track)
-        *out = (struct executions){&comparison->pairs.items[track->first_pair],
-                                   {track->counts[SIDE_A], track->counts[SIDE_B]}};
+        *out = (struct paired_executions){&comparison->pairs.items[track->first_pair],
+                                          {track->counts[SIDE_A], track->counts[SIDE_B]}};
     return NULL;
 }
 
@@ -88,10 +88,10 @@ static bool is_reserve_space(struct edge tensor) {
            bytes_start_with(bytes_of(op->outputs[tensor.slot].name), bytes_of("reserve_space"));
 }
 
-static gdbg_status *hold(struct comparison *comparison, const struct sighting *seen) {
+static gdbg_status *hold(struct comparison *comparison, const struct seen_tensor *seen) {
     struct track *track = NULL;
     TRY(find_track(comparison, seen->tensor, &track));
-    struct link *link = NULL;
+    struct pair_link *link = NULL;
     TRY(ARENA_NEW(&comparison->arena, link, 1));
     link->pair = comparison->pairs.count;
     if (track) {
@@ -113,7 +113,7 @@ static gdbg_status *hold(struct comparison *comparison, const struct sighting *s
 
 // The pair that this stage has come to on a track, or NULL.
 static struct pair *take_pair(const struct comparison *comparison, struct track *track, enum stage stage) {
-    struct link *link = track ? track->due[stage] : NULL;
+    struct pair_link *link = track ? track->due[stage] : NULL;
     if (!link) return NULL;
     track->due[stage] = link->next;
     return &comparison->pairs.items[link->pair];
@@ -122,13 +122,13 @@ static struct pair *take_pair(const struct comparison *comparison, struct track 
 // Comparing
 
 // NULL if there is only a summary.
-static gdbg_status *read_value(const struct sighting *seen, gdbg_tensor **out) {
+static gdbg_status *read_value(const struct seen_tensor *seen, gdbg_tensor **out) {
     if (seen->entry && seen->entry->value == DUMP_STORED) return dump_read_tensor(seen->dump, seen->entry, out);
     *out = tensor_retain(seen->value);
     return NULL;
 }
 
-static struct dump_entry summary_of(const struct sighting *seen) {
+static struct dump_entry summary_of(const struct seen_tensor *seen) {
     if (seen->entry) return *seen->entry;
     const gdbg_tensor *value = seen->value;
     struct dump_entry entry = {.dtype = value->dtype, .rank = value->shape.rank, .dims = value->shape.dims};
@@ -136,15 +136,15 @@ static struct dump_entry summary_of(const struct sighting *seen) {
     return entry;
 }
 
-static struct shape shape_of(const struct sighting *seen) {
+static struct shape shape_of(const struct seen_tensor *seen) {
     return seen->entry ? dump_entry_shape(seen->entry) : seen->value->shape;
 }
 
-static struct sighting side_a(const struct comparison *comparison, const struct pair *pair) {
-    return (struct sighting){.value = pair->value, .dump = comparison->dump, .entry = pair->entry};
+static struct seen_tensor side_a(const struct comparison *comparison, const struct pair *pair) {
+    return (struct seen_tensor){.value = pair->value, .dump = comparison->dump, .entry = pair->entry};
 }
 
-static gdbg_status *measure(const struct sighting *a, const struct sighting *b, struct difference *out) {
+static gdbg_status *measure(const struct seen_tensor *a, const struct seen_tensor *b, struct difference *out) {
     AUTO(gdbg_tensor) x = NULL;
     AUTO(gdbg_tensor) y = NULL;
     TRY(read_value(a, &x));
@@ -155,10 +155,10 @@ static gdbg_status *measure(const struct sighting *a, const struct sighting *b, 
     return NULL;
 }
 
-static gdbg_status *measure_pair(struct comparison *comparison, struct pair *pair, const struct sighting *b) {
+static gdbg_status *measure_pair(struct comparison *comparison, struct pair *pair, const struct seen_tensor *b) {
     pair->tensors[SIDE_B] = b->tensor;
     pair->fed |= b->fed;
-    struct sighting a = side_a(comparison, pair);
+    struct seen_tensor a = side_a(comparison, pair);
     TRY(measure(&a, b, &pair->difference));
     bool misshapen = pair->difference.by == LIKENESS_SHAPES;
     if (!misshapen && !pair->difference.unequal) return NULL;
@@ -166,7 +166,7 @@ static gdbg_status *measure_pair(struct comparison *comparison, struct pair *pai
     return ALLOCATED(pair->shapes = arena_copy(&comparison->arena, shapes, misshapen ? 2 : 1, sizeof *shapes));
 }
 
-static gdbg_status *compare(struct comparison *comparison, const struct sighting *b) {
+static gdbg_status *compare(struct comparison *comparison, const struct seen_tensor *b) {
     struct track *track = NULL;
     TRY(find_track(comparison, b->tensor, &track));
     if (track) track->counts[SIDE_B]++;
@@ -183,18 +183,18 @@ static gdbg_status *compare(struct comparison *comparison, const struct sighting
 gdbg_status *comparison_take_variable(struct comparison *comparison, const struct edge variables[2],
                                       gdbg_tensor *const values[2]) {
     struct pair pair = {{variables[SIDE_A]}, -1, .after_run = true, .role = ROLE_ADDS, .value = values[SIDE_A]};
-    TRY(measure_pair(comparison, &pair, &(struct sighting){variables[SIDE_B], .value = values[SIDE_B]}));
+    TRY(measure_pair(comparison, &pair, &(struct seen_tensor){variables[SIDE_B], .value = values[SIDE_B]}));
     pair.value = NULL;
     return pair_differs(comparison, &pair) ? VEC_PUSH(&comparison->pairs, pair) : NULL;
 }
 
 // Only real and complex numbers are replaced: B's own counters and sizes keep its loops and shapes sound.
-static gdbg_status *isolate(struct comparison *comparison, const struct sighting *b, gdbg_tensor **output) {
+static gdbg_status *isolate(struct comparison *comparison, const struct seen_tensor *b, gdbg_tensor **output) {
     struct track *track = NULL;
     TRY(find_track(comparison, b->tensor, &track));
     struct pair *pair = take_pair(comparison, track, STAGE_ISOLATE);
     if (!pair) return NULL;
-    struct sighting a = side_a(comparison, pair);
+    struct seen_tensor a = side_a(comparison, pair);
     AUTO(gdbg_tensor) value = NULL;
     TRY(read_value(&a, &value));
     if (!value) return NULL;
@@ -228,7 +228,7 @@ static gdbg_status *take_event(struct comparison *comparison, enum stage stage, 
     for (int slot = 0; event->thread == MAIN_THREAD && slot < event->node->output_count; slot++) {
         AUTO(gdbg_tensor) value = NULL;
         if (event->outputs[slot]) TRY(comparable_value(event, slot, &value));
-        struct sighting seen = {{event->node, slot}, run_iteration(event->run), event->fed, value};
+        struct seen_tensor seen = {{event->node, slot}, run_iteration(event->run), event->fed, value};
         if (!value || dtype_kind(value->dtype) == KIND_OPAQUE || is_reserve_space(seen.tensor)) continue;
         if (stage == STAGE_ISOLATE)
             TRY(isolate(comparison, &seen, &event->outputs[slot]));
@@ -256,7 +256,7 @@ gdbg_status *comparison_take_dump(struct comparison *comparison, enum stage stag
         const struct dump_entry *entry = &dump->entries.items[i];
         if (entry->value == DUMP_UNINITIALISED || entry->value == DUMP_OPAQUE || is_reserve_space(entry->tensor))
             continue;
-        struct sighting seen = {entry->tensor, dump_entry_iteration(entry), entry->fed, NULL, dump, entry};
+        struct seen_tensor seen = {entry->tensor, dump_entry_iteration(entry), entry->fed, NULL, dump, entry};
         TRY(stage == STAGE_A ? hold(comparison, &seen) : compare(comparison, &seen));
     }
     return NULL;

@@ -88,11 +88,11 @@ MUST_USE gdbg_status *comparison_take_variable(struct comparison *comparison, co
                                                gdbg_tensor *const values[2]);
 
 // The executions of the tensors with a name like that one's, which may be of either side. All zero if A has none.
-struct executions {
+struct paired_executions {
     const struct pair *first;
     size_t counts[2];
 };
-MUST_USE gdbg_status *comparison_find(struct comparison *comparison, struct edge tensor, struct executions *out);
+MUST_USE gdbg_status *comparison_find(struct comparison *comparison, struct edge tensor, struct paired_executions *out);
 
 // Gives each pair its role, after the last stage.
 MUST_USE gdbg_status *comparison_find_roles(struct comparison *comparison);
@@ -109,13 +109,13 @@ struct ending ending_of_dump(const struct dump *dump);
 MUST_USE gdbg_status *comparison_judge(struct comparison *comparison, const struct ending endings[2]);
 PRINTF_LIKE(2) void comparison_fall_short(struct comparison *comparison, const char *format, ...);
 
-enum verdict {
+enum diff_verdict {
     VERDICT_AGREE,
     VERDICT_DIFFER,
     VERDICT_INCOMPLETE, // no difference was found, but not all was compared
     VERDICT_FAILED,     // the same, and a run had failed
 };
-enum verdict comparison_verdict(const struct comparison *comparison);
+enum diff_verdict comparison_verdict(const struct comparison *comparison);
 
 static inline bool pair_is_compared(const struct pair *pair) { return pair->difference.by != LIKENESS_UNKNOWN; }
 static inline bool pair_differs(const struct comparison *comparison, const struct pair *pair) {

@@ -59,7 +59,8 @@ static struct edge source_of(struct edge tensor) {
 }
 
 // Debugger V2 records what a function computes, and neither the call nor what was fetched.
-static gdbg_status *find_recorded_source(struct comparison *comparison, struct edge tensor, struct executions *out) {
+static gdbg_status *find_recorded_source(struct comparison *comparison, struct edge tensor,
+                                         struct paired_executions *out) {
     enum { MOST_HOPS = 64 };
     for (int hops = 0; hops < MOST_HOPS && !out->first && (tensor = source_of(tensor)).node; hops++)
         TRY(comparison_find(comparison, tensor, out));
@@ -68,7 +69,7 @@ static gdbg_status *find_recorded_source(struct comparison *comparison, struct e
 
 static gdbg_status *check_fetch(const struct judge *judge, struct edge fetch, int side, bool looks_inside) {
     struct comparison *comparison = judge->comparison;
-    struct executions found = {0};
+    struct paired_executions found = {0};
     TRY(comparison_find(comparison, fetch, &found));
     if (side == SIDE_B && found.first && edge_list_has(&comparison->fetches, found.first->tensors[SIDE_A])) return NULL;
     TRY(VEC_PUSH(&comparison->fetches, fetch));
@@ -101,7 +102,7 @@ static gdbg_status *check_passes(const struct judge *judge) {
     for (size_t i = 0; i < comparison->pairs.count; i++) {
         const struct pair *pair = &comparison->pairs.items[i];
         if (pair->iteration < 0) continue;
-        struct executions found = {0};
+        struct paired_executions found = {0};
         struct edge tensor = pair->tensors[SIDE_A];
         TRY(comparison_find(comparison, tensor, &found));
         if (!found.counts[SIDE_B] || found.counts[SIDE_A] == found.counts[SIDE_B]) continue;
@@ -129,7 +130,7 @@ gdbg_status *comparison_judge(struct comparison *comparison, const struct ending
     return text_status(&comparison->shortfall.reasons);
 }
 
-enum verdict comparison_verdict(const struct comparison *comparison) {
+enum diff_verdict comparison_verdict(const struct comparison *comparison) {
     if (comparison_first(comparison)) return VERDICT_DIFFER;
     if (comparison->shortfall.run_failed) return VERDICT_FAILED;
     return comparison->shortfall.count ? VERDICT_INCOMPLETE : VERDICT_AGREE;

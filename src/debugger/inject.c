@@ -13,7 +13,7 @@
 #include <inttypes.h>
 
 // One execution of the tensor in the current run.
-struct sighting {
+struct seen_execution {
     bool seen;
     struct mark mark;
     size_t depth;
@@ -22,27 +22,27 @@ struct sighting {
     struct shape shape;
 };
 
-struct probe {
+struct injection_probe {
     const node_list *nodes;
     int slot;
     struct mark here;
     bool passed; // the replay is beyond `here`
-    struct sighting behind, ahead;
+    struct seen_execution behind, ahead;
 };
 
 static gdbg_status *sight(void *context, const struct event *event) {
-    struct probe *probe = context;
+    struct injection_probe *probe = context;
     gdbg_tensor *output = probe->slot < event->node->output_count ? event->outputs[probe->slot] : NULL;
     const gdbg_tensor *value = output ? run_dereference(event->run, output) : NULL;
     if (!value || probe->ahead.seen) return NULL;
-    *(probe->passed ? &probe->ahead : &probe->behind) = (struct sighting){
+    *(probe->passed ? &probe->ahead : &probe->behind) = (struct seen_execution){
         true, event_mark(event), run_depth(event->run), run_iteration(event->run), value->dtype, value->shape};
     if (probe->passed) driver_stop(event->driver);
     return NULL;
 }
 
 // Whether the execution belongs to the calls and loop passes that the run is in now.
-static bool is_current(const struct sighting *sighting, const struct driver *driver) {
+static bool is_current(const struct seen_execution *sighting, const struct driver *driver) {
     const struct run *run = driver_current_run(driver);
     return sighting->seen && sighting->mark.thread == driver->at.thread && sighting->depth <= run_depth(run) &&
            path_hash(run, sighting->depth) == sighting->mark.path;
@@ -50,7 +50,7 @@ static bool is_current(const struct sighting *sighting, const struct driver *dri
 
 // Finds the tensor's last execution and, unless that is the one meant, its next. A failure ahead only ends the search.
 static gdbg_status *look_around(struct driver *driver, void *context) {
-    struct probe *probe = context;
+    struct injection_probe *probe = context;
     AUTO_FREE uint8_t *watches = NULL;
     TRY(NEW(watches, session_model(driver->session)->nodes.count));
     for (size_t i = 0; i < probe->nodes->count; i++) watches[probe->nodes->items[i]->id] = WATCH_AFTER;
@@ -153,12 +153,12 @@ static gdbg_status *find_tensor(struct debugger *debugger, const char *name, nod
 
 static gdbg_status *edit_output(struct debugger *debugger, const char *name, gdbg_tensor *value, struct text *outcome) {
     AUTO_FREE node_list nodes = {0};
-    struct probe probe = {&nodes, .here = debugger->driver.at};
+    struct injection_probe probe = {&nodes, .here = debugger->driver.at};
     TRY(find_tensor(debugger, name, &nodes, &probe.slot));
     bool mending = debugger->driver.phase == PHASE_FAILED; // the shape may be the very thing that is wrong
     TRY(debugger_side_trip(debugger, look_around, &probe));
 
-    const struct sighting *meant = probe.ahead.seen ? &probe.ahead : &probe.behind;
+    const struct seen_execution *meant = probe.ahead.seen ? &probe.ahead : &probe.behind;
     struct edit edit = {EDIT_OUTPUT, meant->mark, .any_path = !meant->seen, .slot = probe.slot};
     if (!meant->seen) edit.at = (struct mark){probe.here.run, nodes.items[0]};
     struct edge tensor = {edit.at.node, probe.slot};

@@ -85,7 +85,7 @@ static gdbg_status *find_last_hit(struct debugger *debugger, uint64_t first, str
 // Goes back a snapshot at a time, so that no run is replayed twice.
 static gdbg_status *search_back(struct debugger *debugger, struct mark goal) {
     for (;;) {
-        const struct checkpoint *checkpoint = timeline_checkpoint_for(&debugger->driver.timeline, goal.run);
+        const struct timeline_snapshot *checkpoint = timeline_checkpoint_for(&debugger->driver.timeline, goal.run);
         uint64_t first = checkpoint ? checkpoint->run : 1;
         TRY(find_last_hit(debugger, first, goal));
         if (debugger->breakpoints.hit.number || first == 1 || debugger->breakpoints.items.count == 0) return NULL;

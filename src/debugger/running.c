@@ -33,8 +33,8 @@ static gdbg_status *test_value(struct filter_watch *watch, struct edge tensor, g
     if (!value ||
         !(tensor.node->outputs[tensor.slot].is_ref ? watch->dtypes.reference : watch->dtypes.value)[value->dtype])
         return NULL;
-    struct subject subject = {tensor, session_device_of(watch->session, tensor.node), fetched, value,
-                              .others.pool = watch->pool};
+    struct filter_subject subject = {tensor, session_device_of(watch->session, tensor.node), fetched, value,
+                                     .others.pool = watch->pool};
     return device_filter_add(&watch->self, &subject, &watch->found);
 }
 

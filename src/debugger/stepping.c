@@ -129,7 +129,8 @@ static gdbg_status *fetch_start(struct driver *driver, void *context) {
 
 gdbg_status *debugger_find_changes(struct debugger *debugger, node_list *out) {
     struct stepper *stepper = &debugger->stepper;
-    const struct checkpoint *checkpoint = timeline_checkpoint_for(&debugger->driver.timeline, stepper->first_run);
+    const struct timeline_snapshot *checkpoint =
+        timeline_checkpoint_for(&debugger->driver.timeline, stepper->first_run);
     const struct session_snapshot *start =
         checkpoint && checkpoint->run == stepper->first_run ? checkpoint->snapshot : NULL;
     if (!start && !stepper->start) TRY(debugger_side_trip(debugger, fetch_start, stepper));

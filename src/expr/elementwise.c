@@ -3,7 +3,7 @@
 #include "runtime/tensor/convert.h"
 #include "src/values/value.h"
 
-struct job {
+struct expr_job {
     loop_fn *loop;
     size_t operand_count;
     const struct operand *operands;
@@ -39,7 +39,7 @@ static void copy_stretched(char *to, const gdbg_tensor *tensor, const struct sha
     }
 }
 
-static void load_block(const struct job *job, size_t operand, size_t begin, size_t count, union block *block) {
+static void load_block(const struct expr_job *job, size_t operand, size_t begin, size_t count, union block *block) {
     const gdbg_tensor *tensor = job->operands[operand].tensor;
     enum dtype dtype = job->loop_in[operand];
     if (tensor->count == job->out->count) {
@@ -57,7 +57,7 @@ static void load_block(const struct job *job, size_t operand, size_t begin, size
 }
 
 static void compute_tile(void *context, struct tile tile) {
-    const struct job *job = context;
+    const struct expr_job *job = context;
     union block in[MOST_PARAMETERS], out;
     for (size_t at = tile.begin; at < tile.end; at += BLOCK) {
         size_t count = MIN(BLOCK, tile.end - at);
@@ -119,7 +119,7 @@ static gdbg_status *make_result(struct call *call, size_t count, enum dtype dtyp
 
 gdbg_status *elementwise(struct call *call) {
     int rules = call->function->variant;
-    struct job job = {.operands = call->in, .operand_count = 1};
+    struct expr_job job = {.operands = call->in, .operand_count = 1};
     while (job.operand_count < MOST_PARAMETERS && call->in[job.operand_count].tensor) job.operand_count++;
     enum dtype dtype = DT_INVALID;
     TRY(choose_dtype(call, job.operand_count, &dtype));

@@ -6,7 +6,7 @@
 
 #include <complex.h>
 
-struct product {
+struct expr_product {
     const gdbg_tensor *left, *right; // in the lane's dtype; one that is a single matrix serves every batch
     gdbg_tensor *out;
     size_t rows, inner, columns;
@@ -28,7 +28,7 @@ static void add_scaled(union block *totals, const void *factor, const void *run,
 
 // Rows are numbered through all batches.
 static void multiply_rows(void *context, struct tile tile) {
-    const struct product *product = context;
+    const struct expr_product *product = context;
     const gdbg_tensor *left = product->left, *right = product->right;
     size_t inner = product->inner, columns = product->columns;
     for (size_t row = tile.begin; row < tile.end; row++) {
@@ -79,8 +79,8 @@ static gdbg_status *matmul(struct call *call) {
     TRY(tensor_new(dtype, &shape, &call->out.tensor));
     if (!call->out.tensor->count) return NULL;
     for (int i = 0; i < 2; i++) TRY(prepare_operand(call, &call->in[i], lane_dtype(lane_of(dtype)), batch));
-    struct product product = {call->in[0].tensor, call->in[1].tensor,         call->out.tensor,
-                              (size_t)rows,       (size_t)a.dims[a.rank - 1], (size_t)columns};
+    struct expr_product product = {call->in[0].tensor, call->in[1].tensor,         call->out.tensor,
+                                   (size_t)rows,       (size_t)a.dims[a.rank - 1], (size_t)columns};
     return parallel_try(call->pool, product.out->count / product.columns,
                         parallel_grain(product.inner * product.columns), multiply_rows, &product);
 }

@@ -160,25 +160,26 @@ static gdbg_status *median(struct call *call) {
     return quantiles(call, half.tensor, call->in[1], call->in[2]);
 }
 
-struct entry {
+struct sort_entry {
     uint64_t key; // 0 for a string
     size_t position;
 };
 
-static int compare_values(const struct entry *a, const struct entry *b, const gdbg_tensor *tensor) {
+static int compare_values(const struct sort_entry *a, const struct sort_entry *b, const gdbg_tensor *tensor) {
     const struct bytes *strings = tensor->data;
     if (tensor->dtype == DT_STRING) return bytes_compare(strings[a->position], strings[b->position]);
     return (a->key > b->key) - (a->key < b->key);
 }
 
 static int compare_entries(const void *first, const void *second, void *tensor) {
-    const struct entry *a = first, *b = second;
+    const struct sort_entry *a = first, *b = second;
     int order = compare_values(a, b, tensor);
     return order ? order : (a->position > b->position) - (a->position < b->position);
 }
 
 // A merge sort, so that Ctrl-C can stop it between the parts that qsort does. `spare` has room for half of them.
-static gdbg_status *sort_entries(struct entry *entries, size_t count, struct entry *spare, gdbg_tensor *tensor) {
+static gdbg_status *sort_entries(struct sort_entry *entries, size_t count, struct sort_entry *spare,
+                                 gdbg_tensor *tensor) {
     TRY(interrupt_check());
     if (count <= MOST_SORTED_AT_ONCE) {
         qsort_r(entries, count, sizeof *entries, compare_entries, tensor);
@@ -196,18 +197,18 @@ static gdbg_status *sort_entries(struct entry *entries, size_t count, struct ent
     return NULL;
 }
 
-static gdbg_status *sort_line(const struct lines *lines, size_t line, struct entry *entries) {
-    struct entry *entry = entries;
+static gdbg_status *sort_line(const struct lines *lines, size_t line, struct sort_entry *entries) {
+    struct sort_entry *entry = entries;
     struct line_reader reader;
     for (line_start(&reader, lines, line, lane_dtype(lane_of(lines->tensor->dtype))); line_next(&reader);) {
         for (size_t i = 0; i < reader.count; i++) {
-            *entry++ = (struct entry){reader.dtype == DT_STRING ? 0 : order_key(&reader, i), reader.position + i};
+            *entry++ = (struct sort_entry){reader.dtype == DT_STRING ? 0 : order_key(&reader, i), reader.position + i};
         }
     }
     return sort_entries(entries, lines->length, entries + lines->length, lines->tensor);
 }
 
-static gdbg_status *open_for_sorting(struct call *call, struct lines *lines, struct entry **entries) {
+static gdbg_status *open_for_sorting(struct call *call, struct lines *lines, struct sort_entry **entries) {
     if (call->in[0].tensor->dtype != DT_STRING) TRY(expect_real_numbers(call));
     TRY(lines_open(call->pool, call->in[0].tensor, call->in[1], lines));
     return NEW(*entries, lines->length + lines->length / 2);
@@ -216,7 +217,7 @@ static gdbg_status *open_for_sorting(struct call *call, struct lines *lines, str
 static gdbg_status *sort(struct call *call) {
     if (!call->in[1].tensor) TRY(APPLY(call->pool, "ravel", &call->in[0]));
     SCOPED(lines) lines = {0};
-    AUTO_FREE struct entry *entries = NULL;
+    AUTO_FREE struct sort_entry *entries = NULL;
     TRY(open_for_sorting(call, &lines, &entries));
     bool gives_index = call->function->variant & GIVES_INDEX;
     TRY(tensor_new(gives_index ? DT_INT64 : lines.tensor->dtype, &lines.tensor->shape, &call->out.tensor));
@@ -235,7 +236,7 @@ static gdbg_status *sort(struct call *call) {
 
 static gdbg_status *unique(struct call *call) {
     SCOPED(lines) lines = {0};
-    AUTO_FREE struct entry *entries = NULL;
+    AUTO_FREE struct sort_entry *entries = NULL;
     TRY(open_for_sorting(call, &lines, &entries));
     TRY(sort_line(&lines, 0, entries));
     size_t count = 0;

@@ -9,16 +9,16 @@ struct parameter {
     struct term *value;
 };
 
-struct binding {
+struct argument_binding {
     const struct function *function;
     struct parameter parameters[MOST_PARAMETERS];
     size_t count;
     struct terms positional;
 };
 
-static void binding_free(struct binding *binding) { terms_free(&binding->positional); }
+static void argument_binding_free(struct argument_binding *binding) { terms_free(&binding->positional); }
 
-static void read_parameters(struct binding *binding) {
+static void read_parameters(struct argument_binding *binding) {
     for (const char *at = binding->function->parameters; *at; at += *at == ' ') {
         struct parameter *parameter = &binding->parameters[binding->count++];
         size_t length = strcspn(at, " ?.[=");
@@ -32,8 +32,8 @@ static void read_parameters(struct binding *binding) {
 }
 
 // Moves past `name=` if that is next, and returns the name; otherwise an empty one.
-static struct bytes accept_keyword(struct parser *parser) {
-    struct parser ahead = *parser;
+static struct bytes accept_keyword(struct expr_parser *parser) {
+    struct expr_parser ahead = *parser;
     struct bytes name = parser_peek_name(&ahead);
     parser_advance(&ahead, name.size);
     if (!name.size || ahead.at[0] != '=' || ahead.at[1] == '=' || ahead.at[1] == '~') return (struct bytes){0};
@@ -42,7 +42,7 @@ static struct bytes accept_keyword(struct parser *parser) {
     return name;
 }
 
-static gdbg_status *bind_keyword(struct binding *binding, struct bytes keyword, struct term *value) {
+static gdbg_status *bind_keyword(struct argument_binding *binding, struct bytes keyword, struct term *value) {
     struct suggestions near = {.wanted = keyword};
     for (size_t i = 0; i < binding->count; i++) {
         struct parameter *parameter = &binding->parameters[i];
@@ -55,7 +55,7 @@ static gdbg_status *bind_keyword(struct binding *binding, struct bytes keyword, 
     return suggestions_attach(&near, INVALID("%s has no such parameter", binding->function->name));
 }
 
-static gdbg_status *parse_arguments(struct parser *parser, struct binding *binding) {
+static gdbg_status *parse_arguments(struct expr_parser *parser, struct argument_binding *binding) {
     for (bool comma = true, keywords = false; !parser_accept(parser, ")"); comma = parser_accept(parser, ",")) {
         if (!comma) return parser_expected(parser, "a comma or )");
         struct bytes keyword = accept_keyword(parser);
@@ -70,7 +70,7 @@ static gdbg_status *parse_arguments(struct parser *parser, struct binding *bindi
     return NULL;
 }
 
-static gdbg_status *bind_positional(struct parser *parser, struct binding *binding) {
+static gdbg_status *bind_positional(struct expr_parser *parser, struct argument_binding *binding) {
     struct term **values = binding->positional.list.items;
     size_t count = binding->positional.list.count, last = binding->count - 1;
     for (size_t i = 0; i < MIN(count, binding->count); i++) binding->parameters[i].value = values[i];
@@ -83,7 +83,7 @@ static gdbg_status *bind_positional(struct parser *parser, struct binding *bindi
     return parser_add(parser, values[last]->source.data, tuple, &binding->parameters[last].value);
 }
 
-static gdbg_status *bind_fallbacks(struct parser *parser, const char *start, struct binding *binding) {
+static gdbg_status *bind_fallbacks(struct expr_parser *parser, const char *start, struct argument_binding *binding) {
     for (struct parameter *each = binding->parameters; each < binding->parameters + binding->count; each++) {
         if (each->fallback && !each->value)
             TRY(parser_add_integer(parser, start, strtol(each->fallback, NULL, 10), &each->value));
@@ -92,7 +92,7 @@ static gdbg_status *bind_fallbacks(struct parser *parser, const char *start, str
 }
 
 // Leaves out each argument that is None.
-static gdbg_status *collect(const struct binding *binding, struct term *arguments[MOST_PARAMETERS]) {
+static gdbg_status *collect(const struct argument_binding *binding, struct term *arguments[MOST_PARAMETERS]) {
     const char *function = binding->function->name;
     for (size_t i = 0; i < binding->count; i++) {
         const struct parameter *parameter = &binding->parameters[i];
@@ -105,9 +105,9 @@ static gdbg_status *collect(const struct binding *binding, struct term *argument
     return NULL;
 }
 
-gdbg_status *parse_call(struct parser *parser, const char *start, const struct function *function,
+gdbg_status *parse_call(struct expr_parser *parser, const char *start, const struct function *function,
                         struct term *receiver, struct term **out) {
-    SCOPED(binding) binding = {function};
+    SCOPED(argument_binding) binding = {function};
     read_parameters(&binding);
     if (receiver) TRY(VEC_PUSH(&binding.positional.list, receiver));
     TRY(parse_arguments(parser, &binding));

@@ -4,7 +4,7 @@
 
 enum precedence { OR = 1, AND, NOT, COMPARISON, BIT_OR, BIT_XOR, BIT_AND, SHIFT, SUM, PRODUCT, SIGN, POWER };
 
-struct operation {
+struct parsed_operator {
     const char *token;
     enum precedence precedence;
     enum term_kind kind;
@@ -13,7 +13,7 @@ struct operation {
 };
 
 // A token comes before any that it starts with.
-static const struct operation infixes[] = {
+static const struct parsed_operator infixes[] = {
     {"or", OR, TERM_OR, "logical_or"},
     {"||", OR, TERM_OR, "logical_or"},
     {"and", AND, TERM_AND, "logical_and"},
@@ -44,18 +44,18 @@ static const struct operation infixes[] = {
     {0},
 };
 
-static const struct operation prefixes[] = {
+static const struct parsed_operator prefixes[] = {
     {"not", NOT, TERM_OPERATOR, "logical_not"}, {"!", SIGN, TERM_OPERATOR, "logical_not"},
     {"-", SIGN, TERM_OPERATOR, "negative"},     {"+", SIGN, TERM_OPERATOR, "positive"},
     {"~", SIGN, TERM_OPERATOR, "invert"},       {0},
 };
 
-static gdbg_status *parse_above(struct parser *parser, enum precedence lowest, struct term **out);
+static gdbg_status *parse_above(struct expr_parser *parser, enum precedence lowest, struct term **out);
 
 // Moves past the next token if it is one of `table` that binds at least as tightly as `lowest`.
-static const struct operation *accept_operation(struct parser *parser, const struct operation *table,
-                                                enum precedence lowest) {
-    struct parser ahead = *parser;
+static const struct parsed_operator *accept_operation(struct expr_parser *parser, const struct parsed_operator *table,
+                                                      enum precedence lowest) {
+    struct expr_parser ahead = *parser;
     while (table->token && !parser_accept(&ahead, table->token)) table++;
     if (!table->token || table->precedence < lowest) return NULL;
     *parser = ahead;
@@ -63,15 +63,15 @@ static const struct operation *accept_operation(struct parser *parser, const str
 }
 
 // `right` is NULL for an operation with one operand.
-static gdbg_status *add_operation(struct parser *parser, const char *start, enum term_kind kind, const char *function,
-                                  struct term *left, struct term *right, struct term **out) {
+static gdbg_status *add_operation(struct expr_parser *parser, const char *start, enum term_kind kind,
+                                  const char *function, struct term *left, struct term *right, struct term **out) {
     struct term term = {kind, .children = (struct term *[]){left, right}, .child_count = right ? 2 : 1};
     term.function = function ? function_find(bytes_of(function)) : NULL;
     return parser_add(parser, start, term, out);
 }
 
 // Node names hold slashes, so a slash closes the pattern only where nothing but an operator could follow.
-static gdbg_status *scan_pattern(struct parser *parser, struct bytes *pattern) {
+static gdbg_status *scan_pattern(struct expr_parser *parser, struct bytes *pattern) {
     const char *start = parser->at;
     size_t length = 1;
     if (*start == '"' || *start == '\'') {
@@ -90,7 +90,8 @@ static gdbg_status *scan_pattern(struct parser *parser, struct bytes *pattern) {
     return NULL;
 }
 
-static gdbg_status *parse_match(struct parser *parser, const char *start, struct term *subject, struct term **out) {
+static gdbg_status *parse_match(struct expr_parser *parser, const char *start, struct term *subject,
+                                struct term **out) {
     struct expr *expr = parser->expr;
     const char *pattern_start = parser->at;
     struct bytes pattern = {0};
@@ -105,7 +106,7 @@ static gdbg_status *parse_match(struct parser *parser, const char *start, struct
 }
 
 // Parses what follows an infix token. `*operand` is the left operand, and becomes the right one if there is one.
-static gdbg_status *parse_infix(struct parser *parser, const char *start, const struct operation *infix,
+static gdbg_status *parse_infix(struct expr_parser *parser, const char *start, const struct parsed_operator *infix,
                                 struct term **operand, struct term **out) {
     struct term *left = *operand;
     if (infix->kind == TERM_IN && infix->negated && !parser_accept(parser, "in")) return parser_expected(parser, "in");
@@ -118,24 +119,24 @@ static gdbg_status *parse_infix(struct parser *parser, const char *start, const 
     return infix->negated ? add_operation(parser, start, TERM_OPERATOR, "logical_not", *out, NULL, out) : NULL;
 }
 
-static gdbg_status *parse_prefixed(struct parser *parser, enum precedence lowest, struct term **out) {
+static gdbg_status *parse_prefixed(struct expr_parser *parser, enum precedence lowest, struct term **out) {
     const char *start = parser->at;
     struct scalar magnitude = {0}; // one past int64 cannot be negated, so it is read with its sign
     if (*start == '-' && scalar_scan_number(start + 1, &magnitude) && magnitude.dtype == DT_UINT64) {
         return parse_primary(parser, out);
     }
-    const struct operation *prefix = accept_operation(parser, prefixes, lowest);
+    const struct parsed_operator *prefix = accept_operation(parser, prefixes, lowest);
     if (!prefix) return parse_primary(parser, out);
     TRY(parse_above(parser, prefix->precedence, out));
     return add_operation(parser, start, prefix->kind, prefix->function, *out, NULL, out);
 }
 
-static gdbg_status *parse_above(struct parser *parser, enum precedence lowest, struct term **out) {
+static gdbg_status *parse_above(struct expr_parser *parser, enum precedence lowest, struct term **out) {
     const char *start = parser->at;
     TRY(parser_check_depth(++parser->depth));
     TRY(parse_prefixed(parser, lowest, out));
     struct term *compared = NULL; // the b of `a < b`, which `< c` would compare again
-    for (const struct operation *infix = NULL; (infix = accept_operation(parser, infixes, lowest));) {
+    for (const struct parsed_operator *infix = NULL; (infix = accept_operation(parser, infixes, lowest));) {
         bool chained = compared && infix->precedence == COMPARISON;
         struct term *operand = chained ? compared : *out, *result = NULL;
         TRY(parse_infix(parser, start, infix, &operand, &result));
@@ -147,4 +148,4 @@ static gdbg_status *parse_above(struct parser *parser, enum precedence lowest, s
     return NULL;
 }
 
-gdbg_status *parse_expression(struct parser *parser, struct term **out) { return parse_above(parser, OR, out); }
+gdbg_status *parse_expression(struct expr_parser *parser, struct term **out) { return parse_above(parser, OR, out); }

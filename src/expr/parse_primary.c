@@ -30,7 +30,8 @@ static const struct {
     {"T", "transpose"}, {"real", "real"}, {"imag", "imag"},
 };
 
-static gdbg_status *add_constant(struct parser *parser, const char *start, struct scalar value, struct term **out) {
+static gdbg_status *add_constant(struct expr_parser *parser, const char *start, struct scalar value,
+                                 struct term **out) {
     struct expr *expr = parser->expr;
     struct operand constant = {0};
     if (value.dtype != DT_INVALID) {
@@ -42,11 +43,11 @@ static gdbg_status *add_constant(struct parser *parser, const char *start, struc
     return parser_add(parser, start, (struct term){TERM_CONSTANT, .constant = constant}, out);
 }
 
-gdbg_status *parser_add_integer(struct parser *parser, const char *start, int64_t value, struct term **out) {
+gdbg_status *parser_add_integer(struct expr_parser *parser, const char *start, int64_t value, struct term **out) {
     return add_constant(parser, start, (struct scalar){DT_INT64, .integer = value}, out);
 }
 
-static gdbg_status *parse_literal(struct parser *parser, struct term **out) {
+static gdbg_status *parse_literal(struct expr_parser *parser, struct term **out) {
     const char *start = parser->at;
     struct scalar value = {0};
     size_t length = scalar_scan_number(start, &value);
@@ -59,7 +60,7 @@ static gdbg_status *parse_literal(struct parser *parser, struct term **out) {
     return add_constant(parser, start, value, out);
 }
 
-static gdbg_status *parse_tensor(struct parser *parser, struct term **out) {
+static gdbg_status *parse_tensor(struct expr_parser *parser, struct term **out) {
     const char *start = parser->at, *closing = strchr(start + 1, '`');
     if (!closing) return parser_expected(parser, "a ` to close this tensor's name");
     struct bytes name = {start + 1, (size_t)(closing - start - 1)};
@@ -71,7 +72,7 @@ static gdbg_status *parse_tensor(struct parser *parser, struct term **out) {
 }
 
 // What follows an opening bracket or parenthesis. One value in parentheses, with no comma, is just that value.
-static gdbg_status *parse_sequence(struct parser *parser, const char *start, struct term **out) {
+static gdbg_status *parse_sequence(struct expr_parser *parser, const char *start, struct term **out) {
     bool list = *start == '[', comma = true;
     SCOPED(terms) items = {0};
     while (!parser_accept(parser, list ? "]" : ")")) {
@@ -86,13 +87,13 @@ static gdbg_status *parse_sequence(struct parser *parser, const char *start, str
     return parser_add(parser, start, sequence, out);
 }
 
-static gdbg_status *unknown_function(const struct parser *parser, struct bytes name) {
+static gdbg_status *unknown_function(const struct expr_parser *parser, struct bytes name) {
     struct suggestions near = {.wanted = name};
     for (size_t i = 0; function_at(i); i++) suggestions_offer(&near, function_at(i)->name);
     return expr_blame(parser->expr, name, suggestions_attach(&near, INVALID("there is no such function")));
 }
 
-static gdbg_status *unknown_name(const struct parser *parser, struct bytes name) {
+static gdbg_status *unknown_name(const struct expr_parser *parser, struct bytes name) {
     if (function_find(name)) {
         return expr_blame(parser->expr, name, INVALID("this is a function: write %.*s(...)", BYTES_ARGS(name)));
     }
@@ -104,7 +105,7 @@ static gdbg_status *unknown_name(const struct parser *parser, struct bytes name)
 }
 
 // A dtype is its name, and calling it converts.
-static gdbg_status *parse_dtype(struct parser *parser, const char *start, enum dtype dtype, struct term **out) {
+static gdbg_status *parse_dtype(struct expr_parser *parser, const char *start, enum dtype dtype, struct term **out) {
     TRY(add_constant(parser, start, (struct scalar){DT_STRING, .string = bytes_of(dtype_name(dtype))}, out));
     if (!parser_accept(parser, "(")) return NULL;
     struct term *arguments[] = {NULL, *out};
@@ -116,7 +117,7 @@ static gdbg_status *parse_dtype(struct parser *parser, const char *start, enum d
 }
 
 // A variable hides a constant of its name unless `np.` comes first, but it never hides a function.
-static gdbg_status *parse_name(struct parser *parser, struct term **out) {
+static gdbg_status *parse_name(struct expr_parser *parser, struct term **out) {
     const char *start = parser->at;
     bool qualified = parser_accept(parser, "np") || parser_accept(parser, "numpy");
     if (qualified && !parser_accept(parser, ".")) return parser_expected(parser, "a dot");
@@ -142,7 +143,7 @@ static gdbg_status *parse_name(struct parser *parser, struct term **out) {
     return unknown_name(parser, name);
 }
 
-static gdbg_status *parse_subscript(struct parser *parser, struct term **out) {
+static gdbg_status *parse_subscript(struct expr_parser *parser, struct term **out) {
     const char *start = parser->at;
     if (parser_accept(parser, "...")) return parser_add(parser, start, (struct term){TERM_ELLIPSIS}, out);
     struct term *parts[3] = {0};
@@ -157,7 +158,7 @@ static gdbg_status *parse_subscript(struct parser *parser, struct term **out) {
                   : NULL;
 }
 
-static gdbg_status *parse_subscripts(struct parser *parser, const char *start, struct term **array) {
+static gdbg_status *parse_subscripts(struct expr_parser *parser, const char *start, struct term **array) {
     struct term *children[1 + MOST_SUBSCRIPTS] = {*array};
     size_t count = 1;
     do {
@@ -168,7 +169,7 @@ static gdbg_status *parse_subscripts(struct parser *parser, const char *start, s
     return parser_add(parser, start, (struct term){TERM_SUBSCRIPT, .children = children, .child_count = count}, array);
 }
 
-static gdbg_status *parse_member(struct parser *parser, const char *start, struct term **owner) {
+static gdbg_status *parse_member(struct expr_parser *parser, const char *start, struct term **owner) {
     struct bytes name = parser_peek_name(parser);
     if (!name.size) return parser_expected(parser, "a name after the dot");
     parser_advance(parser, name.size);
@@ -188,7 +189,7 @@ static gdbg_status *parse_member(struct parser *parser, const char *start, struc
     return expr_blame(parser->expr, name, suggestions_attach(&near, INVALID("there is no such attribute")));
 }
 
-gdbg_status *parse_suffixes(struct parser *parser, const char *start, struct term **term) {
+gdbg_status *parse_suffixes(struct expr_parser *parser, const char *start, struct term **term) {
     for (;;) {
         if (parser_accept(parser, "[")) {
             TRY(parse_subscripts(parser, start, term));
@@ -200,7 +201,7 @@ gdbg_status *parse_suffixes(struct parser *parser, const char *start, struct ter
     }
 }
 
-gdbg_status *parse_primary(struct parser *parser, struct term **out) {
+gdbg_status *parse_primary(struct expr_parser *parser, struct term **out) {
     const char *start = parser->at;
     if (parser_accept(parser, "(") || parser_accept(parser, "[")) {
         TRY(parse_sequence(parser, start, out));

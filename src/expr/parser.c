@@ -6,12 +6,12 @@ enum { MOST_DEPTH = 200, MOST_WEIGHT = 1 << 20 };
 
 static bool is_name_character(char c) { return isalnum((unsigned char)c) || c == '_'; }
 
-void parser_advance(struct parser *parser, size_t length) {
+void parser_advance(struct expr_parser *parser, size_t length) {
     parser->end = parser->at + length;
     parser->at = parser->end + strspn(parser->end, " \t\n\v\f\r");
 }
 
-bool parser_accept(struct parser *parser, const char *token) {
+bool parser_accept(struct expr_parser *parser, const char *token) {
     size_t length = strlen(token);
     if (strncmp(parser->at, token, length) != 0) return false;
     if (is_name_character(*token) && is_name_character(parser->at[length])) return false;
@@ -19,13 +19,13 @@ bool parser_accept(struct parser *parser, const char *token) {
     return true;
 }
 
-struct bytes parser_peek_name(const struct parser *parser) {
+struct bytes parser_peek_name(const struct expr_parser *parser) {
     struct bytes name = {parser->at, 0};
     while (!isdigit((unsigned char)*name.data) && is_name_character(name.data[name.size])) name.size++;
     return name;
 }
 
-gdbg_status *parser_expected(const struct parser *parser, const char *what) {
+gdbg_status *parser_expected(const struct expr_parser *parser, const char *what) {
     if (!*parser->at) return INVALID("expected %s at the end of the expression", what);
     struct bytes rest = bytes_of(parser->at);
     return expr_blame(parser->expr, rest, INVALID("expected %s", what));
@@ -35,7 +35,7 @@ gdbg_status *parser_check_depth(size_t depth) {
     return depth <= MOST_DEPTH ? NULL : INVALID("the expression is nested more than %d deep", MOST_DEPTH);
 }
 
-gdbg_status *parser_add(struct parser *parser, const char *start, struct term term, struct term **out) {
+gdbg_status *parser_add(struct expr_parser *parser, const char *start, struct term term, struct term **out) {
     struct arena *arena = &parser->expr->arena;
     term.source = parser_span(parser, start);
     term.depth = term.weight = 1;
@@ -50,7 +50,7 @@ gdbg_status *parser_add(struct parser *parser, const char *start, struct term te
     return ALLOCATED(*out = arena_copy(arena, &term, 1, sizeof term));
 }
 
-static gdbg_status *parse_subscripts_alone(struct parser *parser, struct term **out) {
+static gdbg_status *parse_subscripts_alone(struct expr_parser *parser, struct term **out) {
     const char *start = parser->at;
     if (*start != '[') return parser_expected(parser, "[");
     TRY(parser_add(parser, start, (struct term){TERM_VARIABLE}, out));
@@ -58,11 +58,11 @@ static gdbg_status *parse_subscripts_alone(struct parser *parser, struct term **
 }
 
 static gdbg_status *parse_whole(const char *text, const char *const *variables,
-                                gdbg_status *(*parse)(struct parser *, struct term **), struct expr **out) {
+                                gdbg_status *(*parse)(struct expr_parser *, struct term **), struct expr **out) {
     AUTO(expr) expr = NULL;
     TRY(NEW(expr, 1));
     TRY(ALLOCATED(expr->text = arena_string(&expr->arena, bytes_of(text))));
-    struct parser parser = {expr, variables, expr->text};
+    struct expr_parser parser = {expr, variables, expr->text};
     parser_advance(&parser, 0);
     parser.end = parser.at;
     if (!*parser.at) return INVALID("the expression is empty");

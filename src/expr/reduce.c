@@ -5,7 +5,7 @@
 #include <complex.h>
 #include <math.h>
 
-enum reduction_kind { SUM, PRODUCT, MEAN, VARIANCE, DEVIATION, NORM, ANY, ALL, COUNT_NONZERO };
+enum expr_reduction_kind { SUM, PRODUCT, MEAN, VARIANCE, DEVIATION, NORM, ANY, ALL, COUNT_NONZERO };
 
 union total {
     int64_t integer;
@@ -13,9 +13,9 @@ union total {
     double complex pair;
 };
 
-struct reduction {
+struct expr_reduction {
     const struct lines *lines;
-    enum reduction_kind kind;
+    enum expr_reduction_kind kind;
     enum lane lane;
     bool skips_nan;
     double parameter; // a variance's ddof, a norm's ord
@@ -44,7 +44,7 @@ static void accumulate(struct line_reader *reader, enum lane lane, bool multipli
 }
 
 // Puts `value` in place of each NaN that the reduction skips, and counts the other elements.
-static size_t mask_nan(const struct reduction *reduction, struct line_reader *reader, double value) {
+static size_t mask_nan(const struct expr_reduction *reduction, struct line_reader *reader, double value) {
     size_t kept = reader->count;
     for (size_t i = 0; reduction->skips_nan && i < reader->count; i++) {
         if (!isnan(reader->block.real[i])) continue;
@@ -54,7 +54,7 @@ static size_t mask_nan(const struct reduction *reduction, struct line_reader *re
     return kept;
 }
 
-static union total line_total(const struct reduction *reduction, size_t line, size_t *count) {
+static union total line_total(const struct expr_reduction *reduction, size_t line, size_t *count) {
     bool multiplies = reduction->kind == PRODUCT;
     union total total = neutral_total(reduction->lane, multiplies);
     struct line_reader reader;
@@ -65,7 +65,7 @@ static union total line_total(const struct reduction *reduction, size_t line, si
     return total;
 }
 
-static double line_variance(const struct reduction *reduction, size_t line) {
+static double line_variance(const struct expr_reduction *reduction, size_t line) {
     size_t count = 0;
     double sum = line_total(reduction, line, &count).real, mean = sum / (double)count, squares = 0;
     struct line_reader reader;
@@ -78,7 +78,7 @@ static double line_variance(const struct reduction *reduction, size_t line) {
     return freedom <= 0 && reduction->skips_nan ? NAN : squares / fmax(freedom, 0);
 }
 
-static double line_norm(const struct reduction *reduction, size_t line) {
+static double line_norm(const struct expr_reduction *reduction, size_t line) {
     double order = reduction->parameter, total = order == -INFINITY ? INFINITY : 0;
     struct line_reader reader;
     for (line_start(&reader, reduction->lines, line, DT_FLOAT64); line_next(&reader);) {
@@ -101,7 +101,7 @@ static int64_t line_truths(const struct lines *lines, size_t line) {
     return count;
 }
 
-static union total reduce_line(const struct reduction *reduction, size_t line) {
+static union total reduce_line(const struct expr_reduction *reduction, size_t line) {
     switch (reduction->kind) {
     case VARIANCE: return (union total){.real = line_variance(reduction, line)};
     case DEVIATION: return (union total){.real = sqrt(line_variance(reduction, line))};
@@ -118,7 +118,7 @@ static union total reduce_line(const struct reduction *reduction, size_t line) {
 }
 
 static void reduce_tile(void *context, struct tile tile) {
-    const struct reduction *reduction = context;
+    const struct expr_reduction *reduction = context;
     for (size_t line = tile.begin; line < tile.end; line++) {
         union total total = reduce_line(reduction, line);
         convert_elements(element_at(reduction->out, line), reduction->out->dtype, &total, lane_dtype(reduction->lane),
@@ -126,14 +126,14 @@ static void reduce_tile(void *context, struct tile tile) {
     }
 }
 
-static enum dtype result_dtype(enum reduction_kind kind, enum dtype dtype) {
+static enum dtype result_dtype(enum expr_reduction_kind kind, enum dtype dtype) {
     if (kind >= ANY) return kind == COUNT_NONZERO ? DT_INT64 : DT_BOOL;
     if (kind >= MEAN || lane_of(dtype) >= LANE_REAL) return fractional_dtype(dtype);
     return dtype_kind(dtype) == KIND_UNSIGNED ? DT_UINT64 : DT_INT64;
 }
 
 static gdbg_status *reduce_with(struct call *call, struct operand axis, struct operand keepdims, double parameter) {
-    enum reduction_kind kind = call->function->variant & ~SKIPS_NAN;
+    enum expr_reduction_kind kind = call->function->variant & ~SKIPS_NAN;
     if (kind >= ANY) TRY(operand_to_truth(&call->in[0]));
     enum dtype dtype = call->in[0].tensor->dtype, result = result_dtype(kind, dtype);
     bool skips_nan = call->function->variant & SKIPS_NAN;
@@ -143,8 +143,8 @@ static gdbg_status *reduce_with(struct call *call, struct operand axis, struct o
     SCOPED(lines) lines = {0};
     TRY(lines_open(call->pool, call->in[0].tensor, axis, &lines));
     TRY(lines_new_reduced(&lines, keepdims, result, &call->out.tensor));
-    struct reduction reduction = {&lines,          kind, lane_of(result), skips_nan && dtype_is_float(dtype), parameter,
-                                  call->out.tensor};
+    struct expr_reduction reduction = {
+        &lines, kind, lane_of(result), skips_nan && dtype_is_float(dtype), parameter, call->out.tensor};
     return parallel_try(call->pool, lines.count, parallel_grain(lines.length + 16), reduce_tile, &reduction);
 }
 

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-struct selection {
+struct subscript_selection {
     struct thread_pool *pool;
     const gdbg_tensor *source;
     int64_t steps[MAX_RANK];
@@ -19,7 +19,7 @@ struct selection {
     int offsets_axis;       // how many of the box's axes come before those of `offsets`
 };
 
-static void selection_free(struct selection *selection) { operand_free(&selection->offsets); }
+static void subscript_selection_free(struct subscript_selection *selection) { operand_free(&selection->offsets); }
 
 void subscripts_free(struct subscripts *subscripts) {
     for (size_t i = 0; i < subscripts->count; i++) {
@@ -27,13 +27,13 @@ void subscripts_free(struct subscripts *subscripts) {
     }
 }
 
-static gdbg_status *add_axis(struct selection *selection, int64_t size, int64_t step) {
+static gdbg_status *add_axis(struct subscript_selection *selection, int64_t size, int64_t step) {
     if (selection->box.rank == MAX_RANK) return INVALID("the result would have more than %d dimensions", MAX_RANK);
     selection->box.axes[selection->box.rank++] = (struct strided_axis){.size = size, .from_step = step};
     return NULL;
 }
 
-static gdbg_status *take_whole_axes(struct selection *selection, int count) {
+static gdbg_status *take_whole_axes(struct subscript_selection *selection, int count) {
     for (; count > 0; count--, selection->axis++) {
         TRY(add_axis(selection, selection->source->shape.dims[selection->axis], selection->steps[selection->axis]));
     }
@@ -45,7 +45,7 @@ static int64_t clamp_bound(int64_t bound, int64_t size, bool backwards) {
     return MIN(MAX(bound, -backwards), size - backwards);
 }
 
-static gdbg_status *take_slice(struct selection *selection, const struct operand parts[3]) {
+static gdbg_status *take_slice(struct subscript_selection *selection, const struct operand parts[3]) {
     int64_t size = selection->source->shape.dims[selection->axis], source_step = selection->steps[selection->axis++];
     int64_t step = 1;
     TRY(operand_int(parts[2], "a slice's step", &step));
@@ -63,7 +63,7 @@ static gdbg_status *take_slice(struct selection *selection, const struct operand
 }
 
 // Turns an index along the next axis into an offset.
-static gdbg_status *locate(const struct selection *selection, enum dtype dtype, int64_t *index) {
+static gdbg_status *locate(const struct subscript_selection *selection, enum dtype dtype, int64_t *index) {
     const struct shape *shape = &selection->source->shape;
     int64_t size = shape->dims[selection->axis];
     if (*index < 0 && dtype == DT_UINT64) return INVALID("index %" PRIu64 " is out of range", (uint64_t)*index);
@@ -75,7 +75,8 @@ static gdbg_status *locate(const struct selection *selection, enum dtype dtype, 
     return NULL;
 }
 
-static gdbg_status *offsets_of_indices(struct selection *selection, const gdbg_tensor *indices, gdbg_tensor **out) {
+static gdbg_status *offsets_of_indices(struct subscript_selection *selection, const gdbg_tensor *indices,
+                                       gdbg_tensor **out) {
     TRY(tensor_new(DT_INT64, &indices->shape, out));
     int64_t *offsets = (*out)->data;
     convert_elements(offsets, DT_INT64, indices->data, indices->dtype, indices->count);
@@ -84,7 +85,7 @@ static gdbg_status *offsets_of_indices(struct selection *selection, const gdbg_t
     return NULL;
 }
 
-static gdbg_status *offsets_of_mask(struct selection *selection, const gdbg_tensor *mask, gdbg_tensor **out) {
+static gdbg_status *offsets_of_mask(struct subscript_selection *selection, const gdbg_tensor *mask, gdbg_tensor **out) {
     const struct shape *shape = &selection->source->shape;
     for (int i = 0; i < mask->shape.rank; i++) {
         if (mask->shape.dims[i] == shape->dims[selection->axis + i]) continue;
@@ -98,7 +99,7 @@ static gdbg_status *offsets_of_mask(struct selection *selection, const gdbg_tens
     return NULL;
 }
 
-static gdbg_status *take_index(struct selection *selection, const gdbg_tensor *index) {
+static gdbg_status *take_index(struct subscript_selection *selection, const gdbg_tensor *index) {
     if (index->dtype != DT_BOOL && !dtype_is_integer(index->dtype) && index->count) {
         return INVALID("an index must be an integer, an array of integers or a mask, not %s", dtype_name(index->dtype));
     }
@@ -130,7 +131,7 @@ static gdbg_status *count_unnamed_axes(const struct shape *shape, const struct s
     return NULL;
 }
 
-static gdbg_status *select_elements(struct selection *selection, const struct subscripts *subscripts) {
+static gdbg_status *select_elements(struct subscript_selection *selection, const struct subscripts *subscripts) {
     int unnamed = 0;
     TRY(count_unnamed_axes(&selection->source->shape, subscripts, &unnamed));
     size_t last_index = SIZE_MAX;
@@ -153,7 +154,7 @@ static gdbg_status *select_elements(struct selection *selection, const struct su
     return take_whole_axes(selection, selection->source->shape.rank - selection->axis);
 }
 
-static gdbg_status *gather(struct selection *selection, gdbg_tensor **out) {
+static gdbg_status *gather(struct subscript_selection *selection, gdbg_tensor **out) {
     struct strided_box *box = &selection->box;
     const gdbg_tensor *offsets = selection->offsets.tensor;
     int split = selection->offsets_axis, inserted = offsets ? offsets->shape.rank : 0;
@@ -201,7 +202,7 @@ gdbg_status *subscripts_apply(struct thread_pool *pool, struct operand array, co
         TRY(spread_tuple(first->parts[0].tensor, &spread));
         return subscripts_apply(pool, array, &spread, out);
     }
-    SCOPED(selection) selection = {pool, array.tensor};
+    SCOPED(subscript_selection) selection = {pool, array.tensor};
     strided_dense_steps(&array.tensor->shape, selection.steps);
     TRY(select_elements(&selection, subscripts));
     AUTO(gdbg_tensor) result = NULL;

@@ -11,26 +11,26 @@ enum {
     NODE_WORK = 512,
 };
 
-struct attempt {
+struct fitting_attempt {
     bool failed;
     gdbg_code code; // if a node failed
     uint64_t position;
 };
 
-struct search {
+struct choice_search {
     struct job *job;
     struct session *session;
     struct session_snapshot *start;
     struct observer meter;
     int64_t budget;
-    struct attempt best;
+    struct fitting_attempt best;
     // Dimensions of the inputs of the nodes that have failed since `best` last improved. One is probably wanted.
     int64_t hints[MOST_HINTS];
     size_t hint_count;
 };
 
 static gdbg_status *count_work(void *context, const struct execution *execution, bool *pause) {
-    struct search *search = context;
+    struct choice_search *search = context;
     search->budget -= NODE_WORK;
     for (int i = 0; i < execution->node->output_count; i++)
         search->budget -= execution->outputs[i] ? (int64_t)execution->outputs[i]->count : 0;
@@ -38,14 +38,14 @@ static gdbg_status *count_work(void *context, const struct execution *execution,
     return NULL;
 }
 
-static void add_hint(struct search *search, int64_t size) {
+static void add_hint(struct choice_search *search, int64_t size) {
     for (size_t i = 0; i < search->hint_count; i++) {
         if (search->hints[i] == size) return;
     }
     if (size > 0 && search->hint_count < MOST_HINTS) search->hints[search->hint_count++] = size;
 }
 
-static void gather_hints(struct search *search, const struct run *run) {
+static void gather_hints(struct choice_search *search, const struct run *run) {
     const struct node *node = run_next_node(run);
     if (search->best.failed && run_position(run) == search->best.position) return; // it would echo our own guess
     if (run_position(run) > search->best.position) search->hint_count = 0;
@@ -56,8 +56,8 @@ static void gather_hints(struct search *search, const struct run *run) {
 }
 
 // A run that is cut short, by the budget or by Ctrl-C, ends the search and counts as failed at the start.
-static gdbg_status *try_job(struct search *search, struct attempt *out) {
-    *out = (struct attempt){.failed = true};
+static gdbg_status *try_job(struct choice_search *search, struct fitting_attempt *out) {
+    *out = (struct fitting_attempt){.failed = true};
     struct job *job = search->job;
     AUTO(run) run = NULL;
     if (!status_ok(job_plan(job, search->session, NULL)) || !status_ok(job_start_run(job, 1, &run))) return NULL;
@@ -76,10 +76,10 @@ static gdbg_status *try_job(struct search *search, struct attempt *out) {
     return session_restore(search->session, search->start);
 }
 
-static bool goes_on(const struct search *search) { return search->best.failed && search->budget > 0; }
+static bool goes_on(const struct choice_search *search) { return search->best.failed && search->budget > 0; }
 
 // Keeps the shape if the run gets further with it.
-static gdbg_status *try_shape(struct search *search, struct edge tensor, const struct shape *shape, bool *kept) {
+static gdbg_status *try_shape(struct choice_search *search, struct edge tensor, const struct shape *shape, bool *kept) {
     struct shape before = job_find_feed(search->job, tensor)->value->shape;
     size_t count = 0;
     if (*kept || !goes_on(search) || shape_equal(shape, &before) || !status_ok(shape_count(shape, &count)) ||
@@ -87,7 +87,7 @@ static gdbg_status *try_shape(struct search *search, struct edge tensor, const s
         return NULL;
     search->budget -= (int64_t)count;
     TRY(job_make_up_feed(search->job, tensor, shape));
-    struct attempt attempt;
+    struct fitting_attempt attempt;
     TRY(try_job(search, &attempt));
     *kept = !attempt.failed || attempt.position > search->best.position;
     if (*kept) search->best = attempt;
@@ -97,7 +97,7 @@ static gdbg_status *try_shape(struct search *search, struct edge tensor, const s
 static bool is_open(const struct shape *known, int axis) { return known->rank < 0 || known->dims[axis] < 0; }
 
 // Tries `size` on each open axis, from the last, and on each two neighbours, which may be a picture's sides.
-static gdbg_status *try_size(struct search *search, struct edge tensor, int64_t size, bool *kept) {
+static gdbg_status *try_size(struct choice_search *search, struct edge tensor, int64_t size, bool *kept) {
     const struct shape known = implied_shape(tensor), now = job_find_feed(search->job, tensor)->value->shape;
     for (int axis = now.rank; axis-- > 0;) {
         if (!is_open(&known, axis)) continue;
@@ -112,7 +112,7 @@ static gdbg_status *try_size(struct search *search, struct edge tensor, int64_t 
 }
 
 // A node that wants another rank often wants a certain depth too, and gets no further with only one of the two.
-static gdbg_status *try_rank(struct search *search, struct edge tensor, int rank, int64_t rows, bool *kept) {
+static gdbg_status *try_rank(struct choice_search *search, struct edge tensor, int rank, int64_t rows, bool *kept) {
     struct shape shape = {rank, {rows}};
     for (int axis = 1; axis < rank; axis++) shape.dims[axis] = PLAUSIBLE_SIZE;
     TRY(try_shape(search, tensor, &shape, kept));
@@ -123,12 +123,12 @@ static gdbg_status *try_rank(struct search *search, struct edge tensor, int rank
     return NULL;
 }
 
-static gdbg_status *try_hints(struct search *search, struct edge tensor, bool *kept) {
+static gdbg_status *try_hints(struct choice_search *search, struct edge tensor, bool *kept) {
     for (size_t i = 0; i < search->hint_count; i++) TRY(try_size(search, tensor, search->hints[i], kept));
     return NULL;
 }
 
-static gdbg_status *try_ranks(struct search *search, struct edge tensor, bool *kept) {
+static gdbg_status *try_ranks(struct choice_search *search, struct edge tensor, bool *kept) {
     for (int rank = 1; implied_shape(tensor).rank < 0 && rank <= MOST_RANK; rank++) {
         TRY(try_rank(search, tensor, rank, 1, kept));
         TRY(try_rank(search, tensor, rank, PLAUSIBLE_SIZE, kept));
@@ -136,15 +136,16 @@ static gdbg_status *try_ranks(struct search *search, struct edge tensor, bool *k
     return NULL;
 }
 
-static gdbg_status *try_usual_sizes(struct search *search, struct edge tensor, bool *kept) {
+static gdbg_status *try_usual_sizes(struct choice_search *search, struct edge tensor, bool *kept) {
     static const int64_t sizes[] = {1, 28, 64, 128, 224, 256, 299};
     for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) TRY(try_size(search, tensor, sizes[i], kept));
     return NULL;
 }
 
-static gdbg_status *fit_shapes(struct search *search) {
+static gdbg_status *fit_shapes(struct choice_search *search) {
     // The likeliest first.
-    static gdbg_status *(*const ways[])(struct search *, struct edge, bool *) = {try_hints, try_ranks, try_usual_sizes};
+    static gdbg_status *(*const ways[])(struct choice_search *, struct edge, bool *) = {try_hints, try_ranks,
+                                                                                        try_usual_sizes};
     for (size_t way = 0; way < ARRAY_SIZE(ways) && goes_on(search);) {
         bool kept = false;
         for (size_t i = 0; i < search->job->feeds.count && !kept; i++)
@@ -155,7 +156,7 @@ static gdbg_status *fit_shapes(struct search *search) {
 }
 
 // Loose ends of a graph may exclude each other, or lead nowhere. Keeps those that run together, preferring later ones.
-static gdbg_status *fit_outputs(struct search *search) {
+static gdbg_status *fit_outputs(struct choice_search *search) {
     struct job *job = search->job;
     AUTO_FREE edge_list all = job->fetches;
     job->fetches = (edge_list){0};
@@ -163,7 +164,7 @@ static gdbg_status *fit_outputs(struct search *search) {
     for (size_t i = all.count; i-- > 0 && search->budget > 0;) {
         job->fetches.items[job->fetches.count++] = all.items[i];
         plan_free(STEAL(job->plan));
-        struct attempt attempt;
+        struct fitting_attempt attempt;
         TRY(try_job(search, &attempt));
         job->fetches.count -= attempt.failed;
     }
@@ -195,8 +196,8 @@ gdbg_status *job_fit_choices(struct job *job, struct session *session) {
     memset(watches, WATCH_AFTER, model->nodes.count);
     AUTO(session_snapshot) start = NULL;
     TRY(session_snapshot(session, &start));
-    struct search search = {job, session, start, {watches, NULL, count_work, &search}, WORK_BUDGET};
-    struct attempt first;
+    struct choice_search search = {job, session, start, {watches, NULL, count_work, &search}, WORK_BUDGET};
+    struct fitting_attempt first;
     TRY(try_job(&search, &first));
     search.best = first;
     if (search.best.code != GDBG_INVALID_ARGUMENT) search.budget = 0; // not for want of a better choice

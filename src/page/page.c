@@ -1,7 +1,7 @@
 #include "src/page/page.h"
 
 // One stored row, or a stretch of lazy ones.
-struct block {
+struct page_block {
     size_t first_row;
     row_drawer *draw; // NULL for a stored row
     const void *data;
@@ -16,7 +16,7 @@ struct held {
 struct page {
     int references;
     bool failed, wants_json;
-    VEC(struct block) blocks;
+    VEC(struct page_block) blocks;
     size_t row_count;
     struct row lost_row; // takes the writing when no row can be added
     struct json json;
@@ -51,7 +51,7 @@ void page_release(struct page *page) {
 
 void page_add_rows(struct page *page, size_t count, row_drawer *draw, const void *data) {
     if (count == 0 || page->failed) return;
-    page->failed = !status_ok(VEC_PUSH(&page->blocks, (struct block){page->row_count, draw, data}));
+    page->failed = !status_ok(VEC_PUSH(&page->blocks, (struct page_block){page->row_count, draw, data}));
     page->row_count += count;
     page->topic = (struct topic){0};
 }
@@ -116,7 +116,7 @@ gdbg_status *page_read_row(const struct page *page, size_t index, struct row *ro
         else
             high = middle;
     }
-    const struct block *block = &page->blocks.items[low];
+    const struct page_block *block = &page->blocks.items[low];
     row_clear(row);
     if (block->draw)
         block->draw(block->data, index - block->first_row, row);

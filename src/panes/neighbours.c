@@ -6,7 +6,7 @@
 #include "src/views/columns.h"
 #include "src/views/entry_index.h"
 
-struct neighbour {
+struct neighbour_row {
     struct pick pick;
     bool control;
 };
@@ -20,7 +20,7 @@ struct neighbours {
         bool control;
     } * consumers;
 
-    VEC(struct neighbour) rows; // the inputs, the node's own outputs, and the consumers
+    VEC(struct neighbour_row) rows; // the inputs, the node's own outputs, and the consumers
     size_t first_own, first_consumer;
     struct columns columns;
     VEC(const struct node *) trail; // the nodes that were walked through, so that the opposite key leads back
@@ -59,7 +59,7 @@ static gdbg_status *add_row(struct neighbours *self, struct edge tensor, const s
     columns_suit(&self->columns, strlen(tensor.node->name) + strlen("out +-> :0"),
                  (struct cells){tensor.node->op->name, entry});
     struct pick pick = {tensor.node, entry ? entry->tensor.slot : MAX(tensor.slot, 0), entry};
-    return VEC_PUSH(&self->rows, (struct neighbour){pick, control});
+    return VEC_PUSH(&self->rows, (struct neighbour_row){pick, control});
 }
 
 static gdbg_status *add_own_rows(struct neighbours *self, struct pick centre) {
@@ -138,7 +138,7 @@ static const char *branch_of(const struct neighbours *self, size_t index) {
 
 static void draw(const struct listing *listing, size_t index, size_t width, struct row *row) {
     const struct neighbours *self = (const struct neighbours *)listing;
-    const struct neighbour *neighbour = &self->rows.items[index];
+    const struct neighbour_row *neighbour = &self->rows.items[index];
     struct pick pick = neighbour->pick;
     bool own = index >= self->first_own && index < self->first_consumer;
     enum style style = pick_is_bad(pick) ? STYLE_BAD : own ? STYLE_HEADING : STYLE_NAME;
@@ -159,7 +159,7 @@ static void summarise(const struct listing *listing, struct row *row) {
     const struct neighbours *self = (const struct neighbours *)listing;
     if (!listing->count) return;
     size_t consumers = self->rows.count - self->first_consumer;
-    const struct neighbour *own = &self->rows.items[self->first_own];
+    const struct neighbour_row *own = &self->rows.items[self->first_own];
     row_add(row, STYLE_PLAIN, "%s", own->pick.node->name);
     row_add_place(row, own->pick.node, own->pick.entry ? dump_entry_iteration(own->pick.entry) : -1);
     row_add(row, STYLE_PLAIN, " has %zu input%s and %zu consumer%s", self->first_own, PLURAL(self->first_own),

@@ -5,15 +5,15 @@
 
 #include <inttypes.h>
 
-static struct place place_of(const struct debugger_state *state, const struct dump *dump) {
-    if (!state->session) return (struct place){.thread = state->thread};
-    return (struct place){state->at.run,
-                          state->thread,
-                          state->at.thread_run,
-                          state->in_run && state->run ? run_position(state->run) : 0,
-                          state->phase,
-                          state->edit_count,
-                          dump ? dump->entries.count : 0};
+static struct situation_key place_of(const struct debugger_state *state, const struct dump *dump) {
+    if (!state->session) return (struct situation_key){.thread = state->thread};
+    return (struct situation_key){state->at.run,
+                                  state->thread,
+                                  state->at.thread_run,
+                                  state->in_run && state->run ? run_position(state->run) : 0,
+                                  state->phase,
+                                  state->edit_count,
+                                  dump ? dump->entries.count : 0};
 }
 
 bool situation_update(struct situation *situation, const struct shell *shell) {

@@ -15,7 +15,7 @@ struct situation {
 
     // Private.
     struct recorder *recorder; // held, so that the next one cannot have its address
-    struct place {
+    struct situation_key {
         uint64_t run, thread, thread_run, position, phase, edits, tensors;
     } place;
 };

@@ -210,7 +210,8 @@ static struct pick pick(const struct listing *listing, size_t index) {
 
 static void summarise(const struct listing *listing, struct row *row) {
     const struct tree *tree = (const struct tree *)listing;
-    const struct fold *all = listing->count ? tree->folds.items.items[FOLDS_ROOT].fold : &(struct fold){0};
+    const struct tensor_fold *all =
+        listing->count ? tree->folds.items.items[FOLDS_ROOT].fold : &(struct tensor_fold){0};
     size_t total = tree->dump->entries.count;
     if (all->tensor_count < total) row_add(row, STYLE_PLAIN, "%zu of ", all->tensor_count);
     row_add(row, STYLE_PLAIN, "%zu tensor%s", total, PLURAL(total));
@@ -230,7 +231,7 @@ static gdbg_status *describe(const struct listing *listing, size_t width, size_t
         [FOLD_SCOPE] = "name scope", [FOLD_CALL] = "call", [FOLD_LOOP] = "loop", [FOLD_PASS] = "pass of a loop"};
     const struct tree *tree = (const struct tree *)listing;
     if (!listing->count) return NULL;
-    const struct fold *fold = tree->folds.items.items[item_at_cursor(tree)].fold;
+    const struct tensor_fold *fold = tree->folds.items.items[item_at_cursor(tree)].fold;
     if (!fold) {
         preview_describe(listing->shell, listing_pick(listing), width, height, page);
         return NULL;

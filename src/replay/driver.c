@@ -182,7 +182,7 @@ static bool leaves_no_trace(const struct driver *driver, uint64_t run) {
 }
 
 static gdbg_status *check_files(const struct driver *driver, uint64_t run, uint64_t last_read) {
-    const struct checkpoint *checkpoint = timeline_checkpoint_for(&driver->timeline, run);
+    const struct timeline_snapshot *checkpoint = timeline_checkpoint_for(&driver->timeline, run);
     return checkpoint ? file_log_check(&driver->files, checkpoint->run, last_read) : NULL;
 }
 
@@ -193,7 +193,7 @@ gdbg_status *driver_check_files_before(const struct driver *driver, uint64_t run
 }
 
 gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
-    const struct checkpoint *checkpoint = timeline_checkpoint_for(&driver->timeline, run);
+    const struct timeline_snapshot *checkpoint = timeline_checkpoint_for(&driver->timeline, run);
     bool on_the_way = !driver_in_run(driver) && !driver->needs_rewind && driver->at.run < run &&
                       (!checkpoint || driver->at.run + 1 >= checkpoint->run);
     if (!on_the_way) {

@@ -10,7 +10,7 @@
 enum { RUN_TIME_PER_SNAPSHOT_TIME = 50, MOST_CHECKPOINTS = 128 };
 
 static void drop_checkpoint(struct timeline *timeline, size_t index) {
-    struct checkpoint *all = timeline->checkpoints.items;
+    struct timeline_snapshot *all = timeline->checkpoints.items;
     session_snapshot_free(all[index].snapshot);
     // What it shared with the next one is still held.
     if (index + 1 < timeline->checkpoints.count) all[index + 1].bytes = MAX(all[index + 1].bytes, all[index].bytes);
@@ -185,7 +185,7 @@ uint64_t timeline_bytes_since(const struct store *store, const struct store_snap
 // always stays, as the way back to anywhere.
 static void thin_out(struct timeline *timeline, uint64_t now) {
     for (;;) {
-        const struct checkpoint *all = timeline->checkpoints.items;
+        const struct timeline_snapshot *all = timeline->checkpoints.items;
         size_t count = timeline->checkpoints.count, victim = 0;
         uint64_t bytes = 0;
         double least_loss = 0;
@@ -204,7 +204,7 @@ static void thin_out(struct timeline *timeline, uint64_t now) {
     }
 }
 
-const struct checkpoint *timeline_checkpoint_for(const struct timeline *timeline, uint64_t run) {
+const struct timeline_snapshot *timeline_checkpoint_for(const struct timeline *timeline, uint64_t run) {
     size_t count = timeline->checkpoints.count;
     while (count && timeline->checkpoints.items[count - 1].run > run) count--;
     return count ? &timeline->checkpoints.items[count - 1] : NULL;
@@ -215,17 +215,17 @@ gdbg_status *timeline_before_run(struct timeline *timeline, uint64_t run, bool w
     double now = clock_seconds();
     if (timeline->checkpoints.count && !wanted && now < timeline->due) return NULL;
     TRY(VEC_RESERVE(&timeline->checkpoints, 1));
-    const struct checkpoint *previous = timeline_checkpoint_for(timeline, run);
+    const struct timeline_snapshot *previous = timeline_checkpoint_for(timeline, run);
     if (previous && previous->run == run) return NULL;
 
-    struct checkpoint added = {
+    struct timeline_snapshot added = {
         run, .bytes = timeline_bytes_since(session_env(timeline->session)->store,
                                            previous ? session_snapshot_store(previous->snapshot) : NULL)};
     double cost = SECONDS_PER_SNAPSHOT + (double)added.bytes / COPIED_BYTES_PER_SECOND;
     timeline->due = now + RUN_TIME_PER_SNAPSHOT_TIME * cost;
     if (previous && added.bytes > timeline->budget) return NULL;
     TRY(session_snapshot(timeline->session, &added.snapshot));
-    struct checkpoint *all = timeline->checkpoints.items;
+    struct timeline_snapshot *all = timeline->checkpoints.items;
     size_t index = previous ? (size_t)(previous - all) + 1 : 0;
     memmove(&all[index + 1], &all[index], (timeline->checkpoints.count++ - index) * sizeof *all);
     all[index] = added;

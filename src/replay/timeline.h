@@ -51,7 +51,7 @@ struct timeline {
     uint64_t budget; // bytes
     bool forgets;    // it takes no snapshots at all
     epoch_list epochs;
-    VEC(struct checkpoint {
+    VEC(struct timeline_snapshot {
         uint64_t run; // the snapshot is of the moment before it
         struct session_snapshot *snapshot;
         uint64_t bytes;
@@ -91,4 +91,4 @@ uint64_t timeline_bytes_since(const struct store *store, const struct store_snap
 MUST_USE gdbg_status *timeline_before_run(struct timeline *timeline, uint64_t run, bool wanted);
 
 // The latest snapshot from which `run` can be reached, or NULL.
-const struct checkpoint *timeline_checkpoint_for(const struct timeline *timeline, uint64_t run);
+const struct timeline_snapshot *timeline_checkpoint_for(const struct timeline *timeline, uint64_t run);

@@ -7,11 +7,11 @@
 
 #include <strings.h>
 
-struct grid {
-    struct row *rows;
+struct csv_grid {
+    struct csv_row *rows;
     size_t height;
-    const struct row *header; // the row just above, or NULL
-    bool has_headings;        // which is as wide as the data, and so no mere title
+    const struct csv_row *header; // the row just above, or NULL
+    bool has_headings;            // which is as wide as the data, and so no mere title
 };
 
 // Text that is neither a number, a mistyped one nor a word for a missing one.
@@ -31,7 +31,7 @@ static bool is_label(struct bytes cell) {
 }
 
 // A header is all labels. A title starts with one, and may hold a date or a count, but is not as wide as the data.
-static bool is_above_data(const struct row *row, size_t data_width) {
+static bool is_above_data(const struct csv_row *row, size_t data_width) {
     size_t first = 0, labels = 0, filled = 0;
     while (first < row->width && !row->cells[first].size) first++;
     if (first == row->width) return false;
@@ -49,7 +49,7 @@ static bool is_integer(struct bytes cell, size_t value) {
 }
 
 // The index of a pandas frame, or R's row names, has no heading. If pandas reads that back, it makes one up.
-static size_t count_index_columns(const struct row *header) {
+static size_t count_index_columns(const struct csv_row *header) {
     size_t count = 0;
     while (count + 1 < header->width &&
            (!header->cells[count].size || bytes_start_with(header->cells[count], bytes_of("Unnamed: 0"))))
@@ -57,55 +57,55 @@ static size_t count_index_columns(const struct row *header) {
     return count;
 }
 
-static bool first_column_is_empty(const struct grid *grid) {
+static bool first_column_is_empty(const struct csv_grid *grid) {
     for (size_t i = 0; i < grid->height; i++) {
         if (grid->rows[i].cells[0].size || grid->rows[i].width == 1) return false;
     }
     return grid->height;
 }
 
-static void drop_first_column(struct grid *grid) {
+static void drop_first_column(struct csv_grid *grid) {
     for (size_t i = 0; i < grid->height; i++) {
         grid->rows[i].cells++;
         grid->rows[i].width--;
     }
 }
 
-static void drop_first_row(struct grid *grid) {
+static void drop_first_row(struct csv_grid *grid) {
     grid->header = grid->rows++;
     grid->height--;
 }
 
 // Whether a row is "0,1,2" and so on, which is how pandas heads columns that have no names.
-static bool counts_columns(const struct row *row, size_t first) {
+static bool counts_columns(const struct csv_row *row, size_t first) {
     for (size_t i = first; i < row->width; i++) {
         if (!is_integer(row->cells[i], i - first)) return false;
     }
     return true;
 }
 
-static size_t width_without_empty_end(const struct row *row) {
+static size_t width_without_empty_end(const struct csv_row *row) {
     size_t width = row->width;
     while (width && !row->cells[width - 1].size) width--;
     return width;
 }
 
 // A row of empty cells keeps one, as a sign that values may be missing, unless it comes last and has several.
-static void drop_empty_ends(struct grid *grid) {
+static void drop_empty_ends(struct csv_grid *grid) {
     for (; grid->height; grid->height--) {
-        const struct row *last = &grid->rows[grid->height - 1];
+        const struct csv_row *last = &grid->rows[grid->height - 1];
         if (last->width == 1 || width_without_empty_end(last)) break;
     }
     for (size_t i = 0; i < grid->height; i++) grid->rows[i].width = MAX(width_without_empty_end(&grid->rows[i]), 1);
 }
 
-static bool is_empty(const struct row *row) { return row->width == 1 && !row->cells[0].size; }
+static bool is_empty(const struct csv_row *row) { return row->width == 1 && !row->cells[0].size; }
 
 // An empty row is no missing value where a title or a header comes after it, or a title just before it.
-static void drop_titles(struct grid *grid) {
+static void drop_titles(struct csv_grid *grid) {
     size_t width = grid->height ? grid->rows[grid->height - 1].width : 0;
     for (size_t next = 0; next < grid->height;) {
-        const struct row *row = &grid->rows[next++];
+        const struct csv_row *row = &grid->rows[next++];
         if (is_empty(row) && grid->header && grid->header->width < width) {
             grid->rows++;
             grid->height--;
@@ -119,8 +119,8 @@ static void drop_titles(struct grid *grid) {
 }
 
 // Looks for signs that data is missing, or has been taken for the header.
-static gdbg_status *check_header(const struct grid *grid, const struct table *table) {
-    const struct row *header = grid->header;
+static gdbg_status *check_header(const struct csv_grid *grid, const struct csv_table *table) {
+    const struct csv_row *header = grid->header;
     struct bytes last = header->cells[header->width - 1];
     if (table->separator != ' ' && header->width > grid->rows->width) {
         return INVALID("line %zu has no value under \"%.*s\"; write a number or nan, or remove that column",
@@ -133,9 +133,9 @@ static gdbg_status *check_header(const struct grid *grid, const struct table *ta
                    BYTES_ARGS(last));
 }
 
-static gdbg_status *check_widths(const struct grid *grid) {
-    const struct row *first = grid->rows;
-    for (const struct row *row = first; row < first + grid->height; row++) {
+static gdbg_status *check_widths(const struct csv_grid *grid) {
+    const struct csv_row *first = grid->rows;
+    for (const struct csv_row *row = first; row < first + grid->height; row++) {
         if (row->width == first->width) continue;
         return INVALID("line %zu, which starts with \"%.*s\", has %zu value%s but line %zu has %zu; fill the gaps, or "
                        "start notes with \"# \"",
@@ -146,9 +146,9 @@ static gdbg_status *check_widths(const struct grid *grid) {
 }
 
 // To skip a row of missing values would put the later rows out of step with those of the other feeds.
-static gdbg_status *check_gaps(const struct grid *grid, bool numeric) {
+static gdbg_status *check_gaps(const struct csv_grid *grid, bool numeric) {
     bool one_column = grid->rows[grid->height - 1].width == 1;
-    for (const struct row *row = grid->rows; row < grid->rows + grid->height; row++) {
+    for (const struct csv_row *row = grid->rows; row < grid->rows + grid->height; row++) {
         size_t line = one_column ? row->blank_above : is_empty(row) ? row->line : 0;
         if (!line) continue;
         return INVALID("line %zu is %s, which could be %s; write %s there, or remove the line", line,
@@ -159,7 +159,7 @@ static gdbg_status *check_gaps(const struct grid *grid, bool numeric) {
 }
 
 // R's write.table, and a frame as pandas prints it, leave no empty heading over the rows' numbers.
-static gdbg_status *check_row_numbers(const struct grid *grid) {
+static gdbg_status *check_row_numbers(const struct csv_grid *grid) {
     if (grid->header->width < 2 || grid->header->width + 1 != grid->rows->width) return NULL;
     size_t first = is_integer(grid->rows->cells[0], 1);
     for (size_t i = 0; i < grid->height; i++) {
@@ -171,14 +171,14 @@ static gdbg_status *check_row_numbers(const struct grid *grid) {
 }
 
 // Whether the first row is ",0,1": the header of a pandas frame that has an index, and no names for its columns.
-static bool starts_with_index_and_numbers(const struct grid *grid) {
+static bool starts_with_index_and_numbers(const struct csv_grid *grid) {
     size_t index_columns = count_index_columns(grid->rows);
     return grid->height > 1 && index_columns && grid->rows[1].cells[0].size &&
            counts_columns(grid->rows, index_columns);
 }
 
 // Drops titles, headers, an index and empty outer columns.
-static gdbg_status *find_numbers(struct grid *grid, const struct table *table) {
+static gdbg_status *find_numbers(struct csv_grid *grid, const struct csv_table *table) {
     drop_empty_ends(grid);
     drop_titles(grid);
     if (!grid->height) return INVALID("the file has no numbers");
@@ -203,13 +203,13 @@ static bool is_digits(struct bytes cell, size_t from) {
 }
 
 // Lines such as 1,5 are two columns or one with a decimal comma. They are taken as two unless something suggests one.
-static gdbg_status *check_comma_pairs(const struct grid *grid, const struct shape *wanted) {
+static gdbg_status *check_comma_pairs(const struct csv_grid *grid, const struct shape *wanted) {
     int64_t width = wanted->rank > 1 ? wanted->dims[wanted->rank - 1] : SHAPE_UNKNOWN;
     bool one_column = width == 1 || wanted->rank == 0 || (wanted->rank == 1 && grid->height > 1) ||
                       (width != 2 && grid->header && grid->header->width == 1);
-    const struct row *pair = NULL;
+    const struct csv_row *pair = NULL;
     for (size_t i = 0; one_column && i < grid->height; i++) {
-        const struct row *row = &grid->rows[i];
+        const struct csv_row *row = &grid->rows[i];
         if (row->width > 2 || !row->cells[0].size || !is_digits(row->cells[0], *row->cells[0].data == '-')) return NULL;
         if (row->width == 2 && !is_digits(row->cells[1], 0)) return NULL;
         if (row->width == 2 && !pair) pair = row;
@@ -220,7 +220,7 @@ static gdbg_status *check_comma_pairs(const struct grid *grid, const struct shap
         pair->line, BYTES_ARGS(pair->cells[0]), BYTES_ARGS(pair->cells[1]));
 }
 
-static bool all_have_points(const struct row *rows, size_t height) {
+static bool all_have_points(const struct csv_row *rows, size_t height) {
     for (size_t i = 0; i < height; i++) {
         if (!memchr(rows[i].cells[0].data, '.', rows[i].cells[0].size)) return false;
     }
@@ -229,8 +229,8 @@ static bool all_have_points(const struct row *rows, size_t height) {
 
 // A first row of 0,1,2 may be pandas's header. Only a tensor with a fixed number of rows can tell. A lone 0 is data,
 // as in any list of labels, unless all below it are written as floats.
-static gdbg_status *settle_numbered_row(struct grid *grid, const struct shape *wanted) {
-    const struct row *first = grid->rows;
+static gdbg_status *settle_numbered_row(struct csv_grid *grid, const struct shape *wanted) {
+    const struct csv_row *first = grid->rows;
     if (grid->has_headings || grid->height < 2 || !counts_columns(first, 0)) return NULL;
     if (first->width == 1 && !all_have_points(first + 1, grid->height - 1)) return NULL;
     int64_t rows = wanted->rank > 0 ? wanted->dims[0] : SHAPE_UNKNOWN;
@@ -258,7 +258,7 @@ static bool fit_rows(int64_t height, int64_t width, const struct shape *wanted, 
     return (open || width == 1) && shape_compatible(out, wanted);
 }
 
-static gdbg_status *choose_shape(const struct grid *grid, const struct shape *wanted, struct shape *out) {
+static gdbg_status *choose_shape(const struct csv_grid *grid, const struct shape *wanted, struct shape *out) {
     int64_t height = (int64_t)grid->height, width = (int64_t)grid->rows->width;
     if (wanted->rank > 0 && fit_rows(height, width, wanted, out)) return NULL;
     if (wanted->rank > 0 && (height == 1 || width == 1) && fit_rows(width, height, wanted, out)) return NULL;
@@ -271,9 +271,9 @@ static gdbg_status *choose_shape(const struct grid *grid, const struct shape *wa
                    SHAPE_TEXT(wanted));
 }
 
-static unsigned find_decimal_marks(const struct grid *grid, char separator) {
+static unsigned find_decimal_marks(const struct csv_grid *grid, char separator) {
     unsigned marks = 0;
-    for (const struct row *row = grid->rows; row < grid->rows + grid->height; row++) {
+    for (const struct csv_row *row = grid->rows; row < grid->rows + grid->height; row++) {
         for (const struct bytes *cell = row->cells; cell < row->cells + row->width; cell++) {
             if (marks != MARK_POINT || memchr(cell->data, ',', cell->size)) marks |= cell_decimal_mark(*cell);
         }
@@ -290,9 +290,9 @@ static gdbg_status *store_cell(struct bytes cell, unsigned marks, gdbg_tensor *t
     return scalar_store(&value, tensor, index);
 }
 
-static gdbg_status *store_cells(const struct grid *grid, unsigned marks, gdbg_tensor *tensor) {
+static gdbg_status *store_cells(const struct csv_grid *grid, unsigned marks, gdbg_tensor *tensor) {
     size_t index = 0;
-    for (const struct row *row = grid->rows; row < grid->rows + grid->height; row++) {
+    for (const struct csv_row *row = grid->rows; row < grid->rows + grid->height; row++) {
         TRY(interrupt_check());
         for (size_t i = 0; i < row->width; i++) {
             TRY(status_prefix(store_cell(row->cells[i], marks, tensor, index++), "line %zu, value %zu", row->line,
@@ -304,9 +304,9 @@ static gdbg_status *store_cells(const struct grid *grid, unsigned marks, gdbg_te
 
 static gdbg_status *parse_csv(struct bytes contents, const struct value_target *target, gdbg_tensor **out) {
     bool numeric = target->dtype != DT_STRING;
-    SCOPED(table) table = {0};
+    SCOPED(csv_table) table = {0};
     TRY(table_parse(contents, numeric, &table));
-    struct grid grid = {table.rows.items, table.rows.count};
+    struct csv_grid grid = {table.rows.items, table.rows.count};
     if (!grid.height) return INVALID("the file has no rows");
     TRY(numeric ? find_numbers(&grid, &table) : check_gaps(&grid, false));
     if (numeric && table.separator == ',') TRY(check_comma_pairs(&grid, &target->shape));

@@ -4,37 +4,37 @@
 
 #include <inttypes.h>
 
-struct literal {
+struct literal_reader {
     const char *text, *at;
     struct arena strings;
     VEC(struct scalar) scalars;
     struct shape shape; // its rank, and each dimension, is SHAPE_UNKNOWN until it has been seen once
 };
 
-static void literal_free(struct literal *literal) {
+static void literal_reader_free(struct literal_reader *literal) {
     arena_free(&literal->strings);
     free(literal->scalars.items);
 }
 
-static char peek(struct literal *literal) {
+static char peek(struct literal_reader *literal) {
     literal->at += strspn(literal->at, " \t\r\n");
     return *literal->at;
 }
 
-static gdbg_status *expected(const struct literal *literal, const char *what) {
+static gdbg_status *expected(const struct literal_reader *literal, const char *what) {
     if (!*literal->at) return INVALID("expected %s at the end", what);
     return INVALID("expected %s at column %td, before \"%.20s\"", what, literal->at - literal->text + 1, literal->at);
 }
 
 // Elements, and empty lists, must all lie equally deep.
-static gdbg_status *settle_rank(struct literal *literal, int rank) {
+static gdbg_status *settle_rank(struct literal_reader *literal, int rank) {
     if (literal->shape.rank == SHAPE_UNKNOWN) literal->shape.rank = rank;
     if (literal->shape.rank == rank) return NULL;
     return INVALID("the lists are nested unevenly at column %td", literal->at - literal->text + 1);
 }
 
 // Takes the `+2j` of `1+2j`.
-static void add_imaginary_part(struct literal *literal, struct scalar *scalar) {
+static void add_imaginary_part(struct literal_reader *literal, struct scalar *scalar) {
     struct scalar part = {0};
     size_t length = *literal->at == '+' || *literal->at == '-' ? scalar_scan_number(literal->at, &part) : 0;
     if (!length || part.dtype != DT_COMPLEX128 || (scalar->dtype != DT_INT64 && scalar->dtype != DT_FLOAT64)) return;
@@ -44,7 +44,7 @@ static void add_imaginary_part(struct literal *literal, struct scalar *scalar) {
     literal->at += length;
 }
 
-static gdbg_status *parse_scalar(struct literal *literal) {
+static gdbg_status *parse_scalar(struct literal_reader *literal) {
     struct scalar scalar = {0};
     size_t length = scalar_scan_number(literal->at, &scalar);
     if (*literal->at == '"' || *literal->at == '\'') {
@@ -56,7 +56,7 @@ static gdbg_status *parse_scalar(struct literal *literal) {
     return VEC_PUSH(&literal->scalars, scalar);
 }
 
-static gdbg_status *parse_item(struct literal *literal, int depth) {
+static gdbg_status *parse_item(struct literal_reader *literal, int depth) {
     if (peek(literal) != '[') {
         TRY(parse_scalar(literal));
         return settle_rank(literal, depth);
@@ -84,7 +84,7 @@ static gdbg_status *parse_item(struct literal *literal, int depth) {
 }
 
 gdbg_status *literal_parse(const char *text, const struct value_target *target, gdbg_tensor **out) {
-    SCOPED(literal) literal = {text, text, .shape.rank = SHAPE_UNKNOWN};
+    SCOPED(literal_reader) literal = {text, text, .shape.rank = SHAPE_UNKNOWN};
     for (int i = 0; i < MAX_RANK; i++) literal.shape.dims[i] = SHAPE_UNKNOWN;
     TRY(parse_item(&literal, 0));
     if (peek(&literal) == ',') return INVALID("a list needs brackets, as in [1,2,3]");

@@ -65,7 +65,7 @@ static char choose_separator(const char *text, bool numeric) {
     return best;
 }
 
-struct splitter {
+struct cell_splitter {
     char *at;
     size_t line, blank_line;
     char ends[4];   // the characters that end a cell
@@ -73,7 +73,7 @@ struct splitter {
 };
 
 // Removes the quotes in place.
-static gdbg_status *read_quoted(struct splitter *splitter, struct bytes *cell) {
+static gdbg_status *read_quoted(struct cell_splitter *splitter, struct bytes *cell) {
     size_t first_line = splitter->line;
     char *to = splitter->at, *at = to + 1;
     cell->data = to;
@@ -90,7 +90,7 @@ static gdbg_status *read_quoted(struct splitter *splitter, struct bytes *cell) {
                    BYTES_ARGS(*cell));
 }
 
-static gdbg_status *read_cell(struct splitter *splitter, struct bytes *cell) {
+static gdbg_status *read_cell(struct cell_splitter *splitter, struct bytes *cell) {
     splitter->at += strspn(splitter->at, splitter->blanks);
     if (*splitter->at == '"') {
         TRY(read_quoted(splitter, cell));
@@ -103,8 +103,8 @@ static gdbg_status *read_cell(struct splitter *splitter, struct bytes *cell) {
     return NULL;
 }
 
-static gdbg_status *read_row(struct splitter *splitter, struct table *table) {
-    struct row row = {.line = splitter->line, .blank_above = splitter->blank_line};
+static gdbg_status *read_row(struct cell_splitter *splitter, struct csv_table *table) {
+    struct csv_row row = {.line = splitter->line, .blank_above = splitter->blank_line};
     splitter->blank_line = 0;
     for (bool more = true; more; row.width++) {
         struct bytes cell = {0};
@@ -116,10 +116,10 @@ static gdbg_status *read_row(struct splitter *splitter, struct table *table) {
     return VEC_PUSH(&table->rows, row);
 }
 
-gdbg_status *table_parse(struct bytes contents, bool numeric, struct table *table) {
+gdbg_status *table_parse(struct bytes contents, bool numeric, struct csv_table *table) {
     TRY(encoding_decode(contents, &table->text));
     TRY(unify_line_ends(&table->text));
-    struct splitter splitter = {table->text.data, 1};
+    struct cell_splitter splitter = {table->text.data, 1};
     bool declared = strncasecmp(splitter.at, "sep=", 4) == 0 && strcspn(splitter.at, "\n") == 5; // for Excel
     char separator = table->separator = (char)(declared ? splitter.at[4] : choose_separator(splitter.at, numeric));
     memcpy(splitter.ends, (char[]){'\n', separator, separator == ' ' ? '\t' : '\0'}, 3);
@@ -136,7 +136,7 @@ gdbg_status *table_parse(struct bytes contents, bool numeric, struct table *tabl
     return NULL;
 }
 
-void table_free(struct table *table) {
+void csv_table_free(struct csv_table *table) {
     text_free(&table->text);
     free(table->cells.items);
     free(table->rows.items);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-struct row {
+struct csv_row {
     struct bytes *cells; // without their quotes, or the space around them
     size_t width;
     size_t line;        // in the file, from 1
@@ -12,13 +12,13 @@ struct row {
 };
 
 // Blank lines and comments make no rows. A zeroed one is empty.
-struct table {
+struct csv_table {
     struct text text; // as UTF-8; the cells point into it
     VEC(struct bytes) cells;
-    VEC(struct row) rows;
+    VEC(struct csv_row) rows;
     char separator; // a space stands for any run of spaces and tabs; NUL for none
 };
 
 // Spaces separate cells, and `# ` starts a comment, only if `numeric`. `table` must be freed even after a failure.
-MUST_USE gdbg_status *table_parse(struct bytes contents, bool numeric, struct table *table);
-void table_free(struct table *table);
+MUST_USE gdbg_status *table_parse(struct bytes contents, bool numeric, struct csv_table *table);
+void csv_table_free(struct csv_table *table);

@@ -83,18 +83,18 @@ static void write_tensors(struct json *json, const char *key, const edge_list *t
 }
 
 // What the pairs come to.
-struct tally {
+struct comparison_tally {
     size_t compared, differing, by_summary;
     const struct pair *furthest; // of those that are compared; may be NULL
     edge_list only_in_a, unknown;
 };
 
-static void tally_free(struct tally *tally) {
+static void comparison_tally_free(struct comparison_tally *tally) {
     free(tally->only_in_a.items);
     free(tally->unknown.items);
 }
 
-static gdbg_status *count_pairs(const struct comparison *comparison, struct tally *tally) {
+static gdbg_status *count_pairs(const struct comparison *comparison, struct comparison_tally *tally) {
     for (size_t i = 0; i < comparison->pairs.count; i++) {
         const struct pair *pair = &comparison->pairs.items[i];
         if (!pair_is_compared(pair)) {
@@ -120,7 +120,8 @@ static void write_shortfall(struct json *json, const struct shortfall *shortfall
     json_close(json, ']');
 }
 
-static void write_comparison(struct json *json, const struct comparison *comparison, const struct tally *tally) {
+static void write_comparison(struct json *json, const struct comparison *comparison,
+                             const struct comparison_tally *tally) {
     static const char *const verdicts[] = {"agree", "differ", "incomplete", "failed"};
     json_text(json, "verdict", verdicts[comparison_verdict(comparison)]);
     json_text(json, "a", comparison->labels[SIDE_A]);
@@ -283,7 +284,7 @@ static void add_pair(const struct pair *pair, size_t name_at, const struct compa
 }
 
 // Unless all are wanted: the first few, as many of the later ones that add error, and the last.
-static gdbg_status *add_table(const struct comparison *comparison, const struct tally *tally,
+static gdbg_status *add_table(const struct comparison *comparison, const struct comparison_tally *tally,
                               const struct comparison_style *style, struct page *page) {
     AUTO_VEC(const struct pair *) listed = {0};
     const struct pair *last = NULL;
@@ -347,7 +348,7 @@ static void add_shortfall(const struct shortfall *shortfall, const char *title, 
     if (shortfall->count > listed) page_say(page, STYLE_QUIET, "  ... and %zu more", shortfall->count - listed);
 }
 
-static void add_agreement(const struct comparison *comparison, const struct tally *tally,
+static void add_agreement(const struct comparison *comparison, const struct comparison_tally *tally,
                           const struct comparison_style *style, struct page *page) {
     const struct pair *furthest = tally->furthest;
     struct row *row = page_row(page);
@@ -384,7 +385,7 @@ static void add_leftovers(const char *title, const edge_list *tensors, const str
 
 gdbg_status *comparison_view(const struct comparison *comparison, const struct comparison_style *style,
                              struct page *page) {
-    SCOPED(tally) tally = {0};
+    SCOPED(comparison_tally) tally = {0};
     TRY(count_pairs(comparison, &tally));
     if (!tally.furthest) {
         return status_new(GDBG_NOT_FOUND, "%s and %s have no %s in common, so there is nothing to compare",

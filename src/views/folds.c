@@ -9,7 +9,7 @@
 
 enum { DEEPEST = 24 };
 
-struct builder {
+struct fold_builder {
     struct folds *folds;
     struct strmap indices; // from a parent and a label to an item's index
     struct text key;
@@ -17,7 +17,7 @@ struct builder {
     size_t frame_item;
 };
 
-static void builder_free(struct builder *builder) {
+static void fold_builder_free(struct fold_builder *builder) {
     strmap_free(&builder->indices);
     text_free(&builder->key);
 }
@@ -34,7 +34,7 @@ static gdbg_status *add_item(struct folds *folds, struct fold_item item) {
 }
 
 // Moves `*at` into its fold that is like `wanted`, adding that if it is new.
-static gdbg_status *enter_fold(struct builder *builder, struct fold wanted, const struct dump_entry *entry,
+static gdbg_status *enter_fold(struct fold_builder *builder, struct tensor_fold wanted, const struct dump_entry *entry,
                                size_t *at) {
     struct folds *folds = builder->folds;
     if (folds->items.items[*at].depth >= DEEPEST) return NULL;
@@ -48,7 +48,7 @@ static gdbg_status *enter_fold(struct builder *builder, struct fold wanted, cons
         TRY(ALLOCATED(key));
         wanted.label.data = key + builder->key.size - wanted.label.size;
         wanted.sum = (struct dump_entry){.dtype = DT_FLOAT64, .stats = {.min = NAN, .max = NAN}};
-        struct fold *fold = arena_copy(&folds->arena, &wanted, 1, sizeof wanted);
+        struct tensor_fold *fold = arena_copy(&folds->arena, &wanted, 1, sizeof wanted);
         index = arena_copy(&folds->arena, &folds->items.count, 1, sizeof *index);
         TRY(ALLOCATED(fold && index));
         TRY(add_item(folds, (struct fold_item){*at, .entry = entry, .fold = fold}));
@@ -60,20 +60,21 @@ static gdbg_status *enter_fold(struct builder *builder, struct fold wanted, cons
     return NULL;
 }
 
-static gdbg_status *enter_frame(struct builder *builder, const struct dump_frame *frame, const struct dump_entry *entry,
-                                size_t *at) {
-    struct fold fold = {FOLD_CALL, true, bytes_of(frame->node->name), frame->node->op->name};
+static gdbg_status *enter_frame(struct fold_builder *builder, const struct dump_frame *frame,
+                                const struct dump_entry *entry, size_t *at) {
+    struct tensor_fold fold = {FOLD_CALL, true, bytes_of(frame->node->name), frame->node->op->name};
     if (frame->iteration < 0) return enter_fold(builder, fold, entry, at);
     struct bytes frame_name = attr_string(frame->node, "frame_name");
-    fold = (struct fold){FOLD_LOOP, builder->folds->folding.open, frame_name.size ? frame_name : fold.label, "loop"};
+    fold = (struct tensor_fold){FOLD_LOOP, builder->folds->folding.open, frame_name.size ? frame_name : fold.label,
+                                "loop"};
     TRY(enter_fold(builder, fold, entry, at));
     if (!builder->folds->folding.passes) return NULL;
     char label[sizeof "iteration " + NUMBER_SIZE];
     snprintf(label, sizeof label, "iteration %" PRId64, frame->iteration);
-    return enter_fold(builder, (struct fold){FOLD_PASS, false, bytes_of(label), ""}, entry, at);
+    return enter_fold(builder, (struct tensor_fold){FOLD_PASS, false, bytes_of(label), ""}, entry, at);
 }
 
-static gdbg_status *enter_frames(struct builder *builder, const struct dump_entry *entry) {
+static gdbg_status *enter_frames(struct fold_builder *builder, const struct dump_entry *entry) {
     const struct dump_frame *outermost[DEEPEST];
     size_t depth = 0;
     for (const struct dump_frame *frame = entry->frame; frame; frame = frame->parent)
@@ -85,7 +86,7 @@ static gdbg_status *enter_frames(struct builder *builder, const struct dump_entr
     return NULL;
 }
 
-static void count_in(struct fold *fold, const struct dump_entry *entry) {
+static void count_in(struct tensor_fold *fold, const struct dump_entry *entry) {
     const struct tensor_stats *stats = &entry->stats;
     struct tensor_stats *sum = &fold->sum.stats;
     fold->tensor_count++;
@@ -102,14 +103,14 @@ static void count_in(struct fold *fold, const struct dump_entry *entry) {
     sum->max = fmax(sum->max, stats->max);
 }
 
-static gdbg_status *add_tensor(struct builder *builder, const struct dump_entry *entry) {
+static gdbg_status *add_tensor(struct fold_builder *builder, const struct dump_entry *entry) {
     struct folds *folds = builder->folds;
     if (entry->frame != builder->frame) TRY(enter_frames(builder, entry));
     size_t at = builder->frame_item, start = 0;
     const char *name = entry->tensor.node->name, *slash = NULL;
     while (folds->folding.scopes && folds->items.items[at].depth < DEEPEST && (slash = strchr(name + start, '/'))) {
         struct bytes scope = {name + start, (size_t)(slash - name) + 1 - start};
-        TRY(enter_fold(builder, (struct fold){FOLD_SCOPE, folds->folding.open, scope, ""}, entry, &at));
+        TRY(enter_fold(builder, (struct tensor_fold){FOLD_SCOPE, folds->folding.open, scope, ""}, entry, &at));
         start += scope.size;
     }
     TRY(add_item(folds, (struct fold_item){at, .entry = entry, .name_start = start}));
@@ -127,10 +128,10 @@ gdbg_status *folds_build(struct folds *folds, struct folding folding, const stru
     folds->items.count = 0;
     folds->columns = (struct columns){.time = true};
     arena_reset(&folds->arena);
-    struct fold *root = NULL;
+    struct tensor_fold *root = NULL;
     TRY(ARENA_NEW(&folds->arena, root, 1));
     TRY(VEC_PUSH(&folds->items, (struct fold_item){.fold = root}));
-    SCOPED(builder) builder = {folds};
+    SCOPED(fold_builder) builder = {folds};
     for (size_t i = 0; i < count; i++) TRY(add_tensor(&builder, &dump->entries.items[entries[i]]));
     return NULL;
 }
@@ -158,7 +159,7 @@ size_t folds_visible_holder(const struct folds *folds, size_t index) {
 void folds_draw_item(const struct folds *folds, size_t index, uint64_t start, size_t width, struct row *row) {
     const struct fold_item *item = &folds->items.items[index];
     const struct dump_entry *entry = item->entry;
-    const struct fold *fold = item->fold;
+    const struct tensor_fold *fold = item->fold;
     struct cells cells = {entry->tensor.node->op->name, entry, .time = entry->time - MIN(start, entry->time)};
     SCOPED(row) name = {0};
     char note[2 * NUMBER_SIZE];

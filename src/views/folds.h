@@ -6,7 +6,7 @@
 // Items refer to each other by index. The first holds all the others, and also stands for none.
 enum { FOLDS_ROOT = 0, FOLDS_INDENT = 2 };
 
-struct fold {
+struct tensor_fold {
     enum { FOLD_SCOPE, FOLD_CALL, FOLD_LOOP, FOLD_PASS } kind;
     bool open;
     struct bytes label;
@@ -18,7 +18,7 @@ struct fold {
 struct fold_item {
     size_t parent, first_child, next;
     const struct dump_entry *entry; // a fold's is its first
-    struct fold *fold;              // NULL for a tensor
+    struct tensor_fold *fold;       // NULL for a tensor
     size_t depth, name_start;       // a tensor's name starts after the scopes that hold it
 };
 

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-static const struct unit {
+static const struct unit_scale {
     const char *name;
     double per_second;
     int decimals;
@@ -19,22 +19,22 @@ static const struct unit {
 
 enum { NUMBER_WIDTH = 11, NAME_COLUMN = 3 * NUMBER_WIDTH + 17, WIDEST_NAME = 40 };
 
-struct table {
+struct profile_table {
     struct profile_rows rows;
     enum profile_grouping grouping;
-    const struct unit *unit;
+    const struct unit_scale *unit;
     size_t op_column;
 };
 
-static bool shows_nodes(const struct table *table) {
+static bool shows_nodes(const struct profile_table *table) {
     return table->grouping == GROUP_NONE || table->grouping == GROUP_NODE;
 }
 
-static void add_time(const struct table *table, double seconds, enum style style, struct row *row) {
+static void add_time(const struct profile_table *table, double seconds, enum style style, struct row *row) {
     row_add(row, style, "%*.*f", NUMBER_WIDTH, table->unit->decimals, seconds * table->unit->per_second);
 }
 
-static void add_costs(const struct table *table, const struct timing *timing, struct row *row) {
+static void add_costs(const struct profile_table *table, const struct timing *timing, struct row *row) {
     double all = table->rows.total.timing.op_time;
     add_time(table, timing->op_time, STYLE_PLAIN, row);
     add_time(table, timing->exec_time, STYLE_QUIET, row);
@@ -43,7 +43,7 @@ static void add_costs(const struct table *table, const struct timing *timing, st
     row_pad(row, NAME_COLUMN);
 }
 
-static void add_node(const struct table *table, const struct timing *timing, struct row *row) {
+static void add_node(const struct profile_table *table, const struct timing *timing, struct row *row) {
     row_add_node_name(row, timing->node);
     row_pad(row, table->op_column);
     row_add(row, STYLE_OP, "%s", timing->node->op->name);
@@ -53,7 +53,7 @@ static void add_node(const struct table *table, const struct timing *timing, str
 }
 
 static void draw_row(const void *data, size_t index, struct row *row) {
-    const struct table *table = data;
+    const struct profile_table *table = data;
     const struct profile_row *entry = &table->rows.items[index];
     if (entry->group)
         row_add(row, STYLE_QUIET, "%*zu", NUMBER_WIDTH, entry->executions);
@@ -66,12 +66,12 @@ static void draw_row(const void *data, size_t index, struct row *row) {
         row_add(row, table->grouping == GROUP_OP ? STYLE_OP : STYLE_NAME, "%s", entry->group);
 }
 
-static void add_time_title(const struct table *table, const char *title, struct row *row) {
+static void add_time_title(const struct profile_table *table, const char *title, struct row *row) {
     int room = NUMBER_WIDTH - (int)(strlen(table->unit->name) + strlen(" ()"));
     row_add(row, STYLE_HEADING, "%*s (%s)", room, title, table->unit->name);
 }
 
-static void add_heading(const struct table *table, struct row *row) {
+static void add_heading(const struct profile_table *table, struct row *row) {
     static const char *const titles[] = {[GROUP_NONE] = "node",
                                          [GROUP_NODE] = "node",
                                          [GROUP_OP] = "op",
@@ -90,8 +90,8 @@ static void add_heading(const struct table *table, struct row *row) {
 }
 
 static gdbg_status *make_table(const struct debugger *debugger, const struct profile_query *query, enum time_unit unit,
-                               struct page *page, struct table **out) {
-    struct table *table = NULL;
+                               struct page *page, struct profile_table **out) {
+    struct profile_table *table = NULL;
     TRY(ARENA_NEW(page_arena(page), table, 1));
     struct debugger_state state = debugger_state(debugger);
     TRY(profile_select(state.profile, state.session, query, page_arena(page), &table->rows));
@@ -102,7 +102,7 @@ static gdbg_status *make_table(const struct debugger *debugger, const struct pro
 }
 
 // The first `count` rows, and the total of all.
-static void add_table(struct table *table, size_t count, struct page *page) {
+static void add_table(struct profile_table *table, size_t count, struct page *page) {
     size_t name_width = strlen("node");
     for (size_t i = 0; i < count; i++) name_width = MAX(name_width, strlen(table->rows.items[i].timing.node->name));
     table->op_column = NAME_COLUMN + MIN(name_width, WIDEST_NAME) + 2;
@@ -149,7 +149,7 @@ static void write_total(const struct profile_row *row, struct json *json) {
     write_costs(&row->timing, json);
 }
 
-static void write_table(const struct debugger *debugger, const struct table *table, struct json *json) {
+static void write_table(const struct debugger *debugger, const struct profile_table *table, struct json *json) {
     const struct profile *profile = debugger_state(debugger).profile;
     json_uint(json, "run", profile->run);
     json_bool(json, "complete", profile->complete);
@@ -170,7 +170,7 @@ static void write_table(const struct debugger *debugger, const struct table *tab
 
 gdbg_status *profile_view(const struct debugger *debugger, const struct profile_query *query, enum time_unit unit,
                           struct page *page) {
-    struct table *table = NULL;
+    struct profile_table *table = NULL;
     TRY(make_table(debugger, query, unit, page, &table));
     write_table(debugger, table, page_json(page));
     const struct profile *profile = debugger_state(debugger).profile;
@@ -187,7 +187,7 @@ gdbg_status *profile_view(const struct debugger *debugger, const struct profile_
 gdbg_status *profile_brief_view(const struct debugger *debugger, struct page *page) {
     enum { MOST_LISTED = 10 };
     struct profile_query query = {.op_time = {0, INFINITY}, .exec_time = {0, INFINITY}, .grouping = GROUP_NODE};
-    struct table *table = NULL;
+    struct profile_table *table = NULL;
     TRY(make_table(debugger, &query, UNIT_MICROSECONDS, page, &table));
     page_row(page);
     add_table(table, MIN(table->rows.count, MOST_LISTED), page);

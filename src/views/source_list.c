@@ -1,6 +1,6 @@
 #include "src/views/source_pages.h"
 
-struct tally {
+struct source_tally {
     size_t nodes, tensors, dumps, bad;
     const struct node *latest; // that was counted, since a stack may pass through a file many times
 };
@@ -16,7 +16,8 @@ static gdbg_status *matches(const struct regex *regex, const char *name, bool *o
     return regex ? regex_test(regex, bytes_of(name), out) : NULL;
 }
 
-static gdbg_status *count_by_file(const struct source_facts *facts, const struct regex *names, struct tally *tallies) {
+static gdbg_status *count_by_file(const struct source_facts *facts, const struct regex *names,
+                                  struct source_tally *tallies) {
     const struct model *model = facts->model;
     AUTO_FREE struct node_dumps *dumped = NULL;
     TRY(NEW(dumped, model->nodes.count));
@@ -33,16 +34,17 @@ static gdbg_status *count_by_file(const struct source_facts *facts, const struct
         TRY(matches(names, node->name, &wanted));
         struct source_stack stack = node_stack(node);
         for (size_t i = 0; wanted && i < stack.count; i++) {
-            struct tally *tally = &tallies[stack.frames[i]->file->id];
+            struct source_tally *tally = &tallies[stack.frames[i]->file->id];
             if (tally->latest == node) continue;
-            *tally = (struct tally){tally->nodes + 1, tally->tensors + (size_t)__builtin_popcountll(dumped[id].slots),
-                                    tally->dumps + dumped[id].dumps, tally->bad + dumped[id].bad, node};
+            *tally =
+                (struct source_tally){tally->nodes + 1, tally->tensors + (size_t)__builtin_popcountll(dumped[id].slots),
+                                      tally->dumps + dumped[id].dumps, tally->bad + dumped[id].bad, node};
         }
     }
     return NULL;
 }
 
-static void add_file(const struct source_file *file, const struct tally *tally, struct page *page) {
+static void add_file(const struct source_file *file, const struct source_tally *tally, struct page *page) {
     struct json *json = page_json(page);
     json_open(json, NULL, '{');
     json_text(json, "file", file->path);
@@ -68,7 +70,7 @@ static int compare_files(const void *first, const void *second) {
 gdbg_status *source_list_view(const struct source_facts *facts, const struct source_list_query *query,
                               struct page *page) {
     const struct model *model = facts->model;
-    AUTO_FREE struct tally *tallies = NULL;
+    AUTO_FREE struct source_tally *tallies = NULL;
     TRY(NEW(tallies, model->source_files.count));
     TRY(count_by_file(facts, query->node, tallies));
     AUTO_VEC(const struct source_file *) files = {0};

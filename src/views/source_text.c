@@ -9,16 +9,16 @@
 #include <math.h>
 
 // A node, or a tensor, that a line made.
-struct product {
+struct line_product {
     const struct source_frame *frame;
     struct edge tensor; // the slot is -1 for a node
     bool is_bad;        // in some execution
     size_t executions;  // timed ones, with a cost
     double seconds;
 };
-typedef VEC(struct product) product_list;
+typedef VEC(struct line_product) product_list;
 
-struct listing {
+struct source_listing {
     const struct source_file *file;
     const struct source_file_query *query;
     product_list products; // by line; each once
@@ -26,11 +26,11 @@ struct listing {
     struct page *page;
 };
 
-static void listing_free(struct listing *listing) { free(listing->products.items); }
+static void source_listing_free(struct source_listing *listing) { free(listing->products.items); }
 
 // Collecting
 
-static gdbg_status *offer(struct listing *listing, struct product product) {
+static gdbg_status *offer(struct source_listing *listing, struct line_product product) {
     struct source_stack stack = node_stack(product.tensor.node);
     for (size_t i = stack.count; i-- > 0 && !product.frame;) {
         if (stack.frames[i]->file == listing->file) product.frame = stack.frames[i];
@@ -38,38 +38,38 @@ static gdbg_status *offer(struct listing *listing, struct product product) {
     return product.frame ? VEC_PUSH(&listing->products, product) : NULL;
 }
 
-static gdbg_status *offer_all(struct listing *listing, const struct source_facts *facts) {
+static gdbg_status *offer_all(struct source_listing *listing, const struct source_facts *facts) {
     const struct source_file_query *query = listing->query;
     for (size_t i = 0; query->cost && i < facts->profile->timings.count; i++) {
         const struct timing *timing = &facts->profile->timings.items[i];
         double seconds = query->cost == COST_OP_TIME ? timing->op_time : timing->exec_time;
-        TRY(offer(listing, (struct product){.tensor = {timing->node, -1}, .executions = 1, .seconds = seconds}));
+        TRY(offer(listing, (struct line_product){.tensor = {timing->node, -1}, .executions = 1, .seconds = seconds}));
     }
     if (query->cost) return NULL;
     for (size_t i = 0; facts->dump && i < facts->dump->entries.count; i++) {
         const struct dump_entry *entry = &facts->dump->entries.items[i];
         struct edge tensor = {entry->tensor.node, query->tensors ? entry->tensor.slot : -1};
-        TRY(offer(listing, (struct product){.tensor = tensor, !stats_are_finite(&entry->stats)}));
+        TRY(offer(listing, (struct line_product){.tensor = tensor, !stats_are_finite(&entry->stats)}));
     }
     for (size_t id = 0; !query->tensors && id < facts->model->nodes.count; id++)
-        TRY(offer(listing, (struct product){.tensor = {facts->model->nodes.items[id], -1}}));
+        TRY(offer(listing, (struct line_product){.tensor = {facts->model->nodes.items[id], -1}}));
     return NULL;
 }
 
 static int compare_products(const void *first, const void *second) {
-    const struct product *a = first, *b = second;
+    const struct line_product *a = first, *b = second;
     if (a->frame->line != b->frame->line) return a->frame->line < b->frame->line ? -1 : 1;
     return a->tensor.node != b->tensor.node ? a->tensor.node->id - b->tensor.node->id : a->tensor.slot - b->tensor.slot;
 }
 
-static void merge_products(struct listing *listing) {
-    struct product *products = listing->products.items;
+static void merge_products(struct source_listing *listing) {
+    struct line_product *products = listing->products.items;
     if (!products) return;
     qsort(products, listing->products.count, sizeof *products, compare_products);
     size_t kept = 0;
     double line_seconds = 0;
     for (size_t i = 0; i < listing->products.count; i++) {
-        struct product product = products[i], *last = kept ? &products[kept - 1] : NULL;
+        struct line_product product = products[i], *last = kept ? &products[kept - 1] : NULL;
         line_seconds = product.seconds + (last && last->frame->line == product.frame->line ? line_seconds : 0);
         listing->dearest = fmax(listing->dearest, line_seconds);
         if (last && edge_equal(last->tensor, product.tensor)) {
@@ -87,7 +87,7 @@ static void merge_products(struct listing *listing) {
 
 enum { MARGIN = 10 };
 
-static void add_product(const struct product *product, struct row *row) {
+static void add_product(const struct line_product *product, struct row *row) {
     SCOPED(text) name = {0};
     tensor_write_name(product->tensor, &name);
     row_pad(row, MARGIN);
@@ -100,7 +100,7 @@ static void add_product(const struct product *product, struct row *row) {
 }
 
 // Those with NaN or Inf are listed whatever the limit.
-static void add_products(const struct listing *listing, const struct product *products, size_t count) {
+static void add_products(const struct source_listing *listing, const struct line_product *products, size_t count) {
     const struct source_file_query *query = listing->query;
     size_t hidden = 0;
     for (size_t i = 0; i < count; i++) {
@@ -117,7 +117,7 @@ static void add_products(const struct listing *listing, const struct product *pr
              MAX(products->frame->line, 1), count);
 }
 
-static void add_cost(const struct listing *listing, const struct product *products, size_t count) {
+static void add_cost(const struct source_listing *listing, const struct line_product *products, size_t count) {
     enum { TICKS = 10 };
     double seconds = 0;
     size_t executions = 0;
@@ -135,8 +135,8 @@ static void add_cost(const struct listing *listing, const struct product *produc
             PLURAL(executions));
 }
 
-static void add_line(const struct listing *listing, int64_t number, struct bytes code, const struct product *products,
-                     size_t count) {
+static void add_line(const struct source_listing *listing, int64_t number, struct bytes code,
+                     const struct line_product *products, size_t count) {
     struct row *row = page_row(listing->page);
     row_add(row, STYLE_HIGHLIGHT, "%s", number == listing->query->line ? ">" : "");
     row_add(row, STYLE_QUIET, "%*" PRId64 "  ", 6 - (int)row->text.size, number);
@@ -164,9 +164,9 @@ static void add_line(const struct listing *listing, int64_t number, struct bytes
 }
 
 // Past the end of the text, only the lines that made something.
-static void add_lines(const struct listing *listing, struct bytes text) {
+static void add_lines(const struct source_listing *listing, struct bytes text) {
     enum { CONTEXT = 5 };
-    const struct product *products = listing->products.items;
+    const struct line_product *products = listing->products.items;
     size_t next = 0, count = listing->products.count;
     for (int64_t number = 0; text.size || next < count;) {
         bool in_text = text.size && (next == count || products[next].frame->line > 0);
@@ -182,7 +182,7 @@ static void add_lines(const struct listing *listing, struct bytes text) {
 
 gdbg_status *source_file_view(const struct source_facts *facts, const struct source_file *file,
                               const struct source_file_query *query, struct page *page) {
-    SCOPED(listing) listing = {file, query, .page = page};
+    SCOPED(source_listing) listing = {file, query, .page = page};
     TRY(offer_all(&listing, facts));
     merge_products(&listing);
     SCOPED(text) text = {0};

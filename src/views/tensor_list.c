@@ -35,7 +35,7 @@ struct verdicts {
 
 static void verdicts_free(struct verdicts *verdicts) { status_free(verdicts->reason); }
 
-static gdbg_status *judge(const struct filter *filter, const struct subject *subject, struct verdicts *verdicts,
+static gdbg_status *judge(const struct filter *filter, const struct filter_subject *subject, struct verdicts *verdicts,
                           bool *passes) {
     AUTO(gdbg_status) error = filter->test(filter, subject, passes);
     verdicts->given += !error;
@@ -67,7 +67,7 @@ gdbg_status *tensor_list_select(struct debugger *debugger, const struct tensor_q
         bool passes = chosen[entry->tensor.node->id];
         if (passes && query->filter) {
             if (*debugger_notifier(debugger)->interrupt) return status_new(GDBG_CANCELLED, "interrupted");
-            struct subject subject = {
+            struct filter_subject subject = {
                 entry->tensor, entry->device,         edge_list_has(&dump->fetches, entry->tensor), NULL, dump,
                 entry,         lookup_scope(debugger)};
             TRY(judge(query->filter, &subject, &verdicts, &passes));
@@ -82,9 +82,9 @@ gdbg_status *tensor_list_select(struct debugger *debugger, const struct tensor_q
 
 // Drawing
 
-enum column { TIME, SIZE, OP, NAME, TYPE, HEALTH, COLUMN_COUNT };
+enum list_column { TIME, SIZE, OP, NAME, TYPE, HEALTH, COLUMN_COUNT };
 
-struct table {
+struct tensor_table {
     const struct dump *dump;
     const size_t *entries;
     bool numbered;
@@ -92,7 +92,7 @@ struct table {
 };
 
 static void draw_entry(const void *data, size_t index, struct row *row) {
-    const struct table *table = data;
+    const struct tensor_table *table = data;
     const struct dump_entry *entry = &table->dump->entries.items[table->entries[index]];
     struct shown_tensor shown = shown_entry(entry);
     if (table->numbered) {
@@ -116,7 +116,7 @@ static void draw_entry(const void *data, size_t index, struct row *row) {
 }
 
 // Columns fit what is listed, within reason: a longer cell pushes the rest of its own row along.
-static void place_columns(struct table *table, size_t count, size_t screen) {
+static void place_columns(struct tensor_table *table, size_t count, size_t screen) {
     enum { WIDEST_OP = 22, WIDEST_TYPE = 26, HEALTH_ROOM = 20, NARROWEST_NAME = 24 };
     size_t op = strlen("op"), name = strlen("tensor"), type = strlen("dtype, shape");
     for (size_t i = 0; i < count; i++) {
@@ -137,7 +137,7 @@ static void place_columns(struct table *table, size_t count, size_t screen) {
     starts[HEALTH] = starts[TYPE] + type + 2;
 }
 
-static void add_heading(const struct table *table, struct row *row) {
+static void add_heading(const struct tensor_table *table, struct row *row) {
     static const char *const titles[] = {"  t (ms)", " bytes", "op", "tensor", "dtype, shape", "values"};
     static const char *const keys[] = {"timestamp", "dump_size", "op_type", "tensor_name"};
     for (size_t column = 0; column < COLUMN_COUNT; column++) {
@@ -152,7 +152,7 @@ static void release_recorder(void *recorder) { recorder_release(recorder); }
 gdbg_status *tensor_list_view(struct debugger *debugger, const index_list *entries, size_t count, size_t width,
                               bool numbered, struct page *page) {
     if (count == 0) return NULL;
-    struct table *table = NULL;
+    struct tensor_table *table = NULL;
     TRY(ARENA_NEW(page_arena(page), table, 1));
     TRY(debugger_dump(debugger, &table->dump));
     TRY(page_hold(page, debugger_hold_dump(debugger), release_recorder));

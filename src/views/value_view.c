@@ -10,7 +10,7 @@
 #define GAP SIZE_MAX // in `lines`: the lines left out
 
 // A line is a stretch along the last axis; it takes one or more rows of the screen.
-struct grid {
+struct value_grid {
     const gdbg_tensor *tensor;
     struct ranges ranges;
     size_t *lines; // the first element of each line shown; NULL if all are
@@ -19,20 +19,22 @@ struct grid {
     size_t label_width, cell_width, cells_per_row, rows_per_line;
 };
 
-static size_t cells_per_line(const struct grid *grid) { return grid->kept ? 2 * grid->kept + 1 : grid->line_size; }
+static size_t cells_per_line(const struct value_grid *grid) {
+    return grid->kept ? 2 * grid->kept + 1 : grid->line_size;
+}
 
 // Where in its line a cell's element is, or GAP.
-static size_t offset_of_cell(const struct grid *grid, size_t cell) {
+static size_t offset_of_cell(const struct value_grid *grid, size_t cell) {
     if (!grid->kept || cell < grid->kept) return cell;
     return cell == grid->kept ? GAP : grid->line_size - (cells_per_line(grid) - cell);
 }
 
-static size_t first_of_line(const struct grid *grid, size_t line) {
+static size_t first_of_line(const struct value_grid *grid, size_t line) {
     return grid->lines ? grid->lines[line] : line * grid->line_size;
 }
 
 static void draw_grid_row(const void *data, size_t index, struct row *row) {
-    const struct grid *grid = data;
+    const struct value_grid *grid = data;
     size_t first = first_of_line(grid, index / grid->rows_per_line),
            first_cell = index % grid->rows_per_line * grid->cells_per_row;
     if (first == GAP) {
@@ -73,7 +75,7 @@ static gdbg_status *list_lines(const struct shape *shape, const int64_t *kept, i
     return NULL;
 }
 
-static gdbg_status *choose_lines(struct grid *grid, size_t most, struct arena *arena) {
+static gdbg_status *choose_lines(struct value_grid *grid, size_t most, struct arena *arena) {
     const struct shape *shape = &grid->tensor->shape;
     grid->line_size = shape->rank ? (size_t)shape->dims[shape->rank - 1] : 1;
     grid->line_count = grid->tensor->count / grid->line_size;
@@ -88,7 +90,7 @@ static gdbg_status *choose_lines(struct grid *grid, size_t most, struct arena *a
 }
 
 // The widest of the first cells. A wider one further on only pushes its neighbours aside.
-static void choose_widths(struct grid *grid, size_t screen) {
+static void choose_widths(struct value_grid *grid, size_t screen) {
     enum { MOST_MEASURED = 5000 };
     SCOPED(text) element = {0};
     size_t cells = cells_per_line(grid);
@@ -154,8 +156,8 @@ static void add_statistics(const struct dump_entry *entry, struct page *page) {
             stats->mean, stats->std);
 }
 
-static void add_findings(const struct grid *grid, const struct shown_tensor *shown, const struct value_style *style,
-                         struct page *page) {
+static void add_findings(const struct value_grid *grid, const struct shown_tensor *shown,
+                         const struct value_style *style, struct page *page) {
     const gdbg_tensor *tensor = grid->tensor;
     if (!stats_are_finite(&shown->entry.stats) && tensor->count > 1) {
         size_t first = 0;
@@ -176,7 +178,7 @@ gdbg_status *value_view(const struct shown_tensor *shown, const struct value_sty
     add_heading(shown, style, page);
     if (style->statistics && dtype_is_numeric(shown->entry.dtype)) add_statistics(&shown->entry, page);
     if (!shown->value || shown->value->count == 0 || shown->entry.value == DUMP_OPAQUE) return NULL;
-    struct grid *grid = NULL;
+    struct value_grid *grid = NULL;
     TRY(ARENA_NEW(page_arena(page), grid, 1));
     TRY(page_hold(page, tensor_retain(shown->value), release_held_tensor));
     grid->tensor = shown->value;

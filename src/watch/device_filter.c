@@ -5,7 +5,7 @@ struct pending_test {
     bool fetched;
 };
 
-gdbg_status *device_filter_add(struct device_filter *self, const struct subject *subject, bool *passed) {
+gdbg_status *device_filter_add(struct device_filter *self, const struct filter_subject *subject, bool *passed) {
     const struct filter *filter = self->filter;
     const gdbg_tensor *value = subject->value;
     if (value->data || filter->needs == NEEDS_ELEMENTS) {
@@ -31,7 +31,7 @@ gdbg_status *device_filter_finish(struct device_filter *self, bool *passed) {
     for (size_t i = 0; i < count && !*passed; i++) {
         struct pending_test *test = &self->tests.items[i];
         test->entry.stats = stats[i];
-        struct subject subject = {test->entry.tensor, test->entry.device, test->fetched, .entry = &test->entry};
+        struct filter_subject subject = {test->entry.tensor, test->entry.device, test->fetched, .entry = &test->entry};
         TRY(self->filter->test(self->filter, &subject, passed));
     }
     arena_reset(&self->shapes);

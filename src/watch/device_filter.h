@@ -15,7 +15,7 @@ struct device_filter {
 
 // Tests a subject whose value need not have been fetched: now if its elements are needed or at hand, and else later.
 // Sets `*passed` if this or an earlier one has passed, and otherwise leaves it.
-MUST_USE gdbg_status *device_filter_add(struct device_filter *self, const struct subject *subject, bool *passed);
+MUST_USE gdbg_status *device_filter_add(struct device_filter *self, const struct filter_subject *subject, bool *passed);
 // Does the tests that are left.
 MUST_USE gdbg_status *device_filter_finish(struct device_filter *self, bool *passed);
 

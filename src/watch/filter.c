@@ -5,22 +5,22 @@
 
 #include <ctype.h>
 
-static struct tensor_stats stats_of(const struct subject *subject) {
+static struct tensor_stats stats_of(const struct filter_subject *subject) {
     struct tensor_stats stats = {0};
     if (subject->value) tensor_measure(subject->others.pool, subject->value, &stats);
     return subject->value ? stats : subject->entry->stats;
 }
 
-static enum dtype dtype_of(const struct subject *subject) {
+static enum dtype dtype_of(const struct filter_subject *subject) {
     return subject->value ? subject->value->dtype : subject->entry->dtype;
 }
 
-static bool is_finite(const struct subject *subject) {
+static bool is_finite(const struct filter_subject *subject) {
     return subject->value ? tensor_is_finite(subject->others.pool, subject->value)
                           : stats_are_finite(&subject->entry->stats);
 }
 
-static enum dump_detail detail_of(const struct subject *subject) {
+static enum dump_detail detail_of(const struct filter_subject *subject) {
     return subject->value ? DETAIL_ALL : subject->entry->detail;
 }
 
@@ -30,19 +30,19 @@ static gdbg_status *unrecorded(const char *what) {
 
 // Built-in filters
 
-static gdbg_status *test_inf_or_nan(const struct filter *filter, const struct subject *subject, bool *passes) {
+static gdbg_status *test_inf_or_nan(const struct filter *filter, const struct filter_subject *subject, bool *passes) {
     *passes = (subject->fetched || !filter->fetches_only) && !is_finite(subject);
     return NULL;
 }
 
-static gdbg_status *test_nan(const struct filter *filter, const struct subject *subject, bool *passes) {
+static gdbg_status *test_nan(const struct filter *filter, const struct filter_subject *subject, bool *passes) {
     (void)filter;
     if (detail_of(subject) == DETAIL_FLAG && !is_finite(subject)) return unrecorded("nan");
     *passes = !is_finite(subject) && stats_of(subject).nan;
     return NULL;
 }
 
-static gdbg_status *test_all_zero(const struct filter *filter, const struct subject *subject, bool *passes) {
+static gdbg_status *test_all_zero(const struct filter *filter, const struct filter_subject *subject, bool *passes) {
     (void)filter;
     if (detail_of(subject) > DETAIL_COUNTS) return unrecorded("zeros");
     struct tensor_stats stats = stats_of(subject);
@@ -59,7 +59,7 @@ static const struct filter built_in[] = {
 
 // Expressions
 
-enum variable {
+enum filter_variable {
     NAME,
     NODE,
     OP,
@@ -79,8 +79,8 @@ enum variable {
 const char *const filter_variables[] = {"name", "node",  "op",  "device", "dtype", "shape", "size",  "nan",
                                         "inf",  "zeros", "min", "max",    "mean",  "std",   "value", NULL};
 
-struct evaluation {
-    const struct subject *subject;
+struct filter_evaluation {
+    const struct filter_subject *subject;
     struct tensor_stats stats;
     bool measured;
 };
@@ -89,7 +89,7 @@ static gdbg_status *string_scalar(const char *string, gdbg_tensor **out) {
     return tensor_from(DT_STRING, SCALAR_SHAPE, (struct bytes[]){bytes_of(string)}, out);
 }
 
-static gdbg_status *statistic(struct evaluation *evaluation, enum variable variable, gdbg_tensor **out) {
+static gdbg_status *statistic(struct filter_evaluation *evaluation, enum filter_variable variable, gdbg_tensor **out) {
     if (!evaluation->measured) evaluation->stats = stats_of(evaluation->subject);
     evaluation->measured = true;
     const struct tensor_stats *stats = &evaluation->stats;
@@ -107,7 +107,7 @@ static gdbg_status *tensor_name(struct edge tensor, gdbg_tensor **out) {
 }
 
 // A dump that TensorFlow wrote may hold less than the whole of a tensor.
-static bool is_recorded(const struct subject *subject, enum variable variable) {
+static bool is_recorded(const struct filter_subject *subject, enum filter_variable variable) {
     if (subject->value) return true;
     const struct dump_entry *entry = subject->entry;
     struct shape shape = dump_entry_shape(entry);
@@ -126,19 +126,19 @@ static bool is_recorded(const struct subject *subject, enum variable variable) {
     }
 }
 
-static gdbg_status *read_value(const struct subject *subject, gdbg_tensor **out) {
+static gdbg_status *read_value(const struct filter_subject *subject, gdbg_tensor **out) {
     AUTO(gdbg_status) error = dump_read_tensor(subject->dump, subject->entry, out);
     if (!error || error->code == GDBG_RESOURCE_EXHAUSTED || error->code == GDBG_CANCELLED) return STEAL(error);
     return status_new(GDBG_UNAVAILABLE, "%s", error->message);
 }
 
 static gdbg_status *read_variable(void *context, size_t index, gdbg_tensor **out) {
-    struct evaluation *evaluation = context;
-    const struct subject *subject = evaluation->subject;
-    if (!is_recorded(subject, (enum variable)index)) return unrecorded(filter_variables[index]);
+    struct filter_evaluation *evaluation = context;
+    const struct filter_subject *subject = evaluation->subject;
+    if (!is_recorded(subject, (enum filter_variable)index)) return unrecorded(filter_variables[index]);
     struct shape shape = subject->value ? subject->value->shape : dump_entry_shape(subject->entry);
     int64_t count = subject->value ? (int64_t)subject->value->count : dump_entry_count(subject->entry);
-    switch ((enum variable)index) {
+    switch ((enum filter_variable)index) {
     case NAME: return tensor_name(subject->tensor, out);
     case NODE: return string_scalar(subject->tensor.node->name, out);
     case OP: return string_scalar(subject->tensor.node->op->name, out);
@@ -150,20 +150,20 @@ static gdbg_status *read_variable(void *context, size_t index, gdbg_tensor **out
         if (!subject->value) return read_value(subject, out);
         *out = tensor_retain(subject->value);
         return NULL;
-    default: return statistic(evaluation, (enum variable)index, out);
+    default: return statistic(evaluation, (enum filter_variable)index, out);
     }
 }
 
 static gdbg_status *read_other(void *context, const char *reference, gdbg_tensor **out) {
-    const struct expr_scope *others = &((const struct evaluation *)context)->subject->others;
+    const struct expr_scope *others = &((const struct filter_evaluation *)context)->subject->others;
     if (!others->tensor)
         return INVALID("`%s` is not at hand: under `run -f` a filter sees only its own tensor", reference);
     return others->tensor(others->context, reference, out);
 }
 
 // A test of values is not meant for strings, handles and the like, nor `shape[3]` for a matrix: they just do not pass.
-static gdbg_status *test_expression(const struct filter *filter, const struct subject *subject, bool *passes) {
-    struct evaluation evaluation = {subject};
+static gdbg_status *test_expression(const struct filter *filter, const struct filter_subject *subject, bool *passes) {
+    struct filter_evaluation evaluation = {subject};
     struct expr_scope scope = {read_other, read_variable, &evaluation, subject->others.pool};
     AUTO(gdbg_status) status = expr_test(filter->expr, &scope, passes);
     if (!status) return NULL;

@@ -5,7 +5,7 @@
 #include "src/expr/expr.h"
 
 // A tensor under test: a dump's entry, or a value in memory. Statistics and files are read only if the test needs them.
-struct subject {
+struct filter_subject {
     struct edge tensor;
     const char *device;
     bool fetched;
@@ -21,7 +21,7 @@ struct filter {
     bool fetches_only;      // no other tensor can pass
     enum { NEEDS_FINITENESS, NEEDS_STATISTICS, NEEDS_ELEMENTS } needs; // of a tensor, besides its name and shape
     // Unavailable if the subject's dump lacks what it asks about.
-    gdbg_status *(*test)(const struct filter *filter, const struct subject *subject, bool *passes);
+    gdbg_status *(*test)(const struct filter *filter, const struct filter_subject *subject, bool *passes);
     struct expr *expr;
     void *context; // for a `test` from elsewhere
 };

@@ -25,7 +25,7 @@ static bool take_time(const char **cursor, double *seconds) {
     return true;
 }
 
-static bool take_interval(const char **cursor, struct interval *out) {
+static bool take_interval(const char **cursor, struct time_interval *out) {
     bool low_open = false, high_open = false, good = false;
     if (take(cursor, "<")) {
         high_open = !take(cursor, "=");
@@ -45,14 +45,14 @@ static bool take_interval(const char **cursor, struct interval *out) {
     return good;
 }
 
-gdbg_status *interval_parse(const char *text, struct interval *out) {
-    *out = (struct interval){0, INFINITY};
+gdbg_status *interval_parse(const char *text, struct time_interval *out) {
+    *out = (struct time_interval){0, INFINITY};
     const char *cursor = text;
     if (!text || (take_interval(&cursor, out) && !*cursor)) return NULL;
     return INVALID("'%s' is not an interval of time such as >100us, <=2ms or [1ms,1s]", text);
 }
 
-static bool interval_holds(struct interval interval, double time) {
+static bool interval_holds(struct time_interval interval, double time) {
     return time >= interval.low && time <= interval.high;
 }
 

@@ -5,12 +5,12 @@
 #include "src/watch/selection.h"
 
 // In seconds, with both ends included.
-struct interval {
+struct time_interval {
     double low, high;
 };
 // "<T", "<=T", ">T", ">=T", or "[A,B]" with round brackets for open ends. A time may end in us (the default), ms or s.
 // NULL is all of time.
-MUST_USE gdbg_status *interval_parse(const char *text, struct interval *out);
+MUST_USE gdbg_status *interval_parse(const char *text, struct time_interval *out);
 
 enum profile_grouping { GROUP_NONE, GROUP_NODE, GROUP_OP, GROUP_SCOPE, GROUP_LINE };
 #define PROFILE_GROUPING_NAMES "execution|node|op_type|scope|line"
@@ -22,7 +22,7 @@ struct profile_query {
     struct selection selection;
     const struct regex *device, *file; // may be NULL
     int64_t first_line, line_limit;    // first_line <= line < line_limit; 0 for no bound
-    struct interval op_time, exec_time;
+    struct time_interval op_time, exec_time;
     int grouping;
     int64_t scope_depth;
     int sort_key; // totals have no start: for them BY_START puts the longest op time first

@@ -2,7 +2,7 @@
 
 #include "src/watch/visible.h"
 
-struct thread_record {
+struct recorded_thread {
     struct dump *dump;
     VEC(const struct dump_frame *) frames; // where the last tensor was, the outermost first
 };
@@ -14,11 +14,11 @@ struct recorder {
     uint64_t run;
     uint8_t *watches;
     struct dtype_choice dtypes;
-    struct thread_record *threads; // the main thread's, then the runners'
+    struct recorded_thread *threads; // the main thread's, then the runners'
     size_t thread_count;
 };
 
-static struct thread_record *record_of(const struct recorder *recorder, size_t thread) {
+static struct recorded_thread *record_of(const struct recorder *recorder, size_t thread) {
     return &recorder->threads[thread == MAIN_THREAD ? 0 : thread + 1];
 }
 
@@ -90,7 +90,7 @@ void recorder_release(struct recorder *recorder) {
 }
 
 // The dump's frame for where the run is, sharing all that it can with the last one.
-static gdbg_status *find_frame(struct thread_record *record, const struct run *run, const struct dump_frame **out) {
+static gdbg_status *find_frame(struct recorded_thread *record, const struct run *run, const struct dump_frame **out) {
     const struct dump_frame *frame = NULL;
     for (size_t depth = 0; depth < run_depth(run); depth++) {
         struct run_frame wanted = run_frame_at(run, depth);
@@ -106,7 +106,7 @@ static gdbg_status *find_frame(struct thread_record *record, const struct run *r
     return NULL;
 }
 
-static gdbg_status *record_output(struct recorder *recorder, struct thread_record *record, const struct event *event,
+static gdbg_status *record_output(struct recorder *recorder, struct recorded_thread *record, const struct event *event,
                                   struct dump_entry entry) {
     gdbg_tensor *output = event->outputs[entry.tensor.slot];
     AUTO(gdbg_tensor) value = NULL;
@@ -123,7 +123,7 @@ static gdbg_status *record_output(struct recorder *recorder, struct thread_recor
 
 static gdbg_status *record_outputs(void *context, const struct event *event) {
     struct recorder *recorder = context;
-    struct thread_record *record = record_of(recorder, event->thread);
+    struct recorded_thread *record = record_of(recorder, event->thread);
     if (!record->dump) TRY(begin_dump(recorder, event->driver, event->thread));
     struct dump_entry entry = {
         {event->node, 0}, .device = session_device_of(event->driver->session, event->node), .fed = event->fed};

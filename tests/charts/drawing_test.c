@@ -84,10 +84,10 @@ static void a_character_holds_two_rows_of_a_picture(void **state) {
 static void scaling_down_keeps_a_maps_spike_and_averages_a_picture(void **state) {
     (void)state;
     AUTO(gdbg_tensor) tensor = tensor_of("float32[2,2]{0,0,8,0}");
-    struct canvas canvas = {1, 1, 1, .smallest_panel = 1, .smallest_element = 1, .largest_element = 1};
+    struct heat_canvas canvas = {1, 1, 1, .smallest_panel = 1, .smallest_element = 1, .largest_element = 1};
     for (enum heat_kind kind = HEAT_MAP; kind <= HEAT_PICTURE; kind++) {
         struct heat_map map = arranged(tensor, kind);
-        SCOPED(raster) raster = {0};
+        SCOPED(heat_raster) raster = {0};
         assert_ok(raster_draw(&map, &canvas, &raster));
         assert_float_equal(raster_dot(&raster, 0, 0, 0).level, (kind == HEAT_MAP ? 1 : 0.25), 1e-6);
     }

@@ -10,7 +10,7 @@ enum { RUNS = 4, SEEDS = 4, MOVES = 40, MOST_WORDS = 32, MOST_STEPS = 150 };
 
 enum { REPLIES_PER_STOP = 4 }; // the move's own, and three that show the state
 
-struct subject {
+struct wandered_model {
     const char *const *words;
     const char *const *injections;
 };
@@ -27,7 +27,7 @@ static uint64_t draw(uint64_t *seed, uint64_t limit) {
 }
 
 // Looks round after each line of the script.
-static json_t *interact(const struct subject *subject, const char *const *flags, const struct text *script) {
+static json_t *interact(const struct wandered_model *subject, const char *const *flags, const struct text *script) {
     SCOPED(text) input = {0};
     for (const char *line = text_string(script), *end = NULL; (end = strchr(line, '\n')); line = end + 1)
         text_printf(&input, "%.*s\ninfo args\ninfo variables\ninfo queues\n", (int)(end - line), line);
@@ -47,7 +47,7 @@ static json_t *reply_at(const json_t *replies, size_t index) {
 }
 
 // Stop 0 stands for the moment before the first run.
-static struct route survey(const struct subject *subject) {
+static struct route survey(const struct wandered_model *subject) {
     struct route route = {0};
     SCOPED(text) script = {0};
     text_add(&script, "version\n");
@@ -116,7 +116,7 @@ static void expect_stop(const struct route *route, size_t stop, const json_t *re
     }
 }
 
-static void wander(const struct subject *subject, const struct route *route, uint64_t seed) {
+static void wander(const struct wandered_model *subject, const struct route *route, uint64_t seed) {
     enum { INJECTIONS = 3, EXIT = MOVES + 2 * INJECTIONS, LAST = EXIT + 1 };
     const char *limit = seed % 2 ? "1" : "1G";
     size_t stops[LAST + 1] = {0}, opened_after = 1 + draw(&seed, RUNS - 1), injection_count = 0;
@@ -143,7 +143,7 @@ static void wander(const struct subject *subject, const struct route *route, uin
     expect_stop(route, route->ends[RUNS], replies, LAST, 0, &script);
 }
 
-static void check_subject(const struct subject *subject) {
+static void check_subject(const struct wandered_model *subject) {
     struct route route = survey(subject);
     json_t *plain = interact(subject, WORDS("--batch", "--runs", "4"), &(struct text){0});
     assert_non_null(json_at(plain, "0.fetches.0.value"));
@@ -159,8 +159,8 @@ static void through_training_on_minibatches(void **state) {
     assert_ok(named_tensors_add(&data, "x", x));
     assert_ok(named_tensors_add(&data, "labels", labels));
     assert_ok(npz_write(scratch_path("data.npz"), &data));
-    check_subject(&(struct subject){WORDS(EXAMPLE, "--feeds", scratch_path("data.npz"), "--minibatch", "3"),
-                                    WORDS("learning_rate 0.01", "hidden/biases ones_like(`hidden/biases`)")});
+    check_subject(&(struct wandered_model){WORDS(EXAMPLE, "--feeds", scratch_path("data.npz"), "--minibatch", "3"),
+                                           WORDS("learning_rate 0.01", "hidden/biases ones_like(`hidden/biases`)")});
 }
 
 #define NOISE "noise = RandomUniform(int32[0]{}, dtype=float32)  shake = AssignAddVariableOp(v, noise) "
@@ -168,15 +168,15 @@ static void through_training_on_minibatches(void **state) {
 static void through_a_v1_loop_and_random_numbers(void **state) {
     (void)state;
     const char *model = scratch_model("loop.pb", LOOP_GRAPH NOISE);
-    check_subject(&(struct subject){WORDS("run", model, "--init", "init", "--fetch", "out", "--target", "shake"),
-                                    WORDS("v 100", "doubled 3", "noise 1")});
+    check_subject(&(struct wandered_model){WORDS("run", model, "--init", "init", "--fetch", "out", "--target", "shake"),
+                                           WORDS("v 100", "doubled 3", "noise 1")});
 }
 
 static void through_functions_and_random_numbers(void **state) {
     (void)state;
     const char *model = scratch_model("calls.pb", CALLS_GRAPH NOISE);
-    check_subject(&(struct subject){WORDS("run", model, "--init", "init", "--fetch", "out", "--target", "shake"),
-                                    WORDS("v 100", "grown 3", "squared 1")});
+    check_subject(&(struct wandered_model){WORDS("run", model, "--init", "init", "--fetch", "out", "--target", "shake"),
+                                           WORDS("v 100", "grown 3", "squared 1")});
 }
 
 static void through_queue_runners_watched_or_not(void **state) {
@@ -190,9 +190,9 @@ static void through_queue_runners_watched_or_not(void **state) {
         WORDS("numbers close_numbers produce", "ready close_ready move move", "mixed close_mixed mix"));
     static const char *const filters[] = {"MainThread$", "Main|.*move", ""};
     for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
-        check_subject(
-            &(struct subject){WORDS("run", model, "--init", "init", "--fetch", "out", "--thread-filter", filters[i]),
-                              WORDS("counter 500", "out [7,7,7]")});
+        check_subject(&(struct wandered_model){
+            WORDS("run", model, "--init", "init", "--fetch", "out", "--thread-filter", filters[i]),
+            WORDS("counter 500", "out [7,7,7]")});
     }
 }
 

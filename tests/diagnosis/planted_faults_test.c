@@ -19,7 +19,7 @@ enum { FAULTS_PER_GRAPH = 42, MOST_ATTEMPTS = 400, ONE_DUMPED_IN = 14 };
 
 typedef VEC(const char *) word_list;
 
-struct subject {
+struct planted_subject {
     const char *path;
     const char *const *flags;
     bool has_masks; // so that the clean graph must hold NaN or Inf somewhere
@@ -31,7 +31,7 @@ static unsigned random_below(unsigned bound) {
     return (unsigned)((state >> 32) * bound >> 32);
 }
 
-static json_t *debug(const struct subject *subject, const char *path, const char *const *more,
+static json_t *debug(const struct planted_subject *subject, const char *path, const char *const *more,
                      const char *const *commands) {
     AUTO_FREE word_list words = {0};
     const char *const *parts[] = {WORDS("run", path), subject->flags, more};
@@ -99,7 +99,7 @@ static void copy_graph(const char *path, struct bytes from, struct bytes to, con
     }
 }
 
-static const char *plant(const struct subject *subject, const char *tensor, int position, bool nan) {
+static const char *plant(const struct planted_subject *subject, const char *tensor, int position, bool nan) {
     struct bytes node = {tensor, strlen(tensor) - strlen(":0")};
     SCOPED(text) fault = {0};
     SCOPED(text) graph = {0};
@@ -124,7 +124,7 @@ static void check_answer(const json_t *answer, const json_t *tensor, int positio
 }
 
 // Dumps each run up to the bad one. Another run's queue is beyond what a dump can tell.
-static void check_dumps(const struct subject *subject, const char *path, json_int_t runs, const json_t *tensor,
+static void check_dumps(const struct planted_subject *subject, const char *path, json_int_t runs, const json_t *tensor,
                         int position) {
     static int count = 0;
     SCOPED(text) name = {0};
@@ -138,7 +138,7 @@ static void check_dumps(const struct subject *subject, const char *path, json_in
 }
 
 static void plant_faults(void **state) {
-    const struct subject *subject = *state;
+    const struct planted_subject *subject = *state;
     json_t *clean = debug(subject, subject->path, NULL, WORDS("run -n -t 3 -f bad_fetch", "why", "lt"));
     assert_json(clean, "0.stopped", "'finished'");
     assert_json(clean, "1.node", NULL);
@@ -171,14 +171,15 @@ static void plant_faults(void **state) {
 #define TRAINING WORDS("--init", "init", "--fetch", "loss", "--target", "train")
 #define GRAPH(name, has_masks)                                        \
     {                                                                 \
-        name, plant_faults, NULL, NULL, &(struct subject) {           \
+        name, plant_faults, NULL, NULL, &(struct planted_subject) {   \
             "tests/diagnosis/graphs/" name ".pb", TRAINING, has_masks \
         }                                                             \
     }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest given[] = {{"given", plant_faults, NULL, NULL,
-                                        &(struct subject){argv[argc > 1], (const char *const *)argv + 1 + (argc > 1)}}};
+    const struct CMUnitTest given[] = {
+        {"given", plant_faults, NULL, NULL,
+         &(struct planted_subject){argv[argc > 1], (const char *const *)argv + 1 + (argc > 1)}}};
     const struct CMUnitTest fixtures[] = {GRAPH("convolutions", true), GRAPH("attention", true),
                                           GRAPH("recurrence_v1", true), GRAPH("recurrence_v2", true),
                                           GRAPH("queued", false)};

@@ -5,7 +5,7 @@
 #include "tests/support/check.h"
 #include "tests/support/tensors.h"
 
-struct example {
+struct expr_example {
     const char *text;
     const char *expected; // a tensor, or "! " and words of the error
 };
@@ -40,8 +40,8 @@ static gdbg_status *compute(const char *text, const struct expr_scope *in, gdbg_
     return expr_evaluate(expr, in, out);
 }
 
-static void check_all(const struct example *examples, size_t count) {
-    for (const struct example *example = examples; example < examples + count; example++) {
+static void check_all(const struct expr_example *examples, size_t count) {
+    for (const struct expr_example *example = examples; example < examples + count; example++) {
         AUTO(gdbg_tensor) result = NULL;
         gdbg_status *status = compute(example->text, &scope, &result);
         if (*example->expected == '!') {
@@ -55,7 +55,7 @@ static void check_all(const struct example *examples, size_t count) {
 
 static void operators_have_pythons_precedence(void **state) {
     (void)state;
-    static const struct example examples[] = {
+    static const struct expr_example examples[] = {
         {"1 + 2 * 3 - 4 / 8", "float64{6.5}"},
         {"-2 ** 2", "int64{-4}"},
         {"2 ** 3 ** 2", "int64{512}"},
@@ -78,7 +78,7 @@ static void operators_have_pythons_precedence(void **state) {
 
 static void dtypes_follow_numpy(void **state) {
     (void)state;
-    static const struct example examples[] = {
+    static const struct expr_example examples[] = {
         {"`f` * 2.5", "float32[2,3]{3.75,-5,0,10,0.625,-2.5}"},
         {"`f` + `i`", "float64[2,3]{1.5,-1,2,7,4.25,4}"},
         {"`u` + 10", "uint8[3]{11,12,4}"},
@@ -103,7 +103,7 @@ static void dtypes_follow_numpy(void **state) {
 
 static void subscripts_follow_numpy(void **state) {
     (void)state;
-    static const struct example examples[] = {
+    static const struct expr_example examples[] = {
         {"`i`[1]", "int32[3]{3,4,5}"},
         {"`i`[-1, ::-1]", "int32[3]{5,4,3}"},
         {"`i`[..., 1:]", "int32[2,2]{1,2,4,5}"},
@@ -123,7 +123,7 @@ static void subscripts_follow_numpy(void **state) {
 
 static void reductions_take_axes(void **state) {
     (void)state;
-    static const struct example examples[] = {
+    static const struct expr_example examples[] = {
         {"np.sum(`i`, 0)", "int64[3]{3,5,7}"},
         {"`i`.prod(axis=-1, keepdims=True)", "int64[2,1]{0,60}"},
         {"`f`.mean(axis=(0, 1))", "float32{0.45833334}"},
@@ -147,7 +147,7 @@ static void reductions_take_axes(void **state) {
 
 static void nan_is_never_hidden(void **state) {
     (void)state;
-    static const struct example examples[] = {
+    static const struct expr_example examples[] = {
         {"`n`.max()", "float32{nan}"},
         {"`n`.argmin()", "int64{1}"},
         {"np.median(`n`)", "float32{nan}"},
@@ -174,7 +174,7 @@ static void nan_is_never_hidden(void **state) {
 
 static void arrays_are_made_and_rearranged(void **state) {
     (void)state;
-    static const struct example examples[] = {
+    static const struct expr_example examples[] = {
         {"np.zeros((1, 2), np.int32)", "int32[1,2]{0,0}"},
         {"np.full(2, 7)", "int64[2]{7,7}"},
         {"np.ones_like(`u`)", "uint8[3]{1,1,1}"},
@@ -214,7 +214,7 @@ static void arrays_are_made_and_rearranged(void **state) {
 
 static void filters_read_as_people_expect(void **state) {
     (void)state;
-    static const struct example examples[] = {
+    static const struct expr_example examples[] = {
         {"name =~ /conv\\d+/ and max > 3", "true"},
         {"name =~ /conv1/w/ && name !~ '^w'", "true"},
         {"'conv' in name and name.endswith(':0') and not name.startswith('w')", "true"},
@@ -237,7 +237,7 @@ static void filters_read_as_people_expect(void **state) {
 
 static void errors_point_at_the_place(void **state) {
     (void)state;
-    static const struct example examples[] = {
+    static const struct expr_example examples[] = {
         {"", "! empty"},
         {"1 +", "! expected a value at the end"},
         {"(1 2)", "! at column 4, \"2)\": expected a comma or )"},
@@ -297,7 +297,7 @@ static void nesting_is_limited(void **state) {
         for (int j = 0; j < 10000; j++) text_add(&text, shapes[i][0]);
         text_add(&text, "1");
         for (int j = 0; j < 10000; j++) text_add(&text, shapes[i][1]);
-        check_all(&(struct example){text_string(&text), "! nested more than 200 deep"}, 1);
+        check_all(&(struct expr_example){text_string(&text), "! nested more than 200 deep"}, 1);
     }
 }
 
@@ -332,7 +332,7 @@ static void files_are_loaded(void **state) {
     assert_ok(npy_write(scratch_path("saved.npy"), tensor));
     SCOPED(text) text = {0};
     text_printf(&text, "np.load(\"%s\") * 2", scratch_path("saved.npy"));
-    check_all(&(struct example){text_string(&text), "[2,4]"}, 1);
+    check_all(&(struct expr_example){text_string(&text), "[2,4]"}, 1);
 }
 
 // Element [r, c] is 301 r + c, so taking away the first column and the first row leaves nothing.

@@ -25,7 +25,7 @@ int __wrap_main(int argc, char **argv);
 #define LAST_COMMANDS "version\nversion\n"
 #define OLD "what was there before"
 
-struct session {
+struct tested_session {
     const char *const *words;
     const char *commands;
     const char *const *files; // that it replaces
@@ -45,14 +45,14 @@ static void result_free(struct result *result) {
 // One pass
 
 // Output goes to pipes, since a limit on the size of files is one of the faults.
-struct capture {
+struct captured_output {
     int usual, reader;
 };
 
-static struct capture capture_start(int stream) {
+static struct captured_output capture_start(int stream) {
     int ends[2];
     assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
-    struct capture capture = {dup(stream), ends[0]};
+    struct captured_output capture = {dup(stream), ends[0]};
     dup2(ends[stream != STDIN_FILENO], stream);
     close(ends[stream != STDIN_FILENO]);
     capture.reader = ends[stream == STDIN_FILENO];
@@ -65,25 +65,25 @@ static void read_all(int descriptor, struct text *out) {
     close(descriptor);
 }
 
-static void capture_end(int stream, struct capture capture, struct text *out) {
+static void capture_end(int stream, struct captured_output capture, struct text *out) {
     dup2(capture.usual, stream);
     close(capture.usual);
     if (out) read_all(capture.reader, out);
 }
 
 struct fault {
-    enum fault_kind kind;
+    enum injected_fault kind;
     size_t victim;
     rlim_t largest_file; // 0 for no limit
 };
 
-static size_t pass(const struct session *session, struct fault fault, struct result *result) {
+static size_t pass(const struct tested_session *session, struct fault fault, struct result *result) {
     for (const char *const *file = session->files; file && *file; file++) assert_ok(file_write(*file, bytes_of(OLD)));
     char *argv[32] = {"gdbg"};
     int argc = 1;
     for (const char *const *word = session->words; *word; word++) argv[argc++] = (char *)*word;
     fflush(NULL);
-    struct capture in = capture_start(STDIN_FILENO), out = capture_start(STDOUT_FILENO);
+    struct captured_output in = capture_start(STDIN_FILENO), out = capture_start(STDOUT_FILENO);
     dprintf(in.reader, "%s", session->commands ? session->commands : "");
     close(in.reader);
     FILE *usual_errors = stderr; // the descriptor stays, for the sanitizers
@@ -119,7 +119,8 @@ static bool says(const struct result *result, const char *words) {
 
 static bool same(const struct text *a, const struct text *b) { return bytes_equal(text_bytes(a), text_bytes(b)); }
 
-static const char *find_flaw(const struct session *session, const struct result *clean, const struct result *result) {
+static const char *find_flaw(const struct tested_session *session, const struct result *clean,
+                             const struct result *result) {
     bool told = says(result, "memory") || says(result, "No space left") || says(result, "File too large");
     if (result->status != clean->status && result->status != 2 && result->status != 3) return "a wrong exit status";
     if (result->status != clean->status && !told) return "a failure that does not name its cause";
@@ -140,7 +141,7 @@ static const char *find_flaw(const struct session *session, const struct result 
     return count_entries("out") == files ? NULL : "a temporary file was left";
 }
 
-static bool withstands(const struct session *session, const struct result *clean, struct fault fault) {
+static bool withstands(const struct tested_session *session, const struct result *clean, struct fault fault) {
     size_t descriptors = count_entries("/proc/self/fd");
     SCOPED(result) result = {0};
     pass(session, fault, &result);
@@ -152,7 +153,7 @@ static bool withstands(const struct session *session, const struct result *clean
     return false;
 }
 
-static void sweep(const struct session *session, enum fault_kind kind, int status) {
+static void sweep(const struct tested_session *session, enum injected_fault kind, int status) {
     SCOPED(result) first = {0}; // what is done once in a process would shift the numbers
     SCOPED(result) clean = {0};
     pass(session, (struct fault){0}, &first);
@@ -170,13 +171,14 @@ static void sweep(const struct session *session, enum fault_kind kind, int statu
 
 #define RUN_MODEL "model.meta", "--init", "init", "--fetch", "loss", "--feed", "x=x.csv", "--threads", "1"
 
-static const struct session browsing = {WORDS("run", RUN_MODEL, "--filter", "small=max < 1"),
-                                        "run -n\nrun -f has_inf_or_nan --node_name_filter loss\nwhy\npt loss[0]\nni -a "
-                                        "loss\nli -r loss\neval sum(`loss`) + 1\n"
-                                        "break train if run > 2\ncont\ninject w [7,7]\nreverse-step\ninfo "
-                                        "variables\ninfo queues\nbt\nexit\nhist x\n" LAST_COMMANDS};
+static const struct tested_session browsing = {
+    WORDS("run", RUN_MODEL, "--filter", "small=max < 1"),
+    "run -n\nrun -f has_inf_or_nan --node_name_filter loss\nwhy\npt loss[0]\nni -a "
+    "loss\nli -r loss\neval sum(`loss`) + 1\n"
+    "break train if run > 2\ncont\ninject w [7,7]\nreverse-step\ninfo "
+    "variables\ninfo queues\nbt\nexit\nhist x\n" LAST_COMMANDS};
 
-static const struct session writing = {
+static const struct tested_session writing = {
     WORDS("run", RUN_MODEL, "--json", "--out", "out/fetches.npz"),
     "run\nlt -f has_nan\npt loss -w out/loss.npy\nsave out/saved\nli loss > out/page\nrun\n" LAST_COMMANDS,
     WORDS("out/fetches.npz", "out/loss.npy", "out/saved.index", "out/saved.data-00000-of-00001", "out/page")};
@@ -194,11 +196,12 @@ static void each_allocation_of_browsing_and_stepping_may_fail(void **state) {
 static void each_allocation_of_the_other_actions_may_fail(void **state) {
     (void)state;
     SCOPED(result) kept = {0};
-    pass(&(struct session){WORDS("run", RUN_MODEL, "--dump-root", "kept", "--keep-dumps"), "run\n"}, (struct fault){0},
-         &kept);
-    sweep(&(struct session){WORDS("inspect", "kept", "--json"), "lt\npt loss\n" LAST_COMMANDS}, FAULT_ALLOCATION, 0);
-    sweep(&(struct session){WORDS("diff", "kept", RUN_MODEL, "--json")}, FAULT_ALLOCATION, 0);
-    sweep(&(struct session){WORDS("show", "model.pbtxt")}, FAULT_ALLOCATION, 0);
+    pass(&(struct tested_session){WORDS("run", RUN_MODEL, "--dump-root", "kept", "--keep-dumps"), "run\n"},
+         (struct fault){0}, &kept);
+    sweep(&(struct tested_session){WORDS("inspect", "kept", "--json"), "lt\npt loss\n" LAST_COMMANDS}, FAULT_ALLOCATION,
+          0);
+    sweep(&(struct tested_session){WORDS("diff", "kept", RUN_MODEL, "--json")}, FAULT_ALLOCATION, 0);
+    sweep(&(struct tested_session){WORDS("show", "model.pbtxt")}, FAULT_ALLOCATION, 0);
 }
 
 static void each_write_may_fail(void **state) {

@@ -9,11 +9,11 @@
 #include <stdio_ext.h>
 #include <sys/uio.h>
 
-static _Atomic enum fault_kind counted;
+static _Atomic enum injected_fault counted;
 static atomic_size_t calls;
 static size_t doomed;
 
-void injection_start(enum fault_kind kind, size_t victim) {
+void injection_start(enum injected_fault kind, size_t victim) {
     calls = 0;
     doomed = victim;
     counted = kind;
@@ -24,7 +24,7 @@ size_t injection_stop(void) {
     return calls;
 }
 
-static bool strikes(enum fault_kind kind) {
+static bool strikes(enum injected_fault kind) {
     if (counted != kind) return false;
     size_t number = ++calls;
     if (number == doomed) errno = kind == FAULT_WRITE ? ENOSPC : ENOMEM;

@@ -3,9 +3,9 @@
 
 #include "base/compiler.h"
 
-enum fault_kind { FAULT_NONE, FAULT_ALLOCATION, FAULT_WRITE };
+enum injected_fault { FAULT_NONE, FAULT_ALLOCATION, FAULT_WRITE };
 
 // From now on, counts the calls of one kind on all threads, and fails the one numbered `victim`, from 1.
-void injection_start(enum fault_kind kind, size_t victim);
+void injection_start(enum injected_fault kind, size_t victim);
 // Returns how many calls there were.
 size_t injection_stop(void);

@@ -16,7 +16,7 @@
 
 enum { MOST_ROWS = 200, MOST_BROWSED = 12 };
 
-struct visit {
+struct fuzzed_session {
     struct debugger_options options;
     struct notifier notifier;
     struct debugger *debugger;
@@ -24,7 +24,7 @@ struct visit {
     gdbg_status *first_failure;
 };
 
-static void visit_free(struct visit *visit) {
+static void fuzzed_session_free(struct fuzzed_session *visit) {
     shell_free(visit->shell);
     debugger_free(visit->debugger);
     status_free(visit->first_failure);
@@ -38,7 +38,7 @@ static void expect_printable(const struct text *text) {
 }
 
 static void read_page(void *context, struct page *page, bool failed) {
-    struct visit *visit = context;
+    struct fuzzed_session *visit = context;
     SCOPED(row) row = {0};
     for (size_t i = 0; i < MIN(page_row_count(page), MOST_ROWS) && status_ok(page_read_row(page, i, &row)); i++) {
         expect_printable(&row.text);
@@ -54,7 +54,7 @@ static void read_page(void *context, struct page *page, bool failed) {
 static void ignore_text(void *context, const char *text) { (void)context, (void)text; }
 static void ignore_bytes(void *context, struct bytes text) { (void)context, (void)text; }
 
-static gdbg_status *begin_visit(struct visit *visit, const char *path, bool inspects) {
+static gdbg_status *begin_visit(struct fuzzed_session *visit, const char *path, bool inspects) {
     visit->options.path = path;
     visit->options.threads = 1;
     visit->options.dump_root = "dumps";
@@ -71,7 +71,7 @@ static gdbg_status *begin_visit(struct visit *visit, const char *path, bool insp
 }
 
 // Completes each line before it executes it.
-static gdbg_status *type_lines(struct visit *visit, const char *lines) {
+static gdbg_status *type_lines(struct fuzzed_session *visit, const char *lines) {
     while (*lines && !watchdog_has_interrupted() && !shell_is_done(visit->shell)) {
         size_t size = strcspn(lines, "\n");
         AUTO_FREE char *line = memory_string((struct bytes){lines, size});
@@ -85,7 +85,7 @@ static gdbg_status *type_lines(struct visit *visit, const char *lines) {
 }
 
 // Looks at a spread of the nodes. Any of these commands may have nothing to show.
-static void browse(struct visit *visit) {
+static void browse(struct fuzzed_session *visit) {
     const struct model *model = debugger_model(visit->debugger);
     SCOPED(text) lines = {0};
     for (size_t i = 0; i < model->nodes.count; i += CEIL_DIV(model->nodes.count, MOST_BROWSED)) {
@@ -104,7 +104,7 @@ static gdbg_status *run_model(struct bytes paths) {
     const char *space = strchr(paths.data, ' ');
     AUTO_FREE char *path = memory_string((struct bytes){paths.data, strcspn(paths.data, " ")});
     TRY(ALLOCATED(path));
-    SCOPED(visit) visit = {{.load.checkpoint = space ? space + 1 : NULL}};
+    SCOPED(fuzzed_session) visit = {{.load.checkpoint = space ? space + 1 : NULL}};
     TRY(begin_visit(&visit, path, false));
     AUTO(page) page = NULL;
     TRY(page_new(true, &page));
@@ -142,7 +142,7 @@ const struct fuzz_target model_target = {"model", run_model, make_model_seeds};
 
 static gdbg_status *run_dump(struct bytes opening) {
     (void)opening;
-    SCOPED(visit) visit = {0};
+    SCOPED(fuzzed_session) visit = {0};
     TRY(begin_visit(&visit, "r", true));
     TRY(type_lines(&visit, "lt"));
     browse(&visit);
@@ -191,9 +191,9 @@ static gdbg_status *run_commands(struct bytes script) {
     struct debuggee *debuggee = &debuggees[script.size > 1 ? (unsigned char)script.data[1] % DEBUGGEE_COUNT : 0];
     TRY(file_write("model", text_bytes(&debuggee->file)));
     const char *init = "init";
-    SCOPED(visit) visit = {{.fetches = {&debuggee->fetch, 1},
-                            .targets = {&debuggee->target, debuggee->target != NULL},
-                            .inits = {&init, 1}}};
+    SCOPED(fuzzed_session) visit = {{.fetches = {&debuggee->fetch, 1},
+                                     .targets = {&debuggee->target, debuggee->target != NULL},
+                                     .inits = {&init, 1}}};
     TRY(begin_visit(&visit, "model", false));
     return type_lines(&visit, script.data);
 }

@@ -12,14 +12,14 @@ enum { SAMPLES = 4099, MOST_ULPS = 6 };
 static long double sigmoidl(long double x) { return 1 / (1 + expl(-x)); }
 static long double softplusl(long double x) { return x > 0 ? x + log1pl(expl(-x)) : log1pl(expl(x)); }
 
-struct function {
+struct tested_function {
     const char *name;
     void (*f32)(float *out, const float *in, size_t count);
     void (*f64)(double *out, const double *in, size_t count);
     long double (*exact)(long double x);
 };
 #define FUNCTION(name) {#name, vector_##name##_f32, vector_##name##_f64, name##l},
-static const struct function functions[] = {VECTOR_UNARY_FUNCTIONS(FUNCTION)};
+static const struct tested_function functions[] = {VECTOR_UNARY_FUNCTIONS(FUNCTION)};
 
 // Special values, then a sweep of the range where the functions bend, then floats of every magnitude.
 static float sample(size_t index) {
@@ -39,7 +39,7 @@ static void check_close(const char *name, double x, double got, double want, dou
 
 static void float32_functions_agree_with_libm(void **state) {
     (void)state;
-    for (const struct function *function = functions; function < functions + ARRAY_SIZE(functions); function++) {
+    for (const struct tested_function *function = functions; function < functions + ARRAY_SIZE(functions); function++) {
         float values[SAMPLES];
         for (size_t i = 0; i < SAMPLES; i++) values[i] = sample(i);
         function->f32(values, values, SAMPLES);
@@ -50,7 +50,7 @@ static void float32_functions_agree_with_libm(void **state) {
 
 static void float64_functions_agree_with_libm(void **state) {
     (void)state;
-    for (const struct function *function = functions; function < functions + ARRAY_SIZE(functions); function++) {
+    for (const struct tested_function *function = functions; function < functions + ARRAY_SIZE(functions); function++) {
         double values[SAMPLES];
         for (size_t i = 0; i < SAMPLES; i++) values[i] = sample(i);
         function->f64(values, values, SAMPLES);
@@ -74,7 +74,7 @@ static void a_result_does_not_depend_on_its_place_in_the_array(void **state) {
     (void)state;
     float in[SAMPLES], together[SAMPLES];
     for (size_t i = 0; i < SAMPLES; i++) in[i] = sample(i);
-    for (const struct function *function = functions; function < functions + ARRAY_SIZE(functions); function++) {
+    for (const struct tested_function *function = functions; function < functions + ARRAY_SIZE(functions); function++) {
         function->f32(together, in, SAMPLES);
         for (size_t i = 0; i < SAMPLES; i++) {
             float alone = 0;

@@ -85,19 +85,19 @@ static int64_t pixel_under(const struct windows *windows, size_t window, size_t 
     return outside ? outside : pixel;
 }
 
-struct element {
+struct image_element {
     size_t image, channel, pixel;
 };
 
-static size_t index_in_images(const struct windows *windows, struct element at) {
+static size_t index_in_images(const struct windows *windows, struct image_element at) {
     if (windows->channels_first) return (at.image * windows->channels + at.channel) * windows->in_pixels + at.pixel;
     return (at.image * windows->in_pixels + at.pixel) * windows->channels + at.channel;
 }
 
-static struct element result_at(const struct windows *windows, size_t index) {
+static struct image_element result_at(const struct windows *windows, size_t index) {
     size_t channels = windows->out_channels, pixels = windows->out_pixels, image = index / channels / pixels;
-    if (windows->channels_first) return (struct element){image, index / pixels % channels, index % pixels};
-    return (struct element){image, index % channels, index / channels % pixels};
+    if (windows->channels_first) return (struct image_element){image, index / pixels % channels, index % pixels};
+    return (struct image_element){image, index % channels, index / channels % pixels};
 }
 
 // Convolution.
@@ -135,14 +135,14 @@ static void make_operands(struct rig *rig, enum dtype dtype, struct conv *conv) 
 static void convolve_window(const struct conv *conv, size_t result, double *want) {
     const struct windows *windows = &conv->windows;
     size_t taps = tap_count(windows), depth = windows->channels / conv->groups;
-    struct element at = result_at(windows, result);
+    struct image_element at = result_at(windows, result);
     size_t first = at.channel / (windows->out_channels / conv->groups) * depth;
     for (size_t tap = 0; tap < taps; tap++) {
         int64_t pixel = pixel_under(windows, at.pixel, tap);
         for (size_t i = 0; i < depth; i++) {
             size_t weight = conv->filter_order == FILTER_HWIO ? (tap * depth + i) * windows->out_channels + at.channel
                                                               : (at.channel * depth + i) * taps + tap;
-            size_t source = index_in_images(windows, (struct element){at.image, first + i, (size_t)pixel});
+            size_t source = index_in_images(windows, (struct image_element){at.image, first + i, (size_t)pixel});
             if (conv->goal == GOAL_RESULTS)
                 want[result] +=
                     (pixel < 0 ? 0 : tensor_double_at(conv->images, source)) * tensor_double_at(conv->filter, weight);
@@ -270,7 +270,7 @@ static double pool_in(enum pool_kind kind, double kept, double value, bool is_fi
 // `*winner` is the first element that has the result's value, or -1 if the window has no pixels.
 static double pool_window(const struct pooling *pooling, size_t result, int64_t *winner) {
     const struct windows *windows = &pooling->windows;
-    struct element at = result_at(windows, result);
+    struct image_element at = result_at(windows, result);
     double kept = pooling->kind == POOL_AVERAGE ? 0 : -INFINITY, count = 0;
     if (pooling->kind == POOL_MAX_OF_NUMBERS) kept = pooling->images->dtype == DT_FLOAT32 ? -FLT_MAX : -DBL_MAX;
     *winner = -1;
@@ -278,7 +278,7 @@ static double pool_window(const struct pooling *pooling, size_t result, int64_t 
         int64_t pixel = pixel_under(windows, at.pixel, tap);
         count += pixel >= 0 || (pixel == IN_PADDING && pooling->counts_padding);
         if (pixel < 0) continue;
-        size_t source = index_in_images(windows, (struct element){at.image, at.channel, (size_t)pixel});
+        size_t source = index_in_images(windows, (struct image_element){at.image, at.channel, (size_t)pixel});
         double value = tensor_double_at(pooling->images, source),
                next = pool_in(pooling->kind, kept, value, *winner < 0);
         if (*winner < 0 || value > kept) *winner = (int64_t)source;

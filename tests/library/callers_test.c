@@ -8,7 +8,7 @@
 
 enum { RUNNERS = 4, EXTENDERS = 4, EXTENSIONS = 500, ITEMS = 40 };
 
-struct worker {
+struct calling_thread {
     gdbg_session *session;
     int index;
     float sum;
@@ -16,14 +16,14 @@ struct worker {
     pthread_t thread;
 };
 
-static void start_workers(struct worker *workers, int count, gdbg_session *session, void *(*work)(void *)) {
+static void start_workers(struct calling_thread *workers, int count, gdbg_session *session, void *(*work)(void *)) {
     for (int i = 0; i < count; i++) {
-        workers[i] = (struct worker){session, i};
+        workers[i] = (struct calling_thread){session, i};
         assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
     }
 }
 
-static float join_workers(struct worker *workers, int count, gdbg_error code) {
+static float join_workers(struct calling_thread *workers, int count, gdbg_error code) {
     float sum = 0;
     for (int i = 0; i < count; i++) pthread_join(workers[i].thread, NULL);
     for (int i = 0; i < count; i++) {
@@ -36,7 +36,7 @@ static float join_workers(struct worker *workers, int count, gdbg_error code) {
 }
 
 static void *enqueue_for_ever(void *argument) {
-    struct worker *worker = argument;
+    struct calling_thread *worker = argument;
     while (!(worker->status = try_run(&(struct simple_run){worker->session, "^put", "item", 1}))) continue;
     return NULL;
 }
@@ -70,7 +70,7 @@ static gdbg_status *extend_and_run(gdbg_session *session, int number, float *rig
 }
 
 static void *extend_often(void *argument) {
-    struct worker *worker = argument;
+    struct calling_thread *worker = argument;
     for (int i = 0; i < EXTENSIONS && !worker->status; i++)
         worker->status = extend_and_run(worker->session, worker->index * EXTENSIONS + i, &worker->sum);
     return NULL;
@@ -79,7 +79,7 @@ static void *extend_often(void *argument) {
 static void added_nodes_run_at_once_while_runners_fill_a_queue(void **state) {
     (void)state;
     gdbg_session *session = session_of(COUNTER QUEUE "scores = Mul(take, float32[1,3]{0.1,0.7,0.2})");
-    struct worker runners[RUNNERS], extenders[EXTENDERS];
+    struct calling_thread runners[RUNNERS], extenders[EXTENDERS];
     start_workers(runners, RUNNERS, session, enqueue_for_ever);
     start_workers(extenders, EXTENDERS, session, extend_often);
     assert_int_equal(join_workers(extenders, EXTENDERS, GDBG_ERROR_NONE), EXTENDERS * EXTENSIONS);
@@ -102,7 +102,7 @@ static void a_long_run_gives_way_and_close_ends_it_and_the_blocked(void **state)
 }
 
 static void *produce(void *argument) {
-    struct worker *worker = argument;
+    struct calling_thread *worker = argument;
     pthread_setname_np(pthread_self(), "producer");
     for (int i = 1; i <= ITEMS && !worker->status; i++)
         worker->status = try_run(&(struct simple_run){worker->session, "^put", "item", (float)i});
@@ -110,7 +110,7 @@ static void *produce(void *argument) {
 }
 
 static void *consume(void *argument) {
-    struct worker *worker = argument;
+    struct calling_thread *worker = argument;
     pthread_setname_np(pthread_self(), "consumer");
     for (int i = 0; i < ITEMS && !worker->status; i++) {
         struct simple_run run = {worker->session, "count_then_take"};
@@ -134,7 +134,7 @@ static const char *pass_items(gdbg_ui ui, const char *thread_filter, const char 
     gdbg_session *session = wrapper_of(
         COUNTER QUEUE,
         (gdbg_debug_options){.thread_name_filter = thread_filter, .ui_type = ui, .on_run_end = count_end, &ends});
-    struct worker producers[3], consumers[3];
+    struct calling_thread producers[3], consumers[3];
     start_workers(consumers, 3, session, consume);
     await_value(gdbg_session_inner(session), "total", 3);
     succeeds(gdbg_session_add_tensor_filter_expression(session, "late", "max > 1"));

@@ -9,7 +9,7 @@
 enum { THREADS = 4, MOST_ITEMS = 1000 };
 
 // cmocka's assertions belong to the test's own thread, so tiles only count what is wrong.
-struct tally {
+struct tile_tally {
     struct thread_pool *pool;
     size_t count, grain;
     uint64_t flushing;
@@ -19,7 +19,7 @@ struct tally {
 };
 
 static void count_tile(void *context, struct tile tile) {
-    struct tally *tally = context;
+    struct tile_tally *tally = context;
     tally->faults += atomic_exchange(&tally->busy[tile.worker], true);
     tally->faults += tile.begin % tally->grain || tile.end != MIN(tile.begin + tally->grain, tally->count);
     tally->faults += (float_mode_get() & FLOAT_MODE_FLUSH) != tally->flushing;
@@ -28,7 +28,7 @@ static void count_tile(void *context, struct tile tile) {
 }
 
 static int faults_of(struct thread_pool *pool, size_t count, size_t grain) {
-    struct tally tally = {pool, count, grain, float_mode_get() & FLOAT_MODE_FLUSH};
+    struct tile_tally tally = {pool, count, grain, float_mode_get() & FLOAT_MODE_FLUSH};
     parallel_for(pool, count, grain, count_tile, &tally);
     for (size_t i = 0; i < MOST_ITEMS; i++) tally.faults += tally.visits[i] != (i < count);
     return tally.faults;
@@ -55,12 +55,12 @@ static void every_tile_is_done_once_in_the_callers_float_mode(void **state) {
 }
 
 static void nest(void *context, struct tile tile) {
-    struct tally *outer = context;
+    struct tile_tally *outer = context;
     outer->faults += faults_of(outer->pool, 100 + tile.begin, 3);
 }
 
 static void *call_repeatedly(void *context) {
-    struct tally *tally = context;
+    struct tile_tally *tally = context;
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     tally->faults += !sigismember(&blocked, SIGINT);
@@ -71,7 +71,7 @@ static void *call_repeatedly(void *context) {
 static void calls_may_nest_and_come_from_several_threads(void **state) {
     (void)state;
     AUTO(thread_pool) pool = pool_of(THREADS);
-    struct tally tally = {pool};
+    struct tile_tally tally = {pool};
     pthread_t callers[2];
     for (size_t i = 0; i < ARRAY_SIZE(callers); i++)
         assert_ok(thread_start(&callers[i], "caller", call_repeatedly, &tally));

@@ -325,7 +325,7 @@ static void any_keys_leave_it_standing(void **state) {
 static void no_key_has_two_meanings_in_a_view(void **state) {
     (void)state;
     for (enum request request = 1; request < REQUEST_FOLLOW; request++) {
-        const struct binding *binding = &bindings[request];
+        const struct key_binding *binding = &bindings[request];
         assert_true(binding->group && binding->hint && binding->help);
         char names[32], *rest = names;
         snprintf(names, sizeof names, "%s", binding->keys);

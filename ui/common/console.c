@@ -26,9 +26,9 @@ static bool has_true_colour(void) {
     return kind && (strcmp(kind, "truecolor") == 0 || strcmp(kind, "24bit") == 0);
 }
 
-enum layer { FOREGROUND = 38, BACKGROUND = 48 };
+enum colour_layer { FOREGROUND = 38, BACKGROUND = 48 };
 
-static void write_rgb(struct rgb colour, enum layer layer, FILE *stream) {
+static void write_rgb(struct rgb colour, enum colour_layer layer, FILE *stream) {
     if (!colour.is_set) return;
     if (has_true_colour())
         fprintf(stream, "\033[%d;2;%d;%d;%dm", layer, colour.red, colour.green, colour.blue);

@@ -94,7 +94,7 @@ static void ask_user(struct browser *browser, enum request request) {
 }
 
 static gdbg_status *perform(struct browser *browser, struct order order) {
-    const struct binding *binding = &bindings[order.request];
+    const struct key_binding *binding = &bindings[order.request];
     if (binding->live && !browser->situation.live)
         return status_new(GDBG_NOT_FOUND, "that needs a model that runs, and these are only its dumps");
     if (binding->group == KEYS_VIEWS) return browser_open_tab(browser, order.request);
@@ -168,9 +168,9 @@ static gdbg_status *abandon_line(struct browser *browser) {
     return was_narrowing ? view_set_search(browser_front(browser), "") : NULL;
 }
 
-static bool is_key(struct event event, const char *name) { return strcmp(event.name, name) == 0; }
+static bool is_key(struct terminal_event event, const char *name) { return strcmp(event.name, name) == 0; }
 
-static gdbg_status *edit_line(struct browser *browser, struct event event) {
+static gdbg_status *edit_line(struct browser *browser, struct terminal_event event) {
     if (is_key(event, "Esc") || (is_key(event, "Backspace") && !*prompt_line())) return abandon_line(browser);
     bool is_command = browser->asking == REQUEST_COMMAND;
     if (is_key(event, "PgUp") || is_key(event, "PgDn") || is_key(event, "Ctrl-L") ||
@@ -198,7 +198,7 @@ void actions_offer_words(void *context, char *const *words, size_t count) {
 
 // Events
 
-static struct order order_of(struct browser *browser, struct event event) {
+static struct order order_of(struct browser *browser, struct terminal_event event) {
     switch (event.kind) {
     case EVENT_KEY: return (struct order){keys_look_up(event.name, browser_front(browser)->class->keys)};
     case EVENT_CLICK: return canvas_order_at(&browser->canvas, event.row, event.column);
@@ -213,7 +213,7 @@ static gdbg_status *take_interrupt(struct browser *browser) {
     return status_new(GDBG_CANCELLED, "nothing is under way to cancel; Q quits");
 }
 
-static gdbg_status *take(struct browser *browser, struct event event) {
+static gdbg_status *take(struct browser *browser, struct terminal_event event) {
     if (event.kind == EVENT_SIGNAL) return take_interrupt(browser);
     if (browser->asking && event.kind == EVENT_KEY) return edit_line(browser, event);
     if (browser->asking && event.kind == EVENT_CLICK) {
@@ -229,7 +229,7 @@ static gdbg_status *take(struct browser *browser, struct event event) {
     return problem;
 }
 
-void actions_take(struct browser *browser, struct event event) {
+void actions_take(struct browser *browser, struct terminal_event event) {
     if (event.kind == EVENT_SIGNAL && !atomic_exchange(browser->console->interrupt, false)) return;
     page_release(STEAL(browser->news));
     browser_report(browser, take(browser, event));

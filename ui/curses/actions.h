@@ -4,7 +4,7 @@
 #include "ui/curses/browser.h"
 #include "ui/curses/terminal.h"
 
-void actions_take(struct browser *browser, struct event event);
+void actions_take(struct browser *browser, struct terminal_event event);
 // Once no more keys are waiting: does what need not be done for each of them.
 void actions_settle(struct browser *browser);
 

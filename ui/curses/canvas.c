@@ -36,7 +36,7 @@ static void add_target(struct canvas *canvas, struct area area, enum request req
     size_t start = canvas->arguments.size;
     if (argument) text_append(&canvas->arguments, argument, strlen(argument) + 1);
     if (canvas->arguments.failed) return;
-    status_free(VEC_PUSH(&canvas->targets, (struct target){area, request, argument ? start + 1 : 0}));
+    status_free(VEC_PUSH(&canvas->targets, (struct click_target){area, request, argument ? start + 1 : 0}));
 }
 
 void canvas_add_target(struct canvas *canvas, struct area area, enum request request) {
@@ -45,7 +45,7 @@ void canvas_add_target(struct canvas *canvas, struct area area, enum request req
 
 struct order canvas_order_at(const struct canvas *canvas, size_t row, size_t column) {
     for (size_t i = canvas->targets.count; i-- > 0;) {
-        const struct target *target = &canvas->targets.items[i];
+        const struct click_target *target = &canvas->targets.items[i];
         if (area_holds(target->area, row, column))
             return (struct order){target->request,
                                   target->argument ? canvas->arguments.data + target->argument - 1 : NULL, row, column};

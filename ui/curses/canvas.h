@@ -16,7 +16,7 @@ struct order {
 struct canvas {
     struct palette palette;
     bool utf8;
-    VEC(struct target {
+    VEC(struct click_target {
         struct area area;
         enum request request;
         size_t argument; // where it starts in `arguments`, plus one; 0 for none

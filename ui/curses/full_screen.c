@@ -13,13 +13,13 @@ static bool goes_on(const struct browser *browser) {
 }
 
 // Does all the work that an event brings, and what comes after the last of those that are waiting.
-static void respond(struct browser *browser, struct event event) {
+static void respond(struct browser *browser, struct terminal_event event) {
     while (event.kind != EVENT_NONE) {
         busy_begin(browser->busy);
         actions_take(browser, event);
         busy_end(browser->busy);
         if (!goes_on(browser)) return;
-        event = browser->asking ? terminal_read() : (struct event){EVENT_NONE};
+        event = browser->asking ? terminal_read() : (struct terminal_event){EVENT_NONE};
     }
     terminal_catch_up();
     struct area body = layout_body(canvas_whole());
@@ -36,7 +36,7 @@ static gdbg_status *browse(struct browser *browser) {
     browser_fit(browser, layout_body(canvas_whole()));
     TRY(browser_start(browser));
     TRY(ALLOCATED(view_history_front(&browser->history)));
-    for (struct event event = {0}; event.kind != EVENT_HANG_UP; event = terminal_wait(browser->console)) {
+    for (struct terminal_event event = {0}; event.kind != EVENT_HANG_UP; event = terminal_wait(browser->console)) {
         respond(browser, event);
         if (!goes_on(browser)) break;
         terminal_take_mouse(browser->situation.wants_mouse);

@@ -23,7 +23,7 @@ static gdbg_status *draw_heading(const struct grid_view *self, struct canvas *ca
     return NULL;
 }
 
-static gdbg_status *draw(struct view *view, struct frame *frame) {
+static gdbg_status *draw(struct view *view, struct view_frame *frame) {
     struct grid_view *self = (struct grid_view *)view;
     struct area area = frame->area;
     area_cut_left(&area, 1);

@@ -12,7 +12,7 @@ const char *const key_group_titles[KEY_GROUP_COUNT] = {
 
 #define LIVE .live = true
 
-const struct binding bindings[REQUEST_COUNT] = {
+const struct key_binding bindings[REQUEST_COUNT] = {
     [REQUEST_COMMAND] = {KEYS_GENERAL, ":", "command", "Type a command; Tab completes, and `help` lists them"},
     [REQUEST_KEYS] = {KEYS_GENERAL, "? F1", "keys", "The keys"},
     [REQUEST_CLOSE] = {KEYS_GENERAL, "q", "close", "Close the view; in the last one, quit"},
@@ -104,7 +104,7 @@ static bool has_word(const char *words, const char *word) {
 
 enum request keys_look_up(const char *name, enum key_group own) {
     for (enum request request = 0; request < REQUEST_COUNT; request++) {
-        const struct binding *binding = &bindings[request];
+        const struct key_binding *binding = &bindings[request];
         bool applies = binding->group < KEYS_TENSORS || binding->group == own;
         if (binding->keys && applies && has_word(binding->keys, name)) return request;
     }
@@ -118,7 +118,7 @@ struct bytes keys_first(enum request request) {
 static void describe_group(enum key_group group, bool live, struct page *page) {
     enum { HELP_COLUMN = 20 };
     row_add(page_row(page), STYLE_HEADING, "%s", key_group_titles[group]);
-    for (const struct binding *binding = bindings; binding < bindings + REQUEST_COUNT; binding++) {
+    for (const struct key_binding *binding = bindings; binding < bindings + REQUEST_COUNT; binding++) {
         if (binding->group != group || (binding->live && !live)) continue;
         struct row *row = page_row(page);
         row_add(row, STYLE_COMMAND, " %s ", binding->keys);

@@ -106,7 +106,7 @@ enum key_group {
 };
 extern const char *const key_group_titles[KEY_GROUP_COUNT];
 
-struct binding { // NOLINT(clang-analyzer-optin.performance.Padding): in the order in which the table reads best
+struct key_binding { // NOLINT(clang-analyzer-optin.performance.Padding): in the order in which the table reads best
     enum key_group group;
     const char *keys; // their names, with a space between
     const char *hint; // a word or two
@@ -116,7 +116,7 @@ struct binding { // NOLINT(clang-analyzer-optin.performance.Padding): in the ord
     const char *command;
     bool live; // needs a model that runs
 };
-extern const struct binding bindings[REQUEST_COUNT];
+extern const struct key_binding bindings[REQUEST_COUNT];
 
 // `own` is the group of the view in front, or KEYS_NONE.
 enum request keys_look_up(const char *name, enum key_group own);

@@ -5,13 +5,13 @@
 
 enum { NARROW = 60, ROOMY = 100 }; // columns
 
-struct layout {
+struct screen_layout {
     struct area title, tabs, body, status, bottom;
 };
 
 // On a low screen the bars go, one after another.
-static struct layout lay_out(struct area screen) {
-    struct layout layout = {0};
+static struct screen_layout lay_out(struct area screen) {
+    struct screen_layout layout = {0};
     size_t rows = screen.rows;
     layout.title = area_cut_top(&screen, rows >= 5);
     layout.tabs = area_cut_top(&screen, rows >= 12);
@@ -90,7 +90,7 @@ static void draw_news(struct browser *browser, struct area *body) {
     canvas_row(&browser->canvas, last, &row, (struct look){0});
 }
 
-static void draw_status(struct browser *browser, struct area line, const struct view *view, struct frame *frame) {
+static void draw_status(struct browser *browser, struct area line, const struct view *view, struct view_frame *frame) {
     SCOPED(row) row = {0};
     if (view->moment != browser->moment && view->command) row_add(&row, STYLE_BAD, " out of date ");
     if (view->pattern) row_add(&row, STYLE_HEADING, " /%s ", view->pattern);
@@ -131,13 +131,13 @@ static void draw_hints(struct browser *browser, struct area line, const struct v
 void layout_draw(struct browser *browser) {
     struct canvas *canvas = &browser->canvas;
     struct view *view = view_history_front(&browser->history);
-    struct layout layout = lay_out(canvas_whole());
+    struct screen_layout layout = lay_out(canvas_whole());
     canvas_clear(canvas);
     draw_title(browser, layout.title);
     draw_tabs(browser, layout.tabs, view->tab);
     draw_news(browser, &layout.body);
 
-    struct frame frame = {canvas, layout.body, browser->body.rows, browser->detail_toggled};
+    struct view_frame frame = {canvas, layout.body, browser->body.rows, browser->detail_toggled};
     AUTO(gdbg_status) problem = view->class->draw(view, &frame);
     if (problem) canvas_text(canvas, layout.body, STYLE_BAD, TONE_PLAIN, problem->message);
     draw_status(browser, layout.status, view, &frame);

@@ -39,7 +39,7 @@ struct pick list_view_pick(const struct view *view) {
 
 // Drawing
 
-static void draw_problem(const struct list_view *self, struct frame *frame) {
+static void draw_problem(const struct list_view *self, struct view_frame *frame) {
     SCOPED(row) row = {0};
     row_add_prose(&row, STYLE_PLAIN, bytes_of(self->problem ? self->problem->message : ""));
     area_cut_top(&frame->area, 1);
@@ -93,7 +93,7 @@ static gdbg_status *draw_detail(struct list_view *self, struct canvas *canvas, s
 }
 
 // Cuts the detail pane from the frame's area. Where there is no room for both, toggling shows it in the list's place.
-static struct area cut_detail(const struct list_view *self, struct frame *frame) {
+static struct area cut_detail(const struct list_view *self, struct view_frame *frame) {
     struct area *area = &frame->area, detail = {0};
     bool fits =
         area->columns >= NARROWEST_PAIR || (area->columns >= NARROWEST_STACK && frame->usual_rows >= LOWEST_STACK);
@@ -110,7 +110,7 @@ static struct area cut_detail(const struct list_view *self, struct frame *frame)
     return detail;
 }
 
-gdbg_status *list_view_draw(struct view *view, struct frame *frame) {
+gdbg_status *list_view_draw(struct view *view, struct view_frame *frame) {
     struct list_view *self = (struct list_view *)view;
     page_release(STEAL(self->detail));
     self->detail_shown = 0;

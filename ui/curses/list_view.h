@@ -29,7 +29,7 @@ MUST_USE gdbg_status *list_view_new(const struct view_class *class, struct shell
 void list_view_replace(struct list_view *self, struct listing *listing, gdbg_status *problem);
 
 // For a view_class.
-gdbg_status *list_view_draw(struct view *view, struct frame *frame);
+gdbg_status *list_view_draw(struct view *view, struct view_frame *frame);
 gdbg_status *list_view_obey(struct view *view, struct order order, struct reply *reply);
 struct pick list_view_pick(const struct view *view);
 void list_view_free(struct view *view);

@@ -65,7 +65,7 @@ static const char *title_of(const struct view *view) {
     return view->tab ? bindings[view->tab].help : "";
 }
 
-static gdbg_status *draw(struct view *view, struct frame *frame) {
+static gdbg_status *draw(struct view *view, struct view_frame *frame) {
     struct page_view *self = (struct page_view *)view;
     size_t count = page_row_count(self->page);
     struct area area = frame->area, bar = area_cut_right(&area, 1);

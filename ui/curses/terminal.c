@@ -132,8 +132,8 @@ static const struct named_key {
     {true, KEY_F(1), "F1", ""},
 };
 
-static struct event key_event(bool is_function, wint_t code) {
-    struct event event = {EVENT_KEY};
+static struct terminal_event key_event(bool is_function, wint_t code) {
+    struct terminal_event event = {EVENT_KEY};
     for (const struct named_key *key = named_keys; key < named_keys + ARRAY_SIZE(named_keys); key++) {
         if (key->is_function != is_function || key->code != code) continue;
         snprintf(event.name, sizeof event.name, "%s", key->name);
@@ -142,8 +142,8 @@ static struct event key_event(bool is_function, wint_t code) {
     }
     if (is_function) { // of those that have no fixed code, readline moves by words with two
         const char *name = keyname((int)code);
-        if (name && strcmp(name, "kLFT5") == 0) return (struct event){EVENT_KEY, "Ctrl-Left", "\033b"};
-        if (name && strcmp(name, "kRIT5") == 0) return (struct event){EVENT_KEY, "Ctrl-Right", "\033f"};
+        if (name && strcmp(name, "kLFT5") == 0) return (struct terminal_event){EVENT_KEY, "Ctrl-Left", "\033b"};
+        if (name && strcmp(name, "kRIT5") == 0) return (struct terminal_event){EVENT_KEY, "Ctrl-Right", "\033f"};
         return event;
     }
     if (code > 0x10ffff) return event;
@@ -155,14 +155,14 @@ static struct event key_event(bool is_function, wint_t code) {
     return event;
 }
 
-static struct event mouse_event(void) {
+static struct terminal_event mouse_event(void) {
     MEVENT mouse;
-    if (getmouse(&mouse) != OK || mouse.y < 0 || mouse.x < 0) return (struct event){EVENT_NONE};
-    return (struct event){mouse.bstate & BUTTON1_PRESSED   ? EVENT_CLICK
-                          : mouse.bstate & BUTTON4_PRESSED ? EVENT_WHEEL_UP
-                          : mouse.bstate & BUTTON5_PRESSED ? EVENT_WHEEL_DOWN
-                                                           : EVENT_NONE,
-                          .row = (size_t)mouse.y, .column = (size_t)mouse.x};
+    if (getmouse(&mouse) != OK || mouse.y < 0 || mouse.x < 0) return (struct terminal_event){EVENT_NONE};
+    return (struct terminal_event){mouse.bstate & BUTTON1_PRESSED   ? EVENT_CLICK
+                                   : mouse.bstate & BUTTON4_PRESSED ? EVENT_WHEEL_UP
+                                   : mouse.bstate & BUTTON5_PRESSED ? EVENT_WHEEL_DOWN
+                                                                    : EVENT_NONE,
+                                   .row = (size_t)mouse.y, .column = (size_t)mouse.x};
 }
 
 // The rest of a sequence that terminfo does not know must not be taken for keys.
@@ -171,38 +171,39 @@ static void skip_sequence(void) {
 }
 
 // An escape with more bytes right behind it is Alt with a key, or starts a sequence.
-static struct event escape_event(void) {
+static struct terminal_event escape_event(void) {
     int next = getch();
     bool is_alt = (next >= 'a' && next <= 'z') || next == '.' || next == RUBOUT || next == KEY_BACKSPACE;
-    if (is_alt) return (struct event){EVENT_KEY, "Alt", {ESCAPE, (char)MIN(next, RUBOUT)}};
+    if (is_alt) return (struct terminal_event){EVENT_KEY, "Alt", {ESCAPE, (char)MIN(next, RUBOUT)}};
     if (next == '[' || next == 'O') {
         skip_sequence();
-        return (struct event){EVENT_NONE};
+        return (struct terminal_event){EVENT_NONE};
     }
     if (next != ERR) ungetch(next);
     return key_event(false, ESCAPE);
 }
 
-struct event terminal_read(void) {
+struct terminal_event terminal_read(void) {
     for (;;) {
         wint_t code = 0;
         int kind = get_wch(&code);
-        if (kind == ERR) return (struct event){EVENT_NONE};
+        if (kind == ERR) return (struct terminal_event){EVENT_NONE};
         bool is_function = kind == KEY_CODE_YES;
-        struct event event = is_function && code == KEY_MOUSE ? mouse_event()
-                             : !is_function && code == ESCAPE ? escape_event()
-                                                              : key_event(is_function, code);
+        struct terminal_event event = is_function && code == KEY_MOUSE ? mouse_event()
+                                      : !is_function && code == ESCAPE ? escape_event()
+                                                                       : key_event(is_function, code);
         if (event.kind == EVENT_KEY ? event.name[0] != '\0' : event.kind != EVENT_NONE) return event;
     }
 }
 
-struct event terminal_wait(const struct console *console) {
+struct terminal_event terminal_wait(const struct console *console) {
     for (;;) {
-        if (*console->interrupt || *console->termination || terminal_catch_up()) return (struct event){EVENT_SIGNAL};
-        struct event event = terminal_read();
+        if (*console->interrupt || *console->termination || terminal_catch_up())
+            return (struct terminal_event){EVENT_SIGNAL};
+        struct terminal_event event = terminal_read();
         if (event.kind != EVENT_NONE) return event;
         struct pollfd input = {STDIN_FILENO, POLLIN};
         if (poll(&input, 1, GLANCE_MILLISECONDS) > 0 && input.revents & (POLLHUP | POLLERR | POLLNVAL))
-            return (struct event){EVENT_HANG_UP};
+            return (struct terminal_event){EVENT_HANG_UP};
     }
 }

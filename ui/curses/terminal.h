@@ -15,7 +15,7 @@ bool terminal_catch_up(void);
 void terminal_forget_screen(void);
 void terminal_take_mouse(bool taken);
 
-struct event {
+struct terminal_event {
     enum { EVENT_NONE, EVENT_KEY, EVENT_CLICK, EVENT_WHEEL_UP, EVENT_WHEEL_DOWN, EVENT_SIGNAL, EVENT_HANG_UP } kind;
     char name[12];      // of a key: "j", "Ctrl-F", "PgDn"
     char bytes[12];     // what an ANSI terminal sends for it
@@ -23,6 +23,6 @@ struct event {
 };
 
 // EVENT_NONE if nothing has been typed.
-struct event terminal_read(void);
+struct terminal_event terminal_read(void);
 // EVENT_SIGNAL for an interrupt, and when the screen must be drawn afresh.
-struct event terminal_wait(const struct console *console);
+struct terminal_event terminal_wait(const struct console *console);

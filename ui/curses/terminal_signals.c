@@ -12,7 +12,7 @@
 
 enum { LONGEST_SEQUENCE = 256, SPARE_STACK = 1 << 16 };
 
-struct mode {
+struct terminal_mode {
     struct termios settings;
     char sequence[LONGEST_SEQUENCE];
 };
@@ -33,13 +33,13 @@ static const struct watched {
 
 // Handlers take no context.
 static struct {
-    struct mode outside, inside;
+    struct terminal_mode outside, inside;
     struct sigaction earlier[NSIG];
     atomic_bool armed, continued;
     bool lent_stack;
 } on_signal;
 
-static void switch_to(const struct mode *mode) {
+static void switch_to(const struct terminal_mode *mode) {
     if (!on_signal.armed) return;
     tcsetattr(STDIN_FILENO, TCSANOW, &mode->settings);
     if (write(STDOUT_FILENO, mode->sequence, strlen(mode->sequence)) < 0) return; // the terminal has gone

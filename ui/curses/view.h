@@ -21,7 +21,7 @@ struct view {
 };
 
 // One drawing of a view.
-struct frame {
+struct view_frame {
     struct canvas *canvas;
     struct area area;
     size_t usual_rows; // that it has when there is no news
@@ -49,7 +49,7 @@ void hints_add(struct hints *hints, enum request request, const char *label);
 
 struct view_class {
     enum key_group keys;
-    gdbg_status *(*draw)(struct view *view, struct frame *frame);
+    gdbg_status *(*draw)(struct view *view, struct view_frame *frame);
     // REQUEST_SEARCH comes once `search` is set, and the other prompts' requests with what was typed.
     gdbg_status *(*obey)(struct view *view, struct order order, struct reply *reply);
     void (*hint)(const struct view *view, const struct situation *situation, struct hints *hints);

@@ -23,15 +23,15 @@ bool wrap_is_prose(const struct row *row, size_t width) {
     return last == 0 || (words >= SHORTEST_SENTENCE && last < row_offset_of(row, 0, width));
 }
 
-struct piece {
+struct wrapped_piece {
     size_t indent, begin, end;
 };
 
-static struct piece piece_after(const struct row *row, size_t after, size_t width) {
+static struct wrapped_piece piece_after(const struct row *row, size_t after, size_t width) {
     const char *text = text_string(&row->text);
-    struct piece piece = {0};
+    struct wrapped_piece piece = {0};
     size_t indent = indent_of(row) + (last_column_of(row) ? HANGING_INDENT : 0);
-    if (after) piece = (struct piece){MIN(indent, width / 2), after + strspn(text + after, " ")};
+    if (after) piece = (struct wrapped_piece){MIN(indent, width / 2), after + strspn(text + after, " ")};
     piece.end = row_offset_of(row, piece.begin, width - piece.indent);
     if (piece.end == row->text.size) return piece;
     size_t earliest = piece.begin + (piece.end - piece.begin) / 3, space = piece.end, slash = piece.end;
@@ -49,7 +49,7 @@ size_t wrap_height(const struct row *row, size_t width) {
 }
 
 void wrap_draw(struct canvas *canvas, struct area *area, const struct row *row, struct look look) {
-    struct piece piece = {0};
+    struct wrapped_piece piece = {0};
     do {
         piece = piece_after(row, piece.end, area->columns);
         struct area line = area_cut_top(area, 1);

@@ -147,7 +147,8 @@ struct own_filter {
     void *context;
 };
 
-static gdbg_status *test_with_callback(const struct filter *filter, const struct subject *subject, bool *passes) {
+static gdbg_status *test_with_callback(const struct filter *filter, const struct filter_subject *subject,
+                                       bool *passes) {
     const struct own_filter *own = filter->context;
     *passes = false;
     AUTO(gdbg_tensor) value = tensor_retain(subject->value);
@@ -208,8 +209,8 @@ static gdbg_status *list_passing(const struct filter *filter, const struct dump 
     AUTO_FREE string_list names = {0};
     for (size_t i = 0; i < dump->entries.count; i++) {
         const struct dump_entry *entry = &dump->entries.items[i];
-        struct subject subject = {entry->tensor, entry->device,  edge_list_has(&dump->fetches, entry->tensor),
-                                  .dump = dump,  .entry = entry, .others.pool = pool};
+        struct filter_subject subject = {entry->tensor, entry->device,  edge_list_has(&dump->fetches, entry->tensor),
+                                         .dump = dump,  .entry = entry, .others.pool = pool};
         bool passes = false;
         TRY(filter->test(filter, &subject, &passes));
         if (!passes) continue;

@@ -53,7 +53,7 @@ static void restore_device_name(char *name) {
     }
 }
 
-static gdbg_status *find_device(struct listing *listing, const char *folder, size_t *out) {
+static gdbg_status *find_device(struct tfdbg_listing *listing, const char *folder, size_t *out) {
     char *name = arena_string(listing->arena, bytes_of(path_name(folder) + strlen(DEVICE_FOLDER_PREFIX)));
     TRY(ALLOCATED(name));
     restore_device_name(name);
@@ -65,14 +65,14 @@ static gdbg_status *find_device(struct listing *listing, const char *folder, siz
 
 // Walking
 
-struct walk {
-    struct listing *listing;
+struct folder_walk {
+    struct tfdbg_listing *listing;
     size_t device;
     size_t prefix;             // the length of the device folder's path, with its slash
     VEC(const char *) folders; // yet to be read
 };
 
-static void walk_free(struct walk *walk) { free(walk->folders.items); }
+static void folder_walk_free(struct folder_walk *walk) { free(walk->folders.items); }
 
 // A link to a folder is not followed, so the walk ends.
 static bool is_folder(DIR *folder, const struct dirent *entry) {
@@ -81,8 +81,8 @@ static bool is_folder(DIR *folder, const struct dirent *entry) {
     return fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(info.st_mode);
 }
 
-static gdbg_status *add_file(struct walk *walk, const char *path) {
-    struct listing *listing = walk->listing;
+static gdbg_status *add_file(struct folder_walk *walk, const char *path) {
+    struct tfdbg_listing *listing = walk->listing;
     struct bytes name = bytes_of(path + walk->prefix);
     if (bytes_start_with(name, bytes_of(GRAPH_FILE_PREFIX)))
         return VEC_PUSH(&listing->graphs, (struct graph_file){path, walk->device});
@@ -91,7 +91,7 @@ static gdbg_status *add_file(struct walk *walk, const char *path) {
     return path_name(path)[0] == '.' ? NULL : VEC_PUSH(&listing->strays, path);
 }
 
-static gdbg_status *add_entries(struct walk *walk, DIR *folder, const char *folder_path) {
+static gdbg_status *add_entries(struct folder_walk *walk, DIR *folder, const char *folder_path) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this thread's alone
     for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
@@ -102,8 +102,8 @@ static gdbg_status *add_entries(struct walk *walk, DIR *folder, const char *fold
     return NULL;
 }
 
-static gdbg_status *add_device_folder(struct listing *listing, const char *top) {
-    SCOPED(walk) walk = {listing, .prefix = strlen(top) + 1};
+static gdbg_status *add_device_folder(struct tfdbg_listing *listing, const char *top) {
+    SCOPED(folder_walk) walk = {listing, .prefix = strlen(top) + 1};
     TRY(find_device(listing, top, &walk.device));
     TRY(VEC_PUSH(&walk.folders, top));
     while (walk.folders.count) {
@@ -116,7 +116,7 @@ static gdbg_status *add_device_folder(struct listing *listing, const char *top) 
     return NULL;
 }
 
-gdbg_status *listing_add_folder(struct listing *listing, const char *folder) {
+gdbg_status *listing_add_folder(struct tfdbg_listing *listing, const char *folder) {
     struct path_list devices = {0}, metadata = {0};
     TRY(folder_list(listing->arena, folder, DEVICE_FOLDER_PREFIX "*", &devices));
     TRY(folder_list(listing->arena, folder, METADATA_FILE_PREFIX "*", &metadata));
@@ -125,7 +125,7 @@ gdbg_status *listing_add_folder(struct listing *listing, const char *folder) {
     return NULL;
 }
 
-void listing_free(struct listing *listing) {
+void tfdbg_listing_free(struct tfdbg_listing *listing) {
     free(listing->devices.items);
     free(listing->tensors.items);
     free(listing->graphs.items);

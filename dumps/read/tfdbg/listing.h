@@ -21,7 +21,7 @@ struct graph_file {
     size_t device;
 };
 
-struct listing {
+struct tfdbg_listing {
     struct arena *arena; // for strings
     VEC(const char *) devices;
     VEC(struct tensor_file) tensors; // in no order
@@ -30,5 +30,5 @@ struct listing {
     VEC(const char *) strays;   // files and folders among the tensors' that are not understood or not readable
 };
 
-MUST_USE gdbg_status *listing_add_folder(struct listing *listing, const char *folder);
-void listing_free(struct listing *listing);
+MUST_USE gdbg_status *listing_add_folder(struct tfdbg_listing *listing, const char *folder);
+void tfdbg_listing_free(struct tfdbg_listing *listing);

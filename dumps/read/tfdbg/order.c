@@ -5,11 +5,11 @@
 
 // Executions
 
-static size_t number_of(const struct executions *self, struct edge tensor) {
+static size_t number_of(const struct ordered_executions *self, struct edge tensor) {
     return self->first_tensors[tensor.node->id] + (size_t)tensor.slot;
 }
 
-gdbg_status *executions_init(struct executions *self, struct dump *dump) {
+gdbg_status *executions_init(struct ordered_executions *self, struct dump *dump) {
     const struct model *model = dump->model;
     TRY(NEW(self->first_tensors, model->nodes.count));
     for (size_t id = 0; id < model->nodes.count; id++) {
@@ -28,18 +28,18 @@ gdbg_status *executions_init(struct executions *self, struct dump *dump) {
     return NULL;
 }
 
-void executions_free(struct executions *self) {
+void ordered_executions_free(struct ordered_executions *self) {
     free(self->first_tensors);
     free(self->ends);
     free(self->all);
 }
 
-struct execution_list executions_at(const struct executions *self, size_t tensor) {
+struct execution_list executions_at(const struct ordered_executions *self, size_t tensor) {
     size_t begin = tensor ? self->ends[tensor - 1] : 0;
     return (struct execution_list){self->all + begin, self->ends[tensor] - begin};
 }
 
-struct execution_list executions_of(const struct executions *self, struct edge tensor) {
+struct execution_list executions_of(const struct ordered_executions *self, struct edge tensor) {
     return executions_at(self, number_of(self, tensor));
 }
 
@@ -76,7 +76,7 @@ static gdbg_status *find_clock(struct clocks *clocks, const struct dump_entry *e
     return VEC_PUSH(&clocks->list, (struct clock){task});
 }
 
-static gdbg_status *add_crossings(struct clocks *clocks, const struct executions *executions,
+static gdbg_status *add_crossings(struct clocks *clocks, const struct ordered_executions *executions,
                                   const struct dump_entry *use) {
     const struct node *node = use->tensor.node;
     if (node_flow(node) == FLOW_MERGE) return NULL; // it waits for only one input
@@ -123,7 +123,7 @@ static gdbg_status *put_forward(struct dump *dump, struct clocks *clocks) {
 }
 
 gdbg_status *align_clocks(struct dump *dump) {
-    SCOPED(executions) executions = {0};
+    SCOPED(ordered_executions) executions = {0};
     SCOPED(clocks) clocks = {0};
     TRY(executions_init(&executions, dump));
     for (size_t tensor = 0; tensor < executions.tensor_count; tensor++) {

@@ -10,15 +10,15 @@
 
 #include <jansson.h>
 
-struct opener {
+struct tfdbg_opener {
     struct dump *dump;
-    struct listing listing;
+    struct tfdbg_listing listing;
     struct partitions partitions;
     struct strmap by_disk_name; // the nodes of a model that gdbg wrote
 };
 
-static void opener_free(struct opener *opener) {
-    listing_free(&opener->listing);
+static void tfdbg_opener_free(struct tfdbg_opener *opener) {
+    tfdbg_listing_free(&opener->listing);
     partitions_free(&opener->partitions);
     strmap_free(&opener->by_disk_name);
 }
@@ -42,8 +42,8 @@ static int compare_graph_files(const void *first, const void *second) {
     return a->device != b->device ? (a->device < b->device ? -1 : 1) : strcmp(a->path, b->path);
 }
 
-static gdbg_status *list_files(struct opener *opener, const struct dump_run *run) {
-    struct listing *listing = &opener->listing;
+static gdbg_status *list_files(struct tfdbg_opener *opener, const struct dump_run *run) {
+    struct tfdbg_listing *listing = &opener->listing;
     size_t most_runs = 0;
     for (size_t i = 0; i < run->part_count; i++) {
         size_t before = listing->metadata.count;
@@ -58,7 +58,7 @@ static gdbg_status *list_files(struct opener *opener, const struct dump_run *run
     return dump_add_notice(opener->dump, "%zu runs were dumped into one folder. They are listed as one.", most_runs);
 }
 
-static gdbg_status *report_strays(struct opener *opener) {
+static gdbg_status *report_strays(struct tfdbg_opener *opener) {
     size_t count = opener->listing.strays.count;
     if (!count) return NULL;
     const char *first = opener->listing.strays.items[0];
@@ -69,9 +69,9 @@ static gdbg_status *report_strays(struct opener *opener) {
 
 // The graph
 
-static gdbg_status *read_graphs(struct opener *opener) {
+static gdbg_status *read_graphs(struct tfdbg_opener *opener) {
     static const char consequence[] = "The ops and inputs of that device's nodes are not known.";
-    const struct listing *listing = &opener->listing;
+    const struct tfdbg_listing *listing = &opener->listing;
     for (size_t device = 0, i = 0; device < listing->devices.count; device++) {
         size_t first = i;
         for (; i < listing->graphs.count && listing->graphs.items[i].device == device; i++) {
@@ -85,8 +85,8 @@ static gdbg_status *read_graphs(struct opener *opener) {
     return NULL;
 }
 
-static gdbg_status *join_partitions(struct opener *opener, bool with_graphs) {
-    const struct listing *listing = &opener->listing;
+static gdbg_status *join_partitions(struct tfdbg_opener *opener, bool with_graphs) {
+    const struct tfdbg_listing *listing = &opener->listing;
     TRY(partitions_init(&opener->partitions, listing->devices.items, listing->devices.count));
     if (with_graphs) TRY(read_graphs(opener));
     for (size_t i = 0; i < listing->tensors.count; i++) {
@@ -96,7 +96,7 @@ static gdbg_status *join_partitions(struct opener *opener, bool with_graphs) {
     return partitions_join(&opener->partitions, opener->dump);
 }
 
-static gdbg_status *recover_model(struct opener *opener) {
+static gdbg_status *recover_model(struct tfdbg_opener *opener) {
     struct dump *dump = opener->dump;
     gdbg_status *problem = status_prefix(join_partitions(opener, true), "The graph in %s is damaged", dump->folder);
     if (!problem) return NULL;
@@ -111,7 +111,7 @@ static gdbg_status *recover_model(struct opener *opener) {
     return join_partitions(opener, false);
 }
 
-static gdbg_status *learn_disk_names(struct opener *opener) {
+static gdbg_status *learn_disk_names(struct tfdbg_opener *opener) {
     const struct model *model = opener->dump->model;
     for (size_t i = 0; i < model->nodes.count; i++) {
         const char *name = disk_name_of(model->nodes.items[i], opener->listing.arena);
@@ -124,7 +124,7 @@ static gdbg_status *learn_disk_names(struct opener *opener) {
 // The entries
 
 // Leaves the entry without a node if the model has none for the file.
-static gdbg_status *identify(struct opener *opener, const struct tensor_file *file, struct dump_entry *entry) {
+static gdbg_status *identify(struct tfdbg_opener *opener, const struct tensor_file *file, struct dump_entry *entry) {
     struct model *model = opener->dump->storage->own_model;
     entry->tensor = (struct edge){strmap_get(&opener->by_disk_name, file->node), file->slot};
     if (!opener->by_disk_name.count) {
@@ -136,9 +136,9 @@ static gdbg_status *identify(struct opener *opener, const struct tensor_file *fi
     return entry->tensor.node ? model_assume_outputs(model, entry->tensor.node, entry->tensor.slot + 1) : NULL;
 }
 
-static gdbg_status *add_entries(struct opener *opener) {
+static gdbg_status *add_entries(struct tfdbg_opener *opener) {
     struct dump *dump = opener->dump;
-    struct listing *listing = &opener->listing;
+    struct tfdbg_listing *listing = &opener->listing;
     for (size_t i = 0; i < listing->tensors.count; i++) {
         const struct tensor_file *file = &listing->tensors.items[i];
         struct dump_entry entry = {.device = listing->devices.items[file->device], .time = file->time};
@@ -149,10 +149,10 @@ static gdbg_status *add_entries(struct opener *opener) {
     return tensor_files_read(dump, listing->tensors.items);
 }
 
-static gdbg_status *mark_redundant_entries(struct opener *opener) {
+static gdbg_status *mark_redundant_entries(struct tfdbg_opener *opener) {
     struct dump *dump = opener->dump;
     const struct tensor_file *files = opener->listing.tensors.items;
-    SCOPED(executions) executions = {0};
+    SCOPED(ordered_executions) executions = {0};
     TRY(executions_init(&executions, dump));
     for (size_t tensor = 0; tensor < executions.tensor_count; tensor++) {
         struct execution_list all = executions_at(&executions, tensor);
@@ -166,7 +166,7 @@ static gdbg_status *mark_redundant_entries(struct opener *opener) {
 
 // The request
 
-static struct edge find_tensor(const struct opener *opener, const json_t *name) {
+static struct edge find_tensor(const struct tfdbg_opener *opener, const json_t *name) {
     int slot = 0;
     struct bytes node_name =
         tensor_name_split((struct bytes){json_string_value(name), json_string_length(name)}, &slot);
@@ -174,7 +174,7 @@ static struct edge find_tensor(const struct opener *opener, const json_t *name) 
     return (struct edge){node ? node : graph_node(&opener->dump->model->main, node_name), MAX(slot, 0)};
 }
 
-static gdbg_status *add_tensors(const struct opener *opener, const json_t *names, edge_list *list) {
+static gdbg_status *add_tensors(const struct tfdbg_opener *opener, const json_t *names, edge_list *list) {
     for (size_t i = 0; i < json_array_size(names); i++) {
         struct edge tensor = find_tensor(opener, json_array_get(names, i));
         if (tensor.node && tensor.slot < tensor.node->output_count && !edge_list_has(list, tensor))
@@ -183,7 +183,7 @@ static gdbg_status *add_tensors(const struct opener *opener, const json_t *names
     return NULL;
 }
 
-static gdbg_status *add_request(struct opener *opener, const json_t *request) {
+static gdbg_status *add_request(struct tfdbg_opener *opener, const json_t *request) {
     struct dump *dump = opener->dump;
     TRY(add_tensors(opener, json_object_get(request, "input_names"), &dump->feeds));
     TRY(add_tensors(opener, json_object_get(request, "output_names"), &dump->fetches));
@@ -195,7 +195,7 @@ static gdbg_status *add_request(struct opener *opener, const json_t *request) {
     return NULL;
 }
 
-static gdbg_status *read_metadata(struct opener *opener, const char *path) {
+static gdbg_status *read_metadata(struct tfdbg_opener *opener, const char *path) {
     AUTO(mapped_file) file = NULL;
     struct bytes text = bytes_of("");
     TRY(regular_file_open(path, &file));
@@ -204,7 +204,7 @@ static gdbg_status *read_metadata(struct opener *opener, const char *path) {
     return request ? add_request(opener, request) : INVALID("%s is damaged: it holds no JSON", path);
 }
 
-static gdbg_status *read_request(struct opener *opener) {
+static gdbg_status *read_request(struct tfdbg_opener *opener) {
     struct dump *dump = opener->dump;
     for (size_t i = 0; i < opener->listing.metadata.count; i++) {
         TRY(note_problem(dump, read_metadata(opener, opener->listing.metadata.items[i]),
@@ -223,7 +223,7 @@ static gdbg_status *read_request(struct opener *opener) {
 gdbg_status *tfdbg_run_open(const struct dump_run *run, struct model *model, struct dump **out) {
     AUTO(dump) dump = NULL;
     TRY(dump_new_for_run(run, model, &dump));
-    SCOPED(opener) opener = {dump, {&dump->storage->arena}};
+    SCOPED(tfdbg_opener) opener = {dump, {&dump->storage->arena}};
     TRY(list_files(&opener, run));
     TRY(model ? learn_disk_names(&opener) : recover_model(&opener));
     TRY(add_entries(&opener));

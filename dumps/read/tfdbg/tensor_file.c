@@ -70,14 +70,14 @@ static gdbg_status *read_file(struct dump_entry *entry, const struct tensor_file
     return status_prefix(read_event(entry, listed->op, large ? large : &small, arena), "%s is damaged", listed->path);
 }
 
-struct job {
+struct tensor_files_job {
     struct dump *dump;
     const struct tensor_file *files;
     atomic_bool out_of_memory;
 };
 
 static void read_tile(void *context, struct tile tile) {
-    struct job *job = context;
+    struct tensor_files_job *job = context;
     struct arena *arena = &job->dump->storage->thread_arenas.items[tile.worker];
     for (size_t i = tile.begin; i < tile.end; i++) {
         struct dump_entry *entry = &job->dump->entries.items[i];
@@ -91,7 +91,7 @@ gdbg_status *tensor_files_read(struct dump *dump, const struct tensor_file *file
     AUTO(thread_pool) pool = NULL;
     TRY(thread_pool_new(0, &pool));
     for (int i = 0; i < thread_pool_size(pool); i++) TRY(VEC_PUSH(&dump->storage->thread_arenas, (struct arena){0}));
-    struct job job = {dump, files};
+    struct tensor_files_job job = {dump, files};
     TRY(parallel_try(pool, dump->entries.count, FILES_IN_A_TILE, read_tile, &job));
     return job.out_of_memory ? status_no_memory() : NULL;
 }

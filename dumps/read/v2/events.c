@@ -42,7 +42,7 @@ gdbg_status *fields_list_numbers(struct bytes message, uint32_t number, number_l
 
 // Files
 
-static gdbg_status *decode_event(struct bytes record, struct event *event) {
+static gdbg_status *decode_event(struct bytes record, struct debug_event *event) {
     struct wire_reader reader = wire_read(record);
     for (struct wire_field field; wire_next(&reader, &field);) {
         double seconds = 0;
@@ -62,10 +62,10 @@ static size_t skip_damage(struct bytes file, size_t offset) {
     return offset;
 }
 
-static gdbg_status *visit_record(struct bytes file, size_t *offset, struct event *event, event_visitor *visit,
+static gdbg_status *visit_record(struct bytes file, size_t *offset, struct debug_event *event, event_visitor *visit,
                                  void *context) {
     struct bytes record = {0};
-    *event = (struct event){EVENT_LOST, .time = event->time, .path = event->path, .offset = *offset};
+    *event = (struct debug_event){EVENT_LOST, .time = event->time, .path = event->path, .offset = *offset};
     AUTO(gdbg_status) damage = record_read(file, offset, &record);
     if (damage) {
         *offset = record_is_past_end(file, *offset) ? file.size : skip_damage(file, *offset);
@@ -77,7 +77,7 @@ static gdbg_status *visit_record(struct bytes file, size_t *offset, struct event
 }
 
 static gdbg_status *visit_records(struct bytes file, const char *path, event_visitor *visit, void *context) {
-    struct event event = {.path = path};
+    struct debug_event event = {.path = path};
     AUTO(gdbg_status) first = NULL;
     size_t lost = 0;
     for (size_t offset = 0; offset < file.size;) {

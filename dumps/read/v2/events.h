@@ -8,7 +8,7 @@
 
 enum { EVENT_LOST = -1 }; // the kind of a record that was damaged
 
-struct event {
+struct debug_event {
     int kind; // the number of the field of DebugEvent that it holds
     struct bytes message;
     uint64_t time; // in microseconds; it never goes back within a file
@@ -16,7 +16,7 @@ struct event {
     size_t offset;
 };
 
-typedef gdbg_status *event_visitor(void *context, const struct event *event);
+typedef gdbg_status *event_visitor(void *context, const struct debug_event *event);
 
 // Visits the events of one file, which stays mapped as long as the dump. A missing file, a damaged record and an event
 // that `visit` refuses become notices.

@@ -10,7 +10,7 @@ struct activation {
 };
 
 // How often a node has been traced within one call from Python.
-struct tally {
+struct trace_tally {
     const struct dump_frame *call;
     size_t *by_slot;
 };
@@ -19,7 +19,7 @@ struct framer {
     const struct graphs *graphs;
     struct arena *lasting, scratch;
     struct activation *activations; // by the recorded graph's id
-    struct tally *tallies;          // by node id
+    struct trace_tally *tallies;    // by node id
     const struct dump_frame *call;
     const struct recorded_graph *called;
 };
@@ -71,7 +71,7 @@ static gdbg_status *current_frame(struct framer *self, const struct recorded_gra
 }
 
 static gdbg_status *count_execution(struct framer *self, struct edge tensor, size_t *earlier) {
-    struct tally *tally = &self->tallies[tensor.node->id];
+    struct trace_tally *tally = &self->tallies[tensor.node->id];
     if (!tally->by_slot) TRY(ARENA_NEW(&self->scratch, tally->by_slot, tensor.node->output_count));
     if (tally->call != self->call) memory_clear(tally->by_slot, (size_t)tensor.node->output_count * sizeof(size_t));
     tally->call = self->call;

@@ -145,7 +145,7 @@ static gdbg_status *read_op(struct graphs *self, struct bytes message) {
     return read_inputs(self, message, op);
 }
 
-gdbg_status *graphs_add_event(struct graphs *self, const struct event *event) {
+gdbg_status *graphs_add_event(struct graphs *self, const struct debug_event *event) {
     if (event->kind == DEBUG_EVENT_DEBUGGED_GRAPH) return read_graph(self, event->message);
     return event->kind == DEBUG_EVENT_GRAPH_OP_CREATION ? read_op(self, event->message) : NULL;
 }

@@ -48,7 +48,7 @@ MUST_USE gdbg_status *graphs_init(struct graphs *self, struct dump *dump);
 void graphs_free(struct graphs *self);
 
 // Takes the events that make graphs and their ops, and passes over others.
-MUST_USE gdbg_status *graphs_add_event(struct graphs *self, const struct event *event);
+MUST_USE gdbg_status *graphs_add_event(struct graphs *self, const struct debug_event *event);
 
 // These add what is not there yet: a graph without a name, or an op of type UNRECORDED_OP.
 MUST_USE gdbg_status *graphs_find(struct graphs *self, struct bytes id, struct recorded_graph **out);

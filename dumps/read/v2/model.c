@@ -4,7 +4,7 @@
 #include "dumps/read/v2/graphs.h"
 #include "runtime/graph/builder.h"
 
-struct builder {
+struct model_builder {
     struct graphs *graphs;
     struct model *model;
     struct graph **built; // by the recorded graph's id
@@ -48,7 +48,8 @@ static gdbg_status *tie_calls(const struct recorded_graph *graph, const char *ty
     return NULL;
 }
 
-static gdbg_status *name_callees(const struct builder *self, const struct recorded_op *op, struct node_spec *spec) {
+static gdbg_status *name_callees(const struct model_builder *self, const struct recorded_op *op,
+                                 struct node_spec *spec) {
     static const char *const of_call[2] = {"f"}, *const of_if[] = {"then_branch", "else_branch"},
                              *const of_while[] = {"cond", "body"};
     const char *const *names = recorded_op_is_if(op) ? of_if : recorded_op_is_while(op) ? of_while : of_call;
@@ -65,7 +66,7 @@ static gdbg_status *name_callees(const struct builder *self, const struct record
 // Functions
 
 // A function that was traced again has the same name. The second "step" becomes "step_1".
-static gdbg_status *add_function(struct builder *self, const struct recorded_graph *graph) {
+static gdbg_status *add_function(struct model_builder *self, const struct recorded_graph *graph) {
     const char *name = graph->name;
     for (size_t number = 1; model_function(self->model, bytes_of(name)); number++)
         TRY(ALLOCATED(name = arena_printf(&self->graphs->arena, "%s_%zu", graph->name, number)));
@@ -73,7 +74,7 @@ static gdbg_status *add_function(struct builder *self, const struct recorded_gra
 }
 
 // Tracing ends by putting each result through an Identity. A caller may take further results, which were added later.
-static gdbg_status *add_results(const struct builder *self, struct recorded_graph *graph) {
+static gdbg_status *add_results(const struct model_builder *self, struct recorded_graph *graph) {
     struct recorded_op *const *ops = graph->ops.items;
     AUTO_VEC(const struct recorded_op *) results = {0}; // the last first
     for (size_t i = graph->ops.count; i-- > 0;) {
@@ -97,7 +98,7 @@ static gdbg_status *add_results(const struct builder *self, struct recorded_grap
 
 // Nodes
 
-static gdbg_status *add_node(const struct builder *self, struct recorded_op *op, bool is_arg) {
+static gdbg_status *add_node(const struct model_builder *self, struct recorded_op *op, bool is_arg) {
     struct graph *graph = self->built[op->graph->id];
     struct node_spec spec = {op->name,   op->type,       op->device, "Debugger V2 does not record attributes",
                              op->inputs, op->input_count};
@@ -111,7 +112,7 @@ static gdbg_status *add_node(const struct builder *self, struct recorded_op *op,
 }
 
 // A function's placeholders are made in the order of its arguments.
-static gdbg_status *add_nodes(const struct builder *self, const struct recorded_graph *graph) {
+static gdbg_status *add_nodes(const struct model_builder *self, const struct recorded_graph *graph) {
     size_t placeholders = 0;
     for (size_t i = 0; i < graph->ops.count; i++) placeholders += strcmp(graph->ops.items[i]->type, "Placeholder") == 0;
     for (size_t i = 0; i < graph->ops.count; i++) {
@@ -122,7 +123,7 @@ static gdbg_status *add_nodes(const struct builder *self, const struct recorded_
 }
 
 gdbg_status *graphs_build_model(struct graphs *self) {
-    struct builder builder = {self, self->stacks.dump->storage->own_model};
+    struct model_builder builder = {self, self->stacks.dump->storage->own_model};
     struct recorded_graph *const *list = self->list.items;
     TRY(ARENA_NEW(&self->arena, builder.built, self->list.count));
     builder.built[0] = &builder.model->main;

@@ -11,14 +11,14 @@ enum { DEFAULT_BUFFER_SIZE = 1000 }; // records that TensorFlow keeps of executi
 
 // What one process wrote. Its eager tensors and its devices have numbers of its own.
 struct process {
-    struct opener *opener;
+    struct v2_opener *opener;
     const char *prefix;
     struct strmap tensors, devices; // their names, by the bytes of their numbers
     VEC(struct eager_execution) executions;
     size_t first_trace, trace_count; // among the entries
 };
 
-struct opener {
+struct v2_opener {
     struct dump *dump;
     struct graphs graphs;
     struct process *processes;
@@ -27,7 +27,7 @@ struct opener {
     struct strmap device_names;
 };
 
-static void opener_free(struct opener *opener) {
+static void v2_opener_free(struct v2_opener *opener) {
     for (size_t i = 0; i < opener->process_count; i++) {
         strmap_free(&opener->processes[i].tensors);
         strmap_free(&opener->processes[i].devices);
@@ -42,20 +42,20 @@ static const char *name_of_number(const struct strmap *names, uint64_t number) {
     return strmap_get(names, (struct bytes){(const char *)&number, sizeof number});
 }
 
-static gdbg_status *give_name(struct opener *opener, struct strmap *names, uint64_t number, const char *name) {
+static gdbg_status *give_name(struct v2_opener *opener, struct strmap *names, uint64_t number, const char *name) {
     const char *key = arena_copy(&opener->graphs.arena, &number, 1, sizeof number);
     TRY(ALLOCATED(key && name));
     return strmap_put(names, (struct bytes){key, sizeof number}, (void *)name);
 }
 
-static gdbg_status *keep_device_name(struct opener *opener, struct bytes name, const char **out) {
+static gdbg_status *keep_device_name(struct v2_opener *opener, struct bytes name, const char **out) {
     *out = strmap_get(&opener->device_names, name);
     if (*out) return NULL;
     TRY(ALLOCATED(*out = arena_string(&opener->dump->storage->arena, name)));
     return strmap_put(&opener->device_names, name, (void *)*out);
 }
 
-static gdbg_status *read_graph_event(void *context, const struct event *event) {
+static gdbg_status *read_graph_event(void *context, const struct debug_event *event) {
     struct process *process = context;
     if (event->kind != DEBUG_EVENT_DEBUGGED_DEVICE) return graphs_add_event(&process->opener->graphs, event);
     struct fields fields;
@@ -66,7 +66,7 @@ static gdbg_status *read_graph_event(void *context, const struct event *event) {
 }
 
 // The entry gets its node when the model is built.
-static gdbg_status *add_entry(struct opener *opener, struct recorded_op *op, const struct dump_entry *entry) {
+static gdbg_status *add_entry(struct v2_opener *opener, struct recorded_op *op, const struct dump_entry *entry) {
     op->output_count = MAX(op->output_count, (size_t)entry->tensor.slot + 1);
     if (!op->device || !*op->device) op->device = entry->device;
     TRY(VEC_PUSH(&opener->ops, op));
@@ -75,8 +75,8 @@ static gdbg_status *add_entry(struct opener *opener, struct recorded_op *op, con
 
 // Traces
 
-static gdbg_status *read_trace(void *context, const struct event *event) {
-    struct opener *opener = context;
+static gdbg_status *read_trace(void *context, const struct debug_event *event) {
+    struct v2_opener *opener = context;
     if (event->kind != DEBUG_EVENT_GRAPH_EXECUTION_TRACE) return NULL;
     struct fields fields;
     struct recorded_graph *graph = NULL;
@@ -114,9 +114,9 @@ static gdbg_status *read_inputs(struct process *process, struct bytes message, s
     return NULL;
 }
 
-static gdbg_status *read_outputs(struct process *process, const struct event *event, uint64_t mode,
+static gdbg_status *read_outputs(struct process *process, const struct debug_event *event, uint64_t mode,
                                  struct recorded_op *op) {
-    struct opener *opener = process->opener;
+    struct v2_opener *opener = process->opener;
     AUTO_FREE number_list ids = {0}, devices = {0};
     AUTO_FREE bytes_list tensors = {0};
     TRY(fields_list_numbers(event->message, EXECUTION_OUTPUT_TENSOR_IDS, &ids));
@@ -134,7 +134,7 @@ static gdbg_status *read_outputs(struct process *process, const struct event *ev
     return NULL;
 }
 
-static gdbg_status *read_execution(void *context, const struct event *event) {
+static gdbg_status *read_execution(void *context, const struct debug_event *event) {
     struct process *process = context;
     struct graphs *graphs = &process->opener->graphs;
     if (event->kind != DEBUG_EVENT_EXECUTION) return NULL;
@@ -169,7 +169,7 @@ static gdbg_status *read_tensors(struct process *process) {
 }
 
 static gdbg_status *give_frames(const struct process *process) {
-    struct opener *opener = process->opener;
+    struct v2_opener *opener = process->opener;
     if (!process->trace_count) return NULL;
     struct trace_series series = {opener->dump->entries.items + process->first_trace,
                                   opener->ops.items + process->first_trace, process->trace_count,
@@ -177,7 +177,7 @@ static gdbg_status *give_frames(const struct process *process) {
     return traces_give_frames(&opener->graphs, &series);
 }
 
-static gdbg_status *say_what_is_missing(const struct opener *opener) {
+static gdbg_status *say_what_is_missing(const struct v2_opener *opener) {
     struct dump *dump = opener->dump;
     bool is_cut = false;
     for (size_t i = 0; i < opener->process_count; i++) {
@@ -201,7 +201,7 @@ static gdbg_status *say_what_is_missing(const struct opener *opener) {
 gdbg_status *v2_run_open(const struct dump_run *run, struct dump **out) {
     AUTO(dump) dump = NULL;
     TRY(dump_new_for_run(run, NULL, &dump));
-    SCOPED(opener) opener = {dump};
+    SCOPED(v2_opener) opener = {dump};
     TRY(graphs_init(&opener.graphs, dump));
     TRY(ARENA_NEW(&opener.graphs.arena, opener.processes, run->part_count));
     opener.process_count = run->part_count;

@@ -21,7 +21,7 @@ static gdbg_status *keep_text(struct arena *arena, struct bytes message, struct 
     return NULL;
 }
 
-static gdbg_status *add_file(void *context, const struct event *event) {
+static gdbg_status *add_file(void *context, const struct debug_event *event) {
     struct stacks *self = context;
     TRY(VEC_PUSH(&self->files, NULL));
     if (event->kind != DEBUG_EVENT_SOURCE_FILE) return NULL;
@@ -33,7 +33,7 @@ static gdbg_status *add_file(void *context, const struct event *event) {
     return file->text.size ? NULL : keep_text(&model_of(self)->arena, event->message, file);
 }
 
-static gdbg_status *add_frame(void *context, const struct event *event) {
+static gdbg_status *add_frame(void *context, const struct debug_event *event) {
     struct stacks *self = context;
     if (event->kind != DEBUG_EVENT_STACK_FRAME_WITH_ID) return NULL;
     struct fields outer, place;

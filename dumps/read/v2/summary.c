@@ -71,8 +71,8 @@ static gdbg_status *read_mode(struct dump_entry *entry, uint64_t mode, struct by
     }
 }
 
-gdbg_status *entry_from_event(struct dump_entry *entry, uint64_t mode, struct bytes message, const struct event *event,
-                              struct arena *arena) {
+gdbg_status *entry_from_event(struct dump_entry *entry, uint64_t mode, struct bytes message,
+                              const struct debug_event *event, struct arena *arena) {
     entry->value = DUMP_SUMMARY;
     entry->detail = DETAIL_NONE;
     entry->rank = SHAPE_UNKNOWN;

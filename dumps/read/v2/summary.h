@@ -6,4 +6,4 @@
 // Fills in the entry's value from the TensorProto that `event` has for it, which may be empty. `mode` is a
 // TensorDebugMode. A message that makes no sense leaves the entry DUMP_DAMAGED.
 MUST_USE gdbg_status *entry_from_event(struct dump_entry *entry, uint64_t mode, struct bytes message,
-                                       const struct event *event, struct arena *arena);
+                                       const struct debug_event *event, struct arena *arena);

@@ -6,18 +6,18 @@
 // Geometry
 
 // A pixel of one image, or a tap of a window.
-struct point {
+struct window_point {
     int64_t z, y, x;
 };
 
-struct element {
+struct window_element {
     size_t image, channel;
-    struct point at;
+    struct window_point at;
 };
 
-#define SIZES(axes, field) ((struct point){(axes)[0].field, (axes)[1].field, (axes)[2].field})
+#define SIZES(axes, field) ((struct window_point){(axes)[0].field, (axes)[1].field, (axes)[2].field})
 
-FORMULA size_t volume(struct point sizes) { return (size_t)(sizes.z * sizes.y * sizes.x); }
+FORMULA size_t volume(struct window_point sizes) { return (size_t)(sizes.z * sizes.y * sizes.x); }
 
 // Takes the innermost coordinate off an index.
 FORMULA size_t peel(size_t *index, size_t size) {
@@ -26,8 +26,8 @@ FORMULA size_t peel(size_t *index, size_t size) {
     return coordinate;
 }
 
-FORMULA struct element element_at(size_t index, struct point sizes, size_t channels) {
-    struct element element;
+FORMULA struct window_element element_at(size_t index, struct window_point sizes, size_t channels) {
+    struct window_element element;
     element.channel = peel(&index, channels);
     element.at.x = (int64_t)peel(&index, (size_t)sizes.x);
     element.at.y = (int64_t)peel(&index, (size_t)sizes.y);
@@ -36,30 +36,32 @@ FORMULA struct element element_at(size_t index, struct point sizes, size_t chann
     return element;
 }
 
-FORMULA size_t pixel_index(size_t image, struct point at, struct point sizes) {
+FORMULA size_t pixel_index(size_t image, struct window_point at, struct window_point sizes) {
     return (size_t)((((int64_t)image * sizes.z + at.z) * sizes.y + at.y) * sizes.x + at.x);
 }
 
-struct box {
+struct window_box {
     struct interval z, y, x;
 };
 
-#define FOR_POINTS(point_, box)                                                         \
-    for (struct point point_ = {(box).z.begin}; (point_).z < (box).z.end; (point_).z++) \
-        for ((point_).y = (box).y.begin; (point_).y < (box).y.end; (point_).y++)        \
+#define FOR_POINTS(point_, box)                                                                \
+    for (struct window_point point_ = {(box).z.begin}; (point_).z < (box).z.end; (point_).z++) \
+        for ((point_).y = (box).y.begin; (point_).y < (box).y.end; (point_).y++)               \
             for ((point_).x = (box).x.begin; (point_).x < (box).x.end; (point_).x++)
 
-FORMULA struct box all_taps(const struct window_axis *axes) {
-    return (struct box){{0, axes[0].size}, {0, axes[1].size}, {0, axes[2].size}};
+FORMULA struct window_box all_taps(const struct window_axis *axes) {
+    return (struct window_box){{0, axes[0].size}, {0, axes[1].size}, {0, axes[2].size}};
 }
 
-FORMULA struct box taps_inside(const struct window_axis *axes, struct point window) {
-    return (struct box){window_taps(axes, window.z), window_taps(axes + 1, window.y), window_taps(axes + 2, window.x)};
+FORMULA struct window_box taps_inside(const struct window_axis *axes, struct window_point window) {
+    return (struct window_box){window_taps(axes, window.z), window_taps(axes + 1, window.y),
+                               window_taps(axes + 2, window.x)};
 }
 
-FORMULA struct point position_of(const struct window_axis *axes, struct point window, struct point tap) {
-    return (struct point){window_position(axes, window.z, tap.z), window_position(axes + 1, window.y, tap.y),
-                          window_position(axes + 2, window.x, tap.x)};
+FORMULA struct window_point position_of(const struct window_axis *axes, struct window_point window,
+                                        struct window_point tap) {
+    return (struct window_point){window_position(axes, window.z, tap.z), window_position(axes + 1, window.y, tap.y),
+                                 window_position(axes + 2, window.x, tap.x)};
 }
 
 // Those that cover a position, if they are not dilated.
@@ -67,33 +69,33 @@ FORMULA struct interval windows_around(const struct window_axis *axis, int64_t p
     return steps_within(axis->size - 1 - position - axis->before, axis->stride, axis->out, axis->size);
 }
 
-FORMULA struct box windows_over(const struct window_axis *axes, struct point pixel) {
-    return (struct box){windows_around(axes, pixel.z), windows_around(axes + 1, pixel.y),
-                        windows_around(axes + 2, pixel.x)};
+FORMULA struct window_box windows_over(const struct window_axis *axes, struct window_point pixel) {
+    return (struct window_box){windows_around(axes, pixel.z), windows_around(axes + 1, pixel.y),
+                               windows_around(axes + 2, pixel.x)};
 }
 
 // Pooling
 
-FORMULA size_t pooled_index(const struct pool_job *pool, struct element window, struct point tap) {
-    struct point pixel = position_of(pool->axes, window.at, tap);
+FORMULA size_t pooled_index(const struct pool_job *pool, struct window_element window, struct window_point tap) {
+    struct window_point pixel = position_of(pool->axes, window.at, tap);
     return pixel_index(window.image, pixel, SIZES(pool->axes, in)) * pool->channels + window.channel;
 }
 
-FORMULA elem pixel_count(struct box taps) {
+FORMULA elem pixel_count(struct window_box taps) {
     return (elem)((taps.z.end - taps.z.begin) * (taps.y.end - taps.y.begin) * (taps.x.end - taps.x.begin));
 }
 
-FORMULA elem padded_pixel_count(const struct pool_job *pool, struct point window) {
+FORMULA elem padded_pixel_count(const struct pool_job *pool, struct window_point window) {
     return (elem)((double)window_padded_taps(pool->axes, pool->after[0], window.z) *
                   (double)window_padded_taps(pool->axes + 1, pool->after[1], window.y) *
                   (double)window_padded_taps(pool->axes + 2, pool->after[2], window.x));
 }
 
 // The first pixel wins until a greater one comes. The window has pixels.
-FORMULA size_t find_winner(const struct pool_job *pool, struct element window) {
+FORMULA size_t find_winner(const struct pool_job *pool, struct window_element window) {
     const elem *images = (const elem *)pool->images;
-    struct box taps = taps_inside(pool->axes, window.at);
-    size_t winner = pooled_index(pool, window, (struct point){taps.z.begin, taps.y.begin, taps.x.begin});
+    struct window_box taps = taps_inside(pool->axes, window.at);
+    size_t winner = pooled_index(pool, window, (struct window_point){taps.z.begin, taps.y.begin, taps.x.begin});
     FOR_POINTS(tap, taps) {
         size_t index = pooled_index(pool, window, tap);
         if (images[index] > images[winner]) winner = index;
@@ -101,10 +103,10 @@ FORMULA size_t find_winner(const struct pool_job *pool, struct element window) {
     return winner;
 }
 
-FORMULA elem pool_window(const struct pool_job *pool, struct element window) {
+FORMULA elem pool_window(const struct pool_job *pool, struct window_element window) {
     const elem *images = (const elem *)pool->images;
     if (pool->kind == POOL_MAX_FROM_FIRST) return images[find_winner(pool, window)];
-    struct box taps = taps_inside(pool->axes, window.at);
+    struct window_box taps = taps_inside(pool->axes, window.at);
     elem sum = 0, best = pool->kind == POOL_MAX ? -INFINITY : pool->lowest < 0 ? (elem)pool->lowest : ELEM_LOWEST;
     FOR_POINTS(tap, taps) {
         elem value = images[pooled_index(pool, window, tap)];
@@ -123,15 +125,15 @@ DEFINE_KERNEL(TYPED(pool), pool_element, 1)
 
 FORMULA void pool_grad_element(const struct device_job *job, size_t index) {
     const struct pool_job *pool = &job->pool;
-    struct element pixel = element_at(index, SIZES(pool->axes, in), pool->channels);
-    struct box windows = windows_over(pool->axes, pixel.at);
+    struct window_element pixel = element_at(index, SIZES(pool->axes, in), pool->channels);
+    struct window_box windows = windows_over(pool->axes, pixel.at);
     elem sum = 0;
     FOR_POINTS(window, windows) {
         size_t result = pixel_index(pixel.image, window, SIZES(pool->axes, out)) * pool->channels + pixel.channel;
         elem gradient = ((const elem *)pool->results_grad)[result];
         if (pool->kind == POOL_AVERAGE)
             sum += gradient * (1 / pixel_count(taps_inside(pool->axes, window)));
-        else if (find_winner(pool, (struct element){pixel.image, pixel.channel, window}) == index)
+        else if (find_winner(pool, (struct window_element){pixel.image, pixel.channel, window}) == index)
             sum += gradient;
     }
     ((elem *)pool->out)[index] = sum;
@@ -141,24 +143,25 @@ DEFINE_KERNEL(TYPED(pool_grad), pool_grad_element, 1)
 // Convolutions
 
 // A pixel's channels; NULL in the padding.
-FORMULA const elem *image_pixel(const struct conv_job *conv, size_t image, struct point window, struct point tap) {
+FORMULA const elem *image_pixel(const struct conv_job *conv, size_t image, struct window_point window,
+                                struct window_point tap) {
     const struct window_axis *axes = conv->axes;
-    struct point at = position_of(axes, window, tap);
+    struct window_point at = position_of(axes, window, tap);
     if (!window_is_inside(axes, at.z) || !window_is_inside(axes + 1, at.y) || !window_is_inside(axes + 2, at.x))
         return NULL;
     return (const elem *)conv->images + pixel_index(image, at, SIZES(axes, in)) * conv->channels;
 }
 
 // A tap's [channels / groups, out_channels].
-FORMULA const elem *filter_tap(const struct conv_job *conv, struct point tap, size_t depth) {
+FORMULA const elem *filter_tap(const struct conv_job *conv, struct window_point tap, size_t depth) {
     return (const elem *)conv->filter + pixel_index(0, tap, SIZES(conv->axes, size)) * depth * conv->out_channels;
 }
 
 FORMULA void conv_element(const struct device_job *job, size_t index) {
     const struct conv_job *conv = &job->conv;
-    struct element result = element_at(index, SIZES(conv->axes, out), conv->out_channels);
+    struct window_element result = element_at(index, SIZES(conv->axes, out), conv->out_channels);
     size_t depth = conv->channels / conv->groups, first = result.channel / (conv->out_channels / conv->groups) * depth;
-    struct box taps = all_taps(conv->axes);
+    struct window_box taps = all_taps(conv->axes);
     elem sum = 0;
     FOR_POINTS(tap, taps) {
         const elem *pixel = image_pixel(conv, result.image, result.at, tap);
@@ -178,14 +181,14 @@ FORMULA int64_t window_with(const struct window_axis *axis, int64_t tap, int64_t
 FORMULA void images_grad_element(const struct device_job *job, size_t index) {
     const struct conv_job *conv = &job->conv;
     const struct window_axis *axes = conv->axes;
-    struct element pixel = element_at(index, SIZES(axes, in), conv->channels);
+    struct window_element pixel = element_at(index, SIZES(axes, in), conv->channels);
     size_t depth = conv->channels / conv->groups, width = conv->out_channels / conv->groups;
     size_t first = pixel.channel / depth * width;
-    struct box taps = all_taps(axes);
+    struct window_box taps = all_taps(axes);
     elem sum = 0;
     FOR_POINTS(tap, taps) {
-        struct point window = {window_with(axes, tap.z, pixel.at.z), window_with(axes + 1, tap.y, pixel.at.y),
-                               window_with(axes + 2, tap.x, pixel.at.x)};
+        struct window_point window = {window_with(axes, tap.z, pixel.at.z), window_with(axes + 1, tap.y, pixel.at.y),
+                                      window_with(axes + 2, tap.x, pixel.at.x)};
         bool exists = window.z >= 0 && window.y >= 0 && window.x >= 0;
         if (!exists && !conv->depthwise) continue;
         const elem *weights = filter_tap(conv, tap, depth) + pixel.channel % depth * conv->out_channels;
@@ -201,11 +204,11 @@ DEFINE_KERNEL(TYPED(conv_images_grad), images_grad_element, 1)
 FORMULA void filter_grad_element(const struct device_job *job, size_t index) {
     const struct conv_job *conv = &job->conv;
     size_t depth = conv->channels / conv->groups, out_channel = index % conv->out_channels;
-    struct element tap = element_at(index / conv->out_channels, SIZES(conv->axes, size), depth);
+    struct window_element tap = element_at(index / conv->out_channels, SIZES(conv->axes, size), depth);
     size_t channel = out_channel / (conv->out_channels / conv->groups) * depth + tap.channel;
     double own = 0;
     for (size_t i = lane(); i < conv->batch * volume(SIZES(conv->axes, out)); i += warpSize) {
-        struct element window = element_at(i, SIZES(conv->axes, out), 1);
+        struct window_element window = element_at(i, SIZES(conv->axes, out), 1);
         const elem *pixel = image_pixel(conv, window.image, window.at, tap.at);
         own += (pixel ? pixel[channel] : 0) * ((const elem *)conv->results)[i * conv->out_channels + out_channel];
     }

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum direction { FROM_SPACE, TO_SPACE };
+enum block_direction { FROM_SPACE, TO_SPACE };
 
 // Copies a box that is described as going from space, either way.
 static void copy_directed(struct kernel_call *call, int64_t blocked, int64_t space, struct strided_box *box) {
@@ -18,13 +18,13 @@ static void copy_directed(struct kernel_call *call, int64_t blocked, int64_t spa
 
 // Axes 1 to `block.rank` of `space`, with their margins, are cut into a grid of blocks. `batched` has that grid for
 // each place in a block.
-struct batching {
+struct block_batching {
     struct shape block, space, batched;
     struct margin margins[MAX_RANK];
     size_t places;
 };
 
-static gdbg_status *read_block(struct kernel_call *call, struct batching *batching) {
+static gdbg_status *read_block(struct kernel_call *call, struct block_batching *batching) {
     struct shape *block = &batching->block;
     if (call->params) {
         int64_t size = *(const int64_t *)call->params;
@@ -42,7 +42,7 @@ static gdbg_status *read_block(struct kernel_call *call, struct batching *batchi
     return margins_read(call, call->in_count - 1, block->rank, batching->margins);
 }
 
-static gdbg_status *find_batched_shape(struct batching *batching) {
+static gdbg_status *find_batched_shape(struct block_batching *batching) {
     int64_t *dims = batching->batched.dims;
     for (int i = 0; i < batching->block.rank; i++) {
         int64_t padded = dims[i + 1] + batching->margins[i].before + batching->margins[i].after;
@@ -56,7 +56,7 @@ static gdbg_status *find_batched_shape(struct batching *batching) {
     return INVALID("the block %s is too large", SHAPE_TEXT(&batching->block));
 }
 
-static gdbg_status *find_space_shape(struct batching *batching) {
+static gdbg_status *find_space_shape(struct block_batching *batching) {
     int64_t *dims = batching->space.dims;
     if ((size_t)dims[0] % batching->places) {
         return INVALID("a batch of %" PRId64 " is not a multiple of the block's %zu places", dims[0], batching->places);
@@ -74,7 +74,7 @@ static gdbg_status *find_space_shape(struct batching *batching) {
 }
 
 // Moves what one place of every block holds, leaving out the margins.
-static void copy_place(struct kernel_call *call, const struct batching *batching, size_t place) {
+static void copy_place(struct kernel_call *call, const struct block_batching *batching, size_t place) {
     int64_t batched_steps[MAX_RANK], space_steps[MAX_RANK];
     strided_dense_steps(&batching->batched, batched_steps);
     strided_dense_steps(&batching->space, space_steps);
@@ -97,7 +97,7 @@ static void copy_place(struct kernel_call *call, const struct batching *batching
 }
 
 static gdbg_status *batch_compute(struct kernel_call *call) {
-    struct batching batching;
+    struct block_batching batching;
     TRY(read_block(call, &batching));
     if (call->def->variant == FROM_SPACE) {
         TRY(find_batched_shape(&batching));

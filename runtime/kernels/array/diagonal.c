@@ -5,7 +5,7 @@
 
 // Diagonals `lower` to `upper` of a batch of matrices; 0 is the main one. Packed, they are rows of `length` elements,
 // the uppermost first.
-struct band {
+struct diagonal_band {
     struct shape matrices;
     int64_t rows, columns, lower, upper, length;
 };
@@ -25,7 +25,7 @@ static gdbg_status *alignment_prepare(struct kernel_setup *setup) {
 }
 
 // The first version of each op has no such input, and takes the main diagonal.
-static gdbg_status *read_diagonal_range(struct kernel_call *call, int input, struct band *band) {
+static gdbg_status *read_diagonal_range(struct kernel_call *call, int input, struct diagonal_band *band) {
     band->lower = band->upper = 0;
     if (input >= call->in_count) return NULL;
     const gdbg_tensor *k = call->in[input];
@@ -39,7 +39,7 @@ static gdbg_status *read_diagonal_range(struct kernel_call *call, int input, str
 }
 
 // The band of input 0 that input `k` names.
-static gdbg_status *read_band(struct kernel_call *call, int k, struct band *band) {
+static gdbg_status *read_band(struct kernel_call *call, int k, struct diagonal_band *band) {
     TRY(kernel_expect_min_rank(call, 0, 2));
     TRY(read_diagonal_range(call, k, band));
     band->matrices = call->in[0]->shape;
@@ -55,7 +55,7 @@ static gdbg_status *read_band(struct kernel_call *call, int k, struct band *band
     return NULL;
 }
 
-static struct shape packed_shape(const struct band *band) {
+static struct shape packed_shape(const struct diagonal_band *band) {
     struct shape shape = band->matrices;
     shape.rank -= 2;
     if (band->lower < band->upper) shape.dims[shape.rank++] = band->upper - band->lower + 1;
@@ -63,11 +63,11 @@ static struct shape packed_shape(const struct band *band) {
     return shape;
 }
 
-enum direction { INTO_MATRICES, OUT_OF_MATRICES };
+enum diagonal_direction { INTO_MATRICES, OUT_OF_MATRICES };
 
 // Copies the band between `from` and the output.
-static void copy_band(struct kernel_call *call, const struct band *band, const gdbg_tensor *from,
-                      enum direction direction) {
+static void copy_band(struct kernel_call *call, const struct diagonal_band *band, const gdbg_tensor *from,
+                      enum diagonal_direction direction) {
     const struct alignment *alignment = call->params;
     if (from->count == 0 || call->out[0]->count == 0) return;
     int64_t batch = (int64_t)shape_span(&band->matrices, 0, band->matrices.rank - 2);
@@ -96,7 +96,7 @@ static gdbg_status *output_background(struct kernel_call *call, int input, const
 }
 
 static gdbg_status *matrix_diag_part_compute(struct kernel_call *call) {
-    struct band band;
+    struct diagonal_band band;
     TRY(read_band(call, 1, &band));
     struct shape shape = packed_shape(&band);
     TRY(output_background(call, 2, &shape));
@@ -105,7 +105,7 @@ static gdbg_status *matrix_diag_part_compute(struct kernel_call *call) {
 }
 
 static gdbg_status *matrix_set_diag_compute(struct kernel_call *call) {
-    struct band band;
+    struct diagonal_band band;
     TRY(read_band(call, 2, &band));
     struct shape shape = packed_shape(&band);
     TRY(kernel_expect_shape(call, 1, &shape));
@@ -115,7 +115,7 @@ static gdbg_status *matrix_set_diag_compute(struct kernel_call *call) {
 }
 
 // Sizes of -1 are chosen to fit. The longest diagonal must reach an edge.
-static gdbg_status *choose_matrix_size(const struct kernel_call *call, struct band *band) {
+static gdbg_status *choose_matrix_size(const struct kernel_call *call, struct diagonal_band *band) {
     int64_t sizes[2] = {-1, -1};
     for (int i = 0; i < 2 && call->in_count > 1; i++) {
         TRY(kernel_expect_rank(call, 2 + i, 0));
@@ -131,7 +131,7 @@ static gdbg_status *choose_matrix_size(const struct kernel_call *call, struct ba
 }
 
 static gdbg_status *matrix_diag_compute(struct kernel_call *call) {
-    struct band band = {.matrices = call->in[0]->shape};
+    struct diagonal_band band = {.matrices = call->in[0]->shape};
     TRY(read_diagonal_range(call, 1, &band));
     int packed_rank = band.lower < band.upper ? 2 : 1;
     TRY(kernel_expect_min_rank(call, 0, packed_rank));

@@ -43,14 +43,14 @@ static void interior_box(const struct padding *padding, struct slice_box *box) {
 }
 
 // What goes in the margins: `constant`, or if that is NULL a reflection that leaves out `skipped` elements at the edge.
-struct filler {
+struct pad_filler {
     const gdbg_tensor *constant;
     int64_t skipped;
 };
 
 // Fills both margins of `axis`, beside `filled`: the part of `out` that is done.
 static gdbg_status *fill_margins(const struct kernel_call *call, gdbg_tensor *out, const struct slice_box *filled,
-                                 int axis, struct margin margin, struct filler filler) {
+                                 int axis, struct margin margin, struct pad_filler filler) {
     struct strided_box box;
     box.rank = filled->shape.rank;
     for (int i = 0; i < box.rank; i++) {
@@ -75,7 +75,7 @@ static gdbg_status *fill_margins(const struct kernel_call *call, gdbg_tensor *ou
 }
 
 // The interior grows to the whole an axis at a time, so each element is written once.
-static gdbg_status *output_padded(struct kernel_call *call, const struct padding *padding, struct filler filler) {
+static gdbg_status *output_padded(struct kernel_call *call, const struct padding *padding, struct pad_filler filler) {
     if (shape_equal(&padding->inner, &padding->outer))
         return kernel_output_reshaped(call, 0, call->in[0], &padding->outer);
     if (call->in[0]->count == 0) {
@@ -100,17 +100,17 @@ static gdbg_status *pad_compute(struct kernel_call *call) {
     if (call->in_count > 2) TRY(kernel_expect_rank(call, 2, 0));
     AUTO(gdbg_tensor) zero = NULL;
     if (call->in_count <= 2) TRY(tensor_zeros(call->in[0]->dtype, SCALAR_SHAPE, &zero));
-    return output_padded(call, &padding, (struct filler){zero ? zero : call->in[2]});
+    return output_padded(call, &padding, (struct pad_filler){zero ? zero : call->in[2]});
 }
 
 static gdbg_status *mirror_prepare(struct kernel_setup *setup) {
-    struct filler *filler = NULL;
+    struct pad_filler *filler = NULL;
     TRY(KERNEL_PARAMS(setup, filler));
     filler->skipped = bytes_is(attr_string(setup->node, "mode"), "REFLECT");
     return NULL;
 }
 
-static gdbg_status *check_reflection(const struct padding *padding, const struct filler *filler) {
+static gdbg_status *check_reflection(const struct padding *padding, const struct pad_filler *filler) {
     for (int i = 0; i < padding->inner.rank; i++) {
         int64_t widest = MAX(padding->margins[i].before, padding->margins[i].after);
         if (widest > padding->inner.dims[i] - filler->skipped) {
@@ -122,7 +122,7 @@ static gdbg_status *check_reflection(const struct padding *padding, const struct
 }
 
 static gdbg_status *mirror_pad_compute(struct kernel_call *call) {
-    const struct filler *filler = call->params;
+    const struct pad_filler *filler = call->params;
     struct padding padding;
     TRY(read_padding(call, &padding));
     TRY(check_reflection(&padding, filler));
@@ -146,7 +146,7 @@ static void fold_margins(gdbg_tensor *sums, int axis, struct margin margin, size
 }
 
 static gdbg_status *mirror_pad_grad_compute(struct kernel_call *call) {
-    const struct filler *filler = call->params;
+    const struct pad_filler *filler = call->params;
     const gdbg_tensor *in = call->in[0];
     struct padding padding = {in->shape, in->shape};
     TRY(combine_check(COMBINE_ADD, in->dtype));

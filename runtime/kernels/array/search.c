@@ -39,7 +39,7 @@ static gdbg_status *where_compute(struct kernel_call *call) {
 }
 
 // Each row of `values` is looked up in its own row of `sorted`.
-struct search {
+struct sorted_search {
     search_fn *loop;
     const gdbg_tensor *sorted, *values;
     size_t sorted_row, values_row;
@@ -48,7 +48,7 @@ struct search {
 };
 
 static void search_tile(void *context, struct tile tile) {
-    const struct search *search = context;
+    const struct sorted_search *search = context;
     while (tile.begin < tile.end) {
         size_t row = tile.begin / search->values_row, end = MIN((row + 1) * search->values_row, tile.end);
         search->loop(tensor_element(search->sorted, row * search->sorted_row), search->sorted_row,
@@ -58,7 +58,7 @@ static void search_tile(void *context, struct tile tile) {
     }
 }
 
-static gdbg_status *output_found(struct kernel_call *call, struct search search) {
+static gdbg_status *output_found(struct kernel_call *call, struct sorted_search search) {
     enum { TYPICAL_STEPS = 16 };
     TRY(SCRATCH(call, search.found, search.values->count));
     parallel_for(call->pool, search.values->count, parallel_grain(TYPICAL_STEPS), search_tile, &search);
@@ -72,9 +72,9 @@ static gdbg_status *bound_compute(struct kernel_call *call) {
     TRY(kernel_expect_rank(call, 0, 2));
     TRY(kernel_expect_rank(call, 1, 2));
     TRY(kernel_expect_shape(call, 1, SHAPE(sorted->shape.dims[0], values->shape.dims[1])));
-    return output_found(call,
-                        (struct search){(search_fn *)call->def->loop, sorted, values, (size_t)sorted->shape.dims[1],
-                                        (size_t)values->shape.dims[1], call->def->variant == PAST_EQUAL});
+    return output_found(call, (struct sorted_search){(search_fn *)call->def->loop, sorted, values,
+                                                     (size_t)sorted->shape.dims[1], (size_t)values->shape.dims[1],
+                                                     call->def->variant == PAST_EQUAL});
 }
 
 // The params are the boundaries, in the type that values are compared in.
@@ -100,7 +100,7 @@ static gdbg_status *bucketize_compute(struct kernel_call *call) {
     AUTO(gdbg_tensor) values = NULL;
     TRY(tensor_convert(call->in[0], boundaries->dtype, &values));
     search_fn *loop = values->dtype == DT_FLOAT64 ? search_f64 : search_f32;
-    return output_found(call, (struct search){loop, boundaries, values, boundaries->count, values->count, true});
+    return output_found(call, (struct sorted_search){loop, boundaries, values, boundaries->count, values->count, true});
 }
 
 #define BOUND_ROWS(dtype, search)                                                                      \

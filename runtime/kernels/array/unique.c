@@ -7,23 +7,23 @@
 #include <math.h>
 
 // Numbers distinct values from 0, in the order of their first appearance.
-struct numbering {
+struct unique_numbering {
     struct strmap numbers; // each points at the number of the key's first appearance
     int64_t count;
 };
 
-static void numbering_free(struct numbering *numbering) { strmap_free(&numbering->numbers); }
+static void unique_numbering_free(struct unique_numbering *numbering) { strmap_free(&numbering->numbers); }
 
 // `key` and `number` must outlive the numbering.
-static gdbg_status *number_key(struct numbering *numbering, struct bytes key, int64_t *number) {
+static gdbg_status *number_key(struct unique_numbering *numbering, struct bytes key, int64_t *number) {
     TRY(interrupt_check());
     const int64_t *known = strmap_get(&numbering->numbers, key);
     *number = known ? *known : numbering->count++;
     return known ? NULL : strmap_put(&numbering->numbers, key, number);
 }
 
-static gdbg_status *number_floats(struct kernel_call *call, struct numbering *numbering, const gdbg_tensor *tensor,
-                                  int64_t *numbers) {
+static gdbg_status *number_floats(struct kernel_call *call, struct unique_numbering *numbering,
+                                  const gdbg_tensor *tensor, int64_t *numbers) {
     size_t parts = dtype_is_complex(tensor->dtype) ? 2 : 1;
     double *value = NULL;
     TRY(SCRATCH(call, value, tensor->count * parts));
@@ -38,8 +38,8 @@ static gdbg_status *number_floats(struct kernel_call *call, struct numbering *nu
     return NULL;
 }
 
-static gdbg_status *number_elements(struct kernel_call *call, struct numbering *numbering, const gdbg_tensor *tensor,
-                                    int64_t **numbers) {
+static gdbg_status *number_elements(struct kernel_call *call, struct unique_numbering *numbering,
+                                    const gdbg_tensor *tensor, int64_t **numbers) {
     if (dtype_kind(tensor->dtype) == KIND_OPAQUE) return INVALID("cannot compare %s values", dtype_name(tensor->dtype));
     TRY(SCRATCH(call, *numbers, tensor->count));
     if (dtype_is_float(tensor->dtype) || dtype_is_complex(tensor->dtype)) {
@@ -54,10 +54,11 @@ static gdbg_status *number_elements(struct kernel_call *call, struct numbering *
 }
 
 // Numbers the slices of the input along `axis`. Slices are equal if the numbers of their elements are.
-static gdbg_status *number_slices(struct kernel_call *call, struct numbering *numbering, int axis, int64_t **numbers) {
+static gdbg_status *number_slices(struct kernel_call *call, struct unique_numbering *numbering, int axis,
+                                  int64_t **numbers) {
     const struct shape *shape = &call->in[0]->shape;
     if (shape->rank == 1) return number_elements(call, numbering, call->in[0], numbers);
-    SCOPED(numbering) of_elements = {0};
+    SCOPED(unique_numbering) of_elements = {0};
     int64_t *elements = NULL, *keys = NULL;
     TRY(number_elements(call, &of_elements, call->in[0], &elements));
     size_t outer = shape_span(shape, 0, axis), count = (size_t)shape->dims[axis];
@@ -88,7 +89,7 @@ static gdbg_status *read_unique_axis(const struct kernel_call *call, int *axis) 
 
 static gdbg_status *unique_compute(struct kernel_call *call) {
     int axis = 0;
-    SCOPED(numbering) numbering = {0};
+    SCOPED(unique_numbering) numbering = {0};
     int64_t *numbers = NULL, *firsts = NULL, *counts = NULL;
     TRY(read_unique_axis(call, &axis));
     TRY(number_slices(call, &numbering, axis, &numbers));
@@ -104,7 +105,7 @@ static gdbg_status *unique_compute(struct kernel_call *call) {
 }
 
 static gdbg_status *list_diff_compute(struct kernel_call *call) {
-    SCOPED(numbering) numbering = {0};
+    SCOPED(unique_numbering) numbering = {0};
     int64_t *numbers = NULL, *kept = NULL, count = 0;
     TRY(kernel_expect_rank(call, 0, 1));
     TRY(kernel_expect_rank(call, 1, 1));

@@ -26,7 +26,7 @@ struct spreading {
 };
 
 // Some lines of one plane of the filter, for one group, over the lines of one plane of the gradient that reach a band.
-struct pass {
+struct input_grad_pass {
     int64_t depth_tap, first_tap, gradient_plane;
     size_t group;
     struct interval lines, band;
@@ -91,7 +91,7 @@ static void add_down(const struct spreading *job, struct shares shares) {
 }
 
 // `product` has a row for each of the `windows` in each of the `lines`.
-static void add_shares(const struct spreading *job, const struct pass *pass, struct interval lines,
+static void add_shares(const struct spreading *job, const struct input_grad_pass *pass, struct interval lines,
                        struct interval windows, const char *product) {
     const struct conv_task *conv = job->conv;
     const struct window_axis *height = &conv->windows->axes[AXIS_HEIGHT], *width = height + 1;
@@ -111,7 +111,7 @@ static void add_shares(const struct spreading *job, const struct pass *pass, str
     }
 }
 
-static void run_pass(const struct spreading *job, int worker, const struct pass *pass) {
+static void run_pass(const struct spreading *job, int worker, const struct input_grad_pass *pass) {
     const struct conv_task *conv = job->conv;
     const struct window_axis *height = &conv->windows->axes[AXIS_HEIGHT], *width = height + 1;
     size_t first_channel = pass->group * conv->group_out_channels;
@@ -133,7 +133,7 @@ static void run_pass(const struct spreading *job, int worker, const struct pass 
 }
 
 // Adds to a band all that one plane of the filter spreads from one plane of the gradient.
-static void spread_plane(const struct spreading *job, int worker, struct pass pass) {
+static void spread_plane(const struct spreading *job, int worker, struct input_grad_pass pass) {
     const struct window_axis *height = &job->conv->windows->axes[AXIS_HEIGHT];
     for (; pass.first_tap < height->size; pass.first_tap += job->lines_at_once) {
         pass.lines.begin = lines_into(height, pass.first_tap + job->lines_at_once - 1, pass.band).begin;
@@ -156,7 +156,7 @@ static void spread_bands(void *context, struct tile tile) {
                 steps_within(window_position(depth, 0, tap) - plane % depth->in, depth->stride, depth->out, 1);
             if (source.begin >= source.end) continue;
             int64_t gradient_plane = plane / depth->in * depth->out + source.begin;
-            spread_plane(job, tile.worker, (struct pass){tap, 0, gradient_plane, .band = band, out});
+            spread_plane(job, tile.worker, (struct input_grad_pass){tap, 0, gradient_plane, .band = band, out});
         }
     }
 }

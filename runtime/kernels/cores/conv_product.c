@@ -4,7 +4,7 @@
 #include "runtime/kernels/cores/conv_loops.h"
 
 // Images with as much padding as the windows reach.
-struct canvas {
+struct conv_canvas {
     const struct windows *windows;
     int64_t sizes[SPATIAL_AXES];
     size_t pixel_size; // in bytes
@@ -12,10 +12,10 @@ struct canvas {
     gdbg_tensor *padded; // NULL if the images will do as they are
 };
 
-static void canvas_free(struct canvas *canvas) { tensor_release(canvas->padded); }
+static void conv_canvas_free(struct conv_canvas *canvas) { tensor_release(canvas->padded); }
 
 static void pad_lines(void *context, struct tile tile) {
-    const struct canvas *canvas = context;
+    const struct conv_canvas *canvas = context;
     const struct window_axis *depth = &canvas->windows->axes[AXIS_DEPTH], *height = depth + 1, *width = depth + 2;
     size_t line_size = (size_t)canvas->sizes[AXIS_WIDTH] * canvas->pixel_size;
     size_t before = (size_t)width->before * canvas->pixel_size, inside = (size_t)width->in * canvas->pixel_size;
@@ -34,10 +34,10 @@ static void pad_lines(void *context, struct tile tile) {
     }
 }
 
-static gdbg_status *canvas_init(struct canvas *canvas, const struct core_env *env, const struct conv_task *conv) {
+static gdbg_status *canvas_init(struct conv_canvas *canvas, const struct core_env *env, const struct conv_task *conv) {
     const struct windows *windows = conv->windows;
     const gdbg_tensor *images = conv->images;
-    *canvas = (struct canvas){windows, {0}, windows->channels * dtype_size(images->dtype), images->data};
+    *canvas = (struct conv_canvas){windows, {0}, windows->channels * dtype_size(images->dtype), images->data};
     struct shape shape = {.rank = SPATIAL_AXES + 2, .dims = {(int64_t)windows->batch}};
     shape.dims[SPATIAL_AXES + 1] = (int64_t)windows->channels;
     bool padded = false;
@@ -63,7 +63,7 @@ static void repeat_offsets(size_t *offsets, size_t *count, size_t times, size_t 
 }
 
 // The matrix with a row for each window of the first group.
-static gdbg_status *index_windows(const struct canvas *canvas, const struct conv_task *conv, struct arena *arena,
+static gdbg_status *index_windows(const struct conv_canvas *canvas, const struct conv_task *conv, struct arena *arena,
                                   struct matrix *out) {
     const struct windows *windows = conv->windows;
     size_t *corners = arena_alloc(arena, windows->batch * windows->out_pixels, sizeof *corners);
@@ -88,7 +88,7 @@ gdbg_status *conv_multiply_windows(const struct core_env *env, const struct conv
     const struct windows *windows = conv->windows;
     bool for_filter = conv->goal == GOAL_FILTER;
     size_t window_count = windows->batch * windows->out_pixels, window_size = conv->taps * conv->group_channels;
-    SCOPED(canvas) canvas = {0};
+    SCOPED(conv_canvas) canvas = {0};
     struct matrix matrix = {conv->images->data, windows->channels};
     if (!windows_are_pixels(windows)) {
         TRY(canvas_init(&canvas, env, conv));

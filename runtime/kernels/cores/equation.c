@@ -3,14 +3,14 @@
 #include <inttypes.h>
 
 // The subscripts of one tensor: the labels before and after its ellipsis, if it has one.
-struct term {
+struct equation_term {
     struct bytes head, tail;
     bool has_ellipsis;
 };
 
-static gdbg_status *read_term(struct bytes text, struct term *term) {
+static gdbg_status *read_term(struct bytes text, struct equation_term *term) {
     const char *dots = memchr(text.data, '.', text.size);
-    *term = (struct term){.head = text, .has_ellipsis = dots != NULL};
+    *term = (struct equation_term){.head = text, .has_ellipsis = dots != NULL};
     if (!dots) return NULL;
     term->head.size = (size_t)(dots - text.data);
     size_t left = text.size - term->head.size;
@@ -21,7 +21,7 @@ static gdbg_status *read_term(struct bytes text, struct term *term) {
 }
 
 // The axes of an ellipsis are numbered from the last, which lines them up for broadcasting.
-static struct labels term_labels(const struct term *term, int hidden) {
+static struct labels term_labels(const struct equation_term *term, int hidden) {
     struct labels labels = {0};
     for (size_t i = 0; i < term->head.size; i++) labels.items[labels.count++] = (unsigned char)term->head.data[i];
     for (int i = hidden - 1; i >= 0; i--) labels.items[labels.count++] = NAMED_LABELS + i;
@@ -46,7 +46,7 @@ static gdbg_status *bind_axis(struct equation *equation, int *label, int64_t siz
 // Raises `*most_hidden` to the number of axes that the operand's ellipsis stands for.
 static gdbg_status *bind_operand(struct equation *equation, struct bytes text, const struct shape *shape,
                                  int *most_hidden) {
-    struct term term;
+    struct equation_term term;
     TRY(read_term(text, &term));
     size_t named = term.head.size + term.tail.size;
     if (term.has_ellipsis ? named > (size_t)shape->rank : named != (size_t)shape->rank)
@@ -60,7 +60,7 @@ static gdbg_status *bind_operand(struct equation *equation, struct bytes text, c
 }
 
 static gdbg_status *bind_result(struct equation *equation, struct bytes text, int hidden) {
-    struct term term;
+    struct equation_term term;
     TRY(read_term(text, &term));
     if (hidden > 0 && !term.has_ellipsis) return INVALID("the result needs a '...' for %d axes of the inputs", hidden);
     if (term.head.size + term.tail.size + (size_t)hidden > MAX_RANK)

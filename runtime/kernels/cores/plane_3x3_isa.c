@@ -16,12 +16,12 @@ struct descent {
 };
 
 // What the taps along the width see of one line.
-struct line {
+struct plane_line {
     lanes taps[SIDE];
 };
 
 // One vector of each line of a band.
-struct column {
+struct plane_column {
     const float *in;
     float *out;
     struct window_axis height;
@@ -31,31 +31,32 @@ struct column {
 };
 
 // `stride` is a constant, here and below.
-static ALWAYS_INLINE struct line load_line(const struct column *column, int64_t y, int64_t stride) {
-    if ((uint64_t)y >= (uint64_t)column->height.in) return (struct line){0};
+static ALWAYS_INLINE struct plane_line load_line(const struct plane_column *column, int64_t y, int64_t stride) {
+    if ((uint64_t)y >= (uint64_t)column->height.in) return (struct plane_line){0};
     const float *from = column->in + (size_t)y * column->in_step;
-    return (struct line){{load_piece(from, column->pieces[0], stride), load_piece(from, column->pieces[1], stride),
-                          load_piece(from, column->pieces[2], stride)}};
+    return (struct plane_line){{load_piece(from, column->pieces[0], stride),
+                                load_piece(from, column->pieces[1], stride),
+                                load_piece(from, column->pieces[2], stride)}};
 }
 
-static ALWAYS_INLINE lanes add_line(lanes sum, struct line line, struct line weights) {
+static ALWAYS_INLINE lanes add_line(lanes sum, struct plane_line line, struct plane_line weights) {
     for (size_t i = 0; i < SIDE; i++) sum = multiply_add(line.taps[i], weights.taps[i], sum);
     return sum;
 }
 
-static ALWAYS_INLINE void descend(const struct column *column, const struct line weights[SIDE], lanes bias,
+static ALWAYS_INLINE void descend(const struct plane_column *column, const struct plane_line weights[SIDE], lanes bias,
                                   int64_t stride) {
     int64_t y = column->lines.begin * stride - column->height.before;
     // The sums of this window's line and, with a stride of 1, of the next one's, as far as they have come.
     lanes sum = add_line(bias, load_line(column, y, stride), weights[0]), next = bias;
     if (stride == 1) {
-        struct line middle = load_line(column, y + 1, stride);
+        struct plane_line middle = load_line(column, y + 1, stride);
         sum = add_line(sum, middle, weights[1]);
         next = add_line(bias, middle, weights[0]);
     }
     for (int64_t at = column->lines.begin; at < column->lines.end; at++, y += stride) {
         if (stride == 2) sum = add_line(sum, load_line(column, y + 1, stride), weights[1]);
-        struct line bottom = load_line(column, y + 2, stride);
+        struct plane_line bottom = load_line(column, y + 2, stride);
         store_some(column->out + (size_t)at * column->out_step, add_line(sum, bottom, weights[2]), column->count);
         if (stride == 1) sum = add_line(next, bottom, weights[1]);
         *(stride == 1 ? &next : &sum) = add_line(bias, bottom, weights[0]);
@@ -68,7 +69,7 @@ static ALWAYS_INLINE void weigh_band(const struct descent *job, size_t plane, si
     const struct window_axis *height = &windows->axes[AXIS_HEIGHT], *width = height + 1;
     size_t channel = plane % windows->out_channels, source = plane / (windows->out_channels / windows->channels);
     const float *filter = (const float *)conv->filter->data + channel * job->channel_step;
-    struct line weights[SIDE];
+    struct plane_line weights[SIDE];
     for (size_t y = 0; y < SIDE; y++) {
         for (size_t x = 0; x < SIDE; x++) weights[y].taps[x] = repeated(filter[(y * SIDE + x) * job->tap_step]);
     }
@@ -76,7 +77,7 @@ static ALWAYS_INLINE void weigh_band(const struct descent *job, size_t plane, si
     int64_t top = (int64_t)(band * job->band_lines);
     for (size_t i = 0; i < job->vectors; i++) {
         const struct piece *pieces = job->pieces + i * SIDE;
-        const struct column column = {
+        const struct plane_column column = {
             (const float *)conv->images->data + source * windows->in_pixels,
             (float *)conv->results->data + plane * windows->out_pixels + i * LANES,
             *height,

@@ -21,7 +21,7 @@ enum {
 // Part `index` of `parts` starts here, and they differ in size by no more than 1.
 static size_t share(size_t whole, size_t parts, size_t index) { return whole * index / parts; }
 
-struct product {
+struct plane_product_job {
     struct plane_reader reader;
     const struct conv *conv;
     bool is_pointwise;
@@ -36,7 +36,7 @@ struct product {
 };
 
 // Some rows and pixels of the results of one group of one image, and one block of k.
-struct block {
+struct plane_block {
     const float *planes, *filter, *bias; // of the group
     float *results;
     size_t first_row, rows, first_vector, vectors, first_k, depth;
@@ -48,7 +48,7 @@ struct block {
 
 // Packing.
 
-static void pack_planes(const struct product *job, const struct block *block) {
+static void pack_planes(const struct plane_product_job *job, const struct plane_block *block) {
     size_t pixels = job->reader.windows->in_pixels, first = block->first_vector * LANES;
     size_t last = block->vectors - 1, step = block->vector_step;
     for (size_t k = 0; k < block->depth; k++) {
@@ -81,7 +81,8 @@ static ALWAYS_INLINE const struct piece *pack_tap(struct tap_rows rows, const st
     return next;
 }
 
-static ALWAYS_INLINE void pack_vectors(const struct product *job, const struct block *block, int64_t stride) {
+static ALWAYS_INLINE void pack_vectors(const struct plane_product_job *job, const struct plane_block *block,
+                                       int64_t stride) {
     size_t pixels = job->reader.windows->in_pixels, taps = job->reader.taps, step = job->channel_step;
     const struct piece *pieces[MOST_VECTORS];
     for (size_t i = 0; i < block->vectors; i++) pieces[i] = block->pieces + i * job->reader.most_pieces;
@@ -99,7 +100,7 @@ static ALWAYS_INLINE void pack_vectors(const struct product *job, const struct b
     }
 }
 
-static void pack_windows(const struct product *job, const struct block *block) {
+static void pack_windows(const struct plane_product_job *job, const struct plane_block *block) {
     int64_t stride = job->reader.windows->axes[AXIS_WIDTH].stride;
     if (stride == 1)
         pack_vectors(job, block, 1);
@@ -109,7 +110,7 @@ static void pack_windows(const struct product *job, const struct block *block) {
         pack_vectors(job, block, stride);
 }
 
-static void list_vectors(const struct product *job, const struct block *block) {
+static void list_vectors(const struct plane_product_job *job, const struct plane_block *block) {
     const struct windows *windows = job->reader.windows;
     struct window_cursor at = window_cursor_at(windows, block->first_vector * LANES);
     for (size_t i = 0; i < block->vectors; i++) {
@@ -122,7 +123,7 @@ static void list_vectors(const struct product *job, const struct block *block) {
 // The arithmetic.
 
 // A strip of the filter, which meets each panel of a block.
-struct strip {
+struct plane_strip {
     const float *weights;
     size_t row_step, k_step; // through the weights
     ptrdiff_t ahead;         // from these weights to those that come next, which seldom are in any cache
@@ -132,8 +133,8 @@ struct strip {
 };
 
 // `rows` and `vectors` are constants, here and below.
-static ALWAYS_INLINE void store_sums(const struct strip *strip, lanes sums[STRIP][PANEL], float *out, size_t pixels,
-                                     size_t rows, size_t vectors) {
+static ALWAYS_INLINE void store_sums(const struct plane_strip *strip, lanes sums[STRIP][PANEL], float *out,
+                                     size_t pixels, size_t rows, size_t vectors) {
     const float *bias = strip->bias;
     size_t out_step = strip->out_step;
 #pragma GCC unroll 6
@@ -157,8 +158,8 @@ static ALWAYS_INLINE void add_step(lanes sums[STRIP][PANEL], const float *weight
     }
 }
 
-static ALWAYS_INLINE void multiply_panel(const struct strip *strip, const float *packed, float *out, size_t pixels,
-                                         size_t rows, size_t vectors) {
+static ALWAYS_INLINE void multiply_panel(const struct plane_strip *strip, const float *packed, float *out,
+                                         size_t pixels, size_t rows, size_t vectors) {
     lanes sums[STRIP][PANEL];
     for (size_t i = 0; i < rows; i++) {
         for (size_t j = 0; j < vectors; j++) sums[i][j] = repeated(0);
@@ -183,7 +184,8 @@ static size_t panel_vectors(size_t left) {
     return left % PANEL == 0 || left > (size_t)PANEL * (PANEL - 1) ? PANEL : PANEL - 1;
 }
 
-static ALWAYS_INLINE void multiply_rows(const struct strip *strip, const float *packed, size_t pixels, size_t rows) {
+static ALWAYS_INLINE void multiply_rows(const struct plane_strip *strip, const float *packed, size_t pixels,
+                                        size_t rows) {
     for (float *out = strip->out; pixels > 0;) {
         size_t taken = panel_vectors(CEIL_DIV(pixels, LANES));
 #pragma GCC unroll 4
@@ -196,7 +198,7 @@ static ALWAYS_INLINE void multiply_rows(const struct strip *strip, const float *
     }
 }
 
-static void multiply_strip(const struct strip *strip, const float *packed, size_t pixels, size_t rows) {
+static void multiply_strip(const struct plane_strip *strip, const float *packed, size_t pixels, size_t rows) {
     switch (rows) {
     case 1: multiply_rows(strip, packed, pixels, 1); break;
     case 2: multiply_rows(strip, packed, pixels, 2); break;
@@ -213,7 +215,8 @@ static size_t strip_rows(size_t left) { return left <= STRIP ? left : left <= ST
 static size_t copy_step(size_t depth) { return (depth + 1) * STRIP; } // with room for the last store
 
 // A strip of an HWIO filter takes a cache line for each k, so those from `first` to `end` are copied, as [k][STRIP].
-static void copy_strips(const struct product *job, const struct block *block, size_t first, size_t end) {
+static void copy_strips(const struct plane_product_job *job, const struct plane_block *block, size_t first,
+                        size_t end) {
     enum { AHEAD = 8 };
     size_t k_step = job->conv->windows.out_channels, last = block->first_row + block->rows;
     size_t strip_step = copy_step(block->depth);
@@ -226,16 +229,16 @@ static void copy_strips(const struct product *job, const struct block *block, si
     }
 }
 
-static void multiply_block(const struct product *job, const struct block *block) {
+static void multiply_block(const struct plane_product_job *job, const struct plane_block *block) {
     static const float no_bias[STRIP];
     size_t pixels = job->reader.windows->out_pixels, first = block->first_vector * LANES;
     size_t end = block->first_row + block->rows;
     bool copies = job->conv->filter_order == FILTER_HWIO;
-    struct strip strip = {.row_step = copies ? 1 : job->depth,
-                          .k_step = copies ? STRIP : 1,
-                          .out_step = pixels,
-                          .depth = block->depth,
-                          .vector_step = block->vector_step};
+    struct plane_strip strip = {.row_step = copies ? 1 : job->depth,
+                                .k_step = copies ? STRIP : 1,
+                                .out_step = pixels,
+                                .depth = block->depth,
+                                .vector_step = block->vector_step};
     for (size_t row = block->first_row, copied = row, rows = 0; row < end; row += rows) {
         rows = strip_rows(end - row);
         if (!copies) {
@@ -258,13 +261,13 @@ static void multiply_block(const struct product *job, const struct block *block)
 
 // Tiles.
 
-static struct block start_tile(const struct product *job, size_t index, int worker) {
+static struct plane_block start_tile(const struct plane_product_job *job, size_t index, int worker) {
     const struct conv *conv = job->conv;
     const struct windows *windows = &conv->windows;
     size_t across = index % job->tiles_across, down = index / job->tiles_across % job->tiles_down;
     size_t item = index / job->tiles_across / job->tiles_down, first_row = item % conv->groups * job->rows;
     char *space = job->space + (size_t)worker * job->space_size;
-    struct block block = {
+    struct plane_block block = {
         .planes = (const float *)conv->images->data + item * job->channels * windows->in_pixels,
         .filter = (const float *)conv->filter->data + first_row * (conv->filter_order == FILTER_HWIO ? 1 : job->depth),
         .bias = conv->bias ? (const float *)conv->bias->data + first_row : NULL,
@@ -284,9 +287,9 @@ static struct block start_tile(const struct product *job, size_t index, int work
 static size_t vector_step(size_t depth) { return (CEIL_DIV(depth * LANES, CACHE_LINE) | 1) * CACHE_LINE; }
 
 static void multiply_tiles(void *context, struct tile tile) {
-    const struct product *job = context;
+    const struct plane_product_job *job = context;
     for (size_t index = tile.begin; index < tile.end; index++) {
-        struct block block = start_tile(job, index, tile.worker);
+        struct plane_block block = start_tile(job, index, tile.worker);
         if (!job->is_pointwise) list_vectors(job, &block);
         for (size_t i = 0; i < job->blocks; i++) {
             block.first_k = share(job->depth, job->blocks, i);
@@ -300,7 +303,7 @@ static void multiply_tiles(void *context, struct tile tile) {
 
 // A cut down repeats the packing, and one across the reading of the filter, so the longer side is cut. Returns the
 // grain.
-static size_t choose_tiles(struct product *job, size_t items, size_t workers) {
+static size_t choose_tiles(struct plane_product_job *job, size_t items, size_t workers) {
     size_t vectors = job->reader.vectors, depth = CEIL_DIV(job->depth, job->blocks);
     size_t most = MIN(BLOCK_SIZE / LANES / depth, MOST_PIECES / job->reader.most_pieces);
     job->tiles_across = CEIL_DIV(vectors, MIN(MAX(most, PANEL), MOST_VECTORS));
@@ -321,10 +324,10 @@ static size_t whole_lines(size_t bytes) { return CEIL_DIV(bytes, 64) * 64; }
 
 gdbg_status *FOR_ISA(planes_multiply)(const struct core_env *env, const struct conv *conv) {
     const struct windows *windows = &conv->windows;
-    struct product job = {.conv = conv,
-                          windows_are_pixels(windows),
-                          windows->channels / conv->groups,
-                          windows->out_channels / conv->groups};
+    struct plane_product_job job = {.conv = conv,
+                                    windows_are_pixels(windows),
+                                    windows->channels / conv->groups,
+                                    windows->out_channels / conv->groups};
     TRY(plane_reader_init(&job.reader, env, windows));
     bool is_hwio = conv->filter_order == FILTER_HWIO;
     job.depth = job.channels * job.reader.taps;

@@ -13,7 +13,7 @@ enum {
     WEIGH = POOL_KINDS, // in place of a kind of pooling
 };
 
-struct sweep {
+struct plane_sweep_job {
     struct plane_reader reader;
     int kind;
     const float *images;
@@ -38,7 +38,8 @@ struct plane_set {
 };
 
 // Past the last plane, that one is done again.
-static void take_planes(const struct sweep *job, size_t first, size_t end, struct plane_set *set, float *weights) {
+static void take_planes(const struct plane_sweep_job *job, size_t first, size_t end, struct plane_set *set,
+                        float *weights) {
     const struct windows *windows = job->reader.windows;
     size_t plane = first, channel = first % windows->out_channels;
     for (size_t i = 0; i < PLANES; i++) {
@@ -84,14 +85,14 @@ static ALWAYS_INLINE const struct piece *pool_tap(lanes kept[PLANES], const stru
 }
 
 // The pixels from `begin` to `end` of a set of planes.
-struct band {
+struct sweep_band {
     struct plane_set set;
     size_t begin, end, taps;
     const struct piece *pieces;
     const float *numbers;
 };
 
-static ALWAYS_INLINE void sweep_vectors(const struct band *band, int kind, int64_t stride) {
+static ALWAYS_INLINE void sweep_vectors(const struct sweep_band *band, int kind, int64_t stride) {
     const struct plane_set set = band->set;
     const struct piece *piece = band->pieces;
     const float *numbers = band->numbers;
@@ -108,14 +109,14 @@ static ALWAYS_INLINE void sweep_vectors(const struct band *band, int kind, int64
     }
 }
 
-static ALWAYS_INLINE void sweep_by_stride(const struct band *band, int kind, int64_t stride) {
+static ALWAYS_INLINE void sweep_by_stride(const struct sweep_band *band, int kind, int64_t stride) {
     if (stride == 1)
         sweep_vectors(band, kind, 1);
     else
         sweep_vectors(band, kind, 2);
 }
 
-static void sweep_band(const struct band *band, int kind, int64_t stride) {
+static void sweep_band(const struct sweep_band *band, int kind, int64_t stride) {
     switch (kind) {
     case WEIGH: sweep_by_stride(band, WEIGH, stride); break;
     case POOL_AVERAGE: sweep_by_stride(band, POOL_AVERAGE, stride); break;
@@ -125,20 +126,21 @@ static void sweep_band(const struct band *band, int kind, int64_t stride) {
     }
 }
 
-static int64_t counted_taps(const struct sweep *job, int axis, int64_t at) {
+static int64_t counted_taps(const struct plane_sweep_job *job, int axis, int64_t at) {
     const struct windows *windows = job->reader.windows;
     if (job->counts_padding) return window_padded_taps(&windows->axes[axis], windows->after[axis], at);
     struct interval taps = window_taps(&windows->axes[axis], at);
     return taps.end - taps.begin;
 }
 
-static float *add_divisors(const struct sweep *job, const struct stretch *stretch, float *next) {
+static float *add_divisors(const struct plane_sweep_job *job, const struct stretch *stretch, float *next) {
     int64_t lines = counted_taps(job, AXIS_DEPTH, stretch->z) * counted_taps(job, AXIS_HEIGHT, stretch->y);
     for (int64_t x = stretch->begin; x < stretch->end; x++) *next++ = (float)(lines * counted_taps(job, AXIS_WIDTH, x));
     return next;
 }
 
-static void list_band(const struct sweep *job, const struct band *band, struct piece *pieces, float *divisors) {
+static void list_band(const struct plane_sweep_job *job, const struct sweep_band *band, struct piece *pieces,
+                      float *divisors) {
     const struct windows *windows = job->reader.windows;
     struct window_cursor at = window_cursor_at(windows, band->begin);
     for (size_t vector = band->begin / LANES; vector * LANES < band->end; vector++) {
@@ -151,17 +153,17 @@ static void list_band(const struct sweep *job, const struct band *band, struct p
 }
 
 static void sweep_tiles(void *context, struct tile tile) {
-    const struct sweep *job = context;
+    const struct plane_sweep_job *job = context;
     const struct windows *windows = job->reader.windows;
     struct piece *pieces = job->pieces + (size_t)tile.worker * job->piece_room;
     float *numbers = job->numbers + (size_t)tile.worker * job->number_room;
     for (size_t index = tile.begin; index < tile.end; index++) {
         size_t begin = index % job->tiles_across * job->tile_vectors * LANES;
-        struct band band = {.begin = begin,
-                            MIN(begin + job->tile_vectors * LANES, windows->out_pixels),
-                            job->reader.taps,
-                            pieces,
-                            numbers};
+        struct sweep_band band = {.begin = begin,
+                                  MIN(begin + job->tile_vectors * LANES, windows->out_pixels),
+                                  job->reader.taps,
+                                  pieces,
+                                  numbers};
         list_band(job, &band, pieces, numbers);
         size_t plane = index / job->tiles_across * job->tile_planes, end = MIN(plane + job->tile_planes, job->planes);
         for (; plane < end; plane += PLANES) {
@@ -171,7 +173,7 @@ static void sweep_tiles(void *context, struct tile tile) {
     }
 }
 
-static gdbg_status *sweep(const struct core_env *env, const struct windows *windows, struct sweep *job) {
+static gdbg_status *sweep(const struct core_env *env, const struct windows *windows, struct plane_sweep_job *job) {
     enum { LEAST_PLANES = 64, GAP = 64 }; // enough to pay for the list; and so that workers share no cache line
     struct plane_reader *reader = &job->reader;
     TRY(plane_reader_init(reader, env, windows));
@@ -194,22 +196,22 @@ static gdbg_status *sweep(const struct core_env *env, const struct windows *wind
 gdbg_status *FOR_ISA(planes_weigh)(const struct core_env *env, const struct conv *conv) {
     size_t channels = conv->windows.out_channels;
     bool is_hwio = conv->filter_order == FILTER_HWIO;
-    struct sweep job = {.kind = WEIGH,
-                        conv->images->data,
-                        conv->results->data,
-                        .filter = conv->filter->data,
-                        .bias = conv->bias ? conv->bias->data : NULL,
-                        .channel_step = is_hwio ? 1 : conv->filter->count / channels,
-                        .tap_step = is_hwio ? channels : 1};
+    struct plane_sweep_job job = {.kind = WEIGH,
+                                  conv->images->data,
+                                  conv->results->data,
+                                  .filter = conv->filter->data,
+                                  .bias = conv->bias ? conv->bias->data : NULL,
+                                  .channel_step = is_hwio ? 1 : conv->filter->count / channels,
+                                  .tap_step = is_hwio ? channels : 1};
     return sweep(env, &conv->windows, &job);
 }
 
 gdbg_status *FOR_ISA(planes_pool)(const struct core_env *env, const struct pooling *pooling) {
-    struct sweep job = {.kind = pooling->kind,
-                        pooling->images->data,
-                        pooling->results->data,
-                        .start = pooling->kind == POOL_AVERAGE ? 0 : -INFINITY,
-                        .counts_padding = pooling->counts_padding};
+    struct plane_sweep_job job = {.kind = pooling->kind,
+                                  pooling->images->data,
+                                  pooling->results->data,
+                                  .start = pooling->kind == POOL_AVERAGE ? 0 : -INFINITY,
+                                  .counts_padding = pooling->counts_padding};
     if (pooling->kind == POOL_MAX_OF_NUMBERS) job.start = pooling->lowest < 0 ? (float)pooling->lowest : -FLT_MAX;
     return sweep(env, &pooling->windows, &job);
 }

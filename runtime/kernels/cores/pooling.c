@@ -8,7 +8,7 @@
 
 enum { LIST_GAP = 64 }; // pixels between two workers' lists, so that prefetching stays clear
 
-struct walk {
+struct pool_walk {
     const struct windows *windows;
     const struct pooling *pooling;
     pooling_fn *loop;
@@ -53,7 +53,7 @@ static int64_t alike_windows(const struct window_axis *width, int64_t at) {
 }
 
 static void walk_windows(void *context, struct tile tile) {
-    const struct walk *walk = context;
+    const struct pool_walk *walk = context;
     const struct windows *windows = walk->windows;
     const struct pooling *pooling = walk->pooling;
     const struct window_axis *width = &windows->axes[AXIS_WIDTH];
@@ -80,7 +80,7 @@ static void walk_windows(void *context, struct tile tile) {
 
 // Windows overlap, so a gradient's tile is whole images.
 static void walk_images(void *context, struct tile tile) {
-    const struct walk *walk = context;
+    const struct pool_walk *walk = context;
     size_t image_size = walk->windows->in_pixels * walk->pixel_size, count = walk->windows->out_pixels;
     for (size_t image = tile.begin; image < tile.end; image++) {
         memory_clear(walk->images_grad + image * image_size, image_size);
@@ -95,9 +95,9 @@ static const struct pooling_loops *const loops[DT_COUNT] = {[DT_FLOAT32] = &pool
                                                             [DT_UINT64] = &pooling_loops_u64};
 
 static gdbg_status *walk_init(const struct core_env *env, const struct pooling *pooling, enum dtype dtype,
-                              struct walk *walk) {
+                              struct pool_walk *walk) {
     const struct windows *windows = &pooling->windows;
-    *walk = (struct walk){windows, pooling, .pixel_size = windows->channels * dtype_size(dtype), .most_pixels = 1};
+    *walk = (struct pool_walk){windows, pooling, .pixel_size = windows->channels * dtype_size(dtype), .most_pixels = 1};
     if (pooling->images) walk->images = pooling->images->data;
     if (pooling->results) walk->results = pooling->results->data;
     for (int i = 0; i < SPATIAL_AXES; i++) walk->most_pixels *= (size_t)MIN(windows->axes[i].size, windows->axes[i].in);
@@ -105,7 +105,7 @@ static gdbg_status *walk_init(const struct core_env *env, const struct pooling *
 }
 
 // The loops are vectorised over the channels, and cost a little for each pixel besides.
-static size_t window_cost(const struct walk *walk) {
+static size_t window_cost(const struct pool_walk *walk) {
     return (walk->most_pixels + 2) * (walk->windows->channels / 4 + 8);
 }
 
@@ -125,7 +125,7 @@ static gdbg_status *launch(const struct core_env *env, const struct pooling *poo
 }
 
 static gdbg_status *pool_channels_last(const struct core_env *env, const struct pooling *pooling) {
-    struct walk walk;
+    struct pool_walk walk;
     TRY(walk_init(env, pooling, pooling->results->dtype, &walk));
     walk.loop = loops[pooling->results->dtype]->forward[pooling->kind];
     parallel_for(env->pool, pooling->windows.batch * pooling->windows.out_pixels, parallel_grain(window_cost(&walk)),
@@ -171,7 +171,7 @@ gdbg_status *pooling_run(const struct core_env *env, const struct pooling *pooli
 
 static gdbg_status *spread_channels_last(const struct core_env *env, const struct pooling *pooling,
                                          const gdbg_tensor *results_grad, const gdbg_tensor *images_grad) {
-    struct walk walk;
+    struct pool_walk walk;
     TRY(walk_init(env, pooling, images_grad->dtype, &walk));
     walk.loop = loops[images_grad->dtype]->gradient[pooling->kind];
     walk.results_grad = results_grad->data;

@@ -47,7 +47,7 @@ void reduced_shape(const struct shape *shape, axis_set axes, bool keep_dims, str
 enum { ROW_CHUNK = 4096, COLUMN_CHUNK = 128, STRIP_WIDTH = 512 };
 
 // One pass turns [outer, length, inner] into [outer, chunks, inner].
-struct pass {
+struct reduction_pass {
     const struct fold *fold;
     char *out;
     const char *in;
@@ -57,13 +57,13 @@ struct pass {
 };
 
 static void fold_whole_rows(void *context, struct tile tile) {
-    const struct pass *pass = context;
+    const struct reduction_pass *pass = context;
     size_t offset = tile.begin * pass->element_size, length = pass->split.length;
     pass->fold->rows(pass->out + offset, pass->in + offset * length, tile.end - tile.begin, length);
 }
 
 static void fold_chunks(void *context, struct tile tile) {
-    const struct pass *pass = context;
+    const struct reduction_pass *pass = context;
     size_t length = pass->split.length, inner = pass->split.inner;
     for (size_t item = tile.begin; item < tile.end; item++) {
         size_t result = item / pass->strips, column = item % pass->strips * STRIP_WIDTH;
@@ -78,7 +78,7 @@ static void fold_chunks(void *context, struct tile tile) {
     }
 }
 
-static void run_pass(struct thread_pool *pool, struct pass *pass) {
+static void run_pass(struct thread_pool *pool, struct reduction_pass *pass) {
     struct axis_split split = pass->split;
     if (split.inner == 1 && pass->chunks == 1) {
         parallel_for(pool, split.outer, parallel_grain(split.length), fold_whole_rows, pass);
@@ -91,7 +91,7 @@ static void run_pass(struct thread_pool *pool, struct pass *pass) {
 
 static gdbg_status *fold_axes(const struct core_env *env, const struct reducer *reducer, void *out, const void *in,
                               struct shape shape, axis_set axes) {
-    struct pass pass = {reducer->fold, .in = in, .element_size = dtype_size(reducer->dtype)};
+    struct reduction_pass pass = {reducer->fold, .in = in, .element_size = dtype_size(reducer->dtype)};
     for (;;) {
         merge_axes(&shape, &axes);
         int axis = longest_axis(&shape, axes);

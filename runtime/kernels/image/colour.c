@@ -33,9 +33,9 @@ static void to_hsv(double pixel[3]) {
 
 static void to_rgb(double pixel[3]) { paint(pixel[0], (1 - pixel[1]) * pixel[2], pixel[2], pixel); }
 
-enum change { TO_HSV, TO_RGB, TURN_HUE, SCALE_SATURATION };
+enum colour_change { TO_HSV, TO_RGB, TURN_HUE, SCALE_SATURATION };
 
-static void change_pixel(enum change change, double amount, double pixel[3]) {
+static void change_pixel(enum colour_change change, double amount, double pixel[3]) {
     switch (change) {
     case TO_HSV: to_hsv(pixel); break;
     case TO_RGB: to_rgb(pixel); break;
@@ -65,7 +65,7 @@ static void recolour_tile(void *context, struct tile tile) {
         size_t count = 3 * MIN(tile.end - first, BLOCK);
         tensor_read_doubles(job->call->in[0], 3 * first, count, pixels);
         for (size_t i = 0; i < count; i += 3)
-            change_pixel((enum change)job->call->def->variant, job->amount, pixels + i);
+            change_pixel((enum colour_change)job->call->def->variant, job->amount, pixels + i);
         convert_elements(tensor_element(out, 3 * first), out->dtype, pixels, DT_FLOAT64, count);
     }
 }

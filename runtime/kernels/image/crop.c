@@ -156,17 +156,17 @@ static gdbg_status *read_gradient(const struct kernel_call *call, const struct s
 }
 
 // A sample that is on its image.
-struct point {
+struct crop_point {
     size_t crop, row, column;
     float down, across;
     size_t corners[2][2]; // where the pixels around it start among the images, by y and x
 };
 
 static void for_each_point(const struct crop *job, const gdbg_tensor *gradients,
-                           void (*visit)(const struct crop *, const struct point *, const float *gradient)) {
+                           void (*visit)(const struct crop *, const struct crop_point *, const float *gradient)) {
     for (size_t at = 0; at < gradients->count; at += job->channels) {
         size_t pixel = at / job->channels, row = pixel / job->crop_width;
-        struct point point = {row / job->crop_height, row % job->crop_height, pixel % job->crop_width};
+        struct crop_point point = {row / job->crop_height, row % job->crop_height, pixel % job->crop_width};
         const float *box = job->boxes + 4 * point.crop;
         struct between y = {0}, x = {0};
         if (!locate(job, box[0], box[2], point.row, job->crop_height, job->height, &y) ||
@@ -182,7 +182,7 @@ static void for_each_point(const struct crop *job, const gdbg_tensor *gradients,
     }
 }
 
-static void add_to_pixels(const struct crop *job, const struct point *point, const float *gradient) {
+static void add_to_pixels(const struct crop *job, const struct crop_point *point, const float *gradient) {
     for (int i = 0; i < (job->params.nearest ? 1 : 4); i++) {
         float weight = (i / 2 ? point->down : 1 - point->down) * (i % 2 ? point->across : 1 - point->across);
         for (size_t c = 0; c < job->channels; c++) job->out[point->corners[i / 2][i % 2] + c] += weight * gradient[c];
@@ -196,7 +196,7 @@ static void add_to_sides(float *sides, float gradient, size_t i, size_t count, s
     sides[2] += gradient * (float)(size - 1) * far;
 }
 
-static void add_to_box(const struct crop *job, const struct point *point, const float *gradient) {
+static void add_to_box(const struct crop *job, const struct crop_point *point, const float *gradient) {
     float down = 0, across = 0;
     for (size_t c = 0; c < job->channels; c++) {
         float top_left = job->images[point->corners[0][0] + c], top_right = job->images[point->corners[0][1] + c];

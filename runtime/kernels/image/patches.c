@@ -3,7 +3,7 @@
 #include "runtime/kernels/nn/window_attrs.h"
 
 static gdbg_status *read_list(const struct window_plan *plan, const struct node *node, const char *name,
-                              struct axis_list *out) {
+                              struct window_axis_list *out) {
     TRY(axis_list_attr(plan, node, name, out));
     if (out->batch == 1 && out->channel == 1) return NULL;
     return status_new(GDBG_UNIMPLEMENTED, "%s must be 1 for the batch and the channels", name);
@@ -12,7 +12,7 @@ static gdbg_status *read_list(const struct window_plan *plan, const struct node 
 static gdbg_status *patches_prepare(struct kernel_setup *setup) {
     struct window_plan *plan = NULL;
     TRY(KERNEL_PARAMS(setup, plan));
-    struct axis_list sizes, strides, rates;
+    struct window_axis_list sizes, strides, rates;
     TRY(window_plan_read(plan, setup->node, 4));
     TRY(read_list(plan, setup->node, "ksizes", &sizes));
     TRY(read_list(plan, setup->node, "strides", &strides));

@@ -43,19 +43,19 @@ static gdbg_status *read_settings(const struct kernel_call *call, struct suppres
                                    : INVALID("soft_nms_sigma must not be negative, but is %g", settings->softness);
 }
 
-struct box {
+struct bounding_box {
     float top, left, bottom, right, area;
 };
 
 // Any two opposite corners will do.
-static struct box box_of(const float corners[4]) {
-    struct box box = {MIN(corners[2], corners[0]), MIN(corners[3], corners[1]), MAX(corners[2], corners[0]),
-                      MAX(corners[3], corners[1]), 0};
+static struct bounding_box box_of(const float corners[4]) {
+    struct bounding_box box = {MIN(corners[2], corners[0]), MIN(corners[3], corners[1]), MAX(corners[2], corners[0]),
+                               MAX(corners[3], corners[1]), 0};
     box.area = (box.bottom - box.top) * (box.right - box.left);
     return box;
 }
 
-static float intersection_over_union(const struct box *a, const struct box *b) {
+static float intersection_over_union(const struct bounding_box *a, const struct bounding_box *b) {
     if (a->area <= 0 || b->area <= 0) return 0;
     float height = MIN(b->bottom, a->bottom) - MAX(b->top, a->top),
           width = MIN(b->right, a->right) - MAX(b->left, a->left);
@@ -63,7 +63,7 @@ static float intersection_over_union(const struct box *a, const struct box *b) {
     return shared / (a->area + b->area - shared);
 }
 
-struct candidate {
+struct box_candidate {
     float score;
     size_t index;
     size_t compared; // with this many of the picked boxes
@@ -71,16 +71,16 @@ struct candidate {
 
 // A binary heap with the best candidate first.
 struct ranking {
-    struct candidate *items;
+    struct box_candidate *items;
     size_t count;
 };
 
-static bool is_better(const struct candidate *a, const struct candidate *b) {
+static bool is_better(const struct box_candidate *a, const struct box_candidate *b) {
     return a->score > b->score || (a->score == b->score && a->index < b->index);
 }
 
 static void sink(struct ranking *ranking, size_t at) {
-    struct candidate *items = ranking->items, sinking = items[at];
+    struct box_candidate *items = ranking->items, sinking = items[at];
     for (size_t child = 2 * at + 1; child < ranking->count; at = child, child = 2 * at + 1) {
         child += child + 1 < ranking->count && is_better(&items[child + 1], &items[child]);
         if (!is_better(&items[child], &sinking)) break;
@@ -95,21 +95,21 @@ static void rank_candidates(const float *scores, size_t step, size_t count, floa
     ranking->count = 0;
     for (size_t i = 0; i < count; i++) {
         float score = scores[i * step];
-        if (score > least_score) ranking->items[ranking->count++] = (struct candidate){score, i, 0};
+        if (score > least_score) ranking->items[ranking->count++] = (struct box_candidate){score, i, 0};
     }
     for (size_t i = ranking->count / 2; i > 0; i--) sink(ranking, i - 1);
 }
 
 struct picks {
-    struct box *boxes;
+    struct bounding_box *boxes;
     int64_t *indices;
     float *scores;
     size_t count;
 };
 
 // The candidate's score after the picks that it has not met yet, or -inf if it is out.
-static float rescore(const struct suppression *settings, const struct picks *picks, const struct candidate *candidate,
-                     const struct box *box) {
+static float rescore(const struct suppression *settings, const struct picks *picks,
+                     const struct box_candidate *candidate, const struct bounding_box *box) {
     float score = candidate->score;
     for (size_t i = picks->count; i > candidate->compared && score > settings->least_score; i--) {
         float overlap = intersection_over_union(box, &picks->boxes[i - 1]);
@@ -127,8 +127,8 @@ static float rescore(const struct suppression *settings, const struct picks *pic
 static void pick_boxes(const struct suppression *settings, const float *corners, size_t step, struct ranking *ranking,
                        struct picks *picks) {
     while (picks->count < (size_t)settings->most && ranking->count) {
-        struct candidate *best = &ranking->items[0];
-        struct box box = box_of(corners + step * best->index);
+        struct box_candidate *best = &ranking->items[0];
+        struct bounding_box box = box_of(corners + step * best->index);
         float score = rescore(settings, picks, best, &box);
         bool picked = score == best->score;
         if (picked) {
@@ -137,7 +137,7 @@ static void pick_boxes(const struct suppression *settings, const float *corners,
             picks->scores[picks->count++] = score;
         }
         if (!picked && score > settings->least_score)
-            *best = (struct candidate){score, best->index, picks->count};
+            *best = (struct box_candidate){score, best->index, picks->count};
         else
             *best = ranking->items[--ranking->count];
         sink(ranking, 0);

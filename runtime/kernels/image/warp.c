@@ -6,10 +6,10 @@
 #include <math.h>
 
 // What lies beyond the edges.
-enum fill { FILL_CONSTANT, FILL_NEAREST, FILL_REFLECT, FILL_WRAP };
+enum warp_fill { FILL_CONSTANT, FILL_NEAREST, FILL_REFLECT, FILL_WRAP };
 
 struct warp_params {
-    enum fill fill;
+    enum warp_fill fill;
     bool nearest;
 };
 
@@ -22,19 +22,19 @@ static gdbg_status *warp_prepare(struct kernel_setup *setup) {
     if (!params->nearest && !bytes_is(method, "BILINEAR"))
         return INVALID("interpolation must be NEAREST or BILINEAR, not '%.*s'", BYTES_ARGS(method));
     for (size_t i = 0; i < ARRAY_SIZE(fills); i++) {
-        params->fill = (enum fill)i;
+        params->fill = (enum warp_fill)i;
         if (bytes_is(fill, fills[i])) return NULL;
     }
     return INVALID("fill_mode must be CONSTANT, NEAREST, REFLECT or WRAP, not '%.*s'", BYTES_ARGS(fill));
 }
 
-struct warp {
+struct image_warp {
     struct warp_params params;
     const gdbg_tensor *images, *transforms, *out; // all float32
     float outside;
 };
 
-static float bring_inside(enum fill fill, float at, float size) {
+static float bring_inside(enum warp_fill fill, float at, float size) {
     if (fill == FILL_CONSTANT) return at;
     if (size <= 1) return 0;
     if (fill == FILL_REFLECT) {
@@ -48,13 +48,13 @@ static float bring_inside(enum fill fill, float at, float size) {
 }
 
 // `channel` points at the first pixel of an image, and `y` and `x` are whole.
-static float pixel_at(const struct warp *job, const float *channel, float y, float x) {
+static float pixel_at(const struct image_warp *job, const float *channel, float y, float x) {
     const int64_t *dims = job->images->shape.dims;
     if (!(y >= 0 && y < (float)dims[1] && x >= 0 && x < (float)dims[2])) return job->outside;
     return channel[((int64_t)y * dims[2] + (int64_t)x) * dims[3]];
 }
 
-static float sample(const struct warp *job, const float *channel, float y, float x) {
+static float sample(const struct image_warp *job, const float *channel, float y, float x) {
     if (job->params.nearest) return pixel_at(job, channel, roundf(y), roundf(x));
     float top = floorf(y), left = floorf(x), rows[2];
     for (int i = 0; i < 2; i++) {
@@ -66,7 +66,7 @@ static float sample(const struct warp *job, const float *channel, float y, float
 
 // Rows are numbered through the whole batch.
 static void warp_rows(void *context, struct tile tile) {
-    const struct warp *job = context;
+    const struct image_warp *job = context;
     const struct shape *from = &job->images->shape, *shape = &job->out->shape;
     float *to = (float *)job->out->data + tile.begin * shape_span(shape, 2, 4);
     for (size_t row = tile.begin; row < tile.end; row++) {
@@ -104,7 +104,7 @@ static gdbg_status *warp_compute(struct kernel_call *call) {
     if (call->in_count > 3) TRY(kernel_double(call, 3, &outside));
     TRY(tensor_convert(call->in[0], DT_FLOAT32, &images));
     TRY(tensor_new(DT_FLOAT32, &shape, &warped));
-    struct warp job = {*(const struct warp_params *)call->params, images, call->in[1], warped, (float)outside};
+    struct image_warp job = {*(const struct warp_params *)call->params, images, call->in[1], warped, (float)outside};
     size_t rows = warped->count ? shape_span(&shape, 0, 2) : 0;
     parallel_for(call->pool, rows, parallel_grain(16 * shape_span(&shape, 2, 4)), warp_rows, &job);
     return tensor_convert(warped, call->in[0]->dtype, &call->out[0]);

@@ -69,7 +69,7 @@ static struct file_version look_at_matches(const char *pattern, const struct fil
 }
 
 static gdbg_status *add_matches(struct kernel_call *call, struct bytes pattern, name_list *names) {
-    static const struct file_kind listing = {"the list of the files that match", look_at_matches};
+    static const struct logged_file_kind listing = {"the list of the files that match", look_at_matches};
     AUTO_FREE char *path = NULL;
     TRY(path_from_bytes(pattern, &path));
     __attribute__((cleanup(globfree))) glob_t matches = {0};

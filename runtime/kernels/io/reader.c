@@ -42,7 +42,7 @@ static const struct object_type reader_type = {"reader", sizeof(struct reader), 
 
 // Making readers.
 
-struct make_params {
+struct reader_params {
     struct reader_format format;
     resource_id id;
 };
@@ -63,7 +63,7 @@ static gdbg_status *compression_named(struct bytes name, enum compression *out) 
 
 static gdbg_status *make_prepare(struct kernel_setup *setup) {
     const struct node *node = setup->node;
-    struct make_params *params = NULL;
+    struct reader_params *params = NULL;
     TRY(KERNEL_PARAMS(setup, params));
     struct reader_format *format = &params->format;
     format->kind = (enum reader_kind)setup->def->variant;
@@ -80,7 +80,7 @@ static gdbg_status *make_prepare(struct kernel_setup *setup) {
 }
 
 static gdbg_status *make_compute(struct kernel_call *call) {
-    const struct make_params *params = call->params;
+    const struct reader_params *params = call->params;
     TRY(kernel_output_handle(call, 0, params->id));
     if (store_peek(call->env->store, params->id)) return NULL;
     struct reader *reader = NULL;
@@ -109,17 +109,17 @@ static gdbg_status *pick_file_up(struct reader *reader, struct queue_access *nam
     return NULL;
 }
 
-struct batch {
+struct record_batch {
     VEC(struct bytes) keys, values;
 };
 
-static void batch_free(struct batch *batch) {
+static void record_batch_free(struct record_batch *batch) {
     free(batch->keys.items);
     free(batch->values.items);
 }
 
 static gdbg_status *read_records(struct kernel_call *call, const struct reader *reader, size_t most,
-                                 struct reader_cursor *cursor, struct batch *batch) {
+                                 struct reader_cursor *cursor, struct record_batch *batch) {
     struct bytes name = tensor_strings(reader->name)[0];
     SCOPED(text) text = {0};
     while (batch->keys.count < most && !cursor->at_end) {
@@ -138,7 +138,7 @@ static gdbg_status *read_records(struct kernel_call *call, const struct reader *
 }
 
 static gdbg_status *output_records(struct kernel_call *call, const struct reader *reader, size_t most,
-                                   struct reader_cursor *cursor, struct batch *batch) {
+                                   struct reader_cursor *cursor, struct record_batch *batch) {
     TRY(read_records(call, reader, most, cursor, batch));
     if (batch->keys.count == 0) return NULL;
     struct shape shape = {call->in_count > 2, {(int64_t)batch->keys.count}};
@@ -151,7 +151,7 @@ static gdbg_status *read_from_file(struct kernel_call *call, struct reader *read
     if (!reader->file && reader->format.kind != READER_IDENTITY)
         TRY(data_file_open(call->env, tensor_strings(reader->name)[0], reader->format.compression, &reader->file));
     struct reader_cursor cursor = reader->cursor;
-    SCOPED(batch) batch = {0};
+    SCOPED(record_batch) batch = {0};
     gdbg_status *outcome = output_records(call, reader, most, &cursor, &batch);
     TRY(reader->file ? data_file_check(call->env, reader->file, outcome) : outcome);
     reader->records_produced += (int64_t)batch.keys.count;

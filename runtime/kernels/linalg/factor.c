@@ -45,7 +45,7 @@ static gdbg_status *lapack_prepare(struct kernel_setup *setup) {
 }
 
 // The work of one call. Input 0 holds square matrices, and any input 1 their right-hand sides.
-struct batch {
+struct matrix_batch {
     const struct kernel_call *call;
     const struct lapack *lapack;
     struct shape shape; // of the batch
@@ -76,15 +76,15 @@ static gdbg_status *check_matrices(const struct kernel_call *call, int input) {
     return status_new(GDBG_UNIMPLEMENTED, "matrices of shape %s are too wide for LAPACK", SHAPE_TEXT(shape));
 }
 
-static gdbg_status *read_batch(const struct kernel_call *call, bool broadcasts, struct batch *out) {
+static gdbg_status *read_batch(const struct kernel_call *call, bool broadcasts, struct matrix_batch *out) {
     for (int i = 0; i < call->in_count; i++) TRY(check_matrices(call, i));
     const gdbg_tensor *matrices = call->in[0], *sides = call->in[call->in_count - 1];
-    *out = (struct batch){call,
-                          call->params,
-                          outer_shape(matrices),
-                          .n = (int)matrices->shape.dims[matrices->shape.rank - 1],
-                          .columns = (int)sides->shape.dims[sides->shape.rank - 1],
-                          .size = dtype_size(matrices->dtype)};
+    *out = (struct matrix_batch){call,
+                                 call->params,
+                                 outer_shape(matrices),
+                                 .n = (int)matrices->shape.dims[matrices->shape.rank - 1],
+                                 .columns = (int)sides->shape.dims[sides->shape.rank - 1],
+                                 .size = dtype_size(matrices->dtype)};
     struct shape other = outer_shape(sides);
     if (!broadcasts && !shape_equal(&out->shape, &other))
         return INVALID("matrix has batch shape %s, but rhs has %s", SHAPE_TEXT(&out->shape), SHAPE_TEXT(&other));
@@ -92,13 +92,13 @@ static gdbg_status *read_batch(const struct kernel_call *call, bool broadcasts, 
     return shape_count(&out->shape, &out->count);
 }
 
-static gdbg_status *output_matrices(struct kernel_call *call, const struct batch *batch) {
+static gdbg_status *output_matrices(struct kernel_call *call, const struct matrix_batch *batch) {
     struct shape shape = batch->shape;
     TRY(shape_append_span(&shape, SHAPE(batch->n, batch->columns), 0, 2));
     return kernel_output(call, 0, &shape);
 }
 
-static gdbg_status *for_each_matrix(struct batch *batch, tile_fn *work) {
+static gdbg_status *for_each_matrix(struct matrix_batch *batch, tile_fn *work) {
     size_t n = (size_t)batch->n;
     return parallel_try(batch->call->pool, batch->count, parallel_grain(n * n * (size_t)batch->columns + 256), work,
                         batch);
@@ -110,7 +110,7 @@ static char *matrix_at(const gdbg_tensor *matrices, size_t index) {
 }
 
 // The matrix of an input that broadcasts to place `index` of the batch.
-static const char *broadcast_matrix_at(const struct batch *batch, const gdbg_tensor *matrices, size_t index) {
+static const char *broadcast_matrix_at(const struct matrix_batch *batch, const gdbg_tensor *matrices, size_t index) {
     struct shape own = matrices->shape;
     own.rank -= 2;
     return matrix_at(matrices, shape_broadcast_index(&own, &batch->shape, index));
@@ -122,7 +122,7 @@ static void store_number(void *to, enum dtype dtype, double complex value) {
 
 // Our lower triangle is LAPACK's upper one. A matrix that is not positive definite gives a triangle of NaN.
 static void cholesky_tile(void *context, struct tile tile) {
-    const struct batch *batch = context;
+    const struct matrix_batch *batch = context;
     const gdbg_tensor *out = batch->call->out[0];
     size_t n = (size_t)batch->n, size = batch->size;
     max_align_t not_a_number;
@@ -140,7 +140,7 @@ static void cholesky_tile(void *context, struct tile tile) {
 }
 
 static gdbg_status *cholesky_compute(struct kernel_call *call) {
-    struct batch batch;
+    struct matrix_batch batch;
     TRY(read_batch(call, false, &batch));
     TRY(output_matrices(call, &batch));
     if (call->out[0]->count) TRY(for_each_matrix(&batch, cholesky_tile));
@@ -149,7 +149,7 @@ static gdbg_status *cholesky_compute(struct kernel_call *call) {
 
 // A X = B by rows is X' A' = B' by columns, where ' transposes.
 static void triangular_tile(void *context, struct tile tile) {
-    const struct batch *batch = context;
+    const struct matrix_batch *batch = context;
     const struct kernel_call *call = batch->call;
     max_align_t one;
     store_number(&one, call->out[0]->dtype, 1);
@@ -164,19 +164,19 @@ static void triangular_tile(void *context, struct tile tile) {
 }
 
 static gdbg_status *triangular_compute(struct kernel_call *call) {
-    struct batch batch;
+    struct matrix_batch batch;
     TRY(read_batch(call, true, &batch));
     TRY(output_matrices(call, &batch));
     if (call->out[0]->count) TRY(for_each_matrix(&batch, triangular_tile));
     return NULL;
 }
 
-static size_t workspace_size(const struct batch *batch) {
+static size_t workspace_size(const struct matrix_batch *batch) {
     // Whole cache lines, so that LAPACK finds the same alignment whichever worker calls it.
     return CEIL_DIV((size_t)batch->n * ((size_t)batch->n + (size_t)batch->columns) * batch->size, 256) * 256;
 }
 
-static gdbg_status *make_workspaces(struct kernel_call *call, struct batch *batch) {
+static gdbg_status *make_workspaces(struct kernel_call *call, struct matrix_batch *batch) {
     size_t workers = batch->count > 1 ? (size_t)thread_pool_size(call->pool) : 1;
     TRY(SCRATCH(call, batch->workspaces, workers * workspace_size(batch)));
     return SCRATCH(call, batch->pivots, workers * (size_t)batch->n);
@@ -193,7 +193,7 @@ struct factors {
     bool has_zero_pivot;
 };
 
-static struct factors factorise(const struct batch *batch, size_t index, int worker) {
+static struct factors factorise(const struct matrix_batch *batch, size_t index, int worker) {
     size_t place = batch->count > 1 ? (size_t)worker : 0;
     struct factors factors = {batch->workspaces + place * workspace_size(batch),
                               batch->pivots + place * (size_t)batch->n};
@@ -205,7 +205,7 @@ static struct factors factorise(const struct batch *batch, size_t index, int wor
     return factors;
 }
 
-static double complex pivot_at(const struct batch *batch, struct factors factors, int i) {
+static double complex pivot_at(const struct matrix_batch *batch, struct factors factors, int i) {
     double complex pivot = 0;
     convert_elements(&pivot, DT_COMPLEX128, factors.triangles + (size_t)i * ((size_t)batch->n + 1) * batch->size,
                      batch->call->in[0]->dtype, 1);
@@ -214,7 +214,7 @@ static double complex pivot_at(const struct batch *batch, struct factors factors
 
 // Logarithms are summed, so that a determinant that can be held never overflows on the way.
 static void determinant_tile(void *context, struct tile tile) {
-    const struct batch *batch = context;
+    const struct matrix_batch *batch = context;
     gdbg_tensor *const *out = batch->call->out;
     enum dtype dtype = out[0]->dtype;
     for (size_t index = tile.begin; index < tile.end; index++) {
@@ -235,7 +235,7 @@ static void determinant_tile(void *context, struct tile tile) {
 }
 
 static gdbg_status *determinant_compute(struct kernel_call *call) {
-    struct batch batch;
+    struct matrix_batch batch;
     TRY(read_batch(call, false, &batch));
     for (int i = 0; i < call->out_count; i++) TRY(kernel_output(call, i, &batch.shape));
     if (batch.count == 0) return NULL;
@@ -244,7 +244,7 @@ static gdbg_status *determinant_compute(struct kernel_call *call) {
 }
 
 // An inverse is the solution for the identity.
-static void load_sides(const struct batch *batch, size_t index, char *sides) {
+static void load_sides(const struct matrix_batch *batch, size_t index, char *sides) {
     size_t n = (size_t)batch->n;
     if (batch->call->in_count > 1) {
         transpose(sides, matrix_at(batch->call->in[1], index), batch->size, batch->n, batch->columns);
@@ -255,7 +255,7 @@ static void load_sides(const struct batch *batch, size_t index, char *sides) {
 }
 
 static void solve_tile(void *context, struct tile tile) {
-    const struct batch *batch = context;
+    const struct matrix_batch *batch = context;
     for (size_t index = tile.begin; index < tile.end; index++) {
         struct factors factors = factorise(batch, index, tile.worker);
         // TensorFlow's search for the smallest pivot stops at a NaN in first place, and passes over later ones.
@@ -271,7 +271,7 @@ static void solve_tile(void *context, struct tile tile) {
 }
 
 static gdbg_status *solve_compute(struct kernel_call *call) {
-    struct batch batch;
+    struct matrix_batch batch;
     TRY(read_batch(call, false, &batch));
     TRY(output_matrices(call, &batch));
     if (call->out[0]->count == 0) return NULL;

@@ -38,7 +38,7 @@ struct bucket_limits {
     double upper[BUCKET_COUNT]; // not included in the bucket
 };
 
-struct histogram {
+struct summary_histogram {
     double min, max, sum, sum_of_squares;
     double counts[BUCKET_COUNT];
 };
@@ -66,7 +66,7 @@ static size_t bucket_of(const struct bucket_limits *limits, double value) {
 }
 
 static gdbg_status *fill_histogram(const struct bucket_limits *limits, const gdbg_tensor *values,
-                                   struct histogram *out) {
+                                   struct summary_histogram *out) {
     enum { BLOCK = 256 };
     double block[BLOCK];
     for (size_t start = 0; start < values->count; start += BLOCK) {
@@ -93,7 +93,8 @@ static void add_double_unless_zero(struct text *out, uint32_t number, double val
 }
 
 // Of a run of empty buckets only the last is written.
-static void add_buckets(struct text *out, uint32_t number, const struct histogram *histogram, const double *values) {
+static void add_buckets(struct text *out, uint32_t number, const struct summary_histogram *histogram,
+                        const double *values) {
     size_t start = wire_begin(out, number);
     for (size_t i = 0; i < BUCKET_COUNT; i++) {
         if (histogram->counts[i] > 0 || i + 1 == BUCKET_COUNT || histogram->counts[i + 1] > 0)
@@ -107,7 +108,7 @@ static gdbg_status *histogram_compute(struct kernel_call *call) {
     struct bytes tag;
     TRY(scalar_string(call, 0, &tag));
     TRY(expect_real_values(call));
-    struct histogram histogram = {.min = DBL_MAX, .max = -DBL_MAX};
+    struct summary_histogram histogram = {.min = DBL_MAX, .max = -DBL_MAX};
     TRY(status_prefix(fill_histogram(limits, call->in[1], &histogram), "histogram '%.*s'", BYTES_ARGS(tag)));
     SCOPED(text) summary = {0};
     size_t value = summary_begin_value(&summary, tag), body = wire_begin(&summary, SUMMARY_VALUE_HISTO);

@@ -4,14 +4,14 @@
 
 enum { TABLE_FIXED, TABLE_MUTABLE, TABLE_OF_VECTORS };
 
-struct make_params {
+struct table_params {
     struct table_spec spec;
     resource_id id;
 };
 
 static gdbg_status *make_prepare(struct kernel_setup *setup) {
     const struct node *node = setup->node;
-    struct make_params *params = NULL;
+    struct table_params *params = NULL;
     TRY(KERNEL_PARAMS(setup, params));
     struct table_spec *spec = &params->spec;
     *spec = (struct table_spec){node, attr_type(node, "key_dtype"), attr_type(node, "value_dtype"),
@@ -38,7 +38,7 @@ static gdbg_status *expect_dtypes(const struct table *table, enum dtype key, enu
 }
 
 static gdbg_status *make_compute(struct kernel_call *call) {
-    const struct make_params *params = call->params;
+    const struct table_params *params = call->params;
     struct store *store = call->env->store;
     TRY(kernel_output_handle(call, 0, params->id));
     if (store_peek(store, params->id)) {

@@ -12,7 +12,7 @@ struct file_params {
     char delimiter;
 };
 
-union element {
+union table_element {
     struct bytes string;
     int32_t int32;
     int64_t int64;
@@ -49,7 +49,7 @@ static gdbg_status *find_column(struct bytes line, char delimiter, int64_t colum
 }
 
 static gdbg_status *read_element(const struct file_params *params, struct bytes line, int64_t number, int64_t column,
-                                 enum dtype dtype, union element *out) {
+                                 enum dtype dtype, union table_element *out) {
     if (column == LINE_NUMBER) {
         out->int64 = number + params->offset;
         return NULL;
@@ -68,7 +68,7 @@ static gdbg_status *read_element(const struct file_params *params, struct bytes 
 static gdbg_status *insert_line(const struct file_params *params, struct table *table, struct bytes line,
                                 int64_t number) {
     if (line.size == 0) return INVALID("it is empty");
-    union element key, value;
+    union table_element key, value;
     TRY(read_element(params, line, number, params->key_column, table->spec.key_dtype, &key));
     TRY(read_element(params, line, number, params->value_column, table->spec.value_dtype, &value));
     return table_insert(table, &key, &value);

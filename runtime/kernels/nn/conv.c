@@ -19,7 +19,7 @@ enum {
 enum { CONV_IMAGES, CONV_FILTER, CONV_GRADIENT };
 
 static gdbg_status *read_steps(const struct kernel_setup *setup, const struct window_plan *plan, const char *name,
-                               struct axis_list *list) {
+                               struct window_axis_list *list) {
     TRY(axis_list_attr(plan, setup->node, name, list));
     if (list->batch == 1 && list->channel == 1) return NULL;
     // TensorFlow's kernels disagree on the code.
@@ -33,7 +33,7 @@ static gdbg_status *conv_prepare(struct kernel_setup *setup) {
     struct window_plan *plan = NULL;
     TRY(KERNEL_PARAMS(setup, plan));
     TRY(window_plan_read(plan, setup->node, setup->def->variant & CONV_3D ? 5 : 4));
-    struct axis_list strides, dilations;
+    struct window_axis_list strides, dilations;
     TRY(read_steps(setup, plan, "strides", &strides));
     TRY(read_steps(setup, plan, "dilations", &dilations));
     window_plan_set(plan, NULL, &strides, &dilations);

@@ -97,7 +97,7 @@ struct prefix {
     struct odds before, now; // `now` is impossible once it has left the beam
 };
 
-struct search {
+struct beam_search {
     struct kernel_call *call;
     size_t width, count, worst, blank;
     struct prefix **beam, **branches; // the beam, and what it was before this step
@@ -110,14 +110,14 @@ static int compare_prefixes(const void *a, const void *b) {
     return (x < y) - (x > y);
 }
 
-static void find_worst(struct search *search) {
+static void find_worst(struct beam_search *search) {
     search->worst = 0;
     for (size_t i = 1; i < search->count; i++) {
         if (search->beam[i]->now.total < search->beam[search->worst]->now.total) search->worst = i;
     }
 }
 
-static bool makes_the_beam(const struct search *search, double total) {
+static bool makes_the_beam(const struct beam_search *search, double total) {
     return total > (search->count < search->width ? -INFINITY : search->beam[search->worst]->now.total);
 }
 
@@ -126,7 +126,7 @@ static double odds_of_growing(const struct prefix *prefix, int64_t label) {
     return label == prefix->label ? prefix->before.blank : prefix->before.total;
 }
 
-static gdbg_status *grow(struct search *search, struct prefix *prefix) {
+static gdbg_status *grow(struct beam_search *search, struct prefix *prefix) {
     memory_clear(search->children, search->blank * sizeof(struct prefix *));
     for (struct prefix *child = prefix->first_child; child; child = child->sibling)
         search->children[child->label] = child;
@@ -152,7 +152,7 @@ static gdbg_status *grow(struct search *search, struct prefix *prefix) {
 }
 
 // Takes a beam that is in order, best first, one step on.
-static gdbg_status *advance(struct search *search) {
+static gdbg_status *advance(struct beam_search *search) {
     size_t count = search->count;
     for (size_t i = 0; i < count; i++) {
         search->branches[i] = search->beam[i];
@@ -188,7 +188,7 @@ static gdbg_status *path_of(struct kernel_call *call, const struct prefix *prefi
     return NULL;
 }
 
-static gdbg_status *search_sequence(struct search *search, const struct ctc_logits *logits, size_t sequence) {
+static gdbg_status *search_sequence(struct beam_search *search, const struct ctc_logits *logits, size_t sequence) {
     struct prefix *root = NULL;
     TRY(SCRATCH(search->call, root, 1));
     *root = (struct prefix){.label = -1, .now = {0, -INFINITY, 0}};
@@ -208,7 +208,7 @@ static gdbg_status *beam_compute(struct kernel_call *call) {
     double *scores = NULL;
     size_t wanted = (size_t)call->out_count / 3;
     TRY(ctc_read(call, 1, &logits));
-    struct search search = {call, (size_t)params->beam_width, .blank = logits.classes - 1};
+    struct beam_search search = {call, (size_t)params->beam_width, .blank = logits.classes - 1};
     TRY(SCRATCH(call, search.beam, search.width));
     TRY(SCRATCH(call, search.branches, search.width));
     TRY(SCRATCH(call, search.children, logits.classes));

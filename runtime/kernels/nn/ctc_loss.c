@@ -31,7 +31,7 @@ void ctc_log_softmax(const struct ctc_logits *logits, size_t sequence, size_t ti
 }
 
 // The states that a path goes through: the labels, with a blank before, between and after them.
-struct target {
+struct ctc_target {
     size_t *states, count;
     bool skipped;
 };
@@ -39,7 +39,7 @@ struct target {
 struct loss {
     const struct kernel_call *call;
     struct ctc_logits logits;
-    struct target *targets;
+    struct ctc_target *targets;
     bool merges; // a label that lasts several steps counts once
     double *work;
     size_t work_size; // for each worker
@@ -62,7 +62,7 @@ static gdbg_status *loss_prepare(struct kernel_setup *setup) {
 static gdbg_status *read_target(struct kernel_call *call, const struct loss *job, size_t sequence,
                                 const int32_t *labels, size_t count) {
     const struct loss_params *params = call->params;
-    struct target *target = &job->targets[sequence];
+    struct ctc_target *target = &job->targets[sequence];
     size_t blank = job->logits.classes - 1, steps = (size_t)job->logits.lengths[sequence];
     bool collapses = params->preprocess_collapse_repeated, ended = false;
     if (count == 0) return INVALID("sequence %zu has no labels", sequence);
@@ -102,7 +102,7 @@ static gdbg_status *read_targets(struct kernel_call *call, struct loss *job) {
 }
 
 // Whether a path may get to state `to` from the one `back` before it, which is at most 2.
-static bool may_move(const struct loss *job, const struct target *target, size_t to, size_t back) {
+static bool may_move(const struct loss *job, const struct ctc_target *target, size_t to, size_t back) {
     bool is_blank = to % 2 == 0;
     if (to >= target->count || back > to) return false;
     if (back == 0) return is_blank || job->merges;
@@ -111,7 +111,7 @@ static bool may_move(const struct loss *job, const struct target *target, size_t
 
 // Fills `alpha`, by step and state, with the log probability of getting there. Returns that of the whole target.
 static double forward(const struct loss *job, size_t sequence, double *log_p, double *alpha) {
-    const struct target *target = &job->targets[sequence];
+    const struct ctc_target *target = &job->targets[sequence];
     size_t count = target->count, steps = (size_t)job->logits.lengths[sequence];
     for (size_t t = 0; t < steps; t++, alpha += count, log_p += job->logits.classes) {
         ctc_log_softmax(&job->logits, sequence, t, log_p);
@@ -127,7 +127,7 @@ static double forward(const struct loss *job, size_t sequence, double *log_p, do
 }
 
 // Takes `beta`, the log probability of finishing from each state, back over a step whose classes have `log_p`.
-static void step_back(const struct loss *job, const struct target *target, const double *log_p, double *beta) {
+static void step_back(const struct loss *job, const struct ctc_target *target, const double *log_p, double *beta) {
     for (size_t s = 0; s < target->count; s++) {
         double sum = -INFINITY;
         for (size_t to = s; to <= s + 2; to++) {
@@ -143,7 +143,7 @@ static void store(const gdbg_tensor *out, size_t at, const double *values, size_
 
 // A target that no path reaches has an infinite loss, and the softmax for its gradient.
 static void sequence_loss(const struct loss *job, size_t sequence, double *work) {
-    const struct target *target = &job->targets[sequence];
+    const struct ctc_target *target = &job->targets[sequence];
     size_t count = target->count, classes = job->logits.classes, steps = (size_t)job->logits.lengths[sequence];
     double *log_p = work, *alpha = log_p + steps * classes, *beta = alpha + steps * count, *gradient = beta + count;
     double total = forward(job, sequence, log_p, alpha);

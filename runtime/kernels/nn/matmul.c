@@ -3,7 +3,7 @@
 #include "runtime/kernels/device/support.h"
 #include "runtime/kernels/nn/product_rows.h"
 
-enum batching { BATCH_NONE, BATCH_EQUAL, BATCH_BROADCAST };
+enum matmul_batching { BATCH_NONE, BATCH_EQUAL, BATCH_BROADCAST };
 
 // The params are a description without its operands.
 static gdbg_status *matmul_prepare(struct kernel_setup *setup) {

@@ -20,7 +20,7 @@ enum {
 
 struct pooling_params {
     struct window_plan plan;
-    struct axis_list sizes, strides;
+    struct window_axis_list sizes, strides;
     bool index_has_batch; // an argmax counts from the first image, not from its own
     double lowest;        // the node's dtype's lowest finite value, if that is a 16-bit float; otherwise 0
 };
@@ -44,7 +44,7 @@ static gdbg_status *pooling_prepare(struct kernel_setup *setup) {
 }
 
 static gdbg_status *axis_list_input(const struct kernel_call *call, const struct window_plan *plan, int input,
-                                    struct axis_list *out) {
+                                    struct window_axis_list *out) {
     const int64_t *values = NULL;
     TRY(kernel_ints(call, input, &values));
     return axis_list_from(plan, kernel_input_name(call, input), values, call->in[input]->count, out);

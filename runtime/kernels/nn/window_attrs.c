@@ -48,22 +48,22 @@ gdbg_status *window_plan_read(struct window_plan *plan, const struct node *node,
 }
 
 gdbg_status *axis_list_from(const struct window_plan *plan, const char *name, const int64_t *values, size_t count,
-                            struct axis_list *out) {
+                            struct window_axis_list *out) {
     TRY(check_list(name, values, count, plan->rank, 1));
-    *out = (struct axis_list){values[0], {1, 1, 1}, values[window_plan_channel_axis(plan)]};
+    *out = (struct window_axis_list){values[0], {1, 1, 1}, values[window_plan_channel_axis(plan)]};
     for (int axis = first_axis(plan); axis < SPATIAL_AXES; axis++)
         out->spatial[axis] = values[spatial_index(plan, axis)];
     return NULL;
 }
 
 gdbg_status *axis_list_attr(const struct window_plan *plan, const struct node *node, const char *name,
-                            struct axis_list *out) {
+                            struct window_axis_list *out) {
     const struct attr *list = attr_list(node, name, ATTR_INT);
     return axis_list_from(plan, name, list->ints, (size_t)list->count, out);
 }
 
-void window_plan_set(struct window_plan *plan, const struct axis_list *sizes, const struct axis_list *strides,
-                     const struct axis_list *dilations) {
+void window_plan_set(struct window_plan *plan, const struct window_axis_list *sizes,
+                     const struct window_axis_list *strides, const struct window_axis_list *dilations) {
     for (int axis = 0; axis < SPATIAL_AXES; axis++) {
         if (sizes) plan->axes[axis].size = sizes->spatial[axis];
         if (strides) plan->axes[axis].stride = strides->spatial[axis];

@@ -8,7 +8,7 @@
 bool layout_is_channels_first(const struct node *node);
 
 // A list that has an entry for each axis of an image, such as `strides`. Each is from 1 to INT32_MAX.
-struct axis_list {
+struct window_axis_list {
     int64_t batch, spatial[SPATIAL_AXES], channel;
 };
 
@@ -17,10 +17,10 @@ MUST_USE gdbg_status *window_plan_read(struct window_plan *plan, const struct no
 
 // Both check a list that is in the node's layout.
 MUST_USE gdbg_status *axis_list_from(const struct window_plan *plan, const char *name, const int64_t *values,
-                                     size_t count, struct axis_list *out);
+                                     size_t count, struct window_axis_list *out);
 MUST_USE gdbg_status *axis_list_attr(const struct window_plan *plan, const struct node *node, const char *name,
-                                     struct axis_list *out);
+                                     struct window_axis_list *out);
 
 // Takes the spatial entries of those lists that are not NULL.
-void window_plan_set(struct window_plan *plan, const struct axis_list *sizes, const struct axis_list *strides,
-                     const struct axis_list *dilations);
+void window_plan_set(struct window_plan *plan, const struct window_axis_list *sizes,
+                     const struct window_axis_list *strides, const struct window_axis_list *dilations);

@@ -24,7 +24,7 @@ gdbg_status *channels_expect_ranges(const struct kernel_call *call, int minimum,
     return NULL;
 }
 
-struct mapping {
+struct channel_mapping {
     struct channels channels;
     channel_fn *map;
     const char *records;
@@ -33,7 +33,7 @@ struct mapping {
 };
 
 static void map_tile(void *context, struct tile tile) {
-    const struct mapping *mapping = context;
+    const struct channel_mapping *mapping = context;
     size_t run = mapping->channels.run, channel = tile.begin / run % mapping->channels.count;
     for (size_t end = (tile.begin / run + 1) * run; tile.begin < tile.end; tile.begin = end, end += run) {
         mapping->map(mapping->records + channel * mapping->record_size, tensor_element(mapping->in, tile.begin),
@@ -44,6 +44,6 @@ static void map_tile(void *context, struct tile tile) {
 
 void channels_map(struct thread_pool *pool, struct channels channels, channel_fn *map, const void *records,
                   size_t record_size, const gdbg_tensor *in, gdbg_tensor *out) {
-    struct mapping mapping = {channels, map, records, record_size, in, out};
+    struct channel_mapping mapping = {channels, map, records, record_size, in, out};
     if (in->count) parallel_for(pool, in->count, parallel_grain(1), map_tile, &mapping);
 }

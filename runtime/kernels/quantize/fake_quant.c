@@ -24,16 +24,16 @@ static gdbg_status *fake_quant_prepare(struct kernel_setup *setup) {
 }
 
 // Evenly spaced values from `low` to `high`, one of which is exactly 0.
-struct grid {
+struct quantize_grid {
     float low, high, step, inverse_step, zero_code;
     bool unset;   // the range is [0, 0], as it is before training has seen any data
     bool divides; // by the step, rather than multiplying by its inverse
 };
 
-static struct grid grid_over(const struct fake_quant_params *params, float min, float max) {
-    if (min == 0 && max == 0) return (struct grid){.unset = true};
+static struct quantize_grid grid_over(const struct fake_quant_params *params, float min, float max) {
+    if (min == 0 && max == 0) return (struct quantize_grid){.unset = true};
     float steps = params->highest_code - params->lowest_code;
-    struct grid grid = {.step = (max - min) / steps, .inverse_step = steps / (max - min)};
+    struct quantize_grid grid = {.step = (max - min) / steps, .inverse_step = steps / (max - min)};
     float zero = params->lowest_code - min / grid.step;
     zero = roundf(CLAMP_TO_RANGE(zero, params->lowest_code, params->highest_code));
     grid.low = (params->lowest_code - zero) * grid.step;
@@ -43,7 +43,8 @@ static struct grid grid_over(const struct fake_quant_params *params, float min, 
 }
 
 // The grid of each channel of input `values`. Any range inputs follow that one.
-static gdbg_status *read_grids(struct kernel_call *call, int values, struct channels *channels, struct grid **grids) {
+static gdbg_status *read_grids(struct kernel_call *call, int values, struct channels *channels,
+                               struct quantize_grid **grids) {
     const struct fake_quant_params *params = call->params;
     enum range_source source = (enum range_source)call->def->variant;
     const struct shape *shape = &call->in[values]->shape;
@@ -66,7 +67,7 @@ static gdbg_status *read_grids(struct kernel_call *call, int values, struct chan
 }
 
 CPU_CLONES static void snap_to_grid(const void *record, const void *in, void *out, size_t count) {
-    const struct grid grid = *(const struct grid *)record;
+    const struct quantize_grid grid = *(const struct quantize_grid *)record;
     const float *x = in;
     float *y = out;
     if (grid.unset) {
@@ -82,7 +83,7 @@ CPU_CLONES static void snap_to_grid(const void *record, const void *in, void *ou
 
 static gdbg_status *fake_quant_compute(struct kernel_call *call) {
     struct channels channels;
-    struct grid *grids = NULL;
+    struct quantize_grid *grids = NULL;
     TRY(read_grids(call, 0, &channels, &grids));
     TRY(kernel_output_in_place(call, 0, &call->in[0]->shape, 1));
     channels_map(call->pool, channels, snap_to_grid, grids, sizeof *grids, call->in[0], call->out[0]);
@@ -95,8 +96,8 @@ struct clipped {
 };
 
 // Masks multiply, so that a NaN gradient shows in all three results.
-static void part_gradients(struct grid grid, const float *gradients, const float *x, float *inside, size_t count,
-                           struct clipped *clipped) {
+static void part_gradients(struct quantize_grid grid, const float *gradients, const float *x, float *inside,
+                           size_t count, struct clipped *clipped) {
     if (grid.unset) {
         memory_copy(inside, gradients, count * sizeof *inside);
         return;
@@ -110,7 +111,7 @@ static void part_gradients(struct grid grid, const float *gradients, const float
 
 static gdbg_status *fake_quant_gradient_compute(struct kernel_call *call) {
     struct channels channels;
-    struct grid *grids = NULL;
+    struct quantize_grid *grids = NULL;
     struct clipped *clipped = NULL;
     TRY(kernel_expect_same_shape(call, 0, 1));
     TRY(read_grids(call, 1, &channels, &grids));

@@ -5,10 +5,10 @@
 #include <float.h>
 #include <math.h>
 
-enum mode { MIN_COMBINED, MIN_FIRST, SCALED };
+enum quantize_mode { MIN_COMBINED, MIN_FIRST, SCALED };
 
 struct quantize_params {
-    enum mode mode;
+    enum quantize_mode mode;
     enum dtype code_type;
     double lowest, highest; // of the code type
     int64_t axis;

@@ -3,7 +3,7 @@
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/kernels/versions.h"
 
-struct make_params {
+struct queue_params {
     struct queue_spec spec;
     resource_id id;
 };
@@ -31,7 +31,7 @@ static gdbg_status *make_prepare(struct kernel_setup *setup) {
         return INVALID("min_after_dequeue is %lld, but must be at least 0 and under the capacity (%lld)",
                        (long long)kept, (long long)capacity);
     }
-    struct make_params *params = NULL;
+    struct queue_params *params = NULL;
     TRY(KERNEL_PARAMS(setup, params));
     params->spec = (struct queue_spec){
         .node = node,
@@ -63,7 +63,7 @@ static const char *disagreement(const struct queue_spec *a, const struct queue_s
 }
 
 static gdbg_status *make_compute(struct kernel_call *call) {
-    const struct make_params *params = call->params;
+    const struct queue_params *params = call->params;
     TRY(kernel_output_handle(call, 0, params->id));
     const struct queue *known = queue_peek(call->env->store, params->id);
     if (known) {

@@ -8,7 +8,7 @@
 #include <math.h>
 
 // The row's `data`: a distribution over the classes below `range`.
-struct distribution {
+struct candidate_distribution {
     int64_t (*draw)(struct philox_reader *reader, int64_t range);
     float (*probability)(int64_t class_id, int64_t range);
 };
@@ -64,7 +64,7 @@ static gdbg_status *check_true_classes(const struct kernel_call *call) {
 // How often each of `classes` is expected in the sample, which took `tries` draws.
 static void expected_counts(const struct kernel_call *call, const gdbg_tensor *classes, size_t tries, float *out) {
     const struct sampler_params *params = call->params;
-    const struct distribution *distribution = call->def->data;
+    const struct candidate_distribution *distribution = call->def->data;
     int64_t range = params->range_max;
     for (size_t i = 0; i < classes->count; i++) {
         float p = distribution->probability(((const int64_t *)classes->data)[i], range);
@@ -74,7 +74,7 @@ static void expected_counts(const struct kernel_call *call, const gdbg_tensor *c
 
 static gdbg_status *draw_classes(struct kernel_call *call, int64_t range, bool unique, size_t *tries) {
     enum { BLOCKS_PER_CLASS = 512 }; // as TensorFlow reserves
-    const struct distribution *distribution = call->def->data;
+    const struct candidate_distribution *distribution = call->def->data;
     int64_t *classes = call->out[0]->data;
     struct philox_reader reader = {0};
     SCOPED(strmap) drawn = {0};
@@ -133,8 +133,8 @@ static gdbg_status *hits_compute(struct kernel_call *call) {
     return NULL;
 }
 
-static const struct distribution uniform = {uniform_draw, uniform_probability},
-                                 log_uniform = {log_uniform_draw, log_uniform_probability};
+static const struct candidate_distribution uniform = {uniform_draw, uniform_probability},
+                                           log_uniform = {log_uniform_draw, log_uniform_probability};
 
 const struct kernel_def candidate_kernels[] = {
     {"UniformCandidateSampler", DT_ANY, sampler_compute, sampler_prepare, .data = &uniform},

@@ -11,14 +11,14 @@
 enum { BATCH_BLOCKS = 256, BATCH_WORDS = BATCH_BLOCKS * PHILOX_BLOCK_WORDS };
 
 // Random words, and the numbers that are made from them in the same place.
-union batch {
+union sample_batch {
     uint32_t words[BATCH_WORDS];
     float floats[BATCH_WORDS];
     uint64_t longs[BATCH_WORDS / 2];
     double doubles[BATCH_WORDS / 2];
 };
 
-struct fill {
+struct random_fill {
     const struct distribution *distribution;
     struct philox stream;
     gdbg_tensor *out;
@@ -28,18 +28,18 @@ struct fill {
 
 struct distribution {
     // Makes `count` groups, from the output's group `first` on.
-    void (*draw)(const struct fill *fill, size_t first, size_t count, union batch *batch);
+    void (*draw)(const struct random_fill *fill, size_t first, size_t count, union sample_batch *batch);
     size_t cost; // of a group, for parallel_grain
     bool is_integer, is_bounded;
 };
 
-static bool is_wide(const struct fill *fill) { return fill->group_size == 2; }
+static bool is_wide(const struct random_fill *fill) { return fill->group_size == 2; }
 
-static void draw_bits(const struct fill *fill, size_t first, size_t count, union batch *batch) {
+static void draw_bits(const struct random_fill *fill, size_t first, size_t count, union sample_batch *batch) {
     philox_fill(philox_skip(fill->stream, first), batch->words, count);
 }
 
-static void draw_bounded(const struct fill *fill, size_t first, size_t count, union batch *batch) {
+static void draw_bounded(const struct random_fill *fill, size_t first, size_t count, union sample_batch *batch) {
     draw_bits(fill, first, count, batch);
     if (is_wide(fill)) {
         for (size_t i = 0; i < 2 * count; i++) batch->longs[i] = fill->lowest + batch->longs[i] % fill->range;
@@ -49,7 +49,8 @@ static void draw_bounded(const struct fill *fill, size_t first, size_t count, un
     }
 }
 
-CPU_CLONES static void draw_uniform(const struct fill *fill, size_t first, size_t count, union batch *batch) {
+CPU_CLONES static void draw_uniform(const struct random_fill *fill, size_t first, size_t count,
+                                    union sample_batch *batch) {
     draw_bits(fill, first, count, batch);
     if (is_wide(fill)) {
         for (size_t i = 0; i < 2 * count; i++)
@@ -77,8 +78,8 @@ static void normal_doubles(const uint32_t words[4], double pair[2]) {
     pair[1] = cosine * radius;
 }
 
-static void draw_normal(const struct fill *fill, size_t first, size_t count, union batch *batch) {
-    union batch bits;
+static void draw_normal(const struct random_fill *fill, size_t first, size_t count, union sample_batch *batch) {
+    union sample_batch bits;
     draw_bits(fill, first, count, &bits);
     if (is_wide(fill)) {
         for (size_t i = 0; i < count; i++) normal_doubles(&bits.words[4 * i], &batch->doubles[2 * i]);
@@ -88,7 +89,8 @@ static void draw_normal(const struct fill *fill, size_t first, size_t count, uni
 }
 
 // Draws until `group_size` numbers lie within two standard deviations.
-static void draw_truncated_group(const struct fill *fill, struct philox stream, size_t start, union batch *batch) {
+static void draw_truncated_group(const struct random_fill *fill, struct philox stream, size_t start,
+                                 union sample_batch *batch) {
     for (size_t at = start, end = start + fill->group_size; at < end; stream = philox_skip(stream, 1)) {
         uint32_t words[PHILOX_BLOCK_WORDS];
         philox_fill(stream, words, 1);
@@ -109,7 +111,7 @@ static void draw_truncated_group(const struct fill *fill, struct philox stream, 
 }
 
 // Groups use varying numbers of words, so each has a stretch of the stream to itself.
-static void draw_truncated(const struct fill *fill, size_t first, size_t count, union batch *batch) {
+static void draw_truncated(const struct random_fill *fill, size_t first, size_t count, union sample_batch *batch) {
     size_t stretch = fill->group_size * BLOCKS_PER_OUTPUT / PHILOX_BLOCK_WORDS;
     for (size_t i = 0; i < count; i++)
         draw_truncated_group(fill, philox_skip(fill->stream, (first + i) * stretch), i * fill->group_size, batch);
@@ -120,11 +122,11 @@ static const struct distribution uniform = {draw_uniform, 8}, normal = {draw_nor
                                  integers = {draw_bounded, 32, .is_integer = true, .is_bounded = true};
 
 static void fill_tile(void *context, struct tile tile) {
-    const struct fill *fill = context;
+    const struct random_fill *fill = context;
     gdbg_tensor *out = fill->out;
     size_t size = dtype_size(out->dtype);
     for (size_t group = tile.begin; group < tile.end; group += BATCH_BLOCKS) {
-        union batch batch;
+        union sample_batch batch;
         size_t groups = MIN(tile.end - group, BATCH_BLOCKS), start = group * fill->group_size;
         size_t count = MIN(groups * fill->group_size, out->count - start);
         fill->distribution->draw(fill, group, groups, &batch);
@@ -143,7 +145,7 @@ static gdbg_status *check_dtype(const struct distribution *distribution, enum dt
 }
 
 // The bounds are the last two inputs. They may be equal where no number is asked for.
-static gdbg_status *read_bounds(const struct kernel_call *call, struct fill *fill) {
+static gdbg_status *read_bounds(const struct kernel_call *call, struct random_fill *fill) {
     int64_t bounds[2];
     for (int i = 0; i < 2; i++) {
         TRY(kernel_expect_rank(call, call->in_count - 2 + i, 0));
@@ -165,7 +167,7 @@ static gdbg_status *fill_compute(struct kernel_call *call) {
     TRY(kernel_shape(call, state_first ? 2 : 0, &shape));
     TRY(kernel_output(call, 0, &shape));
     gdbg_tensor *out = call->out[0];
-    struct fill fill = {distribution, .out = out, .group_size = dtype_size(out->dtype) == 8 ? 2 : 4};
+    struct random_fill fill = {distribution, .out = out, .group_size = dtype_size(out->dtype) == 8 ? 2 : 4};
     if (distribution->is_bounded) TRY(read_bounds(call, &fill));
     TRY(stream_take(call, state_first ? 0 : 1, out->count * BLOCKS_PER_OUTPUT, &fill.stream));
     parallel_for(call->pool, CEIL_DIV(out->count, fill.group_size), parallel_grain(distribution->cost), fill_tile,

@@ -7,16 +7,16 @@
 enum { ALGORITHM_PHILOX = 1, ALGORITHM_AUTOMATIC = 3 };
 enum { STATE_WORDS = 3 }; // of a generator's variable: the counter's low and high halves, then the key
 
-struct position {
+struct stream_position {
     struct object object;
     uint64_t blocks;
 };
 
 static void position_describe(const struct object *object, struct text *out) {
-    text_printf(out, "%" PRIu64 " blocks used", ((const struct position *)object)->blocks);
+    text_printf(out, "%" PRIu64 " blocks used", ((const struct stream_position *)object)->blocks);
 }
 
-static const struct object_type position_type = {"random stream", sizeof(struct position),
+static const struct object_type position_type = {"random stream", sizeof(struct stream_position),
                                                  .describe = position_describe};
 
 gdbg_status *stream_init(const struct kernel_setup *setup, struct node_stream *stream) {
@@ -32,7 +32,7 @@ gdbg_status *stream_prepare(struct kernel_setup *setup) {
 
 static gdbg_status *take_from_node(struct kernel_call *call, uint64_t blocks, struct philox *out) {
     const struct node_stream *stream = call->params;
-    struct position *position = NULL;
+    struct stream_position *position = NULL;
     TRY(store_edit_or_new(call->env->store, stream->position, &position_type, &position));
     *out = philox_skip(stream->start, position->blocks);
     position->blocks += blocks;

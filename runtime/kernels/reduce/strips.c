@@ -3,7 +3,7 @@
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/tensor/convert.h"
 
-struct walk {
+struct strip_walk {
     const struct kernel_call *call;
     struct axis_split split;
     // Gets a strip of input 0 whose first element is at [outer, 0, column].
@@ -11,7 +11,7 @@ struct walk {
 };
 
 static void walk_tile(void *context, struct tile tile) {
-    const struct walk *walk = context;
+    const struct strip_walk *walk = context;
     const gdbg_tensor *input = walk->call->in[0];
     size_t length = walk->split.length, inner = walk->split.inner, strips = CEIL_DIV(inner, MOST_STRIP_COLUMNS);
     for (size_t item = tile.begin; item < tile.end; item++) {
@@ -22,7 +22,7 @@ static void walk_tile(void *context, struct tile tile) {
     }
 }
 
-static void walk_strips(struct walk *walk) {
+static void walk_strips(struct strip_walk *walk) {
     struct axis_split split = walk->split;
     if (walk->call->in[0]->count == 0) return;
     parallel_for(walk->call->pool, split.outer * CEIL_DIV(split.inner, MOST_STRIP_COLUMNS),
@@ -63,7 +63,7 @@ gdbg_status *scan_compute(struct kernel_call *call) {
     int axis = 0;
     TRY(read_axis(call, &axis));
     TRY(kernel_output(call, 0, &call->in[0]->shape));
-    walk_strips(&(struct walk){call, split_at(&call->in[0]->shape, axis), scan_strip});
+    walk_strips(&(struct strip_walk){call, split_at(&call->in[0]->shape, axis), scan_strip});
     return NULL;
 }
 
@@ -85,6 +85,6 @@ gdbg_status *search_compute(struct kernel_call *call) {
     struct shape left;
     reduced_shape(shape, AXIS(axis), false, &left);
     TRY(kernel_output(call, 0, &left));
-    walk_strips(&(struct walk){call, split_at(shape, axis), search_strip});
+    walk_strips(&(struct strip_walk){call, split_at(shape, axis), search_strip});
     return NULL;
 }

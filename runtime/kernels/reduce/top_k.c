@@ -27,17 +27,17 @@ static void order_keys(uint64_t *keys, const void *elements, enum dtype dtype, s
     }
 }
 
-struct candidate {
+struct top_candidate {
     uint64_t key;
     int64_t position;
 };
 
-static bool is_worse(struct candidate a, struct candidate b) {
+static bool is_worse(struct top_candidate a, struct top_candidate b) {
     return a.key < b.key || (a.key == b.key && a.position > b.position);
 }
 
 // Puts `item` in the hole at `at` of a heap whose root is its worst.
-static void sift_down(struct candidate *heap, size_t count, size_t at, struct candidate item) {
+static void sift_down(struct top_candidate *heap, size_t count, size_t at, struct top_candidate item) {
     for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
         if (child + 1 < count && is_worse(heap[child + 1], heap[child])) child++;
         if (!is_worse(heap[child], item)) break;
@@ -46,36 +46,36 @@ static void sift_down(struct candidate *heap, size_t count, size_t at, struct ca
     heap[at] = item;
 }
 
-struct selection {
+struct top_selection {
     const struct kernel_call *call;
     size_t length, k;
     uint64_t flip; // all ones to select the least
     bool only_last;
-    struct candidate *heaps; // k for each worker
+    struct top_candidate *heaps; // k for each worker
 };
 
 // Leaves the best k of a row in `heap`.
-static void select_best(const struct selection *job, const char *row, struct candidate *heap) {
+static void select_best(const struct top_selection *job, const char *row, struct top_candidate *heap) {
     enum dtype dtype = job->call->in[0]->dtype;
     // Placeholders that any element beats.
-    for (size_t i = 0; i < job->k; i++) heap[i] = (struct candidate){0, INT64_MAX};
+    for (size_t i = 0; i < job->k; i++) heap[i] = (struct top_candidate){0, INT64_MAX};
     for (size_t at = 0; at < job->length && !interrupt_is_pending(); at += KEY_BLOCK) {
         uint64_t keys[KEY_BLOCK];
         size_t count = MIN(KEY_BLOCK, job->length - at);
         order_keys(keys, row + at * dtype_size(dtype), dtype, count);
         for (size_t i = 0; i < count; i++) {
-            struct candidate item = {keys[i] ^ job->flip, (int64_t)(at + i)};
+            struct top_candidate item = {keys[i] ^ job->flip, (int64_t)(at + i)};
             if (UNLIKELY(is_worse(heap[0], item))) sift_down(heap, job->k, 0, item);
         }
     }
 }
 
 static void select_tile(void *context, struct tile tile) {
-    const struct selection *job = context;
+    const struct top_selection *job = context;
     const gdbg_tensor *input = job->call->in[0];
     gdbg_tensor *const *out = job->call->out;
     size_t size = dtype_size(input->dtype), kept = job->only_last ? 1 : job->k;
-    struct candidate *heap = job->heaps + (size_t)tile.worker * job->k;
+    struct top_candidate *heap = job->heaps + (size_t)tile.worker * job->k;
     for (size_t index = tile.begin; index < tile.end; index++) {
         const char *row = tensor_element(input, index * job->length);
         select_best(job, row, heap);
@@ -90,7 +90,7 @@ static void select_tile(void *context, struct tile tile) {
     }
 }
 
-static gdbg_status *select_rows(const struct kernel_call *call, struct selection *job) {
+static gdbg_status *select_rows(const struct kernel_call *call, struct top_selection *job) {
     if (call->out[0]->count == 0) return NULL;
     size_t rows = call->in[0]->count / job->length, grain = parallel_grain(4 * job->length);
     TRY(SCRATCH(call, job->heaps, job->k * (size_t)(rows > grain ? thread_pool_size(call->pool) : 1)));
@@ -133,7 +133,7 @@ static gdbg_status *top_k_compute(struct kernel_call *call) {
         TRY(read_size(call, 1, &k));
     else if ((k = params->k) < 0)
         return INVALID("k must not be negative, but is %" PRId64, k);
-    struct selection job = {call, .k = (size_t)k};
+    struct top_selection job = {call, .k = (size_t)k};
     TRY(expect_index_output(call, 1));
     TRY(row_length(call, k - 1, &job.length));
     struct shape shape = call->in[0]->shape;
@@ -147,7 +147,7 @@ static gdbg_status *nth_element_compute(struct kernel_call *call) {
     const struct selection_params *params = call->params;
     int64_t n = 0;
     TRY(read_size(call, 1, &n));
-    struct selection job = {call, .k = (size_t)n + 1, .flip = params->reverse ? 0 : UINT64_MAX, .only_last = true};
+    struct top_selection job = {call, .k = (size_t)n + 1, .flip = params->reverse ? 0 : UINT64_MAX, .only_last = true};
     TRY(row_length(call, n, &job.length));
     struct shape shape = call->in[0]->shape;
     shape.rank--;

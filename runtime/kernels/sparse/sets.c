@@ -6,7 +6,7 @@
 // Where a value occurs. An operation is the set of those that it keeps, as bits.
 enum { IN_A = 1, IN_B = 2, IN_BOTH = IN_A | IN_B };
 
-struct member {
+struct set_member {
     int64_t number; // the value, or else `text` is
     struct bytes text;
     const void *element;
@@ -15,7 +15,7 @@ struct member {
 };
 
 static int compare_members(const void *a, const void *b) {
-    const struct member *x = a, *y = b;
+    const struct set_member *x = a, *y = b;
     if (x->row != y->row) return x->row < y->row ? -1 : 1;
     if (x->number != y->number) return x->number < y->number ? -1 : 1;
     return bytes_compare(x->text, y->text);
@@ -46,7 +46,7 @@ static gdbg_status *set_prepare(struct kernel_setup *setup) {
 }
 
 // The operand that starts at `input`. Its members go at `members`, and `rows` is its shape without the last axis.
-static gdbg_status *list_members(struct kernel_call *call, int input, bool is_sparse, struct member *members,
+static gdbg_status *list_members(struct kernel_call *call, int input, bool is_sparse, struct set_member *members,
                                  struct shape *rows) {
     const struct set_params *params = call->params;
     const gdbg_tensor *values = call->in[input + is_sparse];
@@ -62,9 +62,9 @@ static gdbg_status *list_members(struct kernel_call *call, int input, bool is_sp
     size_t width = (size_t)rows->dims[--rows->rank];
     TRY(shape_count(rows, &row_count));
     for (size_t i = 0; i < values->count; i++) {
-        members[i] = (struct member){.element = tensor_element(values, i),
-                                     .side = input ? IN_B : IN_A,
-                                     .row = is_sparse ? sparse_position(rows, sparse.entries[i].index) : i / width};
+        members[i] = (struct set_member){.element = tensor_element(values, i),
+                                         .side = input ? IN_B : IN_A,
+                                         .row = is_sparse ? sparse_position(rows, sparse.entries[i].index) : i / width};
         if (values->dtype == DT_STRING)
             members[i].text = ((const struct bytes *)values->data)[i];
         else
@@ -74,7 +74,7 @@ static gdbg_status *list_members(struct kernel_call *call, int input, bool is_sp
 }
 
 // Moves one of each value that is kept to the front, and returns how many there are.
-static size_t keep_members(struct member *members, size_t count, unsigned kept) {
+static size_t keep_members(struct set_member *members, size_t count, unsigned kept) {
     qsort(members, count, sizeof *members, compare_members);
     size_t size = 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -85,7 +85,7 @@ static size_t keep_members(struct member *members, size_t count, unsigned kept) 
     return size;
 }
 
-static gdbg_status *output_members(struct kernel_call *call, const struct shape *rows, const struct member *members,
+static gdbg_status *output_members(struct kernel_call *call, const struct shape *rows, const struct set_member *members,
                                    size_t count) {
     int rank = rows->rank + 1;
     TRY(kernel_output(call, 0, SHAPE((int64_t)count, rank)));
@@ -131,7 +131,7 @@ static gdbg_status *set_operation_compute(struct kernel_call *call) {
     int b = a_sparse ? 3 : 1;
     size_t a_count = call->in[a_sparse]->count, count = a_count + call->in[b + b_sparse]->count;
     struct shape rows = {0}, other_rows = {0};
-    struct member *members = NULL;
+    struct set_member *members = NULL;
     TRY(SCRATCH(call, members, count));
     TRY(list_members(call, 0, a_sparse, members, &rows));
     TRY(list_members(call, b, b_sparse, members + a_count, &other_rows));
@@ -142,7 +142,7 @@ static gdbg_status *set_operation_compute(struct kernel_call *call) {
 
 static gdbg_status *set_size_compute(struct kernel_call *call) {
     struct shape rows = {0};
-    struct member *members = NULL;
+    struct set_member *members = NULL;
     TRY(SCRATCH(call, members, call->in[1]->count));
     TRY(list_members(call, 0, true, members, &rows));
     TRY(kernel_output_zeros(call, 0, &rows));

@@ -101,14 +101,14 @@ static gdbg_status *bucket_compute(struct kernel_call *call) {
 
 // SparseCross: for each row, every way of taking one value from each column, with the last column changing fastest.
 
-struct column {
+struct feature_column {
     const gdbg_tensor *values; // strings or int64
     size_t *starts;            // of each row's values, and then their end
     size_t chosen;
 };
 
 struct cross {
-    struct column *columns;
+    struct feature_column *columns;
     int count;
     size_t rows;
 };
@@ -116,7 +116,7 @@ struct cross {
 static gdbg_status *read_column(struct kernel_call *call, int which, struct cross *cross) {
     const struct hashing_params *params = call->params;
     int sparse_count = (int)params->sparse_count;
-    struct column *column = &cross->columns[which];
+    struct feature_column *column = &cross->columns[which];
     struct sparse sparse = {0};
     if (which < sparse_count) {
         TRY(kernel_expect_shape(call, 2 * sparse_count + which, SHAPE(2)));
@@ -142,14 +142,14 @@ static gdbg_status *read_column(struct kernel_call *call, int which, struct cros
 // Too many to store counts as INT32_MAX.
 static int64_t crosses_in_row(const struct cross *cross, size_t row) {
     size_t count = 1;
-    for (const struct column *column = cross->columns; column < cross->columns + cross->count; column++)
+    for (const struct feature_column *column = cross->columns; column < cross->columns + cross->count; column++)
         count = MIN(count * MIN(column->starts[row + 1] - column->starts[row], INT32_MAX), INT32_MAX);
     return (int64_t)count;
 }
 
 static void choose_values(const struct cross *cross, size_t row, size_t number) {
     for (int i = cross->count - 1; i >= 0; i--) {
-        struct column *column = &cross->columns[i];
+        struct feature_column *column = &cross->columns[i];
         size_t choices = column->starts[row + 1] - column->starts[row];
         column->chosen = column->starts[row] + number % choices;
         number /= choices;
@@ -157,7 +157,7 @@ static void choose_values(const struct cross *cross, size_t row, size_t number) 
 }
 
 static uint64_t hash_chosen(const struct cross *cross, uint64_t hash) {
-    for (const struct column *column = cross->columns; column < cross->columns + cross->count; column++) {
+    for (const struct feature_column *column = cross->columns; column < cross->columns + cross->count; column++) {
         uint64_t word = 0;
         if (column->values->dtype == DT_STRING) {
             struct bytes string = tensor_strings(column->values)[column->chosen];
@@ -172,7 +172,7 @@ static uint64_t hash_chosen(const struct cross *cross, uint64_t hash) {
 
 static gdbg_status *join_chosen(struct kernel_call *call, const struct cross *cross, struct bytes *out) {
     SCOPED(text) text = {0};
-    for (const struct column *column = cross->columns; column < cross->columns + cross->count; column++) {
+    for (const struct feature_column *column = cross->columns; column < cross->columns + cross->count; column++) {
         if (column > cross->columns) text_add(&text, "_X_");
         if (column->values->dtype == DT_STRING) {
             struct bytes string = tensor_strings(column->values)[column->chosen];

@@ -94,7 +94,7 @@ struct ngram_params {
 };
 
 // The n-grams of one width in one sequence: windows onto its words, with `padding` pads at each end.
-struct windows {
+struct ngram_windows {
     int64_t width, padding, count;
 };
 
@@ -113,9 +113,9 @@ static gdbg_status *ngram_prepare(struct kernel_setup *setup) {
     return params->pad_width <= INT32_MAX ? NULL : INVALID("pad_width %lld is too large", (long long)params->pad_width);
 }
 
-static struct windows windows_of(const struct ngram_params *params, int64_t width, int64_t length) {
+static struct ngram_windows windows_of(const struct ngram_params *params, int64_t width, int64_t length) {
     int64_t padding = params->pad_width < 0 ? width - 1 : MIN(params->pad_width, width - 1);
-    return (struct windows){width, padding, MAX(0, length + 2 * padding - width + 1)};
+    return (struct ngram_windows){width, padding, MAX(0, length + 2 * padding - width + 1)};
 }
 
 static int64_t ordinary_count(const struct ngram_params *params, int64_t length) {
@@ -129,7 +129,7 @@ static bool is_kept_short(const struct ngram_params *params, int64_t length) {
 }
 
 static gdbg_status *add_windows(struct kernel_call *call, const struct bytes *words, int64_t length,
-                                struct windows windows, struct bytes **out) {
+                                struct ngram_windows windows, struct bytes **out) {
     const struct ngram_params *params = call->params;
     SCOPED(text) text = {0};
     for (int64_t first = -windows.padding; first < windows.count - windows.padding; first++) {

@@ -4,7 +4,7 @@
 
 enum { SPLIT_AT_ANY_BYTE, SPLIT_AT_STRING };
 
-struct splitter {
+struct string_splitter {
     struct bytes separator;
     bool separates[256]; // by byte
     bool skip_empty;
@@ -12,14 +12,14 @@ struct splitter {
     VEC(struct bytes) tokens;
 };
 
-static void splitter_free(struct splitter *splitter) { free(splitter->tokens.items); }
+static void string_splitter_free(struct string_splitter *splitter) { free(splitter->tokens.items); }
 
-static gdbg_status *split_into_bytes(struct splitter *splitter, struct bytes string) {
+static gdbg_status *split_into_bytes(struct string_splitter *splitter, struct bytes string) {
     for (size_t i = 0; i < string.size; i++) TRY(VEC_PUSH(&splitter->tokens, bytes_between(string, i, i + 1)));
     return NULL;
 }
 
-static gdbg_status *split_at_any_byte(struct splitter *splitter, struct bytes string) {
+static gdbg_status *split_at_any_byte(struct string_splitter *splitter, struct bytes string) {
     for (size_t begin = 0, end = 0; string.size && end <= string.size; end++) {
         if (end < string.size && !splitter->separates[(uint8_t)string.data[end]]) continue;
         if (end > begin || !splitter->skip_empty) TRY(VEC_PUSH(&splitter->tokens, bytes_between(string, begin, end)));
@@ -28,7 +28,7 @@ static gdbg_status *split_at_any_byte(struct splitter *splitter, struct bytes st
     return NULL;
 }
 
-static gdbg_status *split_at_spaces(struct splitter *splitter, struct bytes rest) {
+static gdbg_status *split_at_spaces(struct string_splitter *splitter, struct bytes rest) {
     for (int64_t splits = 0; splits != splitter->most_splits; splits++) {
         rest = bytes_without_leading_space(rest);
         if (rest.size == 0) return NULL;
@@ -40,7 +40,7 @@ static gdbg_status *split_at_spaces(struct splitter *splitter, struct bytes rest
     return VEC_PUSH(&splitter->tokens, rest);
 }
 
-static gdbg_status *split_at_string(struct splitter *splitter, struct bytes rest) {
+static gdbg_status *split_at_string(struct string_splitter *splitter, struct bytes rest) {
     struct bytes separator = splitter->separator;
     for (int64_t splits = 0; splits != splitter->most_splits && rest.size; splits++) {
         const char *found = memmem(rest.data, rest.size, separator.data, separator.size);
@@ -52,7 +52,7 @@ static gdbg_status *split_at_string(struct splitter *splitter, struct bytes rest
     return VEC_PUSH(&splitter->tokens, rest);
 }
 
-static gdbg_status *split(struct splitter *splitter, int variant, struct bytes string) {
+static gdbg_status *split(struct string_splitter *splitter, int variant, struct bytes string) {
     if (variant == SPLIT_AT_STRING)
         return splitter->separator.size ? split_at_string(splitter, string) : split_at_spaces(splitter, string);
     return splitter->separator.size ? split_at_any_byte(splitter, string) : split_into_bytes(splitter, string);
@@ -73,7 +73,7 @@ static gdbg_status *split_prepare(struct kernel_setup *setup) {
 
 static gdbg_status *split_compute(struct kernel_call *call) {
     const struct split_params *params = call->params;
-    SCOPED(splitter) splitter = {.skip_empty = params->skip_empty, .most_splits = params->maxsplit};
+    SCOPED(string_splitter) splitter = {.skip_empty = params->skip_empty, .most_splits = params->maxsplit};
     TRY(kernel_expect_rank(call, 0, 1));
     TRY(scalar_string(call, 1, &splitter.separator));
     for (size_t i = 0; i < splitter.separator.size; i++) splitter.separates[(uint8_t)splitter.separator.data[i]] = true;

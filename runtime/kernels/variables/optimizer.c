@@ -63,7 +63,7 @@ gdbg_status *optimizer_prepare(struct kernel_setup *setup) {
     return NULL;
 }
 
-static gdbg_status *check_sign(const struct optimizer_step *step, enum setting setting, double value) {
+static gdbg_status *check_sign(const struct optimizer_step *step, enum optimizer_setting setting, double value) {
     const char *wanted = NULL;
     if (setting == SETTING_LR && !step->multiply_linear_by_lr)
         wanted = value > 0 ? NULL : "more than 0";

@@ -22,7 +22,7 @@ enum {
     SELF_MADE = 8,  // likewise, with the finite inputs as large as they were
 };
 
-struct trials {
+struct kernel_trials {
     const struct trace_step *step;
     struct probe *probe;
     struct arena arena;
@@ -38,13 +38,13 @@ struct trials {
     size_t count;
 };
 
-static void trials_free(struct trials *trials) {
+static void kernel_trials_free(struct kernel_trials *trials) {
     probe_free(trials->probe);
     arena_free(&trials->arena);
 }
 
 // With `tamed`, large numbers are made small too, so that they cannot overflow and hide what the bad ones do.
-static gdbg_status *make_harmless(struct trials *trials, bool tamed) {
+static gdbg_status *make_harmless(struct kernel_trials *trials, bool tamed) {
     gdbg_tensor **inputs = probe_inputs(trials->probe);
     for (int i = 0; i < trials->step->input_count; i++) {
         const struct trace_value *value = trials->step->inputs[i];
@@ -62,7 +62,7 @@ static gdbg_status *make_harmless(struct trials *trials, bool tamed) {
 }
 
 // Returns false if the kernel fails. Sets `*spoiled` if a sought element is bad even so.
-static bool run_baseline(struct trials *trials, uint8_t mark, bool *spoiled) {
+static bool run_baseline(struct kernel_trials *trials, uint8_t mark, bool *spoiled) {
     gdbg_tensor *const *outputs = probe_run(trials->probe);
     for (int slot = 0; outputs && slot < trials->step->output_count; slot++) {
         uint8_t *marks = trials->marks[slot];
@@ -81,7 +81,7 @@ struct effect {
 };
 
 // Runs the kernel with the bad elements from `begin` to `end` put back.
-static gdbg_status *try_range(struct trials *trials, size_t begin, size_t end, struct effect *out) {
+static gdbg_status *try_range(struct kernel_trials *trials, size_t begin, size_t end, struct effect *out) {
     const struct trace_value *value = trials->step->inputs[trials->input];
     gdbg_tensor **input = &probe_inputs(trials->probe)[trials->input];
     AUTO(gdbg_tensor) harmless = tensor_retain(*input);
@@ -109,7 +109,7 @@ static gdbg_status *try_range(struct trials *trials, size_t begin, size_t end, s
 }
 
 // Sets `*found` if it blames anything in the range.
-static gdbg_status *search(struct trials *trials, size_t begin, size_t end, bool *found) {
+static gdbg_status *search(struct kernel_trials *trials, size_t begin, size_t end, bool *found) {
     struct trace_value *value = trials->step->inputs[trials->input];
     while (begin < end && !(value->elements[begin] & trials->kinds)) begin++;
     while (begin < end && !(value->elements[end - 1] & trials->kinds)) end--;
@@ -131,7 +131,7 @@ static gdbg_status *search(struct trials *trials, size_t begin, size_t end, bool
 }
 
 // Sets `*left` if some element is still sought.
-static gdbg_status *try_kinds(struct trials *trials, uint8_t kinds, bool *left) {
+static gdbg_status *try_kinds(struct kernel_trials *trials, uint8_t kinds, bool *left) {
     const struct trace_step *step = trials->step;
     trials->kinds = kinds;
     for (trials->input = 0; trials->input < step->input_count; trials->input++) {
@@ -151,7 +151,7 @@ static gdbg_status *try_kinds(struct trials *trials, uint8_t kinds, bool *left) 
 }
 
 // What no one input explains was made here, or else by several together.
-static gdbg_status *settle_the_rest(const struct trials *trials) {
+static gdbg_status *settle_the_rest(const struct kernel_trials *trials) {
     const struct trace_step *step = trials->step;
     bool together = false;
     for (int slot = 0; slot < step->output_count; slot++) {
@@ -167,7 +167,7 @@ static gdbg_status *settle_the_rest(const struct trials *trials) {
     return NULL;
 }
 
-static gdbg_status *mark_sought(struct trials *trials) {
+static gdbg_status *mark_sought(struct kernel_trials *trials) {
     const struct trace_step *step = trials->step;
     TRY(ARENA_NEW(&trials->arena, trials->marks, step->output_count));
     for (int i = 0; i < step->input_count; i++) trials->size += step->inputs[i]->tensor->count;
@@ -186,7 +186,8 @@ static gdbg_status *mark_sought(struct trials *trials) {
 
 gdbg_status *follow_by_trial(const struct kernel_registry *registry, const struct trace_step *step, bool *done) {
     enum { COST_OF_A_CALL = 256 }; // in elements
-    SCOPED(trials) trials = {step, .uses_all = node_family(step->node) == FAMILY_PRODUCT, .size = COST_OF_A_CALL};
+    SCOPED(kernel_trials) trials = {step, .uses_all = node_family(step->node) == FAMILY_PRODUCT,
+                                    .size = COST_OF_A_CALL};
     TRY(probe_new(registry, step, (struct probe_options){0}, &trials.probe));
     if (!trials.probe) return NULL;
     TRY(mark_sought(&trials));

@@ -88,7 +88,7 @@ static gdbg_status *sort_hidings(const struct harm_query *query, struct trace *t
 
 // One run
 
-struct trials {
+struct harm_trials {
     struct driver *driver;
     const struct waypoint *start;
     double epsilon;
@@ -96,12 +96,12 @@ struct trials {
     struct run_effects other; // of the latest trial that differed from that
 };
 
-static void trials_free(struct trials *trials) {
+static void harm_trials_free(struct harm_trials *trials) {
     run_effects_free(&trials->actual);
     run_effects_free(&trials->other);
 }
 
-static gdbg_status *differs(struct trials *trials, struct replacements replacements, bool *out) {
+static gdbg_status *differs(struct harm_trials *trials, struct replacements replacements, bool *out) {
     SCOPED(run_effects) other = {0};
     TRY(what_if(trials->driver, trials->start, replacements, &trials->actual, &other));
     *out = find_effect_difference(&trials->actual, &other, trials->epsilon).found;
@@ -114,7 +114,7 @@ static gdbg_status *differs(struct trials *trials, struct replacements replaceme
 
 // Lowers `*limit`, a field of `replacements`, to the least with which the run differs. It does not with `too_low`. The
 // first is most often the one, so the strides double from there.
-static gdbg_status *narrow_down(struct trials *trials, struct replacements *replacements, size_t *limit,
+static gdbg_status *narrow_down(struct harm_trials *trials, struct replacements *replacements, size_t *limit,
                                 size_t too_low) {
     size_t enough = *limit;
     for (size_t stride = 1; enough - too_low > 1; stride *= 2) {
@@ -127,7 +127,7 @@ static gdbg_status *narrow_down(struct trials *trials, struct replacements *repl
     return NULL;
 }
 
-static gdbg_status *pin_harm(struct trials *trials, struct replacements replacements, struct harm *out) {
+static gdbg_status *pin_harm(struct harm_trials *trials, struct replacements replacements, struct harm *out) {
     TRY(narrow_down(trials, &replacements, &replacements.count, 0));
     const struct hiding *hiding = replacements.hidings[replacements.count - 1];
     size_t first = hiding_next_change(hiding, replacements.alternative, 0);
@@ -144,7 +144,7 @@ static gdbg_status *pin_harm(struct trials *trials, struct replacements replacem
     return NULL;
 }
 
-static gdbg_status *try_hidings(struct trials *trials, const hiding_list *hidings, struct harm *out, bool *found) {
+static gdbg_status *try_hidings(struct harm_trials *trials, const hiding_list *hidings, struct harm *out, bool *found) {
     size_t most = 0;
     for (size_t i = 0; i < hidings->count; i++) most = MAX(most, hidings->items[i]->alternative_count);
     for (size_t alternative = 0; alternative < most && !*found; alternative++) {
@@ -157,7 +157,7 @@ static gdbg_status *try_hidings(struct trials *trials, const hiding_list *hiding
 
 // Many runs
 
-struct search {
+struct harm_search {
     const struct harm_query *query;
     struct harm_report *report;
     struct driver *driver;
@@ -170,15 +170,15 @@ struct search {
     bool skip_is_clear;                         // no overflow was found in that
 };
 
-static void search_free(struct search *search) { harm_free(&search->skip); }
+static void harm_search_free(struct harm_search *search) { harm_free(&search->skip); }
 
-static void end_streak(struct search *search) {
+static void end_streak(struct harm_search *search) {
     search->report->skipped.streak = 0;
     search->streak_is_incurable = search->skip_is_clear = false;
 }
 
 // While the loss scale is still too high its overflows would be taken for the cause.
-static void note_skip(struct search *search, const hiding_list *tests) {
+static void note_skip(struct harm_search *search, const hiding_list *tests) {
     struct skipped_runs *skipped = &search->report->skipped;
     const struct hiding *telling = NULL;
     uint8_t born = 0;
@@ -197,14 +197,14 @@ static void note_skip(struct search *search, const hiding_list *tests) {
     search->skip_is_clear = !(born & BORN_OVERFLOW);
 }
 
-static gdbg_status *try_run(struct search *search, const struct waypoint *start, const struct sorted_hidings *hidings,
-                            bool *skipped) {
+static gdbg_status *try_run(struct harm_search *search, const struct waypoint *start,
+                            const struct sorted_hidings *hidings, bool *skipped) {
     struct harm_report *report = search->report;
     bool may_skip = hidings->tests.count && job_has_effects(timeline_job(&search->driver->timeline, start->run));
     if (!hidings->plain.count && !hidings->slight.count && !may_skip) return NULL;
     SCOPED(waypoint) end = {0};
     TRY(waypoint_take(search->driver, start->run + 1, &end));
-    SCOPED(trials) trials = {search->driver, start};
+    SCOPED(harm_trials) trials = {search->driver, start};
     TRY(what_if(search->driver, start, (struct replacements){0}, NULL, &trials.actual));
     TRY(try_hidings(&trials, &hidings->plain, &report->harm, &search->found));
     trials.epsilon = hidings->epsilon;
@@ -232,7 +232,7 @@ static bool has_bad_value(const struct trace *trace) {
     return false;
 }
 
-static gdbg_status *judge_run(struct search *search, uint64_t run) {
+static gdbg_status *judge_run(struct harm_search *search, uint64_t run) {
     const struct harm_query *query = search->query;
     SCOPED(waypoint) start = {0};
     TRY(waypoint_take(search->driver, run, &start));
@@ -262,7 +262,7 @@ static void bad_value_watch_free(struct bad_value_watch *watch) { device_filter_
 
 static gdbg_status *look_at_value(struct bad_value_watch *watch, struct edge name, gdbg_tensor *value) {
     if (!value || watch->has_seen || !dtype_can_be_bad(value->dtype)) return NULL;
-    struct subject subject = {name, .value = value, .others.pool = watch->pool};
+    struct filter_subject subject = {name, .value = value, .others.pool = watch->pool};
     return device_filter_add(&watch->tests, &subject, &watch->has_seen);
 }
 
@@ -273,7 +273,7 @@ static gdbg_status *look_at_outputs(void *watch, const struct event *event) {
 }
 
 // Does the run at little more than its plain cost. Sets `*is_bad` if any of its tensors or of the variables is.
-static gdbg_status *watch_run(const struct search *search, uint64_t run, bool *is_bad) {
+static gdbg_status *watch_run(const struct harm_search *search, uint64_t run, bool *is_bad) {
     struct debugger *debugger = search->query->debugger;
     const struct kernel_env *env = session_env(debugger->session);
     SCOPED(bad_value_watch) watch = {.tests.survey.device = env->device, .pool = debugger_pool(debugger)};
@@ -291,7 +291,8 @@ static gdbg_status *watch_run(const struct search *search, uint64_t run, bool *i
 }
 
 // Moves `*run` on to the first that is bad, with the driver on the way to that; or to one past `last`.
-static gdbg_status *pass_clean_runs(struct search *search, uint64_t *run, uint64_t last, struct progress *progress) {
+static gdbg_status *pass_clean_runs(struct harm_search *search, uint64_t *run, uint64_t last,
+                                    struct progress *progress) {
     while (*run <= last) {
         SCOPED(waypoint) start = {0};
         TRY(waypoint_take(search->driver, *run, &start));
@@ -305,7 +306,7 @@ static gdbg_status *pass_clean_runs(struct search *search, uint64_t *run, uint64
     return NULL;
 }
 
-static gdbg_status *judge_runs(struct search *search, uint64_t last) {
+static gdbg_status *judge_runs(struct harm_search *search, uint64_t last) {
     struct harm_report *report = search->report;
     SCOPED(progress) progress = progress_start(search->query->debugger->notifier, last + 1 - report->first_run);
     progress.purpose = "looking for hidden NaN and Inf";
@@ -321,7 +322,7 @@ static gdbg_status *judge_runs(struct search *search, uint64_t last) {
     return NULL;
 }
 
-static bool training_has_stopped(const struct search *search) {
+static bool training_has_stopped(const struct harm_search *search) {
     const struct harm_report *report = search->report;
     uint64_t runs = report->last_run + 1 - report->first_run, streak = report->skipped.streak;
     if (search->streak_is_incurable && (streak >= TOO_MANY_SKIPS || streak == report->last_run)) return true;
@@ -340,7 +341,7 @@ gdbg_status *harm_search_runs(const struct harm_query *query, struct harm_report
     struct driver *driver = &query->debugger->driver;
     uint64_t earliest = driver->timeline.checkpoints.items[0].run;
     if (query->of_all_runs) report->first_run = earliest;
-    SCOPED(search) search = {query, report, driver, .was_bad = report->first_run == report->last_run};
+    SCOPED(harm_search) search = {query, report, driver, .was_bad = report->first_run == report->last_run};
     if (search.was_bad && !has_bad_value(query->trace)) return NULL;
     trace_shed(query->trace);
     TRY(judge_runs(&search, last_new_run(driver, report)));

@@ -170,20 +170,20 @@ static gdbg_status *add_rerun(struct reruns *reruns, struct probe *probe, bool *
     return NULL;
 }
 
-struct search {
+struct hiding_search {
     const struct kernel_registry *registry;
     struct hidings *found;
     struct hiding common; // what is known of the step that is being looked at
 };
 
-static gdbg_status *add_unknown(struct search *search) {
+static gdbg_status *add_unknown(struct hiding_search *search) {
     struct hiding unknown = search->common;
     unknown.kind = HIDING_UNKNOWN;
     return VEC_PUSH(&search->found->list, unknown);
 }
 
 // Takes over the outputs that differ.
-static gdbg_status *add_changed(struct search *search, struct reruns *reruns) {
+static gdbg_status *add_changed(struct hiding_search *search, struct reruns *reruns) {
     for (int slot = 0; slot < reruns->step->node->output_count; slot++) {
         struct hiding *outputs = &reruns->by_slot[slot], added = search->common;
         TRY(VEC_RESERVE(&search->found->list, 1));
@@ -199,7 +199,7 @@ static gdbg_status *add_changed(struct search *search, struct reruns *reruns) {
     return NULL;
 }
 
-static gdbg_status *try_stand_ins(struct search *search, enum stand_in first, enum stand_in last) {
+static gdbg_status *try_stand_ins(struct hiding_search *search, enum stand_in first, enum stand_in last) {
     const struct trace_step *step = search->common.step;
     SCOPED(reruns) reruns = {step};
     TRY(NEW(reruns.by_slot, step->node->output_count));
@@ -216,7 +216,7 @@ static gdbg_status *try_stand_ins(struct search *search, enum stand_in first, en
     return any_ran ? add_changed(search, &reruns) : add_unknown(search);
 }
 
-static gdbg_status *try_widened(struct search *search) {
+static gdbg_status *try_widened(struct hiding_search *search) {
     const struct trace_step *step = search->common.step;
     SCOPED(reruns) reruns = {step};
     TRY(NEW(reruns.by_slot, step->node->output_count));
@@ -229,7 +229,7 @@ static gdbg_status *try_widened(struct search *search) {
     return ran ? add_changed(search, &reruns) : add_unknown(search);
 }
 
-static gdbg_status *look_at(struct search *search, const struct trace_step *step, size_t occurrence) {
+static gdbg_status *look_at(struct hiding_search *search, const struct trace_step *step, size_t occurrence) {
     uint8_t bad = 0, born = 0, numberless = 0;
     bool has_wide = false, is_complete = true;
     for (int i = 0; i < step->input_count; i++) {
@@ -254,7 +254,7 @@ static gdbg_status *look_at(struct search *search, const struct trace_step *step
     return has_wide && !tests && (numberless & BAD_INF) != BAD_INF ? try_widened(search) : NULL;
 }
 
-static gdbg_status *search_steps(struct search *search, const struct trace *trace, size_t step_count) {
+static gdbg_status *search_steps(struct hiding_search *search, const struct trace *trace, size_t step_count) {
     AUTO_FREE size_t *occurrences = NULL;
     TRY(NEW(occurrences, trace->model->nodes.count));
     for (size_t i = 0; i < step_count; i++) {
@@ -269,7 +269,7 @@ static gdbg_status *search_steps(struct search *search, const struct trace *trac
 
 gdbg_status *find_hidings(const struct kernel_registry *registry, struct trace *trace, size_t step_count,
                           struct hidings *out) {
-    gdbg_status *status = search_steps(&(struct search){registry, out}, trace, step_count);
+    gdbg_status *status = search_steps(&(struct hiding_search){registry, out}, trace, step_count);
     forget_widened(trace);
     return status;
 }

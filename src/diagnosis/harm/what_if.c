@@ -22,7 +22,7 @@ struct node_state {
     size_t next; // its first replacement that is still to come, plus one
 };
 
-struct trial {
+struct run_trial {
     struct replacements replacements;
     struct node_state *nodes; // by id
     size_t *later;            // for each replacement, the same node's next, plus one
@@ -31,7 +31,7 @@ struct trial {
     VEC(gdbg_tensor *) before; // the variables, by slot
 };
 
-static void trial_free(struct trial *trial) {
+static void run_trial_free(struct run_trial *trial) {
     for (size_t i = 0; i < trial->before.count; i++) tensor_release(trial->before.items[i]);
     free(trial->before.items);
     free(trial->nodes);
@@ -47,7 +47,7 @@ static gdbg_status *add_effect(struct run_effects *effects, struct run_effect ef
 }
 
 static gdbg_status *note_stored(void *context, const struct event *event) {
-    struct trial *trial = context;
+    struct run_trial *trial = context;
     const struct node *node = event->node;
     if (++trial->effects->step_count > trial->most_steps) return status_new(GDBG_OUT_OF_RANGE, "it does not end");
     if (event->fed || !(node_effects(node) & EFFECT_CHANGES_STATE) || node_has(node, OP_RANDOM)) return NULL;
@@ -78,7 +78,7 @@ static gdbg_status *replace(const struct hiding *hiding, size_t alternative, siz
 }
 
 static gdbg_status *replace_outputs(void *context, const struct event *event) {
-    struct trial *trial = context;
+    struct run_trial *trial = context;
     const struct replacements *replacements = &trial->replacements;
     struct node_state *node = &trial->nodes[event->node->id];
     size_t occurrence = node->occurrences++;
@@ -92,7 +92,7 @@ static gdbg_status *replace_outputs(void *context, const struct event *event) {
     return NULL;
 }
 
-static gdbg_status *trial_init(struct trial *trial, const struct driver *driver) {
+static gdbg_status *trial_init(struct run_trial *trial, const struct driver *driver) {
     TRY(NEW(trial->nodes, session_model(driver->session)->nodes.count));
     TRY(NEW(trial->later, trial->replacements.count));
     for (size_t i = trial->replacements.count; i-- > 0;) {
@@ -107,7 +107,7 @@ static gdbg_status *trial_init(struct trial *trial, const struct driver *driver)
     return NULL;
 }
 
-static gdbg_status *note_end(const struct trial *trial, const struct driver *driver) {
+static gdbg_status *note_end(const struct run_trial *trial, const struct driver *driver) {
     const edge_list *fetches = &driver_job(driver)->fetches;
     for (size_t i = 0; i < fetches->count; i++)
         TRY(add_effect(trial->effects,
@@ -127,7 +127,7 @@ static gdbg_status *note_end(const struct trial *trial, const struct driver *dri
 gdbg_status *what_if(struct driver *driver, const struct waypoint *start, struct replacements replacements,
                      const struct run_effects *actual, struct run_effects *out) {
     enum { LONGER_BY = 4, SPARE_STEPS = 100000 };
-    SCOPED(trial) trial = {
+    SCOPED(run_trial) trial = {
         replacements, .most_steps = actual ? LONGER_BY * actual->step_count + SPARE_STEPS : UINT64_MAX, .effects = out};
     TRY(waypoint_return(driver, start));
     TRY(trial_init(&trial, driver));

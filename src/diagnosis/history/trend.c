@@ -12,7 +12,7 @@
 
 void trend_free(struct trend *trend) { free(STEAL(trend->points.items)); }
 
-struct survey {
+struct trend_survey {
     struct debugger *debugger;
     const struct trend_query *query;
     struct tensor_reference reference;
@@ -26,7 +26,7 @@ struct survey {
     gdbg_status *mistake; // of ours and not the run's, which goes on
 };
 
-static void survey_free(struct survey *survey) {
+static void trend_survey_free(struct trend_survey *survey) {
     tensor_reference_free(&survey->reference);
     free(survey->watches);
     tensor_release(survey->latest);
@@ -37,11 +37,11 @@ static bool is_wanted(const struct trend_query *query, int64_t at) {
     return at >= query->from && (query->to < 0 || at <= query->to);
 }
 
-static gdbg_status *not_numbers(const struct survey *survey, enum dtype dtype) {
+static gdbg_status *not_numbers(const struct trend_survey *survey, enum dtype dtype) {
     return INVALID("'%s' is of type %s, and only numbers have a trend", survey->reference.name, dtype_name(dtype));
 }
 
-static gdbg_status *add_value(struct survey *survey, int64_t at, gdbg_tensor *value) {
+static gdbg_status *add_value(struct trend_survey *survey, int64_t at, gdbg_tensor *value) {
     if (!dtype_is_numeric(value->dtype)) return not_numbers(survey, value->dtype);
     AUTO(gdbg_tensor) part = NULL;
     if (survey->reference.slice) TRY(expr_slice(value, survey->reference.slice, &part));
@@ -54,7 +54,7 @@ static gdbg_status *add_value(struct survey *survey, int64_t at, gdbg_tensor *va
 // By replay
 
 static gdbg_status *note_execution(void *context, const struct event *event) {
-    struct survey *survey = context;
+    struct trend_survey *survey = context;
     int slot = survey->trend->tensor.slot;
     gdbg_tensor *output = slot < event->node->output_count ? event->outputs[slot] : NULL, *value = NULL;
     if (!output || event->thread != survey->debugger->thread || survey->mistake) return NULL;
@@ -66,7 +66,7 @@ static gdbg_status *note_execution(void *context, const struct event *event) {
     return NULL;
 }
 
-static gdbg_status *replay_run(struct survey *survey, struct driver *driver, struct mark origin, uint64_t run) {
+static gdbg_status *replay_run(struct trend_survey *survey, struct driver *driver, struct mark origin, uint64_t run) {
     survey->executions = 0;
     tensor_release(STEAL(survey->latest));
     TRY(earlier_run_replay(driver, origin, run,
@@ -79,7 +79,7 @@ static gdbg_status *replay_run(struct survey *survey, struct driver *driver, str
 }
 
 static gdbg_status *replay_runs(struct driver *driver, void *context) {
-    struct survey *survey = context;
+    struct trend_survey *survey = context;
     const struct trend_query *query = survey->query;
     struct trend *trend = survey->trend;
     struct mark origin = side_trip_origin(driver);
@@ -102,7 +102,7 @@ static gdbg_status *replay_runs(struct driver *driver, void *context) {
     return NULL;
 }
 
-static gdbg_status *survey_session(struct survey *survey, const node_list *nodes) {
+static gdbg_status *survey_session(struct trend_survey *survey, const node_list *nodes) {
     struct debugger *debugger = survey->debugger;
     struct trend *trend = survey->trend;
     TRY(earlier_run_check(debugger, 1));
@@ -117,7 +117,7 @@ static gdbg_status *survey_session(struct survey *survey, const node_list *nodes
 
 // From dumps
 
-static gdbg_status *add_entry(struct survey *survey, int64_t at, const struct dump *dump,
+static gdbg_status *add_entry(struct trend_survey *survey, int64_t at, const struct dump *dump,
                               const struct dump_entry *entry) {
     if (entry->value == DUMP_UNINITIALISED || entry->value == DUMP_DAMAGED) return NULL;
     if (entry->dtype != DT_INVALID && !dtype_is_numeric(entry->dtype)) return not_numbers(survey, entry->dtype);
@@ -131,7 +131,7 @@ static gdbg_status *add_entry(struct survey *survey, int64_t at, const struct du
 }
 
 // Each run's dump has a model of its own, so the tensor is known by its name.
-static gdbg_status *find_executions(const struct survey *survey, const struct dump *dump, index_list *out) {
+static gdbg_status *find_executions(const struct trend_survey *survey, const struct dump *dump, index_list *out) {
     struct bytes name = tensor_name_split(bytes_of(survey->reference.name), &(int){0});
     struct edge wanted = survey->trend->tensor;
     if (!wanted.node->graph->name) name = bytes_of(wanted.node->name);
@@ -144,7 +144,7 @@ static gdbg_status *find_executions(const struct survey *survey, const struct du
     return NULL;
 }
 
-static gdbg_status *add_stored_run(struct survey *survey, uint64_t run) {
+static gdbg_status *add_stored_run(struct trend_survey *survey, uint64_t run) {
     if (*survey->debugger->notifier->interrupt) return status_new(GDBG_CANCELLED, "interrupted");
     AUTO(dump) dump = NULL;
     AUTO(gdbg_status) error = earlier_run_open_dump(survey->debugger, run, &dump);
@@ -158,7 +158,7 @@ static gdbg_status *add_stored_run(struct survey *survey, uint64_t run) {
     return add_entry(survey, (int64_t)run, dump, &dump->entries.items[executions.items[executions.count - 1]]);
 }
 
-static gdbg_status *survey_dumps(struct survey *survey) {
+static gdbg_status *survey_dumps(struct trend_survey *survey) {
     struct trend *trend = survey->trend;
     const struct dump *dump = NULL;
     TRY(debugger_dump(survey->debugger, &dump));
@@ -178,7 +178,7 @@ static gdbg_status *survey_dumps(struct survey *survey) {
     return NULL;
 }
 
-static gdbg_status *explain_absence(const struct survey *survey, const node_list *nodes) {
+static gdbg_status *explain_absence(const struct trend_survey *survey, const node_list *nodes) {
     const char *reason = "has no value in any run so far";
     if (!survey->debugger->session)
         reason = "has no value in these dumps";
@@ -192,7 +192,7 @@ static gdbg_status *explain_absence(const struct survey *survey, const node_list
 }
 
 gdbg_status *debugger_trend(struct debugger *debugger, const struct trend_query *query, struct trend *out) {
-    SCOPED(survey) survey = {debugger, query, .trend = out};
+    SCOPED(trend_survey) survey = {debugger, query, .trend = out};
     TRY(tensor_reference_parse(query->tensor, &survey.reference));
     AUTO_FREE node_list nodes = {0};
     int slot = 0;

@@ -40,7 +40,7 @@ static size_t most_telling(struct trace_value *value, enum trait trait, const st
 }
 
 // The factor, in one input, of the largest of the products that are added up.
-static size_t largest_term(const struct trace_step *step, const struct terms *terms, int input) {
+static size_t largest_term(const struct trace_step *step, const struct operand_terms *terms, int input) {
     size_t best = NO_INDEX;
     double most = -1;
     for (size_t k = 0; k < terms->count; k++) {
@@ -58,7 +58,7 @@ void find_operands(const struct trace_step *step, struct element output, enum tr
     struct groups groups;
     bool grouped = result && (node_family(step->node) == FAMILY_REDUCTION || node_family(step->node) == FAMILY_ROWS) &&
                    groups_of(step, &groups);
-    struct terms terms;
+    struct operand_terms terms;
     bool multiplies = result && terms_of(step, &result->shape, output.index, &terms);
     *out = (struct operands){.exact = result && node_family(step->node) == FAMILY_ELEMENTWISE};
     for (int i = 0; i < step->input_count && out->count < MOST_OPERANDS; i++) {

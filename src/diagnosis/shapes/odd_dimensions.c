@@ -7,7 +7,7 @@
 
 enum { MOST_TRIALS = 500, MOST_ELEMENTS = 1 << 26 };
 
-struct search {
+struct dimension_search {
     const struct trace_step *step;
     struct probe *probe;
     int trials;
@@ -16,7 +16,7 @@ struct search {
 void odd_dimensions_free(struct odd_dimensions *odd_dimensions) { free(STEAL(odd_dimensions->list.items)); }
 
 // Whether the op accepts zeros of that shape for one input.
-static gdbg_status *accepts(struct search *search, int input, const struct shape *shape, bool *out) {
+static gdbg_status *accepts(struct dimension_search *search, int input, const struct shape *shape, bool *out) {
     size_t count = 0;
     *out = false;
     if (search->trials++ >= MOST_TRIALS || !status_ok(shape_count(shape, &count)) || count > MOST_ELEMENTS) return NULL;
@@ -30,7 +30,7 @@ static gdbg_status *accepts(struct search *search, int input, const struct shape
     return NULL;
 }
 
-static gdbg_status *try_axis(struct search *search, struct odd_dimension odd, bool *mended) {
+static gdbg_status *try_axis(struct dimension_search *search, struct odd_dimension odd, bool *mended) {
     const struct shape *own = search->step->inputs[odd.input]->shape;
     struct shape shape = *own;
     for (int i = 0; i < search->step->input_count && !*mended; i++) {
@@ -43,7 +43,7 @@ static gdbg_status *try_axis(struct search *search, struct odd_dimension odd, bo
     return NULL;
 }
 
-static gdbg_status *try_axes(struct search *search, struct odd_dimensions *out) {
+static gdbg_status *try_axes(struct dimension_search *search, struct odd_dimensions *out) {
     for (int input = 0; input < search->step->input_count; input++) {
         for (int axis = 0; axis < search->step->inputs[input]->shape->rank; axis++) {
             bool mended = false;
@@ -56,7 +56,7 @@ static gdbg_status *try_axes(struct search *search, struct odd_dimensions *out) 
 }
 
 // An index out of range, say, goes away with zeros of the same shape. So may a clash of shapes, if the zero is an axis.
-static gdbg_status *is_about_values(struct search *search, bool scalars, bool *out) {
+static gdbg_status *is_about_values(struct dimension_search *search, bool scalars, bool *out) {
     for (int input = 0; input < search->step->input_count && !*out; input++) {
         const struct shape *shape = search->step->inputs[input]->shape;
         if ((shape->rank == 0) == scalars) TRY(accepts(search, input, shape, out));
@@ -97,7 +97,7 @@ gdbg_status *find_odd_dimensions(const struct kernel_registry *registry, const s
     if (node_parses(step->node)) return NULL;
     AUTO(probe) probe = NULL;
     TRY(probe_new(registry, step, (struct probe_options){0}, &probe));
-    struct search search = {step, probe};
+    struct dimension_search search = {step, probe};
     bool about_values = false;
     if (probe) TRY(is_about_values(&search, false, &about_values));
     if (probe && !about_values && node_math(step->node) != MATH_RESHAPE) TRY(try_axes(&search, out));

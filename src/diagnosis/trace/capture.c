@@ -11,7 +11,7 @@ struct node_record {
     struct trace_step *begun, *latest;
 };
 
-struct thread_record {
+struct captured_thread {
     struct node_record *nodes;      // by id
     VEC(struct trace_step *) calls; // that are under way, by depth
 };
@@ -19,7 +19,7 @@ struct thread_record {
 struct capture {
     struct trace *trace;
     struct session *session;
-    struct thread_record *threads; // the main thread's, then the runners'
+    struct captured_thread *threads; // the main thread's, then the runners'
     size_t thread_count;
     value_list versions[2]; // the present value of each variable, by slot: the session's, then the run's own
     value_list held;        // the oldest first
@@ -49,7 +49,7 @@ void capture_free(struct capture *capture) {
     free(capture);
 }
 
-static gdbg_status *find_thread(struct capture *capture, size_t thread, struct thread_record **out) {
+static gdbg_status *find_thread(struct capture *capture, size_t thread, struct captured_thread **out) {
     *out = &capture->threads[thread == MAIN_THREAD ? 0 : thread + 1];
     return (*out)->nodes ? NULL : NEW((*out)->nodes, capture->trace->model->nodes.count);
 }
@@ -170,7 +170,7 @@ static gdbg_status *find_version(struct capture *capture, const struct store *st
 // Linking
 
 // The latest value of an edge that is this very tensor, or with NULL, any. A recursive call leaves later ones.
-static struct trace_value *find_value(const struct thread_record *thread, struct edge edge, const void *identity,
+static struct trace_value *find_value(const struct captured_thread *thread, struct edge edge, const void *identity,
                                       int most_steps) {
     for (const struct trace_step *step = thread->nodes[edge.node->id].latest; step && most_steps--;
          step = step->previous) {
@@ -181,7 +181,7 @@ static struct trace_value *find_value(const struct thread_record *thread, struct
 }
 
 // `reads` is false for an op that passes a resource handle on without looking behind it.
-static gdbg_status *link_value(struct capture *capture, const struct thread_record *thread, const struct run *run,
+static gdbg_status *link_value(struct capture *capture, const struct captured_thread *thread, const struct run *run,
                                struct edge edge, gdbg_tensor *raw, bool reads, struct trace_value **out) {
     resource_id id = 0;
     if ((reads || raw->dtype == DT_REF) && is_variable_handle(run, raw, &id)) {
@@ -194,8 +194,8 @@ static gdbg_status *link_value(struct capture *capture, const struct thread_reco
     return *out ? hold(capture, *out, raw) : new_value(capture, NULL, edge, raw, NULL, out);
 }
 
-static gdbg_status *begin_step(struct capture *capture, struct thread_record *thread, const struct execution *execution,
-                               struct trace_step **out) {
+static gdbg_status *begin_step(struct capture *capture, struct captured_thread *thread,
+                               const struct execution *execution, struct trace_step **out) {
     const struct node *node = execution->node;
     struct trace_step *step = NULL;
     TRY(trace_new_step(capture->trace, node, &step));
@@ -214,7 +214,7 @@ static gdbg_status *begin_step(struct capture *capture, struct thread_record *th
 }
 
 gdbg_status *capture_before(struct capture *capture, size_t thread_index, const struct execution *execution) {
-    struct thread_record *thread = NULL;
+    struct captured_thread *thread = NULL;
     TRY(find_thread(capture, thread_index, &thread));
     struct trace_step **step = &thread->nodes[execution->node->id].begun;
     if (node_callee(execution->node, 0)) {
@@ -225,7 +225,7 @@ gdbg_status *capture_before(struct capture *capture, size_t thread_index, const 
     return begin_step(capture, thread, execution, step);
 }
 
-static struct trace_value *source_of_argument(const struct thread_record *thread, const struct run *run,
+static struct trace_value *source_of_argument(const struct captured_thread *thread, const struct run *run,
                                               const struct node *argument, const gdbg_tensor *tensor) {
     size_t depth = run_depth(run), index = argument_index(argument);
     if (depth == 0) return NULL;
@@ -237,8 +237,8 @@ static struct trace_value *source_of_argument(const struct thread_record *thread
 }
 
 // A loop that makes no pass returns its inputs.
-static struct trace_value *source_of_result(const struct thread_record *thread, const struct trace_step *call, int slot,
-                                            const gdbg_tensor *tensor) {
+static struct trace_value *source_of_result(const struct captured_thread *thread, const struct trace_step *call,
+                                            int slot, const gdbg_tensor *tensor) {
     struct trace_value *best = NULL;
     const struct graph *body = loop_body(call->node), *callee = NULL;
     for (int i = 0; (callee = node_callee(call->node, i)); i++) {
@@ -250,7 +250,7 @@ static struct trace_value *source_of_result(const struct thread_record *thread, 
 }
 
 // The value that an output would be a copy of.
-static struct trace_value *find_source(const struct thread_record *thread, const struct trace_step *step,
+static struct trace_value *find_source(const struct captured_thread *thread, const struct trace_step *step,
                                        const struct execution *execution, int slot) {
     const struct node *node = step->node;
     const gdbg_tensor *tensor = execution->outputs[slot];
@@ -278,7 +278,7 @@ static gdbg_status *add_updates(struct capture *capture, struct trace_step *step
     return NULL;
 }
 
-static gdbg_status *add_output(struct capture *capture, const struct thread_record *thread, struct trace_step *step,
+static gdbg_status *add_output(struct capture *capture, const struct captured_thread *thread, struct trace_step *step,
                                const struct execution *execution, int slot) {
     gdbg_tensor *tensor = execution->outputs[slot];
     struct trace_value *source = find_source(thread, step, execution, slot);
@@ -293,7 +293,7 @@ static gdbg_status *add_output(struct capture *capture, const struct thread_reco
 }
 
 gdbg_status *capture_after(struct capture *capture, size_t thread_index, const struct execution *execution) {
-    struct thread_record *thread = NULL;
+    struct captured_thread *thread = NULL;
     TRY(find_thread(capture, thread_index, &thread));
     const struct node *node = execution->node;
     struct node_record *record = &thread->nodes[node->id];
@@ -325,7 +325,7 @@ void capture_note_injection(struct capture *capture, size_t thread, const struct
 // Ending
 
 // A fetched reference is read when the run ends.
-static gdbg_status *add_fetch(struct capture *capture, const struct thread_record *thread, const struct run *run,
+static gdbg_status *add_fetch(struct capture *capture, const struct captured_thread *thread, const struct run *run,
                               struct edge edge, gdbg_tensor *result) {
     struct trace_value *value = find_value(thread, edge, NULL, INT32_MAX);
     if (value && value->version && value->identity != result) {
@@ -350,7 +350,7 @@ gdbg_status *capture_variables(struct capture *capture) {
 
 gdbg_status *capture_end(struct capture *capture, size_t thread_index, const struct run *run,
                          const edge_list *fetches) {
-    struct thread_record *thread = NULL;
+    struct captured_thread *thread = NULL;
     TRY(find_thread(capture, thread_index, &thread));
     for (size_t i = 0; fetches && i < fetches->count; i++)
         TRY(add_fetch(capture, thread, run, fetches->items[i], run_results(run)[i]));

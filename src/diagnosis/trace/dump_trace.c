@@ -5,7 +5,7 @@
 #include "runtime/state/variable.h"
 #include "src/diagnosis/trace/dump_links.h"
 
-struct builder {
+struct trace_builder {
     struct trace *trace;
     struct dump_links links;
     struct consumers consumers;
@@ -15,7 +15,7 @@ struct builder {
     struct trace_step **updates;    // by node id: the latest step of a node that leaves no record
 };
 
-static void builder_free(struct builder *self) {
+static void trace_builder_free(struct trace_builder *self) {
     dump_links_free(&self->links);
     consumers_free(&self->consumers);
     free(self->bad.items);
@@ -39,7 +39,7 @@ static const struct node *variable_behind_handle(struct trace_value *handle) {
     return node && (node_is_variable(node) || !node->graph->name) ? node : NULL;
 }
 
-static gdbg_status *new_version(struct builder *self, struct trace_step *step, const struct node *name,
+static gdbg_status *new_version(struct trace_builder *self, struct trace_step *step, const struct node *name,
                                 struct trace_value **out) {
     TRY(trace_new_value(self->trace, step, (struct edge){name, 0}, out));
     (*out)->version = *out;
@@ -47,7 +47,7 @@ static gdbg_status *new_version(struct builder *self, struct trace_step *step, c
 }
 
 // The version that a step wrote. Its value is known if the op has an output, as those on reference variables do.
-static gdbg_status *add_update(struct builder *self, struct trace_step *step, struct trace_value *output) {
+static gdbg_status *add_update(struct trace_builder *self, struct trace_step *step, struct trace_value *output) {
     const struct node *variable = variable_behind_handle(step->inputs[0]);
     struct trace_value *version = NULL;
     TRY(new_version(self, step, variable ? variable : step->node->inputs[0].node, &version));
@@ -76,7 +76,7 @@ static bool was_given_size(const struct trace_step *step, int64_t size) {
 }
 
 // The first bad update of the variable. If either side's is not known, the first that was given as many elements.
-static struct trace_value *find_poisoning(const struct builder *self, const struct node *variable, int64_t size) {
+static struct trace_value *find_poisoning(const struct trace_builder *self, const struct node *variable, int64_t size) {
     for (size_t i = 0; i < self->poisoned.count; i++) {
         struct trace_value *version = self->poisoned.items[i];
         const struct node *written = variable_behind_handle(version->step->inputs[0]);
@@ -86,7 +86,7 @@ static struct trace_value *find_poisoning(const struct builder *self, const stru
 }
 
 // Gives what a step read the version that it came from.
-static gdbg_status *add_read(struct builder *self, struct trace_value *value, const struct node *variable) {
+static gdbg_status *add_read(struct trace_builder *self, struct trace_value *value, const struct node *variable) {
     struct trace_step *step = value->step;
     bool whole = node_family(step->node) != FAMILY_MOVE;
     struct trace_value *known = variable ? self->variables[variable->id] : NULL, *version = NULL;
@@ -106,7 +106,7 @@ static gdbg_status *add_read(struct builder *self, struct trace_value *value, co
 }
 
 // A reference variable is read when its consumer runs, which may be after an update. Returns whether that spoiled it.
-static bool reread_references(const struct builder *self, struct trace_value *value) {
+static bool reread_references(const struct trace_builder *self, struct trace_value *value) {
     const struct trace_step *step = value->step;
     for (int i = 0; i < step->input_count; i++) {
         const struct trace_value *read = step->inputs[i] ? value_nearest_source(step->inputs[i]) : NULL;
@@ -124,7 +124,8 @@ static bool reread_references(const struct builder *self, struct trace_value *va
 // An op that updates a resource variable or fills a queue has no outputs, and so no entries. It gets a step once one of
 // its inputs is bad.
 // NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
-static gdbg_status *add_silent_users(struct builder *self, const struct node *node, struct moment moment, int depth) {
+static gdbg_status *add_silent_users(struct trace_builder *self, const struct node *node, struct moment moment,
+                                     int depth) {
     enum { MOST_COPIES = 4 };
     size_t count = 0;
     const struct neighbour *users = consumers_of(&self->consumers, node, &count);
@@ -158,7 +159,7 @@ static bool looks_the_same(const struct dump_entry *a, const struct dump_entry *
 }
 
 // The latest bad value from another function: one that looks like `entry`, or without one, that nothing has used.
-static struct trace_value *find_twin(const struct builder *self, const struct node *node,
+static struct trace_value *find_twin(const struct trace_builder *self, const struct node *node,
                                      const struct dump_entry *entry) {
     for (size_t i = self->bad.count; i-- > self->bad.count - MIN(self->bad.count, REACH);) {
         struct trace_value *value = self->bad.items[i];
@@ -170,7 +171,7 @@ static struct trace_value *find_twin(const struct builder *self, const struct no
 
 // Nor is it recorded which results of the functions in a pipeline an iterator gives. Its elements come in order, so it
 // is taken to be the earliest bad value of another function that nothing has used.
-static void bridge_pipeline(struct builder *self, const struct trace_value *value) {
+static void bridge_pipeline(struct trace_builder *self, const struct trace_value *value) {
     const struct graph *own = value->name.node->graph;
     for (size_t i = self->bad.count - MIN(self->bad.count, REACH); i < self->bad.count; i++) {
         struct trace_value *element = self->bad.items[i];
@@ -184,7 +185,7 @@ static void bridge_pipeline(struct builder *self, const struct trace_value *valu
 
 // A bad value with no bad input may have had one across a call, if it is an argument or a result or uses one. In an
 // eager op, it may have had a variable's value, whose reading is not recorded either.
-static void bridge_calls(const struct builder *self, struct trace_value *value) {
+static void bridge_calls(const struct trace_builder *self, struct trace_value *value) {
     const struct trace_step *step = value->step;
     const struct node *node = step->node;
     bool is_argument = node->graph->name && (node_flow(node) == FLOW_ARGUMENT || node_is_placeholder(node));
@@ -203,7 +204,7 @@ static void bridge_calls(const struct builder *self, struct trace_value *value) 
 
 // Entries
 
-static gdbg_status *add_entry(struct builder *self, struct trace_value *value, size_t position) {
+static gdbg_status *add_entry(struct trace_builder *self, struct trace_value *value, size_t position) {
     struct trace_step *step = value->step;
     const struct node *node = step->node;
     struct moment moment = {position, value->entry->frame};
@@ -227,7 +228,7 @@ static gdbg_status *add_entry(struct builder *self, struct trace_value *value, s
 }
 
 // Those at the top of the program if there are any, and else the NaNs in its functions.
-static gdbg_status *add_loose_ends(struct builder *self) {
+static gdbg_status *add_loose_ends(struct trace_builder *self) {
     for (int anywhere = 0; anywhere <= 1 && !self->trace->fetches.count; anywhere++) {
         for (size_t i = 0; i < self->bad.count; i++) {
             struct trace_value *value = self->bad.items[i];
@@ -239,7 +240,7 @@ static gdbg_status *add_loose_ends(struct builder *self) {
 }
 
 // A fetch that was not dumped is as bad as what it was computed from.
-static gdbg_status *add_fetches(struct builder *self) {
+static gdbg_status *add_fetches(struct trace_builder *self) {
     const struct dump *dump = self->trace->dump;
     if (!dump->fetches.count || dump->error) return add_loose_ends(self);
     for (size_t i = 0; i < dump->fetches.count; i++) {
@@ -256,7 +257,7 @@ gdbg_status *dump_trace(const struct dump *dump, struct trace **out) {
     TRY(trace_new(dump->model, NULL, &trace));
     trace->dump = dump;
     trace->first_run = trace->last_run = dump->run;
-    SCOPED(builder) self = {trace};
+    SCOPED(trace_builder) self = {trace};
     TRY(dump_links_init(&self.links, trace));
     TRY(consumers_init(&self.consumers, dump->model));
     TRY(NEW(self.variables, node_count));

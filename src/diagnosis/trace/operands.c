@@ -56,14 +56,14 @@ static bool factor_of(const struct trace_step *step, int input, struct factor *o
 }
 
 static bool terms_of_matmul(const struct trace_step *step, const struct shape *output, size_t index,
-                            struct terms *out) {
+                            struct operand_terms *out) {
     struct factor factors[2];
     if (!factor_of(step, 0, &factors[0]) || !factor_of(step, 1, &factors[1]) || factors[0].depth != factors[1].depth)
         return false;
     struct shape batch = *output;
     batch.rank = MIN(MAX(factors[0].batch.rank, factors[1].batch.rank), output->rank);
     size_t place[] = {index / factors[1].outer % factors[0].outer, index % factors[1].outer};
-    *out = (struct terms){.count = factors[0].depth, .axis_count = 1, .axes = {{factors[0].depth}}};
+    *out = (struct operand_terms){.count = factors[0].depth, .axis_count = 1, .axes = {{factors[0].depth}}};
     for (int i = 0; i < 2; i++) {
         size_t matrix = shape_broadcast_index(&factors[i].batch, &batch, index / factors[1].outer / factors[0].outer);
         if (matrix == NO_INDEX) return false;
@@ -84,14 +84,14 @@ static size_t label_step(const struct equation *equation, int input, int label) 
 }
 
 static bool terms_of_einsum(const struct trace_step *step, const struct shape *output, size_t index,
-                            struct terms *out) {
+                            struct operand_terms *out) {
     if (step->input_count != 2 || !value_tensor(step->inputs[0]) || !value_tensor(step->inputs[1])) return false;
     gdbg_tensor *operands[] = {step->inputs[0]->tensor, step->inputs[1]->tensor};
     struct bytes text = attr_string(step->node, node_traits(step->node)->axes->equation);
     struct equation equation;
     if (!status_ok(equation_bind(text, operands, 2, &equation)) || !shape_equal(&equation.shape, output)) return false;
     struct shape place = shape_coordinates(output, index);
-    *out = (struct terms){.count = 1};
+    *out = (struct operand_terms){.count = 1};
     for (int label = 0; label < LABEL_COUNT; label++) {
         if (!labels_have(&equation.operands[0], label) && !labels_have(&equation.operands[1], label)) continue;
         struct summed_axis axis = {(size_t)equation.sizes[label],
@@ -109,12 +109,12 @@ static bool terms_of_einsum(const struct trace_step *step, const struct shape *o
     return out->count <= MAX(operands[0]->count, operands[1]->count);
 }
 
-bool terms_of(const struct trace_step *step, const struct shape *output, size_t index, struct terms *out) {
+bool terms_of(const struct trace_step *step, const struct shape *output, size_t index, struct operand_terms *out) {
     if (node_math(step->node) == MATH_EINSUM) return terms_of_einsum(step, output, index, out);
     return node_math(step->node) == MATH_MATMUL && terms_of_matmul(step, output, index, out);
 }
 
-size_t term_factor(const struct terms *terms, size_t term, int input) {
+size_t term_factor(const struct operand_terms *terms, size_t term, int input) {
     size_t index = terms->first[input];
     for (int i = 0; i < terms->axis_count; i++) {
         index += term % terms->axes[i].size * terms->axes[i].step[input];

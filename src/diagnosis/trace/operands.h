@@ -21,7 +21,7 @@ size_t group_of_output(const struct groups *groups, const gdbg_tensor *output, s
 
 // The products that a matrix product or an einsum adds up for one element. A step along one of the axes that it sums
 // over moves `step` elements on in each input, starting from `first`.
-struct terms {
+struct operand_terms {
     size_t count, first[2];
     int axis_count;
     struct summed_axis {
@@ -29,6 +29,6 @@ struct terms {
     } axes[2 * MAX_RANK];
 };
 // Returns false for any other op, or if the inputs are not at hand.
-bool terms_of(const struct trace_step *step, const struct shape *output, size_t index, struct terms *out);
+bool terms_of(const struct trace_step *step, const struct shape *output, size_t index, struct operand_terms *out);
 // The element of input 0 or 1 that is a factor of a term.
-size_t term_factor(const struct terms *terms, size_t term, int input);
+size_t term_factor(const struct operand_terms *terms, size_t term, int input);

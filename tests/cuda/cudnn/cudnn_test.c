@@ -33,7 +33,7 @@ static struct planned checked_plan(const struct gpu_model *gpu, enum dtype dtype
 // For many of these the heuristics' first choice uses tensor cores, Winograd's transform or atomic sums.
 static void usual_layers_have_a_faithful_engine(void **state) {
     (void)state;
-    static const struct layer {
+    static const struct tested_layer {
         size_t batch, channels, out_channels, groups;
         int64_t side, size, stride, dilation;
     } layers[] = {
@@ -41,7 +41,7 @@ static void usual_layers_have_a_faithful_engine(void **state) {
         {32, 512, 512, 1, 7, 3, 1, 1},  {64, 1, 32, 1, 28, 5, 1, 1},    {64, 32, 64, 1, 14, 5, 1, 1},
         {8, 128, 128, 32, 56, 3, 1, 1}, {2, 256, 256, 1, 33, 3, 1, 12},
     };
-    for (const struct layer *layer = layers; layer < layers + ARRAY_SIZE(layers); layer++) {
+    for (const struct tested_layer *layer = layers; layer < layers + ARRAY_SIZE(layers); layer++) {
         struct window_axis axis = same(layer->side, layer->size, layer->stride, layer->dilation);
         struct conv_job conv = {
             .batch = layer->batch, layer->channels, layer->out_channels, layer->groups, .axes = {flat, axis, axis}};

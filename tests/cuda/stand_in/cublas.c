@@ -28,14 +28,14 @@ struct matrices {
     int64_t row_step, column_step, stride;
 };
 
-struct gemm {
+struct stand_in_gemm {
     bool is_wide;
     int64_t count, m, n, k;
     struct matrices a, b, c;
 };
 
-static struct matrices matrices_of(const struct gemm *gemm, const void *first, cublasOperation_t op, int64_t rows,
-                                   int64_t columns, int64_t ld, int64_t stride) {
+static struct matrices matrices_of(const struct stand_in_gemm *gemm, const void *first, cublasOperation_t op,
+                                   int64_t rows, int64_t columns, int64_t ld, int64_t stride) {
     struct matrices matrices = {first, op == CUBLAS_OP_N ? 1 : ld, op == CUBLAS_OP_N ? ld : 1, stride};
     int64_t last = (gemm->count - 1) * stride + (rows - 1) * matrices.row_step + (columns - 1) * matrices.column_step;
     REQUIRE(rows > 0 && columns > 0 && ld >= (op == CUBLAS_OP_N ? rows : columns));
@@ -44,7 +44,7 @@ static struct matrices matrices_of(const struct gemm *gemm, const void *first, c
 }
 
 static void multiply(const void *context) {
-    const struct gemm gemm = *(const struct gemm *)context;
+    const struct stand_in_gemm gemm = *(const struct stand_in_gemm *)context;
     double *sums = calloc((size_t)gemm.m, sizeof *sums);
     REQUIRE(sums);
     for (int64_t column = 0; column < gemm.count * gemm.n; column++) {
@@ -70,7 +70,7 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperat
                                              void *c, cudaDataType c_type, int64_t ldc, long long c_stride,
                                              int64_t count, cublasComputeType_t arithmetic,
                                              cublasGemmAlgo_t algorithm) {
-    struct gemm gemm = {arithmetic == CUBLAS_COMPUTE_64F_PEDANTIC, count, m, n, k};
+    struct stand_in_gemm gemm = {arithmetic == CUBLAS_COMPUTE_64F_PEDANTIC, count, m, n, k};
     REQUIRE(a_type == (gemm.is_wide ? CUDA_R_64F : CUDA_R_32F) && b_type == a_type && c_type == a_type);
     REQUIRE(real_at(alpha, gemm.is_wide, 0) == 1 && real_at(beta, gemm.is_wide, 0) == 0);
     REQUIRE(algorithm == CUBLAS_GEMM_DEFAULT && count > 0 && c_stride >= n * ldc && c != a && c != b);

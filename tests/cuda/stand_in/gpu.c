@@ -27,7 +27,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // of the memory and th
 static struct {
     char *base;
     size_t extent, in_use; // how much has ever been given out, and how much is now
-    struct block {
+    struct memory_block {
         char *address;
         size_t room, size; // the size is 0 while it is free
     } * blocks;            // in order of address
@@ -191,11 +191,11 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, enum cudaMemPoolAttr att
 }
 
 static int compare_with_block(const void *address, const void *item) {
-    const struct block *block = item;
+    const struct memory_block *block = item;
     return (const char *)address < block->address ? -1 : (const char *)address >= block->address + block->room;
 }
 
-static struct block *block_at(const void *address) {
+static struct memory_block *block_at(const void *address) {
     return memory.blocks
                ? bsearch(address, memory.blocks, memory.block_count, sizeof *memory.blocks, compare_with_block)
                : NULL;
@@ -203,14 +203,14 @@ static struct block *block_at(const void *address) {
 
 bool gpu_holds(const void *address, size_t size) {
     pthread_mutex_lock(&lock);
-    const struct block *block = block_at(address);
+    const struct memory_block *block = block_at(address);
     bool holds = block && (const char *)address + size <= block->address + block->size;
     pthread_mutex_unlock(&lock);
     return holds;
 }
 
 // There is always a gap after it.
-static struct block *free_block_for(size_t size) {
+static struct memory_block *free_block_for(size_t size) {
     size_t room = ALIGNMENT;
     while (room <= size) room *= 2;
     while (memory.first_free < memory.block_count && memory.blocks[memory.first_free].size) memory.first_free++;
@@ -219,14 +219,14 @@ static struct block *free_block_for(size_t size) {
     }
     memory.blocks = reallocarray(memory.blocks, memory.block_count + 1, sizeof *memory.blocks);
     REQUIRE(memory.blocks && memory.extent + room <= ADDRESS_SPACE);
-    memory.blocks[memory.block_count] = (struct block){memory.base + memory.extent, room};
+    memory.blocks[memory.block_count] = (struct memory_block){memory.base + memory.extent, room};
     memory.extent += room;
     return &memory.blocks[memory.block_count++];
 }
 
 // New memory is NaN in every dtype, and AddressSanitizer knows its bounds.
 static void hand_over(const void *context) {
-    const struct block *block = context;
+    const struct memory_block *block = context;
     ASAN_POISON_MEMORY_REGION(block->address, block->room);
     ASAN_UNPOISON_MEMORY_REGION(block->address, block->size);
     memset(block->address, 0xff, block->size);
@@ -234,10 +234,10 @@ static void hand_over(const void *context) {
 
 cudaError_t cudaMallocFromPoolAsync(void **address, size_t size, cudaMemPool_t pool, cudaStream_t stream) {
     REQUIRE(size && pool == stream);
-    struct block taken = {0};
+    struct memory_block taken = {0};
     pthread_mutex_lock(&lock);
     if (size <= capacity() - memory.in_use) {
-        struct block *block = free_block_for(size);
+        struct memory_block *block = free_block_for(size);
         memory.in_use += block->size = size;
         taken = *block;
     }
@@ -250,9 +250,9 @@ cudaError_t cudaMallocFromPoolAsync(void **address, size_t size, cudaMemPool_t p
 }
 
 cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
-    struct block freed = {address};
+    struct memory_block freed = {address};
     pthread_mutex_lock(&lock);
-    struct block *block = block_at(address);
+    struct memory_block *block = block_at(address);
     REQUIRE(block && block->address == address && block->size);
     freed.room = block->room;
     pthread_mutex_unlock(&lock);

@@ -33,7 +33,7 @@ SWITCHES static void switch_to(resumption from, const ucontext_t *to) { REQUIRE(
 #define switch_to_new switch_to
 #endif
 
-static struct lane {
+static struct warp_lane {
     resumption resume;
     bool has_started;
     int line; // of the shuffle at which it waits, or 0 once it has finished
@@ -49,7 +49,7 @@ static struct {
 } warp;
 
 SWITCHES static void pause_lane(int line) {
-    struct lane *lane = &lanes[threadIdx.x % warpSize];
+    struct warp_lane *lane = &lanes[threadIdx.x % warpSize];
     lane->line = line;
     switch_to(lane->resume, warp.resume);
 }
@@ -61,7 +61,7 @@ SWITCHES static void serve(void) {
     }
 }
 
-SWITCHES static void start_lane(struct lane *lane) {
+SWITCHES static void start_lane(struct warp_lane *lane) {
     ucontext_t context;
     REQUIRE(getcontext(&context) == 0);
     context.uc_stack = (stack_t){.ss_sp = lane->stack, .ss_size = sizeof lane->stack};
@@ -70,7 +70,7 @@ SWITCHES static void start_lane(struct lane *lane) {
     switch_to_new(warp.resume, &context);
 }
 
-SWITCHES static void give_turn(struct lane *lane) {
+SWITCHES static void give_turn(struct warp_lane *lane) {
     if (lane->has_started)
         switch_to(warp.resume, lane->resume);
     else
@@ -95,7 +95,7 @@ void warp_run(unsigned first_thread, void (*work)(const void *context), const vo
 
 double warp_shuffle_xor(unsigned mask, double value, int distance, int line) {
     REQUIRE(mask == 0xffffffff && distance >= 0 && distance < warpSize);
-    struct lane *lane = &lanes[threadIdx.x % warpSize];
+    struct warp_lane *lane = &lanes[threadIdx.x % warpSize];
     lane->offered = value;
     lane->distance = distance;
     pause_lane(line);
