@@ -1,3 +1,4 @@
+// Measuring how long things take.
 #pragma once
 
 #include <time.h>

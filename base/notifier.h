@@ -1,4 +1,4 @@
-// How the debugger speaks outside a command's page. The front end fills this in.
+// Where notices, progress and the output of Print ops go, and how Ctrl-C comes back. The front end fills this in.
 #pragma once
 
 #include "base/bytes.h"

@@ -1,4 +1,6 @@
 // Finds the runs under dump roots, whoever wrote them.
+#include "dumps/read/reader.h"
+
 #include "base/path.h"
 #include "dumps/format/layout.h"
 #include "dumps/read/common/reading.h"

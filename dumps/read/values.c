@@ -1,4 +1,6 @@
 // Reads the value of a dump's entry back from its file.
+#include "dumps/read/reader.h"
+
 #include "dumps/format/tfdbg_files.h"
 #include "dumps/read/common/reading.h"
 #include "proto/crc32c.h"

@@ -1,3 +1,4 @@
+// What `diff` shares with `gdbg diff`.
 #pragma once
 
 #include "src/compare/comparison.h"

@@ -1,6 +1,7 @@
 #include "src/compare/comparison.h"
 
 #include "base/interrupt.h"
+#include "dumps/read/reader.h"
 #include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"

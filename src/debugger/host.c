@@ -12,7 +12,7 @@ void host_free(struct host *host) {
 
 static struct store *store_of(const struct driver *driver) { return session_env(driver->session)->store; }
 
-static gdbg_status *look_away(struct driver *driver) {
+static gdbg_status *begin_visit(struct driver *driver) {
     struct host *host = driver->host;
     store_snapshot_free(STEAL(host->left_as));
     host->left_at = store_version(store_of(driver));
@@ -25,7 +25,7 @@ static void charge(struct host *host, struct job *job, uint64_t bytes) {
 }
 
 // Adds a visit to the job, which is NULL if nothing can have happened. Queue runners move without changing the store.
-static gdbg_status *look_back(struct driver *driver, struct job *job) {
+static gdbg_status *end_visit(struct driver *driver, struct job *job) {
     struct host *host = driver->host;
     AUTO(store_snapshot) left_as = STEAL(host->left_as);
     if (driver->timeline.forgets) return NULL;
@@ -54,10 +54,10 @@ static gdbg_status *begin_run(struct driver *driver, const struct job *job) {
 
 static gdbg_status *wait_for_others(struct driver *driver, struct job *job, const gdbg_status *deadlock) {
     struct host *host = driver->host;
-    TRY(look_away(driver));
+    TRY(begin_visit(driver));
     AUTO(gdbg_status) outcome = host->wait(host->context, deadlock);
     host->needs_call |= host->withdraws;
-    TRY(look_back(driver, job));
+    TRY(end_visit(driver, job));
     host->next_visit = job->visits.count;
     return STEAL(outcome);
 }
@@ -149,7 +149,7 @@ gdbg_status *host_offer_run(struct debugger *debugger, struct job *job) {
     charge(host, job, sizeof *job);
     for (size_t i = 0; i < job->feeds.count; i++)
         charge(host, job, sizeof(gdbg_tensor) + tensor_size(job->feeds.items[i].value));
-    TRY(look_back(driver, job));
+    TRY(end_visit(driver, job));
     TRY(timeline_set_job(&driver->timeline, host->runs + 1, STEAL(owned)));
     host->runs++;
     host->needs_call = host->withdraws = false;
@@ -185,7 +185,7 @@ gdbg_status *host_return(struct debugger *debugger) {
         driver->needs_rewind = false;
         return NULL;
     }
-    return look_away(driver);
+    return begin_visit(driver);
 }
 
 gdbg_status *host_withdraw_run(struct debugger *debugger, struct run **parked) {

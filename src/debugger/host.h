@@ -26,7 +26,7 @@ struct host {
     uint64_t runs_in_order; // how many of its runs a postponed `run` has done
 
     // Private.
-    struct store_snapshot *left_as; // the store when the debugger looked away; NULL if no replay leads there
+    struct store_snapshot *left_as; // the store when the current visit began; NULL if no replay leads there
     uint64_t left_at, began_at;     // versions of the store
     uint64_t held;                  // bytes, by the jobs
     size_t next_visit;

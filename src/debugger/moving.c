@@ -1,4 +1,3 @@
-// Keeps the rest of the debugger (its dump, its stop, its stepper) in step as the driver moves.
 #include "src/debugger/moving.h"
 
 #include "runtime/graph/names.h"

@@ -1,6 +1,7 @@
 // What can be asked of a debugger without changing it. This is all that views and panes know of one.
 #pragma once
 
+#include "dumps/read/reader.h"
 #include "src/debugger/config.h"
 #include "src/watch/breakpoints.h"
 #include "src/watch/filter.h"

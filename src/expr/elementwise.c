@@ -28,9 +28,9 @@ static void copy_stretched(char *to, const gdbg_tensor *tensor, const struct sha
         }
         size_t run = MIN(count, (size_t)(shape->dims[last] - at.dims[last]));
         if (tensor->shape.dims[last - added] == 1) {
-            repeat_element(to, element_at(tensor, (size_t)position), size, run);
+            repeat_element(to, tensor_element(tensor, (size_t)position), size, run);
         } else {
-            memcpy(to, element_at(tensor, (size_t)position), run * size);
+            memcpy(to, tensor_element(tensor, (size_t)position), run * size);
         }
         to += run * size;
         count -= run;
@@ -43,7 +43,7 @@ static void load_block(const struct expr_job *job, size_t operand, size_t begin,
     const gdbg_tensor *tensor = job->operands[operand].tensor;
     enum dtype dtype = job->loop_in[operand];
     if (tensor->count == job->out->count) {
-        convert_elements(block, dtype, element_at(tensor, begin), tensor->dtype, count);
+        convert_elements(block, dtype, tensor_element(tensor, begin), tensor->dtype, count);
         return;
     }
     union block stored;
@@ -65,7 +65,7 @@ static void compute_tile(void *context, struct tile tile) {
             if (at == tile.begin || job->operands[i].tensor->count > 1) load_block(job, i, at, count, &in[i]);
         }
         job->loop(&out, in, count);
-        convert_elements(element_at(job->out, at), job->out->dtype, &out, job->loop_out, count);
+        convert_elements(tensor_element(job->out, at), job->out->dtype, &out, job->loop_out, count);
     }
 }
 

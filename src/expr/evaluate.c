@@ -115,7 +115,7 @@ static gdbg_status *match_strings(const struct regex *regex, const gdbg_tensor *
     if (subjects->dtype != DT_STRING) return INVALID("a regex needs a string, not %s", dtype_name(subjects->dtype));
     TRY(tensor_new(DT_BOOL, &subjects->shape, out));
     for (size_t i = 0; i < subjects->count; i++) {
-        TRY(regex_test(regex, ((const struct bytes *)subjects->data)[i], element_at(*out, i)));
+        TRY(regex_test(regex, ((const struct bytes *)subjects->data)[i], tensor_element(*out, i)));
     }
     return NULL;
 }

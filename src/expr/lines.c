@@ -66,7 +66,7 @@ bool line_next(struct line_reader *reader) {
     reader->position += reader->count;
     reader->count = MIN(BLOCK, reader->end - reader->position);
     if (!reader->count || interrupt_is_pending()) return false;
-    convert_elements(&reader->block, reader->dtype, element_at(reader->tensor, reader->position), reader->tensor->dtype,
-                     reader->count);
+    convert_elements(&reader->block, reader->dtype, tensor_element(reader->tensor, reader->position),
+                     reader->tensor->dtype, reader->count);
     return true;
 }

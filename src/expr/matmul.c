@@ -39,10 +39,10 @@ static void multiply_rows(void *context, struct tile tile) {
             union block totals;
             memset(&totals, 0, count * dtype_size(left->dtype));
             for (size_t k = 0; k < inner; k++) {
-                add_scaled(&totals, element_at(left, left_at + k), element_at(right, right_at + k * columns + column),
-                           left->dtype, count);
+                add_scaled(&totals, tensor_element(left, left_at + k),
+                           tensor_element(right, right_at + k * columns + column), left->dtype, count);
             }
-            convert_elements(element_at(product->out, row * columns + column), product->out->dtype, &totals,
+            convert_elements(tensor_element(product->out, row * columns + column), product->out->dtype, &totals,
                              left->dtype, count);
         }
     }

@@ -95,7 +95,7 @@ gdbg_status *operand_to_truth(struct operand *operand) {
     gdbg_tensor *truth = NULL;
     TRY(tensor_new(DT_BOOL, &tensor->shape, &truth));
     for (size_t i = 0; i < tensor->count; i++) {
-        const void *element = element_at(tensor, i);
+        const void *element = tensor_element(tensor, i);
         ((uint8_t *)truth->data)[i] = tensor->dtype == DT_STRING      ? ((const struct bytes *)element)->size != 0
                                       : tensor->dtype == DT_COMPLEX64 ? *(const _Complex float *)element != 0
                                                                       : *(const _Complex double *)element != 0;

@@ -66,7 +66,3 @@ union block {
 
 enum lane lane_of(enum dtype dtype); // of a numeric or string dtype
 enum dtype lane_dtype(enum lane lane);
-
-static inline void *element_at(const gdbg_tensor *tensor, size_t index) {
-    return (char *)tensor->data + index * dtype_size(tensor->dtype);
-}

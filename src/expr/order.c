@@ -61,12 +61,12 @@ static gdbg_status *extreme(struct call *call) {
     for (size_t line = 0; line < lines.count; line++) {
         TRY(interrupt_check());
         size_t best = find_extreme(&lines, line, variant), first = line * lines.length;
-        void *result = element_at(call->out.tensor, line);
+        void *result = tensor_element(call->out.tensor, line);
         if (variant & GIVES_INDEX) {
             if (best == SIZE_MAX) return INVALID("every element to choose from is NaN");
             *(int64_t *)result = (int64_t)(best - first);
         } else {
-            memcpy(result, element_at(lines.tensor, best == SIZE_MAX ? first : best), dtype_size(tensor->dtype));
+            memcpy(result, tensor_element(lines.tensor, best == SIZE_MAX ? first : best), dtype_size(tensor->dtype));
         }
     }
     return NULL;
@@ -143,8 +143,8 @@ static gdbg_status *quantiles(struct call *call, const gdbg_tensor *points, stru
         for (size_t i = 0; i < points->count; i++) {
             TRY(interrupt_check());
             double result = quantile_of(values, count, tensor_double_at(points, i) / whole);
-            convert_elements(element_at(call->out.tensor, i * lines.count + line), single->dtype, &result, DT_FLOAT64,
-                             1);
+            convert_elements(tensor_element(call->out.tensor, i * lines.count + line), single->dtype, &result,
+                             DT_FLOAT64, 1);
         }
     }
     return NULL;
@@ -226,8 +226,8 @@ static gdbg_status *sort(struct call *call) {
         for (size_t i = 0, first = line * lines.length; i < lines.length; i++) {
             if (i % MOST_SORTED_AT_ONCE == 0) TRY(interrupt_check());
             int64_t index = (int64_t)(entries[i].position - first);
-            memcpy(element_at(call->out.tensor, first + i),
-                   gives_index ? &index : element_at(lines.tensor, entries[i].position),
+            memcpy(tensor_element(call->out.tensor, first + i),
+                   gives_index ? &index : tensor_element(lines.tensor, entries[i].position),
                    dtype_size(call->out.tensor->dtype));
         }
     }
@@ -245,7 +245,7 @@ static gdbg_status *unique(struct call *call) {
     }
     TRY(tensor_new(lines.tensor->dtype, SHAPE((int64_t)count), &call->out.tensor));
     for (size_t i = 0; i < count; i++) {
-        memcpy(element_at(call->out.tensor, i), element_at(lines.tensor, entries[i].position),
+        memcpy(tensor_element(call->out.tensor, i), tensor_element(lines.tensor, entries[i].position),
                dtype_size(lines.tensor->dtype));
     }
     return tensor_seal(call->out.tensor);

@@ -95,7 +95,7 @@ static double line_norm(const struct expr_reduction *reduction, size_t line) {
 }
 
 static int64_t line_truths(const struct lines *lines, size_t line) {
-    const uint8_t *truths = element_at(lines->tensor, line * lines->length);
+    const uint8_t *truths = tensor_element(lines->tensor, line * lines->length);
     int64_t count = 0;
     for (size_t i = 0; i < lines->length; i++) count += truths[i];
     return count;
@@ -121,8 +121,8 @@ static void reduce_tile(void *context, struct tile tile) {
     const struct expr_reduction *reduction = context;
     for (size_t line = tile.begin; line < tile.end; line++) {
         union total total = reduce_line(reduction, line);
-        convert_elements(element_at(reduction->out, line), reduction->out->dtype, &total, lane_dtype(reduction->lane),
-                         1);
+        convert_elements(tensor_element(reduction->out, line), reduction->out->dtype, &total,
+                         lane_dtype(reduction->lane), 1);
     }
 }
 
@@ -179,7 +179,7 @@ static gdbg_status *cumulate(struct call *call) {
         struct line_reader reader;
         for (line_start(&reader, &lines, line, lane_dtype(lane)); line_next(&reader);) {
             accumulate(&reader, lane, multiplies, &total);
-            convert_elements(element_at(call->out.tensor, reader.position), result, &reader.block, reader.dtype,
+            convert_elements(tensor_element(call->out.tensor, reader.position), result, &reader.block, reader.dtype,
                              reader.count);
         }
     }

@@ -123,7 +123,7 @@ static gdbg_status *interleave(const struct operand *items, size_t count, const 
         for (size_t i = 0; i < count; i++) {
             const gdbg_tensor *item = items[i].tensor;
             size_t run = shape_span(&item->shape, axis, item->shape.rank);
-            convert_elements(element_at(joined, at), dtype, element_at(item, row * run), item->dtype, run);
+            convert_elements(tensor_element(joined, at), dtype, tensor_element(item, row * run), item->dtype, run);
             at += run;
         }
     }

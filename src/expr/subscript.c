@@ -171,11 +171,11 @@ static gdbg_status *gather(struct subscript_selection *selection, gdbg_tensor **
     size_t size = dtype_size((*out)->dtype);
     for (size_t i = 0; (*out)->count && i < boxes; i++) {
         int64_t offset = selection->origin + (offsets ? ((const int64_t *)offsets->data)[i] : 0);
-        const void *from = element_at(selection->source, (size_t)offset);
+        const void *from = tensor_element(selection->source, (size_t)offset);
         if (box->rank == 0) {
-            memcpy(element_at(*out, i), from, size);
+            memcpy(tensor_element(*out, i), from, size);
         } else {
-            strided_copy(selection->pool, element_at(*out, i * box_step), from, size, box);
+            strided_copy(selection->pool, tensor_element(*out, i * box_step), from, size, box);
         }
     }
     return tensor_seal(*out);

@@ -75,7 +75,7 @@ gdbg_status *scalar_scan_string(const char *text, struct arena *arena, struct sc
 
 gdbg_status *scalar_store(const struct scalar *scalar, gdbg_tensor *tensor, size_t index) {
     size_t size = dtype_size(tensor->dtype);
-    void *element = (char *)tensor->data + index * size;
+    void *element = tensor_element(tensor, index);
     if (scalar->too_large) return INVALID("the number is too large for any dtype; for infinity, write inf");
     if (scalar->dtype == tensor->dtype || (scalar->dtype == DT_FLOAT64 && dtype_is_float(tensor->dtype))) {
         convert_elements(element, tensor->dtype, &scalar->pair, scalar->dtype, 1);

@@ -1,6 +1,7 @@
 #include "src/watch/filter.h"
 
 #include "base/suggest.h"
+#include "dumps/read/reader.h"
 #include "runtime/graph/names.h"
 
 #include <ctype.h>

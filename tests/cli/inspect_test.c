@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "dumps/read/reader.h"
 #include "tests/dumps/dumping.h"
 
 #include <sys/stat.h>

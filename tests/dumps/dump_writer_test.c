@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "dumps/read/reader.h"
 #include "runtime/graph/builder.h"
 #include "tests/dumps/dumping.h"
 

@@ -1,5 +1,7 @@
 #include "tests/dumps/dumping.h"
 
+#include "dumps/read/reader.h"
+
 #include <glob.h>
 
 struct dump_writer *writer_at(const char *name, uint64_t limit) {

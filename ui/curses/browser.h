@@ -23,7 +23,7 @@ struct browser {
     uint64_t moment; // counts the debugger's moves
     struct view_history history;
     struct pending_command pending; // under way
-    struct page *news;              // shown until the next key; may be NULL
+    struct page *news;              // messages that are shown until the next key; may be NULL
 
     enum request asking; // what the prompt is open for, or REQUEST_NONE
     bool warned;         // that another q quits

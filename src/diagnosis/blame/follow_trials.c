@@ -89,7 +89,7 @@ static gdbg_status *try_range(struct kernel_trials *trials, size_t begin, size_t
     size_t size = dtype_size(harmless->dtype);
     for (size_t i = begin; i < end; i++) {
         if (value->elements[i] & trials->kinds)
-            memcpy((char *)(*input)->data + i * size, (const char *)value->tensor->data + i * size, size);
+            memcpy(tensor_element(*input, i), tensor_element(value->tensor, i), size);
     }
     gdbg_tensor *const *outputs = probe_run(trials->probe);
     TRY(interrupt_check());

@@ -73,7 +73,7 @@ static gdbg_status *replace(const struct hiding *hiding, size_t alternative, siz
     size_t size = dtype_size(other->dtype);
     for (size_t i = hiding_next_change(hiding, alternative, 0); i < end;
          i = hiding_next_change(hiding, alternative, i + 1))
-        memcpy((char *)(*output)->data + i * size, (const char *)other->data + i * size, size);
+        memcpy(tensor_element(*output, i), tensor_element(other, i), size);
     return tensor_seal(*output);
 }
 

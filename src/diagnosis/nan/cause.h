@@ -1,4 +1,4 @@
-// Puts into words how a value came to be bad: the rule of arithmetic, the operands, where the telling one came from,
+// Puts into words how a value came to be bad: the rule of arithmetic, the operands, where the decisive one came from,
 // and what people usually do about it.
 #pragma once
 
@@ -34,7 +34,7 @@ struct cause {
     struct text words; // "log of 0"
     const char *remedy;
 
-    // The telling operand, and the elements that it came from, the nearest first.
+    // The operand that decided the result, and the elements that it came from, the nearest first.
     enum trait trait;
     VEC(struct clue {
         struct element element;

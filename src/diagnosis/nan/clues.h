@@ -7,5 +7,5 @@
 double trait_strength(double number, enum trait trait);
 // The float operands of an output's element. Of many in one tensor, the one that has most of the trait.
 void find_operands(const struct trace_step *step, struct element output, enum trait trait, struct operands *out);
-// Follows the telling operand back.
+// Follows the decisive operand back.
 MUST_USE gdbg_status *find_clues(const struct kernel_registry *registry, struct element operand, struct cause *cause);

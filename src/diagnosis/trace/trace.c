@@ -1,5 +1,6 @@
 #include "src/diagnosis/trace/trace.h"
 
+#include "dumps/read/reader.h"
 #include "runtime/tensor/convert.h"
 
 #include <complex.h>
@@ -133,7 +134,7 @@ bool elements_are_equal(const gdbg_tensor *a, const gdbg_tensor *b, size_t index
     if (a->dtype == DT_STRING)
         return bytes_equal(((const struct bytes *)a->data)[index], ((const struct bytes *)b->data)[index]);
     size_t size = dtype_size(a->dtype);
-    if (memcmp((const char *)a->data + index * size, (const char *)b->data + index * size, size) == 0) return true;
+    if (memcmp(tensor_element(a, index), tensor_element(b, index), size) == 0) return true;
     return dtype_is_float(a->dtype) && tensor_double_at(a, index) == tensor_double_at(b, index); // 0 and -0
 }
 
