@@ -88,8 +88,12 @@ gdbg_status *bystanders_find(struct bystanders *bystanders, const struct kernel_
         const struct trace_value *origin = origins->items[i];
         if (origin->trace == trace && origin->step) steps_before = MAX(steps_before, origin->step->order);
         const struct node *maker = value_maker(origin);
-        if (origin->trace->model != trace->model) maker = graph_node(&trace->model->main, bytes_of(maker->name));
-        if (maker) bystanders->places[maker->id] = IS_AN_ORIGIN;
+        if (origin->trace->model == trace->model) {
+            bystanders->places[maker->id] = IS_AN_ORIGIN;
+        } else {
+            const struct node *namesake = graph_node(&trace->model->main, bytes_of(maker->name));
+            if (namesake) bystanders->places[namesake->id] = IS_AN_ORIGIN;
+        }
         is_lost |= origin->trace == trace && trail_is_lost_at(origin);
     }
     for (size_t i = 0; i < trace->values.count; i++)

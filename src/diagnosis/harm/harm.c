@@ -245,7 +245,7 @@ static gdbg_status *judge_run(struct harm_search *search, uint64_t run) {
     bool skipped = false;
     if (search->driver->phase == PHASE_FINISHED) TRY(try_run(search, &start, &hidings, &skipped));
     if (search->found) search->report->run = run;
-    if (skipped)
+    if (skipped && hidings.tests.count)
         note_skip(search, &hidings.tests);
     else
         end_streak(search);
