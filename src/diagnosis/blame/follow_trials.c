@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "runtime/tensor/convert.h"
+#include "src/diagnosis/trace/influence.h"
 #include "src/diagnosis/trace/probe.h"
 
 #include <math.h>
@@ -44,7 +45,7 @@ static void kernel_trials_free(struct kernel_trials *trials) {
 }
 
 // With `tamed`, large numbers are made small too, so that they cannot overflow and hide what the bad ones do.
-static gdbg_status *make_harmless(struct kernel_trials *trials, bool tamed) {
+static gdbg_status *make_harmless(struct kernel_trials *trials, double stand_in, bool tamed) {
     gdbg_tensor **inputs = probe_inputs(trials->probe);
     for (int i = 0; i < trials->step->input_count; i++) {
         const struct trace_value *value = trials->step->inputs[i];
@@ -53,9 +54,9 @@ static gdbg_status *make_harmless(struct kernel_trials *trials, bool tamed) {
         for (size_t at = 0; at < inputs[i]->count; at++) {
             double number = tamed ? tensor_double_at(inputs[i], at) : 0;
             if (value->bad && value->elements[at])
-                set_number(inputs[i], at, 1);
+                set_number(inputs[i], at, stand_in);
             else if (fabs(number) > 1)
-                set_number(inputs[i], at, copysign(2 - 1 / fabs(number), number));
+                set_number(inputs[i], at, tame_number(number));
         }
     }
     return NULL;
@@ -192,10 +193,13 @@ gdbg_status *follow_by_trial(const struct kernel_registry *registry, const struc
     if (!trials.probe) return NULL;
     TRY(mark_sought(&trials));
     bool spoiled = false, left = false;
-    TRY(make_harmless(&trials, false));
+    TRY(make_harmless(&trials, 1, false));
     if (!run_baseline(&trials, BAD_ANYWAY | SELF_MADE, &spoiled)) return NULL;
-    if (spoiled) {
-        TRY(make_harmless(&trials, true));
+    // 1 suits most ops, but a mean must stay below its mean square. If the others are no better, it is back to 1.
+    static const double stand_ins[] = {1, 0, 4, 1};
+    for (size_t i = 0; spoiled && i < ARRAY_SIZE(stand_ins); i++) {
+        spoiled = false;
+        TRY(make_harmless(&trials, stand_ins[i], true));
         if (!run_baseline(&trials, BAD_ANYWAY, &spoiled)) return NULL;
     }
     TRY(try_kinds(&trials, BAD_NAN, &left));

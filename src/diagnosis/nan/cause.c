@@ -6,6 +6,7 @@
 #include "src/diagnosis/harm/widening.h"
 #include "src/diagnosis/nan/clues.h"
 #include "src/diagnosis/nan/rules.h"
+#include "src/diagnosis/trace/influence.h"
 #include "src/diagnosis/trace/operands.h"
 
 #include <float.h>
@@ -73,10 +74,27 @@ void find_operands(const struct trace_step *step, struct element output, enum tr
             index = most_telling(input, trait, &groups, group_of_output(&groups, result, output.index));
         else if (multiplies && i < 2)
             index = largest_term(step, &terms, i);
-        else
-            index = most_telling(input, trait, NULL, 0);
-        out->items[out->count++] = (struct operand_of){{input, index}, i};
+        bool is_guess = index == NO_INDEX && !out->exact;
+        if (is_guess) index = most_telling(input, trait, NULL, 0);
+        out->items[out->count++] = (struct operand_of){{input, index}, i, is_guess};
     }
+}
+
+static double strength_by_trait(double number, int trait) { return trait_strength(number, (enum trait)trait); }
+
+// Replaces each guess with the most telling element that does go into the output's, and drops it if none does.
+static gdbg_status *check_guesses(const struct kernel_registry *registry, struct element output, enum trait trait,
+                                  struct operands *operands) {
+    size_t kept = 0;
+    for (size_t i = 0; i < operands->count; i++) {
+        struct operand_of operand = operands->items[i];
+        bool is_checked = operand.is_guess && operand.element.index != NO_INDEX;
+        struct ranking ranking = {strength_by_trait, (int)trait};
+        if (is_checked) TRY(find_strongest_influence(registry, output, operand.input, ranking, &operand.element.index));
+        if (!is_checked || operand.element.index != NO_INDEX) operands->items[kept++] = operand;
+    }
+    operands->count = kept;
+    return NULL;
 }
 
 static struct element operand_at(const struct operands *operands, int input) {
@@ -204,6 +222,7 @@ static gdbg_status *explain_computed(const struct kernel_registry *registry, uin
     if (rule) {
         cause->remedy = rule->remedy;
         cause->trait = rule->trait;
+        TRY(check_guesses(registry, cause->element, rule->trait, &cause->operands));
         telling = operand_at(&cause->operands, rule->input);
         if (rule->exponential && !isnan(number_at(telling))) {
             text_printf(&cause->words, ": %s is above %.1f", NUMBER_BRIEF(fabs(number_at(telling))),
@@ -211,15 +230,18 @@ static gdbg_status *explain_computed(const struct kernel_registry *registry, uin
         }
     } else {
         find_operands(step, cause->element, TRAIT_LARGE, &cause->operands);
+        TRY(check_guesses(registry, cause->element, TRAIT_LARGE, &cause->operands));
         double wide = NAN;
         TRY(compute_widely(registry, cause->element, &wide));
         if (explain_overflow(step, kinds, wide, cause)) cause->trait = TRAIT_LARGE;
         telling = largest_operand(&cause->operands);
     }
     cause->first_operands = cause->operands;
-    if (cause->first_bad != cause->element.index)
-        find_operands(step, (struct element){cause->element.value, cause->first_bad}, cause->trait,
-                      &cause->first_operands);
+    if (cause->first_bad != cause->element.index) {
+        struct element first = {cause->element.value, cause->first_bad};
+        find_operands(step, first, cause->trait, &cause->first_operands);
+        TRY(check_guesses(registry, first, cause->trait, &cause->first_operands));
+    }
     return cause->trait && telling.value ? find_clues(registry, telling, cause) : NULL;
 }
 

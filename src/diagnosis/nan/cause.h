@@ -14,6 +14,7 @@ struct operands {
     struct operand_of {
         struct element element;
         int input;
+        bool is_guess; // it is the most telling of its whole tensor, and may have no part in the result
     } items[MOST_OPERANDS];
     size_t count;
     bool exact; // otherwise the op combines many elements, and each is the most telling of its tensor

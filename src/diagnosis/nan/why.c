@@ -1,5 +1,6 @@
 #include "src/diagnosis/nan/why_context.h"
 
+#include "base/interrupt.h"
 #include "src/debugger/moving.h"
 #include "src/diagnosis/history/earlier_runs.h"
 
@@ -76,5 +77,6 @@ gdbg_status *debugger_why(struct debugger *debugger, const struct question *ques
     }
     if (!debugger->session) TRY(kernel_registry_init(&why.own_registry));
     why.registry = debugger->session ? session_registry(debugger->session) : &why.own_registry;
-    return debugger->session ? debugger_side_trip(debugger, find_answer_by_replay, &why) : find_answer(&why);
+    TRY(debugger->session ? debugger_side_trip(debugger, find_answer_by_replay, &why) : find_answer(&why));
+    return interrupt_check(); // a kernel that was cut short has not told what it would have
 }

@@ -3,6 +3,7 @@ sources += files(
   'capture.c',
   'dump_links.c',
   'dump_trace.c',
+  'influence.c',
   'moves.c',
   'operands.c',
   'probe.c',
