@@ -1,8 +1,8 @@
 sources += files('crc32c.c', 'lexer.c', 'message.c', 'record.c', 'text_format.c', 'unused_fields.c', 'wire.c')
 
 # protobuf-c reads and writes the messages of `unpacked_schemas`. Of the others, only the fields' numbers are used.
-unpacked_schemas = ['checkpoint', 'event', 'example', 'graph', 'meta_graph', 'tensor']
-schemas = unpacked_schemas + ['debug_event', 'debug_info', 'onnx']
+unpacked_schemas = ['checkpoint', 'event', 'example', 'graph', 'meta_graph', 'onnx', 'tensor']
+schemas = unpacked_schemas + ['debug_event', 'debug_info']
 schema_files = []
 generated_names = []
 # As a dependency of every target, the headers are written before anything is compiled.

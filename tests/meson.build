@@ -18,6 +18,9 @@ foreach source : unit_tests
   endif
 endforeach
 
+# For tools/fill_onnx_cases.py.
+executable('write_onnx_runs', 'kernels/write_onnx_runs.c', link_with: support, dependencies: test_deps)
+
 # cuDNN has planned for a GPU that is not there since 9.8.
 if has_cuda and cc.has_header_symbol('cudnn.h', 'CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR', dependencies: toolkit_headers)
   program = executable('cudnn_test', 'cuda/cudnn/cudnn_test.c', 'cuda/cudnn/described_gpu.c', cuda_conv_sources,

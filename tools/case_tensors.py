@@ -9,13 +9,12 @@ from urllib.parse import unquote_to_bytes
 
 import numpy as np
 import tensorflow as tf
+from case_results import format_array, random_fractions
 
 SPACE = re.compile(r"(?:\s+|#.*)*")
 NUMBER = r"[-+]?(?:nan\b|inf\b|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
 BARE = rf"'[^']*'|true\b|false\b|{NUMBER}"
 DTYPE = r"(?:b?float\d+(?:_e\w+)?|q?u?int\d+|complex\d+|bool|string)(?=[\[{])"
-MOST_WRITTEN_OUT = 128
-SUM_SEEDS = range(1000, 1004)
 
 
 @dataclass
@@ -55,13 +54,6 @@ class Scanner:
         at = self.next_token()
         line, rest = self.text.count("\n", 0, at) + 1, self.text[at : at + 40].partition("\n")[0]
         raise SystemExit(f'{self.path}:{line}: {problem}, before "{rest}"')
-
-
-def random_fractions(seed: int, count: int) -> np.ndarray:
-    x = (np.arange(1, count + 1, dtype=np.uint64) + np.uint64(seed << 32)) * np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return (x >> np.uint64(48)) / 65536
 
 
 def is_inexact(dtype: tf.DType) -> bool:
@@ -131,42 +123,10 @@ def read_tensor(scanner: Scanner) -> tuple[tf.DType, np.ndarray]:
     return dtype, np.repeat(array, math.prod(shape) if len(values) == 1 else 1).reshape(shape)
 
 
-def format_float(value: np.generic) -> str:
-    """The fewest digits that read back as the same number."""
-    number = float(value)
-    if not math.isfinite(number) or (number.is_integer() and abs(number) < 1e10):
-        return str(number).removesuffix(".0")
-    with np.errstate(all="ignore"):
-        shortest = next(x for digits in range(1, 18) if type(value)(x := float(f"{number:.{digits}g}")) == value)
-    return repr(shortest).removesuffix(".0")
-
-
-def format_element(dtype: tf.DType, value: Any) -> str:
-    if dtype == tf.string:
-        return "'" + "".join(chr(b) if 32 <= b < 127 and b not in b"'%" else f"%{b:02x}" for b in value) + "'"
-    if dtype.is_complex:
-        return f"({format_float(value.real)},{format_float(value.imag)})"
-    if dtype.is_floating:
-        return format_float(value)
-    return str(value).lower() if dtype.is_bool else str(int(value))
-
-
-def format_elements(dtype: tf.DType, flat: np.ndarray) -> str:
-    if flat.size > MOST_WRITTEN_OUT and dtype != tf.string:
-        wide = flat.astype(np.complex128 if dtype.is_complex else np.float64)
-        parts = np.concatenate([wide.real, wide.imag])
-        if (np.abs(parts) < 1e150).all():
-            sums = [math.fsum(parts * (2 * random_fractions(seed, parts.size) - 1)) for seed in SUM_SEEDS]
-            return "sums " + ",".join(f"{total:.15g}" for total in sums)
-    words = [format_element(dtype, value) for value in flat]
-    return words[0] if len(words) > 4 and len(set(words)) == 1 else ",".join(words)
-
-
 def format_tensor(dtype: tf.DType, value: Any) -> str:
     if dtype in (tf.resource, tf.variant):
         raise SystemExit(f"a {dtype.name} has no written form: fetch something computed from it")
     array = np.asarray(value, dtype=object if dtype == tf.string else None)
     if array.dtype.names:
         array = array[array.dtype.names[0]]
-    shape = "[" + ",".join(map(str, array.shape)) + "]" if array.ndim else ""
-    return f"{dtype.name}{shape}{{{format_elements(dtype, array.reshape(-1))}}}"
+    return format_array(dtype.name, array)

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 from case_graphs import GraphReader, Operand
+from case_results import lay_out
 from case_tensors import Scanner, format_tensor, read_tensor
 
-WIDTH = 120
 NO_KERNEL = re.compile("No OpKernel|Could not find device|not in the list of allowed values|Op type not registered")
 
 
@@ -107,20 +107,6 @@ def error_message(error: Exception) -> str:
     text = re.sub(r"(?s)Original stack trace.*|\[\[.*?\]\]", "", getattr(error, "message", str(error)))
     lines = [line for line in text.splitlines() if line.strip() and not re.match(r" |Graph exec|Detected at", line)]
     return " ".join(lines)
-
-
-def wrap(line: str) -> str:
-    rows = [""]
-    for piece in re.findall(r"(?:'[^']*'|\([^)]*\)|[^,])+,?", line):
-        if rows[-1] and len(rows[-1]) + len(piece) > WIDTH:
-            rows.append("  ")
-        rows[-1] += piece
-    return "\n".join(rows)
-
-
-def lay_out(column: int, results: list[str]) -> str:
-    beside = "".join(" " + result for result in results)
-    return beside if column + len(beside) <= WIDTH else "".join("\n" + wrap(result) for result in results)
 
 
 class Filler:

@@ -37,10 +37,10 @@ static void write_class(const struct kernel_registry *registry, const struct ker
     text_printf(out, "%s%s", start ? ", " : "", class->name);
 }
 
-static bool has_op(const struct kernel_family *family, const char *op) {
+static bool has_op(const struct kernel_family *family, enum dialect dialect, const char *op) {
     for (const struct kernel_def *const *table = family->tables; *table; table++) {
         for (const struct kernel_def *row = *table; row->op; row++) {
-            if (strcmp(row->op, op) == 0) return true;
+            if (row->dialect == dialect && strcmp(row->op, op) == 0) return true;
         }
     }
     return false;
@@ -59,7 +59,7 @@ static gdbg_status *describe(const struct kernel_registry *registry, const struc
     const struct kernel_def *const *rows = kernel_registry_rows(registry, op, &count);
     if (count == 0) return NULL;
     const struct kernel_def *row = rows[count - 1];
-    while (!has_op(&kernel_families[family], row->op)) family++;
+    while (!has_op(&kernel_families[family], row->dialect, row->op)) family++;
     SCOPED(text) dtypes = {0};
     if (runs_on(registry, row, DT_ANY))
         text_add(&dtypes, "generic");
@@ -112,6 +112,33 @@ static void write_gpu_ops(const entry_list *entries, struct text *out) {
     text_add(out, "\n");
 }
 
+// Lists the ops of `family`, or with NULL those that the executor runs itself.
+static gdbg_status *write_onnx_family(const struct kernel_family *family, struct text *out) {
+    SCOPED(arena) arena = {0};
+    bool has_title = false;
+    for (enum dialect dialect = DIALECT_ONNX; dialect <= DIALECT_MICROSOFT; dialect++) {
+        for (size_t i = 0; op_name_at(dialect, i); i++) {
+            if (i && strcmp(op_name_at(dialect, i), op_name_at(dialect, i - 1)) == 0) continue;
+            struct op_def *op = NULL;
+            TRY(op_def_load(&arena, (struct opset){dialect, INT16_MAX}, op_name_at(dialect, i), &op));
+            if (family ? !has_op(family, dialect, op->name) : op->traits->flow == FLOW_KERNEL) continue;
+            if (!has_title) text_printf(out, "\n- **%s:**", family ? family->title : "Constants and control flow");
+            has_title = true;
+            add_word(out, op->name);
+        }
+    }
+    return NULL;
+}
+
+static gdbg_status *write_onnx_ops(struct text *out) {
+    text_add(out, "\n### ONNX's ops\n");
+    TRY(write_onnx_family(NULL, out));
+    for (const struct kernel_family *family = onnx_kernel_families; family->title; family++)
+        TRY(write_onnx_family(family, out));
+    text_add(out, "\n");
+    return text_status(out);
+}
+
 static gdbg_status *write_list(struct text *out) {
     SCOPED(kernel_registry) registry = {0};
     TRY(kernel_registry_init(&registry));
@@ -135,7 +162,7 @@ static gdbg_status *write_list(struct text *out) {
     text_printf(out, "\n\nThat is %zu ops in all.\n", built_in + entries.count);
     if (entries.count) qsort(entries.items, entries.count, sizeof *entries.items, compare_names);
     write_gpu_ops(&entries, out);
-    return text_status(out);
+    return write_onnx_ops(out);
 }
 
 int main(int argc, char **argv) { return generated_page_main(argc, argv, "write_ops_doc", "docs/ops.md", write_list); }

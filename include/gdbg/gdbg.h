@@ -117,8 +117,14 @@ typedef enum gdbg_dtype {
     GDBG_UINT64 = 23,
     GDBG_FLOAT8_E5M2 = 24,
     GDBG_FLOAT8_E4M3FN = 25,
-    GDBG_INT4 = 29, // one to a byte
+    GDBG_FLOAT8_E4M3FNUZ = 26,
+    GDBG_FLOAT8_E5M2FNUZ = 28,
+    GDBG_INT4 = 29, // one to a byte, as are the four below
     GDBG_UINT4 = 30,
+    GDBG_INT2 = 31,
+    GDBG_UINT2 = 32,
+    GDBG_FLOAT4_E2M1FN = 33,
+    GDBG_FLOAT8_E8M0FNU = 48,
 } gdbg_dtype;
 
 // "float32".

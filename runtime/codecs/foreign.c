@@ -1,8 +1,6 @@
 #include "runtime/codecs/foreign.h"
 
 #include "base/path.h"
-#include "proto/onnx.fields.h"
-#include "proto/wire.h"
 
 #include <fnmatch.h>
 
@@ -14,8 +12,8 @@ struct foreign_format {
 };
 
 static const char web_page[] = "this is a web page, not the file that it links to; download the raw file";
-static const char pytorch[] = "this is a PyTorch file, and gdbg runs only TensorFlow graphs; convert the model to a "
-                              "SavedModel first";
+static const char pytorch[] =
+    "this is a PyTorch file, which gdbg cannot run; write the model out with torch.onnx.export";
 #define KERAS_ADVICE "export it as a SavedModel in Python: keras.models.load_model(FILE).export(FOLDER)"
 #define ZIP_MAGIC "PK\3\4"
 
@@ -60,15 +58,6 @@ static gdbg_status *refuse_listed(const struct foreign_format *format, struct by
     return NULL;
 }
 
-// It has no magic number, but starts with its version and goes on to a graph in field 7.
-static bool is_onnx(struct bytes file) {
-    struct wire_reader reader = wire_read(file);
-    struct wire_field field;
-    if (!wire_next(&reader, &field) || !wire_is(&field, MODEL_IR_VERSION, WIRE_VARINT)) return false;
-    while (wire_next(&reader, &field) && field.number != MODEL_GRAPH) continue;
-    return wire_is(&field, MODEL_GRAPH, WIRE_BYTES);
-}
-
 gdbg_status *foreign_refuse_stand_in(struct bytes file) { return refuse_listed(stand_ins, file); }
 
 gdbg_status *foreign_refuse_by_name(const char *path, struct bytes file) {
@@ -90,8 +79,5 @@ gdbg_status *foreign_refuse_by_name(const char *path, struct bytes file) {
 
 gdbg_status *foreign_refuse(struct bytes file) {
     TRY(refuse_listed(stand_ins, file));
-    TRY(refuse_listed(formats, file));
-    if (!is_onnx(file)) return NULL;
-    return INVALID("this is an ONNX model, which gdbg cannot run; open the TensorFlow model that it was made from, or "
-                   "convert it to a SavedModel");
+    return refuse_listed(formats, file);
 }

@@ -1,4 +1,4 @@
-// Files that people take for a TensorFlow model, and what to do about each.
+// Files that people take for a model that gdbg opens, and what to do about each.
 #pragma once
 
 #include "base/bytes.h"

@@ -69,6 +69,10 @@ static struct typed_list list_of(enum dtype dtype) {
     case DT_COMPLEX128: return (struct typed_list){TENSOR_DCOMPLEX_VAL, WIRE_FIXED64};
     case DT_FLOAT16:
     case DT_BFLOAT16: return (struct typed_list){TENSOR_HALF_VAL, WIRE_VARINT};
+    case DT_FLOAT8_E5M2FNUZ:
+    case DT_FLOAT8_E4M3FNUZ:
+    case DT_FLOAT8_E8M0FNU:
+    case DT_FLOAT4_E2M1FN:
     case DT_FLOAT8_E5M2:
     case DT_FLOAT8_E4M3FN: return (struct typed_list){TENSOR_FLOAT8_VAL, WIRE_BYTES};
     case DT_STRING: return (struct typed_list){TENSOR_STRING_VAL, WIRE_BYTES};

@@ -77,3 +77,37 @@ FORMULA uint8_t float8_e4m3_narrow(float value) {
     uint32_t code = small_float_narrow(bits & 0x7fffffff, 3, 7);
     return (uint8_t)((code < 0x7f ? code : 0x7f) | (bits >> 24 & 0x80));
 }
+
+// The two "fnuz" formats have no infinity and no -0, whose code is their one NaN.
+FORMULA float float8_fnuz_widen(uint8_t value, int fraction, int bias) {
+    uint32_t magnitude = float_bits(small_float_widen(value & 0x7fU, fraction, bias));
+    return float_from_bits(value == 0x80 ? 0x7fc00000 : magnitude | (value & 0x80U) << 24);
+}
+
+FORMULA uint8_t float8_fnuz_narrow(float value, int fraction, int bias) {
+    uint32_t bits = float_bits(value);
+    uint32_t code = small_float_narrow(bits & 0x7fffffff, fraction, bias);
+    return (uint8_t)(code > 0x7f ? 0x80 : code ? code | (bits >> 24 & 0x80) : 0);
+}
+
+// Only an exponent: no sign and no zero. The last code is NaN, and stands for those and for what is too large.
+FORMULA float float8_e8m0_widen(uint8_t value) {
+    return float_from_bits(value == 0xff ? 0x7fc00000 : value ? (uint32_t)value << 23 : 1U << 22);
+}
+
+FORMULA uint8_t float8_e8m0_narrow(float value) {
+    uint32_t bits = float_bits(value);
+    if (bits == 0 || bits >= 0x7f400000) return 0xff;
+    return (uint8_t)(bits < 0x600000 ? 0 : (bits + 0x400000) >> 23);
+}
+
+// This format has neither infinity nor NaN: what is too large becomes its largest, and a NaN becomes -0.
+FORMULA float float4_e2m1_widen(uint8_t value) {
+    return float_from_bits(float_bits(small_float_widen(value & 7U, 1, 1)) | (value & 8U) << 28);
+}
+
+FORMULA uint8_t float4_e2m1_narrow(float value) {
+    uint32_t bits = float_bits(value), magnitude = bits & 0x7fffffff;
+    uint32_t code = small_float_narrow(magnitude, 1, 1);
+    return (uint8_t)(magnitude > 0x7f800000 ? 8 : (code < 7 ? code : 7) | (bits >> 28 & 8));
+}

@@ -114,6 +114,9 @@ static gdbg_status *bind_runnable(struct plan *plan, const struct node *node, st
     if (node->defect) return INVALID("%s", node->defect);
     const struct graph *function = model_function(plan->model, bytes_of(node->op->name));
     if (function) return bind_callees(plan, node, STEP_CALL, (struct bytes[]){bytes_of(function->name)}, 1, step);
+    const char *domain = node->op->opset.domain;
+    if (!node->op->known && domain && *domain)
+        return status_new(GDBG_UNIMPLEMENTED, "gdbg cannot run %s of the domain %s", node->op->name, domain);
     if (!node->op->known) return status_new(GDBG_UNIMPLEMENTED, "gdbg cannot run %s", node->op->name);
     return node_flow(node) == FLOW_KERNEL ? bind_kernel(plan, node, step) : bind_built_in(plan, node, step);
 }

@@ -107,9 +107,10 @@ static gdbg_status *report_unfed(const step_list *steps, const struct step *firs
                     SHAPE_TEXT(attr_shape(node, "shape")));
     }
     TRY(text_status(&list));
-    return status_at(
-        INVALID("the run needs a value for the placeholder%s %s", count > 1 ? "s" : "", text_string(&list)),
-        first->node);
+    return status_at(INVALID("the run needs a value for the %s%s %s",
+                             first->node->output_names ? "input" : "placeholder", count > 1 ? "s" : "",
+                             text_string(&list)),
+                     first->node);
 }
 
 static gdbg_status *report_certain(const struct findings *findings) {

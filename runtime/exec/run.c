@@ -3,6 +3,7 @@
 #include "runtime/exec/machine.h"
 
 #include "runtime/device/device.h"
+#include "runtime/graph/weights.h"
 #include "runtime/threads/float_mode.h"
 
 static bool is_dead(const struct step *step, gdbg_tensor *const *slots, const uint8_t *marks) {
@@ -223,9 +224,10 @@ gdbg_status *run_resume(struct run *run, const struct observer *observer, const 
                         enum run_state *state) {
     static const atomic_bool never = false;
     run->observer = observer;
-    uint64_t float_mode = float_mode_flush_denormals();
+    const struct model *model = run->plan->model;
+    uint64_t float_mode = float_mode_enter(model_flushes_denormals(model));
     gdbg_status *status = advance(run, interrupt ? interrupt : &never, state);
     float_mode_set(float_mode);
     run->call.blocked = false;
-    return status;
+    return model_check_weights(model, status);
 }

@@ -9,18 +9,39 @@ static gdbg_status *copy_string(struct model *model, const char *string, const c
     return ALLOCATED(*out = *string ? arena_string(&model->arena, bytes_of(string)) : "");
 }
 
+gdbg_status *model_new_node(struct model *model, struct graph *graph, const char *name, struct node **out) {
+    if (graph_node(graph, bytes_of(name))) return INVALID("two nodes are named '%s'", name);
+    if (model->nodes.count >= INT_MAX / 4) return INVALID("the graph is too large");
+    struct node *node = NULL;
+    TRY(ARENA_NEW(&model->arena, node, 1));
+    *node = (struct node){.graph = graph, .device = "", .id = (int)model->nodes.count};
+    TRY(copy_string(model, name, &node->name));
+    TRY(VEC_PUSH(&model->nodes, node));
+    TRY(VEC_PUSH(&graph->nodes, node));
+    TRY(strmap_put(&graph->by_name, bytes_of(node->name), node));
+    *out = node;
+    return NULL;
+}
+
+gdbg_status *model_name_outputs(struct model *model, struct graph *graph, struct node *node, const char *const *names) {
+    struct edge *edges = NULL;
+    TRY(ARENA_NEW(&model->arena, edges, node->output_count));
+    node->output_names = names;
+    for (int slot = 0; slot < node->output_count; slot++) {
+        edges[slot] = (struct edge){node, slot};
+        TRY(strmap_put(&graph->by_value, bytes_of(names[slot]), &edges[slot]));
+    }
+    return NULL;
+}
+
 gdbg_status *model_add_node(struct model *model, struct graph *graph, const struct node_spec *spec) {
     if (!*spec->name) return INVALID("node %zu (op '%s') has no name", graph->nodes.count + 1, spec->op);
     if (!*spec->op) return INVALID("node '%s' has no op", spec->name);
-    if (graph_node(graph, bytes_of(spec->name))) return INVALID("two nodes are named '%s'", spec->name);
-    if (model->nodes.count >= INT_MAX / 4 || spec->input_count >= INT_MAX / 4 || spec->attr_count >= INT_MAX / 4) {
-        return INVALID("the graph is too large");
-    }
+    if (spec->input_count >= INT_MAX / 4 || spec->attr_count >= INT_MAX / 4) return INVALID("the graph is too large");
     struct node *node = NULL;
-    TRY(ARENA_NEW(&model->arena, node, 1));
-    *node = (struct node){
-        .graph = graph, .id = (int)model->nodes.count, .attrs = spec->attrs, .attr_count = (int)spec->attr_count};
-    TRY(copy_string(model, spec->name, &node->name));
+    TRY(model_new_node(model, graph, spec->name, &node));
+    node->attrs = spec->attrs;
+    node->attr_count = (int)spec->attr_count;
     TRY(copy_string(model, spec->device ? spec->device : "", &node->device));
     if (spec->defect) TRY(copy_string(model, spec->defect, &node->defect));
 
@@ -29,10 +50,7 @@ gdbg_status *model_add_node(struct model *model, struct graph *graph, const stru
     TRY(ARENA_NEW(&model->arena, names.inputs, spec->input_count));
     for (size_t i = 0; i < spec->input_count; i++) TRY(copy_string(model, spec->inputs[i], &names.inputs[i]));
 
-    TRY(VEC_PUSH(&model->unlinked, names));
-    TRY(VEC_PUSH(&model->nodes, node));
-    TRY(VEC_PUSH(&graph->nodes, node));
-    return strmap_put(&graph->by_name, bytes_of(node->name), node);
+    return VEC_PUSH(&model->unlinked, names);
 }
 
 gdbg_status *model_add_function(struct model *model, const char *name, struct graph **out) {

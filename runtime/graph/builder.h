@@ -34,5 +34,19 @@ MUST_USE gdbg_status *model_link(struct model *model);
 // Gives a linked node at least `count` outputs: the outputs of a node that we do not understand are those seen in use.
 MUST_USE gdbg_status *model_assume_outputs(struct model *model, const struct node *node, int count);
 
+// For importers that link each node themselves, as they add it.
+
+// A node with nothing but its name.
+MUST_USE gdbg_status *model_new_node(struct model *model, struct graph *graph, const char *name, struct node **out);
+// The model's record of an op. It keeps opset.domain, which is not copied.
+MUST_USE gdbg_status *model_find_op(struct model *model, struct opset opset, const char *name,
+                                    const struct op_def **out);
+// Gives each of the node's outputs a name of its own. The names are not copied.
+MUST_USE gdbg_status *model_name_outputs(struct model *model, struct graph *graph, struct node *node,
+                                         const char *const *names);
+MUST_USE gdbg_status *node_check_attrs(const struct node *node);
+// Makes `problem`, which may be NULL, the node's defect unless it has one. Only running out of memory is passed on.
+MUST_USE gdbg_status *model_note_defect(struct model *model, struct node *node, gdbg_status *problem);
+
 // Frees what a graph holds outside the arena. model_free does it for all that the model lists.
 void graph_free(struct graph *graph);

@@ -1,11 +1,32 @@
 #include "runtime/graph/graph.h"
 
+#include "runtime/graph/model.h"
 #include "runtime/ops/traits.h"
 
 #include <ctype.h>
+#include <stdio.h>
+
+const char *port_format(struct port port, char buffer[PORT_TEXT_SIZE]) {
+    static const char *const holders[] = {"", "a sequence of ", "an optional ", "an optional sequence of "};
+    snprintf(buffer, PORT_TEXT_SIZE, "%s%s", holders[port.containers], dtype_name(port_element(port)));
+    return buffer;
+}
 
 const struct node *graph_node(const struct graph *graph, struct bytes name) {
     return strmap_get(&graph->by_name, name);
+}
+
+struct edge graph_value(const struct graph *graph, struct bytes name) {
+    const struct edge *value = strmap_get(&graph->by_value, name);
+    return value ? *value : (struct edge){0};
+}
+
+struct edge graph_find(const struct graph *graph, struct bytes name) {
+    struct edge found = graph_value(graph, name);
+    if (found.node) return found;
+    found.slot = -1;
+    found.node = graph_node(graph, model_names_values(graph->model) ? name : tensor_name_split(name, &found.slot));
+    return found;
 }
 
 struct bytes tensor_name_split(struct bytes name, int *slot) {
@@ -24,7 +45,7 @@ const struct attr *node_attr(const struct node *node, const char *name) {
         if (node->attrs[i].name[0] == name[0] && strcmp(node->attrs[i].name, name) == 0) return &node->attrs[i];
     }
     const struct op_attr *declared = op_find_attr(node->op, name);
-    return declared && !declared->required ? &declared->fallback : NULL;
+    return declared && declared->has_default ? &declared->fallback : NULL;
 }
 
 static const struct attr *single(const struct node *node, const char *name, enum attr_kind kind) {
@@ -74,13 +95,46 @@ int64_t node_arg_size(const struct node *node, const struct op_arg *arg) {
     return 1;
 }
 
-const char *node_input_name(const struct node *node, int input) {
-    int64_t end = 0;
-    for (int i = 0; i < node->op->input_count; i++) {
-        end += node_arg_size(node, &node->op->inputs[i]);
-        if (input < end) return node->op->inputs[i].name;
+static const struct op_arg *arg_of_port(const struct node *node, const struct op_arg *args, int count,
+                                        const int *positions, int port) {
+    if (positions) {
+        if (positions[port] < count) return &args[positions[port]];
+        return count && args[count - 1].presence >= ARG_ONE_OR_MORE ? &args[count - 1] : NULL;
     }
-    return "input";
+    int64_t end = 0;
+    for (int i = 0; i < count; i++) {
+        end += node_arg_size(node, &args[i]);
+        if (port < end) return &args[i];
+    }
+    return NULL;
+}
+
+const struct op_arg *node_input_arg(const struct node *node, int input) {
+    return arg_of_port(node, node->op->inputs, node->op->input_count, node->input_positions, input);
+}
+
+const struct op_arg *node_output_arg(const struct node *node, int slot) {
+    return arg_of_port(node, node->op->outputs, node->op->output_count, node->output_positions, slot);
+}
+
+static int port_at(const int *positions, int count, int position) {
+    if (!positions) return position < count ? position : -1;
+    int port = MIN(position, count - 1);
+    while (port >= 0 && positions[port] > position) port--;
+    return port >= 0 && positions[port] == position ? port : -1;
+}
+
+int node_input_at(const struct node *node, int position) {
+    return port_at(node->input_positions, node->input_count, position);
+}
+
+int node_output_at(const struct node *node, int position) {
+    return port_at(node->output_positions, node->output_count, position);
+}
+
+const char *node_input_name(const struct node *node, int input) {
+    const struct op_arg *arg = input < node->input_count ? node_input_arg(node, input) : NULL;
+    return arg ? arg->name : "input";
 }
 
 bool node_is_placeholder(const struct node *node) { return node->op->traits->flow == FLOW_PLACEHOLDER; }

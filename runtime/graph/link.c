@@ -4,8 +4,7 @@
 
 #include <inttypes.h>
 
-// Keeps the first thing found wrong with a node. Only running out of memory stops the linking.
-static gdbg_status *note_defect(struct model *model, struct node *node, gdbg_status *problem) {
+gdbg_status *model_note_defect(struct model *model, struct node *node, gdbg_status *problem) {
     if (!problem || problem->code == GDBG_RESOURCE_EXHAUSTED) return problem;
     AUTO(gdbg_status) owned = problem;
     return node->defect ? NULL : ALLOCATED(node->defect = arena_string(&model->arena, bytes_of(owned->message)));
@@ -48,14 +47,10 @@ static gdbg_status *describe_functions(struct model *model) {
 
 // Ops and ports
 
-static gdbg_status *find_op(struct model *model, struct opset opset, const char *name, const struct op_def **out) {
-    const struct graph *function = model_function(model, bytes_of(name));
-    if (function) {
-        *out = &function->signature;
-        return NULL;
-    }
+gdbg_status *model_find_op(struct model *model, struct opset opset, const char *name, const struct op_def **out) {
     struct op_def *op = strmap_get(&model->ops_by_name, bytes_of(name));
-    if (!op || op->opset.dialect != opset.dialect || op->opset.version != opset.version) {
+    if (!op || op->opset.dialect != opset.dialect || op->opset.version != opset.version ||
+        op->opset.domain != opset.domain) {
         TRY(op_def_load(&model->arena, opset, name, &op));
         TRY(strmap_put(&model->ops_by_name, bytes_of(op->name), op));
     }
@@ -63,7 +58,7 @@ static gdbg_status *find_op(struct model *model, struct opset opset, const char 
     return NULL;
 }
 
-static gdbg_status *check_attrs(const struct node *node) {
+gdbg_status *node_check_attrs(const struct node *node) {
     for (int i = 0; i < node->op->attr_count; i++) {
         const struct op_attr *declared = &node->op->attrs[i];
         const struct attr *attr = node_attr(node, declared->fallback.name);
@@ -91,7 +86,11 @@ static gdbg_status *make_ports(struct model *model, const struct node *node, con
 
 static gdbg_status *give_ports(struct model *model, const struct unlinked *names) {
     struct node *node = names->node;
-    TRY(find_op(model, names->opset, names->op, &node->op));
+    const struct graph *function = model_function(model, bytes_of(names->op));
+    if (function)
+        node->op = &function->signature;
+    else
+        TRY(model_find_op(model, names->opset, names->op, &node->op));
     const struct op_def *op = node->op;
     for (size_t i = 0; i < names->input_count; i++) {
         if (names->inputs[i][0] == '^')
@@ -99,15 +98,16 @@ static gdbg_status *give_ports(struct model *model, const struct unlinked *names
         else
             node->input_count++;
     }
-    TRY(note_defect(model, node, check_attrs(node)));
-    TRY(note_defect(model, node,
-                    make_ports(model, node, op->outputs, op->output_count, &node->outputs, &node->output_count)));
+    TRY(model_note_defect(model, node, node_check_attrs(node)));
+    TRY(model_note_defect(model, node,
+                          make_ports(model, node, op->outputs, op->output_count, &node->outputs, &node->output_count)));
     int expected = 0;
-    TRY(note_defect(model, node, make_ports(model, node, op->inputs, op->input_count, &node->input_ports, &expected)));
+    TRY(model_note_defect(model, node,
+                          make_ports(model, node, op->inputs, op->input_count, &node->input_ports, &expected)));
     if (expected == node->input_count) return NULL;
     if (op->known)
-        TRY(note_defect(model, node,
-                        INVALID("it has %d inputs, and %s takes %d", node->input_count, op->name, expected)));
+        TRY(model_note_defect(model, node,
+                              INVALID("it has %d inputs, and %s takes %d", node->input_count, op->name, expected)));
     return ARENA_NEW(&model->arena, node->input_ports, node->input_count);
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/graph/model.h"
 
 #include "runtime/graph/builder.h"
+#include "runtime/tensor/object.h"
 
 gdbg_status *model_new(struct model **out) {
     struct model *model = NULL;
@@ -17,6 +18,7 @@ void graph_free(struct graph *graph) {
     free(graph->results.items);
     free(graph->control_results.items);
     strmap_free(&graph->by_name);
+    strmap_free(&graph->by_value);
 }
 
 void model_free(struct model *model) {
@@ -29,6 +31,11 @@ void model_free(struct model *model) {
     free(model->functions.items);
     free(model->nodes.items);
     free(model->tensors.items);
+    for (size_t i = 0; i < model->weights_files.count; i++) object_release(model->weights_files.items[i]);
+    free(model->weights_files.items);
+    free(model->opsets.items);
+    free(model->inputs.items);
+    free(model->outputs.items);
     free(model->signatures.items);
     free(model->stored_variables.items);
     free(model->restored_variables.items);

@@ -47,17 +47,33 @@ struct queue_runner_def {
     size_t enqueue_count, closed_code_count;
 };
 
+// An input or output that an ONNX graph lists.
+struct declared_value {
+    struct edge tensor;
+    struct shape shape;                 // may be partly or wholly unknown
+    const char *const *dimension_names; // one for each dimension: "batch", or NULL
+};
+
+typedef VEC(struct opset) opset_list;
+
 struct model {
     struct arena arena; // holds every node, name and attribute
     const char *path;
     struct input_files files; // that it was loaded from
     const char *format;       // for people: "binary GraphDef"
     int producer;             // the version of the graph format
+    enum dialect dialect;     // DIALECT_TENSORFLOW or DIALECT_ONNX
     struct graph main;
     VEC(struct graph *) functions;
     struct strmap functions_by_name, ops_by_name;
     VEC(struct node *) nodes;   // of all graphs, by id
     VEC(gdbg_tensor *) tensors; // references that attributes and startup runs borrow
+
+    // ONNX's alone.
+    const char *producer_name; // "pytorch 2.9", or NULL
+    opset_list opsets;
+    VEC(struct declared_value) inputs, outputs; // the inputs include those that have defaults
+    VEC(struct object *) weights_files;         // weights.h
 
     VEC(struct signature) signatures;
     const struct signature *signature; // the one in use, or NULL
@@ -80,6 +96,11 @@ struct model {
 MUST_USE gdbg_status *model_new(struct model **out);
 void model_free(struct model *model);
 DEFINE_AUTO(model, model_free)
+
+// Whether tensors have names of their own, in place of "node:slot".
+static inline bool model_names_values(const struct model *model) { return model->dialect != DIALECT_TENSORFLOW; }
+// Whether its kernels take denormal numbers for zero.
+static inline bool model_flushes_denormals(const struct model *model) { return model->dialect == DIALECT_TENSORFLOW; }
 
 const struct graph *model_function(const struct model *model, struct bytes name);
 

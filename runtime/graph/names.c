@@ -32,14 +32,35 @@ gdbg_status *unknown_node(const struct suggestions *near) {
     return suggestions_attach(near, status_detail(status, STATUS_NODE, name));
 }
 
+gdbg_status *unknown_name(const struct model *model, const struct suggestions *near) {
+    if (!model_names_values(model)) return unknown_node(near);
+    AUTO_FREE char *name = memory_string(near->wanted);
+    gdbg_status *status =
+        status_new(GDBG_NOT_FOUND, "the graph has no value or node named '%.*s'", BYTES_ARGS(near->wanted));
+    return suggestions_attach(near, status_detail(status, STATUS_NODE, name));
+}
+
+void node_offer_names(const struct node *node, struct suggestions *near) {
+    bool has_own_name = true;
+    for (int slot = 0; node->output_names && slot < node->output_count; slot++) {
+        suggestions_offer(near, node->output_names[slot]);
+        has_own_name &= strcmp(node->output_names[slot], node->name) != 0;
+    }
+    if (has_own_name) suggestions_offer(near, node->name);
+}
+
+struct bytes model_name_stem(const struct model *model, const char *name) {
+    return model_names_values(model) ? bytes_of(name) : tensor_name_split(bytes_of(name), &(int){0});
+}
+
 static gdbg_status *no_such_node(const struct model *model, struct bytes name) {
     struct suggestions near = {.wanted = name};
     const struct signature *signature = model->signature;
     for (size_t i = 0; signature && i < signature->input_count; i++) suggestions_offer(&near, signature->inputs[i].key);
     for (size_t i = 0; signature && i < signature->output_count; i++)
         suggestions_offer(&near, signature->outputs[i].key);
-    for (size_t i = 0; i < model->main.nodes.count; i++) suggestions_offer(&near, model->main.nodes.items[i]->name);
-    return unknown_node(&near);
+    for (size_t i = 0; i < model->main.nodes.count; i++) node_offer_names(model->main.nodes.items[i], &near);
+    return unknown_name(model, &near);
 }
 
 // A signature's key wins over a node of the same name: TensorFlow 2 often has both.
@@ -49,10 +70,9 @@ static gdbg_status *find(const struct model *model, const char *name, struct edg
         *out = binding->tensor;
         return NULL;
     }
-    int slot = 0;
-    struct bytes node_name = tensor_name_split(bytes_of(name), &slot);
-    *out = (struct edge){graph_node(&model->main, node_name), MAX(slot, 0)};
-    return out->node ? NULL : no_such_node(model, node_name);
+    *out = graph_find(&model->main, bytes_of(name));
+    out->slot = MAX(out->slot, 0);
+    return out->node ? NULL : no_such_node(model, model_name_stem(model, name));
 }
 
 gdbg_status *model_find_tensor(const struct model *model, const char *name, struct edge *out) {

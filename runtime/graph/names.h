@@ -17,10 +17,10 @@ struct edge_name edge_name(struct edge edge);
 #define EDGE_ARGS(edge) edge_name(edge).stem, edge_name(edge).suffix
 void text_add_edge_name(struct text *text, struct edge edge);
 
-// "node:slot", "node" for slot 0, or a key of the signature in use.
+// A tensor's own name, "node:slot" if it has none, "node" for slot 0, or a key of the signature in use.
 MUST_USE gdbg_status *model_find_tensor(const struct model *model, const char *name, struct edge *out);
 
-// A node's name, with or without a slot, or a key of the signature in use.
+// A node's name, that of one of its outputs, or a key of the signature in use.
 MUST_USE gdbg_status *model_find_node(const struct model *model, const char *name, const struct node **out);
 
 // An input or else an output of the signature in use, or NULL.
@@ -28,3 +28,9 @@ const struct binding *model_find_binding(const struct model *model, const char *
 
 // The error for the name that `near` wanted.
 MUST_USE gdbg_status *unknown_node(const struct suggestions *near);
+MUST_USE gdbg_status *unknown_name(const struct model *model, const struct suggestions *near);
+// Offers the node's name, and those that its outputs have of their own.
+void node_offer_names(const struct node *node, struct suggestions *near);
+
+// A name without its slot, in a model whose tensors are named by slots.
+struct bytes model_name_stem(const struct model *model, const char *name);

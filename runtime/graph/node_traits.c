@@ -51,7 +51,7 @@ static bool add_usual_axes(const struct node *node, int rank, struct axis_list *
 
 int node_axes_input(const struct node *node) {
     int input = axes_of(node)->input;
-    return input && input < node->input_count ? input : -1;
+    return input ? node_input_at(node, input) : -1;
 }
 
 bool node_axes(const struct node *node, int rank, const gdbg_tensor *given, struct axis_list *out) {

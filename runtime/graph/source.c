@@ -57,7 +57,7 @@ void source_frame_code(const struct source_frame *frame, struct text *out) {
 
 // Files
 
-// Whether a folder on the path, or several in a row, are `folders`, which ends in a slash.
+// Whether some part of the path, from the start of a name on, is `folders`.
 static bool passes_through(const char *path, const char *folders) {
     for (const char *at = path; (at = strstr(at, folders)); at++) {
         if (at == path || at[-1] == '/') return true;
@@ -65,7 +65,7 @@ static bool passes_through(const char *path, const char *folders) {
     return false;
 }
 
-// A folder that is merely called tensorflow or keras may well be the user's own.
+// A folder that is merely called tensorflow, keras or torch may well be the user's own.
 static bool is_library(const char *path) {
     static const char *const folders[] = {
         "tensorflow/python/",
@@ -80,6 +80,14 @@ static bool is_library(const char *path) {
         "keras/layers/",
         "site-packages/tensorflow/",
         "dist-packages/tensorflow/",
+        "site-packages/torch/",
+        "dist-packages/torch/",
+        "torch/_",
+        "torch/fx/",
+        "torch/jit/",
+        "torch/nn/",
+        "torch/onnx/",
+        "torch/utils/",
     };
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
         if (passes_through(path, folders[i])) return true;

@@ -8,7 +8,7 @@ struct source_file {
     const char *path;  // on the machine that built the graph
     struct bytes text; // lines that each end in a newline; empty unless a dump kept them
     size_t id;         // its place in model->source_files
-    bool is_library;   // part of TensorFlow, Keras or Python itself
+    bool is_library;   // part of TensorFlow, Keras, PyTorch or Python itself
 };
 
 struct source_frame {
@@ -26,7 +26,7 @@ struct source_stack {
 // The stack that made the node. Empty if that is not known.
 struct source_stack node_stack(const struct node *node);
 
-// The innermost frame outside TensorFlow and Keras, or NULL.
+// The innermost frame outside those libraries, or NULL.
 const struct source_frame *node_user_frame(const struct node *node);
 
 // Appends the file's text: what the dump kept, or else the file at that path here. NotFound if there is neither.

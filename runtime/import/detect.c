@@ -9,6 +9,7 @@
 #include "proto/wire.h"
 #include "runtime/checkpoint/sorted_table.h"
 #include "runtime/codecs/foreign.h"
+#include "runtime/import/onnx/model.h"
 
 #include <ctype.h>
 
@@ -46,6 +47,7 @@ static const struct known_format {
 } known_formats[] = {
     {{FILE_EVENTS, "TensorBoard events file"}, record_starts},
     {{FILE_CHECKPOINT, "checkpoint"}, sorted_table_recognise},
+    {{FILE_ONNX, "ONNX model"}, onnx_recognise},
     {{FILE_GRAPH_DEF, "binary GraphDef"}, is_graph_def},
     {{FILE_META_GRAPH, "binary MetaGraphDef"}, is_meta_graph},
     {{FILE_SAVED_MODEL, "SavedModel"}, is_saved_model},
@@ -69,6 +71,6 @@ gdbg_status *detect_format(struct bytes file, struct file_format *out) {
         *out = (struct file_format){FILE_GRAPH_DEF, "binary GraphDef"};
         return NULL;
     }
-    return INVALID("this is not a GraphDef, MetaGraphDef, SavedModel, checkpoint or events file, or its start is "
-                   "truncated or corrupt");
+    return INVALID("this is not a GraphDef, MetaGraphDef, SavedModel, ONNX model, checkpoint or events file, or its "
+                   "start is truncated or corrupt");
 }

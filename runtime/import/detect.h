@@ -10,6 +10,7 @@ enum file_kind {
     FILE_GRAPH_DEF,
     FILE_META_GRAPH,
     FILE_SAVED_MODEL,
+    FILE_ONNX,
     FILE_EVENTS,
     FILE_CHECKPOINT, // a table, or the text that names a folder's latest checkpoint
 };

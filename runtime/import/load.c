@@ -11,6 +11,7 @@
 #include "runtime/import/locate.h"
 #include "runtime/import/meta_graph.h"
 #include "runtime/import/misspelt.h"
+#include "runtime/import/onnx/model.h"
 #include "runtime/import/restore.h"
 #include "runtime/import/signatures.h"
 
@@ -63,7 +64,7 @@ static gdbg_status *open_model(struct loader *loader, const char *path) {
 
 // Importing it
 
-static gdbg_status *import_graph(struct loader *loader, const struct mapped_file *file) {
+static gdbg_status *import_tensorflow_graph(struct loader *loader, const struct mapped_file *file) {
     struct bytes message = file->bytes;
     SCOPED(text) encoded = {0};
     if (loader->format.text_schema) {
@@ -85,7 +86,11 @@ static gdbg_status *import_graph(struct loader *loader, const struct mapped_file
         TRY(graph_def_import(loader->model, message, file));
         TRY(model_link(loader->model));
     }
-    if (loader->format.text_schema) TRY(refuse_misspelt_attrs(loader->model));
+    return loader->format.text_schema ? refuse_misspelt_attrs(loader->model) : NULL;
+}
+
+static gdbg_status *import_graph(struct loader *loader, const struct mapped_file *file) {
+    TRY(loader->format.kind == FILE_ONNX ? onnx_import(loader->model, file) : import_tensorflow_graph(loader, file));
     return loader->model->main.nodes.count ? NULL : INVALID("the graph has no nodes");
 }
 
@@ -136,6 +141,10 @@ static gdbg_status *choose_checkpoint(struct loader *loader, const char *saved_m
 
 static gdbg_status *arrange_startup(struct loader *loader) {
     struct model *model = loader->model;
+    if (loader->format.kind == FILE_ONNX)
+        return loader->options.checkpoint
+                   ? INVALID("%s: an ONNX model has no variables to restore from a checkpoint", model->path)
+                   : NULL;
     const char *saved_model = NULL;
     if (loader->format.kind == FILE_SAVED_MODEL && !loader->in_memory) {
         TRY(ALLOCATED(saved_model = path_folder(&loader->arena, loader->files.graph)));

@@ -192,7 +192,8 @@ gdbg_status *locate_in_folder(struct arena *arena, const char *folder, struct mo
     if (out->checkpoint) return locate_from_checkpoint(arena, out->checkpoint, out);
     TRY(find_only_model(arena, folder, 0, &out->graph));
     if (out->graph) return NULL;
-    return status_new(GDBG_NOT_FOUND, "%s: the folder has no SavedModel, graph, checkpoint or events file with a graph",
+    return status_new(GDBG_NOT_FOUND,
+                      "%s: the folder has no SavedModel, graph, ONNX model, checkpoint or events file with a graph",
                       folder);
 }
 

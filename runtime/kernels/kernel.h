@@ -79,6 +79,12 @@ struct kernel_def {
     const struct device_kernel *device; // how it runs on a GPU (device/support.h); NULL if it does not
     enum dialect dialect;
     int16_t since, until; // the first and last versions of the dialect that the row is for; an `until` of 0 is open
+
+    // A built-in row of another dialect may name the TensorFlow op that does its work. It then stands for a copy of
+    // each of that op's rows (only the one for `dtype`, unless that is DT_ANY), with its own `compute` and `prepare`
+    // where it has them. In a copy, `lender` is the original.
+    const char *like;
+    const struct kernel_def *lender;
 };
 
 // Outputs. Each has the dtype that the node declares, and is call->out[slot] afterwards.

@@ -23,6 +23,7 @@ subdir('codecs')
 subdir('queues')
 subdir('checkpoints')
 subdir('device')
+subdir('onnx')
 
 sources += kernel_sources
 foreach elem : ['f32', 'f64', 'c64', 'c128', 'i8', 'i16', 'i32', 'i64', 'u8', 'u16', 'u32', 'u64']

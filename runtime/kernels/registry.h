@@ -6,6 +6,7 @@
 // A zeroed one is empty.
 struct kernel_registry {
     VEC(const struct kernel_def *) rows; // sorted by dialect, op and dtype
+    struct arena arena;                  // for the rows that are copies of others
 };
 
 // Fills an empty one with the kernels that gdbg is built with.

@@ -1,4 +1,5 @@
-// The one list of the tables of kernels that gdbg is built with. A new file of kernels adds its table's name here.
+// The tables of kernels that gdbg is built with. A new file of TensorFlow's kernels adds its table's name here; each of
+// ONNX's families has a list of its own, in its folder.
 #include "runtime/kernels/tables.h"
 
 // clang-format off
@@ -62,11 +63,27 @@
     X("Strings, tables, readers and summaries", IO_TABLES) \
     X("Queues", QUEUES_TABLES)
 
-#define DECLARE_TABLE(name) extern const struct kernel_def name[];
 #define DECLARE_FAMILY(title, tables) tables(DECLARE_TABLE)
 FAMILIES(DECLARE_FAMILY)
 
-#define LIST_TABLE(name) name,
 #define LIST_FAMILY(title, tables) {title, (const struct kernel_def *const[]){tables(LIST_TABLE) NULL}},
 const struct kernel_family kernel_families[] = {FAMILIES(LIST_FAMILY) {0}};
+
+#define ONNX_FAMILIES(X) \
+    X("Elementwise maths and casts", onnx_elementwise_tables) \
+    X("Shapes, and moving data", onnx_shapes_tables) \
+    X("Reductions, running sums and sorting", onnx_reduce_tables) \
+    X("Neural networks and matrix products", onnx_nn_tables) \
+    X("Recurrent layers and attention", onnx_recurrent_attention_tables) \
+    X("Quantisation", onnx_quantize_tables) \
+    X("Signals and images", onnx_signal_image_tables) \
+    X("Text", onnx_text_tables) \
+    X("Sequences and optionals", onnx_control_tables) \
+    X("The domain com.microsoft", onnx_contrib_tables)
+
+#define DECLARE_ONNX_FAMILY(title, list) extern const struct kernel_def *const list[];
+ONNX_FAMILIES(DECLARE_ONNX_FAMILY)
+
+#define LIST_ONNX_FAMILY(title, list) {title, list},
+const struct kernel_family onnx_kernel_families[] = {ONNX_FAMILIES(LIST_ONNX_FAMILY) {0}};
 // clang-format on

@@ -1,1 +1,2 @@
 sources += files('attr.c', 'op.c', 'tensorflow.c')
+subdir('onnx')

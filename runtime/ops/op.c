@@ -6,8 +6,14 @@
 
 const struct op_traits no_traits = {0};
 
+static const struct dialect_tables no_tables = {.traits = TRAITS_TABLES(NULL)};
+
 const struct dialect_tables *dialect_tables(enum dialect dialect) {
-    static const struct dialect_tables *const all[DIALECT_COUNT] = {[DIALECT_TENSORFLOW] = &tensorflow_tables};
+    static const struct dialect_tables *const all[DIALECT_COUNT] = {
+        [DIALECT_TENSORFLOW] = &tensorflow_tables, [DIALECT_ONNX] = &onnx_tables,
+        [DIALECT_MICROSOFT] = &microsoft_tables,   [DIALECT_ONNX_CUSTOM] = &no_tables,
+        [DIALECT_ONNX_GRAPH] = &onnx_graph_tables,
+    };
     return all[dialect];
 }
 
@@ -51,8 +57,9 @@ static gdbg_status *parse_attr(struct arena *arena, const char **cursor, struct 
         TRY(take_until(arena, cursor, "}", &attr->choices));
         take(cursor, "}");
     }
-    attr->required = !take(cursor, "=");
-    if (!attr->required) TRY(attr_parse(arena, cursor, &attr->fallback));
+    attr->has_default = take(cursor, "=");
+    attr->required = !attr->has_default && !take(cursor, "?");
+    if (attr->has_default) TRY(attr_parse(arena, cursor, &attr->fallback));
     attr->fallback.is_list = is_list;
     return NULL;
 }
@@ -74,11 +81,62 @@ static gdbg_status *parse_arg(struct arena *arena, const char **cursor, const st
     return NULL;
 }
 
-static gdbg_status *parse_args(struct arena *arena, const char *list, const struct op_def *op,
+#define BIT(dtype) ((uint64_t)1 << (dtype))
+_Static_assert(BIT(DT_COUNT) <= ALLOWS_SEQUENCE, "each dtype needs a bit");
+
+static uint64_t types_called(struct bytes word) {
+    static const struct {
+        const char *name;
+        uint64_t members;
+    } groups[] = {
+        {"floats", BIT(DT_FLOAT16) | BIT(DT_FLOAT32) | BIT(DT_FLOAT64)},
+        {"signed", BIT(DT_INT8) | BIT(DT_INT16) | BIT(DT_INT32) | BIT(DT_INT64)},
+        {"unsigned", BIT(DT_UINT8) | BIT(DT_UINT16) | BIT(DT_UINT32) | BIT(DT_UINT64)},
+        {"complex", BIT(DT_COMPLEX64) | BIT(DT_COMPLEX128)},
+        {"float8", BIT(DT_FLOAT8_E4M3FN) | BIT(DT_FLOAT8_E4M3FNUZ) | BIT(DT_FLOAT8_E5M2) | BIT(DT_FLOAT8_E5M2FNUZ)},
+        {"seq", ALLOWS_SEQUENCE},
+        {"optional", ALLOWS_OPTIONAL},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+        if (bytes_is(word, groups[i].name)) return groups[i].members;
+    }
+    return BIT(dtype_from_name(word)) & ~BIT(DT_INVALID);
+}
+
+static uint64_t types_of_variable(const char *types, const char *variable) {
+    while (*types && !(take(&types, variable) && take(&types, "="))) {
+        types += strcspn(types, " ");
+        take(&types, " ");
+    }
+    uint64_t allowed = 0;
+    for (size_t size = 0; (size = strcspn(types, "| ")); types += size, take(&types, "|"))
+        allowed |= types_called((struct bytes){types, size});
+    return allowed;
+}
+
+static gdbg_status *parse_onnx_arg(struct arena *arena, const char **cursor, const char *types, struct op_arg *arg) {
+    const char *type = NULL;
+    TRY(take_until(arena, cursor, ":", &arg->name));
+    take(cursor, ":");
+    TRY(take_until(arena, cursor, "?+* ", &type));
+    arg->presence = take(cursor, "?")   ? ARG_OPTIONAL
+                    : take(cursor, "+") ? ARG_ONE_OR_MORE
+                    : take(cursor, "*") ? ARG_ANY_NUMBER
+                                        : ARG_REQUIRED;
+    arg->dtype = dtype_from_name(bytes_of(type));
+    arg->type_variable = arg->dtype ? NULL : type;
+    arg->allowed = arg->dtype ? BIT(arg->dtype) : types_of_variable(types, type);
+    return NULL;
+}
+
+static gdbg_status *parse_args(struct arena *arena, const char *list, const char *types, const struct op_def *op,
                                const struct op_arg **out, int *count) {
     struct op_arg *args = NULL;
     TRY(ARENA_NEW(arena, args, most_items(list)));
-    for (; *list; take(&list, " ")) TRY(parse_arg(arena, &list, op, &args[(*count)++]));
+    for (; *list; take(&list, " ")) {
+        struct op_arg *arg = &args[(*count)++];
+        TRY(types ? parse_onnx_arg(arena, &list, types, arg) : parse_arg(arena, &list, op, arg));
+    }
     *out = args;
     return NULL;
 }
@@ -107,11 +165,12 @@ static const struct op_signature *find_signature(struct opset opset, const char 
 }
 
 static const struct op_traits *find_traits(struct opset opset, const char *name) {
-    const struct dialect_tables *tables = dialect_tables(opset.dialect);
-    const struct op_traits *rows = tables->traits;
-    size_t i = count_up_to(name, rows, tables->traits_count, sizeof *rows);
-    while (i-- > 0 && strcmp(rows[i].op, name) == 0) {
-        if (rows[i].since <= opset.version) return &rows[i];
+    for (const struct traits_table *const *table = dialect_tables(opset.dialect)->traits; *table; table++) {
+        const struct op_traits *rows = (*table)->lines;
+        size_t i = count_up_to(name, rows, (*table)->count, sizeof *rows);
+        while (i-- > 0 && strcmp(rows[i].op, name) == 0) {
+            if (rows[i].since <= opset.version) return &rows[i];
+        }
     }
     return &no_traits;
 }
@@ -121,8 +180,8 @@ gdbg_status *op_def_load(struct arena *arena, struct opset opset, const char *na
     TRY(ARENA_NEW(arena, op, 1));
     TRY(ALLOCATED(op->name = arena_string(arena, bytes_of(name))));
     op->opset = opset;
-    op->traits = find_traits(opset, name);
     const struct op_signature *row = find_signature(opset, name);
+    op->traits = row ? find_traits(opset, name) : &no_traits;
     if (row) {
         op->known = true;
         op->stateful = row->purity == STATEFUL;
@@ -131,8 +190,8 @@ gdbg_status *op_def_load(struct arena *arena, struct opset opset, const char *na
         op->attrs = attrs;
         for (const char *list = row->attrs; *list; take(&list, " "))
             TRY(parse_attr(arena, &list, &attrs[op->attr_count++]));
-        TRY(parse_args(arena, row->inputs, op, &op->inputs, &op->input_count));
-        TRY(parse_args(arena, row->outputs, op, &op->outputs, &op->output_count));
+        TRY(parse_args(arena, row->inputs, row->types, op, &op->inputs, &op->input_count));
+        TRY(parse_args(arena, row->outputs, row->types, op, &op->outputs, &op->output_count));
     }
     *out = op;
     return NULL;

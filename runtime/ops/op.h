@@ -1,20 +1,33 @@
 // The record of an op, whether or not gdbg can run it: its inputs, outputs and attributes, and its traits (traits.h).
 //
-// A row of signatures.inc has the op's name, three lists separated by spaces, and whether it touches state.
-//   input or output   name:float32  name:T (a type attribute, or a list of types)  name:N*T (N of them)  name:&T (a
-//   reference) attribute         name:kind, then any of  [] (a list)  >1 (least value or length)  {A|B} (allowed
-//   strings)  =default
+// A row of a signatures.inc has the op's name, three lists separated by spaces, and whether it touches state. ONNX's
+// rows go on with the first version that they hold for, and a list of type variables.
+//
+//   input or output   name:float32, or name:T for a type attribute, a list of types or a type variable
+//                     TensorFlow: name:N*T (N of them), name:&T (a reference)
+//                     ONNX: name:T? (optional), name:T+ (one or more), name:T* (any number, each of its own type)
+//   attribute         name:kind, then any of [] (a list), >1 (least value or length), {A|B} (allowed strings), and
+//                     =default or ? (optional, with no default)
+//   type variable     T=int32|floats|seq: dtypes, groups of them (op.c), any sequence, any optional
 #pragma once
 
 #include "runtime/ops/attr.h"
 
 // A set of ops with its own names and versions.
-enum dialect { DIALECT_TENSORFLOW, DIALECT_COUNT };
+enum dialect {
+    DIALECT_TENSORFLOW,
+    DIALECT_ONNX,        // the default domain, and FlexAttention
+    DIALECT_MICROSOFT,   // the domain com.microsoft
+    DIALECT_ONNX_CUSTOM, // all other domains, of which no op is known
+    DIALECT_ONNX_GRAPH,  // the nodes that stand for an ONNX graph's inputs and initializers
+    DIALECT_COUNT,
+};
 
 // The ops that a node is chosen from. A zeroed one is TensorFlow's, which has no versions.
 struct opset {
     enum dialect dialect;
     int version;
+    const char *domain; // ONNX's name for it, which is "" for the default one; may be NULL
 };
 
 enum op_effect {
@@ -29,11 +42,18 @@ struct op_arg {
     const char *count_attr, *type_attr; // NULL if there is just one, or if `dtype` is fixed
     enum dtype dtype;
     bool is_ref;
+
+    // ONNX's alone. Only the last argument can stand for several.
+    enum { ARG_REQUIRED, ARG_OPTIONAL, ARG_ONE_OR_MORE, ARG_ANY_NUMBER } presence;
+    const char *type_variable; // NULL if `dtype` is fixed
+    uint64_t allowed;          // a bit for each dtype, and the two below
 };
+#define ALLOWS_SEQUENCE ((uint64_t)1 << 62)
+#define ALLOWS_OPTIONAL ((uint64_t)1 << 63)
 
 struct op_attr {
-    struct attr fallback; // the name and kind, and the default unless `required`
-    bool required, has_minimum;
+    struct attr fallback; // the name and kind, and the default if it has one
+    bool required, has_default, has_minimum;
     int64_t minimum;
     const char *choices; // "A|B", or NULL
 };

@@ -887,4 +887,6 @@ static const struct op_traits traits[] = {
     {"_SwitchN", FAMILY_COPY, .flow = FLOW_SWITCH},
 };
 
-const struct dialect_tables tensorflow_tables = {signatures, ARRAY_SIZE(signatures), traits, ARRAY_SIZE(traits)};
+static const struct traits_table all_traits = {traits, ARRAY_SIZE(traits)};
+
+const struct dialect_tables tensorflow_tables = {signatures, ARRAY_SIZE(signatures), TRAITS_TABLES(&all_traits)};

@@ -1,8 +1,8 @@
 // What an op means. The rest of gdbg asks these, never an op's name: two dialects may use one name for different
 // things.
 //
-// Each dialect has a table with one line for each op (tensorflow.c). An op without a line has zeroed traits, which
-// claim nothing. runtime/graph/node_traits.h reads them for a node.
+// Each dialect has a table with one line for each op (tensorflow.c, onnx/). An op without a line has zeroed traits,
+// which claim nothing. runtime/graph/node_traits.h reads them for a node.
 #pragma once
 
 #include "runtime/ops/op.h"

@@ -24,6 +24,7 @@ static inline uint64_t double_to_uint64(double x) {
     return x >= 0x1p63 && x < 0x1p64 ? (uint64_t)x : (uint64_t)double_to_int64(x);
 }
 static inline int low_nibble_signed(int64_t x) { return (int)((x & 15) ^ 8) - 8; }
+static inline int low_pair_signed(int64_t x) { return (int)((x & 3) ^ 2) - 2; }
 
 static enum dtype carrier_of(enum dtype dtype) {
     if (dtype == DT_COMPLEX64 || dtype == DT_COMPLEX128) return DT_COMPLEX128;
@@ -35,13 +36,19 @@ static enum dtype carrier_of(enum dtype dtype) {
 CPU_CLONES static enum dtype to_carrier(void *restrict to, const void *restrict from, enum dtype dtype, size_t count) {
     switch (dtype) {
     case DT_BOOL: DIRECT(int32_t, uint8_t, x != 0);
+    case DT_INT2: DIRECT(int32_t, int8_t, low_pair_signed(x));
     case DT_INT4: DIRECT(int32_t, int8_t, low_nibble_signed(x));
     case DT_INT8: DIRECT(int32_t, int8_t, x);
     case DT_INT16: DIRECT(int32_t, int16_t, x);
+    case DT_UINT2: DIRECT(int32_t, uint8_t, x & 3);
     case DT_UINT4: DIRECT(int32_t, uint8_t, x & 15);
     case DT_UINT8: DIRECT(int32_t, uint8_t, x);
     case DT_UINT16: DIRECT(int32_t, uint16_t, x);
     case DT_UINT32: DIRECT(int64_t, uint32_t, x);
+    case DT_FLOAT4_E2M1FN: DIRECT(float, uint8_t, float4_e2m1_widen(x));
+    case DT_FLOAT8_E8M0FNU: DIRECT(float, uint8_t, float8_e8m0_widen(x));
+    case DT_FLOAT8_E5M2FNUZ: DIRECT(float, uint8_t, float8_fnuz_widen(x, 2, 16));
+    case DT_FLOAT8_E4M3FNUZ: DIRECT(float, uint8_t, float8_fnuz_widen(x, 3, 8));
     case DT_FLOAT8_E5M2: DIRECT(float, uint8_t, float8_e5m2_widen(x));
     case DT_FLOAT8_E4M3FN: DIRECT(float, uint8_t, float8_e4m3_widen(x));
     case DT_FLOAT16: DIRECT(float, uint16_t, float16_widen(x));
@@ -54,6 +61,8 @@ CPU_CLONES static enum dtype to_carrier(void *restrict to, const void *restrict 
 CPU_CLONES static enum dtype from_int32(void *restrict to, enum dtype dtype, const void *restrict from, size_t count) {
     switch (dtype) {
     case DT_BOOL: DIRECT(uint8_t, int32_t, x != 0);
+    case DT_INT2: DIRECT(int8_t, int32_t, low_pair_signed(x));
+    case DT_UINT2: DIRECT(uint8_t, int32_t, x & 3);
     case DT_INT4: DIRECT(int8_t, int32_t, low_nibble_signed(x));
     case DT_UINT4: DIRECT(uint8_t, int32_t, x & 15);
     case DT_INT8:
@@ -96,6 +105,10 @@ CPU_CLONES static enum dtype from_float32(void *restrict to, enum dtype dtype, c
     switch (dtype) {
     case DT_BOOL: DIRECT(uint8_t, float, x != 0);
     case DT_INT32: DIRECT(int32_t, float, float_to_int32(x));
+    case DT_FLOAT4_E2M1FN: DIRECT(uint8_t, float, float4_e2m1_narrow(x));
+    case DT_FLOAT8_E8M0FNU: DIRECT(uint8_t, float, float8_e8m0_narrow(x));
+    case DT_FLOAT8_E5M2FNUZ: DIRECT(uint8_t, float, float8_fnuz_narrow(x, 2, 16));
+    case DT_FLOAT8_E4M3FNUZ: DIRECT(uint8_t, float, float8_fnuz_narrow(x, 3, 8));
     case DT_FLOAT8_E5M2: DIRECT(uint8_t, float, float8_e5m2_narrow(x));
     case DT_FLOAT8_E4M3FN: DIRECT(uint8_t, float, float8_e4m3_narrow(x));
     case DT_FLOAT16: DIRECT(uint16_t, float, float16_narrow(x));
@@ -154,9 +167,7 @@ static void convert_block(void *to, enum dtype to_dtype, const void *from, enum 
     convert_block(to, to_dtype, &block, through, count);
 }
 
-static enum dtype unquantized(enum dtype dtype) {
-    return dtype == DT_INT4 || dtype == DT_UINT4 ? dtype : dtype_plain(dtype);
-}
+static enum dtype unquantized(enum dtype dtype) { return dtype_bits(dtype) < 8 ? dtype : dtype_plain(dtype); }
 
 void convert_elements(void *to, enum dtype to_dtype, const void *from, enum dtype from_dtype, size_t count) {
     to_dtype = unquantized(to_dtype);

@@ -108,7 +108,8 @@ bool tensor_claim_on(gdbg_tensor *tensor, struct device *device) {
     struct residence *copy = owner->residences;
     if (!copy || copy->block.device != device || copy->next || tensor->references != 1 || owner->references != 1)
         return false;
-    if (!status_ok(tensor_address(tensor, device, &(void *){NULL})) || !copy->block.address) return false;
+    if (owner->keeper || !status_ok(tensor_address(tensor, device, &(void *){NULL})) || !copy->block.address)
+        return false;
     copy->block.is_only_copy = true;
     if (tensor != owner) tensor_leave_devices(tensor);
     if (owner->pooled_size) buffer_release(owner->data, owner->pooled_size);

@@ -208,6 +208,12 @@ static uint64_t telltale_bits(enum dtype dtype) {
     }
 }
 
+// The one code that is not finite, in a format that has no telltale bits; otherwise 0.
+static int lone_nan_code(enum dtype dtype) {
+    if (dtype == DT_FLOAT8_E8M0FNU) return 0xff;
+    return dtype == DT_FLOAT8_E4M3FNUZ || dtype == DT_FLOAT8_E5M2FNUZ ? 0x80 : 0;
+}
+
 // Adding one to a field of telltale bits carries into the sign bit only if they are all set.
 CPU_CLONES static bool has_telltale(const char *bytes, size_t size, uint64_t telltale) {
     uint64_t ones = telltale & ~(telltale << 1), signs = telltale << 1 & ~telltale, carries = 0, word = 0;
@@ -239,6 +245,8 @@ bool tensor_is_finite(struct thread_pool *pool, gdbg_tensor *tensor) {
     if (known != FINITENESS_UNKNOWN) return known == FINITENESS_FINITE;
     struct search search = {tensor->data, telltale_bits(tensor->dtype), false};
     if (search.telltale) parallel_for(pool, tensor_size(tensor), TILE_BYTES, search_tile, &search);
+    int nan_code = lone_nan_code(tensor->dtype);
+    if (nan_code && tensor->count) search.found = memchr(tensor->data, nan_code, tensor->count) != NULL;
     atomic_store_explicit(&tensor->finiteness, search.found ? FINITENESS_NOT_FINITE : FINITENESS_FINITE,
                           memory_order_relaxed);
     return !search.found;

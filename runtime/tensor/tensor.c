@@ -31,6 +31,7 @@ static gdbg_tensor *new_header(enum dtype dtype, const struct shape *shape, size
     tensor->offset = 0;
     tensor->pooled_size = 0;
     tensor->characters = NULL;
+    tensor->keeper = NULL;
     atomic_init(&tensor->residences, NULL);
     tensor->sealed = !points_elsewhere(dtype);
     atomic_init(&tensor->finiteness, 0);
@@ -95,6 +96,18 @@ gdbg_status *tensor_view(gdbg_tensor *base, enum dtype dtype, const struct shape
     return NULL;
 }
 
+gdbg_status *tensor_over(enum dtype dtype, const struct shape *shape, const void *elements, struct object *keeper,
+                         gdbg_tensor **out) {
+    size_t count = 0;
+    TRY(shape_count(shape, &count));
+    gdbg_tensor *tensor = new_header(dtype, shape, count, 0);
+    TRY(ALLOCATED(tensor));
+    tensor->data = (void *)elements;
+    tensor->keeper = object_retain(keeper);
+    *out = tensor;
+    return NULL;
+}
+
 static gdbg_status *own_strings(gdbg_tensor *tensor) {
     struct bytes *strings = tensor->data;
     size_t total = 0;
@@ -140,7 +153,8 @@ __attribute__((noinline)) static bool claim_from_devices(gdbg_tensor *tensor, gd
 
 bool tensor_claim(gdbg_tensor *tensor) {
     gdbg_tensor *owner = tensor->base ? tensor->base : tensor;
-    if (tensor->dtype == DT_STRING || !has_one_reference(tensor) || !has_one_reference(owner)) return false;
+    if (tensor->dtype == DT_STRING || owner->keeper || !has_one_reference(tensor) || !has_one_reference(owner))
+        return false;
     atomic_store_explicit(&tensor->finiteness, 0, memory_order_relaxed);
     return has_copies(tensor) || has_copies(owner) ? claim_from_devices(tensor, owner) : true;
 }
@@ -168,6 +182,7 @@ void tensor_release(gdbg_tensor *tensor) {
     if (has_copies(tensor)) tensor_leave_devices(tensor);
     if (tensor->pooled_size) buffer_release(tensor->data, tensor->pooled_size);
     if (tensor->characters) free(tensor->characters);
+    if (tensor->keeper) object_release(tensor->keeper);
     free(tensor);
 }
 

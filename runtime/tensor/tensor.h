@@ -22,6 +22,7 @@ typedef struct gdbg_tensor {
     size_t offset;                        // in bytes, from the first of those
     size_t pooled_size;                   // of `data`, if that came from the buffer pool
     char *characters;                     // of a sealed string tensor
+    struct object *keeper;                // of `data`, if that is read-only memory that is not ours
     struct residence *_Atomic residences; // its copies on devices (residence.h)
     bool sealed;
     atomic_uchar finiteness; // what tensor_is_finite has found out
@@ -37,6 +38,11 @@ MUST_USE gdbg_status *tensor_from(enum dtype dtype, const struct shape *shape, c
 // numeric types. A string or variant `base` must be sealed.
 MUST_USE gdbg_status *tensor_view(gdbg_tensor *base, enum dtype dtype, const struct shape *shape, size_t offset,
                                   gdbg_tensor **out);
+
+// A numeric tensor that shows read-only `elements`, which must be aligned and last as long as `keeper`. It retains
+// that.
+MUST_USE gdbg_status *tensor_over(enum dtype dtype, const struct shape *shape, const void *elements,
+                                  struct object *keeper, gdbg_tensor **out);
 
 // Takes ownership of what string and variant elements point at; each string then has a NUL after it. Does nothing for
 // other types, or a second time.

@@ -1,6 +1,8 @@
 // TensorFlow computes with denormals flushed to zero, which decides when a product underflows and a log becomes -inf.
+// ONNX keeps them.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #if defined(__x86_64__)
@@ -19,9 +21,10 @@ static inline void float_mode_set(uint64_t mode) { __asm__ volatile("msr fpcr, %
 #error "gdbg does not know how to flush denormals on this processor"
 #endif
 
-// Returns the mode to give back to float_mode_set.
-static inline uint64_t float_mode_flush_denormals(void) {
+// Each returns the mode to give back to float_mode_set.
+static inline uint64_t float_mode_enter(bool flushes_denormals) {
     uint64_t mode = float_mode_get();
-    float_mode_set(mode | FLOAT_MODE_FLUSH);
+    float_mode_set(flushes_denormals ? mode | FLOAT_MODE_FLUSH : mode & ~(uint64_t)FLOAT_MODE_FLUSH);
     return mode;
 }
+static inline uint64_t float_mode_flush_denormals(void) { return float_mode_enter(true); }

@@ -230,8 +230,7 @@ void debugger_free(struct debugger *debugger) {
 
 void debugger_prefer_current_function(const struct debugger *debugger, const char *name, node_list *nodes) {
     const struct node *next = debugger->driver.at.node;
-    const struct node *local =
-        next && next->graph->name ? graph_node(next->graph, tensor_name_split(bytes_of(name), &(int){0})) : NULL;
+    const struct node *local = next && next->graph->name ? graph_find(next->graph, bytes_of(name)).node : NULL;
     if (!local) return;
     nodes->items[0] = local;
     nodes->count = 1;

@@ -147,21 +147,10 @@ static void replace_non_finite(void *restrict out, const union block *restrict i
     }
 }
 
-static double largest_finite(enum dtype dtype) {
-    switch (dtype) {
-    case DT_FLOAT64: return DBL_MAX;
-    case DT_FLOAT32: return FLT_MAX;
-    case DT_BFLOAT16: return 0x1.fep127;
-    case DT_FLOAT16: return 65504;
-    case DT_FLOAT8_E5M2: return 57344;
-    default: return 448;
-    }
-}
-
 static gdbg_status *nan_to_num(struct call *call) {
     enum dtype dtype = call->in[0].tensor->dtype;
     if (lane_of(dtype) < LANE_REAL) return call_return_first(call);
-    double defaults[] = {0, largest_finite(dtype), -largest_finite(dtype)};
+    double defaults[] = {0, dtype_largest(dtype), -dtype_largest(dtype)};
     for (size_t i = 0; i < ARRAY_SIZE(defaults); i++) {
         if (!call->in[i + 1].tensor) TRY(operand_from_double(defaults[i], &call->in[i + 1]));
     }

@@ -22,9 +22,10 @@ static gdbg_status *find_in_functions(const struct model *model, struct bytes na
 }
 
 gdbg_status *find_nodes(const struct model *model, const char *name, node_list *out, int *slot) {
-    struct bytes node_name = tensor_name_split(bytes_of(name), slot);
-    const struct node *node = graph_node(&model->main, node_name);
-    if (node) return VEC_PUSH(out, node);
+    struct edge found = graph_find(&model->main, bytes_of(name));
+    *slot = found.slot;
+    if (found.node) return VEC_PUSH(out, found.node);
+    struct bytes node_name = model_name_stem(model, name);
     const struct binding *binding = model_find_binding(model, name);
     if (binding) {
         *slot = binding->tensor.slot;
@@ -33,14 +34,13 @@ gdbg_status *find_nodes(const struct model *model, const char *name, node_list *
     TRY(find_in_functions(model, node_name, out));
     if (out->count) return NULL;
     struct suggestions near = {.wanted = node_name};
-    for (size_t id = 0; id < model->nodes.count; id++) suggestions_offer(&near, model->nodes.items[id]->name);
-    return unknown_node(&near);
+    for (size_t id = 0; id < model->nodes.count; id++) node_offer_names(model->nodes.items[id], &near);
+    return unknown_name(model, &near);
 }
 
 const struct node *find_variable(const struct model *model, const char *name) {
-    int slot = 0;
-    const struct node *node = graph_node(&model->main, tensor_name_split(bytes_of(name), &slot));
-    return node && slot <= 0 && node_is_variable(node) && !node->defect ? node : NULL;
+    struct edge found = graph_find(&model->main, bytes_of(name));
+    return found.node && found.slot <= 0 && node_is_variable(found.node) && !found.node->defect ? found.node : NULL;
 }
 
 gdbg_status *variable_value(struct session *session, const struct node *variable, gdbg_tensor **out) {

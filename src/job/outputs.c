@@ -110,6 +110,10 @@ gdbg_status *find_natural_outputs(struct session *session, struct natural_output
     for (size_t i = 0; model->signature && i < model->signature->output_count; i++) {
         TRY(VEC_PUSH(&out->tensors, model->signature->outputs[i].tensor));
     }
+    for (size_t i = 0; i < model->outputs.count; i++) {
+        struct edge output = model->outputs.items[i].tensor;
+        if (!edge_list_has(&out->tensors, output)) TRY(VEC_PUSH(&out->tensors, output));
+    }
     if (out->tensors.count) return NULL;
 
     AUTO_FREE struct facts *facts = NULL;

@@ -31,7 +31,9 @@ static bool has_overflowed(double complex before, double complex after) {
 static size_t find_change(const gdbg_tensor *before, gdbg_tensor *after) {
     bool exact = is_whole(before->dtype) || is_whole(after->dtype);
     bool drops_imaginary = dtype_is_complex(before->dtype) && !dtype_is_complex(after->dtype);
-    if (!exact && !drops_imaginary && tensor_is_finite(NULL, after)) return before->count;
+    // Nothing that this dtype is given comes out as an infinity, so its range is checked.
+    bool saturates = after->dtype == DT_FLOAT4_E2M1FN;
+    if (!exact && !drops_imaginary && !saturates && tensor_is_finite(NULL, after)) return before->count;
     enum dtype whole = before->dtype == DT_UINT64 || after->dtype == DT_UINT64 ? DT_UINT64 : DT_INT64;
     for (size_t at = 0; at < before->count; at += BLOCK) {
         size_t count = MIN(BLOCK, before->count - at);
@@ -40,6 +42,7 @@ static size_t find_change(const gdbg_tensor *before, gdbg_tensor *after) {
         load_block(&new, after, whole, at, count);
         for (size_t i = 0; i < count; i++) {
             if (drops_imaginary && cimag(old.rounded[i]) != 0) return at + i;
+            if (saturates && !(fabs(creal(old.rounded[i])) <= dtype_largest(after->dtype))) return at + i;
             if (has_overflowed(old.rounded[i], new.rounded[i])) return at + i;
             if (exact && (old.rounded[i] != new.rounded[i] || old.whole[i] != new.whole[i])) return at + i;
         }
@@ -49,7 +52,9 @@ static size_t find_change(const gdbg_tensor *before, gdbg_tensor *after) {
 
 static gdbg_status *describe_change(const gdbg_tensor *tensor, const gdbg_tensor *cast, size_t index) {
     enum dtype dtype = cast->dtype;
-    bool overflows = !isfinite(tensor_double_at(cast, index));
+    bool overflows = dtype_largest(dtype) &&
+                     (dtype_is_complex(dtype) ? !isfinite(tensor_double_at(cast, index))
+                                              : fabs(tensor_double_at(tensor, index)) > dtype_largest(dtype));
     const char *name = dtype_name(dtype);
     if (dtype_is_complex(tensor->dtype)) {
         double complex value = 0;

@@ -56,22 +56,13 @@ static uint64_t next_random(uint64_t *state) {
 }
 
 // Draws have no more bits than the dtype holds, so that none rounds up to 1.
-static int random_bits(enum dtype dtype) {
-    switch (dtype) {
-    case DT_FLOAT64:
-    case DT_COMPLEX128: return 53;
-    case DT_FLOAT32:
-    case DT_COMPLEX64: return 24;
-    case DT_FLOAT16: return 11;
-    case DT_BFLOAT16: return 8;
-    default: return dtype_is_float(dtype) ? 3 : 1;
-    }
-}
+static int random_bits(enum dtype dtype) { return dtype_table[dtype].fraction_bits + 1; }
 
 static void fill_numbers(gdbg_tensor *tensor, enum filler filler, uint64_t state) {
     enum { BLOCK = 512 };
     int bits = random_bits(tensor->dtype);
     double step = bits == 1 ? 1 : ldexp(1, -bits);
+    if (tensor->dtype == DT_FLOAT8_E8M0FNU) filler = FILL_ONES; // it has no zero
     bool pairs = dtype_is_complex(tensor->dtype) && filler == FILL_RANDOM;
     for (size_t at = 0; at < tensor->count && !interrupt_is_pending(); at += BLOCK) {
         size_t count = MIN(BLOCK, tensor->count - at);

@@ -77,10 +77,13 @@ gdbg_status *scalar_store(const struct scalar *scalar, gdbg_tensor *tensor, size
     size_t size = dtype_size(tensor->dtype);
     void *element = tensor_element(tensor, index);
     if (scalar->too_large) return INVALID("the number is too large for any dtype; for infinity, write inf");
-    if (scalar->dtype == tensor->dtype || (scalar->dtype == DT_FLOAT64 && dtype_is_float(tensor->dtype))) {
+    // The slower way below tells an overflow from an infinity that was written, and knows that e8m0 has no sign or
+    // zero.
+    bool fits = scalar->dtype == DT_FLOAT64 && dtype_is_float(tensor->dtype) &&
+                fabs(scalar->real) <= dtype_largest(tensor->dtype);
+    if (scalar->dtype == tensor->dtype || (fits && tensor->dtype != DT_FLOAT8_E8M0FNU)) {
         convert_elements(element, tensor->dtype, &scalar->pair, scalar->dtype, 1);
-        // The slower way below tells an overflow from an infinity that was written.
-        if (scalar->dtype == tensor->dtype || isfinite(tensor_double_at(tensor, index))) return NULL;
+        return NULL;
     }
     if (scalar->dtype == DT_STRING) {
         return INVALID("%s cannot hold the string \"%.*s\"", dtype_name(tensor->dtype), BYTES_ARGS(scalar->string));

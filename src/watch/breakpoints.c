@@ -134,6 +134,11 @@ static gdbg_status *read_counter(void *context, size_t index, gdbg_tensor **out)
     return tensor_from(DT_INT64, SCALAR_SHAPE, &value, out);
 }
 
+static bool edge_is_called(struct edge edge, const char *name) {
+    struct edge found = graph_find(edge.node->graph, bytes_of(name));
+    return found.node == edge.node && MAX(found.slot, 0) == edge.slot;
+}
+
 static gdbg_status *read_tensor(void *context, const char *reference, gdbg_tensor **out) {
     struct evaluation *evaluation = context;
     const struct event *event = evaluation->event;
@@ -145,7 +150,10 @@ static gdbg_status *read_tensor(void *context, const char *reference, gdbg_tenso
     struct bytes name = tensor_name_split(bytes_of(reference), &slot);
     for (size_t i = 0; !variable && i < evaluation->breakpoints->captures.count; i++) {
         const struct capture *capture = &evaluation->breakpoints->captures.items[i];
-        if (capture->slot != MAX(slot, 0) || !node_answers_to(capture->node, name)) continue;
+        bool is_meant = capture->node->output_names
+                            ? edge_is_called((struct edge){capture->node, capture->slot}, reference)
+                            : capture->slot == MAX(slot, 0) && node_answers_to(capture->node, name);
+        if (!is_meant) continue;
         gdbg_tensor *candidate =
             capture->value ? capture->value : run_value(event->run, (struct edge){capture->node, capture->slot});
         if (candidate && (!value || capture->node->graph == event->node->graph))

@@ -112,7 +112,6 @@ static void other_files_are_named_for_what_they_are(void **state) {
         {LITERAL(""), "empty"},
         {LITERAL("version https://git-lfs.github.com/spec/v1\noid sha256:00\n"), "git lfs pull"},
         {LITERAL("\n\n<!DOCTYPE html>\n<html>"), "web page"},
-        {LITERAL("\x08\x07\x12\x07pytorch\x3a\x02\x12\x00"), "ONNX"},
         {LITERAL("\x1c\0\0\0TFL3\0\0"), "TensorFlow Lite"},
         {LITERAL("\x89HDF\r\n\x1a\n"), "Keras"},
         {LITERAL("PK\3\4\0\0metadata.json"), ".keras"},

@@ -3,6 +3,8 @@
 #include "runtime/export/graph_def.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/graph_def.h"
+#include "runtime/import/onnx/model.h"
+#include "tests/fuzz/archive.h"
 #include "tests/fuzz/targets.h"
 #include "tests/fuzz/watchdog.h"
 #include "tests/kernels/case_file.h"
@@ -38,18 +40,47 @@ static gdbg_status *run_graph(struct bytes graph_def) {
     return run_last_nodes(model);
 }
 
-static void make_graph_seeds(struct seed_sink sink) {
+static gdbg_status *run_onnx(struct bytes file) {
+    AUTO(model) model = NULL;
+    TRY(model_new(&model));
+    model->path = "input";
+    TRY(onnx_import(model, &(struct mapped_file){file, .path = (char[]){"input"}}));
+    return run_last_nodes(model);
+}
+
+static void make_case_seeds(struct seed_sink sink, enum dialect dialect) {
     SCOPED(case_list) cases = {0};
     struct path_list paths = case_files(&cases.arena);
     for (size_t i = 0; i < paths.count; i++) case_list_read(&cases, paths.items[i], ".");
     for (size_t i = 0; i < cases.all.count; i++) {
         SCOPED(script) script = {0};
         script_read(&cases.all.items[i], &script);
+        if (script.model->dialect != dialect) continue;
         assert_ok(model_link(script.model));
         SCOPED(text) seed = {0};
-        graph_def_export(script.model, GRAPH_DEF_ALL_VALUES, &seed);
+        if (dialect == DIALECT_ONNX)
+            onnx_reader_write(&script.onnx, (struct bytes){0}, &seed);
+        else
+            graph_def_export(script.model, GRAPH_DEF_ALL_VALUES, &seed);
         if (seed.size <= LARGEST_SEED) seed_give_text(sink, &seed);
     }
 }
 
+static void make_graph_seeds(struct seed_sink sink) { make_case_seeds(sink, DIALECT_TENSORFLOW); }
+
+// The fixtures have the ways of storing tensors that the op cases lack.
+static void make_onnx_seeds(struct seed_sink sink) {
+    make_case_seeds(sink, DIALECT_ONNX);
+    static const char *const fixtures[] = {"tests/formats/onnx/stored.onnx", "tests/formats/onnx/external.onnx"};
+    for (size_t i = 0; i < ARRAY_SIZE(fixtures); i++) {
+        AUTO(mapped_file) file = NULL;
+        assert_ok(mapped_file_open(fixtures[i], &file));
+        SCOPED(text) seed = {0};
+        text_append(&seed, file->bytes.data, file->bytes.size);
+        archive_add_copy(&seed, "external.data", "tests/formats/onnx/external.data");
+        seed_give_text(sink, &seed);
+    }
+}
+
+const struct fuzz_target onnx_target = {"onnx", run_onnx, make_onnx_seeds};
 const struct fuzz_target graph_target = {"graph", run_graph, make_graph_seeds};

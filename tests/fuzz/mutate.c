@@ -217,24 +217,31 @@ static struct attr odd_attr(struct dice *dice, struct model *model, const struct
     return attr;
 }
 
+static void mutate_an_attribute(struct dice *dice, struct model *model, struct node *node) {
+    if (!node->op->attr_count) return;
+    const struct op_attr *declared = &node->op->attrs[dice_roll(dice, (size_t)node->op->attr_count)];
+    if (declared->fallback.kind == ATTR_TENSOR) return;
+    struct attr *attrs = NULL;
+    assert_ok(ARENA_NEW(&model->arena, attrs, node->attr_count + 1));
+    attrs[0] = odd_attr(dice, model, declared, node_attr(node, declared->fallback.name)); // hides the old one
+    memory_copy(attrs + 1, node->attrs, (size_t)node->attr_count * sizeof *attrs);
+    node->attrs = attrs;
+    node->attr_count++;
+}
+
 void mutate_attributes(struct dice *dice, struct model *model, size_t rarity) {
+    for (size_t id = 0; model->dialect == DIALECT_ONNX && id < model->nodes.count; id++) {
+        struct node *node = model->nodes.items[id];
+        if (!node->defect && !dice_roll(dice, rarity)) mutate_an_attribute(dice, model, node);
+    }
     for (const struct unlinked *names = model->unlinked.items; names < model->unlinked.items + model->unlinked.count;
          names++) {
         struct op_def *op = NULL;
         if (!names->op || strcmp(names->op, "Const") == 0 || strcmp(names->op, "_Arg") == 0 || dice_roll(dice, rarity))
             continue;
         assert_ok(op_def_load(&model->arena, names->opset, names->op, &op));
-        if (!op->attr_count) continue;
-        const struct op_attr *declared = &op->attrs[dice_roll(dice, (size_t)op->attr_count)];
-        if (declared->fallback.kind == ATTR_TENSOR) continue;
-        struct node *node = names->node;
-        node->op = op;
-        struct attr *attrs = NULL;
-        assert_ok(ARENA_NEW(&model->arena, attrs, node->attr_count + 1));
-        attrs[0] = odd_attr(dice, model, declared, node_attr(node, declared->fallback.name)); // hides the old one
-        memory_copy(attrs + 1, node->attrs, (size_t)node->attr_count * sizeof *attrs);
-        node->attrs = attrs;
-        node->attr_count++;
+        names->node->op = op;
+        mutate_an_attribute(dice, model, names->node);
     }
 }
 

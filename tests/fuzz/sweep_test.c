@@ -26,7 +26,7 @@ static const char strangers[] =
 static struct {
     uint64_t first_seed, seed_count;
     struct path_list files;
-    struct strmap tried_ops; // whose keys are the registry's
+    struct strmap tried_ops; // by op_key
     struct kernel_registry registry;
 } sweep = {.seed_count = USUAL_SEEDS};
 
@@ -47,11 +47,11 @@ static void trial_free(struct trial *trial) {
     session_free(trial->session);
 }
 
-// The registry's copy of the op's name; NULL if the executor runs the node itself.
-static const char *kernel_name(const struct node *node) {
+// What tells an op from all others: the address of its first row. Empty if the executor runs it itself.
+static struct bytes op_key(const struct op_def *op) {
     size_t count = 0;
-    const struct kernel_def *const *rows = kernel_registry_rows(&sweep.registry, node->op, &count);
-    return count ? rows[0]->op : NULL;
+    const struct kernel_def *const *rows = kernel_registry_rows(&sweep.registry, op, &count);
+    return (struct bytes){(const char *)rows, count ? sizeof *rows : 0};
 }
 
 static void show_call(const struct execution *execution) {
@@ -74,8 +74,8 @@ static gdbg_status *note_call(void *context, const struct execution *execution,
     (void)pause;
     const struct trial *trial = context;
     if (sweep.seed_count == 1 && node_flow(execution->node) != FLOW_CONSTANT) show_call(execution);
-    const char *op = kernel_name(execution->node);
-    return op && trial->way != SPOIL_NOTHING ? strmap_put(&sweep.tried_ops, bytes_of(op), &sweep) : NULL;
+    struct bytes key = op_key(execution->node->op);
+    return key.size && trial->way != SPOIL_NOTHING ? strmap_put(&sweep.tried_ops, key, &sweep) : NULL;
 }
 
 // What to put in place of an output, or NULL.
@@ -100,7 +100,7 @@ static gdbg_status *spoil_outputs(void *context, const struct execution *executi
         if (!output) continue;
         if (node_flow(node) == FLOW_CONSTANT && output->count > MOST_MUTATED_ELEMENTS)
             return INVALID("this case is slow");
-        if (kernel_name(node) && output->dtype != DT_REF && output->dtype != node->outputs[i].dtype)
+        if (op_key(node->op).size && output->dtype != DT_REF && output->dtype != node->outputs[i].dtype)
             check_failed(__FILE__, __LINE__, "%s gave a %s that it does not declare", node->op->name,
                          dtype_name(output->dtype));
         gdbg_tensor *spoilt = spoil(context, execution, output);
@@ -120,8 +120,7 @@ static gdbg_status *plan_step(struct session *session, const struct step *step, 
     }
     for (size_t i = 0; i < step->wanted.count; i++) {
         const char *name = step->wanted.items[i].name;
-        TRY(VEC_PUSH(&targets,
-                     graph_node(&model->main, tensor_name_split(bytes_of(name + (*name == '^')), &(int){0}))));
+        TRY(VEC_PUSH(&targets, graph_find(&model->main, bytes_of(name + (*name == '^'))).node));
     }
     struct run_request request = {
         .feeds = feeds.items, .feed_count = feeds.count, .targets = targets.items, .target_count = targets.count};
@@ -152,7 +151,8 @@ static void try_step(struct trial *trial, const struct step *step, size_t tries)
 
 static void try_case(const struct op_case *original, uint64_t seed) {
     SCOPED(text) text = {0};
-    text_printf(&text, "%s%s", strangers, original->text);
+    bool has_strangers = !scan_is_at_onnx(&SCANNER_OF(original->text));
+    text_printf(&text, "%s%s", has_strangers ? strangers : "", original->text);
     struct op_case op_case = *original;
     op_case.text = text_string(&text);
     SCOPED(script) script = {0};
@@ -168,7 +168,8 @@ static void try_case(const struct op_case *original, uint64_t seed) {
     struct session_options options = {.threads = 1, .allow_writes = true, .interrupt = &watchdog_interrupt};
     assert_ok(session_new(script.model, &options, &trial.session));
     sandbox_enter();
-    for (size_t i = 0; i < script.steps.count; i++) try_step(&trial, &script.steps.items[i], i ? TRIES_PER_STEP : 1);
+    for (size_t i = 0; i < script.steps.count; i++)
+        try_step(&trial, &script.steps.items[i], i == 0 && has_strangers ? 1 : TRIES_PER_STEP);
     sandbox_leave();
 }
 
@@ -186,9 +187,10 @@ static void every_kernel_was_tried(void **state) {
     (void)state;
     SCOPED(text) missed = {0};
     for (size_t i = 0; i < sweep.registry.rows.count; i++) {
-        const char *op = sweep.registry.rows.items[i]->op;
-        bool is_new = i == 0 || strcmp(op, sweep.registry.rows.items[i - 1]->op) != 0;
-        if (is_new && !strmap_get(&sweep.tried_ops, bytes_of(op))) text_printf(&missed, " %s", op);
+        const struct kernel_def *const *row = &sweep.registry.rows.items[i];
+        struct bytes key = op_key(&(struct op_def){(*row)->op, {(*row)->dialect}});
+        if (key.data == (const char *)row && !strmap_get(&sweep.tried_ops, key))
+            text_printf(&missed, " %s", (*row)->op);
     }
     if (missed.size) check_failed(__FILE__, __LINE__, "no case leads to:%s", missed.data);
 }

@@ -1,6 +1,7 @@
 #include "tests/kernels/case_file.h"
 
 #include "base/file.h"
+#include "runtime/import/onnx/model.h"
 
 enum { GRAPH_VERSION = 2129 }; // that of TensorFlow 2.19, which fills in the cases
 
@@ -47,39 +48,45 @@ gdbg_status *check_outcome(struct scanner *scanner, const struct outcome *outcom
 
 // Scripts
 
-static void read_feeds(struct graph_reader *reader, struct step *step) {
-    do {
-        assert_ok(VEC_PUSH(&step->fed, graph_read_operand(reader).name));
-        scan_expect(reader->scanner, '=');
-        gdbg_tensor *value = scan_tensor(reader->scanner);
-        assert_ok(model_keep_tensor(reader->model, value));
-        assert_ok(VEC_PUSH(&step->values, value));
-    } while (scan_take(reader->scanner, ','));
+static bool is_onnx(const struct script *script) { return script->onnx.opset; }
+
+static struct operand read_operand(struct script *script) {
+    return is_onnx(script) ? onnx_read_operand(&script->onnx) : graph_read_operand(&script->reader);
 }
 
-static struct step read_step(struct graph_reader *reader, double tolerance) {
-    struct scanner *scanner = reader->scanner;
-    struct step step = {.tolerance = tolerance};
+static void read_feeds(struct scanner *scanner, struct script *script, struct step *step) {
+    do {
+        assert_ok(VEC_PUSH(&step->fed, read_operand(script).name));
+        scan_expect(scanner, '=');
+        gdbg_tensor *value = is_onnx(script) ? scan_onnx_tensor(scanner) : scan_tensor(scanner);
+        assert_ok(model_keep_tensor(script->model, value));
+        assert_ok(VEC_PUSH(&step->values, value));
+    } while (scan_take(scanner, ','));
+}
+
+// `step` has only the settings in force.
+static struct step read_step(struct scanner *scanner, struct script *script, struct step step) {
     bool has_keyword = scan_take_word(scanner, "run");
     do {
-        assert_ok(VEC_PUSH(&step.wanted, graph_read_operand(reader)));
+        assert_ok(VEC_PUSH(&step.wanted, read_operand(script)));
     } while (scan_take(scanner, ','));
     if (!has_keyword && !step.wanted.items[0].is_call) scan_fail(scanner, "expected a node, an op or `run`");
-    if (scan_take_word(scanner, "with")) read_feeds(reader, &step);
+    if (scan_take_word(scanner, "with")) read_feeds(scanner, script, &step);
     step.expectation = *scanner;
     status_free(check_outcome(scanner, &(struct outcome){0}, 0));
     return step;
 }
 
-static void read_statements(struct graph_reader *reader, struct script *script) {
-    struct scanner *scanner = reader->scanner;
-    double tolerance = USUAL_TOLERANCE;
+static void read_statements(struct scanner *scanner, struct script *script) {
+    struct step settings = {.tolerance = USUAL_TOLERANCE};
     while (scan_peek(scanner)) {
-        if (graph_read_definition(reader) || scan_take_word(scanner, "reasoned")) continue;
-        if (scan_take_word(scanner, "tolerance"))
-            tolerance = scan_double(scanner);
+        if (is_onnx(script) ? onnx_read_definition(&script->onnx) : graph_read_definition(&script->reader)) continue;
+        if (scan_take_word(scanner, "reasoned"))
+            settings.is_reasoned = true;
+        else if (scan_take_word(scanner, "tolerance"))
+            settings.tolerance = scan_double(scanner);
         else
-            assert_ok(VEC_PUSH(&script->steps, read_step(reader, tolerance)));
+            assert_ok(VEC_PUSH(&script->steps, read_step(scanner, script, settings)));
     }
     if (!script->steps.count) scan_fail(scanner, "the case runs nothing");
 }
@@ -90,8 +97,13 @@ void script_read(const struct op_case *op_case, struct script *out) {
     out->model->producer = GRAPH_VERSION;
     struct scanner scanner = {op_case->text, op_case->text, op_case->file, op_case->line};
     out->reader = (struct graph_reader){&scanner, out->model, &out->model->main};
-    read_statements(&out->reader, out);
-    out->reader.scanner = NULL;
+    if (scan_is_at_onnx(&scanner)) onnx_reader_start(&out->onnx, &scanner);
+    read_statements(&scanner, out);
+    out->reader.scanner = out->onnx.scanner = NULL;
+    if (!is_onnx(out)) return;
+    SCOPED(text) file = {0};
+    onnx_reader_write(&out->onnx, (struct bytes){0}, &file);
+    check_ok(onnx_import(out->model, &(struct mapped_file){text_bytes(&file)}), op_case->file, op_case->line);
 }
 
 void script_free(struct script *script) {
@@ -102,14 +114,19 @@ void script_free(struct script *script) {
     }
     free(script->steps.items);
     graph_reader_free(&script->reader);
+    onnx_reader_free(&script->onnx);
     model_free(script->model);
 }
 
 // Files
 
 struct path_list case_files(struct arena *arena) {
-    struct path_list paths = {0};
-    assert_ok(folder_list(arena, "tests/kernels", "*.cases", &paths));
+    struct path_list own = {0}, onnx = {0};
+    assert_ok(folder_list(arena, "tests/kernels", "*.cases", &own));
+    assert_ok(folder_list(arena, "tests/kernels/onnx", "*.cases", &onnx));
+    struct path_list paths = {.count = own.count + onnx.count};
+    assert_ok(ARENA_NEW(arena, paths.items, paths.count));
+    for (size_t i = 0; i < paths.count; i++) paths.items[i] = i < own.count ? own.items[i] : onnx.items[i - own.count];
     if (!paths.count) check_failed(__FILE__, __LINE__, "no cases found: run this from the project's root");
     return paths;
 }

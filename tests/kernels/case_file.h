@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/path.h"
-#include "tests/support/graphs.h"
+#include "tests/support/onnx_graphs.h"
 
-// All that are in this folder. The program must be running in the project's root.
+// All that are in this folder and in onnx/. The program must be running in the project's root.
 struct path_list case_files(struct arena *arena);
 
 struct op_case {
@@ -28,14 +28,17 @@ struct step {
     VEC(gdbg_tensor *) values;
     struct scanner expectation; // at the first `>` or `!`, if there is one
     double tolerance;
+    bool is_reasoned;
 };
 
 struct script {
     struct model *model;
     VEC(struct step) steps;
-    struct graph_reader reader; // holds the steps' names
+    // One of these holds the steps' names.
+    struct graph_reader reader;
+    struct onnx_reader onnx;
 };
-// Leaves the model for the caller to link. The case's text must outlive the script.
+// Leaves a TensorFlow model for the caller to link. The case's text must outlive the script.
 void script_read(const struct op_case *op_case, struct script *out);
 void script_free(struct script *script);
 

@@ -1,5 +1,6 @@
 #include "runtime/elements/half.h"
 #include "runtime/tensor/convert.h"
+#include "runtime/tensor/stats.h"
 #include "tests/support/tensors.h"
 
 #include <math.h>
@@ -61,13 +62,19 @@ static void conversions_give_what_tensorflow_casts_to(void **state) {
     }
 }
 
+static bool holds_0_to_7(enum dtype dtype) {
+    return dtype_bits(dtype) > 2 && dtype != DT_FLOAT4_E2M1FN && dtype != DT_FLOAT8_E8M0FNU;
+}
+
 static void small_integers_pass_between_any_two_dtypes(void **state) {
     (void)state;
-    AUTO(gdbg_tensor) digits = tensor_of("int32[1100]{random(0,0,8)}");
+    AUTO(gdbg_tensor) all_digits = tensor_of("int32[1100]{random(0,0,8)}");
+    AUTO(gdbg_tensor) ones = tensor_of("int32[1100]{1}");
     for (enum dtype first = DT_FLOAT32; first < DT_COUNT; first++) {
         for (enum dtype second = DT_FLOAT32; second < DT_COUNT; second++) {
             if (!dtype_is_numeric(first) || !dtype_is_numeric(second) || first == DT_BOOL || second == DT_BOOL)
                 continue;
+            gdbg_tensor *digits = holds_0_to_7(first) && holds_0_to_7(second) ? all_digits : ones;
             gdbg_tensor *steps[3] = {0};
             assert_ok(tensor_convert(digits, first, &steps[0]));
             assert_ok(tensor_convert(steps[0], second, &steps[1]));
@@ -134,12 +141,37 @@ static void every_narrow_float_is_exact_and_ties_go_to_even(void **state) {
     }
 }
 
+static void every_finite_code_of_a_byte_float_comes_back(void **state) {
+    (void)state;
+    static const struct {
+        enum dtype dtype;
+        int finite_codes;
+    } formats[] = {
+        {DT_FLOAT8_E4M3FNUZ, 255}, {DT_FLOAT8_E5M2FNUZ, 255}, {DT_FLOAT8_E8M0FNU, 255}, {DT_FLOAT4_E2M1FN, 16}};
+    for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+        int finite_codes = 0;
+        double largest = 0;
+        for (unsigned code = 0; code < 1U << dtype_bits(formats[i].dtype); code++) {
+            AUTO(gdbg_tensor) tensor = NULL;
+            assert_ok(tensor_from(formats[i].dtype, SCALAR_SHAPE, &(uint8_t){(uint8_t)code}, &tensor));
+            double value = tensor_double_at(tensor, 0);
+            assert_int_equal(tensor_is_finite(NULL, tensor), !isnan(value));
+            assert_int_equal(narrowed(&(struct narrow_format){formats[i].dtype}, (float)value), code);
+            finite_codes += !isnan(value);
+            largest = fmax(largest, value);
+        }
+        assert_int_equal(finite_codes, formats[i].finite_codes);
+        assert_true(largest == dtype_largest(formats[i].dtype));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(conversions_give_what_tensorflow_casts_to),
         cmocka_unit_test(small_integers_pass_between_any_two_dtypes),
         cmocka_unit_test(strings_are_not_numbers),
         cmocka_unit_test(every_narrow_float_is_exact_and_ties_go_to_even),
+        cmocka_unit_test(every_finite_code_of_a_byte_float_comes_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

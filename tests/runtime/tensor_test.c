@@ -126,7 +126,7 @@ static void dtypes_are_found_by_name_and_number(void **state) {
     assert_int_equal(dtype_from_name(bytes_of("bfloat16")), 14);
     assert_int_equal(dtype_from_name(bytes_of("float")), DT_INVALID);
     assert_int_equal(dtype_from_number(101), DT_FLOAT32);
-    const int64_t unknown[] = {-1, 0, 26, DT_REF, 100, INT64_MAX};
+    const int64_t unknown[] = {-1, 0, 27, DT_REF, 100, INT64_MAX};
     for (size_t i = 0; i < ARRAY_SIZE(unknown); i++) assert_int_equal(dtype_from_number(unknown[i]), DT_INVALID);
 }
 

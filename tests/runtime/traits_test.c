@@ -1,9 +1,20 @@
 // The tables of traits agree with the signatures and the kernels, and nodes are read rightly by them.
 #include "runtime/graph/node_traits.h"
 #include "runtime/kernels/registry.h"
+#include "runtime/kernels/tables.h"
 #include "runtime/ops/dialect.h"
 #include "tests/support/check.h"
 #include "tests/support/graphs.h"
+
+// The op as of that version, or as of its first if it is newer.
+static struct op_def *first_version_from(struct arena *arena, struct opset opset, const char *name) {
+    enum { PAST_ALL_VERSIONS = 64 };
+    struct op_def *op = NULL;
+    do {
+        assert_ok(op_def_load(arena, opset, name, &op));
+    } while (!op->known && ++opset.version < PAST_ALL_VERSIONS);
+    return op;
+}
 
 static void check_attr_exists(const struct op_def *op, const char *attr, struct text *faults) {
     if (attr && !op_find_attr(op, attr)) text_printf(faults, "%s has no attribute %s\n", op->name, attr);
@@ -27,24 +38,60 @@ static void check_line(const struct op_def *op, struct text *faults) {
         text_printf(faults, "the flow of %s and its functions disagree\n", op->name);
 }
 
+static void check_table(enum dialect dialect, const struct traits_table *table, struct text *faults) {
+    SCOPED(arena) arena = {0};
+    for (const struct op_traits *line = table->lines; line < table->lines + table->count; line++) {
+        struct op_def *op = first_version_from(&arena, (struct opset){dialect, line->since}, line->op);
+        if (!op->known)
+            text_printf(faults, "%s has no signature\n", line->op);
+        else if (op->traits != line)
+            text_printf(faults, "%s is out of order, or there twice\n", line->op);
+        else
+            check_line(op, faults);
+    }
+}
+
 static void every_line_fits_a_signature(void **state) {
     (void)state;
-    SCOPED(arena) arena = {0};
     SCOPED(text) faults = {0};
     for (enum dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
-        const struct dialect_tables *tables = dialect_tables(dialect);
-        for (const struct op_traits *line = tables->traits; line < tables->traits + tables->traits_count; line++) {
-            struct op_def *op = NULL;
-            assert_ok(op_def_load(&arena, (struct opset){dialect, line->since}, line->op, &op));
-            if (!op->known)
-                text_printf(&faults, "%s has no signature\n", line->op);
-            else if (op->traits != line)
-                text_printf(&faults, "%s is out of order, or there twice\n", line->op);
-            else
-                check_line(op, &faults);
-        }
+        for (const struct traits_table *const *table = dialect_tables(dialect)->traits; *table; table++)
+            check_table(dialect, *table, &faults);
     }
     assert_string_equal(text_string(&faults), "");
+}
+
+static void onnx_signatures_say_what_each_argument_takes(void **state) {
+    (void)state;
+    SCOPED(arena) arena = {0};
+    for (enum dialect dialect = DIALECT_ONNX; dialect <= DIALECT_MICROSOFT; dialect++) {
+        const struct dialect_tables *tables = dialect_tables(dialect);
+        for (const struct op_signature *row = tables->signatures; row < tables->signatures + tables->signature_count;
+             row++) {
+            const struct op_def *op = first_version_from(&arena, (struct opset){dialect, row->since}, row->name);
+            assert_int_equal(op->opset.version, row->since);
+            for (int i = 0; i < op->input_count; i++) assert_int_not_equal(op->inputs[i].allowed, 0);
+            for (int i = 0; i < op->output_count; i++) assert_int_not_equal(op->outputs[i].allowed, 0);
+        }
+    }
+}
+
+// Without its dialect, a row would take the place of TensorFlow's op of the same name.
+static void onnx_rows_name_their_dialect_and_a_lender_that_exists(void **state) {
+    (void)state;
+    SCOPED(kernel_registry) registry = {0};
+    SCOPED(text) faulty = {0};
+    assert_ok(kernel_registry_init(&registry));
+    for (const struct kernel_family *family = onnx_kernel_families; family->title; family++) {
+        for (const struct kernel_def *const *table = family->tables; *table; table++) {
+            for (const struct kernel_def *row = *table; row->op; row++) {
+                size_t lenders = 1;
+                if (row->like) kernel_registry_rows(&registry, &(struct op_def){row->like}, &lenders);
+                if (row->dialect == DIALECT_TENSORFLOW || !lenders) text_printf(&faulty, " %s", row->op);
+            }
+        }
+    }
+    assert_string_equal(text_string(&faulty), "");
 }
 
 static void every_runnable_op_has_a_family_or_opts_out(void **state) {
@@ -56,8 +103,7 @@ static void every_runnable_op_has_a_family_or_opts_out(void **state) {
     assert_true(registry.rows.count > 0);
     for (size_t i = 0; i < registry.rows.count; i++) {
         const struct kernel_def *row = registry.rows.items[i];
-        struct op_def *op = NULL;
-        assert_ok(op_def_load(&arena, (struct opset){row->dialect, row->since}, row->op, &op));
+        const struct op_def *op = first_version_from(&arena, (struct opset){row->dialect, row->since}, row->op);
         if (op->traits == &no_traits) text_printf(&lacking, " %s", row->op);
     }
     assert_string_equal(text_string(&lacking), "");
@@ -121,6 +167,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_line_fits_a_signature),
         cmocka_unit_test(every_runnable_op_has_a_family_or_opts_out),
+        cmocka_unit_test(onnx_signatures_say_what_each_argument_takes),
+        cmocka_unit_test(onnx_rows_name_their_dialect_and_a_lender_that_exists),
         cmocka_unit_test(an_unknown_op_claims_nothing),
         cmocka_unit_test(axes_come_from_inputs_attributes_or_the_op),
         cmocka_unit_test(products_and_convolutions_tell_their_layout),

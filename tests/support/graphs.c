@@ -1,6 +1,8 @@
 #include "tests/support/graphs.h"
 
 #include "runtime/graph/builder.h"
+#include "runtime/import/onnx/model.h"
+#include "tests/support/onnx_graphs.h"
 
 #define CHECK(reader, call) scan_check((reader)->scanner, call)
 
@@ -31,12 +33,6 @@ static const char *read_name(struct graph_reader *reader) {
     struct bytes word = scan_word(reader->scanner);
     if (!word.size) scan_fail(reader->scanner, "expected a name");
     return allocated(reader, arena_string(&reader->model->arena, word));
-}
-
-// Whether a word comes next, with `c` after it.
-static bool is_at_word_before(const struct graph_reader *reader, char c) {
-    struct scanner ahead = *reader->scanner;
-    return scan_word(&ahead).size && scan_peek(&ahead) == c;
 }
 
 // The dtypes known so far
@@ -212,7 +208,7 @@ static const char *add_node(struct graph_reader *reader, struct draft *draft, co
 static void read_arguments(struct graph_reader *reader, struct draft *draft) {
     scan_expect(reader->scanner, '(');
     while (scan_more(reader->scanner, ')')) {
-        if (is_at_word_before(reader, '=')) {
+        if (scan_is_at_word_before(reader->scanner, '=')) {
             read_attr(reader, draft);
             continue;
         }
@@ -238,7 +234,7 @@ static const char *read_node(struct graph_reader *reader, const char *name) {
 struct operand graph_read_operand(struct graph_reader *reader) {
     struct scanner *scanner = reader->scanner;
     if (scan_is_at_tensor(scanner)) return (struct operand){read_node(reader, NULL)};
-    bool is_control = scan_take(scanner, '^'), is_call = is_at_word_before(reader, '(');
+    bool is_control = scan_take(scanner, '^'), is_call = scan_is_at_word_before(reader->scanner, '(');
     const char *name = is_call ? read_node(reader, NULL) : read_name(reader);
     if (is_control) return (struct operand){allocated(reader, arena_printf(&reader->arena, "^%s", name))};
     if (!scan_take(scanner, ':')) return (struct operand){name, is_call};
@@ -286,7 +282,7 @@ static void read_function(struct graph_reader *reader) {
 }
 
 bool graph_read_definition(struct graph_reader *reader) {
-    if (is_at_word_before(reader, '=')) {
+    if (scan_is_at_word_before(reader->scanner, '=')) {
         const char *name = read_name(reader);
         scan_expect(reader->scanner, '=');
         read_node(reader, name);
@@ -302,6 +298,12 @@ struct model *scan_model(struct scanner *scanner) {
     scan_check(scanner, model_new(&model));
     model->path = "test model";
     model->format = "text";
+    if (scan_is_at_onnx(scanner)) {
+        SCOPED(text) file = {0};
+        scan_onnx_file(scanner, &file);
+        scan_check(scanner, onnx_import(model, &(struct mapped_file){text_bytes(&file)}));
+        return model;
+    }
     SCOPED(graph_reader) reader = {scanner, model, &model->main};
     while (scan_peek(scanner)) {
         if (!graph_read_definition(&reader)) scan_fail(scanner, "expected a node or a function");
@@ -311,8 +313,8 @@ struct model *scan_model(struct scanner *scanner) {
 }
 
 struct edge edge_of(const struct model *model, const char *name) {
-    int slot = 0;
-    const struct node *node = graph_node(&model->main, tensor_name_split(bytes_of(name), &slot));
-    if (!node || slot >= node->output_count) check_failed(__FILE__, __LINE__, "the model has no '%s'", name);
-    return (struct edge){node, MAX(slot, 0)};
+    struct edge edge = graph_find(&model->main, bytes_of(name));
+    if (!edge.node || edge.slot >= edge.node->output_count)
+        check_failed(__FILE__, __LINE__, "the model has no '%s'", name);
+    return (struct edge){edge.node, MAX(edge.slot, 0)};
 }

@@ -4,11 +4,12 @@
 #include "runtime/graph/model.h"
 #include "tests/support/tensors.h"
 
+// Text that starts with `opset` is an ONNX model (onnx_graphs.h).
 // The caller owns the result, which is linked: `AUTO(model) model = model_of("...");`
 #define model_of(text) scan_model(&SCANNER_OF(text))
 struct model *scan_model(struct scanner *scanner);
 
-// "node" or "node:slot" of the main graph, which must be there.
+// "node", "node:slot" or an ONNX value of the main graph, which must be there.
 struct edge edge_of(const struct model *model, const char *name);
 
 // For readers of larger languages. What they add stays unlinked until they call model_link.

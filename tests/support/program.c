@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "proto/wire.h"
 #include "runtime/export/graph_def.h"
-#include "tests/support/graphs.h"
+#include "tests/support/onnx_graphs.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -42,9 +42,13 @@ const char *scratch_file(const char *name, const char *contents) {
 }
 
 const char *scratch_model(const char *name, const char *text) {
-    AUTO(model) model = model_of(text);
     SCOPED(text) bytes = {0};
-    graph_def_export(model, GRAPH_DEF_ALL_VALUES, &bytes);
+    if (scan_is_at_onnx(&SCANNER_OF(text))) {
+        scan_onnx_file(&SCANNER_OF(text), &bytes);
+    } else {
+        AUTO(model) model = model_of(text);
+        graph_def_export(model, GRAPH_DEF_ALL_VALUES, &bytes);
+    }
     const char *path = scratch_path(name);
     assert_ok(file_write(path, text_bytes(&bytes)));
     return path;

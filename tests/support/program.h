@@ -47,7 +47,8 @@ bool json_same(const json_t *a, const json_t *b);
 #define assert_json(root, path, expected) check_json(root, path, expected, __FILE__, __LINE__)
 void check_json(const json_t *root, const char *path, const char *expected, const char *file, int line);
 
-// Writes a binary GraphDef from text as model_of takes it (tests/support/graphs.h), and returns its path.
+// Writes a binary GraphDef or an ONNX file from text as model_of takes it (tests/support/graphs.h), and returns its
+// path.
 const char *scratch_model(const char *name, const char *text);
 // The same as a MetaGraphDef with queue runners, each given as "QUEUE CLOSE_OP ENQUEUE_OP...".
 const char *scratch_meta_graph(const char *name, const char *text, const char *const *runners);

@@ -37,6 +37,11 @@ struct bytes scan_word(struct scanner *scanner) {
     return (struct bytes){start, (size_t)(scanner->at - start)};
 }
 
+bool scan_is_at_word_before(const struct scanner *scanner, char c) {
+    struct scanner ahead = *scanner;
+    return scan_word(&ahead).size && scan_peek(&ahead) == c;
+}
+
 double scan_double(struct scanner *scanner) {
     scan_peek(scanner);
     char *end = NULL;

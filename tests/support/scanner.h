@@ -21,6 +21,8 @@ void scan_expect(struct scanner *scanner, char c);
 
 // Letters, digits and `_/.`; empty if none comes next.
 struct bytes scan_word(struct scanner *scanner);
+// Whether a word comes next, with `c` after it.
+bool scan_is_at_word_before(const struct scanner *scanner, char c);
 double scan_double(struct scanner *scanner);
 
 // Whether a list that ends in `close` has another item. Consumes the comma before it, or `close`.

@@ -140,10 +140,10 @@ static enum dtype skip_bare_value(struct scanner *scanner) {
     return scanner->at == digits_end ? DT_INT32 : DT_FLOAT32;
 }
 
-static gdbg_tensor *scan_bare(struct scanner *scanner) {
+static gdbg_tensor *scan_bare(struct scanner *scanner, enum dtype integers) {
     bool is_vector = scan_take(scanner, '[');
     struct scanner ahead = *scanner;
-    enum dtype dtype = DT_INT32;
+    enum dtype dtype = integers;
     int64_t count = 0;
     for (; is_vector ? scan_more(&ahead, ']') : count == 0; count++) {
         enum dtype suggested = skip_bare_value(&ahead);
@@ -167,8 +167,10 @@ bool scan_is_at_tensor(const struct scanner *scanner) {
     return is_at_bare(ahead) || dtype_from_name(scan_word(&ahead)) != DT_INVALID;
 }
 
-gdbg_tensor *scan_tensor(struct scanner *scanner) {
-    if (is_at_bare(*scanner)) return scan_bare(scanner);
+gdbg_tensor *scan_tensor(struct scanner *scanner) { return scan_tensor_with(scanner, DT_INT32); }
+
+gdbg_tensor *scan_tensor_with(struct scanner *scanner, enum dtype bare_integers) {
+    if (is_at_bare(*scanner)) return scan_bare(scanner, bare_integers);
     gdbg_tensor *tensor = scan_header(scanner);
     scan_body(scanner, tensor);
     return tensor;
@@ -277,7 +279,7 @@ static gdbg_status *compare_sum(const gdbg_tensor *got, uint64_t seed, double wa
 gdbg_status *scan_and_compare(struct scanner *scanner, const gdbg_tensor *got, double tolerance) {
     enum { FIRST_SUM_SEED = 1000 };
     bool bare = is_at_bare(*scanner);
-    AUTO(gdbg_tensor) want = bare ? scan_bare(scanner) : scan_header(scanner);
+    AUTO(gdbg_tensor) want = bare ? scan_bare(scanner, DT_INT32) : scan_header(scanner);
     if (bare || !scan_take_word(scanner, "sums")) {
         if (!bare) scan_body(scanner, want);
         return tensors_compare(got, want, tolerance);

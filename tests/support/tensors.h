@@ -18,6 +18,8 @@ MUST_USE gdbg_status *tensors_compare(const gdbg_tensor *got, const gdbg_tensor 
 
 bool scan_is_at_tensor(const struct scanner *scanner);
 gdbg_tensor *scan_tensor(struct scanner *scanner);
+// The same, with another dtype than int32 for integers that are written without one.
+gdbg_tensor *scan_tensor_with(struct scanner *scanner, enum dtype bare_integers);
 
 // Reads a tensor, or the sums that stand for a large one, and compares `got` with it. NULL matches nothing.
 MUST_USE gdbg_status *scan_and_compare(struct scanner *scanner, const gdbg_tensor *got, double tolerance);

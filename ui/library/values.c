@@ -7,7 +7,8 @@
 #define SAME(public, own) _Static_assert((int)(public) == (int)(own), #public " is a promise")
 SAME(GDBG_ERROR_DATA_LOSS, GDBG_DATA_LOSS);
 SAME(GDBG_ERROR_DEADLOCK, GDBG_DEADLOCK);
-SAME(GDBG_UINT4, DT_UINT4);
+SAME(GDBG_FLOAT4_E2M1FN, DT_FLOAT4_E2M1FN);
+SAME(GDBG_FLOAT8_E8M0FNU, DT_FLOAT8_E8M0FNU);
 
 const char *gdbg_version(void) { return GDBG_VERSION; }
 

@@ -10,13 +10,7 @@ struct cast_params {
     int dropped_bits; // of each source fraction, cleared so that the conversion rounds towards zero
 };
 
-static int fraction_bits(enum dtype dtype) {
-    static const uint8_t bits[DT_COUNT] = {
-        [DT_FLOAT64] = 52, [DT_COMPLEX128] = 52, [DT_FLOAT32] = 23,      [DT_COMPLEX64] = 23,
-        [DT_FLOAT16] = 10, [DT_BFLOAT16] = 7,    [DT_FLOAT8_E4M3FN] = 3, [DT_FLOAT8_E5M2] = 2,
-    };
-    return bits[dtype];
-}
+static int fraction_bits(enum dtype dtype) { return dtype_table[dtype].fraction_bits; }
 
 // TensorFlow ignores Truncate for 16-bit sources, and makes bfloat16 so only from float32.
 static gdbg_status *cast_prepare(struct kernel_setup *setup) {

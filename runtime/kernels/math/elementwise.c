@@ -78,6 +78,12 @@ static inline double parameter_of(const struct kernel_call *call) {
     return params ? params->parameter : 0;
 }
 
+static inline void set_parameters(struct row *row, const struct kernel_call *call) {
+    const struct elementwise_params *params = call->params;
+    row->parameter = parameter_of(call);
+    row->second_parameter = params ? params->second_parameter : 0;
+}
+
 static inline size_t grain_of(const struct kernel_call *call) {
     return call->def->variant == COST_CHEAP ? parallel_grain(1) : parallel_grain((size_t)call->def->variant);
 }
@@ -86,7 +92,7 @@ static inline size_t grain_of(const struct kernel_call *call) {
 static ALWAYS_INLINE void compute_span(const struct kernel_call *call, row_loop *loop, size_t begin, size_t end) {
     struct stage stages[MOST_OPERANDS];
     struct row row;
-    row.parameter = parameter_of(call);
+    set_parameters(&row, call);
     for (size_t at = begin; at < end; at += row.count) {
         row.out = tensor_element(call->out[0], at);
         row.count = end - at;
@@ -158,7 +164,7 @@ static void compute_pieces(void *context, struct tile tile) {
     assert(plan->rank >= 2 && call->in_count <= MOST_OPERANDS);
     size_t position[MAX_RANK];
     struct row row;
-    row.parameter = parameter_of(call);
+    set_parameters(&row, call);
     size_t at = locate_piece(job, tile.begin, position);
     for (size_t piece = tile.begin; piece < tile.end; piece++, at += row.count, next_piece(job, position)) {
         size_t columns = MIN(job->piece_sizes[0], plan->sizes[0] - position[0]);

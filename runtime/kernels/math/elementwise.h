@@ -10,7 +10,7 @@ struct row {
     void *out;
     const void *in[MOST_OPERANDS];
     size_t count;
-    double parameter;
+    double parameter, second_parameter;
 };
 
 typedef void row_loop(const struct row *row);
@@ -21,7 +21,7 @@ enum elementwise_cost { COST_CHEAP = 0, COST_VECTOR_MATH = 8, COST_SCALAR_MATH =
 
 // What a `prepare` may leave for them.
 struct elementwise_params {
-    double parameter;
+    double parameter, second_parameter;
 };
 // Takes the parameter from the float attribute that the row's `data` names.
 MUST_USE gdbg_status *elementwise_prepare(struct kernel_setup *setup);

@@ -10,7 +10,8 @@ static ALWAYS_INLINE gdbg_status *compute_unless(struct kernel_call *call, bool 
     for (size_t i = 0; call->in[0]->count && i < operand->count; i++) {
         if (!forbidden(values[i])) continue;
         struct shape at = shape_coordinates(&operand->shape, i);
-        return status_new(code, "%s: y%s is %lld", problem, at.rank ? SHAPE_TEXT(&at) : "", (long long)values[i]);
+        return status_new(code, "%s: %s%s is %lld", problem, kernel_input_name(call, 1), at.rank ? SHAPE_TEXT(&at) : "",
+                          (long long)values[i]);
     }
     return elementwise_compute(call);
 }

@@ -14,11 +14,12 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `result` is a type
 
-// The names that an expression can use: arrays x, y and z, and `parameter`.
+// The names that an expression can use: arrays x, y and z, `parameter` and `second_parameter`.
 #define ROW_OPERANDS(result)                                                              \
     result *out = row->out;                                                               \
     __attribute__((unused)) const elem *x = row->in[0], *y = row->in[1], *z = row->in[2]; \
     __attribute__((unused)) const real parameter = (real)row->parameter;                  \
+    __attribute__((unused)) const real second_parameter = (real)row->second_parameter;    \
     const size_t count = row->count
 
 // Defines name_row, which sets each out[i] to `expression`.

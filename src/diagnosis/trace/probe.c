@@ -41,6 +41,7 @@ static bool args_can_be_retyped(const struct node *node, const struct op_arg *ar
         bool is_written = type && type != &op_find_attr(node->op, arg->type_attr)->fallback;
         enum dtype own = type && !type->is_list ? (enum dtype)type->ints[0] : arg->dtype;
         if ((type && type->is_list) || (!is_written && dtype_can_be_bad(own) && own != dtype)) return false;
+        if ((arg->allowed >> DT_FLOAT32 & 1) && !(arg->allowed >> dtype & 1)) return false;
     }
     return true;
 }
@@ -143,7 +144,7 @@ static gdbg_status *compute(struct probe *probe) {
                                .out_ports = node->outputs,
                                .in_count = node->input_count,
                                .out_count = node->output_count};
-    uint64_t float_mode = float_mode_flush_denormals();
+    uint64_t float_mode = float_mode_enter(model_flushes_denormals(node->graph->model));
     gdbg_status *status =
         probe->choice.widened ? kernel_compute_widened(&call, probe->choice.dtype) : call.def->compute(&call);
     float_mode_set(float_mode);

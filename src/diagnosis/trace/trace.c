@@ -142,29 +142,11 @@ void set_number(gdbg_tensor *tensor, size_t index, double number) {
     convert_elements(tensor_element(tensor, index), tensor->dtype, &number, DT_FLOAT64, 1);
 }
 
-double largest_number(enum dtype dtype) {
-    switch (dtype) {
-    case DT_FLOAT16: return 65504;
-    case DT_BFLOAT16: return 0x1.fep127;
-    case DT_FLOAT8_E5M2: return 57344;
-    case DT_FLOAT8_E4M3FN: return 448;
-    case DT_FLOAT64:
-    case DT_COMPLEX128: return DBL_MAX;
-    default: return FLT_MAX;
-    }
-}
+static enum dtype as_inexact(enum dtype dtype) { return dtype_largest(dtype) ? dtype : DT_FLOAT32; }
 
-double dtype_epsilon(enum dtype dtype) {
-    switch (dtype) {
-    case DT_FLOAT16: return 0x1p-10;
-    case DT_BFLOAT16: return 0x1p-7;
-    case DT_FLOAT8_E5M2: return 0x1p-2;
-    case DT_FLOAT8_E4M3FN: return 0x1p-3;
-    case DT_FLOAT64:
-    case DT_COMPLEX128: return DBL_EPSILON;
-    default: return FLT_EPSILON;
-    }
-}
+double largest_number(enum dtype dtype) { return dtype_largest(as_inexact(dtype)); }
+
+double dtype_epsilon(enum dtype dtype) { return ldexp(1, -dtype_table[as_inexact(dtype)].fraction_bits); }
 
 const char *badness_name(uint8_t kinds) {
     if (kinds & BAD_NAN) return kinds & BAD_INF ? "NaN or Inf" : "NaN";

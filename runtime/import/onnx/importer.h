@@ -1,0 +1,91 @@
+// What the parts of the ONNX importer share.
+//
+// model.c reads the file's header and hands its graph to graph.c, which makes a node for each input and initializer,
+// has naming.c name the file's nodes, and adds each after those that it reads from. For one node, node.c finds the op
+// and the edges, attrs.c the attributes, inference.c the dtypes, and provenance.c the place in the user's program.
+#pragma once
+
+#include "base/file.h"
+#include "runtime/graph/model.h"
+
+struct onnx_importer {
+    struct model *model;
+    const struct mapped_file *file;
+    struct arena arena;           // for what the model does not keep
+    struct strmap external_files; // by their locations (external.c)
+    bool has_guessed;             // at the dtype of some value (inference.c)
+};
+
+// A graph that is being filled.
+struct onnx_scope {
+    struct onnx_importer *importer;
+    struct graph *graph;
+    const opset_list *opsets;
+    struct strmap declared; // a value's name to the `struct onnx_type` that the file gives it
+};
+static inline void onnx_scope_free(struct onnx_scope *scope) { strmap_free(&scope->declared); }
+
+struct onnx_names {
+    const char **items; // "" for one that is omitted
+    size_t count;
+};
+
+struct onnx_attr {
+    const char *name;
+    struct bytes message;
+};
+
+// A node as the file has it. Its strings belong to the model.
+struct onnx_node {
+    struct bytes message;
+    const char *name, *op, *domain, *overload; // "" where the file has none
+    struct onnx_names inputs, outputs;
+    struct onnx_attr *attrs;
+    size_t attr_count;
+};
+typedef VEC(struct onnx_node) onnx_node_list;
+
+// model.c
+
+// A copy that belongs to the model.
+MUST_USE gdbg_status *onnx_copy_name(struct onnx_importer *importer, struct bytes name, const char **out);
+// Appends an encoded OperatorSetIdProto.
+MUST_USE gdbg_status *onnx_read_opset(struct onnx_importer *importer, struct bytes message, opset_list *opsets);
+// The ops that a node is chosen from.
+MUST_USE gdbg_status *onnx_opset_of(const struct onnx_scope *scope, const struct onnx_node *node, struct opset *out);
+
+// graph.c
+
+MUST_USE gdbg_status *onnx_import_main_graph(struct onnx_importer *importer, struct bytes message);
+// Names and adds nodes, which may come in any order, to a graph that has its inputs and initializers.
+MUST_USE gdbg_status *onnx_add_nodes(struct onnx_scope *scope, onnx_node_list *nodes);
+
+// naming.c
+
+// Gives its first output's name to each node that has none, or shares it with another node or with one of `graph`.
+MUST_USE gdbg_status *onnx_name_nodes(struct onnx_importer *importer, const struct graph *graph, onnx_node_list *nodes);
+
+// node.c
+
+MUST_USE gdbg_status *onnx_read_node(struct onnx_importer *importer, struct bytes message, struct onnx_node *out);
+// The graph must have all that the node reads. A node that disagrees with its op gets a defect.
+MUST_USE gdbg_status *onnx_add_node(struct onnx_scope *scope, const struct onnx_node *written);
+// Adds a node of DIALECT_ONNX_GRAPH, which has no inputs and gives the value `name`. The attributes are copied.
+MUST_USE gdbg_status *onnx_add_source(struct onnx_scope *scope, const char *op, const char *name, struct port type,
+                                      const struct attr *attrs, int attr_count, struct node **out);
+
+// attrs.c
+
+MUST_USE gdbg_status *onnx_give_attrs(struct onnx_scope *scope, const struct onnx_node *written, struct node *node);
+// Hands a reference over to the model, and makes an attribute of it.
+MUST_USE gdbg_status *onnx_tensor_attr(struct model *model, const char *name, gdbg_tensor *tensor, struct attr *out);
+
+// inference.c
+
+// Sets the types of the node's ports. What nothing tells is left as DT_INVALID, for the first reader to settle.
+MUST_USE gdbg_status *onnx_infer_types(struct onnx_scope *scope, const struct onnx_node *written, struct node *node);
+
+// provenance.c
+
+// Sets the node's stack and scope from what PyTorch's exporters record.
+MUST_USE gdbg_status *onnx_give_provenance(struct model *model, const struct onnx_node *written, struct node *node);

@@ -1,0 +1,12 @@
+// ONNX models.
+#pragma once
+
+#include "base/file.h"
+#include "runtime/graph/model.h"
+
+// Whether a file starts as one does. It may still be damaged further in.
+bool onnx_recognise(struct bytes file);
+
+// Fills an empty model, which then needs no linking. External data is looked for beside file->path, and is an error if
+// that is NULL.
+MUST_USE gdbg_status *onnx_import(struct model *model, const struct mapped_file *file);

@@ -1,0 +1,8 @@
+// Recurrent layers and attention: the tables of this folder.
+#include "runtime/kernels/tables.h"
+
+// clang-format off
+#define TABLES(X)
+
+DEFINE_TABLE_LIST(onnx_recurrent_attention_tables, TABLES)
+// clang-format on

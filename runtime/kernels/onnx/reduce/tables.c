@@ -1,0 +1,8 @@
+// Reductions, running sums and sorting: the tables of this folder.
+#include "runtime/kernels/tables.h"
+
+// clang-format off
+#define TABLES(X)
+
+DEFINE_TABLE_LIST(onnx_reduce_tables, TABLES)
+// clang-format on

@@ -1,0 +1,8 @@
+// Text: the tables of this folder.
+#include "runtime/kernels/tables.h"
+
+// clang-format off
+#define TABLES(X)
+
+DEFINE_TABLE_LIST(onnx_text_tables, TABLES)
+// clang-format on
