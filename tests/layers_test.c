@@ -1,9 +1,8 @@
 // Includes point one way only, from the front ends down to base/.
 #include "base/file.h"
-#include "base/path.h"
 #include "base/text.h"
-#include "base/vec.h"
 #include "tests/support/check.h"
+#include "tests/support/sources.h"
 
 // Every folder that holds C, the lowest first. A file may include from its own folder and from those before it.
 static const char *const layers[] = {
@@ -61,7 +60,6 @@ static const char *const layers[] = {
     "runtime/cuda/kernels",
     "runtime/cuda",
 
-    "dumps",
     "dumps/format",
     "dumps/read/common",
     "dumps/read/tfdbg",
@@ -110,21 +108,6 @@ static int layer_of(const char *path) {
 
 static bool may_include(const char *file, const char *header) {
     return layer_of(header) >= 0 && layer_of(header) <= layer_of(file);
-}
-
-typedef VEC(const char *) name_list;
-
-static void list_sources(struct arena *arena, const char *folder, name_list *out) {
-    struct path_list entries = {0};
-    assert_ok(folder_list(arena, folder, "*", &entries));
-    for (size_t i = 0; i < entries.count; i++) {
-        const char *path = entries.items[i], *dot = strrchr(path, '.');
-        if (path_is_folder(path)) {
-            list_sources(arena, path, out);
-        } else if (dot && (strcmp(dot, ".c") == 0 || strcmp(dot, ".h") == 0 || strcmp(dot, ".cc") == 0)) {
-            assert_ok(VEC_PUSH(out, path));
-        }
-    }
 }
 
 // Adds those of the file's headers that the list lacks.

@@ -10,12 +10,12 @@
 enum { BLOCK = 2048, LEAST_TILE = 16 * BLOCK, MOST_TILES = 128 };
 
 // What is known of some of the elements.
-struct part {
+struct stats_part {
     struct tensor_stats stats; // but for `mean` and `std`
     long double mean, squares; // of the distances from the mean; no double's square overflows a long double
 };
 
-static void part_merge(struct part *into, const struct part *from) {
+static void part_merge(struct stats_part *into, const struct stats_part *from) {
     struct tensor_stats *a = &into->stats;
     const struct tensor_stats *b = &from->stats;
     uint64_t had = stats_finite_count(a), added = stats_finite_count(b);
@@ -66,7 +66,8 @@ static ALWAYS_INLINE double scaled_at(const void *values, bool wide, size_t inde
 
 // Sums are taken about the first element, which is near enough to the mean that little cancels. `scale`, a power of
 // two, keeps the squares of doubles in range.
-static ALWAYS_INLINE void find_moments(const void *values, bool wide, size_t count, double scale, struct part *out) {
+static ALWAYS_INLINE void find_moments(const void *values, bool wide, size_t count, double scale,
+                                       struct stats_part *out) {
     enum { LANES = 16 };
     double origin = scaled_at(values, wide, 0, scale), lane_sums[LANES] = {0}, lane_squares[LANES] = {0};
     size_t at = 0;
@@ -90,7 +91,7 @@ static ALWAYS_INLINE void find_moments(const void *values, bool wide, size_t cou
 }
 
 // Returns false, with `out` of no use, if an element is not finite.
-CPU_CLONES static bool measure_finite(const void *values, bool wide, size_t count, struct part *out) {
+CPU_CLONES static bool measure_finite(const void *values, bool wide, size_t count, struct stats_part *out) {
     if (wide)
         find_double_range(values, count, &out->stats);
     else
@@ -104,10 +105,10 @@ CPU_CLONES static bool measure_finite(const void *values, bool wide, size_t coun
     return true;
 }
 
-static struct part measure_block(const void *values, bool wide, size_t count) {
-    struct part part = {0};
+static struct stats_part measure_block(const void *values, bool wide, size_t count) {
+    struct stats_part part = {0};
     if (measure_finite(values, wide, count, &part)) return part;
-    part = (struct part){0};
+    part = (struct stats_part){0};
     double finite[BLOCK];
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -127,7 +128,7 @@ static double complex_as_real(double real, double imaginary) {
     return fmin(hypot(real, imaginary), DBL_MAX);
 }
 
-static struct part measure_elements(const void *elements, enum dtype dtype, size_t count) {
+static struct stats_part measure_elements(const void *elements, enum dtype dtype, size_t count) {
     if (dtype == DT_FLOAT32 || dtype == DT_FLOAT64) return measure_block(elements, dtype == DT_FLOAT64, count);
     union {
         float narrow[BLOCK];
@@ -146,16 +147,16 @@ static struct part measure_elements(const void *elements, enum dtype dtype, size
 struct measuring {
     const gdbg_tensor *tensor;
     size_t grain;
-    struct part *parts; // one for each tile
+    struct stats_part *parts; // one for each tile
 };
 
 static void measure_tile(void *context, struct tile tile) {
     const struct measuring *job = context;
     enum dtype dtype = job->tensor->dtype;
-    struct part total = {0};
+    struct stats_part total = {0};
     for (size_t at = tile.begin; at < tile.end; at += BLOCK) {
         const char *elements = (const char *)job->tensor->data + at * dtype_size(dtype);
-        struct part part = measure_elements(elements, dtype, MIN(BLOCK, tile.end - at));
+        struct stats_part part = measure_elements(elements, dtype, MIN(BLOCK, tile.end - at));
         if (at == tile.begin)
             total = part;
         else
@@ -171,8 +172,8 @@ void tensor_measure(struct thread_pool *pool, const gdbg_tensor *tensor, struct 
     uint64_t mode = float_mode_get();
     if (mode & FLOAT_MODE_FLUSH) float_mode_set(mode & ~(uint64_t)FLOAT_MODE_FLUSH);
 
-    struct part parts[MOST_TILES];
-    parts[0] = (struct part){0};
+    struct stats_part parts[MOST_TILES];
+    parts[0] = (struct stats_part){0};
     struct measuring job = {tensor, MAX(CEIL_DIV(tensor->count, (size_t)MOST_TILES * BLOCK) * BLOCK, LEAST_TILE),
                             parts};
     parallel_for(pool, tensor->count, job.grain, measure_tile, &job);

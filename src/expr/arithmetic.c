@@ -140,7 +140,7 @@ static gdbg_status *round_to_decimals(struct call *call) {
     return call_return_first(call);
 }
 
-static void replace_non_finite(void *restrict out, const union block *restrict in, size_t count) {
+static void replace_non_finite(void *restrict out, const union value_block *restrict in, size_t count) {
     for (size_t i = 0; i < count; i++) {
         double x = in[0].real[i];
         ((double *)out)[i] = in[isfinite(x) ? 0 : isnan(x) ? 1 : x > 0 ? 2 : 3].real[i];

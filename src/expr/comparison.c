@@ -46,7 +46,7 @@ BINARY(ends_with, bool, struct bytes,
 
 enum { CLOSE_A, CLOSE_B, CLOSE_RELATIVE, CLOSE_ABSOLUTE, CLOSE_EQUAL_NAN };
 
-static void isclose_real(void *restrict out, const union block *restrict in, size_t count) {
+static void isclose_real(void *restrict out, const union value_block *restrict in, size_t count) {
     for (size_t i = 0; i < count; i++) {
         double a = in[CLOSE_A].real[i], b = in[CLOSE_B].real[i];
         double tolerance = in[CLOSE_ABSOLUTE].real[i] + in[CLOSE_RELATIVE].real[i] * fabs(b);
@@ -55,7 +55,7 @@ static void isclose_real(void *restrict out, const union block *restrict in, siz
     }
 }
 
-static void isclose_complex(void *restrict out, const union block *restrict in, size_t count) {
+static void isclose_complex(void *restrict out, const union value_block *restrict in, size_t count) {
     for (size_t i = 0; i < count; i++) {
         double complex a = in[CLOSE_A].pair[i], b = in[CLOSE_B].pair[i];
         double tolerance = creal(in[CLOSE_ABSOLUTE].pair[i]) + creal(in[CLOSE_RELATIVE].pair[i]) * cabs(b);
@@ -99,11 +99,11 @@ static gdbg_status *array_equal(struct call *call) {
     return operand_from_bool(equal, &call->out);
 }
 
-static void select_narrow(void *restrict out, const union block *restrict in, size_t count) {
+static void select_narrow(void *restrict out, const union value_block *restrict in, size_t count) {
     for (size_t i = 0; i < count; i++) ((int64_t *)out)[i] = in[0].truth[i] ? in[1].integer[i] : in[2].integer[i];
 }
 
-static void select_wide(void *restrict out, const union block *restrict in, size_t count) {
+static void select_wide(void *restrict out, const union value_block *restrict in, size_t count) {
     for (size_t i = 0; i < count; i++) ((struct bytes *)out)[i] = in[in[0].truth[i] ? 1 : 2].string[i];
 }
 

@@ -39,14 +39,15 @@ static void copy_stretched(char *to, const gdbg_tensor *tensor, const struct sha
     }
 }
 
-static void load_block(const struct expr_job *job, size_t operand, size_t begin, size_t count, union block *block) {
+static void load_block(const struct expr_job *job, size_t operand, size_t begin, size_t count,
+                       union value_block *block) {
     const gdbg_tensor *tensor = job->operands[operand].tensor;
     enum dtype dtype = job->loop_in[operand];
     if (tensor->count == job->out->count) {
         convert_elements(block, dtype, tensor_element(tensor, begin), tensor->dtype, count);
         return;
     }
-    union block stored;
+    union value_block stored;
     if (tensor->count == 1) {
         convert_elements(&stored, dtype, tensor->data, tensor->dtype, 1);
         repeat_element(block, &stored, dtype_size(dtype), count);
@@ -58,7 +59,7 @@ static void load_block(const struct expr_job *job, size_t operand, size_t begin,
 
 static void compute_tile(void *context, struct tile tile) {
     const struct expr_job *job = context;
-    union block in[MOST_PARAMETERS], out;
+    union value_block in[MOST_PARAMETERS], out;
     for (size_t at = tile.begin; at < tile.end; at += BLOCK) {
         size_t count = MIN(BLOCK, tile.end - at);
         for (size_t i = 0; i < job->operand_count; i++) {

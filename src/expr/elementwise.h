@@ -20,19 +20,19 @@ MUST_USE gdbg_status *elementwise(struct call *call);
 // NOLINTBEGIN(bugprone-macro-parentheses): these take types
 
 // These define a loop_fn from an expression of x, or of x and y.
-#define UNARY(name, result_type, type, expression)                                       \
-    static void name(void *restrict out, const union block *restrict in, size_t count) { \
-        for (size_t i = 0; i < count; i++) {                                             \
-            type x = ((const type *)in)[i];                                              \
-            ((result_type *)out)[i] = expression;                                        \
-        }                                                                                \
+#define UNARY(name, result_type, type, expression)                                             \
+    static void name(void *restrict out, const union value_block *restrict in, size_t count) { \
+        for (size_t i = 0; i < count; i++) {                                                   \
+            type x = ((const type *)in)[i];                                                    \
+            ((result_type *)out)[i] = expression;                                              \
+        }                                                                                      \
     }
-#define BINARY(name, result_type, type, expression)                                      \
-    static void name(void *restrict out, const union block *restrict in, size_t count) { \
-        for (size_t i = 0; i < count; i++) {                                             \
-            type x = ((const type *)&in[0])[i], y = ((const type *)&in[1])[i];           \
-            ((result_type *)out)[i] = expression;                                        \
-        }                                                                                \
+#define BINARY(name, result_type, type, expression)                                            \
+    static void name(void *restrict out, const union value_block *restrict in, size_t count) { \
+        for (size_t i = 0; i < count; i++) {                                                   \
+            type x = ((const type *)&in[0])[i], y = ((const type *)&in[1])[i];                 \
+            ((result_type *)out)[i] = expression;                                              \
+        }                                                                                      \
     }
 
 // NOLINTEND(bugprone-macro-parentheses)

@@ -19,7 +19,7 @@ struct call {
 void call_free(struct call *call);
 
 // An elementwise function's inner loop. Operands are in the lane's type, and so is the result unless it is a bool.
-typedef void loop_fn(void *restrict out, const union block *restrict in, size_t count);
+typedef void loop_fn(void *restrict out, const union value_block *restrict in, size_t count);
 
 struct function {
     const char *name; // NULL ends a table

@@ -26,7 +26,7 @@ struct line_reader {
     enum dtype dtype;
     size_t position, end; // of the block's first element, and past the line's last, in the tensor
     size_t count;
-    union block block;
+    union value_block block;
 };
 
 void line_start(struct line_reader *reader, const struct lines *lines, size_t line, enum dtype dtype);

@@ -13,7 +13,7 @@ struct expr_product {
 };
 
 // Adds `factor` times a run of elements to the totals.
-static void add_scaled(union block *totals, const void *factor, const void *run, enum dtype dtype, size_t count) {
+static void add_scaled(union value_block *totals, const void *factor, const void *run, enum dtype dtype, size_t count) {
     if (dtype == DT_FLOAT64) {
         double x = *(const double *)factor;
         for (size_t i = 0; i < count; i++) totals->real[i] += x * ((const double *)run)[i];
@@ -36,7 +36,7 @@ static void multiply_rows(void *context, struct tile tile) {
         size_t right_at = right->shape.rank > 2 ? row / product->rows * inner * columns : 0;
         for (size_t column = 0; column < columns && !interrupt_is_pending(); column += BLOCK) {
             size_t count = MIN(BLOCK, columns - column);
-            union block totals;
+            union value_block totals;
             memset(&totals, 0, count * dtype_size(left->dtype));
             for (size_t k = 0; k < inner; k++) {
                 add_scaled(&totals, tensor_element(left, left_at + k),

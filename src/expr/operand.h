@@ -56,7 +56,7 @@ MUST_USE gdbg_status *operands_common_dtype(const struct operand *operands, size
 enum lane { LANE_SIGNED, LANE_UNSIGNED, LANE_REAL, LANE_COMPLEX, LANE_STRING, LANE_COUNT };
 enum { BLOCK = 256 };
 
-union block {
+union value_block {
     uint8_t truth[BLOCK];
     int64_t integer[BLOCK];
     double real[BLOCK];

@@ -28,7 +28,7 @@ static union total neutral_total(enum lane lane, bool multiplies) {
 
 // Replaces each element of the block with the total so far.
 static void accumulate(struct line_reader *reader, enum lane lane, bool multiplies, union total *total) {
-    union block *block = &reader->block;
+    union value_block *block = &reader->block;
     union total now = *total;
     for (size_t i = 0; i < reader->count; i++) {
         if (lane == LANE_REAL) {

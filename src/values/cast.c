@@ -11,12 +11,12 @@ enum { BLOCK = 256 };
 static bool is_whole(enum dtype dtype) { return dtype_is_integer(dtype) || dtype == DT_BOOL; }
 
 // A run of elements in two forms which together tell any two numbers apart.
-struct block {
+struct cast_block {
     double complex rounded[BLOCK];
     int64_t whole[BLOCK];
 };
 
-static void load_block(struct block *block, const gdbg_tensor *tensor, enum dtype whole, size_t at, size_t count) {
+static void load_block(struct cast_block *block, const gdbg_tensor *tensor, enum dtype whole, size_t at, size_t count) {
     const char *elements = tensor_element(tensor, at);
     convert_elements(block->rounded, DT_COMPLEX128, elements, tensor->dtype, count);
     convert_elements(block->whole, whole, elements, tensor->dtype, count);
@@ -37,7 +37,7 @@ static size_t find_change(const gdbg_tensor *before, gdbg_tensor *after) {
     enum dtype whole = before->dtype == DT_UINT64 || after->dtype == DT_UINT64 ? DT_UINT64 : DT_INT64;
     for (size_t at = 0; at < before->count; at += BLOCK) {
         size_t count = MIN(BLOCK, before->count - at);
-        struct block old, new;
+        struct cast_block old, new;
         load_block(&old, before, whole, at, count);
         load_block(&new, after, whole, at, count);
         for (size_t i = 0; i < count; i++) {

@@ -21,7 +21,7 @@ static gdbg_status *add_captures(struct breakpoints *breakpoints, const struct m
         TRY(find_nodes(model, name, &nodes, &slot));
         for (size_t i = 0; i < nodes.count; i++) {
             if (MAX(slot, 0) >= nodes.items[i]->output_count) return INVALID("there is no tensor '%s'", name);
-            TRY(VEC_PUSH(&breakpoints->captures, (struct capture){nodes.items[i], MAX(slot, 0)}));
+            TRY(VEC_PUSH(&breakpoints->captures, (struct condition_input){nodes.items[i], MAX(slot, 0)}));
             breakpoints->captured = false;
         }
     }
@@ -122,14 +122,14 @@ void breakpoints_free(struct breakpoints *breakpoints) {
 
 // Conditions
 
-struct evaluation {
+struct condition_evaluation {
     const struct breakpoints *breakpoints;
     const struct event *event;
     bool too_early; // it named a tensor that has not been computed
 };
 
 static gdbg_status *read_counter(void *context, size_t index, gdbg_tensor **out) {
-    const struct event *event = ((const struct evaluation *)context)->event;
+    const struct event *event = ((const struct condition_evaluation *)context)->event;
     int64_t value = index == 0 ? (int64_t)event->driver->at.run : run_iteration(event->run);
     return tensor_from(DT_INT64, SCALAR_SHAPE, &value, out);
 }
@@ -140,7 +140,7 @@ static bool edge_is_called(struct edge edge, const char *name) {
 }
 
 static gdbg_status *read_tensor(void *context, const char *reference, gdbg_tensor **out) {
-    struct evaluation *evaluation = context;
+    struct condition_evaluation *evaluation = context;
     const struct event *event = evaluation->event;
     const struct model *model = session_model(event->driver->session);
     const struct node *variable = find_variable(model, reference);
@@ -149,7 +149,7 @@ static gdbg_status *read_tensor(void *context, const char *reference, gdbg_tenso
     int slot = 0;
     struct bytes name = tensor_name_split(bytes_of(reference), &slot);
     for (size_t i = 0; !variable && i < evaluation->breakpoints->captures.count; i++) {
-        const struct capture *capture = &evaluation->breakpoints->captures.items[i];
+        const struct condition_input *capture = &evaluation->breakpoints->captures.items[i];
         bool is_meant = capture->node->output_names
                             ? edge_is_called((struct edge){capture->node, capture->slot}, reference)
                             : capture->slot == MAX(slot, 0) && node_answers_to(capture->node, name);
@@ -169,7 +169,7 @@ static gdbg_status *read_tensor(void *context, const char *reference, gdbg_tenso
 static bool condition_holds(const struct breakpoints *breakpoints, const struct breakpoint *breakpoint,
                             const struct event *event) {
     if (!breakpoint->test) return true;
-    struct evaluation evaluation = {breakpoints, event};
+    struct condition_evaluation evaluation = {breakpoints, event};
     struct expr_scope scope = {read_tensor, read_counter, &evaluation, session_env(event->driver->session)->pool};
     bool holds = false;
     AUTO(gdbg_status) status = expr_test(breakpoint->test, &scope, &holds);
@@ -228,7 +228,7 @@ static gdbg_status *check_breakpoints(void *context, const struct event *event) 
 static gdbg_status *capture_outputs(void *context, const struct event *event) {
     struct breakpoints *breakpoints = context;
     for (size_t i = 0; i < breakpoints->captures.count; i++) {
-        struct capture *capture = &breakpoints->captures.items[i];
+        struct condition_input *capture = &breakpoints->captures.items[i];
         if (capture->node == event->node) tensor_replace(&capture->value, tensor_retain(event->outputs[capture->slot]));
     }
     return NULL;

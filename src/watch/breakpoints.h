@@ -39,7 +39,7 @@ struct breakpoints {
     struct arena strings;
     uint8_t *watches;
     bool stale; // `watches` does not match `items`
-    VEC(struct capture {
+    VEC(struct condition_input {
         const struct node *node;
         int slot;
         gdbg_tensor *value;

@@ -86,12 +86,12 @@ static bool compute(struct experiment *experiment, int slot) {
 }
 
 // An output element, an input element that goes into it, and if there is any, one that does not.
-struct plot {
+struct planted_plot {
     int slot, input;
     size_t result, culprit, decoy;
 };
 
-static bool goes_into(struct experiment *experiment, struct plot plot, int input, size_t element) {
+static bool goes_into(struct experiment *experiment, struct planted_plot plot, int input, size_t element) {
     begin(experiment);
     numbers_of(experiment, input)[element] = NAN;
     return compute(experiment, plot.slot) &&
@@ -99,7 +99,7 @@ static bool goes_into(struct experiment *experiment, struct plot plot, int input
 }
 
 // The culprit is the last, so that no scan finds it by luck.
-static bool devise(struct experiment *experiment, struct plot *plot) {
+static bool devise(struct experiment *experiment, struct planted_plot *plot) {
     plot->culprit = plot->decoy = NO_INDEX;
     for (size_t i = 0; i < experiment->original->inputs[plot->input]->tensor->count; i++) {
         if (goes_into(experiment, *plot, plot->input, i))
@@ -110,14 +110,14 @@ static bool devise(struct experiment *experiment, struct plot *plot) {
     return plot->culprit != NO_INDEX;
 }
 
-static void report(const struct experiment *experiment, struct plot plot, const char *fault) {
+static void report(const struct experiment *experiment, struct planted_plot plot, const char *fault) {
     text_printf(&sweep.faults, "%s:%d: %s, element %zu of output %d, from element %zu of input %d: %s\n",
                 experiment->op_case->file, experiment->op_case->line, experiment->original->node->op->name, plot.result,
                 plot.slot, plot.culprit, plot.input, fault);
 }
 
 // Returns false if the result is not bad.
-static bool ask_why(struct experiment *experiment, struct plot plot) {
+static bool ask_why(struct experiment *experiment, struct planted_plot plot) {
     if (!compute(experiment, plot.slot)) return false;
     struct trace_value *output = experiment->step->outputs[plot.slot];
     if (!badness_at(output->tensor, plot.result)) return false;
@@ -127,7 +127,7 @@ static bool ask_why(struct experiment *experiment, struct plot plot) {
     return true;
 }
 
-static bool plant_nan(struct experiment *experiment, struct plot plot) {
+static bool plant_nan(struct experiment *experiment, struct planted_plot plot) {
     begin(experiment);
     numbers_of(experiment, plot.input)[plot.culprit] = NAN;
     if (plot.decoy != NO_INDEX) numbers_of(experiment, plot.input)[plot.decoy] = NAN;
@@ -141,7 +141,7 @@ static bool plant_nan(struct experiment *experiment, struct plot plot) {
 }
 
 // The rest of the input is large too, so that sums overflow. The other inputs are 2, so that products do.
-static bool plant_overflow(struct experiment *experiment, struct plot plot) {
+static bool plant_overflow(struct experiment *experiment, struct planted_plot plot) {
     begin(experiment);
     const struct trace_step *step = experiment->step;
     for (int input = 0; input < step->input_count; input++) {
@@ -190,7 +190,7 @@ static void try_execution(struct experiment *experiment) {
         const struct trace_value *output = step->outputs[slot];
         for (int input = 0; is_small_and_finite(output, MOST_RESULTS) && !output->copy_of && input < step->input_count;
              input++) {
-            struct plot plot = {slot, input, .result = output->tensor->count * 2 / 3};
+            struct planted_plot plot = {slot, input, .result = output->tensor->count * 2 / 3};
             if (!is_small_and_finite(step->inputs[input], MOST_ELEMENTS) || !devise(experiment, &plot)) continue;
             tried = true;
             if (plant_nan(experiment, plot) && tally->nans++ == 0) sweep.ops_with_nan++;
@@ -214,7 +214,7 @@ static gdbg_status *observe_after(void *capture, const struct execution *executi
 }
 // NOLINTEND(readability-non-const-parameter)
 
-static gdbg_status *run_step(struct session *session, const struct step *step, const struct observer *observer) {
+static gdbg_status *run_step(struct session *session, const struct case_step *step, const struct observer *observer) {
     AUTO(plan) plan = NULL;
     AUTO(run) run = NULL;
     TRY(step_plan_as_targets(session, step, &plan));

@@ -109,7 +109,7 @@ static gdbg_status *spoil_outputs(void *context, const struct execution *executi
     return NULL;
 }
 
-static gdbg_status *plan_step(struct session *session, const struct step *step, struct plan **out) {
+static gdbg_status *plan_step(struct session *session, const struct case_step *step, struct plan **out) {
     const struct model *model = session_model(session);
     AUTO_FREE edge_list feeds = {0};
     AUTO_FREE node_list targets = {0};
@@ -127,7 +127,7 @@ static gdbg_status *plan_step(struct session *session, const struct step *step, 
     return session_plan(session, &request, out);
 }
 
-static gdbg_status *run_plan(struct trial *trial, const struct plan *plan, const struct step *step) {
+static gdbg_status *run_plan(struct trial *trial, const struct plan *plan, const struct case_step *step) {
     AUTO(run) run = NULL;
     TRY(run_new(plan, step->values.items, &run));
     trial->victim = 1 + dice_roll(&trial->dice, MAX(run_step_count(run), 2) - 1);
@@ -137,7 +137,7 @@ static gdbg_status *run_plan(struct trial *trial, const struct plan *plan, const
 }
 
 // The last try changes no tensor, so that the next step finds the state that it expects, if it can.
-static void try_step(struct trial *trial, const struct step *step, size_t tries) {
+static void try_step(struct trial *trial, const struct case_step *step, size_t tries) {
     AUTO(plan) plan = NULL;
     watchdog_start(PATIENCE);
     AUTO(gdbg_status) refusal = plan_step(trial->session, step, &plan);

@@ -7,7 +7,7 @@ enum { GRAPH_VERSION = 2129 }; // that of TensorFlow 2.19, which fills in the ca
 
 // Expectations
 
-void outcome_free(struct outcome *outcome) {
+void case_outcome_free(struct case_outcome *outcome) {
     status_free(outcome->error);
     for (size_t i = 0; i < outcome->count; i++) tensor_release(outcome->results[i]);
     free(outcome->results);
@@ -33,7 +33,7 @@ static gdbg_status *check_error(struct scanner *scanner, const gdbg_status *erro
     return NULL;
 }
 
-gdbg_status *check_outcome(struct scanner *scanner, const struct outcome *outcome, double tolerance) {
+gdbg_status *check_outcome(struct scanner *scanner, const struct case_outcome *outcome, double tolerance) {
     const gdbg_status *error = outcome->error;
     if (scan_take(scanner, '!')) return check_error(scanner, error);
     gdbg_status *problem = error ? INVALID("%s: %s", status_code_name(error->code), error->message) : NULL;
@@ -50,11 +50,11 @@ gdbg_status *check_outcome(struct scanner *scanner, const struct outcome *outcom
 
 static bool is_onnx(const struct script *script) { return script->onnx.opset; }
 
-static struct operand read_operand(struct script *script) {
+static struct graph_operand read_operand(struct script *script) {
     return is_onnx(script) ? onnx_read_operand(&script->onnx) : graph_read_operand(&script->reader);
 }
 
-static void read_feeds(struct scanner *scanner, struct script *script, struct step *step) {
+static void read_feeds(struct scanner *scanner, struct script *script, struct case_step *step) {
     do {
         assert_ok(VEC_PUSH(&step->fed, read_operand(script).name));
         scan_expect(scanner, '=');
@@ -65,7 +65,7 @@ static void read_feeds(struct scanner *scanner, struct script *script, struct st
 }
 
 // `step` has only the settings in force.
-static struct step read_step(struct scanner *scanner, struct script *script, struct step step) {
+static struct case_step read_step(struct scanner *scanner, struct script *script, struct case_step step) {
     bool has_keyword = scan_take_word(scanner, "run");
     do {
         assert_ok(VEC_PUSH(&step.wanted, read_operand(script)));
@@ -73,12 +73,12 @@ static struct step read_step(struct scanner *scanner, struct script *script, str
     if (!has_keyword && !step.wanted.items[0].is_call) scan_fail(scanner, "expected a node, an op or `run`");
     if (scan_take_word(scanner, "with")) read_feeds(scanner, script, &step);
     step.expectation = *scanner;
-    status_free(check_outcome(scanner, &(struct outcome){0}, 0));
+    status_free(check_outcome(scanner, &(struct case_outcome){0}, 0));
     return step;
 }
 
 static void read_statements(struct scanner *scanner, struct script *script) {
-    struct step settings = {.tolerance = USUAL_TOLERANCE};
+    struct case_step settings = {.tolerance = USUAL_TOLERANCE};
     while (scan_peek(scanner)) {
         if (is_onnx(script) ? onnx_read_definition(&script->onnx) : graph_read_definition(&script->reader)) continue;
         if (scan_take_word(scanner, "reasoned"))

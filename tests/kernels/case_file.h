@@ -22,8 +22,8 @@ void case_list_read(struct case_list *cases, const char *path, const char *scrat
 void case_list_free(struct case_list *cases);
 
 // One `run` line.
-struct step {
-    VEC(struct operand) wanted;
+struct case_step {
+    VEC(struct graph_operand) wanted;
     VEC(const char *) fed;
     VEC(gdbg_tensor *) values;
     struct scanner expectation; // at the first `>` or `!`, if there is one
@@ -33,7 +33,7 @@ struct step {
 
 struct script {
     struct model *model;
-    VEC(struct step) steps;
+    VEC(struct case_step) steps;
     // One of these holds the steps' names.
     struct graph_reader reader;
     struct onnx_reader onnx;
@@ -43,12 +43,12 @@ void script_read(const struct op_case *op_case, struct script *out);
 void script_free(struct script *script);
 
 // What a step gave.
-struct outcome {
+struct case_outcome {
     gdbg_status *error;
     gdbg_tensor **results;
     size_t count;
 };
-void outcome_free(struct outcome *outcome);
+void case_outcome_free(struct case_outcome *outcome);
 
 // Reads to the end of an expectation, and says what is first found to differ from it.
-MUST_USE gdbg_status *check_outcome(struct scanner *scanner, const struct outcome *outcome, double tolerance);
+MUST_USE gdbg_status *check_outcome(struct scanner *scanner, const struct case_outcome *outcome, double tolerance);

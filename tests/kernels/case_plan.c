@@ -2,7 +2,7 @@
 
 #include "runtime/graph/names.h"
 
-gdbg_status *step_plan_as_targets(struct session *session, const struct step *step, struct plan **out) {
+gdbg_status *step_plan_as_targets(struct session *session, const struct case_step *step, struct plan **out) {
     const struct model *model = session_model(session);
     AUTO_FREE edge_list feeds = {0};
     AUTO_FREE node_list targets = {0};

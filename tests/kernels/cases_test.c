@@ -3,7 +3,7 @@
 #include "runtime/graph/builder.h"
 #include "tests/kernels/case_file.h"
 
-static gdbg_status *compare_outcomes(const struct outcome *got, const struct outcome *want) {
+static gdbg_status *compare_outcomes(const struct case_outcome *got, const struct case_outcome *want) {
     if (got->error || want->error) {
         bool same = got->error && want->error && strcmp(got->error->message, want->error->message) == 0;
         return same ? NULL : INVALID("%s", got->error ? got->error->message : "it succeeds");
@@ -12,13 +12,13 @@ static gdbg_status *compare_outcomes(const struct outcome *got, const struct out
     return NULL;
 }
 
-static struct outcome run_step(struct session *session, const struct step *step) {
+static struct case_outcome run_step(struct session *session, const struct case_step *step) {
     const struct model *model = session_model(session);
     AUTO_VEC(struct edge) feeds = {0}, fetches = {0};
     AUTO_VEC(const struct node *) targets = {0};
     for (size_t i = 0; i < step->fed.count; i++) assert_ok(VEC_PUSH(&feeds, edge_of(model, step->fed.items[i])));
     for (size_t i = 0; i < step->wanted.count; i++) {
-        struct operand wanted = step->wanted.items[i];
+        struct graph_operand wanted = step->wanted.items[i];
         bool is_target = wanted.name[0] == '^';
         struct edge edge = edge_of(model, wanted.name + is_target);
         int count = is_target ? 0 : wanted.is_call ? edge.node->output_count : 1;
@@ -26,7 +26,7 @@ static struct outcome run_step(struct session *session, const struct step *step)
         for (int k = 0; k < count; k++) assert_ok(VEC_PUSH(&fetches, (struct edge){edge.node, edge.slot + k}));
     }
     struct run_request request = {feeds.items, fetches.items, targets.items, feeds.count, fetches.count, targets.count};
-    struct outcome outcome = {0};
+    struct case_outcome outcome = {0};
     assert_ok(NEW(outcome.results, fetches.count));
     outcome.error = session_run(session, &request, step->values.items, outcome.results);
     if (!outcome.error) outcome.count = fetches.count;
@@ -46,8 +46,8 @@ static int run_script(const struct script *script) {
     AUTO(session) threaded = session_of(script->model, 3);
     int failures = 0;
     for (size_t i = 0; i < script->steps.count; i++) {
-        const struct step *step = &script->steps.items[i];
-        SCOPED(outcome) one = run_step(serial, step), three = run_step(threaded, step);
+        const struct case_step *step = &script->steps.items[i];
+        SCOPED(case_outcome) one = run_step(serial, step), three = run_step(threaded, step);
         struct scanner expectation = step->expectation;
         AUTO(gdbg_status) problem = check_outcome(&expectation, &one, step->tolerance);
         if (!problem) problem = status_prefix(compare_outcomes(&three, &one), "with three threads");

@@ -9,11 +9,11 @@
 
 #include <stdio.h>
 
-static void write_model(const struct script *script, const struct step *step, struct text *out) {
+static void write_model(const struct script *script, const struct case_step *step, struct text *out) {
     SCOPED(text) more = {0};
     for (size_t i = 0; i < step->fed.count; i++)
         onnx_add_tensor(&more, GRAPH_INITIALIZER, step->fed.items[i], step->values.items[i]);
-    for (const struct operand *wanted = step->wanted.items; wanted < step->wanted.items + step->wanted.count;
+    for (const struct graph_operand *wanted = step->wanted.items; wanted < step->wanted.items + step->wanted.count;
          wanted++) {
         struct edge edge = edge_of(script->model, wanted->name);
         for (int end = wanted->is_call ? edge.node->output_count : edge.slot + 1; edge.slot < end; edge.slot++)
@@ -26,9 +26,9 @@ static void print_runs(const struct op_case *op_case) {
     SCOPED(script) script = {0};
     script_read(op_case, &script);
     for (size_t i = 0; script.model->dialect == DIALECT_ONNX && i < script.steps.count; i++) {
-        const struct step *step = &script.steps.items[i];
+        const struct case_step *step = &script.steps.items[i];
         struct scanner end = step->expectation;
-        status_free(check_outcome(&end, &(struct outcome){0}, 0));
+        status_free(check_outcome(&end, &(struct case_outcome){0}, 0));
         printf("%d %td %td %d ", op_case->line, step->expectation.at - op_case->text, end.at - op_case->text,
                step->is_reasoned);
         SCOPED(text) model = {0};

@@ -231,14 +231,14 @@ static const char *read_node(struct graph_reader *reader, const char *name) {
     return add_node(reader, &draft, name);
 }
 
-struct operand graph_read_operand(struct graph_reader *reader) {
+struct graph_operand graph_read_operand(struct graph_reader *reader) {
     struct scanner *scanner = reader->scanner;
-    if (scan_is_at_tensor(scanner)) return (struct operand){read_node(reader, NULL)};
+    if (scan_is_at_tensor(scanner)) return (struct graph_operand){read_node(reader, NULL)};
     bool is_control = scan_take(scanner, '^'), is_call = scan_is_at_word_before(reader->scanner, '(');
     const char *name = is_call ? read_node(reader, NULL) : read_name(reader);
-    if (is_control) return (struct operand){allocated(reader, arena_printf(&reader->arena, "^%s", name))};
-    if (!scan_take(scanner, ':')) return (struct operand){name, is_call};
-    return (struct operand){allocated(reader, arena_printf(&reader->arena, "%s:%s", name, read_name(reader)))};
+    if (is_control) return (struct graph_operand){allocated(reader, arena_printf(&reader->arena, "^%s", name))};
+    if (!scan_take(scanner, ':')) return (struct graph_operand){name, is_call};
+    return (struct graph_operand){allocated(reader, arena_printf(&reader->arena, "%s:%s", name, read_name(reader)))};
 }
 
 // Functions

@@ -22,11 +22,11 @@ struct graph_reader {
 };
 void graph_reader_free(struct graph_reader *reader);
 
-struct operand {
+struct graph_operand {
     const char *name; // "node", "node:slot" or "^node"
     bool is_call;     // written as Op(...), so that it can stand for all of the outputs
 };
 
 // Reads `name = ...` or a function, if one comes next.
 bool graph_read_definition(struct graph_reader *reader);
-struct operand graph_read_operand(struct graph_reader *reader);
+struct graph_operand graph_read_operand(struct graph_reader *reader);

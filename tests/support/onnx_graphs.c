@@ -273,14 +273,14 @@ static const char *read_value(struct onnx_reader *reader, const char *name) {
     return name;
 }
 
-struct operand onnx_read_operand(struct onnx_reader *reader) {
+struct graph_operand onnx_read_operand(struct onnx_reader *reader) {
     struct scanner *scanner = reader->scanner;
-    if (scan_is_at_tensor(scanner)) return (struct operand){read_value(reader, NULL)};
+    if (scan_is_at_tensor(scanner)) return (struct graph_operand){read_value(reader, NULL)};
     bool is_call = scan_is_at_word_before(scanner, '(');
     const char *name = is_call ? read_value(reader, NULL) : read_name(reader);
-    if (!scan_take(scanner, ':')) return (struct operand){name, is_call};
+    if (!scan_take(scanner, ':')) return (struct graph_operand){name, is_call};
     int64_t position = read_values(reader, ATTR_INT).ints[0];
-    return (struct operand){position ? numbered(reader, name, ':', position) : name};
+    return (struct graph_operand){position ? numbered(reader, name, ':', position) : name};
 }
 
 // Graphs

@@ -31,7 +31,7 @@ void onnx_reader_free(struct onnx_reader *reader);
 
 // Reads `name = ...`, a function or the graph's `return`, if one comes next.
 bool onnx_read_definition(struct onnx_reader *reader);
-struct operand onnx_read_operand(struct onnx_reader *reader);
+struct graph_operand onnx_read_operand(struct onnx_reader *reader);
 
 // Appends an encoded ModelProto of what has been read, with `more` fields in its graph.
 void onnx_reader_write(const struct onnx_reader *reader, struct bytes more, struct text *out);

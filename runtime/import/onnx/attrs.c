@@ -9,7 +9,7 @@
 #include <limits.h>
 
 // The kinds that some op takes.
-static const struct form {
+static const struct attr_form {
     uint64_t type; // AttributeProto.type
     uint32_t field;
     enum attr_kind kind;
@@ -29,9 +29,9 @@ static const struct form {
 };
 
 // The oldest files do not record the type, and then the field that is there tells it.
-static const struct form *form_of(struct bytes message) {
+static const struct attr_form *form_of(struct bytes message) {
     uint64_t type = 0;
-    const struct form *by_field = NULL;
+    const struct attr_form *by_field = NULL;
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
         if (wire_is(&field, ATTRIBUTE_TYPE, WIRE_VARINT)) type = field.value;
@@ -47,7 +47,7 @@ static size_t value_size(enum attr_kind kind) {
     return kind == ATTR_FLOAT ? sizeof(float) : kind == ATTR_INT ? sizeof(int64_t) : sizeof(struct bytes);
 }
 
-static gdbg_status *gather_values(struct arena *arena, struct bytes message, const struct form *form,
+static gdbg_status *gather_values(struct arena *arena, struct bytes message, const struct attr_form *form,
                                   struct text *values) {
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
@@ -67,7 +67,8 @@ static gdbg_status *gather_values(struct arena *arena, struct bytes message, con
 }
 
 // Some writers leave out a single value that is zero or empty.
-static gdbg_status *read_values(struct arena *arena, struct bytes message, const struct form *form, struct attr *out) {
+static gdbg_status *read_values(struct arena *arena, struct bytes message, const struct attr_form *form,
+                                struct attr *out) {
     SCOPED(text) values = {0};
     size_t size = value_size(form->kind);
     TRY(gather_values(arena, message, form, &values));
@@ -103,7 +104,7 @@ static gdbg_status *read_type(struct onnx_importer *importer, struct bytes messa
     return ALLOCATED(out->values = arena_copy(&importer->model->arena, &dtype, 1, sizeof dtype));
 }
 
-static gdbg_status *read_attr(struct onnx_scope *scope, struct onnx_attr written, const struct form *form,
+static gdbg_status *read_attr(struct onnx_scope *scope, struct onnx_attr written, const struct attr_form *form,
                               struct attr *out) {
     struct onnx_importer *importer = scope->importer;
     *out = (struct attr){written.name, form->kind, form->is_list, 1};
@@ -144,7 +145,7 @@ gdbg_status *onnx_give_attrs(struct onnx_scope *scope, const struct onnx_node *w
     struct model *model = scope->importer->model;
     TRY(ARENA_NEW(&model->arena, node->attrs, written->attr_count));
     for (const struct onnx_attr *attr = written->attrs; attr < written->attrs + written->attr_count; attr++) {
-        const struct form *form = form_of(attr->message);
+        const struct attr_form *form = form_of(attr->message);
         if (!form && node->op->known)
             TRY(model_note_defect(model, node, INVALID("the attribute '%s' is of no kind that it takes", attr->name)));
         if (!form) continue;

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-struct place {
+struct external_place {
     struct bytes location;
     uint64_t offset, length;
 };
@@ -25,7 +25,7 @@ static gdbg_status *read_number(struct bytes key, struct bytes text, uint64_t *o
                       BYTES_ARGS(key), BYTES_ARGS(text));
 }
 
-static gdbg_status *read_place(struct bytes tensor, struct place *out) {
+static gdbg_status *read_place(struct bytes tensor, struct external_place *out) {
     struct wire_reader reader = wire_read(tensor);
     for (struct wire_field field; wire_next(&reader, &field);) {
         if (!wire_is(&field, TENSOR_EXTERNAL_DATA, WIRE_BYTES)) continue;
@@ -89,7 +89,7 @@ static gdbg_status *open_file(struct onnx_importer *importer, struct bytes locat
 
 gdbg_status *onnx_find_external(struct onnx_importer *importer, struct bytes tensor, size_t size,
                                 struct external_part *out) {
-    struct place place = {.length = size};
+    struct external_place place = {.length = size};
     TRY(read_place(tensor, &place));
     TRY(open_file(importer, place.location, &out->source));
     const struct mapped_file *file = out->source->file;

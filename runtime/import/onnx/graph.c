@@ -8,23 +8,23 @@
 
 // The order of nodes
 
-struct ordering {
+struct onnx_ordering {
     struct onnx_scope *scope;
     struct onnx_node *nodes;
     struct strmap makers; // a value's name to its node
-    struct progress {
+    struct ordering_progress {
         enum { WAITING, ON_PATH, ADDED } state;
         size_t next_input;
     } * progress;
     VEC(size_t) path; // each node on it waits for the next
 };
 
-static void ordering_free(struct ordering *ordering) {
+static void onnx_ordering_free(struct onnx_ordering *ordering) {
     strmap_free(&ordering->makers);
     free(ordering->path.items);
 }
 
-static gdbg_status *note_outputs(struct ordering *ordering, struct onnx_node *node) {
+static gdbg_status *note_outputs(struct onnx_ordering *ordering, struct onnx_node *node) {
     for (size_t i = 0; i < node->outputs.count; i++) {
         struct bytes name = bytes_of(node->outputs.items[i]);
         if (!name.size) continue;
@@ -35,7 +35,7 @@ static gdbg_status *note_outputs(struct ordering *ordering, struct onnx_node *no
     return NULL;
 }
 
-static gdbg_status *enter(struct ordering *ordering, const struct onnx_node *node) {
+static gdbg_status *enter(struct onnx_ordering *ordering, const struct onnx_node *node) {
     size_t index = (size_t)(node - ordering->nodes);
     if (ordering->progress[index].state == ADDED) return NULL;
     if (ordering->progress[index].state == ON_PATH)
@@ -44,12 +44,12 @@ static gdbg_status *enter(struct ordering *ordering, const struct onnx_node *nod
     return VEC_PUSH(&ordering->path, index);
 }
 
-static gdbg_status *add_after_sources(struct ordering *ordering, const struct onnx_node *wanted) {
+static gdbg_status *add_after_sources(struct onnx_ordering *ordering, const struct onnx_node *wanted) {
     TRY(enter(ordering, wanted));
     while (ordering->path.count) {
         size_t index = ordering->path.items[ordering->path.count - 1];
         const struct onnx_node *node = &ordering->nodes[index];
-        struct progress *progress = &ordering->progress[index];
+        struct ordering_progress *progress = &ordering->progress[index];
         if (progress->next_input < node->inputs.count) {
             const char *input = node->inputs.items[progress->next_input++];
             const struct onnx_node *maker = strmap_get(&ordering->makers, bytes_of(input));
@@ -65,7 +65,7 @@ static gdbg_status *add_after_sources(struct ordering *ordering, const struct on
 }
 
 gdbg_status *onnx_add_nodes(struct onnx_scope *scope, onnx_node_list *nodes) {
-    SCOPED(ordering) ordering = {scope, nodes->items};
+    SCOPED(onnx_ordering) ordering = {scope, nodes->items};
     TRY(ARENA_NEW(&scope->importer->arena, ordering.progress, nodes->count));
     for (size_t i = 0; i < nodes->count; i++) TRY(note_outputs(&ordering, &nodes->items[i]));
     TRY(onnx_name_nodes(scope->importer, scope->graph, nodes));

@@ -144,7 +144,7 @@ enum source {
 };
 
 // An attribute that names a dtype comes before the rule. An op that is not listed follows its first input.
-static const struct rule {
+static const struct inference_rule {
     const char *op;
     enum source source;
     int position;
@@ -165,11 +165,11 @@ static const struct rule {
     {"SplitToSequence", FROM_ELEMENTS, .containers = CONTAINER_SEQUENCE},
 };
 
-static struct rule rule_of(const struct op_def *op) {
+static struct inference_rule rule_of(const struct op_def *op) {
     for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
         if (strcmp(rules[i].op, op->name) == 0) return rules[i];
     }
-    return (struct rule){0};
+    return (struct inference_rule){0};
 }
 
 // Leaves `*out` as it is if no attribute names a dtype. `stash_type` is that of the outputs after the first.
@@ -197,7 +197,7 @@ static gdbg_status *read_type_attr(const struct inference *self, struct port *ou
     return out->dtype ? NULL : INVALID("it needs an input, or the attribute 'type'");
 }
 
-static gdbg_status *follow_rule(const struct inference *self, struct rule rule, struct port *out) {
+static gdbg_status *follow_rule(const struct inference *self, struct inference_rule rule, struct port *out) {
     const struct node *node = self->node;
     int input = node_input_at(node, rule.position);
     struct port type = input < 0 ? (struct port){rule.fallback} : node->input_ports[input];
@@ -223,7 +223,7 @@ static gdbg_status *follow_rule(const struct inference *self, struct rule rule, 
 static gdbg_status *infer_output(const struct inference *self, int slot, const struct op_arg *arg) {
     struct node *node = self->node;
     struct port *type = &node->outputs[slot];
-    struct rule rule = rule_of(node->op);
+    struct inference_rule rule = rule_of(node->op);
     enum dtype asked = DT_INVALID;
     TRY(read_dtype_attr(node, node->output_positions[slot], &asked));
     *type = forced_type(node, arg);

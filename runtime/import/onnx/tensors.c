@@ -11,7 +11,7 @@
 enum { LOCATION_EXTERNAL = 1 };
 
 // A TensorProto whose elements have not been read yet.
-struct header {
+struct onnx_tensor_header {
     struct bytes message;
     enum dtype dtype;
     struct shape shape;
@@ -32,8 +32,8 @@ static gdbg_status *read_dims(struct bytes message, uint32_t number, struct shap
     return wire_status(&reader);
 }
 
-static gdbg_status *read_header(struct bytes message, struct header *out) {
-    *out = (struct header){message};
+static gdbg_status *read_header(struct bytes message, struct onnx_tensor_header *out) {
+    *out = (struct onnx_tensor_header){message};
     TRY(read_dims(message, TENSOR_DIMS, &out->shape));
     int64_t number = 0;
     struct wire_reader reader = wire_read(message);
@@ -50,35 +50,36 @@ static gdbg_status *read_header(struct bytes message, struct header *out) {
     return NULL;
 }
 
-static gdbg_status *wrong_amount(const struct header *header, size_t found, size_t needed, const char *unit) {
+static gdbg_status *wrong_amount(const struct onnx_tensor_header *header, size_t found, size_t needed,
+                                 const char *unit) {
     return status_new(GDBG_DATA_LOSS, "it has %zu %s, but %s %s needs %zu", found, unit, dtype_name(header->dtype),
                       SHAPE_TEXT(&header->shape), needed);
 }
 
 // Elements that are stored in a list of their own type
 
-struct typed_list {
+struct onnx_typed_list {
     uint32_t number;
     enum wire_type type;
     size_t size; // of what one entry fills
 };
 
-static struct typed_list typed_list_of(enum dtype dtype) {
+static struct onnx_typed_list typed_list_of(enum dtype dtype) {
     switch (dtype) {
     case DT_FLOAT32:
-    case DT_COMPLEX64: return (struct typed_list){TENSOR_FLOAT_DATA, WIRE_FIXED32, sizeof(float)};
+    case DT_COMPLEX64: return (struct onnx_typed_list){TENSOR_FLOAT_DATA, WIRE_FIXED32, sizeof(float)};
     case DT_FLOAT64:
-    case DT_COMPLEX128: return (struct typed_list){TENSOR_DOUBLE_DATA, WIRE_FIXED64, sizeof(double)};
-    case DT_INT64: return (struct typed_list){TENSOR_INT64_DATA, WIRE_VARINT, sizeof(int64_t)};
+    case DT_COMPLEX128: return (struct onnx_typed_list){TENSOR_DOUBLE_DATA, WIRE_FIXED64, sizeof(double)};
+    case DT_INT64: return (struct onnx_typed_list){TENSOR_INT64_DATA, WIRE_VARINT, sizeof(int64_t)};
     case DT_UINT32:
-    case DT_UINT64: return (struct typed_list){TENSOR_UINT64_DATA, WIRE_VARINT, dtype_size(dtype)};
-    case DT_STRING: return (struct typed_list){TENSOR_STRING_DATA, WIRE_BYTES, sizeof(struct bytes)};
-    default: return (struct typed_list){TENSOR_INT32_DATA, WIRE_VARINT, dtype_size(dtype)};
+    case DT_UINT64: return (struct onnx_typed_list){TENSOR_UINT64_DATA, WIRE_VARINT, dtype_size(dtype)};
+    case DT_STRING: return (struct onnx_typed_list){TENSOR_STRING_DATA, WIRE_BYTES, sizeof(struct bytes)};
+    default: return (struct onnx_typed_list){TENSOR_INT32_DATA, WIRE_VARINT, dtype_size(dtype)};
     }
 }
 
 // Counts the entries, and stores the first `room` of them.
-static gdbg_status *walk_list(struct bytes message, struct typed_list list, char *to, size_t room, size_t *count) {
+static gdbg_status *walk_list(struct bytes message, struct onnx_typed_list list, char *to, size_t room, size_t *count) {
     *count = 0;
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
@@ -97,8 +98,8 @@ static gdbg_status *walk_list(struct bytes message, struct typed_list list, char
     return NULL;
 }
 
-static gdbg_status *read_list(const struct header *header, gdbg_tensor **out) {
-    struct typed_list list = typed_list_of(header->dtype);
+static gdbg_status *read_list(const struct onnx_tensor_header *header, gdbg_tensor **out) {
+    struct onnx_typed_list list = typed_list_of(header->dtype);
     size_t count = 0;
     TRY(walk_list(header->message, list, NULL, 0, &count));
     if (count != header->size / list.size) return wrong_amount(header, count, header->size / list.size, "values");
@@ -110,7 +111,8 @@ static gdbg_status *read_list(const struct header *header, gdbg_tensor **out) {
 
 static bool needs_tidying(enum dtype dtype) { return dtype == DT_BOOL || dtype_bits(dtype) < 8; }
 
-static gdbg_status *read_bytes(struct onnx_importer *importer, const struct header *header, gdbg_tensor **out) {
+static gdbg_status *read_bytes(struct onnx_importer *importer, const struct onnx_tensor_header *header,
+                               gdbg_tensor **out) {
     if (header->dtype == DT_STRING) return status_new(GDBG_DATA_LOSS, "strings cannot be stored as raw data");
     struct external_part part = {.bytes = header->raw};
     if (header->is_external) TRY(onnx_find_external(importer, header->message, header->size, &part));
@@ -131,7 +133,7 @@ static void tidy(gdbg_tensor *tensor) {
 }
 
 gdbg_status *onnx_read_tensor(struct onnx_importer *importer, struct bytes message, gdbg_tensor **out) {
-    struct header header;
+    struct onnx_tensor_header header;
     TRY(read_header(message, &header));
     AUTO(gdbg_tensor) tensor = NULL;
     TRY(header.is_external || header.raw.size ? read_bytes(importer, &header, &tensor) : read_list(&header, &tensor));

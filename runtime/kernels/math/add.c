@@ -12,7 +12,7 @@ static void add_n_tile(void *context, struct tile tile) {
     alignas(64) char sums[4096];
     size_t block = sizeof sums / dtype_size(call->out[0]->dtype);
     for (size_t at = tile.begin; at < tile.end; at += block) {
-        struct row row = {sums, {tensor_element(call->in[0], at)}, MIN(block, tile.end - at)};
+        struct element_row row = {sums, {tensor_element(call->in[0], at)}, MIN(block, tile.end - at)};
         for (int i = 1; i < call->in_count; i++) {
             if (i == call->in_count - 1) row.out = tensor_element(call->out[0], at);
             row.in[1] = tensor_element(call->in[i], at);

@@ -15,7 +15,7 @@ enum {
 };
 
 // Room for laying out one operand, and what is in it.
-struct stage {
+struct elementwise_stage {
     alignas(64) char elements[BLOCK * LARGEST_ELEMENT];
     const char *source;
     size_t count; // 0 while it is empty
@@ -51,7 +51,7 @@ CPU_CLONES static void lay_out(char *to, const struct patch *patch, size_t size)
 }
 
 // The elements of a patch as a dense array: where they are if they lie so, and otherwise on the stage.
-static inline const void *dense_elements(struct stage *stage, const struct patch *patch, size_t size) {
+static inline const void *dense_elements(struct elementwise_stage *stage, const struct patch *patch, size_t size) {
     if (patch->column_step && (patch->rows == 1 || patch->row_step == patch->columns)) return patch->source;
     size_t count = patch->rows * patch->columns;
     if (stage->count == 0 || stage->source != patch->source || stage->count < count) {
@@ -65,7 +65,7 @@ static inline const void *dense_elements(struct stage *stage, const struct patch
 // On tiny tensors, zeroing or copying a whole struct costs as much as the arithmetic. So the structs below are filled
 // in place, and only as far as they are used.
 
-struct job {
+struct elementwise_job {
     const struct kernel_call *call;
     row_loop *loop;
     // With a plan, the result is cut into pieces: either several whole rows, or part of one.
@@ -78,7 +78,7 @@ static inline double parameter_of(const struct kernel_call *call) {
     return params ? params->parameter : 0;
 }
 
-static inline void set_parameters(struct row *row, const struct kernel_call *call) {
+static inline void set_parameters(struct element_row *row, const struct kernel_call *call) {
     const struct elementwise_params *params = call->params;
     row->parameter = parameter_of(call);
     row->second_parameter = params ? params->second_parameter : 0;
@@ -90,8 +90,8 @@ static inline size_t grain_of(const struct kernel_call *call) {
 
 // At most BLOCK elements at a time if an input is a single element to be repeated.
 static ALWAYS_INLINE void compute_span(const struct kernel_call *call, row_loop *loop, size_t begin, size_t end) {
-    struct stage stages[MOST_OPERANDS];
-    struct row row;
+    struct elementwise_stage stages[MOST_OPERANDS];
+    struct element_row row;
     set_parameters(&row, call);
     for (size_t at = begin; at < end; at += row.count) {
         row.out = tensor_element(call->out[0], at);
@@ -112,7 +112,7 @@ static ALWAYS_INLINE void compute_span(const struct kernel_call *call, row_loop 
 }
 
 static void compute_tile(void *context, struct tile tile) {
-    const struct job *job = context;
+    const struct elementwise_job *job = context;
     compute_span(job->call, job->loop, tile.begin, tile.end);
 }
 
@@ -133,12 +133,12 @@ gdbg_status *elementwise_flat(struct kernel_call *call, row_loop *loop, const st
     if (count <= parallel_grain(COST_SCALAR_MATH))
         compute_span(call, loop, 0, count);
     else
-        TRY(compute_tiles(call, count, grain_of(call), compute_tile, &(struct job){call, loop}));
+        TRY(compute_tiles(call, count, grain_of(call), compute_tile, &(struct elementwise_job){call, loop}));
     return NULL;
 }
 
 // Finds the coordinates of a piece's first element, and returns its offset in the result.
-static size_t locate_piece(const struct job *job, size_t piece, size_t *position) {
+static size_t locate_piece(const struct elementwise_job *job, size_t piece, size_t *position) {
     size_t offset = 0, span = 1;
     for (int axis = 0; axis < job->plan.rank; span *= job->plan.sizes[axis++]) {
         position[axis] = piece % job->piece_counts[axis] * job->piece_sizes[axis];
@@ -148,7 +148,7 @@ static size_t locate_piece(const struct job *job, size_t piece, size_t *position
     return offset;
 }
 
-static inline void next_piece(const struct job *job, size_t *position) {
+static inline void next_piece(const struct elementwise_job *job, size_t *position) {
     for (int axis = 0; axis < job->plan.rank; position[axis++] = 0) {
         position[axis] += job->piece_sizes[axis];
         if (position[axis] < job->plan.sizes[axis]) return;
@@ -156,14 +156,14 @@ static inline void next_piece(const struct job *job, size_t *position) {
 }
 
 static void compute_pieces(void *context, struct tile tile) {
-    const struct job *job = context;
+    const struct elementwise_job *job = context;
     const struct kernel_call *call = job->call;
     const struct broadcast *plan = &job->plan;
-    struct stage stages[MOST_OPERANDS];
+    struct elementwise_stage stages[MOST_OPERANDS];
     for (int i = 0; i < MOST_OPERANDS; i++) stages[i].count = 0;
     assert(plan->rank >= 2 && call->in_count <= MOST_OPERANDS);
     size_t position[MAX_RANK];
-    struct row row;
+    struct element_row row;
     set_parameters(&row, call);
     size_t at = locate_piece(job, tile.begin, position);
     for (size_t piece = tile.begin; piece < tile.end; piece++, at += row.count, next_piece(job, position)) {
@@ -183,7 +183,7 @@ static void compute_pieces(void *context, struct tile tile) {
 }
 
 gdbg_status *elementwise_reshaped(struct kernel_call *call, row_loop *loop, const struct shape *const *shapes) {
-    struct job job;
+    struct elementwise_job job;
     job.call = call;
     job.loop = loop;
     TRY(broadcast_plan(shapes, call->in_count, &job.plan));

@@ -6,14 +6,14 @@
 
 // All that an inner loop sees: dense arrays of equal length. An operand that is broadcast arrives already repeated, a
 // cache-sized block at a time. `out` may be one of `in`, but overlaps them in no other way.
-struct row {
+struct element_row {
     void *out;
     const void *in[MOST_OPERANDS];
     size_t count;
     double parameter, second_parameter;
 };
 
-typedef void row_loop(const struct row *row);
+typedef void row_loop(const struct element_row *row);
 
 // In a kernel_def for the functions below, `loop` is the row_loop and `variant` is one of these.
 enum elementwise_cost { COST_CHEAP = 0, COST_VECTOR_MATH = 8, COST_SCALAR_MATH = 32 };

@@ -3,7 +3,7 @@
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
 
-static void complex_row(const struct row *row) {
+static void complex_row(const struct element_row *row) {
     ROW_OPERANDS(elem);
     for (size_t i = 0; i < count; i++) {
         out[2 * i] = x[i];

@@ -2,7 +2,7 @@
 #include "runtime/kernels/math/elementwise.h"
 
 #define LOGIC_LOOP(name, expression)                                                   \
-    static void name##_row(const struct row *row) {                                    \
+    static void name##_row(const struct element_row *row) {                            \
         __attribute__((unused)) const uint8_t *x = row->in[0], *y = row->in[1];        \
         uint8_t *out = row->out;                                                       \
         const size_t count = row->count;                                               \

@@ -24,14 +24,14 @@
 
 // Defines name_row, which sets each out[i] to `expression`.
 #define ROW_LOOP(name, result, expression)                                                       \
-    static void name##_row(const struct row *row) {                                              \
+    static void name##_row(const struct element_row *row) {                                      \
         ROW_OPERANDS(result);                                                                    \
         INDEPENDENT_ITERATIONS for (size_t i = 0; i < count; i++) out[i] = (result)(expression); \
     }
 
 // The same, where `expression` can also use `mapped`: a function of vector_math.h applied to operand[i].
 #define MAPPED_ROW_LOOP(name, function, operand, expression)           \
-    static void name##_row(const struct row *row) {                    \
+    static void name##_row(const struct element_row *row) {            \
         ROW_OPERANDS(elem);                                            \
         elem block[256];                                               \
         for (size_t at = 0; at < count; at += ARRAY_SIZE(block)) {     \

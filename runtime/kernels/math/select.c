@@ -5,7 +5,7 @@
 // Both choices are loaded first, so that the loop has no branch and vectorises.
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type
 #define SELECT_LOOP(name, type)                                      \
-    static void name##_row(const struct row *row) {                  \
+    static void name##_row(const struct element_row *row) {          \
         const uint8_t *condition = row->in[0];                       \
         const char *x = row->in[1], *y = row->in[2];                 \
         char *out = row->out;                                        \

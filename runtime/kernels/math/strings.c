@@ -2,14 +2,14 @@
 #include "runtime/kernels/math/elementwise.h"
 #include "runtime/tensor/strided.h"
 
-static void compare(const struct row *row, bool when_equal) {
+static void compare(const struct element_row *row, bool when_equal) {
     const struct bytes *x = row->in[0], *y = row->in[1];
     uint8_t *out = row->out;
     for (size_t i = 0; i < row->count; i++) out[i] = bytes_equal(x[i], y[i]) == when_equal;
 }
 
-static void equal_row(const struct row *row) { compare(row, true); }
-static void not_equal_row(const struct row *row) { compare(row, false); }
+static void equal_row(const struct element_row *row) { compare(row, true); }
+static void not_equal_row(const struct element_row *row) { compare(row, false); }
 
 static gdbg_status *join_compute(struct kernel_call *call) {
     struct shape shape;

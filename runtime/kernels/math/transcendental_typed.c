@@ -5,9 +5,9 @@
 #include "runtime/kernels/math/special.h"
 
 #define VECTOR_UNARY_LOOP(name) \
-    static void name##_row(const struct row *row) { TYPED(vector_##name)(row->out, row->in[0], row->count); }
+    static void name##_row(const struct element_row *row) { TYPED(vector_##name)(row->out, row->in[0], row->count); }
 #define VECTOR_BINARY_LOOP(name)                                            \
-    static void name##_row(const struct row *row) {                         \
+    static void name##_row(const struct element_row *row) {                 \
         TYPED(vector_##name)(row->out, row->in[0], row->in[1], row->count); \
     }
 

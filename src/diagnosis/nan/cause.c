@@ -89,7 +89,7 @@ static gdbg_status *check_guesses(const struct kernel_registry *registry, struct
     for (size_t i = 0; i < operands->count; i++) {
         struct operand_of operand = operands->items[i];
         bool is_checked = operand.is_guess && operand.element.index != NO_INDEX;
-        struct ranking ranking = {strength_by_trait, (int)trait};
+        struct influence_ranking ranking = {strength_by_trait, (int)trait};
         if (is_checked) TRY(find_strongest_influence(registry, output, operand.input, ranking, &operand.element.index));
         if (!is_checked || operand.element.index != NO_INDEX) operands->items[kept++] = operand;
     }

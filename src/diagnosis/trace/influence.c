@@ -42,7 +42,7 @@ static int compare_strengths(const void *left, const void *right, void *strength
     return own != other ? (own < other) - (own > other) : (a > b) - (a < b);
 }
 
-static gdbg_status *rank_elements(struct trace_value *value, struct ranking ranking, size_t *order) {
+static gdbg_status *rank_elements(struct trace_value *value, struct influence_ranking ranking, size_t *order) {
     size_t count = value->tensor->count;
     AUTO_FREE double *strengths = NULL;
     TRY(NEW(strengths, count));
@@ -55,7 +55,7 @@ static gdbg_status *rank_elements(struct trace_value *value, struct ranking rank
 }
 
 static gdbg_status *search_ranks(const struct influence_search *search, struct trace_value *value,
-                                 struct ranking ranking, size_t *index) {
+                                 struct influence_ranking ranking, size_t *index) {
     size_t too_few = 1, enough = value->tensor->count;
     AUTO_FREE size_t *order = NULL;
     TRY(NEW(order, enough));
@@ -74,7 +74,7 @@ static gdbg_status *search_ranks(const struct influence_search *search, struct t
 }
 
 gdbg_status *find_strongest_influence(const struct kernel_registry *registry, struct element output, int input,
-                                      struct ranking ranking, size_t *index) {
+                                      struct influence_ranking ranking, size_t *index) {
     const struct trace_step *step = output.value->step;
     SCOPED(influence_search) search = {.input = input, .index = output.index};
     while (step->outputs[search.slot] != output.value) search.slot++;

@@ -13,7 +13,7 @@ static inline double tame_number(double number) {
 }
 
 // Orders numbers; the greatest comes first.
-struct ranking {
+struct influence_ranking {
     double (*strength)(double number, int context);
     int context;
 };
@@ -21,4 +21,4 @@ struct ranking {
 // Sets `*index` to the first element of the input, by the ranking, that goes into `output`, or to NO_INDEX if none
 // does. On entry it is the first of them all, and it stays so if the op cannot tell.
 MUST_USE gdbg_status *find_strongest_influence(const struct kernel_registry *registry, struct element output, int input,
-                                               struct ranking ranking, size_t *index);
+                                               struct influence_ranking ranking, size_t *index);

@@ -6,7 +6,7 @@
 
 // Defines name_row, where `expression` can use `mapped`: a function of vector_math.h applied to `argument`.
 #define COMPOSED_ROW_LOOP(name, function, argument, expression)         \
-    static void name##_row(const struct row *row) {                     \
+    static void name##_row(const struct element_row *row) {             \
         ROW_OPERANDS(elem);                                             \
         elem block[256];                                                \
         for (size_t at = 0; at < count; at += ARRAY_SIZE(block)) {      \
@@ -44,9 +44,9 @@ HOT ROW_LOOP(hard_swish, elem, x[i] * clip(x[i] * (elem)(1.0 / 6) + HALF, 0, 1))
 ROW_LOOP(thresholded_relu, elem, x[i] > parameter ? x[i] : 0)
 ROW_LOOP(is_inf, uint8_t, x[i] > ELEM_HIGHEST ? parameter != 0 : x[i] < ELEM_LOWEST && second_parameter != 0)
 
-void TYPED(onnx_gelu_row)(const struct row *row) { gelu_row(row); }
-void TYPED(onnx_gelu_tanh_row)(const struct row *row) { gelu_tanh_row(row); }
-void TYPED(onnx_swish_row)(const struct row *row) { swish_row(row); }
+void TYPED(onnx_gelu_row)(const struct element_row *row) { gelu_row(row); }
+void TYPED(onnx_gelu_tanh_row)(const struct element_row *row) { gelu_tanh_row(row); }
+void TYPED(onnx_swish_row)(const struct element_row *row) { swish_row(row); }
 // clang-format on
 
 // The parameter says whether it is the approximation.
@@ -59,7 +59,7 @@ static gdbg_status *gelu_prepare(struct kernel_setup *setup) {
     return INVALID("approximate is \"%.*s\", not none or tanh", BYTES_ARGS(form));
 }
 
-static void either_gelu_row(const struct row *row) { (row->parameter ? gelu_tanh_row : gelu_row)(row); }
+static void either_gelu_row(const struct element_row *row) { (row->parameter ? gelu_tanh_row : gelu_row)(row); }
 
 const struct kernel_def TYPED(onnx_activation_kernels)[] = {
     {VECTOR_MATH("Celu", celu), ALL_OPSETS, PARAMETERS("alpha")},

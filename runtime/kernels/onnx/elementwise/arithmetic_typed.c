@@ -112,7 +112,7 @@ static gdbg_status *shift_prepare(struct kernel_setup *setup) {
 
 // Pow of integers. A result that is not whole is cut towards zero.
 
-static void real_power_row(const struct row *row) {
+static void real_power_row(const struct element_row *row) {
     const elem *base = row->in[0];
     const double *exponent = row->in[1];
     for (size_t i = 0; i < row->count; i++) ((elem *)row->out)[i] = from_double(pow((double)base[i], exponent[i]));
@@ -126,7 +126,7 @@ static elem whole_power(elem base, int64_t exponent) {
     return (elem)power;
 }
 
-static void whole_power_row(const struct row *row) {
+static void whole_power_row(const struct element_row *row) {
     const elem *base = row->in[0];
     const int64_t *exponent = row->in[1];
     for (size_t i = 0; i < row->count; i++) ((elem *)row->out)[i] = whole_power(base[i], exponent[i]);
