@@ -64,7 +64,7 @@ struct kernel_setup {
 // One row of a family's table. The row whose `dtype` is the node's `T` wins, then a row for DT_ANY. Failing both, a
 // narrow type runs on a wider type's row, its inputs widened and its outputs narrowed: float16, bfloat16 and float8 on
 // float32; 8- and 16-bit integers on int32; uint32 on int64. An op for which that is wrong needs a row of its own.
-struct kernel_def {
+struct kernel_def { // NOLINT(clang-analyzer-optin.performance.Padding): rows give the first fields by position
     const char *op; // NULL ends a table
     enum dtype dtype;
     gdbg_status *(*compute)(struct kernel_call *call);

@@ -12,7 +12,7 @@ enum { IR_VERSION = 11 };
 
 static const char *keep(struct onnx_reader *reader, struct bytes text) {
     const char *kept = arena_string(&reader->arena, text);
-    CHECK(reader, ALLOCATED(kept));
+    if (!kept) scan_fail(reader->scanner, "out of memory");
     return kept;
 }
 
@@ -24,7 +24,7 @@ static const char *read_name(struct onnx_reader *reader) {
 
 static const char *numbered(struct onnx_reader *reader, const char *name, char mark, int64_t number) {
     const char *joined = arena_printf(&reader->arena, "%s%c%d", name, mark, (int)number);
-    CHECK(reader, ALLOCATED(joined));
+    if (!joined) scan_fail(reader->scanner, "out of memory");
     return joined;
 }
 

@@ -160,7 +160,6 @@ gdbg_status *onnx_add_source(struct onnx_scope *scope, const char *op, const cha
     TRY(model_find_op(model, (struct opset){DIALECT_ONNX_GRAPH}, op, &node->op));
     TRY(ALLOCATED(node->attrs = arena_copy(&model->arena, attrs, (size_t)attr_count, sizeof *attrs)));
     node->attr_count = attr_count;
-    TRY(give_inputs(scope, (struct onnx_names){0}, node));
     TRY(give_outputs(scope, (struct onnx_names){&name, 1}, node));
     node->outputs[0] = type;
     *out = node;

@@ -101,7 +101,7 @@ static gdbg_status *give_stack(struct model *model, struct bytes traceback, stru
 // `['', 'model', 'model.norm', 'relu_1']`: the modules, outermost first, and then the op's own name.
 static struct bytes innermost_module(struct bytes list) {
     struct bytes module = {0}, last = {0}, item = {0};
-    while (take_through(&list, "'", &item) && take_through(&list, "'", &item)) {
+    for (struct bytes between = {0}; take_through(&list, "'", &between) && take_through(&list, "'", &item);) {
         module = last;
         last = item;
     }

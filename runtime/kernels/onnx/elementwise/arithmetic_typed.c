@@ -79,7 +79,8 @@ ROW_LOOP(mod, elem, parameter != 0 ? truncate_mod(x[i], y[i]) : floor_mod(x[i], 
 
 static gdbg_status *mod_compute(struct kernel_call *call) {
     const gdbg_tensor *divisor = call->in[1];
-    for (size_t i = 0; ELEM_IS_INTEGER && call->in[0]->count && i < divisor->count; i++) {
+    size_t checked = call->in[0]->count && dtype_is_integer(divisor->dtype) ? divisor->count : 0;
+    for (size_t i = 0; i < checked; i++) {
         if (((const elem *)divisor->data)[i] != 0) continue;
         struct shape at = shape_coordinates(&divisor->shape, i);
         return INVALID("integer division by zero: B%s is 0", at.rank ? SHAPE_TEXT(&at) : "");
