@@ -5,7 +5,6 @@
 #include "runtime/graph/names.h"
 #include "src/debugger/host.h"
 #include "src/debugger/moving.h"
-#include "src/job/choices.h"
 #include "src/job/find.h"
 #include "src/job/startup.h"
 #include "src/values/value.h"
@@ -105,10 +104,6 @@ static gdbg_status *open_driver(struct debugger *debugger) {
     TRY(job_new(debugger->session, options, debugger->notifier, &job));
     struct driver *driver = &debugger->driver;
     TRY(driver_init(driver, debugger->session, job, thread_filter, debugger->notifier));
-    if (options->makes_up && !options->makes_nothing_up && !job->automatic) {
-        job->automatic = true;
-        TRY(job_make_up_feeds(job, debugger->model));
-    }
     driver->starts_runners = !options->no_queue_runners;
     driver->timeline.budget = options->history_limit;
     driver->timeline.forgets = options->plain;
