@@ -7,7 +7,7 @@
 #include "base/vec.h"
 #include "proto/wire.h"
 
-enum { INDEX_VERSION = 1 };
+enum { INDEX_VERSION = 2 };
 #define INDEX_HEADING "gdbg index "
 
 // Devices, nodes and frames are numbered from 1, in the order of their items.

@@ -8,6 +8,7 @@
 #include "dumps/read/tfdbg/run.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/graph_def.h"
+#include "runtime/import/onnx/model.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -51,6 +52,7 @@ static gdbg_status *import_model(struct model *model, const char *path, uint64_t
     TRY(regular_file_open(path, &file));
     if (file->bytes.size != size)
         return status_new(GDBG_DATA_LOSS, "%s is damaged: it has %zu bytes of %" PRIu64, path, file->bytes.size, size);
+    if (onnx_recognise(file->bytes)) return status_prefix(onnx_import_outline(model, file), "%s", path);
     TRY(status_prefix(graph_def_import(model, file->bytes, file), "%s", path));
     return status_prefix(model_link(model), "%s", path);
 }

@@ -34,9 +34,12 @@ static gdbg_status *set_contents(struct reusable_file *file, const struct text *
 static gdbg_status *start_model(struct written_model_files *files, const struct model *model) {
     model_files_free(files);
     SCOPED(text) contents = {0};
-    graph_def_export(model, GRAPH_DEF_SMALL_VALUES, &contents);
-    debug_info_export(model, &contents);
-    TRY(set_contents(&files->model_file, &contents));
+    bool is_onnx = model->dialect == DIALECT_ONNX;
+    if (!is_onnx) {
+        graph_def_export(model, GRAPH_DEF_SMALL_VALUES, &contents);
+        debug_info_export(model, &contents);
+    }
+    TRY(set_contents(&files->model_file, is_onnx ? &model->outline : &contents));
     TRY(NEW(files->constants, model->nodes.count));
     files->constant_count = model->nodes.count;
     files->model = model;

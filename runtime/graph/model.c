@@ -36,6 +36,8 @@ void model_free(struct model *model) {
     free(model->opsets.items);
     free(model->inputs.items);
     free(model->outputs.items);
+    free(model->inner_values.items);
+    text_free(&model->outline);
     free(model->signatures.items);
     free(model->stored_variables.items);
     free(model->restored_variables.items);
@@ -53,6 +55,20 @@ void model_free(struct model *model) {
 
 const struct graph *model_function(const struct model *model, struct bytes name) {
     return strmap_get(&model->functions_by_name, name);
+}
+
+static const struct declared_value *find_declaration(const struct declared_value *values, size_t count,
+                                                     struct edge tensor) {
+    for (size_t i = 0; i < count; i++) {
+        if (edge_equal(values[i].tensor, tensor)) return &values[i];
+    }
+    return NULL;
+}
+
+const struct declared_value *model_declaration(const struct model *model, struct edge tensor) {
+    const struct declared_value *found = find_declaration(model->inputs.items, model->inputs.count, tensor);
+    if (!found) found = find_declaration(model->outputs.items, model->outputs.count, tensor);
+    return found ? found : find_declaration(model->inner_values.items, model->inner_values.count, tensor);
 }
 
 gdbg_status *model_add_notice(struct model *model, const char *format, ...) {

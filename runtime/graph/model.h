@@ -47,7 +47,7 @@ struct queue_runner_def {
     size_t enqueue_count, closed_code_count;
 };
 
-// An input or output that an ONNX graph lists.
+// A value whose type an ONNX graph gives.
 struct declared_value {
     struct edge tensor;
     struct shape shape;                 // may be partly or wholly unknown
@@ -73,7 +73,9 @@ struct model {
     const char *producer_name; // "pytorch 2.9", or NULL
     opset_list opsets;
     VEC(struct declared_value) inputs, outputs; // the inputs include those that have defaults
+    VEC(struct declared_value) inner_values;    // what the file says of those that the main graph computes
     VEC(struct object *) weights_files;         // weights.h
+    struct text outline;                        // the file without the elements of its large tensors
 
     VEC(struct signature) signatures;
     const struct signature *signature; // the one in use, or NULL
@@ -103,6 +105,9 @@ static inline bool model_names_values(const struct model *model) { return model-
 static inline bool model_flushes_denormals(const struct model *model) { return model->dialect == DIALECT_TENSORFLOW; }
 
 const struct graph *model_function(const struct model *model, struct bytes name);
+
+// What an ONNX file says of a value of its main graph, or NULL.
+const struct declared_value *model_declaration(const struct model *model, struct edge tensor);
 
 MUST_USE PRINTF_LIKE(2) gdbg_status *model_add_notice(struct model *model, const char *format, ...);
 

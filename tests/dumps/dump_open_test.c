@@ -189,10 +189,10 @@ static void without_a_usable_index_the_files_are_read(void **state) {
     assert_files_are_read(folder, "not the index of a dump", "log");
     assert_int_equal(unlink(path), 0);
     assert_files_are_read(folder, "No such file", "log");
-    assert_ok(file_write(path, bytes_of("gdbg index 2\nwho knows")));
-    assert_files_are_read(folder, "a newer gdbg wrote it, in format 2", "log");
+    assert_ok(file_write(path, bytes_of("gdbg index 3\nwho knows")));
+    assert_files_are_read(folder, "a newer gdbg wrote it, in format 3", "log");
     assert_ok(file_write(path_in(folder, "gdbg_model"), bytes_of("who knows")));
-    assert_files_are_read(folder, "a newer gdbg wrote it, in format 2", "@body/log");
+    assert_files_are_read(folder, "a newer gdbg wrote it, in format 3", "@body/log");
 }
 
 static void assert_is_coherent(const struct dump *dump) {

@@ -133,6 +133,8 @@ static gdbg_status *identify(struct tfdbg_opener *opener, const struct tensor_fi
         entry->tensor = (struct edge){graph_node(&model->main, placed->shown), file->slot + placed->first_slot};
         entry->fed = placed->role == ROLE_FEED;
     }
+    const struct node *node = entry->tensor.node;
+    if (node && node->output_names && entry->tensor.slot >= node->output_count) entry->tensor.node = NULL;
     return entry->tensor.node ? model_assume_outputs(model, entry->tensor.node, entry->tensor.slot + 1) : NULL;
 }
 

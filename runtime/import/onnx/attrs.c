@@ -114,9 +114,7 @@ static gdbg_status *read_attr(struct onnx_scope *scope, struct onnx_attr written
     TRY(wire_find(written.message, form->field, &value));
     if (form->kind == ATTR_FUNC) return read_graph(scope, value, out);
     if (form->kind == ATTR_TYPE) return read_type(importer, value, out);
-    gdbg_tensor *tensor = NULL;
-    TRY((form->field == ATTRIBUTE_T ? onnx_read_tensor : onnx_read_sparse_tensor)(importer, value, &tensor));
-    return onnx_tensor_attr(importer->model, written.name, tensor, out);
+    return onnx_read_tensor_attr(importer, value, form->field != ATTRIBUTE_T, written.name, out);
 }
 
 // A Constant has one of eight attributes, and the executor wants a tensor called `value`.

@@ -111,11 +111,9 @@ static gdbg_status *read_initializer(struct onnx_importer *importer, struct byte
     TRY(onnx_copy_name(importer, name, &initializer->name));
     if (strmap_get(&contents->initializers_by_name, name))
         return INVALID("two initializers are named '%s'", initializer->name);
-    gdbg_tensor *tensor = NULL;
     TRY(interrupt_check());
-    TRY(status_prefix((is_sparse ? onnx_read_sparse_tensor : onnx_read_tensor)(importer, message, &tensor),
+    TRY(status_prefix(onnx_read_tensor_attr(importer, message, is_sparse, "value", &initializer->value),
                       "initializer '%s'", initializer->name));
-    TRY(onnx_tensor_attr(importer->model, "value", tensor, &initializer->value));
     TRY(VEC_PUSH(&contents->initializers, initializer));
     return strmap_put(&contents->initializers_by_name, bytes_of(initializer->name), initializer);
 }
@@ -183,6 +181,18 @@ static gdbg_status *add_input(struct onnx_scope *scope, struct listed_value inpu
     return VEC_PUSH(&model->inputs, declaration_of((struct edge){node, 0}, input.type));
 }
 
+static gdbg_status *keep_inner_declarations(const struct onnx_scope *scope) {
+    struct model *model = scope->importer->model;
+    for (size_t i = 0; i < model->main.nodes.count; i++) {
+        const struct node *node = model->main.nodes.items[i];
+        for (int slot = 0; node->input_count && slot < node->output_count; slot++) {
+            const struct onnx_type *type = strmap_get(&scope->declared, bytes_of(node->output_names[slot]));
+            if (type) TRY(VEC_PUSH(&model->inner_values, declaration_of((struct edge){node, slot}, type)));
+        }
+    }
+    return NULL;
+}
+
 gdbg_status *onnx_import_main_graph(struct onnx_importer *importer, struct bytes message) {
     struct model *model = importer->model;
     SCOPED(onnx_scope) scope = {importer, &model->main, &model->opsets};
@@ -200,5 +210,5 @@ gdbg_status *onnx_import_main_graph(struct onnx_importer *importer, struct bytes
         if (!tensor.node) return INVALID("nothing in the graph makes its output '%s'", output.name);
         TRY(VEC_PUSH(&model->outputs, declaration_of(tensor, output.type)));
     }
-    return NULL;
+    return keep_inner_declarations(&scope);
 }

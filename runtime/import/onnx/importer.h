@@ -11,6 +11,7 @@
 struct onnx_importer {
     struct model *model;
     const struct mapped_file *file;
+    bool is_outline;              // outline.h
     struct arena arena;           // for what the model does not keep
     struct strmap external_files; // by their locations (external.c)
     bool has_guessed;             // at the dtype of some value (inference.c)

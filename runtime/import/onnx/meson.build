@@ -1,2 +1,2 @@
-sources += files('attrs.c', 'external.c', 'graph.c', 'inference.c', 'model.c', 'naming.c', 'node.c', 'provenance.c',
-  'tensors.c', 'types.c')
+sources += files('attrs.c', 'external.c', 'graph.c', 'inference.c', 'model.c', 'naming.c', 'node.c', 'outline.c',
+  'provenance.c', 'tensors.c', 'types.c')

@@ -7,6 +7,7 @@
 #include "proto/wire.h"
 #include "runtime/graph/weights.h"
 #include "runtime/import/onnx/importer.h"
+#include "runtime/import/onnx/outline.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -116,10 +117,20 @@ static void onnx_importer_free(struct onnx_importer *importer) {
     arena_free(&importer->arena);
 }
 
-gdbg_status *onnx_import(struct model *model, const struct mapped_file *file) {
-    SCOPED(onnx_importer) importer = {model, file};
+static gdbg_status *import(struct model *model, const struct mapped_file *file, bool is_outline) {
+    SCOPED(onnx_importer) importer = {model, file, is_outline};
     model->dialect = DIALECT_ONNX;
     struct bytes graph = {0};
     TRY(read_header(&importer, &graph));
     return model_check_weights(model, onnx_import_main_graph(&importer, graph));
+}
+
+gdbg_status *onnx_import(struct model *model, const struct mapped_file *file) {
+    TRY(import(model, file, false));
+    onnx_write_outline(file->bytes, &model->outline);
+    return text_status(&model->outline);
+}
+
+gdbg_status *onnx_import_outline(struct model *model, const struct mapped_file *file) {
+    return import(model, file, true);
 }

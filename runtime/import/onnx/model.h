@@ -10,3 +10,5 @@ bool onnx_recognise(struct bytes file);
 // Fills an empty model, which then needs no linking. External data is looked for beside file->path, and is an error if
 // that is NULL.
 MUST_USE gdbg_status *onnx_import(struct model *model, const struct mapped_file *file);
+// The same for what `outline` holds in such a model. It can be looked at but not run.
+MUST_USE gdbg_status *onnx_import_outline(struct model *model, const struct mapped_file *file);

@@ -8,8 +8,6 @@
 
 #include <inttypes.h>
 
-enum { LOCATION_EXTERNAL = 1 };
-
 // A TensorProto whose elements have not been read yet.
 struct onnx_tensor_header {
     struct bytes message;
@@ -40,7 +38,8 @@ static gdbg_status *read_header(struct bytes message, struct onnx_tensor_header 
     for (struct wire_field field; wire_next(&reader, &field);) {
         if (wire_is(&field, TENSOR_DATA_TYPE, WIRE_VARINT)) number = (int64_t)field.value;
         if (wire_is(&field, TENSOR_RAW_DATA, WIRE_BYTES)) out->raw = field.bytes;
-        if (wire_is(&field, TENSOR_DATA_LOCATION, WIRE_VARINT)) out->is_external = field.value == LOCATION_EXTERNAL;
+        if (wire_is(&field, TENSOR_DATA_LOCATION, WIRE_VARINT))
+            out->is_external = field.value == ONNX_LOCATION_EXTERNAL;
     }
     out->dtype = onnx_dtype(number);
     if (!out->dtype) return INVALID("its dtype, number %" PRId64 ", is not one that gdbg knows", number);
@@ -170,7 +169,7 @@ static gdbg_status *read_part(struct onnx_importer *importer, struct bytes messa
                          number == SPARSE_TENSOR_VALUES ? "values" : "indices");
 }
 
-gdbg_status *onnx_read_sparse_tensor(struct onnx_importer *importer, struct bytes message, gdbg_tensor **out) {
+static gdbg_status *read_sparse_tensor(struct onnx_importer *importer, struct bytes message, gdbg_tensor **out) {
     struct shape shape;
     AUTO(gdbg_tensor) values = NULL;
     AUTO(gdbg_tensor) indices = NULL;
@@ -195,5 +194,33 @@ gdbg_status *onnx_read_sparse_tensor(struct onnx_importer *importer, struct byte
     }
     TRY(tensor_seal(dense));
     *out = STEAL(dense);
+    return NULL;
+}
+
+// Attributes
+
+// Leaves `out->stored` NULL if the outline has the elements.
+static gdbg_status *read_left_out(struct bytes message, bool is_sparse, struct literal *out) {
+    struct bytes values = is_sparse ? (struct bytes){0} : message;
+    struct onnx_tensor_header header;
+    if (is_sparse) TRY(wire_find(message, SPARSE_TENSOR_VALUES, &values));
+    TRY(read_header(values, &header));
+    if (!is_sparse && !header.is_external) return NULL;
+    out->shape = header.shape;
+    if (is_sparse) TRY(read_dims(message, SPARSE_TENSOR_DIMS, &out->shape));
+    TRY(shape_count(&out->shape, &(size_t){0}));
+    return tensor_zeros(header.dtype, SHAPE(0), &out->stored);
+}
+
+gdbg_status *onnx_read_tensor_attr(struct onnx_importer *importer, struct bytes message, bool is_sparse,
+                                   const char *name, struct attr *out) {
+    struct literal literal = {0};
+    if (importer->is_outline) TRY(read_left_out(message, is_sparse, &literal));
+    if (!literal.stored) {
+        TRY((is_sparse ? read_sparse_tensor : onnx_read_tensor)(importer, message, &literal.stored));
+        literal.shape = literal.stored->shape;
+    }
+    TRY(onnx_tensor_attr(importer->model, name, literal.stored, out));
+    *(struct literal *)out->values = literal;
     return NULL;
 }
