@@ -1,4 +1,5 @@
-// Ops that make a tensor out of one or two values.
+#include "runtime/kernels/array/fill.h"
+
 #include "runtime/kernels/device/support.h"
 #include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
@@ -38,39 +39,35 @@ static gdbg_status *ones_like_compute(struct kernel_call *call) {
     return move_output_filled(call, 0, &x->shape, &one);
 }
 
-static gdbg_status *one_hot_shape(const struct kernel_call *call, int *axis, struct shape *shape) {
-    const struct shape *indices = &call->in[0]->shape;
-    int64_t given = *(const int64_t *)call->params, depth = 0;
-    if (given < -1 || given > indices->rank) {
-        return INVALID("axis must be from -1 to %d, but is %" PRId64, indices->rank, given);
-    }
-    for (int input = 1; input <= 3; input++) TRY(kernel_expect_rank(call, input, 0));
-    TRY(kernel_int(call, 1, &depth));
-    if (depth < 0) return INVALID("depth must not be negative, but is %" PRId64, depth);
-    *axis = given < 0 ? indices->rank : (int)given;
-    *shape = *indices;
-    shape->rank = *axis;
-    TRY(shape_append(shape, depth));
-    return shape_append_span(shape, indices, *axis, indices->rank);
-}
-
-static gdbg_status *one_hot_compute(struct kernel_call *call) {
-    int axis = 0;
-    struct shape shape;
-    const int64_t *indices = NULL;
-    TRY(one_hot_shape(call, &axis, &shape));
-    TRY(kernel_ints(call, 0, &indices));
-    TRY(move_output_filled(call, 0, &shape, call->in[3]->data));
-    const gdbg_tensor *on = call->in[2];
-    size_t depth = (size_t)shape.dims[axis], inner = shape_span(&shape, axis + 1, shape.rank);
-    for (size_t first = 0; first < call->in[0]->count; first += inner) {
+gdbg_status *one_hot_output(struct kernel_call *call, const struct one_hot *one_hot) {
+    if (one_hot->depth < 0) return INVALID("depth must not be negative, but is %" PRId64, one_hot->depth);
+    const gdbg_tensor *in = call->in[0];
+    struct shape shape = in->shape;
+    shape.rank = one_hot->axis;
+    TRY(shape_append(&shape, one_hot->depth));
+    TRY(shape_append_span(&shape, &in->shape, one_hot->axis, in->shape.rank));
+    TRY(move_output_filled(call, 0, &shape, one_hot->off));
+    const gdbg_tensor *out = call->out[0];
+    size_t depth = (size_t)one_hot->depth, inner = shape_span(&shape, one_hot->axis + 1, shape.rank);
+    for (size_t first = 0; first < in->count; first += inner) {
         for (size_t i = 0; i < inner; i++) {
-            size_t hot = (size_t)indices[first + i];
+            size_t hot = (size_t)one_hot->indices[first + i];
             if (hot >= depth) continue;
-            move_row(tensor_element(call->out[0], first * depth + hot * inner + i), on->data, tensor_size(on));
+            move_row(tensor_element(out, first * depth + hot * inner + i), one_hot->on, dtype_size(out->dtype));
         }
     }
     return NULL;
+}
+
+static gdbg_status *one_hot_compute(struct kernel_call *call) {
+    int64_t axis = *(const int64_t *)call->params;
+    int rank = call->in[0]->shape.rank;
+    if (axis < -1 || axis > rank) return INVALID("axis must be from -1 to %d, but is %" PRId64, rank, axis);
+    for (int input = 1; input <= 3; input++) TRY(kernel_expect_rank(call, input, 0));
+    struct one_hot one_hot = {.axis = axis < 0 ? rank : (int)axis, .on = call->in[2]->data, .off = call->in[3]->data};
+    TRY(kernel_int(call, 1, &one_hot.depth));
+    TRY(kernel_ints(call, 0, &one_hot.indices));
+    return one_hot_output(call, &one_hot);
 }
 
 const struct kernel_def array_fill_kernels[] = {

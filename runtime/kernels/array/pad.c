@@ -1,4 +1,3 @@
-// Padding with a constant or with a reflection.
 #include "runtime/kernels/array/pad.h"
 
 #include "runtime/kernels/array/strided_slice.h"
@@ -22,11 +21,6 @@ gdbg_status *margins_read(struct kernel_call *call, int input, int count, struct
     return NULL;
 }
 
-struct padding {
-    struct shape inner, outer;
-    struct margin margins[MAX_RANK];
-};
-
 static gdbg_status *read_padding(struct kernel_call *call, struct padding *padding) {
     *padding = (struct padding){call->in[0]->shape, call->in[0]->shape};
     TRY(margins_read(call, 1, padding->inner.rank, padding->margins));
@@ -42,52 +36,51 @@ static void interior_box(const struct padding *padding, struct slice_box *box) {
     for (int i = 0; i < box->shape.rank; i++) box->offset += padding->margins[i].before * box->steps[i];
 }
 
-// What goes in the margins: `constant`, or if that is NULL a reflection that leaves out `skipped` elements at the edge.
-struct pad_filler {
-    const gdbg_tensor *constant;
-    int64_t skipped;
-};
-
-// Fills both margins of `axis`, beside `filled`: the part of `out` that is done.
-static gdbg_status *fill_margins(const struct kernel_call *call, gdbg_tensor *out, const struct slice_box *filled,
-                                 int axis, struct margin margin, struct pad_filler filler) {
+// Fills `width` elements along `axis`, before or after `filled`: the part of `out` that is done. A margin that is wider
+// than what it copies is filled in pieces, each from the one before.
+static gdbg_status *fill_margin(const struct kernel_call *call, gdbg_tensor *out, const struct slice_box *filled,
+                                int axis, bool before, int64_t width, struct pad_filler filler) {
     struct strided_box box;
     box.rank = filled->shape.rank;
-    for (int i = 0; i < box.rank; i++) {
-        int64_t to_step = filled->steps[i], mirrored_step = i == axis ? -to_step : to_step;
-        box.axes[i] = (struct strided_axis){filled->shape.dims[i], to_step, filler.constant ? 0 : mirrored_step};
-    }
+    for (int i = 0; i < box.rank; i++)
+        box.axes[i] =
+            (struct strided_axis){filled->shape.dims[i], filled->steps[i], filler.constant ? 0 : filled->steps[i]};
     int64_t size = filled->shape.dims[axis], step = filled->steps[axis];
-    const struct {
-        int64_t size, to, from;
-    } sides[] = {
-        {margin.before, -margin.before, margin.before - 1 + filler.skipped},
-        {margin.after, size, size - 1 - filler.skipped},
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-        if (sides[i].size == 0) continue;
-        box.axes[axis].size = sides[i].size;
-        struct place from = {filler.constant};
-        if (!filler.constant) from = (struct place){out, (size_t)(filled->offset + sides[i].from * step)};
-        TRY(move_box(call, out, (size_t)(filled->offset + sides[i].to * step), from, &box));
+    bool repeats = filler.constant || filler.pattern == PAD_EDGE || size == 1;
+    int64_t most = repeats ? width : size - filler.skipped;
+    for (int64_t done = 0; done < width; done += most) {
+        int64_t piece = MIN(most, width - done), to = before ? -done - piece : size + done;
+        int64_t from = before ? 0 : size - 1, direction = 0;
+        if (!repeats && filler.pattern == PAD_WRAP) {
+            from = before ? to + size : to - size;
+            direction = 1;
+        } else if (!repeats) {
+            from = before ? to + 2 * piece - 1 + filler.skipped : to - 1 - filler.skipped;
+            direction = -1;
+        }
+        box.axes[axis] = (struct strided_axis){piece, step, direction * step};
+        struct place source = {filler.constant};
+        if (!filler.constant) source = (struct place){out, (size_t)(filled->offset + from * step)};
+        TRY(move_box(call, out, (size_t)(filled->offset + to * step), source, &box));
     }
     return NULL;
 }
 
 // The interior grows to the whole an axis at a time, so each element is written once.
-static gdbg_status *output_padded(struct kernel_call *call, const struct padding *padding, struct pad_filler filler) {
-    if (shape_equal(&padding->inner, &padding->outer))
-        return kernel_output_reshaped(call, 0, call->in[0], &padding->outer);
-    if (call->in[0]->count == 0) {
+gdbg_status *pad_output(struct kernel_call *call, gdbg_tensor *in, const struct padding *padding,
+                        struct pad_filler filler) {
+    if (shape_equal(&padding->inner, &padding->outer)) return kernel_output_reshaped(call, 0, in, &padding->outer);
+    if (in->count == 0) {
         if (filler.constant) TRY(tensor_fetch(filler.constant));
         return move_output_filled(call, 0, &padding->outer, filler.constant ? filler.constant->data : NULL);
     }
     TRY(kernel_output(call, 0, &padding->outer));
     struct slice_box filled;
     interior_box(padding, &filled);
-    TRY(slice_box_assign(call, call->out[0], &filled, call->in[0]));
+    TRY(slice_box_assign(call, call->out[0], &filled, in));
     for (int axis = filled.shape.rank - 1; axis >= 0; axis--) {
-        TRY(fill_margins(call, call->out[0], &filled, axis, padding->margins[axis], filler));
+        TRY(fill_margin(call, call->out[0], &filled, axis, true, padding->margins[axis].before, filler));
+        TRY(fill_margin(call, call->out[0], &filled, axis, false, padding->margins[axis].after, filler));
         filled.offset -= padding->margins[axis].before * filled.steps[axis];
         filled.shape.dims[axis] = padding->outer.dims[axis];
     }
@@ -100,7 +93,7 @@ static gdbg_status *pad_compute(struct kernel_call *call) {
     if (call->in_count > 2) TRY(kernel_expect_rank(call, 2, 0));
     AUTO(gdbg_tensor) zero = NULL;
     if (call->in_count <= 2) TRY(tensor_zeros(call->in[0]->dtype, SCALAR_SHAPE, &zero));
-    return output_padded(call, &padding, (struct pad_filler){zero ? zero : call->in[2]});
+    return pad_output(call, call->in[0], &padding, (struct pad_filler){zero ? zero : call->in[2]});
 }
 
 static gdbg_status *mirror_prepare(struct kernel_setup *setup) {
@@ -126,7 +119,7 @@ static gdbg_status *mirror_pad_compute(struct kernel_call *call) {
     struct padding padding;
     TRY(read_padding(call, &padding));
     TRY(check_reflection(&padding, filler));
-    return output_padded(call, &padding, *filler);
+    return pad_output(call, call->in[0], &padding, *filler);
 }
 
 // Adds the margins of `axis` to the elements that they mirror.

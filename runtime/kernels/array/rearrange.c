@@ -1,4 +1,5 @@
-// Ops that reorder or repeat a tensor's elements along its axes.
+#include "runtime/kernels/array/rearrange.h"
+
 #include "runtime/kernels/array/strided_slice.h"
 #include "runtime/kernels/device/support.h"
 #include "runtime/kernels/move.h"
@@ -52,27 +53,31 @@ static gdbg_status *broadcast_to_compute(struct kernel_call *call) {
     return tensor_broadcast_on(call->device, call->pool, call->in[0], &shape, &call->out[0]);
 }
 
-static gdbg_status *tile_compute(struct kernel_call *call) {
+gdbg_status *tile_output(struct kernel_call *call, const int64_t *multiples) {
     gdbg_tensor *in = call->in[0];
-    struct shape multiples, shape = in->shape;
-    TRY(kernel_expect_shape(call, 1, SHAPE(shape.rank)));
-    TRY(kernel_shape(call, 1, &multiples));
+    struct shape shape = in->shape;
     int64_t steps[MAX_RANK];
     strided_dense_steps(&in->shape, steps);
     struct strided_box box;
     box.rank = 0;
     for (int i = 0; i < shape.rank; i++) {
-        if (multiples.dims[i] < 0 || __builtin_mul_overflow(shape.dims[i], multiples.dims[i], &shape.dims[i])) {
-            return INVALID("cannot repeat axis %d of %s %" PRId64 " times", i, SHAPE_TEXT(&in->shape),
-                           multiples.dims[i]);
+        if (multiples[i] < 0 || __builtin_mul_overflow(shape.dims[i], multiples[i], &shape.dims[i])) {
+            return INVALID("cannot repeat axis %d of %s %" PRId64 " times", i, SHAPE_TEXT(&in->shape), multiples[i]);
         }
-        box.axes[box.rank++] = (struct strided_axis){.size = multiples.dims[i]};
+        box.axes[box.rank++] = (struct strided_axis){.size = multiples[i]};
         box.axes[box.rank++] = (struct strided_axis){.size = in->shape.dims[i], .from_step = steps[i]};
     }
     if (shape_equal(&shape, &in->shape)) return kernel_output_reshaped(call, 0, in, &shape);
     TRY(kernel_output(call, 0, &shape));
     strided_pack(&box);
     return move_box(call, call->out[0], 0, (struct place){in}, &box);
+}
+
+static gdbg_status *tile_compute(struct kernel_call *call) {
+    const int64_t *multiples = NULL;
+    TRY(kernel_expect_shape(call, 1, SHAPE(call->in[0]->shape.rank)));
+    TRY(kernel_ints(call, 1, &multiples));
+    return tile_output(call, multiples);
 }
 
 static gdbg_status *output_reversed(struct kernel_call *call, uint32_t axes) {
@@ -116,10 +121,6 @@ static void copy_box(struct kernel_call *call, int64_t to, int64_t from, const s
                  dtype_size(call->in[0]->dtype), box);
 }
 
-struct sequence_axes {
-    int64_t batch, sequence;
-};
-
 static gdbg_status *reverse_sequence_prepare(struct kernel_setup *setup) {
     struct sequence_axes *axes = NULL;
     TRY(KERNEL_PARAMS(setup, axes));
@@ -139,8 +140,8 @@ static gdbg_status *read_sequence_lengths(struct kernel_call *call, const int64_
     TRY(kernel_ints(call, 1, lengths));
     for (size_t i = 0; i < call->in[1]->count; i++) {
         if ((*lengths)[i] < 0 || (*lengths)[i] > shape->dims[axes->sequence]) {
-            return INVALID("seq_lengths[%zu] is %" PRId64 ", which is not from 0 to %" PRId64, i, (*lengths)[i],
-                           shape->dims[axes->sequence]);
+            return INVALID("%s[%zu] is %" PRId64 ", which is not from 0 to %" PRId64, kernel_input_name(call, 1), i,
+                           (*lengths)[i], shape->dims[axes->sequence]);
         }
     }
     return NULL;

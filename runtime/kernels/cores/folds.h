@@ -43,7 +43,10 @@ enum reduction_kind {
     REDUCE_SUM_OVER_ROOT,
     REDUCE_SQUARES,
     REDUCE_HALF_SQUARES,
-    REDUCE_NORM
+    REDUCE_NORM,
+    REDUCE_MAGNITUDES,
+    REDUCE_LOG_SUM,
+    REDUCE_LOG_SUM_EXP
 };
 
 struct reducer {
@@ -60,6 +63,7 @@ struct reducers {
     struct reducer sum, product, mean, max, min;
     struct reducer sum_over_root; // divided by the square root of the number of terms; not on a device
     struct reducer sum_of_squares, half_sum_of_squares, norm;
+    struct reducer sum_of_magnitudes, log_sum, log_sum_exp; // not on a device
 };
 extern const struct reducers reducers_f32, reducers_f64, reducers_c64, reducers_c128, reducers_i32, reducers_i64,
     reducers_u8, reducers_u64;

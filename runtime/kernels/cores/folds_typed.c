@@ -94,12 +94,20 @@ static const elem least = ELEM_LOWEST, greatest = ELEM_HIGHEST;
 static inline elem later_max(elem earlier, elem later) { return at_least(later, earlier); }
 static inline elem later_min(elem earlier, elem later) { return at_most(later, earlier); }
 
+#if ELEM_IS_FLOAT
+static inline elem absolute(elem x) { return MATH(fabs)(x); }
+#else
+static inline elem absolute(elem x) { return x > 0 ? x : (elem)-x; }
+#endif
+
 // clang-format off
+FOLD_LOOPS(magnitudes, 0, add, absolute)
 FOLD_LOOPS(max, least, elem_max, same)
 FOLD_LOOPS(min, greatest, elem_min, same)
 INTO_LOOP(max, later_max)
 INTO_LOOP(min, later_min)
 
+static const struct fold magnitudes = {&(const elem){0}, magnitudes_rows, magnitudes_columns, .then = &sum};
 static const struct fold max = {&least, max_rows, max_columns, max_into};
 static const struct fold min = {&greatest, min_rows, min_columns, min_into};
 // clang-format on
@@ -141,6 +149,34 @@ static void halve(void *results, size_t count, size_t terms) {
     (void)terms;
     divide_by_terms(results, count, 2);
 }
+
+static void take_log(void *results, size_t count, size_t terms) {
+    (void)terms;
+    elem *values = results;
+    for (size_t i = 0; i < count; i++) values[i] = MATH(log)(values[i]);
+}
+
+// The greatest element is taken out of each term, so that none overflows.
+static elem log_sum_exp_of(const elem *in, size_t length, size_t stride, elem highest) {
+    if (!isfinite(highest)) return highest;
+    double total = 0;
+    for (size_t i = 0; i < length; i++) total += MATH(exp)(in[i * stride] - highest);
+    return highest + (elem)log(total);
+}
+
+static void log_sum_exp_rows(void *out, const void *in, size_t rows, size_t length) {
+    elem *results = out;
+    max_rows(out, in, rows, length);
+    for (size_t i = 0; i < rows; i++) results[i] = log_sum_exp_of((const elem *)in + i * length, length, 1, results[i]);
+}
+
+static void log_sum_exp_columns(void *out, const void *in, size_t columns, size_t length, size_t stride) {
+    elem *results = out;
+    max_columns(out, in, columns, length, stride);
+    for (size_t i = 0; i < columns; i++) results[i] = log_sum_exp_of((const elem *)in + i, length, stride, results[i]);
+}
+
+static const struct fold log_sum_exp = {&least, log_sum_exp_rows, log_sum_exp_columns};
 #endif
 
 const struct reducers TYPED(reducers) = {
@@ -152,9 +188,12 @@ const struct reducers TYPED(reducers) = {
 #if !ELEM_IS_COMPLEX
     .max = {REDUCE_MAX, ELEM_DTYPE, &max, .extreme = 1},
     .min = {REDUCE_MIN, ELEM_DTYPE, &min, .extreme = -1},
+    .sum_of_magnitudes = {REDUCE_MAGNITUDES, ELEM_DTYPE, &magnitudes},
 #endif
 #if ELEM_IS_FLOAT
     .sum_over_root = {REDUCE_SUM_OVER_ROOT, ELEM_DTYPE, &sum, divide_by_root},
     .half_sum_of_squares = {REDUCE_HALF_SQUARES, ELEM_DTYPE, &squares, halve},
+    .log_sum = {REDUCE_LOG_SUM, ELEM_DTYPE, &sum, take_log},
+    .log_sum_exp = {REDUCE_LOG_SUM_EXP, ELEM_DTYPE, &log_sum_exp},
 #endif
 };

@@ -169,6 +169,7 @@ gdbg_status *reduction_run(const struct core_env *env, const struct reduction *r
         reduction_fill_identity(env->pool, reducer, reduction->narrow ? reduction->narrow : out->dtype, false, out);
         return NULL;
     }
-    if (dtype_size(reducer->dtype) > dtype_size(in->dtype)) return reduce_wider(env, reduction);
+    bool needs_floats = dtype_is_float(reducer->dtype) && dtype_is_integer(in->dtype);
+    if (needs_floats || dtype_size(reducer->dtype) > dtype_size(in->dtype)) return reduce_wider(env, reduction);
     return reduce_axes(env, reducer, out->data, in->data, &in->shape, reduction->axes);
 }

@@ -35,7 +35,12 @@ typedef void scan_loop(void *out, const struct strip *strip);
 // The row's `data` is the result for no elements.
 MUST_USE gdbg_status *scan_prepare(struct kernel_setup *setup);
 MUST_USE gdbg_status *scan_compute(struct kernel_call *call);
+MUST_USE gdbg_status *scan_along(struct kernel_call *call, int axis);
 
 // The row's `loop` writes the position of each column's best element.
 typedef void search_loop(int64_t *out, const struct strip *strip);
 MUST_USE gdbg_status *search_compute(struct kernel_call *call);
+// Fills `out` with a position for each column of input 0, seen as `split`. With `from_end` the last of equals wins.
+void search_columns(const struct kernel_call *call, struct axis_split split, bool from_end, gdbg_tensor *out);
+// Output 0 is those positions along an axis, which must not be empty.
+MUST_USE gdbg_status *search_along(struct kernel_call *call, int axis, bool keep_dims, bool from_end);

@@ -35,32 +35,9 @@ static void scan_log_sums(void *out, const struct strip *strip) { scan(out, stri
 #endif
 
 #if !ELEM_IS_COMPLEX
-// As in TensorFlow, the first of equals wins, and so does position 0 if nothing beats the finite limit. NaN never does.
-static ALWAYS_INLINE void search(int64_t *restrict out, const struct strip *strip, elem limit,
-                                 bool (*beats)(elem, elem)) {
-    const elem *in = strip->in;
-    const size_t columns = strip->columns, length = strip->length, step = (size_t)strip->step;
-    memset(out, 0, columns * sizeof *out);
-    if (columns == 1) {
-        for (size_t row = 0; row < length; row++) {
-            if (UNLIKELY(beats(in[row * step], limit))) {
-                limit = in[row * step];
-                *out = (int64_t)row;
-            }
-        }
-        return;
-    }
-    elem best[MOST_STRIP_COLUMNS];
-    for (size_t i = 0; i < columns; i++) best[i] = limit;
-    for (size_t row = 0; row < length; row++, in += step) {
-        for (size_t i = 0; i < columns; i++) {
-            bool better = beats(in[i], best[i]);
-            out[i] = better ? (int64_t)row : out[i];
-            best[i] = better ? in[i] : best[i];
-        }
-    }
-}
+#include "runtime/kernels/reduce/search_loop.h"
 
+// As in TensorFlow, NaN never wins, and nor does an infinity beyond the finite limit.
 static inline bool greater(elem a, elem b) { return a > b; }
 static inline bool less(elem a, elem b) { return a < b; }
 static void find_greatest(int64_t *out, const struct strip *strip) { search(out, strip, ELEM_LOWEST, greater); }

@@ -1,4 +1,5 @@
-// Evenly spaced numbers: Range and LinSpace.
+#include "runtime/kernels/reduce/range.h"
+
 #include "runtime/elements/half.h"
 #include "runtime/kernels/move.h"
 #include "runtime/kernels/reduce/kernels.h"
@@ -19,7 +20,7 @@ static inline double rounded(double value, enum dtype dtype) {
     }
 }
 
-static gdbg_status *output_floats(struct kernel_call *call, int64_t count, double start, double step) {
+gdbg_status *range_output_floats(struct kernel_call *call, int64_t count, double start, double step) {
     TRY(kernel_output(call, 0, SHAPE(count)));
     const gdbg_tensor *out = call->out[0];
     enum dtype dtype = out->dtype;
@@ -48,15 +49,10 @@ static gdbg_status *float_range(struct kernel_call *call) {
     enum dtype dtype = call->in[0]->dtype;
     double count = ceil(fabs(rounded(rounded(limit - start, dtype) / delta, dtype)));
     if (!(count < 0x1p63)) return INVALID("cannot count the steps of %g from %g to %g", delta, start, limit);
-    return output_floats(call, (int64_t)count, start, delta);
+    return range_output_floats(call, (int64_t)count, start, delta);
 }
 
-static gdbg_status *integer_range(struct kernel_call *call) {
-    int64_t start = 0, limit = 0, delta = 0;
-    TRY(kernel_int(call, 0, &start));
-    TRY(kernel_int(call, 1, &limit));
-    TRY(kernel_int(call, 2, &delta));
-    TRY(check_direction((double)start, (double)limit, (double)delta, (limit > start) - (limit < start)));
+gdbg_status *range_output_integers(struct kernel_call *call, int64_t start, int64_t limit, int64_t delta) {
     uint64_t distance = (uint64_t)MAX(start, limit) - (uint64_t)MIN(start, limit);
     uint64_t count = distance ? (distance - 1) / (delta > 0 ? (uint64_t)delta : -(uint64_t)delta) + 1 : 0;
     if (count > INT64_MAX) return INVALID("a range of %" PRIu64 " elements is too long", count);
@@ -68,6 +64,15 @@ static gdbg_status *integer_range(struct kernel_call *call) {
         convert_elements(tensor_element(call->out[0], at), call->out[0]->dtype, values, DT_INT64, size);
     }
     return NULL;
+}
+
+static gdbg_status *integer_range(struct kernel_call *call) {
+    int64_t start = 0, limit = 0, delta = 0;
+    TRY(kernel_int(call, 0, &start));
+    TRY(kernel_int(call, 1, &limit));
+    TRY(kernel_int(call, 2, &delta));
+    TRY(check_direction((double)start, (double)limit, (double)delta, (limit > start) - (limit < start)));
+    return range_output_integers(call, start, limit, delta);
 }
 
 static gdbg_status *range_compute(struct kernel_call *call) {
@@ -86,7 +91,7 @@ static gdbg_status *lin_space_compute(struct kernel_call *call) {
     TRY(kernel_int(call, 2, &count));
     if (count < 1) return INVALID("num must be at least 1, but is %" PRId64, count);
     enum dtype dtype = call->in[0]->dtype;
-    TRY(output_floats(call, count, start, rounded(rounded(stop - start, dtype) / (double)(count - 1), dtype)));
+    TRY(range_output_floats(call, count, start, rounded(rounded(stop - start, dtype) / (double)(count - 1), dtype)));
     if (count > 1) memcpy(tensor_element(call->out[0], (size_t)count - 1), call->in[1]->data, dtype_size(dtype));
     return NULL;
 }

@@ -6,9 +6,16 @@
 struct strip_walk {
     const struct kernel_call *call;
     struct axis_split split;
-    // Gets a strip of input 0 whose first element is at [outer, 0, column].
-    void (*visit)(const struct kernel_call *call, struct strip strip, size_t outer, size_t column);
+    bool from_end;
+    gdbg_tensor *out;
+    // Gets a strip of input 0 whose first column is [outer, :, column].
+    void (*visit)(const struct strip_walk *walk, struct strip strip, size_t outer, size_t column);
 };
+
+static size_t first_element(const struct strip_walk *walk, size_t outer, size_t column) {
+    size_t length = walk->split.length;
+    return (outer * length + (walk->from_end ? length - 1 : 0)) * walk->split.inner + column;
+}
 
 static void walk_tile(void *context, struct tile tile) {
     const struct strip_walk *walk = context;
@@ -16,9 +23,10 @@ static void walk_tile(void *context, struct tile tile) {
     size_t length = walk->split.length, inner = walk->split.inner, strips = CEIL_DIV(inner, MOST_STRIP_COLUMNS);
     for (size_t item = tile.begin; item < tile.end; item++) {
         size_t outer = item / strips, column = item % strips * MOST_STRIP_COLUMNS;
-        const char *first = tensor_element(input, outer * length * inner + column);
-        struct strip strip = {first, MIN(MOST_STRIP_COLUMNS, inner - column), length, (ptrdiff_t)inner};
-        walk->visit(walk->call, strip, outer, column);
+        const char *first = tensor_element(input, first_element(walk, outer, column));
+        struct strip strip = {first, MIN(MOST_STRIP_COLUMNS, inner - column), length,
+                              walk->from_end ? -(ptrdiff_t)inner : (ptrdiff_t)inner};
+        walk->visit(walk, strip, outer, column);
     }
 }
 
@@ -36,21 +44,17 @@ struct scan_params {
 gdbg_status *scan_prepare(struct kernel_setup *setup) {
     struct scan_params *params = NULL;
     TRY(KERNEL_PARAMS(setup, params));
-    params->exclusive = attr_bool(setup->node, "exclusive");
-    params->reverse = attr_bool(setup->node, "reverse");
+    // ONNX has integers for flags.
+    params->exclusive = attr_bool(setup->node, "exclusive") || attr_int(setup->node, "exclusive");
+    params->reverse = attr_bool(setup->node, "reverse") || attr_int(setup->node, "reverse");
     return NULL;
 }
 
-static void scan_strip(const struct kernel_call *call, struct strip strip, size_t outer, size_t column) {
+static void scan_strip(const struct strip_walk *walk, struct strip strip, size_t outer, size_t column) {
+    const struct kernel_call *call = walk->call;
     const struct scan_params *params = call->params;
-    size_t size = dtype_size(call->out[0]->dtype), inner = (size_t)strip.step;
-    char *out = tensor_element(call->out[0], outer * strip.length * inner + column);
-    if (params->reverse) {
-        size_t last = (strip.length - 1) * inner * size;
-        strip.in = (const char *)strip.in + last;
-        strip.step = -strip.step;
-        out += last;
-    }
+    size_t size = dtype_size(walk->out->dtype);
+    char *out = tensor_element(walk->out, first_element(walk, outer, column));
     if (params->exclusive) {
         move_repeat(NULL, out, call->def->data, size, strip.columns);
         if (--strip.length == 0) return;
@@ -59,32 +63,46 @@ static void scan_strip(const struct kernel_call *call, struct strip strip, size_
     ((scan_loop *)call->def->loop)(out, &strip);
 }
 
+gdbg_status *scan_along(struct kernel_call *call, int axis) {
+    TRY(kernel_output(call, 0, &call->in[0]->shape));
+    bool from_end = ((const struct scan_params *)call->params)->reverse;
+    walk_strips(&(struct strip_walk){call, split_at(&call->in[0]->shape, axis), from_end, call->out[0], scan_strip});
+    return NULL;
+}
+
 gdbg_status *scan_compute(struct kernel_call *call) {
     int axis = 0;
     TRY(read_axis(call, &axis));
-    TRY(kernel_output(call, 0, &call->in[0]->shape));
-    walk_strips(&(struct strip_walk){call, split_at(&call->in[0]->shape, axis), scan_strip});
-    return NULL;
+    return scan_along(call, axis);
 }
 
-static void search_strip(const struct kernel_call *call, struct strip strip, size_t outer, size_t column) {
-    gdbg_tensor *out = call->out[0];
+static void search_strip(const struct strip_walk *walk, struct strip strip, size_t outer, size_t column) {
     int64_t positions[MOST_STRIP_COLUMNS];
-    ((search_loop *)call->def->loop)(positions, &strip);
-    char *first = tensor_element(out, outer * (size_t)strip.step + column);
-    convert_elements(first, out->dtype, positions, DT_INT64, strip.columns);
+    ((search_loop *)walk->call->def->loop)(positions, &strip);
+    for (size_t i = 0; walk->from_end && i < strip.columns; i++)
+        positions[i] = (int64_t)strip.length - 1 - positions[i];
+    char *first = tensor_element(walk->out, outer * walk->split.inner + column);
+    convert_elements(first, walk->out->dtype, positions, DT_INT64, strip.columns);
 }
 
-gdbg_status *search_compute(struct kernel_call *call) {
+void search_columns(const struct kernel_call *call, struct axis_split split, bool from_end, gdbg_tensor *out) {
+    walk_strips(&(struct strip_walk){call, split, from_end, out, search_strip});
+}
+
+gdbg_status *search_along(struct kernel_call *call, int axis, bool keep_dims, bool from_end) {
     const struct shape *shape = &call->in[0]->shape;
-    int axis = 0;
-    TRY(expect_index_output(call, 0));
-    TRY(read_axis(call, &axis));
     if (shape->dims[axis] == 0)
         return INVALID("cannot search axis %d of shape %s: it is empty", axis, SHAPE_TEXT(shape));
     struct shape left;
-    reduced_shape(shape, AXIS(axis), false, &left);
+    reduced_shape(shape, AXIS(axis), keep_dims, &left);
     TRY(kernel_output(call, 0, &left));
-    walk_strips(&(struct strip_walk){call, split_at(shape, axis), search_strip});
+    search_columns(call, split_at(shape, axis), from_end, call->out[0]);
     return NULL;
+}
+
+gdbg_status *search_compute(struct kernel_call *call) {
+    int axis = 0;
+    TRY(expect_index_output(call, 0));
+    TRY(read_axis(call, &axis));
+    return search_along(call, axis, false, false);
 }

@@ -1,4 +1,6 @@
 // Ops that rank the elements along the last axis: TopK, NthElement and InTopK.
+#include "runtime/kernels/reduce/top_k.h"
+
 #include "base/interrupt.h"
 #include "runtime/kernels/move.h"
 #include "runtime/kernels/reduce/kernels.h"
@@ -10,14 +12,7 @@
 enum { KEY_BLOCK = 256 };
 static const uint64_t sign_bit = (uint64_t)1 << 63;
 
-// Unsigned integers in the order of the elements, so that one selection serves every dtype. Both zeros are equal, and
-// NaN is the greatest of all, which keeps it in sight.
-static void order_keys(uint64_t *keys, const void *elements, enum dtype dtype, size_t count) {
-    if (!dtype_is_float(dtype)) {
-        convert_elements(keys, DT_UINT64, elements, dtype, count);
-        for (size_t i = 0; dtype_kind(dtype) == KIND_SIGNED && i < count; i++) keys[i] ^= sign_bit;
-        return;
-    }
+static void float_keys(uint64_t *keys, const void *elements, enum dtype dtype, size_t count) {
     double values[KEY_BLOCK];
     convert_elements(values, DT_FLOAT64, elements, dtype, count);
     memcpy(keys, values, count * sizeof *keys);
@@ -25,6 +20,16 @@ static void order_keys(uint64_t *keys, const void *elements, enum dtype dtype, s
         uint64_t magnitude = keys[i] & ~sign_bit;
         keys[i] = isnan(values[i]) ? UINT64_MAX : keys[i] & sign_bit ? sign_bit - magnitude : sign_bit + magnitude;
     }
+}
+
+void order_keys(uint64_t *keys, const void *elements, enum dtype dtype, size_t count) {
+    if (dtype_is_float(dtype)) {
+        for (size_t at = 0; at < count; at += KEY_BLOCK)
+            float_keys(keys + at, (const char *)elements + at * dtype_size(dtype), dtype, MIN(KEY_BLOCK, count - at));
+        return;
+    }
+    convert_elements(keys, DT_UINT64, elements, dtype, count);
+    for (size_t i = 0; dtype_kind(dtype) == KIND_SIGNED && i < count; i++) keys[i] ^= sign_bit;
 }
 
 struct top_candidate {
@@ -48,6 +53,7 @@ static void sift_down(struct top_candidate *heap, size_t count, size_t at, struc
 
 struct top_selection {
     const struct kernel_call *call;
+    const gdbg_tensor *in;
     size_t length, k;
     uint64_t flip; // all ones to select the least
     bool only_last;
@@ -56,7 +62,7 @@ struct top_selection {
 
 // Leaves the best k of a row in `heap`.
 static void select_best(const struct top_selection *job, const char *row, struct top_candidate *heap) {
-    enum dtype dtype = job->call->in[0]->dtype;
+    enum dtype dtype = job->in->dtype;
     // Placeholders that any element beats.
     for (size_t i = 0; i < job->k; i++) heap[i] = (struct top_candidate){0, INT64_MAX};
     for (size_t at = 0; at < job->length && !interrupt_is_pending(); at += KEY_BLOCK) {
@@ -72,7 +78,7 @@ static void select_best(const struct top_selection *job, const char *row, struct
 
 static void select_tile(void *context, struct tile tile) {
     const struct top_selection *job = context;
-    const gdbg_tensor *input = job->call->in[0];
+    const gdbg_tensor *input = job->in;
     gdbg_tensor *const *out = job->call->out;
     size_t size = dtype_size(input->dtype), kept = job->only_last ? 1 : job->k;
     struct top_candidate *heap = job->heaps + (size_t)tile.worker * job->k;
@@ -92,9 +98,18 @@ static void select_tile(void *context, struct tile tile) {
 
 static gdbg_status *select_rows(const struct kernel_call *call, struct top_selection *job) {
     if (call->out[0]->count == 0) return NULL;
-    size_t rows = call->in[0]->count / job->length, grain = parallel_grain(4 * job->length);
+    size_t rows = job->in->count / job->length, grain = parallel_grain(4 * job->length);
     TRY(SCRATCH(call, job->heaps, job->k * (size_t)(rows > grain ? thread_pool_size(call->pool) : 1)));
     return parallel_try(call->pool, rows, grain, select_tile, job);
+}
+
+gdbg_status *top_k_output(struct kernel_call *call, const gdbg_tensor *in, int64_t k, bool least) {
+    struct shape shape = in->shape;
+    struct top_selection job = {call, in, (size_t)shape.dims[shape.rank - 1], (size_t)k, least ? UINT64_MAX : 0};
+    shape.dims[shape.rank - 1] = k;
+    TRY(kernel_output(call, 0, &shape));
+    TRY(kernel_output(call, 1, &shape));
+    return select_rows(call, &job);
 }
 
 // The length of input 0's last axis, which must be more than `rank`, counted from 0.
@@ -125,7 +140,6 @@ static gdbg_status *selection_prepare(struct kernel_setup *setup) {
     return NULL;
 }
 
-// Always sorted, greatest first, with ties in the order of their positions.
 static gdbg_status *top_k_compute(struct kernel_call *call) {
     const struct selection_params *params = call->params;
     int64_t k = 0;
@@ -133,21 +147,17 @@ static gdbg_status *top_k_compute(struct kernel_call *call) {
         TRY(read_size(call, 1, &k));
     else if ((k = params->k) < 0)
         return INVALID("k must not be negative, but is %" PRId64, k);
-    struct top_selection job = {call, .k = (size_t)k};
     TRY(expect_index_output(call, 1));
-    TRY(row_length(call, k - 1, &job.length));
-    struct shape shape = call->in[0]->shape;
-    shape.dims[shape.rank - 1] = k;
-    TRY(kernel_output(call, 0, &shape));
-    TRY(kernel_output(call, 1, &shape));
-    return select_rows(call, &job);
+    TRY(row_length(call, k - 1, &(size_t){0}));
+    return top_k_output(call, call->in[0], k, false);
 }
 
 static gdbg_status *nth_element_compute(struct kernel_call *call) {
     const struct selection_params *params = call->params;
     int64_t n = 0;
     TRY(read_size(call, 1, &n));
-    struct top_selection job = {call, .k = (size_t)n + 1, .flip = params->reverse ? 0 : UINT64_MAX, .only_last = true};
+    struct top_selection job = {call, call->in[0], .k = (size_t)n + 1, .flip = params->reverse ? 0 : UINT64_MAX,
+                                .only_last = true};
     TRY(row_length(call, n, &job.length));
     struct shape shape = call->in[0]->shape;
     shape.rank--;

@@ -1,1 +1,4 @@
-kernel_sources += files('shape.c', 'tables.c')
+kernel_sources += files(
+  'arguments.c', 'fill.c', 'gather.c', 'indices.c', 'pad.c', 'parts.c', 'rearrange.c', 'scatter.c', 'shape.c',
+  'tables.c',
+)

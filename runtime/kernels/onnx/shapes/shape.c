@@ -1,6 +1,8 @@
 // Ops that read a shape, or give the same elements another.
 #include "runtime/kernels/array/reshape.h"
-#include "runtime/kernels/onnx/onnx.h"
+#include "runtime/kernels/onnx/shapes/arguments.h"
+
+#include <inttypes.h>
 
 struct axis_range {
     int64_t start, end;
@@ -52,8 +54,53 @@ static gdbg_status *reshape_compute(struct kernel_call *call) {
     return kernel_output_reshaped(call, 0, call->in[0], &shape);
 }
 
+static gdbg_status *size_compute(struct kernel_call *call) {
+    return kernel_output_from(call, 0, SCALAR_SHAPE, &(int64_t){(int64_t)call->in[0]->count});
+}
+
+static gdbg_status *flatten_compute(struct kernel_call *call) {
+    const struct shape *from = &call->in[0]->shape;
+    int axis = from->rank;
+    if (attr_int(call->node, "axis") != from->rank) TRY(onnx_axis(call, &axis));
+    return kernel_output_reshaped(
+        call, 0, call->in[0], SHAPE((int64_t)shape_span(from, 0, axis), (int64_t)shape_span(from, axis, from->rank)));
+}
+
+static gdbg_status *squeeze_compute(struct kernel_call *call) {
+    const struct shape *from = &call->in[0]->shape;
+    struct int_argument axes;
+    uint32_t set = 0;
+    TRY(onnx_ints(call, 1, "axes", &axes));
+    TRY(onnx_axis_set(&axes, from->rank, &set));
+    struct shape shape = {0};
+    for (int i = 0; i < from->rank; i++) {
+        bool dropped = set ? set >> i & 1 : from->dims[i] == 1;
+        if (dropped && from->dims[i] != 1)
+            return INVALID("cannot squeeze axis %d of %s: its size is %" PRId64 ", not 1", i, SHAPE_TEXT(from),
+                           from->dims[i]);
+        if (!dropped) shape.dims[shape.rank++] = from->dims[i];
+    }
+    return kernel_output_reshaped(call, 0, call->in[0], &shape);
+}
+
+static gdbg_status *unsqueeze_compute(struct kernel_call *call) {
+    struct int_argument list;
+    struct axes_argument added;
+    struct shape shape = call->in[0]->shape;
+    TRY(onnx_ints(call, 1, "axes", &list));
+    for (size_t i = 0; i < list.count; i++) TRY(shape_append(&shape, 1));
+    TRY(onnx_axes(&list, shape.rank, &added));
+    const int64_t *next = call->in[0]->shape.dims;
+    for (int i = 0; i < shape.rank; i++) shape.dims[i] = added.set >> i & 1 ? 1 : *next++;
+    return kernel_output_reshaped(call, 0, call->in[0], &shape);
+}
+
 const struct kernel_def onnx_shape_kernels[] = {
+    {"Flatten", DT_ANY, flatten_compute, ALL_OPSETS},
     {"Reshape", DT_ANY, reshape_compute, reshape_prepare, ALL_OPSETS},
     {"Shape", DT_ANY, shape_compute, shape_prepare, ALL_OPSETS},
+    {"Size", DT_ANY, size_compute, ALL_OPSETS},
+    {"Squeeze", DT_ANY, squeeze_compute, ALL_OPSETS},
+    {"Unsqueeze", DT_ANY, unsqueeze_compute, ALL_OPSETS},
     {0},
 };
