@@ -54,8 +54,16 @@ int node_axes_input(const struct node *node) {
     return input ? node_input_at(node, input) : -1;
 }
 
+// Of an op that reduces all axes unless it lists some.
+static bool lists_no_axes(const struct node *node, const gdbg_tensor *given) {
+    const struct op_axes *axes = axes_of(node);
+    if (axes->usual != AXES_ALL || !axes->attr) return false;
+    return node_axes_input(node) >= 0 ? given && given->count == 0 : attr_list(node, axes->attr, ATTR_INT)->count == 0;
+}
+
 bool node_axes(const struct node *node, int rank, const gdbg_tensor *given, struct axis_list *out) {
     out->count = 0;
+    if (lists_no_axes(node, given)) return attr_int(node, "noop_with_empty_axes") || add_usual_axes(node, rank, out);
     bool valid = true;
     if (node_axes_input(node) >= 0) {
         if (!given || !dtype_is_integer(given->dtype)) return false;

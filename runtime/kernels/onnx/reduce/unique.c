@@ -17,11 +17,6 @@ struct sorted_slice {
     size_t position;
 };
 
-static int compare_strings(struct bytes a, struct bytes b) {
-    int order = a.size && b.size ? memcmp(a.data, b.data, MIN(a.size, b.size)) : 0;
-    return order ? order : (a.size > b.size) - (a.size < b.size);
-}
-
 static int compare_values(const struct sorted_slice *a, const struct sorted_slice *b) {
     const struct slice_keys *table = a->table;
     const struct bytes *strings = table->keys;
@@ -29,7 +24,7 @@ static int compare_values(const struct sorted_slice *a, const struct sorted_slic
     int order = 0;
     for (size_t i = 0; order == 0 && i < table->width; i++) {
         size_t x = a->position * table->width + i, y = b->position * table->width + i;
-        order = table->are_strings ? compare_strings(strings[x], strings[y])
+        order = table->are_strings ? bytes_compare(strings[x], strings[y])
                                    : (numbers[x] > numbers[y]) - (numbers[x] < numbers[y]);
     }
     return order;
