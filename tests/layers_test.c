@@ -45,6 +45,7 @@ static const char *const layers[] = {
     "runtime/kernels/logging",
     "runtime/kernels/codecs",
     "runtime/kernels/checkpoints",
+    "runtime/kernels/data",
     "runtime/kernels/onnx",
     "runtime/kernels/onnx/elementwise",
     "runtime/kernels/onnx/shapes",

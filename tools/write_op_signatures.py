@@ -13,7 +13,7 @@ from tensorflow.python.framework import op_def_registry
 
 TARGET = Path(__file__).resolve().parent.parent / "runtime/ops/signatures.inc"
 # Ops for accelerators and clusters that gdbg will never run; they load as unknown ops.
-LEFT_OUT = re.compile(r"TPU|Xla|Experimental|BoostedTrees|Collective|Nccl|Infeed|Outfeed|^_")
+LEFT_OUT = re.compile(r"TPU|Xla|Experimental(?!.*Dataset$)|BoostedTrees|Collective|Nccl|Infeed|Outfeed|^_")
 INTERNAL = ["_Arg", "_Retval", "_SwitchN", "_Send", "_Recv", "_HostSend", "_HostRecv"]
 FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b", "type": "type", "shape": "shape"}
 

@@ -2,6 +2,7 @@
 #include "runtime/exec/program.h"
 
 #include "runtime/graph/node_traits.h"
+#include "runtime/graph/pipeline.h"
 #include "runtime/kernels/device/placed.h"
 
 static const enum step_kind step_kinds[] = {
@@ -85,6 +86,18 @@ static gdbg_status *bind_built_in(struct plan *plan, const struct node *node, st
     return bind_callees(plan, node, kind, names->strings, names->count, step);
 }
 
+static gdbg_status *compile_requested(struct plan *plan, const struct node *node, unsigned *effects) {
+    SCOPED(pipeline) pipeline = {0};
+    TRY(pipeline_find(node, &pipeline));
+    for (size_t i = 0; i < pipeline.functions.count; i++) {
+        const struct program *program = NULL;
+        TRY(program_compile(plan, pipeline.functions.items[i], (struct function_needs){0}, &program));
+        if (!plan_requested_program(plan, program->graph)) TRY(VEC_PUSH(&plan->requested, program));
+        *effects |= program->effects;
+    }
+    return NULL;
+}
+
 static gdbg_status *bind_kernel(struct plan *plan, const struct node *node, struct step *step) {
     struct kernel_choice choice = kernel_choose(plan->registry, node);
     if (!choice.def && choice.dtype)
@@ -94,10 +107,14 @@ static gdbg_status *bind_kernel(struct plan *plan, const struct node *node, stru
         return status_new(GDBG_PERMISSION_DENIED, "%s writes files, which a model may do only under --allow-writes",
                           node->op->name);
     }
+    unsigned callee_effects = 0;
+    if (node_has(node, OP_REQUESTS_CALLS)) TRY(compile_requested(plan, node, &callee_effects));
     struct kernel_setup setup = {.node = node, .def = choice.def, .env = plan->env, .arena = &plan->arena};
     gdbg_status *status = choice.def->prepare ? choice.def->prepare(&setup) : NULL;
     step->kind = STEP_KERNEL;
     step->widened = choice.widened;
+    step->requests_calls = node_has(node, OP_REQUESTS_CALLS);
+    step->kernel.callee_effects = callee_effects;
     step->kernel.def = choice.def;
     step->kernel.params = setup.params;
     step->kernel.outputs = node->outputs;
@@ -135,7 +152,7 @@ gdbg_status *step_bind(struct plan *plan, const struct node *node, struct step *
 }
 
 unsigned step_effects(const struct step *step) {
-    unsigned effects = step->kind == STEP_KERNEL ? node_effects(step->node) : 0;
+    unsigned effects = step->kind == STEP_KERNEL ? node_effects(step->node) | step->kernel.callee_effects : 0;
     for (int i = 0; step_calls(step) && i < step->callees.count; i++) effects |= step->callees.programs[i]->effects;
     return effects;
 }
@@ -145,4 +162,5 @@ void step_release(struct step *step) {
     if (step->kind == STEP_KERNEL && step->kernel.params && step->kernel.def->release)
         step->kernel.def->release(step->kernel.params);
     step->kind = STEP_NO_OP;
+    step->requests_calls = false;
 }

@@ -1,6 +1,7 @@
 // Reports, before a run starts and all at once, the nodes that it could not execute, and the way round them.
 #include "runtime/exec/program.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/pipeline.h"
 
 enum { MOST_LISTED = 8 };
 
@@ -19,6 +20,17 @@ static bool is_unsupported(const struct step *step) {
     return step->kind == STEP_UNRUNNABLE && step->problem.code == GDBG_UNIMPLEMENTED;
 }
 
+static gdbg_status *visit(struct findings *findings, const struct program *program, bool *doomed);
+
+// A pipeline's functions count as certain to run, if they are known to be the node's own.
+static gdbg_status *visit_pipeline(struct findings *findings, const struct node *reader, bool *doomed) {
+    SCOPED(pipeline) pipeline = {0};
+    TRY(pipeline_find(reader, &pipeline));
+    for (size_t i = 0; !pipeline.guessed && pipeline.initialisers.count < 2 && i < pipeline.functions.count; i++)
+        TRY(visit(findings, plan_requested_program(findings->plan, pipeline.functions.items[i]), doomed));
+    return NULL;
+}
+
 // Visits the steps that every run of `program` reaches. `*doomed` is set if one of them is unsupported.
 static gdbg_status *visit(struct findings *findings, const struct program *program, bool *doomed) {
     for (const struct step *step = program->steps; step->kind != STEP_RETURN; step++) {
@@ -30,6 +42,7 @@ static gdbg_status *visit(struct findings *findings, const struct program *progr
             if (step->kind == STEP_UNRUNNABLE) TRY(VEC_PUSH(&findings->certain, step));
             if (step->kind == STEP_CALL || step->kind == STEP_WHILE)
                 TRY(visit(findings, step->callees.programs[0], &fails));
+            if (step->requests_calls) TRY(visit_pipeline(findings, step->node, &fails));
             findings->doomed[id] = fails;
         }
         *doomed |= findings->doomed[id];
@@ -37,7 +50,7 @@ static gdbg_status *visit(struct findings *findings, const struct program *progr
     return NULL;
 }
 
-// "IteratorGetNext (at 'input/next'), PyFunc (at 'a' and 2 more)".
+// "SqlDataset (at 'input/rows'), PyFunc (at 'a' and 2 more)".
 static gdbg_status *list_unsupported(const step_list *steps, struct text *out) {
     AUTO_FREE bool *listed = memory_zeroed(steps->count, sizeof *listed);
     TRY(ALLOCATED(listed));
@@ -129,7 +142,8 @@ static gdbg_status *warn_of_the_rest(struct plan *plan) {
     for (size_t i = 0; i < plan->programs.count; i++) {
         for (const struct step *step = plan->programs.items[i]->steps; step->kind != STEP_RETURN; step++) {
             if (step->kind != STEP_UNRUNNABLE || count++ >= MOST_LISTED) continue;
-            if (count == 1) text_add(&warning, "a branch or loop holds nodes that will fail if they are reached:");
+            if (count == 1)
+                text_add(&warning, "a branch, loop or pipeline holds nodes that will fail if they are reached:");
             text_printf(&warning, "\n  '%s': %s", step->node->name, step->problem.message);
         }
     }

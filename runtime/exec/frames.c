@@ -14,8 +14,10 @@ static gdbg_status *reserve_frame(struct run *run, const struct program *program
 }
 
 static struct frame *push_reserved(struct run *run, const struct program *program, const struct step *opener) {
+    int64_t around = opener ? top_frame(run)->inner_iteration : -1;
     struct frame *frame = &run->frames.items[run->frames.count++];
-    *frame = (struct frame){program, opener, run->slots.count, run->marks.count, .iteration = -1};
+    *frame = (struct frame){program, opener, run->slots.count, run->marks.count, .inner_iteration = around};
+    set_iteration(run, frame, -1);
     memory_clear(frame_slots(run, frame), (size_t)program->slot_count * sizeof(gdbg_tensor *));
     memory_clear(frame_marks(run, frame), (size_t)program->step_count);
     run->slots.count += (size_t)program->slot_count;
@@ -29,17 +31,19 @@ gdbg_status *frame_push(struct run *run, const struct program *program, const st
     return NULL;
 }
 
-static void pop_function(struct run *run) {
-    const struct frame *frame = top_frame(run);
+void frame_pop(struct run *run) {
+    const struct frame *frame = &run->frames.items[--run->frames.count];
+    if (frame->subject) object_release(frame->subject);
+    if (frame->progress) object_release(frame->progress);
+    if (frame->opener->kind == STEP_LOOP_BEGIN) return;
     for (size_t i = frame->first_slot; i < run->slots.count; i++) {
         if (run->slots.items[i]) tensor_release(run->slots.items[i]);
     }
     run->slots.count = frame->first_slot;
     run->marks.count = frame->first_mark;
-    run->frames.count--;
 }
 
-static void give_arguments(struct run *run, const struct frame *frame, gdbg_tensor *const *values) {
+void frame_give_arguments(struct run *run, const struct frame *frame, gdbg_tensor *const *values) {
     for (size_t i = 0; i < frame->program->given_count; i++) {
         int slot = frame->program->given_slots[i];
         if (slot >= 0) frame_slots(run, frame)[slot] = tensor_retain(values[i]);
@@ -73,9 +77,9 @@ gdbg_status *frame_call(struct run *run, const struct step *step) {
     TRY(frame_push(run, step->callees.programs[callee], step));
 
     gdbg_tensor **slots = run->slots.items + caller_slots;
-    give_arguments(run, top_frame(run), run->inputs + chooses);
+    frame_give_arguments(run, top_frame(run), run->inputs + chooses);
     if (step->kind == STEP_WHILE) {
-        top_frame(run)->iteration = 0;
+        set_iteration(run, top_frame(run), 0);
         for (int i = 0; i < step->output_count; i++) slots[step->first_output + i] = tensor_retain(run->inputs[i]);
     }
     for (int i = 0; i < step->release_count; i++) {
@@ -111,12 +115,12 @@ static gdbg_status *turn_while(struct run *run, const struct step *call) {
     const struct program *next = call->callees.programs[to_body];
     TRY(reserve_frame(run, next));
     if (!to_body) TRY(return_results(run, call));
-    pop_function(run);
+    frame_pop(run);
     struct frame *frame = push_reserved(run, next, call);
-    frame->iteration = iteration;
+    set_iteration(run, frame, iteration);
     frame->in_body = to_body;
     gdbg_tensor **variables = outputs_of_call(run, frame - 1, call);
-    give_arguments(run, frame, variables);
+    frame_give_arguments(run, frame, variables);
     for (int i = 0; to_body && i < call->output_count; i++) tensor_release(STEAL(variables[i]));
     return NULL;
 }
@@ -136,7 +140,7 @@ gdbg_status *frame_return(struct run *run, const struct step **completed) {
     } else {
         TRY(return_results(run, call));
     }
-    pop_function(run);
+    frame_pop(run);
     *completed = call;
     return NULL;
 }
@@ -145,6 +149,7 @@ gdbg_status *frame_begin_loop(struct run *run, const struct step *step) {
     const struct frame *around = top_frame(run);
     struct frame loop = {around->program, step, around->first_slot, around->first_mark, around->turn + 1,
                          around->turn + 1};
+    set_iteration(run, &loop, 0);
     return VEC_PUSH(&run->frames, loop);
 }
 
@@ -152,7 +157,7 @@ void frame_end_pass(struct run *run, const struct step *step) {
     struct frame *loop = top_frame(run);
     if (loop->goes_again) {
         loop->goes_again = false;
-        loop->iteration++;
+        set_iteration(run, loop, loop->iteration + 1);
         loop->turn = loop->cursor = step->partner + 1;
         return;
     }

@@ -3,13 +3,15 @@
 
 #include "runtime/exec/program.h"
 #include "runtime/exec/run.h"
+#include "runtime/kernels/calls.h"
+#include "runtime/kernels/containers/elements.h"
 
 // Marks on the steps of a frame.
 enum {
     MARK_DEAD = 1,  // when it was last reached
     MARK_DONE = 2,  // it ran out of turn, while an earlier step was blocked
     MARK_STUCK = 4, // it cannot run out of turn
-    MARK_TRIED = 8, // it has blocked, so running it again is no new execution
+    MARK_TRIED = 8, // it has blocked or asked for a call, so running it again is no new execution
 };
 
 // The main graph, a call, or a v1 loop, which shares the slots and marks of the frame around it.
@@ -20,8 +22,16 @@ struct frame {
     int turn;   // the first step that has not run
     int cursor; // the step to run next: `turn`, unless that one is blocked
     int64_t iteration;
-    bool in_body;    // of a While, rather than in its condition
-    bool goes_again; // a NextIteration has been live in this pass
+    int64_t inner_iteration; // its own, or failing that the one of the nearest loop around it
+    bool in_body;            // of a While, rather than in its condition
+    bool goes_again;         // a NextIteration has been live in this pass
+
+    // Of a call that a kernel has asked for, as in its request.
+    uint8_t catches;
+    struct object *subject;
+    // Of the kernel at the cursor, if it asks for calls: how many so far, and what it has kept.
+    uint64_t requests;
+    struct object *progress;
 };
 
 struct run {
@@ -37,6 +47,8 @@ struct run {
     bool finished;
     VEC(struct run_wait) waits;
     uint64_t version_when_blocked;
+    int64_t *furthest_iterations; // by program
+    struct run_milestone milestone;
 
     // Only of use within one step.
     const struct observer *observer;
@@ -51,6 +63,13 @@ static inline gdbg_tensor **frame_slots(const struct run *run, const struct fram
 }
 static inline uint8_t *frame_marks(const struct run *run, const struct frame *frame) {
     return run->marks.items + frame->first_mark;
+}
+
+static inline void set_iteration(struct run *run, struct frame *frame, int64_t iteration) {
+    frame->iteration = iteration;
+    if (iteration >= 0) frame->inner_iteration = iteration;
+    int64_t *furthest = &run->furthest_iterations[frame->program->index];
+    *furthest = MAX(*furthest, frame->inner_iteration);
 }
 
 static inline void release_slots(gdbg_tensor **slots, const struct step *step) {
@@ -68,6 +87,9 @@ MUST_USE gdbg_status *step_execute(struct run *run, struct frame *frame, const s
 // frames.c
 
 MUST_USE gdbg_status *frame_push(struct run *run, const struct program *program, const struct step *opener);
+void frame_give_arguments(struct run *run, const struct frame *frame, gdbg_tensor *const *values);
+// Leaves the top frame wherever it stands.
+void frame_pop(struct run *run);
 MUST_USE gdbg_status *frame_call(struct run *run, const struct step *step);
 // Ends a function. `*completed` is the call if that is now over, and NULL while a While goes on.
 MUST_USE gdbg_status *frame_return(struct run *run, const struct step **completed);
@@ -75,3 +97,14 @@ MUST_USE gdbg_status *frame_begin_loop(struct run *run, const struct step *step)
 void frame_end_pass(struct run *run, const struct step *step);
 // Follows a result of the top frame to its value, which is borrowed.
 MUST_USE gdbg_status *frame_result(const struct run *run, int index, gdbg_tensor **out);
+
+// requests.c
+
+// Starts or resumes the kernel at the cursor. Unless it is `*done`, the call that it has asked for has begun.
+MUST_USE gdbg_status *request_compute(struct run *run, const struct call_reply *reply, bool *done);
+// Ends such a call, and fills the empty `results`.
+MUST_USE gdbg_status *request_return(struct run *run, struct tensor_vector *results);
+// If a kernel has asked to be given such an error, ends the calls down to it and returns true.
+bool request_catch(struct run *run, const gdbg_status *error);
+// Adds what the calls that are under way are working on.
+MUST_USE gdbg_status *request_explain(const struct run *run, gdbg_status *error);

@@ -69,7 +69,8 @@ static bool note_call(struct placer *placer, const struct node *call, struct byt
     const struct graph *function = model_function(placer->model, name);
     if (!function || function->nodes.count == 0) return false;
     uint8_t *wishes = &placer->called_from[function->nodes.items[0]->id], before = *wishes;
-    *wishes |= stays_on_cpu(placer, call) ? WISH_CPU : WISH_GPU;
+    bool prepares_data = node_purpose(call) == PURPOSE_DATASET && !node_has(call, OP_MAY_BE_LOOP);
+    *wishes |= prepares_data || stays_on_cpu(placer, call) ? WISH_CPU : WISH_GPU;
     return *wishes != before;
 }
 

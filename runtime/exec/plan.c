@@ -30,9 +30,17 @@ void plan_free(struct plan *plan) {
     if (!plan) return;
     for (size_t i = 0; i < plan->programs.count; i++) program_release(plan->programs.items[i]);
     free(plan->programs.items);
+    free(plan->requested.items);
     strmap_free(&plan->programs_by_key);
     arena_free(&plan->arena);
     free(plan);
+}
+
+const struct program *plan_requested_program(const struct plan *plan, const struct graph *function) {
+    for (size_t i = 0; i < plan->requested.count; i++) {
+        if (plan->requested.items[i]->graph == function) return plan->requested.items[i];
+    }
+    return NULL;
 }
 
 const struct run_request *plan_request(const struct plan *plan) { return &plan->request; }

@@ -246,7 +246,7 @@ gdbg_status *program_compile(struct plan *plan, const struct graph *graph, struc
         TRY(ALLOCATED(kept.data));
         if (needs.results) needs.results = (const bool *)(kept.data + results_at);
         TRY(ARENA_NEW(&plan->arena, program, 1));
-        *program = (struct program){graph, .needs = needs};
+        *program = (struct program){graph, plan->programs.count, .needs = needs};
         TRY(VEC_PUSH(&plan->programs, program));
         TRY(strmap_put(&plan->programs_by_key, kept, program));
         TRY(graph->name ? compile_function(plan, program) : compile(plan, &plan->request, program));

@@ -37,6 +37,7 @@ struct step_operand {
 struct step {
     enum step_kind kind;
     bool may_be_dead, widened, fed;
+    bool requests_calls;     // of a kernel (kernels/calls.h)
     const struct node *node; // for a loop's two ends, one of its Enters
     const struct step_operand *inputs;
     const int *releases; // slots that nothing reads after this step (for STEP_LOOP_END, after the loop)
@@ -52,6 +53,7 @@ struct step {
             void *params;
             const struct port *outputs; // the node's, so that an unwatched run need not read the node
             enum dtype dtype;
+            unsigned callee_effects;
         } kernel;
         gdbg_tensor *constant;
         struct {
@@ -74,6 +76,7 @@ struct function_needs {
 
 struct program {
     const struct graph *graph;
+    size_t index;       // among the plan's
     struct step *steps; // the last is STEP_RETURN, whose inputs are the fetches or results
     int step_count, slot_count;
     int *slot_owners; // the step that fills each slot
@@ -90,9 +93,10 @@ struct plan {
     const struct kernel_registry *registry;
     const struct kernel_env *env;
     struct run_request request;
-    VEC(struct program *) programs; // the main graph's first
-    struct strmap programs_by_key;  // a graph and its needs
-    uint8_t *included;              // by node id
+    VEC(struct program *) programs;        // the main graph's first
+    struct strmap programs_by_key;         // a graph and its needs
+    VEC(const struct program *) requested; // the functions that kernels may ask to have called
+    uint8_t *included;                     // by node id
     size_t node_count;
     int most_inputs;
     int nesting; // of the functions being compiled
@@ -103,6 +107,8 @@ struct plan {
 MUST_USE gdbg_status *program_compile(struct plan *plan, const struct graph *graph, struct function_needs needs,
                                       const struct program **out);
 void program_release(struct program *program);
+// NULL if it is not among those that the plan's kernels may ask for.
+const struct program *plan_requested_program(const struct plan *plan, const struct graph *function);
 
 // Decides how a node runs, and fills that part of `step`.
 MUST_USE gdbg_status *step_bind(struct plan *plan, const struct node *node, struct step *step);

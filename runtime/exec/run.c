@@ -20,8 +20,8 @@ static bool is_dead(const struct step *step, gdbg_tensor *const *slots, const ui
 // TensorFlow would not. So while one step is blocked, the later ones of its frame that do not wait for it may run.
 
 static bool must_wait(const struct program *program, const struct step *step, const uint8_t *marks) {
-    if (step_calls(step) || step->kind == STEP_NEXT_ITERATION || (step_effects(step) & EFFECT_WRITES_VARIABLE))
-        return true;
+    if (step_calls(step) || step->requests_calls || step->kind == STEP_NEXT_ITERATION) return true;
+    if (step_effects(step) & EFFECT_WRITES_VARIABLE) return true;
     for (int i = 0; i < step->input_count; i++) {
         if (marks[program->slot_owners[step->inputs[i].slot]] & MARK_STUCK) return true;
     }
@@ -116,13 +116,43 @@ static gdbg_status *finish(struct run *run) {
     return NULL;
 }
 
-static gdbg_status *cross_boundary(struct run *run, const struct step *step) {
+// NOLINTBEGIN(misc-no-recursion): an error is handed up the frames, once for each kernel that catches it
+static gdbg_status *go_on_requesting(struct run *run, const struct call_reply *reply, const atomic_bool *interrupt);
+
+// A kernel that has given up for Ctrl-C has changed nothing, and starts afresh when the run goes on.
+static gdbg_status *handle_failure(struct run *run, const struct step *step, gdbg_status *status,
+                                   const atomic_bool *interrupt) {
+    AUTO(gdbg_status) error = status;
+    if (interrupt_caused(error) && interrupt == interrupt_heeded()) return NULL;
+    object_release(STEAL(top_frame(run)->progress));
+    error = status_at(error, step->node);
+    if (request_catch(run, error)) return go_on_requesting(run, &(struct call_reply){.error = error}, interrupt);
+    return request_explain(run, STEAL(error));
+}
+
+static gdbg_status *go_on_requesting(struct run *run, const struct call_reply *reply, const atomic_bool *interrupt) {
+    const struct step *step = &top_frame(run)->program->steps[top_frame(run)->cursor];
+    bool done = false;
+    gdbg_status *status = request_compute(run, reply, &done);
+    if (status) return handle_failure(run, step, status, interrupt);
+    return done ? complete(run, top_frame(run), step) : NULL;
+}
+// NOLINTEND(misc-no-recursion)
+
+static gdbg_status *reply_to_request(struct run *run, const atomic_bool *interrupt) {
+    SCOPED(tensor_vector) results = {0};
+    TRY(request_return(run, &results));
+    return go_on_requesting(run, &(struct call_reply){results.items, results.count}, interrupt);
+}
+
+static gdbg_status *cross_boundary(struct run *run, const struct step *step, const atomic_bool *interrupt) {
     if (step->kind == STEP_LOOP_BEGIN) return frame_begin_loop(run, step);
     if (step->kind == STEP_LOOP_END) {
         frame_end_pass(run, step);
         return NULL;
     }
     if (!top_frame(run)->opener) return finish(run);
+    if (top_frame(run)->opener->requests_calls) return reply_to_request(run, interrupt);
     const struct step *call = NULL;
     TRY(frame_return(run, &call));
     return call ? complete(run, top_frame(run), call) : NULL;
@@ -154,24 +184,22 @@ static ALWAYS_INLINE bool skip(struct run *run, struct frame *frame, const struc
     return true;
 }
 
-// A kernel that has given up for Ctrl-C has changed nothing, and starts afresh when the run goes on.
-static gdbg_status *handle_failure(const struct step *step, gdbg_status *status, const atomic_bool *interrupt) {
-    if (!interrupt_caused(status) || interrupt != interrupt_heeded()) return status_at(status, step->node);
-    status_free(status);
-    return NULL;
-}
-
 // Sets `*stop` if the run is blocked.
 static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame, const struct step *step,
                                             const atomic_bool *interrupt, bool *stop) {
     if (UNLIKELY(step_calls(step))) {
-        TRY(status_at(frame_call(run, step), step->node));
+        gdbg_status *status = frame_call(run, step);
+        if (status) return handle_failure(run, step, status, interrupt);
         run->position++;
         run->announced = false;
         return NULL;
     }
+    if (UNLIKELY(step->requests_calls)) {
+        run->position += !frame->progress;
+        return go_on_requesting(run, NULL, interrupt);
+    }
     gdbg_status *status = step_execute(run, frame, step);
-    if (UNLIKELY(status)) return handle_failure(step, status, interrupt);
+    if (UNLIKELY(status)) return handle_failure(run, step, status, interrupt);
     if (UNLIKELY(run->call.blocked)) {
         TRY(VEC_RESERVE(&run->waits, 1));
         *stop = !handle_block(run, frame);
@@ -199,7 +227,9 @@ static gdbg_status *advance(struct run *run, const atomic_bool *interrupt, enum 
         struct frame *frame = top_frame(run);
         const struct step *step = &frame->program->steps[frame->cursor];
         if (UNLIKELY(step->kind >= STEP_LOOP_BEGIN)) {
-            TRY(cross_boundary(run, step));
+            TRY(cross_boundary(run, step, interrupt));
+            if (run->milestone.reached && run->position >= run->milestone.position && !run->finished)
+                run->milestone.reached(run->milestone.context, run);
             continue;
         }
         fetch_ahead(run, frame, step);

@@ -46,6 +46,17 @@ DEFINE_AUTO(run, run_free)
 MUST_USE gdbg_status *run_resume(struct run *run, const struct observer *observer, const atomic_bool *interrupt,
                                  enum run_state *state);
 
+// Has `reached` called from run_resume when a pass of a loop or a call ends, once the run has come to `position`. The
+// run then stands between two nodes, and may be copied. A copy has no milestone.
+struct run_milestone {
+    uint64_t position;
+    void (*reached)(void *context, struct run *run); // NULL for none
+    void *context;
+};
+void run_set_milestone(struct run *run, struct run_milestone milestone);
+// The memory that holding the run takes if `earlier`, a copy of it or NULL, is held too. Roughly.
+uint64_t run_weight(const struct run *run, const struct run *earlier);
+
 // The fetched values of a finished run, in the order of the request. They are the run's.
 gdbg_tensor *const *run_results(const struct run *run);
 
@@ -84,12 +95,19 @@ struct run_step run_step_at(const struct run *run, size_t index);
 struct run_frame {
     const struct node *node;      // the call, or an Enter of a v1 loop
     const struct graph *function; // what the call is running; NULL for a v1 loop
-    int64_t iteration;            // -1 unless it is a loop
+    int64_t iteration;            // -1 unless it is a loop, or a stage of a pipeline
+    // Of a call that the node's kernel has asked for (kernels/calls.h): which of its requests, from 1, and the subject.
+    uint64_t request;
+    const struct object *subject;
 };
 size_t run_depth(const struct run *run);
 struct run_frame run_frame_at(const struct run *run, size_t depth);
+// The subject of the innermost call that has one, or NULL.
+const struct object *run_subject(const struct run *run);
 // The pass of the innermost loop, or -1.
 int64_t run_iteration(const struct run *run);
+// The greatest that this has been for any node of `graph`.
+int64_t run_furthest_iteration(const struct run *run, const struct graph *graph);
 
 // The present value behind a reference to a variable (NULL if it has none). Any other tensor is returned as it is.
 gdbg_tensor *run_dereference(const struct run *run, gdbg_tensor *tensor);

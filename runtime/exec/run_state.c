@@ -12,6 +12,8 @@ static gdbg_status *make_run(const struct plan *plan, struct store *locals, stru
     run->locals = STEAL(store);
     TRY(NEW(run->results, plan->request.fetch_count));
     TRY(NEW(run->inputs, plan->most_inputs));
+    TRY(NEW(run->furthest_iterations, plan->programs.count));
+    for (size_t i = 0; i < plan->programs.count; i++) run->furthest_iterations[i] = -1;
     run->call = (struct kernel_call){
         .env = plan->env, .pool = plan->env->pool, .locals = run->locals, .scratch = &run->scratch, .in = run->inputs};
     *out = STEAL(run);
@@ -50,9 +52,14 @@ gdbg_status *run_copy(const struct run *run, struct run **out) {
     memory_copy(copy->marks.items, run->marks.items, run->marks.count);
     for (size_t i = 0; i < run->slots.count; i++) copy->slots.items[i] = tensor_retain(run->slots.items[i]);
     for (size_t i = 0; i < run->plan->request.fetch_count; i++) copy->results[i] = tensor_retain(run->results[i]);
+    for (size_t i = 0; i < run->frames.count; i++) {
+        object_retain(run->frames.items[i].subject);
+        object_retain(run->frames.items[i].progress);
+    }
     copy->frames.count = run->frames.count;
     copy->slots.count = run->slots.count;
     copy->marks.count = run->marks.count;
+    memory_copy(copy->furthest_iterations, run->furthest_iterations, run->plan->programs.count * sizeof(int64_t));
     copy->position = run->position;
     copy->announced = run->announced;
     copy->finished = run->finished;
@@ -68,15 +75,38 @@ void run_free(struct run *run) {
         if (run->slots.items[i]) tensor_release(run->slots.items[i]);
     }
     for (size_t i = 0; run->results && i < run->plan->request.fetch_count; i++) tensor_release(run->results[i]);
+    for (size_t i = 0; i < run->frames.count; i++) {
+        object_release(run->frames.items[i].subject);
+        object_release(run->frames.items[i].progress);
+    }
     free(run->frames.items);
     free(run->slots.items);
     free(run->marks.items);
     free(run->waits.items);
     free(run->results);
     free(run->inputs);
+    free(run->furthest_iterations);
     store_free(run->locals);
     arena_free(&run->scratch);
     free(run);
+}
+
+void run_set_milestone(struct run *run, struct run_milestone milestone) { run->milestone = milestone; }
+
+// A loop keeps each of its variables in the same slot from pass to pass.
+uint64_t run_weight(const struct run *run, const struct run *earlier) {
+    uint64_t bytes = sizeof *run + run->slots.count * sizeof(gdbg_tensor *) + run->marks.count;
+    for (const struct frame *frame = run->frames.items; frame <= top_frame(run); frame++)
+        bytes += sizeof *frame + object_weight(frame->progress, NULL);
+    for (size_t i = 0; i < run->slots.count; i++)
+        bytes +=
+            tensor_weight(run->slots.items[i], earlier && i < earlier->slots.count ? earlier->slots.items[i] : NULL);
+    for (size_t i = 0; i < store_slot_count(run->locals); i++) {
+        resource_id id = store_id_at(run->locals, i);
+        bytes += 3 * sizeof(void *);
+        bytes += object_weight(store_peek(run->locals, id), earlier ? store_peek(earlier->locals, id) : NULL);
+    }
+    return bytes;
 }
 
 gdbg_tensor *const *run_results(const struct run *run) { return run->results; }
@@ -142,15 +172,25 @@ size_t run_depth(const struct run *run) { return run->frames.count - 1; }
 
 struct run_frame run_frame_at(const struct run *run, size_t depth) {
     const struct frame *frame = &run->frames.items[depth + 1];
-    return (struct run_frame){frame->opener->node, step_calls(frame->opener) ? frame->program->graph : NULL,
-                              frame->iteration};
+    return (struct run_frame){frame->opener->node,
+                              frame->opener->kind == STEP_LOOP_BEGIN ? NULL : frame->program->graph, frame->iteration,
+                              frame[-1].requests, frame->subject};
 }
 
-int64_t run_iteration(const struct run *run) {
-    for (size_t i = run->frames.count; i-- > 0;) {
-        if (run->frames.items[i].iteration >= 0) return run->frames.items[i].iteration;
+const struct object *run_subject(const struct run *run) {
+    const struct frame *frame = top_frame(run);
+    while (frame->opener && !frame->subject) frame--;
+    return frame->subject;
+}
+
+int64_t run_iteration(const struct run *run) { return top_frame(run)->inner_iteration; }
+
+int64_t run_furthest_iteration(const struct run *run, const struct graph *graph) {
+    int64_t furthest = -1;
+    for (size_t i = 0; i < run->plan->programs.count; i++) {
+        if (run->plan->programs.items[i]->graph == graph) furthest = MAX(furthest, run->furthest_iterations[i]);
     }
-    return -1;
+    return furthest;
 }
 
 const struct store *run_store_of(const struct run *run, resource_id id) {

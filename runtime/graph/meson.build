@@ -1,2 +1,2 @@
 sources += files('builder.c', 'consumers.c', 'graph.c', 'link.c', 'model.c', 'names.c', 'node_traits.c',
-  'source.c', 'weights.c')
+  'pipeline.c', 'source.c', 'weights.c')

@@ -16,6 +16,7 @@ struct kernel_env {
     struct device *device;            // the session's GPU, or NULL
     const bool *on_device;            // by node id, if there is one
     uint64_t seed;                    // for random ops that have none
+    uint64_t run;                     // the debugger's number for the run that is under way; 0 for the initialisers
     bool allow_writes;                // whether ops may write files
     bool replaying;                   // the run has happened before, so its printing and saving must not happen again
     struct file_log *file_log;        // every file that an op reads is noted here (state/file_log.h); may be NULL
@@ -48,6 +49,7 @@ struct kernel_call {
 
     bool blocked; // set by kernel_block
     resource_id blocked_on;
+    struct kernel_calls *calls; // for an op that has functions called (calls.h); else NULL
 };
 
 // What `prepare` gets, once for each node of a plan.

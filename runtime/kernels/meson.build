@@ -22,6 +22,7 @@ subdir('logging')
 subdir('codecs')
 subdir('queues')
 subdir('checkpoints')
+subdir('data')
 subdir('device')
 subdir('onnx')
 

@@ -47,6 +47,10 @@
     X(join_kernels) X(split_kernels) X(regex_kernels) X(base64_kernels) X(hashing_kernels) X(unicode_kernels)
 #define QUEUES_TABLES(X) \
     X(queue_handle_kernels) X(enqueue_kernels) X(dequeue_kernels)
+#define DATA_TABLES(X) \
+    X(dataset_kernels) X(data_source_kernels) X(data_file_kernels) X(data_mapping_kernels) X(data_batching_kernels) \
+    X(data_epoch_kernels) X(data_selecting_kernels) X(data_interleave_kernels) X(data_window_kernels) \
+    X(data_parsing_kernels) X(iterator_kernels) X(packed_sparse_kernels) X(packed_ragged_kernels)
 
 #define FAMILIES(X) \
     X("Elementwise maths", MATH_TABLES) \
@@ -61,7 +65,8 @@
     X("Random numbers", RANDOM_TABLES) \
     X("Lists, TensorArrays, stacks and logging", CONTAINERS_TABLES) \
     X("Strings, tables, readers and summaries", IO_TABLES) \
-    X("Queues", QUEUES_TABLES)
+    X("Queues", QUEUES_TABLES) \
+    X("Datasets and iterators", DATA_TABLES)
 
 #define DECLARE_FAMILY(title, tables) tables(DECLARE_TABLE)
 FAMILIES(DECLARE_FAMILY)

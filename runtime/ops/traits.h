@@ -108,7 +108,13 @@ enum op_purpose {
     PURPOSE_DEQUEUE,
     PURPOSE_CLOSE_QUEUE,
     PURPOSE_READ_RECORDS, // from the files that the queue in input 1 names
+
+    PURPOSE_DATASET,
+    PURPOSE_ITERATOR,
+    PURPOSE_START_ITERATOR,  // input 1, on the dataset in input 0
+    PURPOSE_ITERATOR_HANDLE, // another form of the handle that is its input
     PURPOSE_READ_ITERATOR,
+    PURPOSE_READ_DATASET, // all of it
 
     PURPOSE_DECODE_PICTURE,
     PURPOSE_DECODE_SOUND,
@@ -135,6 +141,8 @@ enum op_flag {
     OP_PADS_ITEMS = 1 << 10,       // of a queue
     OP_PASSES_REFERENCE = 1 << 11, // it hands a reference on, and leaves the variable alone
     OP_MATRICES_ONLY = 1 << 12,    // of MATH_MATMUL: its operands have no other axes
+    OP_REQUESTS_CALLS = 1 << 13,   // its kernel asks the executor to call functions (kernels/calls.h)
+    OP_MAY_BE_LOOP = 1 << 14,      // of PURPOSE_DATASET: its function may be the body of the program's own loop
 };
 
 // How a node says which axes its op works on.

@@ -174,6 +174,13 @@ const struct object *store_snapshot_peek(const struct store_snapshot *snapshot, 
     return index < snapshot->count ? snapshot->objects[index] : NULL;
 }
 
+uint64_t store_snapshot_weight(const struct store_snapshot *snapshot, const struct store_snapshot *earlier) {
+    uint64_t bytes = snapshot->count * sizeof(struct object *);
+    for (size_t i = 0; i < snapshot->count; i++)
+        bytes += object_weight(snapshot->objects[i], earlier ? store_snapshot_peek(earlier, i) : NULL);
+    return bytes;
+}
+
 void store_snapshot_free(struct store_snapshot *snapshot) {
     if (!snapshot) return;
     for (size_t i = 0; i < snapshot->count; i++) object_release(snapshot->objects[i]);

@@ -53,5 +53,7 @@ MUST_USE gdbg_status *store_snapshot(const struct store *store, struct store_sna
 void store_restore(struct store *store, const struct store_snapshot *snapshot);
 // What a slot held. It is the very object that the store holds if the slot has not been edited since.
 const struct object *store_snapshot_peek(const struct store_snapshot *snapshot, size_t index);
+// The memory that holding it takes if `earlier`, which may be NULL, is held too.
+uint64_t store_snapshot_weight(const struct store_snapshot *snapshot, const struct store_snapshot *earlier);
 void store_snapshot_free(struct store_snapshot *snapshot);
 DEFINE_AUTO(store_snapshot, store_snapshot_free)

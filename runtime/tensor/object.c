@@ -2,12 +2,35 @@
 
 #include "base/memory.h"
 
-void *object_new(const struct object_type *type) {
-    struct object *object = memory_zeroed(1, type->size);
+void *object_new(const struct object_type *type) { return object_new_extended(type, 0, 0); }
+
+void *object_new_extended(const struct object_type *type, size_t count, size_t item_size) {
+    struct object *object = memory_zeroed(1, type->size + count * item_size);
     if (!object) return NULL;
     object->type = type;
     atomic_init(&object->references, 1);
     return object;
+}
+
+size_t object_weight(const struct object *object, const struct object *earlier) {
+    if (!object || object == earlier) return 0;
+    const struct object_type *type = object->type;
+    if (type->weigh_news)
+        return type->size + type->weigh_news(object, earlier && earlier->type == type ? earlier : NULL);
+    return type->size + (type->weigh ? type->weigh(object) : 0);
+}
+
+size_t tensor_weight(const gdbg_tensor *tensor, const gdbg_tensor *earlier) {
+    if (!tensor || tensor == earlier) return 0;
+    size_t bytes = sizeof *tensor + tensor_size(tensor);
+    for (size_t i = 0; tensor->dtype == DT_STRING && i < tensor->count; i++)
+        bytes += ((const struct bytes *)tensor->data)[i].size;
+    for (size_t i = 0; tensor->dtype == DT_VARIANT && i < tensor->count; i++) {
+        bool has_twin = earlier && earlier->dtype == DT_VARIANT && i < earlier->count;
+        bytes +=
+            object_weight(((struct object **)tensor->data)[i], has_twin ? ((struct object **)earlier->data)[i] : NULL);
+    }
+    return bytes;
 }
 
 struct object *object_retain(struct object *object) {

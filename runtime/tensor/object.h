@@ -2,8 +2,8 @@
 // changed only by a sole owner, which is what makes a snapshot cheap.
 #pragma once
 
-#include "base/status.h"
 #include "base/text.h"
+#include "runtime/tensor/tensor.h"
 
 #include <stdatomic.h>
 
@@ -24,10 +24,20 @@ struct object_type {
     void (*describe)(const struct object *object, struct text *out);
     // The bytes that it holds beyond `size`, roughly. May be NULL.
     size_t (*weigh)(const struct object *object);
+    // In its place, for one that shares most of them with its earlier states: those that `earlier`, which is of the
+    // same type or NULL, does not hold.
+    size_t (*weigh_news)(const struct object *object, const struct object *earlier);
 };
 
 // A zeroed object of `type`, or NULL.
 MUST_USE void *object_new(const struct object_type *type);
+// The same with room for a flexible array at its end. It cannot be unshared.
+MUST_USE void *object_new_extended(const struct object_type *type, size_t count, size_t item_size);
+
+// The memory that holding `object` takes if `earlier` is held too, roughly. Either may be NULL.
+size_t object_weight(const struct object *object, const struct object *earlier);
+// The same for a tensor, with its strings and the objects in its variants.
+size_t tensor_weight(const gdbg_tensor *tensor, const gdbg_tensor *earlier);
 
 // Both accept NULL.
 struct object *object_retain(struct object *object);

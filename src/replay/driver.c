@@ -78,6 +78,7 @@ static gdbg_status *begin(struct driver *driver, bool memorable) {
     TRY(timeline_before_run(&driver->timeline, number, memorable));
     TRY(job_start_run(job, number, &driver->run));
     file_log_begin(&driver->files, number);
+    session_env(driver->session)->run = number;
     driver->phase = PHASE_PAUSED;
     driver->at.run = number;
     driver->furthest = MAX(driver->furthest, number);
@@ -219,6 +220,7 @@ gdbg_status *driver_start_over(struct driver *driver, gdbg_status *(*start)(void
     TRY(file_log_check(&driver->files, 0, driver->at.run));
     become_idle(driver, 0);
     file_log_begin(&driver->files, 0);
+    session_env(driver->session)->run = 0;
     session_env(driver->session)->replaying = true;
     gdbg_status *status = start(context);
     session_env(driver->session)->replaying = false;

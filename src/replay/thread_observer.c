@@ -10,7 +10,7 @@ uint64_t path_hash(const struct run *run, size_t depth) {
     uint64_t hash = 0;
     for (size_t i = 0; i < depth; i++) {
         struct run_frame frame = run_frame_at(run, i);
-        const uint64_t parts[] = {(uint64_t)frame.node->id + 1, (uint64_t)frame.iteration};
+        const uint64_t parts[] = {(uint64_t)frame.node->id + 1, (uint64_t)frame.iteration, frame.request};
         for (size_t p = 0; p < ARRAY_SIZE(parts); p++) {
             hash = (hash ^ parts[p]) * 0x9e3779b97f4a7c15U;
             hash ^= hash >> 29;

@@ -174,9 +174,7 @@ uint64_t timeline_bytes_since(const struct store *store, const struct store_snap
     uint64_t bytes = 0;
     for (size_t i = 0; i < store_slot_count(store); i++) {
         const struct object *object = store_peek(store, store_id_at(store, i));
-        bytes += sizeof object;
-        if (!object || (previous && store_snapshot_peek(previous, i) == object)) continue;
-        bytes += object->type->size + (object->type->weigh ? object->type->weigh(object) : 0);
+        bytes += sizeof object + object_weight(object, previous ? store_snapshot_peek(previous, i) : NULL);
     }
     return bytes;
 }

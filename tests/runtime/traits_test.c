@@ -34,7 +34,7 @@ static void check_line(const struct op_def *op, struct text *faults) {
     }
     bool needs_axes = traits->family == FAMILY_REDUCTION || traits->family == FAMILY_ROWS;
     if (needs_axes && !traits->axes) text_printf(faults, "%s does not say which axes it works on\n", op->name);
-    if ((traits->flow >= FLOW_CALL) != (traits->functions != NULL))
+    if (traits->purpose == PURPOSE_NONE && (traits->flow >= FLOW_CALL) != (traits->functions != NULL))
         text_printf(faults, "the flow of %s and its functions disagree\n", op->name);
 }
 

@@ -18,6 +18,13 @@ gdbg_status *tensor_vector_extend(struct tensor_vector *vector, gdbg_tensor *con
     return NULL;
 }
 
+size_t tensor_vector_weight(const struct tensor_vector *vector, const struct tensor_vector *earlier) {
+    size_t bytes = vector->capacity * sizeof(gdbg_tensor *);
+    for (size_t i = 0; i < vector->count; i++)
+        bytes += tensor_weight(vector->items[i], earlier && i < earlier->count ? earlier->items[i] : NULL);
+    return bytes;
+}
+
 void tensor_vector_free(struct tensor_vector *vector) {
     for (size_t i = 0; i < vector->count; i++) tensor_release(vector->items[i]);
     free(vector->items);

@@ -15,6 +15,8 @@ MUST_USE gdbg_status *tensor_vector_resize(struct tensor_vector *vector, size_t 
 // Appends references to `items`.
 MUST_USE gdbg_status *tensor_vector_extend(struct tensor_vector *vector, gdbg_tensor *const *items, size_t count);
 void tensor_vector_free(struct tensor_vector *vector);
+// As object_weight.
+size_t tensor_vector_weight(const struct tensor_vector *vector, const struct tensor_vector *earlier);
 
 // Fills in what `shape` leaves unknown from `other`, or says that they disagree.
 MUST_USE gdbg_status *element_shape_merge(struct shape *shape, const struct shape *other);

@@ -30,7 +30,13 @@ static void stack_describe(const struct object *object, struct text *out) {
     text_printf(out, "%zu of %s%s", stack->values.count, dtype_name(stack->dtype), stack->closed ? ", closed" : "");
 }
 
-static const struct object_type stack_type = {"stack", sizeof(struct stack), stack_copy, stack_destroy, stack_describe};
+static size_t stack_weigh_news(const struct object *object, const struct object *earlier) {
+    return tensor_vector_weight(&((const struct stack *)object)->values,
+                                earlier ? &((const struct stack *)earlier)->values : NULL);
+}
+
+static const struct object_type stack_type = {"stack",       sizeof(struct stack), stack_copy,
+                                              stack_destroy, stack_describe,       .weigh_news = stack_weigh_news};
 
 struct stack_params {
     enum dtype elem_type;

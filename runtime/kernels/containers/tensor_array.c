@@ -52,8 +52,18 @@ static void array_describe(const struct object *object, struct text *out) {
                 SHAPE_TEXT(&array->traits.element_shape), array->traits.closed ? ", closed" : "");
 }
 
-static const struct object_type array_type = {"TensorArray", sizeof(struct tensor_array), array_copy, array_destroy,
-                                              array_describe};
+static size_t array_weigh_news(const struct object *object, const struct object *earlier) {
+    const struct tensor_array *array = (const struct tensor_array *)object, *before = (const void *)earlier;
+    size_t bytes = array->cells.capacity * sizeof(struct cell);
+    for (size_t i = 0; i < array->cells.count; i++) {
+        bytes += tensor_weight(array->cells.items[i].value,
+                               before && i < before->cells.count ? before->cells.items[i].value : NULL);
+    }
+    return bytes;
+}
+
+static const struct object_type array_type = {"TensorArray",  sizeof(struct tensor_array),   array_copy, array_destroy,
+                                              array_describe, .weigh_news = array_weigh_news};
 
 static void array_release(struct tensor_array *array) { object_release((struct object *)array); }
 DEFINE_AUTO(tensor_array, array_release)

@@ -31,9 +31,15 @@ static void optional_describe(const struct object *object, struct text *out) {
     }
 }
 
-const struct object_type list_type = {"list", sizeof(struct variant), variant_copy, variant_destroy, list_describe};
-const struct object_type optional_type = {"optional", sizeof(struct variant), variant_copy, variant_destroy,
-                                          optional_describe};
+static size_t variant_weigh_news(const struct object *object, const struct object *earlier) {
+    return tensor_vector_weight(&((const struct variant *)object)->elements,
+                                earlier ? &((const struct variant *)earlier)->elements : NULL);
+}
+
+const struct object_type list_type = {"list",          sizeof(struct variant), variant_copy,
+                                      variant_destroy, list_describe,          .weigh_news = variant_weigh_news};
+const struct object_type optional_type = {"optional",      sizeof(struct variant), variant_copy,
+                                          variant_destroy, optional_describe,      .weigh_news = variant_weigh_news};
 
 struct variant *variant_new(const struct object_type *type) {
     struct variant *variant = object_new(type);

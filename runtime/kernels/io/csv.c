@@ -1,12 +1,6 @@
-#include "runtime/kernels/kernel.h"
-#include "runtime/kernels/strings/string_tools.h"
+#include "runtime/kernels/io/csv.h"
 
-struct csv_params {
-    char delimiter;
-    bool quoting;
-    struct bytes missing;   // stands for no value, as an empty field does
-    const int64_t *columns; // one for each output, or NULL for all
-};
+#include "runtime/kernels/strings/string_tools.h"
 
 static gdbg_status *csv_prepare(struct kernel_setup *setup) {
     const struct node *node = setup->node;
@@ -66,8 +60,9 @@ static gdbg_status *read_field(struct field_reader *reader, struct bytes *field,
     struct bytes record = reader->record;
     while (reader->at < record.size && (record.data[reader->at] == '\n' || record.data[reader->at] == '\r'))
         reader->at++;
-    *found = reader->at < record.size ||
-             (reader->at == record.size && record.size && record.data[record.size - 1] == reader->params->delimiter);
+    bool ends_with_field =
+        record.size ? record.data[record.size - 1] == reader->params->delimiter : reader->params->has_empty_field;
+    *found = reader->at < record.size || (reader->at == record.size && ends_with_field);
     if (!*found) return NULL;
     bool quoted = reader->params->quoting && reader->at < record.size && record.data[reader->at] == '"';
     return quoted ? read_quoted(reader, field) : read_plain(reader, field);
@@ -92,27 +87,58 @@ static gdbg_status *store_field(struct kernel_call *call, int slot, size_t row, 
 static gdbg_status *decode_record(struct kernel_call *call, size_t row) {
     struct field_reader reader = {call, call->params, tensor_strings(call->in[0])[row]};
     const int64_t *columns = reader.params->columns;
-    int64_t count = 0;
-    for (int64_t column = 0; !columns || count < call->out_count; column++) {
+    int64_t count = 0, column = 0, width = reader.params->width;
+    for (; !columns || width || count < call->out_count; column++) {
         struct bytes field = {0};
         bool found = false;
         TRY(read_field(&reader, &field, &found));
         if (!found) break;
-        if (columns && columns[count] != column) continue;
+        if (columns && (count == call->out_count || columns[count] != column)) continue;
         if (count < call->out_count)
             TRY(status_prefix(store_field(call, (int)count, row, field), "column %lld", (long long)column));
         count++;
     }
+    if (width && column != width) return INVALID("it has %lld fields, not %lld", (long long)column, (long long)width);
     return count == call->out_count ? NULL : INVALID("it has %lld fields, not %d", (long long)count, call->out_count);
 }
 
-static gdbg_status *csv_compute(struct kernel_call *call) {
+static gdbg_status *make_outputs(struct kernel_call *call) {
     for (int i = 0; i < call->out_count; i++) {
         const gdbg_tensor *fallback = call->in[i + 1];
         if (fallback->shape.rank > 1 || fallback->count > 1)
             return INVALID("default %d has shape %s, but must be [], [0] or [1]", i, SHAPE_TEXT(&fallback->shape));
         TRY(kernel_output(call, i, &call->in[0]->shape));
     }
+    return NULL;
+}
+
+gdbg_status *csv_decode(const struct kernel_call *call, const struct csv_params *params, gdbg_tensor *record,
+                        gdbg_tensor *const *defaults, int count, gdbg_tensor **outputs) {
+    gdbg_tensor **inputs = NULL;
+    struct port *ports = NULL;
+    arena_reset(call->scratch);
+    TRY(SCRATCH(call, inputs, count + 1));
+    TRY(SCRATCH(call, ports, count));
+    inputs[0] = record;
+    for (int i = 0; i < count; i++) {
+        inputs[i + 1] = defaults[i];
+        ports[i] = (struct port){defaults[i]->dtype};
+    }
+    struct kernel_call inner = {.params = params,
+                                .scratch = call->scratch,
+                                .in = inputs,
+                                .out = outputs,
+                                .out_ports = ports,
+                                .in_count = count + 1,
+                                .out_count = count};
+    TRY(make_outputs(&inner));
+    TRY(decode_record(&inner, 0));
+    for (int i = 0; i < count; i++) TRY(tensor_seal(outputs[i]));
+    return NULL;
+}
+
+static gdbg_status *csv_compute(struct kernel_call *call) {
+    TRY(make_outputs(call));
     for (size_t row = 0; row < call->in[0]->count; row++) {
         TRY(status_prefix(decode_record(call, row), "record %zu, '%.*s'", row,
                           BYTES_ARGS(tensor_strings(call->in[0])[row])));

@@ -1,16 +1,10 @@
-// The ParseExample family. The three ops differ in where they keep their keys; their outputs are in the same order:
-// sparse indices, sparse values, sparse shapes, dense values, ragged values, ragged row splits.
+// The ParseExample family. The three ops differ in where they keep their keys.
+#include "runtime/kernels/io/example.h"
+
 #include "runtime/kernels/io/feature.h"
-#include "runtime/kernels/kernel.h"
 #include "runtime/kernels/strings/string_tools.h"
 
 enum { PARSE_V1, PARSE_V2, PARSE_SINGLE };
-
-struct example_params {
-    int sparse, dense, ragged; // how many features of each kind, numbered in that order
-    const struct shape *dense_shapes;
-    const struct bytes *keys; // of ParseSingleExample
-};
 
 // One call's examples, and what was found in them.
 struct parse {
@@ -19,18 +13,26 @@ struct parse {
     const struct bytes *keys;
     size_t rows;
     bool batched;
+    const gdbg_tensor *names; // of the examples; NULL if they have none
     struct feature *features; // by key, then by row
 };
 
 static int key_count(const struct example_params *params) { return params->sparse + params->dense + params->ragged; }
-static int values_slot(const struct example_params *params, int key) {
-    return key < params->sparse ? params->sparse + key : 2 * params->sparse + key;
-}
 
 static gdbg_status *check_dense_shape(const struct shape *shape) {
     bool valid = shape->rank != SHAPE_UNKNOWN;
     for (int axis = 1; axis < shape->rank; axis++) valid &= shape->dims[axis] != SHAPE_UNKNOWN;
     return valid ? NULL : INVALID("dense_shapes has %s, but only a first dimension may be unknown", SHAPE_TEXT(shape));
+}
+
+static gdbg_status *check_features(const struct example_params *params, const struct port *outputs) {
+    for (int i = 0; i < params->dense; i++) TRY(check_dense_shape(&params->dense_shapes[i]));
+    for (int key = 0; key < key_count(params); key++) {
+        enum dtype dtype = outputs[example_values_slot(params, key)].dtype;
+        if (dtype != DT_STRING && dtype != DT_FLOAT32 && dtype != DT_INT64)
+            return INVALID("a feature may be string, float32 or int64, but not %s", dtype_name(dtype));
+    }
+    return NULL;
 }
 
 static gdbg_status *prepare_keys(struct kernel_setup *setup, struct example_params *params) {
@@ -63,12 +65,7 @@ static gdbg_status *example_prepare(struct kernel_setup *setup) {
         node->output_count != 3 * params->sparse + params->dense + 2 * params->ragged) {
         return INVALID("its attributes disagree on how many features there are");
     }
-    for (int i = 0; i < params->dense; i++) TRY(check_dense_shape(&shapes->shapes[i]));
-    for (int key = 0; key < key_count(params); key++) {
-        enum dtype dtype = node->outputs[values_slot(params, key)].dtype;
-        if (dtype != DT_STRING && dtype != DT_FLOAT32 && dtype != DT_INT64)
-            return INVALID("a feature may be string, float32 or int64, but not %s", dtype_name(dtype));
-    }
+    TRY(check_features(params, node->outputs));
     return variant == PARSE_SINGLE ? prepare_keys(setup, params) : NULL;
 }
 
@@ -94,14 +91,12 @@ static gdbg_status *gather_keys(struct parse *parse) {
 }
 
 static gdbg_status *in_example(const struct parse *parse, size_t row, gdbg_status *status) {
-    const struct kernel_call *call = parse->call;
-    if (status && call->def->variant != PARSE_SINGLE && call->in[1]->count)
-        return status_prefix(status, "example '%.*s'", BYTES_ARGS(tensor_strings(call->in[1])[row]));
+    if (parse->names) return status_prefix(status, "example '%.*s'", BYTES_ARGS(tensor_strings(parse->names)[row]));
     return status_prefix(status, "example %zu", row);
 }
 
 static gdbg_status *check_dtype(const struct parse *parse, int key, const struct feature *feature) {
-    enum dtype dtype = parse->call->out_ports[values_slot(parse->params, key)].dtype;
+    enum dtype dtype = parse->call->out_ports[example_values_slot(parse->params, key)].dtype;
     if (feature->dtype == DT_INVALID || feature->dtype == dtype) return NULL;
     return INVALID("the feature '%.*s' is %s, not %s", BYTES_ARGS(parse->keys[key]), dtype_name(feature->dtype),
                    dtype_name(dtype));
@@ -143,7 +138,7 @@ static size_t longest_list(const struct parse *parse, int key) {
 
 static gdbg_status *output_values(const struct parse *parse, int key, size_t *count) {
     const struct feature *column = column_of(parse, key);
-    int slot = values_slot(parse->params, key);
+    int slot = example_values_slot(parse->params, key);
     *count = 0;
     for (size_t row = 0; row < parse->rows; row++) *count += column[row].count;
     TRY(kernel_output(parse->call, slot, SHAPE((int64_t)*count)));
@@ -178,7 +173,7 @@ static gdbg_status *output_ragged(const struct parse *parse, int key) {
     TRY(SCRATCH_ZEROED(parse->call, splits, parse->rows + 1));
     for (size_t row = 0; row < parse->rows; row++)
         splits[row + 1] = splits[row] + (int64_t)column_of(parse, key)[row].count;
-    int slot = values_slot(parse->params, key) + parse->params->ragged;
+    int slot = example_values_slot(parse->params, key) + parse->params->ragged;
     return kernel_output_ints(parse->call, slot, SHAPE(parse->batched ? (int64_t)parse->rows + 1 : 0), splits);
 }
 
@@ -224,7 +219,7 @@ static gdbg_status *output_dense(const struct parse *parse, int key) {
     for (size_t row = 0; row < parse->rows; row++) TRY(in_example(parse, row, check_dense(&dense, &column[row])));
     struct shape shape = {parse->batched, {(int64_t)parse->rows}};
     TRY(shape_append_span(&shape, &dense.shape, 0, dense.shape.rank));
-    int slot = values_slot(parse->params, key);
+    int slot = example_values_slot(parse->params, key);
     TRY(kernel_output(parse->call, slot, &shape));
     size_t width = shape_span(&dense.shape, 0, dense.shape.rank), size = dtype_size(dense.fallback->dtype);
     char *to = parse->call->out[slot]->data;
@@ -237,6 +232,16 @@ static gdbg_status *output_dense(const struct parse *parse, int key) {
     return NULL;
 }
 
+static gdbg_status *output_features(struct parse *parse) {
+    const struct example_params *params = parse->params;
+    TRY(find_features(parse));
+    int key = 0;
+    for (; key < params->sparse; key++) TRY(output_sparse(parse, key));
+    for (; key < params->sparse + params->dense; key++) TRY(output_dense(parse, key));
+    for (; key < key_count(params); key++) TRY(output_ragged(parse, key));
+    return NULL;
+}
+
 static gdbg_status *example_compute(struct kernel_call *call) {
     const struct example_params *params = call->params;
     const gdbg_tensor *examples = call->in[0];
@@ -245,14 +250,64 @@ static gdbg_status *example_compute(struct kernel_call *call) {
     parse.batched = variant == PARSE_V1 || (variant == PARSE_V2 && examples->shape.rank > 0);
     TRY(kernel_expect_rank(call, 0, parse.batched));
     if (variant != PARSE_SINGLE) {
-        if (call->in[1]->count) TRY(kernel_expect_same_shape(call, 1, 0));
+        if (call->in[1]->count) parse.names = call->in[1];
+        if (parse.names) TRY(kernel_expect_same_shape(call, 1, 0));
         TRY(gather_keys(&parse));
     }
-    TRY(find_features(&parse));
-    int key = 0;
-    for (; key < params->sparse; key++) TRY(output_sparse(&parse, key));
-    for (; key < params->sparse + params->dense; key++) TRY(output_dense(&parse, key));
-    for (; key < key_count(params); key++) TRY(output_ragged(&parse, key));
+    return output_features(&parse);
+}
+
+// For a node whose outputs are not the features.
+
+static struct port *add_ports(struct port *ports, const struct attr *dtypes) {
+    for (int i = 0; i < dtypes->count; i++) ports[i] = (struct port){(enum dtype)dtypes->ints[i]};
+    return ports + dtypes->count;
+}
+
+static gdbg_status *describe_features(const struct node *node, struct arena *arena, struct example_params *params,
+                                      struct port **out) {
+    static const char *const key_attrs[] = {"sparse_keys", "dense_keys", "ragged_keys"};
+    const struct attr *sparse = attr_list(node, "sparse_types", ATTR_TYPE),
+                      *dense = attr_list(node, "Tdense", ATTR_TYPE);
+    const struct attr *ragged = attr_list(node, "ragged_value_types", ATTR_TYPE);
+    const struct attr *splits = attr_list(node, "ragged_split_types", ATTR_TYPE);
+    const struct attr *shapes = attr_list(node, "dense_shapes", ATTR_SHAPE);
+    const int counts[] = {sparse->count, dense->count, ragged->count};
+    *params = (struct example_params){counts[0], counts[1], counts[2], shapes->shapes};
+    struct bytes *keys = NULL;
+    TRY(ARENA_NEW(arena, keys, key_count(params)));
+    params->keys = keys;
+    for (size_t kind = 0; kind < ARRAY_SIZE(counts); keys += counts[kind++]) {
+        const struct attr *given = attr_list(node, key_attrs[kind], ATTR_STRING);
+        if (given->count != counts[kind] || shapes->count != dense->count || splits->count != ragged->count)
+            return INVALID("its attributes disagree on how many features there are");
+        memory_copy(keys, given->strings, (size_t)given->count * sizeof *keys);
+    }
+    TRY(ARENA_NEW(arena, *out, 3 * sparse->count + dense->count + 2 * ragged->count));
+    for (int i = 0; i < 3 * sparse->count; i++) (*out)[i].dtype = DT_INT64;
+    add_ports(add_ports(add_ports(add_ports(*out + sparse->count, sparse) + sparse->count, dense), ragged), splits);
+    return check_features(params, *out);
+}
+
+gdbg_status *examples_parse(const struct kernel_call *call, const struct node *node, gdbg_tensor *examples,
+                            gdbg_tensor *const *defaults, struct example_params *params,
+                            struct tensor_vector *outputs) {
+    struct port *ports = NULL;
+    gdbg_tensor **inputs = NULL;
+    TRY(describe_features(node, call->scratch, params, &ports));
+    int count = 3 * params->sparse + params->dense + 2 * params->ragged;
+    TRY(tensor_vector_resize(outputs, (size_t)count));
+    TRY(SCRATCH(call, inputs, params->dense + 1));
+    inputs[0] = examples;
+    for (int i = 0; i < params->dense; i++) inputs[i + 1] = defaults[i];
+    struct kernel_call inner = {.scratch = call->scratch,
+                                .in = inputs,
+                                .out = outputs->items,
+                                .out_ports = ports,
+                                .in_count = params->dense + 1,
+                                .out_count = count};
+    TRY(output_features(&(struct parse){&inner, params, params->keys, examples->count, .batched = true}));
+    for (int i = 0; i < count; i++) TRY(tensor_seal(outputs->items[i]));
     return NULL;
 }
 

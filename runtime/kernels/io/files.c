@@ -76,10 +76,14 @@ static gdbg_status *add_matches(struct kernel_call *call, struct bytes pattern, 
     struct file_version version = find_matches(path, &matches);
     if (version.failure) return status_no_memory();
     TRY(file_log_note(call->env->file_log, call->env->replaying, &listing, path, version));
+    // TensorFlow writes out the folder of a pattern that has a wildcard before any slash.
+    bool starts_here = strcspn(path, "*?[\\") < strcspn(path, "/");
     for (size_t i = 0; i < matches.gl_pathc; i++) {
         if (!has_only_real_entries(matches.gl_pathv[i], path)) continue;
         struct bytes name;
-        TRY(keep_bytes(call, bytes_of(matches.gl_pathv[i]), &name));
+        SCOPED(text) spelt = {0};
+        text_printf(&spelt, "%s%s", starts_here ? "./" : "", matches.gl_pathv[i]);
+        TRY(keep_text(call, &spelt, &name));
         TRY(VEC_PUSH(names, name));
     }
     return NULL;

@@ -19,9 +19,13 @@ static void position_describe(const struct object *object, struct text *out) {
 static const struct object_type position_type = {"random stream", sizeof(struct stream_position),
                                                  .describe = position_describe};
 
+gdbg_status *stream_slot(struct store *store, const struct node *node, resource_id *out) {
+    return store_slot_of_node(store, node, position_type.name, out);
+}
+
 gdbg_status *stream_init(const struct kernel_setup *setup, struct node_stream *stream) {
     stream->start = philox_for_node(setup->node, setup->env->seed);
-    return kernel_own_slot(setup, position_type.name, &stream->position);
+    return stream_slot(setup->env->store, setup->node, &stream->position);
 }
 
 gdbg_status *stream_prepare(struct kernel_setup *setup) {

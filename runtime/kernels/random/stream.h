@@ -20,6 +20,8 @@ struct node_stream {
     struct philox start;
     resource_id position;
 };
+// The slot that holds the position of a node's stream, and is empty at its start.
+MUST_USE gdbg_status *stream_slot(struct store *store, const struct node *node, resource_id *out);
 MUST_USE gdbg_status *stream_init(const struct kernel_setup *setup, struct node_stream *stream);
 // The `prepare` of those that need no more.
 MUST_USE gdbg_status *stream_prepare(struct kernel_setup *setup);

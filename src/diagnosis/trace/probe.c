@@ -101,6 +101,7 @@ gdbg_status *probe_new(const struct kernel_registry *registry, const struct trac
                        struct probe_options options, struct probe **out) {
     *out = NULL;
     if (step->node->defect || !step->node->op->known || !has_all_inputs(step)) return NULL;
+    if (node_has(step->node, OP_REQUESTS_CALLS)) return NULL; // only an executor can answer it
     AUTO(probe) probe = NULL;
     TRY(NEW(probe, 1));
     probe->step = step;
