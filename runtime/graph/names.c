@@ -16,6 +16,20 @@ void text_add_edge_name(struct text *text, struct edge edge) {
     text_add(text, name.suffix);
 }
 
+size_t edge_name_size(struct edge edge) {
+    struct edge_name name = edge_name(edge);
+    return strlen(name.stem) + strlen(name.suffix);
+}
+
+static const char *stem_of(struct edge edge) {
+    return edge.node->output_names && edge.slot >= 0 ? edge.node->output_names[edge.slot] : edge.node->name;
+}
+
+int edge_name_compare(struct edge a, struct edge b, int (*compare)(const char *, const char *)) {
+    int order = compare(stem_of(a), stem_of(b));
+    return order ? order : a.slot - b.slot;
+}
+
 const struct binding *model_find_binding(const struct model *model, const char *key) {
     const struct signature *signature = model->signature;
     for (size_t i = 0; signature && i < signature->input_count + signature->output_count; i++) {
@@ -97,4 +111,16 @@ gdbg_status *model_find_node(const struct model *model, const char *name, const 
     if (!edge.node) TRY(find(model, name, &edge));
     *out = edge.node;
     return NULL;
+}
+
+bool model_has_modules(const struct model *model) {
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        if (model->nodes.items[id]->scope) return true;
+    }
+    return false;
+}
+
+size_t module_part_length(const char *path) {
+    size_t length = strcspn(path, "."), digits = path[length] ? strspn(path + length + 1, "0123456789") : 0;
+    return digits && strchr(".", path[length + 1 + digits]) ? length + 1 + digits : length;
 }

@@ -17,9 +17,9 @@ static gdbg_status *find_by_regex(const struct model *model, const char *place, 
     AUTO(regex) regex = NULL;
     TRY(regex_compile((struct bytes){place + 1, strlen(place) - 2}, REGEX_ANYWHERE, &regex));
     for (size_t id = 0; id < model->nodes.count; id++) {
-        bool matched = false;
-        TRY(regex_test(regex, bytes_of(model->nodes.items[id]->name), &matched));
-        if (matched) TRY(VEC_PUSH(out, model->nodes.items[id]));
+        const char *match = NULL;
+        TRY(node_find_matching_name(model->nodes.items[id], regex, &match));
+        if (match) TRY(VEC_PUSH(out, model->nodes.items[id]));
     }
     return out->count ? NULL : status_new(GDBG_NOT_FOUND, "no node's name matches %s", place);
 }
@@ -32,6 +32,7 @@ static gdbg_status *find_by_op(const struct model *model, const char *typed, nod
     if (out->count) return NULL;
     struct suggestions near = {.wanted = bytes_of(typed)};
     for (enum dialect dialect = 0; dialect < DIALECT_COUNT; dialect++) {
+        if ((dialect == DIALECT_TENSORFLOW) != (model->dialect == DIALECT_TENSORFLOW)) continue;
         for (size_t i = 0; op_name_at(dialect, i); i++) {
             if (strcmp(op_name_at(dialect, i), typed) == 0) return NULL;
             suggestions_offer(&near, op_name_at(dialect, i));
@@ -44,9 +45,10 @@ static gdbg_status *find_places(const struct debugger *debugger, const struct br
     if (!args->place == !args->op) return INVALID("break takes a NODE, a /REGEX/ or --op TYPE, and just one of them");
     if (args->op) return find_by_op(debugger_model(debugger), args->op, out);
     size_t length = strlen(args->place);
-    if (length >= 2 && args->place[0] == '/' && args->place[length - 1] == '/')
+    bool is_between_slashes = length >= 2 && args->place[0] == '/' && args->place[length - 1] == '/';
+    if (is_between_slashes && !model_has_name(debugger_model(debugger), args->place))
         return find_by_regex(debugger_model(debugger), args->place, out);
-    return find_nodes(debugger_model(debugger), args->place, out, &(int){0});
+    return find_nodes(debugger_model(debugger), args->place, out, NULL);
 }
 
 static gdbg_status *add_breakpoint(struct shell *shell, const struct break_args *args, bool temporary,
@@ -92,7 +94,9 @@ static gdbg_status *set_watch(struct shell *shell, const void *parsed, struct pa
                                     .condition = args->condition};
     if (!watchpoint.variable) {
         AUTO_FREE node_list nodes = {0};
-        TRY(find_nodes(debugger_model(debugger), args->place, &nodes, &(int){0}));
+        TRY(find_nodes(debugger_model(debugger), args->place, &nodes, NULL));
+        if (debugger_model(debugger)->dialect == DIALECT_ONNX)
+            return INVALID("an ONNX model has no variables to watch; `break` stops at any node, and takes a condition");
         return INVALID("'%s' is a %s, not a variable; `info variables` lists those, and `break` stops at any node",
                        args->place, nodes.items[0]->op->name);
     }
@@ -217,7 +221,7 @@ static gdbg_status *info_breakpoints(struct shell *shell, const void *args, stru
 #define BREAK_ARGS                                                                                               \
     ARGS(break_args,                                                                                             \
          {"NODE", ARG_NODE, offsetof(struct break_args, place),                                                  \
-          "A node's name, or /REGEX/, which matches anywhere in a name.", .optional = true},                     \
+          "A node's name, or else /REGEX/, which matches anywhere in a name.", .optional = true},                \
          {"--op", ARG_OP, offsetof(struct break_args, op), "Every node of this op type.", .value_name = "TYPE"}, \
          {"--native", ARG_FLAG, offsetof(struct break_args, native),                                             \
           "Under gdb, trap into it just before the node's C code."},                                             \

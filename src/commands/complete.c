@@ -50,16 +50,32 @@ static gdbg_status *offer_commands(struct completer *completer, const struct byt
     return NULL;
 }
 
+static bool is_feed(const struct job *job, struct edge tensor) {
+    return job ? job_find_feed(job, tensor) != NULL : node_is_placeholder(tensor.node);
+}
+
+static gdbg_status *offer_own_names(struct completer *completer, const struct node *node, enum arg_kind kind,
+                                    const struct job *job, const char *suffix) {
+    for (struct edge tensor = {node, 0}; tensor.slot < node->output_count; tensor.slot++) {
+        if (kind == ARG_TENSOR || is_feed(job, tensor))
+            TRY(offer(completer, bytes_of(node->output_names[tensor.slot]), suffix));
+    }
+    return NULL;
+}
+
 static gdbg_status *offer_nodes(struct completer *completer, enum arg_kind kind, const char *suffix) {
     const struct debugger *debugger = completer->debugger;
     const struct model *model = debugger_model(debugger);
     const struct job *job = debugger_is_live(debugger) ? debugger_job_in_view(debugger) : NULL;
     for (size_t id = 0; id < model->nodes.count; id++) {
         const struct node *node = model->nodes.items[id];
+        if (node->output_names && (kind == ARG_TENSOR || kind == ARG_FEED)) {
+            TRY(offer_own_names(completer, node, kind, job, suffix));
+            continue;
+        }
         bool fits = kind == ARG_NODE || kind == ARG_OP || (kind == ARG_TENSOR && node->output_count) ||
                     (kind == ARG_VARIABLE && node_is_variable(node)) ||
-                    (kind == ARG_FEED &&
-                     (job ? job_find_feed(job, (struct edge){node, 0}) != NULL : node_is_placeholder(node)));
+                    (kind == ARG_FEED && is_feed(job, (struct edge){node, 0}));
         if (fits) TRY(offer(completer, bytes_of(kind == ARG_OP ? node->op->name : node->name), suffix));
     }
     return NULL;
@@ -113,6 +129,8 @@ static gdbg_status *offer_values(struct completer *completer, const struct comma
     case ARG_VALUE: completer->out->paths = true; return NULL;
     case ARG_REGEX: return offer_nodes(completer, strstr(arg->name, "op_type") ? ARG_OP : ARG_NODE, "");
     case ARG_NODE:
+        TRY(offer_nodes(completer, ARG_NODE, ""));
+        return completer->out->words.count ? NULL : offer_nodes(completer, ARG_TENSOR, ""); // a value finds its node
     case ARG_OP:
     case ARG_TENSOR:
     case ARG_FEED:

@@ -18,7 +18,7 @@ struct graph_args {
 // Of several functions' nodes with one name, the first that has run.
 static gdbg_status *find_node(struct debugger *debugger, const char *name, const struct node **out) {
     AUTO_FREE node_list nodes = {0};
-    TRY(find_nodes(debugger_model(debugger), name, &nodes, &(int){0}));
+    TRY(find_nodes(debugger_model(debugger), name, &nodes, NULL));
     debugger_prefer_current_function(debugger, name, &nodes);
     const struct plan *plan = debugger_is_live(debugger) ? driver_job(&debugger->driver)->plan : NULL;
     size_t chosen = 0;
@@ -38,8 +38,18 @@ static void write_identity(const struct node *node, struct json *json) {
 
 // node_info
 
-static void add_neighbours(const char *key, const char *title, const struct neighbour *neighbours, size_t count,
-                           bool control, struct page *page) {
+// An input, by its node and then by what tells it from that node's other outputs or from the node itself.
+static void add_source(struct row *row, struct edge source) {
+    row_add_node_name(row, source.node);
+    struct edge_name name = edge_name(source);
+    if (source.slot > 0) row_add(row, STYLE_NAME, "%s", name.suffix);
+    if (strcmp(name.stem, source.node->name) == 0) return;
+    row_add(row, STYLE_QUIET, " gives ");
+    row_add_tensor_name(row, &(struct shown_tensor){{source}});
+}
+
+static void add_neighbours(const struct node *node, const char *key, const char *title,
+                           const struct neighbour *neighbours, size_t count, bool control, struct page *page) {
     json_open(page_json(page), key, '[');
     for (size_t i = 0, shown = 0; i < count; i++) {
         const struct neighbour *neighbour = &neighbours[i];
@@ -52,10 +62,26 @@ static void add_neighbours(const char *key, const char *title, const struct neig
         json_text(page_json(page), NULL, text_string(&name));
         struct row *row = page_row(page);
         row_pad(row, 2);
-        row_add_node_name(row, neighbour->node);
-        if (named.slot > 0) row_add(row, STYLE_NAME, "%s", edge_name(named).suffix);
+        add_source(row, named);
         row_add(row, STYLE_OP, " (%s)", neighbour->node->op->name);
-        if (!is_input && neighbour->slot) row_add(row, STYLE_QUIET, " takes output %d", neighbour->slot);
+        if (is_input && node->input_positions) row_add(row, STYLE_QUIET, " as %s", node_input_name(node, (int)i));
+        if (!is_input && node->output_names && node->output_count > 1)
+            row_add(row, STYLE_QUIET, " takes %s", node->output_names[neighbour->slot]);
+        else if (!is_input && neighbour->slot)
+            row_add(row, STYLE_QUIET, " takes output %d", neighbour->slot);
+    }
+    json_close(page_json(page), ']');
+}
+
+static void add_named_outputs(const struct node *node, struct page *page) {
+    json_open(page_json(page), "outputs", '[');
+    if (node->output_count) page_say(page, STYLE_HEADING, "outputs");
+    for (int slot = 0; slot < node->output_count; slot++) {
+        json_text(page_json(page), NULL, node->output_names[slot]);
+        struct row *row = page_row(page);
+        row_pad(row, 2);
+        row_add_tensor_name(row, &(struct shown_tensor){{{node, slot}}});
+        if (port_element(node->outputs[slot])) row_add(row, STYLE_QUIET, " (%s)", PORT_TEXT(node->outputs[slot]));
     }
     json_close(page_json(page), ']');
 }
@@ -63,14 +89,15 @@ static void add_neighbours(const char *key, const char *title, const struct neig
 static gdbg_status *add_edges(const struct node *node, struct page *page) {
     AUTO_FREE neighbour_list inputs = {0};
     TRY(node_list_inputs(node, &inputs));
-    add_neighbours("inputs", "inputs", inputs.items, inputs.count, false, page);
-    add_neighbours("control_inputs", "control inputs", inputs.items, inputs.count, true, page);
+    add_neighbours(node, "inputs", "inputs", inputs.items, inputs.count, false, page);
+    add_neighbours(node, "control_inputs", "control inputs", inputs.items, inputs.count, true, page);
+    if (node->output_names) add_named_outputs(node, page);
     SCOPED(consumers) consumers = {0};
     TRY(consumers_init(&consumers, node->graph->model));
     size_t count = 0;
     const struct neighbour *outputs = consumers_of(&consumers, node, &count);
-    add_neighbours("recipients", "recipients", outputs, count, false, page);
-    add_neighbours("control_recipients", "control recipients", outputs, count, true, page);
+    add_neighbours(node, "recipients", "recipients", outputs, count, false, page);
+    add_neighbours(node, "control_recipients", "control recipients", outputs, count, true, page);
     return NULL;
 }
 
@@ -117,11 +144,13 @@ static gdbg_status *node_info(struct shell *shell, const void *parsed, struct pa
     if (debugger_is_live(shell->debugger)) device = session_device_of(shell->debugger->session, node);
     write_identity(node, page_json(page));
     json_text(page_json(page), "device", device);
+    json_text(page_json(page), "module", node->scope);
     struct row *row = page_row(page);
     row_add(row, STYLE_NAME, "%s", node->name);
     row_add(row, STYLE_OP, " (%s)", node->op->name);
     row_add_place(row, node, -1);
     row_add(row, STYLE_QUIET, " on %s", device);
+    if (node->scope) row_add(row, STYLE_QUIET, ", from the module %s", node->scope);
     if (*node->device && strcmp(node->device, device) != 0)
         row_add(page_row(page), STYLE_QUIET, "The file asks for %s.", node->device);
     if (node->defect && debugger_is_live(shell->debugger))
@@ -200,9 +229,8 @@ static void draw_branch(const void *data, size_t index, struct row *row) {
     row_add(row, STYLE_QUIET, "%*s|- (%d) %s", 2 * (int)MIN(branch->depth - 1, DEEPEST_INDENT), "", (int)branch->depth,
             branch->neighbour.is_control ? "(Ctrl) " : "");
     if (tree->op_types) row_add(row, STYLE_OP, "[%s] ", branch->neighbour.node->op->name);
-    row_add_node_name(row, branch->neighbour.node);
-    struct edge named = {branch->neighbour.node, tree->of_inputs ? branch->neighbour.slot : -1};
-    if (named.slot > 0) row_add(row, STYLE_NAME, "%s", edge_name(named).suffix);
+    bool is_tensor = tree->of_inputs && !branch->neighbour.is_control;
+    add_source(row, (struct edge){branch->neighbour.node, is_tensor ? branch->neighbour.slot : -1});
     if (branch->extent != BRANCH_WHOLE)
         row_add(row, STYLE_QUIET, branch->extent == BRANCH_CUT ? " ..." : " (as above)");
 }
@@ -223,9 +251,12 @@ static gdbg_status *list_tree(struct shell *shell, const struct graph_args *args
     json_open(json, of_inputs ? "inputs" : "outputs", '[');
     for (size_t i = 0; json && i < tree.rows.count; i++) {
         json_open(json, NULL, '{');
-        write_identity(tree.rows.items[i].neighbour.node, json);
+        const struct neighbour *neighbour = &tree.rows.items[i].neighbour;
+        write_identity(neighbour->node, json);
+        if (of_inputs && neighbour->node->output_names && !neighbour->is_control)
+            json_text(json, "name", neighbour->node->output_names[neighbour->slot]);
         json_int(json, "depth", tree.rows.items[i].depth);
-        json_bool(json, "control", tree.rows.items[i].neighbour.is_control);
+        json_bool(json, "control", neighbour->is_control);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -250,7 +281,7 @@ static gdbg_status *list_outputs(struct shell *shell, const void *args, struct p
 
 #define AT(field) offsetof(struct graph_args, field)
 #define NODE_ARG \
-    { "NODE", ARG_NODE, AT(node), "A slot after it is ignored." }
+    { "NODE", ARG_NODE, AT(node), "Its name, or that of one of its outputs." }
 #define TREE_ARGS                                                                                                   \
     ARGS(graph_args,                                                                                                \
          {"--recursive", ARG_FLAG, AT(recursive), "Go on to theirs, as deep as the setting graph_recursion_depth.", \

@@ -50,6 +50,8 @@ struct name_args {
 static gdbg_status *save(struct shell *shell, const void *args, struct page *page) {
     const char *prefix = ((const struct name_args *)args)->name;
     size_t count = 0;
+    if (debugger_model(shell->debugger)->dialect == DIALECT_ONNX)
+        return INVALID("an ONNX model has no variables to save; `pt -w FILE TENSOR` saves one tensor");
     TRY(checkpoint_guard_inputs(&shell->debugger->inputs, prefix, INPUT_ANY));
     TRY(checkpoint_save_variables(debugger_model(shell->debugger), session_env(shell->debugger->session)->store, prefix,
                                   &count));

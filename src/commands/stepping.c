@@ -76,7 +76,7 @@ static gdbg_status *cont(struct shell *shell, const void *parsed, struct page *p
     struct debugger *debugger = shell->debugger;
     SCOPED(walk) walk = {STRIDE_CONTINUE, 1};
     if (args->node) {
-        TRY(find_nodes(debugger_model(debugger), args->node, &walk.until, &(int){0}));
+        TRY(find_nodes(debugger_model(debugger), args->node, &walk.until, NULL));
         if (!debugger_may_reach(debugger, &walk.until))
             return INVALID("'%s' is not needed by the fetches and targets, so the run never comes to it%s", args->node,
                            debugger_thread_advice(debugger));

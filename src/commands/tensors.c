@@ -87,7 +87,7 @@ static gdbg_status *print_tensor(struct shell *shell, const void *parsed, struct
     const struct print_tensor_args *args = parsed;
     struct debugger *debugger = shell->debugger;
     SCOPED(tensor_reference) reference = {0};
-    TRY(tensor_reference_parse(args->subject, &reference));
+    TRY(tensor_reference_find(debugger_model(debugger), args->subject, &reference));
     const struct node *variable = args->number == NO_NUMBER ? lookup_live_variable(debugger, reference.name) : NULL;
     if (variable) return print_variable(shell, variable, reference.slice, args, page);
 
@@ -115,7 +115,7 @@ static gdbg_status *print_feed(struct shell *shell, const void *parsed, struct p
     const struct print_tensor_args *args = parsed;
     struct debugger *debugger = shell->debugger;
     SCOPED(tensor_reference) reference = {0};
-    TRY(tensor_reference_parse(args->subject, &reference));
+    TRY(tensor_reference_find(debugger_model(debugger), args->subject, &reference));
     struct edge tensor = {0};
     TRY(model_find_tensor(debugger_model(debugger), reference.name, &tensor));
     const struct job *job = debugger_is_live(debugger) ? debugger_job_in_view(debugger) : NULL;
@@ -161,15 +161,15 @@ const struct command tensor_commands[] = {
           {"--tensor_filter", ARG_FILTER, QUERY(filter), "Only those that pass the filter.", "-f", "FILTER"},
           {"--filter_exclude_node_names", ARG_REGEX, QUERY(selection.excluded), "With -f, leave out such nodes.",
            "-fenn", "RE"},
-          {"--node_name_filter", ARG_REGEX, QUERY(selection.node_name), "Only nodes whose names match, from the start.",
-           "-n", "RE"},
+          {"--node_name_filter", ARG_REGEX, QUERY(selection.node_name),
+           "Only nodes, or ONNX values, whose names match from the start.", "-n", "RE"},
           {"--op_type_filter", ARG_REGEX, QUERY(selection.op_type), "Only such op types.", "-t", "RE"},
           {"--sort_by", ARG_CHOICE, QUERY(sort_key), "The order.", "-s", "KEY", SORT_KEY_NAMES},
           {"--reverse", ARG_FLAG, QUERY(reverse), "Reverse it.", "-r"}),
      "lt -n .*Softmax -s dump_size"},
     {"print_tensor", "pt p print", "Show a tensor's value.", print_tensor,
      ARGS(print_tensor_args, SHOWING_ARGS, NUMBER_ARG,
-          {"TENSOR", ARG_TENSOR, AT(subject), "node or node:slot, then any slice, as in NumPy."}),
+          {"TENSOR", ARG_TENSOR, AT(subject), "node, node:slot or an ONNX value's name, then any slice, as in NumPy."}),
      "pt hidden/Relu:0[0, -4:] -s",
      "A tensor in a loop or function may have several executions: they are listed, or while the run is paused the "
      "latest is shown. "

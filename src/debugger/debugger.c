@@ -27,8 +27,9 @@ static gdbg_status *note_feeds(struct debugger *debugger) {
     for (size_t i = 0; i < options->feed_files.count; i++)
         TRY(input_files_add(&debugger->inputs, options->feed_files.items[i], INPUT_FEED));
     for (size_t i = 0; i < options->feeds.count; i++) {
-        const char *equals = strchr(options->feeds.items[i], '=');
-        if (equals) TRY(debugger_note_feed(debugger, equals + 1));
+        // A name may hold the sign too.
+        for (const char *equals = options->feeds.items[i]; (equals = strchr(equals, '='));)
+            TRY(debugger_note_feed(debugger, ++equals));
     }
     return NULL;
 }
@@ -127,6 +128,8 @@ gdbg_status *debugger_open_model(struct model *model, const struct debugger_opti
     TRY(input_files_add_all(&debugger->inputs, &debugger->model->files));
     TRY(open_session(debugger));
     TRY(open_writer(debugger));
+    if (options->inits.count && debugger->model->dialect == DIALECT_ONNX)
+        return INVALID("--init: an ONNX model has no variables or tables to initialise; its weights are in its file");
     AUTO_FREE node_list init_nodes = {0};
     for (size_t i = 0; i < options->inits.count; i++) {
         const struct node *node = NULL;
@@ -227,6 +230,8 @@ void debugger_prefer_current_function(const struct debugger *debugger, const cha
     const struct node *next = debugger->driver.at.node;
     const struct node *local = next && next->graph->name ? graph_find(next->graph, bytes_of(name)).node : NULL;
     if (!local) return;
+    const struct node *namesake = graph_node(next->graph, bytes_of(name));
+    if (namesake && node_list_has(nodes, namesake)) local = namesake;
     nodes->items[0] = local;
     nodes->count = 1;
 }

@@ -142,7 +142,12 @@ static gdbg_status *edit_variable(struct debugger *debugger, const struct node *
 static gdbg_status *find_tensor(struct debugger *debugger, const char *name, node_list *nodes, int *slot) {
     TRY(find_nodes(debugger->model, name, nodes, slot));
     debugger_prefer_current_function(debugger, name, nodes);
+    if (model_names_values(debugger->model)) *slot = find_in_graph(nodes->items[0]->graph, name, false).slot;
     *slot = MAX(*slot, 0);
+    for (size_t i = nodes->count; model_names_values(debugger->model) && i-- > 1;) {
+        if (!tensor_answers_to((struct edge){nodes->items[i], *slot}, name))
+            nodes->items[i] = nodes->items[--nodes->count];
+    }
     if (*slot >= nodes->items[0]->output_count)
         return INVALID("there is no tensor '%s': %s has %d outputs", name, nodes->items[0]->op->name,
                        nodes->items[0]->output_count);

@@ -3,8 +3,33 @@
 #include "base/number.h"
 #include "src/debugger/debugger.h"
 #include "src/job/find.h"
+#include "src/page/page.h"
 
 #include <inttypes.h>
+
+// Takes the longest name of the model that the text starts with, and that a slice or nothing follows. Leaves the name
+// NULL if there is none.
+static gdbg_status *take_known_name(const struct model *model, const char *text, struct tensor_reference *out) {
+    bool is_quoted = *text == '"' || *text == '\'';
+    for (size_t size = strlen(text); size && !out->name;) {
+        bool has_quotes = is_quoted && size > 1 && text[size - 1] == *text;
+        AUTO_FREE char *name = memory_string((struct bytes){text, size});
+        TRY(ALLOCATED(name));
+        if (has_quotes && !model_has_name(model, name)) {
+            memmove(name, name + 1, size - 2);
+            name[size - 2] = '\0';
+        }
+        if (model_has_name(model, name)) *out = (struct tensor_reference){STEAL(name), text[size] ? text + size : NULL};
+        const char *bracket = memrchr(text, '[', size);
+        size = bracket ? (size_t)(bracket - text) : 0;
+    }
+    return NULL;
+}
+
+gdbg_status *tensor_reference_find(const struct model *model, const char *text, struct tensor_reference *out) {
+    TRY(take_known_name(model, text, out));
+    return out->name ? NULL : tensor_reference_parse(text, out);
+}
 
 gdbg_status *tensor_reference_parse(const char *text, struct tensor_reference *out) {
     static const char suffix[] = ":DebugIdentity";
@@ -60,11 +85,12 @@ gdbg_status *lookup_executions(struct debugger *debugger, const char *name, cons
     AUTO_FREE bool *wanted = NULL;
     TRY(NEW(wanted, model->nodes.count));
     for (size_t i = 0; i < nodes.count; i++) wanted[nodes.items[i]->id] = true;
+    bool is_value = slot >= 0 && model_names_values(model); // functions may have it in different slots
     if (slot < 0) slot = choose_slot(*dump, wanted);
     for (size_t i = 0; i < (*dump)->entries.count; i++) {
         struct edge tensor = (*dump)->entries.items[i].tensor;
-        if (wanted[tensor.node->id] && tensor.slot == slot && !(*dump)->entries.items[i].redundant)
-            TRY(VEC_PUSH(out, i));
+        if (!wanted[tensor.node->id] || (*dump)->entries.items[i].redundant) continue;
+        if (is_value ? tensor_answers_to(tensor, name) : tensor.slot == slot) TRY(VEC_PUSH(out, i));
     }
     return out->count ? NULL : lookup_explain_absence(debugger, name, nodes.items[0], slot);
 }
@@ -104,13 +130,16 @@ gdbg_status *lookup_variable_value(const struct debugger *debugger, const struct
 
 gdbg_status *not_fetched(const char *name, const struct node *node) {
     gdbg_status *status = status_new(GDBG_NOT_FOUND, "'%s' is not needed by the fetches, so it was not computed", name);
-    return node->graph->name ? status : status_append(status, "; `fetch %s` adds it to the next run", name);
+    SCOPED(text) word = {0};
+    text_add_word(&word, name);
+    return node->graph->name ? status
+                             : status_append(status, "; `fetch %s` adds it to the next run", text_string(&word));
 }
 
 static gdbg_status *read_reference(void *context, const char *text, gdbg_tensor **out) {
     struct debugger *debugger = context;
     SCOPED(tensor_reference) reference = {0};
-    TRY(tensor_reference_parse(text, &reference));
+    TRY(tensor_reference_find(debugger_model(debugger), text, &reference));
     const struct node *variable = lookup_live_variable(debugger, reference.name);
     if (variable && !reference.slice) return lookup_variable_value(debugger, variable, out);
     int64_t number = driver_in_run(&debugger->driver) ? -1 : 0;

@@ -69,6 +69,12 @@ static void advise_on_table(const struct model *model, const struct node *table,
     }
 }
 
+static void add_feed_flag(struct text *out, const char *lead, const struct node *input) {
+    text_printf(out, "%s--feed ", lead);
+    text_add_shell_word(out, input->name);
+    text_add(out, "=VALUE");
+}
+
 static gdbg_status *advise_on_feeds(const struct model *model, const struct job *job, const struct node *first,
                                     struct text *out) {
     AUTO_FREE edge_list fed = {0};
@@ -80,10 +86,12 @@ static gdbg_status *advise_on_feeds(const struct model *model, const struct job 
     for (size_t i = 0; i < needed.count; i++) {
         const struct node *node = needed.items[i];
         if (node != first && node_is_placeholder(node) && !edge_list_has(&fed, (struct edge){node, 0}))
-            text_printf(&others, " --feed %s=VALUE", node->name);
+            add_feed_flag(&others, " ", node);
     }
-    text_printf(out, "\nGive %s with `--feed %s=VALUE%s` (a literal, a file, or random), or at the prompt with `feed`",
-                others.size ? "them" : "one", first->name, text_string(&others));
+    text_printf(out, "\nGive %s with ", others.size ? "them" : "one");
+    add_feed_flag(out, "`", first);
+    text_printf(out, "%s` (a literal, a file, or random), or at the prompt with `feed`", text_string(&others));
+    if (model->dialect == DIALECT_ONNX) text_add(out, ". Or add `--make-up`, and gdbg chooses");
     return text_status(&others);
 }
 

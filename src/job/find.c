@@ -3,39 +3,62 @@
 #include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
 
-bool node_answers_to(const struct node *node, struct bytes name) {
-    if (bytes_is(name, node->name)) return true;
-    size_t prefix = node->graph->name ? strlen(node->graph->name) : name.size;
-    return prefix < name.size && name.data[prefix] == '/' && memcmp(name.data, node->graph->name, prefix) == 0 &&
-           bytes_is((struct bytes){name.data + prefix + 1, name.size - prefix - 1}, node->name);
+// What follows "function/", or nothing if the name does not start so.
+static struct bytes after_function(const struct graph *function, struct bytes name) {
+    size_t prefix = function->name ? strlen(function->name) : name.size;
+    bool is_qualified = prefix < name.size && name.data[prefix] == '/' && !memcmp(name.data, function->name, prefix);
+    return is_qualified ? (struct bytes){name.data + prefix + 1, name.size - prefix - 1} : (struct bytes){0};
 }
 
-static gdbg_status *find_in_functions(const struct model *model, struct bytes name, node_list *out) {
-    for (size_t i = 0; i < model->functions.count; i++) {
-        const struct graph *function = model->functions.items[i];
-        size_t prefix = MIN(strlen(function->name) + 1, name.size);
-        const struct node *node = graph_node(function, name);
-        if (!node) node = graph_node(function, (struct bytes){name.data + prefix, name.size - prefix});
-        if (node && node_answers_to(node, name)) TRY(VEC_PUSH(out, node));
-    }
-    return NULL;
+static struct edge find_by_own_name(const struct graph *graph, struct bytes name, bool wants_node) {
+    const struct node *node = wants_node ? graph_node(graph, name) : NULL;
+    return node ? (struct edge){node, -1} : graph_find(graph, name);
+}
+
+struct edge find_in_graph(const struct graph *graph, const char *name, bool wants_node) {
+    struct edge found = find_by_own_name(graph, bytes_of(name), wants_node);
+    struct bytes rest = after_function(graph, bytes_of(name));
+    return found.node || !rest.size ? found : find_by_own_name(graph, rest, wants_node);
+}
+
+bool tensor_answers_to(struct edge tensor, const char *name) {
+    struct edge found = find_in_graph(tensor.node->graph, name, false);
+    return found.node == tensor.node && MAX(found.slot, 0) == tensor.slot;
+}
+
+bool model_has_name(const struct model *model, const char *name) {
+    bool found = find_in_graph(&model->main, name, false).node;
+    for (size_t i = 0; i < model->functions.count && !found; i++)
+        found = find_in_graph(model->functions.items[i], name, false).node;
+    return found;
+}
+
+static gdbg_status *add_found(struct edge found, node_list *out, int *slot) {
+    if (found.node && slot && !out->count) *slot = found.slot;
+    return found.node ? VEC_PUSH(out, found.node) : NULL;
 }
 
 gdbg_status *find_nodes(const struct model *model, const char *name, node_list *out, int *slot) {
-    struct edge found = graph_find(&model->main, bytes_of(name));
-    *slot = found.slot;
-    if (found.node) return VEC_PUSH(out, found.node);
-    struct bytes node_name = model_name_stem(model, name);
+    struct edge found = find_in_graph(&model->main, name, !slot);
     const struct binding *binding = model_find_binding(model, name);
-    if (binding) {
-        *slot = binding->tensor.slot;
-        return VEC_PUSH(out, binding->tensor.node);
-    }
-    TRY(find_in_functions(model, node_name, out));
+    if (found.node || binding) return add_found(found.node ? found : binding->tensor, out, slot);
+    for (size_t i = 0; i < model->functions.count; i++)
+        TRY(add_found(find_in_graph(model->functions.items[i], name, !slot), out, slot));
     if (out->count) return NULL;
-    struct suggestions near = {.wanted = node_name};
+    struct suggestions near = {.wanted = model_name_stem(model, name)};
     for (size_t id = 0; id < model->nodes.count; id++) node_offer_names(model->nodes.items[id], &near);
     return unknown_name(model, &near);
+}
+
+gdbg_status *node_find_matching_name(const struct node *node, const struct regex *regex, const char **out) {
+    *out = NULL;
+    for (int slot = -1; !*out && slot < (node->output_names ? node->output_count : 0); slot++) {
+        const char *name = slot < 0 ? node->name : node->output_names[slot];
+        bool matched = false;
+        TRY(regex_test(regex, bytes_of(name), &matched));
+        if (matched) *out = name;
+    }
+    return NULL;
 }
 
 const struct node *find_variable(const struct model *model, const char *name) {

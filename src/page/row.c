@@ -36,7 +36,7 @@ void row_link(struct row *row, const char *format, ...) {
 
 void text_add_word(struct text *text, const char *name) {
     char quote = strchr(name, '"') ? '\'' : '"';
-    if (!strpbrk(name, " \t\n\v\f\r>\"'`\\[("))
+    if (*name != '-' && !strpbrk(name, " \t\n\v\f\r>\"'`\\[("))
         text_add(text, name);
     else // there is no way to write one that has both kinds of quote
         text_printf(text, "%c%s%c", quote, strchr(name, quote) ? "" : name, quote);

@@ -1,6 +1,7 @@
 #include "src/panes/listing.h"
 
 #include "runtime/graph/model.h"
+#include "src/job/find.h"
 #include "src/panes/preview.h"
 
 void listing_close(struct listing *listing) {
@@ -14,8 +15,9 @@ struct pick listing_pick(const struct listing *listing) {
 static bool is_wanted(const struct listing *listing, size_t index, const struct regex *regex) {
     struct pick pick = listing->class->pick(listing, index);
     if (!regex) return pick_is_bad(pick);
-    bool by_name = false, by_op = false;
-    return pick.node && status_ok(regex_test(regex, bytes_of(pick.node->name), &by_name)) &&
+    const char *by_name = NULL;
+    bool by_op = false;
+    return pick.node && status_ok(node_find_matching_name(pick.node, regex, &by_name)) &&
            status_ok(regex_test(regex, bytes_of(pick.node->op->name), &by_op)) && (by_name || by_op);
 }
 

@@ -56,7 +56,8 @@ static gdbg_status *index_consumers(struct neighbours *self, const struct model 
 
 static gdbg_status *add_row(struct neighbours *self, struct edge tensor, const struct dump_entry *entry, bool control) {
     self->columns.type = MAX(self->columns.type, strlen("control edge"));
-    columns_suit(&self->columns, strlen(tensor.node->name) + strlen("out +-> :0"),
+    struct edge named = {tensor.node, tensor.node->output_count ? MAX(tensor.slot, 0) : -1};
+    columns_suit(&self->columns, edge_name_size(named) + strlen("out +-> "),
                  (struct cells){tensor.node->op->name, entry});
     struct pick pick = {tensor.node, entry ? entry->tensor.slot : MAX(tensor.slot, 0), entry};
     return VEC_PUSH(&self->rows, (struct neighbour_row){pick, control});

@@ -7,13 +7,14 @@
 // The link's words are tried in turn, since flags may come before the name.
 struct pick pick_from_link(struct shell *shell, const char *link) {
     const struct model *model = debugger_model(shell_debugger(shell));
+    bool is_node = model_names_values(model) && bytes_start_with(bytes_of(link), bytes_of("ni "));
     for (const char *word = strchr(link, ' '); word; word = strchr(word + 1, ' ')) {
-        bool quoted = word[1] == '"';
-        AUTO_FREE char *name =
-            memory_string((struct bytes){word + 1 + quoted, strcspn(word + 1 + quoted, quoted ? "\"" : " [")});
+        const char *ends = word[1] == '"' ? "\"" : word[1] == '\'' ? "'" : " [";
+        bool quoted = *ends != ' ';
+        AUTO_FREE char *name = memory_string((struct bytes){word + 1 + quoted, strcspn(word + 1 + quoted, ends)});
         AUTO_FREE node_list nodes = {0};
         int slot = 0;
-        if (name && name[0] != '-' && status_ok(find_nodes(model, name, &nodes, &slot)))
+        if (name && (quoted || name[0] != '-') && status_ok(find_nodes(model, name, &nodes, is_node ? NULL : &slot)))
             return (struct pick){nodes.items[0], MAX(slot, 0)};
     }
     return (struct pick){0};

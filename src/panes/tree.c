@@ -31,7 +31,9 @@ static gdbg_status *test_entry(const struct regex *regex, const struct dump_entr
     text_add_edge_name(name, entry->tensor);
     TRY(text_status(name));
     TRY(regex_test(regex, text_bytes(name), matches));
-    return *matches ? NULL : regex_test(regex, bytes_of(entry->tensor.node->op->name), matches);
+    const struct node *node = entry->tensor.node;
+    if (!*matches && node->scope) TRY(regex_test(regex, bytes_of(node->scope), matches));
+    return *matches ? NULL : regex_test(regex, bytes_of(node->op->name), matches);
 }
 
 static gdbg_status *narrow(const struct tree *tree, struct tree_shape shape, index_list *out) {
@@ -63,7 +65,7 @@ static int compare_entries(const void *a, const void *b, void *context) {
     const struct dump_entry *y = &tree->dump->entries.items[*(const size_t *)b];
     int in_time = (x > y) - (x < y), order = in_time;
     switch (tree->shape.order) {
-    case ORDER_NAME: order = strverscmp(x->tensor.node->name, y->tensor.node->name); break;
+    case ORDER_NAME: order = edge_name_compare(x->tensor, y->tensor, strverscmp); break;
     case ORDER_OP: order = strcmp(x->tensor.node->op->name, y->tensor.node->op->name); break;
     case ORDER_SIZE: order = (x->size < y->size) - (x->size > y->size); break;
     case ORDER_MAGNITUDE:
@@ -227,8 +229,11 @@ static void summarise(const struct listing *listing, struct row *row) {
 }
 
 static gdbg_status *describe(const struct listing *listing, size_t width, size_t height, struct page *page) {
-    static const char *const kinds[] = {
-        [FOLD_SCOPE] = "name scope", [FOLD_CALL] = "call", [FOLD_LOOP] = "loop", [FOLD_PASS] = "pass of a loop"};
+    static const char *const kinds[] = {[FOLD_SCOPE] = "name scope",
+                                        [FOLD_MODULE] = "module",
+                                        [FOLD_CALL] = "call",
+                                        [FOLD_LOOP] = "loop",
+                                        [FOLD_PASS] = "pass of a loop"};
     const struct tree *tree = (const struct tree *)listing;
     if (!listing->count) return NULL;
     const struct tensor_fold *fold = tree->folds.items.items[item_at_cursor(tree)].fold;
@@ -292,7 +297,8 @@ gdbg_status *tree_new(struct shell *shell, const struct tensors_topic *topic, co
     *listing = (struct listing){&tree_class, shell};
     TRY(debugger_dump(shell_debugger(shell), &tree->dump));
     tree->recorder = debugger_hold_dump(shell_debugger(shell));
-    struct tree_shape shape = earlier ? tree_shape(earlier) : (struct tree_shape){0};
+    struct tree_shape shape =
+        earlier ? tree_shape(earlier) : (struct tree_shape){.scopes = model_has_modules(tree->dump->model)};
     shape.chosen = false;
     if (topic && topic->dump == tree->dump) TRY(take_choice(tree, topic, &shape));
     TRY(reshape(tree, shape, shape.chosen ? NULL : counterpart(tree, (const struct tree *)earlier), false));

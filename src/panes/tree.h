@@ -9,9 +9,9 @@ extern const char *const tree_order_names[ORDER_COUNT];
 struct tree_shape {
     enum tree_order order;
     bool reversed;
-    bool scopes;               // names are folded at their slashes
+    bool scopes;               // tensors are folded by module, or else at the slashes of their names
     bool chosen;               // only the tensors that a command chose are listed; once unset it stays so
-    const struct regex *regex; // borrowed, and searched for in "name:slot" and in the op; NULL lets everything through
+    const struct regex *regex; // borrowed, and searched for in the name, module and op; NULL lets all through
 };
 
 struct tensors_topic;

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/node_traits.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,11 +16,13 @@ struct fold_builder {
     struct text key;
     const struct dump_frame *frame; // of the last tensor
     size_t frame_item;
+    const char **modules; // by node id; NULL unless tensors are folded by them
 };
 
 static void fold_builder_free(struct fold_builder *builder) {
     strmap_free(&builder->indices);
     text_free(&builder->key);
+    free(builder->modules);
 }
 
 static gdbg_status *add_item(struct folds *folds, struct fold_item item) {
@@ -103,19 +106,57 @@ static void count_in(struct tensor_fold *fold, const struct dump_entry *entry) {
     sum->max = fmax(sum->max, stats->max);
 }
 
+// A constant goes with the first node that reads it.
+static gdbg_status *find_modules(struct fold_builder *builder, const struct model *model) {
+    TRY(NEW(builder->modules, model->nodes.count));
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct node *node = model->nodes.items[id];
+        if (!node->scope) continue;
+        builder->modules[id] = node->scope;
+        for (int i = 0; i < node->input_count; i++) {
+            const struct node *source = node->inputs[i].node;
+            if (node_flow(source) == FLOW_CONSTANT && !builder->modules[source->id])
+                builder->modules[source->id] = node->scope;
+        }
+    }
+    return NULL;
+}
+
+// `*start` is where the part of the tensor's name begins that its folds do not show.
+static gdbg_status *enter_modules(struct fold_builder *builder, const struct dump_entry *entry, size_t *at,
+                                  size_t *start) {
+    const char *name = edge_name(entry->tensor).stem, *module = builder->modules[entry->tensor.node->id];
+    for (const char *rest = module; rest && *rest;) {
+        struct bytes part = {rest, module_part_length(rest)};
+        TRY(enter_fold(builder, (struct tensor_fold){FOLD_MODULE, builder->folds->folding.open, part, ""}, entry, at));
+        rest += part.size + (rest[part.size] != '\0');
+    }
+    const char *slash = strrchr(name, '/');
+    if (entry->tensor.node->scope && *name == '/' && slash[1]) *start = (size_t)(slash + 1 - name);
+    return NULL;
+}
+
+static gdbg_status *enter_scopes(struct fold_builder *builder, const struct dump_entry *entry, size_t *at,
+                                 size_t *start) {
+    struct folds *folds = builder->folds;
+    const char *name = edge_name(entry->tensor).stem, *slash = NULL;
+    while (folds->items.items[*at].depth < DEEPEST && name[*start] && (slash = strchr(name + *start + 1, '/')) &&
+           slash[1]) {
+        struct bytes scope = {name + *start, (size_t)(slash - name) + 1 - *start};
+        TRY(enter_fold(builder, (struct tensor_fold){FOLD_SCOPE, folds->folding.open, scope, ""}, entry, at));
+        *start += scope.size;
+    }
+    return NULL;
+}
+
 static gdbg_status *add_tensor(struct fold_builder *builder, const struct dump_entry *entry) {
     struct folds *folds = builder->folds;
     if (entry->frame != builder->frame) TRY(enter_frames(builder, entry));
     size_t at = builder->frame_item, start = 0;
-    const char *name = entry->tensor.node->name, *slash = NULL;
-    while (folds->folding.scopes && folds->items.items[at].depth < DEEPEST && (slash = strchr(name + start, '/'))) {
-        struct bytes scope = {name + start, (size_t)(slash - name) + 1 - start};
-        TRY(enter_fold(builder, (struct tensor_fold){FOLD_SCOPE, folds->folding.open, scope, ""}, entry, &at));
-        start += scope.size;
-    }
+    if (folds->folding.scopes) TRY((builder->modules ? enter_modules : enter_scopes)(builder, entry, &at, &start));
     TRY(add_item(folds, (struct fold_item){at, .entry = entry, .name_start = start}));
-    size_t width = FOLDS_INDENT * folds->items.items[at].depth + strlen(name + start) +
-                   strlen(entry->frame && !folds->folding.passes ? ":0 #10000" : ":0");
+    size_t width = FOLDS_INDENT * folds->items.items[at].depth + edge_name_size(entry->tensor) - start +
+                   strlen(entry->frame && !folds->folding.passes ? " #10000" : "");
     columns_suit(&folds->columns, width, (struct cells){entry->tensor.node->op->name, entry});
     for (; at != FOLDS_ROOT; at = folds->items.items[at].parent) count_in(folds->items.items[at].fold, entry);
     count_in(folds->items.items[FOLDS_ROOT].fold, entry);
@@ -132,6 +173,7 @@ gdbg_status *folds_build(struct folds *folds, struct folding folding, const stru
     TRY(ARENA_NEW(&folds->arena, root, 1));
     TRY(VEC_PUSH(&folds->items, (struct fold_item){.fold = root}));
     SCOPED(fold_builder) builder = {folds};
+    if (folding.scopes && model_has_modules(dump->model)) TRY(find_modules(&builder, dump->model));
     for (size_t i = 0; i < count; i++) TRY(add_tensor(&builder, &dump->entries.items[entries[i]]));
     return NULL;
 }
@@ -175,7 +217,7 @@ void folds_draw_item(const struct folds *folds, size_t index, uint64_t start, si
         cells = (struct cells){fold->op, &fold->sum, note, fold->bad_count, cells.time};
     } else {
         row_add(&name, stats_are_finite(&entry->stats) ? STYLE_NAME : STYLE_BAD, "%s%s",
-                entry->tensor.node->name + item->name_start, edge_name(entry->tensor).suffix);
+                edge_name(entry->tensor).stem + item->name_start, edge_name(entry->tensor).suffix);
         int64_t iteration = dump_entry_iteration(entry);
         if (iteration >= 0 && !folds->folding.passes) row_add(&name, STYLE_QUIET, " #%" PRId64, iteration);
     }

@@ -1,4 +1,4 @@
-// Tensors grouped by call, loop, loop pass and name scope: a tree of folds that open and close.
+// Tensors grouped by call, loop, loop pass, and module or name scope: a tree of folds that open and close.
 #pragma once
 
 #include "src/views/columns.h"
@@ -7,7 +7,7 @@
 enum { FOLDS_ROOT = 0, FOLDS_INDENT = 2 };
 
 struct tensor_fold {
-    enum { FOLD_SCOPE, FOLD_CALL, FOLD_LOOP, FOLD_PASS } kind;
+    enum { FOLD_SCOPE, FOLD_MODULE, FOLD_CALL, FOLD_LOOP, FOLD_PASS } kind;
     bool open;
     struct bytes label;
     const char *op;
@@ -24,7 +24,7 @@ struct fold_item {
 
 struct folding {
     bool passes; // each pass of a loop has a fold of its own
-    bool scopes; // names are folded at their slashes
+    bool scopes; // tensors are folded by module, or else at the slashes of their names
     bool open;   // at first, scopes and loops too
 };
 

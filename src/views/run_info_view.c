@@ -21,7 +21,7 @@ static void add_tensors(const char *label, const edge_list *tensors, const char 
         json_text(page_json(page), NULL, text_string(&name));
         struct row *row = add_labelled(page, label, i);
         row_add(row, STYLE_NAME, "%s", text_string(&name));
-        row_link(row, "%s %s", command, text_string(&name));
+        row_link_name(row, command, text_string(&name));
         const struct feed *feed = job ? job_find_feed(job, tensors->items[i]) : NULL;
         if (!feed) continue;
         row_add(row, STYLE_QUIET, "  %s %s%s", dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape),

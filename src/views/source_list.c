@@ -1,5 +1,7 @@
 #include "src/views/source_pages.h"
 
+#include "src/job/find.h"
+
 struct source_tally {
     size_t nodes, tensors, dumps, bad;
     const struct node *latest; // that was counted, since a stack may pass through a file many times
@@ -30,8 +32,8 @@ static gdbg_status *count_by_file(const struct source_facts *facts, const struct
     }
     for (size_t id = 0; id < model->nodes.count; id++) {
         const struct node *node = model->nodes.items[id];
-        bool wanted = false;
-        TRY(matches(names, node->name, &wanted));
+        const char *wanted = node->name;
+        if (names) TRY(node_find_matching_name(node, names, &wanted));
         struct source_stack stack = node_stack(node);
         for (size_t i = 0; wanted && i < stack.count; i++) {
             struct source_tally *tally = &tallies[stack.frames[i]->file->id];
@@ -85,7 +87,8 @@ gdbg_status *source_list_view(const struct source_facts *facts, const struct sou
     json_open(page_json(page), "files", '[');
     for (size_t i = 0; i < files.count; i++) {
         if (files.items[i]->is_library && !(i && files.items[i - 1]->is_library))
-            row_add(page_row(page), STYLE_HEADING, "Of TensorFlow, Keras and Python:");
+            row_add(page_row(page), STYLE_HEADING,
+                    "Of %s and Python:", model->dialect == DIALECT_ONNX ? "PyTorch" : "TensorFlow, Keras");
         add_file(files.items[i], &tallies[files.items[i]->id], page);
     }
     json_close(page_json(page), ']');

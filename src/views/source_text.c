@@ -92,7 +92,7 @@ static void add_product(const struct line_product *product, struct row *row) {
     tensor_write_name(product->tensor, &name);
     row_pad(row, MARGIN);
     row_add(row, product->is_bad ? STYLE_BAD : STYLE_NAME, "%s", edge_name(product->tensor).stem);
-    row_link(row, "%s %s", product->tensor.slot < 0 ? "ni -d -t" : "pt", text_string(&name));
+    row_link_name(row, product->tensor.slot < 0 ? "ni -d -t" : "pt", text_string(&name));
     if (product->tensor.slot >= 0) row_add(row, STYLE_QUIET, "%s", edge_name(product->tensor).suffix);
     row_add(row, STYLE_OP, " (%s)", product->tensor.node->op->name);
     row_add_place(row, product->tensor.node, -1);

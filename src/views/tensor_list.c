@@ -19,10 +19,7 @@ static int compare_entries(const void *a, const void *b, void *context) {
     int in_time = (i > j) - (i < j), order = in_time;
     if (sorting->query->sort_key == SORT_SIZE) order = (x->size > y->size) - (x->size < y->size);
     if (sorting->query->sort_key == SORT_OP) order = strcmp(x->tensor.node->op->name, y->tensor.node->op->name);
-    if (sorting->query->sort_key == SORT_NAME) {
-        order = strcmp(x->tensor.node->name, y->tensor.node->name);
-        if (!order) order = x->tensor.slot - y->tensor.slot;
-    }
+    if (sorting->query->sort_key == SORT_NAME) order = edge_name_compare(x->tensor, y->tensor, strcmp);
     if (!order) return in_time;
     return sorting->query->reverse ? -order : order;
 }
@@ -123,7 +120,7 @@ static void place_columns(struct tensor_table *table, size_t count, size_t scree
         const struct dump_entry *entry = &table->dump->entries.items[table->entries[i]];
         struct shape shape = dump_entry_shape(entry);
         op = MAX(op, strlen(entry->tensor.node->op->name));
-        name = MAX(name, strlen(entry->tensor.node->name) + strlen(":0"));
+        name = MAX(name, edge_name_size(entry->tensor));
         if (i < 2000) type = MAX(type, strlen(dtype_name(entry->dtype)) + 1 + strlen(SHAPE_TEXT(&shape)));
     }
     size_t *starts = table->starts;

@@ -20,6 +20,7 @@ static gdbg_status *add_captures(struct breakpoints *breakpoints, const struct m
         int slot = 0;
         TRY(find_nodes(model, name, &nodes, &slot));
         for (size_t i = 0; i < nodes.count; i++) {
+            if (i) slot = find_in_graph(nodes.items[i]->graph, name, false).slot;
             if (MAX(slot, 0) >= nodes.items[i]->output_count) return INVALID("there is no tensor '%s'", name);
             TRY(VEC_PUSH(&breakpoints->captures, (struct condition_input){nodes.items[i], MAX(slot, 0)}));
             breakpoints->captured = false;
@@ -134,11 +135,6 @@ static gdbg_status *read_counter(void *context, size_t index, gdbg_tensor **out)
     return tensor_from(DT_INT64, SCALAR_SHAPE, &value, out);
 }
 
-static bool edge_is_called(struct edge edge, const char *name) {
-    struct edge found = graph_find(edge.node->graph, bytes_of(name));
-    return found.node == edge.node && MAX(found.slot, 0) == edge.slot;
-}
-
 static gdbg_status *read_tensor(void *context, const char *reference, gdbg_tensor **out) {
     struct condition_evaluation *evaluation = context;
     const struct event *event = evaluation->event;
@@ -146,14 +142,9 @@ static gdbg_status *read_tensor(void *context, const char *reference, gdbg_tenso
     const struct node *variable = find_variable(model, reference);
     gdbg_tensor *value = NULL;
     if (variable) TRY(variable_value(event->driver->session, variable, &value));
-    int slot = 0;
-    struct bytes name = tensor_name_split(bytes_of(reference), &slot);
     for (size_t i = 0; !variable && i < evaluation->breakpoints->captures.count; i++) {
         const struct condition_input *capture = &evaluation->breakpoints->captures.items[i];
-        bool is_meant = capture->node->output_names
-                            ? edge_is_called((struct edge){capture->node, capture->slot}, reference)
-                            : capture->slot == MAX(slot, 0) && node_answers_to(capture->node, name);
-        if (!is_meant) continue;
+        if (!tensor_answers_to((struct edge){capture->node, capture->slot}, reference)) continue;
         gdbg_tensor *candidate =
             capture->value ? capture->value : run_value(event->run, (struct edge){capture->node, capture->slot});
         if (candidate && (!value || capture->node->graph == event->node->graph))

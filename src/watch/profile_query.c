@@ -1,5 +1,6 @@
 #include "src/watch/profile_query.h"
 
+#include "runtime/graph/names.h"
 #include "runtime/graph/source.h"
 #include "src/job/find.h"
 
@@ -89,12 +90,27 @@ static size_t scope_length(const char *name, int64_t depth) {
     return length;
 }
 
-static void write_group(const struct profile_query *query, const struct node *node, struct text *out) {
+static void write_scope(const struct node *node, bool by_module, int64_t depth, struct text *out) {
+    if (!by_module) {
+        size_t lead = *node->name == '/';
+        text_append(out, node->name, lead + scope_length(node->name + lead, depth));
+        return;
+    }
+    if (!node->scope) {
+        text_add(out, "(no module)");
+        return;
+    }
+    size_t length = module_part_length(node->scope);
+    while (--depth > 0 && node->scope[length]) length += 1 + module_part_length(node->scope + length + 1);
+    text_append(out, node->scope, length);
+}
+
+static void write_group(const struct profile_query *query, const struct node *node, bool by_module, struct text *out) {
     const struct source_frame *frame = node_user_frame(node);
     switch (query->grouping) {
     case GROUP_NODE: node_write_name(node, out); break;
     case GROUP_OP: text_add(out, node->op->name); break;
-    case GROUP_SCOPE: text_append(out, node->name, scope_length(node->name, query->scope_depth)); break;
+    case GROUP_SCOPE: write_scope(node, by_module, query->scope_depth, out); break;
     default:
         if (frame)
             text_printf(out, "%s:%d", frame->file->path, frame->line);
@@ -119,6 +135,7 @@ struct grouper {
     struct profile_rows *rows;
     struct profile_row **by_node; // so that a node in a loop is named once
     struct strmap by_name;
+    bool by_module;
 };
 
 static void grouper_free(struct grouper *grouper) {
@@ -128,7 +145,7 @@ static void grouper_free(struct grouper *grouper) {
 
 static gdbg_status *find_group(struct grouper *grouper, const struct node *node, struct profile_row **out) {
     SCOPED(text) name = {0};
-    write_group(grouper->query, node, &name);
+    write_group(grouper->query, node, grouper->by_module, &name);
     TRY(text_status(&name));
     *out = strmap_get(&grouper->by_name, text_bytes(&name));
     if (*out) return NULL;
@@ -189,6 +206,7 @@ gdbg_status *profile_select(const struct profile *profile, const struct session 
     struct profile_rows rows = {0};
     TRY(ARENA_NEW(arena, rows.items, query->grouping == GROUP_NONE ? profile->timings.count : model->nodes.count));
     SCOPED(grouper) grouper = {query, arena, &rows};
+    grouper.by_module = model_has_modules(session_model(session));
     TRY(NEW(grouper.by_node, model->nodes.count));
     for (size_t i = 0; i < profile->timings.count; i++) {
         const struct timing *timing = &profile->timings.items[i];

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "runtime/graph/names.h"
 #include "runtime/tensor/stats.h"
 
 #include <inttypes.h>
@@ -22,7 +23,7 @@ static void write_latest_fetch(const struct driver *driver, struct text *line) {
     struct tensor_stats stats;
     tensor_measure(NULL, value, &stats);
     const char *shown = stats.nan ? "nan" : !stats_are_finite(&stats) ? "inf" : NUMBER_BRIEF(stats.mean);
-    text_printf(line, ", %s%s = %s", value->count > 1 ? "mean " : "", job->fetches.items[0].node->name, shown);
+    text_printf(line, ", %s%s = %s", value->count > 1 ? "mean " : "", edge_name(job->fetches.items[0]).stem, shown);
 }
 
 void progress_update(struct progress *progress, uint64_t done, const struct driver *driver) {

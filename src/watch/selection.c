@@ -1,9 +1,19 @@
 #include "src/watch/selection.h"
 
+#include "src/job/find.h"
+
 static gdbg_status *narrow(const struct regex *regex, const char *text, bool wanted, bool *passes) {
     bool matched = wanted;
     if (*passes && regex) TRY(regex_test(regex, bytes_of(text), &matched));
     *passes &= matched == wanted;
+    return NULL;
+}
+
+static gdbg_status *narrow_by_name(const struct regex *regex, const struct node *node, bool wanted, bool *passes) {
+    const char *match = NULL;
+    if (!*passes || !regex) return NULL;
+    TRY(node_find_matching_name(node, regex, &match));
+    *passes = (match != NULL) == wanted;
     return NULL;
 }
 
@@ -12,9 +22,9 @@ gdbg_status *selection_mark_nodes(const struct selection *selection, const struc
     for (size_t id = 0; id < model->nodes.count; id++) {
         const struct node *node = model->nodes.items[id];
         bool passes = true;
-        TRY(narrow(selection->node_name, node->name, true, &passes));
+        TRY(narrow_by_name(selection->node_name, node, true, &passes));
         TRY(narrow(selection->op_type, node->op->name, true, &passes));
-        TRY(narrow(selection->excluded, node->name, false, &passes));
+        TRY(narrow_by_name(selection->excluded, node, false, &passes));
         if (passes) by_id[id] |= bits;
     }
     return NULL;
@@ -34,10 +44,10 @@ gdbg_status *selection_choose_dtypes(const struct selection *selection, struct d
 
 static gdbg_status *first_match(const struct regex *regex, const struct model *model, bool by_op, const char **out) {
     for (size_t id = 0; id < model->nodes.count && !*out; id++) {
-        const char *name = by_op ? model->nodes.items[id]->op->name : model->nodes.items[id]->name;
+        const struct node *node = model->nodes.items[id];
         bool matched = false;
-        TRY(regex_test(regex, bytes_of(name), &matched));
-        if (matched) *out = name;
+        TRY(by_op ? regex_test(regex, bytes_of(node->op->name), &matched) : node_find_matching_name(node, regex, out));
+        if (matched) *out = node->op->name;
     }
     return NULL;
 }
@@ -51,11 +61,12 @@ static gdbg_status *explain_miss(const struct regex *regex, const struct model *
     AUTO(regex) anywhere = NULL;
     TRY(regex_compile(bytes_of(pattern), REGEX_ANYWHERE, &anywhere));
     TRY(first_match(anywhere, model, by_op, &example));
+    const char *what = by_op ? "op type" : model_names_values(model) ? "node or value name" : "node name";
     if (example)
         notify(notifier, "'%s' matches no %s from its start. To match further in, as in %s, write `.*%s`", pattern,
-               by_op ? "op type" : "node name", example, pattern);
+               what, example, pattern);
     else
-        notify(notifier, "'%s' matches no %s.", pattern, by_op ? "op type" : "node name");
+        notify(notifier, "'%s' matches no %s.", pattern, what);
     return NULL;
 }
 

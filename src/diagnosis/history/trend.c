@@ -1,5 +1,6 @@
 #include "src/diagnosis/history/trend.h"
 
+#include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/lookup.h"
 #include "src/debugger/moving.h"
@@ -132,13 +133,12 @@ static gdbg_status *add_entry(struct trend_survey *survey, int64_t at, const str
 
 // Each run's dump has a model of its own, so the tensor is known by its name.
 static gdbg_status *find_executions(const struct trend_survey *survey, const struct dump *dump, index_list *out) {
-    struct bytes name = tensor_name_split(bytes_of(survey->reference.name), &(int){0});
     struct edge wanted = survey->trend->tensor;
-    if (!wanted.node->graph->name) name = bytes_of(wanted.node->name);
     for (size_t i = 0; i < dump->entries.count; i++) {
         struct edge tensor = dump->entries.items[i].tensor;
-        if (tensor.slot == wanted.slot && !tensor.node->graph->name == !wanted.node->graph->name &&
-            node_answers_to(tensor.node, name))
+        if (!tensor.node->graph->name != !wanted.node->graph->name) continue;
+        if (wanted.node->graph->name ? tensor_answers_to(tensor, survey->reference.name)
+                                     : !edge_name_compare(tensor, wanted, strcmp))
             TRY(VEC_PUSH(out, i));
     }
     return NULL;
@@ -193,7 +193,7 @@ static gdbg_status *explain_absence(const struct trend_survey *survey, const nod
 
 gdbg_status *debugger_trend(struct debugger *debugger, const struct trend_query *query, struct trend *out) {
     SCOPED(trend_survey) survey = {debugger, query, .trend = out};
-    TRY(tensor_reference_parse(query->tensor, &survey.reference));
+    TRY(tensor_reference_find(debugger_model(debugger), query->tensor, &survey.reference));
     AUTO_FREE node_list nodes = {0};
     int slot = 0;
     TRY(find_nodes(debugger_model(debugger), survey.reference.name, &nodes, &slot));
