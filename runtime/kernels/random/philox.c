@@ -4,7 +4,9 @@
 
 struct philox philox_for_node(const struct node *node, uint64_t session_seed) {
     uint64_t seed = (uint64_t)attr_int(node, "seed"), seed2 = (uint64_t)attr_int(node, "seed2");
-    if (seed == 0 && seed2 == 0) {
+    const struct attr *given = node->op->opset.dialect == DIALECT_TENSORFLOW ? NULL : node_attr(node, "seed");
+    if (given && given->kind == ATTR_FLOAT) seed = XXH3_64bits(given->floats, sizeof *given->floats);
+    if (!given && seed == 0 && seed2 == 0) {
         const char *function = node->graph->name ? node->graph->name : "";
         seed = XXH3_64bits_withSeed(node->name, strlen(node->name), session_seed);
         seed2 = XXH3_64bits_withSeed(function, strlen(function), session_seed);

@@ -11,8 +11,8 @@ struct philox {
     uint64_t low, high; // the counter of the next block
 };
 
-// The stream of a node with `seed` and `seed2` attributes. If both are 0 it comes from `session_seed` and from where
-// the node is in the model.
+// The stream of a node with `seed` and `seed2` attributes. If both are 0, or if an ONNX node has no `seed`, it comes
+// from `session_seed` and from where the node is in the model.
 struct philox philox_for_node(const struct node *node, uint64_t session_seed);
 
 static inline struct philox philox_skip(struct philox stream, uint64_t blocks) {

@@ -1,18 +1,10 @@
 // Ops that split strings into a sparse tensor of tokens.
+#include "runtime/kernels/strings/split.h"
+
 #include "runtime/kernels/kernel.h"
 #include "runtime/kernels/strings/string_tools.h"
 
 enum { SPLIT_AT_ANY_BYTE, SPLIT_AT_STRING };
-
-struct string_splitter {
-    struct bytes separator;
-    bool separates[256]; // by byte
-    bool skip_empty;
-    int64_t most_splits; // negative for no limit
-    VEC(struct bytes) tokens;
-};
-
-static void string_splitter_free(struct string_splitter *splitter) { free(splitter->tokens.items); }
 
 static gdbg_status *split_into_bytes(struct string_splitter *splitter, struct bytes string) {
     for (size_t i = 0; i < string.size; i++) TRY(VEC_PUSH(&splitter->tokens, bytes_between(string, i, i + 1)));
@@ -52,9 +44,12 @@ static gdbg_status *split_at_string(struct string_splitter *splitter, struct byt
     return VEC_PUSH(&splitter->tokens, rest);
 }
 
+gdbg_status *split_string(struct string_splitter *splitter, struct bytes string) {
+    return splitter->separator.size ? split_at_string(splitter, string) : split_at_spaces(splitter, string);
+}
+
 static gdbg_status *split(struct string_splitter *splitter, int variant, struct bytes string) {
-    if (variant == SPLIT_AT_STRING)
-        return splitter->separator.size ? split_at_string(splitter, string) : split_at_spaces(splitter, string);
+    if (variant == SPLIT_AT_STRING) return split_string(splitter, string);
     return splitter->separator.size ? split_at_any_byte(splitter, string) : split_into_bytes(splitter, string);
 }
 

@@ -2,6 +2,8 @@
 
 #include "runtime/tensor/convert.h"
 
+#include <wctype.h>
+
 struct bytes bytes_without_leading_space(struct bytes bytes) {
     size_t begin = 0;
     while (begin < bytes.size && is_ascii_space(bytes.data[begin])) begin++;
@@ -77,4 +79,25 @@ gdbg_status *parse_number(struct bytes text, enum dtype dtype, void *element) {
         return NULL;
     }
     return INVALID("'%.*s' is not a valid %s", BYTES_ARGS(text), dtype_name(dtype));
+}
+
+gdbg_status *recase_locale_new(locale_t *out) {
+    *out = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    return *out ? NULL : status_new(GDBG_UNAVAILABLE, "the system has no C.UTF-8 locale to change case with");
+}
+
+void add_recased(struct text *out, struct bytes string, locale_t unicode, bool upper) {
+    for (size_t at = 0; at < string.size;) {
+        uint32_t code = 0;
+        size_t size = unicode ? utf8_decode(bytes_after(string, at), &code) : 0;
+        char encoded[4] = {string.data[at]};
+        if (size > 1) {
+            text_append(out, encoded,
+                        utf8_encode(upper ? towupper_l(code, unicode) : towlower_l(code, unicode), encoded));
+        } else {
+            if (encoded[0] >= (upper ? 'a' : 'A') && encoded[0] <= (upper ? 'z' : 'Z')) encoded[0] ^= 'a' ^ 'A';
+            text_append(out, encoded, 1);
+        }
+        at += MAX(size, 1);
+    }
 }

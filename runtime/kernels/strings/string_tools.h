@@ -3,6 +3,8 @@
 
 #include "runtime/kernels/kernel.h"
 
+#include <locale.h>
+
 static inline struct bytes *tensor_strings(const gdbg_tensor *tensor) { return tensor->data; }
 
 static inline struct bytes bytes_between(struct bytes bytes, size_t begin, size_t end) {
@@ -29,3 +31,9 @@ MUST_USE gdbg_status *scalar_string(const struct kernel_call *call, int input, s
 // Reads an integer or a float of `dtype` into `*element`. White space may surround it. Anything else is
 // InvalidArgument.
 MUST_USE gdbg_status *parse_number(struct bytes text, enum dtype dtype, void *element);
+
+// The locale that knows the case of all Unicode, for the caller to give to freelocale.
+MUST_USE gdbg_status *recase_locale_new(locale_t *out);
+
+// Appends the string in one case. If `unicode` is NULL only ASCII letters change.
+void add_recased(struct text *out, struct bytes string, locale_t unicode, bool upper);

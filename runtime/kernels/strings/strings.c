@@ -4,9 +4,6 @@
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/strided.h"
 
-#include <locale.h>
-#include <wctype.h>
-
 static gdbg_status *strip_compute(struct kernel_call *call) {
     TRY(kernel_output(call, 0, &call->in[0]->shape));
     for (size_t i = 0; i < call->in[0]->count; i++) {
@@ -29,31 +26,12 @@ static gdbg_status *case_prepare(struct kernel_setup *setup) {
         return INVALID("encoding is '%.*s', but must be 'utf-8' or empty", BYTES_ARGS(encoding));
     struct case_params *params = NULL;
     TRY(KERNEL_PARAMS(setup, params));
-    if (encoding.size == 0) return NULL;
-    params->unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    return params->unicode ? NULL
-                           : status_new(GDBG_UNAVAILABLE, "the system has no C.UTF-8 locale to change case with");
+    return encoding.size ? recase_locale_new(&params->unicode) : NULL;
 }
 
 static void case_release(void *params) {
     locale_t unicode = ((struct case_params *)params)->unicode;
     if (unicode) freelocale(unicode);
-}
-
-static void add_recased(struct text *out, struct bytes string, locale_t unicode, bool upper) {
-    for (size_t at = 0; at < string.size;) {
-        uint32_t code = 0;
-        size_t size = unicode ? utf8_decode(bytes_after(string, at), &code) : 0;
-        char encoded[4] = {string.data[at]};
-        if (size > 1) {
-            text_append(out, encoded,
-                        utf8_encode(upper ? towupper_l(code, unicode) : towlower_l(code, unicode), encoded));
-        } else {
-            if (encoded[0] >= (upper ? 'a' : 'A') && encoded[0] <= (upper ? 'z' : 'Z')) encoded[0] ^= 'a' ^ 'A';
-            text_append(out, encoded, 1);
-        }
-        at += MAX(size, 1);
-    }
 }
 
 static gdbg_status *case_compute(struct kernel_call *call) {

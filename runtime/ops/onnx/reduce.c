@@ -10,6 +10,7 @@ static const struct op_traits lines[] = {
     {"ArgMin", FAMILY_REDUCTION, MATH_ARGMIN, OP_PICKS_POSITION, .axes = &in_axis},
     {"CumProd", FAMILY_OTHER, .axes = &in_input_1},
     {"CumSum", FAMILY_OTHER, MATH_RUNNING_SUM, .axes = &in_input_1},
+    {"Det", FAMILY_OTHER},
     {"Hardmax", FAMILY_OTHER, .flags = OP_PICKS_POSITION},
     {"ReduceL1", FAMILY_REDUCTION, .axes = &listed_or_all},
     {"ReduceL2", FAMILY_REDUCTION, MATH_NORM, .axes = &listed_or_all},

@@ -1,9 +1,10 @@
-// Shapes, and moving data.
+// Shapes, moving data, and random numbers.
 #include "runtime/ops/onnx/families.h"
 
 static const struct op_axes in_perm = {.attr = "perm"};
 
 static const struct op_traits lines[] = {
+    {"Bernoulli", FAMILY_OTHER, .flags = OP_RANDOM, .effects = EFFECT_CHANGES_STATE},
     {"CenterCropPad", FAMILY_MOVE},
     {"Compress", FAMILY_MOVE},
     {"Concat", FAMILY_MOVE, MATH_CONCAT},
@@ -15,9 +16,14 @@ static const struct op_traits lines[] = {
     {"Gather", FAMILY_MOVE, MATH_GATHER},
     {"GatherElements", FAMILY_MOVE},
     {"GatherND", FAMILY_MOVE},
+    {"Multinomial", FAMILY_OTHER, .flags = OP_PICKS_POSITION | OP_RANDOM, .effects = EFFECT_CHANGES_STATE},
     {"NonZero", FAMILY_OTHER, .flags = OP_PICKS_POSITION},
     {"OneHot", FAMILY_OTHER, MATH_ONE_HOT},
     {"Pad", FAMILY_MOVE},
+    {"RandomNormal", FAMILY_OTHER, .flags = OP_RANDOM, .effects = EFFECT_CHANGES_STATE},
+    {"RandomNormalLike", FAMILY_OTHER, .flags = OP_RANDOM, .effects = EFFECT_CHANGES_STATE},
+    {"RandomUniform", FAMILY_OTHER, .flags = OP_RANDOM, .effects = EFFECT_CHANGES_STATE},
+    {"RandomUniformLike", FAMILY_OTHER, .flags = OP_RANDOM, .effects = EFFECT_CHANGES_STATE},
     {"Range", FAMILY_OTHER},
     {"Reshape", FAMILY_MOVE, MATH_RESHAPE, OP_KEEPS_ORDER},
     {"Reshape", FAMILY_MOVE, MATH_RESHAPE, OP_KEEPS_ORDER | OP_TOLD_SHAPE, .since = 5, .shape_input = 1},

@@ -9,7 +9,7 @@ gdbg_status *compute_on_operands(struct kernel_call *call, const struct kernel_d
     inner.def = def;
     inner.in = operands;
     inner.in_count = count;
-    inner.expiring = operands[0] == call->in[0] ? call->expiring & 1 : 0;
+    inner.expiring = call->in_count && operands[0] == call->in[0] ? call->expiring & 1 : 0;
     return compute(&inner);
 }
 

@@ -1,4 +1,4 @@
-// The Reduce ops, and running sums and products.
+// The Reduce ops, running sums and products, and determinants.
 #include "runtime/kernels/onnx/shapes/arguments.h"
 #include "runtime/kernels/reduce/kernels.h"
 
@@ -44,6 +44,7 @@ const struct kernel_def onnx_reduction_kernels[] = {
 
     {"CumSum", DT_ANY, running_compute, ALL_OPSETS, .like = "Cumsum"},
     {"CumProd", DT_ANY, running_compute, ALL_OPSETS, .like = "Cumprod"},
+    {"Det", ALL_OPSETS, .like = "MatrixDeterminant"},
     {0},
 };
 // clang-format on

@@ -71,6 +71,8 @@ static void narrow_axis(struct slice_box *box, int axis, int64_t start, int64_t 
     int64_t size = box->shape.dims[axis], last = step > 0 ? size : size - 1;
     if (size == 0) return;
     start = clamp_bound(start, size, 0, last);
+    // Going backwards such an end would always give nothing, and ONNX Runtime takes it for the far end.
+    if (step < 0 && (end == INT64_MAX || end == INT32_MAX)) end = INT64_MIN;
     end = clamp_bound(end, size, step > 0 ? 0 : -1, last);
     step = MIN(MAX(step, -size), size); // any longer one takes the same element
     int64_t distance = step > 0 ? end - start : start - end;

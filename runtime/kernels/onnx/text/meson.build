@@ -1,1 +1,1 @@
-kernel_sources += files('tables.c')
+kernel_sources += files('ngrams.c', 'strings.c', 'tables.c')

@@ -2,7 +2,8 @@
 #include "runtime/kernels/tables.h"
 
 // clang-format off
-#define TABLES(X)
+#define TABLES(X) \
+    X(onnx_ngram_kernels) X(onnx_string_kernels)
 
 DEFINE_TABLE_LIST(onnx_text_tables, TABLES)
 // clang-format on
