@@ -19,7 +19,7 @@ import onnxruntime
 from case_results import format_array, lay_out
 from onnx.reference import ReferenceEvaluator
 
-LACKING = re.compile("NOT_IMPLEMENTED|official support|under development")
+LACKING = re.compile("NOT_IMPLEMENTED|official support|under development|preview.*not a registered")
 # ONNX Runtime has no faithful way to hand these to NumPy.
 UNREADABLE = re.compile(r"bfloat16|float[48]|int[24]\b")
 

@@ -50,11 +50,20 @@ void frame_give_arguments(struct run *run, const struct frame *frame, gdbg_tenso
     }
 }
 
+// ONNX takes one element of any rank, where TensorFlow would only ask whether the tensor is empty.
+static gdbg_status *read_condition(const struct node *node, const gdbg_tensor *condition, bool *out) {
+    if (node->op->opset.dialect == DIALECT_TENSORFLOW) return tensor_truth(condition, out);
+    if (condition->count != 1)
+        return INVALID("the condition must have one element, but has shape %s", SHAPE_TEXT(&condition->shape));
+    *out = tensor_int_at(condition, 0) != 0;
+    return NULL;
+}
+
 static gdbg_status *choose_callee(const struct step *step, const gdbg_tensor *choice, int *out) {
     TRY(tensor_fetch(choice));
     if (step->kind == STEP_IF) {
         bool holds = false;
-        TRY(tensor_truth(choice, &holds));
+        TRY(read_condition(step->node, choice, &holds));
         *out = holds ? 0 : 1;
         return NULL;
     }

@@ -1,4 +1,5 @@
 #include "runtime/graph/graph.h"
+#include "runtime/graph/bodies.h"
 
 #include "runtime/graph/model.h"
 #include "runtime/ops/traits.h"
@@ -99,6 +100,7 @@ static const struct op_arg *arg_of_port(const struct node *node, const struct op
                                         const int *positions, int port) {
     if (positions) {
         if (positions[port] < count) return &args[positions[port]];
+        if (positions[port] >= FIRST_CAPTURE) return NULL;
         return count && args[count - 1].presence >= ARG_ONE_OR_MORE ? &args[count - 1] : NULL;
     }
     int64_t end = 0;

@@ -100,7 +100,8 @@ static gdbg_status *take_everything(struct pipeline_search *search, const struct
 gdbg_status *pipeline_find(const struct node *reader, struct pipeline *out) {
     SCOPED(pipeline_search) search = {out};
     TRY(NEW(search.met, reader->graph->model->nodes.count));
-    if (reader->input_count && !reader->defect) TRY(meet(&search, reader->inputs[0].node));
+    bool reads_data = reader->op->opset.dialect == DIALECT_TENSORFLOW; // any other calls only its own subgraphs
+    if (reads_data && reader->input_count && !reader->defect) TRY(meet(&search, reader->inputs[0].node));
     TRY(add_functions(&search, reader));
     while (search.pending.count) TRY(follow(&search, search.pending.items[--search.pending.count]));
     return out->guessed ? take_everything(&search, reader) : NULL;

@@ -136,6 +136,7 @@ void onnx_add_output(struct text *graph, const char *name) {
 
 // For an attribute that the op does not declare.
 static enum attr_kind kind_by_looks(struct scanner ahead) {
+    if (isalpha((unsigned char)scan_peek(&ahead)) && scan_is_at_tensor(&ahead)) return ATTR_TENSOR;
     scan_take(&ahead, '[');
     if (scan_peek(&ahead) == '\'') return ATTR_STRING;
     return ahead.at[strspn(ahead.at, "-0123456789")] == '.' ? ATTR_FLOAT : ATTR_INT;
@@ -157,14 +158,26 @@ static uint64_t read_plain_attr(struct onnx_reader *reader, enum attr_kind kind,
     return (kind == ATTR_FLOAT ? FLOAT : kind == ATTR_INT ? INT : STRING) + (attr.is_list ? LIST_OF : 0);
 }
 
-static void read_attr(struct onnx_reader *reader, const struct op_def *op, const char *name, struct text *out) {
+// Gives AttributeProto.type.
+static uint64_t read_reference(struct onnx_reader *reader, const struct op_attr *declared, struct text *out) {
+    enum { FLOAT = 1, INT, STRING, TENSOR, LIST_OF = 5 };
+    add_string(out, ATTRIBUTE_REF_ATTR_NAME, read_name(reader));
+    enum attr_kind kind = declared ? declared->fallback.kind : ATTR_FLOAT;
+    uint64_t type = kind == ATTR_FLOAT ? FLOAT : kind == ATTR_INT ? INT : kind == ATTR_STRING ? STRING : TENSOR;
+    return type + (declared && declared->fallback.is_list ? LIST_OF : 0);
+}
+
+// `declared` may be NULL.
+static void read_attr(struct onnx_reader *reader, const struct op_attr *declared, const char *name, uint32_t number,
+                      struct text *out) {
     enum { TENSOR = 4, GRAPH = 5, TYPE = 13 };
-    const struct op_attr *declared = op_find_attr(op, name);
     enum attr_kind kind = declared ? declared->fallback.kind : kind_by_looks(*reader->scanner);
-    size_t start = wire_begin(out, NODE_ATTRIBUTE);
+    size_t start = wire_begin(out, number);
     add_string(out, ATTRIBUTE_NAME, name);
     uint64_t type = kind == ATTR_TENSOR ? TENSOR : kind == ATTR_FUNC ? GRAPH : TYPE;
-    if (kind == ATTR_TENSOR) {
+    if (scan_take(reader->scanner, '@')) {
+        type = read_reference(reader, declared, out);
+    } else if (kind == ATTR_TENSOR) {
         read_tensor(reader, out, ATTRIBUTE_T, "");
     } else if (kind == ATTR_TYPE) {
         read_type(reader, out, ATTRIBUTE_TP);
@@ -181,13 +194,17 @@ static void read_attr(struct onnx_reader *reader, const struct op_def *op, const
 
 // Nodes
 
+static void add_opset(struct text *out, uint32_t number, const char *domain, int version) {
+    size_t start = wire_begin(out, number);
+    add_string(out, OPERATOR_SET_ID_DOMAIN, domain);
+    wire_add_varint(out, OPERATOR_SET_ID_VERSION, (uint64_t)version);
+    wire_end(out, start);
+}
+
 static void import_domain(struct onnx_reader *reader, const char *domain, int version) {
     if (strmap_get(&reader->domains, bytes_of(domain))) return;
     CHECK(reader, strmap_put(&reader->domains, bytes_of(domain), reader));
-    size_t start = wire_begin(&reader->opsets, MODEL_OPSET_IMPORT);
-    add_string(&reader->opsets, OPERATOR_SET_ID_DOMAIN, domain);
-    wire_add_varint(&reader->opsets, OPERATOR_SET_ID_VERSION, (uint64_t)version);
-    wire_end(&reader->opsets, start);
+    add_opset(&reader->opsets, MODEL_OPSET_IMPORT, domain, version);
 }
 
 // What comes before the last dot is the domain.
@@ -244,8 +261,10 @@ static void read_call(struct onnx_reader *reader, const char *name) {
             wanted = read_wanted_outputs(reader);
         else if (strcmp(attr, "name") == 0)
             wire_add_bytes(&node, NODE_NAME, read_values(reader, ATTR_STRING).strings[0]);
+        else if (strcmp(attr, "overload") == 0)
+            wire_add_bytes(&node, NODE_OVERLOAD, read_values(reader, ATTR_STRING).strings[0]);
         else
-            read_attr(reader, op, attr, &node);
+            read_attr(reader, op_find_attr(op, attr), attr, NODE_ATTRIBUTE, &node);
     }
     add_outputs(reader, name, wanted, &node);
     CHECK(reader, text_status(&node));
@@ -295,6 +314,14 @@ static void read_results(struct onnx_reader *reader) {
     } while (scan_take(reader->scanner, ','));
 }
 
+static void read_nodes_and_results(struct onnx_reader *reader) {
+    while (!scan_take_word(reader->scanner, "return")) {
+        if (!onnx_read_definition(reader)) scan_fail(reader->scanner, "expected a node or `return`");
+    }
+    read_results(reader);
+    CHECK(reader, text_status(&reader->graph));
+}
+
 static void read_function(struct onnx_reader *reader) {
     struct scanner *scanner = reader->scanner;
     struct text outer = reader->graph;
@@ -307,17 +334,83 @@ static void read_function(struct onnx_reader *reader) {
         scan_expect(scanner, ':');
         read_value_info(reader, GRAPH_INPUT, parameter);
     }
-    while (!scan_take_word(scanner, "return")) {
-        if (!onnx_read_definition(reader)) scan_fail(scanner, "expected a node or `return`");
-    }
-    read_results(reader);
-    CHECK(reader, text_status(&reader->graph));
+    read_nodes_and_results(reader);
     struct bytes *body = NULL;
     CHECK(reader, ARENA_NEW(&reader->arena, body, 1));
     *body = (struct bytes){keep(reader, text_bytes(&reader->graph)), reader->graph.size};
     CHECK(reader, strmap_put(&reader->bodies, bytes_of(name), body));
     text_free(&reader->graph);
     reader->graph = outer;
+}
+
+// Local functions
+
+// Inputs, and defaults for attributes.
+static void read_local_parameters(struct onnx_reader *reader, struct text *function) {
+    scan_expect(reader->scanner, '(');
+    while (scan_more(reader->scanner, ')')) {
+        const char *name = read_name(reader);
+        if (!scan_take(reader->scanner, '='))
+            add_string(function, FUNCTION_INPUT, name);
+        else if (strcmp(name, "overload") == 0)
+            wire_add_bytes(function, FUNCTION_OVERLOAD, read_values(reader, ATTR_STRING).strings[0]);
+        else if (strcmp(name, "opset") == 0)
+            reader->opset = (int)read_values(reader, ATTR_INT).ints[0];
+        else if (scan_take(reader->scanner, '?'))
+            add_string(function, FUNCTION_ATTRIBUTE, name);
+        else
+            read_attr(reader, NULL, name, FUNCTION_ATTRIBUTE_PROTO, function);
+    }
+}
+
+// A function has no initializers, so each becomes a Constant.
+static void add_constant(struct onnx_reader *reader, struct bytes tensor, struct text *function) {
+    enum { TENSOR = 4 };
+    struct bytes name = {0};
+    CHECK(reader, wire_find(tensor, TENSOR_NAME, &name));
+    size_t node = wire_begin(function, FUNCTION_NODE);
+    add_string(function, NODE_OP_TYPE, "Constant");
+    wire_add_bytes(function, NODE_OUTPUT, name);
+    size_t attr = wire_begin(function, NODE_ATTRIBUTE);
+    add_string(function, ATTRIBUTE_NAME, "value");
+    wire_add_bytes(function, ATTRIBUTE_T, tensor);
+    wire_add_varint(function, ATTRIBUTE_TYPE, TENSOR);
+    wire_end(function, attr);
+    wire_end(function, node);
+}
+
+static void add_local_body(struct onnx_reader *reader, struct bytes graph, struct text *function) {
+    struct wire_reader fields = wire_read(graph);
+    for (struct wire_field field; wire_next(&fields, &field);) {
+        struct bytes name = {0};
+        if (field.number == GRAPH_NODE) wire_add_bytes(function, FUNCTION_NODE, field.bytes);
+        if (field.number == GRAPH_INITIALIZER) add_constant(reader, field.bytes, function);
+        if (field.number != GRAPH_OUTPUT) continue;
+        CHECK(reader, wire_find(field.bytes, VALUE_INFO_NAME, &name));
+        wire_add_bytes(function, FUNCTION_OUTPUT, name);
+    }
+}
+
+static void read_local_function(struct onnx_reader *reader) {
+    SCOPED(text) function = {0};
+    const char *written = read_name(reader), *dot = strrchr(written, '.');
+    if (!dot) scan_fail(reader->scanner, "expected a domain before the function's name");
+    const char *domain = keep(reader, (struct bytes){written, (size_t)(dot - written)});
+    add_string(&function, FUNCTION_NAME, dot + 1);
+    add_string(&function, FUNCTION_DOMAIN, domain);
+    int model_opset = reader->opset;
+    read_local_parameters(reader, &function);
+    add_opset(&function, FUNCTION_OPSET_IMPORT, "", reader->opset);
+    add_opset(&function, FUNCTION_OPSET_IMPORT, domain, 1);
+    struct text outer = reader->graph;
+    reader->graph = (struct text){0};
+    read_nodes_and_results(reader);
+    add_local_body(reader, text_bytes(&reader->graph), &function);
+    CHECK(reader, text_status(&function));
+    wire_add_bytes(&reader->functions, MODEL_FUNCTIONS, text_bytes(&function));
+    text_free(&reader->graph);
+    reader->graph = outer;
+    reader->opset = model_opset;
 }
 
 bool onnx_read_definition(struct onnx_reader *reader) {
@@ -327,6 +420,8 @@ bool onnx_read_definition(struct onnx_reader *reader) {
         read_value(reader, name);
     } else if (scan_take_word(reader->scanner, "function")) {
         read_function(reader);
+    } else if (scan_take_word(reader->scanner, "local")) {
+        read_local_function(reader);
     } else if (scan_take_word(reader->scanner, "return")) {
         read_results(reader);
     } else {
@@ -353,6 +448,7 @@ void onnx_reader_start(struct onnx_reader *reader, struct scanner *scanner) {
 void onnx_reader_free(struct onnx_reader *reader) {
     text_free(&reader->graph);
     text_free(&reader->opsets);
+    text_free(&reader->functions);
     strmap_free(&reader->bodies);
     strmap_free(&reader->domains);
     arena_free(&reader->arena);
@@ -364,7 +460,8 @@ void onnx_reader_write(const struct onnx_reader *reader, struct bytes more, stru
     text_append(out, reader->graph.data, reader->graph.size);
     text_append(out, more.data, more.size);
     text_append(out, reader->opsets.data, reader->opsets.size);
-    assert_false(out->failed || reader->graph.failed || reader->opsets.failed);
+    text_append(out, reader->functions.data, reader->functions.size);
+    assert_false(out->failed || reader->graph.failed || reader->opsets.failed || reader->functions.failed);
 }
 
 void scan_onnx_file(struct scanner *scanner, struct text *out) {

@@ -21,6 +21,7 @@ struct onnx_reader {
     struct arena arena;    // for names, and what the map holds
     struct text graph;     // the fields of the function being read, or of the main graph
     struct text opsets;    // fields of the model
+    struct text functions; // likewise
     struct strmap bodies;  // a function's name to its encoded graph, a `struct bytes`
     struct strmap domains; // those in `opsets`
     int opset, made_up_names;

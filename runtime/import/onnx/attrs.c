@@ -88,14 +88,6 @@ gdbg_status *onnx_tensor_attr(struct model *model, const char *name, gdbg_tensor
     return ALLOCATED(out->values = arena_copy(&model->arena, &literal, 1, sizeof literal));
 }
 
-// The attribute holds the graph's name alone.
-static gdbg_status *read_graph(struct onnx_scope *scope, struct bytes graph, struct attr *out) {
-    struct bytes name = {0};
-    TRY(wire_find(graph, GRAPH_NAME, &name));
-    TRY(onnx_copy_name(scope->importer, name, &name.data));
-    return ALLOCATED(out->values = arena_copy(&scope->importer->model->arena, &name, 1, sizeof name));
-}
-
 // The attribute holds the dtype of the tensors, whatever they are in.
 static gdbg_status *read_type(struct onnx_importer *importer, struct bytes message, struct attr *out) {
     struct onnx_type type;
@@ -112,7 +104,9 @@ static gdbg_status *read_attr(struct onnx_scope *scope, struct onnx_attr written
         return read_values(&importer->model->arena, written.message, form, out);
     struct bytes value = {0};
     TRY(wire_find(written.message, form->field, &value));
-    if (form->kind == ATTR_FUNC) return read_graph(scope, value, out);
+    if (form->kind == ATTR_FUNC) // subgraphs.c fills in the name
+        return ALLOCATED(out->values =
+                             arena_copy(&importer->model->arena, &(struct bytes){""}, 1, sizeof(struct bytes)));
     if (form->kind == ATTR_TYPE) return read_type(importer, value, out);
     return onnx_read_tensor_attr(importer, value, form->field != ATTRIBUTE_T, written.name, out);
 }

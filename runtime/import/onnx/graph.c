@@ -2,6 +2,7 @@
 #include "base/interrupt.h"
 #include "proto/onnx.fields.h"
 #include "proto/wire.h"
+#include "runtime/graph/bodies.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/onnx/tensors.h"
 #include "runtime/import/onnx/types.h"
@@ -50,8 +51,10 @@ static gdbg_status *add_after_sources(struct onnx_ordering *ordering, const stru
         size_t index = ordering->path.items[ordering->path.count - 1];
         const struct onnx_node *node = &ordering->nodes[index];
         struct ordering_progress *progress = &ordering->progress[index];
-        if (progress->next_input < node->inputs.count) {
-            const char *input = node->inputs.items[progress->next_input++];
+        if (progress->next_input < node->inputs.count + node->captures.count) {
+            size_t next = progress->next_input++;
+            const char *input =
+                next < node->inputs.count ? node->inputs.items[next] : node->captures.items[next - node->inputs.count];
             const struct onnx_node *maker = strmap_get(&ordering->makers, bytes_of(input));
             if (maker) TRY(enter(ordering, maker));
             continue;
@@ -69,6 +72,10 @@ gdbg_status *onnx_add_nodes(struct onnx_scope *scope, onnx_node_list *nodes) {
     TRY(ARENA_NEW(&scope->importer->arena, ordering.progress, nodes->count));
     for (size_t i = 0; i < nodes->count; i++) TRY(note_outputs(&ordering, &nodes->items[i]));
     TRY(onnx_name_nodes(scope->importer, scope->graph, nodes));
+    for (struct onnx_node *node = nodes->items; node && node < nodes->items + nodes->count; node++) {
+        TRY(status_prefix(onnx_fit_to_call(scope, node), "node '%s'", node->name));
+        TRY(status_prefix(onnx_find_captures(scope, node), "node '%s'", node->name));
+    }
     for (size_t i = 0; i < nodes->count; i++) TRY(add_after_sources(&ordering, &nodes->items[i]));
     return NULL;
 }
@@ -183,9 +190,9 @@ static gdbg_status *add_input(struct onnx_scope *scope, struct listed_value inpu
 
 static gdbg_status *keep_inner_declarations(const struct onnx_scope *scope) {
     struct model *model = scope->importer->model;
-    for (size_t i = 0; i < model->main.nodes.count; i++) {
-        const struct node *node = model->main.nodes.items[i];
-        for (int slot = 0; node->input_count && slot < node->output_count; slot++) {
+    for (size_t i = 0; i < scope->graph->nodes.count; i++) {
+        const struct node *node = scope->graph->nodes.items[i];
+        for (int slot = 0; (node->input_count || scope->depth) && slot < node->output_count; slot++) {
             const struct onnx_type *type = strmap_get(&scope->declared, bytes_of(node->output_names[slot]));
             if (type) TRY(VEC_PUSH(&model->inner_values, declaration_of((struct edge){node, slot}, type)));
         }
@@ -211,4 +218,81 @@ gdbg_status *onnx_import_main_graph(struct onnx_importer *importer, struct bytes
         TRY(VEC_PUSH(&model->outputs, declaration_of(tensor, output.type)));
     }
     return keep_inner_declarations(&scope);
+}
+
+// Subgraphs
+
+// Old files list a subgraph's initializers among its inputs.
+static void drop_constant_inputs(struct contents *contents, const port_list *types) {
+    bool all_are_given = types && types->count == contents->inputs.count;
+    size_t kept = 0;
+    for (size_t i = 0; i < contents->inputs.count; i++) {
+        struct listed_value input = contents->inputs.items[i];
+        struct initializer *initializer = strmap_get(&contents->initializers_by_name, bytes_of(input.name));
+        if (initializer) initializer->is_input = all_are_given;
+        if (!initializer || all_are_given) contents->inputs.items[kept++] = input;
+    }
+    contents->inputs.count = kept;
+}
+
+// What is given says more than what is declared, but a loop's body may take a plain value as an optional.
+static struct port argument_type(const struct node *caller, struct port given, struct port declared) {
+    unsigned optional = node_subgraph_use(caller) == USE_LOOP ? declared.containers & CONTAINER_OPTIONAL : 0;
+    return given.dtype ? port_holding(port_element(given), given.containers | optional) : declared;
+}
+
+static gdbg_status *add_arguments(struct onnx_scope *scope, struct contents *contents,
+                                  const struct onnx_arguments *arguments) {
+    const port_list *types = arguments->types;
+    drop_constant_inputs(contents, types);
+    size_t count = contents->inputs.count;
+    if (types && types->count != count) {
+        TRY(model_note_defect(
+            scope->importer->model, arguments->caller,
+            INVALID("'%s' has %zu inputs, but is given %zu", scope->graph->name, count, types->count)));
+        types = NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct listed_value input = contents->inputs.items[i];
+        struct port type =
+            argument_type(arguments->caller, types ? types->items[i] : (struct port){0}, input.type->port);
+        TRY(onnx_add_argument(scope, "Argument", input.name, type));
+    }
+    return NULL;
+}
+
+// An outer value that only the node's other subgraph reads may have the name of something in this one.
+static gdbg_status *add_captures(struct onnx_scope *scope, const struct contents *contents,
+                                 const struct onnx_arguments *arguments) {
+    const struct node *caller = arguments->caller;
+    SCOPED(strmap) made = {0};
+    for (size_t i = 0; i < contents->nodes.count; i++) {
+        struct onnx_node *node = &contents->nodes.items[i];
+        for (size_t at = 0; at < node->outputs.count; at++)
+            TRY(strmap_put(&made, bytes_of(node->outputs.items[at]), node));
+    }
+    const struct port *types = caller->input_ports + caller->input_count - arguments->captures.count;
+    for (size_t i = 0; i < arguments->captures.count; i++) {
+        const char *name = arguments->captures.items[i];
+        while (strmap_get(&made, bytes_of(name)) || graph_value(scope->graph, bytes_of(name)).node)
+            TRY(ALLOCATED(name = arena_printf(&scope->importer->model->arena, "%s#outer", name)));
+        TRY(onnx_add_argument(scope, "OuterValue", name, types[i]));
+    }
+    return NULL;
+}
+
+gdbg_status *onnx_import_subgraph(struct onnx_scope *scope, struct bytes message,
+                                  const struct onnx_arguments *arguments) {
+    SCOPED(contents) contents = {0};
+    TRY(read_contents(scope, message, &contents));
+    TRY(add_arguments(scope, &contents, arguments));
+    TRY(add_initializers(scope, &contents));
+    TRY(add_captures(scope, &contents, arguments));
+    TRY(onnx_add_nodes(scope, &contents.nodes));
+    for (size_t i = 0; i < contents.outputs.count; i++) TRY(onnx_add_result(scope, contents.outputs.items[i].name));
+    const node_list *args = &scope->graph->args;
+    for (size_t back = 1; back <= arguments->captures.count; back++)
+        onnx_settle_input(arguments->caller, arguments->caller->input_count - (int)back,
+                          args->items[args->count - back]);
+    return keep_inner_declarations(scope);
 }

@@ -99,6 +99,7 @@ static gdbg_status *read_header(struct onnx_importer *importer, struct bytes *gr
         if (wire_is(&field, MODEL_IR_VERSION, WIRE_VARINT)) model->producer = (int)MIN(field.value, INT16_MAX);
         if (wire_is(&field, MODEL_OPSET_IMPORT, WIRE_BYTES))
             TRY(onnx_read_opset(importer, field.bytes, &model->opsets));
+        if (wire_is(&field, MODEL_FUNCTIONS, WIRE_BYTES)) TRY(onnx_note_function(importer, field.bytes));
         if (wire_is(&field, MODEL_GRAPH, WIRE_BYTES)) {
             *graph = field.bytes;
             graphs++;
@@ -114,6 +115,9 @@ static gdbg_status *read_header(struct onnx_importer *importer, struct bytes *gr
 
 static void onnx_importer_free(struct onnx_importer *importer) {
     strmap_free(&importer->external_files);
+    strmap_free(&importer->name_uses);
+    strmap_free(&importer->functions);
+    strmap_free(&importer->bodies);
     arena_free(&importer->arena);
 }
 

@@ -1,6 +1,7 @@
 // One node: its op, its edges and its outputs.
 #include "proto/onnx.fields.h"
 #include "proto/wire.h"
+#include "runtime/graph/bodies.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/onnx/importer.h"
 
@@ -58,26 +59,32 @@ gdbg_status *onnx_read_node(struct onnx_importer *importer, struct bytes message
 
 // Edges
 
-// Lists the positions of the names that are not empty.
-static gdbg_status *find_present(struct model *model, struct onnx_names names, const int **out, int *count) {
+// Lists the positions of the names that are not empty, and then those of the outer values.
+static gdbg_status *find_present(struct model *model, struct onnx_names names, size_t captures, const int **out,
+                                 int *count) {
     int *positions = NULL;
-    TRY(ARENA_NEW(&model->arena, positions, names.count));
+    TRY(ARENA_NEW(&model->arena, positions, names.count + captures));
     for (size_t i = 0; i < names.count; i++) {
         if (*names.items[i]) positions[(*count)++] = (int)i;
     }
+    for (size_t i = 0; i < captures; i++) positions[(*count)++] = FIRST_CAPTURE + (int)i;
     *out = positions;
     return NULL;
 }
 
-static gdbg_status *give_inputs(struct onnx_scope *scope, struct onnx_names names, struct node *node) {
+static gdbg_status *give_inputs(struct onnx_scope *scope, const struct onnx_node *written, struct node *node) {
     struct model *model = scope->importer->model;
-    TRY(find_present(model, names, &node->input_positions, &node->input_count));
+    TRY(find_present(model, written->inputs, written->captures.count, &node->input_positions, &node->input_count));
     TRY(ARENA_NEW(&model->arena, node->inputs, node->input_count));
     TRY(ARENA_NEW(&model->arena, node->input_ports, node->input_count));
     for (int i = 0; i < node->input_count; i++) {
-        const char *name = names.items[node->input_positions[i]];
+        int position = node->input_positions[i];
+        const char *name = position < FIRST_CAPTURE ? written->inputs.items[position]
+                                                    : written->captures.items[position - FIRST_CAPTURE];
         node->inputs[i] = graph_value(scope->graph, bytes_of(name));
-        if (!node->inputs[i].node) return INVALID("nothing in the graph makes its input '%s'", name);
+        if (node->inputs[i].node) continue;
+        return position < FIRST_CAPTURE ? INVALID("nothing in the graph makes its input '%s'", name)
+                                        : INVALID("nothing in the graph makes '%s', which its subgraph reads", name);
     }
     return NULL;
 }
@@ -85,7 +92,7 @@ static gdbg_status *give_inputs(struct onnx_scope *scope, struct onnx_names name
 static gdbg_status *give_outputs(struct onnx_scope *scope, struct onnx_names names, struct node *node) {
     struct model *model = scope->importer->model;
     const char **present = NULL;
-    TRY(find_present(model, names, &node->output_positions, &node->output_count));
+    TRY(find_present(model, names, 0, &node->output_positions, &node->output_count));
     TRY(ARENA_NEW(&model->arena, node->outputs, node->output_count));
     TRY(ARENA_NEW(&model->arena, present, node->output_count));
     for (int i = 0; i < node->output_count; i++) present[i] = names.items[node->output_positions[i]];
@@ -140,13 +147,17 @@ gdbg_status *onnx_add_node(struct onnx_scope *scope, const struct onnx_node *wri
     struct node *node = NULL;
     TRY(onnx_opset_of(scope, written, &opset));
     TRY(model_find_op(model, opset, written->op, &op));
+    struct onnx_function *function = NULL;
+    if (!op->known || opset.dialect != DIALECT_ONNX) TRY(onnx_find_function(scope->importer, written, &function));
+    if (function) TRY(model_find_op(model, (struct opset){DIALECT_ONNX_CUSTOM, 1, opset.domain}, written->op, &op));
     TRY(model_new_node(model, scope->graph, written->name, &node));
     node->op = op;
-    TRY(give_inputs(scope, written->inputs, node));
+    TRY(give_inputs(scope, written, node));
     TRY(give_outputs(scope, written->outputs, node));
     TRY(onnx_give_attrs(scope, written, node));
     TRY(model_note_defect(model, node, check_against_op(scope->importer, written, node)));
     TRY(onnx_infer_types(scope, written, node));
+    TRY(function ? onnx_add_call(scope, written, function, node) : onnx_add_subgraphs(scope, written, node));
     return onnx_give_provenance(model, written, node);
 }
 

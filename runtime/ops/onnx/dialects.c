@@ -18,15 +18,19 @@ static const struct op_signature microsoft[] = {
 const struct dialect_tables microsoft_tables = {microsoft, ARRAY_SIZE(microsoft), TRAITS_TABLES(&onnx_contrib_traits)};
 
 static const struct op_signature sources[] = {
+    {"Argument", "", "value:T", "", .types = "T="},
     {"Initializer", "", "value:T", "value:tensor", .types = "T="},
     {"Input", "", "value:T", "shape:shape", .types = "T="},
     {"InputWithDefault", "", "value:T", "shape:shape value:tensor", .types = "T="},
+    {"OuterValue", "", "value:T", "", .types = "T="},
 };
 
 static const struct op_traits source_lines[] = {
+    {"Argument", FAMILY_OTHER, .flow = FLOW_ARGUMENT},
     {"Initializer", FAMILY_OTHER, .flow = FLOW_CONSTANT},
     {"Input", FAMILY_OTHER, .flow = FLOW_PLACEHOLDER},
     {"InputWithDefault", FAMILY_OTHER, .purpose = PURPOSE_DEFAULT_INPUT, .flow = FLOW_CONSTANT},
+    {"OuterValue", FAMILY_OTHER, .flow = FLOW_ARGUMENT},
 };
 static const struct traits_table source_traits = {source_lines, ARRAY_SIZE(source_lines)};
 

@@ -1,1 +1,2 @@
-kernel_sources += files('tables.c')
+kernel_sources += files('flex_attention.c', 'loop.c', 'optional.c', 'passes.c', 'pieces.c', 'scan.c', 'sequence.c',
+  'sequence_map.c', 'tables.c')

@@ -1,0 +1,12 @@
+// ONNX's optionals, which hold a tensor, a sequence or nothing.
+#pragma once
+
+#include "runtime/kernels/containers/variant.h"
+
+static inline bool is_optional(const gdbg_tensor *value) {
+    return value->dtype == DT_VARIANT && value->count == 1 && variant_objects(value)[0] &&
+           variant_objects(value)[0]->type == &optional_type;
+}
+
+// The value, put into an optional or taken out of one if the port needs that.
+MUST_USE gdbg_status *optional_fit(gdbg_tensor *value, struct port port, gdbg_tensor **out);
