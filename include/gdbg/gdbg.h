@@ -195,7 +195,7 @@ typedef struct gdbg_session_options {
     void *context;
 } gdbg_session_options;
 
-// Opens a binary or text GraphDef or MetaGraphDef, a checkpoint, a SavedModel or a TensorBoard log, and restores its
+// Opens an ONNX model, a GraphDef or MetaGraphDef, a checkpoint, a SavedModel or a TensorBoard log, and restores its
 // variables. `options` may be NULL.
 GDBG_CHECKED gdbg_status *gdbg_session_open(const char *path, const gdbg_session_options *options, gdbg_session **out);
 // The same for the contents of one file. No bytes at all give an empty graph, to extend.
@@ -210,7 +210,7 @@ GDBG_CHECKED gdbg_status *gdbg_session_close(gdbg_session *session);
 GDBG_API void gdbg_session_free(gdbg_session *session);
 
 GDBG_API const gdbg_graph *gdbg_session_graph(const gdbg_session *session);
-// The graph and its functions as a binary GraphDef: a vector of GDBG_UINT8.
+// The graph and its functions as a binary GraphDef: a vector of GDBG_UINT8. Fails for an ONNX model.
 GDBG_CHECKED gdbg_status *gdbg_session_graph_def(const gdbg_session *session, gdbg_tensor **out);
 
 // Adds the nodes and functions of a binary or text GraphDef, whose inputs may be nodes that are there already. Every
@@ -227,7 +227,7 @@ GDBG_CHECKED gdbg_status *gdbg_session_stop_queue_runners(gdbg_session *session)
 
 // Runs ----------------------------------------------------------------------------------------------------------------
 
-// A tensor is named "node:slot", "node" for slot 0, or by a key of the signature.
+// A tensor is named "node:slot", "node" for slot 0, by a key of the signature, or by its ONNX value name.
 typedef struct gdbg_request {
     size_t struct_size;
     const char *const *feeds;

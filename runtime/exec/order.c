@@ -3,6 +3,10 @@
 // leaves that open. A v1 loop is ordered as one unit of the region around it, and then within itself.
 #include "runtime/exec/subgraph.h"
 
+#include "runtime/graph/node_traits.h"
+
+#include <limits.h>
+
 // Units are the items, then the loops.
 struct order_unit {
     int waits; // for this many units
@@ -156,6 +160,16 @@ static gdbg_status *link_item(struct ordering *ordering, int index) {
     return NULL;
 }
 
+// An ONNX file lists its initializers apart from its nodes, so each takes the place of the first node that reads it.
+static void delay_initializer(struct ordering *ordering, int index) {
+    const struct node *node = item_at(ordering, index)->step.node;
+    struct order_unit *unit = &ordering->units[index];
+    if (node->op->opset.dialect != DIALECT_ONNX_GRAPH || node_flow(node) != FLOW_CONSTANT || !unit->first_link) return;
+    unit->priority = INT_MAX;
+    for (int at = unit->first_link; at; at = ordering->links.items[at].next)
+        unit->priority = MIN(unit->priority, ordering->units[ordering->links.items[at].unit].priority);
+}
+
 static gdbg_status *make_units(struct ordering *ordering) {
     struct subgraph *subgraph = ordering->subgraph;
     TRY(ARENA_NEW(&subgraph->arena, ordering->units, subgraph->items.count + subgraph->loops.count));
@@ -176,6 +190,7 @@ static gdbg_status *make_units(struct ordering *ordering) {
         count_reads(ordering, i, +1);
         TRY(link_item(ordering, i));
     }
+    for (int i = 0; i < item_count(ordering); i++) delay_initializer(ordering, i);
     return NULL;
 }
 

@@ -26,6 +26,8 @@ static gdbg_status *encode_log(const struct model *model, time_t now, struct tex
 }
 
 gdbg_status *events_export(const struct model *model, const char *folder, struct text *path) {
+    if (model->dialect == DIALECT_ONNX)
+        return INVALID("an events file holds only TensorFlow's graphs; Netron draws an ONNX file as it is");
     time_t now = time(NULL);
     SCOPED(text) log = {0};
     TRY(encode_log(model, now, &log));

@@ -124,7 +124,9 @@ static gdbg_status *try_rank(struct choice_search *search, struct edge tensor, i
 }
 
 static gdbg_status *try_hints(struct choice_search *search, struct edge tensor, bool *kept) {
-    for (size_t i = 0; i < search->hint_count; i++) TRY(try_size(search, tensor, search->hints[i], kept));
+    for (size_t i = 0; i < search->hint_count; i++) {
+        if (search->hints[i] > 1) TRY(try_size(search, tensor, search->hints[i], kept)); // 1 is among the usual sizes
+    }
     return NULL;
 }
 
@@ -137,7 +139,7 @@ static gdbg_status *try_ranks(struct choice_search *search, struct edge tensor, 
 }
 
 static gdbg_status *try_usual_sizes(struct choice_search *search, struct edge tensor, bool *kept) {
-    static const int64_t sizes[] = {1, 28, 64, 128, 224, 256, 299};
+    static const int64_t sizes[] = {1, 28, 64, 128, 224, 256, 299, 8, 1024, 16000};
     for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) TRY(try_size(search, tensor, sizes[i], kept));
     return NULL;
 }
@@ -148,8 +150,10 @@ static gdbg_status *fit_shapes(struct choice_search *search) {
                                                                                         try_usual_sizes};
     for (size_t way = 0; way < ARRAY_SIZE(ways) && goes_on(search);) {
         bool kept = false;
-        for (size_t i = 0; i < search->job->feeds.count && !kept; i++)
-            TRY(ways[way](search, search->job->feeds.items[i].tensor, &kept));
+        for (size_t i = 0; i < search->job->feeds.count && !kept; i++) {
+            const struct feed *feed = &search->job->feeds.items[i];
+            if (feed->made_up) TRY(ways[way](search, feed->tensor, &kept));
+        }
         way = kept ? 0 : way + 1;
     }
     return NULL;
@@ -182,14 +186,14 @@ static bool has_guessed_shape(const struct job *job) {
     for (size_t i = 0; i < job->feeds.count; i++) {
         struct shape known = implied_shape(job->feeds.items[i].tensor);
         if (known.rank > 0) known.dims[0] = 1;
-        if (!shape_is_known(&known)) return true;
+        if (job->feeds.items[i].made_up && !shape_is_known(&known)) return true;
     }
     return false;
 }
 
 gdbg_status *job_fit_choices(struct job *job, struct session *session) {
     const struct model *model = session_model(session);
-    bool has_loose_ends = job->outputs_chosen && job->fetches.count > 1 && !model->signature;
+    bool has_loose_ends = job->outputs_chosen && job->fetches.count > 1 && !model->signature && !model->outputs.count;
     if (!has_loose_ends && !has_guessed_shape(job)) return NULL;
     AUTO_FREE uint8_t *watches = NULL;
     TRY(NEW(watches, model->nodes.count));

@@ -37,7 +37,10 @@ gdbg_status *find_needed_nodes(const struct model *model, const struct run_reque
 
 struct shape declared_shape(struct edge tensor) {
     const struct node *node = tensor.node;
-    if (node_flow(node) == FLOW_CONSTANT && !node->defect) return node_attr(node, "value")->tensors[0].shape;
+    bool is_constant = node_flow(node) == FLOW_CONSTANT && !node->defect && !node_is_model_input(node);
+    if (is_constant) return node_attr(node, "value")->tensors[0].shape;
+    const struct declared_value *declared = model_declaration(node->graph->model, tensor);
+    if (declared) return declared->shape;
     bool has_own = node_is_model_input(node) || (node_is_variable(node) && node->outputs[0].is_ref);
     if (has_own && attr_shape(node, "shape")->rank != SHAPE_UNKNOWN) return *attr_shape(node, "shape");
     const struct attr *shapes = attr_list(node, "output_shapes", ATTR_SHAPE);

@@ -45,7 +45,11 @@ static void add_heading(const struct pane *pane, struct pick pick) {
     row_add(&call, STYLE_PLAIN, "(");
     for (int i = 0; i < MIN(pick.node->input_count, MOST_INPUTS); i++) {
         if (i) row_add(&call, STYLE_PLAIN, ", ");
-        row_add_node_name(&call, pick.node->inputs[i].node);
+        struct edge input = pick.node->inputs[i];
+        if (input.node->output_names)
+            row_add_tensor_name(&call, &(struct shown_tensor){{input}});
+        else
+            row_add_node_name(&call, input.node);
     }
     row_add(&call, STYLE_PLAIN, "%s)", pick.node->input_count > MOST_INPUTS ? ", ..." : "");
     add_pair(pane, row, &call);

@@ -41,6 +41,35 @@ static gdbg_status *declare_bindings(const struct binding *bindings, size_t coun
     return NULL;
 }
 
+// One for each dimension, and NULL for those that have none. NULL if the file names no dimensions.
+static const char *const *dimension_names(const struct declaration *declaration) {
+    const struct declared_value *declared =
+        model_declaration(declaration->node->graph->model, (struct edge){declaration->node, declaration->slot});
+    return declared && shape_equal(&declared->shape, &declaration->shape) ? declared->dimension_names : NULL;
+}
+
+// "" for a dimension that has none.
+static void write_dimension_names(const struct declaration *declaration, struct json *json) {
+    const char *const *names = dimension_names(declaration);
+    if (!names || shape_is_known(&declaration->shape)) return;
+    json_open(json, "dimension_names", '[');
+    for (int axis = 0; axis < declaration->shape.rank; axis++) json_text(json, NULL, names[axis] ? names[axis] : "");
+    json_close(json, ']');
+}
+
+static void draw_shape(const struct declaration *declaration, struct row *row) {
+    const char *const *names = dimension_names(declaration);
+    row_add(row, STYLE_PLAIN, " [");
+    for (int axis = 0; axis < declaration->shape.rank; axis++) {
+        int64_t size = declaration->shape.dims[axis];
+        if (size >= 0)
+            row_add(row, STYLE_PLAIN, "%s%" PRId64, axis ? "," : "", size);
+        else
+            row_add(row, STYLE_PLAIN, "%s%s", axis ? "," : "", names && names[axis] ? names[axis] : "?");
+    }
+    row_add(row, STYLE_PLAIN, "]");
+}
+
 static void write_declaration(const struct declaration *declaration, struct json *json) {
     if (!json) return;
     SCOPED(text) name = {0};
@@ -53,14 +82,15 @@ static void write_declaration(const struct declaration *declaration, struct json
     if (declaration->dtype) json_text(json, "dtype", dtype_name(declaration->dtype));
     if (declaration->shape.rank >= 0)
         json_ints(json, "shape", declaration->shape.dims, (size_t)declaration->shape.rank);
+    write_dimension_names(declaration, json);
     if (declaration->has_default) json_bool(json, "has_default", true);
     if (declaration->unneeded) json_bool(json, "needed", false);
     json_close(json, '}');
 }
 
 static size_t name_width(const struct declaration *declaration) {
-    return (declaration->key ? strlen(declaration->key) + strlen(" = ") : 0) + strlen(declaration->node->name) +
-           (declaration->slot >= 0 ? strlen(":0") : 0);
+    return (declaration->key ? strlen(declaration->key) + strlen(" = ") : 0) +
+           edge_name_size((struct edge){declaration->node, declaration->slot});
 }
 
 static void draw_declaration(const struct declaration *declaration, size_t type_column, struct row *row) {
@@ -68,8 +98,10 @@ static void draw_declaration(const struct declaration *declaration, size_t type_
     struct edge declared = {declaration->node, declaration->slot};
     row_add(row, STYLE_NAME, "%s%s", EDGE_ARGS(declared));
     row_pad(row, type_column);
-    row_add(row, STYLE_PLAIN, "%s", declaration->dtype ? dtype_name(declaration->dtype) : "unknown dtype");
-    if (declaration->shape.rank >= 0) row_add(row, STYLE_PLAIN, " %s", SHAPE_TEXT(&declaration->shape));
+    struct port type = {declaration->dtype};
+    if (declaration->node->output_names) type = declaration->node->outputs[declaration->slot];
+    row_add(row, STYLE_PLAIN, "%s", port_element(type) ? PORT_TEXT(type) : "unknown dtype");
+    if (declaration->shape.rank >= 0) draw_shape(declaration, row);
     if (declaration->has_default) row_add(row, STYLE_QUIET, ", has a default");
     if (declaration->unneeded) row_add(row, STYLE_QUIET, ", not needed");
 }
@@ -98,19 +130,42 @@ static struct row *add_title(const char *title, struct page *page) {
     return row;
 }
 
+static void add_opsets(const struct model *model, struct page *page) {
+    struct json *json = page_json(page);
+    struct row *row = page_row(page);
+    json_text(json, "producer_name", model->producer_name);
+    json_int(json, "ir_version", model->producer);
+    if (model->producer_name) row_add(row, STYLE_PLAIN, "Made by %s. ", model->producer_name);
+    row_add(row, STYLE_PLAIN, "IR version %d", model->producer);
+    json_open(json, "opsets", '[');
+    for (size_t i = 0; i < model->opsets.count; i++) {
+        struct opset opset = model->opsets.items[i];
+        json_open(json, NULL, '{');
+        json_text(json, "domain", opset.domain);
+        json_int(json, "version", opset.version);
+        json_close(json, '}');
+        row_add(row, STYLE_PLAIN, ", %s %d", *opset.domain ? opset.domain : "opset", opset.version);
+    }
+    json_close(json, ']');
+    row_add(row, STYLE_PLAIN, ".");
+}
+
 static void add_heading(const struct model *model, struct page *page) {
     struct json *json = page_json(page);
+    size_t nodes = census_node_count(model);
     json_text(json, "path", model->path);
     json_text(json, "format", model->format);
-    json_int(json, "producer", model->producer);
-    json_uint(json, "nodes", model->nodes.count);
+    if (model->dialect != DIALECT_ONNX) json_int(json, "producer", model->producer);
+    json_uint(json, "nodes", nodes);
     json_uint(json, "functions", model->functions.count);
     json_text(json, "checkpoint", model->checkpoint);
     struct row *row = page_row(page);
     row_add(row, STYLE_HEADING, "%s", model->path);
-    row_add(row, STYLE_PLAIN, ": %s, %zu node%s", model->format, model->nodes.count, PLURAL(model->nodes.count));
+    row_add(row, STYLE_PLAIN, ": %s, %zu node%s", model->format, nodes, PLURAL(nodes));
     if (model->functions.count)
-        row_add(row, STYLE_PLAIN, ", %zu function%s", model->functions.count, PLURAL(model->functions.count));
+        row_add(row, STYLE_PLAIN, ", %zu %s%s", model->functions.count,
+                model->dialect == DIALECT_ONNX ? "inner graph" : "function", PLURAL(model->functions.count));
+    if (model->dialect == DIALECT_ONNX) add_opsets(model, page);
 }
 
 // Inputs and outputs
@@ -207,6 +262,21 @@ static gdbg_status *add_variables(const struct model *model, struct page *page) 
     return NULL;
 }
 
+static void add_initializers(const struct model *model, struct page *page) {
+    size_t count = 0, elements = 0;
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct node *node = model->nodes.items[id];
+        if (node->op->opset.dialect != DIALECT_ONNX_GRAPH || node_flow(node) != FLOW_CONSTANT) continue;
+        count++;
+        elements += node_attr(node, "value")->tensors[0].stored->count;
+    }
+    if (!count) return;
+    json_uint(page_json(page), "initializers", count);
+    json_uint(page_json(page), "initializer_elements", elements);
+    row_add(add_title("Initializers", page), STYLE_PLAIN, ": %zu, with %zu element%s", count, elements,
+            PLURAL(elements));
+}
+
 static size_t count_runner_threads(const struct model *model, const struct node *queue) {
     size_t count = 0;
     for (size_t i = 0; i < model->queue_runners.count; i++) {
@@ -284,6 +354,8 @@ static void add_obstacle(const struct op_count *obstacle, struct page *page) {
     struct json *json = page_json(page);
     json_open(json, NULL, '{');
     json_text(json, "op", node->op->name);
+    const char *domain = node->op->opset.domain && *node->op->opset.domain ? node->op->opset.domain : NULL;
+    json_text(json, "domain", domain);
     if (obstacle->dtype) json_text(json, "dtype", dtype_name(obstacle->dtype));
     json_uint(json, "count", obstacle->nodes);
     json_text(json, "node", node->name);
@@ -292,6 +364,7 @@ static void add_obstacle(const struct op_count *obstacle, struct page *page) {
     json_close(json, '}');
     struct row *row = page_row(page);
     row_add(row, STYLE_WARNING, "  %s", node->op->name);
+    if (domain) row_add(row, STYLE_WARNING, " of %s", domain);
     if (obstacle->dtype) row_add(row, STYLE_WARNING, " on %s", dtype_name(obstacle->dtype));
     row_add(row, STYLE_PLAIN, " at ");
     row_add(row, STYLE_NAME, "%s", node->name);
@@ -353,6 +426,7 @@ gdbg_status *model_view(struct session *session, struct page *page) {
     TRY(add_outputs(model, &natural, page));
     TRY(add_signatures(model, page));
     TRY(add_variables(model, page));
+    add_initializers(model, page);
     add_queues(model, page);
     return add_ops(session, &outputs, page);
 }

@@ -33,7 +33,7 @@ gdbg_status *op_census_take(const struct session *session, struct op_census *out
     memory_copy(nodes, model->nodes.items, model->nodes.count * sizeof *nodes);
     qsort(nodes, model->nodes.count, sizeof *nodes, compare_by_op);
     for (size_t i = 0; i < model->nodes.count; i++) {
-        TRY(tally(&out->ops, nodes[i], DT_INVALID));
+        if (nodes[i]->op->opset.dialect != DIALECT_ONNX_GRAPH) TRY(tally(&out->ops, nodes[i], DT_INVALID));
         if (!session_can_run(session, nodes[i]))
             TRY(tally(&out->unsupported, nodes[i], kernel_choose(session_registry(session), nodes[i]).dtype));
         else if (nodes[i]->defect)
@@ -47,4 +47,11 @@ gdbg_status *op_census_take(const struct session *session, struct op_census *out
 void op_census_free(struct op_census *census) {
     free(STEAL(census->ops.items));
     free(STEAL(census->unsupported.items));
+}
+
+size_t census_node_count(const struct model *model) {
+    size_t count = 0;
+    for (size_t id = 0; id < model->nodes.count; id++)
+        count += model->nodes.items[id]->op->opset.dialect != DIALECT_ONNX_GRAPH;
+    return count;
 }

@@ -18,3 +18,6 @@ struct op_census {
 
 MUST_USE gdbg_status *op_census_take(const struct session *session, struct op_census *out);
 void op_census_free(struct op_census *census);
+
+// As the file has them: an ONNX one does not count its inputs and initializers.
+size_t census_node_count(const struct model *model);

@@ -188,7 +188,8 @@ gdbg_status *source_file_view(const struct source_facts *facts, const struct sou
     SCOPED(text) text = {0};
     AUTO(gdbg_status) unread = source_file_text(file, &text);
     row_add(page_row(page), STYLE_HEADING, "%s", file->path);
-    if (unread) row_add(page_row(page), STYLE_WARNING, "Only line numbers are known: %s.", unread->message);
+    if (unread)
+        row_add(page_row(page), STYLE_WARNING, "Only the lines that made nodes are known: %s.", unread->message);
     json_text(page_json(page), "file", file->path);
     json_open(page_json(page), "lines", '[');
     add_lines(&listing, text_bytes(&text));

@@ -1,4 +1,5 @@
 #include "src/views/stop_view.h"
+#include "src/views/op_census.h"
 
 #include "base/number.h"
 #include "src/job/find.h"
@@ -291,8 +292,8 @@ gdbg_status *greeting_view(struct debugger *debugger, size_t width, struct page 
                  runs > 1 && is_latest ? ", the latest; `ri` lists the others and `goto RUN` opens one" : "");
         return add_tensors(debugger, &(struct stop_style){width, true}, page);
     }
-    page_say(page, STYLE_HEADING, "%s: %s, %zu node%s", model->path, model->format, model->nodes.count,
-             PLURAL(model->nodes.count));
+    size_t nodes = census_node_count(model);
+    page_say(page, STYLE_HEADING, "%s: %s, %zu node%s", model->path, model->format, nodes, PLURAL(nodes));
     static const char *const ways[][2] = {{"run", "run once, and list the tensors"},
                                           {"run -f has_inf_or_nan", "run until a NaN or Inf appears"},
                                           {"step", "go one node at a time"},

@@ -41,6 +41,18 @@ static void tensors_keep_what_they_were_given(void **state) {
     gdbg_tensor_release(tensor);
 }
 
+static void an_onnx_model_runs_by_value_names(void **state) {
+    (void)state;
+    gdbg_session *session =
+        session_of("opset 17  x = Input(float32[])  y = Neg(x, name='flip')  z = Mul(y, 2.0)  return z");
+    assert_true(run_float(session, "z", "x", 3) == -6 && run_float(session, "z", "y", 3) == 6);
+    fails(try_run(&(struct simple_run){session, "z:0", "x", 3}), GDBG_ERROR_NOT_FOUND, "no value or node named 'z:0'");
+    assert_string_equal(gdbg_node_op(gdbg_graph_find(gdbg_session_graph(session), "flip")), "Neg");
+    fails(gdbg_session_graph_def(session, &(gdbg_tensor *){NULL}), GDBG_ERROR_INVALID_ARGUMENT, "ONNX");
+    fails(gdbg_session_extend(session, "", 0), GDBG_ERROR_INVALID_ARGUMENT, "ONNX");
+    gdbg_session_free(session);
+}
+
 static void a_run_feeds_fetches_and_keeps_variables(void **state) {
     (void)state;
     gdbg_session *session = session_of(COUNTER);
@@ -287,6 +299,7 @@ static void the_callers_floating_point_mode_is_kept_and_not_used(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tensors_keep_what_they_were_given),
+        cmocka_unit_test(an_onnx_model_runs_by_value_names),
         cmocka_unit_test(a_run_feeds_fetches_and_keeps_variables),
         cmocka_unit_test(a_bad_request_says_what_is_wrong),
         cmocka_unit_test(a_struct_may_come_from_a_later_header),

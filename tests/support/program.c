@@ -65,6 +65,23 @@ static void add_queue_runner(const char *words, struct text *out) {
     wire_end(out, runner);
 }
 
+const char *scratch_model_renamed(const char *name, const char *text, const char *const *renames) {
+    const char *path = scratch_model(name, text);
+    AUTO(mapped_file) file = NULL;
+    SCOPED(text) contents = {0};
+    assert_ok(mapped_file_open(path, &file));
+    text_append(&contents, file->bytes.data, file->bytes.size);
+    assert_ok(text_status(&contents));
+    for (; *renames; renames += 2) {
+        size_t size = strlen(renames[0]);
+        assert_int_equal(strlen(renames[1]), size);
+        for (char *at = NULL; (at = memmem(contents.data, contents.size, renames[0], size));)
+            memcpy(at, renames[1], size);
+    }
+    assert_ok(file_write(path, text_bytes(&contents)));
+    return path;
+}
+
 const char *scratch_meta_graph(const char *name, const char *text, const char *const *runners) {
     enum { META_GRAPH = 2, META_COLLECTION = 4, MAP_KEY = 1, MAP_VALUE = 2, COLLECTION_BYTES = 2 };
     AUTO(model) model = model_of(text);

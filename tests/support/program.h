@@ -50,6 +50,8 @@ void check_json(const json_t *root, const char *path, const char *expected, cons
 // Writes a binary GraphDef or an ONNX file from text as model_of takes it (tests/support/graphs.h), and returns its
 // path.
 const char *scratch_model(const char *name, const char *text);
+// The same for names that the text cannot spell: `renames` has pairs of a word in it and a name of the same length.
+const char *scratch_model_renamed(const char *name, const char *text, const char *const *renames);
 // The same as a MetaGraphDef with queue runners, each given as "QUEUE CLOSE_OP ENQUEUE_OP...".
 const char *scratch_meta_graph(const char *name, const char *text, const char *const *runners);
 // Writes a file under scratch_path, and returns its path.

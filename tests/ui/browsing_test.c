@@ -41,6 +41,18 @@ static void a_nan_hunt_ends_at_the_bad_element(void **state) {
     see_end(0);
 }
 
+static void an_onnx_list_is_folded_by_module(void **state) {
+    (void)state;
+    const char *model = scratch_model("model.onnx", "opset 17  w = [0.0,1]  logs = Log(w, name='/net/layers.0/Log') "
+                                                    "y = Neg(logs, name='/net/head/Neg')  return y");
+    tmux_start(NULL, WORDS("run", model, "-ex", "run"));
+    see("▸ net +3 tensors");
+    press("Enter");
+    see("▸ layers\\.0 +2 tensors.*\n.*▸ head +1 tensor");
+    press("e");
+    see("^ logs +float32 \\[2\\] += Log\\(w\\)");
+}
+
 static void the_list_narrows_sorts_and_finds_bad_tensors(void **state) {
     (void)state;
     start_graph(SMALL_GRAPH, "all");
@@ -336,6 +348,7 @@ static void no_key_has_two_meanings_in_a_view(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         tmux_test(a_nan_hunt_ends_at_the_bad_element),
+        tmux_test(an_onnx_list_is_folded_by_module),
         tmux_test(the_list_narrows_sorts_and_finds_bad_tensors),
         tmux_test(loops_and_scopes_are_one_row_until_opened),
         tmux_test(the_grid_moves_through_any_axes),

@@ -17,6 +17,7 @@ gdbg_status *gdbg_session_graph_def(const gdbg_session *session, gdbg_tensor **o
     REQUIRE(out);
     SCOPED(api_entry) api = api_enter();
     const gdbg_graph *graph = &session->engine->graph;
+    if (graph->model->dialect == DIALECT_ONNX) return INVALID("the model is an ONNX one, which a GraphDef cannot hold");
     SCOPED(text) encoded = {0};
     graphs_lock();
     graph_def_export(graph->model, GRAPH_DEF_ALL_VALUES, &encoded);
@@ -30,6 +31,7 @@ gdbg_status *gdbg_session_extend(gdbg_session *session, const void *graph_def, s
     if (size) REQUIRE(graph_def);
     SCOPED(api_entry) api = api_enter();
     struct engine *engine = session->engine;
+    if (engine->graph.model->dialect == DIALECT_ONNX) return INVALID("an ONNX model cannot be extended");
     struct caller caller = {0};
     SCOPED(turn) turn = {0};
     TRY(engine_take(engine, &caller, &turn));

@@ -35,9 +35,9 @@ static const struct flag_def flags[] = {
     {"fetch", "T", FLAG_STRINGS, AT(debugger.fetches), RUNNING, "A tensor to return. Default: the model's outputs."},
     {"target", "N", FLAG_STRINGS, AT(debugger.targets), RUNNING, "A node to run, such as a training op."},
     {"feed", "T=VALUE", FLAG_STRINGS, AT(debugger.feeds), RUNNING,
-     "A literal, random, zeros, ones, or a .npy, .csv, .png or .jpg."},
+     "A literal, random, zeros, ones, or a .npy, .csv, .png, .jpg or ONNX .pb."},
     {"feeds", "F.npz", FLAG_STRINGS, AT(debugger.feed_files), RUNNING,
-     "Arrays keyed by tensor, node or signature name."},
+     "Arrays keyed by tensor, node or signature name; or ONNX's input_0.pb, or a folder of those."},
     {"minibatch", "N", FLAG_COUNT, AT(debugger.minibatch), RUNNING,
      "Give each run the next N rows of those arrays. An epoch ends with a short batch."},
     {"init", "N", FLAG_STRINGS, AT(debugger.inits), RUNNING, "A node to run once, before the first run."},
@@ -80,7 +80,8 @@ static const struct flag_def flags[] = {
     {"devices", "A,B", FLAG_PAIR, AT(devices), FOR(ACTION_DIFF),
      "With diff: run one MODEL on both, or each model on its own, as in CPU:0,GPU:0."},
     {"all", NULL, FLAG_SWITCH, AT(all), FOR(ACTION_DIFF), "With diff: list every tensor that differs."},
-    {"events", "DIR", FLAG_STRING, AT(events), FOR(ACTION_SHOW), "With show: also write the graph for TensorBoard."},
+    {"events", "DIR", FLAG_STRING, AT(events), FOR(ACTION_SHOW),
+     "With show: also write a TensorFlow graph for TensorBoard."},
     {"help", NULL, FLAG_ACTION, ACTION_HELP, ALWAYS, "Show this."},
     {"version", NULL, FLAG_ACTION, ACTION_VERSION, ALWAYS, "Show the version."},
 };
@@ -104,12 +105,14 @@ const struct flag_def *arguments_next_flag(const struct flag_def *flag) {
 }
 
 void arguments_print_help(FILE *stream) {
-    fputs("gdbg: gdb for computation graphs. It runs a TensorFlow model by itself and shows every tensor.\n\n", stream);
+    fputs("gdbg: gdb for computation graphs. It runs an ONNX or TensorFlow model by itself and shows every tensor.\n\n",
+          stream);
     for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
         int width = fprintf(stream, "  gdbg %s %s", actions[i].name, actions[i].operand);
         fprintf(stream, "%*s%s\n", 24 - width, "", actions[i].help);
     }
-    fputs("\nMODEL is a GraphDef, MetaGraphDef, checkpoint, SavedModel or TensorBoard events file.\n\n", stream);
+    fputs("\nMODEL is an ONNX file, GraphDef, MetaGraphDef, checkpoint, SavedModel or TensorBoard events file.\n\n",
+          stream);
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
         int width =
             fprintf(stream, "  %s%s %s", flag_dashes(&flags[i]), flags[i].name, flags[i].value ? flags[i].value : "");
