@@ -40,11 +40,51 @@ static ALWAYS_INLINE void copy_elements(char *restrict to, const char *restrict 
     }
 }
 
+typedef uint32_t four_words __attribute__((vector_size(16), aligned(1), may_alias));
+
+// Four runs of four words, `from_step` bytes apart, become the columns of four that are `to_step` apart.
+static ALWAYS_INLINE void transpose_four(char *to, int64_t to_step, const char *from, int64_t from_step) {
+    four_words a = *(const four_words *)from, b = *(const four_words *)(from + from_step);
+    four_words c = *(const four_words *)(from + 2 * from_step), d = *(const four_words *)(from + 3 * from_step);
+    four_words ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
+    four_words cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
+    *(four_words *)to = (four_words){ab_low[0], ab_low[1], cd_low[0], cd_low[1]};
+    *(four_words *)(to + to_step) = (four_words){ab_low[2], ab_low[3], cd_low[2], cd_low[3]};
+    *(four_words *)(to + 2 * to_step) = (four_words){ab_high[0], ab_high[1], cd_high[0], cd_high[1]};
+    *(four_words *)(to + 3 * to_step) = (four_words){ab_high[2], ab_high[3], cd_high[2], cd_high[3]};
+}
+
+// For 4-byte elements that are neighbours along the rows of the destination and down the columns of the source.
+static void transpose_words(char *to, const char *from, struct strided_axis rows, struct strided_axis columns) {
+    int64_t height = rows.size & ~3, width = columns.size & ~3;
+    for (int64_t top = 0; top < height; top += SQUARE) {
+        for (int64_t left = 0; left < width; left += SQUARE) {
+            for (int64_t r = top; r < MIN(top + SQUARE, height); r += 4) {
+                for (int64_t c = left; c < MIN(left + SQUARE, width); c += 4)
+                    transpose_four(to + r * rows.to_step + c * 4, rows.to_step, from + r * 4 + c * columns.from_step,
+                                   columns.from_step);
+            }
+        }
+    }
+    if (width < columns.size) {
+        copy_elements(to + width * 4, from + width * columns.from_step, 4,
+                      (struct strided_axis){height, rows.to_step, 4},
+                      (struct strided_axis){columns.size - width, 4, columns.from_step});
+    }
+    rows.size -= height;
+    if (rows.size) copy_elements(to + height * rows.to_step, from + height * 4, 4, rows, columns);
+}
+
 static void copy_plane(char *to, const char *from, size_t size, struct strided_axis rows, struct strided_axis columns) {
     if (columns.to_step == (int64_t)size && columns.from_step == (int64_t)size) {
         size *= (size_t)columns.size;
         columns = rows;
         rows = (struct strided_axis){.size = 1};
+    }
+    if (size == 4 && columns.to_step == 4 && rows.from_step == 4 && columns.from_step &&
+        MIN(rows.size, columns.size) >= 4) {
+        transpose_words(to, from, rows, columns);
+        return;
     }
     switch (size) {
     case 1: copy_elements(to, from, 1, rows, columns); break;
