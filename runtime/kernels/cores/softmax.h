@@ -13,6 +13,10 @@ struct softmax {
 
 MUST_USE gdbg_status *softmax_run(const struct core_env *env, const struct softmax *softmax);
 
+// One row in place, for kernels that make their logits a few at a time.
+void softmax_in_place_f32(float *row, size_t count);
+void softmax_in_place_f64(double *row, size_t count);
+
 struct cross_entropy {
     const gdbg_tensor *logits;  // [rows, classes]
     const gdbg_tensor *weights; // the labels, of the same shape; or NULL

@@ -46,6 +46,8 @@ CPU_CLONES static struct row_scale softmax_row(elem *out, const elem *logits, si
     return (struct row_scale){shift, sum};
 }
 
+void TYPED(softmax_in_place)(elem *row, size_t count) { softmax_row(row, row, count); }
+
 struct softmax_task {
     const elem *logits;
     elem *out; // as many as the logits
