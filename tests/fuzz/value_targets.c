@@ -61,6 +61,8 @@ static void make_value_seeds(struct seed_sink sink) {
         "v.csv\n==> v.csv\n\ufeffsep=;\n1,5;\u22122\n1.234,25;4\n",
         "v.csv\n==> v.csv\nExport\n\n,\"a,\nb\",c\n0,\"1,234.5\",2\n# note\n1,3,4\n",
         "v.txt\n==> v.txt\n1\t2\n3\t4",
+        "v.png\n==> v.png\nP2\n# grey\n2 2 9\n1 2\n3 9\n",
+        "v.png\n==> v.png\nP6 2 1 255\nabcdef",
     };
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++) sink.take(sink.context, bytes_of(texts[i]));
     seed_of_files(sink, "v.png", "v.png", "tests/values/colours.png");

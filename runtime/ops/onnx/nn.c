@@ -12,8 +12,11 @@ static const struct op_axes convolution = {.channels = CHANNELS_FIRST, .filter_i
 static const struct op_traits lines[] = {
     {"AveragePool", FAMILY_OTHER, MATH_AVERAGE_POOL, .axes = &channels_first},
     {"BatchNormalization", FAMILY_PRODUCT, MATH_BATCH_NORM, .axes = &all_but_channels},
+    {"CausalConvWithState", FAMILY_OTHER, .axes = &channels_first},
+    {"Col2Im", FAMILY_OTHER},
     {"Conv", FAMILY_OTHER, MATH_CONVOLUTION, .axes = &convolution},
     {"ConvTranspose", FAMILY_OTHER, .axes = &channels_first},
+    {"DeformConv", FAMILY_OTHER, .axes = &channels_first},
     {"Dropout", FAMILY_ELEMENTWISE, .flags = OP_RANDOM, .effects = EFFECT_CHANGES_STATE},
     {"Dropout", FAMILY_ELEMENTWISE, .since = 7},
     {"Dropout", FAMILY_ELEMENTWISE, .flags = OP_RANDOM, .effects = EFFECT_CHANGES_STATE, .since = 12},

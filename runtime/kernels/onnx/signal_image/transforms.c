@@ -1,0 +1,146 @@
+// DFT and STFT. The last axis of their tensors holds a real number, or the two parts of a complex one.
+#include "runtime/kernels/linalg/fourier.h"
+#include "runtime/kernels/onnx/onnx.h"
+#include "runtime/tensor/convert.h"
+
+#include <inttypes.h>
+
+// Signals in a tensor: a block holds `count` of them, which start `step` numbers apart. All sizes count numbers.
+struct signal_layout {
+    size_t block, count, step;
+    size_t length, stride, parts; // of a signal
+};
+
+static size_t signal_start(const struct signal_layout *layout, size_t index) {
+    return index / layout->count * layout->block + index % layout->count * layout->step;
+}
+
+struct signal_transform {
+    enum fourier_kind kind;
+    size_t length;
+    struct signal_layout from, to;
+    const double *window; // may be NULL
+
+    const struct fourier *fourier;
+    const double *in;
+    double *out;
+};
+
+static void transform_signals(void *context, struct tile tile) {
+    const struct signal_transform *task = context;
+    const struct signal_layout *from = &task->from, *to = &task->to;
+    size_t parts = task->kind == FOURIER_FROM_REAL ? 1 : 2;
+    size_t needed = task->kind == FOURIER_TO_REAL ? task->length / 2 + 1 : task->length;
+    double scale = task->kind == FOURIER_BACKWARD || task->kind == FOURIER_TO_REAL ? 1 / (double)task->length : 1;
+    for (size_t index = tile.begin; index < tile.end; index++) {
+        const double *in = task->in + signal_start(from, index) * from->parts;
+        double *buffer = fourier_input(task->fourier, tile.worker),
+               *out = task->out + signal_start(to, index) * to->parts;
+        memset(buffer, 0, needed * parts * sizeof *buffer);
+        for (size_t i = 0; i < MIN(from->length, needed); i++) {
+            for (size_t part = 0; part < from->parts; part++)
+                buffer[i * parts + part] =
+                    in[i * from->stride * from->parts + part] * (task->window ? task->window[i] : 1);
+        }
+        const double *result = fourier_run(task->fourier, tile.worker);
+        for (size_t i = 0; i < to->length; i++) {
+            for (size_t part = 0; part < to->parts; part++)
+                out[i * to->stride * to->parts + part] = result[i * to->parts + part] * scale;
+        }
+    }
+}
+
+static gdbg_status *run_transform(struct kernel_call *call, struct signal_transform task, const struct shape *shape) {
+    SCOPED(fourier) fourier = {0};
+    AUTO(gdbg_tensor) in = NULL;
+    AUTO(gdbg_tensor) out = NULL;
+    TRY(tensor_convert(call->in[0], DT_FLOAT64, &in));
+    TRY(tensor_new(DT_FLOAT64, shape, &out));
+    if (out->count) {
+        size_t signals = out->count / task.to.parts / task.to.length;
+        struct thread_pool *pool = signals > 1 ? call->pool : NULL;
+        TRY(fourier_init(&fourier, call, task.kind, SHAPE((int64_t)task.length), thread_pool_size(pool)));
+        task.fourier = &fourier, task.in = in->data, task.out = out->data;
+        parallel_for(pool, signals, parallel_grain(16 * task.length), transform_signals, &task);
+    }
+    return tensor_convert(out, call->out_ports[0].dtype, &call->out[0]);
+}
+
+static gdbg_status *choose_kind(const struct kernel_call *call, size_t parts, enum fourier_kind *out) {
+    const char *name = kernel_input_name(call, 0);
+    const struct shape *shape = &call->in[0]->shape;
+    bool inverse = attr_int(call->node, "inverse"), onesided = attr_int(call->node, "onesided");
+    if (parts != 1 && parts != 2)
+        return INVALID("%s has shape %s, which must end in 1 for real numbers or 2 for complex ones", name,
+                       SHAPE_TEXT(shape));
+    if (onesided && !inverse && parts == 2)
+        return INVALID("a one-sided transform needs real numbers, but %s has shape %s", name, SHAPE_TEXT(shape));
+    *out = onesided ? (inverse ? FOURIER_TO_REAL : FOURIER_FROM_REAL) : inverse ? FOURIER_BACKWARD : FOURIER_FORWARD;
+    return NULL;
+}
+
+// Replaces `*length` with the input at `position`, if there is one, and checks it.
+static gdbg_status *read_length(const struct kernel_call *call, int position, const char *name, int64_t *length) {
+    if (onnx_input(call, position)) TRY(kernel_int(call, onnx_input_index(call, position), length));
+    return *length >= 1 && *length <= INT32_MAX
+               ? NULL
+               : INVALID("%s is %" PRId64 ", not from 1 to %d", name, *length, INT32_MAX);
+}
+
+static struct signal_layout along_axis(const struct shape *shape, int axis) {
+    size_t inner = shape_span(shape, axis + 1, shape->rank - 1), length = (size_t)shape->dims[axis];
+    return (struct signal_layout){length * inner, inner, 1, length, inner, (size_t)shape->dims[shape->rank - 1]};
+}
+
+static gdbg_status *dft_compute(struct kernel_call *call) {
+    struct shape shape = call->in[0]->shape;
+    int64_t given_axis = onnx_opset(call->node) < 20 ? attr_int(call->node, "axis") : -2;
+    int axis = 0;
+    TRY(kernel_expect_min_rank(call, 0, 2));
+    if (onnx_input(call, 2)) TRY(kernel_int(call, onnx_input_index(call, 2), &given_axis));
+    TRY(shape_axis(given_axis, shape.rank, &axis));
+    if (axis == shape.rank - 1)
+        return INVALID("axis %" PRId64 " of shape %s holds the parts of a number", given_axis, SHAPE_TEXT(&shape));
+    struct signal_transform task = {.from = along_axis(&shape, axis)};
+    TRY(choose_kind(call, task.from.parts, &task.kind));
+    int64_t length = task.kind == FOURIER_TO_REAL ? 2 * (shape.dims[axis] - 1) : shape.dims[axis];
+    TRY(read_length(call, 1, "dft_length", &length));
+    shape.dims[axis] = task.kind == FOURIER_FROM_REAL ? length / 2 + 1 : length;
+    shape.dims[shape.rank - 1] = task.kind == FOURIER_TO_REAL ? 1 : 2;
+    task.length = (size_t)length;
+    task.to = along_axis(&shape, axis);
+    return run_transform(call, task, &shape);
+}
+
+// PyTorch's exporter leaves out the last axis of a real signal.
+static gdbg_status *stft_compute(struct kernel_call *call) {
+    const struct shape *signal = &call->in[0]->shape;
+    gdbg_tensor *given_window = onnx_input(call, 2);
+    if (signal->rank != 2) TRY(kernel_expect_rank(call, 0, 3));
+    size_t parts = signal->rank == 2 ? 1 : (size_t)signal->dims[2];
+    int64_t samples = signal->dims[1], step = 0, length = given_window ? (int64_t)given_window->count : samples;
+    struct signal_transform task = {0};
+    AUTO(gdbg_tensor) window = NULL;
+    TRY(choose_kind(call, parts, &task.kind));
+    TRY(read_length(call, 1, "frame_step", &step));
+    TRY(read_length(call, 3, "frame_length", &length));
+    if (length > samples)
+        return INVALID("a frame of %" PRId64 " is longer than signals of shape %s", length, SHAPE_TEXT(signal));
+    if (given_window) {
+        TRY(kernel_expect_shape(call, 2, SHAPE(length)));
+        TRY(tensor_convert(given_window, DT_FLOAT64, &window));
+        task.window = window->data;
+    }
+    int64_t frames = (samples - length) / step + 1, bins = task.kind == FOURIER_FROM_REAL ? length / 2 + 1 : length;
+    const struct shape *shape = SHAPE(signal->dims[0], frames, bins, 2);
+    task.length = (size_t)length;
+    task.from = (struct signal_layout){(size_t)samples, (size_t)frames, (size_t)step, task.length, 1, parts};
+    task.to = along_axis(shape, 2);
+    return run_transform(call, task, shape);
+}
+
+const struct kernel_def onnx_transform_kernels[] = {
+    {"DFT", DT_ANY, dft_compute, ALL_OPSETS},
+    {"STFT", DT_ANY, stft_compute, ALL_OPSETS},
+    {0},
+};
