@@ -9,13 +9,13 @@ enum {
     DEEPEST = 1024,             // messages in messages: more than any graph that can be imported has
 };
 
-enum message_kind { MODEL, FUNCTION, GRAPH, NODE, ATTRIBUTE, SPARSE_TENSOR, TENSOR, UNREAD, PLAIN };
+enum outlined_kind { MODEL, FUNCTION, GRAPH, NODE, ATTRIBUTE, SPARSE_TENSOR, TENSOR, UNREAD, PLAIN };
 
 // The fields that may hold tensors. All others are copied.
 static const struct {
-    enum message_kind holder;
+    enum outlined_kind holder;
     uint32_t number;
-    enum message_kind kind;
+    enum outlined_kind kind;
 } nestings[] = {
     {MODEL, MODEL_GRAPH, GRAPH},
     {MODEL, MODEL_FUNCTIONS, FUNCTION},
@@ -33,7 +33,7 @@ static const struct {
     {SPARSE_TENSOR, SPARSE_TENSOR_INDICES, UNREAD},
 };
 
-static enum message_kind kind_of(enum message_kind holder, const struct wire_field *field) {
+static enum outlined_kind kind_of(enum outlined_kind holder, const struct wire_field *field) {
     if (holder == TENSOR)
         return field->number == TENSOR_DIMS || field->number == TENSOR_DATA_TYPE || field->number == TENSOR_NAME
                    ? PLAIN
@@ -51,11 +51,11 @@ static bool is_kept_whole(struct bytes tensor) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST times
-static void write_fields(struct bytes message, enum message_kind kind, int depth, struct text *out) {
+static void write_fields(struct bytes message, enum outlined_kind kind, int depth, struct text *out) {
     struct wire_reader reader = wire_read(message);
     const char *start = message.data;
     for (struct wire_field field; wire_next(&reader, &field); start = reader.rest.data) {
-        enum message_kind inner = kind_of(kind, &field);
+        enum outlined_kind inner = kind_of(kind, &field);
         if (inner == PLAIN || (inner == TENSOR && is_kept_whole(field.bytes))) {
             text_append(out, start, (size_t)(reader.rest.data - start));
         } else if (inner != UNREAD && depth < DEEPEST) {
