@@ -209,7 +209,7 @@ enum {
 
 // From an input [batch, length, heads, count, size].
 static gdbg_status *unpack_heads(const struct kernel_call *call, int position, int64_t count, struct heads **parts) {
-    const gdbg_tensor *packed = onnx_input(call, position);
+    const gdbg_tensor *packed = call->in[position]; // no input before it is omitted
     const int64_t *dims = packed->shape.dims;
     int64_t heads = attr_int(call->node, "num_heads");
     TRY(argument_expect_rank(call, position, 5));
