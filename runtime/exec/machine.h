@@ -76,6 +76,12 @@ static inline void release_slots(gdbg_tensor **slots, const struct step *step) {
     for (int i = 0; i < step->release_count; i++) tensor_release(STEAL(slots[step->releases[i]]));
 }
 
+// run_state.c
+
+// A run of one function alone, whose kernels get `env`. It ends with the results in its slots.
+MUST_USE gdbg_status *run_new_apart(const struct plan *plan, const struct program *program,
+                                    const struct kernel_env *env, gdbg_tensor *const *arguments, struct run **out);
+
 // steps.c
 
 // The value of an input, borrowed: a reference is followed, and the dtype is checked.
@@ -101,7 +107,8 @@ MUST_USE gdbg_status *frame_result(const struct run *run, int index, gdbg_tensor
 // requests.c
 
 // Starts or resumes the kernel at the cursor. Unless it is `*done`, the call that it has asked for has begun.
-MUST_USE gdbg_status *request_compute(struct run *run, const struct call_reply *reply, bool *done);
+MUST_USE gdbg_status *request_compute(struct run *run, const struct call_reply *reply, const atomic_bool *interrupt,
+                                      bool *done);
 // Ends such a call, and fills the empty `results`.
 MUST_USE gdbg_status *request_return(struct run *run, struct tensor_vector *results);
 // If a kernel has asked to be given such an error, ends the calls down to it and returns true.

@@ -2,6 +2,7 @@
 #include "runtime/exec/subgraph.h"
 
 #include "base/text.h"
+#include "runtime/exec/forecast.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/kernels/queues/usage.h"
 
@@ -247,6 +248,7 @@ gdbg_status *program_compile(struct plan *plan, const struct graph *graph, struc
         if (needs.results) needs.results = (const bool *)(kept.data + results_at);
         TRY(ARENA_NEW(&plan->arena, program, 1));
         *program = (struct program){graph, plan->programs.count, .needs = needs};
+        TRY(ARENA_NEW(&plan->arena, program->forecast, 1));
         TRY(VEC_PUSH(&plan->programs, program));
         TRY(strmap_put(&plan->programs_by_key, kept, program));
         TRY(graph->name ? compile_function(plan, program) : compile(plan, &plan->request, program));
@@ -256,5 +258,6 @@ gdbg_status *program_compile(struct plan *plan, const struct graph *graph, struc
 }
 
 void program_release(struct program *program) {
+    forecast_free(*program->forecast);
     for (int i = 0; i < program->step_count; i++) step_release(&program->steps[i]);
 }

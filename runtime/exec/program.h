@@ -84,7 +84,8 @@ struct program {
     size_t given_count;
     struct function_needs needs; // STEP_RETURN takes only the results that are needed
     unsigned effects;
-    bool may_unblock_itself; // it has several ops on queues
+    struct forecast **forecast; // the place of a cache, which runs fill (forecast.h)
+    bool may_unblock_itself;    // it has several ops on queues
 };
 
 struct plan {

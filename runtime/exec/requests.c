@@ -1,5 +1,5 @@
 // The calls that kernels ask for (kernels/calls.h).
-#include "runtime/exec/machine.h"
+#include "runtime/exec/forecast.h"
 
 static gdbg_status *begin_call(struct run *run, const struct step *step, const struct call_request *request) {
     const struct program *program = plan_requested_program(run->plan, request->function);
@@ -20,7 +20,8 @@ static gdbg_status *begin_call(struct run *run, const struct step *step, const s
     return NULL;
 }
 
-gdbg_status *request_compute(struct run *run, const struct call_reply *reply, bool *done) {
+gdbg_status *request_compute(struct run *run, const struct call_reply *reply, const atomic_bool *interrupt,
+                             bool *done) {
     struct frame *frame = top_frame(run);
     const struct step *step = &frame->program->steps[frame->cursor];
     struct kernel_calls calls = {&frame->progress, reply};
@@ -30,9 +31,13 @@ gdbg_status *request_compute(struct run *run, const struct call_reply *reply, bo
     run->call.blocked = false;
     TRY(status);
     *done = !calls.request.function;
-    if (!*done) return begin_call(run, step, &calls.request);
-    object_release(STEAL(frame->progress));
-    frame->requests = 0;
+    if (*done) {
+        object_release(STEAL(frame->progress));
+        frame->requests = 0;
+        return NULL;
+    }
+    TRY(begin_call(run, step, &calls.request));
+    if (calls.request.foresee) forecast_complete_call(run, &calls.request, interrupt);
     return NULL;
 }
 

@@ -104,6 +104,8 @@ static ALWAYS_INLINE gdbg_status *complete(struct run *run, struct frame *frame,
 
 static gdbg_status *finish(struct run *run) {
     const struct program *program = top_frame(run)->program;
+    run->finished = program->graph->name != NULL; // it is a function, run apart
+    if (run->finished) return NULL;
     for (size_t i = 0; i < run->plan->request.fetch_count; i++) {
         gdbg_tensor *value = NULL;
         TRY(frame_result(run, (int)i, &value));
@@ -133,7 +135,7 @@ static gdbg_status *handle_failure(struct run *run, const struct step *step, gdb
 static gdbg_status *go_on_requesting(struct run *run, const struct call_reply *reply, const atomic_bool *interrupt) {
     const struct step *step = &top_frame(run)->program->steps[top_frame(run)->cursor];
     bool done = false;
-    gdbg_status *status = request_compute(run, reply, &done);
+    gdbg_status *status = request_compute(run, reply, interrupt, &done);
     if (status) return handle_failure(run, step, status, interrupt);
     return done ? complete(run, top_frame(run), step) : NULL;
 }

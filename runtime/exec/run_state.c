@@ -40,6 +40,21 @@ gdbg_status *run_new(const struct plan *plan, gdbg_tensor *const *feeds, struct 
     return NULL;
 }
 
+gdbg_status *run_new_apart(const struct plan *plan, const struct program *program, const struct kernel_env *env,
+                           gdbg_tensor *const *arguments, struct run **out) {
+    struct store *locals = NULL;
+    TRY(store_new(STORE_RUN, &locals));
+    AUTO(run) run = NULL;
+    TRY(make_run(plan, locals, &run));
+    run->call.env = env;
+    run->call.pool = env->pool;
+    TRY(frame_push(run, program, NULL));
+    frame_give_arguments(run, top_frame(run), arguments);
+    set_iteration(run, top_frame(run), 0); // so that it records which functions it has called
+    *out = STEAL(run);
+    return NULL;
+}
+
 gdbg_status *run_copy(const struct run *run, struct run **out) {
     struct store *locals = NULL;
     TRY(store_copy(run->locals, &locals));

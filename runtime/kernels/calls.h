@@ -6,6 +6,8 @@
 
 #include "runtime/kernels/kernel.h"
 
+struct tensor_vector;
+
 struct call_request {
     const struct graph *function;
     gdbg_tensor *const *arguments; // borrowed until `compute` has returned and the call has begun
@@ -15,6 +17,11 @@ struct call_request {
     struct object *subject;
     // The errors that come back as the reply. Any other fails the run where it happens.
     enum { CATCH_NONE, CATCH_OUT_OF_RANGE, CATCH_ALL } catches;
+    // Appends the arguments of at most `most` calls of the function that are likely to follow, and changes nothing. It
+    // may be called before the call begins. NULL if the calls are not worth making in parallel.
+    gdbg_status *(*foresee)(struct kernel_call *call, const void *context, size_t most,
+                            struct tensor_vector *arguments);
+    const void *foresee_context;
 };
 
 // All is borrowed.

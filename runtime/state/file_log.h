@@ -35,6 +35,8 @@ struct file_log {
 };
 void file_log_free(struct file_log *log);
 
+static inline bool file_log_is_empty(const struct file_log *log) { return log->readings.count == 0; }
+
 // Each time that a run begins.
 void file_log_begin(struct file_log *log, uint64_t run);
 

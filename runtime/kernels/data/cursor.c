@@ -127,7 +127,7 @@ gdbg_status *cursor_next(struct pull *pull, struct cursor **cursor, struct data_
     if ((*cursor)->at.ended) return NULL;
     if (pull->depth == DEEPEST_PULL)
         return status_new(GDBG_RESOURCE_EXHAUSTED, "datasets are nested more than %d deep", DEEPEST_PULL);
-    if (!pull->call->calls->reply) TRY(interrupt_check());
+    if (pull->foresees || !pull->call->calls->reply) TRY(interrupt_check());
     TRY(cursor_unshare(cursor));
     struct cursor *own = *cursor;
     TRY(ask_stage(pull, own, out));
@@ -196,6 +196,7 @@ void pull_recall(const struct pull *pull, struct cursor *cursor) {
 }
 
 gdbg_status *pull_remember(const struct pull *pull, const struct cursor *cursor) {
+    TRY(pull_must_be_real(pull));
     if (!memory_of(pull, cursor->dataset)) return NULL;
     struct stage_memory *memory = NULL;
     TRY(store_edit(pull->call->env->store, cursor->dataset->memory, &stage_memory_type, &memory));

@@ -59,11 +59,17 @@ struct pull {
     struct errand *errand; // NULL if it only begins a pass
     struct level *level;   // of the cursor that is being asked
     int depth;
-    int ignoring; // how many of the stages above ignore errors
+    bool foresees; // it is a look ahead on a copy of the cursors, which must leave no trace
+    int ignoring;  // how many of the stages above ignore errors
 };
 
 // Whether a status from `next` is no error, but means that it will be asked again.
 bool pull_is_suspended(const gdbg_status *status);
+
+// Fails in a look ahead. For what would leave a trace, or cost too much to do twice.
+static inline MUST_USE gdbg_status *pull_must_be_real(const struct pull *pull) {
+    return pull->foresees ? status_new(GDBG_UNIMPLEMENTED, "it cannot be foreseen") : NULL;
+}
 
 // Starts a pass over `dataset`. `*cursor` is NULL, or has made earlier passes over it.
 MUST_USE gdbg_status *cursor_begin(struct pull *pull, struct dataset *dataset, struct cursor **cursor);
@@ -103,9 +109,10 @@ MUST_USE gdbg_status *pull_seed_pass(struct pull *pull, struct cursor *cursor);
 
 struct stage_call {
     int function;
-    struct tensor_span state;           // the first arguments
-    struct data_element *element;       // the next; may be NULL
-    bool may_end;                       // OutOfRange from the function is the end of the data
+    struct tensor_span state;     // the first arguments
+    struct data_element *element; // the next; may be NULL
+    bool may_end;                 // OutOfRange from the function is the end of the data
+    bool is_parallel;             // the input's next elements will get the same call, which may as well be made now
     const struct data_lineage *earlier; // the call whose results the state is; may be NULL
 };
 // The function's results, or NULL at the end of the data. The state is among them.

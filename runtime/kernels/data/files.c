@@ -41,8 +41,12 @@ typedef gdbg_status *record_reader(struct cursor *cursor, gdbg_tensor **out);
 // A file that fails is given up, so that a pipeline that ignores errors goes on with the next.
 static gdbg_status *read_record(struct pull *pull, struct cursor *cursor, record_reader *read, gdbg_tensor **out) {
     while (!*out && (size_t)cursor->at.index < file_names(cursor->dataset)->count) {
+        if (!cursor->at.file || cursor->dataset->settings.compression) TRY(pull_must_be_real(pull));
         gdbg_status *status = cursor->at.file ? NULL : open_file(pull, cursor);
-        if (!status) status = data_file_check(pull->call->env, cursor->at.file, read(cursor, out));
+        if (!status && pull->foresees)
+            status = read(cursor, out); // what it gives is used only if the real reading gives the same
+        else if (!status)
+            status = data_file_check(pull->call->env, cursor->at.file, read(cursor, out));
         if (status ? error_can_be_caught(status) : !*out) close_file(cursor);
         TRY(stage_error(cursor, status));
     }

@@ -42,6 +42,7 @@ static gdbg_status *parse(struct pull *pull, const struct dataset *dataset, cons
 
 static gdbg_status *parse_next(struct pull *pull, struct cursor *cursor, struct data_element **out) {
     AUTO(data_element) input = NULL;
+    TRY(pull_must_be_real(pull));
     TRY(pull_input(pull, cursor, 0, &input));
     if (!input) return NULL;
     gdbg_status *error = stage_error(cursor, parse(pull, cursor->dataset, input, out));

@@ -6,6 +6,11 @@
 #include "runtime/graph/pipeline.h"
 #include "runtime/kernels/random/stream.h"
 
+enum {
+    LEAST_BYTES_FORESEEN = 2048,    // a smaller element is seldom worth a thread
+    MOST_BYTES_FORESEEN = 64 << 20, // at once
+};
+
 // Never freed, changed or shown.
 static gdbg_status suspension = {GDBG_UNAVAILABLE, "a function of the pipeline is being called"};
 
@@ -142,6 +147,28 @@ static gdbg_status *note_call(struct pull *pull, const struct dataset *dataset, 
     return call.earlier ? ALLOCATED(lineage->state = state_lineage(call.earlier)) : NULL;
 }
 
+// Goes on with a copy of the input, for as far as that needs no call and no other file.
+static gdbg_status *foresee(struct kernel_call *call, const void *context, size_t most,
+                            struct tensor_vector *arguments) {
+    const struct cursor *cursor = context;
+    struct tensor_span captures = cursor->dataset->functions[0].captures;
+    AUTO(object) errand = object_new(&errand_type);
+    TRY(ALLOCATED(errand));
+    struct iterator unseen = {.root = NULL};
+    struct pull pull = {call, &unseen, (struct errand *)errand, .foresees = true};
+    struct cursor *input = (struct cursor *)object_retain(&cursor->inputs.items[0]->object);
+    gdbg_status *status = NULL;
+    for (size_t bytes = 0; !status && most && bytes < MOST_BYTES_FORESEEN; most--) {
+        AUTO(data_element) element = NULL;
+        if (!status_ok(cursor_next(&pull, &input, &element)) || !element) break;
+        bytes += data_element_weight(element);
+        status = tensor_vector_extend(arguments, element->components, (size_t)element->count);
+        if (!status) status = tensor_vector_extend(arguments, captures.items, (size_t)captures.count);
+    }
+    cursor_release(input);
+    return status;
+}
+
 static gdbg_status *request(struct pull *pull, struct cursor *cursor, struct stage_call call) {
     const struct stage_function *function = &cursor->dataset->functions[call.function];
     struct errand *errand = pull->errand;
@@ -154,11 +181,14 @@ static gdbg_status *request(struct pull *pull, struct cursor *cursor, struct sta
     struct call_request request = {function->graph, errand->arguments.items, errand->arguments.count,
                                    cursor->calls[call.function]++, &errand->call->object};
     request.catches = pull->ignoring ? CATCH_ALL : call.may_end ? CATCH_OUT_OF_RANGE : CATCH_NONE;
+    if (call.is_parallel && data_element_weight(call.element) >= LEAST_BYTES_FORESEEN) request.foresee = foresee;
+    request.foresee_context = cursor;
     TRY(kernel_request_call(pull->call, request));
     return &suspension;
 }
 
 gdbg_status *pull_call(struct pull *pull, struct cursor *cursor, struct stage_call call, struct data_element **out) {
+    TRY(pull_must_be_real(pull));
     const struct call_reply *reply = STEAL(pull->call->calls->reply);
     if (!reply) return request(pull, cursor, call);
     take_streams_back(pull, cursor->dataset->functions[call.function].graph);
