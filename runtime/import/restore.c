@@ -147,6 +147,27 @@ static gdbg_status *keep_extras(struct restorer *restorer) {
     return NULL;
 }
 
+// An iterator is saved as a variant under NAME_STATE, in a form that is private to TensorFlow's build.
+static gdbg_status *report_iterators(const struct restorer *restorer) {
+    const struct bytes suffix = bytes_of("_STATE");
+    AUTO_FREE checkpoint_key_list keys = {0};
+    if (!status_ok(checkpoint_list_keys(restorer->checkpoint, &keys))) return NULL; // damage is for restoring to report
+    for (const struct bytes *key = keys.items; key && key < keys.items + keys.count; key++) {
+        if (key->size <= suffix.size ||
+            !bytes_equal((struct bytes){key->data + key->size - suffix.size, suffix.size}, suffix)) {
+            continue;
+        }
+        AUTO(gdbg_status) failure = checkpoint_probe(
+            restorer->checkpoint, &(struct checkpoint_request){*key, .dtype = DT_VARIANT}, &(struct shape){0});
+        if (failure && failure->code != GDBG_UNIMPLEMENTED) continue;
+        TRY(model_add_notice(restorer->model,
+                             "%s holds the position of an iterator ('%.*s'), which gdbg cannot restore: its data "
+                             "start again from the beginning",
+                             restorer->options->prefix, BYTES_ARGS(*key)));
+    }
+    return NULL;
+}
+
 gdbg_status *restore_arrange(struct model *model, const struct restore_options *options) {
     SCOPED(restorer) restorer = {model, options};
     TRY(checkpoint_open(options->prefix, &restorer.checkpoint));
@@ -155,6 +176,7 @@ gdbg_status *restore_arrange(struct model *model, const struct restore_options *
         return model_add_notice(model, "%s has no variables, so %s is not used", model->path, options->prefix);
     }
     TRY(ALLOCATED(model->checkpoint = arena_string(&model->arena, bytes_of(options->prefix))));
+    TRY(report_iterators(&restorer));
     TRY(saver_links(model, &restorer.links));
     bool saver_can_run = false;
     if (model->restore_op) TRY(probe_saver(&restorer, &saver_can_run));

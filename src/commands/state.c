@@ -9,6 +9,7 @@
 #include "runtime/state/variable.h"
 #include "src/job/find.h"
 #include "src/views/devices_view.h"
+#include "src/views/iterators_view.h"
 #include "src/views/summary.h"
 
 #include <inttypes.h>
@@ -237,6 +238,12 @@ static gdbg_status *info_queues(struct shell *shell, const void *args, struct pa
     return NULL;
 }
 
+static gdbg_status *info_iterators(struct shell *shell, const void *args, struct page *page) {
+    (void)args;
+    const struct driver *driver = &shell->debugger->driver;
+    return iterators_view(shell->debugger->session, driver_in_run(driver) ? driver_current_run(driver) : NULL, page);
+}
+
 static gdbg_status *info_devices(struct shell *shell, const void *args, struct page *page) {
     (void)args;
     return devices_view(shell->debugger->session, page);
@@ -247,6 +254,11 @@ const struct command state_commands[] = {
      .live = true},
     {"info queues", NULL, "Show each queue: how full it is, who waits on it, and its first elements.", info_queues,
      NO_ARGS, "info queues", .live = true},
+    {"info iterators", NULL, "Show each tf.data iterator: its stages, and where each has got to.", info_iterators,
+     NO_ARGS, "info iterators",
+     "The stages are in the order in which elements pass them, with a second input indented. Each count is of the "
+     "stage's present pass. Stages that change no element, such as prefetch, are left out.",
+     .live = true},
     {"info threads", NULL, "List the main thread and the queue runners.", info_threads, NO_ARGS, "info threads",
      .live = true},
     {"info devices", NULL, "List the CPU and the GPUs, with how many nodes each runs.", info_devices, NO_ARGS,

@@ -96,12 +96,27 @@ static gdbg_status *reverse_continue(struct shell *shell, const void *args, stru
 }
 
 struct goto_args {
-    int64_t run;
+    int64_t run, iteration;
+    const char *node;
 };
 
-static gdbg_status *go_to(struct shell *shell, const void *args, struct page *page) {
+static gdbg_status *go_to_iteration(struct shell *shell, const struct goto_args *args, struct page *page) {
     struct debugger *debugger = shell->debugger;
-    TRY(debugger_goto(debugger, (uint64_t)((const struct goto_args *)args)->run));
+    if (!debugger_is_live(debugger)) return INVALID("dumps cannot be paused in a loop; `pt -n I` shows any pass");
+    AUTO_FREE node_list nodes = {0};
+    if (args->node) TRY(find_nodes(debugger_model(debugger), args->node, &nodes, NULL));
+    uint64_t run = args->run ? (uint64_t)args->run : debugger_run_number(debugger);
+    TRY(debugger_goto_iteration(debugger, run, &nodes, args->iteration));
+    return shell_show_stop(shell, NULL, page);
+}
+
+static gdbg_status *go_to(struct shell *shell, const void *parsed, struct page *page) {
+    const struct goto_args *args = parsed;
+    struct debugger *debugger = shell->debugger;
+    if (args->iteration >= 0) return go_to_iteration(shell, args, page);
+    if (args->node) return INVALID("--node needs --iteration; `cont %s` goes on to that node", args->node);
+    if (!args->run) return INVALID("goto needs a RUN, or `--iteration N`");
+    TRY(debugger_goto(debugger, (uint64_t)args->run));
     if (debugger_is_live(debugger)) return shell_show_stop(shell, &(struct run_order){0}, page);
     json_uint(page_json(page), "run", debugger_run_number(debugger));
     json_text(page_json(page), "stopped", "finished");
@@ -198,8 +213,15 @@ const struct command history_commands[] = {
      .repeats = true},
     {"reverse-continue", "rc", "Go back to the last breakpoint or watchpoint, else to the start of the run.",
      reverse_continue, NO_ARGS, "reverse-continue", .live = true, .repeats = true},
-    {"goto", NULL, "Go to the end of another run, with its tensors.", go_to,
-     ARGS(goto_args, {"RUN", ARG_NUMBER, 0, "Counting from 1.", .least = 1}), "goto 1",
+    {"goto", NULL, "Go to the end of another run, with its tensors, or to an iteration of a loop.", go_to,
+     ARGS(goto_args,
+          {"--iteration", ARG_NUMBER, offsetof(struct goto_args, iteration),
+           "Pause at the same node in this iteration of its loop, counting from 0.", "-i", "N", .fallback = -1},
+          {"--node", ARG_NODE, offsetof(struct goto_args, node),
+           "Pause at this node instead, the first time that it comes in that iteration.", NULL, "NODE"},
+          {"RUN", ARG_NUMBER, 0, "Counting from 1. With --iteration, the default is this run.", .optional = true,
+           .least = 1}),
+     "goto 1",
      "The run is replayed from the nearest snapshot, with the same bits and without printing or saving again. Under "
      "`gdbg inspect` it opens that run's dump."},
     {0},

@@ -147,7 +147,7 @@ gdbg_status *debugger_travel(struct debugger *debugger, struct mark goal, const 
     TRY(driver_check_files(driver, goal.run));
     recorder_release(STEAL(debugger->recorder));
     breakpoints_forget_values(&debugger->breakpoints);
-    gdbg_status *error = driver_rewind(driver, goal.run);
+    gdbg_status *error = dumped ? driver_rewind(driver, goal.run) : NULL;
     if (!error && dumped) error = recorder_new(debugger->writer, driver, goal.run, dumped, &debugger->recorder);
     struct listeners listeners = {0};
     listeners_add(&listeners, recorder_listener(debugger->recorder));

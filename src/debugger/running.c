@@ -68,14 +68,15 @@ static gdbg_status *hunt_init(struct filter_watch *watch, struct debugger *debug
     return selection_choose_dtypes(&order->selection, &watch->dtypes);
 }
 
-// A queue or reader that has run dry is the normal end of a program whose length was not given.
+// A queue, reader or iterator that has run dry is the normal end of a program whose length was not given.
 static bool is_end_of_input(const struct debugger *debugger, const gdbg_status *error) {
     const struct mark *at = &debugger->driver.at;
     if (error->code != GDBG_OUT_OF_RANGE || debugger->options->runs || debugger->driver.host || at->run < 2 ||
         debugger->driver.phase != PHASE_FAILED || !at->node)
         return false;
     enum op_purpose purpose = node_purpose(at->node);
-    return at->thread == MAIN_THREAD && (purpose == PURPOSE_DEQUEUE || purpose == PURPOSE_READ_RECORDS);
+    return at->thread == MAIN_THREAD && !run_subject(debugger->driver.run) &&
+           (purpose == PURPOSE_DEQUEUE || purpose == PURPOSE_READ_RECORDS || purpose == PURPOSE_READ_ITERATOR);
 }
 
 gdbg_status *debugger_end_if_exhausted(struct debugger *debugger, gdbg_status *error, const struct selection *dumped) {

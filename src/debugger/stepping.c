@@ -1,6 +1,7 @@
 // Stepping forwards, and leaving the stepper.
 #include "src/debugger/stepping.h"
 
+#include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/moving.h"
 #include "src/watch/visible.h"
@@ -115,6 +116,8 @@ static bool has_changed(const struct object *before, const struct object *now) {
 static gdbg_status *list_changes(const struct store *store, const struct session_snapshot *other, node_list *out) {
     for (size_t i = 0; i < store_slot_count(store); i++) {
         resource_id id = store_id_at(store, i);
+        enum op_purpose purpose = store_owner(store, id) ? node_purpose(store_owner(store, id)) : PURPOSE_NONE;
+        if (purpose == PURPOSE_DATASET || purpose == PURPOSE_READ_DATASET) continue; // its iterator stands for it
         if (has_changed(store_snapshot_peek(session_snapshot_store(other), i), store_peek(store, id)))
             TRY(VEC_PUSH(out, store_owner(store, id)));
     }

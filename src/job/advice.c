@@ -75,6 +75,21 @@ static void add_feed_flag(struct text *out, const char *lead, const struct node 
     text_add(out, "=VALUE");
 }
 
+static void advise_on_iterator(const struct model *model, const struct node *iterator, struct text *out) {
+    size_t count = 0;
+    for (size_t i = 0; i < model->main.nodes.count && count < MOST_NAMED; i++) {
+        const struct node *node = model->main.nodes.items[i];
+        if (node_purpose(node) == PURPOSE_START_ITERATOR && !node->defect && node->inputs[1].node == iterator)
+            text_printf(out, "%s`--init %s`", count++ ? " or " : "\nRun its initialiser first, with ", node->name);
+    }
+}
+
+static void add_feeds_of_outputs(const struct job *job, const struct node *node, struct text *out) {
+    for (int slot = 0; slot < node->output_count; slot++)
+        text_printf(out, "%s--feed %s%s=VALUE", slot ? " " : "`", EDGE_ARGS(((struct edge){node, slot})));
+    text_printf(out, "%s`", job_flag_to_keep_choices(job));
+}
+
 static gdbg_status *advise_on_feeds(const struct model *model, const struct job *job, const struct node *first,
                                     struct text *out) {
     AUTO_FREE edge_list fed = {0};
@@ -103,10 +118,8 @@ static void advise_on_hang(struct session *session, const struct job *job, const
     } else if (!session_thread_count(session) && queue_role_of(waiting) == QUEUE_DRAINS) {
         text_add(out,
                  "\nThe model lists no queue runners, as only a MetaGraph can. Give gdbg the .meta file, or feed what "
-                 "the queue would have given: `");
-        for (int slot = 0; slot < waiting->output_count; slot++)
-            text_printf(out, "%s--feed %s%s=VALUE", slot ? " " : "", EDGE_ARGS(((struct edge){waiting, slot})));
-        text_printf(out, "%s`", job_flag_to_keep_choices(job));
+                 "the queue would have given: ");
+        add_feeds_of_outputs(job, waiting, out);
     }
 }
 
@@ -120,6 +133,11 @@ static gdbg_status *write_advice(struct session *session, const struct job *job,
     if (origin && (error->code == GDBG_FAILED_PRECONDITION || error->code == GDBG_NOT_FOUND)) {
         if (find_variable(model, source)) return advise_on_variable(session, job, origin, out);
         advise_on_table(model, origin, out);
+        advise_on_iterator(model, origin, out);
+    }
+    if (node && !origin && error->code == GDBG_NOT_FOUND && node_is_iterator_read(node)) {
+        text_add(out, "\nA relative path is taken from the folder that gdbg runs in. To do without the files: ");
+        add_feeds_of_outputs(job, node, out);
     }
     if (node && error->code == GDBG_DEADLOCK) advise_on_hang(session, job, node, out);
     return node && node_is_placeholder(node) && !node->defect ? advise_on_feeds(model, job, node, out) : NULL;

@@ -39,7 +39,7 @@ static gdbg_status *make_up_outputs(struct job *job, const struct node *node) {
     return NULL;
 }
 
-static gdbg_status *find_needs(const struct job *job, const struct model *model, node_list *out) {
+gdbg_status *job_find_needs(const struct job *job, const struct model *model, node_list *out) {
     AUTO_FREE edge_list fed = {0};
     struct run_request request = {0};
     TRY(job_request(job, &fed, &request));
@@ -49,7 +49,17 @@ static gdbg_status *find_needs(const struct job *job, const struct model *model,
 static bool lacks_data(const struct job *job, const struct node *node) {
     if (node->defect) return false;
     struct edge encoded = encoded_input(node);
-    return encoded.node ? !job_find_feed(job, encoded) : node_is_iterator_read(node);
+    if (encoded.node) return !job_find_feed(job, encoded);
+    bool is_done_without = false;
+    for (size_t i = 0; node_is_iterator_read(node) && i < job->feeds.count; i++)
+        is_done_without |= job->feeds.items[i].made_up && job->feeds.items[i].tensor.node == node;
+    return is_done_without;
+}
+
+static void drop_feed(struct job *job, size_t index) {
+    struct feed *feed = &job->feeds.items[index];
+    tensor_release(feed->value);
+    memmove(feed, feed + 1, (--job->feeds.count - index) * sizeof *feed);
 }
 
 // Once the user feeds the bytes, their decoder must run.
@@ -57,25 +67,32 @@ static void drop_stand_ins(struct job *job) {
     for (size_t i = job->feeds.count; i-- > 0;) {
         struct feed *feed = &job->feeds.items[i];
         if (!feed->made_up || node_is_placeholder(feed->tensor.node) || lacks_data(job, feed->tensor.node)) continue;
-        tensor_release(feed->value);
-        memmove(feed, feed + 1, (--job->feeds.count - i) * sizeof *feed);
+        drop_feed(job, i);
     }
 }
 
 gdbg_status *job_make_up_feeds(struct job *job, const struct model *model) {
     drop_stand_ins(job);
     AUTO_FREE node_list needed = {0};
-    TRY(find_needs(job, model, &needed));
+    TRY(job_find_needs(job, model, &needed));
     for (size_t i = 0; i < needed.count; i++) {
         if (lacks_data(job, needed.items[i])) TRY(make_up_outputs(job, needed.items[i]));
     }
     needed.count = 0;
-    TRY(find_needs(job, model, &needed));
+    TRY(job_find_needs(job, model, &needed));
     for (size_t i = 0; i < needed.count; i++) {
         const struct node *node = needed.items[i];
         if (node_is_placeholder(node) && !node->defect) TRY(make_up_outputs(job, node));
     }
     return NULL;
+}
+
+gdbg_status *job_do_without(struct job *job, const struct model *model, const struct node *reader) {
+    for (size_t i = job->feeds.count; i-- > 0;) {
+        if (job->feeds.items[i].made_up && node_is_placeholder(job->feeds.items[i].tensor.node)) drop_feed(job, i);
+    }
+    TRY(make_up_outputs(job, reader));
+    return job_make_up_feeds(job, model);
 }
 
 static void write_for_shell(struct edge tensor, struct text *out) {

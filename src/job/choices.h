@@ -8,9 +8,13 @@ static inline const char *job_flag_to_keep_choices(const struct job *job) { retu
 
 MUST_USE gdbg_status *job_choose_outputs(struct job *job, struct session *session);
 
-// For an automatic job: feeds the inputs that it needs and lacks. Where the graph decodes or iterates over data from
-// outside, what would come of that is fed, since no made-up bytes would decode.
+// For an automatic job: feeds the inputs that it needs and lacks. Where the graph decodes data from outside, what would
+// come of that is fed, since no made-up bytes would decode.
 MUST_USE gdbg_status *job_make_up_feeds(struct job *job, const struct model *model);
+// Feeds the outputs of a node that reads an iterator, and drops the made-up values that only its pipeline needed.
+MUST_USE gdbg_status *job_do_without(struct job *job, const struct model *model, const struct node *reader);
+// The nodes of the main graph that the job runs.
+MUST_USE gdbg_status *job_find_needs(const struct job *job, const struct model *model, node_list *out);
 // Makes up one value, or replaces it.
 MUST_USE gdbg_status *job_make_up_feed(struct job *job, struct edge tensor, const struct shape *shape);
 

@@ -1,6 +1,7 @@
 #include "src/job/data_pass.h"
 
 #include "runtime/graph/node_traits.h"
+#include "runtime/kernels/data/iterator.h"
 #include "runtime/kernels/queues/queue.h"
 #include "runtime/kernels/queues/usage.h"
 
@@ -20,7 +21,13 @@ struct pass_stage {
     uint64_t last_element; // counting from 1; 0 until those runs have ended
 };
 
+struct pass_iterator {
+    uint64_t first_pulls; // before the first run
+    uint64_t news, idle_runs;
+};
+
 void data_pass_free(struct data_pass *pass) {
+    free(pass->iterators.items);
     for (size_t i = 0; i < pass->stages.count; i++) free(pass->stages.items[i].runs_to_end);
     free(pass->stages.items);
 }
@@ -80,6 +87,11 @@ static gdbg_status *add_stages(struct data_pass *pass, const struct node *taker,
 
 gdbg_status *data_pass_init(struct data_pass *pass, struct session *session, const struct job *job) {
     pass->session = session;
+    const struct store *store = session_env(session)->store;
+    for (size_t i = 0; i < store_slot_count(store); i++) {
+        const struct iterator *iterator = iterator_peek(store, store_id_at(store, i));
+        TRY(VEC_PUSH(&pass->iterators, (struct pass_iterator){iterator ? iterator->pulls : 0}));
+    }
     const struct model *model = session_model(session);
     AUTO_FREE node_list met = {0};
     for (size_t id = 0; id < model->nodes.count; id++) {
@@ -136,8 +148,36 @@ static bool is_moving(struct data_pass *pass) {
     return pass->idle_runs < MOST_IDLE_RUNS || (pass->reads_records && taken);
 }
 
-bool data_pass_advance(struct data_pass *pass) {
-    for (; !data_pass_is_finished(pass); pass->finished++) {
+// A number that changes for as long as elements of the first pass leave a source, or wait in a buffer.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the pipeline, which is limited
+static uint64_t count_news(const struct cursor *cursor) {
+    if (!cursor || cursor->spent) return 0;
+    uint64_t news = cursor->inputs.count == 0 || cursor->at.held_news ? (uint64_t)cursor->at.given : 0;
+    for (size_t i = 0; i < cursor->inputs.count; i++) news += count_news(cursor->inputs.items[i]);
+    return news;
+}
+
+static bool advance_iterators(struct data_pass *pass) {
+    const struct store *store = session_env(pass->session)->store;
+    bool is_nearing = false;
+    pass->iterators_read = pass->iterators_unfinished = 0;
+    for (size_t i = 0; i < pass->iterators.count; i++) {
+        struct pass_iterator *followed = &pass->iterators.items[i];
+        const struct iterator *iterator = iterator_peek(store, store_id_at(store, i));
+        if (!iterator || iterator->pulls == followed->first_pulls) continue;
+        pass->iterators_read++;
+        if (iterator->root->spent) continue;
+        uint64_t news = count_news(iterator->root);
+        followed->idle_runs = news == followed->news ? followed->idle_runs + 1 : 0;
+        followed->news = news;
+        pass->iterators_unfinished++;
+        is_nearing |= followed->idle_runs < MOST_IDLE_RUNS;
+    }
+    return is_nearing;
+}
+
+static bool advance_queues(struct data_pass *pass) {
+    for (; pass->finished < pass->stages.count; pass->finished++) {
         struct pass_stage *stage = &pass->stages.items[pass->finished];
         const struct queue *queue = queue_of(pass, pass->finished);
         bool passed = queue && (stage->is_source ? source_has_passed_on(pass->session, stage, queue)
@@ -145,4 +185,9 @@ bool data_pass_advance(struct data_pass *pass) {
         if (!passed) return is_moving(pass);
     }
     return false;
+}
+
+bool data_pass_advance(struct data_pass *pass) {
+    bool queues_go_on = advance_queues(pass);
+    return (pass->iterators.count && advance_iterators(pass)) || queues_go_on;
 }

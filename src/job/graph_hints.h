@@ -26,7 +26,7 @@ enum { PLAUSIBLE_SIZE = 32 };
 struct edge encoded_input(const struct node *node);
 
 bool model_parses_examples(const struct model *model);
-// Whether it takes the next element of a tf.data pipeline, which gdbg cannot run.
+// Whether it takes the next element of a tf.data pipeline, and its outputs could be fed in its place.
 bool node_is_iterator_read(const struct node *node);
 
 // Fills `by_variable`, which has an entry for each node id, with the assignment that gives each variable its first

@@ -8,5 +8,6 @@ sources += files(
   'init_log.c',
   'job.c',
   'outputs.c',
+  'pipelines.c',
   'startup.c',
 )

@@ -6,6 +6,7 @@
 #include "src/job/choices.h"
 #include "src/job/find.h"
 #include "src/job/graph_hints.h"
+#include "src/job/pipelines.h"
 
 gdbg_status *find_used_nodes(const struct model *model, const struct job *job, node_list *out) {
     AUTO_FREE node_list targets = {0};
@@ -80,6 +81,7 @@ gdbg_status *initialise(struct init_log *init_log, struct job *job, const node_l
     for (size_t i = 0; i < init_nodes->count; i++) TRY(init_log_run(init_log, init_nodes->items[i]));
     if (!job->automatic) return NULL;
     TRY(initialise_unasked(init_log, notifier));
+    TRY(start_pipelines(init_log, job, notifier));
     TRY(job_fit_choices(job, init_log->session));
     job_announce_choices(job, NULL, session_model(init_log->session), notifier);
     return NULL;

@@ -80,6 +80,7 @@ static gdbg_status *begin(struct driver *driver, bool memorable) {
     file_log_begin(&driver->files, number);
     session_env(driver->session)->run = number;
     driver->phase = PHASE_PAUSED;
+    driver->retried = false;
     driver->at.run = number;
     driver->furthest = MAX(driver->furthest, number);
     return NULL;
@@ -99,7 +100,46 @@ static void note_stop(struct driver *driver) {
         thread = MAIN_THREAD;
     }
     driver->at = mark_of(driver, thread, run, run_next_node(run));
+    // A node that has failed or is interrupted may be at the end of its calls.
+    if (driver->at.node && (driver->phase == PHASE_FAILED || driver->interrupted))
+        driver->at.position = position_before(driver->at.node, driver->at.position);
 }
+
+// Snapshots within a run
+
+static void reach_milestone(void *context, struct run *run) {
+    enum { NODES_BETWEEN_LOOKS = 64 }; // at the clock
+    struct driver *driver = context;
+    status_free(timeline_within_run(&driver->timeline, driver->at.run, run, &driver->moment_due)); // it can do without
+    run_set_milestone(run, (struct run_milestone){run_position(run) + NODES_BETWEEN_LOOKS, reach_milestone, driver});
+}
+
+// Whether what the run does next is its history. A program's threads and queue runners take turns by more than a
+// snapshot holds in the middle of a run.
+static void keep_moments(struct driver *driver, bool is_history) {
+    bool keeps = is_history && !driver->retried && !driver->timeline.forgets && !driver->host &&
+                 !session_has_runners(driver->session);
+    driver->moment_due = 0;
+    if (driver->run) run_set_milestone(driver->run, (struct run_milestone){0, keeps ? reach_milestone : NULL, driver});
+}
+
+static gdbg_status *enter_moment(struct driver *driver, const struct run_moment *moment) {
+    uint64_t number = driver->timeline.moments.run;
+    AUTO(run) run = NULL;
+    TRY(file_log_check(&driver->files, number, number));
+    TRY(run_copy(moment->run, &run));
+    TRY(session_restore(driver->session, moment->snapshot));
+    become_idle(driver, number);
+    file_log_begin(&driver->files, number);
+    session_env(driver->session)->run = number;
+    driver->run = STEAL(run);
+    driver->phase = PHASE_PAUSED;
+    driver->needs_rewind = driver->retried = false;
+    driver->furthest = MAX(driver->furthest, number);
+    return NULL;
+}
+
+// Going on
 
 // A program's own calls are not logged between the runs that the debugger has.
 static gdbg_status *resume(struct driver *driver, const struct listeners *listeners, enum run_state *state) {
@@ -149,25 +189,35 @@ static gdbg_status *advance(struct driver *driver, const struct listeners *liste
 
 gdbg_status *driver_resume(struct driver *driver, const struct listeners *listeners) {
     TRY(timeline_uncut(&driver->timeline, driver->at.run));
+    driver->retried |= driver->phase == PHASE_FAILED;
+    keep_moments(driver, true);
     return advance(driver, listeners, (struct mark){0});
 }
 
 gdbg_status *driver_look_ahead(struct driver *driver, const struct listeners *listeners) {
     session_env(driver->session)->replaying = true;
+    keep_moments(driver, false);
     gdbg_status *status = advance(driver, listeners, (struct mark){0});
     session_env(driver->session)->replaying = false;
     return status;
 }
 
-static gdbg_status *replay(struct driver *driver, struct mark goal, const struct listeners *listeners, bool memorable) {
+static gdbg_status *replay_on(struct driver *driver, struct mark goal, const struct listeners *listeners,
+                              bool seen_before) {
     struct kernel_env *env = session_env(driver->session);
-    bool seen_before = driver->at.run < driver->furthest;
-    TRY(begin(driver, memorable));
     env->replaying = seen_before;
     gdbg_status *status = advance(driver, listeners, goal);
     env->replaying = false;
     if (!driver->interrupted) return status;
     return status_new(GDBG_CANCELLED, "interrupted on the way, in run %" PRIu64, driver->at.run);
+}
+
+// Listeners may change what happens.
+static gdbg_status *replay(struct driver *driver, struct mark goal, const struct listeners *listeners, bool memorable) {
+    bool seen_before = driver->at.run < driver->furthest;
+    TRY(begin(driver, memorable));
+    keep_moments(driver, memorable && !(listeners && listeners->count));
+    return replay_on(driver, goal, listeners, seen_before);
 }
 
 // Whether a run can be left out of a replay.
@@ -232,7 +282,36 @@ gdbg_status *driver_start_over(struct driver *driver, gdbg_status *(*start)(void
     return status;
 }
 
+// The last at `limit` or before it from which the goal can be reached.
+static const struct run_moment *moment_for(const struct driver *driver, struct mark goal, uint64_t limit) {
+    return moments_find(&driver->timeline.moments, goal.run, goal.node ? MIN(goal.position, limit) : limit);
+}
+
+gdbg_status *driver_approach(struct driver *driver, struct mark goal, uint64_t *limit) {
+    const struct run_moment *moment = *limit > 1 ? moment_for(driver, goal, *limit) : NULL;
+    *limit = 0;
+    if (!moment) {
+        TRY(driver_rewind(driver, goal.run));
+        driver->is_first_time = goal.run > driver->furthest;
+        return begin(driver, goal.node != NULL);
+    }
+    uint64_t position = run_position(moment->run);
+    uint64_t distance = run_position(moment_for(driver, goal, UINT64_MAX)->run) - position + 1;
+    *limit = position > distance ? position - distance : 1;
+    driver->is_first_time = false;
+    return enter_moment(driver, moment);
+}
+
+gdbg_status *driver_replay_to(struct driver *driver, struct mark goal, const struct listeners *listeners) {
+    keep_moments(driver, true);
+    return replay_on(driver, goal, listeners, !driver->is_first_time);
+}
+
 gdbg_status *driver_travel(struct driver *driver, struct mark goal, const struct listeners *listeners) {
+    if (!(listeners && listeners->count) && moment_for(driver, goal, UINT64_MAX)) {
+        TRY(driver_approach(driver, goal, &(uint64_t){UINT64_MAX}));
+        return driver_replay_to(driver, goal, NULL);
+    }
     TRY(driver_rewind(driver, goal.run));
     return replay(driver, goal, listeners, goal.node != NULL);
 }

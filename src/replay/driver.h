@@ -79,7 +79,10 @@ struct driver {
     struct listeners active;
     uint8_t *watches, *own_watches, *all_watches;
     bool watches_own, stopping;
-    bool needs_rewind; // the session is in a state from which no run follows
+    bool needs_rewind;  // the session is in a state from which no run follows
+    bool retried;       // the current run has gone on after a failure, which no replay does
+    bool is_first_time; // driver_approach has begun a run that is no replay
+    double moment_due;
     struct mark goal, resumed_at;
     struct file_log files;
 };
@@ -136,6 +139,13 @@ MUST_USE gdbg_status *driver_rewind(struct driver *driver, uint64_t run);
 // saving are not repeated.
 MUST_USE gdbg_status *driver_start_over(struct driver *driver, gdbg_status *(*start)(void *context), void *context);
 
-// Goes to a mark, with `listeners` (which may be NULL) on its run from the start. If the run fails first, the phase
-// says so and so does the status; if it ends first, it stays at the end. Printing and saving are not repeated.
+// For a search backwards from `goal`. Goes to the last snapshot within its run that is at `*limit` or before, and else
+// to the run's start. `*limit` starts as UINT64_MAX; it is lowered for a next try that starts twice as far back, and is
+// 0 once the start has been tried. driver_replay_to must follow.
+MUST_USE gdbg_status *driver_approach(struct driver *driver, struct mark goal, uint64_t *limit);
+MUST_USE gdbg_status *driver_replay_to(struct driver *driver, struct mark goal, const struct listeners *listeners);
+
+// Goes to a mark, with any `listeners` on its run from the start; with none, from the nearest snapshot. If the run
+// fails first, the phase says so and so does the status; if it ends first, it stays at the end. Printing and saving are
+// not repeated.
 MUST_USE gdbg_status *driver_travel(struct driver *driver, struct mark goal, const struct listeners *listeners);

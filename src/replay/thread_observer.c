@@ -1,5 +1,7 @@
 #include "src/replay/thread_observer.h"
 
+#include "runtime/graph/node_traits.h"
+#include "runtime/graph/pipeline.h"
 #include "runtime/state/variable.h"
 
 void listeners_add(struct listeners *listeners, struct listener listener) {
@@ -21,11 +23,18 @@ uint64_t path_hash(const struct run *run, size_t depth) {
 
 struct mark mark_of(const struct driver *driver, size_t thread, const struct run *run, const struct node *node) {
     uint64_t thread_run = thread == MAIN_THREAD ? 0 : session_thread(driver->session, thread).completed_runs;
-    return (struct mark){driver->at.run, node, thread, thread_run, path_hash(run, run_depth(run))};
+    uint64_t position = thread == MAIN_THREAD ? run_position(run) : 0;
+    return (struct mark){driver->at.run, node, thread, thread_run, path_hash(run, run_depth(run)), position};
+}
+
+uint64_t position_before(const struct node *node, uint64_t after) {
+    return after == 0 || node_has(node, OP_REQUESTS_CALLS) || node_function(node, 0) ? 0 : after - 1;
 }
 
 struct mark event_mark(const struct event *event) {
-    return mark_of(event->driver, event->thread, event->run, event->node);
+    struct mark mark = mark_of(event->driver, event->thread, event->run, event->node);
+    if (event->outputs) mark.position = position_before(event->node, mark.position);
+    return mark;
 }
 
 // Edits

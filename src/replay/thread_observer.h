@@ -27,3 +27,5 @@ struct mark mark_of(const struct driver *driver, size_t thread, const struct run
 
 // Applies the edits of variables that belong at `mark`. Sets `*cut` if the run was abandoned there.
 MUST_USE gdbg_status *apply_edits_at(struct driver *driver, struct mark mark, bool *cut);
+// The position at which a node began, given that after it; 0 if there is no telling.
+uint64_t position_before(const struct node *node, uint64_t after);

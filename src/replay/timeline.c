@@ -7,6 +7,7 @@
 // a fiftieth of the time.
 #define COPIED_BYTES_PER_SECOND 4e9
 #define SECONDS_PER_SNAPSHOT 20e-6
+#define SECONDS_OF_A_SHORT_RUN 0.01 // which is as well replayed from its start
 enum { RUN_TIME_PER_SNAPSHOT_TIME = 50, MOST_CHECKPOINTS = 128 };
 
 static void drop_checkpoint(struct timeline *timeline, size_t index) {
@@ -23,10 +24,16 @@ static void drop_edit(struct timeline *timeline, size_t index) {
     memmove(&all[index], &all[index + 1], (--timeline->edits.count - index) * sizeof *all);
 }
 
-static void forget_snapshots_after(struct timeline *timeline, uint64_t run) {
+static void forget_checkpoints_after(struct timeline *timeline, uint64_t run) {
     while (timeline->checkpoints.count && timeline->checkpoints.items[timeline->checkpoints.count - 1].run > run) {
         drop_checkpoint(timeline, timeline->checkpoints.count - 1);
     }
+}
+
+// After the start of that run, that is.
+static void forget_snapshots_after(struct timeline *timeline, uint64_t run) {
+    moments_forget_after(&timeline->moments, run, 0);
+    forget_checkpoints_after(timeline, run);
 }
 
 static void forget_edits_after(struct timeline *timeline, uint64_t run) {
@@ -51,6 +58,7 @@ static void forget_jobs_from(struct timeline *timeline, uint64_t run) {
 }
 
 void timeline_free(struct timeline *timeline) {
+    moments_free(&timeline->moments);
     timeline_drop_savepoint(timeline);
     forget_snapshots_after(timeline, 0);
     forget_edits_after(timeline, 0);
@@ -95,9 +103,9 @@ static gdbg_status *prepare_to_change(struct timeline *timeline, uint64_t run) {
 
 // There must be room for one more epoch.
 static void begin_epoch(struct timeline *timeline, struct epoch epoch) {
+    forget_snapshots_after(timeline, epoch.first_run); // first, since a moment needs its job's plan
     forget_jobs_from(timeline, epoch.first_run);
     timeline->epochs.items[timeline->epochs.count++] = epoch;
-    forget_snapshots_after(timeline, epoch.first_run);
     forget_edits_after(timeline, epoch.first_run - 1);
 }
 
@@ -131,12 +139,18 @@ gdbg_status *timeline_set_job(struct timeline *timeline, uint64_t first_run, str
     return NULL;
 }
 
+static void forget_after_mark(struct timeline *timeline, uint64_t run, uint64_t position) {
+    moments_forget_after(&timeline->moments, run, position);
+    forget_checkpoints_after(timeline, run);
+    forget_edits_after(timeline, run);
+}
+
 gdbg_status *timeline_add_edit(struct timeline *timeline, struct edit edit) {
     TRY(prepare_to_change(timeline, edit.at.run));
     TRY(VEC_PUSH(&timeline->edits, edit));
     timeline->edits_made++;
     tensor_retain(edit.value);
-    timeline_forget_after(timeline, edit.at.run);
+    forget_after_mark(timeline, edit.at.run, edit.any_path ? 0 : edit.at.position);
     return NULL;
 }
 
@@ -144,19 +158,18 @@ gdbg_status *timeline_uncut(struct timeline *timeline, uint64_t run) {
     for (size_t i = 0; i < timeline->edits.count; i++) {
         if (timeline->edits.items[i].kind != EDIT_CUT || timeline->edits.items[i].at.run != run) continue;
         TRY(prepare_to_change(timeline, run));
+        uint64_t position = timeline->edits.items[i].at.position;
         drop_edit(timeline, i);
-        timeline_forget_after(timeline, run);
+        forget_after_mark(timeline, run, position);
         break;
     }
     return NULL;
 }
 
-void timeline_forget_after(struct timeline *timeline, uint64_t run) {
-    forget_snapshots_after(timeline, run);
-    forget_edits_after(timeline, run);
-}
+void timeline_forget_after(struct timeline *timeline, uint64_t run) { forget_after_mark(timeline, run, 0); }
 
 void timeline_forget_before(struct timeline *timeline, uint64_t run) {
+    if (timeline->moments.run < run) moments_forget_after(&timeline->moments, 0, 0);
     while (timeline->checkpoints.count && timeline->checkpoints.items[0].run < run) drop_checkpoint(timeline, 0);
     for (size_t i = timeline->edits.count; i-- > 0;) {
         if (timeline->edits.items[i].at.run < run) drop_edit(timeline, i);
@@ -185,7 +198,7 @@ static void thin_out(struct timeline *timeline, uint64_t now) {
     for (;;) {
         const struct timeline_snapshot *all = timeline->checkpoints.items;
         size_t count = timeline->checkpoints.count, victim = 0;
-        uint64_t bytes = 0;
+        uint64_t bytes = timeline->moments.bytes;
         double least_loss = 0;
         for (size_t i = 1; i < count; i++) {
             bytes += all[i].bytes;
@@ -208,6 +221,22 @@ const struct timeline_snapshot *timeline_checkpoint_for(const struct timeline *t
     return count ? &timeline->checkpoints.items[count - 1] : NULL;
 }
 
+static double pause_after_snapshot(uint64_t bytes) {
+    return RUN_TIME_PER_SNAPSHOT_TIME * (SECONDS_PER_SNAPSHOT + (double)bytes / COPIED_BYTES_PER_SECOND);
+}
+
+// Moments may have half of the budget, and the snapshots between runs have what they leave.
+gdbg_status *timeline_within_run(struct timeline *timeline, uint64_t number, const struct run *run, double *due) {
+    double now = clock_seconds();
+    if (*due == 0) *due = now + (timeline->moments.run == number ? 0 : SECONDS_OF_A_SHORT_RUN);
+    if (now < *due) return NULL;
+    uint64_t bytes = 0;
+    TRY(moments_add(&timeline->moments, timeline->session, number, run, timeline->budget / 2, &bytes));
+    thin_out(timeline, number);
+    *due = now + pause_after_snapshot(bytes);
+    return NULL;
+}
+
 gdbg_status *timeline_before_run(struct timeline *timeline, uint64_t run, bool wanted) {
     if (timeline->forgets) return NULL;
     double now = clock_seconds();
@@ -219,8 +248,7 @@ gdbg_status *timeline_before_run(struct timeline *timeline, uint64_t run, bool w
     struct timeline_snapshot added = {
         run, .bytes = timeline_bytes_since(session_env(timeline->session)->store,
                                            previous ? session_snapshot_store(previous->snapshot) : NULL)};
-    double cost = SECONDS_PER_SNAPSHOT + (double)added.bytes / COPIED_BYTES_PER_SECOND;
-    timeline->due = now + RUN_TIME_PER_SNAPSHOT_TIME * cost;
+    timeline->due = now + pause_after_snapshot(added.bytes);
     if (previous && added.bytes > timeline->budget) return NULL;
     TRY(session_snapshot(timeline->session, &added.snapshot));
     struct timeline_snapshot *all = timeline->checkpoints.items;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "src/job/job.h"
+#include "src/replay/moments.h"
 
 // The point just before one execution of a node; without a node, the end of the run.
 struct mark {
@@ -11,6 +12,7 @@ struct mark {
     size_t thread;
     uint64_t thread_run; // which of a queue runner's own runs
     uint64_t path;       // a hash of the calls and loop passes around it
+    uint64_t position;   // of the main thread's run, or less. It is no part of what the mark means.
 };
 
 static inline bool mark_equal(struct mark a, struct mark b) {
@@ -56,6 +58,7 @@ struct timeline {
         struct session_snapshot *snapshot;
         uint64_t bytes;
     }) checkpoints; // in order
+    struct moments moments;
     edit_list edits;
     struct savepoint savepoint;
     uint64_t edits_made;
@@ -89,6 +92,11 @@ uint64_t timeline_bytes_since(const struct store *store, const struct store_snap
 
 // Called just before each run. Takes a snapshot if one is due, or `wanted`.
 MUST_USE gdbg_status *timeline_before_run(struct timeline *timeline, uint64_t run, bool wanted);
+
+// Called now and then during a run, at a point where it may be copied. Takes a snapshot if one is due. `*due` is the
+// caller's to keep from call to call, and starts at 0.
+MUST_USE gdbg_status *timeline_within_run(struct timeline *timeline, uint64_t number, const struct run *run,
+                                          double *due);
 
 // The latest snapshot from which `run` can be reached, or NULL.
 const struct timeline_snapshot *timeline_checkpoint_for(const struct timeline *timeline, uint64_t run);

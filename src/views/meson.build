@@ -7,6 +7,7 @@ sources += files(
   'elements.c',
   'entry_index.c',
   'folds.c',
+  'iterators_view.c',
   'model_view.c',
   'op_census.c',
   'profile_view.c',

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "tests/support/child.h"
+#include "tests/support/pipelines.h"
 
 #include <unistd.h>
 
@@ -11,18 +12,6 @@ static void overwrite(const char *name, const char *line, int times) {
     assert_non_null(file);
     for (int i = 0; i < times; i++) fputs(line, file);
     assert_int_equal(fclose(file), 0);
-}
-
-// In `text`, @ stands for the scratch folder and a slash.
-static const char *model_in_scratch(const char *text) {
-    SCOPED(text) whole = {0};
-    for (; *text; text++) {
-        if (*text == '@')
-            text_add(&whole, scratch_path(""));
-        else
-            text_append(&whole, text, 1);
-    }
-    return scratch_model("model.pb", text_string(&whole));
 }
 
 static void exchange(struct child *child, const char *command, const char *answer) {
@@ -37,8 +26,8 @@ static void exchange(struct child *child, const char *command, const char *answe
     "reader = TextLineReaderV2()  record = ReaderReadV2(reader, names)  y = Identity(record:1)"
 
 static void start(struct child *child, const char *model, bool initialises) {
-    child_start(child,
-                WORDS("run", model_in_scratch(model), "--fetch", "y", "--json", initialises ? "--init" : NULL, "init"));
+    child_start(child, WORDS("run", scratch_model_of_files(model), "--fetch", "y", "--json",
+                             initialises ? "--init" : NULL, "init"));
 }
 
 static void every_way_back_names_the_file_and_keeps_the_present(void **state) {

@@ -4,11 +4,12 @@
 
 #include "base/text.h"
 #include "runtime/codecs/npy.h"
+#include "tests/support/pipelines.h"
 #include "tests/support/tensors.h"
 
 enum { RUNS = 4, SEEDS = 4, MOVES = 40, MOST_WORDS = 32, MOST_STEPS = 150 };
 
-enum { REPLIES_PER_STOP = 4 }; // the move's own, and three that show the state
+enum { REPLIES_PER_STOP = 5 }; // the move's own, and four that show the state
 
 struct wandered_model {
     const char *const *words;
@@ -30,7 +31,7 @@ static uint64_t draw(uint64_t *seed, uint64_t limit) {
 static json_t *interact(const struct wandered_model *subject, const char *const *flags, const struct text *script) {
     SCOPED(text) input = {0};
     for (const char *line = text_string(script), *end = NULL; (end = strchr(line, '\n')); line = end + 1)
-        text_printf(&input, "%.*s\ninfo args\ninfo variables\ninfo queues\n", (int)(end - line), line);
+        text_printf(&input, "%.*s\ninfo args\ninfo variables\ninfo queues\ninfo iterators\n", (int)(end - line), line);
     const char *words[MOST_WORDS] = {0};
     size_t count = 0;
     for (const char *const *word = subject->words; *word; word++) words[count++] = *word;
@@ -196,12 +197,51 @@ static void through_queue_runners_watched_or_not(void **state) {
     }
 }
 
+// A filter and a map with noise come before a shuffle, and a scan after it. The runs cross an epoch.
+#define DATA_GRAPH                                                                                     \
+    PARSE_FUNCTION RECORDS RESOURCE_V                                                                  \
+        "function keep(x: float32) return NotEqual(Sum(x, 0), 2.0) "                                   \
+        "function shake(x: float32) noisy = AddV2(x, RandomUniform([2], dtype=float32)) return noisy " \
+        "function add(sum: float32, x: float32) grown = AddV2(sum, x) return grown, Neg(grown) "       \
+        "parsed = CacheDataset(" MAP(                                                                  \
+            "records", "parse",                                                                        \
+            ROWS) ", '', " ROWS ") "                                                                   \
+                  "kept = FilterDataset(parsed, predicate='keep', Targuments=[], " ROWS ") "           \
+                  "mixed = " SHUFFLE(                                                                  \
+                      MAP("kept", "shake", ROWS), 3,                                                   \
+                      ROWS) " "                                                                        \
+                            "sums = ScanDataset(" REPEAT(                                              \
+                                "mixed",                                                               \
+                                ROWS) ", 0.0, f='add', Tstate=[float32], Targuments=[], " ROWS         \
+                                      ") " ITERATE(BATCH(                                              \
+                                          "sums", 2)) "out = Sum(next, [0,1])  train = AssignAddVariableOp(v, out) "
+
+static void through_a_pipeline(void **state) {
+    (void)state;
+    scratch_records(6, (struct planted_record){0});
+    check_subject(&(struct wandered_model){WORDS("run", scratch_model_of_files(DATA_GRAPH), "--init", "init", "--init",
+                                                 "start", "--fetch", "out", "--target", "train"),
+                                           WORDS("v 100", "grown [3,4]", "out 1")});
+}
+
+static void through_a_loop_over_a_dataset(void **state) {
+    (void)state;
+    const char *model = scratch_model(
+        "for.pb",
+        "function body(sum: int64, i: int64, handle: resource) total = AddV2(AddV2(sum, sum), i) "
+        "    count = AssignAddVariableOp(handle, Cast(total, DstT=float32))  return total, ^count " RESOURCE_V
+        "mixed = ShuffleDataset(" RANGE(
+            5) ", int64{3}, int64{0}, int64{0}, " NUMBERS ") "
+               "out = ReduceDataset(mixed, int64{0}, v, f='body', Tstate=[int64], Targuments=[resource], " NUMBERS ")");
+    check_subject(
+        &(struct wandered_model){WORDS("run", model, "--init", "init", "--fetch", "out"), WORDS("v 100", "total 3")});
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(through_training_on_minibatches),
-        cmocka_unit_test(through_a_v1_loop_and_random_numbers),
-        cmocka_unit_test(through_functions_and_random_numbers),
-        cmocka_unit_test(through_queue_runners_watched_or_not),
+        cmocka_unit_test(through_training_on_minibatches),      cmocka_unit_test(through_a_v1_loop_and_random_numbers),
+        cmocka_unit_test(through_functions_and_random_numbers), cmocka_unit_test(through_a_pipeline),
+        cmocka_unit_test(through_a_loop_over_a_dataset),        cmocka_unit_test(through_queue_runners_watched_or_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
