@@ -50,7 +50,7 @@
 #define DATA_TABLES(X) \
     X(dataset_kernels) X(data_source_kernels) X(data_file_kernels) X(data_mapping_kernels) X(data_batching_kernels) \
     X(data_epoch_kernels) X(data_selecting_kernels) X(data_interleave_kernels) X(data_window_kernels) \
-    X(data_parsing_kernels) X(iterator_kernels) X(packed_sparse_kernels) X(packed_ragged_kernels)
+    X(data_parsing_kernels) X(iterator_kernels) X(packed_sparse_kernels) X(packed_ragged_kernels) X(data_cache_kernels)
 
 #define FAMILIES(X) \
     X("Elementwise maths", MATH_TABLES) \

@@ -1,10 +1,11 @@
 // The ops of a saver. Those that restore read either kind of checkpoint.
+#include "runtime/kernels/checkpoints/checkpoints.h"
+
 #include "base/file.h"
 #include "runtime/checkpoint/checkpoint.h"
 #include "runtime/checkpoint/paths.h"
 #include "runtime/checkpoint/save.h"
 #include "runtime/checkpoint/writer.h"
-#include "runtime/kernels/kernel.h"
 #include "runtime/state/file_log.h"
 
 #include <inttypes.h>
@@ -42,8 +43,7 @@ static struct bytes string_at(const struct kernel_call *call, int input, int ind
     return input < first_tensor_input(call) ? ((const struct bytes *)call->in[input]->data)[index] : bytes_of("");
 }
 
-// What is wrong with a part is for the checkpoint's reader to say.
-static gdbg_status *log_parts(const struct kernel_call *call, const char *prefix) {
+gdbg_status *checkpoint_log_parts(const struct kernel_call *call, const char *prefix) {
     struct file_log *log = call->env->file_log;
     struct path_list parts = {0};
     if (log) TRY(checkpoint_list_parts(call->scratch, prefix, &parts));
@@ -59,7 +59,7 @@ static gdbg_status *restore_compute(struct kernel_call *call) {
     const char *prefix = NULL;
     TRY(input_path(call, PATH, &prefix));
     TRY(expect_one_each(call, call->out_count));
-    TRY(log_parts(call, prefix));
+    TRY(checkpoint_log_parts(call, prefix));
     AUTO(checkpoint) checkpoint = NULL;
     TRY(checkpoint_open(prefix, &checkpoint));
     for (int i = 0; i < call->out_count; i++) {

@@ -1,4 +1,4 @@
-// The stages for which one pass differs from the next: repeat, shuffle and cache.
+// The stages for which one pass differs from the next: repeat and shuffle.
 #include "runtime/kernels/data/cursor.h"
 
 #include <inttypes.h>
@@ -100,52 +100,9 @@ static void shuffle_describe(const struct cursor *cursor, struct text *out) {
     if (cursor->dataset->settings.count < INT64_MAX) text_printf(out, " of %" PRId64, cursor->dataset->settings.count);
 }
 
-// Cache. A pass either fills the shelf, or with `taken` set reads what an earlier pass has completed. One that is meant
-// for a file is kept in memory all the same.
-
-static gdbg_status *cache_set_up(struct dataset *dataset) {
-    dataset->cardinality = input_cardinality(dataset);
-    return dataset_string(dataset, "filename", &(struct bytes){0});
-}
-
-static gdbg_status *cache_begin(struct pull *pull, struct cursor *cursor) {
-    pull_recall(pull, cursor);
-    cursor->at.taken = cursor->memory.is_cached;
-    return cursor->at.taken ? NULL : pull_begin_input(pull, cursor, 0);
-}
-
-static gdbg_status *complete_cache(struct pull *pull, struct cursor *cursor) {
-    pull_recall(pull, cursor);
-    if (cursor->memory.is_cached) return NULL;
-    cursor->memory = (struct dataset_memory){
-        .is_cached = true, .cache = shelf_share(cursor->at.held), .cached_bytes = cursor->at.held_bytes};
-    cursor->at.held_bytes = 0;
-    return pull_remember(pull, cursor);
-}
-
-static gdbg_status *cache_next(struct pull *pull, struct cursor *cursor, struct data_element **out) {
-    uint64_t index = (uint64_t)cursor->at.given;
-    if (cursor->at.taken) {
-        *out = data_element_retain(shelf_at(&cursor->memory.cache, index));
-        return NULL;
-    }
-    AUTO(data_element) element = NULL;
-    TRY(pull_input(pull, cursor, 0, &element));
-    if (element) TRY(shelf_put(&cursor->at.held, index, element));
-    if (element) pull_count_bytes(pull, cursor, data_element_weight(element));
-    if (!element || cursor->at.given + 1 == cursor->dataset->cardinality) TRY(complete_cache(pull, cursor));
-    *out = STEAL(element);
-    return NULL;
-}
-
-static void cache_describe(const struct cursor *cursor, struct text *out) {
-    text_add(out, cursor->memory.is_cached ? "complete" : "being filled");
-}
-
 static const struct data_stage repeat_stage = {"repeat", repeat_set_up, repeat_next, repeat_begin, repeat_describe};
 static const struct data_stage shuffle_stage = {"shuffle", shuffle_set_up, shuffle_next, pull_seed_pass,
                                                 shuffle_describe};
-static const struct data_stage cache_stage = {"cache", cache_set_up, cache_next, cache_begin, cache_describe};
 
 const struct kernel_def data_epoch_kernels[] = {
     {DATASET_ROW("RepeatDataset", &repeat_stage)},
@@ -153,7 +110,5 @@ const struct kernel_def data_epoch_kernels[] = {
     {DATASET_ROW("ShuffleDatasetV3", &shuffle_stage)},
     {DATASET_ROW("ShuffleAndRepeatDataset", &shuffle_stage, &repeat_stage)},
     {DATASET_ROW("ShuffleAndRepeatDatasetV2", &shuffle_stage, &repeat_stage)},
-    {DATASET_ROW("CacheDataset", &cache_stage)},
-    {DATASET_ROW("CacheDatasetV2", &cache_stage)},
     {0},
 };

@@ -97,7 +97,7 @@ static gdbg_status *join_components(const struct cursor *cursor, const struct le
 }
 
 // The cursor's `index` counts the inputs that have been asked in this round. A round that an error has cut short is
-// completed and thrown away, so that the inputs stay in step.
+// completed and thrown away, so that the inputs stay in step. As in TensorFlow, all are asked even if one has ended.
 static gdbg_status *zip_next(struct pull *pull, struct cursor *cursor, struct data_element **out) {
     struct level *level = pull->level;
     for (;; level_clear(level)) {
@@ -107,9 +107,10 @@ static gdbg_status *zip_next(struct pull *pull, struct cursor *cursor, struct da
             level->phase = true;
             TRY(pull_gather(pull, cursor, (size_t)cursor->at.index - 1, &ended));
             level->phase = false;
-            if (ended) return NULL;
+            level->number += ended;
         }
         cursor->at.index = 0;
+        if (level->number) return NULL;
         if (level->gathered.count == cursor->inputs.count) return join_components(cursor, level, out);
     }
 }
