@@ -136,7 +136,8 @@ int node_output_at(const struct node *node, int position) {
 
 const char *node_input_name(const struct node *node, int input) {
     const struct op_arg *arg = input < node->input_count ? node_input_arg(node, input) : NULL;
-    return arg ? arg->name : "input";
+    bool is_captured = input < node->input_count && input >= node->input_count - node_capture_count(node);
+    return arg ? arg->name : is_captured ? "outer" : "input";
 }
 
 bool node_is_placeholder(const struct node *node) { return node->op->traits->flow == FLOW_PLACEHOLDER; }

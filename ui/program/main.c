@@ -3,6 +3,7 @@
 #include "base/memory_limit.h"
 #include "src/commands/comparing.h"
 #include "src/debugger/debugger.h"
+#include "src/values/containers.h"
 #include "ui/common/signals.h"
 #include "ui/curses/full_screen.h"
 #include "ui/program/arguments.h"
@@ -52,7 +53,9 @@ static gdbg_status *guard_out(const struct debugger *debugger, const char *path)
 
 static gdbg_status *write_fetches(const struct debugger *debugger, const char *path, bool has_failed) {
     TRY(guard_out(debugger, path)); // commands may have read more files
-    if (debugger->has_fetched) return status_prefix(npz_write(path, &debugger->fetched), "--out");
+    SCOPED(named_tensors) arrays = {0};
+    TRY(containers_spread(&debugger->fetched, &arrays));
+    if (debugger->has_fetched) return status_prefix(npz_write(path, &arrays), "--out");
     return has_failed ? NULL
                       : status_new(GDBG_FAILED_PRECONDITION, "--out: no run has finished, so %s was not written", path);
 }

@@ -72,7 +72,8 @@ gdbg_status *onnx_add_nodes(struct onnx_scope *scope, onnx_node_list *nodes) {
     TRY(ARENA_NEW(&scope->importer->arena, ordering.progress, nodes->count));
     for (size_t i = 0; i < nodes->count; i++) TRY(note_outputs(&ordering, &nodes->items[i]));
     TRY(onnx_name_nodes(scope->importer, scope->graph, nodes));
-    for (struct onnx_node *node = nodes->items; node && node < nodes->items + nodes->count; node++) {
+    for (size_t i = 0; i < nodes->count; i++) {
+        struct onnx_node *node = &nodes->items[i];
         TRY(status_prefix(onnx_fit_to_call(scope, node), "node '%s'", node->name));
         TRY(status_prefix(onnx_find_captures(scope, node), "node '%s'", node->name));
     }

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "runtime/tensor/convert.h"
 #include "src/diagnosis/harm/widening.h"
+#include "src/diagnosis/trace/handover.h"
 
 #include <math.h>
 
@@ -34,6 +35,7 @@ static bool cannot_hide(const struct node *node) {
     enum op_family family = node_family(node);
     if (family == FAMILY_COPY || family == FAMILY_MOVE || family == FAMILY_PUT || node_flow(node) != FLOW_KERNEL)
         return true;
+    if (node_hands_over(node)) return true; // the nodes inside it, and its proxies, are looked at instead
     return NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT, MATH_MULTIPLY, MATH_NEGATE, MATH_ABS, MATH_SQUARE, MATH_SQRT,
                          MATH_SUM, MATH_MEAN, MATH_MATMUL, MATH_EINSUM, MATH_CONVOLUTION, MATH_DEPTHWISE_CONVOLUTION,
                          MATH_GRADIENT_DESCENT, MATH_SHAPE);
@@ -259,7 +261,8 @@ static gdbg_status *search_steps(struct hiding_search *search, const struct trac
     TRY(NEW(occurrences, trace->model->nodes.count));
     for (size_t i = 0; i < step_count; i++) {
         struct trace_step *step = trace->steps.items[i];
-        size_t occurrence = occurrences[step->node->id]++;
+        size_t occurrence = occurrences[step->node->id];
+        occurrences[step->node->id] += !node_is_proxy(step->node); // that is a part of the execution to come
         TRY(interrupt_check());
         TRY(widen_step(search->registry, step));
         if (first_bad_input(step) && !cannot_hide(step->node)) TRY(look_at(search, step, occurrence));

@@ -25,6 +25,14 @@ size_t argument_index(const struct node *node) {
     return index;
 }
 
+// ONNX lets a plain tensor be taken out of itself, as if it were an optional.
+int copied_input(const struct node *node, int slot) {
+    bool takes_from_tensor = node_family(node) == FAMILY_TAKE && node->op->opset.dialect == DIALECT_ONNX &&
+                             node->input_count && node->input_ports[0].dtype != DT_VARIANT;
+    int input = node_has(node, OP_COPIES_EACH) ? slot : node_traits(node)->data;
+    return (node_family(node) == FAMILY_COPY || takes_from_tensor) && input < node->input_count ? input : -1;
+}
+
 const struct graph *loop_body(const struct node *node) {
     if (node_flow(node) != FLOW_WHILE) return NULL;
     return model_function(node->graph->model, attr_string(node, node_traits(node)->functions[1]));

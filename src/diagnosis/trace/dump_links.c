@@ -1,5 +1,7 @@
 #include "src/diagnosis/trace/dump_links.h"
 
+#include "src/diagnosis/trace/handover.h"
+
 enum {
     NEIGHBOURS = 64, // executions on either side that are searched: TensorFlow has several passes of a loop under way
     DEEPEST = 500,   // chain of nodes that were not recorded
@@ -207,11 +209,96 @@ static gdbg_status *source_of_merge(struct dump_links *links, const struct node 
     return NULL;
 }
 
-static gdbg_status *source_of_argument(struct dump_links *links, const struct node *argument, struct moment moment,
+// What a result was in each pass of the call that ends at the moment. One that was not recorded is guessed, once.
+static gdbg_status *find_passes(struct dump_links *links, const struct node *call, struct edge result,
+                                struct moment moment, value_list *out) {
+    if (!node_is_recorded(links, result.node)) {
+        struct trace_value *guess = NULL;
+        TRY(ALLOCATED(moment.frame = arena_copy(&links->trace->arena, &(struct dump_frame){moment.frame, call, -1}, 1,
+                                                sizeof *moment.frame)));
+        TRY(link_edge(links, result, moment, &guess));
+        return VEC_PUSH(out, guess);
+    }
+    for (size_t i = entries_before(links, result.node, moment.position); i-- > 0;) {
+        size_t position = links->nodes[result.node->id].entries.items[i];
+        const struct dump_frame *frame = links->trace->dump->entries.items[position].frame;
+        if (!frame || frame->node != call || !is_same_frame(frame->parent, moment.frame)) break;
+        if (links->values[position]->name.slot == result.slot) TRY(VEC_PUSH(out, links->values[position]));
+    }
+    values_reverse(out);
+    return NULL;
+}
+
+// `inside` is the moment at which `value` is wanted, and `outside` the same, seen from the frame that the call is in.
+struct call_crossing {
+    const struct node *call;
+    const struct trace_value *value;
+    struct moment inside, outside;
+};
+
+static gdbg_status *find_handed(struct dump_links *links, const struct call_crossing *crossing,
+                                const struct handover *handover, value_list *out) {
+    struct trace_value *value = NULL;
+    if (handover->result.node && handover->passes == PASS_BEFORE) {
+        TRY(link_edge(links, handover->result, pass_before(links, crossing->inside), &value));
+        TRY(VEC_PUSH(out, value));
+    } else if (handover->result.node) {
+        TRY(find_passes(links, crossing->call, handover->result, crossing->outside, out));
+        value = out->count ? out->items[out->count - 1] : NULL;
+        if (handover->passes == LATEST_PASS) out->count = 0;
+        if (handover->passes == LATEST_PASS) TRY(VEC_PUSH(out, value));
+    }
+    for (int i = 0; i < handover->input_count; i++) {
+        TRY(link_edge(links, crossing->call->inputs[handover->first_input + i], crossing->outside, &value));
+        TRY(VEC_PUSH(out, value));
+    }
+    return NULL;
+}
+
+// A proxy's value has the record of the one that it becomes.
+static gdbg_status *source_of_handover(struct dump_links *links, const struct call_crossing *crossing,
+                                       const struct handover *handover, struct trace_value **out) {
+    AUTO_FREE value_list sources = {0};
+    TRY(find_handed(links, crossing, handover, &sources));
+    if (handover->kind == HANDOVER_COPY && sources.count) *out = sources.items[0];
+    if (handover->kind == HANDOVER_COPY || !sources.count) return NULL;
+    const struct trace_value *value = crossing->value;
+    struct trace_step *step = NULL;
+    TRY(proxy_new(links->trace, crossing->call, handover, value->name, &sources, &step));
+    TRY(trace_new_value(links->trace, step, value->name, out));
+    step->iteration = value->step->iteration;
+    step->outputs[value->name.slot] = *out;
+    (*out)->entry = value->entry;
+    (*out)->bad = value->bad;
+    if (dtype_kind(value_dtype(*out)) == KIND_OPAQUE)
+        value_find_container(*out);
+    else if (!value->entry || value->entry->detail == DETAIL_NONE || value->entry->value == DUMP_DAMAGED)
+        guess_value(*out);
+    return trace_add_step(links->trace, step);
+}
+
+static gdbg_status *source_of_handed_output(struct dump_links *links, const struct trace_value *value,
+                                            struct moment moment, struct trace_value **out) {
+    const struct node *call = value->name.node;
+    struct handover handover = handover_of_output(call, value->name.slot, true);
+    AUTO_FREE value_list passes = {0};
+    TRY(find_passes(links, call, handover.result, moment, &passes));
+    if (!passes.count) handover = handover_of_output(call, value->name.slot, false);
+    return source_of_handover(links, &(struct call_crossing){call, value, moment, moment}, &handover, out);
+}
+
+static gdbg_status *source_of_argument(struct dump_links *links, const struct trace_value *value, struct moment moment,
                                        struct trace_value **out) {
+    const struct node *argument = value->name.node;
     const struct dump_frame *frame = moment.frame;
     while (frame && !node_calls(frame->node, argument->graph)) frame = frame->parent;
     if (!frame) return NULL;
+    if (node_hands_over(frame->node)) {
+        struct handover handover = handover_of_argument(frame->node, argument, frame->iteration);
+        struct call_crossing crossing = {
+            frame->node, value, {moment.position, frame}, {moment.position, frame->parent}};
+        return source_of_handover(links, &crossing, &handover, out);
+    }
     size_t index = argument_index(argument), input = index + (size_t)call_first_argument(frame->node);
     const struct graph *body = loop_body(frame->node);
     if (body && frame->iteration > 0 && index < body->results.count && body->results.items[index].node != argument)
@@ -239,11 +326,12 @@ static gdbg_status *source_of_result(struct dump_links *links, const struct trac
 static gdbg_status *find_source(struct dump_links *links, const struct trace_step *step, int slot, struct moment moment,
                                 struct trace_value **out) {
     const struct node *node = step->node;
-    if (node_flow(node) == FLOW_ARGUMENT) return source_of_argument(links, node, moment, out);
+    if (node_flow(node) == FLOW_ARGUMENT) return source_of_argument(links, step->outputs[slot], moment, out);
+    if (node_hands_over(node)) return source_of_handed_output(links, step->outputs[slot], moment, out);
     if (node_callee(node, 0)) return source_of_result(links, step, slot, moment, out);
     if (node_flow(node) == FLOW_MERGE) return slot ? NULL : source_of_merge(links, node, moment, out);
-    int input = node_has(node, OP_COPIES_EACH) ? slot : node_traits(node)->data;
-    if (node_family(node) == FAMILY_COPY && input < step->input_count) *out = step->inputs[input];
+    int input = copied_input(node, slot);
+    if (input >= 0) *out = step->inputs[input];
     return NULL;
 }
 

@@ -1,8 +1,10 @@
 sources += files(
   'calls.c',
   'capture.c',
+ 
   'dump_links.c',
   'dump_trace.c',
+  'handover.c',
   'influence.c',
   'moves.c',
   'operands.c',

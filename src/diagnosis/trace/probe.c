@@ -1,7 +1,9 @@
 #include "src/diagnosis/trace/probe.h"
 
+#include "runtime/graph/bodies.h"
 #include "runtime/state/variable.h"
 #include "runtime/threads/float_mode.h"
+#include "src/diagnosis/trace/handover.h"
 
 struct probe {
     const struct trace_step *step;
@@ -101,14 +103,17 @@ gdbg_status *probe_new(const struct kernel_registry *registry, const struct trac
                        struct probe_options options, struct probe **out) {
     *out = NULL;
     if (step->node->defect || !step->node->op->known || !has_all_inputs(step)) return NULL;
-    if (node_has(step->node, OP_REQUESTS_CALLS)) return NULL; // only an executor can answer it
+    bool needs_executor = node_has(step->node, OP_REQUESTS_CALLS) &&
+                          (node_subgraph_use(step->node) != USE_ATTENTION || node_callee(step->node, 0));
+    if (needs_executor) return NULL;
     AUTO(probe) probe = NULL;
     TRY(NEW(probe, 1));
     probe->step = step;
     probe->node = *step->node;
     if (options.dtype != DT_INVALID && !can_be_retyped(step->node, options.dtype)) return NULL;
     if (options.dtype != DT_INVALID) TRY(retype(&probe->arena, &probe->node, options.dtype));
-    probe->choice = kernel_choose(registry, &probe->node);
+    probe->choice = node_is_proxy(step->node) ? (struct kernel_choice){.def = proxy_kernel(step->node)}
+                                              : kernel_choose(registry, &probe->node);
     const struct kernel_def *def = probe->choice.def;
     bool draws = options.may_draw && node_has(step->node, OP_RANDOM);
     if (!def || (!draws && (node_effects(step->node) & ~(unsigned)EFFECT_WRITES_VARIABLE))) return NULL;
