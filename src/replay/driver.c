@@ -284,6 +284,7 @@ gdbg_status *driver_start_over(struct driver *driver, gdbg_status *(*start)(void
 
 // The last at `limit` or before it from which the goal can be reached.
 static const struct run_moment *moment_for(const struct driver *driver, struct mark goal, uint64_t limit) {
+    if (driver->timeline.forgets) return NULL; // an experiment has a past of its own
     return moments_find(&driver->timeline.moments, goal.run, goal.node ? MIN(goal.position, limit) : limit);
 }
 

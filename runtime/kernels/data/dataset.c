@@ -5,6 +5,7 @@
 #include "runtime/kernels/random/philox.h"
 #include "runtime/tensor/convert.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum { DEEPEST_PIPELINE = 2000, LARGEST_PIPELINE = 100000 }; // in stages
@@ -49,10 +50,9 @@ const struct object_type stage_memory_type = {"pipeline stage", sizeof(struct st
 gdbg_status *dataset_in(const gdbg_tensor *tensor, struct dataset **out) {
     bool is_one = tensor->dtype == DT_VARIANT && tensor->shape.rank == 0;
     struct object *object = is_one ? *(struct object **)tensor->data : NULL;
-    if (!object || object->type != &dataset_type) {
-        return INVALID("a dataset is needed, not %s %s", object ? object->type->name : dtype_name(tensor->dtype),
-                       SHAPE_TEXT(&tensor->shape));
-    }
+    if (object && object->type != &dataset_type) return INVALID("a dataset is needed, not a %s", object->type->name);
+    if (!object)
+        return INVALID("a dataset is needed, not %s %s", dtype_name(tensor->dtype), SHAPE_TEXT(&tensor->shape));
     *out = (struct dataset *)object;
     return NULL;
 }
@@ -178,6 +178,7 @@ static gdbg_status *sort_values(struct dataset *dataset, bool takes_inputs) {
         for (int i = 0; takes_inputs && arg->dtype == DT_VARIANT && i < count; i++) {
             struct dataset *input = NULL;
             TRY(dataset_in(dataset->values.items[first + i], &input));
+            assert(input);
             TRY(add_input(dataset, input));
         }
         first += count;

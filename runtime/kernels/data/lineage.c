@@ -119,6 +119,16 @@ static void add_source(const struct data_lineage *lineage, struct text *out) {
     text_printf(out, "'%s'", is_one_tensor ? stage->inputs[0].node->name : stage->name);
 }
 
+// Of parts that have one source.
+static void add_numbers(struct data_lineage *const *parts, size_t count, struct text *out) {
+    const struct data_lineage *first = essence(parts[0]);
+    const char *unit = first->file ? first->unit : first->kind == LINEAGE_INPUT ? "row" : "element";
+    text_printf(out, "%s%s", unit, count > 1 ? "s" : "");
+    for (size_t i = 0; i < count; i++) text_printf(out, "%s %" PRId64, i ? "," : "", essence(parts[i])->number);
+    text_add(out, " of ");
+    add_source(first, out);
+}
+
 // NOLINTBEGIN(misc-no-recursion): as deep as the pipeline, which is limited
 static void describe(const struct data_lineage *lineage, size_t *room, struct text *out);
 
@@ -132,12 +142,7 @@ static void describe_parts(struct data_lineage *const *parts, size_t count, cons
         size_t alike = 1;
         while (done + alike < count && alike < *room && have_one_source(first, essence(parts[done + alike]))) alike++;
         if (is_numbered(first)) {
-            const char *unit = first->file ? first->unit : first->kind == LINEAGE_INPUT ? "row" : "element";
-            text_printf(out, "%s%s", unit, alike > 1 ? "s" : "");
-            for (size_t i = 0; i < alike; i++)
-                text_printf(out, "%s %" PRId64, i ? "," : "", essence(parts[done + i])->number);
-            text_add(out, " of ");
-            add_source(first, out);
+            add_numbers(parts + done, alike, out);
             *room -= alike;
         } else {
             describe(first, room, out);

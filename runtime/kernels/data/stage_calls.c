@@ -20,14 +20,14 @@ bool pull_is_suspended(const gdbg_status *status) { return status == &suspension
 
 static void errand_destroy(struct object *object) {
     struct errand *errand = (struct errand *)object;
+    lineage_release(errand->call);
+    free(errand->arguments.items);
     for (struct level *level = &errand->top, *below = NULL; level; level = below) {
         below = level->below;
         level_clear(level);
         free(level->gathered.items);
         if (level != &errand->top) free(level);
     }
-    lineage_release(errand->call);
-    free(errand->arguments.items);
 }
 
 static gdbg_status *errand_copy(struct object *to, const struct object *from) {
