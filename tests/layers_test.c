@@ -81,6 +81,7 @@ static const char *const layers[] = {
     "src/diagnosis/harm",
     "src/diagnosis/nan",
     "src/diagnosis/shapes",
+    "src/diagnosis/errors",
     "src/compare",
     "src/charts",
     "src/views",

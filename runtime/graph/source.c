@@ -68,31 +68,15 @@ static bool passes_through(const char *path, const char *folders) {
 // A folder that is merely called tensorflow, keras or torch may well be the user's own.
 static bool is_library(const char *path) {
     static const char *const folders[] = {
-        "tensorflow/python/",
-        "tensorflow/contrib/",
-        "tensorflow_core/",
-        "tensorflow_estimator/",
-        "tf_keras/",
-        "keras/src/",
-        "keras/engine/",
-        "site-packages/keras/",
-        "dist-packages/keras/",
-        "keras/layers/",
-        "site-packages/tensorflow/",
-        "dist-packages/tensorflow/",
-        "site-packages/torch/",
-        "dist-packages/torch/",
-        "torch/_",
-        "torch/fx/",
-        "torch/jit/",
-        "torch/nn/",
-        "torch/onnx/",
-        "torch/utils/",
+        "tensorflow/python/", "tensorflow/contrib/", "tensorflow_core/", "tensorflow_estimator/",
+        "tf_keras/",          "keras/src/",          "keras/engine/",    "keras/layers/",
+        "site-packages/",     "dist-packages/",      "torch/_",          "torch/fx/",
+        "torch/jit/",         "torch/nn/",           "torch/onnx/",      "torch/utils/",
     };
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
         if (passes_through(path, folders[i])) return true;
     }
-    bool is_standard = strstr(path, "/lib/python") && !strstr(path, "-packages/");
+    bool is_standard = strstr(path, "/lib/python");
     return is_standard || strstr(path, "__autograph_generated_file") ||
            bytes_start_with(bytes_of(path), bytes_of("<frozen "));
 }

@@ -133,7 +133,7 @@ static const struct op_traits traits[] = {
     {"CSVDatasetV2", FAMILY_OTHER, STAGE},
     {"CTCBeamSearchDecoder", FAMILY_OTHER, .flags = OP_PICKS_POSITION},
     {"CTCGreedyDecoder", FAMILY_OTHER, .flags = OP_PICKS_POSITION},
-    {"CTCLoss", FAMILY_OTHER},
+    {"CTCLoss", FAMILY_OTHER, MATH_CTC_LOSS},
     {"CacheDataset", FAMILY_OTHER, STAGE},
     {"CacheDatasetV2", FAMILY_OTHER, STAGE},
     {"Case", FAMILY_OTHER, .flow = FLOW_CASE, .functions = branches},

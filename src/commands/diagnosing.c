@@ -3,7 +3,6 @@
 
 #include "src/debugger/moving.h"
 #include "src/debugger/running.h"
-#include "src/page/error.h"
 #include "src/views/why_view.h"
 
 struct why_args {
@@ -17,7 +16,7 @@ static gdbg_status *show_answer(struct shell *shell, struct why_answer answer, s
     struct debugger *debugger = shell->debugger;
     const gdbg_status *failure =
         !answer.question->tensor && debugger->driver.phase == PHASE_FAILED ? shell->failure : NULL;
-    if (failure) page_add_error(page, failure);
+    if (failure) run_error_view(failure, &shell->failure_place, page);
     if (failure && (answer.verdict->concern != CONCERN_INPUT || failure->details[STATUS_ORIGIN])) return NULL;
     if (failure) page_row(page);
     answer.job = debugger_is_live(debugger) ? driver_job(&debugger->driver) : NULL;
@@ -52,7 +51,8 @@ gdbg_status *hunt_and_explain(struct shell *shell, struct page *page) {
     SCOPED(data_pass) pass = {0};
     TRY(hunt(shell, &pass));
     bool ran_dry = debugger->last_run && !debugger->options->runs;
-    const struct question question = {.number = ANY_EXECUTION, .of_all_runs = true};
+    const struct question question = {
+        .number = ANY_EXECUTION, .of_all_runs = true, .trial_seconds = USUAL_TRIAL_SECONDS};
     SCOPED(verdict) verdict = {0};
     TRY(debugger_why(debugger, &question, &verdict));
     if (verdict.run != verdict.current_run)
@@ -72,6 +72,9 @@ const struct command diagnosing_commands[] = {
           {"--number", ARG_NUMBER, offsetof(struct why_args, question.number),
            "Which execution of the tensor, from 0. Default: the first that is bad.", "-n", "I", .least = -INT64_MAX,
            .fallback = ANY_EXECUTION},
+          {"--trials", ARG_NUMBER, offsetof(struct why_args, question.trial_seconds),
+           "How long to spend on trying cures by replay. Default 3; 0 tries none.", NULL, "SECONDS",
+           .fallback = USUAL_TRIAL_SECONDS},
           {"TENSOR", ARG_TENSOR, offsetof(struct why_args, question.tensor),
            "A tensor or a variable, then any slice. Default: whatever has come to harm.", .optional = true}),
      "why",

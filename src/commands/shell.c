@@ -8,9 +8,9 @@
 #include "src/commands/shell_state.h"
 #include "src/debugger/host.h"
 #include "src/debugger/running.h"
-#include "src/diagnosis/shapes/shape_error.h"
 #include "src/page/error.h"
 #include "src/views/stop_view.h"
+#include "src/views/why_view.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -45,6 +45,7 @@ void shell_free(struct shell *shell) {
     free(shell->repeatable);
     text_free(&shell->postponed);
     status_free(shell->failure);
+    error_place_free(&shell->failure_place);
     if (shell->usage_log) fclose(shell->usage_log);
     free(shell);
 }
@@ -110,7 +111,7 @@ void shell_note_status(struct shell *shell, int exit_status) {
 
 void shell_note_failure(struct shell *shell, gdbg_status *error) {
     status_free(shell->failure);
-    shell->failure = explain_shape_error(shell->debugger, error);
+    shell->failure = explain_run_error(shell->debugger, error, &shell->failure_place);
     shell_note_status(shell, EXIT_RUN_FAILED);
 }
 
@@ -118,7 +119,8 @@ void shell_note_failure(struct shell *shell, gdbg_status *error) {
 static void show_error(struct shell *shell, gdbg_status *error) {
     AUTO(gdbg_status) owned = error;
     struct debugger *debugger = shell->debugger;
-    if (debugger->run_has_failed && debugger->stop == STOP_FAILED) {
+    bool is_the_runs = debugger->run_has_failed && debugger->stop == STOP_FAILED;
+    if (is_the_runs) {
         shell_note_failure(shell, STEAL(owned));
         owned = status_copy(shell->failure);
     }
@@ -133,8 +135,8 @@ static void show_error(struct shell *shell, gdbg_status *error) {
         debugger_notifier(debugger)->notice(debugger_notifier(debugger)->context, owned->message);
         return;
     }
-    page_add_error(page, owned);
-    if (shell->interactive && debugger->run_has_failed && debugger->stop == STOP_FAILED) failure_view(debugger, page);
+    run_error_view(owned, is_the_runs ? &shell->failure_place : &(struct error_place){0}, page);
+    if (shell->interactive && is_the_runs) failure_view(debugger, page);
     shell->sink.show(shell->sink.context, page, true);
     page_release(shell->error_page);
     shell->error_page = STEAL(page);

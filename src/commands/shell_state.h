@@ -3,6 +3,7 @@
 
 #include "src/commands/shell.h"
 #include "src/debugger/debugger.h"
+#include "src/diagnosis/errors/run_error.h"
 
 struct shell {
     struct debugger *debugger;
@@ -13,6 +14,7 @@ struct shell {
     bool interactive, done;
     int exit_status;
     gdbg_status *failure; // of the latest run to fail
+    struct error_place failure_place;
     int script_depth;
     bool script_interrupted;
     char *repeatable;      // the line that an empty one stands for

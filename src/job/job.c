@@ -113,7 +113,7 @@ static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor 
                            value->shape.dims[0], other->tensor.node->name, other->value->shape.dims[0]);
         }
     }
-    return set_feed(job, (struct feed){tensor, value, .batched = batched});
+    return set_feed(job, (struct feed){tensor, value, .from_file = true, .batched = batched});
 }
 
 static gdbg_status *feed_file(struct job *job, const struct model *model, const char *path, bool skips_unknown) {

@@ -11,6 +11,7 @@ struct feed {
     gdbg_tensor *value;
     bool made_up;   // by gdbg, for want of any from the user
     bool is_filler; // the value is random, zeros or ones, whoever asked for that
+    bool from_file; // of --feeds
     bool batched;   // each run gets the next `minibatch` rows
 };
 

@@ -18,7 +18,7 @@ static void write_suggestion(void *json, struct bytes name, size_t index) {
     json_bytes(json, NULL, name);
 }
 
-static void write_json(struct json *json, const gdbg_status *status) {
+static void write_json(struct json *json, const gdbg_status *status, const struct json *members) {
     static const char *const keys[] = {[STATUS_NODE] = "node",
                                        [STATUS_FUNCTION] = "function",
                                        [STATUS_ORIGIN] = "origin",
@@ -33,6 +33,7 @@ static void write_json(struct json *json, const gdbg_status *status) {
         each_line(status->details[STATUS_SUGGESTIONS], write_suggestion, json);
         json_close(json, ']');
     }
+    if (json && members->text.size) text_printf(&json->text, ", %s", members->text.data);
     json_close(json, '}');
 }
 
@@ -56,7 +57,11 @@ static void draw_place(struct row *row, const gdbg_status *status) {
 }
 
 void page_add_error(struct page *page, const gdbg_status *status) {
-    write_json(page_json(page), status);
+    page_add_error_with(page, status, &(struct json){0});
+}
+
+void page_add_error_with(struct page *page, const gdbg_status *status, const struct json *members) {
+    write_json(page_json(page), status, members);
     struct row *row = page_row(page);
     draw_place(row, status);
     size_t first_line = strcspn(status->message, "\n");

@@ -3,6 +3,7 @@ sources += files(
   'chart_views.c',
   'columns.c',
   'comparison_view.c',
+  'cure_view.c',
   'devices_view.c',
   'elements.c',
   'entry_index.c',

@@ -2,6 +2,7 @@
 
 #include "runtime/graph/names.h"
 #include "runtime/tensor/convert.h"
+#include "src/page/error.h"
 #include "src/views/source_view.h"
 
 static void write_index(struct json *json, struct element element) {
@@ -96,15 +97,49 @@ static void write_cause(struct json *json, const struct cause *cause) {
     }
     json_text(json, "cause", cause->words.data);
     json_text(json, "remedy", cause->remedy);
-    if (cause->clues.count) json_open(json, "clues", '[');
-    for (size_t i = 0; i < cause->clues.count; i++) {
+    json_text(json, "forward", cause->forward ? cause->forward->name : NULL);
+    const struct trail *trail = &cause->trail;
+    if (trail->clues.count) json_open(json, "clues", '[');
+    for (size_t i = 0; i < trail->clues.count; i++) {
+        const struct clue *clue = &trail->clues.items[i];
         json_open(json, NULL, '{');
-        write_element(json, cause->clues.items[i].element);
-        json_text(json, "remark", cause->clues.items[i].remark);
-        if (i + 1 == cause->clues.count && cause->growth.factor) json_double(json, "growth", cause->growth.factor);
+        write_element(json, clue->element);
+        json_text(json, "remark", clue->remark);
+        if (clue->growth.factor) json_double(json, "growth", clue->growth.factor);
         json_close(json, '}');
     }
-    if (cause->clues.count) json_close(json, ']');
+    if (trail->clues.count) json_close(json, ']');
+}
+
+static void write_source(struct json *json, const struct source_frame *frame) {
+    if (!frame) return;
+    json_open(json, "source", '{');
+    source_frame_json(json, frame);
+    json_close(json, '}');
+}
+
+static void write_data_source(struct json *json, const struct data_source *source) {
+    if (source->row_count) json_ints(json, "rows", source->rows, source->row_count);
+    if (source->record.size) json_bytes(json, "record", source->record);
+    json_text(json, "thread", source->thread);
+}
+
+static void write_cures(struct json *json, const struct cures *cures) {
+    static const char *const kinds[] = {[CURE_ROW] = "row", [CURE_RATE] = "rate", [CURE_FLOOR] = "floor"};
+    static const char *const outcomes[] = {
+        [CURE_HOLDS] = "finite", [CURE_FAILS] = "fails", [CURE_OUT_OF_TIME] = "out_of_time"};
+    if (cures->count) json_open(json, "trials", '[');
+    for (const struct cure *cure = cures->items; cure < cures->items + cures->count; cure++) {
+        SCOPED(text) change = {0};
+        write_cure_change(cure, &change);
+        json_open(json, NULL, '{');
+        json_text(json, "kind", kinds[cure->kind]);
+        json_text(json, "change", text_string(&change));
+        json_text(json, "outcome", outcomes[cure->outcome]);
+        json_ints(json, "runs", (int64_t[]){(int64_t)cure->first_run, (int64_t)cure->last_run}, 2);
+        json_close(json, '}');
+    }
+    if (cures->count) json_close(json, ']');
 }
 
 static void write_harm(struct json *json, const struct harm *harm) {
@@ -157,10 +192,9 @@ void why_json(const struct why_answer *answer, struct json *json) {
         write_path(json, &verdict->path);
         if (verdict->concern == CONCERN_HIDDEN) write_harm(json, &verdict->search.harm);
         write_places(json, "other_origins", &verdict->origins, 1);
-        const struct source_frame *frame = node_user_frame(value_maker(verdict->origins.items[0]));
-        if (frame) json_open(json, "source", '{');
-        if (frame) source_frame_json(json, frame);
-        if (frame) json_close(json, '}');
+        write_data_source(json, &verdict->source);
+        write_cures(json, &verdict->cures);
+        write_source(json, node_user_frame(node_in_source(verdict)));
     } else {
         json_uint(json, "run", verdict->run);
         if (!answer->question->tensor) write_coverage(json, answer);
@@ -168,4 +202,13 @@ void why_json(const struct why_answer *answer, struct json *json) {
     if (verdict->search.skipped.count) json_uint(json, "skipped_runs", verdict->search.skipped.count);
     write_bystanders(json, "bystanders", verdict, true);
     write_bystanders(json, "suspects", verdict, false);
+}
+
+void run_error_view(const gdbg_status *error, const struct error_place *place, struct page *page) {
+    struct json members = {0};
+    if (place->run) json_uint(&members, "run", place->run);
+    if (place->rows.count) json_ints(&members, "rows", place->rows.items, place->rows.count);
+    write_source(&members, place->source);
+    page_add_error_with(page, error, &members);
+    text_free(&members.text);
 }

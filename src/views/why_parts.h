@@ -28,6 +28,18 @@ void add_heading(struct page *page, const char *heading);
 const struct bystander *add_bystander_rows(const struct why_answer *answer, bool cleared, const char *heading,
                                            struct page *page);
 
+// The node whose line of the user's program is shown: for a gradient, its forward op.
+static inline const struct node *node_in_source(const struct verdict *verdict) {
+    const struct node *forward = verdict->cause.forward;
+    return forward && node_user_frame(forward) ? forward : value_maker(verdict->origins.items[0]);
+}
+
+// cure_view.c
+
+void add_cures(const struct verdict *verdict, struct page *page);
+// "With row 70 left out".
+void write_cure_change(const struct cure *cure, struct text *out);
+
 // all_clear_view.c
 
 void all_clear_view(const struct why_answer *answer, struct page *page);

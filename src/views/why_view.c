@@ -1,3 +1,4 @@
+#include "src/diagnosis/trace/handover.h"
 #include "src/views/why_parts.h"
 
 #include "base/number.h"
@@ -8,6 +9,7 @@
 #include "src/views/summary.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { MOST_STEPS = 12, MOST_CLUES = 6, WIDEST_NAME = 48 };
 
@@ -66,8 +68,12 @@ static void add_element(struct row *row, const struct verdict *verdict, struct e
     add_name(row, verdict, element.value);
     if (!is_at_hand(element)) {
         struct shown_tensor shown = shown_of(element.value);
+        const gdbg_tensor *whole = element.value->tensor;
         row_add(row, STYLE_PLAIN, "  ");
-        row_add_health(row, &shown.entry);
+        if (whole && whole->count == 0)
+            row_add(row, STYLE_PLAIN, "has shape %s", SHAPE_TEXT(&whole->shape));
+        else
+            row_add_health(row, &shown.entry);
         return;
     }
     const gdbg_tensor *tensor = element.value->tensor;
@@ -173,6 +179,11 @@ static void add_headline(const struct verdict *verdict, struct page *page) {
     row_add(row, STYLE_PLAIN, ": ");
     row_add(row, STYLE_BAD, "%s", verdict->cause.words.data);
     row_add(row, STYLE_PLAIN, ".");
+    if (!verdict->cause.forward) return;
+    row = page_row(page);
+    row_add(row, STYLE_PLAIN, "That is in the gradient of ");
+    add_execution(row, verdict->cause.forward, -1);
+    row_add(row, STYLE_PLAIN, ".");
 }
 
 static void add_operands(const struct verdict *verdict, struct page *page) {
@@ -204,49 +215,72 @@ static void add_operands(const struct verdict *verdict, struct page *page) {
                  "The dump has only summaries here, so whole tensors were followed and not elements.");
 }
 
-static void add_growth(const struct cause *cause, struct page *page) {
-    const char *unit = cause->large_variable ? "run" : "pass";
+static void add_growth(const struct clue *clue, struct page *page) {
+    bool is_variable = clue->element.value->version;
     struct row *row = indented_row(page);
-    row_add(row, STYLE_WARNING, "which grew %.3g-fold in ", cause->growth.factor);
-    if (cause->growth.count == 1)
-        row_add(row, STYLE_WARNING, "the %s before", unit);
+    row_add(row, STYLE_WARNING, "whose largest grew %.3g-fold in ", clue->growth.factor);
+    if (clue->growth.count == 1)
+        row_add(row, STYLE_WARNING, "the %s before", is_variable ? "run" : "pass");
     else
-        row_add(row, STYLE_WARNING, "each of the %zu %s before", cause->growth.count,
-                cause->large_variable ? "runs" : "passes");
+        row_add(row, STYLE_WARNING, "each of the %zu %s before", clue->growth.count, is_variable ? "runs" : "passes");
     SCOPED(text) name = {0};
-    node_write_name(cause->clues.items[cause->clues.count - 1].element.value->name.node, &name);
+    node_write_name(clue->element.value->name.node, &name);
     row_add(row, STYLE_PLAIN, ": ");
     row_add(row, STYLE_COMMAND, "trend %s", text_string(&name));
     row_link(row, "trend %s", text_string(&name));
 }
 
+static void add_clue(const struct verdict *verdict, const struct clue *clue, struct page *page) {
+    enum { NOTABLY_GROWN = 10 };
+    const struct trail *trail = &verdict->cause.trail;
+    const struct trace_value *value = clue->element.value;
+    struct row *row = indented_row(page);
+    add_element(row, verdict, clue->element);
+    bool fed = value->step && value->step->fed;
+    row_add(row, STYLE_OP, "  (%s)", value_is_version(value) ? "variable" : fed ? "fed" : value->name.node->op->name);
+    const struct trace_value *before =
+        clue == trail->clues.items ? verdict->cause.element.value : clue[-1].element.value;
+    if (iteration_of(value) >= 0 && iteration_of(value) != iteration_of(before))
+        row_add_place(row, value->name.node, iteration_of(value));
+    if (clue->remark) row_add(row, STYLE_WARNING, " %s", clue->remark);
+    if (value == trail_large_variable(trail) && trail->grown_by >= NOTABLY_GROWN)
+        row_add(row, STYLE_WARNING, " over %s times its largest before run 1",
+                NUMBER_BRIEF(pow(10, floor(log10(trail->grown_by)))));
+    if (clue->growth.factor) add_growth(clue, page);
+}
+
+// The first few, the last, and those that say something.
+static bool is_key_clue(const struct trail *trail, size_t at, size_t *remarks) {
+    const struct clue *clue = &trail->clues.items[at];
+    if (at < MOST_CLUES / 2 || at + 1 == trail->clues.count || clue->growth.factor) return true;
+    return clue->remark && ++*remarks <= MOST_CLUES / 2;
+}
+
 static void add_clues(const struct verdict *verdict, bool in_full, struct page *page) {
     static const char *const headings[] = {[TRAIT_ZERO] = "Where the 0 comes from:",
                                            [TRAIT_NEGATIVE] = "Where the negative number comes from:",
-                                           [TRAIT_LARGE] = "Where the large number comes from:"};
-    const struct cause *cause = &verdict->cause;
-    size_t count = cause->clues.count;
-    if (count == 0) return;
-    add_heading(page, headings[cause->trait]);
-    for (size_t i = 0; i < count; i++) {
-        if (!in_full && count > MOST_CLUES && i == MOST_CLUES - 2) {
-            row_add(indented_row(page), STYLE_QUIET, "... %zu more", count - 1 - i);
-            i = count - 1;
+                                           [TRAIT_LARGE] = "Where the large number comes from:",
+                                           [TRAIT_EMPTY] = "Why there are no elements:",
+                                           [TRAIT_VALUE] = "What chose the mask there:"};
+    const struct trail *trail = &verdict->cause.trail;
+    if (trail->clues.count) add_heading(page, headings[verdict->cause.trait]);
+    for (size_t i = 0, skipped = 0, remarks = 0; i < trail->clues.count; i++) {
+        if (!in_full && trail->clues.count > MOST_CLUES && !is_key_clue(trail, i, &remarks)) {
+            skipped++;
+            continue;
         }
-        const struct clue *clue = &cause->clues.items[i];
-        const struct trace_value *value = clue->element.value;
-        struct row *row = indented_row(page);
-        add_element(row, verdict, clue->element);
-        bool fed = value->step && value->step->fed;
-        row_add(row, STYLE_OP, "  (%s)",
-                value_is_version(value) ? "variable"
-                : fed                   ? "fed"
-                                        : value->name.node->op->name);
-        if (iteration_of(value) != iteration_of(cause->element.value))
-            row_add_place(row, value->name.node, iteration_of(value));
-        if (clue->remark) row_add(row, STYLE_WARNING, " %s", clue->remark);
+        if (skipped == 1) add_clue(verdict, &trail->clues.items[i - 1], page);
+        if (skipped > 1) row_add(indented_row(page), STYLE_QUIET, "... %zu more", skipped);
+        skipped = 0;
+        add_clue(verdict, &trail->clues.items[i], page);
     }
-    if (cause->growth.factor) add_growth(cause, page);
+    SCOPED(text) source = {0};
+    data_source_write(&verdict->source, &source);
+    if (source.size) row_add(indented_row(page), STYLE_WARNING, "See %s.", source.data);
+    struct row_range batch = verdict->batch;
+    if (!source.size && batch.count > 1)
+        row_add(indented_row(page), STYLE_QUIET, "Run %" PRIu64 " was fed rows %" PRIu64 " to %" PRIu64 ".",
+                run_of(verdict->origins.items[0]), batch.first, batch.first + batch.count - 1);
 }
 
 static bool turns_to_nan(const value_list *path, size_t at) {
@@ -257,6 +291,8 @@ static bool turns_to_nan(const value_list *path, size_t at) {
 static bool is_worth_showing(const value_list *path, size_t at) {
     const struct trace_value *value = path->items[at];
     if (at == 0 || at + 1 == path->count) return true;
+    bool is_proxy = value->step && node_is_proxy(value->step->node);
+    if (is_proxy && edge_equal(value->name, path->items[at + 1]->name) && is_worth_showing(path, at + 1)) return false;
     if (value_is_version(value)) return value->step != NULL;
     return !value->copy_of || node_callee(value->name.node, 0);
 }
@@ -289,7 +325,7 @@ static void add_step(const struct verdict *verdict, const value_list *path, size
     if (!at || node->graph != value_maker(path->items[at - 1])->graph ||
         iteration_of(value) != iteration_of(path->items[at - 1]))
         row_add_place(row, node, iteration_of(value));
-    const char *rule = turns_to_nan(path, at) ? nan_from_infinity(node) : NULL;
+    const char *rule = turns_to_nan(path, at) ? nan_from_infinity(node, path->items[at - 1]) : NULL;
     if (rule) row_add(row, STYLE_WARNING, "  %s gives NaN", rule);
     if (at && comes_from_pipeline(value))
         row_add(indented_row(page), STYLE_WARNING,
@@ -306,7 +342,9 @@ static gdbg_status *add_path(const struct verdict *verdict, bool in_full, struct
         bool is_news = verdict->path.items[i]->step && (in_full || i + 1 == verdict->path.count);
         if (stays && !is_news) continue; // in the same variable
         TRY(VEC_PUSH(&path, verdict->path.items[i]));
-        widest = MAX(widest, strlen(verdict->path.items[i]->name.node->name) + strlen(":0  "));
+        SCOPED(text) name = {0};
+        write_value_name(verdict->path.items[i], &name);
+        widest = MAX(widest, name.size + strlen("  "));
     }
     if (path.count < 2) return NULL;
     add_heading(page, "How it spreads:");
@@ -440,5 +478,6 @@ gdbg_status *why_view(const struct why_answer *answer, struct page *page) {
         add_heading(page, "The usual remedy:");
         row_add_prose(indented_row(page), STYLE_PLAIN, bytes_of(verdict->cause.remedy));
     }
-    return add_source_line(value_maker(verdict->origins.items[0]), page);
+    add_cures(verdict, page);
+    return add_source_line(node_in_source(verdict), page);
 }

@@ -1,6 +1,7 @@
 // The page of `why`.
 #pragma once
 
+#include "src/diagnosis/errors/error_place.h"
 #include "src/diagnosis/nan/why.h"
 #include "src/page/page.h"
 
@@ -15,3 +16,5 @@ struct why_answer {
 };
 
 MUST_USE gdbg_status *why_view(const struct why_answer *answer, struct page *page);
+
+void run_error_view(const gdbg_status *error, const struct error_place *place, struct page *page);

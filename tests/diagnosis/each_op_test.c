@@ -27,7 +27,7 @@ struct tally {
 };
 
 // One execution of an op, in a trace of its own.
-struct experiment {
+struct planting {
     const struct kernel_registry *registry;
     const struct trace_step *original;
     const struct op_case *op_case;
@@ -35,7 +35,7 @@ struct experiment {
     struct trace_step *step;
 };
 
-static void experiment_free(struct experiment *experiment) { trace_free(STEAL(experiment->trace)); }
+static void planting_free(struct planting *planting) { trace_free(STEAL(planting->trace)); }
 
 static struct trace_value *copy_value(struct trace *trace, struct trace_step *step, const struct trace_value *value) {
     struct trace_value *copy = NULL;
@@ -44,42 +44,42 @@ static struct trace_value *copy_value(struct trace *trace, struct trace_step *st
     return copy;
 }
 
-// Starts again from the original inputs, which are then the experiment's to change.
-static void begin(struct experiment *experiment) {
-    const struct trace_step *original = experiment->original;
-    experiment_free(experiment);
-    assert_ok(trace_new(original->node->graph->model, NULL, &experiment->trace));
-    assert_ok(trace_new_step(experiment->trace, original->node, &experiment->step));
-    struct trace_step *step = experiment->step;
+// Starts again from the original inputs, which are then the planting's to change.
+static void begin(struct planting *planting) {
+    const struct trace_step *original = planting->original;
+    planting_free(planting);
+    assert_ok(trace_new(original->node->graph->model, NULL, &planting->trace));
+    assert_ok(trace_new_step(planting->trace, original->node, &planting->step));
+    struct trace_step *step = planting->step;
     step->output_count = original->output_count;
     for (int i = 0; i < step->input_count; i++) {
-        step->inputs[i] = copy_value(experiment->trace, NULL, original->inputs[i]);
+        step->inputs[i] = copy_value(planting->trace, NULL, original->inputs[i]);
         step->inputs[i]->tensor = tensor_retain(original->inputs[i]->tensor);
         if (dtype_is_float(step->inputs[i]->tensor->dtype)) assert_ok(tensor_unshare(&step->inputs[i]->tensor));
     }
     for (int i = 0; i < step->output_count; i++)
-        step->outputs[i] = original->outputs[i] ? copy_value(experiment->trace, step, original->outputs[i]) : NULL;
-    assert_ok(trace_add_step(experiment->trace, step));
+        step->outputs[i] = original->outputs[i] ? copy_value(planting->trace, step, original->outputs[i]) : NULL;
+    assert_ok(trace_add_step(planting->trace, step));
 }
 
-static float *numbers_of(const struct experiment *experiment, int input) {
-    return experiment->step->inputs[input]->tensor->data;
+static float *numbers_of(const struct planting *planting, int input) {
+    return planting->step->inputs[input]->tensor->data;
 }
 
 // Returns false if the kernel refuses, or gives a result of another size than it did.
-static bool compute(struct experiment *experiment, int slot) {
-    struct trace_step *step = experiment->step;
+static bool compute(struct planting *planting, int slot) {
+    struct trace_step *step = planting->step;
     AUTO(probe) probe = NULL;
-    assert_ok(probe_new(experiment->registry, step, (struct probe_options){0}, &probe));
+    assert_ok(probe_new(planting->registry, step, (struct probe_options){0}, &probe));
     gdbg_tensor *const *outputs = probe ? probe_run(probe) : NULL;
-    if (!outputs || !outputs[slot] || outputs[slot]->count != experiment->original->outputs[slot]->tensor->count)
+    if (!outputs || !outputs[slot] || outputs[slot]->count != planting->original->outputs[slot]->tensor->count)
         return false;
     for (int i = 0; i < step->output_count; i++) {
         if (step->outputs[i] && outputs[i] && dtype_is_numeric(outputs[i]->dtype))
             step->outputs[i]->tensor = tensor_retain(outputs[i]);
     }
-    for (size_t i = 0; i < experiment->trace->values.count; i++) {
-        struct trace_value *value = experiment->trace->values.items[i];
+    for (size_t i = 0; i < planting->trace->values.count; i++) {
+        struct trace_value *value = planting->trace->values.items[i];
         value->bad = badness_of_tensor(NULL, value->tensor);
     }
     return true;
@@ -91,75 +91,75 @@ struct planted_plot {
     size_t result, culprit, decoy;
 };
 
-static bool goes_into(struct experiment *experiment, struct planted_plot plot, int input, size_t element) {
-    begin(experiment);
-    numbers_of(experiment, input)[element] = NAN;
-    return compute(experiment, plot.slot) &&
-           (badness_at(experiment->step->outputs[plot.slot]->tensor, plot.result) & BAD_NAN);
+static bool goes_into(struct planting *planting, struct planted_plot plot, int input, size_t element) {
+    begin(planting);
+    numbers_of(planting, input)[element] = NAN;
+    return compute(planting, plot.slot) &&
+           (badness_at(planting->step->outputs[plot.slot]->tensor, plot.result) & BAD_NAN);
 }
 
 // The culprit is the last, so that no scan finds it by luck.
-static bool devise(struct experiment *experiment, struct planted_plot *plot) {
+static bool devise(struct planting *planting, struct planted_plot *plot) {
     plot->culprit = plot->decoy = NO_INDEX;
-    for (size_t i = 0; i < experiment->original->inputs[plot->input]->tensor->count; i++) {
-        if (goes_into(experiment, *plot, plot->input, i))
+    for (size_t i = 0; i < planting->original->inputs[plot->input]->tensor->count; i++) {
+        if (goes_into(planting, *plot, plot->input, i))
             plot->culprit = i;
-        else if (plot->decoy == NO_INDEX && experiment->step->outputs[plot->slot]->tensor)
+        else if (plot->decoy == NO_INDEX && planting->step->outputs[plot->slot]->tensor)
             plot->decoy = i;
     }
     return plot->culprit != NO_INDEX;
 }
 
-static void report(const struct experiment *experiment, struct planted_plot plot, const char *fault) {
+static void report(const struct planting *planting, struct planted_plot plot, const char *fault) {
     text_printf(&sweep.faults, "%s:%d: %s, element %zu of output %d, from element %zu of input %d: %s\n",
-                experiment->op_case->file, experiment->op_case->line, experiment->original->node->op->name, plot.result,
+                planting->op_case->file, planting->op_case->line, planting->original->node->op->name, plot.result,
                 plot.slot, plot.culprit, plot.input, fault);
 }
 
 // Returns false if the result is not bad.
-static bool ask_why(struct experiment *experiment, struct planted_plot plot) {
-    if (!compute(experiment, plot.slot)) return false;
-    struct trace_value *output = experiment->step->outputs[plot.slot];
+static bool ask_why(struct planting *planting, struct planted_plot plot) {
+    if (!compute(planting, plot.slot)) return false;
+    struct trace_value *output = planting->step->outputs[plot.slot];
     if (!badness_at(output->tensor, plot.result)) return false;
     assert_ok(value_classify(output));
     blame_element(output, plot.result, BLAME_ANY, NULL);
-    assert_ok(follow_trace(experiment->registry, experiment->trace));
+    assert_ok(follow_trace(planting->registry, planting->trace));
     return true;
 }
 
-static bool plant_nan(struct experiment *experiment, struct planted_plot plot) {
-    begin(experiment);
-    numbers_of(experiment, plot.input)[plot.culprit] = NAN;
-    if (plot.decoy != NO_INDEX) numbers_of(experiment, plot.input)[plot.decoy] = NAN;
-    if (!ask_why(experiment, plot)) return false;
-    const uint8_t *marks = experiment->step->inputs[plot.input]->elements;
+static bool plant_nan(struct planting *planting, struct planted_plot plot) {
+    begin(planting);
+    numbers_of(planting, plot.input)[plot.culprit] = NAN;
+    if (plot.decoy != NO_INDEX) numbers_of(planting, plot.input)[plot.decoy] = NAN;
+    if (!ask_why(planting, plot)) return false;
+    const uint8_t *marks = planting->step->inputs[plot.input]->elements;
     if (!marks || !(marks[plot.culprit] & BLAMED))
-        report(experiment, plot, "its NaN is not blamed");
+        report(planting, plot, "its NaN is not blamed");
     else if (plot.decoy != NO_INDEX && (marks[plot.decoy] & BLAMED))
-        report(experiment, plot, "the decoy's NaN is blamed too");
+        report(planting, plot, "the decoy's NaN is blamed too");
     return true;
 }
 
 // The rest of the input is large too, so that sums overflow. The other inputs are 2, so that products do.
-static bool plant_overflow(struct experiment *experiment, struct planted_plot plot) {
-    begin(experiment);
-    const struct trace_step *step = experiment->step;
+static bool plant_overflow(struct planting *planting, struct planted_plot plot) {
+    begin(planting);
+    const struct trace_step *step = planting->step;
     for (int input = 0; input < step->input_count; input++) {
         gdbg_tensor *tensor = step->inputs[input]->tensor;
         for (size_t i = 0; dtype_is_float(tensor->dtype) && i < tensor->count; i++)
             set_number(tensor, i, input == plot.input ? 2e38 : 2);
     }
-    numbers_of(experiment, plot.input)[plot.culprit] = 3e38F;
-    if (plot.decoy != NO_INDEX) numbers_of(experiment, plot.input)[plot.decoy] = 3.3e38F;
-    if (!ask_why(experiment, plot)) return false;
-    SCOPED(cause) cause = {0};
-    assert_ok(cause_find(experiment->registry, step->outputs[plot.slot], &cause));
+    numbers_of(planting, plot.input)[plot.culprit] = 3e38F;
+    if (plot.decoy != NO_INDEX) numbers_of(planting, plot.input)[plot.decoy] = 3.3e38F;
+    if (!ask_why(planting, plot)) return false;
+    SCOPED(cause) cause = {.trail = {planting->registry}};
+    assert_ok(cause_find(step->outputs[plot.slot], &cause));
     if (cause.trait != TRAIT_LARGE) return false;
     size_t named = NO_INDEX;
     for (size_t i = 0; i < cause.operands.count; i++) {
         if (cause.operands.items[i].input == plot.input) named = cause.operands.items[i].element.index;
     }
-    if (named != plot.culprit) report(experiment, plot, "another element is named for the overflow");
+    if (named != plot.culprit) report(planting, plot, "another element is named for the overflow");
     return true;
 }
 
@@ -177,8 +177,8 @@ static struct tally *tally_of(const struct op_def *op) {
     return tally;
 }
 
-static void try_execution(struct experiment *experiment) {
-    const struct trace_step *step = experiment->original;
+static void try_execution(struct planting *planting) {
+    const struct trace_step *step = planting->original;
     enum op_family family = node_family(step->node);
     if (step->fed || node_flow(step->node) != FLOW_KERNEL || family == FAMILY_COPY || family == FAMILY_TAKE) return;
     for (int i = 0; i < step->input_count; i++) {
@@ -191,10 +191,10 @@ static void try_execution(struct experiment *experiment) {
         for (int input = 0; is_small_and_finite(output, MOST_RESULTS) && !output->copy_of && input < step->input_count;
              input++) {
             struct planted_plot plot = {slot, input, .result = output->tensor->count * 2 / 3};
-            if (!is_small_and_finite(step->inputs[input], MOST_ELEMENTS) || !devise(experiment, &plot)) continue;
+            if (!is_small_and_finite(step->inputs[input], MOST_ELEMENTS) || !devise(planting, &plot)) continue;
             tried = true;
-            if (plant_nan(experiment, plot) && tally->nans++ == 0) sweep.ops_with_nan++;
-            if (plant_overflow(experiment, plot) && tally->overflows++ == 0) sweep.ops_with_overflow++;
+            if (plant_nan(planting, plot) && tally->nans++ == 0) sweep.ops_with_nan++;
+            if (plant_overflow(planting, plot) && tally->overflows++ == 0) sweep.ops_with_overflow++;
         }
     }
     tally->executions += tried;
@@ -238,8 +238,8 @@ static void try_case(const struct op_case *op_case) {
     struct observer observer = {watches, observe_before, observe_after, capture};
     for (size_t i = 0; i < script.steps.count; i++) status_free(run_step(session, &script.steps.items[i], &observer));
     for (size_t i = 0; i < trace->steps.count; i++) {
-        SCOPED(experiment) experiment = {session_registry(session), trace->steps.items[i], op_case};
-        try_execution(&experiment);
+        SCOPED(planting) planting = {session_registry(session), trace->steps.items[i], op_case};
+        try_execution(&planting);
     }
 }
 

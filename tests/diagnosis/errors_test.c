@@ -60,9 +60,34 @@ static void of_two_batches_the_one_that_other_feeds_lack_is_odd(void **state) {
 
 static void a_bad_index_or_record_is_no_shape_error(void **state) {
     (void)state;
-    assert_json(error_of(INPUTS "out = Gather(x, [0,1,2,4,4])", "--feed", "x=ones[3]"), "origin", NULL);
+    assert_json(error_of(INPUTS "ids = [0,1,2,4,4]  out = Gather(x, ids)", "--feed", "x=ones[3]"), "origin", "'ids'");
     assert_json(error_of("out = DecodeCSV(string[1]{'1,'}, float32[0]{}, float32[0]{})", "--runs", "1"), "origin",
                 NULL);
+}
+
+static void a_bad_index_is_traced_to_its_row(void **state) {
+    (void)state;
+    const char *graph = "ids = Placeholder(dtype=int32, shape=(-1))  shifted = AddV2(ids, 1)"
+                        "out = Gather(float32[4]{1}, Reshape(shifted, [-1]))";
+    const json_t *error =
+        error_of(graph, "--feeds", scratch_feeds("ids", "[0,1,2,0,1,3,2,2]"), "--minibatch", "2", "--runs", "4");
+    assert_json(error, "origin", "'shifted'");
+    assert_json(error, "run", "3");
+    assert_json(error, "rows", "[5]");
+    assert_contains(message_of(error), "shifted:0[1] = 4 (AddV2): with the constant 1.");
+    assert_contains(message_of(error), "ids:0[1] = 3 (fed). See row 5 of the feeds.");
+}
+
+static void a_bad_index_is_traced_to_a_tables_default(void **state) {
+    (void)state;
+    const json_t *error = error_of("t = HashTableV2(key_dtype=string, value_dtype=int64)"
+                                   "fill = InitializeTableV2(t, string[1]{'cat'}, int64[1]{0})"
+                                   "ids = LookupTableFindV2(t, string[2]{'cat','dog'}, int64{-1})"
+                                   "out = Gather(float32[4]{1}, ids)",
+                                   "--init", "fill");
+    assert_json(error, "origin", "'ids'");
+    assert_contains(message_of(error), "the table's default");
+    assert_contains(message_of(error), "\"dog\"");
 }
 
 // `grown` gets an element in each run, and no longer fits in the third.
@@ -135,6 +160,8 @@ int main(void) {
         cmocka_unit_test(both_shapes_are_traced),
         cmocka_unit_test(of_two_batches_the_one_that_other_feeds_lack_is_odd),
         cmocka_unit_test(a_bad_index_or_record_is_no_shape_error),
+        cmocka_unit_test(a_bad_index_is_traced_to_its_row),
+        cmocka_unit_test(a_bad_index_is_traced_to_a_tables_default),
         cmocka_unit_test(a_later_run_is_traced_and_stays_paused),
         cmocka_unit_test(all_missing_feeds_are_listed),
         cmocka_unit_test(what_is_not_initialised_names_its_initialiser),

@@ -75,7 +75,7 @@ static void a_sequence_is_written_item_by_item(void **state) {
     }
 }
 
-// Asks in the dump of a run.
+// Asks in the run itself, and in its dump.
 #define why(text, ...) check_why(text, (const struct exchange[]){__VA_ARGS__, {0}}, __LINE__)
 static void check_why(const char *text, const struct exchange *exchanges, int line) {
     static int count;
@@ -84,6 +84,8 @@ static void check_why(const char *text, const struct exchange *exchanges, int li
     const char *model = scratch_model("why.onnx", text), *root = scratch_path(name);
     gdbg_json(0, WORDS("run", model, "--keep-dumps", "--dump-root", root), WORDS("run"));
     check_dialogue(0, WORDS("inspect", root), exchanges, __FILE__, line);
+    check_dialogue(0, WORDS("run", model), (const struct exchange[]){{"run"}, exchanges[0], exchanges[1], {0}},
+                   __FILE__, line);
 }
 
 static void why_names_the_pass_that_made_the_element(void **state) {
@@ -130,6 +132,16 @@ static void why_follows_attention_through_its_subgraphs(void **state) {
         {"why a", "'node': 'logs', 'function': 'y/score_mod'"}, {"why b", "'node': 'q', 'index': [0,0,1,0]"});
 }
 
+static void why_tells_equal_items_apart_in_a_run(void **state) {
+    (void)state;
+    const char *model = scratch_model(
+        "items.onnx", "opset 17  roots = Sqrt(float32[1,3]{-1,-4,-9})  parts = SplitToSequence(roots, axis=1)"
+                      "joined = ConcatFromSequence(SequenceErase(parts, 0), axis=0)"
+                      "p = SequenceAt(parts, 1)  q = Gather(joined, 1)  return p, q");
+    dialogue(0, WORDS("run", model), {"run"}, {"why p", "'node': 'roots', 'harmful.operands': [-4]"},
+             {"why q", "'node': 'roots', 'harmful.operands': [-9]"});
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_loop_is_stepped_into_over_and_out_of),
@@ -143,6 +155,7 @@ int main(void) {
         cmocka_unit_test(why_follows_slices_into_a_scan_and_out_of_it),
         cmocka_unit_test(why_follows_branches_calls_and_items),
         cmocka_unit_test(why_follows_attention_through_its_subgraphs),
+        cmocka_unit_test(why_tells_equal_items_apart_in_a_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

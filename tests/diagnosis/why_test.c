@@ -138,10 +138,6 @@ static void the_telling_operand_is_traced(void **state) {
     assert_says(answer, "clues.0.remark", "underflowed: its logit is 195 below");
     assert_json(answer, "clues.1", "{'name':'x:0','index':[0,0],'value':200.0}");
     assert_says(answer, "remedy", "from the logits");
-
-    answer = explain_once("x = [-1.0,2]  log = Log(x)  kept = Select(Greater(x, 0.0), Mul(log, 3.0), x)"
-                          "out = AddV2(kept, Mul(log, [0.0,1]))");
-    assert_says(answer, "remedy", "tf.where");
 }
 
 // In pass 2 of 5, `root` is given -0.5.

@@ -4,12 +4,11 @@
 //     sweep_test [FIRST_SEED COUNT [FILE...]]     with one seed, it shows each call before making it
 #include "runtime/exec/session.h"
 #include "runtime/graph/builder.h"
-#include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "tests/fuzz/mutate.h"
 #include "tests/fuzz/sandbox.h"
 #include "tests/fuzz/watchdog.h"
-#include "tests/kernels/case_file.h"
+#include "tests/kernels/case_plan.h"
 
 #include <inttypes.h>
 
@@ -109,24 +108,6 @@ static gdbg_status *spoil_outputs(void *context, const struct execution *executi
     return NULL;
 }
 
-static gdbg_status *plan_step(struct session *session, const struct case_step *step, struct plan **out) {
-    const struct model *model = session_model(session);
-    AUTO_FREE edge_list feeds = {0};
-    AUTO_FREE node_list targets = {0};
-    for (size_t i = 0; i < step->fed.count; i++) {
-        struct edge feed = {0};
-        TRY(model_find_tensor(model, step->fed.items[i], &feed));
-        TRY(VEC_PUSH(&feeds, feed));
-    }
-    for (size_t i = 0; i < step->wanted.count; i++) {
-        const char *name = step->wanted.items[i].name;
-        TRY(VEC_PUSH(&targets, graph_find(&model->main, bytes_of(name + (*name == '^'))).node));
-    }
-    struct run_request request = {
-        .feeds = feeds.items, .feed_count = feeds.count, .targets = targets.items, .target_count = targets.count};
-    return session_plan(session, &request, out);
-}
-
 static gdbg_status *run_plan(struct trial *trial, const struct plan *plan, const struct case_step *step) {
     AUTO(run) run = NULL;
     TRY(run_new(plan, step->values.items, &run));
@@ -140,7 +121,7 @@ static gdbg_status *run_plan(struct trial *trial, const struct plan *plan, const
 static void try_step(struct trial *trial, const struct case_step *step, size_t tries) {
     AUTO(plan) plan = NULL;
     watchdog_start(PATIENCE);
-    AUTO(gdbg_status) refusal = plan_step(trial->session, step, &plan);
+    AUTO(gdbg_status) refusal = step_plan_as_targets(trial->session, step, &plan);
     while (!refusal && tries--) {
         trial->way = !tries ? SPOIL_NOTHING : tries % 3 ? SPOIL_A_FEW : SPOIL_BY_WARP;
         watchdog_start(PATIENCE);

@@ -13,8 +13,7 @@ gdbg_status *step_plan_as_targets(struct session *session, const struct case_ste
     }
     for (size_t i = 0; i < step->wanted.count; i++) {
         const char *name = step->wanted.items[i].name;
-        TRY(VEC_PUSH(&targets,
-                     graph_node(&model->main, tensor_name_split(bytes_of(name + (*name == '^')), &(int){0}))));
+        TRY(VEC_PUSH(&targets, graph_find(&model->main, bytes_of(name + (*name == '^'))).node));
     }
     struct run_request request = {
         .feeds = feeds.items, .feed_count = feeds.count, .targets = targets.items, .target_count = targets.count};

@@ -6,9 +6,10 @@
 #include "tests/support/check.h"
 #include "tests/support/graphs.h"
 
+enum { PAST_ALL_VERSIONS = 64 };
+
 // The op as of that version, or as of its first if it is newer.
 static struct op_def *first_version_from(struct arena *arena, struct opset opset, const char *name) {
-    enum { PAST_ALL_VERSIONS = 64 };
     struct op_def *op = NULL;
     do {
         assert_ok(op_def_load(arena, opset, name, &op));
@@ -20,14 +21,19 @@ static void check_attr_exists(const struct op_def *op, const char *attr, struct 
     if (attr && !op_find_attr(op, attr)) text_printf(faults, "%s has no attribute %s\n", op->name, attr);
 }
 
-static void check_line(const struct op_def *op, struct text *faults) {
+static void check_line(enum dialect dialect, const struct op_def *op, struct text *faults) {
     const struct op_traits *traits = op->traits;
     const struct op_axes *axes = traits->axes ? traits->axes : &(struct op_axes){0};
     const char *const attrs[] = {axes->attr, axes->layout, axes->equation, axes->transposes[0], axes->transposes[1]};
     for (size_t i = 0; i < ARRAY_SIZE(attrs); i++) check_attr_exists(op, attrs[i], faults);
     for (const char *const *attr = traits->functions; attr && *attr; attr++) check_attr_exists(op, *attr, faults);
 
-    const int inputs[] = {axes->input, traits->data, traits->positions, traits->shape_input};
+    // Axes that began as an attribute are an input in the last version.
+    SCOPED(arena) arena = {0};
+    struct op_def *last = NULL;
+    assert_ok(op_def_load(&arena, (struct opset){dialect, PAST_ALL_VERSIONS - 1}, op->name, &last));
+    bool becomes_input = axes->attr && axes->input < last->input_count;
+    const int inputs[] = {becomes_input ? 0 : axes->input, traits->data, traits->positions, traits->shape_input};
     for (size_t i = 0; i < ARRAY_SIZE(inputs); i++) {
         if (inputs[i] > 0 && inputs[i] >= op->input_count)
             text_printf(faults, "%s has no input %d\n", op->name, inputs[i]);
@@ -47,7 +53,7 @@ static void check_table(enum dialect dialect, const struct traits_table *table, 
         else if (op->traits != line)
             text_printf(faults, "%s is out of order, or there twice\n", line->op);
         else
-            check_line(op, faults);
+            check_line(dialect, op, faults);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "proto/wire.h"
+#include "runtime/codecs/npy.h"
 #include "runtime/export/graph_def.h"
 #include "tests/support/onnx_graphs.h"
 
@@ -38,6 +39,15 @@ const char *program_path(void) {
 const char *scratch_file(const char *name, const char *contents) {
     const char *path = scratch_path(name);
     assert_ok(file_write(path, bytes_of(contents)));
+    return path;
+}
+
+const char *scratch_feeds(const char *name, const char *tensor) {
+    const char *path = scratch_path("feeds.npz");
+    SCOPED(named_tensors) arrays = {0};
+    AUTO(gdbg_tensor) array = tensor_of(tensor);
+    assert_ok(named_tensors_add(&arrays, name, array));
+    assert_ok(npz_write(path, &arrays));
     return path;
 }
 

@@ -54,5 +54,7 @@ const char *scratch_model(const char *name, const char *text);
 const char *scratch_model_renamed(const char *name, const char *text, const char *const *renames);
 // The same as a MetaGraphDef with queue runners, each given as "QUEUE CLOSE_OP ENQUEUE_OP...".
 const char *scratch_meta_graph(const char *name, const char *text, const char *const *runners);
+// Writes an .npz with one array, given as tensor_of takes it, and returns its path.
+const char *scratch_feeds(const char *name, const char *tensor);
 // Writes a file under scratch_path, and returns its path.
 const char *scratch_file(const char *name, const char *contents);

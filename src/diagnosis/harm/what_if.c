@@ -1,6 +1,5 @@
 #include "src/diagnosis/harm/what_if.h"
 
-#include "base/interrupt.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 
@@ -134,11 +133,9 @@ gdbg_status *what_if(struct driver *driver, const struct waypoint *start, struct
     struct listeners listeners = {0};
     listeners_add(&listeners, (struct listener){WATCH_BEFORE | WATCH_AFTER, NULL, note_stored, replace_outputs, &trial,
                                                 .hears_all_threads = true});
-    AUTO(gdbg_status) error = driver_experiment(driver, &listeners);
-    bool is_the_runs =
-        error && driver->phase == PHASE_FAILED && error->code != GDBG_RESOURCE_EXHAUSTED && !interrupt_caused(error);
-    if (error && !is_the_runs) return STEAL(error);
-    out->broke_off = driver->phase != PHASE_FINISHED;
+    SCOPED(experiment) experiment = {0};
+    experiment_begin(&experiment, driver);
+    TRY(experiment_run(&experiment, &listeners, &out->broke_off));
     return out->broke_off ? NULL : note_end(&trial, driver);
 }
 

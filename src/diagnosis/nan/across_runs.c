@@ -2,6 +2,7 @@
 // out of a queue needs a longer trace, with the run in which it went in.
 #include "src/diagnosis/nan/why_context.h"
 
+#include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 #include "src/diagnosis/blame/follow.h"
 #include "src/diagnosis/trace/dump_trace.h"
@@ -60,7 +61,7 @@ static gdbg_status *blame_and_follow(struct why_context *why, struct trace *trac
 // A trace that ends with run `last`, and is as long as its queues need.
 static gdbg_status *follow_run(struct why_context *why, uint64_t last, const value_list *inherited, bool *any) {
     uint64_t most = last - replay_earliest_run(why->debugger);
-    for (uint64_t extra = 0;; extra = MIN(4 * extra + 1, most)) {
+    for (uint64_t extra = MIN(why->least_earlier_runs, most);; extra = MIN(4 * extra + 1, most)) {
         AUTO(trace) trace = NULL;
         TRY(replay_trace(why->debugger, why->origin, last - extra, last, &trace));
         TRY(blame_and_follow(why, trace, inherited, any));
@@ -145,6 +146,36 @@ gdbg_status *measure_growth(struct why_context *why, const struct trace_value *v
     size_t count = MIN(last, GROWTH_SAMPLES);
     for (size_t i = 0; i < count; i++) TRY(magnitude_before(why, last + 1 - count + i, value->variable, &sizes[i]));
     *out = growth_of(sizes, count);
+    return NULL;
+}
+
+static void note_size(struct why_context *why, const struct node *node, gdbg_tensor *tensor) {
+    struct tensor_stats stats = {.min = NAN, .max = NAN};
+    if (tensor && node && dtype_is_numeric(tensor->dtype)) tensor_measure(debugger_pool(why->debugger), tensor, &stats);
+    if (node) why->usual_sizes[node->id] = fmax(why->usual_sizes[node->id], fmax(-stats.min, stats.max));
+}
+
+static gdbg_status *note_sizes(void *why, const struct event *event) {
+    for (int slot = 0; slot < event->node->output_count; slot++) note_size(why, event->node, event->outputs[slot]);
+    return NULL;
+}
+
+gdbg_status *measure_usual_sizes(void *context, const double **out) {
+    struct why_context *why = context;
+    struct driver *driver = &why->debugger->driver;
+    if (!why->usual_sizes) {
+        size_t count = why->debugger->model->nodes.count;
+        uint64_t first = driver->timeline.checkpoints.items[0].run;
+        TRY(NEW(why->usual_sizes, count));
+        for (size_t id = 0; id < count; id++) why->usual_sizes[id] = NAN;
+        TRY(driver_rewind(driver, first));
+        const struct store *store = session_env(driver->session)->store;
+        for (size_t i = 0; i < store_slot_count(store); i++)
+            note_size(why, store_owner(store, store_id_at(store, i)), variable_peek(store, store_id_at(store, i)));
+        TRY(earlier_run_replay(driver, why->origin, first,
+                               (struct listener){WATCH_AFTER, .after = note_sizes, .context = why}));
+    }
+    *out = why->usual_sizes;
     return NULL;
 }
 

@@ -1,9 +1,17 @@
 sources += files(
   'across_runs.c',
   'cause.c',
-  'clues.c',
+  'cures.c',
+  'data_source.c',
+  'forward.c',
+  'leads.c',
+  'masked_row.c',
   'origins.c',
+  'rates.c',
+  'remedies.c',
   'rules.c',
   'subject.c',
+  'telling.c',
+  'trail.c',
   'why.c',
 )

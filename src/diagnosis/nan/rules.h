@@ -1,15 +1,15 @@
 // What is known of how each op makes NaN or Inf from finite operands, and what is done about it.
 #pragma once
 
-#include "src/diagnosis/nan/cause.h"
+#include "src/diagnosis/nan/remedies.h"
 
 struct rule {
     enum op_math maths[5]; // the functions that it is for, and then MATH_NONE
     uint8_t kinds;         // BAD_* bits of the result
     int16_t input;         // the telling operand
     enum trait trait;
-    const char *words, *remedy;
-    bool if_empty;    // it applies if that input has no elements
+    const char *words;
+    const struct remedy *remedy;
     bool exponential; // the operand is too large by being above the logarithm of the largest number
 };
 
@@ -18,8 +18,10 @@ const struct rule *next_rule(const struct node *node, uint8_t kinds, const struc
 
 // For the ops that bring a value in.
 struct source_rule {
-    const char *words, *remedy; // the words go on with "NaN" or "inf"
+    const char *words; // they go on with "NaN" or "inf"
+    const struct remedy *remedy;
 };
 const struct source_rule *find_source_rule(const struct node *node, bool fed);
 
-const char *overflow_remedy(enum dtype dtype);
+// For an op whose rule takes working out. Returns false if it has none, or that is not what happened.
+bool explain_by_own_rule(const struct trace_step *step, struct cause *cause);

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "src/debugger/moving.h"
 #include "src/diagnosis/history/earlier_runs.h"
+#include "src/diagnosis/nan/remedies.h"
 
 static void drop_traces(struct verdict *verdict) {
     for (size_t i = 0; i < verdict->traces.count; i++) trace_free(verdict->traces.items[i]);
@@ -20,24 +21,80 @@ void verdict_free(struct verdict *verdict) {
     *verdict = (struct verdict){0};
 }
 
-static void why_context_free(struct why_context *why) { kernel_registry_free(&why->own_registry); }
+static void why_context_free(struct why_context *why) {
+    kernel_registry_free(&why->own_registry);
+    free(why->usual_sizes);
+}
 
 static gdbg_status *follow(struct why_context *why) {
+    why->verdict->origins.count = why->verdict->path.count = 0;
     drop_traces(why->verdict);
     TRY(why->debugger->session ? follow_runs(why) : follow_dumps(why));
     return find_origins(why->verdict);
 }
 
+static gdbg_status *find_cause(struct why_context *why) {
+    struct verdict *verdict = why->verdict;
+    struct trace_value *origin = verdict->origins.items[0];
+    cause_free(&verdict->cause);
+    verdict->cause.trail = (struct trail){why->registry};
+    if (why->debugger->session && origin->step && origin->step->run > 1)
+        verdict->cause.trail.usual = (struct usual_sizes){measure_usual_sizes, why};
+    TRY(cause_find(origin, &verdict->cause));
+    return cause_add_masked_row(&verdict->cause, &verdict->path);
+}
+
+// A finite element that waited in a queue is known only to a trace that began before it went in.
+static gdbg_status *find_cause_behind_queues(struct why_context *why) {
+    enum { MOST_EARLIER_RUNS = 1000 };
+    struct verdict *verdict = why->verdict;
+    TRY(find_cause(why));
+    while (why->debugger->session && verdict->cause.trail.ends_at_queue &&
+           why->least_earlier_runs < MIN(verdict->run, MOST_EARLIER_RUNS)) {
+        why->least_earlier_runs = 4 * why->least_earlier_runs + 4;
+        cause_free(&verdict->cause);
+        TRY(follow(why));
+        TRY(find_cause(why));
+    }
+    return NULL;
+}
+
+static void find_source(const struct why_context *why) {
+    struct verdict *verdict = why->verdict;
+    const struct driver *driver = why->debugger->session ? &why->debugger->driver : NULL;
+    data_source_add_rows(driver, (struct element){verdict->origins.items[0], NO_INDEX}, &verdict->source);
+    const struct trace_step *origin = verdict->origins.items[0]->step;
+    if (driver && origin && origin->run)
+        verdict->batch = job_rows(timeline_job(&driver->timeline, origin->run), origin->run);
+    if (verdict->cause.trait == TRAIT_EMPTY) return; // no one row is to blame for that
+    data_source_find(driver, verdict->cause.element, &verdict->source);
+    data_source_find(driver, trail_end(&verdict->cause.trail), &verdict->source);
+}
+
+// A row that was only guessed at is the source once leaving it out has helped.
+static gdbg_status *test_advice(struct why_context *why) {
+    struct verdict *verdict = why->verdict;
+    bool is_loud = verdict->concern == CONCERN_FETCH || verdict->concern == CONCERN_VARIABLE;
+    if (!why->debugger->session || !is_loud || why->origin.node || why->question->trial_seconds == 0) return NULL;
+    struct cure_query query = {&why->debugger->driver, &verdict->cause, &verdict->source, verdict->traces.items[0],
+                               (double)why->question->trial_seconds};
+    TRY(try_cures(&query, &verdict->cures));
+    if (verdict->cures.count && verdict->cures.items[0].kind == CURE_ROW && !verdict->source.row_count)
+        verdict->source.rows[verdict->source.row_count++] = verdict->cures.items[0].row;
+    return NULL;
+}
+
 static gdbg_status *explain(struct why_context *why) {
     struct verdict *verdict = why->verdict;
-    struct cause *cause = &verdict->cause;
+    struct trail *trail = &verdict->cause.trail;
+    TRY(find_cause_behind_queues(why));
     TRY(bystanders_find(&verdict->bystanders, why->registry, verdict->traces.items[0], &verdict->origins,
                         verdict->concern == CONCERN_HIDDEN));
-    TRY(cause_find(why->registry, verdict->origins.items[0], cause));
-    if (cause->large_variable && why->debugger->session)
-        TRY(measure_growth(why, cause->large_variable, &cause->growth));
-    cause_choose_remedy(cause);
-    return NULL;
+    if (trail_large_variable(trail) && why->debugger->session)
+        TRY(measure_growth(why, trail_large_variable(trail), &trail->clues.items[trail->clues.count - 1].growth));
+    choose_remedy(&verdict->cause, &verdict->path);
+    find_source(why);
+    return test_advice(why);
 }
 
 // Harm that leaves no NaN to see is sought only when there is none.

@@ -4,14 +4,16 @@
 
 #include "src/debugger/queries.h"
 #include "src/diagnosis/harm/harm.h"
-#include "src/diagnosis/nan/cause.h"
+#include "src/diagnosis/nan/cures.h"
 
 #define ANY_EXECUTION INT64_MIN
+enum { USUAL_TRIAL_SECONDS = 3 };
 
 struct question {
-    const char *tensor; // with any slice; NULL for whatever matters most
-    int64_t number;     // which of its executions, from the end if it is negative; by default the first that is bad
-    bool of_all_runs;   // harm is sought in all the runs so far, and not in the current one alone
+    const char *tensor;    // with any slice; NULL for whatever matters most
+    int64_t number;        // which of its executions, from the end if it is negative; by default the first that is bad
+    bool of_all_runs;      // harm is sought in all the runs so far, and not in the current one alone
+    int64_t trial_seconds; // that may go on trying cures
 };
 
 // What was asked about, or else chosen.
@@ -32,6 +34,9 @@ struct verdict {
     value_list origins; // one for each node; the first is the answer. Empty if nothing is bad.
     value_list path;    // from that to the subject, without the passes of a loop that lead round to the same node
     struct cause cause;
+    struct row_range batch; // of the feeds, in the origin's run
+    struct data_source source;
+    struct cures cures;
     struct harm_report search; // its `harm` is that of CONCERN_HIDDEN
     struct bystanders bystanders;
     VEC(struct trace *) traces; // that hold the values, the latest first

@@ -6,10 +6,7 @@
 
 #include <inttypes.h>
 
-enum {
-    MOST_DESCRIBED = 3,
-    MOST_RUNS_REDONE = 100, // for a session that has kept no history
-};
+enum { MOST_DESCRIBED = 3 };
 
 struct suspect {
     struct dimension dimension;
@@ -124,15 +121,8 @@ static void describe_suspect(const struct suspect *suspect, bool exact, struct t
     text_add(out, ".");
 }
 
-static gdbg_status *trace_shapes(struct driver *driver, void *context) {
+static gdbg_status *trace_shapes(const struct trace *trace, void *context) {
     struct shape_search *search = context;
-    struct mark origin = side_trip_origin(driver);
-    const struct node *failed = driver->at.node;
-    bool on_runner = driver->at.thread != MAIN_THREAD; // whose run may have begun during an earlier one of ours
-    TRY(replay_recover_history(search->debugger));
-    AUTO(trace) trace = NULL;
-    TRY(replay_trace(search->debugger, origin, origin.run - (on_runner && origin.run > 1), origin.run, &trace));
-    if (!trace->next || trace->next->node != failed) return NULL;
     TRY(find_suspects(search, trace));
     const struct suspect *best = most_suspect(search);
     enum birth birth = best->lineage.birth;
@@ -147,22 +137,18 @@ static gdbg_status *trace_shapes(struct driver *driver, void *context) {
 
 static gdbg_status *study_error(struct shape_search *search, const gdbg_status *error) {
     struct debugger *debugger = search->debugger;
-    const struct driver *driver = &debugger->driver;
     AUTO(trace) trace = NULL;
     TRY(trace_next_step(debugger, &trace));
     const struct kernel_registry *registry = session_registry(debugger->session);
     if (trace->next) TRY(find_odd_dimensions(registry, trace->next, error->message, &search->odd_dimensions));
-    if (!search->odd_dimensions.list.count || (driver->timeline.forgets && !debugger->init_log.before)) return NULL;
-    if (!driver->timeline.forgets || driver->at.run <= MOST_RUNS_REDONE)
-        return debugger_side_trip(debugger, trace_shapes, search);
-    text_add(&search->findings, "\n`gdbg why` with the same flags says where these shapes come from.");
+    bool is_too_far = false;
+    if (search->odd_dimensions.list.count) TRY(study_failed_run(debugger, 0, trace_shapes, search, &is_too_far));
+    if (is_too_far) text_add(&search->findings, "\n`gdbg why` with the same flags says where these shapes come from.");
     return NULL;
 }
 
 gdbg_status *explain_shape_error(struct debugger *debugger, gdbg_status *error) {
-    const struct driver *driver = &debugger->driver;
-    if (error->code != GDBG_INVALID_ARGUMENT || error->details[STATUS_ORIGIN] || driver->phase != PHASE_FAILED ||
-        !driver->at.node || run_next_node(driver_current_run(driver)) != driver->at.node)
+    if (error->code != GDBG_INVALID_ARGUMENT || error->details[STATUS_ORIGIN] || !stands_at_failed_node(debugger))
         return error;
     SCOPED(shape_search) search = {debugger};
     if (!status_ok(study_error(&search, error)) || !search.findings.size) return error; // it is worth telling as it is

@@ -1,29 +1,11 @@
-#include "src/diagnosis/trace/capture.h"
+#include "src/diagnosis/trace/capture_state.h"
 
 #include "runtime/state/variable.h"
+#include "src/diagnosis/trace/handover.h"
 
 enum {
     HELD_BYTES = 256 << 20,
     KEPT_ANCESTORS = 64, // of a step that makes something bad: they tell where its operands came from
-};
-
-struct node_record {
-    struct trace_step *begun, *latest;
-};
-
-struct captured_thread {
-    struct node_record *nodes;      // by id
-    VEC(struct trace_step *) calls; // that are under way, by depth
-};
-
-struct capture {
-    struct trace *trace;
-    struct session *session;
-    struct captured_thread *threads; // the main thread's, then the runners'
-    size_t thread_count;
-    value_list versions[2]; // the present value of each variable, by slot: the session's, then the run's own
-    value_list held;        // the oldest first
-    size_t first_held, held_bytes;
 };
 
 gdbg_status *capture_new(struct trace *trace, struct session *session, struct capture **out) {
@@ -46,6 +28,7 @@ void capture_free(struct capture *capture) {
     free(capture->versions[0].items);
     free(capture->versions[1].items);
     free(capture->held.items);
+    strmap_free(&capture->items);
     free(capture);
 }
 
@@ -114,8 +97,8 @@ static gdbg_status *note_shape(struct capture *capture, struct trace_value *valu
     return ALLOCATED(value->shape);
 }
 
-static gdbg_status *new_value(struct capture *capture, struct trace_step *step, struct edge name, gdbg_tensor *tensor,
-                              struct trace_value *copy_of, struct trace_value **out) {
+gdbg_status *capture_value(struct capture *capture, struct trace_step *step, struct edge name, gdbg_tensor *tensor,
+                           struct trace_value *copy_of, struct trace_value **out) {
     struct trace_value *value = NULL;
     TRY(trace_new_value(capture->trace, step, name, &value));
     if (copy_of && copy_of->identity == tensor) {
@@ -158,7 +141,7 @@ static gdbg_status *find_version(struct capture *capture, const struct store *st
         (*slot)->identity = tensor;
     if (!*slot || (*slot)->identity != tensor) {
         bool injected = *slot && !writer && id >= 0;
-        TRY(new_value(capture, writer, (struct edge){store_owner(store, id), 0}, tensor, copy_of, slot));
+        TRY(capture_value(capture, writer, (struct edge){store_owner(store, id), 0}, tensor, copy_of, slot));
         (*slot)->version = *slot;
         (*slot)->variable = id;
         (*slot)->injected = injected;
@@ -191,7 +174,7 @@ static gdbg_status *link_value(struct capture *capture, const struct captured_th
         return hold(capture, *out, variable_peek(run_store_of(run, id), id));
     }
     *out = find_value(thread, edge, raw, INT32_MAX);
-    return *out ? hold(capture, *out, raw) : new_value(capture, NULL, edge, raw, NULL, out);
+    return *out ? hold(capture, *out, raw) : capture_value(capture, NULL, edge, raw, NULL, out);
 }
 
 static gdbg_status *begin_step(struct capture *capture, struct captured_thread *thread,
@@ -201,6 +184,7 @@ static gdbg_status *begin_step(struct capture *capture, struct captured_thread *
     TRY(trace_new_step(capture->trace, node, &step));
     step->fed = execution->fed;
     step->iteration = run_iteration(execution->run);
+    step->order = capture->trace->steps.count; // until it ends, that of the first step inside it
     bool copies = node_family(node) == FAMILY_COPY && node_purpose(node) != PURPOSE_READ_VARIABLE &&
                   node_purpose(node) != PURPOSE_ASSIGN;
     bool reads = !copies && node_flow(node) != FLOW_MERGE && !node_callee(node, 0);
@@ -228,7 +212,7 @@ gdbg_status *capture_before(struct capture *capture, size_t thread_index, const 
 static struct trace_value *source_of_argument(const struct captured_thread *thread, const struct run *run,
                                               const struct node *argument, const gdbg_tensor *tensor) {
     size_t depth = run_depth(run), index = argument_index(argument);
-    if (depth == 0) return NULL;
+    if (depth == 0 || node_hands_over(run_frame_at(run, depth - 1).node)) return NULL;
     struct run_frame frame = run_frame_at(run, depth - 1);
     const struct graph *body = loop_body(frame.node);
     if (body && frame.iteration > 0) return find_value(thread, body->results.items[index], tensor, 2);
@@ -256,12 +240,12 @@ static struct trace_value *find_source(const struct captured_thread *thread, con
     const gdbg_tensor *tensor = execution->outputs[slot];
     if (step->fed) return NULL;
     if (node_flow(node) == FLOW_ARGUMENT) return source_of_argument(thread, execution->run, node, tensor);
-    if (node_callee(node, 0)) return source_of_result(thread, step, slot, tensor);
+    if (node_callee(node, 0) && !node_hands_over(node)) return source_of_result(thread, step, slot, tensor);
     for (int i = 0; node_flow(node) == FLOW_MERGE && i < step->input_count; i++) {
         if (step->inputs[i]) return step->inputs[i];
     }
-    if (node_family(node) != FAMILY_COPY || step->input_count == 0) return NULL;
-    return step->inputs[node_has(node, OP_COPIES_EACH) ? slot : 0];
+    int input = copied_input(node, slot);
+    return input < 0 ? NULL : step->inputs[node_has(node, OP_COPIES_EACH) ? input : 0];
 }
 
 static gdbg_status *add_updates(struct capture *capture, struct trace_step *step, const struct run *run) {
@@ -282,6 +266,7 @@ static gdbg_status *add_output(struct capture *capture, const struct captured_th
                                const struct execution *execution, int slot) {
     gdbg_tensor *tensor = execution->outputs[slot];
     struct trace_value *source = find_source(thread, step, execution, slot);
+    TRY(capture_handover(capture, thread, step, execution, slot, &source));
     resource_id id = 0;
     if (tensor->dtype == DT_REF && is_variable_handle(execution->run, tensor, &id)) {
         struct trace_value *version = NULL;
@@ -289,7 +274,16 @@ static gdbg_status *add_output(struct capture *capture, const struct captured_th
         if (!source || source->version != version) source = version;
         tensor = run_dereference(execution->run, tensor);
     }
-    return new_value(capture, step, (struct edge){step->node, slot}, tensor, source, &step->outputs[slot]);
+    return capture_value(capture, step, (struct edge){step->node, slot}, tensor, source, &step->outputs[slot]);
+}
+
+gdbg_status *capture_step(struct capture *capture, struct trace_step *step) {
+    if (any_is_bad(step->outputs, step->output_count)) keep_inputs(step, first_bad_input(step) ? 0 : KEPT_ANCESTORS);
+    for (int slot = 0; first_bad_input(step) && slot < step->output_count; slot++) {
+        if (step->outputs[slot]) step->outputs[slot]->kept = true;
+    }
+    let_go_of_oldest(capture);
+    return trace_add_step(capture->trace, step);
 }
 
 gdbg_status *capture_after(struct capture *capture, size_t thread_index, const struct execution *execution) {
@@ -302,18 +296,14 @@ gdbg_status *capture_after(struct capture *capture, size_t thread_index, const s
     struct trace_step *step = is_call ? STEAL(thread->calls.items[depth]) : STEAL(record->begun);
     if (!step || step->node != node) TRY(begin_step(capture, thread, execution, &step)); // it began before the trace
     step->run = capture->trace->last_run;
+    step->runner = thread_index == MAIN_THREAD ? 0 : (uint32_t)thread_index + 1;
     TRY(add_updates(capture, step, execution->run));
     for (int slot = 0; slot < node->output_count; slot++) {
         if (execution->outputs[slot]) TRY(add_output(capture, thread, step, execution, slot));
     }
-    if (any_is_bad(step->outputs, step->output_count)) keep_inputs(step, first_bad_input(step) ? 0 : KEPT_ANCESTORS);
-    for (int slot = 0; first_bad_input(step) && slot < step->output_count; slot++) {
-        if (step->outputs[slot]) step->outputs[slot]->kept = true;
-    }
-    let_go_of_oldest(capture);
     step->previous = record->latest;
     record->latest = step;
-    return trace_add_step(capture->trace, step);
+    return capture_step(capture, step);
 }
 
 void capture_note_injection(struct capture *capture, size_t thread, const struct node *node, int slot) {

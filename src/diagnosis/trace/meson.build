@@ -1,6 +1,6 @@
 sources += files(
   'calls.c',
-  'capture.c',
+  'capture.c', 'capture_handovers.c',
  
   'dump_links.c',
   'dump_trace.c',

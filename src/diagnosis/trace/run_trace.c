@@ -119,3 +119,42 @@ gdbg_status *trace_next_step(struct debugger *debugger, struct trace **out) {
     *out = STEAL(trace);
     return NULL;
 }
+
+// A run that has failed
+
+bool stands_at_failed_node(const struct debugger *debugger) {
+    const struct driver *driver = &debugger->driver;
+    return driver->phase == PHASE_FAILED && driver->at.node &&
+           run_next_node(driver_current_run(driver)) == driver->at.node;
+}
+
+struct failure_study {
+    struct debugger *debugger;
+    uint64_t earlier_runs;
+    gdbg_status *(*study)(const struct trace *trace, void *context);
+    void *context;
+};
+
+static gdbg_status *trace_and_study(struct driver *driver, void *context) {
+    const struct failure_study *failure = context;
+    struct mark origin = side_trip_origin(driver);
+    const struct node *failed = driver->at.node;
+    bool on_runner = driver->at.thread != MAIN_THREAD; // whose run may have begun during an earlier one of ours
+    TRY(replay_recover_history(failure->debugger));
+    uint64_t first = origin.run - MIN(MAX(failure->earlier_runs, on_runner), origin.run - 1);
+    AUTO(trace) trace = NULL;
+    TRY(replay_trace(failure->debugger, origin, first, origin.run, &trace));
+    return trace->next && trace->next->node == failed ? failure->study(trace, failure->context) : NULL;
+}
+
+gdbg_status *study_failed_run(struct debugger *debugger, uint64_t earlier_runs,
+                              gdbg_status *(*study)(const struct trace *trace, void *context), void *context,
+                              bool *is_too_far) {
+    enum { MOST_RUNS_REDONE = 100 };
+    const struct driver *driver = &debugger->driver;
+    if (driver->timeline.forgets && !debugger->init_log.before) return NULL;
+    *is_too_far = driver->timeline.forgets && driver->at.run > MOST_RUNS_REDONE;
+    return *is_too_far ? NULL
+                       : debugger_side_trip(debugger, trace_and_study,
+                                            &(struct failure_study){debugger, earlier_runs, study, context});
+}

@@ -20,3 +20,11 @@ MUST_USE gdbg_status *replay_variable(struct debugger *debugger, uint64_t run, r
 
 // A trace of nothing but the step at which the driver stands. This one moves nothing.
 MUST_USE gdbg_status *trace_next_step(struct debugger *debugger, struct trace **out);
+
+// Whether the current run has failed at a node that still has its inputs.
+bool stands_at_failed_node(const struct debugger *debugger);
+// Then, on a side trip of its own: calls `study` with a trace of that run and of some earlier ones. It does not if the
+// failure cannot be repeated. A session that keeps no history is started again, unless that `*is_too_far`.
+MUST_USE gdbg_status *study_failed_run(struct debugger *debugger, uint64_t earlier_runs,
+                                       gdbg_status *(*study)(const struct trace *trace, void *context), void *context,
+                                       bool *is_too_far);

@@ -72,6 +72,7 @@ struct trace_step {
     uint64_t run;
     int64_t iteration; // -1 outside loops
     size_t order;      // among the trace's steps
+    uint32_t runner;   // the queue runner that it ran on, plus one; 0 for the main thread
     bool fed, pending;
 };
 
@@ -134,7 +135,8 @@ gdbg_tensor *value_tensor(struct trace_value *value);
 enum dtype value_dtype(const struct trace_value *value);
 // The node that computed or wrote it; failing that, the one that it is named after.
 static inline const struct node *value_maker(const struct trace_value *value) {
-    return value->step ? value->step->node : value->name.node;
+    // By its id, since a proxy's step has a copy of the node (handover.h).
+    return value->step ? value->trace->model->nodes.items[value->step->node->id] : value->name.node;
 }
 // The value that it is a copy of, through any number of copies.
 struct trace_value *value_source(struct trace_value *value);

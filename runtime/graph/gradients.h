@@ -1,0 +1,13 @@
+// What TensorFlow's names tell of the nodes that it adds for gradients. tf.gradients calls them
+// "gradients/FORWARD_grad/OP", and a GradientTape "gradient_tape/SCOPE/OP".
+#pragma once
+
+#include "runtime/graph/model.h"
+
+bool node_is_gradient(const struct node *node);
+
+// The forward op that a gradient's name gives, or NULL.
+const struct node *gradient_named_forward(const struct node *node);
+
+// The scope that a tape's gradient shares with its forward op, with no slash at the end. It may be empty.
+struct bytes gradient_scope(const struct node *node);

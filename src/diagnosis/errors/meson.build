@@ -1,0 +1,1 @@
+sources += files('bad_index.c', 'run_error.c')
