@@ -15,6 +15,7 @@ TARGET = Path(__file__).resolve().parent.parent / "runtime/ops/signatures.inc"
 # Ops for accelerators and clusters that gdbg will never run; they load as unknown ops.
 LEFT_OUT = re.compile(r"TPU|Xla|Experimental(?!.*Dataset$)|BoostedTrees|Collective|Nccl|Infeed|Outfeed|^_")
 INTERNAL = ["_Arg", "_Retval", "_SwitchN", "_Send", "_Recv", "_HostSend", "_HostRecv"]
+FUSED = ["_FusedBatchNormEx", "_FusedConv2D", "_FusedDepthwiseConv2dNative", "_FusedMatMul"]
 FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b", "type": "type", "shape": "shape"}
 
 
@@ -57,6 +58,8 @@ def row(name: str) -> str:
     op = op_def_registry.get(name)
     columns = [map(arg_text, op.input_arg), map(arg_text, op.output_arg), map(attr_text, op.attr)]
     texts = ", ".join('"' + " ".join(column) + '"' for column in columns)
+    # Older graphs lack TArgs, which differs from T only in the int8 kernel for GPUs.
+    texts = texts.replace("args:TArgs", "args:num_args*T").replace(" TArgs:type[]>1", "")
     return f'{{"{name}", {texts}, {"STATEFUL" if op.is_stateful else "PURE"}}},\n'
 
 
@@ -65,7 +68,7 @@ def main() -> None:
     heading = (
         f"// The ops of TensorFlow {tf.__version__}, sorted by name. tools/write_op_signatures.py writes this file.\n"
     )
-    TARGET.write_text(heading + "".join(map(row, sorted(public + INTERNAL))))
+    TARGET.write_text(heading + "".join(map(row, sorted(public + INTERNAL + FUSED))))
 
 
 if __name__ == "__main__":

@@ -17,16 +17,22 @@ static void png_give_up(png_structp png, const char *message) {
 }
 
 static bool write_png(png_structp png, png_infop info, const struct raster *raster, struct text *out) {
-    static const int color_types[] = {[1] = PNG_COLOR_TYPE_GRAY, [3] = PNG_COLOR_TYPE_RGB, [4] = PNG_COLOR_TYPE_RGBA};
+    static const int color_types[] = {[1] = PNG_COLOR_TYPE_GRAY,
+                                      [2] = PNG_COLOR_TYPE_GRAY_ALPHA,
+                                      [3] = PNG_COLOR_TYPE_RGB,
+                                      [4] = PNG_COLOR_TYPE_RGBA};
     if (setjmp(png_jmpbuf(png))) return false;
     png_set_write_fn(png, out, png_append, NULL);
     png_set_user_limits(png, RASTER_MOST_PIXELS, RASTER_MOST_PIXELS);
     png_set_compression_mem_level(png, 9);
-    png_set_IHDR(png, info, (uint32_t)raster->width, (uint32_t)raster->height, 8, color_types[raster->channels],
-                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    if (raster->effort) png_set_compression_level(png, raster->effort - 1);
+    png_set_IHDR(png, info, (uint32_t)raster->width, (uint32_t)raster->height, 8 << raster->sixteen_bits,
+                 color_types[raster->channels], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                 PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, info);
+    png_set_swap(png);
     for (size_t y = 0; y < raster->height; y++)
-        png_write_row(png, raster->levels + y * raster->width * raster->channels);
+        png_write_row(png, raster->levels + (y * raster->width * raster->channels << raster->sixteen_bits));
     png_write_end(png, NULL);
     return true;
 }

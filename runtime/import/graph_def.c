@@ -8,6 +8,7 @@
 #include "runtime/codecs/versions.h"
 #include "runtime/graph/builder.h"
 #include "runtime/import/debug_info.h"
+#include "runtime/import/derive/derive.h"
 #include "runtime/import/templates.h"
 
 enum {
@@ -21,6 +22,8 @@ struct importer {
     const char *forgotten_end; // of the part of the message that has been given back
     VEC(struct shape *) placeholder_shapes;
     struct templates templates;
+    struct strmap gradients; // from a function's name to that of its gradient
+    bool derives;            // some node stands for a function that must be written
 
     // These last for one node.
     struct arena scratch;
@@ -30,6 +33,7 @@ struct importer {
 
 static void importer_free(struct importer *importer) {
     templates_free(&importer->templates);
+    strmap_free(&importer->gradients);
     arena_free(&importer->scratch);
     free(importer->placeholder_shapes.items);
     free(importer->inputs.items);
@@ -62,11 +66,13 @@ static gdbg_status *put_attr(struct importer *importer, const struct attr *attr)
 }
 
 // An unusable attribute is left out and becomes the node's defect, unless it is a mere annotation, such as _class.
-static gdbg_status *read_attr(struct importer *importer, struct bytes entry, struct node_spec *spec) {
+static gdbg_status *read_attr(struct importer *importer, const char *prefix, struct bytes entry,
+                              struct node_spec *spec) {
     struct bytes key = {0}, value = {0};
     struct attr attr = {0};
     TRY(split_entry(entry, &key, &value));
     TRY(copy_name(&importer->model->arena, key, &attr.name));
+    if (prefix) TRY(ALLOCATED(attr.name = arena_printf(&importer->model->arena, "%s%s", prefix, attr.name)));
     AUTO(gdbg_status) problem = templates_decode_attr(&importer->templates, value, &attr);
     if (!problem) problem = put_attr(importer, &attr);
     if (problem && problem->code == GDBG_RESOURCE_EXHAUSTED) return STEAL(problem);
@@ -81,7 +87,7 @@ static gdbg_status *read_node_field(struct importer *importer, const struct wire
     case NODE_NAME: return copy_name(&importer->scratch, field->bytes, &spec->name);
     case NODE_OP: return copy_name(&importer->scratch, field->bytes, &spec->op);
     case NODE_DEVICE: return copy_name(&importer->scratch, field->bytes, &spec->device);
-    case NODE_ATTR: return read_attr(importer, field->bytes, spec);
+    case NODE_ATTR: return read_attr(importer, NULL, field->bytes, spec);
     case NODE_INPUT:
         TRY(copy_name(&importer->scratch, field->bytes, &input));
         return VEC_PUSH(&importer->inputs, input);
@@ -89,10 +95,31 @@ static gdbg_status *read_node_field(struct importer *importer, const struct wire
     }
 }
 
+// A SymbolicGradient may name an op in place of a function, with that op's attributes.
+static gdbg_status *read_differentiated_attrs(struct importer *importer, struct bytes entry, struct node_spec *spec) {
+    struct bytes key = {0}, value = {0}, function = {0};
+    TRY(split_entry(entry, &key, &value));
+    if (!bytes_is(key, "f")) return NULL;
+    TRY(wire_find(value, ATTR_VALUE_FUNC, &function));
+    struct wire_reader reader = wire_read(function);
+    for (struct wire_field field; wire_next(&reader, &field);) {
+        if (wire_is(&field, NAME_ATTR_LIST_ATTR, WIRE_BYTES))
+            TRY(read_attr(importer, DIFFERENTIATED_ATTR, field.bytes, spec));
+    }
+    return NULL;
+}
+
 static gdbg_status *read_node(struct importer *importer, struct bytes message, struct node_spec *spec) {
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) TRY(read_node_field(importer, &field, spec));
-    return wire_status(&reader);
+    TRY(wire_status(&reader));
+    if (!op_is_derived(spec->op)) return NULL;
+    importer->derives = true;
+    reader = wire_read(message);
+    for (struct wire_field field; wire_next(&reader, &field);) {
+        if (wire_is(&field, NODE_ATTR, WIRE_BYTES)) TRY(read_differentiated_attrs(importer, field.bytes, spec));
+    }
+    return NULL;
 }
 
 // The version comes after the nodes, so these shapes are settled at the end.
@@ -200,11 +227,18 @@ static gdbg_status *import_function(struct importer *importer, struct bytes mess
     return status_prefix(read_function(&self, signature, message), "function '%s'", name);
 }
 
+static gdbg_status *import_gradient(struct importer *importer, struct bytes message) {
+    Pb__GradientDef *pair = NULL;
+    TRY(message_unpack(&importer->model->arena, &pb__gradient_def__descriptor, message, &pair));
+    return strmap_put(&importer->gradients, bytes_of(pair->function_name), pair->gradient_func);
+}
+
 static gdbg_status *import_library(struct importer *importer, struct bytes message) {
     struct wire_reader reader = wire_read(message);
     for (struct wire_field field; wire_next(&reader, &field);) {
         if (wire_is(&field, FUNCTION_DEF_LIBRARY_FUNCTION, WIRE_BYTES))
             TRY(import_function(importer, field.bytes, NULL));
+        if (wire_is(&field, FUNCTION_DEF_LIBRARY_GRADIENT, WIRE_BYTES)) TRY(import_gradient(importer, field.bytes));
     }
     return wire_status(&reader);
 }
@@ -226,6 +260,7 @@ static gdbg_status *import_versions(struct importer *importer, struct bytes mess
 
 gdbg_status *graph_def_import(struct model *model, struct bytes message, const struct mapped_file *file) {
     SCOPED(importer) importer = {model, file, message.data, .templates = {model, file}};
+    size_t first_node = model->nodes.count;
     TRY(templates_find(&importer.templates, message));
     struct bytes debug_info = {0};
     struct wire_reader reader = wire_read(message);
@@ -241,5 +276,8 @@ gdbg_status *graph_def_import(struct model *model, struct bytes message, const s
     for (size_t i = 0; i < importer.placeholder_shapes.count && model->producer < FIRST_WITH_SCALAR_INPUTS; i++) {
         importer.placeholder_shapes.items[i]->rank = SHAPE_UNKNOWN;
     }
-    return debug_info_import(model, debug_info, "the graph's debug info");
+    TRY(debug_info_import(model, debug_info, "the graph's debug info"));
+    if (!importer.derives) return NULL;
+    TRY(model_link(model));
+    return model_derive_functions(model, first_node, &importer.gradients);
 }

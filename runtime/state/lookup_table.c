@@ -1,9 +1,26 @@
 #include "runtime/state/lookup_table.h"
 
+#include "base/murmur.h"
 #include "runtime/tensor/convert.h"
 
 static struct bytes element_bytes(enum dtype dtype, const void *element) {
     return dtype == DT_STRING ? *(const struct bytes *)element : (struct bytes){element, dtype_size(dtype)};
+}
+
+static size_t key_count(const struct table *table) {
+    return shape_span(&table->spec.key_shape, 0, table->spec.key_shape.rank);
+}
+
+size_t table_key_size(const struct table *table) { return key_count(table) * dtype_size(table->spec.key_dtype); }
+
+static struct bytes key_bytes(const struct table *table, const void *key) {
+    return table->spec.key_dtype == DT_STRING ? *(const struct bytes *)key : (struct bytes){key, table_key_size(table)};
+}
+
+static void take_spec(struct table *table, const struct table_spec *spec) {
+    table->spec = *spec;
+    tensor_retain(spec->empty_key);
+    tensor_retain(spec->deleted_key);
 }
 
 static size_t value_count(const struct table *table) {
@@ -61,7 +78,7 @@ static gdbg_status *set_value(struct table *table, struct table_entry *entry, co
 static gdbg_status *table_copy(struct object *to, const struct object *from) {
     struct table *copy = (struct table *)to;
     const struct table *table = (const struct table *)from;
-    copy->spec = table->spec;
+    take_spec(copy, &table->spec);
     copy->initialised = table->initialised;
     // Removed entries too, so that the order of an export does not depend on when snapshots were taken.
     for (size_t i = 0; i < table->entries.count; i++) {
@@ -77,6 +94,8 @@ static void table_destroy(struct object *object) {
     struct table *table = (struct table *)object;
     for (size_t i = 0; i < table->entries.count; i++) free(table->entries.items[i]->value);
     free(table->entries.items);
+    tensor_release(table->spec.empty_key);
+    tensor_release(table->spec.deleted_key);
     strmap_free(&table->by_key);
     arena_free(&table->arena);
 }
@@ -106,7 +125,7 @@ const struct object_type table_type = {"table",       sizeof(struct table), tabl
 
 gdbg_status *table_new(const struct table_spec *spec, struct table **out) {
     TRY(ALLOCATED(*out = object_new(&table_type)));
-    (*out)->spec = *spec;
+    take_spec(*out, spec);
     (*out)->initialised = spec->is_mutable;
     return NULL;
 }
@@ -114,7 +133,20 @@ gdbg_status *table_new(const struct table_spec *spec, struct table **out) {
 void table_release(struct table *table) { object_release((struct object *)table); }
 
 static struct table_entry *entry_of(const struct table *table, const void *key) {
-    return strmap_get(&table->by_key, element_bytes(table->spec.key_dtype, key));
+    return strmap_get(&table->by_key, key_bytes(table, key));
+}
+
+bool table_is_marker(const struct table *table, const void *key) {
+    const gdbg_tensor *empty = table->spec.empty_key, *deleted = table->spec.deleted_key;
+    return (empty && bytes_equal(key_bytes(table, key), key_bytes(table, empty->data))) ||
+           (deleted && bytes_equal(key_bytes(table, key), key_bytes(table, deleted->data)));
+}
+
+void table_make_room(struct table *table, size_t more) {
+    struct table_spec *spec = &table->spec;
+    while (spec->buckets && spec->buckets <= SIZE_MAX / 4 &&
+           (float)(table->size + more) > (float)spec->buckets * spec->most_load)
+        spec->buckets *= 2;
 }
 
 const void *table_find(const struct table *table, const void *key) {
@@ -142,7 +174,7 @@ gdbg_status *table_insert(struct table *table, const void *key, const void *valu
         return bytes_equal(element_bytes(dtype, entry->value), element_bytes(dtype, value)) ? NULL
                                                                                             : conflict(table, key);
     }
-    if (!entry) TRY(add_entry(table, element_bytes(table->spec.key_dtype, key), &entry));
+    if (!entry) TRY(add_entry(table, key_bytes(table, key), &entry));
     return set_value(table, entry, value);
 }
 
@@ -153,23 +185,45 @@ void table_remove(struct table *table, const void *key) {
     table->size--;
 }
 
+// TensorFlow's hash of a key: a number is its own.
+static uint64_t bucket_hash(const struct table *table, struct bytes key) {
+    enum dtype dtype = table->spec.key_dtype;
+    if (dtype == DT_STRING) return murmur_hash(key);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < key_count(table); i++) {
+        uint64_t number = 0;
+        convert_elements(&number, DT_INT64, key.data + i * dtype_size(dtype), dtype, 1);
+        hash = key_count(table) == 1 ? number : hash ^ (number + 0x9e3779b97f4a7800 + (hash << 10) + (hash >> 4));
+    }
+    return hash;
+}
+
+// The first empty bucket, by quadratic probing.
+static size_t find_bucket(const struct table *table, const gdbg_tensor *keys, struct bytes key) {
+    size_t mask = table->spec.buckets - 1, bucket = bucket_hash(table, key) & mask;
+    for (size_t probes = 1; !table_is_marker(table, tensor_element(keys, bucket * key_count(table))); probes++)
+        bucket = (bucket + probes) & mask;
+    return bucket;
+}
+
 gdbg_status *table_export(const struct table *table, gdbg_tensor **keys_out, gdbg_tensor **values_out) {
     const struct table_spec *spec = &table->spec;
     AUTO(gdbg_tensor) keys = NULL;
     AUTO(gdbg_tensor) values = NULL;
-    struct shape shape = {1, {(int64_t)table->size}};
-    TRY(tensor_new(spec->key_dtype, &shape, &keys));
-    TRY(shape_append_span(&shape, &spec->value_shape, 0, spec->value_shape.rank));
-    TRY(tensor_new(spec->value_dtype, &shape, &values));
-    char *key = keys->data, *value = values->data;
-    size_t key_size = dtype_size(spec->key_dtype), value_size = table_value_size(table);
+    int64_t rows = (int64_t)(spec->buckets ? spec->buckets : table->size);
+    TRY(tensor_new(spec->key_dtype, spec->buckets ? SHAPE(rows, (int64_t)key_count(table)) : SHAPE(rows), &keys));
+    bool has_vectors = spec->buckets || spec->value_shape.rank;
+    TRY(tensor_zeros(spec->value_dtype, has_vectors ? SHAPE(rows, (int64_t)value_count(table)) : SHAPE(rows), &values));
+    size_t key_size = table_key_size(table), value_size = table_value_size(table), next = 0;
+    for (size_t i = 0; i < spec->buckets; i++)
+        memcpy((char *)keys->data + i * key_size, spec->empty_key->data, key_size);
     for (size_t i = 0; i < table->entries.count; i++) {
         const struct table_entry *entry = table->entries.items[i];
         if (!entry->value) continue;
-        memcpy(key, spec->key_dtype == DT_STRING ? (const void *)&entry->key : entry->key.data, key_size);
-        memory_copy(value, entry->value, value_size);
-        key += key_size;
-        value += value_size;
+        size_t row = spec->buckets ? find_bucket(table, keys, entry->key) : next++;
+        memcpy((char *)keys->data + row * key_size,
+               spec->key_dtype == DT_STRING ? (const void *)&entry->key : entry->key.data, key_size);
+        memory_copy((char *)values->data + row * value_size, entry->value, value_size);
     }
     TRY(tensor_seal(keys));
     TRY(tensor_seal(values));

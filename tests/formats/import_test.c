@@ -69,6 +69,53 @@ static void functions_are_called_by_name(void **state) {
     assert_fetches(&opened, "y", "int32{-3}");
 }
 
+#define ONE_FLOAT(name, value) CONSTANT(name, "DT_FLOAT", "float_val: " #value)
+#define GRADIENT(name, inputs, outputs, function)                                         \
+    NODE(name, "SymbolicGradient",                                                        \
+         "input: [" inputs ", 'g']" ATTR("Tin", "list { type: [" outputs ", DT_FLOAT] }") \
+             ATTR("Tout", "list { type: [" outputs "] }") ATTR("f", "func { " function " }"))
+#define FLOAT_ARG(kind, name) " " kind "_arg { name: '" name "' type: DT_FLOAT } "
+
+static void a_gradient_that_the_library_names_is_used_within_others(void **state) {
+    (void)state;
+    const char *text = ONE_FLOAT("x", 3) ONE_FLOAT("g", 5) GRADIENT("direct", "'x'", "DT_FLOAT", "name: 'same'")
+        GRADIENT("nested", "'x'", "DT_FLOAT", "name: 'outer'") //
+        "library { gradient { function_name: 'same' gradient_func: 'reversed' }"
+        "  function { signature { name: 'same' " FLOAT_ARG("input", "a") FLOAT_ARG(
+            "output",
+            "b") "}"
+                 "    ret { key: 'b' value: 'a' } }"
+                 "  function { signature { name: 'reversed' " FLOAT_ARG("input", "a") FLOAT_ARG("input", "g") FLOAT_ARG(
+                     "output",
+                     "b") "}"
+                          "    node_def { name: 'n' op: 'Neg' input: 'g' " ATTR(
+                              "T",
+                              "type: DT_FLOAT") "} ret { key: 'b' value: 'n:y:0' } }"
+                                                "  function { signature { name: 'outer' " FLOAT_ARG("input", "a")
+                                                    FLOAT_ARG(
+                                                        "output",
+                                                        "b") "}"
+                                                             "    node_def { name: 's' op: 'Square' input: 'a' " ATTR(
+                                                                 "T", "type: DT_FLOAT") "}"
+                                                                                        "    node_def { name: 'c' op: "
+                                                                                        "'same' input: 's:y:0' } ret { "
+                                                                                        "key: 'b' value: 'c:b:0' } } }";
+    SCOPED(opened) opened = opened_from(text_file(text), NULL);
+    assert_fetches(&opened, "direct", "-5.0");
+    assert_fetches(&opened, "nested", "-30.0");
+}
+
+static void the_gradient_of_an_op_heeds_its_attributes(void **state) {
+    (void)state;
+#define MATRIX(name, values) \
+    CONSTANT(name, "DT_FLOAT", "tensor_shape { dim { size: 2 } dim { size: 2 } } float_val: " values)
+    const char *text = MATRIX("a", "[1, 2, 3, 4]") MATRIX("g", "[1, 0, 0, 0]")
+        GRADIENT("d", "'a', 'a'", "DT_FLOAT, DT_FLOAT",
+                 "name: 'MatMul'" ATTR("T", "type: DT_FLOAT") ATTR("transpose_a", "b: true"));
+    SCOPED(opened) opened = opened_from(text_file(text), NULL);
+    assert_fetches(&opened, "d", "float32[2,2]{1,0,3,0}"); // element [0,0] of the product is the first column's square
+}
+
 static void a_function_is_instantiated_with_its_callers_attributes(void **state) {
     (void)state;
     SCOPED(opened) opened = opened_from("tests/formats/templates.pbtxt", NULL);
@@ -305,6 +352,8 @@ int main(void) {
         cmocka_unit_test(a_filled_constant_stays_small),
         cmocka_unit_test(a_bad_node_spoils_only_itself),
         cmocka_unit_test(functions_are_called_by_name),
+        cmocka_unit_test(a_gradient_that_the_library_names_is_used_within_others),
+        cmocka_unit_test(the_gradient_of_an_op_heeds_its_attributes),
         cmocka_unit_test(a_function_is_instantiated_with_its_callers_attributes),
         cmocka_unit_test(instances_that_breed_without_end_are_cut_off),
         cmocka_unit_test(a_broken_graph_is_refused_by_name),

@@ -5,6 +5,7 @@
 #include "runtime/exec/session.h"
 #include "runtime/graph/builder.h"
 #include "runtime/graph/node_traits.h"
+#include "runtime/import/derive/derive.h"
 #include "tests/fuzz/mutate.h"
 #include "tests/fuzz/sandbox.h"
 #include "tests/fuzz/watchdog.h"
@@ -144,6 +145,7 @@ static void try_case(const struct op_case *original, uint64_t seed) {
     if (seed % 4 >= 2) mutate_dtypes(&trial.dice, script.model);
     if (seed % 2) mutate_attributes(&trial.dice, script.model, 1 + dice_roll(&trial.dice, 4));
     if (!status_ok(model_link(script.model))) return;
+    if (!status_ok(model_derive_functions(script.model, 0, &(struct strmap){0}))) return;
     assert_ok(NEW(trial.watches, script.model->nodes.count));
     memset(trial.watches, WATCH_BEFORE | WATCH_AFTER, script.model->nodes.count);
     struct session_options options = {.threads = 1, .allow_writes = true, .interrupt = &watchdog_interrupt};

@@ -1,6 +1,7 @@
 // Runs the .cases files named on the command line, or all those in this folder. README.md describes them.
 #include "runtime/exec/session.h"
 #include "runtime/graph/builder.h"
+#include "runtime/import/derive/derive.h"
 #include "tests/kernels/case_file.h"
 
 static gdbg_status *compare_outcomes(const struct case_outcome *got, const struct case_outcome *want) {
@@ -62,6 +63,7 @@ static void case_gives_what_is_written(void **state) {
     SCOPED(script) script = {0};
     script_read(op_case, &script);
     check_ok(model_link(script.model), op_case->file, op_case->line);
+    assert_ok(model_derive_functions(script.model, 0, &(struct strmap){0}));
     if (run_script(&script)) check_failed(op_case->file, op_case->line, "the case failed");
 }
 

@@ -1,4 +1,6 @@
 // Joining tensors along an axis, and parting them again.
+#include "runtime/kernels/array/join.h"
+
 #include "runtime/kernels/device/support.h"
 #include "runtime/kernels/move.h"
 
@@ -46,16 +48,30 @@ static gdbg_status *read_axis(const struct kernel_call *call, int input, int ran
     return shape_axis(given, rank, axis);
 }
 
+gdbg_status *join_along_input(struct kernel_call *call, gdbg_tensor *const *parts, int count, int axis_input) {
+    int axis = 0;
+    struct shape shape;
+    TRY(read_axis(call, axis_input, parts[0]->shape.rank, &axis));
+    TRY(concat_shape(parts, count, axis, &shape));
+    return join(call, parts, count, &shape, axis);
+}
+
 enum { AXIS_LAST, AXIS_FIRST };
 
 static gdbg_status *concat_compute(struct kernel_call *call) {
     bool axis_first = call->def->variant == AXIS_FIRST;
-    gdbg_tensor *const *parts = call->in + axis_first;
-    int count = call->in_count - 1, axis = 0;
-    struct shape shape;
-    TRY(read_axis(call, axis_first ? 0 : count, parts[0]->shape.rank, &axis));
-    TRY(concat_shape(parts, count, axis, &shape));
-    return join(call, parts, count, &shape, axis);
+    int count = call->in_count - 1;
+    return join_along_input(call, call->in + axis_first, count, axis_first ? 0 : count);
+}
+
+// Each input is one row of the result.
+static gdbg_status *parallel_concat_compute(struct kernel_call *call) {
+    struct shape shape = call->in[0]->shape;
+    TRY(kernel_expect_min_rank(call, 0, 1));
+    shape.dims[0] = 1;
+    for (int i = 0; i < call->in_count; i++) TRY(kernel_expect_shape(call, i, &shape));
+    shape.dims[0] = call->in_count;
+    return join(call, call->in, call->in_count, &shape, 0);
 }
 
 static gdbg_status *pack_compute(struct kernel_call *call) {
@@ -158,5 +174,6 @@ const struct kernel_def array_join_kernels[] = {
     {"Unpack", DT_ANY, unpack_compute, move_prepare_int, .data = "axis", DEVICE_MOVES},
     {"Split", DT_ANY, split_compute, DEVICE_MOVES},
     {"SplitV", DT_ANY, split_v_compute, DEVICE_MOVES},
+    {"ParallelConcat", DT_ANY, parallel_concat_compute},
     {0},
 };

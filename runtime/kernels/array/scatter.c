@@ -115,6 +115,29 @@ static gdbg_status *tensor_scatter_compute(struct kernel_call *call) {
     return NULL;
 }
 
+// A row's index may be any integer, and counts modulo the number of rows.
+static gdbg_status *inplace_compute(struct kernel_call *call) {
+    const gdbg_tensor *target = call->in[0], *indices = call->in[1];
+    enum combine how = (enum combine)call->def->variant;
+    struct shape shape = target->shape;
+    int64_t *positions = NULL, rows = shape.dims[0];
+    TRY(combine_check(how, target->dtype));
+    TRY(kernel_expect_min_rank(call, 0, 1));
+    TRY(kernel_expect_rank(call, 1, 1));
+    shape.dims[0] = (int64_t)indices->count;
+    TRY(kernel_expect_shape(call, 2, &shape));
+    TRY(SCRATCH(call, positions, indices->count));
+    for (size_t i = 0; i < indices->count; i++)
+        positions[i] = rows ? (((const int32_t *)indices->data)[i] % rows + rows) % rows : -1;
+    size_t row = shape_span(&shape, 1, shape.rank);
+    TRY(kernel_output(call, 0, &target->shape));
+    memory_copy(call->out[0]->data, target->data, tensor_size(target));
+    scatter_apply(
+        &(struct scatter){how, positions, indices->count, row, call->in[2]->data, row * dtype_size(target->dtype)},
+        call->out[0]);
+    return NULL;
+}
+
 const struct kernel_def array_scatter_kernels[] = {
     {"ScatterNd", DT_ANY, scatter_nd_compute, move_prepare_policy},
     {"TensorScatterUpdate", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ASSIGN},
@@ -122,5 +145,9 @@ const struct kernel_def array_scatter_kernels[] = {
     {"TensorScatterSub", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_SUB},
     {"TensorScatterMin", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_MIN},
     {"TensorScatterMax", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_MAX},
+    {"ScatterNdNonAliasingAdd", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ADD},
+    {"InplaceUpdate", DT_ANY, inplace_compute, .variant = COMBINE_ASSIGN},
+    {"InplaceAdd", DT_ANY, inplace_compute, .variant = COMBINE_ADD},
+    {"InplaceSub", DT_ANY, inplace_compute, .variant = COMBINE_SUB},
     {0},
 };

@@ -1,7 +1,9 @@
-// The ops that decode pictures. Whatever their names, all go by the contents, except that a BMP needs DecodeBmp or
-// DecodeImage and DecodeBmp takes nothing else.
+// The ops that decode and encode pictures. Whatever their names, the decoders go by the contents, except that a BMP
+// needs DecodeBmp or DecodeImage and DecodeBmp takes nothing else.
 #include "runtime/codecs/picture.h"
-#include "runtime/kernels/kernel.h"
+#include "runtime/codecs/png_writer.h"
+#include "runtime/kernels/move.h"
+#include "runtime/kernels/strings/string_tools.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>
@@ -69,10 +71,41 @@ static gdbg_status *decode_picture(struct kernel_call *call) {
     return output_rescaled(call, picture);
 }
 
+// Any axes before the last three are a batch.
+static gdbg_status *encode_png(struct kernel_call *call) {
+    const gdbg_tensor *images = call->in[0];
+    int64_t compression = *(const int64_t *)call->params;
+    if (compression < -1 || compression > 9)
+        return INVALID("compression must be from -1 to 9, not %" PRId64, compression);
+    TRY(kernel_expect_min_rank(call, 0, 3));
+    struct shape batch = images->shape;
+    batch.rank -= 3;
+    const int64_t *dims = images->shape.dims + batch.rank;
+    if (images->count == 0 || dims[2] > 4 || dims[0] * dims[1] > RASTER_MOST_PIXELS) {
+        return INVALID("an image of shape %s must have from 1 to %d pixels, and from 1 to 4 channels",
+                       SHAPE_TEXT(&images->shape), RASTER_MOST_PIXELS);
+    }
+    TRY(kernel_output(call, 0, &batch));
+    SCOPED(text) file = {0};
+    for (size_t i = 0, count = call->out[0]->count; i < count; i++) {
+        struct raster raster = {(size_t)dims[0],
+                                (size_t)dims[1],
+                                (size_t)dims[2],
+                                tensor_element(images, i * (images->count / count)),
+                                images->dtype == DT_UINT16,
+                                (int)compression + 1};
+        TRY(raster_add_png(&raster, &file));
+        TRY(keep_text(call, &file, &tensor_strings(call->out[0])[i]));
+    }
+    return NULL;
+}
+
 const struct kernel_def picture_kernels[] = {
     {"DecodePng", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_OTHERS},
     {"DecodeJpeg", DT_ANY, decode_picture, prepare_jpeg, .variant = TAKES_OTHERS},
     {"DecodeBmp", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_BMP},
     {"DecodeImage", DT_ANY, decode_picture, prepare_picture, .variant = TAKES_BMP | TAKES_OTHERS | GIVES_FLOATS},
+    {"EncodePng", DT_UINT8, encode_png, move_prepare_int, .data = "compression"},
+    {"EncodePng", DT_UINT16, encode_png, move_prepare_int, .data = "compression"},
     {0},
 };

@@ -2,28 +2,6 @@
 
 #include "runtime/kernels/containers/variant.h"
 
-struct packed {
-    struct object object;
-    struct tensor_vector tensors;
-};
-
-static void packed_destroy(struct object *object) { tensor_vector_free(&((struct packed *)object)->tensors); }
-
-static void packed_describe(const struct object *object, struct text *out) {
-    const struct tensor_vector *tensors = &((const struct packed *)object)->tensors;
-    for (size_t i = 0; i < tensors->count; i++) {
-        const gdbg_tensor *tensor = tensors->items[i];
-        text_printf(out, "%s%s %s", i ? ", " : "", dtype_name(tensor->dtype), SHAPE_TEXT(&tensor->shape));
-    }
-}
-
-static size_t packed_weigh(const struct object *object) {
-    return tensor_vector_weight(&((const struct packed *)object)->tensors, NULL);
-}
-
-static const struct object_type packed_type = {"packed tensor", sizeof(struct packed), .destroy = packed_destroy,
-                                               .describe = packed_describe, .weigh = packed_weigh};
-
 gdbg_status *pack_tensors(const struct shape *shape, gdbg_tensor *const *tensors, size_t each, gdbg_tensor **out) {
     AUTO(gdbg_tensor) variants = NULL;
     TRY(tensor_new(DT_VARIANT, shape, &variants));
@@ -32,9 +10,9 @@ gdbg_status *pack_tensors(const struct shape *shape, gdbg_tensor *const *tensors
         if (tensors[i]->dtype == DT_VARIANT)
             return status_new(GDBG_UNIMPLEMENTED, "a sparse or ragged tensor of variants cannot be packed");
         struct object **element = &variant_objects(variants)[i / each];
-        if (!*element) TRY(ALLOCATED(*element = object_new(&packed_type)));
+        if (!*element) TRY(ALLOCATED(*element = (struct object *)variant_new(&packed_type)));
         TRY(tensor_seal(tensors[i]));
-        TRY(tensor_vector_extend(&((struct packed *)*element)->tensors, &tensors[i], 1));
+        TRY(tensor_vector_extend(&((struct variant *)*element)->elements, &tensors[i], 1));
     }
     *out = STEAL(variants);
     return NULL;
@@ -45,7 +23,7 @@ gdbg_status *unpack_tensors(const gdbg_tensor *variants, size_t index, size_t co
     if (!object || object->type != &packed_type)
         return INVALID("element %zu holds no sparse or ragged tensor, but %s", index,
                        object ? object->type->name : "nothing");
-    const struct tensor_vector *tensors = &((const struct packed *)object)->tensors;
+    const struct tensor_vector *tensors = &((const struct variant *)object)->elements;
     if (tensors->count != count) return INVALID("element %zu holds %zu tensors, not %zu", index, tensors->count, count);
     *out = tensors->items;
     return NULL;

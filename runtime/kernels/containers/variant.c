@@ -41,6 +41,24 @@ const struct object_type list_type = {"list",          sizeof(struct variant), v
 const struct object_type optional_type = {"optional",      sizeof(struct variant), variant_copy,
                                           variant_destroy, optional_describe,      .weigh_news = variant_weigh_news};
 
+static size_t variant_weigh(const struct object *object) { return variant_weigh_news(object, NULL); }
+
+static void map_describe(const struct object *object, struct text *out) {
+    size_t count = ((const struct variant *)object)->elements.count / 2;
+    text_printf(out, "%zu key%s", count, count == 1 ? "" : "s");
+}
+
+const struct object_type map_type = {"map",           sizeof(struct variant), variant_copy,
+                                     variant_destroy, map_describe,           .weigh_news = variant_weigh_news};
+const struct object_type packed_type = {"packed tensor", sizeof(struct variant), variant_copy,
+                                        variant_destroy, optional_describe,      .weigh = variant_weigh};
+
+size_t variant_find_key(const struct variant *map, const gdbg_tensor *key) {
+    size_t at = 0;
+    while (at < map->elements.count && !tensor_identical(map->elements.items[at], key)) at += 2;
+    return at;
+}
+
 struct variant *variant_new(const struct object_type *type) {
     struct variant *variant = object_new(type);
     if (variant) variant->limit = -1;
@@ -48,8 +66,7 @@ struct variant *variant_new(const struct object_type *type) {
 }
 
 static const struct variant *as_variant(const struct object *object) {
-    return object && (object->type == &list_type || object->type == &optional_type) ? (const struct variant *)object
-                                                                                    : NULL;
+    return object && object->type->copy == variant_copy ? (const struct variant *)object : NULL;
 }
 
 static const char *kind_name(const struct object *object) { return object ? object->type->name : "empty variant"; }
@@ -104,6 +121,22 @@ static gdbg_status *copy_variants(const gdbg_tensor *tensor, gdbg_tensor **out) 
 
 static gdbg_status *add_tensor(struct thread_pool *pool, gdbg_tensor **sum, gdbg_tensor *addend);
 
+// The sum has the keys of both.
+static gdbg_status *add_map(struct thread_pool *pool, struct variant *total, const struct variant *other) {
+    for (size_t i = 0; i < other->elements.count; i += 2) {
+        gdbg_tensor *const *entry = other->elements.items + i;
+        size_t at = variant_find_key(total, entry[0]);
+        TRY(at < total->elements.count ? add_tensor(pool, &total->elements.items[at + 1], entry[1])
+                                       : tensor_vector_extend(&total->elements, entry, 2));
+    }
+    return NULL;
+}
+
+// Sums and zeros leave the splits of a packed ragged tensor as they are.
+static size_t first_value(const struct variant *variant) {
+    return variant->object.type == &packed_type ? variant->elements.count - 1 : 0;
+}
+
 static gdbg_status *add_object(struct thread_pool *pool, struct object **sum, struct object *addend) {
     if (!*sum || !addend) {
         if (addend) *sum = object_retain(addend);
@@ -114,6 +147,8 @@ static gdbg_status *add_object(struct thread_pool *pool, struct object **sum, st
         return INVALID("cannot add variants of kinds '%s' and '%s'", kind_name(*sum), kind_name(addend));
     TRY(object_unshare(sum));
     struct variant *total = (struct variant *)*sum;
+    total->depth = MAX(total->depth, other->depth);
+    if (addend->type == &map_type) return add_map(pool, total, other);
     if (total->dtype != other->dtype)
         return INVALID("cannot add lists of %s and of %s", dtype_name(total->dtype), dtype_name(other->dtype));
     if (total->elements.count != other->elements.count) {
@@ -121,9 +156,8 @@ static gdbg_status *add_object(struct thread_pool *pool, struct object **sum, st
                        other->elements.count);
     }
     TRY(element_shape_merge(&total->element_shape, &other->element_shape));
-    total->depth = MAX(total->depth, other->depth);
     total->limit = -1;
-    for (size_t i = 0; i < total->elements.count; i++)
+    for (size_t i = first_value(total); i < total->elements.count; i++)
         TRY(add_tensor(pool, &total->elements.items[i], other->elements.items[i]));
     return NULL;
 }
@@ -156,8 +190,9 @@ static gdbg_status *zero_object(struct object **object) {
     TRY(object_unshare(object));
     struct variant *variant = (struct variant *)*object;
     variant->limit = -1;
+    if ((*object)->type == &map_type) return tensor_vector_resize(&variant->elements, 0);
     gdbg_tensor *zeros = NULL; // the latest, which its like can share
-    for (size_t i = 0; i < variant->elements.count; i++) {
+    for (size_t i = first_value(variant); i < variant->elements.count; i++) {
         gdbg_tensor **element = &variant->elements.items[i];
         if (!*element) continue;
         if (zeros && zeros->dtype == (*element)->dtype && zeros->dtype != DT_VARIANT &&

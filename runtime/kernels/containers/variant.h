@@ -1,4 +1,4 @@
-// Lists and optionals: the values inside variant tensors. Each is a row of tensors, and is immutable once shared.
+// Lists, optionals and the other values inside variant tensors. Each is a row of tensors, and is immutable once shared.
 #pragma once
 
 #include "runtime/kernels/containers/elements.h"
@@ -14,6 +14,11 @@ struct variant {
     int64_t limit;              // on the length of a list that is pushed to; negative if there is none
 };
 extern const struct object_type list_type, optional_type;
+// These make no use of those fields either. A map's elements are keys and values in turn; packed.h describes the other.
+extern const struct object_type map_type, packed_type;
+
+// The place of `key` among a map's elements, or their count.
+size_t variant_find_key(const struct variant *map, const gdbg_tensor *key);
 
 // One with no elements, or NULL.
 MUST_USE struct variant *variant_new(const struct object_type *type);

@@ -1,5 +1,6 @@
 // Ragged tensors to and from variants.
 #include "runtime/kernels/containers/packed.h"
+#include "runtime/kernels/containers/variant.h"
 #include "runtime/kernels/sparse/ragged.h"
 #include "runtime/tensor/convert.h"
 
@@ -132,8 +133,37 @@ static gdbg_status *from_variant_compute(struct kernel_call *call) {
     return NULL;
 }
 
+// The gradient of the flat values. An element that holds nothing counts as zeros.
+static gdbg_status *gradient_compute(struct kernel_call *call) {
+    const gdbg_tensor *encoded = call->in[0];
+    struct shape shape;
+    const int64_t *splits = NULL;
+    TRY(kernel_shape(call, 2, &shape));
+    TRY(kernel_ints(call, 1, &splits));
+    TRY(kernel_output_zeros(call, 0, &shape));
+    const gdbg_tensor *out = call->out[0];
+    size_t at = 0, row = shape_span(&shape, MIN(shape.rank, 1), shape.rank);
+    for (size_t i = 0; i < encoded->count; i++) {
+        const struct variant *ragged = NULL;
+        if (!variant_objects(encoded)[i]) {
+            at = i + 1 < call->in[1]->count ? at + (size_t)(splits[i + 1] - splits[i]) * row : out->count;
+            continue;
+        }
+        TRY(variant_input_at(call, 0, i, &packed_type, &ragged));
+        const gdbg_tensor *values = ragged->elements.items[ragged->elements.count - 1];
+        if (values->dtype != out->dtype || at > out->count || values->count > out->count - at) {
+            return INVALID("element %zu, of %s %s, does not fit in values of %s %s", i, dtype_name(values->dtype),
+                           SHAPE_TEXT(&values->shape), dtype_name(out->dtype), SHAPE_TEXT(&shape));
+        }
+        memory_copy(tensor_element(out, at), values->data, tensor_size(values));
+        at += values->count;
+    }
+    return NULL;
+}
+
 const struct kernel_def packed_ragged_kernels[] = {
     {"RaggedTensorToVariant", DT_ANY, to_variant_compute},
     {"RaggedTensorFromVariant", DT_ANY, from_variant_compute},
+    {"RaggedTensorToVariantGradient", DT_ANY, gradient_compute},
     {0},
 };

@@ -5,13 +5,13 @@
 #include "runtime/kernels/io/example.h"
 
 // The component for the feature with that number, among the outputs of ParseExampleV2.
-static gdbg_status *pack_feature(const struct example_params *params, int key, gdbg_tensor *const *outputs,
+static gdbg_status *pack_feature(const struct feature_counts *counts, int key, gdbg_tensor *const *outputs,
                                  gdbg_tensor **out) {
-    gdbg_tensor *const *values = outputs + example_values_slot(params, key);
-    if (key < params->sparse)
-        return pack_tensors(SHAPE(3), (gdbg_tensor *[]){outputs[key], *values, values[params->sparse]}, 1, out);
-    if (key >= params->sparse + params->dense)
-        return pack_tensors(SCALAR_SHAPE, (gdbg_tensor *[]){values[params->ragged], *values}, 2, out);
+    gdbg_tensor *const *values = outputs + example_values_slot(*counts, key);
+    if (key < counts->sparse)
+        return pack_tensors(SHAPE(3), (gdbg_tensor *[]){outputs[key], *values, values[counts->sparse]}, 1, out);
+    if (key >= counts->sparse + counts->dense)
+        return pack_tensors(SCALAR_SHAPE, (gdbg_tensor *[]){values[counts->ragged], *values}, 2, out);
     *out = tensor_retain(*values);
     return NULL;
 }
@@ -20,21 +20,22 @@ static gdbg_status *parse(struct pull *pull, const struct dataset *dataset, cons
                           struct data_element **out) {
     if (input->count != 1 || input->components[0]->dtype != DT_STRING)
         return INVALID("each element must be one tensor of strings");
-    struct example_params params;
+    struct feature_counts counts;
+    struct bytes *keys = NULL;
     SCOPED(tensor_vector) outputs = {0};
     TRY(examples_parse(pull->call, dataset->node, input->components[0], dataset_values(dataset, "dense_defaults").items,
-                       &params, &outputs));
-    int count = params.sparse + params.dense + params.ragged;
+                       &counts, &keys, &outputs));
+    int count = counts.sparse + counts.dense + counts.ragged;
     AUTO(data_element) element = NULL;
     TRY(data_element_new(count, lineage_from(LINEAGE_PARSED, dataset->node, 0, input->lineage), &element));
     for (int key = 0; key < count; key++) {
         int place = 0;
         for (int other = 0; other < count; other++) {
-            int order = bytes_compare(params.keys[other], params.keys[key]);
-            if (order == 0 && other != key) return INVALID("it has the key '%s' twice", params.keys[key].data);
+            int order = bytes_compare(keys[other], keys[key]);
+            if (order == 0 && other != key) return INVALID("it has the key '%s' twice", keys[key].data);
             place += order < 0;
         }
-        TRY(pack_feature(&params, key, outputs.items, &element->components[place]));
+        TRY(pack_feature(&counts, key, outputs.items, &element->components[place]));
     }
     *out = STEAL(element);
     return NULL;

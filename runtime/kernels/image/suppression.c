@@ -163,6 +163,27 @@ static gdbg_status *suppression_compute(struct kernel_call *call) {
     return call->out_count > 1 ? kernel_output_ints(call, call->out_count - 1, SCALAR_SHAPE, &count) : NULL;
 }
 
+// The overlaps are given, as a square matrix.
+static gdbg_status *overlaps_compute(struct kernel_call *call) {
+    int64_t count = (int64_t)call->in[1]->count, most = 0, picked = 0, *picks = NULL;
+    struct ranking ranking = {0};
+    for (int input = 1; input < call->in_count; input++) TRY(kernel_expect_rank(call, input, input == 1));
+    TRY(kernel_expect_shape(call, 0, SHAPE(count, count)));
+    TRY(kernel_int(call, 2, &most));
+    TRY(SCRATCH(call, ranking.items, count));
+    TRY(SCRATCH(call, picks, count));
+    const float *overlaps = call->in[0]->data, most_overlap = *(const float *)call->in[3]->data;
+    rank_candidates(call->in[1]->data, 1, (size_t)count, *(const float *)call->in[4]->data, &ranking);
+    while (picked < most && ranking.count) {
+        int64_t best = (int64_t)ranking.items[0].index, met = 0;
+        while (met < picked && !(overlaps[best * count + picks[met]] > most_overlap)) met++;
+        if (met == picked) picks[picked++] = best;
+        ranking.items[0] = ranking.items[--ranking.count];
+        sink(&ranking, 0);
+    }
+    return kernel_output_ints(call, 0, SHAPE(picked), picks);
+}
+
 // CombinedNonMaxSuppression: in each image, suppression within each class, and then the best of all classes.
 
 struct detection {
@@ -268,6 +289,7 @@ const struct kernel_def image_suppression_kernels[] = {
     {"NonMaxSuppressionV3", DT_FLOAT32, suppression_compute, suppression_prepare},
     {"NonMaxSuppressionV4", DT_FLOAT32, suppression_compute, suppression_prepare},
     {"NonMaxSuppressionV5", DT_FLOAT32, suppression_compute, suppression_prepare},
+    {"NonMaxSuppressionWithOverlaps", DT_ANY, overlaps_compute},
     {"CombinedNonMaxSuppression", DT_ANY, combined_compute, combined_prepare},
     {0},
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/strmap.h"
+#include "base/vec.h"
 #include "runtime/elements/dtype.h"
 
 struct feature {
@@ -12,6 +13,11 @@ struct feature {
 
 // `wanted` maps names to `struct feature *`, which are filled in for the features that the example has.
 MUST_USE gdbg_status *example_find_features(struct bytes example, const struct strmap *wanted);
+
+typedef VEC(struct feature) feature_list;
+
+// Appends the steps of a SequenceExample's feature list, if it has one of that name.
+MUST_USE gdbg_status *example_find_list(struct bytes example, struct bytes name, feature_list *steps, bool *found);
 
 // Writes feature->count elements. Strings point into the example.
 void feature_read(const struct feature *feature, void *elements);

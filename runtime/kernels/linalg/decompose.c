@@ -1,181 +1,166 @@
-// QR, singular values and eigenvalues of real matrices, on LAPACK and in float64. LAPACK reads matrices by columns.
-#include "base/interrupt.h"
+// QR, singular values and eigenvalues, on LAPACK. Its complex routines take one more work space than the real ones.
 #include "runtime/blas/library.h"
-#include "runtime/kernels/move.h"
+#include "runtime/kernels/linalg/problem.h"
 #include "runtime/tensor/convert.h"
 
-#include <math.h>
+#include <complex.h>
 
-typedef void geqrf_fn(const int *m, const int *n, double *a, const int *a_step, double *tau, double *work,
+typedef void geqrf_fn(const int *m, const int *n, void *a, const int *a_step, void *tau, void *work,
                       const int *work_size, int *info);
-typedef void orgqr_fn(const int *m, const int *n, const int *reflectors, double *a, const int *a_step,
-                      const double *tau, double *work, const int *work_size, int *info);
-typedef void gesvd_fn(const char *u_job, const char *v_job, const int *m, const int *n, double *a, const int *a_step,
-                      double *s, double *u, const int *u_step, double *vt, const int *vt_step, double *work,
-                      const int *work_size, int *info);
-typedef void syev_fn(const char *job, const char *triangle, const int *n, double *a, const int *a_step, double *values,
-                     double *work, const int *work_size, int *info);
+typedef void orgqr_fn(const int *m, const int *n, const int *reflectors, void *a, const int *a_step, const void *tau,
+                      void *work, const int *work_size, int *info);
+#define GESVD_PARAMETERS                                                                                              \
+    const char *u_job, const char *v_job, const int *m, const int *n, void *a, const int *a_step, double *s, void *u, \
+        const int *u_step, void *vt, const int *vt_step, void *work, const int *work_size
+typedef void dgesvd_fn(GESVD_PARAMETERS, int *info);
+typedef void zgesvd_fn(GESVD_PARAMETERS, double *real_work, int *info);
+#define SYEV_PARAMETERS                                                                                          \
+    const char *job, const char *triangle, const int *n, void *a, const int *a_step, double *values, void *work, \
+        const int *work_size
+typedef void dsyev_fn(SYEV_PARAMETERS, int *info);
+typedef void zheev_fn(SYEV_PARAMETERS, double *real_work, int *info);
+typedef void zgeev_fn(const char *left_job, const char *right_job, const int *n, void *a, const int *a_step,
+                      void *values, void *left, const int *left_step, void *right, const int *right_step, void *work,
+                      const int *work_size, double *real_work, int *info);
 
-// One matrix of input 0 at a time, of m rows and n columns.
-struct problem {
-    struct kernel_call *call;
-    size_t index;
-    int m, n, least, work_size;
-    double *a;      // the matrix by columns, with room for as many as output 0 has
-    double *values; // `least` of them
-    double *u, *vt; // of Svd
-    double *work;
-    bool failed;
-};
-
-// Writes this problem's part of an output from `from`, where rows and columns are the given steps apart.
-static void store(const struct problem *p, int slot, const double *from, int row_step, int column_step) {
-    const gdbg_tensor *out = p->call->out[slot];
-    int batch_rank = p->call->in[0]->shape.rank - 2;
-    size_t count = shape_span(&out->shape, batch_rank, out->shape.rank),
-           columns = (size_t)out->shape.dims[out->shape.rank - 1];
-    for (size_t i = 0; i < count; i++) {
-        double value = p->failed ? NAN : from[i / columns * (size_t)row_step + i % columns * (size_t)column_step];
-        convert_elements(tensor_element(out, p->index * count + i), out->dtype, &value, DT_FLOAT64, 1);
-    }
-}
-
-static gdbg_status *start(struct kernel_call *call, struct problem *out) {
-    enum { LONGEST_SIDE = 1 << 22, WORK_PER_SIDE = 64 };
-    const struct shape *shape = &call->in[0]->shape;
-    TRY(kernel_expect_min_rank(call, 0, 2));
-    int64_t m = shape->dims[shape->rank - 2], n = shape->dims[shape->rank - 1];
-    if (MAX(m, n) > LONGEST_SIDE)
-        return status_new(GDBG_UNIMPLEMENTED, "matrices of shape %s are too large for LAPACK", SHAPE_TEXT(shape));
-    *out = (struct problem){call, .m = (int)m, .n = (int)n, .least = (int)MIN(m, n),
-                            .work_size = (int)(m + n) * WORK_PER_SIDE};
-    TRY(SCRATCH(call, out->a, m * (attr_bool(call->node, "full_matrices") ? MAX(m, n) : n)));
-    TRY(SCRATCH(call, out->values, out->least));
-    return SCRATCH(call, out->work, out->work_size);
-}
-
-// An output that has `own` for each matrix.
-static gdbg_status *output_each(struct kernel_call *call, int slot, const struct shape *own) {
-    struct shape shape = call->in[0]->shape;
-    shape.rank -= 2;
-    TRY(shape_append_span(&shape, own, 0, own->rank));
-    return kernel_output_zeros(call, slot, &shape);
-}
+static bool is_real(const struct problem *p) { return p->dtype == DT_FLOAT64; }
 
 // An output of orthonormal columns. Those of an empty matrix, which LAPACK never sees, are the identity's.
-static gdbg_status *output_basis(struct kernel_call *call, int slot, int64_t rows, int64_t columns) {
-    TRY(output_each(call, slot, SHAPE(rows, columns)));
-    const gdbg_tensor *out = call->out[slot];
-    for (size_t row = 0; !call->in[0]->count && row * (size_t)columns < out->count; row++) {
+static gdbg_status *output_basis(const struct problem *p, int slot, int64_t rows, int64_t columns) {
+    TRY(problem_output(p, slot, SHAPE(rows, columns)));
+    const gdbg_tensor *out = p->call->out[slot];
+    for (size_t row = 0; !p->call->in[0]->count && row * (size_t)columns < out->count; row++) {
         void *diagonal = tensor_element(out, row * (size_t)columns + row % (size_t)rows);
         convert_elements(diagonal, out->dtype, &(double){1}, DT_FLOAT64, 1);
     }
     return NULL;
 }
 
-// LAPACK is not given NaN or infinities: all that comes of such a matrix is NaN.
-static gdbg_status *solve_each(struct problem *p, bool lower_only, gdbg_status *(*solve)(struct problem *)) {
-    size_t m = (size_t)p->m, n = (size_t)p->n;
-    for (; p->index * m * n < p->call->in[0]->count; p->index++) {
-        TRY(interrupt_check());
-        p->failed = false;
-        for (size_t i = 0; i < m * n; i++) {
-            double value = lower_only && i % n > i / n ? 0 : tensor_double_at(p->call->in[0], p->index * m * n + i);
-            p->failed |= !isfinite(value);
-            p->a[i % n * m + i / n] = isfinite(value) ? value : 0;
-        }
-        TRY(solve(p));
-    }
-    return NULL;
-}
-
 static gdbg_status *solve_qr(struct problem *p) {
     blas_function *geqrf = NULL, *orgqr = NULL;
-    TRY(blas_lookup("dgeqrf_", &geqrf));
-    TRY(blas_lookup("dorgqr_", &orgqr));
+    TRY(blas_lookup(is_real(p) ? "dgeqrf_" : "zgeqrf_", &geqrf));
+    TRY(blas_lookup(is_real(p) ? "dorgqr_" : "zungqr_", &orgqr));
     const gdbg_tensor *r = p->call->out[1];
     int info = 0, inner = (int)r->shape.dims[r->shape.rank - 2];
     ((geqrf_fn *)geqrf)(&p->m, &p->n, p->a, &p->m, p->values, p->work, &p->work_size, &info);
-    store(p, 1, p->a, 1, p->m);
+    problem_store(p, 1, p->a, 1, p->m);
     for (size_t row = 1, n = (size_t)p->n; row < (size_t)inner; row++)
         memory_clear(tensor_element(r, (p->index * (size_t)inner + row) * n), MIN(row, n) * dtype_size(r->dtype));
     ((orgqr_fn *)orgqr)(&p->m, &inner, &p->least, p->a, &p->m, p->values, p->work, &p->work_size, &info);
-    store(p, 0, p->a, 1, p->m);
+    problem_store(p, 0, p->a, 1, p->m);
     return NULL;
 }
 
 static gdbg_status *qr_compute(struct kernel_call *call) {
     struct problem p;
-    TRY(start(call, &p));
-    int inner = attr_bool(call->node, "full_matrices") ? p.m : p.least;
-    TRY(output_basis(call, 0, p.m, inner));
-    TRY(output_each(call, 1, SHAPE(inner, p.n)));
-    return solve_each(&p, false, solve_qr);
+    TRY(problem_start(call, false, &p));
+    int inner = p.options->full_matrices ? p.m : p.least;
+    TRY(output_basis(&p, 0, p.m, inner));
+    TRY(problem_output(&p, 1, SHAPE(inner, p.n)));
+    return problem_solve_each(&p, false, solve_qr);
 }
 
 static gdbg_status *solve_svd(struct problem *p) {
     blas_function *gesvd = NULL;
-    TRY(blas_lookup("dgesvd_", &gesvd));
-    bool full = attr_bool(p->call->node, "full_matrices");
-    const char *job = full ? "A" : "S";
-    int info = 0, vt_step = full ? p->n : p->least;
-    if (!p->u) job = "N";
-    ((gesvd_fn *)gesvd)(job, job, &p->m, &p->n, p->a, &p->m, p->values, p->u, &p->m, p->vt, &vt_step, p->work,
-                        &p->work_size, &info);
+    TRY(blas_lookup(is_real(p) ? "dgesvd_" : "zgesvd_", &gesvd));
+    const char *job = !p->u ? "N" : p->options->full_matrices ? "A" : "S";
+    int info = 0, vt_step = p->options->full_matrices ? p->n : p->least;
+    if (is_real(p)) {
+        ((dgesvd_fn *)gesvd)(job, job, &p->m, &p->n, p->a, &p->m, p->values, p->u, &p->m, p->vt, &vt_step, p->work,
+                             &p->work_size, &info);
+    } else {
+        ((zgesvd_fn *)gesvd)(job, job, &p->m, &p->n, p->a, &p->m, p->values, p->u, &p->m, p->vt, &vt_step, p->work,
+                             &p->work_size, p->real_work, &info);
+        double complex *adjoint = p->vt;
+        for (size_t i = 0; adjoint && i < (size_t)vt_step * (size_t)p->n; i++) adjoint[i] = conj(adjoint[i]);
+    }
     p->failed |= info != 0;
-    store(p, 0, p->values, 0, 1);
+    problem_store_reals(p, 0, p->values);
     if (p->u) {
-        store(p, 1, p->u, 1, p->m);
-        store(p, 2, p->vt, vt_step, 1);
+        problem_store(p, 1, p->u, 1, p->m);
+        problem_store(p, 2, p->vt, vt_step, 1);
     }
     return NULL;
 }
 
 static gdbg_status *svd_compute(struct kernel_call *call) {
     struct problem p;
-    TRY(start(call, &p));
-    TRY(output_each(call, 0, SHAPE(p.least)));
+    TRY(problem_start(call, false, &p));
+    TRY(problem_output(&p, 0, SHAPE(p.least)));
     for (int slot = 1; slot <= 2; slot++) {
-        int64_t rows = slot == 1 ? p.m : p.n, columns = attr_bool(call->node, "full_matrices") ? rows : p.least;
-        double **vectors = slot == 1 ? &p.u : &p.vt;
-        if (attr_bool(call->node, "compute_uv")) {
-            TRY(output_basis(call, slot, rows, columns));
-            TRY(SCRATCH(call, *vectors, rows * columns));
+        int64_t rows = slot == 1 ? p.m : p.n, columns = p.options->full_matrices ? rows : p.least;
+        if (p.options->wants_vectors) {
+            TRY(output_basis(&p, slot, rows, columns));
+            TRY(problem_buffer(&p, rows * columns, slot == 1 ? &p.u : &p.vt));
         } else {
             TRY(kernel_output_zeros(call, slot, SCALAR_SHAPE));
         }
     }
-    return solve_each(&p, false, solve_svd);
+    return problem_solve_each(&p, false, solve_svd);
 }
 
-static gdbg_status *solve_eigen(struct problem *p) {
+static gdbg_status *solve_self_adjoint(struct problem *p) {
     blas_function *syev = NULL;
-    TRY(blas_lookup("dsyev_", &syev));
-    bool vectors = attr_bool(p->call->node, "compute_v");
+    TRY(blas_lookup(is_real(p) ? "dsyev_" : "zheev_", &syev));
+    const char *job = p->options->wants_vectors ? "V" : "N";
     int info = 0;
-    ((syev_fn *)syev)(vectors ? "V" : "N", "L", &p->n, p->a, &p->n, p->values, p->work, &p->work_size, &info);
+    if (is_real(p))
+        ((dsyev_fn *)syev)(job, "L", &p->n, p->a, &p->n, p->values, p->work, &p->work_size, &info);
+    else
+        ((zheev_fn *)syev)(job, "L", &p->n, p->a, &p->n, p->values, p->work, &p->work_size, p->real_work, &info);
     p->failed |= info != 0;
-    store(p, 0, p->values, 0, 1);
-    if (vectors) store(p, 1, p->a, 1, p->n);
+    problem_store_reals(p, 0, p->values);
+    if (p->options->wants_vectors) problem_store(p, 1, p->a, 1, p->n);
     return NULL;
 }
 
+static void swap_runs(double complex *a, double complex *b, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        double complex kept = a[i];
+        a[i] = b[i];
+        b[i] = kept;
+    }
+}
+
+// The eigenvalues of a complex matrix are in order of size.
+static gdbg_status *solve_general(struct problem *p) {
+    blas_function *geev = NULL;
+    TRY(blas_lookup("zgeev_", &geev));
+    double complex *values = p->values, *vectors = p->u;
+    int info = 0;
+    ((zgeev_fn *)geev)("N", p->options->wants_vectors ? "V" : "N", &p->n, p->a, &p->n, values, NULL, &p->n, vectors,
+                       &p->n, p->work, &p->work_size, p->real_work, &info);
+    p->failed |= info != 0;
+    for (size_t i = 0, n = (size_t)p->n; i < n && dtype_is_complex(p->call->in[0]->dtype); i++) {
+        size_t least = i;
+        for (size_t j = i + 1; j < n; j++) least = cabs(values[j]) < cabs(values[least]) ? j : least;
+        swap_runs(values + i, values + least, 1);
+        swap_runs(vectors + i * n, vectors + least * n, n);
+    }
+    problem_store(p, 0, values, 0, 1);
+    if (p->options->wants_vectors) problem_store(p, 1, vectors, 1, p->n);
+    return NULL;
+}
+
+enum { SELF_ADJOINT, GENERAL };
+
 static gdbg_status *eigen_compute(struct kernel_call *call) {
+    bool general = call->def->variant == GENERAL;
     struct problem p;
-    TRY(start(call, &p));
-    if (p.m != p.n) return INVALID("the matrices must be square, but have shape %s", SHAPE_TEXT(&call->in[0]->shape));
-    TRY(output_each(call, 0, SHAPE(p.n)));
-    TRY(attr_bool(call->node, "compute_v") ? output_each(call, 1, SHAPE(p.n, p.n))
-                                           : kernel_output_zeros(call, 1, SCALAR_SHAPE));
-    return solve_each(&p, true, solve_eigen);
+    if (general && !dtype_is_complex(call->out_ports[0].dtype))
+        return INVALID("Tout must be complex, not %s", dtype_name(call->out_ports[0].dtype));
+    TRY(problem_start(call, general, &p));
+    TRY(problem_expect_square(&p));
+    TRY(problem_output(&p, 0, SHAPE(p.n)));
+    TRY(p.options->wants_vectors ? problem_output(&p, 1, SHAPE(p.n, p.n)) : kernel_output_zeros(call, 1, SCALAR_SHAPE));
+    if (general && call->in[0]->count) TRY(problem_buffer(&p, (int64_t)p.n * p.n, &p.u));
+    return problem_solve_each(&p, !general, general ? solve_general : solve_self_adjoint);
 }
 
 const struct kernel_def decomposition_kernels[] = {
-    {"Qr", DT_FLOAT32, qr_compute},
-    {"Qr", DT_FLOAT64, qr_compute},
-    {"Svd", DT_FLOAT32, svd_compute},
-    {"Svd", DT_FLOAT64, svd_compute},
-    {"SelfAdjointEigV2", DT_FLOAT32, eigen_compute},
-    {"SelfAdjointEigV2", DT_FLOAT64, eigen_compute},
+    PROBLEM_ROWS("Qr", qr_compute, 0),
+    PROBLEM_ROWS("Svd", svd_compute, 0),
+    PROBLEM_ROWS("SelfAdjointEigV2", eigen_compute, SELF_ADJOINT),
+    PROBLEM_ROWS("Eig", eigen_compute, GENERAL),
     {0},
 };

@@ -243,6 +243,56 @@ static gdbg_status *determinant_compute(struct kernel_call *call) {
     return for_each_matrix(&batch, determinant_tile);
 }
 
+// TensorFlow's search for the smallest pivot stops at a NaN in first place, and passes over later ones.
+static bool is_singular(const struct matrix_batch *batch, struct factors factors) {
+    return factors.has_zero_pivot || isnan(cabs(pivot_at(batch, factors, 0)));
+}
+
+// Fails if `work` finds a matrix singular.
+static gdbg_status *for_each_invertible(struct kernel_call *call, struct matrix_batch *batch, tile_fn *work) {
+    if (call->out[0]->count == 0) return NULL;
+    TRY(make_workspaces(call, batch));
+    TRY(SCRATCH(call, batch->is_singular, batch->count));
+    TRY(for_each_matrix(batch, work));
+    const bool *singular = memchr(batch->is_singular, true, batch->count);
+    if (!singular) return NULL;
+    struct shape at = shape_coordinates(&batch->shape, (size_t)(singular - batch->is_singular));
+    return INVALID("the matrix%s%s is not invertible", at.rank ? " at " : "", at.rank ? SHAPE_TEXT(&at) : "");
+}
+
+static void lu_tile(void *context, struct tile tile) {
+    const struct matrix_batch *batch = context;
+    gdbg_tensor *const *out = batch->call->out;
+    size_t n = (size_t)batch->n, size = dtype_size(out[1]->dtype);
+    for (size_t index = tile.begin; index < tile.end; index++) {
+        struct factors factors = factorise(batch, index, tile.worker);
+        batch->is_singular[index] = is_singular(batch, factors);
+        transpose(matrix_at(out[0], index), factors.triangles, batch->size, batch->n, batch->n);
+        char *order = tensor_element(out[1], index * n), kept[sizeof(int64_t)];
+        for (size_t i = 0; i < n; i++) store_number(order + i * size, out[1]->dtype, (double)i);
+        for (size_t i = 0; i < n; i++) {
+            char *other = order + (size_t)(factors.pivots[i] - 1) * size;
+            memcpy(kept, other, size);
+            memmove(other, order + i * size, size);
+            memcpy(order + i * size, kept, size);
+        }
+    }
+}
+
+// Both triangles in one matrix, and for each of its rows the row of the input that it stands for.
+static gdbg_status *lu_compute(struct kernel_call *call) {
+    struct matrix_batch batch;
+    enum dtype dtype = call->out_ports[1].dtype;
+    if (dtype != DT_INT32 && dtype != DT_INT64)
+        return INVALID("output_idx_type must be int32 or int64, not %s", dtype_name(dtype));
+    TRY(read_batch(call, false, &batch));
+    TRY(output_matrices(call, &batch));
+    struct shape orders = call->in[0]->shape;
+    orders.rank--;
+    TRY(kernel_output(call, 1, &orders));
+    return for_each_invertible(call, &batch, lu_tile);
+}
+
 // An inverse is the solution for the identity.
 static void load_sides(const struct matrix_batch *batch, size_t index, char *sides) {
     size_t n = (size_t)batch->n;
@@ -258,8 +308,7 @@ static void solve_tile(void *context, struct tile tile) {
     const struct matrix_batch *batch = context;
     for (size_t index = tile.begin; index < tile.end; index++) {
         struct factors factors = factorise(batch, index, tile.worker);
-        // TensorFlow's search for the smallest pivot stops at a NaN in first place, and passes over later ones.
-        batch->is_singular[index] = factors.has_zero_pivot || isnan(cabs(pivot_at(batch, factors, 0)));
+        batch->is_singular[index] = is_singular(batch, factors);
         if (batch->is_singular[index]) continue;
         char *sides = factors.triangles + (size_t)batch->n * (size_t)batch->n * batch->size;
         int info = 0;
@@ -274,14 +323,7 @@ static gdbg_status *solve_compute(struct kernel_call *call) {
     struct matrix_batch batch;
     TRY(read_batch(call, false, &batch));
     TRY(output_matrices(call, &batch));
-    if (call->out[0]->count == 0) return NULL;
-    TRY(make_workspaces(call, &batch));
-    TRY(SCRATCH(call, batch.is_singular, batch.count));
-    TRY(for_each_matrix(&batch, solve_tile));
-    const bool *singular = memchr(batch.is_singular, true, batch.count);
-    if (!singular) return NULL;
-    struct shape at = shape_coordinates(&batch.shape, (size_t)(singular - batch.is_singular));
-    return INVALID("the matrix%s%s is not invertible", at.rank ? " at " : "", at.rank ? SHAPE_TEXT(&at) : "");
+    return for_each_invertible(call, &batch, solve_tile);
 }
 
 // clang-format off
@@ -295,6 +337,7 @@ const struct kernel_def factor_kernels[] = {
     EVERY_DTYPE("MatrixTriangularSolve", triangular_compute),
     EVERY_DTYPE("MatrixDeterminant", determinant_compute),
     EVERY_DTYPE("LogMatrixDeterminant", determinant_compute),
+    EVERY_DTYPE("Lu", lu_compute),
     EVERY_DTYPE("MatrixInverse", solve_compute),
     EVERY_DTYPE("MatrixSolve", solve_compute),
     {0},

@@ -1,1 +1,1 @@
-kernel_sources += files('image_summary.c', 'logging.c', 'summary.c')
+kernel_sources += files('audio_summary.c', 'image_summary.c', 'logging.c', 'summary.c')

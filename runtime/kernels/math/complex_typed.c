@@ -19,7 +19,16 @@ static gdbg_status *part_compute(struct kernel_call *call) {
     return elementwise_compute(call);
 }
 
+// Each part by itself, the lower bound first.
+static real clip_part(real x, real low, real high) { return MIN(high, MAX(low, x)); }
+
+static elem clip_parts(elem x, elem low, elem high) {
+    return __builtin_complex(clip_part(MATH(real)(x), MATH(real)(low), MATH(real)(high)),
+                             clip_part(MATH(imag)(x), MATH(imag)(low), MATH(imag)(high)));
+}
+
 // clang-format off
+ROW_LOOP(clip_parts, elem, clip_parts(x[i], y[i], z[i]))
 ROW_LOOP(real_part, real, MATH(real)(x[i]))
 ROW_LOOP(imaginary_part, real, MATH(imag)(x[i]))
 ROW_LOOP(magnitude, real, MATH(abs)(x[i]))
@@ -52,6 +61,7 @@ const struct kernel_def TYPED(complex_kernels)[] = {
     {"ComplexAbs", ELEM_DTYPE, part_compute, ROW(magnitude), .variant = COST_SCALAR_MATH},
     {"Angle", ELEM_DTYPE, part_compute, ROW(angle), .variant = COST_SCALAR_MATH},
     {ELEMENTWISE("Conj", conjugate)},
+    {"ClipByValue", ELEM_DTYPE, clip_compute, ROW(clip_parts)},
     {SCALAR_MATH("Exp", exp)},
     {SCALAR_MATH("Expm1", exp_minus_one)},
     {SCALAR_MATH("Log", log)},

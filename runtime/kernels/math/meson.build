@@ -1,5 +1,6 @@
 kernel_sources += files(
-  'add.c', 'cast.c', 'check_numerics.c', 'elementwise.c', 'half.c', 'logic.c', 'select.c', 'strings.c',
+  'add.c', 'cast.c', 'check_numerics.c', 'elementwise.c', 'half.c', 'higher_functions.c', 'logic.c', 'select.c',
+  'strings.c',
 )
 typed_sources += [
   [files('arithmetic_typed.c'), ['f32', 'f64', 'c64', 'c128', 'i32', 'i64', 'u64']],
@@ -16,3 +17,4 @@ if host_machine.cpu_family() == 'x86_64'
     endforeach
   endforeach
 endif
+typed_sources += [[files('higher_typed.c'), ['f32', 'f64']]]

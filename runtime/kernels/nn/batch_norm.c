@@ -2,7 +2,11 @@
 #include "runtime/kernels/cores/batch_norm.h"
 #include "runtime/kernels/device/support.h"
 #include "runtime/kernels/kernel.h"
+#include "runtime/kernels/nn/fusion.h"
 #include "runtime/kernels/nn/window_attrs.h"
+#include "runtime/tensor/convert.h"
+
+#include <math.h>
 
 // A row's `variant`, which says where its inputs are.
 enum batch_norm_form { BATCH_NORM_FUSED, BATCH_NORM_FUSED_GRAD, BATCH_NORM_GLOBAL };
@@ -16,6 +20,7 @@ struct batch_norm_params {
     float average_factor; // the weight of this batch in the running statistics
     bool training, channels_first;
     bool scales; // false if the scale input is to be ignored
+    struct fusion fusion;
 };
 
 static gdbg_status *batch_norm_prepare(struct kernel_setup *setup) {
@@ -32,6 +37,11 @@ static gdbg_status *batch_norm_prepare(struct kernel_setup *setup) {
     };
     if (node_attr(node, "U") && attr_type(node, "U") != DT_FLOAT32)
         return INVALID("U must be float32, not %s", dtype_name(attr_type(node, "U")));
+    if (!op_find_attr(node->op, "activation_mode")) return NULL;
+    if (node->input_count > INPUTS_CHECKED + 1) return INVALID("num_side_inputs must be 0 or 1");
+    TRY(fusion_add_step(&params->fusion, attr_string(node, "activation_mode")));
+    if (params->fusion.adds_bias || params->fusion.normalises) return INVALID("activation_mode is no activation");
+    params->fusion.adds_tensor = node->input_count > INPUTS_CHECKED;
     return NULL;
 }
 
@@ -91,7 +101,12 @@ static gdbg_status *fused_compute(struct kernel_call *call) {
         TRY(batch_norm_average(CORE_ENV(call), &norm, &running));
     }
     if (call->out_count > OUT_UNUSED) TRY(tensor_zeros(DT_FLOAT32, SCALAR_SHAPE, &out[OUT_UNUSED]));
-    return output_normalised(call, &norm);
+    if (params->fusion.adds_tensor) {
+        TRY(kernel_expect_same_shape(call, IN_X, INPUTS_CHECKED));
+        call->expiring = 0; // the side input may be x itself
+    }
+    TRY(output_normalised(call, &norm));
+    return fusion_apply(call, &params->fusion, INPUTS_CHECKED, 0);
 }
 
 static gdbg_status *gradient_compute(struct kernel_call *call) {
@@ -108,6 +123,41 @@ static gdbg_status *gradient_compute(struct kernel_call *call) {
     return batch_norm_gradient(CORE_ENV(call), &norm, &gradients);
 }
 
+static void set_element(gdbg_tensor *tensor, size_t index, double value) {
+    convert_elements(tensor_element(tensor, index), tensor->dtype, &value, DT_FLOAT64, 1);
+}
+
+// The inputs are x, the mean, the variance, the scale and the gradient. The outputs are the gradients of x, the mean,
+// the variance, the offset and the scale.
+static gdbg_status *global_gradient_compute(struct kernel_call *call) {
+    const struct batch_norm_params *params = call->params;
+    gdbg_tensor *const *in = call->in, **out = call->out;
+    TRY(kernel_expect_rank(call, 0, 4));
+    TRY(kernel_expect_same_shape(call, 0, 4));
+    const struct shape *vector = SHAPE(in[0]->shape.dims[3]);
+    for (int i = 1; i <= 3; i++) TRY(kernel_expect_shape(call, i, vector));
+    for (int slot = 0; slot < call->out_count; slot++)
+        TRY(kernel_output_zeros(call, slot, slot ? vector : &in[0]->shape));
+    enum dtype dtype = in[0]->dtype;
+    AUTO(gdbg_tensor) scale = NULL;
+    TRY(tensor_from(dtype, vector, in[3]->data, &scale));
+    for (size_t i = 0; i < scale->count && !params->scales; i++) set_element(scale, i, 1);
+    struct batch_norm norm = batch_norm_of(in[0], 3);
+    norm.epsilon = params->epsilon;
+    norm.mean = in[1];
+    norm.variance = in[2];
+    norm.scale = scale;
+    TRY(batch_norm_gradient(CORE_ENV(call), &norm,
+                            &(struct batch_norm_gradients){false, in[4], out[0], out[4], out[3]}));
+    for (size_t i = 0; i < scale->count; i++) {
+        double factor = tensor_double_at(scale, i), variance = tensor_double_at(in[2], i) + params->epsilon;
+        set_element(out[1], i, -tensor_double_at(out[3], i) * factor / sqrt(variance));
+        set_element(out[2], i, -tensor_double_at(out[4], i) * factor / (2 * variance));
+        if (!params->scales) set_element(out[4], i, 0);
+    }
+    return NULL;
+}
+
 // The fused ops keep their statistics in float32 whatever the images are.
 const struct kernel_def batch_norm_kernels[] = {
     {"BatchNormWithGlobalNormalization", DT_FLOAT32, global_compute, batch_norm_prepare, .variant = BATCH_NORM_GLOBAL},
@@ -121,5 +171,10 @@ const struct kernel_def batch_norm_kernels[] = {
      DEVICE_COMPUTES},
     {"FusedBatchNormGradV3", DT_FLOAT32, gradient_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED_GRAD,
      DEVICE_COMPUTES},
+    {"_FusedBatchNormEx", DT_FLOAT32, fused_compute, batch_norm_prepare, .variant = BATCH_NORM_FUSED},
+    {"BatchNormWithGlobalNormalizationGrad", DT_FLOAT32, global_gradient_compute, batch_norm_prepare,
+     .variant = BATCH_NORM_GLOBAL},
+    {"BatchNormWithGlobalNormalizationGrad", DT_FLOAT64, global_gradient_compute, batch_norm_prepare,
+     .variant = BATCH_NORM_GLOBAL},
     {0},
 };

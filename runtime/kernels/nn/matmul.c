@@ -1,19 +1,24 @@
 // TensorFlow's MatMul and its batched forms.
 #include "runtime/kernels/cores/matmul.h"
 #include "runtime/kernels/device/support.h"
+#include "runtime/kernels/nn/fusion.h"
 #include "runtime/kernels/nn/product_rows.h"
 
 enum matmul_batching { BATCH_NONE, BATCH_EQUAL, BATCH_BROADCAST };
 
-// The params are a description without its operands.
+struct matmul_params {
+    struct matmul matmul; // without its operands
+    struct fusion fusion;
+};
+
 static gdbg_status *matmul_prepare(struct kernel_setup *setup) {
-    struct matmul *params = NULL;
+    struct matmul_params *params = NULL;
     TRY(KERNEL_PARAMS(setup, params));
     bool batched = setup->def->variant != BATCH_NONE;
-    params->a_transposed = attr_bool(setup->node, batched ? "adj_x" : "transpose_a");
-    params->b_transposed = attr_bool(setup->node, batched ? "adj_y" : "transpose_b");
-    params->conjugates = batched && dtype_is_complex(setup->def->dtype);
-    return NULL;
+    params->matmul.a_transposed = attr_bool(setup->node, batched ? "adj_x" : "transpose_a");
+    params->matmul.b_transposed = attr_bool(setup->node, batched ? "adj_y" : "transpose_b");
+    params->matmul.conjugates = batched && dtype_is_complex(setup->def->dtype);
+    return fusion_read(setup->node, 2, &params->fusion);
 }
 
 static gdbg_status *expect_equal_batches(const struct matmul *matmul) {
@@ -25,7 +30,8 @@ static gdbg_status *expect_equal_batches(const struct matmul *matmul) {
 }
 
 static gdbg_status *matmul_compute(struct kernel_call *call) {
-    struct matmul matmul = *(const struct matmul *)call->params;
+    const struct matmul_params *params = call->params;
+    struct matmul matmul = params->matmul;
     matmul.a = call->in[0];
     matmul.b = call->in[1];
     bool batched = call->def->variant != BATCH_NONE;
@@ -38,7 +44,8 @@ static gdbg_status *matmul_compute(struct kernel_call *call) {
         if (call->in[i]->dtype != call->out[0]->dtype && !dtype_is_numeric(call->in[i]->dtype))
             return INVALID("%s must be numeric, not %s", kernel_input_name(call, i), dtype_name(call->in[i]->dtype));
     }
-    return matmul_run(CORE_ENV(call), &matmul, call->out[0]);
+    TRY(matmul_run(CORE_ENV(call), &matmul, call->out[0]));
+    return fusion_apply(call, &params->fusion, 2, shape.rank - 1);
 }
 
 const struct kernel_def matmul_kernels[] = {
@@ -47,5 +54,7 @@ const struct kernel_def matmul_kernels[] = {
     PRODUCT_ROWS("BatchMatMulV2", matmul_compute, matmul_prepare, .variant = BATCH_BROADCAST, DEVICE_COMPUTES),
     PRODUCT_ROWS("BatchMatMulV3", matmul_compute, matmul_prepare, .type_attr = "Tout", .variant = BATCH_BROADCAST),
     {"SparseMatMul", DT_ANY, matmul_compute, matmul_prepare, .variant = BATCH_NONE}, // its sparseness is only a hint
+    {"_FusedMatMul", DT_FLOAT32, matmul_compute, matmul_prepare, .variant = BATCH_NONE},
+    {"_FusedMatMul", DT_FLOAT64, matmul_compute, matmul_prepare, .variant = BATCH_NONE},
     {0},
 };

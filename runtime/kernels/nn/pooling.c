@@ -16,6 +16,7 @@ enum {
     POOLING_AVERAGE = 4,       // its gradient takes the images' shape in place of the images and the result
     POOLING_WINDOW_INPUTS = 8, // ksize and strides are the last inputs
     POOLING_ARGMAX = 16,
+    POOLING_SECOND = 32, // the gradient of a gradient, which takes one of the shape of the images
 };
 
 struct pooling_params {
@@ -125,7 +126,7 @@ static gdbg_status *describe(const struct kernel_call *call, struct pooling *poo
     if (params.sizes.channel != 1) TRY(place_across_channels(&params, pooling, out_shape));
     if (pooling->windows.in_pixels > UINT32_MAX)
         return INVALID("images of shape %s are too large", SHAPE_TEXT(&images));
-    int result_inputs = !(variant & POOLING_GRAD) ? 0 : variant & POOLING_AVERAGE ? 1 : 2;
+    int result_inputs = !(variant & POOLING_GRAD) ? 0 : variant & (POOLING_AVERAGE | POOLING_SECOND) ? 1 : 2;
     for (int i = 1; i <= result_inputs; i++) TRY(kernel_expect_shape(call, i, out_shape));
     return NULL;
 }
@@ -199,6 +200,47 @@ static gdbg_status *scatter_compute(struct kernel_call *call) {
     return NULL;
 }
 
+// The element of the images that is the first in a window to equal its result, or SIZE_MAX.
+static size_t find_result(const struct kernel_call *call, const struct windows *windows, size_t result) {
+    const struct window_axis *axes = windows->axes;
+    bool planes = windows->channels_first;
+    size_t channel = (planes ? result / windows->out_pixels : result) % windows->channels;
+    struct window_cursor cursor = window_cursor_at(windows, planes ? result : result / windows->channels);
+    size_t origin =
+        planes ? cursor.image * windows->in_pixels : cursor.image * windows->in_pixels * windows->channels + channel;
+    struct interval taps[SPATIAL_AXES];
+    int64_t count = 1;
+    for (int i = 0; i < SPATIAL_AXES; i++) {
+        taps[i] = window_taps(&axes[i], cursor.at[i]);
+        count *= MAX(taps[i].end - taps[i].begin, 0);
+    }
+    for (int64_t tap = 0; tap < count; tap++) {
+        int64_t pixel = 0;
+        for (int64_t i = 0, inner = count; i < SPATIAL_AXES; i++) {
+            int64_t size = taps[i].end - taps[i].begin;
+            inner /= size;
+            pixel = pixel * axes[i].in + window_position(&axes[i], cursor.at[i], taps[i].begin + tap / inner % size);
+        }
+        size_t at = origin + (size_t)pixel * (planes ? 1 : windows->channels);
+        if (tensor_double_at(call->in[0], at) == tensor_double_at(call->in[1], result)) return at;
+    }
+    return SIZE_MAX;
+}
+
+static gdbg_status *second_gradient_compute(struct kernel_call *call) {
+    struct pooling pooling;
+    struct shape shape;
+    TRY(describe(call, &pooling, &shape));
+    TRY(kernel_expect_same_shape(call, 0, 2));
+    TRY(kernel_output_zeros(call, 0, &shape));
+    const gdbg_tensor *out = call->out[0];
+    for (size_t i = 0; i < out->count; i++) {
+        size_t at = find_result(call, &pooling.windows, i);
+        if (at != SIZE_MAX) memcpy(tensor_element(out, i), tensor_element(call->in[2], at), dtype_size(out->dtype));
+    }
+    return NULL;
+}
+
 #define ROW(op, dtype, compute, ...) \
     { op, dtype, compute, pooling_prepare, .variant = __VA_ARGS__ }
 #define FLOAT_ROWS(op, ...) ROW(op, DT_FLOAT32, __VA_ARGS__), ROW(op, DT_FLOAT64, __VA_ARGS__)
@@ -219,5 +261,8 @@ const struct kernel_def pooling_kernels[] = {
     FLOAT_ROWS("AvgPoolGrad", gradient_compute, POOLING_AVERAGE | POOLING_GRAD, DEVICE_COMPUTES),
     FLOAT_ROWS("AvgPool3D", forward_compute, POOLING_AVERAGE | POOLING_3D, DEVICE_COMPUTES),
     FLOAT_ROWS("AvgPool3DGrad", gradient_compute, POOLING_AVERAGE | POOLING_3D | POOLING_GRAD, DEVICE_COMPUTES),
+    REAL_ROWS("MaxPoolGradGrad", second_gradient_compute, POOLING_GRAD | POOLING_SECOND),
+    REAL_ROWS("MaxPoolGradGradV2", second_gradient_compute, POOLING_GRAD | POOLING_SECOND | POOLING_WINDOW_INPUTS),
+    FLOAT_ROWS("MaxPool3DGradGrad", second_gradient_compute, POOLING_3D | POOLING_GRAD | POOLING_SECOND),
     {0},
 };

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 bool layout_is_channels_first(const struct node *node) {
-    return strncmp(attr_string(node, "data_format").data, "NC", 2) == 0;
+    struct bytes format = attr_string(node, "data_format");
+    return bytes_start_with(format, bytes_of("NC")) || bytes_is(format, "CHANNELS_FIRST");
 }
 
 // The first of the spatial axes that the images really have.
@@ -69,4 +70,28 @@ void window_plan_set(struct window_plan *plan, const struct window_axis_list *si
         if (strides) plan->axes[axis].stride = strides->spatial[axis];
         if (dilations) plan->axes[axis].dilation = dilations->spatial[axis];
     }
+}
+
+gdbg_status *window_plan_prepare(struct kernel_setup *setup, int rank, const char *sizes, const char *dilations) {
+    const char *const names[] = {sizes, "strides", dilations};
+    struct window_axis_list lists[ARRAY_SIZE(names)];
+    struct window_plan *plan = NULL;
+    TRY(KERNEL_PARAMS(setup, plan));
+    TRY(window_plan_read(plan, setup->node, rank));
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        if (!names[i]) continue;
+        TRY(axis_list_attr(plan, setup->node, names[i], &lists[i]));
+        if (lists[i].batch != 1 || lists[i].channel != 1)
+            return status_new(GDBG_UNIMPLEMENTED, "%s must be 1 for the batch and the channels", names[i]);
+    }
+    window_plan_set(plan, sizes ? &lists[0] : NULL, &lists[1], dilations ? &lists[2] : NULL);
+    return NULL;
+}
+
+gdbg_status *window_plan_take_filter(struct window_plan *plan, const struct shape *filter) {
+    for (int i = 0; i < plan->rank - 2; i++) {
+        if (filter->dims[i] > INT32_MAX) return INVALID("a filter of shape %s is too large", SHAPE_TEXT(filter));
+        window_plan_axis(plan, i)->size = filter->dims[i];
+    }
+    return NULL;
 }

@@ -24,3 +24,11 @@ MUST_USE gdbg_status *axis_list_attr(const struct window_plan *plan, const struc
 // Takes the spatial entries of those lists that are not NULL.
 void window_plan_set(struct window_plan *plan, const struct window_axis_list *sizes,
                      const struct window_axis_list *strides, const struct window_axis_list *dilations);
+
+// Makes the params a plan, from `strides` and the attributes that are named, which may be NULL. Each must be 1 for the
+// batch and the channels.
+MUST_USE gdbg_status *window_plan_prepare(struct kernel_setup *setup, int rank, const char *sizes,
+                                          const char *dilations);
+
+// Takes the sizes from the first axes of a filter.
+MUST_USE gdbg_status *window_plan_take_filter(struct window_plan *plan, const struct shape *filter);

@@ -101,9 +101,27 @@ static gdbg_status *round_trip_compute(struct kernel_call *call) {
     return NULL;
 }
 
+// The gradient passes where the input is within its range. The ranges get none.
+static gdbg_status *gradient_compute(struct kernel_call *call) {
+    int64_t axis = ((const struct round_trip_params *)call->params)->axis;
+    struct channels channels;
+    TRY(kernel_expect_same_shape(call, 0, 1));
+    TRY(channels_along(&call->in[1]->shape, axis, &channels));
+    TRY(channels_expect_ranges(call, 2, axis, channels));
+    for (int slot = 0; slot < 3; slot++) TRY(kernel_output_zeros(call, slot, &call->in[slot + 1]->shape));
+    const elem *gradient = call->in[0]->data, *x = call->in[1]->data, *min = call->in[2]->data,
+               *max = call->in[3]->data;
+    for (size_t i = 0; i < call->in[0]->count; i++) {
+        size_t channel = i / channels.run % channels.count;
+        ((elem *)call->out[0]->data)[i] = gradient[i] * (elem)(x[i] >= min[channel] && x[i] <= max[channel]);
+    }
+    return NULL;
+}
+
 const struct kernel_def TYPED(array_round_trip_kernels)[] = {
     {"QuantizeAndDequantizeV2", ELEM_DTYPE, round_trip_compute, round_trip_prepare},
     {"QuantizeAndDequantizeV3", ELEM_DTYPE, round_trip_compute, round_trip_prepare},
     {"QuantizeAndDequantizeV4", ELEM_DTYPE, round_trip_compute, round_trip_prepare},
+    {"QuantizeAndDequantizeV4Grad", ELEM_DTYPE, gradient_compute, round_trip_prepare},
     {0},
 };

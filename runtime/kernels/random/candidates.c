@@ -1,6 +1,7 @@
 // Sampling classes for a sampled softmax or a noise-contrastive loss.
 #include "base/strmap.h"
 #include "base/vec.h"
+#include "runtime/kernels/move.h"
 #include "runtime/kernels/random/stream.h"
 
 #include <float.h>
@@ -136,9 +137,21 @@ static gdbg_status *hits_compute(struct kernel_call *call) {
 static const struct candidate_distribution uniform = {uniform_draw, uniform_probability},
                                            log_uniform = {log_uniform_draw, log_uniform_probability};
 
+// Every class once.
+static gdbg_status *all_classes_compute(struct kernel_call *call) {
+    const struct sampler_params *params = call->params;
+    TRY(check_true_classes(call));
+    for (int slot = 0; slot < 3; slot++)
+        TRY(move_output_filled(call, slot, slot == 1 ? &call->in[0]->shape : SHAPE(params->num_sampled),
+                               slot ? &(float){1} : NULL));
+    for (int64_t i = 0; i < params->num_sampled; i++) ((int64_t *)call->out[0]->data)[i] = i;
+    return NULL;
+}
+
 const struct kernel_def candidate_kernels[] = {
     {"UniformCandidateSampler", DT_ANY, sampler_compute, sampler_prepare, .data = &uniform},
     {"LogUniformCandidateSampler", DT_ANY, sampler_compute, sampler_prepare, .data = &log_uniform},
     {"ComputeAccidentalHits", DT_ANY, hits_compute, sampler_prepare},
+    {"AllCandidateSampler", DT_ANY, all_classes_compute, sampler_prepare},
     {0},
 };

@@ -2,6 +2,7 @@
 //
 // A block of the stream makes one group of outputs: two if they have 64 bits, and otherwise four. 16-bit floats are
 // made as float32 and narrowed.
+#include "runtime/kernels/random/normal.h"
 #include "runtime/kernels/random/stream.h"
 #include "runtime/tensor/convert.h"
 
@@ -60,22 +61,6 @@ CPU_CLONES static void draw_uniform(const struct random_fill *fill, size_t first
     // A narrower float takes only as many low bits as its fraction has.
     int unused = fill->out->dtype == DT_FLOAT16 ? 13 : fill->out->dtype == DT_BFLOAT16 ? 16 : 0;
     for (size_t i = 0; i < 4 * count; i++) batch->floats[i] = philox_float(batch->words[i] << unused);
-}
-
-// The Box-Muller transform makes two normal numbers from two uniform ones. It calls the C library, as TensorFlow does,
-// because a vector library's last bits differ and would change which numbers a truncated distribution rejects.
-static void normal_floats(const uint32_t words[2], float pair[2]) {
-    float radius = sqrtf(-2 * logf(fmaxf(philox_float(words[0]), 1e-7F))), sine = 0, cosine = 0;
-    sincosf((float)(2 * M_PI * philox_float(words[1])), &sine, &cosine);
-    pair[0] = sine * radius;
-    pair[1] = cosine * radius;
-}
-
-static void normal_doubles(const uint32_t words[4], double pair[2]) {
-    double radius = sqrt(-2 * log(fmax(philox_double(words[0], words[1]), 1e-7))), sine = 0, cosine = 0;
-    sincos(2 * M_PI * philox_double(words[2], words[3]), &sine, &cosine);
-    pair[0] = sine * radius;
-    pair[1] = cosine * radius;
 }
 
 static void draw_normal(const struct random_fill *fill, size_t first, size_t count, union sample_batch *batch) {
@@ -180,6 +165,7 @@ const struct kernel_def distribution_kernels[] = {
     {NODE_STREAM_ROW("RandomUniformInt", fill_compute), .data = &integers},
     {NODE_STREAM_ROW("RandomStandardNormal", fill_compute), .data = &normal},
     {NODE_STREAM_ROW("TruncatedNormal", fill_compute), .data = &truncated},
+    {NODE_STREAM_ROW("NonDeterministicInts", fill_compute), .data = &all_integers},
     {SEED_STREAM_ROW("StatelessRandomUniform", fill_compute), .data = &uniform},
     {SEED_STREAM_ROW("StatelessRandomUniformInt", fill_compute), .data = &integers},
     {SEED_STREAM_ROW("StatelessRandomUniformFullInt", fill_compute), .data = &all_integers},

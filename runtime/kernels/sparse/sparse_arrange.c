@@ -59,30 +59,61 @@ static gdbg_status *concat_compute(struct kernel_call *call) {
     return sparse_output(call, &joined);
 }
 
-static gdbg_status *slice_compute(struct kernel_call *call) {
-    struct sparse whole, slice = {0};
-    TRY(sparse_read(call, 0, 1, &whole));
-    int rank = slice.shape.rank = whole.shape.rank;
-    TRY(kernel_expect_shape(call, 3, SHAPE(rank)));
-    TRY(kernel_expect_shape(call, 4, SHAPE(rank)));
-    const int64_t *start = call->in[3]->data, *size = call->in[4]->data;
-    int64_t *indices = NULL, offset[MAX_RANK] = {0};
+// Outputs a slice, from slot `first` on. Neither `start` nor `size` is negative.
+static gdbg_status *output_slice(struct kernel_call *call, const struct sparse *whole, const int64_t *start,
+                                 const int64_t *size, int first) {
+    int rank = whole->shape.rank;
+    struct sparse slice = {.shape.rank = rank};
+    int64_t offset[MAX_RANK] = {0};
+    AUTO_FREE int64_t *indices = NULL;
+    AUTO_FREE struct sparse_entry *entries = NULL;
     for (int axis = 0; axis < rank; axis++) {
-        if (start[axis] < 0 || size[axis] < 0)
-            return INVALID("start[%d] and size[%d] must not be negative", axis, axis);
-        slice.shape.dims[axis] = MIN(size[axis], MAX(whole.shape.dims[axis] - start[axis], 0));
+        slice.shape.dims[axis] = MIN(size[axis], MAX(whole->shape.dims[axis] - start[axis], 0));
         offset[axis] = -start[axis];
     }
-    TRY(SCRATCH(call, slice.entries, whole.count));
-    TRY(SCRATCH(call, indices, whole.count * (size_t)rank));
-    for (size_t i = 0; i < whole.count; i++) {
-        const int64_t *index = whole.entries[i].index;
+    TRY(NEW(entries, whole->count));
+    TRY(NEW(indices, whole->count * (size_t)rank));
+    slice.entries = entries;
+    for (size_t i = 0; i < whole->count; i++) {
+        const int64_t *index = whole->entries[i].index;
         bool inside = true;
         for (int axis = 0; axis < rank; axis++)
             inside &= index[axis] >= start[axis] && index[axis] - start[axis] < size[axis];
-        if (inside) add_moved(&slice, indices, whole.entries[i], offset);
+        if (inside) add_moved(&slice, indices, whole->entries[i], offset);
     }
-    return sparse_output(call, &slice);
+    return sparse_output_at(call, first, call->out_count / 3, &slice);
+}
+
+static gdbg_status *slice_compute(struct kernel_call *call) {
+    struct sparse whole;
+    TRY(sparse_read(call, 0, 1, &whole));
+    TRY(kernel_expect_shape(call, 3, SHAPE(whole.shape.rank)));
+    TRY(kernel_expect_shape(call, 4, SHAPE(whole.shape.rank)));
+    const int64_t *start = call->in[3]->data, *size = call->in[4]->data;
+    for (int axis = 0; axis < whole.shape.rank; axis++) {
+        if (start[axis] < 0 || size[axis] < 0)
+            return INVALID("start[%d] and size[%d] must not be negative", axis, axis);
+    }
+    return output_slice(call, &whole, start, size, 0);
+}
+
+// If the parts cannot be equal, the first ones are longer by one.
+static gdbg_status *split_compute(struct kernel_call *call) {
+    struct sparse whole;
+    int64_t given = 0, start[MAX_RANK] = {0};
+    int axis = 0, parts = call->out_count / 3;
+    TRY(kernel_expect_rank(call, 0, 0));
+    TRY(kernel_int(call, 0, &given));
+    TRY(sparse_read(call, 1, 1, &whole));
+    TRY(shape_axis(given, whole.shape.rank, &axis));
+    struct shape size = whole.shape;
+    int64_t length = whole.shape.dims[axis];
+    if (parts > length) return INVALID("axis %d of %s cannot be split in %d", axis, SHAPE_TEXT(&size), parts);
+    for (int part = 0; part < parts; part++, start[axis] += size.dims[axis]) {
+        size.dims[axis] = length / parts + (part < length % parts);
+        TRY(output_slice(call, &whole, start, size.dims, part));
+    }
+    return NULL;
 }
 
 static gdbg_status *check_gradient_indices(const struct kernel_call *call, int operand, int result) {
@@ -157,11 +188,8 @@ static gdbg_status *fill_gradient_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def array_sparse_arrange_kernels[] = {
-    {"SparseReorder", DT_ANY, reorder_compute},
-    {"SparseConcat", DT_ANY, concat_compute, concat_prepare},
-    {"SparseSlice", DT_ANY, slice_compute},
-    {"SparseSliceGrad", DT_ANY, slice_gradient_compute},
-    {"SparseAddGrad", DT_ANY, add_gradient_compute},
-    {"SparseFillEmptyRowsGrad", DT_ANY, fill_gradient_compute},
-    {0},
+    {"SparseReorder", DT_ANY, reorder_compute},      {"SparseConcat", DT_ANY, concat_compute, concat_prepare},
+    {"SparseSlice", DT_ANY, slice_compute},          {"SparseSliceGrad", DT_ANY, slice_gradient_compute},
+    {"SparseAddGrad", DT_ANY, add_gradient_compute}, {"SparseFillEmptyRowsGrad", DT_ANY, fill_gradient_compute},
+    {"SparseSplit", DT_ANY, split_compute},          {0},
 };

@@ -5,6 +5,7 @@
 #include "runtime/tensor/convert.h"
 
 #include <complex.h>
+#include <math.h>
 
 static gdbg_status *read_operand(struct kernel_call *call, struct sparse *out) {
     TRY(combine_check((enum combine)call->def->variant, call->in[1]->dtype));
@@ -21,29 +22,33 @@ static double magnitude(enum dtype dtype, const void *element) {
     return cabs(value);
 }
 
-// A sum of two elements is dropped if it is smaller than the threshold.
-static gdbg_status *add_compute(struct kernel_call *call) {
+// The result has the elements of both. A sum of two is dropped if it is smaller than the threshold.
+static gdbg_status *merge_compute(struct kernel_call *call) {
     struct sparse a, b;
     double threshold = 0;
     TRY(read_operand(call, &a));
     TRY(sparse_read(call, 3, 1, &b));
-    TRY(kernel_double(call, 6, &threshold));
+    bool adds = call->def->variant == COMBINE_ADD;
+    if (adds) TRY(kernel_double(call, 6, &threshold));
     if (!shape_equal(&a.shape, &b.shape))
         return INVALID("the shapes %s and %s differ", SHAPE_TEXT(&a.shape), SHAPE_TEXT(&b.shape));
     struct sparse sum = {.shape = a.shape};
     enum dtype dtype = call->in[1]->dtype;
     double complex *values = NULL; // each has room for any number
     TRY(SCRATCH(call, sum.entries, a.count + b.count));
-    TRY(SCRATCH(call, values, a.count));
+    TRY(SCRATCH(call, values, a.count + b.count));
+    static const double complex zero = 0;
     for (size_t i = 0, j = 0; i < a.count || j < b.count;) {
         int order = (i == a.count) - (j == b.count);
         if (!order) order = sparse_compare(a.entries[i].index, b.entries[j].index, a.shape.rank);
         struct sparse_entry entry = order <= 0 ? a.entries[i] : b.entries[j];
-        if (!order) {
-            entry.value = memcpy(&values[i], entry.value, dtype_size(dtype));
-            combine_one(call, &values[i], b.entries[j].value);
+        if (!order || !adds) {
+            entry.value = memcpy(&values[sum.count], order <= 0 ? entry.value : &zero, dtype_size(dtype));
+            const void *other = order >= 0 ? b.entries[j].value : &zero;
+            combine_one(call, &values[sum.count], other);
+            if (!adds && isnan(magnitude(dtype, other))) entry.value = other;
         }
-        if (order || magnitude(dtype, entry.value) >= threshold) sum.entries[sum.count++] = entry;
+        if (order || !adds || magnitude(dtype, entry.value) >= threshold) sum.entries[sum.count++] = entry;
         i += order <= 0;
         j += order >= 0;
     }
@@ -139,13 +144,41 @@ static gdbg_status *reduce_compute(struct kernel_call *call) {
     return NULL;
 }
 
+// Over the elements that each innermost row has. The results are in row-major order.
+static gdbg_status *softmax_compute(struct kernel_call *call) {
+    enum dtype dtype = call->in[1]->dtype;
+    struct sparse sparse;
+    double *values = NULL;
+    TRY(sparse_read(call, 0, 1, &sparse));
+    if (sparse.shape.rank < 2) return INVALID("the shape %s must have 2 axes or more", SHAPE_TEXT(&sparse.shape));
+    sparse_sort(&sparse);
+    TRY(SCRATCH(call, values, sparse.count));
+    TRY(kernel_output(call, 0, &call->in[1]->shape));
+    for (size_t begin = 0, end = 0; begin < sparse.count; begin = end) {
+        const int64_t *row = sparse.entries[begin].index;
+        double largest = -INFINITY, sum = 0;
+        for (; end < sparse.count && !sparse_compare(row, sparse.entries[end].index, sparse.shape.rank - 1); end++) {
+            convert_elements(&values[end], DT_FLOAT64, sparse.entries[end].value, dtype, 1);
+            largest = fmax(largest, values[end]);
+        }
+        for (size_t i = begin; i < end; i++) sum += values[i] = exp(values[i] - largest);
+        for (size_t i = begin; i < end; i++) values[i] /= sum;
+    }
+    convert_elements(call->out[0]->data, dtype, values, DT_FLOAT64, sparse.count);
+    return NULL;
+}
+
 const struct kernel_def array_sparse_math_kernels[] = {
-    {"SparseAdd", DT_ANY, add_compute, .variant = COMBINE_ADD},
+    {"SparseAdd", DT_ANY, merge_compute, .variant = COMBINE_ADD},
     {"SparseTensorDenseAdd", DT_ANY, add_to_dense_compute, .variant = COMBINE_ADD},
     {"SparseDenseCwiseAdd", DT_ANY, with_dense_compute, .variant = COMBINE_ADD},
     {"SparseDenseCwiseMul", DT_ANY, with_dense_compute, .variant = COMBINE_MUL},
     {"SparseDenseCwiseDiv", DT_ANY, with_dense_compute, .variant = COMBINE_DIV},
     {"SparseReduceSum", DT_ANY, reduce_compute, reduce_prepare, .variant = COMBINE_ADD},
     {"SparseReduceMax", DT_ANY, reduce_compute, reduce_prepare, .variant = COMBINE_MAX},
+    {"SparseSparseMaximum", DT_ANY, merge_compute, .variant = COMBINE_MAX},
+    {"SparseSparseMinimum", DT_ANY, merge_compute, .variant = COMBINE_MIN},
+    {"SparseSoftmax", DT_FLOAT32, softmax_compute},
+    {"SparseSoftmax", DT_FLOAT64, softmax_compute},
     {0},
 };

@@ -53,13 +53,16 @@ void sparse_sort(struct sparse *sparse) {
     if (sparse->count) qsort(sparse->entries, sparse->count, sizeof *sparse->entries, compare_entries);
 }
 
-gdbg_status *sparse_output(struct kernel_call *call, const struct sparse *sparse) {
+gdbg_status *sparse_output_at(struct kernel_call *call, int first, int step, const struct sparse *sparse) {
     size_t rank = (size_t)sparse->shape.rank;
-    TRY(kernel_output(call, 0, SHAPE((int64_t)sparse->count, (int64_t)rank)));
-    TRY(kernel_output(call, 1, SHAPE((int64_t)sparse->count)));
+    TRY(kernel_output(call, first, SHAPE((int64_t)sparse->count, (int64_t)rank)));
+    TRY(kernel_output(call, first + step, SHAPE((int64_t)sparse->count)));
+    const gdbg_tensor *indices = call->out[first], *values = call->out[first + step];
     for (size_t i = 0; i < sparse->count; i++) {
-        memory_copy(tensor_element(call->out[0], i * rank), sparse->entries[i].index, rank * sizeof(int64_t));
-        move_row(tensor_element(call->out[1], i), sparse->entries[i].value, dtype_size(call->out[1]->dtype));
+        memory_copy(tensor_element(indices, i * rank), sparse->entries[i].index, rank * sizeof(int64_t));
+        move_row(tensor_element(values, i), sparse->entries[i].value, dtype_size(values->dtype));
     }
-    return call->out_count > 2 ? kernel_output_ints(call, 2, SHAPE((int64_t)rank), sparse->shape.dims) : NULL;
+    int shape_slot = first + 2 * step;
+    return call->out_count > shape_slot ? kernel_output_ints(call, shape_slot, SHAPE((int64_t)rank), sparse->shape.dims)
+                                        : NULL;
 }

@@ -32,5 +32,8 @@ static inline size_t sparse_position(const struct shape *shape, const int64_t *i
     return (size_t)position;
 }
 
-// Makes outputs 0 and 1, and output 2 if the op has one.
-MUST_USE gdbg_status *sparse_output(struct kernel_call *call, const struct sparse *sparse);
+// Makes outputs `first` and `first + step`, and `first + 2 * step` if the op has that.
+MUST_USE gdbg_status *sparse_output_at(struct kernel_call *call, int first, int step, const struct sparse *sparse);
+static inline MUST_USE gdbg_status *sparse_output(struct kernel_call *call, const struct sparse *sparse) {
+    return sparse_output_at(call, 0, 1, sparse);
+}

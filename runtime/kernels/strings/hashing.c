@@ -1,4 +1,5 @@
 // Hashing strings into buckets, and crossing features. A trained model depends on every bit of these functions.
+#include "base/murmur.h"
 #include "runtime/kernels/kernel.h"
 #include "runtime/kernels/sparse/sparse_tensor.h"
 #include "runtime/kernels/strings/string_tools.h"
@@ -7,28 +8,6 @@
 
 // FarmHash's util::Fingerprint64. The library has only a C++ interface, but this function needs nothing of C++.
 uint64_t farmhash_fingerprint64(const char *data, unsigned long size) __asm__("_ZN4util13Fingerprint64EPKcm");
-
-// Up to 8 bytes from `at`, the first one lowest.
-static uint64_t word_at(struct bytes string, size_t at) {
-    uint64_t word = 0;
-    memory_copy(&word, bytes_after(string, at).data, MIN(string.size - at, sizeof word));
-    return word;
-}
-
-static const uint64_t murmur_factor = 0xc6a4a7935bd1e995;
-static uint64_t murmur_shift(uint64_t x) { return x ^ x >> 47; }
-static uint64_t murmur_add(uint64_t hash, uint64_t word) {
-    return (hash ^ murmur_shift(word * murmur_factor) * murmur_factor) * murmur_factor;
-}
-static uint64_t murmur_finish(uint64_t hash) { return murmur_shift(murmur_shift(hash) * murmur_factor); }
-
-// MurmurHash64A, with TensorFlow's seed.
-static uint64_t murmur_hash(struct bytes string) {
-    uint64_t hash = 0xdecafcaffe ^ string.size * murmur_factor;
-    size_t at = 0;
-    for (; at + 8 <= string.size; at += 8) hash = murmur_add(hash, word_at(string, at));
-    return murmur_finish(at < string.size ? (hash ^ word_at(string, at)) * murmur_factor : hash);
-}
 
 static uint64_t rotate(uint64_t x, int bits) { return x << bits | x >> (64 - bits); }
 
@@ -51,7 +30,7 @@ static uint64_t sip_hash(struct bytes string, const int64_t key[2]) {
     uint64_t v[4] = {0x736f6d6570736575, 0x646f72616e646f6d, 0x6c7967656e657261, 0x7465646279746573};
     for (int i = 0; i < 4; i++) v[i] ^= (uint64_t)key[i % 2];
     for (size_t at = 0; at <= string.size; at += 8) {
-        uint64_t word = word_at(string, at) | (string.size - at < 8 ? (uint64_t)string.size << 56 : 0);
+        uint64_t word = bytes_word_at(string, at) | (string.size - at < 8 ? (uint64_t)string.size << 56 : 0);
         v[3] ^= word;
         sip_rounds(v, 2);
         v[0] ^= word;
@@ -99,19 +78,53 @@ static gdbg_status *bucket_compute(struct kernel_call *call) {
     return NULL;
 }
 
+static uint64_t farm_hash(struct bytes string) { return farmhash_fingerprint64(string.data, string.size); }
+
+// Eight bytes for each row. A row of several strings counts as their fingerprints.
+static gdbg_status *fingerprint_compute(struct kernel_call *call) {
+    const gdbg_tensor *data = call->in[0];
+    struct bytes method;
+    TRY(scalar_string(call, 1, &method));
+    if (!bytes_is(method, "farmhash64")) return INVALID("method must be farmhash64, not '%.*s'", BYTES_ARGS(method));
+    if (dtype_kind(data->dtype) == KIND_OPAQUE) return INVALID("a %s has no fingerprint", dtype_name(data->dtype));
+    TRY(kernel_expect_min_rank(call, 0, 1));
+    TRY(kernel_output(call, 0, SHAPE(data->shape.dims[0], sizeof(uint64_t))));
+    size_t width = shape_span(&data->shape, 1, data->shape.rank), size = dtype_size(data->dtype);
+    uint64_t *elements = data->data;
+    if (data->dtype == DT_STRING) {
+        TRY(SCRATCH(call, elements, data->count));
+        for (size_t i = 0; i < data->count; i++) elements[i] = farm_hash(tensor_strings(data)[i]);
+        size = sizeof *elements;
+    }
+    for (size_t row = 0; row < (size_t)data->shape.dims[0]; row++) {
+        uint64_t hash = data->dtype == DT_STRING && width == 1
+                            ? elements[row]
+                            : farm_hash((struct bytes){(const char *)elements + row * width * size, width * size});
+        memcpy(tensor_element(call->out[0], row * sizeof hash), &hash, sizeof hash);
+    }
+    return NULL;
+}
+
 // SparseCross: for each row, every way of taking one value from each column, with the last column changing fastest.
 
 struct feature_column {
     const gdbg_tensor *values; // strings or int64
     size_t *starts;            // of each row's values, and then their end
     size_t chosen;
+    bool hashes_numbers;
 };
 
 struct cross {
     struct feature_column *columns;
     int count;
     size_t rows;
+    struct bytes separator;
+    uint64_t buckets;
+    const int64_t *salt; // for strings to be hashed with SipHash; or NULL
 };
+
+// A row's `variant`: how many inputs follow the features.
+enum { CROSS_BY_ATTRS = 0, CROSS_JOINED = 1, CROSS_HASHED = 3 };
 
 static gdbg_status *read_column(struct kernel_call *call, int which, struct cross *cross) {
     const struct hashing_params *params = call->params;
@@ -127,6 +140,7 @@ static gdbg_status *read_column(struct kernel_call *call, int which, struct cros
         column->values = call->in[2 * sparse_count + which];
         sparse.shape = column->values->shape;
     }
+    column->hashes_numbers = which < sparse_count && call->def->variant == CROSS_HASHED;
     enum dtype dtype = column->values->dtype;
     size_t rows = (size_t)sparse.shape.dims[0], width = which < sparse_count ? 0 : (size_t)sparse.shape.dims[1];
     if (dtype != DT_STRING && dtype != DT_INT64) return INVALID("cannot cross %s features", dtype_name(dtype));
@@ -156,24 +170,27 @@ static void choose_values(const struct cross *cross, size_t row, size_t number) 
     }
 }
 
-static uint64_t hash_chosen(const struct cross *cross, uint64_t hash) {
-    for (const struct feature_column *column = cross->columns; column < cross->columns + cross->count; column++) {
-        uint64_t word = 0;
-        if (column->values->dtype == DT_STRING) {
-            struct bytes string = tensor_strings(column->values)[column->chosen];
-            word = farmhash_fingerprint64(string.data, string.size);
-        } else {
-            word = ((const uint64_t *)column->values->data)[column->chosen];
-        }
-        hash = murmur_finish(murmur_add(hash ^ murmur_factor, word));
-    }
-    return hash;
+static uint64_t hash_value(const struct cross *cross, const struct feature_column *column) {
+    bool is_string = column->values->dtype == DT_STRING;
+    const void *value = tensor_element(column->values, column->chosen);
+    // Where TensorFlow hashes a number, it takes only the low half.
+    struct bytes bytes = is_string ? *(const struct bytes *)value : (struct bytes){value, sizeof(int32_t)};
+    if (cross->salt) return sip_hash(bytes, cross->salt);
+    return is_string || column->hashes_numbers ? farm_hash(bytes) : *(const uint64_t *)value;
+}
+
+// Without a key, the first value takes its place.
+static uint64_t hash_chosen(const struct cross *cross, const int64_t *key) {
+    uint64_t hash = key ? (uint64_t)*key : hash_value(cross, cross->columns);
+    for (int i = !key; i < cross->count; i++)
+        hash = murmur_finish(murmur_add(hash ^ murmur_factor, hash_value(cross, &cross->columns[i])));
+    return hash % (cross->buckets ? cross->buckets : INT64_MAX);
 }
 
 static gdbg_status *join_chosen(struct kernel_call *call, const struct cross *cross, struct bytes *out) {
     SCOPED(text) text = {0};
     for (const struct feature_column *column = cross->columns; column < cross->columns + cross->count; column++) {
-        if (column > cross->columns) text_add(&text, "_X_");
+        if (column > cross->columns) text_append(&text, cross->separator.data, cross->separator.size);
         if (column->values->dtype == DT_STRING) {
             struct bytes string = tensor_strings(column->values)[column->chosen];
             text_append(&text, string.data, string.size);
@@ -186,7 +203,7 @@ static gdbg_status *join_chosen(struct kernel_call *call, const struct cross *cr
 
 static gdbg_status *output_crosses(struct kernel_call *call, const struct cross *cross) {
     const struct hashing_params *params = call->params;
-    uint64_t key = (uint64_t)params->hash_key, buckets = (uint64_t)params->num_buckets;
+    const int64_t *key = call->def->variant == CROSS_BY_ATTRS ? &params->hash_key : NULL;
     int64_t *index = call->out[0]->data;
     size_t at = 0;
     for (size_t row = 0; row < cross->rows; row++) {
@@ -197,9 +214,22 @@ static gdbg_status *output_crosses(struct kernel_call *call, const struct cross 
             if (call->out[1]->dtype == DT_STRING)
                 TRY(join_chosen(call, cross, &tensor_strings(call->out[1])[at]));
             else
-                ((uint64_t *)call->out[1]->data)[at] = hash_chosen(cross, key) % (buckets ? buckets : INT64_MAX);
+                ((uint64_t *)call->out[1]->data)[at] = hash_chosen(cross, key);
         }
     }
+    return NULL;
+}
+
+static gdbg_status *read_settings(const struct kernel_call *call, struct cross *cross) {
+    int first = call->in_count - call->def->variant;
+    if (call->def->variant == CROSS_JOINED) return kernel_string(call, first, &cross->separator);
+    if (call->def->variant != CROSS_HASHED) return NULL;
+    int64_t buckets = 0, strong = 0;
+    TRY(kernel_int(call, first, &buckets));
+    TRY(kernel_int(call, first + 1, &strong));
+    TRY(kernel_expect_shape(call, first + 2, SHAPE(2)));
+    cross->buckets = (uint64_t)MAX(buckets, 0);
+    cross->salt = strong ? call->in[first + 2]->data : NULL;
     return NULL;
 }
 
@@ -211,7 +241,10 @@ static gdbg_status *cross_compute(struct kernel_call *call) {
         return INVALID("out_type must be string or int64, not %s", dtype_name(dtype));
     if (params->sparse_types->count != sparse_count)
         return INVALID("N and sparse_types disagree on how many features there are");
-    struct cross cross = {.count = call->in_count - 2 * (int)sparse_count};
+    struct cross cross = {.count = call->in_count - 2 * (int)sparse_count - call->def->variant,
+                          .separator = bytes_of("_X_"),
+                          .buckets = (uint64_t)params->num_buckets};
+    TRY(read_settings(call, &cross));
     TRY(SCRATCH(call, cross.columns, cross.count));
     for (int i = 0; i < cross.count; i++) TRY(read_column(call, i, &cross));
     for (size_t row = 0; row < cross.rows; row++) {
@@ -230,6 +263,9 @@ const struct kernel_def hashing_kernels[] = {
     {"StringToHashBucketFast", DT_ANY, bucket_compute, hashing_prepare, .variant = HASH_FARM},
     {"StringToHashBucket", DT_ANY, bucket_compute, hashing_prepare, .variant = HASH_MURMUR},
     {"StringToHashBucketStrong", DT_ANY, bucket_compute, hashing_prepare, .variant = HASH_SIP},
-    {"SparseCross", DT_ANY, cross_compute, hashing_prepare},
+    {"Fingerprint", DT_ANY, fingerprint_compute},
+    {"SparseCross", DT_ANY, cross_compute, hashing_prepare, .variant = CROSS_BY_ATTRS},
+    {"SparseCrossV2", DT_ANY, cross_compute, hashing_prepare, .variant = CROSS_JOINED},
+    {"SparseCrossHashed", DT_ANY, cross_compute, hashing_prepare, .variant = CROSS_HASHED},
     {0},
 };

@@ -84,6 +84,45 @@ static gdbg_status *reduce_join_compute(struct kernel_call *call) {
     return NULL;
 }
 
+static gdbg_status *join_segments(struct kernel_call *call, const int64_t *ids, size_t width, size_t *next) {
+    const struct join_params *params = call->params;
+    size_t count = call->in[1]->count, segments = call->out[0]->count / width, *first = next + count;
+    for (size_t i = count; i--;) { // chains each segment's rows, counted from 1
+        next[i] = first[ids[i]];
+        first[ids[i]] = i + 1;
+    }
+    SCOPED(text) text = {0};
+    for (size_t at = 0; at < segments * width; at++) {
+        for (size_t start = first[at / width], row = start; row; row = next[row - 1])
+            add_part(&text, row == start, params->separator,
+                     tensor_strings(call->in[0])[(row - 1) * width + at % width]);
+        TRY(keep_text(call, &text, &tensor_strings(call->out[0])[at]));
+    }
+    return NULL;
+}
+
+static gdbg_status *segment_join_compute(struct kernel_call *call) {
+    const gdbg_tensor *strings = call->in[0];
+    struct shape leading = strings->shape, shape = {.rank = 1};
+    const int64_t *ids = NULL;
+    size_t *links = NULL;
+    leading.rank = MIN(MAX(call->in[1]->shape.rank, 1), leading.rank);
+    TRY(kernel_expect_shape(call, 1, &leading));
+    TRY(kernel_ints(call, 1, &ids));
+    TRY(kernel_expect_rank(call, 2, 0));
+    TRY(kernel_int(call, 2, &shape.dims[0]));
+    for (size_t i = 0; i < call->in[1]->count; i++) {
+        if (ids[i] < 0 || ids[i] >= shape.dims[0])
+            return INVALID("segment_ids has %lld, which is not in [0, %lld)", (long long)ids[i],
+                           (long long)shape.dims[0]);
+    }
+    TRY(shape_append_span(&shape, &strings->shape, leading.rank, strings->shape.rank));
+    TRY(kernel_output(call, 0, &shape));
+    if (call->out[0]->count == 0) return NULL;
+    TRY(SCRATCH_ZEROED(call, links, call->in[1]->count + (size_t)shape.dims[0]));
+    return join_segments(call, ids, shape_span(&shape, 1, shape.rank), links);
+}
+
 // N-grams.
 
 struct ngram_params {
@@ -193,6 +232,7 @@ static gdbg_status *ngram_compute(struct kernel_call *call) {
 const struct kernel_def join_kernels[] = {
     {"StringJoin", DT_ANY, join_compute, join_prepare},
     {"ReduceJoin", DT_ANY, reduce_join_compute, join_prepare},
+    {"UnsortedSegmentJoin", DT_ANY, segment_join_compute, join_prepare},
     {"StringNGrams", DT_ANY, ngram_compute, ngram_prepare},
     {0},
 };

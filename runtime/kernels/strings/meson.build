@@ -1,7 +1,7 @@
 kernel_sources += files(
   'as_string.c', 'base64.c', 'hashing.c', 'join.c', 'regex.c', 'split.c', 'string_tools.c', 'strings.c', 'unicode.c',
 )
-libraries += cc.find_library('farmhash')
+libraries += [cc.find_library('farmhash'), dependency('icu-uc', include_type: 'system')]
 
 # RE2's compiler flags are for C++ alone. The releases that use Abseil need C++17.
 re2 = dependency('re2', include_type: 'system')

@@ -1,111 +1,181 @@
-// Between UTF-8 strings and ragged rows of code points.
+// Between encoded strings and ragged rows of code points. ICU reads the encodings.
 #include "runtime/kernels/kernel.h"
 #include "runtime/kernels/sparse/ragged.h"
 #include "runtime/kernels/strings/string_tools.h"
 
-#include "base/vec.h"
-
-#include <strings.h>
+#include <unicode/ucnv.h>
+#include <unicode/uscript.h>
 
 enum { LONGEST_CHARACTER = 4 };
 
-// What to do about something that is not a character.
-struct policy {
+struct unicode_params {
+    const char *input_encoding;
+    enum { TO_UTF8, TO_UTF16, TO_UTF32 } output_encoding; // the wide ones are big-endian
+    // What to do about something that is not a character.
     bool fails, skips, replaces_controls;
     uint32_t replacement;
 };
 
 static bool is_code_point(int64_t code) { return code >= 0 && code <= 0x10ffff; }
 
-// The row's `data` names the attribute with the encoding.
-static gdbg_status *unicode_prepare(struct kernel_setup *setup) {
-    struct bytes encoding = attr_string(setup->node, setup->def->data), errors = attr_string(setup->node, "errors");
-    if (strcasecmp(encoding.data, "UTF-8") != 0 && strcasecmp(encoding.data, "UTF8") != 0)
-        return status_new(GDBG_UNIMPLEMENTED, "the encoding is '%.*s', but gdbg has only UTF-8", BYTES_ARGS(encoding));
-    int64_t replacement = attr_int(setup->node, "replacement_char");
-    if (!is_code_point(replacement)) return INVALID("replacement_char is not a Unicode code point");
-    struct policy *policy = NULL;
-    TRY(KERNEL_PARAMS(setup, policy));
-    *policy = (struct policy){bytes_is(errors, "strict"), bytes_is(errors, "ignore"),
-                              attr_bool(setup->node, "replace_control_characters"), (uint32_t)replacement};
+struct unicode_reader {
+    UConverter *converter;
+};
+
+static void unicode_reader_free(struct unicode_reader *reader) { ucnv_close(reader->converter); }
+
+static gdbg_status *reader_open(const struct unicode_params *params, struct unicode_reader *out) {
+    UErrorCode error = U_ZERO_ERROR;
+    // ICU takes an empty name for the locale's encoding, and one with a slash for a file's.
+    bool is_name = *params->input_encoding && !strchr(params->input_encoding, '/');
+    if (is_name) out->converter = ucnv_open(params->input_encoding, &error);
+    if (!out->converter) return INVALID("there is no encoding called '%.100s'", params->input_encoding);
+    ucnv_setToUCallBack(out->converter, UCNV_TO_U_CALLBACK_STOP, NULL, NULL, NULL, &error);
     return NULL;
 }
 
-// A character that is cut short counts as one fault, however many of its bytes are there.
-static size_t fault_length(struct bytes rest) {
-    for (size_t size = MIN(rest.size, LONGEST_CHARACTER - 1); size > 1; size--) {
-        char completed[] = "\x80\x80\x80\x80";
-        uint32_t code = 0;
-        memcpy(completed, rest.data, size);
-        if (utf8_decode((struct bytes){completed, LONGEST_CHARACTER}, &code) > size) return size;
+static gdbg_status *unicode_prepare(struct kernel_setup *setup) {
+    const struct node *node = setup->node;
+    struct bytes encoding = attr_string(node, "output_encoding"), errors = attr_string(node, "errors");
+    int64_t replacement = attr_int(node, "replacement_char");
+    if (!is_code_point(replacement)) return INVALID("replacement_char is not a Unicode code point");
+    struct unicode_params *params = NULL;
+    TRY(KERNEL_PARAMS(setup, params));
+    *params = (struct unicode_params){attr_string(node, "input_encoding").data,
+                                      bytes_is(encoding, "UTF-16-BE")   ? TO_UTF16
+                                      : bytes_is(encoding, "UTF-32-BE") ? TO_UTF32
+                                                                        : TO_UTF8,
+                                      bytes_is(errors, "strict"),
+                                      bytes_is(errors, "ignore"),
+                                      attr_bool(node, "replace_control_characters"),
+                                      (uint32_t)replacement};
+    return NULL;
+}
+
+struct decoded_text {
+    VEC(int64_t) codes, offsets;
+    int64_t *splits;
+};
+
+static void decoded_text_free(struct decoded_text *text) {
+    free(text->codes.items);
+    free(text->offsets.items);
+}
+
+static gdbg_status *decode_string(const struct unicode_params *params, UConverter *converter, struct bytes string,
+                                  struct decoded_text *out) {
+    ucnv_reset(converter);
+    for (size_t at = 0, size = 0; at < string.size; at += size) {
+        const char *next = string.data + at;
+        UErrorCode error = U_ZERO_ERROR;
+        UChar32 code = ucnv_getNextUChar(converter, &next, string.data + string.size, &error);
+        if (error == U_INDEX_OUTOFBOUNDS_ERROR) error = U_ZERO_ERROR; // only a mark was left: TensorFlow has U+FFFF
+        size = MAX((size_t)(next - string.data) - at, 1);
+        if (U_FAILURE(error) && params->fails)
+            return INVALID("it is not valid %s at byte %zu", params->input_encoding, at);
+        if (U_FAILURE(error) || (params->replaces_controls && code < ' ')) {
+            if (params->skips) continue;
+            code = (UChar32)params->replacement;
+        }
+        TRY(VEC_PUSH(&out->codes, code));
+        TRY(VEC_PUSH(&out->offsets, (int64_t)at));
     }
-    return 1;
+    return NULL;
+}
+
+static gdbg_status *decode_input(struct kernel_call *call, struct decoded_text *out) {
+    SCOPED(unicode_reader) reader = {0};
+    TRY(reader_open(call->params, &reader));
+    TRY(VEC_RESERVE(&out->codes, call->in[0]->count));
+    TRY(SCRATCH_ZEROED(call, out->splits, call->in[0]->count + 1));
+    for (size_t row = 0; row < call->in[0]->count; row++) {
+        TRY(status_prefix(decode_string(call->params, reader.converter, tensor_strings(call->in[0])[row], out),
+                          "string %zu", row));
+        out->splits[row + 1] = (int64_t)out->codes.count;
+    }
+    return NULL;
 }
 
 static gdbg_status *decode_compute(struct kernel_call *call) {
-    const struct policy *policy = call->params;
-    size_t rows = call->in[0]->count;
-    AUTO_VEC(int64_t) codes = {0};
-    AUTO_VEC(int64_t) offsets = {0};
-    int64_t *splits = NULL;
-    TRY(SCRATCH_ZEROED(call, splits, rows + 1));
-    for (size_t row = 0; row < rows; row++) {
-        struct bytes string = tensor_strings(call->in[0])[row];
-        for (size_t at = 0, size = 0; at < string.size; at += size) {
-            uint32_t code = 0;
-            size = utf8_decode(bytes_after(string, at), &code);
-            bool valid = size != 0;
-            if (!valid && policy->fails) return INVALID("string %zu is not valid UTF-8 at byte %zu", row, at);
-            if (!valid) size = fault_length(bytes_after(string, at));
-            if (!valid || (policy->replaces_controls && code < ' ')) {
-                if (policy->skips) continue;
-                code = policy->replacement;
-            }
-            TRY(VEC_PUSH(&codes, code));
-            TRY(VEC_PUSH(&offsets, (int64_t)at));
-        }
-        splits[row + 1] = (int64_t)codes.count;
+    SCOPED(decoded_text) text = {0};
+    TRY(decode_input(call, &text));
+    const struct shape *shape = SHAPE((int64_t)text.codes.count);
+    TRY(kernel_output_ints(call, 0, SHAPE((int64_t)call->in[0]->count + 1), text.splits));
+    TRY(kernel_output_ints(call, 1, shape, text.codes.items));
+    return call->out_count > 2 ? kernel_output_ints(call, 2, shape, text.offsets.items) : NULL;
+}
+
+static char *put_big_endian(char *to, uint32_t unit, int size) {
+    while (size--) *to++ = (char)(unit >> 8 * size);
+    return to;
+}
+
+// UTF-8 cannot hold a surrogate. Returns the end of what it wrote.
+static char *put_character(const struct unicode_params *params, uint32_t code, char *to) {
+    if (params->output_encoding == TO_UTF16) {
+        if (code > UINT16_MAX) to = put_big_endian(to, U16_LEAD(code), 2);
+        return put_big_endian(to, code > UINT16_MAX ? U16_TRAIL(code) : code, 2);
     }
-    TRY(kernel_output_ints(call, 0, SHAPE((int64_t)rows + 1), splits));
-    TRY(kernel_output_ints(call, 1, SHAPE(splits[rows]), codes.items));
-    return call->out_count > 2 ? kernel_output_ints(call, 2, SHAPE(splits[rows]), offsets.items) : NULL;
+    if (params->output_encoding == TO_UTF32) return put_big_endian(to, code, 4);
+    return to + utf8_encode(U_IS_SURROGATE(code) ? 0xfffd : code, to);
 }
 
-static bool is_surrogate(uint32_t code) { return code >= 0xd800 && code <= 0xdfff; }
-
-static bool is_character(uint32_t code) {
-    bool is_noncharacter = (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe;
-    return is_code_point(code) && !is_surrogate(code) && !is_noncharacter;
-}
-
-// As in TensorFlow, `ignore` drops only what is no code point: it keeps a noncharacter, and makes a surrogate U+FFFD.
-static gdbg_status *encode_compute(struct kernel_call *call) {
-    const struct policy *policy = call->params;
-    const int32_t *codes = call->in[0]->data;
-    struct row_splits splits;
+// Output 0 gets a string for each row. What is no code point is left out.
+static gdbg_status *output_encoded(struct kernel_call *call, const struct shape *shape, const int64_t *codes,
+                                   struct row_splits splits) {
     char *end = NULL;
-    TRY(kernel_expect_rank(call, 0, 1));
-    TRY(ragged_read_splits(call, 1, call->in[0]->count, &splits));
-    TRY(SCRATCH(call, end, call->in[0]->count * LONGEST_CHARACTER));
-    TRY(kernel_output(call, 0, SHAPE((int64_t)splits.rows)));
+    TRY(SCRATCH(call, end, splits.at[splits.rows] * LONGEST_CHARACTER));
+    TRY(kernel_output(call, 0, shape));
     for (size_t row = 0; row < splits.rows; row++) {
         const char *start = end;
         for (int64_t i = splits.at[row]; i < splits.at[row + 1]; i++) {
-            uint32_t code = (uint32_t)codes[i];
-            if (!is_character(code)) {
-                if (policy->fails) return INVALID("%d is not a Unicode character", codes[i]);
-                if (!policy->skips) code = policy->replacement;
-            }
-            if (is_code_point(code)) end += utf8_encode(is_surrogate(code) ? 0xfffd : code, end);
+            if (is_code_point(codes[i])) end = put_character(call->params, (uint32_t)codes[i], end);
         }
         tensor_strings(call->out[0])[row] = (struct bytes){start, (size_t)(end - start)};
     }
     return NULL;
 }
 
+// As in TensorFlow, `ignore` drops only what is no code point: it keeps a noncharacter and a surrogate.
+static gdbg_status *encode_compute(struct kernel_call *call) {
+    const struct unicode_params *params = call->params;
+    const int32_t *given = call->in[0]->data;
+    struct row_splits splits;
+    int64_t *codes = NULL;
+    TRY(kernel_expect_rank(call, 0, 1));
+    TRY(ragged_read_splits(call, 1, call->in[0]->count, &splits));
+    TRY(SCRATCH(call, codes, call->in[0]->count));
+    for (size_t i = 0; i < call->in[0]->count; i++) {
+        bool valid = is_code_point(given[i]) && U_IS_UNICODE_CHAR(given[i]);
+        if (!valid && params->fails) return INVALID("%d is not a Unicode character", given[i]);
+        codes[i] = valid || params->skips ? given[i] : (int64_t)params->replacement;
+    }
+    return output_encoded(call, SHAPE((int64_t)splits.rows), codes, splits);
+}
+
+static gdbg_status *transcode_compute(struct kernel_call *call) {
+    SCOPED(decoded_text) text = {0};
+    TRY(decode_input(call, &text));
+    return output_encoded(call, &call->in[0]->shape, text.codes.items,
+                          (struct row_splits){text.splits, call->in[0]->count});
+}
+
+// ICU's number for each code point's script, or -1.
+static gdbg_status *script_compute(struct kernel_call *call) {
+    TRY(kernel_output(call, 0, &call->in[0]->shape));
+    for (size_t i = 0; i < call->in[0]->count; i++) {
+        UErrorCode error = U_ZERO_ERROR;
+        UScriptCode script = uscript_getScript(((const int32_t *)call->in[0]->data)[i], &error);
+        ((int32_t *)call->out[0]->data)[i] = U_FAILURE(error) ? -1 : script;
+    }
+    return NULL;
+}
+
 const struct kernel_def unicode_kernels[] = {
-    {"UnicodeDecode", DT_ANY, decode_compute, unicode_prepare, .data = "input_encoding"},
-    {"UnicodeDecodeWithOffsets", DT_ANY, decode_compute, unicode_prepare, .data = "input_encoding"},
-    {"UnicodeEncode", DT_ANY, encode_compute, unicode_prepare, .data = "output_encoding"},
+    {"UnicodeDecode", DT_ANY, decode_compute, unicode_prepare},
+    {"UnicodeDecodeWithOffsets", DT_ANY, decode_compute, unicode_prepare},
+    {"UnicodeEncode", DT_ANY, encode_compute, unicode_prepare},
+    {"UnicodeTranscode", DT_ANY, transcode_compute, unicode_prepare},
+    {"UnicodeScript", DT_ANY, script_compute},
     {0},
 };
