@@ -63,3 +63,9 @@ void memory_limit_set(uint64_t bytes, void (*reclaim)(void)) {
 uint64_t memory_limit_take_refusal(void) { return atomic_exchange(&refused, false) ? (uint64_t)limit : 0; }
 
 uint64_t memory_limit_default(void) { return capacity_memory() / 10 * 9; }
+
+uint64_t memory_limit_room(void) {
+    if (!limit) return memory_limit_default();
+    int64_t found = measure_room();
+    return (uint64_t)MAX(found, 0);
+}

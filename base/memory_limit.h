@@ -10,6 +10,9 @@ void memory_limit_set(uint64_t bytes, void (*reclaim)(void));
 // Nine tenths of the memory that the process may use.
 uint64_t memory_limit_default(void);
 
+// By how much the heap may still grow. Without a limit, it goes by the default.
+uint64_t memory_limit_room(void);
+
 // Whether the heap may grow by `size` bytes.
 bool memory_limit_admits(size_t size);
 

@@ -83,6 +83,8 @@ static const char *const layers[] = {
     "src/diagnosis/nan",
     "src/diagnosis/shapes",
     "src/diagnosis/errors",
+    "src/compare/record",
+    "src/compare/pairing",
     "src/compare",
     "src/charts",
     "src/views",

@@ -1,7 +1,7 @@
 # Every tests/AREA/*_test.c that a folder lists in `unit_tests` becomes a cmocka program, linked with `support_sources`.
 unit_tests = files('layers_test.c', 'op_names_test.c', 'type_tags_test.c')
 support_sources = []
-foreach area : ['support', 'base', 'runtime', 'kernels', 'formats', 'queues', 'dumps', 'values', 'expr', 'charts', 'cli', 'diagnosis', 'cuda', 'ui']
+foreach area : ['support', 'base', 'runtime', 'kernels', 'formats', 'queues', 'dumps', 'values', 'expr', 'charts', 'cli', 'diagnosis', 'compare', 'cuda', 'ui']
   subdir(area)
 endforeach
 

@@ -1,264 +1,202 @@
 #include "src/compare/comparison.h"
 
-#include "base/interrupt.h"
-#include "dumps/read/reader.h"
-#include "runtime/graph/names.h"
-#include "runtime/state/variable.h"
-#include "runtime/tensor/convert.h"
-#include "src/job/find.h"
-#include "src/watch/visible.h"
-
-#include <ctype.h>
-
-// The executions of one name on side A.
-struct track {
-    struct pair_link {
-        size_t pair;
-        struct pair_link *next;
-    } * last, *due[STAGE_ISOLATE + 1];
-    size_t first_pair, counts[2];
-    bool differs;
-};
-
-// One execution, with a value or an entry.
-struct seen_tensor {
-    struct edge tensor;
-    int64_t iteration;
-    bool fed;
-    gdbg_tensor *value;
-    const struct dump *dump;
-    const struct dump_entry *entry;
-};
+#include "src/compare/pairing/pairing.h"
+#include "src/compare/steps.h"
 
 void comparison_free(struct comparison *comparison) {
-    for (size_t i = 0; i < comparison->pairs.count; i++) tensor_release(comparison->pairs.items[i].value);
+    for (int side = SIDE_A; side <= SIDE_B; side++) {
+        free(comparison->lone[side].items);
+        free(comparison->apart[side].items);
+    }
     free(comparison->pairs.items);
-    free(comparison->only_in_b.items);
     free(comparison->fetches.items);
+    free(comparison->quantisation.places.items);
     text_free(&comparison->shortfall.reasons);
-    strmap_free(&comparison->tracks);
-    text_free(&comparison->key);
-    arena_free(&comparison->arena);
+    pairing_free(&comparison->pairing);
     *comparison = (struct comparison){0};
 }
 
 const struct pair *comparison_first(const struct comparison *comparison) {
     for (size_t i = 0; i < comparison->pairs.count; i++) {
-        if (pair_differs(comparison, &comparison->pairs.items[i])) return &comparison->pairs.items[i];
+        if (pair_differs(comparison->pairs.items[i])) return comparison->pairs.items[i];
     }
     return NULL;
 }
 
-// Pairing
-
-// TensorFlow puts a function's name between a prefix, which Debugger V2 leaves out, and a serial number that changes
-// from one export to the next.
-static struct bytes lasting_name(const char *name) {
-    static const char prefix[] = "__inference_";
-    if (bytes_start_with(bytes_of(name), bytes_of(prefix))) name += strlen(prefix);
-    size_t length = strlen(name), end = length;
-    while (end && isdigit((unsigned char)name[end - 1])) end--;
-    return (struct bytes){name, end && end < length && name[end - 1] == '_' ? end - 1 : length};
-}
-
-static gdbg_status *find_track(struct comparison *comparison, struct edge tensor, struct track **out) {
-    struct text *key = &comparison->key;
-    const char *function = tensor.node->graph->name;
-    text_truncate(key, 0);
-    if (function) text_printf(key, "%.*s ", BYTES_ARGS(lasting_name(function)));
-    text_add_edge_name(key, tensor);
-    TRY(text_status(key));
-    *out = strmap_get(&comparison->tracks, text_bytes(key));
-    return NULL;
-}
-
-gdbg_status *comparison_find(struct comparison *comparison, struct edge tensor, struct paired_executions *out) {
-    struct track *track = NULL;
-    TRY(find_track(comparison, tensor, &track));
-    *out = (struct paired_executions){0};
-    if (track)
-        *out = (struct paired_executions){&comparison->pairs.items[track->first_pair],
-                                          {track->counts[SIDE_A], track->counts[SIDE_B]}};
-    return NULL;
-}
-
-// Scratch space for a gradient, whose contents are each implementation's own affair.
-static bool is_reserve_space(struct edge tensor) {
-    const struct op_def *op = tensor.node->op;
-    return tensor.slot < op->output_count && op->output_count == tensor.node->output_count &&
-           bytes_start_with(bytes_of(op->outputs[tensor.slot].name), bytes_of("reserve_space"));
-}
-
-static gdbg_status *hold(struct comparison *comparison, const struct seen_tensor *seen) {
-    struct track *track = NULL;
-    TRY(find_track(comparison, seen->tensor, &track));
-    struct pair_link *link = NULL;
-    TRY(ARENA_NEW(&comparison->arena, link, 1));
-    link->pair = comparison->pairs.count;
-    if (track) {
-        track->last = track->last->next = link;
-    } else {
-        TRY(ARENA_NEW(&comparison->arena, track, 1));
-        *track = (struct track){link, {[STAGE_B] = link, [STAGE_ISOLATE] = link}, link->pair};
-        const char *key = arena_string(&comparison->arena, text_bytes(&comparison->key));
-        TRY(ALLOCATED(key));
-        TRY(strmap_put(&comparison->tracks, bytes_of(key), track));
+enum dtype comparison_narrowest(const struct comparison *comparison) {
+    enum dtype narrowest = comparison->pairing.state_narrowest;
+    for (size_t i = 0; i < comparison->pairs.count; i++) {
+        for (int side = SIDE_A; side <= SIDE_B; side++) {
+            enum dtype dtype = comparison->pairs.items[i]->samples[side]->narrowest;
+            if (default_tolerance(dtype) > default_tolerance(narrowest)) narrowest = dtype;
+        }
     }
-    TRY(VEC_PUSH(
-        &comparison->pairs,
-        (struct pair){{seen->tensor}, seen->iteration, seen->fed, .value = seen->value, .entry = seen->entry}));
-    tensor_retain(seen->value);
-    track->counts[SIDE_A]++;
-    return NULL;
+    return narrowest;
 }
 
-// The pair that this stage has come to on a track, or NULL.
-static struct pair *take_pair(const struct comparison *comparison, struct track *track, enum stage stage) {
-    struct pair_link *link = track ? track->due[stage] : NULL;
-    if (!link) return NULL;
-    track->due[stage] = link->next;
-    return &comparison->pairs.items[link->pair];
+// The list
+
+static gdbg_status *list_pair(struct comparison *comparison, struct pair *pair) {
+    if (!pair_has_data(pair)) return NULL;
+    struct sample *b = pair->samples[SIDE_B];
+    pair->next_of_b = b->pair;
+    b->pair = pair;
+    return VEC_PUSH(&comparison->pairs, pair);
 }
 
-// Comparing
-
-// NULL if there is only a summary.
-static gdbg_status *read_value(const struct seen_tensor *seen, gdbg_tensor **out) {
-    if (seen->entry && seen->entry->value == DUMP_STORED) return dump_read_tensor(seen->dump, seen->entry, out);
-    *out = tensor_retain(seen->value);
-    return NULL;
-}
-
-static struct dump_entry summary_of(const struct seen_tensor *seen) {
-    if (seen->entry) return *seen->entry;
-    const gdbg_tensor *value = seen->value;
-    struct dump_entry entry = {.dtype = value->dtype, .rank = value->shape.rank, .dims = value->shape.dims};
-    tensor_measure(NULL, value, &entry.stats);
-    return entry;
-}
-
-static struct shape shape_of(const struct seen_tensor *seen) {
-    return seen->entry ? dump_entry_shape(seen->entry) : seen->value->shape;
-}
-
-static struct seen_tensor side_a(const struct comparison *comparison, const struct pair *pair) {
-    return (struct seen_tensor){.value = pair->value, .dump = comparison->dump, .entry = pair->entry};
-}
-
-static gdbg_status *measure(const struct seen_tensor *a, const struct seen_tensor *b, struct difference *out) {
-    AUTO(gdbg_tensor) x = NULL;
-    AUTO(gdbg_tensor) y = NULL;
-    TRY(read_value(a, &x));
-    TRY(read_value(b, &y));
-    if (x && y) return difference_of_values(x, y, out);
-    struct dump_entry summaries[] = {summary_of(a), summary_of(b)};
-    *out = difference_of_summaries(&summaries[0], &summaries[1]);
-    return NULL;
-}
-
-static gdbg_status *measure_pair(struct comparison *comparison, struct pair *pair, const struct seen_tensor *b) {
-    pair->tensors[SIDE_B] = b->tensor;
-    pair->fed |= b->fed;
-    struct seen_tensor a = side_a(comparison, pair);
-    TRY(measure(&a, b, &pair->difference));
-    bool misshapen = pair->difference.by == LIKENESS_SHAPES;
-    if (!misshapen && !pair->difference.unequal) return NULL;
-    struct shape shapes[] = {shape_of(&a), shape_of(b)};
-    return ALLOCATED(pair->shapes = arena_copy(&comparison->arena, shapes, misshapen ? 2 : 1, sizeof *shapes));
-}
-
-static gdbg_status *compare(struct comparison *comparison, const struct seen_tensor *b) {
-    struct track *track = NULL;
-    TRY(find_track(comparison, b->tensor, &track));
-    if (track) track->counts[SIDE_B]++;
-    struct pair *pair = take_pair(comparison, track, STAGE_B);
-    if (!pair) return VEC_PUSH(&comparison->only_in_b, b->tensor);
-    TRY(measure_pair(comparison, pair, b));
-    if (pair_differs(comparison, pair)) {
-        pair->repeated = track->differs;
-        track->differs = true;
+static struct pair *output_pair_of(const struct pairing *pairing, const struct sample *a) {
+    for (size_t i = 0; a->root->is_output && i < pairing->outputs.count; i++) {
+        if (pairing->outputs.items[i]->samples[SIDE_A] == a) return pairing->outputs.items[i];
     }
     return NULL;
 }
 
-gdbg_status *comparison_take_variable(struct comparison *comparison, const struct edge variables[2],
+// An output has a second pair where B goes on to quantise what its node gives.
+static gdbg_status *list_pairs_of(struct comparison *comparison, struct sample *a) {
+    struct pair *output = output_pair_of(&comparison->pairing, a);
+    if (!output) return list_pair(comparison, a->pair);
+    const struct sample *b = output->samples[SIDE_B];
+    if (a->pair && a->pair != output && a->carriage != CARRIES_COPY && a->pair->samples[SIDE_B] != b)
+        TRY(list_pair(comparison, a->pair));
+    else
+        a->pair = output;
+    return list_pair(comparison, output);
+}
+
+struct timed_pair {
+    size_t moment, place;
+    struct pair *pair;
+};
+
+static int in_time(const void *left, const void *right) {
+    const struct timed_pair *a = left, *b = right;
+    if (a->moment != b->moment) return a->moment < b->moment ? -1 : 1;
+    return a->place < b->place ? -1 : 1;
+}
+
+// A run may load all its constants first. One that is paired only through the node that takes it belongs beside that
+// node, where it cannot come before a fault that has misled the pairing.
+static gdbg_status *move_constants_to_their_use(struct comparison *comparison) {
+    const sample_list *samples = &comparison->pairing.sides[SIDE_A].list;
+    AUTO_FREE size_t *moments = NULL; // one more than the order of the first sample that needs it
+    AUTO_FREE struct timed_pair *timed = NULL;
+    TRY(NEW(moments, samples->count));
+    TRY(NEW(timed, comparison->pairs.count));
+    for (size_t i = samples->count; i-- > 0;) {
+        const struct sample *sample = samples->items[i];
+        if (!sample->fixed || !moments[i]) moments[i] = i + 1;
+        for (int k = 0; k < sample->input_count; k++) {
+            size_t *moment = sample->inputs[k] ? &moments[sample->inputs[k]->order] : NULL;
+            if (moment && (!*moment || moments[i] < *moment)) *moment = moments[i];
+        }
+    }
+    for (size_t i = 0; i < comparison->pairs.count; i++) {
+        struct pair *pair = comparison->pairs.items[i];
+        timed[i] = (struct timed_pair){moments[pair->samples[SIDE_A]->order], i, pair};
+    }
+    qsort(timed, comparison->pairs.count, sizeof *timed, in_time);
+    for (size_t i = 0; i < comparison->pairs.count; i++) comparison->pairs.items[i] = timed[i].pair;
+    return NULL;
+}
+
+gdbg_status *list_pairs(struct comparison *comparison) {
+    const sample_list *as = &comparison->pairing.sides[SIDE_A].list, *bs = &comparison->pairing.sides[SIDE_B].list;
+    for (size_t i = 0; i < bs->count; i++) {
+        struct sample *b = bs->items[i];
+        if (pair_has_data(b->pair) && b->pair->samples[SIDE_B] == b) b->pair = NULL;
+    }
+    comparison->pairs.count = 0;
+    for (size_t i = 0; i < as->count; i++) TRY(list_pairs_of(comparison, as->items[i]));
+    if (!comparison->pairing.same_model && !comparison->pairing.names_serve)
+        TRY(move_constants_to_their_use(comparison));
+    for (int side = SIDE_A; side <= SIDE_B; side++) {
+        const sample_list *list = side == SIDE_A ? as : bs;
+        comparison->lone[side].count = 0;
+        for (size_t i = 0; i < list->count; i++) {
+            struct sample *sample = list->items[i];
+            if (sample->summary && sample->source == sample && !pair_has_data(sample->pair))
+                TRY(VEC_PUSH(&comparison->lone[side], sample));
+        }
+    }
+    return NULL;
+}
+
+gdbg_status *comparison_make(struct comparison *comparison, const struct ending endings[2]) {
+    TRY(find_pairs(&comparison->pairing, (const edge_list *[]){endings[SIDE_A].fetches, endings[SIDE_B].fetches}));
+    TRY(list_pairs(comparison));
+    return judge_coverage(comparison, endings);
+}
+
+gdbg_status *comparison_take_variable(struct comparison *comparison, const struct pair *variable,
                                       gdbg_tensor *const values[2]) {
-    struct pair pair = {{variables[SIDE_A]}, -1, .after_run = true, .role = ROLE_ADDS, .value = values[SIDE_A]};
-    TRY(measure_pair(comparison, &pair, &(struct seen_tensor){variables[SIDE_B], .value = values[SIDE_B]}));
-    pair.value = NULL;
-    return pair_differs(comparison, &pair) ? VEC_PUSH(&comparison->pairs, pair) : NULL;
+    struct pairing *pairing = &comparison->pairing;
+    struct sample *samples[2] = {0};
+    for (int side = SIDE_A; side <= SIDE_B; side++)
+        TRY(samples_make(&pairing->sides[side], variable->samples[side]->tensor, values[side], &samples[side]));
+    struct pair *pair = NULL;
+    TRY(pair_new(pairing, samples, variable->evidence, &variable->layout, &pair));
+    pair->after_run = true;
+    pair->role = ROLE_ADDS;
+    return pair_differs(pair) ? VEC_PUSH(&comparison->pairs, pair) : NULL;
 }
 
-// Only real and complex numbers are replaced: B's own counters and sizes keep its loops and shapes sound.
-static gdbg_status *isolate(struct comparison *comparison, const struct seen_tensor *b, gdbg_tensor **output) {
-    struct track *track = NULL;
-    TRY(find_track(comparison, b->tensor, &track));
-    struct pair *pair = take_pair(comparison, track, STAGE_ISOLATE);
-    if (!pair) return NULL;
-    struct seen_tensor a = side_a(comparison, pair);
-    AUTO(gdbg_tensor) value = NULL;
-    TRY(read_value(&a, &value));
-    if (!value) return NULL;
-    struct difference difference = {0};
-    TRY(difference_of_values(value, b->value, &difference));
-    pair->isolated = true;
-    pair->own = difference.relative;
-    pair->replaced = difference.relative == 0;
-    enum dtype dtype = (*output)->dtype;
-    if (pair->replaced || difference.by != LIKENESS_ELEMENTS || !(dtype_is_float(dtype) || dtype_is_complex(dtype)))
-        return NULL;
-    gdbg_tensor *replacement = NULL;
-    TRY(tensor_convert(value, dtype, &replacement));
-    tensor_replace(output, replacement);
-    pair->replaced = true;
-    return NULL;
-}
+// Where they part
 
-// Sources
-
-// A resource variable counts as its value, as a reference variable does.
-static gdbg_status *comparable_value(const struct event *event, int slot, gdbg_tensor **out) {
-    if (event->outputs[slot]->dtype != DT_RESOURCE || !node_is_variable(event->node))
-        return visible_value(event->run, event->outputs[slot], out);
-    TRY(variable_value(event->driver->session, event->node, out));
-    tensor_retain(*out);
-    return NULL;
-}
-
-static gdbg_status *take_event(struct comparison *comparison, enum stage stage, const struct event *event) {
-    for (int slot = 0; event->thread == MAIN_THREAD && slot < event->node->output_count; slot++) {
-        AUTO(gdbg_tensor) value = NULL;
-        if (event->outputs[slot]) TRY(comparable_value(event, slot, &value));
-        struct seen_tensor seen = {{event->node, slot}, run_iteration(event->run), event->fed, value};
-        if (!value || dtype_kind(value->dtype) == KIND_OPAQUE || is_reserve_space(seen.tensor)) continue;
-        if (stage == STAGE_ISOLATE)
-            TRY(isolate(comparison, &seen, &event->outputs[slot]));
-        else
-            TRY(stage == STAGE_A ? hold(comparison, &seen) : compare(comparison, &seen));
+// The first pair that differs and is computed, from the data or else from anything. NULL if there is none.
+static struct pair *first_computed(const struct comparison *comparison, bool from_data) {
+    for (size_t i = 0; i < comparison->pairs.count; i++) {
+        struct pair *pair = comparison->pairs.items[i];
+        const struct sample *a = pair->samples[SIDE_A];
+        if (pair_differs(pair) && (!a->fixed || (!from_data && a->root->input_count))) return pair;
     }
     return NULL;
 }
 
-static gdbg_status *hear_a(void *context, const struct event *event) { return take_event(context, STAGE_A, event); }
-static gdbg_status *hear_b(void *context, const struct event *event) { return take_event(context, STAGE_B, event); }
-static gdbg_status *hear_b_again(void *context, const struct event *event) {
-    return take_event(context, STAGE_ISOLATE, event);
-}
-
-struct listener comparison_listener(struct comparison *comparison, enum stage stage) {
-    static gdbg_status *(*const hearers[])(void *, const struct event *) = {hear_a, hear_b, hear_b_again};
-    return (struct listener){WATCH_AFTER, .after = hearers[stage], .context = comparison};
-}
-
-gdbg_status *comparison_take_dump(struct comparison *comparison, enum stage stage, const struct dump *dump) {
-    if (stage == STAGE_A) comparison->dump = dump;
-    for (size_t i = 0; i < dump->entries.count; i++) {
-        TRY(interrupt_check());
-        const struct dump_entry *entry = &dump->entries.items[i];
-        if (entry->value == DUMP_UNINITIALISED || entry->value == DUMP_OPAQUE || is_reserve_space(entry->tensor))
-            continue;
-        struct seen_tensor seen = {entry->tensor, dump_entry_iteration(entry), entry->fed, NULL, dump, entry};
-        TRY(stage == STAGE_A ? hold(comparison, &seen) : compare(comparison, &seen));
+// Past a fault, graphs that are built differently have nothing that pairs by value, so the first pair that differs may
+// be as far off as an output. The earliest pair whose repair mends what follows is the nearest to the fault.
+static gdbg_status *close_in(struct comparison *comparison, struct driver *b) {
+    enum { MOST_TRIALS = 48 };
+    const struct pair *first = first_computed(comparison, true);
+    if (!first) return NULL;
+    TRY(find_unpaired_before(comparison, first, comparison->apart));
+    AUTO_FREE pair_list candidates = {0};
+    TRY(find_pairs_to_try(&comparison->pairing, comparison->apart, MOST_TRIALS, &candidates));
+    // Any node of B that is followed by the right op mends a little. So among those tried with one of A's, the first
+    // that cures the outputs is taken, or else the earliest in B.
+    struct pair *chosen = NULL;
+    for (size_t i = 0; i < candidates.count; i++) {
+        struct pair *candidate = candidates.items[i];
+        if (chosen && (chosen->cures || chosen->samples[SIDE_A] != candidate->samples[SIDE_A])) break;
+        bool mends = false;
+        TRY(try_patch(comparison, b, candidate, &mends));
+        if (mends) chosen = candidate;
     }
-    return NULL;
+    if (!chosen) return NULL;
+    TRY(settle_pair(&comparison->pairing, chosen));
+    return list_pairs(comparison);
+}
+
+// After a fault everything differs, whether or not it was meant to agree. With the fault mended, that shows.
+static gdbg_status *drop_false_pairs(struct comparison *comparison, struct driver *b) {
+    struct pair *first = first_computed(comparison, false);
+    if (!first || comparison->pairing.names_serve) return NULL;
+    TRY(try_patch(comparison, b, first, NULL));
+    first->settled = true;
+    prune_pairs(&comparison->pairing, true);
+    return list_pairs(comparison);
+}
+
+gdbg_status *comparison_explain(struct comparison *comparison, struct driver *const drivers[2]) {
+    if (!comparison_first(comparison)) return NULL;
+    if (drivers[SIDE_B]) {
+        TRY(close_in(comparison, drivers[SIDE_B]));
+        TRY(drop_false_pairs(comparison, drivers[SIDE_B]));
+        TRY(isolate_nodes(comparison, drivers[SIDE_B]));
+        TRY(find_drift(comparison));
+        if (!comparison_first(comparison)) return undo_trials(drivers[SIDE_B]);
+    }
+    TRY(find_roles(comparison));
+    TRY(blame_unpaired(comparison));
+    TRY(find_unpaired_before(comparison, comparison_first(comparison), comparison->apart));
+    return drivers[SIDE_A] && drivers[SIDE_B] ? rank_quantisation(comparison, drivers) : NULL;
 }

@@ -4,7 +4,9 @@
 #include "base/interrupt.h"
 #include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
+#include "src/compare/pairing/pairing.h"
 #include "src/compare/repeat_run.h"
+#include "src/compare/same_feeds.h"
 #include "src/debugger/moving.h"
 #include "src/job/find.h"
 #include "src/watch/progress.h"
@@ -100,27 +102,12 @@ static gdbg_status *start(struct diff *diff, struct diff_side *side, struct mode
         side->label);
 }
 
-static struct job *job_of(const struct diff_side *side) { return driver_next_job(&side->debugger->driver); }
-
-// Covers what the flags do not: feeds that were made up, and those named by a signature that only one model has.
-static gdbg_status *share_feeds(const struct diff_side *from, const struct diff_side *to, bool made_up_too) {
-    const struct job *job = job_of(from);
-    for (size_t i = 0; i < job->feeds.count; i++) {
-        struct feed feed = job->feeds.items[i];
-        feed.tensor = namesake(to->debugger->model, feed.tensor);
-        const struct feed *own = feed.tensor.node ? job_find_feed(job_of(to), feed.tensor) : NULL;
-        if (feed.tensor.node && (own ? own->made_up && made_up_too : !feed.made_up))
-            TRY(status_prefix(job_feed_as(job_of(to), feed), "%s: '%s'", to->label, feed.tensor.node->name));
-    }
-    return NULL;
-}
-
 // Running
 
 // What earlier runs fell short by still counts. `run` is 0 if there is no need to mention it.
 static void restart_comparison(struct diff *diff, uint64_t run) {
     struct comparison *comparison = &diff->comparison;
-    struct comparison next = {diff->rtol,
+    struct comparison next = {{.rtol = diff->rtol, .state_narrowest = comparison->pairing.state_narrowest},
                               {diff->sides[SIDE_A].label, diff->sides[SIDE_B].label},
                               run,
                               .run_count = comparison->run_count + 1,
@@ -130,49 +117,36 @@ static void restart_comparison(struct diff *diff, uint64_t run) {
     *comparison = next;
 }
 
-static gdbg_status *do_run(struct diff *diff, struct debugger *debugger, enum stage stage) {
+static gdbg_status *do_run(struct debugger *debugger, struct samples *samples) {
     TRY(debugger_begin_run(debugger, false));
     struct listeners listeners = {0};
-    listeners_add(&listeners, comparison_listener(&diff->comparison, stage));
+    listeners_add(&listeners, samples_listener(samples));
     TRY(debugger_resume(debugger, &listeners, STOP_STEP));
     return debugger->stop == STOP_INTERRUPTED ? status_new(GDBG_CANCELLED, "interrupted") : NULL;
 }
 
 static gdbg_status *take_side(struct diff *diff, int which) {
     const struct diff_side *side = &diff->sides[which];
-    enum stage stage = which == SIDE_A ? STAGE_A : STAGE_B;
-    if (is_dump(side)) return comparison_take_dump(&diff->comparison, stage, side->dump);
-    gdbg_status *error = do_run(diff, side->debugger, stage);
+    struct samples *samples = &diff->comparison.pairing.sides[which];
+    if (is_dump(side)) return samples_take_dump(samples, side->dump);
+    gdbg_status *error = do_run(side->debugger, samples);
     diff->run_has_failed = side->debugger->run_has_failed;
     return status_prefix(error, "%s", side->label);
 }
 
-// If B cannot digest A's values, the nodes that it did not reach are judged without this stage.
-static gdbg_status *isolate(struct diff *diff) {
-    struct driver *driver = &diff->sides[SIDE_B].debugger->driver;
-    struct listeners listeners = {0};
-    listeners_add(&listeners, comparison_listener(&diff->comparison, STAGE_ISOLATE));
-    AUTO(gdbg_status) error = driver_travel(driver, (struct mark){driver->at.run}, &listeners);
-    return driver->phase == PHASE_FAILED && !interrupt_caused(error) ? NULL : STEAL(error);
-}
-
 // An update of a resource variable has no output, so a difference in it would show only in the next run.
 static gdbg_status *compare_variables(struct diff *diff) {
-    struct debugger *a = diff->sides[SIDE_A].debugger, *b = diff->sides[SIDE_B].debugger;
-    for (size_t i = 0; i < a->model->main.nodes.count; i++) {
-        struct edge variables[2] = {{a->model->main.nodes.items[i]}};
-        if (!node_is_variable(variables[SIDE_A].node)) continue;
-        variables[SIDE_B] = namesake(b->model, variables[SIDE_A]);
-        if (!variables[SIDE_B].node || !node_is_variable(variables[SIDE_B].node)) continue;
+    struct comparison *comparison = &diff->comparison;
+    if (!job_has_effects(driver_job(&diff->sides[SIDE_A].debugger->driver)) &&
+        !job_has_effects(driver_job(&diff->sides[SIDE_B].debugger->driver)))
+        return NULL;
+    comparison->pairing.state_narrowest = comparison_narrowest(comparison);
+    for (size_t i = 0, count = comparison->pairs.count; i < count; i++) {
+        const struct pair *pair = comparison->pairs.items[i];
         gdbg_tensor *values[2] = {0};
-        bool used = false;
-        for (int side = SIDE_A; side <= SIDE_B; side++) {
-            const struct debugger *debugger = diff->sides[side].debugger;
-            used |= plan_includes(driver_job(&debugger->driver)->plan, variables[side].node);
-            TRY(variable_value(debugger->session, variables[side].node, &values[side]));
-        }
-        if (used && values[SIDE_A] && values[SIDE_B])
-            TRY(comparison_take_variable(&diff->comparison, variables, values));
+        for (int side = SIDE_A; side <= SIDE_B && node_is_variable(pair_node(pair, side)); side++)
+            TRY(variable_value(diff->sides[side].debugger->session, pair_node(pair, side), &values[side]));
+        if (values[SIDE_A] && values[SIDE_B]) TRY(comparison_take_variable(comparison, pair, values));
     }
     return NULL;
 }
@@ -192,28 +166,14 @@ static gdbg_status *compare_once(struct diff *diff) {
     TRY(take_side(diff, SIDE_A));
     TRY(take_side(diff, SIDE_B));
     if (b->debugger) note_inputs(comparison, driver_job(&b->debugger->driver));
-    TRY(comparison_judge(comparison, (struct ending[]){ending_of(a), ending_of(b)}));
-    if (!comparison_first(comparison)) return a->debugger && b->debugger ? compare_variables(diff) : NULL;
-    if (b->debugger) TRY(isolate(diff));
-    return comparison_find_roles(comparison);
+    TRY(comparison_make(comparison, (struct ending[]){ending_of(a), ending_of(b)}));
+
+    struct driver *drivers[] = {a->debugger ? &a->debugger->driver : NULL, b->debugger ? &b->debugger->driver : NULL};
+    TRY(comparison_explain(comparison, drivers));
+    return !comparison_first(comparison) && a->debugger && b->debugger ? compare_variables(diff) : NULL;
 }
 
 // The three forms
-
-// Tensors pair by name, which says nothing if the two signatures give that name to different outputs.
-static void check_signatures(struct comparison *comparison, const struct model *a, const struct model *b) {
-    for (size_t i = 0; a->signature && b->signature && i < a->signature->output_count; i++) {
-        const struct binding *ours = &a->signature->outputs[i];
-        for (size_t k = 0; k < b->signature->output_count; k++) {
-            const struct binding *theirs = &b->signature->outputs[k];
-            if (strcmp(ours->key, theirs->key) != 0 || edge_equal(namesake(b, ours->tensor), theirs->tensor) ||
-                !edge_list_has(&comparison->fetches, ours->tensor))
-                continue;
-            comparison_fall_short(comparison, "the output '%s' is %s%s in A and %s%s in B.", ours->key,
-                                  EDGE_ARGS(ours->tensor), EDGE_ARGS(theirs->tensor));
-        }
-    }
-}
 
 static gdbg_status *diff_models(struct diff *diff) {
     struct diff_side *a = &diff->sides[SIDE_A], *b = &diff->sides[SIDE_B];
@@ -224,8 +184,9 @@ static gdbg_status *diff_models(struct diff *diff) {
     TRY(check_names(&a->options, (struct model *[]){first, second}));
     TRY(start(diff, a, STEAL(first)));
     TRY(start(diff, b, STEAL(second)));
-    TRY(share_feeds(a, b, true));
-    TRY(share_feeds(b, a, false));
+    TRY(status_prefix(share_feeds(driver_next_job(&a->debugger->driver), b->debugger, b->label, true), "%s", b->label));
+    TRY(status_prefix(share_feeds(driver_next_job(&b->debugger->driver), a->debugger, a->label, false), "%s",
+                      a->label));
     uint64_t runs = (uint64_t)MAX(a->options.runs, 1);
     SCOPED(progress) progress = progress_start(diff->notifier, runs);
     for (uint64_t run = 1; run <= runs && !comparison_first(&diff->comparison); run++) {
@@ -233,7 +194,6 @@ static gdbg_status *diff_models(struct diff *diff) {
         TRY(compare_once(diff));
         progress_update(&progress, run, &a->debugger->driver);
     }
-    check_signatures(&diff->comparison, a->debugger->model, b->debugger->model);
     return NULL;
 }
 
@@ -299,7 +259,7 @@ static gdbg_status *follow_request(struct diff_side *side, const struct model *m
     options->makes_nothing_up = true;
     if (options->fetches.count || options->targets.count) return NULL;
     for (size_t i = 0; i < dump->fetches.count; i++) {
-        struct edge tensor = namesake(model, dump->fetches.items[i]);
+        struct edge tensor = counterpart_by_name(model, dump->fetches.items[i]);
         if (!tensor.node) continue;
         const char *name = arena_printf(&side->arena, "%s%s", EDGE_ARGS(tensor));
         TRY(ALLOCATED(name));

@@ -2,12 +2,9 @@
 
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
+#include "src/compare/pairing/pairing.h"
+#include "src/compare/same_feeds.h"
 #include "src/job/graph_hints.h"
-
-struct edge namesake(const struct model *model, struct edge tensor) {
-    const struct node *node = tensor.node->graph->name ? NULL : graph_node(&model->main, bytes_of(tensor.node->name));
-    return node && tensor.slot < node->output_count ? (struct edge){node, tensor.slot} : (struct edge){0};
-}
 
 struct repetition {
     const struct dump *dump;
@@ -20,7 +17,7 @@ static void repetition_free(struct repetition *self) { free(self->lost); }
 
 // The model's tensor that an entry could be fed to; its node is NULL if there is none.
 static struct edge place_of(const struct repetition *self, const struct dump_entry *entry) {
-    return entry->value == DUMP_STORED && !entry->frame ? namesake(self->debugger->model, entry->tensor)
+    return entry->value == DUMP_STORED && !entry->frame ? counterpart_by_name(self->debugger->model, entry->tensor)
                                                         : (struct edge){0};
 }
 
@@ -64,14 +61,32 @@ static gdbg_status *set_variables(const struct repetition *self) {
 
 // Feeds
 
-// Feeds the tensors that the dump's run was fed; or with `lost`, those of lost nodes.
-static gdbg_status *feed_entries(const struct repetition *self, bool lost, node_list *fed) {
+// Those that the dump's run was fed, and the user has not given.
+static gdbg_status *repeat_feeds(const struct repetition *self, node_list *fed) {
+    AUTO(job) recorded = NULL;
+    TRY(NEW(recorded, 1));
+    for (size_t i = 0; i < self->dump->entries.count; i++) {
+        const struct dump_entry *entry = &self->dump->entries.items[i];
+        if (!entry->fed || entry->value != DUMP_STORED || entry->frame) continue;
+        TRY(VEC_PUSH(&recorded->feeds, (struct feed){entry->tensor}));
+        TRY(dump_read_tensor(self->dump, entry, &recorded->feeds.items[recorded->feeds.count - 1].value));
+    }
+    size_t given = self->job->feeds.count;
+    TRY(status_prefix(share_feeds(recorded, self->debugger, "The model", false), "a feed from the dump"));
+    for (size_t i = given; i < self->job->feeds.count; i++) {
+        const struct node *node = self->job->feeds.items[i].tensor.node;
+        if (!node_list_has(fed, node)) TRY(VEC_PUSH(fed, node));
+    }
+    return NULL;
+}
+
+// Feeds the outputs of lost nodes.
+static gdbg_status *feed_lost_entries(const struct repetition *self, node_list *fed) {
     for (size_t i = 0; i < self->dump->entries.count; i++) {
         const struct dump_entry *entry = &self->dump->entries.items[i];
         struct feed feed = {place_of(self, entry)};
         if (!feed.tensor.node || job_find_feed(self->job, feed.tensor)) continue;
-        if (lost ? !self->lost[feed.tensor.node->id] : !entry->fed) continue;
-        if (lost && feed.tensor.node->outputs[feed.tensor.slot].is_ref) continue;
+        if (!self->lost[feed.tensor.node->id] || feed.tensor.node->outputs[feed.tensor.slot].is_ref) continue;
         AUTO(gdbg_tensor) value = NULL;
         TRY(dump_read_tensor(self->dump, entry, &value));
         feed.value = value;
@@ -119,7 +134,7 @@ static gdbg_status *feed_what_is_lost(struct repetition *self, node_list *fed) {
         }
         for (size_t i = 0; i < newly.count; i++) self->lost[newly.items[i]->id] = true;
         spreads = newly.count > 0;
-        TRY(feed_entries(self, true, fed));
+        TRY(feed_lost_entries(self, fed));
     }
     return NULL;
 }
@@ -128,7 +143,7 @@ gdbg_status *repeat_dumped_run(const struct dump *dump, struct debugger *debugge
     SCOPED(repetition) self = {dump, debugger, driver_next_job(&debugger->driver)};
     debugger->driver.starts_runners = false;
     AUTO_FREE node_list feeds = {0}, others = {0};
-    TRY(feed_entries(&self, false, &feeds));
+    TRY(repeat_feeds(&self, &feeds));
     report(&self, "as feeds", &feeds);
     TRY(set_variables(&self));
     TRY(feed_what_is_lost(&self, &others));

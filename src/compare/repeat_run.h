@@ -3,9 +3,6 @@
 
 #include "src/debugger/debugger.h"
 
-// The tensor of that name in a model's main graph; its node is NULL if there is none.
-struct edge namesake(const struct model *model, struct edge tensor);
-
 // Before the first run. Takes from the dump whatever the model cannot know by itself, and says so: the feeds that the
 // user has not given, variables that nothing has set, random numbers, and what came out of input pipelines.
 MUST_USE gdbg_status *repeat_dumped_run(const struct dump *dump, struct debugger *debugger);

@@ -1,265 +1,73 @@
-#include "src/views/comparison_view.h"
-
 #include "base/number.h"
 #include "runtime/graph/names.h"
-#include "runtime/graph/node_traits.h"
-#include "runtime/state/variable.h"
+#include "src/views/comparison_parts.h"
 #include "src/views/summary.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
-
-static const char *const role_names[] = {"agrees", "adds", "amplifies", "passes"};
-
-static struct shape index_of(const struct pair *pair) {
-    return shape_coordinates(&pair->shapes[SIDE_A], pair->difference.index);
-}
-
-static bool is_whole(const struct difference *difference, int side) {
-    long double value = difference->values[side];
-    return difference->exact && value >= INT64_MIN && value <= UINT64_MAX && value == truncl(value);
-}
-
-// JSON
-
-static void write_value(struct json *json, const char *key, const struct difference *difference, int side) {
-    long double value = difference->values[side];
-    if (!is_whole(difference, side))
-        json_double(json, key, (double)value);
-    else if (value < 0)
-        json_int(json, key, (int64_t)value);
-    else
-        json_uint(json, key, (uint64_t)value);
-}
-
-static void write_tensor(struct json *json, struct edge tensor) {
-    SCOPED(text) name = {0};
-    text_add_edge_name(&name, tensor);
-    json->text.failed |= name.failed;
-    json_text(json, "name", text_string(&name));
-    json_text(json, "node", tensor.node->name);
-    json_text(json, "op", tensor.node->op->name);
-    json_text(json, "function", tensor.node->graph->name);
-}
-
-static void write_pair(struct json *json, const char *key, const struct pair *pair) {
-    const struct difference *difference = &pair->difference;
-    json_open(json, key, '{');
-    write_tensor(json, pair->tensors[SIDE_A]);
-    if (pair->iteration >= 0) json_int(json, "iteration", pair->iteration);
-    if (difference->by == LIKENESS_ELEMENTS || difference->by == LIKENESS_SUMMARIES) {
-        json_double(json, "max_abs_diff", difference->max_abs);
-        json_double(json, "relative_diff", difference->relative);
-    }
-    if (pair->after_run) json_bool(json, "after_run", true);
-    if (difference->by == LIKENESS_SUMMARIES) json_bool(json, "by_summary", true);
-    if (difference->unequal) {
-        struct shape index = index_of(pair);
-        json_ints(json, "index", index.dims, (size_t)index.rank);
-        json_uint(json, "unequal", difference->unequal);
-    }
-    if (difference->unequal && difference->by == LIKENESS_ELEMENTS) {
-        write_value(json, "a", difference, SIDE_A);
-        write_value(json, "b", difference, SIDE_B);
-    }
-    if (difference->by == LIKENESS_SHAPES) {
-        json_ints(json, "shape_a", pair->shapes[SIDE_A].dims, (size_t)MAX(pair->shapes[SIDE_A].rank, 0));
-        json_ints(json, "shape_b", pair->shapes[SIDE_B].dims, (size_t)MAX(pair->shapes[SIDE_B].rank, 0));
-    }
-    json_text(json, "role", role_names[pair->role]);
-    if (pair->role == ROLE_ADDS && pair->isolated) json_double(json, "own_diff", pair->own);
-    json_close(json, '}');
-}
-
-static void write_tensors(struct json *json, const char *key, const edge_list *tensors) {
-    json_open(json, key, '[');
-    for (size_t i = 0; i < tensors->count; i++) {
-        json_open(json, NULL, '{');
-        write_tensor(json, tensors->items[i]);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-}
 
 // What the pairs come to.
 struct comparison_tally {
-    size_t compared, differing, by_summary;
+    size_t compared, differing, drifting, by_summary, transposed, by_evidence[EVIDENCE_COUNT];
     const struct pair *furthest; // of those that are compared; may be NULL
-    edge_list only_in_a, unknown;
+    sample_list unknown;
 };
 
-static void comparison_tally_free(struct comparison_tally *tally) {
-    free(tally->only_in_a.items);
-    free(tally->unknown.items);
-}
+static void comparison_tally_free(struct comparison_tally *tally) { free(tally->unknown.items); }
 
 static gdbg_status *count_pairs(const struct comparison *comparison, struct comparison_tally *tally) {
     for (size_t i = 0; i < comparison->pairs.count; i++) {
-        const struct pair *pair = &comparison->pairs.items[i];
+        const struct pair *pair = comparison->pairs.items[i];
         if (!pair_is_compared(pair)) {
-            TRY(VEC_PUSH(pair->tensors[SIDE_B].node ? &tally->unknown : &tally->only_in_a, pair->tensors[SIDE_A]));
+            TRY(VEC_PUSH(&tally->unknown, pair->samples[SIDE_A]));
             continue;
         }
         tally->compared++;
-        tally->differing += pair_differs(comparison, pair);
+        tally->differing += pair_differs(pair);
+        tally->drifting += pair->drifts;
         tally->by_summary += pair->difference.by == LIKENESS_SUMMARIES;
+        tally->transposed += pair->layout.kind == LAYOUT_TRANSPOSED;
+        tally->by_evidence[pair->evidence]++;
         if (!tally->furthest || pair->difference.relative > tally->furthest->difference.relative)
             tally->furthest = pair;
     }
     return NULL;
 }
 
-static void write_shortfall(struct json *json, const struct shortfall *shortfall) {
-    json_open(json, "not_compared", '[');
-    for (const char *line = text_string(&shortfall->reasons); *line; line += *line == '\n') {
-        struct bytes reason = {line, strcspn(line, "\n")};
-        json_bytes(json, NULL, reason);
-        line += reason.size;
-    }
-    json_close(json, ']');
+static bool all_by_name(const struct comparison_tally *tally) { return tally->by_evidence[BY_NAME] == tally->compared; }
+
+static void add_tolerance(const struct comparison *comparison, struct row *row) {
+    double rtol = comparison->pairing.rtol;
+    row_add(row, STYLE_PLAIN, "%g of their largest magnitude", rtol == RTOL_BY_DTYPE ? BASE_RTOL : rtol);
+    enum dtype narrowest = comparison_narrowest(comparison);
+    if (rtol == RTOL_BY_DTYPE && narrowest != DT_INVALID)
+        row_add(row, STYLE_PLAIN, ", or %.3g after %s", default_tolerance(narrowest), dtype_name(narrowest));
+    row_add(row, STYLE_PLAIN, ".");
 }
 
-static void write_comparison(struct json *json, const struct comparison *comparison,
-                             const struct comparison_tally *tally) {
-    static const char *const verdicts[] = {"agree", "differ", "incomplete", "failed"};
-    json_text(json, "verdict", verdicts[comparison_verdict(comparison)]);
-    json_text(json, "a", comparison->labels[SIDE_A]);
-    json_text(json, "b", comparison->labels[SIDE_B]);
-    if (comparison->run) json_uint(json, "run", comparison->run);
-    json_double(json, "rtol", comparison->rtol);
-    const struct pair *first = comparison_first(comparison);
-    if (first)
-        write_pair(json, "first", first);
-    else
-        json_nothing(json, "first");
-    json_open(json, "tensors", '[');
-    for (size_t i = 0; i < comparison->pairs.count; i++) {
-        if (pair_is_compared(&comparison->pairs.items[i])) write_pair(json, NULL, &comparison->pairs.items[i]);
-    }
-    json_close(json, ']');
-    write_tensors(json, "fetches", &comparison->fetches);
-    write_shortfall(json, &comparison->shortfall);
-    write_tensors(json, "only_in_a", &tally->only_in_a);
-    write_tensors(json, "only_in_b", &comparison->only_in_b);
-    write_tensors(json, "without_values", &tally->unknown);
-}
-
-// The first difference
-
-static void add_name(struct row *row, struct edge tensor, const struct comparison_style *style) {
-    if (style->links)
-        row_add_tensor_name(row, &(struct shown_tensor){{tensor}});
-    else
-        row_add(row, STYLE_NAME, "%s%s", EDGE_ARGS(tensor));
-}
-
-static void add_values(const struct difference *difference, const char *lead, struct row *row) {
-    for (int side = SIDE_A; side <= SIDE_B; side++) {
-        row_add(row, STYLE_PLAIN, "%s %.*Lg in %c", side == SIDE_A ? lead : ",", is_whole(difference, side) ? 20 : 7,
-                difference->values[side], 'A' + side);
-    }
-}
-
-static void describe_gap(const struct pair *pair, struct page *page) {
-    const struct difference *difference = &pair->difference;
+static void add_evidence(const struct comparison_tally *tally, struct page *page) {
+    if (all_by_name(tally) && !tally->transposed) return;
     struct row *row = page_row(page);
-    if (difference->by == LIKENESS_KINDS) {
-        row_add(row, STYLE_PLAIN, "  One holds strings and the other numbers.");
-    } else if (difference->by == LIKENESS_SHAPES) {
-        row_add(row, STYLE_PLAIN, "  Its shape is %s in A and %s in B.", SHAPE_TEXT(&pair->shapes[SIDE_A]),
-                SHAPE_TEXT(&pair->shapes[SIDE_B]));
-    } else if (difference->by == LIKENESS_SUMMARIES && isinf(difference->max_abs)) {
-        row_add(row, STYLE_PLAIN, "  Its summaries disagree about NaN and Inf.");
-    } else if (difference->by == LIKENESS_SUMMARIES) {
-        row_add(row, STYLE_PLAIN, "  Its summaries are %s apart.", NUMBER_BRIEF(difference->max_abs));
-    } else {
-        struct shape index = index_of(pair);
-        bool numbers = difference->by == LIKENESS_ELEMENTS;
-        row_add(row, STYLE_PLAIN, "  ");
-        if (index.rank)
-            row_add(row, STYLE_PLAIN, "%zu of %zu elements differ, %s at %s", difference->unequal,
-                    shape_span(&pair->shapes[SIDE_A], 0, index.rank), numbers ? "most" : "first", SHAPE_TEXT(&index));
-        else
-            row_add(row, STYLE_PLAIN, numbers ? "It is" : "The strings differ");
-        if (numbers) add_values(difference, index.rank ? ":" : "", row);
-        row_add(row, STYLE_PLAIN, ".");
+    const char *lead = "Paired:";
+    for (int evidence = 0; evidence < EVIDENCE_COUNT; evidence++) {
+        if (!tally->by_evidence[evidence]) continue;
+        row_add(row, STYLE_PLAIN, "%s %zu by %s", lead, tally->by_evidence[evidence], evidence_names[evidence]);
+        lead = ",";
     }
-}
-
-// What a node without inputs is, or NULL.
-static const char *kind_of_source(const struct pair *pair) {
-    const struct node *node = pair->tensors[SIDE_A].node;
-    if (pair->fed || node_is_placeholder(node)) return "feed";
-    if (node_is_variable(node) || node_reads_whole_variable(node)) return "variable";
-    return node_flow(node) == FLOW_CONSTANT ? "constant" : NULL;
-}
-
-static void describe_role(const struct pair *pair, struct page *page) {
-    const char *source = kind_of_source(pair);
-    if (pair->after_run)
-        page_say(page, STYLE_PLAIN,
-                 "  That is as the run leaves it. Every tensor agrees, so look at the op that updates it.");
-    else if (pair->role != ROLE_ADDS && pair->inherited > 0)
-        page_say(page, STYLE_PLAIN, "  Its inputs are already %.2g apart, and it %s that.", pair->inherited,
-                 pair->role == ROLE_AMPLIFIES ? "amplifies" : "passes on");
-    else if (pair->role != ROLE_ADDS)
-        page_say(page, STYLE_PLAIN, "  It only passes on a difference from tensors that were not compared.");
-    else if (source)
-        page_say(page, STYLE_PLAIN, "  It is a %s, so the difference comes in here.", source);
-    else if (pair->tensors[SIDE_A].node->op->stateful)
-        page_say(page, STYLE_PLAIN, "  The op has state, so the difference comes in here.");
-    else
-        page_say(page, STYLE_PLAIN, "  The inputs that could be compared agree, so this node makes the difference.");
-}
-
-static void compare_attribute(const struct pair *pair, const char *name, struct page *page) {
-    const struct attr *a = node_attr(pair->tensors[SIDE_A].node, name),
-                      *b = node_attr(pair->tensors[SIDE_B].node, name);
-    if (!a || !b || name[0] == '_' || a->kind == ATTR_FUNC) return;
-    SCOPED(text) x = {0};
-    SCOPED(text) y = {0};
-    attr_format(a, &x);
-    attr_format(b, &y);
-    if (!bytes_equal(text_bytes(&x), text_bytes(&y)))
-        row_add(page_row(page), STYLE_WARNING, "  Attribute %s is %s in A and %s in B.", name, text_string(&x),
-                text_string(&y));
-}
-
-// How the two nodes are written differently.
-static void describe_nodes(const struct pair *pair, struct page *page) {
-    const struct node *a = pair->tensors[SIDE_A].node, *b = pair->tensors[SIDE_B].node;
-    if (!op_equal(a->op, b->op)) {
-        row_add(page_row(page), STYLE_WARNING, "  The op is %s in A and %s in B.", a->op->name, b->op->name);
-        return;
-    }
-    for (int i = 0; i < a->op->attr_count; i++) compare_attribute(pair, a->op->attrs[i].fallback.name, page);
-    for (int i = 0; i < MIN(a->input_count, b->input_count); i++) {
-        struct edge x = a->inputs[i], y = b->inputs[i];
-        if (!x.node || !y.node || (x.slot == y.slot && strcmp(x.node->name, y.node->name) == 0)) continue;
-        row_add(page_row(page), STYLE_WARNING, "  Input %d is %s%s in A and %s%s in B.", i, EDGE_ARGS(x), EDGE_ARGS(y));
-    }
-}
-
-static void add_first(const struct comparison *comparison, const struct pair *first,
-                      const struct comparison_style *style, struct page *page) {
-    struct edge tensor = first->tensors[SIDE_A];
-    struct row *row = page_row(page);
-    row_add(row, STYLE_HEADING, "They part at ");
-    add_name(row, tensor, style);
-    row_add(row, STYLE_OP, " (%s)", tensor.node->op->name);
-    row_add_place(row, tensor.node, first->iteration);
-    if (comparison->run) row_add(row, STYLE_HEADING, " in run %" PRIu64, comparison->run);
-    describe_gap(first, page);
-    describe_role(first, page);
-    describe_nodes(first, page);
+    if (tally->transposed) row_add(row, STYLE_PLAIN, "; B has %zu of them transposed", tally->transposed);
+    row_add(row, STYLE_PLAIN, ".");
 }
 
 // The table
 
-enum { RELATIVE_AT = 11, ROLE_AT = 21, OP_AT = 32, WIDEST_OP = 22, MOST_ROWS = 12 };
+enum { RELATIVE_AT = 11, ROLE_AT = 21, ROLE_WIDTH = 11, EVIDENCE_WIDTH = 13, WIDEST_OP = 24, MOST_ROWS = 12 };
 
-static void add_pair(const struct pair *pair, size_t name_at, const struct comparison_style *style, struct row *row) {
+struct pair_columns {
+    size_t op_at, name_at;
+};
+
+static void add_pair(const struct pair *pair, struct pair_columns columns, const struct comparison_style *style,
+                     struct row *row) {
     static const char *const words[] = {
         [LIKENESS_STRINGS] = "text", [LIKENESS_SHAPES] = "shape", [LIKENESS_KINDS] = "dtype"};
     static const enum style role_styles[] = {STYLE_GOOD, STYLE_BAD, STYLE_WARNING, STYLE_QUIET};
@@ -276,53 +84,133 @@ static void add_pair(const struct pair *pair, size_t name_at, const struct compa
     }
     row_pad(row, ROLE_AT);
     row_add(row, role_styles[pair->role], "%s", role_names[pair->role]);
-    row_pad(row, OP_AT);
-    row_add(row, STYLE_OP, "%s", pair->tensors[SIDE_A].node->op->name);
-    row_pad(row, name_at);
-    add_name(row, pair->tensors[SIDE_A], style);
-    row_add_place(row, pair->tensors[SIDE_A].node, pair->iteration);
+    if (columns.op_at > ROLE_AT + ROLE_WIDTH) {
+        row_pad(row, ROLE_AT + ROLE_WIDTH);
+        row_add(row, STYLE_QUIET, "%s", evidence_names[pair->evidence]);
+    }
+    const struct sample *a = pair->samples[SIDE_A];
+    row_pad(row, columns.op_at);
+    row_add(row, STYLE_OP, "%s", a->tensor.node->op->name);
+    row_pad(row, columns.name_at);
+    add_compared_name(row, a->tensor, style);
+    row_add_place(row, a->tensor.node, a->iteration);
+    if (pair->origin) row_add(row, STYLE_QUIET, ", by B's %s", pair->origin->tensor.node->op->name);
 }
 
-// Unless all are wanted: the first few, as many of the later ones that add error, and the last.
+// Unless all are wanted: the first few, as many of the later ones that add error, the outputs, and the last. Copies,
+// and a tensor's later executions, say nothing new.
+static gdbg_status *choose_rows(const struct comparison *comparison, bool all, pair_list *out) {
+    const struct samples *samples = &comparison->pairing.sides[SIDE_A];
+    AUTO_FREE bool *is_seen = NULL;
+    TRY(NEW(is_seen, samples->list.count));
+    struct pair *last = NULL;
+    size_t rows = comparison->quantisation.places.count ? MOST_ROWS / 4 : MOST_ROWS, outputs = 0;
+    for (size_t i = 0; i < comparison->pairs.count; i++) {
+        struct pair *pair = comparison->pairs.items[i];
+        if (!pair_differs(pair)) continue;
+        const struct sample *a = pair->samples[SIDE_A];
+        bool *seen = &is_seen[samples_of(samples, a->tensor).first->order];
+        bool is_news = pair->after_run || (!*seen && (a->carriage != CARRIES_COPY || pair->role == ROLE_ADDS));
+        *seen = true;
+        size_t room = !out->count ? 1 : !is_news ? 0 : pair->role == ROLE_ADDS ? 2 * rows : rows;
+        bool is_wanted = all || out->count < room || (comparison_fetched(comparison, pair) && outputs++ < MOST_ROWS);
+        last = is_wanted ? NULL : pair;
+        if (is_wanted) TRY(VEC_PUSH(out, pair));
+    }
+    return last ? VEC_PUSH(out, last) : NULL;
+}
+
+static bool fetches_agree(const struct comparison *comparison) {
+    for (size_t i = 0; i < comparison->fetches.count; i++) {
+        const struct pair *pair = comparison->fetches.items[i].pair;
+        if (!pair || pair_differs(pair)) return false;
+    }
+    return comparison->fetches.count && !comparison->shortfall.count;
+}
+
 static gdbg_status *add_table(const struct comparison *comparison, const struct comparison_tally *tally,
                               const struct comparison_style *style, struct page *page) {
-    AUTO_VEC(const struct pair *) listed = {0};
-    const struct pair *last = NULL;
-    for (size_t i = 0; i < comparison->pairs.count; i++) {
-        const struct pair *pair = &comparison->pairs.items[i];
-        if (!pair_differs(comparison, pair)) continue;
-        size_t room = pair->repeated ? 0 : pair->role == ROLE_ADDS ? 2 * MOST_ROWS : MOST_ROWS;
-        last = style->all || listed.count < room ? NULL : pair;
-        if (!last) TRY(VEC_PUSH(&listed, pair));
-    }
-    if (last) TRY(VEC_PUSH(&listed, last));
-    size_t op = strlen("op");
-    for (size_t i = 0; i < listed.count; i++) op = MAX(op, strlen(listed.items[i]->tensors[SIDE_A].node->op->name));
+    AUTO_FREE pair_list listed = {0};
+    TRY(choose_rows(comparison, style->all, &listed));
+    size_t op = strlen("op"), evidence = all_by_name(tally) ? 0 : EVIDENCE_WIDTH;
+    for (size_t i = 0; i < listed.count; i++) op = MAX(op, strlen(pair_node(listed.items[i], SIDE_A)->op->name));
     op = MIN(op, WIDEST_OP);
+    struct pair_columns columns = {ROLE_AT + ROLE_WIDTH + evidence, ROLE_AT + ROLE_WIDTH + evidence + op + 2};
     page_row(page);
-    row_add(page_row(page), STYLE_HEADING, "max |a-b|  relative  error      %-*s  tensor", (int)op, "op");
-    for (size_t i = 0; i < listed.count; i++) add_pair(listed.items[i], OP_AT + op + 2, style, page_row(page));
+    row_add(page_row(page), STYLE_HEADING, "max |a-b|  relative  error      %-*s%-*s  tensor", (int)evidence,
+            evidence ? "paired by" : "", (int)op, "op");
+    for (size_t i = 0; i < listed.count; i++) add_pair(listed.items[i], columns, style, page_row(page));
     page_row(page);
     struct row *row = page_row(page);
-    row_add(row, STYLE_PLAIN, "%zu of %zu tensors differ%s. Floats may be off by %g of their largest magnitude.",
-            tally->differing, tally->compared, tally->differing == 1 ? "s" : "", comparison->rtol);
+    row_add(row, STYLE_PLAIN, "%zu of %zu tensors differ%s%s. Floats may be off by ", tally->differing, tally->compared,
+            tally->differing == 1 ? "s" : "", fetches_agree(comparison) ? ", but no fetch does" : "");
+    add_tolerance(comparison, row);
     if (listed.count < tally->differing)
-        page_say(page, STYLE_QUIET, "%zu of them are not listed; `%s` lists all.", tally->differing - listed.count,
-                 style->all_flag);
+        page_say(page, STYLE_QUIET, "%zu of them %s not listed; `%s` lists all.", tally->differing - listed.count,
+                 tally->differing - listed.count == 1 ? "is" : "are", style->all_flag);
     return NULL;
+}
+
+// Quantisation
+
+const struct sample *node_of_place(const struct quantised_place *place) {
+    const struct sample *user = place->plain->fixed || place->plain->fed ? sample_first_user(place->plain) : NULL;
+    return user ? user : place->plain;
+}
+
+static void add_place(const struct quantised_place *place, size_t op, struct row *row) {
+    const struct sample *node = node_of_place(place);
+    const char *part = place->quantised->carriage == CARRIES_DEQUANTISED ? "output" : "all";
+    if (place->spans_nodes) part = "up to";
+    if (node != place->plain) part = place->plain->fed ? "input" : "weights";
+    row_add(row, STYLE_PLAIN, "%10.2g  %8.2g  %-9s  ", place->output_error, place->own_error, part);
+    row_add(row, STYLE_OP, "%-*s  ", (int)op, node->tensor.node->op->name);
+    row_add(row, STYLE_NAME, "%s", node->tensor.node->name);
+    row_add_place(row, node->tensor.node, node->iteration);
+}
+
+static void add_quantisation(const struct quantisation_ranking *ranking, const struct comparison_style *style,
+                             struct page *page) {
+    size_t count = style->all ? ranking->places.count : MIN(ranking->places.count, MOST_ROWS), op = strlen("op");
+    if (!count) return;
+    for (size_t i = 0; i < count; i++)
+        op = MAX(op, strlen(node_of_place(&ranking->places.items[i])->tensor.node->op->name));
+    page_row(page);
+    page_say(page, STYLE_PLAIN,
+             "%c is quantised. The relative error that each place makes alone, the worst first:", 'A' + ranking->side);
+    row_add(page_row(page), STYLE_HEADING, "in outputs  in place  quantised  %-*s  node of %c", (int)op, "op",
+            'A' + !ranking->side);
+    for (size_t i = 0; i < count; i++) add_place(&ranking->places.items[i], op, page_row(page));
+    if (count < ranking->places.count)
+        page_say(page, STYLE_QUIET, "%zu more make less; `%s` lists them.", ranking->places.count - count,
+                 style->all_flag);
+    if (ranking->grouped)
+        page_say(page, STYLE_QUIET, "%zu were tried in groups, of which the worst makes %.2g.", ranking->grouped,
+                 ranking->worst_group);
+    page_row(page);
+}
+
+// What is covered, and what is left
+
+static void add_fetch(struct compared_fetch fetch, struct row *row) {
+    row_add(row, STYLE_PLAIN, "%s%s", EDGE_ARGS(fetch.tensor));
+    if (!fetch.pair) return;
+    struct edge other = fetch.pair->samples[SIDE_B]->tensor;
+    bool is_transposed = fetch.pair->layout.kind == LAYOUT_TRANSPOSED;
+    if (is_transposed || !has_same_name(fetch.tensor, other))
+        row_add(row, STYLE_PLAIN, " (B's %s%s%s)", EDGE_ARGS(other), is_transposed ? ", transposed" : "");
 }
 
 static void add_coverage(const struct comparison *comparison, struct page *page) {
     enum { MOST_NAMED = 4 };
-    const edge_list *fetches = &comparison->fetches;
+    size_t count = comparison->fetches.count;
     struct row *row = page_row(page);
-    row_add(row, STYLE_PLAIN, "That covers %s",
-            !fetches->count       ? "every tensor"
-            : fetches->count == 1 ? "the fetch"
-                                  : "the fetches");
-    for (size_t i = 0; i < MIN(fetches->count, MOST_NAMED); i++)
-        row_add(row, STYLE_PLAIN, "%s %s%s", i ? "," : "", EDGE_ARGS(fetches->items[i]));
-    if (fetches->count > MOST_NAMED) row_add(row, STYLE_PLAIN, " and %zu more", fetches->count - MOST_NAMED);
+    row_add(row, STYLE_PLAIN, "That covers %s", !count ? "every tensor" : count == 1 ? "the fetch" : "the fetches");
+    for (size_t i = 0; i < MIN(count, MOST_NAMED); i++) {
+        row_add(row, STYLE_PLAIN, i ? ", " : " ");
+        add_fetch(comparison->fetches.items[i], row);
+    }
+    if (count > MOST_NAMED) row_add(row, STYLE_PLAIN, " and %zu more", count - MOST_NAMED);
     if (comparison->run_count > 1)
         row_add(row, STYLE_PLAIN, ", in %" PRIu64 " runs up to run %" PRIu64, comparison->run_count, comparison->run);
     else if (comparison->run)
@@ -359,23 +247,25 @@ static void add_agreement(const struct comparison *comparison, const struct comp
         row_add(row, STYLE_PLAIN, tally->by_summary ? "." : ", with no difference at all.");
         return;
     }
-    row_add(row, STYLE_PLAIN, ", within %g of their largest magnitude.", comparison->rtol);
+    if (tally->drifting) row_add(row, STYLE_PLAIN, ", all but %zu", tally->drifting);
+    row_add(row, STYLE_PLAIN, tally->drifting ? " within " : ", within ");
+    add_tolerance(comparison, row);
     row = page_row(page);
     row_add(row, STYLE_PLAIN, "Furthest apart, at %.2g: ", furthest->difference.relative);
-    add_name(row, furthest->tensors[SIDE_A], style);
+    add_compared_name(row, furthest->samples[SIDE_A]->tensor, style);
 }
 
 // As many as fit on a row; or all, one to a row.
-static void add_leftovers(const char *title, const edge_list *tensors, const struct comparison_style *style,
+static void add_leftovers(const char *title, const sample_list *tensors, const struct comparison_style *style,
                           struct page *page) {
     if (!tensors->count) return;
     struct row *row = page_row(page);
     row_add(row, STYLE_HEADING, "%s (%zu):", title, tensors->count);
     for (size_t i = 0; i < tensors->count; i++) {
-        struct edge tensor = tensors->items[i];
+        struct edge tensor = tensors->items[i]->tensor;
         if (style->all) {
             row = page_row(page);
-        } else if (i && row_width(row) + strlen(tensor.node->name) + strlen("  :0 ...") > style->width) {
+        } else if (i && row_width(row) + strlen(edge_name(tensor).stem) + strlen("  :0 ...") > style->width) {
             row_add(row, STYLE_QUIET, " ...");
             return;
         }
@@ -390,16 +280,16 @@ gdbg_status *comparison_view(const struct comparison *comparison, const struct c
     if (!tally.furthest) {
         return status_new(GDBG_NOT_FOUND, "%s and %s have no %s in common, so there is nothing to compare",
                           comparison->labels[SIDE_A], comparison->labels[SIDE_B],
-                          tally.unknown.count ? "tensor with a recorded value" : "tensor's name");
+                          tally.unknown.count ? "tensor with a recorded value" : "tensor");
     }
-    if (page_json(page)) write_comparison(page_json(page), comparison, &tally);
+    if (page_json(page)) write_comparison(page_json(page), comparison);
     for (int side = SIDE_A; side <= SIDE_B; side++)
         row_add(page_row(page), STYLE_QUIET, "%c: %s", 'A' + side, comparison->labels[side]);
-    const struct pair *first = comparison_first(comparison);
     const struct shortfall *shortfall = &comparison->shortfall;
-    if (first) {
-        add_first(comparison, first, style, page);
+    if (tally.differing) {
+        add_first_difference(comparison, style, page);
         TRY(add_table(comparison, &tally, style, page));
+        add_quantisation(&comparison->quantisation, style, page);
         if (shortfall->count) add_shortfall(shortfall, "Besides, not all could be compared:", page);
     } else if (shortfall->count) {
         add_shortfall(shortfall, "gdbg cannot tell whether they are the same:", page);
@@ -408,11 +298,16 @@ gdbg_status *comparison_view(const struct comparison *comparison, const struct c
         add_agreement(comparison, &tally, style, page);
         add_coverage(comparison, page);
     }
+    if (tally.drifting)
+        page_say(page, STYLE_PLAIN,
+                 "In %zu inner tensor%s rounding has built up past the tolerance, though no node adds that much.",
+                 tally.drifting, PLURAL(tally.drifting));
+    add_evidence(&tally, page);
     if (tally.by_summary)
         page_say(page, STYLE_WARNING, "%zu were compared by their summaries alone, which can hide a difference.",
                  tally.by_summary);
-    add_leftovers("Only in A", &tally.only_in_a, style, page);
-    add_leftovers("Only in B", &comparison->only_in_b, style, page);
+    add_leftovers("Only in A", &comparison->lone[SIDE_A], style, page);
+    add_leftovers("Only in B", &comparison->lone[SIDE_B], style, page);
     add_leftovers("Without values to compare", &tally.unknown, style, page);
     return NULL;
 }

@@ -2,6 +2,8 @@ sources += files(
   'all_clear_view.c',
   'chart_views.c',
   'columns.c',
+  'comparison_first.c',
+  'comparison_json.c',
   'comparison_view.c',
   'cure_view.c',
   'devices_view.c',

@@ -98,9 +98,10 @@ static void every_kind_of_value_is_compared(void **state) {
 
 static void what_has_no_partner_is_named_and_looked_through(void **state) {
     (void)state;
-    json_t *replies = gdbg_json(
-        1, WORDS(DIFF(X "h = Square(x)  left = Neg(h)  y = Abs(left)", X "h = Abs(x)  right = Neg(h)  y = Abs(right)")),
-        NULL);
+    json_t *replies = gdbg_json(1,
+                                WORDS(DIFF(X "h = Square(x)  left = Neg(h)  y = Abs(left)",
+                                           X "h = Abs(x)  right = Exp(h)  more = Log(right)  y = Abs(more)")),
+                                NULL);
     assert_json(replies, "0.only_in_a.0.name", "'left:0'");
     assert_json(replies, "0.only_in_b.0.name", "'right:0'");
     assert_role(replies, "x:0", "agrees"); // a made-up feed is the same for both
@@ -135,9 +136,9 @@ static void passes_of_a_loop_pair_in_order_whatever_the_functions_serial(void **
 
 static void several_runs_stop_at_the_first_that_differs(void **state) {
     (void)state;
-    // Only `v` and what follows from it have partners. They are 0.04 further apart after each run, out of about 100.
+    // The steps have no partners. The sums are 0.04 further apart after each run, out of about 100.
     const char *a = COUNTER("0.0"), *b = "v = VariableV2(dtype=float32, shape=())  init = Assign(v, 100.0) "
-                                         "other = 0.04  bump = AssignAdd(v, other)  two = 2.0  y = Mul(bump, two) "
+                                         "other = 0.04  bump = AssignSub(v, other)  two = 2.0  y = Mul(bump, two) "
                                          "steady = Neg(two)";
     json_t *replies = gdbg_json(1, WORDS(DIFF(a, b), COUNT, "--runs", "10"), NULL);
     assert_json(replies, "0.run", "3");
@@ -236,11 +237,13 @@ static void assert_undecided(int status, const char *const *words, const char *r
 
 static void what_was_not_compared_is_no_agreement(void **state) {
     (void)state;
-    assert_undecided(2, WORDS(DIFF(X "y = Neg(x)", X "z = Abs(x)"), FEED), "the fetch y:0 is only in A");
-    assert_undecided(2, WORDS(DIFF(X "y = Neg(x)", X "y = Neg(x)  z = Abs(y)"), FEED), "the fetch z:0 is only in B");
+    assert_undecided(2, WORDS(DIFF(X "y = Neg(x)  z = Exp(x)", X "p = Abs(x)  q = Square(x)"), FEED),
+                     "the fetch y:0 is only in A");
+    assert_undecided(2, WORDS(DIFF(X "y = Neg(x)", X "y = Neg(x)  z = Abs(x)"), FEED), "the fetch z:0 is only in B");
     assert_undecided(
         2, WORDS(DIFF(X "y = NoOp(^x, ^a)  a = Neg(x)", X "y = NoOp(^x, ^b)  b = Abs(x)"), FEED, "--target", "y"),
         "every tensor counts");
+    assert_undecided(2, WORDS(DIFF("y = Sqrt(-1.0)", "z = Log(-2.0)")), "only by its position");
     const char *list = "y = EmptyTensorList(-1, -1, element_dtype=float32)";
     assert_undecided(2, WORDS(DIFF(list, list), "--fetch", "y"), "is a handle or a variant");
 
@@ -255,14 +258,15 @@ static void what_was_not_compared_is_no_agreement(void **state) {
                      "run 1 is only in A");
 }
 
-#define COUNT_TO(limit, name)                                                                                    \
-    "function more(i: int32) " name " = " limit "  " name "_test = Less(i, " name ") return " name "_test "      \
+#define COUNT_WHILE(test, name)                                                                                  \
+    "function more(i: int32) " name "_test = " test " return " name "_test "                                     \
     "function body(i: int32) next = AddV2(i, i) return next " name "_loop = While(1, cond='more', body='body') " \
     "y = Const(^" name "_loop, value=1)"
 
 static void loops_of_different_lengths_do_not_agree(void **state) {
     (void)state;
-    assert_undecided(2, WORDS(DIFF(COUNT_TO("4", "a"), COUNT_TO("8", "b")), "--fetch", "y"), "3 times in A and 4 in B");
+    assert_undecided(2, WORDS(DIFF(COUNT_WHILE("Less(i, 4)", "a"), COUNT_WHILE("Greater(8, i)", "b")), "--fetch", "y"),
+                     "3 times in A and 4 in B");
 }
 
 #define CHECKED(op) X "h = Neg(x)  y = " op
@@ -321,7 +325,7 @@ static void mistakes_name_the_side_and_the_word(void **state) {
     } cases[] = {
         {WORDS("diff", a), 2, "two words"},
         {WORDS("diff", a, "missing.pb"), 2, "missing.pb"},
-        {WORDS("diff", a, b), 2, "nothing to compare"},
+        {WORDS("diff", a, scratch_model("two.pb", "p = 1.0  q = 2.0")), 2, "nothing to compare"},
         {WORDS("diff", a, b, "--fetch", "y"), 2, "b.pb"},
         {WORDS("diff", a, a, "--init", "absent"), 2, "absent"},
         {WORDS("diff", a, a, "--feed", "absent=1"), 2, "absent"},

@@ -76,7 +76,7 @@ static const struct flag_def flags[] = {
     {"log-usage", "FILE", FLAG_STRING, AT(debugger.usage_log), BROWSING,
      "Append each command and its duration to a file."},
     {"rtol", "X", FLAG_TOLERANCE, AT(rtol), FOR(ACTION_DIFF),
-     "With diff: ignore up to this part of a tensor's largest magnitude. Default 0.001."},
+     "With diff: ignore up to this part of a tensor's largest magnitude. Default 0.001, or more after a 16-bit type."},
     {"devices", "A,B", FLAG_PAIR, AT(devices), FOR(ACTION_DIFF),
      "With diff: run one MODEL on both, or each model on its own, as in CPU:0,GPU:0."},
     {"all", NULL, FLAG_SWITCH, AT(all), FOR(ACTION_DIFF), "With diff: list every tensor that differs."},
@@ -209,7 +209,7 @@ static gdbg_status *check_combination(const bool *given, const struct arguments 
 gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
     out->debugger = (struct debugger_options){
         .dump_limit = DEFAULT_DUMP_LIMIT, .history_limit = DEFAULT_HISTORY_LIMIT, .thread_filter = "MainThread$"};
-    out->rtol = DEFAULT_RTOL;
+    out->rtol = RTOL_BY_DTYPE;
     out->memory_limit = memory_limit_default();
     for (int i = 1; i < argc; i++) out->debugger.json |= strcmp(argv[i], "--json") == 0;
     bool given[ARRAY_SIZE(flags)] = {0};

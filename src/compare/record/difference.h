@@ -23,6 +23,10 @@ struct difference {
     bool both_nan;         // at some element
 };
 
+// A mask is often the dtype's largest number, in place of infinity. So an element that is at least this large, and the
+// same on both sides, does not count towards the magnitude.
+double least_mask(enum dtype dtype);
+
 // Numbers of different dtypes are compared by value. Fails only for Ctrl-C.
 MUST_USE gdbg_status *difference_of_values(gdbg_tensor *a, const gdbg_tensor *b, struct difference *out);
 struct difference difference_of_summaries(const struct dump_entry *a, const struct dump_entry *b);

@@ -1,4 +1,4 @@
-#include "src/compare/difference.h"
+#include "src/compare/record/difference.h"
 
 #include "base/interrupt.h"
 #include "runtime/tensor/convert.h"
@@ -16,6 +16,10 @@ static double distance(double a, double b) {
 }
 
 static double finite_magnitude(double value) { return isfinite(value) ? fabs(value) : 0; }
+
+double least_mask(enum dtype dtype) {
+    return dtype_is_float(dtype) && dtype_size(dtype) > 1 ? dtype_largest(dtype) / 2 : INFINITY;
+}
 
 static double relative_to(double gap, double magnitude, bool exact) {
     return gap == 0 ? 0 : exact ? INFINITY : fmax(gap / magnitude, DBL_TRUE_MIN);
@@ -53,6 +57,7 @@ static struct difference compare_numbers(const gdbg_tensor *a, const gdbg_tensor
     size_t parts = dtype_is_complex(a->dtype) || dtype_is_complex(b->dtype) ? 2 : 1;
     bool long_integers = is_long_integer(a) || is_long_integer(b);
     struct difference difference = {LIKENESS_ELEMENTS, .exact = is_exact(a->dtype) || is_exact(b->dtype)};
+    double mask = fmin(least_mask(a->dtype), least_mask(b->dtype));
     double magnitude = 0, x[2 * BLOCK], y[2 * BLOCK];
     for (size_t start = 0; start < a->count && !interrupt_is_pending(); start += BLOCK) {
         size_t count = MIN(a->count - start, BLOCK), last_unequal = SIZE_MAX;
@@ -61,7 +66,7 @@ static struct difference compare_numbers(const gdbg_tensor *a, const gdbg_tensor
         for (size_t i = 0; i < count * parts; i++) {
             size_t element = start + (i >> (parts - 1));
             double larger = MAX(finite_magnitude(x[i]), finite_magnitude(y[i])), gap = distance(x[i], y[i]);
-            magnitude = MAX(magnitude, larger);
+            if (gap > 0 || larger < mask) magnitude = MAX(magnitude, larger);
             difference.both_nan |= isnan(x[i]) && isnan(y[i]);
             if (long_integers && isfinite(gap))
                 gap = (double)fabsl(unrounded(a, element, x[i]) - unrounded(b, element, y[i]));

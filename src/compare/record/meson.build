@@ -1,0 +1,7 @@
+sources += files(
+  'difference.c',
+  'layout.c',
+  'links.c',
+  'samples.c',
+  'stash.c',
+)

@@ -1,0 +1,1 @@
+unit_tests += files('changed_node_test.c', 'pairing_test.c')
