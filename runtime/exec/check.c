@@ -94,8 +94,9 @@ static gdbg_status *list_way_round(const struct findings *findings, struct text 
         const struct step *step = &program->steps[program->slot_owners[slot]];
         if (!slot_needed[slot] || step->fed || !findings->doomed[step->node->id]) continue;
         struct edge tensor = {step->node, slot - step->first_output};
-        text_printf(out, "%s--feed %s%s=VALUE ",
-                    count++ ? "" : "\nTo get round that, give what those nodes would have made: `", EDGE_ARGS(tensor));
+        text_printf(out, "%s--feed ", count++ ? "" : "\nTo get round that, give what those nodes would have made: `");
+        text_add_shell_word(out, edge_name(tensor).stem);
+        text_printf(out, "%s=VALUE ", edge_name(tensor).suffix);
     }
     if (count) text_add(out, "--make-up`");
     return NULL;

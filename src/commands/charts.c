@@ -76,7 +76,7 @@ static gdbg_status *magnitudes(gdbg_tensor *value, gdbg_tensor **out) {
 }
 
 static gdbg_status *find_subject(struct shell *shell, const struct subject_args *args, struct drawing *drawing) {
-    TRY(tensor_reference_find(debugger_model(shell->debugger), args->tensor, &drawing->reference));
+    TRY(tensor_reference_parse(debugger_model(shell->debugger), args->tensor, &drawing->reference));
     TRY(read_whole(shell->debugger, args->number, drawing));
     const char *slice = drawing->reference.slice;
     if (!dtype_is_numeric(drawing->value->dtype))

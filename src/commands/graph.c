@@ -64,7 +64,8 @@ static void add_neighbours(const struct node *node, const char *key, const char 
         row_pad(row, 2);
         add_source(row, named);
         row_add(row, STYLE_OP, " (%s)", neighbour->node->op->name);
-        if (is_input && node->input_positions) row_add(row, STYLE_QUIET, " as %s", node_input_name(node, (int)i));
+        if (is_input && node->input_positions && node_input_arg(node, (int)i))
+            row_add(row, STYLE_QUIET, " as %s", node_input_name(node, (int)i));
         if (!is_input && node->output_names && node->output_count > 1)
             row_add(row, STYLE_QUIET, " takes %s", node->output_names[neighbour->slot]);
         else if (!is_input && neighbour->slot)

@@ -87,7 +87,7 @@ static gdbg_status *print_tensor(struct shell *shell, const void *parsed, struct
     const struct print_tensor_args *args = parsed;
     struct debugger *debugger = shell->debugger;
     SCOPED(tensor_reference) reference = {0};
-    TRY(tensor_reference_find(debugger_model(debugger), args->subject, &reference));
+    TRY(tensor_reference_parse(debugger_model(debugger), args->subject, &reference));
     const struct node *variable = args->number == NO_NUMBER ? lookup_live_variable(debugger, reference.name) : NULL;
     if (variable) return print_variable(shell, variable, reference.slice, args, page);
 
@@ -115,7 +115,7 @@ static gdbg_status *print_feed(struct shell *shell, const void *parsed, struct p
     const struct print_tensor_args *args = parsed;
     struct debugger *debugger = shell->debugger;
     SCOPED(tensor_reference) reference = {0};
-    TRY(tensor_reference_find(debugger_model(debugger), args->subject, &reference));
+    TRY(tensor_reference_parse(debugger_model(debugger), args->subject, &reference));
     struct edge tensor = {0};
     TRY(model_find_tensor(debugger_model(debugger), reference.name, &tensor));
     const struct job *job = debugger_is_live(debugger) ? debugger_job_in_view(debugger) : NULL;

@@ -26,12 +26,9 @@ static gdbg_status *take_known_name(const struct model *model, const char *text,
     return NULL;
 }
 
-gdbg_status *tensor_reference_find(const struct model *model, const char *text, struct tensor_reference *out) {
+gdbg_status *tensor_reference_parse(const struct model *model, const char *text, struct tensor_reference *out) {
     TRY(take_known_name(model, text, out));
-    return out->name ? NULL : tensor_reference_parse(text, out);
-}
-
-gdbg_status *tensor_reference_parse(const char *text, struct tensor_reference *out) {
+    if (out->name) return NULL;
     static const char suffix[] = ":DebugIdentity";
     const char *device = text[0] == '/' ? strstr(text, "/device:") : NULL;
     for (int colons = 0; device && colons < 3; colons++) device = strchr(device + 1, ':');
@@ -139,7 +136,7 @@ gdbg_status *not_fetched(const char *name, const struct node *node) {
 static gdbg_status *read_reference(void *context, const char *text, gdbg_tensor **out) {
     struct debugger *debugger = context;
     SCOPED(tensor_reference) reference = {0};
-    TRY(tensor_reference_find(debugger_model(debugger), text, &reference));
+    TRY(tensor_reference_parse(debugger_model(debugger), text, &reference));
     const struct node *variable = lookup_live_variable(debugger, reference.name);
     if (variable && !reference.slice) return lookup_variable_value(debugger, variable, out);
     int64_t number = driver_in_run(&debugger->driver) ? -1 : 0;

@@ -6,13 +6,12 @@
 typedef VEC(size_t) index_list;
 
 // "node:0[1, :]" in its parts. `slice` is NULL if there is none. tfdbg's device prefix and debug-op suffix are dropped.
+// A name that the model has is taken whole, whatever is in it, and may be in quotes.
 struct tensor_reference {
     char *name;
     const char *slice; // points into the text
 };
-MUST_USE gdbg_status *tensor_reference_parse(const char *text, struct tensor_reference *out);
-// The same, but a name that the model has is taken whole, whatever is in it, and may be in quotes.
-MUST_USE gdbg_status *tensor_reference_find(const struct model *model, const char *text, struct tensor_reference *out);
+MUST_USE gdbg_status *tensor_reference_parse(const struct model *model, const char *text, struct tensor_reference *out);
 void tensor_reference_free(struct tensor_reference *reference);
 
 // The dump's entries for a tensor, one for each execution and at least one. The error says why there is none.

@@ -2,7 +2,9 @@
 
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
+#include "src/job/container_feeds.h"
 #include "src/job/graph_hints.h"
+#include "src/job/made_up_inputs.h"
 
 gdbg_status *job_choose_outputs(struct job *job, struct session *session) {
     SCOPED(natural_outputs) natural = {0};
@@ -23,12 +25,16 @@ gdbg_status *job_choose_outputs(struct job *job, struct session *session) {
 static const char *made_up_text(struct edge tensor) {
     if (node_purpose(tensor.node) == PURPOSE_DECODE_SOUND && tensor.slot == 1) return "16000"; // samples a second
     // An empty string is a valid Example, but as text it has no words, and what reads them fails.
-    if (edge_dtype(tensor) == DT_STRING && !model_parses_examples(tensor.node->graph->model)) return "random";
-    return dtype_is_numeric(edge_dtype(tensor)) && edge_dtype(tensor) != DT_BOOL ? "random" : "zeros";
+    if (feed_dtype(tensor) == DT_STRING && !model_parses_examples(tensor.node->graph->model)) return "random";
+    return dtype_is_numeric(feed_dtype(tensor)) && feed_dtype(tensor) != DT_BOOL ? "random" : "zeros";
+}
+
+gdbg_status *job_feed_filler(struct job *job, struct edge tensor, const struct shape *shape) {
+    return job_feed_shaped(job, tensor, shape, made_up_text(tensor), true);
 }
 
 gdbg_status *job_make_up_feed(struct job *job, struct edge tensor, const struct shape *shape) {
-    return job_feed_shaped(job, tensor, shape, made_up_text(tensor), true);
+    return (tensor.node->graph->model->dialect == DIALECT_ONNX ? inputs_reshape : job_feed_filler)(job, tensor, shape);
 }
 
 static gdbg_status *make_up_outputs(struct job *job, const struct node *node) {
@@ -75,6 +81,7 @@ gdbg_status *job_make_up_feeds(struct job *job, const struct model *model) {
     drop_stand_ins(job);
     AUTO_FREE node_list needed = {0};
     TRY(job_find_needs(job, model, &needed));
+    if (model->dialect == DIALECT_ONNX) return inputs_make_up(job, model, &needed);
     for (size_t i = 0; i < needed.count; i++) {
         if (lacks_data(job, needed.items[i])) TRY(make_up_outputs(job, needed.items[i]));
     }
@@ -132,14 +139,33 @@ static void announce_outputs(const struct job *job, const struct model *model, c
     notify(notifier, "To train as well: `%s`", text_string(&flags));
 }
 
-static void announce_feed(const struct job *job, const struct feed *feed, const struct notifier *notifier) {
+// `alike` more are fed the same.
+static void announce_feed(const struct job *job, const struct feed *feed, size_t alike,
+                          const struct notifier *notifier) {
     struct edge tensor = feed->tensor, encoded = encoded_input(tensor.node);
     struct edge to_feed = encoded.node ? encoded : tensor;
     SCOPED(text) name = {0};
     write_for_shell(to_feed, &name);
-    notify(notifier, "Feeding %s%s %s %s %s. To change that: `--feed %s=VALUE%s`", EDGE_ARGS(tensor),
-           made_up_text(tensor), dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape), text_string(&name),
-           job_flag_to_keep_choices(job));
+    SCOPED(text) what = {0};
+    if (alike) text_printf(&what, " and %zu more", alike);
+    if (!feed->meaning) text_printf(&what, " %s", made_up_text(tensor));
+    if (tensor.node->outputs[tensor.slot].containers)
+        text_printf(&what, " values in %s", PORT_TEXT(tensor.node->outputs[tensor.slot]));
+    else
+        text_printf(&what, " %s %s", dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape));
+    if (feed->meaning) text_printf(&what, " with %s", feed->meaning);
+    notify(notifier, "Feeding %s%s%s. To change that: `--feed %s=VALUE%s`", EDGE_ARGS(tensor), text_string(&what),
+           text_string(&name), job_flag_to_keep_choices(job));
+}
+
+static bool is_news(const struct feed *feed, const struct job *earlier) {
+    const struct feed *before = earlier ? job_find_feed(earlier, feed->tensor) : NULL;
+    return feed->made_up && !(before && tensor_identical(before->value, feed->value));
+}
+
+// A model has two caches for each of its layers.
+static bool are_empty_caches(const struct feed *a, const struct feed *b) {
+    return a->meaning && a->meaning == b->meaning && !a->value->count && tensor_identical(a->value, b->value);
 }
 
 void job_announce_choices(const struct job *job, const struct job *earlier, const struct model *model,
@@ -147,6 +173,9 @@ void job_announce_choices(const struct job *job, const struct job *earlier, cons
     if (job->outputs_chosen && !earlier) announce_outputs(job, model, notifier);
     for (size_t i = 0; i < job->feeds.count; i++) {
         const struct feed *feed = &job->feeds.items[i];
-        if (feed->made_up && !(earlier && job_find_feed(earlier, feed->tensor))) announce_feed(job, feed, notifier);
+        if (!is_news(feed, earlier)) continue;
+        size_t first = i;
+        while (i + 1 < job->feeds.count && are_empty_caches(feed, &job->feeds.items[i + 1])) i++;
+        announce_feed(job, feed, i - first, notifier);
     }
 }

@@ -15,7 +15,9 @@ MUST_USE gdbg_status *job_make_up_feeds(struct job *job, const struct model *mod
 MUST_USE gdbg_status *job_do_without(struct job *job, const struct model *model, const struct node *reader);
 // The nodes of the main graph that the job runs.
 MUST_USE gdbg_status *job_find_needs(const struct job *job, const struct model *model, node_list *out);
-// Makes up one value, or replaces it.
+// Feeds the value that suits any tensor of that dtype.
+MUST_USE gdbg_status *job_feed_filler(struct job *job, struct edge tensor, const struct shape *shape);
+// Makes up one value, or replaces it. In an ONNX model the other made-up inputs follow its named dimensions.
 MUST_USE gdbg_status *job_make_up_feed(struct job *job, struct edge tensor, const struct shape *shape);
 
 // Where the graph leaves a made-up shape open, or has several outputs, finds by trial runs a choice that works. The

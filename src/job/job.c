@@ -3,8 +3,11 @@
 #include "runtime/codecs/npy.h"
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
+#include "runtime/import/onnx/model.h"
 #include "src/job/choices.h"
+#include "src/job/container_feeds.h"
 #include "src/job/graph_hints.h"
+#include "src/job/tensor_files.h"
 #include "src/values/forms.h"
 
 #include <inttypes.h>
@@ -65,6 +68,9 @@ static gdbg_status *set_feed(struct job *job, struct feed feed) {
     struct shape given = feed.value->shape;
     if (feed.batched) given.dims[0] = MIN(given.dims[0], job->minibatch);
     TRY(feed_check_shape(feed.tensor, &given));
+    AUTO(gdbg_tensor) wrapped = NULL;
+    TRY(feed_wrap(feed.tensor, feed.value, &wrapped));
+    feed.value = wrapped;
     struct feed *earlier = job_find_feed(job, feed.tensor);
     if (earlier) {
         tensor_release(earlier->value);
@@ -78,7 +84,7 @@ static gdbg_status *set_feed(struct job *job, struct feed feed) {
 
 gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const struct shape *shape, const char *text,
                              bool made_up) {
-    struct value_target target = {tensor.node->name, edge_dtype(tensor), *shape, job->seed};
+    struct value_target target = {edge_name(tensor).stem, feed_dtype(tensor), *shape, job->seed};
     AUTO(gdbg_tensor) value = NULL;
     TRY(value_parse(text, &target, &value));
     return set_feed(job, (struct feed){tensor, value, made_up, made_up || filler_matches(text)});
@@ -86,11 +92,15 @@ gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const struct s
 
 gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text) {
     struct shape shape = declared_shape(tensor);
-    return job_feed_shaped(job, tensor, &shape, text, false);
+    if (!is_tensor_file(tensor.node->graph->model, text) || path_is_folder(text))
+        return job_feed_shaped(job, tensor, &shape, text, false);
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(onnx_load_tensor(text, NULL, &value));
+    return status_prefix(job_feed_as(job, (struct feed){tensor, value}), "the value for %s%s", EDGE_ARGS(tensor));
 }
 
 gdbg_status *job_feed_as(struct job *job, struct feed feed) {
-    enum dtype dtype = edge_dtype(feed.tensor);
+    enum dtype dtype = feed.value->dtype == DT_VARIANT ? edge_dtype(feed.tensor) : feed_dtype(feed.tensor);
     AUTO(gdbg_tensor) value = NULL;
     TRY(value_cast(feed.value, dtype == DT_INVALID ? feed.value->dtype : dtype, &value));
     feed.value = value;
@@ -101,16 +111,16 @@ gdbg_status *job_feed_as(struct job *job, struct feed feed) {
 // An array is dealt out in minibatches unless its tensor's own first dimension says that it is meant whole.
 static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor *array) {
     AUTO(gdbg_tensor) value = NULL;
-    TRY(value_cast(array, edge_dtype(tensor) == DT_INVALID ? array->dtype : edge_dtype(tensor), &value));
+    TRY(value_cast(array, feed_dtype(tensor) == DT_INVALID ? array->dtype : feed_dtype(tensor), &value));
     struct shape declared = declared_shape(tensor);
     bool fixed_rows = declared.rank > 0 && declared.dims[0] >= 0 && declared.dims[0] != job->minibatch;
-    bool batched = job->minibatch && value->shape.rank > 0 && !fixed_rows;
+    bool batched = job->minibatch && value->shape.rank > 0 && !fixed_rows && edge_dtype(tensor) != DT_VARIANT;
     if (batched && value->shape.dims[0] == 0) return INVALID("it has no rows for --minibatch to deal out");
     for (const struct feed *other = job->feeds.items; batched && other && other < job->feeds.items + job->feeds.count;
          other++) {
         if (other->batched && other->value->shape.dims[0] != value->shape.dims[0]) {
             return INVALID("it has %" PRId64 " rows and '%s' has %" PRId64 ", so --minibatch cannot keep them in step",
-                           value->shape.dims[0], other->tensor.node->name, other->value->shape.dims[0]);
+                           value->shape.dims[0], edge_name(other->tensor).stem, other->value->shape.dims[0]);
         }
     }
     return set_feed(job, (struct feed){tensor, value, .from_file = true, .batched = batched});
@@ -118,7 +128,7 @@ static gdbg_status *feed_array(struct job *job, struct edge tensor, gdbg_tensor 
 
 static gdbg_status *feed_file(struct job *job, const struct model *model, const char *path, bool skips_unknown) {
     SCOPED(named_tensors) arrays = {0};
-    TRY(npz_read(path, &arrays));
+    TRY(is_tensor_file(model, path) ? tensor_files_load(model, path, &arrays) : npz_read(path, &arrays));
     for (size_t i = 0; i < arrays.list.count; i++) {
         const struct named_tensor *array = &arrays.list.items[i];
         struct edge tensor = {0};
@@ -130,9 +140,17 @@ static gdbg_status *feed_file(struct job *job, const struct model *model, const 
     return NULL;
 }
 
+// The first sign that follows a name of the model, which may itself hold some. Else the first of all, or NULL.
+static const char *find_equals(const struct model *model, const char *assignment) {
+    for (const char *equals = assignment; (equals = strchr(equals, '=')); equals++) {
+        if (graph_find(&model->main, (struct bytes){assignment, (size_t)(equals - assignment)}).node) return equals;
+    }
+    return strchr(assignment, '=');
+}
+
 static gdbg_status *feed_assignment(struct job *job, const struct model *model, const char *assignment,
                                     bool skips_unknown) {
-    const char *equals = strchr(assignment, '=');
+    const char *equals = find_equals(model, assignment);
     if (!equals) return INVALID("--feed takes TENSOR=VALUE, not '%s'", assignment);
     AUTO_FREE char *name = memory_string((struct bytes){assignment, (size_t)(equals - assignment)});
     TRY(ALLOCATED(name));
@@ -178,7 +196,7 @@ static void announce_dropped_rows(const struct job *job, const struct notifier *
     if (size.rows_fed == size.rows) return;
     notify(notifier,
            "'%s' takes exactly %" PRId64 " rows, so each epoch leaves out the last %" PRIu64 " of the %" PRIu64 ".",
-           feed_of_fixed_size(job)->tensor.node->name, job->minibatch, size.rows - size.rows_fed, size.rows);
+           edge_name(feed_of_fixed_size(job)->tensor).stem, job->minibatch, size.rows - size.rows_fed, size.rows);
 }
 
 gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint64_t run, gdbg_tensor **out) {

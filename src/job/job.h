@@ -9,10 +9,11 @@
 struct feed {
     struct edge tensor;
     gdbg_tensor *value;
-    bool made_up;   // by gdbg, for want of any from the user
-    bool is_filler; // the value is random, zeros or ones, whoever asked for that
-    bool from_file; // of --feeds
-    bool batched;   // each run gets the next `minibatch` rows
+    bool made_up;        // by gdbg, for want of any from the user
+    bool is_filler;      // the value is random, zeros or ones, whoever asked for that
+    bool from_file;      // of --feeds
+    bool batched;        // each run gets the next `minibatch` rows
+    const char *meaning; // of one that is made up to suit its purpose: "consecutive positions"; otherwise NULL
 };
 
 struct job {

@@ -1,13 +1,18 @@
 sources += files(
   'advice.c',
   'choices.c',
+  'container_feeds.c',
   'data_pass.c',
   'find.c',
   'fitting.c',
   'graph_hints.c',
   'init_log.c',
+  'input_purposes.c',
   'job.c',
+  'made_up_inputs.c',
+  'named_sizes.c',
   'outputs.c',
   'pipelines.c',
   'startup.c',
+  'tensor_files.c',
 )

@@ -5,6 +5,7 @@
 #include "src/debugger/queries.h"
 #include "src/job/find.h"
 #include "src/views/elements.h"
+#include "src/watch/visible.h"
 
 #include <inttypes.h>
 
@@ -30,6 +31,14 @@ struct shown_tensor shown_live(const struct debugger *debugger, struct edge tens
 
 struct shown_tensor shown_entry(const struct dump_entry *entry) {
     return (struct shown_tensor){*entry, dump_entry_iteration(entry)};
+}
+
+struct dump_entry shown_described(const struct shown_tensor *shown, struct text *storage) {
+    struct dump_entry entry = shown->entry;
+    if (entry.description || !shown->value || shown->value->dtype != DT_VARIANT) return entry;
+    describe_opaque(NULL, shown->value, storage);
+    entry.description = storage->data;
+    return entry;
 }
 
 static void write_name(const struct shown_tensor *shown, struct text *out) {
@@ -83,7 +92,9 @@ void summary_json(struct json *json, const struct shown_tensor *shown, size_t mo
         return;
     }
     write_shape(json, entry);
-    json_text(json, entry->value == DUMP_DAMAGED ? "damage" : "description", entry->description);
+    SCOPED(text) description = {0};
+    json_text(json, entry->value == DUMP_DAMAGED ? "damage" : "description",
+              shown_described(shown, &description).description);
     if (has_health(entry)) health_json(json, &entry->stats, entry->detail);
     if (shown->value && entry->value != DUMP_OPAQUE) elements_json(json, shown->value, most);
 }
@@ -251,7 +262,9 @@ void row_add_value(struct row *row, const struct shown_tensor *shown) {
     row_add(row, STYLE_PLAIN, "  ");
     const gdbg_tensor *value = shown->value;
     if (!value || entry->value == DUMP_OPAQUE || value->count == 0 || value->count > MOST_INLINE) {
-        row_add_health(row, entry);
+        SCOPED(text) description = {0};
+        struct dump_entry described = shown_described(shown, &description);
+        row_add_health(row, &described);
         return;
     }
     for (size_t i = 0; i < value->count; i++) {

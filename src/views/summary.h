@@ -19,6 +19,9 @@ struct debugger;
 struct shown_tensor shown_live(const struct debugger *debugger, struct edge tensor, gdbg_tensor *value);
 struct shown_tensor shown_entry(const struct dump_entry *entry);
 
+// Its entry, with words for what a variant at hand holds if it has none yet. Those are kept in `storage`.
+struct dump_entry shown_described(const struct shown_tensor *shown, struct text *storage);
+
 // The members of a TENSOR object, with `value` if it is at hand: whole up to `most` elements, and else its corners.
 void summary_json(struct json *json, const struct shown_tensor *shown, size_t most);
 // Those of them that count bad elements and give the range, as far as they are known.

@@ -127,7 +127,9 @@ static void add_heading(const struct shown_tensor *shown, const struct value_sty
     struct shape shape = dump_entry_shape(entry);
     if (entry->value != DUMP_UNINITIALISED)
         row_add(row, STYLE_QUIET, "%s %s  ", dtype_name(entry->dtype), SHAPE_TEXT(&shape));
-    if (!shown->value || shown->value->count != 1 || entry->value == DUMP_OPAQUE) row_add_health(row, entry);
+    SCOPED(text) description = {0};
+    struct dump_entry described = shown_described(shown, &description);
+    if (!shown->value || shown->value->count != 1 || entry->value == DUMP_OPAQUE) row_add_health(row, &described);
 }
 
 static void add_statistics(const struct dump_entry *entry, struct page *page) {

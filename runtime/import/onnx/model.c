@@ -8,6 +8,7 @@
 #include "runtime/graph/weights.h"
 #include "runtime/import/onnx/importer.h"
 #include "runtime/import/onnx/outline.h"
+#include "runtime/import/onnx/tensors.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -137,4 +138,22 @@ gdbg_status *onnx_import(struct model *model, const struct mapped_file *file) {
 
 gdbg_status *onnx_import_outline(struct model *model, const struct mapped_file *file) {
     return import(model, file, true);
+}
+
+gdbg_status *onnx_load_tensor(const char *path, struct text *name, gdbg_tensor **out) {
+    AUTO(mapped_file) file = NULL;
+    AUTO(model) holder = NULL; // of external data
+    TRY(mapped_file_open(path, &file));
+    TRY(model_new(&holder));
+    if (onnx_recognise(file->bytes)) return INVALID("%s: this is an ONNX model, not a tensor", path);
+    SCOPED(onnx_importer) importer = {holder, file};
+    AUTO(gdbg_tensor) tensor = NULL;
+    struct bytes written_name = {0};
+    gdbg_status *outcome = onnx_read_tensor(&importer, file->bytes, &tensor);
+    if (!outcome) outcome = wire_find(file->bytes, TENSOR_NAME, &written_name);
+    if (name) text_append(name, written_name.data, written_name.size);
+    TRY(mapped_file_check(file, status_prefix(outcome, "%s: as an ONNX tensor", path)));
+    if (name) TRY(text_status(name));
+    *out = STEAL(tensor);
+    return NULL;
 }

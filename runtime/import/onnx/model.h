@@ -12,3 +12,6 @@ bool onnx_recognise(struct bytes file);
 MUST_USE gdbg_status *onnx_import(struct model *model, const struct mapped_file *file);
 // The same for what `outline` holds in such a model. It can be looked at but not run.
 MUST_USE gdbg_status *onnx_import_outline(struct model *model, const struct mapped_file *file);
+
+// Reads a file that holds one TensorProto, and appends its name to `name` unless that is NULL. Errors name the file.
+MUST_USE gdbg_status *onnx_load_tensor(const char *path, struct text *name, gdbg_tensor **out);

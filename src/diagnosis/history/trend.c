@@ -193,7 +193,7 @@ static gdbg_status *explain_absence(const struct trend_survey *survey, const nod
 
 gdbg_status *debugger_trend(struct debugger *debugger, const struct trend_query *query, struct trend *out) {
     SCOPED(trend_survey) survey = {debugger, query, .trend = out};
-    TRY(tensor_reference_find(debugger_model(debugger), query->tensor, &survey.reference));
+    TRY(tensor_reference_parse(debugger_model(debugger), query->tensor, &survey.reference));
     AUTO_FREE node_list nodes = {0};
     int slot = 0;
     TRY(find_nodes(debugger_model(debugger), survey.reference.name, &nodes, &slot));

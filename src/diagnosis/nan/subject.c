@@ -152,7 +152,7 @@ static gdbg_status *blame_slice(struct trace_value *value, const char *slice, bo
 
 static gdbg_status *blame_named(const struct why_context *why, struct trace *trace) {
     SCOPED(tensor_reference) reference = {0};
-    TRY(tensor_reference_parse(why->question->tensor, &reference));
+    TRY(tensor_reference_parse(trace->model, why->question->tensor, &reference));
     AUTO_FREE value_list all = {0};
     TRY(find_executions(why->debugger, trace, reference.name, &all));
     size_t begin = 0, end = all.count;
