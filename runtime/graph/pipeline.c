@@ -2,7 +2,7 @@
 
 #include "runtime/graph/node_traits.h"
 
-const struct graph *node_function(const struct node *node, int index) {
+const struct graph *node_callee(const struct node *node, int index) {
     const struct model *model = node->graph->model;
     for (int i = 0; i < node->attr_count; i++) {
         const struct attr *attr = &node->attrs[i];
@@ -38,7 +38,7 @@ static gdbg_status *meet(struct pipeline_search *search, const struct node *node
 static gdbg_status *add_functions(struct pipeline_search *search, const struct node *node) {
     struct pipeline *pipeline = search->pipeline;
     const struct graph *function = NULL;
-    for (int index = 0; (function = node_function(node, index)); index++) {
+    for (int index = 0; (function = node_callee(node, index)); index++) {
         size_t known = 0;
         while (known < pipeline->functions.count && pipeline->functions.items[known] != function) known++;
         if (known < pipeline->functions.count) continue;

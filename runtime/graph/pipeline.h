@@ -13,4 +13,4 @@ void pipeline_free(struct pipeline *pipeline);
 MUST_USE gdbg_status *pipeline_find(const struct node *reader, struct pipeline *out);
 
 // The functions that a node names or is a call of: a While's condition and body, a map's function. NULL past the last.
-const struct graph *node_function(const struct node *node, int index);
+const struct graph *node_callee(const struct node *node, int index);

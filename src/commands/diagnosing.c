@@ -59,7 +59,8 @@ gdbg_status *hunt_and_explain(struct shell *shell, struct page *page) {
         TRY(debugger_travel(debugger, (struct mark){verdict.run}, NULL, STOP_FILTER));
     verdict.current_run = verdict.run;
     struct why_answer answer = {&question, &verdict};
-    if (pass.stages.count)
+    answer.has_queues = pass.stages.count;
+    if (pass.stages.count || pass.iterators_read)
         answer.pipeline = ran_dry || data_pass_is_finished(&pass) ? PIPELINE_FINISHED : PIPELINE_UNFINISHED;
     TRY(show_answer(shell, answer, page));
     if (verdict.origins.count && !shell->exit_status) shell->exit_status = EXIT_FINDING;

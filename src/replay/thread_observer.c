@@ -28,7 +28,7 @@ struct mark mark_of(const struct driver *driver, size_t thread, const struct run
 }
 
 uint64_t position_before(const struct node *node, uint64_t after) {
-    return after == 0 || node_has(node, OP_REQUESTS_CALLS) || node_function(node, 0) ? 0 : after - 1;
+    return after == 0 || node_has(node, OP_REQUESTS_CALLS) || node_callee(node, 0) ? 0 : after - 1;
 }
 
 struct mark event_mark(const struct event *event) {

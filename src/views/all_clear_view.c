@@ -55,10 +55,11 @@ static void add_data(const struct why_answer *answer, struct page *page) {
                  rows.first, rows.first + rows.count - 1, epoch.rows,
                  rows.count == epoch.rows_fed ? ": the rest do not fill a batch" : "");
     }
+    const char *place = answer->has_queues ? "the queues" : "the input pipeline";
     if (answer->pipeline == PIPELINE_FINISHED)
-        page_say(page, STYLE_PLAIN, "That covers a whole pass over the data in the queues.");
+        page_say(page, STYLE_PLAIN, "That covers a whole pass over the data in %s.", place);
     if (answer->pipeline == PIPELINE_UNFINISHED)
-        page_say(page, STYLE_WARNING, "That may be less than one pass over the data in the queues.");
+        page_say(page, STYLE_WARNING, "That may be less than one pass over the data in %s.", place);
 }
 
 static void add_fillers(const struct job *job, struct page *page) {

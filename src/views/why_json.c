@@ -1,6 +1,7 @@
 #include "src/views/why_parts.h"
 
 #include "runtime/graph/names.h"
+#include "runtime/kernels/data/lineage.h"
 #include "runtime/tensor/convert.h"
 #include "src/page/error.h"
 #include "src/views/source_view.h"
@@ -118,9 +119,20 @@ static void write_source(struct json *json, const struct source_frame *frame) {
     json_close(json, '}');
 }
 
+static void write_pipeline_record(struct json *json, const struct data_lineage *lineage) {
+    SCOPED(text) words = {0};
+    lineage_describe(lineage, &words);
+    json_text(json, "record", words.data);
+    const struct data_lineage *record = lineage_essence(lineage);
+    if (record->file) json_bytes(json, "file", *(const struct bytes *)record->file->data);
+    if (record->file || (record->kind == LINEAGE_INPUT && record->number >= 0))
+        json_int(json, "record_number", record->number);
+}
+
 static void write_data_source(struct json *json, const struct data_source *source) {
     if (source->row_count) json_ints(json, "rows", source->rows, source->row_count);
     if (source->record.size) json_bytes(json, "record", source->record);
+    if (source->element.lineage) write_pipeline_record(json, source->element.lineage);
     json_text(json, "thread", source->thread);
 }
 

@@ -13,6 +13,7 @@ struct why_answer {
     // What an all-clear covers.
     const struct job *job; // of the runs that were searched; NULL for a dump
     enum { PIPELINE_UNKNOWN, PIPELINE_FINISHED, PIPELINE_UNFINISHED } pipeline; // its first pass over the data
+    bool has_queues; // that pipeline does, rather than iterators alone
 };
 
 MUST_USE gdbg_status *why_view(const struct why_answer *answer, struct page *page);

@@ -154,6 +154,22 @@ gdbg_status *pull_gather(struct pull *pull, struct cursor *cursor, size_t index,
 
 // Buffers
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the pipeline, which is limited
+gdbg_status *cursor_visit_waiting(const struct cursor *cursor, element_visitor *visit, void *context) {
+    if (!cursor) return NULL;
+    if (cursor->at.element) TRY(visit(context, cursor->at.element));
+    if (cursor->dataset->stage->visit_held) TRY(cursor->dataset->stage->visit_held(cursor, visit, context));
+    for (size_t i = 0; i < cursor->inputs.count; i++)
+        TRY(cursor_visit_waiting(cursor->inputs.items[i], visit, context));
+    return NULL;
+}
+
+gdbg_status *cursor_visit_ring(const struct cursor *cursor, element_visitor *visit, void *context) {
+    for (int64_t i = 0; i < cursor->at.count; i++)
+        TRY(visit(context, shelf_at(&cursor->at.held, cursor_ring_place(cursor, i))));
+    return NULL;
+}
+
 gdbg_status *pull_count_in(struct pull *pull, struct cursor *cursor, struct data_element **element) {
     if (!cursor->inputs.items[0]->gave_news && !(*element)->seen_before) {
         struct data_element *copy = NULL;

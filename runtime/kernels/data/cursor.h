@@ -76,6 +76,10 @@ MUST_USE gdbg_status *cursor_begin(struct pull *pull, struct dataset *dataset, s
 // The next element, or NULL at the end.
 MUST_USE gdbg_status *cursor_next(struct pull *pull, struct cursor **cursor, struct data_element **out);
 
+// Calls `visit` for each element that has been made and may still come out: those in buffers, and a scan's last
+// results.
+MUST_USE gdbg_status *cursor_visit_waiting(const struct cursor *cursor, element_visitor *visit, void *context);
+
 // For stages.
 
 MUST_USE gdbg_status *pull_begin_input(struct pull *pull, struct cursor *cursor, size_t index);
@@ -91,6 +95,12 @@ MUST_USE gdbg_status *pull_gather(struct pull *pull, struct cursor *cursor, size
 // Makes input `index` a cursor over the dataset that is a function's one result, or with NULL nothing.
 MUST_USE gdbg_status *pull_open_inner(struct pull *pull, struct cursor *cursor, size_t index,
                                       const struct data_element *results, bool is_news);
+
+// For a shelf that is a ring of the settings' `count` places, in which the cursor's `count` elements start at `index`.
+static inline uint64_t cursor_ring_place(const struct cursor *cursor, int64_t offset) {
+    return (uint64_t)(cursor->at.index + offset) % (uint64_t)cursor->dataset->settings.count;
+}
+MUST_USE gdbg_status *cursor_visit_ring(const struct cursor *cursor, element_visitor *visit, void *context);
 
 // Counts an element into and out of a buffer. The first may replace it with a copy; it must have come from input 0.
 MUST_USE gdbg_status *pull_count_in(struct pull *pull, struct cursor *cursor, struct data_element **element);

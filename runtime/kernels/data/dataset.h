@@ -23,6 +23,8 @@ struct data_stage {
     gdbg_status *(*begin)(struct pull *pull, struct cursor *cursor);
     // Its settings and its place, in a few words. May be NULL.
     void (*describe)(const struct cursor *cursor, struct text *out);
+    // Visits the elements in its buffer. NULL if it has none.
+    gdbg_status *(*visit_held)(const struct cursor *cursor, element_visitor *visit, void *context);
 };
 
 // Some of a node's inputs.

@@ -24,6 +24,8 @@ static inline struct data_element *data_element_retain(struct data_element *elem
 static inline void data_element_release(struct data_element *element) { object_release((struct object *)element); }
 DEFINE_AUTO(data_element, data_element_release)
 
+typedef gdbg_status *element_visitor(void *context, const struct data_element *element);
+
 // The memory that it keeps in use, roughly.
 size_t data_element_weight(const struct data_element *element);
 

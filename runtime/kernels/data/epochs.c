@@ -60,8 +60,7 @@ static gdbg_status *shuffle_set_up(struct dataset *dataset) {
 }
 
 static gdbg_status *buffer_place(struct cursor *cursor, int64_t offset, struct object ***out) {
-    uint64_t index = (uint64_t)(cursor->at.index + offset) % (uint64_t)cursor->dataset->settings.count;
-    return shelf_place(&cursor->at.held, index, out);
+    return shelf_place(&cursor->at.held, cursor_ring_place(cursor, offset), out);
 }
 
 static gdbg_status *fill_buffer(struct pull *pull, struct cursor *cursor) {
@@ -101,8 +100,8 @@ static void shuffle_describe(const struct cursor *cursor, struct text *out) {
 }
 
 static const struct data_stage repeat_stage = {"repeat", repeat_set_up, repeat_next, repeat_begin, repeat_describe};
-static const struct data_stage shuffle_stage = {"shuffle", shuffle_set_up, shuffle_next, pull_seed_pass,
-                                                shuffle_describe};
+static const struct data_stage shuffle_stage = {"shuffle",      shuffle_set_up,   shuffle_next,
+                                                pull_seed_pass, shuffle_describe, cursor_visit_ring};
 
 const struct kernel_def data_epoch_kernels[] = {
     {DATASET_ROW("RepeatDataset", &repeat_stage)},

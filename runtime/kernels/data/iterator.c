@@ -113,7 +113,7 @@ static gdbg_status *one_shot_compute(struct kernel_call *call) {
     struct resource slot = {call->env->store, *(const resource_id *)call->params};
     const struct call_reply *reply = call->calls->reply;
     if (!reply && !store_peek(slot.store, slot.id)) {
-        const struct graph *factory = node_function(call->node, 0);
+        const struct graph *factory = node_callee(call->node, 0);
         if (!factory) {
             return status_new(GDBG_NOT_FOUND, "the model has no function named '%s'",
                               attr_string(call->node, "dataset_factory").data);

@@ -85,8 +85,7 @@ struct lineage_place lineage_follow(struct lineage_place place) {
 
 // Describing
 
-// The part that says which records it is of.
-static const struct data_lineage *essence(const struct data_lineage *lineage) {
+const struct data_lineage *lineage_essence(const struct data_lineage *lineage) {
     while (lineage->part_count && lineage->kind != LINEAGE_BATCH && lineage->kind != LINEAGE_ROW &&
            lineage->kind != LINEAGE_ZIP) {
         lineage = lineage->parts[lineage->kind == LINEAGE_WITHIN];
@@ -121,10 +120,10 @@ static void add_source(const struct data_lineage *lineage, struct text *out) {
 
 // Of parts that have one source.
 static void add_numbers(struct data_lineage *const *parts, size_t count, struct text *out) {
-    const struct data_lineage *first = essence(parts[0]);
+    const struct data_lineage *first = lineage_essence(parts[0]);
     const char *unit = first->file ? first->unit : first->kind == LINEAGE_INPUT ? "row" : "element";
     text_printf(out, "%s%s", unit, count > 1 ? "s" : "");
-    for (size_t i = 0; i < count; i++) text_printf(out, "%s %" PRId64, i ? "," : "", essence(parts[i])->number);
+    for (size_t i = 0; i < count; i++) text_printf(out, "%s %" PRId64, i ? "," : "", lineage_essence(parts[i])->number);
     text_add(out, " of ");
     add_source(first, out);
 }
@@ -137,10 +136,11 @@ static void describe_parts(struct data_lineage *const *parts, size_t count, cons
                            struct text *out) {
     size_t done = 0;
     while (done < count && *room) {
-        const struct data_lineage *first = essence(parts[done]);
+        const struct data_lineage *first = lineage_essence(parts[done]);
         if (done) text_add(out, between);
         size_t alike = 1;
-        while (done + alike < count && alike < *room && have_one_source(first, essence(parts[done + alike]))) alike++;
+        while (done + alike < count && alike < *room && have_one_source(first, lineage_essence(parts[done + alike])))
+            alike++;
         if (is_numbered(first)) {
             add_numbers(parts + done, alike, out);
             *room -= alike;

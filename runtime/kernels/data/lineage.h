@@ -63,6 +63,8 @@ struct lineage_place {
 // the coordinates lie outside what it comes to.
 struct lineage_place lineage_follow(struct lineage_place place);
 
+// The part that says which records it is of: a record itself, a batch, a row of one, or a zip.
+const struct data_lineage *lineage_essence(const struct data_lineage *lineage);
 // The batch that an element is, or that was made into it by calls and parsers. NULL if there is none.
 const struct data_lineage *lineage_batch(const struct data_lineage *lineage);
 // "record 7 of train.tfrecord", "a batch of rows 5, 0, 2 of 'x'". Nothing for a call that had no element.

@@ -84,7 +84,7 @@ static gdbg_status *find_streams(struct pull *pull, const struct graph *function
             if (is_seeded(*node)) TRY(stream_slot(pull->call->env->store, *node, &stream.slot));
             if (is_seeded(*node)) TRY(VEC_PUSH(&pull->iterator->streams, stream));
             const struct graph *callee = NULL;
-            for (int i = 0; node_purpose(*node) == PURPOSE_NONE && (callee = node_function(*node, i)); i++) {
+            for (int i = 0; node_purpose(*node) == PURPOSE_NONE && (callee = node_callee(*node, i)); i++) {
                 size_t known = 0;
                 while (known < graphs.count && graphs.items[known] != callee) known++;
                 if (known == graphs.count) TRY(VEC_PUSH(&graphs, callee));

@@ -62,10 +62,6 @@ static gdbg_status *window_set_up(struct dataset *dataset) {
     return NULL;
 }
 
-static uint64_t ring_place(const struct cursor *cursor, int64_t offset) {
-    return (uint64_t)(cursor->at.index + offset) % (uint64_t)cursor->dataset->settings.count;
-}
-
 static gdbg_status *fill_span(struct pull *pull, struct cursor *cursor) {
     struct cursor_place *at = &cursor->at;
     while (at->count < cursor->dataset->settings.count) {
@@ -77,7 +73,7 @@ static gdbg_status *fill_span(struct pull *pull, struct cursor *cursor) {
             continue;
         }
         TRY(pull_count_in(pull, cursor, &element));
-        TRY(shelf_put(&at->held, ring_place(cursor, at->count), element));
+        TRY(shelf_put(&at->held, cursor_ring_place(cursor, at->count), element));
         at->count++;
     }
     return NULL;
@@ -86,8 +82,8 @@ static gdbg_status *fill_span(struct pull *pull, struct cursor *cursor) {
 static gdbg_status *slide(struct cursor *cursor) {
     struct cursor_place *at = &cursor->at;
     for (at->taken = cursor->dataset->settings.shift; at->taken && at->count; at->taken--, at->count--, at->index++) {
-        cursor_count_out(cursor, shelf_at(&at->held, ring_place(cursor, 0)));
-        TRY(shelf_put(&at->held, ring_place(cursor, 0), NULL));
+        cursor_count_out(cursor, shelf_at(&at->held, cursor_ring_place(cursor, 0)));
+        TRY(shelf_put(&at->held, cursor_ring_place(cursor, 0), NULL));
     }
     return NULL;
 }
@@ -99,7 +95,8 @@ static gdbg_status *window_next(struct pull *pull, struct cursor *cursor, struct
     SCOPED(data_window) window = {0};
     int width = INT32_MAX;
     for (; window.count <= (cursor->at.count - 1) / settings->step; window.count++) {
-        struct data_element *element = shelf_at(&cursor->at.held, ring_place(cursor, window.count * settings->step));
+        struct data_element *element =
+            shelf_at(&cursor->at.held, cursor_ring_place(cursor, window.count * settings->step));
         width = MIN(width, element->count);
         TRY(shelf_put(&window.elements, (uint64_t)window.count, element));
     }
@@ -251,13 +248,22 @@ static gdbg_status *group_next(struct pull *pull, struct cursor *cursor, struct 
     }
 }
 
+static gdbg_status *visit_groups(const struct cursor *cursor, element_visitor *visit, void *context) {
+    for (uint64_t g = 0; g < (uint64_t)cursor->at.count; g++) {
+        const struct keyed_window *group = shelf_at(&cursor->at.held, g);
+        for (uint64_t i = 0; i < (uint64_t)group->window.count; i++)
+            TRY(visit(context, shelf_at(&group->window.elements, i)));
+    }
+    return NULL;
+}
+
 static gdbg_status *group_set_up(struct dataset *dataset) {
     if (input_cardinality(dataset) == CARDINALITY_INFINITE) dataset->cardinality = CARDINALITY_INFINITE;
     return NULL;
 }
 
-static const struct data_stage window_stage = {"window", window_set_up, window_next};
-static const struct data_stage group_stage = {"group_by_window", group_set_up, group_next};
+static const struct data_stage window_stage = {"window", window_set_up, window_next, .visit_held = cursor_visit_ring};
+static const struct data_stage group_stage = {"group_by_window", group_set_up, group_next, .visit_held = visit_groups};
 
 const struct kernel_def data_window_kernels[] = {
     {DATASET_ROW("WindowDataset", &window_stage)},

@@ -113,7 +113,10 @@ static gdbg_status *follow_step(const struct kernel_registry *registry, struct t
         struct trace_value *output = step->outputs[i];
         if (output && output->blame && output->copy_of) TRY(blame_alike(output->copy_of, output));
         if (output && output->blame && output->injected) blame_maker_of_all(output);
-        computes |= is_to_follow(output);
+        if (is_to_follow(output) && output->delivery.lineage)
+            TRY(follow_delivery(output));
+        else
+            computes |= is_to_follow(output);
     }
     step->pending = false;
     if (!computes) return NULL;

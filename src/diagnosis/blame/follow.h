@@ -38,6 +38,10 @@ MUST_USE gdbg_status *follow_move(const struct kernel_registry *registry, const 
 MUST_USE gdbg_status *follow_by_trial(const struct kernel_registry *registry, const struct trace_step *step,
                                       bool *done);
 MUST_USE gdbg_status *follow_container(struct trace *trace, const struct trace_step *step);
+// For an output that has a delivery. Elements that were made before its trace began leave it a `lead`.
+MUST_USE gdbg_status *follow_delivery(struct trace_value *value);
+// Passes their blame into a trace of the lead's run. If that is NULL or lacks them, the blame ends at the value.
+MUST_USE gdbg_status *follow_lead(struct trace_value *value, const struct trace *earlier);
 // Once no step is pending. Sets `*found` if it has made some so.
 MUST_USE gdbg_status *follow_hidden(struct trace *trace, bool *found);
 // Where any element that came out of a container, bad or not, was put in. It must be at hand. No value if none is

@@ -1,5 +1,7 @@
 #include "src/diagnosis/harm/bystanders.h"
 
+#include "src/diagnosis/trace/pipelines.h"
+
 #define IS_AN_ORIGIN SIZE_MAX
 
 void bystanders_free(struct bystanders *bystanders) {
@@ -7,9 +9,10 @@ void bystanders_free(struct bystanders *bystanders) {
     free(bystanders->places);
 }
 
-static bool makes_bad(const struct trace_value *value) {
+static bool makes_bad(struct trace_value *value) {
     const struct trace_step *step = value->step;
     if (!value->bad || value->copy_of || value->guessed) return false;
+    if (value->delivery.lineage && (value->blame || pipeline_bad_source(value))) return false;
     if (!step) return value_is_version(value) && !value->blame;
     return step->run == value->trace->last_run && !first_bad_input(step) && node_family(step->node) != FAMILY_TAKE;
 }
@@ -30,6 +33,8 @@ static void spread_doubt(const struct trace *trace) {
             struct trace_value *output = step->outputs[slot];
             if (!output || !output->doubted) continue;
             if (output->copy_of) output->copy_of->doubted = true;
+            struct trace_value *source = pipeline_bad_source(output);
+            if (source) source->doubted = true;
             doubted |= !output->copy_of;
         }
         doubts_containers |= doubted && node_family(step->node) == FAMILY_TAKE;
@@ -65,7 +70,7 @@ gdbg_status *bystanders_add(struct bystanders *bystanders, struct trace *trace, 
 // Whether the origin got its bad value, or an operand, by a way that the trace does not show.
 static bool trail_is_lost_at(const struct trace_value *origin) {
     const struct trace_step *step = origin->step;
-    if (origin->injected || (step && step->fed)) return false;
+    if (origin->injected || origin->delivery.lineage || (step && step->fed)) return false;
     if (!step) return origin->trace->dump != NULL;
     for (int i = 0; origin->trace->dump && i < step->input_count; i++) {
         if (!step->inputs[i] || step->inputs[i]->guessed) return true;

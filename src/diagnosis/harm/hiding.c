@@ -33,6 +33,7 @@ size_t hiding_next_change(const struct hiding *hiding, size_t alternative, size_
 // These give a bad element wherever they are given one, if they use it at all.
 static bool cannot_hide(const struct node *node) {
     enum op_family family = node_family(node);
+    if (node_purpose(node) == PURPOSE_DATASET || node_purpose(node) == PURPOSE_READ_DATASET) return true;
     if (family == FAMILY_COPY || family == FAMILY_MOVE || family == FAMILY_PUT || node_flow(node) != FLOW_KERNEL)
         return true;
     if (node_hands_over(node)) return true; // the nodes inside it, and its proxies, are looked at instead

@@ -1,5 +1,6 @@
 #include "src/diagnosis/harm/what_if.h"
 
+#include "runtime/kernels/data/iterator.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 
@@ -50,6 +51,7 @@ static gdbg_status *note_stored(void *context, const struct event *event) {
     const struct node *node = event->node;
     if (++trial->effects->step_count > trial->most_steps) return status_new(GDBG_OUT_OF_RANGE, "it does not end");
     if (event->fed || !(node_effects(node) & EFFECT_CHANGES_STATE) || node_has(node, OP_RANDOM)) return NULL;
+    if (node_purpose(node) == PURPOSE_DATASET || node_purpose(node) == PURPOSE_READ_DATASET) return NULL;
     for (int i = 0; i < node->input_count; i++) {
         gdbg_tensor *input = run_input(event->run, i);
         if (input)
@@ -106,6 +108,19 @@ static gdbg_status *trial_init(struct run_trial *trial, const struct driver *dri
     return NULL;
 }
 
+// An element that waits in a pipeline is named after the result that it was, or else after its stage.
+static gdbg_status *note_waiting(void *effects, const struct data_element *element) {
+    for (int i = 0; i < element->count; i++) {
+        struct lineage_place place = lineage_follow((struct lineage_place){element->lineage, i});
+        const struct graph *function = place.lineage->function;
+        size_t result = (size_t)place.component + (size_t)place.lineage->number;
+        struct edge name = function && result < function->results.count ? function->results.items[result]
+                                                                        : (struct edge){place.lineage->stage};
+        TRY(add_effect(effects, (struct run_effect){RUN_EFFECT_STORED, name, element->components[i]}));
+    }
+    return NULL;
+}
+
 static gdbg_status *note_end(const struct run_trial *trial, const struct driver *driver) {
     const edge_list *fetches = &driver_job(driver)->fetches;
     for (size_t i = 0; i < fetches->count; i++)
@@ -119,6 +134,8 @@ static gdbg_status *note_end(const struct run_trial *trial, const struct driver 
                                       variable_peek(store, id),
                                       i < trial->before.count ? trial->before.items[i] : NULL};
         if (variable.name.node) TRY(add_effect(trial->effects, variable));
+        const struct iterator *iterator = iterator_peek(store, id);
+        if (iterator) TRY(cursor_visit_waiting(iterator->root, note_waiting, trial->effects));
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "src/diagnosis/harm/widening.h"
 
 #include "runtime/tensor/convert.h"
+#include "src/diagnosis/trace/pipelines.h"
 
 #include <float.h>
 #include <math.h>
@@ -11,6 +12,7 @@ bool is_built_from_constants(struct trace_value *value) {
     for (size_t next = 0, count = 1; next < count; next++) {
         const struct trace_step *step = value_source(queue[next])->step;
         if (!step || step->fed || queue[next]->version || node_family(step->node) == FAMILY_TAKE) return false;
+        if (queue[next]->delivery.lineage || value_source(queue[next])->delivery.lineage) return false;
         for (int i = 0; i < step->input_count; i++) {
             if (!step->inputs[i] || !dtype_can_be_bad(value_dtype(step->inputs[i]))) continue;
             if (count == MOST_VISITED) return false;
@@ -101,6 +103,14 @@ static gdbg_status *widen_taken(struct trace_value *value) {
     return value->born == BORN_MEANT ? NULL : set_wide(value, NULL, largest_number(value_dtype(value)));
 }
 
+// An infinity in an array that a pipeline cuts into rows is data, and no mask.
+static gdbg_status *widen_delivered(struct trace_value *value) {
+    const struct trace_value *source = pipeline_bad_source(value);
+    value->born = source && source->step && source->step->subject ? source->born : 0;
+    if (!value->born) return widen_source(value);
+    return value->born == BORN_MEANT ? NULL : set_wide(value, NULL, largest_number(value_dtype(value)));
+}
+
 static uint8_t birth_of(struct trace_value *value, const gdbg_tensor *computed) {
     const struct node *node = value->step->node;
     struct tensor_stats stats = {.nan = value->bad & BAD_NAN, .pos_inf = value->bad & BAD_INF};
@@ -145,6 +155,7 @@ static gdbg_status *widen_computed(const struct kernel_registry *registry, struc
 static gdbg_status *widen_output(const struct kernel_registry *registry, struct trace_step *step, int slot,
                                  uint8_t inherited) {
     struct trace_value *value = step->outputs[slot], *source = value->copy_of;
+    if (value->delivery.lineage && !source) return widen_delivered(value);
     if (source) {
         if (!source->born) TRY(widen_source(source));
         value->born = source->born;

@@ -3,6 +3,7 @@
 #include "src/diagnosis/nan/why_context.h"
 
 #include "runtime/state/variable.h"
+#include "runtime/kernels/data/lineage.h"
 #include "runtime/tensor/convert.h"
 #include "src/diagnosis/blame/follow.h"
 #include "src/diagnosis/trace/dump_trace.h"
@@ -113,13 +114,12 @@ static bool sustains_itself(const struct trace *trace, const value_list *inherit
     return false;
 }
 
-gdbg_status *follow_runs(struct why_context *why) {
+// From the last of the verdict's traces, through its variables.
+static gdbg_status *follow_variables(struct why_context *why) {
     struct verdict *verdict = why->verdict;
     uint64_t earliest = replay_earliest_run(why->debugger);
     AUTO_FREE value_list inherited = {0};
-    bool goes_on = false;
-    TRY(follow_run(why, verdict->run, &inherited, &goes_on));
-    while (goes_on) {
+    for (bool goes_on = true; goes_on;) {
         const struct trace *trace = verdict->traces.items[verdict->traces.count - 1];
         TRY(find_inherited(trace, &inherited));
         if (!inherited.count || trace->first_run == earliest) break;
@@ -127,6 +127,63 @@ gdbg_status *follow_runs(struct why_context *why) {
         if (sustains_itself(trace, &inherited)) TRY(find_poisoning(why, &inherited, trace->first_run, &run));
         TRY(follow_run(why, MAX(run, earliest), &inherited, &goes_on));
     }
+    return NULL;
+}
+
+// The values whose blamed elements a pipeline made before their traces began, and the earliest run in which it did.
+static gdbg_status *find_leads(const struct verdict *verdict, value_list *out, uint64_t *run) {
+    out->count = 0;
+    *run = UINT64_MAX;
+    for (size_t t = 0; t < verdict->traces.count; t++) {
+        const value_list *values = &verdict->traces.items[t]->values;
+        for (size_t i = 0; i < values->count; i++) {
+            if (!values->items[i]->lead) continue;
+            TRY(VEC_PUSH(out, values->items[i]));
+            *run = MIN(*run, values->items[i]->lead->run);
+        }
+    }
+    return NULL;
+}
+
+// An element may have waited in a shuffle buffer or a cache for any number of runs, so only its own is traced.
+static gdbg_status *follow_pipelines(struct why_context *why) {
+    enum { MOST_RUNS_TRACED = 8 };
+    AUTO_FREE value_list leads = {0};
+    uint64_t run = 0;
+    TRY(find_leads(why->verdict, &leads, &run));
+    for (int traced = 0; leads.count; traced++) {
+        AUTO(trace) trace = NULL;
+        if (traced < MOST_RUNS_TRACED && run >= replay_earliest_run(why->debugger))
+            TRY(replay_trace(why->debugger, why->origin, run, run, &trace));
+        for (size_t i = 0; i < leads.count; i++) {
+            if (leads.items[i]->lead->run == run) TRY(follow_lead(leads.items[i], trace));
+        }
+        if (trace) {
+            TRY(follow_trace(why->registry, trace));
+            TRY(add_trace(why, STEAL(trace), &(value_list){0}));
+            TRY(follow_variables(why));
+        }
+        TRY(find_leads(why->verdict, &leads, &run));
+    }
+    return NULL;
+}
+
+// Origins are sought from the last trace to the first, so the earliest run must be last.
+static void sort_traces(struct verdict *verdict) {
+    struct trace **traces = verdict->traces.items;
+    for (size_t i = 2; i < verdict->traces.count; i++) {
+        struct trace *moved = traces[i];
+        size_t place = i;
+        for (; place > 1 && traces[place - 1]->first_run < moved->first_run; place--) traces[place] = traces[place - 1];
+        traces[place] = moved;
+    }
+}
+
+gdbg_status *follow_runs(struct why_context *why) {
+    TRY(follow_run(why, why->verdict->run, &(value_list){0}, &(bool){false}));
+    TRY(follow_variables(why));
+    TRY(follow_pipelines(why));
+    sort_traces(why->verdict);
     return NULL;
 }
 

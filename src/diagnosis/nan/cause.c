@@ -37,6 +37,7 @@ static bool explain_source(const struct trace_value *origin, const char *kind, s
     const struct node *node = value_maker(origin);
     if (value_is_inherited(origin)) return explain_inherited(origin, kind, cause);
     const struct source_rule *rule = find_source_rule(node, origin->step && origin->step->fed);
+    if (origin->delivery.lineage && !origin->injected) rule = find_delivery_rule();
     if (origin->injected)
         text_printf(&cause->words, "the injected value holds %s", kind);
     else if (rule)

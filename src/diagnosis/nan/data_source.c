@@ -1,6 +1,7 @@
 #include "src/diagnosis/nan/data_source.h"
 
 #include "base/number.h"
+#include "runtime/kernels/data/lineage.h"
 
 #include <inttypes.h>
 
@@ -67,5 +68,10 @@ void data_source_write(const struct data_source *source, struct text *out) {
     if (source->row_count)
         text_add(out, source->row_count == MOST_ROWS_NAMED ? " of the feeds, and perhaps more" : " of the feeds");
     if (source->record.size) text_printf(out, "the record %.*s", BYTES_ARGS(source->record));
+    if (source->element.lineage) {
+        if (source->row_count) text_add(out, ", and ");
+        lineage_describe(source->element.lineage, out);
+        if (source->element.row >= 0) text_printf(out, ", which is row %" PRId64 " of its batch", source->element.row);
+    }
     if (source->thread) text_printf(out, source->record.size ? ", on %s" : "the thread %s", source->thread);
 }

@@ -1,4 +1,4 @@
-// Where in the user's data an element was: a row of the feeds file, or a record that a reader read.
+// Where in the user's data an element was: a row of the feeds file, or a record that a reader or a pipeline read.
 #pragma once
 
 #include "src/diagnosis/trace/trace.h"
@@ -11,7 +11,11 @@ struct data_source {
     int64_t rows[MOST_ROWS_NAMED];
     size_t row_count;
     struct bytes record; // its key, such as "train.csv:41"; borrowed from the trace
-    const char *thread;  // the queue runner that it passed through, or NULL
+    struct source_record {
+        const struct data_lineage *lineage; // the element of a tf.data pipeline; borrowed likewise
+        int64_t row;                        // -1, or if it is known only by its place in a batch, that
+    } element;
+    const char *thread; // the queue runner that it passed through, or NULL
 };
 
 // `driver` is NULL for a dump.

@@ -8,6 +8,7 @@ sources += files(
   'masked_row.c',
   'origins.c',
   'rates.c',
+  'records.c',
   'remedies.c',
   'rules.c',
   'subject.c',

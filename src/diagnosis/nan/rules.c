@@ -108,6 +108,11 @@ const struct rule *next_rule(const struct node *node, uint8_t kinds, const struc
     return NULL;
 }
 
+const struct source_rule *find_delivery_rule(void) {
+    static const struct source_rule delivery = {"the input pipeline gave", &check_data};
+    return &delivery;
+}
+
 const struct source_rule *find_source_rule(const struct node *node, bool fed) {
     static const struct source_rule feed = {"the fed value holds", &check_data};
     static const struct source_rule data = {"the input data hold", &check_data};

@@ -22,6 +22,8 @@ struct source_rule {
     const struct remedy *remedy;
 };
 const struct source_rule *find_source_rule(const struct node *node, bool fed);
+// For what a pipeline has read, or has padded with.
+const struct source_rule *find_delivery_rule(void);
 
 // For an op whose rule takes working out. Returns false if it has none, or that is not what happened.
 bool explain_by_own_rule(const struct trace_step *step, struct cause *cause);

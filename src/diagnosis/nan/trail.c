@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "src/diagnosis/blame/follow.h"
 #include "src/diagnosis/trace/moves.h"
+#include "src/diagnosis/trace/pipelines.h"
 
 #include <math.h>
 
@@ -113,7 +114,13 @@ static gdbg_status *follow(struct lead_search search, struct lead lead) {
         const struct trace_step *step = element.value->step;
         if (!step || step->fed || element.value->version || element.value->injected)
             return add_end(&search, element, lead.trait);
-        TRY(undo_move(trail, element, &moved));
+        if (element.value->delivery.lineage) {
+            if (element.index != NO_INDEX && value_tensor(element.value))
+                moved = pipeline_source(element.value->trace, element);
+            if (!moved.value) return add_end(&search, element, lead.trait);
+        } else {
+            TRY(undo_move(trail, element, &moved));
+        }
         if (moved.value) {
             lead.element = moved;
             continue;

@@ -4,6 +4,7 @@
 #include "src/debugger/moving.h"
 #include "src/diagnosis/history/earlier_runs.h"
 #include "src/diagnosis/nan/remedies.h"
+#include "src/diagnosis/nan/rules.h"
 
 static void drop_traces(struct verdict *verdict) {
     for (size_t i = 0; i < verdict->traces.count; i++) trace_free(verdict->traces.items[i]);
@@ -69,6 +70,11 @@ static void find_source(const struct why_context *why) {
     if (verdict->cause.trait == TRAIT_EMPTY) return; // no one row is to blame for that
     data_source_find(driver, verdict->cause.element, &verdict->source);
     data_source_find(driver, trail_end(&verdict->cause.trail), &verdict->source);
+    verdict->source.element = find_source_record(verdict);
+    const struct trace_value *first = verdict->origins.items[0];
+    bool is_cut_into_rows = first->toward && first->toward->delivery.lineage && !first->toward->copy_of;
+    if (is_cut_into_rows && node_flow(value_maker(first)) == FLOW_CONSTANT) // it holds data, and is no mask
+        verdict->cause.remedy = remedy_for(find_delivery_rule()->remedy, value_maker(first));
 }
 
 // A row that was only guessed at is the source once leaving it out has helped.

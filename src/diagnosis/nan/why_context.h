@@ -29,3 +29,6 @@ MUST_USE gdbg_status *measure_usual_sizes(void *why, const double **out);
 
 // origins.c: fills in the verdict's origins and path from its traces.
 MUST_USE gdbg_status *find_origins(struct verdict *verdict);
+
+// records.c: for a verdict that has its cause. No lineage if no pipeline is involved.
+struct source_record find_source_record(const struct verdict *verdict);

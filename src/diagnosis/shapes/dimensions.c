@@ -139,8 +139,16 @@ static struct dimension dimension_before(struct dimension dimension, enum birth 
     return matching_axis(dimension, family == FAMILY_ELEMENTWISE);
 }
 
+// What a pipeline has put together is as free as a feed.
+static bool is_batch_of_data(const struct trace_value *value) {
+    return !value->copy_of && (value->delivery.lineage || node_purpose(value->step->node) == PURPOSE_READ_ITERATOR);
+}
+
 static enum birth birth_of_feed(struct dimension dimension) {
-    const struct shape *declared = attr_shape(dimension.value->name.node, "shape");
+    struct edge name = dimension.value->name;
+    const struct attr *components = attr_list(name.node, "output_shapes", ATTR_SHAPE);
+    const struct shape *declared =
+        name.slot < components->count ? &components->shapes[name.slot] : attr_shape(name.node, "shape");
     if (dimension.axis < declared->rank && declared->dims[dimension.axis] >= 0) return BIRTH_FIXED;
     return dimension.axis ? BIRTH_FED : BIRTH_BATCH;
 }
@@ -152,7 +160,7 @@ struct lineage trace_dimension(struct dimension dimension) {
         struct trace_value *value = before.value;
         lineage.birth = BIRTH_FIXED;
         if (value_is_version(value) || !value->step || value->injected) break;
-        if (value->step->fed) {
+        if (value->step->fed || is_batch_of_data(value)) {
             lineage.birth = birth_of_feed(before);
             if (lineage.moved.value && !before.axis != !dimension.axis) lineage.birth = BIRTH_MOVED;
             break;

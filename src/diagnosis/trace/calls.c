@@ -1,16 +1,5 @@
 #include "src/diagnosis/trace/calls.h"
 
-const struct graph *node_callee(const struct node *node, int index) {
-    const struct model *model = node->graph->model;
-    for (int i = 0; i < node->attr_count; i++) {
-        const struct attr *attr = &node->attrs[i];
-        if (attr->kind != ATTR_FUNC || attr->name[0] == '_') continue;
-        if (index < attr->count) return model_function(model, attr->strings[index]);
-        index -= attr->count;
-    }
-    return index == 0 ? model_function(model, bytes_of(node->op->name)) : NULL;
-}
-
 bool node_calls(const struct node *node, const struct graph *function) {
     const struct graph *callee = NULL;
     for (int i = 0; (callee = node_callee(node, i)) && callee != function;) i++;

@@ -3,9 +3,8 @@
 
 #include "runtime/graph/model.h"
 #include "runtime/graph/node_traits.h"
+#include "runtime/graph/pipeline.h"
 
-// The functions that a node may call: a While's condition and body, an If's branches. NULL past the last.
-const struct graph *node_callee(const struct node *node, int index);
 bool node_calls(const struct node *node, const struct graph *function);
 // The input of a call that becomes the callee's first argument.
 int call_first_argument(const struct node *node);

@@ -2,6 +2,7 @@
 
 #include "runtime/state/variable.h"
 #include "src/diagnosis/trace/handover.h"
+#include "src/diagnosis/trace/pipelines.h"
 
 enum {
     HELD_BYTES = 256 << 20,
@@ -152,6 +153,9 @@ static gdbg_status *find_version(struct capture *capture, const struct store *st
 
 // Linking
 
+// The nodes of a pipeline name functions too, but their inputs are not the arguments, nor their outputs the results.
+static bool is_call(const struct node *node) { return node_callee(node, 0) && node_purpose(node) == PURPOSE_NONE; }
+
 // The latest value of an edge that is this very tensor, or with NULL, any. A recursive call leaves later ones.
 static struct trace_value *find_value(const struct captured_thread *thread, struct edge edge, const void *identity,
                                       int most_steps) {
@@ -193,6 +197,9 @@ static gdbg_status *begin_step(struct capture *capture, struct captured_thread *
         if (raw) TRY(link_value(capture, thread, execution->run, node->inputs[i], raw, reads, &step->inputs[i]));
     }
     if (first_bad_input(step)) keep_inputs(step, 0);
+    size_t depth = run_depth(execution->run);
+    const struct node *caller = depth ? run_frame_at(execution->run, depth - 1).node : NULL;
+    TRY(pipeline_begin_step(capture->trace, step, execution->run, caller ? thread->nodes[caller->id].begun : NULL));
     *out = step;
     return trace_note_inputs(capture->trace, step);
 }
@@ -201,7 +208,7 @@ gdbg_status *capture_before(struct capture *capture, size_t thread_index, const 
     struct captured_thread *thread = NULL;
     TRY(find_thread(capture, thread_index, &thread));
     struct trace_step **step = &thread->nodes[execution->node->id].begun;
-    if (node_callee(execution->node, 0)) {
+    if (is_call(execution->node)) {
         size_t depth = run_depth(execution->run);
         while (thread->calls.count <= depth) TRY(VEC_PUSH(&thread->calls, NULL));
         step = &thread->calls.items[depth];
@@ -240,7 +247,7 @@ static struct trace_value *find_source(const struct captured_thread *thread, con
     const gdbg_tensor *tensor = execution->outputs[slot];
     if (step->fed) return NULL;
     if (node_flow(node) == FLOW_ARGUMENT) return source_of_argument(thread, execution->run, node, tensor);
-    if (node_callee(node, 0) && !node_hands_over(node)) return source_of_result(thread, step, slot, tensor);
+    if (is_call(node) && !node_hands_over(node)) return source_of_result(thread, step, slot, tensor);
     for (int i = 0; node_flow(node) == FLOW_MERGE && i < step->input_count; i++) {
         if (step->inputs[i]) return step->inputs[i];
     }
@@ -249,7 +256,7 @@ static struct trace_value *find_source(const struct captured_thread *thread, con
 }
 
 static gdbg_status *add_updates(struct capture *capture, struct trace_step *step, const struct run *run) {
-    for (int i = 0; i < step->input_count && !node_callee(step->node, 0); i++) {
+    for (int i = 0; i < step->input_count && !is_call(step->node); i++) {
         struct port port = step->node->input_ports[i];
         const struct trace_value *old = step->inputs[i] ? step->inputs[i]->version : NULL;
         if (!old || (!port.is_ref && port.dtype != DT_RESOURCE)) continue;
@@ -266,6 +273,9 @@ static gdbg_status *add_output(struct capture *capture, const struct captured_th
                                const struct execution *execution, int slot) {
     gdbg_tensor *tensor = execution->outputs[slot];
     struct trace_value *source = find_source(thread, step, execution, slot);
+    struct delivery delivery;
+    TRY(pipeline_delivery(capture->trace, step, execution->run, slot, &delivery));
+    if (delivery.lineage) source = delivery_source(capture->trace, delivery);
     TRY(capture_handover(capture, thread, step, execution, slot, &source));
     resource_id id = 0;
     if (tensor->dtype == DT_REF && is_variable_handle(execution->run, tensor, &id)) {
@@ -274,7 +284,9 @@ static gdbg_status *add_output(struct capture *capture, const struct captured_th
         if (!source || source->version != version) source = version;
         tensor = run_dereference(execution->run, tensor);
     }
-    return capture_value(capture, step, (struct edge){step->node, slot}, tensor, source, &step->outputs[slot]);
+    TRY(capture_value(capture, step, (struct edge){step->node, slot}, tensor, source, &step->outputs[slot]));
+    step->outputs[slot]->delivery = delivery;
+    return NULL;
 }
 
 gdbg_status *capture_step(struct capture *capture, struct trace_step *step) {
@@ -292,8 +304,8 @@ gdbg_status *capture_after(struct capture *capture, size_t thread_index, const s
     const struct node *node = execution->node;
     struct node_record *record = &thread->nodes[node->id];
     size_t depth = run_depth(execution->run);
-    bool is_call = node_callee(node, 0) && depth < thread->calls.count;
-    struct trace_step *step = is_call ? STEAL(thread->calls.items[depth]) : STEAL(record->begun);
+    bool has_called = is_call(node) && depth < thread->calls.count;
+    struct trace_step *step = has_called ? STEAL(thread->calls.items[depth]) : STEAL(record->begun);
     if (!step || step->node != node) TRY(begin_step(capture, thread, execution, &step)); // it began before the trace
     step->run = capture->trace->last_run;
     step->runner = thread_index == MAIN_THREAD ? 0 : (uint32_t)thread_index + 1;
@@ -301,6 +313,7 @@ gdbg_status *capture_after(struct capture *capture, size_t thread_index, const s
     for (int slot = 0; slot < node->output_count; slot++) {
         if (execution->outputs[slot]) TRY(add_output(capture, thread, step, execution, slot));
     }
+    TRY(pipeline_end_step(capture->trace, step, execution));
     step->previous = record->latest;
     record->latest = step;
     return capture_step(capture, step);

@@ -23,6 +23,9 @@ void trace_free(struct trace *trace) {
     free(trace->fetches.items);
     free(trace->variables.items);
     free(trace->container_puts.items);
+    for (size_t i = 0; i < trace->lineages.count; i++) object_release(trace->lineages.items[i]);
+    free(trace->lineages.items);
+    strmap_free(&trace->pipeline_parts);
     arena_free(&trace->arena);
     dump_free(trace->own_dump);
     free(trace);

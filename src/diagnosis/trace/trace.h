@@ -30,6 +30,12 @@ enum {
 
 #define NO_INDEX SIZE_MAX
 
+// The component of a pipeline's element that a value is (pipelines.h).
+struct delivery {
+    const struct data_lineage *lineage; // NULL if it is none
+    int component;
+};
+
 struct trace_value {
     struct trace *trace;
     struct trace_step *step;   // NULL if the value is older than the trace
@@ -45,13 +51,15 @@ struct trace_value {
     uint8_t bad;                         // BAD_* bits
     bool guessed;                        // nothing was recorded of it, and `bad` is that of its inputs
     bool injected, consumed;
+    struct delivery delivery;
 
     // Filled by follow.h.
-    uint8_t blame;              // BLAME_* bits
-    uint8_t *elements;          // BAD_* and BLAME_* bits for each; NULL without a tensor
-    struct trace_value *toward; // the next value on the way to the one asked about
-    uint8_t made;               // BLAME_* bits of the elements that its own step made bad
-    size_t first_made;          // the first of those, or NO_INDEX
+    uint8_t blame;                   // BLAME_* bits
+    uint8_t *elements;               // BAD_* and BLAME_* bits for each; NULL without a tensor
+    struct trace_value *toward;      // the next value on the way to the one asked about
+    uint8_t made;                    // BLAME_* bits of the elements that its own step made bad
+    size_t first_made;               // the first of those, or NO_INDEX
+    const struct data_lineage *lead; // what made a blamed element before the trace began, until that is followed
 
     // Filled by widening.h.
     uint8_t born;      // BORN_* bits
@@ -70,9 +78,10 @@ struct trace_step {
     struct trace_value **outputs; // the node's, NULL where dead; then the values that it gave to variables
     int input_count, output_count;
     uint64_t run;
-    int64_t iteration; // -1 outside loops
-    size_t order;      // among the trace's steps
-    uint32_t runner;   // the queue runner that it ran on, plus one; 0 for the main thread
+    int64_t iteration;                  // -1 outside loops
+    size_t order;                       // among the trace's steps
+    uint32_t runner;                    // the queue runner that it ran on, plus one; 0 for the main thread
+    const struct data_lineage *subject; // the pipeline's call that it ran in, or NULL
     bool fed, pending;
 };
 
@@ -100,10 +109,12 @@ struct trace {
     value_list fetches;   // of the last run, if it finished
     value_list variables; // the last value of each
     VEC(struct container_put) container_puts;
-    struct put_index *put_index; // once it is needed
-    struct trace_step *next;     // at which the last run failed or is paused: it has inputs but no outputs
-    uint8_t born_in_containers;  // the BORN_* bits of what has been put into them
-    bool too_short;              // a blamed element came out of a queue that it entered before the trace began
+    struct put_index *put_index;   // once it is needed
+    struct trace_step *next;       // at which the last run failed or is paused: it has inputs but no outputs
+    struct strmap pipeline_parts;  // private to pipelines.c
+    VEC(struct object *) lineages; // that its steps and values point into
+    uint8_t born_in_containers;    // the BORN_* bits of what has been put into them
+    bool too_short;                // a blamed element came out of a queue that it entered before the trace began
 };
 
 MUST_USE gdbg_status *trace_new(const struct model *model, struct thread_pool *pool, struct trace **out);
@@ -149,9 +160,10 @@ static inline bool value_is_inherited(const struct trace_value *value) {
     return value_is_version(value) && !value->step && !value->injected;
 }
 
-// Whether an iterator gave it. What that was made from can only be guessed.
+// Whether an iterator gave it, in a dump. What that was made from can only be guessed.
 static inline bool comes_from_pipeline(const struct trace_value *value) {
-    return value->step && !value->step->fed && node_purpose(value->step->node) == PURPOSE_READ_ITERATOR;
+    return value->trace->dump && value->step && !value->step->fed &&
+           node_purpose(value->step->node) == PURPOSE_READ_ITERATOR;
 }
 
 // One element of a value; with NO_INDEX, the value as a whole.
