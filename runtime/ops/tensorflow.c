@@ -1092,7 +1092,7 @@ static const struct op_traits traits[] = {
     {"Zeta", FAMILY_ELEMENTWISE},
     {"ZipDataset", FAMILY_OTHER, STAGE},
     {"_Arg", FAMILY_OTHER, .flow = FLOW_ARGUMENT},
-    {"_FusedBatchNormEx", FAMILY_OTHER, .axes = &by_format},
+    {"_FusedBatchNormEx", FAMILY_OTHER, MATH_BATCH_NORM, .axes = &all_but_channels},
     {"_FusedConv2D", FAMILY_OTHER, .axes = &convolution},
     {"_FusedDepthwiseConv2dNative", FAMILY_OTHER, .axes = &convolution},
     {"_FusedMatMul", FAMILY_OTHER},

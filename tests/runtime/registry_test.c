@@ -47,8 +47,8 @@ static gdbg_status *give_first_input(struct kernel_call *call) {
 static void a_session_runs_the_kernels_added_to_it_alone(void **state) {
     (void)state;
     static const struct kernel_def table[] = {
-        {"Dawsn", DT_FLOAT32, give_first_input}, {"Neg", DT_FLOAT32, give_first_input}, {0}};
-    AUTO(model) model = model_of("lacking = Dawsn(3.0)  replaced = Neg(lacking)");
+        {"TileGrad", DT_FLOAT32, give_first_input}, {"Neg", DT_FLOAT32, give_first_input}, {0}};
+    AUTO(model) model = model_of("lacking = TileGrad(3.0, 1)  replaced = Neg(lacking)");
     AUTO(session) session = NULL;
     AUTO(session) other = NULL;
     assert_ok(session_new(model, &(struct session_options){.threads = 1}, &session));
