@@ -84,7 +84,10 @@ static gdbg_status *start_pipeline(struct init_log *init_log, struct job *job, c
     AUTO(gdbg_status) failure = NULL;
     AUTO(gdbg_status) obstacle = NULL;
     TRY(run_initialisers(init_log, reader, &done, &failure));
-    TRY(try_reader(init_log->session, job, reader, &obstacle));
+    if (node_is_iterator_read(reader))
+        TRY(try_reader(init_log->session, job, reader, &obstacle));
+    else if (failure && !done.count) // an optional cannot be fed
+        return STEAL(failure);
     for (size_t i = 0; !obstacle && i < done.count; i++) {
         notify(notifier, "Initialising the iterator %s with %s. To change that: `--init NODE`",
                done.items[i]->inputs[1].node->name, done.items[i]->name);
@@ -103,7 +106,7 @@ gdbg_status *start_pipelines(struct init_log *init_log, struct job *job, const s
     AUTO_FREE node_list needed = {0};
     TRY(job_find_needs(job, model, &needed));
     for (size_t i = 0; i < needed.count; i++) {
-        if (node_is_iterator_read(needed.items[i]) && !needed.items[i]->defect)
+        if (node_purpose(needed.items[i]) == PURPOSE_READ_ITERATOR && !needed.items[i]->defect)
             TRY(start_pipeline(init_log, job, needed.items[i], notifier));
     }
     return NULL;

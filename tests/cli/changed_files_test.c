@@ -48,6 +48,22 @@ static void every_way_back_names_the_file_and_keeps_the_present(void **state) {
     assert_int_equal(child_finish(&child, true).status, 2);
 }
 
+static void a_pipeline_is_not_replayed_over_another_file(void **state) {
+    (void)state;
+    overwrite("data.txt", "old\n", 3);
+    struct child child;
+    start(&child,
+          "it = IteratorV2(shared_name='', container='', " STRINGS ")  y = IteratorGetNext(it, " STRINGS ") "
+          "init = MakeIterator(TextLineDataset('@data.txt', '', int64{0}), it)",
+          true);
+    exchange(&child, "run -n -t 2", "\"run\": 2");
+    overwrite("data.txt", "new\n", 3);
+    exchange(&child, "goto 1", "data.txt has changed since run 1 read it");
+    overwrite("data.txt", "old\n", 3);
+    exchange(&child, "goto 1", "\"value\": \"old\"");
+    child_finish(&child, true);
+}
+
 static void a_file_that_appears_does_not_mend_the_past(void **state) {
     (void)state;
     const char *const models[] = {"y = ReadFile('@late.txt')", "y = MatchingFiles('@late*')",
@@ -161,6 +177,7 @@ static void a_dump_that_is_cut_short_while_it_is_inspected_is_named(void **state
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_back_names_the_file_and_keeps_the_present),
+        cmocka_unit_test(a_pipeline_is_not_replayed_over_another_file),
         cmocka_unit_test(a_file_that_appears_does_not_mend_the_past),
         cmocka_unit_test(a_restored_checkpoint_and_a_vocabulary_are_watched_too),
         cmocka_unit_test(a_run_that_is_done_again_reads_the_mended_file_and_says_so),

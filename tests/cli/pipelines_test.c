@@ -58,6 +58,13 @@ static void with_no_flags_a_pipeline_runs_if_its_files_are_there(void **state) {
     assert_non_null(strstr(outcome.err, "Initialising the iterator it with start"));
     dialogue(3, WORDS("run", model, "--fetch", "out"), {"run", "'error.message': '~`--init start`'"});
 
+    const char *optional = scratch_model(
+        "optional.pb",
+        "it = IteratorV2(shared_name='', container='', " NUMBERS
+        ")  start = MakeIterator(" RANGE(3) ", it) "
+                                            "out = OptionalHasValue(IteratorGetNextAsOptional(it, " NUMBERS "))");
+    dialogue(0, WORDS("run", optional, "--fetch", "out", "--make-up"), {"run", "'fetches.0.value': true"});
+
     assert_int_equal(unlink(scratch_path("train.tfrecord")), 0);
     outcome = program_run(WORDS("run", model, "--fetch", "next", "--make-up", "--batch"), NULL);
     assert_int_equal(outcome.status, 0);
