@@ -1,7 +1,7 @@
-// Plants one NaN or infinity at a time behind a random node of a training graph. Whenever it reaches the fetch, `why`
+// Plants one NaN or infinity at a time behind a random node of a graph. Whenever it reaches the fetch, `why`
 // must name the planted node and element. To try another graph:
 //
-//     planted_faults_test GRAPH.pb FLAGS...    a binary GraphDef, and the flags that run it
+//     planted_faults_test MODEL FLAGS...    a binary GraphDef or an .onnx file, and the flags that run it
 #include "tests/support/program.h"
 
 #include "base/file.h"
@@ -9,6 +9,7 @@
 #include "proto/wire.h"
 
 enum { GRAPH_NODE = 1, NODE_NAME = 1 };
+enum { ONNX_GRAPH = 7, ONNX_NODE = 1, ONNX_INITIALIZER = 5, ONNX_OUTPUT = 2 };
 enum { FAULTS_PER_GRAPH = 42, MOST_ATTEMPTS = 400, ONE_DUMPED_IN = 14 };
 
 // `clean` stands for the chosen node, and `spoiled` takes its place. The factor of ones ties the fault to the data.
@@ -17,6 +18,10 @@ enum { FAULTS_PER_GRAPH = 42, MOST_ATTEMPTS = 400, ONE_DUMPED_IN = 14 };
     "planted_hot = OneHot(Const(^clean, value=%d), Size(clean), Const(^clean, value=%s), Const(^clean, value=1.0)) " \
     "planted = Log(Mul(OnesLike(clean), Reshape(planted_hot, Shape(clean))))  spoiled = Add(clean, planted)"
 
+#define ONNX_FAULT                                                                                   \
+    "opset 18  clean = Input(float32[1])  places = Reshape(Range(0, Size(clean), 1), Shape(clean)) " \
+    "planted = Log(Where(Equal(places, %d), %s, 1.0))  spoiled = Add(clean, planted)  return spoiled"
+
 typedef VEC(const char *) word_list;
 
 struct planted_subject {
@@ -24,6 +29,8 @@ struct planted_subject {
     const char *const *flags;
     bool has_masks; // so that the clean graph must hold NaN or Inf somewhere
 };
+
+static bool is_onnx(const struct planted_subject *subject) { return strstr(subject->path, ".onnx") != NULL; }
 
 static unsigned random_below(unsigned bound) {
     static uint64_t state = 1;
@@ -71,14 +78,15 @@ static bool has_other_outputs(const json_t *tensors, const char *name) {
 }
 
 // An Add cannot stand in for a feed, a reference or a part of a loop's frame.
-static bool can_take_fault(const json_t *tensors, const json_t *tensor) {
-    static const char *const unfit[] = {"Placeholder", "Variable", "Assign", "Apply",         "Scatter",
-                                        "Enter",       "Merge",    "Switch", "NextIteration", "Exit"};
+static bool can_take_fault(const struct planted_subject *subject, const json_t *tensors, const json_t *tensor) {
+    static const char *const unfit[] = {"Placeholder", "Variable",    "Assign",  "Apply",         "Scatter",
+                                        "Enter",       "Merge",       "Switch",  "NextIteration", "Exit",
+                                        "Input",       "Initializer", "Constant"};
     for (size_t i = 0; i < ARRAY_SIZE(unfit); i++) {
         if (strstr(text_at(tensor, "op"), unfit[i])) return false;
     }
     return strcmp(text_at(tensor, "dtype"), "float32") == 0 && !json_at(tensor, "function") && element_count(tensor) &&
-           !has_other_outputs(tensors, text_at(tensor, "name"));
+           (is_onnx(subject) || !has_other_outputs(tensors, text_at(tensor, "name")));
 }
 
 // Planting
@@ -99,7 +107,8 @@ static void copy_graph(const char *path, struct bytes from, struct bytes to, con
     }
 }
 
-static const char *plant(const struct planted_subject *subject, const char *tensor, int position, bool nan) {
+static const char *plant_in_graph_def(const struct planted_subject *subject, const char *tensor, int position,
+                                      bool nan) {
     struct bytes node = {tensor, strlen(tensor) - strlen(":0")};
     SCOPED(text) fault = {0};
     SCOPED(text) graph = {0};
@@ -108,6 +117,58 @@ static const char *plant(const struct planted_subject *subject, const char *tens
     copy_graph(scratch_model("fault.pb", fault.data), bytes_of("spoiled"), node, "clean", &graph);
     const char *path = scratch_path("planted.pb");
     assert_ok(file_write(path, text_bytes(&graph)));
+    return path;
+}
+
+// Copies an ONNX node, with its output `from` renamed `to`. Returns whether it has that output.
+static bool copy_onnx_node(struct bytes node, const char *from, const char *to, struct text *out) {
+    bool found = false;
+    size_t start = wire_begin(out, ONNX_NODE);
+    struct wire_reader reader = wire_read(node);
+    for (struct wire_field field; wire_next(&reader, &field);) {
+        bool is_it = field.number == ONNX_OUTPUT && bytes_is(field.bytes, from);
+        wire_add_bytes(out, field.number, is_it ? bytes_of(to) : field.bytes);
+        found |= is_it;
+    }
+    wire_end(out, start);
+    return found;
+}
+
+static void add_onnx_fault(const char *path, const char *tensor, struct text *out) {
+    AUTO(mapped_file) file = NULL;
+    struct bytes graph = {0};
+    assert_ok(mapped_file_open(path, &file));
+    assert_ok(wire_find(file->bytes, ONNX_GRAPH, &graph));
+    struct wire_reader reader = wire_read(graph);
+    for (struct wire_field field; wire_next(&reader, &field);) {
+        if (field.number == ONNX_NODE) copy_onnx_node(field.bytes, "spoiled", tensor, out);
+        if (field.number == ONNX_INITIALIZER) wire_add_bytes(out, field.number, field.bytes);
+    }
+}
+
+static const char *plant_in_onnx(const struct planted_subject *subject, const char *tensor, int position, bool nan) {
+    SCOPED(text) fault = {0};
+    SCOPED(text) model = {0};
+    AUTO(mapped_file) file = NULL;
+    text_printf(&fault, ONNX_FAULT, position, nan ? "-1.0" : "0.0");
+    assert_ok(mapped_file_open(subject->path, &file));
+    struct wire_reader reader = wire_read(file->bytes);
+    for (struct wire_field field; wire_next(&reader, &field);) {
+        if (field.type != WIRE_BYTES) wire_add_varint(&model, field.number, field.value);
+        if (field.type == WIRE_BYTES && field.number != ONNX_GRAPH) wire_add_bytes(&model, field.number, field.bytes);
+        if (field.number != ONNX_GRAPH) continue;
+        size_t start = wire_begin(&model, ONNX_GRAPH);
+        struct wire_reader graph = wire_read(field.bytes);
+        for (struct wire_field part; wire_next(&graph, &part);) {
+            if (part.number != ONNX_NODE)
+                wire_add_bytes(&model, part.number, part.bytes);
+            else if (copy_onnx_node(part.bytes, tensor, "clean", &model))
+                add_onnx_fault(scratch_model("fault.onnx", fault.data), tensor, &model);
+        }
+        wire_end(&model, start);
+    }
+    const char *path = scratch_path("planted.onnx");
+    assert_ok(file_write(path, text_bytes(&model)));
     return path;
 }
 
@@ -148,7 +209,7 @@ static void plant_faults(void **state) {
     for (size_t i = 0; i < json_array_size(tensors); i++) {
         const json_t *tensor = json_array_get(tensors, i);
         has_masks |= is_bad(tensor);
-        if (can_take_fault(tensors, tensor) && !is_bad(tensor)) assert_ok(VEC_PUSH(&places, tensor));
+        if (can_take_fault(subject, tensors, tensor) && !is_bad(tensor)) assert_ok(VEC_PUSH(&places, tensor));
     }
     if (!places.items) check_failed(__FILE__, __LINE__, "no node of %s can take a fault", subject->path);
     assert_true(has_masks || !subject->has_masks);
@@ -157,7 +218,8 @@ static void plant_faults(void **state) {
     for (; reached < FAULTS_PER_GRAPH && attempts < MOST_ATTEMPTS; attempts++) {
         const json_t *tensor = places.items[random_below((unsigned)places.count)];
         int position = (int)random_below((unsigned)element_count(tensor));
-        const char *path = plant(subject, text_at(tensor, "name"), position, random_below(2));
+        const char *path = (is_onnx(subject) ? plant_in_onnx : plant_in_graph_def)(subject, text_at(tensor, "name"),
+                                                                                   position, random_below(2));
         json_t *replies = debug(subject, path, NULL, WORDS("run -n -t 3 -f bad_fetch", "why"));
         if (strcmp(text_at(replies, "0.stopped"), "filter") != 0) continue;
         check_answer(json_at(replies, "1"), tensor, position, "by replay");
@@ -169,19 +231,20 @@ static void plant_faults(void **state) {
 }
 
 #define TRAINING WORDS("--init", "init", "--fetch", "loss", "--target", "train")
-#define GRAPH(name, has_masks)                                        \
-    {                                                                 \
-        name, plant_faults, NULL, NULL, &(struct planted_subject) {   \
-            "tests/diagnosis/graphs/" name ".pb", TRAINING, has_masks \
-        }                                                             \
+#define SUBJECT(file, flags, has_masks)                                                                                \
+    {                                                                                                                  \
+        file, plant_faults, NULL, NULL, &(struct planted_subject) { "tests/diagnosis/graphs/" file, flags, has_masks } \
     }
+#define GRAPH(name, has_masks) SUBJECT(name ".pb", TRAINING, has_masks)
+#define ONNX(name, has_masks) SUBJECT(name ".onnx", WORDS("--feed", "x=random"), has_masks)
 
 int main(int argc, char **argv) {
     const struct CMUnitTest given[] = {
         {"given", plant_faults, NULL, NULL,
          &(struct planted_subject){argv[argc > 1], (const char *const *)argv + 1 + (argc > 1)}}};
-    const struct CMUnitTest fixtures[] = {GRAPH("convolutions", true), GRAPH("attention", true),
+    const struct CMUnitTest fixtures[] = {GRAPH("convolutions", true),  GRAPH("attention", true),
                                           GRAPH("recurrence_v1", true), GRAPH("recurrence_v2", true),
-                                          GRAPH("queued", false)};
+                                          GRAPH("queued", false),       ONNX("attention", true),
+                                          ONNX("convolutions", false),  ONNX("recurrence", false)};
     return argc > 1 ? cmocka_run_group_tests(given, NULL, NULL) : cmocka_run_group_tests(fixtures, NULL, NULL);
 }

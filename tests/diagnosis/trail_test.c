@@ -100,6 +100,13 @@ static void the_row_is_named_and_tried(void **state) {
     assert_json(answer, "trials.1.outcome", "'finite'");
 }
 
+static void no_one_row_is_blamed_for_a_column_of_zeros(void **state) {
+    (void)state;
+    json_t *answer = explain(X "out = Rsqrt(Sum(Square(x), 0))", "--feeds", scratch_feeds("x", "[0.0,0,0]"));
+    assert_json(answer, "clues.-1.name", "'x:0'");
+    assert_json(answer, "rows", NULL);
+}
+
 static void a_cure_that_fails_is_reported(void **state) {
     (void)state;
     json_t *answer =
@@ -152,6 +159,7 @@ int main(void) {
         cmocka_unit_test(a_gradient_is_put_down_to_its_forward_op),
         cmocka_unit_test(where_is_advised_only_for_a_gradient),
         cmocka_unit_test(the_row_is_named_and_tried),
+        cmocka_unit_test(no_one_row_is_blamed_for_a_column_of_zeros),
         cmocka_unit_test(a_cure_that_fails_is_reported),
         cmocka_unit_test(a_lower_rate_is_tried),
         cmocka_unit_test(trials_leave_no_trace),

@@ -180,7 +180,7 @@ gdbg_status *try_cures(const struct cure_query *query, struct cures *out) {
         TRY(find_learning_rate(query->driver, cause->element.value->trace, end, &rate, &has_rate));
     // Each has its share of the time that is left.
     int left = 1 + has_rate + has_floor;
-    if (cause->trait != TRAIT_EMPTY && (!has_rate || query->source->row_count))
+    if (!cause->trail.spans_rows && (!has_rate || query->source->row_count))
         TRY(try_without_row(query, step->run, clock_seconds() + (end - clock_seconds()) / left, out));
     floor.first_run = step->run;
     if (has_floor) TRY(try_cure(query, floor, clock_seconds() + (end - clock_seconds()) / (left - 1), out));

@@ -245,6 +245,9 @@ static struct lead lead_of_zero(struct hop *hop) {
         if (fabs(number_at(largest)) > CANCELLING * fabs(hop->result) && (hop->result == 0 || hop->operands.exact))
             return lead_of_cancellation(hop);
         bool all_zero = !hop->operands.exact && number_at(largest) == 0;
+        struct groups groups;
+        hop->search->trail->spans_rows |= node_family(hop->node) == FAMILY_REDUCTION && groups_of(hop->step, &groups) &&
+                                          groups.whole.rank && groups.kept.dims[0] != groups.whole.dims[0];
         return (struct lead){varying_operand(hop), TRAIT_ZERO, all_zero ? "every term is 0" : NULL};
     }
     // Here each operand is the largest that goes into the result, or a factor of the largest term.
@@ -339,6 +342,7 @@ gdbg_status *find_lead(struct lead_search *search, struct element element, enum 
     struct hop hop = {search, step, step->node, element, number_at(element)};
     if (trait == TRAIT_EMPTY || node_purpose(hop.node) == PURPOSE_READ_TABLE) {
         search->is_example |= trait == TRAIT_EMPTY;
+        search->trail->spans_rows |= trait == TRAIT_EMPTY;
         *out = trait == TRAIT_EMPTY ? lead_of_empty(step) : lead_of_lookup(&hop);
         return NULL;
     }

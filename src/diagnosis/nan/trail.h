@@ -47,6 +47,7 @@ struct trail {
     bool ends_large; // the last clue is a number that is large
     double grown_by; // that, over the largest of its tensor when the program began; 0 if unknown
     bool grows_in_loop;
+    bool spans_rows;    // so that no one row of the data is to blame, as for a sum of zeros along the first axis
     bool lost_epsilon;  // a small number that was meant as a guard has been rounded away
     bool ends_at_queue; // that its element entered before the trace began
 

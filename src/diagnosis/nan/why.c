@@ -67,7 +67,7 @@ static void find_source(const struct why_context *why) {
     const struct trace_step *origin = verdict->origins.items[0]->step;
     if (driver && origin && origin->run)
         verdict->batch = job_rows(timeline_job(&driver->timeline, origin->run), origin->run);
-    if (verdict->cause.trait == TRAIT_EMPTY) return; // no one row is to blame for that
+    if (verdict->cause.trail.spans_rows) return;
     data_source_find(driver, verdict->cause.element, &verdict->source);
     data_source_find(driver, trail_end(&verdict->cause.trail), &verdict->source);
     verdict->source.element = find_source_record(verdict);

@@ -82,7 +82,8 @@ static void describe_change(const struct trace_value *value, struct text *out) {
     size_t count = 0;
     for (int i = 0; i < step->input_count && count < MOST_DESCRIBED; i++) {
         const struct trace_value *input = step->inputs[i];
-        if (input && input->shape &&
+        bool is_shape = node_has(step->node, OP_TOLD_SHAPE) && i == node_traits(step->node)->shape_input;
+        if (input && input->shape && !is_shape &&
             (i == 0 ? input->shape->rank > 0 : value_dtype(input) == value_dtype(value) && input->shape->rank))
             text_printf(out, "%s %s", count++ ? " and" : ", which turned", SHAPE_TEXT(input->shape));
     }
