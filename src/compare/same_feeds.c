@@ -2,7 +2,6 @@
 
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
-#include "runtime/tensor/strided.h"
 #include "src/compare/pairing/pairing.h"
 #include "src/job/graph_hints.h"
 
@@ -23,33 +22,7 @@ static bool wants(const struct feed_sharing *sharing, struct edge tensor, const 
                         : is_drawn_apart && sharing->made_up_too && !feed->made_up;
 }
 
-// The order of axes in which a feed fits a tensor: its own, or else with the channels moved to the other end.
-static bool find_order(struct edge tensor, const struct feed *feed, int order[MAX_RANK], bool *moves) {
-    struct shape declared = declared_shape(tensor), given = feed->value->shape;
-    if (feed->batched) given.dims[0] = SHAPE_UNKNOWN;
-    const int shifts[] = {0, 1, -1}, rank = given.rank;
-    for (size_t i = 0; i < (rank < 3 ? 1 : ARRAY_SIZE(shifts)); i++) {
-        struct shape moved = given;
-        for (int axis = 0; axis < rank; axis++) {
-            order[axis] = axis ? 1 + (axis - 1 + shifts[i] + rank - 1) % (rank - 1) : 0;
-            moved.dims[axis] = given.dims[order[axis]];
-        }
-        *moves = shifts[i];
-        if (shape_compatible(&declared, &moved)) return true;
-    }
-    return false;
-}
-
 static gdbg_status *give(const struct feed_sharing *sharing, struct feed feed, struct edge tensor) {
-    int order[MAX_RANK];
-    bool moves = false;
-    AUTO(gdbg_tensor) moved = NULL;
-    if (find_order(tensor, &feed, order, &moves) && moves) {
-        TRY(tensor_transpose(NULL, feed.value, order, &moved));
-        notify(sharing->taker->notifier, "%s has the channels of %s%s elsewhere, so it gets %s transposed to %s.",
-               sharing->label, EDGE_ARGS(tensor), SHAPE_TEXT(&feed.value->shape), SHAPE_TEXT(&moved->shape));
-        feed.value = moved;
-    }
     feed.tensor = tensor;
     return status_prefix(job_feed_as(sharing->to, feed), "'%s'", tensor.node->name);
 }
@@ -57,7 +30,9 @@ static gdbg_status *give(const struct feed_sharing *sharing, struct feed feed, s
 static bool could_take(struct edge tensor, const struct feed *feed) {
     enum dtype wanted = edge_dtype(tensor), given = feed->value->dtype;
     if (dtype_kind(wanted) != dtype_kind(given) && !(dtype_is_integer(wanted) && dtype_is_integer(given))) return false;
-    return find_order(tensor, feed, (int[MAX_RANK]){0}, &(bool){false});
+    struct shape shape = feed->value->shape;
+    if (feed->batched) shape.dims[0] = SHAPE_UNKNOWN;
+    return status_ok(feed_check_shape(tensor, &shape)) || feed_fits_transposed(tensor, &shape, (int[MAX_RANK]){0});
 }
 
 static int in_declared_order(const void *left, const void *right) {
@@ -121,5 +96,13 @@ gdbg_status *share_feeds(const struct job *from, struct debugger *taker, const c
             continue;
         if (wants(&sharing, tensor, &feed)) TRY(give(&sharing, feed, tensor));
     }
-    return share_by_position(&sharing);
+    TRY(share_by_position(&sharing));
+    for (size_t i = 0; i < sharing.to->feeds.count; i++) {
+        const struct feed *feed = &sharing.to->feeds.items[i];
+        if (feed->transposed)
+            notify(taker->notifier,
+                   "%s has the channels of %s%s at the other end, so it gets that feed transposed, as %s.", label,
+                   EDGE_ARGS(feed->tensor), SHAPE_TEXT(&feed->value->shape));
+    }
+    return NULL;
 }

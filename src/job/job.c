@@ -4,6 +4,7 @@
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/import/onnx/model.h"
+#include "runtime/tensor/strided.h"
 #include "src/job/choices.h"
 #include "src/job/container_feeds.h"
 #include "src/job/graph_hints.h"
@@ -64,10 +65,32 @@ gdbg_status *feed_check_shape(struct edge tensor, const struct shape *given) {
     return status_detail(status, STATUS_NODE, tensor.node->name);
 }
 
+bool feed_fits_transposed(struct edge tensor, const struct shape *given, int order[MAX_RANK]) {
+    struct shape declared = declared_shape(tensor), moved = *given;
+    int rank = given->rank;
+    if (!node_is_model_input(tensor.node) || shape_compatible(&declared, given)) return false;
+    for (int shift = 1; rank >= 3 && shift >= -1; shift -= 2) {
+        for (int axis = 0; axis < rank; axis++) {
+            order[axis] = axis ? 1 + (axis - 1 + shift + rank - 1) % (rank - 1) : 0;
+            moved.dims[axis] = given->dims[order[axis]];
+        }
+        if (shape_compatible(&declared, &moved)) return true;
+    }
+    return false;
+}
+
 static gdbg_status *set_feed(struct job *job, struct feed feed) {
     struct shape given = feed.value->shape;
     if (feed.batched) given.dims[0] = MIN(given.dims[0], job->minibatch);
-    TRY(feed_check_shape(feed.tensor, &given));
+    int order[MAX_RANK];
+    AUTO(gdbg_tensor) transposed = NULL;
+    feed.transposed = job->shares_feeds && feed_fits_transposed(feed.tensor, &given, order);
+    if (feed.transposed) {
+        TRY(tensor_transpose(NULL, feed.value, order, &transposed));
+        feed.value = transposed;
+    } else {
+        TRY(feed_check_shape(feed.tensor, &given));
+    }
     AUTO(gdbg_tensor) wrapped = NULL;
     TRY(feed_wrap(feed.tensor, feed.value, &wrapped));
     feed.value = wrapped;
@@ -239,6 +262,7 @@ gdbg_status *job_new(struct session *session, const struct debugger_options *opt
     TRY(NEW(job, 1));
     job->minibatch = options->minibatch;
     job->seed = (uint64_t)options->seed;
+    job->shares_feeds = options->skips_unknown_feeds;
     size_t given = options->fetches.count + options->targets.count + options->feeds.count + options->feed_files.count;
     job->automatic = !options->makes_nothing_up && (options->makes_up || !given);
     if (job->minibatch && !options->feed_files.count)

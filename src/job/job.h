@@ -13,6 +13,7 @@ struct feed {
     bool is_filler;      // the value is random, zeros or ones, whoever asked for that
     bool from_file;      // of --feeds
     bool batched;        // each run gets the next `minibatch` rows
+    bool transposed;     // it was given with its channels at the other end
     const char *meaning; // of one that is made up to suit its purpose: "consecutive positions"; otherwise NULL
 };
 
@@ -23,6 +24,7 @@ struct job {
     int64_t minibatch;
     uint64_t seed;
     bool automatic;              // gdbg supplies what is missing: there is --make-up, or no fetch, target or feed
+    bool shares_feeds;           // with another model, which may have their channels at the other end
     bool outputs_chosen;         // by gdbg
     const struct node *training; // the graph's training op, if they are and it has one
     struct plan *plan;           // made on first use
@@ -53,6 +55,8 @@ MUST_USE gdbg_status *job_feed_shaped(struct job *job, struct edge tensor, const
 MUST_USE gdbg_status *job_feed_as(struct job *job, struct feed feed);
 
 MUST_USE gdbg_status *feed_check_shape(struct edge tensor, const struct shape *given);
+// Whether an input takes that shape only with its channels at the other end. If so, sets the order of its axes.
+bool feed_fits_transposed(struct edge tensor, const struct shape *given, int order[MAX_RANK]);
 
 struct feed *job_find_feed(const struct job *job, struct edge tensor);
 

@@ -218,7 +218,8 @@ static void add_coverage(const struct comparison *comparison, struct page *page)
     else if (comparison->run_count)
         row_add(row, STYLE_PLAIN, ", in one run");
     if (comparison->minibatch)
-        row_add(row, STYLE_PLAIN, ", with up to %" PRId64 " rows of the feeds to a run", comparison->minibatch);
+        row_add(row, STYLE_PLAIN, ", with up to %" PRId64 " row%s of the feeds to a run", comparison->minibatch,
+                PLURAL(comparison->minibatch));
     row_add(row, STYLE_PLAIN, "%s.", comparison->made_up ? ", on made-up inputs" : "");
     if (comparison->fetches_with_nan)
         page_say(page, STYLE_WARNING, "%zu of the fetches hold%s NaN, at the same places on both sides.",

@@ -125,6 +125,10 @@ static void a_feed_is_transposed_for_the_model_that_needs_it(void **state) {
                *b = scratch_model("b.onnx", CHANNELS_FIRST("image", "2,-6,1,2", "Tanh"));
     gdbg_json(0, WORDS("diff", a, b), NULL);
     gdbg_json(0, WORDS("diff", a, b, "--feed", "image=random"), NULL);
+    gdbg_json(0, WORDS("diff", a, b, "--feed", "image=random[1,2,3,4]"), NULL);
+    struct outcome outcome = program_run(WORDS("diff", a, b, "--feed", "image=random[1,3,4,2]"), NULL);
+    assert_int_equal(outcome.status, 0);
+    assert_contains(outcome.err, "transposed, as [1,2,3,4]");
     gdbg_json(2, WORDS("diff", a, b, "--feed", "image=random[1,4,3,2]"), NULL);
 }
 
