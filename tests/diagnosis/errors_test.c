@@ -41,6 +41,14 @@ static void a_shape_error_names_the_op_that_made_the_odd_dimension(void **state)
     }
 }
 
+static void a_part_of_a_shape_leads_to_its_own_axis(void **state) {
+    (void)state;
+    const char *model = scratch_model("model.onnx", "opset 18  x = Input(float32[3,2])  odd = Concat(x, x, axis=1)"
+                                                    "ones = ConstantOfShape(Shape(odd, start=1))"
+                                                    "out = Add(ones, [1.0,2,3])  return out");
+    assert_json(gdbg_json(3, WORDS("run", model), NULL), "0.error.origin", "'odd'");
+}
+
 static void both_shapes_are_traced(void **state) {
     (void)state;
     const char *graph = INPUTS "w = VariableV2(dtype=float32, shape=(3,2))  init = Assign(w, float32[3,2]{1})"
@@ -157,6 +165,7 @@ static void a_hang_says_what_to_do(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_shape_error_names_the_op_that_made_the_odd_dimension),
+        cmocka_unit_test(a_part_of_a_shape_leads_to_its_own_axis),
         cmocka_unit_test(both_shapes_are_traced),
         cmocka_unit_test(of_two_batches_the_one_that_other_feeds_lack_is_odd),
         cmocka_unit_test(a_bad_index_or_record_is_no_shape_error),

@@ -1,6 +1,7 @@
 // Shapes, moving data, and random numbers.
 #include "runtime/ops/onnx/families.h"
 
+static const struct op_axes from_start = {.attr = "start"};
 static const struct op_axes in_perm = {.attr = "perm"};
 
 static const struct op_traits lines[] = {
@@ -34,6 +35,7 @@ static const struct op_traits lines[] = {
     {"ScatterND", FAMILY_MOVE},
     {"ScatterND", FAMILY_OTHER, .since = 16},
     {"Shape", FAMILY_OTHER, MATH_SHAPE},
+    {"Shape", FAMILY_OTHER, MATH_SHAPE, .since = 15, .axes = &from_start},
     {"Size", FAMILY_OTHER},
     {"Slice", FAMILY_MOVE, MATH_SLICE},
     {"SpaceToDepth", FAMILY_MOVE},

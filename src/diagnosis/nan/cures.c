@@ -91,17 +91,18 @@ static bool has_bad_fetch(const struct driver *driver) {
     return false;
 }
 
-// Well past the run that went wrong, and through all the rows. A job that changes nothing has no more to show than
-// that.
-static uint64_t last_run_to_try(const struct driver *driver, uint64_t first, uint64_t spoiled) {
+// Well past the run that went wrong, since a lower rate may only put the fault off, and through all the rows. A job
+// that changes nothing has no more to show than those.
+static uint64_t last_run_to_try(const struct driver *driver, const struct cure *cure, uint64_t spoiled) {
     const struct job *job = timeline_job(&driver->timeline, spoiled);
-    uint64_t epoch_end = first + MAX(job_epoch_size(job).runs, 1) - 1;
-    return MAX(job_has_effects(job) ? spoiled + MAX(spoiled, LEAST_LATER_RUNS) : spoiled, epoch_end);
+    uint64_t epoch_end = cure->first_run + MAX(job_epoch_size(job).runs, 1) - 1;
+    uint64_t later = MAX(cure->kind == CURE_RATE ? spoiled : 0, LEAST_LATER_RUNS);
+    return MAX(job_has_effects(job) ? spoiled + later : spoiled, epoch_end);
 }
 
 static gdbg_status *try_cure(const struct cure_query *query, struct cure cure, double deadline, struct cures *out) {
     struct driver *driver = query->driver;
-    uint64_t spoiled = query->trace->last_run, last = last_run_to_try(driver, cure.first_run, spoiled);
+    uint64_t spoiled = query->trace->last_run, last = last_run_to_try(driver, &cure, spoiled);
     TRY(driver_rewind(driver, cure.first_run));
     SCOPED(cure_trial) trial = {0};
     TRY(cure_begin(&trial, driver, &cure));

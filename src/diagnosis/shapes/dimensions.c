@@ -39,6 +39,13 @@ static struct element number_before(struct element number) {
     return (struct element){NULL, NO_INDEX};
 }
 
+// An op that tells a shape may leave out its first axes.
+static int first_axis_told(const struct trace_step *step) {
+    const struct shape *shape = input_shape(step, 0);
+    struct axis_list axes;
+    return shape && node_axes(step->node, shape->rank, NULL, &axes) && axes.count ? axes.axes[0] : 0;
+}
+
 // The dimension that the number was read from, or else sets `*birth`.
 static struct dimension trace_number(struct element number, int64_t size, enum birth *birth) {
     for (; number.value; number = number_before(number)) {
@@ -49,7 +56,7 @@ static struct dimension trace_number(struct element number, int64_t size, enum b
             break;
         }
         if (node_math(step->node) == MATH_SHAPE && number.index < MAX_RANK)
-            return input_axis(step, number.value->name.slot, (int)number.index, size);
+            return input_axis(step, number.value->name.slot, first_axis_told(step) + (int)number.index, size);
     }
     return nowhere;
 }
