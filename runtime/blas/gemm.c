@@ -56,6 +56,10 @@ gdbg_status *multiplier_init(struct multiplier *multiplier, enum dtype dtype, co
     return ALLOCATED(multiplier->space = arena_alloc(arena, (size_t)workers, multiplier->space_size));
 }
 
+bool multiplier_suits_transposed(const struct multiplier *multiplier, const struct gemm *gemm) {
+    return multiplier->own_kernel && multiplier->own_kernel->suits_dots(gemm);
+}
+
 static void call_blas(const struct multiplier *multiplier, const struct gemm *gemm, bool accumulate) {
 #define CALL(factor, one, kept)                                                                                      \
     ((CBLAS_GEMM(factor))multiplier->blas)(CBLAS_ROW_MAJOR, gemm->a.transposed ? CBLAS_TRANSPOSED : CBLAS_AS_STORED, \

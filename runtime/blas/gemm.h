@@ -48,4 +48,7 @@ struct multiplier {
 MUST_USE gdbg_status *multiplier_init(struct multiplier *multiplier, enum dtype dtype, const struct gemm *largest,
                                       int workers, struct arena *arena);
 
+// Whether the product is as fast with its transposed `b` as it would be with a copy that is not. No data is read.
+bool multiplier_suits_transposed(const struct multiplier *multiplier, const struct gemm *gemm);
+
 void multiplier_run(const struct multiplier *multiplier, int worker, const struct gemm *gemm);

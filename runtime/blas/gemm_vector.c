@@ -276,11 +276,80 @@ static void multiply_packed(const struct gemm *gemm, size_t first, float *packed
     }
 }
 
+// Dot products. A few rows of `a` meet a transposed `b` where it lies, with the vectors along the depth.
+
+enum {
+    DOT_ROWS = LANES == 16 ? 4 : 2, // at once, as the registers allow
+    DOT_COLUMNS = 4,
+    LEAST_DOT_DEPTH = 32, // for each row; less does not pay for adding up the lanes
+};
+
+static bool suits_dots(const struct gemm *gemm) {
+    return gemm->b.transposed && !gemm->a.transposed && !matrix_is_indexed(&gemm->a) && gemm->rows <= STRIP + SLACK &&
+           gemm->depth >= LEAST_DOT_DEPTH * gemm->rows;
+}
+
+struct dot_block {
+    const float *a, *b[DOT_COLUMNS];
+    size_t a_stride;
+    size_t ahead; // from each column to the one that the next block has in its place
+};
+
+// Takes `count` steps along the depth from `k` on.
+static ALWAYS_INLINE void add_dots(lanes sums[DOT_ROWS][DOT_COLUMNS], const struct dot_block *block, size_t k,
+                                   size_t count, size_t rows) {
+    for (size_t j = 0; j < DOT_COLUMNS; j++) {
+        lanes column = load_some(block->b[j] + k, count);
+        __builtin_prefetch(block->b[j] + block->ahead + k);
+        for (size_t i = 0; i < rows; i++)
+            sums[i][j] = multiply_add(load_some(block->a + i * block->a_stride + k, count), column, sums[i][j]);
+    }
+}
+
+// Past the last column, that one is done again.
+static ALWAYS_INLINE void dot_rows(const struct gemm *gemm, size_t row, size_t column, size_t rows) {
+    size_t columns = MIN(gemm->columns - column, DOT_COLUMNS), depth = gemm->depth, k = 0;
+    struct dot_block block = {(const float *)gemm->a.data + row * gemm->a.stride, .a_stride = gemm->a.stride};
+    for (size_t j = 0; j < DOT_COLUMNS; j++)
+        block.b[j] = (const float *)gemm->b.data + (column + MIN(j, columns - 1)) * gemm->b.stride;
+    block.ahead = MIN(gemm->columns - column - columns, DOT_COLUMNS) * gemm->b.stride;
+    lanes sums[DOT_ROWS][DOT_COLUMNS];
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t j = 0; j < DOT_COLUMNS; j++) sums[i][j] = repeated(0);
+    }
+    for (; k + LANES <= depth; k += LANES) add_dots(sums, &block, k, LANES, rows);
+    if (k < depth) add_dots(sums, &block, k, depth - k, rows);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < rows; i++) {
+        float *out = (float *)gemm->out + (row + i) * gemm->out_stride + column;
+        __m128 totals = four_totals(sums[i]);
+        if (columns == DOT_COLUMNS)
+            _mm_storeu_ps(out, totals);
+        else
+            memcpy(out, &totals, columns * sizeof(float));
+    }
+}
+
+static void multiply_dots(const struct gemm *gemm) {
+    for (size_t column = 0; column < gemm->columns; column += DOT_COLUMNS) {
+        for (size_t row = 0; row < gemm->rows; row += DOT_ROWS) {
+#pragma GCC unroll 4
+            for (size_t rows = 1; rows <= DOT_ROWS; rows++) {
+                if (MIN(gemm->rows - row, DOT_ROWS) == rows) dot_rows(gemm, row, column, rows);
+            }
+        }
+    }
+}
+
 static void multiply(const struct gemm *gemm, float *space) {
+    if (suits_dots(gemm)) {
+        multiply_dots(gemm);
+        return;
+    }
     // Packing does not pay for a strip or two.
     size_t unpacked = gemm->rows <= STRIP + SLACK && !gemm->b.transposed ? gemm->columns / LANES * LANES : 0;
     if (unpacked > 0) multiply_unpacked(gemm, unpacked);
     if (unpacked < gemm->columns) multiply_packed(gemm, unpacked, space);
 }
 
-const struct gemm_kernel KERNEL = {packed_space, multiply};
+const struct gemm_kernel KERNEL = {packed_space, multiply, suits_dots};

@@ -8,6 +8,8 @@ struct gemm_kernel {
     // How many floats of work space `multiply` needs for products no larger than `largest`.
     size_t (*space)(const struct gemm *largest);
     void (*multiply)(const struct gemm *gemm, float *space);
+    // Whether `multiply` reads this transposed `b` where it lies.
+    bool (*suits_dots)(const struct gemm *gemm);
 };
 
 // Those that this CPU can run, the fastest first; NULL past the last.

@@ -50,6 +50,10 @@ static inline lanes even_lanes(lanes first, lanes second) {
 }
 // In each lane one of the two has no bit set, and the result is the other.
 static inline lanes merge_lanes(lanes a, lanes b) { return (lanes)((__m512i)a | (__m512i)b); }
+// The sum of the two halves.
+static inline __m256 fold_to_eight(lanes values) {
+    return _mm512_castps512_ps256(values) + (__m256)_mm512_extractf64x4_pd((__m512d)values, 1);
+}
 
 #else
 
@@ -81,6 +85,7 @@ static inline lanes even_lanes(lanes first, lanes second) {
     return (lanes)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(first, second, 0x88), 0xd8);
 }
 static inline lanes merge_lanes(lanes a, lanes b) { return _mm256_or_ps(a, b); }
+static inline __m256 fold_to_eight(lanes values) { return values; }
 
 #endif
 
@@ -96,4 +101,11 @@ static inline void store_some(float *to, lanes values, size_t count) {
         store_all(to, values);
     else
         store_first(to, values, count);
+}
+
+// The sum of the lanes of each of four vectors.
+static inline __m128 four_totals(const lanes values[4]) {
+    __m256 halves = _mm256_hadd_ps(_mm256_hadd_ps(fold_to_eight(values[0]), fold_to_eight(values[1])),
+                                   _mm256_hadd_ps(fold_to_eight(values[2]), fold_to_eight(values[3])));
+    return _mm256_castps256_ps128(halves) + _mm256_extractf128_ps(halves, 1);
 }

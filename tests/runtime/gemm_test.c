@@ -1,7 +1,15 @@
 #include "runtime/blas/gemm_vector.h"
 #include "tests/support/check.h"
 
-enum { ROUNDS = 60, MOST_SIDE = 80, MOST_LONG_SIDE = 900, MARGIN = 3, UNTOUCHED = 12345 };
+enum {
+    ROUNDS = 60,
+    THIN_ROUNDS = 240,
+    MOST_SIDE = 80,
+    MOST_LONG_SIDE = 900,
+    FEW_ROWS = 9,
+    MARGIN = 3,
+    UNTOUCHED = 12345
+};
 
 static size_t random_below(uint64_t *state, size_t limit) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
@@ -47,10 +55,11 @@ static void assert_product(const struct gemm *gemm, struct matrix a) {
 // Runs random products on the multiplier that `choose` makes.
 static void check_products(void (*choose)(struct multiplier *, const struct gemm *, struct arena *)) {
     uint64_t state = 1;
-    for (size_t round = 0; round < ROUNDS; round++) {
+    for (size_t round = 0; round < ROUNDS + THIN_ROUNDS; round++) {
         SCOPED(arena) arena = {0};
         size_t sides[3];
         for (size_t i = 0; i < 3; i++) sides[i] = 1 + random_below(&state, i == round % 3 ? MOST_LONG_SIDE : MOST_SIDE);
+        if (round >= ROUNDS) sides[0] = 1 + random_below(&state, FEW_ROWS); // these have loops of their own
         struct gemm gemm = {sides[0], sides[1], sides[2], .out_stride = sides[1] + MARGIN};
         struct matrix a = random_matrix(&arena, &state, gemm.rows, gemm.depth);
         gemm.a = round % 2 ? a : as_indexed(&arena, a, gemm.rows, gemm.depth);

@@ -9,6 +9,7 @@ enum {
     LEAST_GROUP = 6, // sequences that are stepped together: fewer take as long, since the weights must still be read
     MOST_GROUP = 48,
     STEPS_WORTH_TRANSPOSING = 4,
+    LEAST_LARGE_STATE = 128,
 };
 
 // What one direction works with. Each matrix but the first two has a row for each sequence.
@@ -28,6 +29,8 @@ struct recurrence {
     size_t width; // of all gates
     size_t group_size, groups;
     struct multiplier multiplier;
+    bool copies_weights; // of the state, transposing them
+    elem *inputs;        // of all directions
     struct direction directions[2];
     gdbg_status *failures[2]; // of the layer's own product
 };
@@ -173,6 +176,13 @@ static void multiply_states(const struct sequence_group *group, const elem *stat
     multiplier_run(&job->multiplier, group->worker, &gemm);
 }
 
+// With large weights every other step takes the gates backwards, and so starts with those that are still in the cache.
+static void multiply_gates(const struct sequence_group *group, size_t step, size_t gates) {
+    const elem *h = group->job->directions[group->direction].h;
+    size_t at_once = group->job->layer->hidden_size < LEAST_LARGE_STATE ? gates : 1;
+    for (size_t i = 0; i < gates; i += at_once) multiply_states(group, h, step % 2 ? gates - at_once - i : i, at_once);
+}
+
 static gdbg_status *take_step(const struct sequence_group *group, size_t step, struct arena *arena) {
     const struct recurrent_layer *layer = group->job->layer;
     const struct direction *direction = &group->job->directions[group->direction];
@@ -183,7 +193,7 @@ static gdbg_status *take_step(const struct sequence_group *group, size_t step, s
         TRY(layer->product(&(struct core_env){.scratch = arena}, layer->call, RNN_R, group->direction, direction->h,
                            layer->batch, direction->gates));
     } else {
-        multiply_states(group, direction->h, 0, resets_first ? GRU_CANDIDATE : cell);
+        multiply_gates(group, step, resets_first ? GRU_CANDIDATE : cell);
     }
     if (cell == CELL_GRU) apply_cell(group, step, gru_gates);
     if (resets_first) multiply_states(group, direction->c, GRU_CANDIDATE, 1);
@@ -249,11 +259,11 @@ static gdbg_status *apply_weights(const struct core_env *env, struct recurrence 
     gdbg_tensor *const *in = layer->call->in;
     struct direction *direction = &job->directions[index];
     size_t rows = layer->steps * layer->batch, depth = layer->input_size, width = job->width, size = layer->hidden_size;
-    TRY(ALLOCATED(direction->inputs = arena_alloc(env->scratch, rows, width * sizeof(elem))));
+    direction->inputs = job->inputs + index * rows * width;
     if (layer->product) return layer->product(env, layer->call, RNN_W, index, in[RNN_X]->data, rows, direction->inputs);
 
     direction->weights = (struct matrix){tensor_element(in[RNN_R], index * width * size), size, true};
-    if (layer->steps >= STEPS_WORTH_TRANSPOSING) {
+    if (job->copies_weights) {
         elem *copy = NULL;
         TRY(SCRATCH(env, copy, size * width));
         struct strided_box box = {2, {{(int64_t)size, (int64_t)width, 1}, {(int64_t)width, 1, (int64_t)size}}};
@@ -286,9 +296,15 @@ gdbg_status *TYPED(recurrent_run)(const struct core_env *env, const struct recur
     job.group_size = layer->product ? batch : MIN(MAX(quarter, LEAST_GROUP), MOST_GROUP);
     job.groups = CEIL_DIV(batch, job.group_size);
     job.group_size = CEIL_DIV(batch, job.groups);
-    for (size_t index = 0; index < directions; index++) TRY(start_direction(env, &job, index));
-    struct gemm largest = {job.group_size, job.width, layer->hidden_size};
+    struct gemm largest = {job.group_size, job.width, layer->hidden_size, .b.transposed = true};
     TRY(multiplier_init(&job.multiplier, ELEM_DTYPE, &largest, thread_pool_size(env->pool), env->scratch));
+    job.copies_weights =
+        layer->steps >= STEPS_WORTH_TRANSPOSING && !multiplier_suits_transposed(&job.multiplier, &largest);
+    AUTO(gdbg_tensor) inputs = NULL; // large, and a tensor's memory is used again by the next run
+    TRY(tensor_new(ELEM_DTYPE, SHAPE((int64_t)directions, (int64_t)layer->steps, (int64_t)batch, (int64_t)job.width),
+                   &inputs));
+    job.inputs = inputs->data;
+    for (size_t index = 0; index < directions; index++) TRY(start_direction(env, &job, index));
     size_t grain = parallel_grain(layer->steps * job.width * (layer->hidden_size + job.group_size));
     gdbg_status *status = parallel_try(env->pool, directions * job.groups, grain, run_groups, &job);
     for (size_t index = 0; index < directions; index++) {
