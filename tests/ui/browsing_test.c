@@ -27,8 +27,8 @@ static void a_nan_hunt_ends_at_the_bad_element(void **state) {
     see("^ loss/Log:0 +float32 \\[6,3\\] += Log\\(output/Softmax\\)");
     press("w");
     see("starts at loss/Log \\(Log\\): log of 0");
-    press("/", "^ +hidden/Relu", "Enter", "Enter"); // a step of the path
-    see("^ hidden/Relu:0 +Relu");
+    press("/", "^ +output/MatMul", "Enter", "Enter"); // a clue
+    see("^ output/MatMul:0 +MatMul");
     press("q", "q", "Enter");
     see("^ \\[0,1\\] = -inf");
     press("e");
