@@ -100,6 +100,30 @@ static void the_row_is_named_and_tried(void **state) {
     assert_json(answer, "trials.1.outcome", "'finite'");
 }
 
+static void a_queue_leads_to_the_record_and_its_thread(void **state) {
+    (void)state;
+    char graph[1000];
+    snprintf(graph, sizeof graph,
+             "names = FIFOQueueV2(component_types=[string], shapes=[()])  init = QueueEnqueueV2(names, '%s')"
+             "line = ReaderReadV2(TextLineReaderV2(), names)  number = DecodeCSV(line:1, [1.0])"
+             "q = FIFOQueueV2(component_types=[float32], shapes=[()], capacity=2)  close = QueueCloseV2(q)"
+             "put = QueueEnqueueV2(q, number)  out = Log(QueueDequeueV2(q, component_types=[float32]))",
+             scratch_file("numbers.csv", "4\n5\n0\n6\n7\n8\n9\n"));
+    const char *model = scratch_meta_graph("model.meta", graph, WORDS("q close put"));
+    json_t *answer = json_at(gdbg_json(1, WORDS("why", model, "--init", "init", "--fetch", "out"), NULL), "0");
+    assert_json(answer, "run", "3");
+    assert_says(answer, "record", "numbers.csv:3");
+    assert_says(answer, "thread", "put");
+}
+
+// A blank must come between two labels that are the same.
+static void ctc_says_how_many_steps_it_needs(void **state) {
+    (void)state;
+    json_t *answer =
+        explain_once("loss = CTCLoss(float32[2,1,3]{0}, int64[2,2]{0,0,0,1}, [1,1], [2])  out = Neg(loss)");
+    assert_says(answer, "cause", "need 3, and there are 2");
+}
+
 static void no_one_row_is_blamed_for_a_column_of_zeros(void **state) {
     (void)state;
     json_t *answer = explain(X "out = Rsqrt(Sum(Square(x), 0))", "--feeds", scratch_feeds("x", "[0.0,0,0]"));
@@ -159,6 +183,8 @@ int main(void) {
         cmocka_unit_test(a_gradient_is_put_down_to_its_forward_op),
         cmocka_unit_test(where_is_advised_only_for_a_gradient),
         cmocka_unit_test(the_row_is_named_and_tried),
+        cmocka_unit_test(a_queue_leads_to_the_record_and_its_thread),
+        cmocka_unit_test(ctc_says_how_many_steps_it_needs),
         cmocka_unit_test(no_one_row_is_blamed_for_a_column_of_zeros),
         cmocka_unit_test(a_cure_that_fails_is_reported),
         cmocka_unit_test(a_lower_rate_is_tried),
