@@ -2,6 +2,7 @@
 #include "src/debugger/debugger.h"
 
 #include "base/file.h"
+#include "base/memory_limit.h"
 #include "runtime/graph/names.h"
 #include "src/debugger/host.h"
 #include "src/debugger/moving.h"
@@ -109,7 +110,7 @@ static gdbg_status *open_driver(struct debugger *debugger) {
     struct driver *driver = &debugger->driver;
     TRY(driver_init(driver, debugger->session, job, thread_filter, debugger->notifier));
     driver->starts_runners = !options->no_queue_runners;
-    driver->timeline.budget = options->history_limit;
+    driver->timeline.budget = MIN(options->history_limit, memory_limit_room() / 2); // the runs need the rest
     driver->timeline.forgets = options->plain;
     debugger->last_run = (uint64_t)options->runs;
     return NULL;
