@@ -108,7 +108,7 @@ static struct operand_of largest_operand(const struct operands *operands) {
 }
 
 // With no rule for the op, a number has most likely grown too large. That is said only if float64 shows it, or an
-// operand is large. Returns whether it is.
+// operand is large and the result infinite. Returns whether one is large.
 static bool explain_overflow(const struct trace_step *step, uint8_t kinds, double wide, struct cause *cause) {
     enum dtype dtype = value_dtype(cause->element.value);
     const char *op = step->node->op->name, *type = dtype == DT_INVALID ? "its type" : dtype_name(dtype);
@@ -123,11 +123,11 @@ static bool explain_overflow(const struct trace_step *step, uint8_t kinds, doubl
     if (isfinite(wide)) {
         text_printf(&cause->words, "%s%s would give %s, but a step on the way leaves the range of %s",
                     is_large ? "overflow: " : "", op, NUMBER_BRIEF(wide), type);
-    } else if (is_large) {
+    } else if (is_large && !(kinds & BAD_NAN)) {
         text_printf(&cause->words, "overflow: the result of %s is too large for %s", op, type);
     } else {
         text_printf(&cause->words, "%s gives %s for finite operands", op, badness_name(kinds));
-        if (isnan(operand) && !(kinds & BAD_NAN)) text_add(&cause->words, ", perhaps by overflow");
+        if (is_large || (isnan(operand) && !(kinds & BAD_NAN))) text_add(&cause->words, ", perhaps by overflow");
     }
     return is_large;
 }
