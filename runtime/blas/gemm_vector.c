@@ -14,6 +14,7 @@ enum {
     WIDE_DEPTH = 256,
     WIDE_SIZE = 16 * LANES * WIDE_DEPTH, // for the second-level cache
     UNPACKED_DEPTH = 32,                 // few enough rows of `b` for the processor to follow each as a stream
+    ONE_ROW_DEPTH = 16,                  // fewer still where there is nothing to do but wait for them
     SLACK = 2,                           // rows past a strip that are shared between two short strips
 };
 
@@ -229,9 +230,10 @@ static void multiply_unpacked(const struct gemm *gemm, size_t columns) {
         .out = gemm->out, .out_stride = gemm->out_stride, .columns = columns, .panel_step = PANEL};
     sweep.b_step = gemm->b.stride;
     sweep.ahead = &(struct lookahead){0};
-    for (size_t k = 0; k < gemm->depth; k += UNPACKED_DEPTH) {
+    size_t most = gemm->rows == 1 ? ONE_ROW_DEPTH : UNPACKED_DEPTH;
+    for (size_t k = 0; k < gemm->depth; k += most) {
         sweep.b = (const float *)gemm->b.data + k * gemm->b.stride;
-        sweep.depth = MIN(gemm->depth - k, UNPACKED_DEPTH);
+        sweep.depth = MIN(gemm->depth - k, most);
         sweep.accumulate = k > 0;
         sweep_block(gemm, sweep, k);
     }

@@ -19,6 +19,9 @@ static const struct cut {
     {ROWS, 96, 8},     {DEPTH, 1024, 8},   {COLUMNS, 32, 2}, {ROWS, 24, 2},      {DEPTH, 128, 2},
 };
 
+// For one row, whose partial sums are small. It takes as long as reading `b`, which is quickest in whole rows.
+static const struct cut one_row_cut = {DEPTH, 128, 8};
+
 // The multiples that the kernels work in.
 static const size_t units[AXIS_COUNT] = {6, 16, 16};
 
@@ -34,17 +37,22 @@ static double tile_work(const size_t sizes[AXIS_COUNT]) {
            (double)sizes[DEPTH];
 }
 
+// Returns the new number of tiles.
+static size_t apply_cut(const struct cut *cut, size_t sizes[AXIS_COUNT], size_t tiles) {
+    while (sizes[cut->axis] >= 2 * cut->least && tiles < cut->enough && tile_work(sizes) >= 2 * LEAST_TILE_WORK) {
+        sizes[cut->axis] = CEIL_DIV(sizes[cut->axis], 2);
+        tiles *= 2;
+    }
+    return tiles;
+}
+
 static void choose_tiles(struct tiling *tiling) {
     const struct gemm *gemm = &tiling->product->gemm;
     const size_t whole[AXIS_COUNT] = {gemm->rows, gemm->columns, gemm->depth};
     size_t *sizes = tiling->sizes, tiles = tiling->product->count;
     memcpy(sizes, whole, sizeof whole);
-    for (const struct cut *cut = cuts; cut < cuts + ARRAY_SIZE(cuts); cut++) {
-        while (sizes[cut->axis] >= 2 * cut->least && tiles < cut->enough && tile_work(sizes) >= 2 * LEAST_TILE_WORK) {
-            sizes[cut->axis] = CEIL_DIV(sizes[cut->axis], 2);
-            tiles *= 2;
-        }
-    }
+    if (gemm->rows == 1 && !gemm->b.transposed) tiles = apply_cut(&one_row_cut, sizes, tiles);
+    for (size_t i = 0; i < ARRAY_SIZE(cuts); i++) tiles = apply_cut(&cuts[i], sizes, tiles);
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         tiling->counts[axis] = 1;
         if (sizes[axis] == whole[axis]) continue;
