@@ -219,7 +219,7 @@ static gdbg_status *parse_named_field(struct text_parser *parser, const Protobuf
     const ProtobufCFieldDescriptor *field = find_field(descriptor, name);
     if (descriptor && !field && !is_unused(descriptor, name))
         return lexer_locate(&parser->lexer, name.data, no_such_field(descriptor, name));
-    if (field && field->label != PROTOBUF_C_LABEL_REPEATED && parser->depth > 0) {
+    if (descriptor && field && field->label != PROTOBUF_C_LABEL_REPEATED && parser->depth > 0) {
         uint64_t bit = UINT64_C(1) << field->id % 64;
         if (*seen & bit) return lexer_locate(&parser->lexer, name.data, INVALID("'%s' is given twice", field->name));
         const char *rival = find_rival(descriptor, field, *seen);

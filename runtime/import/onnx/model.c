@@ -52,7 +52,7 @@ static const char *plain_domain(const char *domain) { return strcmp(domain, "ai.
 gdbg_status *onnx_read_opset(struct onnx_importer *importer, struct bytes message, opset_list *opsets) {
     Pb__Onnx__OperatorSetIdProto *id = NULL;
     TRY(message_unpack(&importer->arena, &pb__onnx__operator_set_id_proto__descriptor, message, &id));
-    struct opset opset = {DIALECT_ONNX_CUSTOM, (int)MIN(MAX(id->version, 0), INT16_MAX)};
+    struct opset opset = {DIALECT_ONNX_CUSTOM, (int)MIN(MAX(id->version, 0), INT16_MAX), .domain = ""};
     TRY(onnx_copy_name(importer, bytes_of(plain_domain(id->domain)), &opset.domain));
     if (strcmp(opset.domain, "com.microsoft") == 0) opset.dialect = DIALECT_MICROSOFT;
     if (!*opset.domain) opset.dialect = DIALECT_ONNX;

@@ -2,8 +2,8 @@
 // out of a queue needs a longer trace, with the run in which it went in.
 #include "src/diagnosis/nan/why_context.h"
 
-#include "runtime/state/variable.h"
 #include "runtime/kernels/data/lineage.h"
+#include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 #include "src/diagnosis/blame/follow.h"
 #include "src/diagnosis/trace/dump_trace.h"
