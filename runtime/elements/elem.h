@@ -79,11 +79,11 @@ FORMULA bool elem_is_nan(elem x) {
 #if !ELEM_IS_COMPLEX
 // These pass a NaN on from either side, as TensorFlow does and fmax does not. In two steps they need no branch.
 FORMULA elem elem_max(elem a, elem b) {
-    elem larger = a > b ? a : b;
-    return elem_is_nan(a) ? a : larger;
+    elem larger = (elem)(a > b ? a : b);
+    return (elem)(elem_is_nan(a) ? a : larger);
 }
 FORMULA elem elem_min(elem a, elem b) {
-    elem smaller = a < b ? a : b;
-    return elem_is_nan(a) ? a : smaller;
+    elem smaller = (elem)(a < b ? a : b);
+    return (elem)(elem_is_nan(a) ? a : smaller);
 }
 #endif

@@ -173,10 +173,10 @@ struct op_traits {
     unsigned effects; // enum op_effect
     enum op_purpose purpose;
     enum op_flow flow;
-    int16_t since;      // the first version of the dialect that the line holds for
-    int8_t data;        // of FAMILY_COPY and MATH_CONCAT: the first input that holds data
-    int8_t positions;   // of FAMILY_PUT and FAMILY_TAKE: the input that says where the items are, or POSITIONS_*
-    int8_t shape_input; // under OP_TOLD_SHAPE
+    int16_t since;       // the first version of the dialect that the line holds for
+    int16_t data;        // of FAMILY_COPY and MATH_CONCAT: the first input that holds data
+    int16_t positions;   // of FAMILY_PUT and FAMILY_TAKE: the input that says where the items are, or POSITIONS_*
+    int16_t shape_input; // under OP_TOLD_SHAPE
     const struct op_axes *axes;   // may be NULL
     const char *const *functions; // the attributes that name what it calls, with NULL after the last; may be NULL
 };

@@ -204,7 +204,7 @@ static gdbg_status *make_up(struct job *job, const struct model *model, const no
         if (input->is_given) adopt_shape(&plan, input);
     }
     FOR_EACH_INPUT(&plan) {
-        if (input->declared->tensor.node != resized) continue;
+        if (!shape || input->declared->tensor.node != resized) continue;
         for (int axis = 0; axis < shape->rank && shape->rank == input->shape.rank; axis++) {
             if (shape->dims[axis] != input->shape.dims[axis])
                 named_sizes_set(&plan.sizes, name_of(input, axis), shape->dims[axis]);

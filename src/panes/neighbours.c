@@ -180,8 +180,7 @@ static void neighbours_free(struct listing *listing) {
 static const struct listing_class neighbours_class = {draw_heading, draw, pick, summarise, neighbours_free, walk};
 
 // A fetch is where a walk towards the inputs would start.
-static struct pick default_centre(const struct debugger *debugger, const struct dump *dump) {
-    const edge_list *fetches = debugger_is_live(debugger) ? &debugger_job_in_view(debugger)->fetches : &dump->fetches;
+static struct pick default_centre(const struct debugger *debugger, const edge_list *fetches) {
     if (fetches->count) return (struct pick){fetches->items[0].node, fetches->items[0].slot};
     const node_list *nodes = &debugger_model(debugger)->main.nodes;
     return (struct pick){nodes->count ? nodes->items[nodes->count - 1] : NULL};
@@ -190,7 +189,10 @@ static struct pick default_centre(const struct debugger *debugger, const struct 
 gdbg_status *neighbours_new(struct shell *shell, struct pick centre, struct listing **out) {
     const struct debugger *debugger = shell_debugger(shell);
     const struct dump *dump = debugger_dump_at_hand(debugger);
-    if (!centre.node && (dump || debugger_is_live(debugger))) centre = default_centre(debugger, dump);
+    if (!centre.node && debugger_is_live(debugger))
+        centre = default_centre(debugger, &debugger_job_in_view(debugger)->fetches);
+    else if (!centre.node && dump)
+        centre = default_centre(debugger, &dump->fetches);
     if (!centre.node) return status_new(GDBG_NOT_FOUND, "the graph has no nodes");
     struct neighbours *self = NULL;
     TRY(NEW(self, 1));

@@ -276,6 +276,7 @@ static void a_field_that_tensorflow_refuses_is_an_error(void **state) {
 
 static void a_near_miss_of_an_attribute_is_an_error(void **state) {
     (void)state;
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it joins string literals
 #define PRODUCT(attrs) INTEGER("x", 1) NODE("y", "MatMul", "input: ['x', 'x']" ATTR("T", "type: DT_INT32") attrs)
     check_slip(PRODUCT(ATTR("transpose_A", "b: true")), "node 'y': MatMul has no attribute 'transpose_A'",
                "transpose_a");

@@ -28,12 +28,14 @@ static gdbg_status *find_place(const struct driver *driver, const struct data_so
 
 // The error is worth telling as it is, so a failure to say more is passed over.
 gdbg_status *explain_run_error(struct debugger *debugger, gdbg_status *error, struct error_place *out) {
-    error_place_free(out);
+    struct error_place place = {0};
     struct data_source source = {0};
     error = explain_bad_index(debugger, error, &source);
     error = explain_shape_error(debugger, error);
     SCOPED(text) words = {0};
     bool has_place =
-        debugger->driver.phase == PHASE_FAILED && status_ok(find_place(&debugger->driver, &source, out, &words));
+        debugger->driver.phase == PHASE_FAILED && status_ok(find_place(&debugger->driver, &source, &place, &words));
+    error_place_free(out);
+    *out = place;
     return has_place && words.size ? status_append(error, "%s", words.data) : error;
 }

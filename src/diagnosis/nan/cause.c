@@ -53,8 +53,8 @@ static bool explain_source(const struct trace_value *origin, const char *kind, s
 // TensorFlow's kernels take a denormal number for 0. Without the number, a summary may still rule a trait out.
 static bool may_have_trait(struct element operand, enum trait trait) {
     double number = number_at(operand);
-    const struct dump_entry *entry = operand.value ? value_source(operand.value)->entry : NULL;
-    if (trait != TRAIT_ZERO && trait != TRAIT_NEGATIVE) return true;
+    if (!operand.value || (trait != TRAIT_ZERO && trait != TRAIT_NEGATIVE)) return true;
+    const struct dump_entry *entry = value_source(operand.value)->entry;
     if (!isnan(number) && trait == TRAIT_NEGATIVE) return number < 0;
     if (!isnan(number) && operand.value->trace->model->dialect != DIALECT_TENSORFLOW) return number == 0;
     if (!isnan(number)) return fabs(number) < (value_dtype(operand.value) == DT_FLOAT64 ? DBL_MIN : FLT_MIN);

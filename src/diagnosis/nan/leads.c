@@ -228,8 +228,18 @@ static struct lead lead_of_cancellation(struct hop *hop) {
     return (struct lead){operand, operand.value && fabs(number_at(operand)) == 1 ? TRAIT_LARGE : TRAIT_VALUE, remark};
 }
 
-static struct lead lead_of_zero(struct hop *hop) {
+static struct lead lead_of_small_sum(struct hop *hop, double largest_term) {
     enum { CANCELLING = 16 };
+    if (largest_term > CANCELLING * fabs(hop->result) && (hop->result == 0 || hop->operands.exact))
+        return lead_of_cancellation(hop);
+    struct groups groups;
+    hop->search->trail->spans_rows |= node_family(hop->node) == FAMILY_REDUCTION && groups_of(hop->step, &groups) &&
+                                      groups.whole.rank && groups.kept.dims[0] != groups.whole.dims[0];
+    bool all_zero = !hop->operands.exact && largest_term == 0;
+    return (struct lead){varying_operand(hop), TRAIT_ZERO, all_zero ? "every term is 0" : NULL};
+}
+
+static struct lead lead_of_zero(struct hop *hop) {
     struct element largest = strongest(hop, TRAIT_LARGE), least = strongest(hop, TRAIT_ZERO);
     if (node_math(hop->node) == MATH_SOFTMAX) return lead_of_softmax(hop);
     if (NODE_COMPUTES(hop->node, MATH_EXP, MATH_SIGMOID, MATH_SOFTPLUS, MATH_ERFC)) {
@@ -241,15 +251,7 @@ static struct lead lead_of_zero(struct hop *hop) {
         hop->search->stops_at_products = true;
         return (struct lead){least, TRAIT_NEGATIVE, "a negative number is cut off"};
     }
-    if (adds(hop->node)) {
-        if (fabs(number_at(largest)) > CANCELLING * fabs(hop->result) && (hop->result == 0 || hop->operands.exact))
-            return lead_of_cancellation(hop);
-        bool all_zero = !hop->operands.exact && number_at(largest) == 0;
-        struct groups groups;
-        hop->search->trail->spans_rows |= node_family(hop->node) == FAMILY_REDUCTION && groups_of(hop->step, &groups) &&
-                                          groups.whole.rank && groups.kept.dims[0] != groups.whole.dims[0];
-        return (struct lead){varying_operand(hop), TRAIT_ZERO, all_zero ? "every term is 0" : NULL};
-    }
+    if (adds(hop->node)) return lead_of_small_sum(hop, fabs(number_at(largest)));
     // Here each operand is the largest that goes into the result, or a factor of the largest term.
     if (!hop->operands.exact)
         return number_at(least) == 0

@@ -5,8 +5,8 @@
 
 struct rule {
     enum op_math maths[5]; // the functions that it is for, and then MATH_NONE
-    uint8_t kinds;         // BAD_* bits of the result
-    int16_t input;         // the telling operand
+    int kinds;             // BAD_* bits of the result
+    int input;             // the telling operand
     enum trait trait;
     const char *words;
     const struct remedy *remedy;
