@@ -1,0 +1,28 @@
+"""gdb for computation graphs, from Python.
+
+This package captures what a program computes, and the C code diagnoses it. Importing it imports no framework: each name
+below is loaded when it is first used.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+# A public name has a line here, for type checkers, and a line in _MODULES.
+if TYPE_CHECKING:
+    from gdbg.errors import Error as Error
+
+_MODULES = {
+    "Error": "gdbg.errors",
+}
+
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'gdbg' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULES})
