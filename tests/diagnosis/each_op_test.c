@@ -5,8 +5,8 @@
 #include "runtime/tensor/convert.h"
 #include "src/diagnosis/blame/follow.h"
 #include "src/diagnosis/nan/cause.h"
-#include "src/diagnosis/trace/capture.h"
 #include "src/diagnosis/trace/probe.h"
+#include "src/diagnosis/trace/tracer.h"
 #include "tests/kernels/case_plan.h"
 
 #include <math.h>
@@ -203,14 +203,14 @@ static void try_execution(struct planting *planting) {
 // Running the cases
 
 // NOLINTBEGIN(readability-non-const-parameter): the observer's signature
-static gdbg_status *observe_before(void *capture, const struct execution *execution, bool *pause) {
+static gdbg_status *observe_before(void *tracer, const struct execution *execution, bool *pause) {
     (void)pause;
-    return capture_before(capture, MAIN_THREAD, execution);
+    return tracer_before(tracer, MAIN_THREAD, execution);
 }
 
-static gdbg_status *observe_after(void *capture, const struct execution *execution, bool *pause) {
+static gdbg_status *observe_after(void *tracer, const struct execution *execution, bool *pause) {
     (void)pause;
-    return capture_after(capture, MAIN_THREAD, execution);
+    return tracer_after(tracer, MAIN_THREAD, execution);
 }
 // NOLINTEND(readability-non-const-parameter)
 
@@ -228,14 +228,14 @@ static void try_case(const struct op_case *op_case) {
     if (!status_ok(model_link(script.model))) return;
     AUTO(session) session = NULL;
     AUTO(trace) trace = NULL;
-    AUTO(capture) capture = NULL;
+    AUTO(tracer) tracer = NULL;
     AUTO_FREE uint8_t *watches = NULL;
     assert_ok(session_new(script.model, &(struct session_options){.threads = 1}, &session));
     assert_ok(trace_new(script.model, NULL, &trace));
-    assert_ok(capture_new(trace, session, &capture));
+    assert_ok(tracer_new(trace, session, &tracer));
     assert_ok(NEW(watches, script.model->nodes.count));
     memset(watches, WATCH_BEFORE | WATCH_AFTER, script.model->nodes.count);
-    struct observer observer = {watches, observe_before, observe_after, capture};
+    struct observer observer = {watches, observe_before, observe_after, tracer};
     for (size_t i = 0; i < script.steps.count; i++) status_free(run_step(session, &script.steps.items[i], &observer));
     for (size_t i = 0; i < trace->steps.count; i++) {
         SCOPED(planting) planting = {session_registry(session), trace->steps.items[i], op_case};

@@ -1,7 +1,5 @@
 sources += files(
   'calls.c',
-  'capture.c',
-  'capture_handovers.c',
   'dump_links.c',
   'dump_trace.c',
   'handover.c',
@@ -12,4 +10,6 @@ sources += files(
   'probe.c',
   'run_trace.c',
   'trace.c',
+  'tracer.c',
+  'tracer_handovers.c',
 )

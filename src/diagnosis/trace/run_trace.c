@@ -1,21 +1,21 @@
 #include "src/diagnosis/trace/run_trace.h"
 
 #include "runtime/state/variable.h"
-#include "src/diagnosis/trace/capture.h"
+#include "src/diagnosis/trace/tracer.h"
 
 // The initialisers
 
 uint64_t replay_earliest_run(const struct debugger *debugger) { return debugger->init_log.before ? 0 : 1; }
 
 // NOLINTBEGIN(readability-non-const-parameter): the observer's signature
-static gdbg_status *observe_before(void *capture, const struct execution *execution, bool *pause) {
+static gdbg_status *observe_before(void *tracer, const struct execution *execution, bool *pause) {
     (void)pause;
-    return capture_before(capture, MAIN_THREAD, execution);
+    return tracer_before(tracer, MAIN_THREAD, execution);
 }
 
-static gdbg_status *observe_after(void *capture, const struct execution *execution, bool *pause) {
+static gdbg_status *observe_after(void *tracer, const struct execution *execution, bool *pause) {
     (void)pause;
-    return capture_after(capture, MAIN_THREAD, execution);
+    return tracer_after(tracer, MAIN_THREAD, execution);
 }
 // NOLINTEND(readability-non-const-parameter)
 
@@ -43,12 +43,12 @@ gdbg_status *replay_recover_history(struct debugger *debugger) {
     return start_over(debugger, NULL);
 }
 
-static gdbg_status *trace_initialisers(struct debugger *debugger, struct capture *capture) {
+static gdbg_status *trace_initialisers(struct debugger *debugger, struct tracer *tracer) {
     size_t node_count = debugger->model->nodes.count;
     AUTO_FREE uint8_t *watches = NULL;
     TRY(NEW(watches, node_count));
     memset(watches, WATCH_BEFORE | WATCH_AFTER, node_count);
-    return start_over(debugger, &(struct observer){watches, observe_before, observe_after, capture});
+    return start_over(debugger, &(struct observer){watches, observe_before, observe_after, tracer});
 }
 
 // The runs
@@ -57,26 +57,26 @@ static struct execution execution_of(const struct event *event) {
     return (struct execution){event->run, event->node, event->outputs, event->fed};
 }
 
-static gdbg_status *hear_before(void *capture, const struct event *event) {
+static gdbg_status *hear_before(void *tracer, const struct event *event) {
     struct execution execution = execution_of(event);
-    return capture_before(capture, event->thread, &execution);
+    return tracer_before(tracer, event->thread, &execution);
 }
 
-static gdbg_status *hear_after(void *capture, const struct event *event) {
+static gdbg_status *hear_after(void *tracer, const struct event *event) {
     struct execution execution = execution_of(event);
-    TRY(capture_after(capture, event->thread, &execution));
+    TRY(tracer_after(tracer, event->thread, &execution));
     const edit_list *edits = &event->driver->timeline.edits;
     for (size_t i = 0; i < edits->count; i++) {
         const struct edit *edit = &edits->items[i];
         if (edit->kind == EDIT_OUTPUT && edit->at.node == event->node && event->outputs[edit->slot] == edit->value)
-            capture_note_injection(capture, event->thread, event->node, edit->slot);
+            tracer_note_injection(tracer, event->thread, event->node, edit->slot);
     }
     return NULL;
 }
 
-static gdbg_status *end_capture(const struct driver *driver, struct capture *capture) {
+static gdbg_status *end_trace(const struct driver *driver, struct tracer *tracer) {
     const edge_list *fetches = driver->phase == PHASE_FINISHED ? &driver_job(driver)->fetches : NULL;
-    return capture_end(capture, driver->at.thread, driver_current_run(driver), fetches);
+    return tracer_end(tracer, driver->at.thread, driver_current_run(driver), fetches);
 }
 
 gdbg_status *replay_trace(struct debugger *debugger, struct mark origin, uint64_t first, uint64_t last,
@@ -85,18 +85,18 @@ gdbg_status *replay_trace(struct debugger *debugger, struct mark origin, uint64_
     AUTO(trace) trace = NULL;
     TRY(trace_new(debugger->model, debugger_pool(debugger), &trace));
     trace->first_run = trace->last_run = first;
-    AUTO(capture) capture = NULL;
-    TRY(capture_new(trace, debugger->session, &capture));
-    TRY(first ? driver_rewind(driver, first) : trace_initialisers(debugger, capture));
-    TRY(capture_variables(capture));
-    struct listener listener = {WATCH_BEFORE | WATCH_AFTER, NULL, hear_before, hear_after, capture,
+    AUTO(tracer) tracer = NULL;
+    TRY(tracer_new(trace, debugger->session, &tracer));
+    TRY(first ? driver_rewind(driver, first) : trace_initialisers(debugger, tracer));
+    TRY(tracer_variables(tracer));
+    struct listener listener = {WATCH_BEFORE | WATCH_AFTER, NULL, hear_before, hear_after, tracer,
                                 .hears_all_threads = true};
     for (uint64_t run = MAX(first, 1); run <= last; run++) {
         if (driver_in_run(driver)) driver_drop_run(driver);
         trace->last_run = run;
         TRY(earlier_run_replay(driver, origin, run, listener));
     }
-    TRY(end_capture(driver, capture));
+    TRY(end_trace(driver, tracer));
     *out = STEAL(trace);
     return NULL;
 }
@@ -111,11 +111,11 @@ gdbg_status *trace_next_step(struct debugger *debugger, struct trace **out) {
     const struct driver *driver = &debugger->driver;
     AUTO(trace) trace = NULL;
     TRY(trace_new(debugger->model, debugger_pool(debugger), &trace));
-    AUTO(capture) capture = NULL;
-    TRY(capture_new(trace, debugger->session, &capture));
+    AUTO(tracer) tracer = NULL;
+    TRY(tracer_new(trace, debugger->session, &tracer));
     struct execution execution = {driver_current_run(driver), driver->at.node};
-    TRY(capture_before(capture, driver->at.thread, &execution));
-    TRY(end_capture(driver, capture));
+    TRY(tracer_before(tracer, driver->at.thread, &execution));
+    TRY(end_trace(driver, tracer));
     *out = STEAL(trace);
     return NULL;
 }

@@ -1,21 +1,21 @@
-// What capture.c and capture_handovers.c share.
+// What tracer.c and tracer_handovers.c share.
 #pragma once
 
-#include "src/diagnosis/trace/capture.h"
+#include "src/diagnosis/trace/tracer.h"
 
 struct node_record {
     struct trace_step *begun, *latest;
 };
 
-struct captured_thread {
+struct traced_thread {
     struct node_record *nodes;      // by id
     VEC(struct trace_step *) calls; // that are under way, by depth
 };
 
-struct capture {
+struct tracer {
     struct trace *trace;
     struct session *session;
-    struct captured_thread *threads; // the main thread's, then the runners'
+    struct traced_thread *threads; // the main thread's, then the runners'
     size_t thread_count;
     value_list versions[2]; // the present value of each variable, by slot: the session's, then the run's own
     value_list held;        // the oldest first
@@ -23,18 +23,18 @@ struct capture {
     struct strmap items; // a tensor's address to the value as which it went into an ONNX sequence or optional
 };
 
-// capture.c
+// tracer.c
 
 // `step` and `copy_of` may be NULL.
-MUST_USE gdbg_status *capture_value(struct capture *capture, struct trace_step *step, struct edge name,
-                                    gdbg_tensor *tensor, struct trace_value *copy_of, struct trace_value **out);
+MUST_USE gdbg_status *tracer_value(struct tracer *tracer, struct trace_step *step, struct edge name,
+                                   gdbg_tensor *tensor, struct trace_value *copy_of, struct trace_value **out);
 // Adds a step whose outputs are set to the trace.
-MUST_USE gdbg_status *capture_step(struct capture *capture, struct trace_step *step);
+MUST_USE gdbg_status *tracer_step(struct tracer *tracer, struct trace_step *step);
 
-// capture_handovers.c
+// tracer_handovers.c
 
 // For ONNX's subgraphs and containers: sets `*source` if it finds the value that an output of `step` is a copy of,
 // which may be that of a proxy (handover.h).
-MUST_USE gdbg_status *capture_handover(struct capture *capture, const struct captured_thread *thread,
-                                       const struct trace_step *step, const struct execution *execution, int slot,
-                                       struct trace_value **source);
+MUST_USE gdbg_status *tracer_handover(struct tracer *tracer, const struct traced_thread *thread,
+                                      const struct trace_step *step, const struct execution *execution, int slot,
+                                      struct trace_value **source);

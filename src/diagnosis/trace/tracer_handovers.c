@@ -1,12 +1,12 @@
 // Links values across ONNX's subgraphs and through its containers, in a run that is being replayed.
 #include "runtime/kernels/onnx/control/sequence.h"
-#include "src/diagnosis/trace/capture_state.h"
 #include "src/diagnosis/trace/handover.h"
+#include "src/diagnosis/trace/tracer_state.h"
 
 // An output that is being linked.
 struct arrival {
-    struct capture *capture;
-    const struct captured_thread *thread;
+    struct tracer *tracer;
+    const struct traced_thread *thread;
     const struct trace_step *step;
     struct edge name;
     gdbg_tensor *tensor;
@@ -15,27 +15,27 @@ struct arrival {
 static gdbg_status *add_proxy(const struct arrival *arrival, const struct node *node, const struct handover *handover,
                               const value_list *sources, struct trace_value **out) {
     struct trace_step *step = NULL;
-    TRY(proxy_new(arrival->capture->trace, node, handover, arrival->name, sources, &step));
+    TRY(proxy_new(arrival->tracer->trace, node, handover, arrival->name, sources, &step));
     step->iteration = arrival->step->iteration;
-    TRY(capture_value(arrival->capture, step, arrival->name, arrival->tensor, NULL, out));
+    TRY(tracer_value(arrival->tracer, step, arrival->name, arrival->tensor, NULL, out));
     step->outputs[arrival->name.slot] = *out;
-    return capture_step(arrival->capture, step);
+    return tracer_step(arrival->tracer, step);
 }
 
 // Items. A container holds the very tensors that were put into it.
 
-static gdbg_status *note_items(struct capture *capture, struct trace_value *const *values, size_t count) {
+static gdbg_status *note_items(struct tracer *tracer, struct trace_value *const *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (!values[i] || !values[i]->tensor) continue;
         struct bytes address = {(const char *)&values[i]->identity, sizeof values[i]->identity};
-        TRY(strmap_put(&capture->items, address, values[i]));
+        TRY(strmap_put(&tracer->items, address, values[i]));
     }
     return NULL;
 }
 
 // An address tells nothing once the tensor has been let go of.
-static struct trace_value *find_item(const struct capture *capture, const gdbg_tensor *tensor) {
-    struct trace_value *value = strmap_get(&capture->items, (struct bytes){(const char *)&tensor, sizeof(void *)});
+static struct trace_value *find_item(const struct tracer *tracer, const gdbg_tensor *tensor) {
+    struct trace_value *value = strmap_get(&tracer->items, (struct bytes){(const char *)&tensor, sizeof(void *)});
     return value && value->tensor == tensor ? value : NULL;
 }
 
@@ -53,7 +53,7 @@ static gdbg_status *note_split(const struct arrival *arrival, const struct tenso
         piece->drops_axis = part.tensor->shape.rank < whole->shape.rank;
         piece->length = piece->drops_axis ? 1 : part.tensor->shape.dims[piece->axis];
         TRY(add_proxy(&part, node, &handover, &(value_list){arrival->step->inputs, 1}, &value));
-        TRY(note_items(arrival->capture, &value, 1));
+        TRY(note_items(arrival->tracer, &value, 1));
     }
     return NULL;
 }
@@ -63,9 +63,9 @@ static gdbg_status *link_joined(const struct arrival *arrival, const struct tens
     const struct node *node = arrival->step->node;
     AUTO_FREE value_list sources = {0};
     for (size_t i = 0; i < items->count; i++) {
-        struct trace_value *value = find_item(arrival->capture, items->items[i]);
-        if (!value && badness_of_tensor(arrival->capture->trace->pool, items->items[i])) return NULL;
-        if (!value) TRY(capture_value(arrival->capture, NULL, node->inputs[0], items->items[i], NULL, &value));
+        struct trace_value *value = find_item(arrival->tracer, items->items[i]);
+        if (!value && badness_of_tensor(arrival->tracer->trace->pool, items->items[i])) return NULL;
+        if (!value) TRY(tracer_value(arrival->tracer, NULL, node->inputs[0], items->items[i], NULL, &value));
         TRY(VEC_PUSH(&sources, value));
     }
     struct handover handover = {
@@ -83,8 +83,8 @@ static gdbg_status *link_container_op(const struct arrival *arrival, const struc
         const struct tensor_vector *items = sequence ? sequence_items(sequence) : NULL;
         return !items ? NULL : puts ? note_split(arrival, items) : link_joined(arrival, items, source);
     }
-    if (puts) return note_items(arrival->capture, step->inputs, (size_t)step->input_count);
-    if (!*source) *source = find_item(arrival->capture, arrival->tensor);
+    if (puts) return note_items(arrival->tracer, step->inputs, (size_t)step->input_count);
+    if (!*source) *source = find_item(arrival->tracer, arrival->tensor);
     return NULL;
 }
 
@@ -109,12 +109,12 @@ static gdbg_status *find_results(const struct arrival *arrival, const struct tra
 
 static gdbg_status *link_handover(const struct arrival *arrival, const struct trace_step *call,
                                   const struct handover *handover, struct trace_value **source) {
-    *source = handover->kind == HANDOVER_TAKE ? find_item(arrival->capture, arrival->tensor) : NULL;
+    *source = handover->kind == HANDOVER_TAKE ? find_item(arrival->tracer, arrival->tensor) : NULL;
     if (*source || handover->kind == HANDOVER_NONE) return NULL;
     AUTO_FREE value_list sources = {0};
     if (handover->result.node) TRY(find_results(arrival, call, handover, &sources));
     for (int i = 0; i < handover->input_count; i++) TRY(VEC_PUSH(&sources, call->inputs[handover->first_input + i]));
-    if (handover->kind == HANDOVER_PUT) TRY(note_items(arrival->capture, sources.items, sources.count));
+    if (handover->kind == HANDOVER_PUT) TRY(note_items(arrival->tracer, sources.items, sources.count));
     if (handover->kind != HANDOVER_COPY) return add_proxy(arrival, call->node, handover, &sources, source);
     if (sources.count) *source = sources.items[0];
     return NULL;
@@ -130,12 +130,11 @@ static gdbg_status *link_argument(const struct arrival *arrival, const struct ru
     return link_handover(arrival, call, &handover, source);
 }
 
-gdbg_status *capture_handover(struct capture *capture, const struct captured_thread *thread,
-                              const struct trace_step *step, const struct execution *execution, int slot,
-                              struct trace_value **source) {
+gdbg_status *tracer_handover(struct tracer *tracer, const struct traced_thread *thread, const struct trace_step *step,
+                             const struct execution *execution, int slot, struct trace_value **source) {
     const struct node *node = step->node;
-    const struct arrival arrival = {capture, thread, step, {node, slot}, execution->outputs[slot]};
-    if (step->fed || capture->trace->model->dialect != DIALECT_ONNX) return NULL;
+    const struct arrival arrival = {tracer, thread, step, {node, slot}, execution->outputs[slot]};
+    if (step->fed || tracer->trace->model->dialect != DIALECT_ONNX) return NULL;
     if (node_flow(node) == FLOW_ARGUMENT) return link_argument(&arrival, execution->run, source);
     if (node_family(node) == FAMILY_PUT || node_family(node) == FAMILY_TAKE)
         return link_container_op(&arrival, execution->run, source);
