@@ -1,0 +1,6 @@
+"""`python -m gdbg`."""
+
+from gdbg.launcher import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,163 @@
+"""The rolling record of one training loop: the variables from shortly before, and every run since.
+
+A framework's recorder makes one Record for each loop, and goes round it so:
+
+    record = Record(watch, "the loop at train.py:40", read_state, export)
+    ...
+    if record.before_run():
+        loss = ...  # the framework's own step
+        record.after_run(Run(record.step + 1, feeds, recorded={"loss:0": loss}), {"the loss": loss})
+
+The record checks the losses after every run and the variables at every snapshot, and tells the watch when one is bad.
+Any of its methods may then raise watch.Stop.
+"""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from gdbg.capture import Arrays, Capture, Model, Run
+from gdbg.watch import Watch
+
+SNAPSHOT_RUNS = 32  # between snapshots
+STRETCH_BYTES = 256 << 20  # of the runs between two snapshots; past it the next one comes early
+_LEAD_RUNS = 8  # that a capture should have before the end: a bad gradient shows in the loss only later
+_SLOW_SNAPSHOT_SECONDS = 0.02
+_SNAPSHOT_SHARE = 0.02  # of the training time, which is all that slow snapshots may take
+
+
+def badness(array: np.ndarray) -> str | None:
+    """Returns "NaN" or "Inf" if the array holds one."""
+    if array.dtype.kind not in "fc" and "float" not in array.dtype.name:
+        return None
+    if np.isfinite(array).all():
+        return None
+    return "NaN" if np.isnan(array).any() else "Inf"
+
+
+@dataclass
+class _Stretch:
+    """A snapshot, and the runs from there to the next."""
+
+    state: Arrays
+    excused: dict[str, str]  # the variables that held NaN or Inf before any of these runs could put it there
+    due: float  # the earliest time for the next snapshot
+    runs: list[Run] = field(default_factory=list)
+    size: int = 0
+
+
+class Record:
+    def __init__(
+        self,
+        watch: Watch,
+        name: str,
+        read_state: Callable[[], Arrays],
+        export: Callable[[Sequence[Run]], Model],
+        describe: Callable[[str], str] = str,
+    ) -> None:
+        """
+        `name` says which loop this is, as in "fit at train.py:41".
+        `read_state` returns copies of the variables, by their names in the model.
+        `export` makes the model for some runs, and may rewrite those. It is called only when a capture is written.
+        `describe` gives the user's name for a variable.
+        """
+        self.watch, self.name = watch, name
+        self.step = 0  # the last one that has run
+        self.active = True
+        self.saw_loss = False
+        self._read_state, self._export, self._describe = read_state, export, describe
+        self._stretches: list[_Stretch] = []
+        watch.records.append(self)
+
+    def before_run(self) -> bool:
+        """Takes a snapshot if one is due. Returns whether the run is to be recorded."""
+        self.watch.stop_if_answered()
+        if self.active and self._snapshot_is_due():
+            self._snapshot()
+        return self.active
+
+    def after_run(self, run: Run, losses: Mapping[str, np.ndarray] | None = None, ends_step: bool = True) -> None:
+        """Keeps a run. An `error` is a fault, and so is a NaN or Inf in `losses`, whose keys are for people."""
+        if not self.active:
+            return
+        stretch = self._stretches[-1]
+        stretch.runs.append(run)
+        stretch.size += run.size
+        stretch.excused.update(_bad_variables(run.state))
+        self.step = run.step
+        self.saw_loss |= bool(losses)
+        if run.error is not None:
+            self.fault(f"step {run.step} failed", failed=True)
+            return
+        for name, value in (losses or {}).items():
+            if kind := badness(np.asarray(value)):
+                self.fault(f"{name} is {kind} in step {run.step}")
+                return
+        if ends_step and self.watch.last_step is not None and run.step >= self.watch.last_step:
+            self.watch.enough(self)
+
+    def check_variables(self) -> None:
+        """Checks them now. For the end of a loop, or just before they can no longer be read."""
+        if self.active and self._stretches and self._stretches[-1].runs:
+            self._check(_bad_variables(self._read_state()))
+
+    def restart(self) -> None:
+        """Forgets the past, after a change that a replay could not follow. Steps go on counting."""
+        self._stretches.clear()
+
+    def fault(self, what: str, failed: bool = False) -> None:
+        """Ends the record, and has the watch explain it. `what` is as in "the loss is NaN in step 3"."""
+        self.active = False
+        try:
+            self.watch.fault(self, what, failed)
+        finally:
+            self._stretches.clear()
+
+    def give_up(self, reason: str) -> None:
+        """Ends the record, and says why. The program goes on."""
+        self.active = False
+        self._stretches.clear()
+        self.watch.note(f"{self.name} is not recorded{f' after step {self.step}' if self.step else ''}: {reason}")
+
+    def capture(self) -> Capture | None:
+        """The last runs, if there are any."""
+        stretches = self._stretches
+        if len(stretches) == 2 and len(stretches[1].runs) >= _LEAD_RUNS and self.watch.action != "check":
+            stretches = stretches[1:]
+        runs = [replace(run) for stretch in stretches for run in stretch.runs]
+        return Capture(self._export(runs), stretches[0].state, runs) if runs else None
+
+    def _snapshot_is_due(self) -> bool:
+        if not self._stretches:
+            return True
+        last = self._stretches[-1]
+        if last.size >= STRETCH_BYTES and len(last.runs) >= 2:
+            return True
+        if self.watch.action == "check":  # which wants all the runs that it can get
+            return False
+        return len(last.runs) >= SNAPSHOT_RUNS and time.monotonic() >= last.due
+
+    def _snapshot(self) -> None:
+        del self._stretches[:-1]  # first, so that memory holds two snapshots
+        start = time.monotonic()
+        state = self._read_state()
+        bad = _bad_variables(state)
+        cost = time.monotonic() - start
+        if self._stretches:
+            self._check(bad)
+        if self.active:
+            due = start + cost / _SNAPSHOT_SHARE if cost > _SLOW_SNAPSHOT_SECONDS else start
+            self._stretches.append(_Stretch(state, bad, due))
+
+    def _check(self, bad: Mapping[str, str]) -> None:
+        excused = self._stretches[-1].excused
+        for name, kind in bad.items():
+            if excused.get(name) not in (kind, "NaN"):
+                self.fault(f"the variable {self._describe(name)} holds {kind} after step {self.step}")
+                return
+
+
+def _bad_variables(state: Arrays) -> dict[str, str]:
+    return {name: kind for name, array in state.items() if (kind := badness(array))}
