@@ -57,7 +57,7 @@ struct dataset {
     struct stage_settings {
         int64_t count, start, step, shift;
         uint64_t seeds[2];
-        bool drops_remainder, reshuffles, may_end, is_parallel;
+        bool drops_remainder, reshuffles, may_end;
         int compression;
     } settings;
     struct shelf elements; // of a window

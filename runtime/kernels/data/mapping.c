@@ -6,15 +6,14 @@ static bool may_end(const struct dataset *dataset) { return !attr_bool(dataset->
 
 static gdbg_status *map_set_up(struct dataset *dataset) {
     dataset->settings.may_end = may_end(dataset);
-    dataset->settings.is_parallel = dataset_values(dataset, "num_parallel_calls").count;
     if (!may_end(dataset)) dataset->cardinality = input_cardinality(dataset);
     return NULL;
 }
 
 static gdbg_status *map_next(struct pull *pull, struct cursor *cursor, struct data_element **out) {
     TRY(pull_hold_input(pull, cursor));
-    struct stage_call call = {.element = pull->level->element, .may_end = cursor->dataset->settings.may_end};
-    call.is_parallel = cursor->dataset->settings.is_parallel;
+    struct stage_call call = {
+        .element = pull->level->element, .may_end = cursor->dataset->settings.may_end, .is_parallel = true};
     return call.element ? pull_call(pull, cursor, call, out) : NULL;
 }
 
