@@ -1,8 +1,9 @@
 # Warnings are errors in .ci/run, but not here: a newer compiler's new warning must not stop a user's build.
-project('gdbg', 'c', 'cpp', version: '0.1.0', meson_version: '>= 0.61',
+project('gdbg', 'c', version: '0.1.0', meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
+subdir('tools/prerequisites')
 add_project_arguments(
   '-D_GNU_SOURCE', '-DGDBG_VERSION="@0@"'.format(meson.project_version()),
   # TensorFlow's numbers: integers wrap, and floats vectorise without fast-math or fused rounding.
@@ -24,6 +25,9 @@ common = {'include_directories': include_directories('.'), 'implicit_include_dir
 # it links with to `libraries`.
 sources = []
 parts = []
+# Where pip wants the program and the library: laid out as in a build folder, inside the package.
+wheel = get_option('wheel')
+native_folder = wheel ? import('python').find_installation(pure: false).get_install_dir() / 'gdbg/native' : ''
 installed = [] # what `meson install --no-rebuild` needs
 subdir('base')
 subdir('proto')
@@ -36,12 +40,19 @@ core = static_library('core', sources, link_whole: parts, kwargs: common + {'dep
 core_dep = declare_dependency(link_with: core, dependencies: libraries, include_directories: include_directories('.'))
 
 # Linked whole, so that a name defined twice is an error and not the linker's silent choice.
-gdbg = executable('gdbg', program_sources, link_whole: core, kwargs: common + {'dependencies': libraries}, install: true)
+gdbg = executable('gdbg', program_sources, link_whole: core, kwargs: common + {'dependencies': libraries}, install: true,
+  install_dir: wheel ? native_folder : get_option('bindir'))
 
 exports = meson.current_source_dir() / 'ui/library/exports.map'
-libgdbg = shared_library('gdbg', library_sources, link_with: core, kwargs: common + {'dependencies': libraries},
+libgdbg = shared_library('gdbg', library_sources, link_with: core,
   # Its threads' code and its signal handlers must not be unloaded under them.
-  link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,nodelete'], link_depends: exports, version: '1.0.0', install: true)
+  link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,nodelete'], link_depends: exports, install: true,
+  # A wheel cannot hold the links that come with a version.
+  kwargs: common + {'dependencies': libraries} + (wheel ? {'install_dir': native_folder} : {'version': '1.0.0'}))
+if wheel
+  subdir('python')
+  subdir_done()
+endif
 installed += [gdbg, libgdbg]
 libgdbg_dep = declare_dependency(link_with: libgdbg, include_directories: include_directories('include'))
 

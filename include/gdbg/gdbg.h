@@ -138,6 +138,10 @@ GDBG_CHECKED gdbg_status *gdbg_tensor_new(gdbg_dtype dtype, const int64_t *dims,
 GDBG_CHECKED gdbg_status *gdbg_tensor_new_strings(const int64_t *dims, size_t rank, const char *const *strings,
                                                   const size_t *sizes, size_t count, gdbg_tensor **out);
 
+// Casts as the program casts a feed: changing an integer's value, making a finite number infinite, or dropping an
+// imaginary part is an error.
+GDBG_CHECKED gdbg_status *gdbg_tensor_cast(const gdbg_tensor *tensor, gdbg_dtype dtype, gdbg_tensor **out);
+
 // Returns another reference to the same tensor.
 GDBG_API gdbg_tensor *gdbg_tensor_retain(const gdbg_tensor *tensor);
 GDBG_API void gdbg_tensor_release(gdbg_tensor *tensor);
@@ -163,6 +167,9 @@ typedef struct gdbg_node gdbg_node;
 GDBG_API size_t gdbg_graph_node_count(const gdbg_graph *graph);
 GDBG_API const gdbg_node *gdbg_graph_node(const gdbg_graph *graph, size_t index);
 GDBG_API const gdbg_node *gdbg_graph_find(const gdbg_graph *graph, const char *name);
+// The tensor that a name means in a request. `out_slot` may be NULL.
+GDBG_CHECKED gdbg_status *gdbg_graph_find_tensor(const gdbg_graph *graph, const char *name, const gdbg_node **out_node,
+                                                 size_t *out_slot);
 
 GDBG_API const char *gdbg_node_name(const gdbg_node *node);
 GDBG_API const char *gdbg_node_op(const gdbg_node *node);
@@ -220,6 +227,15 @@ GDBG_CHECKED gdbg_status *gdbg_session_extend(gdbg_session *session, const void 
 // The full names of the devices that a session can be opened on, the CPU first: a vector of GDBG_STRING.
 GDBG_CHECKED gdbg_status *gdbg_session_list_devices(const gdbg_session *session, gdbg_tensor **out);
 
+// What the program fetches by default: the signature's outputs, else the graph's own. A vector of GDBG_STRING.
+GDBG_CHECKED gdbg_status *gdbg_session_list_outputs(gdbg_session *session, gdbg_tensor **out);
+// The nodes that gdbg cannot run, those in functions as "node@function": a vector of GDBG_STRING.
+GDBG_CHECKED gdbg_status *gdbg_session_list_unsupported(gdbg_session *session, gdbg_tensor **out);
+
+// A variable, by the name of its node. One that is not initialised reads as NULL. A value must have its dtype.
+GDBG_CHECKED gdbg_status *gdbg_session_get_variable(gdbg_session *session, const char *name, gdbg_tensor **out);
+GDBG_CHECKED gdbg_status *gdbg_session_set_variable(gdbg_session *session, const char *name, const gdbg_tensor *value);
+
 // A MetaGraph's queue runners need no threads: they take their turns inside your runs. Stopping them is for good, and
 // closes their queues. It returns the error of a runner that had failed.
 GDBG_CHECKED gdbg_status *gdbg_session_start_queue_runners(gdbg_session *session);
@@ -240,6 +256,8 @@ typedef struct gdbg_request {
     // After this the run ends, between two nodes, with GDBG_ERROR_DEADLINE_EXCEEDED. 0 is no limit. Time spent at the
     // debugger's prompt does not count.
     uint64_t timeout_ms;
+    // For a wrapper's filter and prompt, in place of the name that the system has for the calling thread.
+    const char *thread_name;
 } gdbg_request;
 
 // Where and for how long each node of a run ran. It must not be read after its session has been freed.
@@ -284,6 +302,7 @@ typedef enum gdbg_ui {
     GDBG_UI_CURSES = 1,
     GDBG_UI_READLINE = 2, // which also reads commands from a pipe
     GDBG_UI_NONE = 3,     // no front end: each run is dumped
+    GDBG_UI_CALLS = 4,    // no front end: runs are remembered and not dumped, for gdbg_session_execute
 } gdbg_ui;
 
 typedef enum gdbg_action {
@@ -344,6 +363,9 @@ GDBG_CHECKED gdbg_status *gdbg_session_wrap(gdbg_session *session, const gdbg_de
 // The session inside a wrapper, whose runs are never debugged. Any other session is its own.
 GDBG_API gdbg_session *gdbg_session_inner(gdbg_session *session);
 
+// Whether it is a wrapper that still debugs: the user has not quit its prompt, and it has not been closed.
+GDBG_API bool gdbg_session_is_debugging(gdbg_session *session);
+
 // Whether output `slot` of `node` passes. It is not shown resources or variants, and must not use the session.
 typedef bool gdbg_tensor_filter(void *context, const gdbg_node *node, size_t slot, const gdbg_tensor *value);
 
@@ -361,6 +383,21 @@ GDBG_CHECKED gdbg_status *gdbg_session_add_tensor_filter_expression(gdbg_session
 // with what was injected. It needs a wrapper with a front end.
 GDBG_CHECKED gdbg_status *gdbg_session_invoke_node_stepper(gdbg_session *session, const gdbg_request *request,
                                                            bool restore_variable_values_on_exit, gdbg_tensor **out);
+
+// Commands ------------------------------------------------------------------------------------------------------------
+
+// What a command has answered. It may outlive its session.
+typedef struct gdbg_page gdbg_page;
+
+// Executes a command, such as "why" or "pt loss", at the end of a wrapper's latest run. Of several lines, it gives the
+// page of the last, or of the first that fails: a command's failure is a page, and no status. Afterwards the session is
+// at the end of its latest run again. A command that needs a run which the program has not asked for is an error.
+GDBG_CHECKED gdbg_status *gdbg_session_execute(gdbg_session *session, const char *command, gdbg_page **out);
+
+GDBG_API const char *gdbg_page_text(const gdbg_page *page); // plain UTF-8, each row ending in a newline
+GDBG_API const char *gdbg_page_json(const gdbg_page *page); // one object, as the program's --json prints it
+GDBG_API bool gdbg_page_failed(const gdbg_page *page);
+GDBG_API void gdbg_page_free(gdbg_page *page);
 
 #ifdef __cplusplus
 }

@@ -48,5 +48,5 @@ foreach elem, sources_of_elem : {'any': cuda_kernel_sources, 'f32': cuda_typed_s
     depfile: '@BASENAME@_' + elem + '.d').process(sources_of_elem)
 endforeach
 installed += shared_library('gdbg-cuda', cuda_host_sources, objects, name_prefix: '', install: true,
-  install_dir: plugin_folder, install_rpath: toolkit / 'lib64',
+  install_dir: wheel ? native_folder / 'runtime/cuda' : plugin_folder, install_rpath: toolkit / 'lib64',
   kwargs: common + {'dependencies': cuda_libraries})

@@ -188,6 +188,28 @@ gdbg_status *host_return(struct debugger *debugger) {
     return begin_visit(driver);
 }
 
+gdbg_status *host_borrow(struct debugger *debugger, struct session_snapshot **changes) {
+    struct driver *driver = &debugger->driver;
+    struct host *host = driver->host;
+    host->needs_call = false;
+    if (!host->left_as) return driver->timeline.forgets ? NULL : session_snapshot(driver->session, changes);
+    TRY(session_snapshot_changes(driver->session, host->left_as, changes));
+    if (host->left_at != store_version(store_of(driver))) store_restore(store_of(driver), host->left_as);
+    return NULL;
+}
+
+gdbg_status *host_give_back(struct debugger *debugger, const struct session_snapshot *changes) {
+    struct driver *driver = &debugger->driver;
+    struct host *host = driver->host;
+    host->needs_call = false;
+    if (host->runs == 0) return NULL;
+    AUTO(gdbg_status) error = host_finish_run(debugger);
+    if (driver->phase == PHASE_FAILED && driver->at.run == host->runs) status_free(STEAL(error)); // as it did before
+    TRY(host_return(debugger));
+    if (changes) TRY(session_restore(driver->session, changes));
+    return STEAL(error);
+}
+
 gdbg_status *host_withdraw_run(struct debugger *debugger, struct run **parked) {
     struct driver *driver = &debugger->driver;
     struct host *host = driver->host;

@@ -45,6 +45,11 @@ MUST_USE gdbg_status *host_offer_run(struct debugger *debugger, struct job *job)
 MUST_USE gdbg_status *host_finish_run(struct debugger *debugger);
 // Ends the call: an unfinished run is left where it stands, and others may use the session.
 MUST_USE gdbg_status *host_return(struct debugger *debugger);
+// Between two calls: puts the session back to the end of the latest run, so that a command can go from there. What the
+// program has changed since is left in `*changes`, which may then be NULL.
+MUST_USE gdbg_status *host_borrow(struct debugger *debugger, struct session_snapshot **changes);
+// Ends that, wherever the command has left things, and makes those changes again.
+MUST_USE gdbg_status *host_give_back(struct debugger *debugger, const struct session_snapshot *changes);
 // In place of host_return: takes the blocked run off the timeline, so that it can be offered again later. If it has
 // changed anything, `*parked` is a copy of it to go on from.
 MUST_USE gdbg_status *host_withdraw_run(struct debugger *debugger, struct run **parked);

@@ -5,6 +5,7 @@
 #include "src/commands/command.h"
 #include "src/commands/parse.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *contents(const char *path, struct text *out) {
@@ -160,6 +161,54 @@ static void every_command_has_help_and_an_example_that_works(void **state) {
     assert_int_equal(outcome.status, 0);
 }
 
+// A stand-in for Python, whose script runs unless it is only asked whether it has the package.
+static void use_python(const char *asked, const char *script) {
+    SCOPED(text) text = {0};
+    text_printf(&text, "#!/bin/sh\n[ \"$1\" != -c ] || exit %s\n%s\n", asked, script);
+    const char *path = scratch_file("python", text_string(&text));
+    assert_int_equal(chmod(path, 0700), 0);
+    setenv("GDBG_PYTHON", path, true); // NOLINT(concurrency-mt-unsafe)
+}
+
+static void scripts_and_keras_files_go_to_python(void **state) {
+    (void)state;
+    use_python("0", "echo \"$@\"; exit 7");
+    struct outcome outcome = program_run(WORDS("why", "--capture", "c", "--batch", "train.py", "--its-own"), NULL);
+    assert_string_equal(outcome.out, "-m gdbg why --capture c --batch train.py --its-own\n");
+    assert_int_equal(outcome.status, 7);
+    assert_int_equal(program_run(WORDS("diff", EXAMPLE_MODEL, "b.keras"), NULL).status, 7);
+    assert_int_equal(program_run(WORDS("show", "b.h5"), NULL).status, 7);
+    assert_int_equal(program_run(WORDS("show", EXAMPLE_MODEL, "--transcript", scratch_path("a.py")), NULL).status, 0);
+
+    SCOPED(text) back = {0};
+    text_printf(&back, "shift 2; exec '%s' \"$@\"", program_path());
+    use_python("0", text_string(&back));
+    outcome = program_run(WORDS("why", "train.py"), NULL);
+    assert_contains(outcome.err, "has not understood");
+    assert_int_equal(outcome.status, 2);
+
+    use_python("97", "exit 1");
+    outcome = program_run(WORDS("why", "--json", "train.py"), NULL);
+    assert_contains(outcome.out, "pip install");
+    assert_int_equal(outcome.status, 2);
+
+    setenv("GDBG_PYTHON", "no-such-python", true); // NOLINT(concurrency-mt-unsafe)
+    outcome = program_run(WORDS("why", "train.py"), NULL);
+    assert_contains(outcome.err, "no-such-python cannot be started");
+    assert_int_equal(outcome.status, 2);
+    unsetenv("GDBG_PYTHON"); // NOLINT(concurrency-mt-unsafe)
+}
+
+static void a_transcript_has_the_text_of_what_json_says(void **state) {
+    (void)state;
+    const char *path = scratch_path("transcript");
+    gdbg_json(0, WORDS(EXAMPLE, "--transcript", path), WORDS("run", "ni loss"));
+    SCOPED(text) text = {0};
+    assert_contains(contents(path, &text), "loss");
+    assert_null(strchr(text.data, '{'));
+    assert_contains(program_run(WORDS("show", EXAMPLE_MODEL, "--transcript", path), NULL).err, "--transcript");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_usage_names_the_word_at_fault),
@@ -175,6 +224,8 @@ int main(void) {
         cmocka_unit_test(back_and_forward_show_pages_again),
         cmocka_unit_test(the_seed_decides_random_feeds),
         cmocka_unit_test(every_command_has_help_and_an_example_that_works),
+        cmocka_unit_test(scripts_and_keras_files_go_to_python),
+        cmocka_unit_test(a_transcript_has_the_text_of_what_json_says),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -296,6 +296,51 @@ static void the_callers_floating_point_mode_is_kept_and_not_used(void **state) {
     gdbg_session_free(session);
 }
 
+static void variables_are_read_and_set_by_name(void **state) {
+    (void)state;
+    gdbg_session *session = session_of(COUNTER "unset = VarHandleOp(dtype=float32, shape=())");
+    gdbg_tensor *value = NULL, *five = scalar(5), *whole = NULL, *half = scalar(0.5F);
+    succeeds(gdbg_session_get_variable(session, "unset", &value));
+    assert_null(value);
+    succeeds(gdbg_session_set_variable(session, "total", five));
+    assert_true(run_float(session, "count", "step", 1) == 6);
+    succeeds(gdbg_session_get_variable(session, "total", &value));
+    assert_true(take_float(value) == 6);
+    fails(gdbg_session_get_variable(session, "count", &value), GDBG_ERROR_INVALID_ARGUMENT, "no variable");
+
+    fails(gdbg_tensor_cast(half, GDBG_INT32, &whole), GDBG_ERROR_INVALID_ARGUMENT, "0.5");
+    succeeds(gdbg_tensor_cast(five, GDBG_INT32, &whole));
+    assert_int_equal(*(const int32_t *)gdbg_tensor_data(whole), 5);
+    fails(gdbg_session_set_variable(session, "total", whole), GDBG_ERROR_INVALID_ARGUMENT, "int32");
+    assert_true(take_float(five) == 5);
+    gdbg_tensor_release(whole);
+    gdbg_tensor_release(half);
+    gdbg_session_free(session);
+}
+
+static void outputs_and_unsupported_nodes_are_listed(void **state) {
+    (void)state;
+    gdbg_session *session = session_of("x = Placeholder(dtype=float32)  y = Neg(x)");
+    gdbg_tensor *names = NULL;
+    succeeds(gdbg_session_list_outputs(session, &names));
+    assert_int_equal(gdbg_tensor_count(names), 1);
+    assert_string_equal(gdbg_tensor_string(names, 0, NULL), "y:0");
+    gdbg_tensor_release(names);
+
+    const char more[] = "node { name: 'odd' op: 'NoSuchOp' input: 'x' }";
+    succeeds(gdbg_session_extend(session, more, sizeof more - 1));
+    succeeds(gdbg_session_list_unsupported(session, &names));
+    assert_int_equal(gdbg_tensor_count(names), 1);
+    assert_string_equal(gdbg_tensor_string(names, 0, NULL), "odd");
+    gdbg_tensor_release(names);
+
+    const gdbg_node *node = NULL;
+    succeeds(gdbg_graph_find_tensor(gdbg_session_graph(session), "y:0", &node, NULL));
+    assert_string_equal(gdbg_node_op(node), "Neg");
+    fails(gdbg_graph_find_tensor(gdbg_session_graph(session), "z", &node, NULL), GDBG_ERROR_NOT_FOUND, "'z'");
+    gdbg_session_free(session);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tensors_keep_what_they_were_given),
@@ -311,6 +356,8 @@ int main(void) {
         cmocka_unit_test(queue_runners_start_and_stop),
         cmocka_unit_test(a_partial_run_runs_each_node_once),
         cmocka_unit_test(the_callers_floating_point_mode_is_kept_and_not_used),
+        cmocka_unit_test(variables_are_read_and_set_by_name),
+        cmocka_unit_test(outputs_and_unsupported_nodes_are_listed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -274,6 +274,83 @@ static void with_no_front_end_nothing_is_printed_or_handled(void **state) {
     assert_has(witness.found, "x:0");
 }
 
+// Commands
+
+static const char *answer_to(gdbg_session *session, const char *command, bool as_json) {
+    static char kept[4000];
+    gdbg_page *page = NULL;
+    succeeds(gdbg_session_execute(session, command, &page));
+    snprintf(kept, sizeof kept, "%s%s", gdbg_page_failed(page) ? "FAILED " : "",
+             as_json ? gdbg_page_json(page) : gdbg_page_text(page));
+    gdbg_page_free(page);
+    return kept;
+}
+
+static void a_command_gives_its_page_and_its_json(void **state) {
+    (void)state;
+    const char *root = temporary("calls");
+    gdbg_session *session =
+        wrapper_of(COUNTER "root = Sqrt(count)", (gdbg_debug_options){.dump_root = root, .ui_type = GDBG_UI_CALLS});
+    assert_has(answer_to(session, "lt", false), "FAILED error: nothing has run yet");
+    run_float(session, "root", "step", 4);
+    run_float(session, "root", "step", -13);
+    assert_int_equal(entries_in(root), 0);
+    assert_has(answer_to(session, "why", true), "\"node\": \"root\"");
+    assert_has(answer_to(session, "why", false), "-9");
+    assert_has(answer_to(session, "goto 1\npt root", true), "\"value\": 2");
+    assert_has(answer_to(session, "pt rot\nversion", true), "FAILED {\"error\": {\"code\": \"NotFound\"");
+    assert_string_equal(answer_to(session, "", true), "{}");
+
+    gdbg_page *page = NULL;
+    fails(gdbg_session_execute(session, "run", &page), GDBG_ERROR_FAILED_PRECONDITION, "has not asked for");
+    fails(gdbg_session_execute(gdbg_session_inner(session), "lt", &page), GDBG_ERROR_FAILED_PRECONDITION, "wrapper");
+    assert_true(run_float(session, "count", "step", 10) == 1);
+    assert_true(gdbg_session_is_debugging(session));
+    succeeds(gdbg_session_close(session));
+    assert_false(gdbg_session_is_debugging(session));
+    fails(gdbg_session_execute(session, "lt", &page), GDBG_ERROR_FAILED_PRECONDITION, "closed");
+    gdbg_session_free(session);
+}
+
+static void a_command_loses_nothing_that_the_program_has_changed(void **state) {
+    (void)state;
+    gdbg_session *session = wrapper_of(COUNTER, (gdbg_debug_options){.ui_type = GDBG_UI_CALLS});
+    run_float(session, "count", "step", 1);
+    run_float(session, "count", "step", 2);
+    run_float(gdbg_session_inner(session), "count", "step", 100);
+    assert_has(answer_to(session, "goto 1\npt count", true), "\"value\": 1");
+    assert_has(answer_to(session, "version", true), "version");
+    assert_true(run_float(session, "count", "step", 4) == 107);
+    assert_has(answer_to(session, "goto 1\ngoto 3\npt count", true), "\"value\": 107");
+    gdbg_session_free(session);
+}
+
+static void why_explains_a_failed_run(void **state) {
+    (void)state;
+    gdbg_session *session = wrapper_of(COUNTER "root = Sqrt(count)  checked = CheckNumerics(root, message='oops')",
+                                       (gdbg_debug_options){.ui_type = GDBG_UI_CALLS});
+    fails(try_run(&(struct simple_run){session, "checked", "step", -1}), GDBG_ERROR_INVALID_ARGUMENT, "oops");
+    assert_has(answer_to(session, "why", true), "oops");
+    assert_has(answer_to(session, "why", true), "\"root\"");
+    assert_true(run_float(session, "checked", "step", 10) == 3);
+    gdbg_session_free(session);
+}
+
+static void a_request_can_name_its_thread(void **state) {
+    (void)state;
+    struct witness witness = {0};
+    gdbg_debug_options options = witnessed(&witness);
+    options.thread_name_filter = "Thread-1 \\(train_model\\)";
+    gdbg_session *session = wrapper_of(COUNTER, options);
+    gdbg_request request = GDBG_INIT(gdbg_request, .targets = NAMES("read"), .target_count = 1);
+    succeeds(gdbg_session_run(session, &request, NULL, NULL));
+    assert_int_equal(witness.starts, 0);
+    request.thread_name = "Thread-1 (train_model)";
+    succeeds(gdbg_session_run(session, &request, NULL, NULL));
+    assert_string_equal(witness.thread, request.thread_name);
+    gdbg_session_free(session);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_dump_root_is_cleaned_up_unless_kept),
@@ -285,6 +362,10 @@ int main(void) {
         cmocka_unit_test(the_dump_limit_drops_older_runs),
         cmocka_unit_test(parts_of_a_run_and_added_nodes_are_debugged),
         cmocka_unit_test(with_no_front_end_nothing_is_printed_or_handled),
+        cmocka_unit_test(a_command_gives_its_page_and_its_json),
+        cmocka_unit_test(a_command_loses_nothing_that_the_program_has_changed),
+        cmocka_unit_test(why_explains_a_failed_run),
+        cmocka_unit_test(a_request_can_name_its_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

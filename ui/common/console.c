@@ -2,6 +2,7 @@
 
 #include "src/page/error.h"
 
+#include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -69,6 +70,12 @@ struct screen console_screen(void) {
 void console_free(struct console *console) {
     text_free(&console->unread);
     message_log_free(&console->messages);
+    if (console->transcript) fclose(STEAL(console->transcript));
+}
+
+gdbg_status *console_open_transcript(struct console *console, const char *path) {
+    console->transcript = fopen(path, "wxe");
+    return console->transcript ? NULL : status_errno(errno, "--transcript: cannot create %s", path);
 }
 
 static void clear_progress(struct console *console) {
@@ -106,7 +113,13 @@ static void show_no_memory(struct console *console) {
 void console_show(struct console *console, const struct page *page, bool failed) {
     clear_progress(console);
     AUTO(gdbg_status) error = write_page(console, page, failed && !console->json ? stderr : stdout);
+    if (!error && console->transcript) error = write_page(console, page, console->transcript);
     if (error) show_no_memory(console);
+    if (console->transcript && (fflush(console->transcript) != 0 || ferror(console->transcript))) {
+        fputs("error: the transcript could not be written\n", stderr);
+        fclose(STEAL(console->transcript));
+        console->lost_text = true;
+    }
     console->output_failed |= fflush(stdout) != 0 || ferror(stdout);
 }
 

@@ -15,16 +15,18 @@ struct console {
     bool json;
     bool progress_shown;
     bool output_failed; // standard output is closed or full
-    bool lost_text;     // a page or a command, for want of memory
+    bool lost_text;     // a page or a command, for want of memory or of room for the transcript
     bool among_threads; // another thread may get a signal, or set the flags, so a wait has to look at them
     atomic_bool *interrupt;
     const atomic_int *termination; // nonzero once a signal has asked the program to end
     struct text unread;            // commands from a pipe that the conversation ended before
+    FILE *transcript;              // gets the text of each page, or is NULL
     struct message_log messages;
     struct full_screen full_screen;
 };
 
 void console_free(struct console *console);
+MUST_USE gdbg_status *console_open_transcript(struct console *console, const char *path);
 
 struct notifier console_notifier(struct console *console);
 struct page_sink console_sink(struct console *console);

@@ -25,7 +25,7 @@ struct gdbg_call {
     // Under a wrapper.
     struct wrapper *wrapper;
     uint64_t number;
-    char thread[16];
+    char thread[64];
     gdbg_action action;
     bool insists;               // on the stepper, whatever the filter and on_run_start would say
     bool restores;              // of GDBG_ACTION_STEP

@@ -1,6 +1,9 @@
 // The public calls on graphs and nodes.
 #include "runtime/export/graph_def.h"
+#include "runtime/graph/names.h"
 #include "runtime/import/extend.h"
+#include "src/job/graph_hints.h"
+#include "src/job/options.h"
 #include "ui/library/api_entry.h"
 #include "ui/library/engine.h"
 
@@ -41,6 +44,55 @@ gdbg_status *gdbg_session_extend(gdbg_session *session, const void *graph_def, s
     return status;
 }
 
+typedef gdbg_status *name_finder(struct session *session, struct arena *arena, string_list *names);
+
+static gdbg_status *list_names(const gdbg_session *session, name_finder *find, gdbg_tensor **out) {
+    SCOPED(api_entry) api = api_enter();
+    struct caller caller = {0};
+    SCOPED(turn) turn = {0};
+    TRY(engine_take(session->engine, &caller, &turn));
+    SCOPED(arena) arena = {0};
+    AUTO_FREE string_list names = {0};
+    TRY(find(session->engine->session, &arena, &names));
+    return string_vector(names.items, names.count, out);
+}
+
+static gdbg_status *add_name(string_list *names, const char *name) {
+    TRY(ALLOCATED(name));
+    return VEC_PUSH(names, name);
+}
+
+static gdbg_status *find_outputs(struct session *session, struct arena *arena, string_list *names) {
+    SCOPED(natural_outputs) outputs = {0};
+    TRY(find_natural_outputs(session, &outputs));
+    for (size_t i = 0; i < outputs.tensors.count; i++)
+        TRY(add_name(names, arena_printf(arena, "%s%s", EDGE_ARGS(outputs.tensors.items[i]))));
+    return NULL;
+}
+
+static gdbg_status *find_unsupported(struct session *session, struct arena *arena, string_list *names) {
+    const struct model *model = session_model(session);
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct node *node = model->nodes.items[id];
+        if (session_can_run(session, node) && !node->defect) continue;
+        const char *function = node->graph->name;
+        TRY(add_name(names, function ? arena_printf(arena, "%s@%s", node->name, function) : node->name));
+    }
+    return NULL;
+}
+
+gdbg_status *gdbg_session_list_outputs(gdbg_session *session, gdbg_tensor **out) {
+    REQUIRE_SESSION(session);
+    REQUIRE(out);
+    return list_names(session, find_outputs, out);
+}
+
+gdbg_status *gdbg_session_list_unsupported(gdbg_session *session, gdbg_tensor **out) {
+    REQUIRE_SESSION(session);
+    REQUIRE(out);
+    return list_names(session, find_unsupported, out);
+}
+
 size_t gdbg_graph_node_count(const gdbg_graph *graph) {
     graphs_lock();
     size_t count = graph->model->main.nodes.count;
@@ -61,6 +113,21 @@ const gdbg_node *gdbg_graph_find(const gdbg_graph *graph, const char *name) {
     const struct node *node = graph_node(&graph->model->main, bytes_of(name));
     graphs_unlock();
     return public_node(node);
+}
+
+gdbg_status *gdbg_graph_find_tensor(const gdbg_graph *graph, const char *name, const gdbg_node **out_node,
+                                    size_t *out_slot) {
+    REQUIRE(graph);
+    REQUIRE(name);
+    REQUIRE(out_node);
+    struct edge tensor = {0};
+    graphs_lock();
+    gdbg_status *status = model_find_tensor(graph->model, name, &tensor);
+    graphs_unlock();
+    TRY(status);
+    *out_node = public_node(tensor.node);
+    if (out_slot) *out_slot = (size_t)tensor.slot;
+    return NULL;
 }
 
 const char *gdbg_node_name(const gdbg_node *node) { return own_node(node)->name; }

@@ -3,6 +3,7 @@ library_sources = files(
   'call.c',
   'call_view.c',
   'engine.c',
+  'execute.c',
   'forks.c',
   'front_end.c',
   'graph.c',
@@ -10,5 +11,6 @@ library_sources = files(
   'session_lock.c',
   'shared_debugger.c',
   'values.c',
+  'variables.c',
   'wrapper.c',
 )

@@ -58,7 +58,7 @@ gdbg_status *shared_debugger_new(struct engine *engine, const gdbg_debug_options
     shared->is_free = true;
     shared->host = (struct host){wait_on_queue, check_caller, note_moving, shared};
     shared->notifier = (struct notifier){tell_program, NULL, ignore_progress, engine, &shared->interrupt};
-    if (options->ui_type != GDBG_UI_NONE) {
+    if (options->ui_type != GDBG_UI_NONE && options->ui_type != GDBG_UI_CALLS) {
         TRY(NEW(shared->front, 1));
         front_end_init(shared->front, options->ui_type);
         shared->notifier = console_notifier(&shared->front->console);
@@ -71,7 +71,7 @@ gdbg_status *shared_debugger_new(struct engine *engine, const gdbg_debug_options
         .thread_filter =
             arena_string(&shared->strings, bytes_of(options->thread_name_filter ? options->thread_name_filter : "")),
         .keep_dumps = options->keep_dumps,
-        .plain = !shared->front};
+        .plain = options->ui_type == GDBG_UI_NONE};
     TRY(ALLOCATED(own->thread_filter));
     TRY(keep_path(&shared->strings, options->dump_root, &own->dump_root));
     TRY(keep_path(&shared->strings, options->log_usage, &own->usage_log));
@@ -148,7 +148,7 @@ static gdbg_status *make_job(const gdbg_call *call, struct job **out) {
     AUTO(job) job = NULL;
     TRY(NEW(job, 1));
     *job = (struct job){.is_call = true, .plan = call->plan};
-    memcpy(job->thread, call->thread, sizeof job->thread);
+    memcpy(job->thread, call->thread, sizeof job->thread - 1);
     const struct run_request *request = plan_request(call->plan);
     for (size_t i = 0; i < request->feed_count; i++) {
         TRY(VEC_PUSH(&job->feeds, (struct feed){request->feeds[i], call->feeds.items[i]}));
@@ -225,7 +225,9 @@ static gdbg_status *debug_call(struct shared_debugger *shared, gdbg_call *call) 
     TRY(make_job(call, &job));
     TRY(host_offer_run(debugger, job));
 
-    struct run_order order = {.selection = call->selection, .unwatched = call->action == GDBG_ACTION_PROFILE};
+    // What is remembered can be replayed, so it need not be dumped.
+    struct run_order order = {.selection = call->selection,
+                              .unwatched = call->action == GDBG_ACTION_PROFILE || !shared->options.plain};
     AUTO(gdbg_status) error = NULL;
     error = shared->front ? run_at_prompt(shared, call) : unless_run_ended(shared, debugger_run(debugger, &order));
     if (!error && shared->host.withdraws) return host_withdraw_run(debugger, &call->parked);
@@ -261,8 +263,12 @@ static gdbg_status *run_in_turn(struct shared_debugger *shared, gdbg_call *call)
     return status;
 }
 
+bool shared_debugger_is_wanted(const struct shared_debugger *shared) {
+    return !shared->over && !(shared->front && shared->front->left);
+}
+
 static bool is_debugging(const struct shared_debugger *shared, const gdbg_call *call) {
-    return !shared->over && (!shared->front || !shared->front->left || call->insists);
+    return call->insists ? !shared->over : shared_debugger_is_wanted(shared);
 }
 
 gdbg_status *shared_debugger_run(struct shared_debugger *shared, gdbg_call *call) {

@@ -7,7 +7,7 @@
 
 struct shared_debugger {
     struct engine *engine;
-    struct front_end *front; // NULL for GDBG_UI_NONE
+    struct front_end *front; // NULL for GDBG_UI_NONE and GDBG_UI_CALLS
 
     // For whoever has the session lock.
     struct debugger *debugger; // NULL once debugging is over
@@ -34,6 +34,9 @@ MUST_USE gdbg_status *shared_debugger_new(struct engine *engine, const gdbg_debu
 // then holds the run's dump, if there is one, until shared_debugger_forget_dump.
 MUST_USE gdbg_status *shared_debugger_run(struct shared_debugger *shared, gdbg_call *call);
 void shared_debugger_forget_dump(struct shared_debugger *shared, gdbg_call *call);
+
+// Whether debugging goes on, and the user has not left the prompt.
+bool shared_debugger_is_wanted(const struct shared_debugger *shared);
 
 // To change the debugger between runs. Fails if debugging is over.
 MUST_USE gdbg_status *shared_debugger_take(struct shared_debugger *shared, struct caller *caller);

@@ -2,6 +2,7 @@
 #include "ui/library/values.h"
 
 #include "base/memory.h"
+#include "src/values/value.h"
 #include "ui/library/api_entry.h"
 
 #define SAME(public, own) _Static_assert((int)(public) == (int)(own), #public " is a promise")
@@ -88,6 +89,14 @@ gdbg_status *gdbg_tensor_new_strings(const int64_t *dims, size_t rank, const cha
 
 gdbg_status *string_vector(const char *const *strings, size_t count, gdbg_tensor **out) {
     return gdbg_tensor_new_strings(&(int64_t){(int64_t)count}, 1, strings, NULL, count, out);
+}
+
+gdbg_status *gdbg_tensor_cast(const gdbg_tensor *tensor, gdbg_dtype dtype, gdbg_tensor **out) {
+    REQUIRE(tensor);
+    REQUIRE(out);
+    if (own_dtype(dtype) == DT_INVALID) return INVALID("%d is not a dtype", (int)dtype);
+    SCOPED(api_entry) api = api_enter();
+    return value_cast((gdbg_tensor *)tensor, own_dtype(dtype), out);
 }
 
 gdbg_tensor *gdbg_tensor_retain(const gdbg_tensor *tensor) { return tensor_retain((gdbg_tensor *)tensor); }

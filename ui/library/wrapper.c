@@ -65,7 +65,7 @@ gdbg_status *gdbg_session_wrap(gdbg_session *session, const gdbg_debug_options *
     TRY(NEW(wrapper, 1));
     const gdbg_debug_options *own = &wrapper->options;
     TRY(READ_STRUCT(gdbg_debug_options, context, options, &wrapper->options));
-    if ((unsigned)own->ui_type > GDBG_UI_NONE) return INVALID("%d is not a ui_type", (int)own->ui_type);
+    if ((unsigned)own->ui_type > GDBG_UI_CALLS) return INVALID("%d is not a ui_type", (int)own->ui_type);
     TRY(status_prefix(regex_compile(bytes_of(own->thread_name_filter ? own->thread_name_filter : ""), REGEX_FROM_START,
                                     &wrapper->thread_filter),
                       "thread_name_filter"));
@@ -83,16 +83,32 @@ gdbg_status *gdbg_session_wrap(gdbg_session *session, const gdbg_debug_options *
 
 gdbg_session *gdbg_session_inner(gdbg_session *session) { return session->wrapper ? session->wrapper->inner : session; }
 
+struct shared_debugger *wrapper_debugger(const struct wrapper *wrapper) {
+    return wrapper->shared;
+}
+
+bool gdbg_session_is_debugging(gdbg_session *session) {
+    if (!session || !session->wrapper || is_inherited(session->engine->generation)) return false;
+    struct caller caller = {0};
+    SCOPED(turn) turn = {0};
+    if (!session_lock_is_mine(&session->engine->lock) && !status_ok(engine_take(session->engine, &caller, &turn)))
+        return false;
+    return shared_debugger_is_wanted(session->wrapper->shared);
+}
+
 // Runs
 
 gdbg_status *wrapper_wants(const struct wrapper *wrapper, gdbg_call *call, bool *out) {
-    if (gettid() == getpid())
+    if (call->request.thread_name)
+        snprintf(call->thread, sizeof call->thread, "%s", call->request.thread_name);
+    else if (gettid() == getpid())
         snprintf(call->thread, sizeof call->thread, MAIN_THREAD_NAME);
     else
         pthread_getname_np(pthread_self(), call->thread, sizeof call->thread);
     *out = call->insists;
     if (*out || !(call->request.fetch_count + plan_request(call->plan)->target_count)) return NULL;
-    return regex_test(wrapper->thread_filter, bytes_of(call->thread), out);
+    const char *name = call->request.thread_name ? call->request.thread_name : call->thread;
+    return regex_test(wrapper->thread_filter, bytes_of(name), out);
 }
 
 static gdbg_status *choose_action(const struct wrapper *wrapper, gdbg_call *call) {
@@ -105,7 +121,7 @@ static gdbg_status *choose_action(const struct wrapper *wrapper, gdbg_call *call
     if (call->action < GDBG_ACTION_DEBUG || call->action > GDBG_ACTION_STEP)
         return INVALID("on_run_start has answered %d, which is not a gdbg_action", (int)call->action);
     if (call->action == GDBG_ACTION_STEP && !wrapper->shared->front)
-        return status_new(GDBG_FAILED_PRECONDITION, "the stepper needs a front end, and ui_type is GDBG_UI_NONE");
+        return status_new(GDBG_FAILED_PRECONDITION, "the stepper needs a front end, and this ui_type has none");
     call->timed |= call->action == GDBG_ACTION_PROFILE;
     return NULL;
 }

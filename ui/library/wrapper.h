@@ -8,6 +8,8 @@ MUST_USE gdbg_status *wrapper_wants(const struct wrapper *wrapper, gdbg_call *ca
 // Does the call's run between its callbacks, and leaves the run's own failure in it. The session lock must not be held.
 MUST_USE gdbg_status *wrapper_run(struct wrapper *wrapper, gdbg_call *call);
 
+struct shared_debugger *wrapper_debugger(const struct wrapper *wrapper);
+
 MUST_USE gdbg_status *wrapper_close(struct wrapper *wrapper);
 // Frees the session inside too.
 void wrapper_free(struct wrapper *wrapper);

@@ -72,6 +72,7 @@ static const struct flag_def flags[] = {
     {"ex", "CMD", FLAG_COMMAND, 0, BROWSING, "Execute a command."},
     {"x", "FILE", FLAG_SCRIPT, 0, BROWSING, "Execute a file of commands."},
     {"json", NULL, FLAG_SWITCH, AT(debugger.json), ALWAYS, "Print one JSON object for each command."},
+    {"transcript", "FILE", FLAG_STRING, AT(transcript), ALWAYS, "Also write each page, as text, to a new file."},
     {"out", "F.npz", FLAG_STRING, AT(out), RUNNING, "Write the last run's fetches at exit."},
     {"log-usage", "FILE", FLAG_STRING, AT(debugger.usage_log), BROWSING,
      "Append each command and its duration to a file."},

@@ -26,7 +26,7 @@ struct arguments {
     enum action action;
     struct debugger_options debugger;
     VEC(struct script_item) script;
-    const char *out, *ui, *events;
+    const char *out, *ui, *events, *transcript;
     const char *other; // diff's second operand
     char *devices[2];  // of its two sides, or NULL
     double rtol;

@@ -8,6 +8,7 @@
 #include "ui/curses/full_screen.h"
 #include "ui/program/arguments.h"
 #include "ui/program/diff.h"
+#include "ui/program/python.h"
 #include "ui/program/show.h"
 #include "ui/readline/readline.h"
 
@@ -103,11 +104,17 @@ static int compare(const struct arguments *arguments, struct console *console) {
     return verdict && exit_status != EXIT_INTERRUPTED ? verdict : exit_status;
 }
 
-static int act(int argc, char **argv) {
+// `refusal` is why the command line needed Python and has not gone there, or NULL.
+static int act(int argc, char **argv, gdbg_status *refusal) {
     SCOPED(arguments) arguments = {0};
     gdbg_status *error = arguments_parse(argc, argv, &arguments);
     SCOPED(console) console = {
         .json = arguments.debugger.json, .interrupt = &signals_interrupt, .termination = &signals_termination};
+    if (refusal) {
+        status_free(error);
+        error = refusal;
+    }
+    if (!error && arguments.transcript) error = console_open_transcript(&console, arguments.transcript);
     if (error) return fail(&console, error, EXIT_BAD_INPUT);
     memory_limit_set(arguments.memory_limit, buffer_pool_trim);
     int exit_status = 0;
@@ -129,6 +136,7 @@ static int act(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    gdbg_status *refusal = python_take_over(argv); // first, so that a script gets the user's environment and signals
     // NOLINTBEGIN(concurrency-mt-unsafe): no thread has started
     // OpenBLAS, loaded on first use, must start no threads of its own: gdbg's pool calls it on tiles.
     setenv("OPENBLAS_NUM_THREADS", "1", true);
@@ -137,7 +145,7 @@ int main(int argc, char **argv) {
     // NOLINTEND(concurrency-mt-unsafe)
     signals_install();
     interrupt_heed(&signals_interrupt);
-    int exit_status = act(argc, argv);
+    int exit_status = act(argc, argv, refusal);
     signals_pass_on();
     return exit_status;
 }

@@ -2,5 +2,6 @@ program_sources = files(
   'arguments.c',
   'diff.c',
   'main.c',
+  'python.c',
   'show.c',
 )
