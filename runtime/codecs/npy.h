@@ -22,4 +22,6 @@ void named_tensors_free(struct named_tensors *tensors);
 
 // Appends the archive's arrays to `out`, in its order.
 MUST_USE gdbg_status *npz_read(const char *path, struct named_tensors *out);
+// The same for their names alone: the tensors are NULL.
+MUST_USE gdbg_status *npz_list(const char *path, struct named_tensors *out);
 MUST_USE gdbg_status *npz_write(const char *path, const struct named_tensors *tensors);

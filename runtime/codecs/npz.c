@@ -43,13 +43,7 @@ static gdbg_status *read_member(void *member, void *to, size_t size) {
     return (size_t)got == size ? NULL : status_new(GDBG_DATA_LOSS, "cut short");
 }
 
-static gdbg_status *read_array(zip_t *archive, const zip_stat_t *info, struct named_tensors *out) {
-    AUTO(zip_file) member = zip_fopen_index(archive, info->index, 0);
-    if (!member) return zip_failure(zip_get_error(archive));
-    AUTO(gdbg_tensor) tensor = NULL;
-    TRY(npy_decode(&(struct npy_input){read_member, member, info->size}, &tensor));
-    // The checksum is tested only by a read that meets the end.
-    if (zip_fread(member, &(char){0}, 1) < 0) return zip_failure(zip_file_get_error(member));
+static gdbg_status *add_member(const zip_stat_t *info, gdbg_tensor *tensor, struct named_tensors *out) {
     size_t length = strlen(info->name), suffix = strlen(member_suffix);
     if (length >= suffix && strcmp(info->name + length - suffix, member_suffix) == 0) length -= suffix;
     AUTO_FREE char *name = memory_string((struct bytes){info->name, length});
@@ -57,7 +51,17 @@ static gdbg_status *read_array(zip_t *archive, const zip_stat_t *info, struct na
     return named_tensors_add(out, name, tensor);
 }
 
-static gdbg_status *read_archive(struct bytes bytes, struct named_tensors *out) {
+static gdbg_status *read_array(zip_t *archive, const zip_stat_t *info, struct named_tensors *out) {
+    AUTO(zip_file) member = zip_fopen_index(archive, info->index, 0);
+    if (!member) return zip_failure(zip_get_error(archive));
+    AUTO(gdbg_tensor) tensor = NULL;
+    TRY(npy_decode(&(struct npy_input){read_member, member, info->size}, &tensor));
+    // The checksum is tested only by a read that meets the end.
+    if (zip_fread(member, &(char){0}, 1) < 0) return zip_failure(zip_file_get_error(member));
+    return add_member(info, tensor, out);
+}
+
+static gdbg_status *read_archive(struct bytes bytes, bool only_names, struct named_tensors *out) {
     if (bytes.size == 0) return INVALID("the file is empty");
     if (bytes_start_with(bytes, bytes_of("\x93NUMPY"))) return INVALID("a .npy file, which has one array and no names");
     AUTO(zip_source) source = NULL;
@@ -66,16 +70,21 @@ static gdbg_status *read_archive(struct bytes bytes, struct named_tensors *out) 
     for (zip_int64_t i = 0, count = zip_get_num_entries(archive, 0); i < count; i++) {
         zip_stat_t info;
         if (zip_stat_index(archive, (zip_uint64_t)i, 0, &info) != 0) return zip_failure(zip_get_error(archive));
-        TRY(status_prefix(read_array(archive, &info, out), "%s", info.name));
+        TRY(status_prefix(only_names ? add_member(&info, NULL, out) : read_array(archive, &info, out), "%s",
+                          info.name));
     }
     return NULL;
 }
 
-gdbg_status *npz_read(const char *path, struct named_tensors *out) {
+static gdbg_status *read_file(const char *path, bool only_names, struct named_tensors *out) {
     AUTO(mapped_file) file = NULL;
     TRY(mapped_file_open(path, &file));
-    return mapped_file_check(file, status_prefix(read_archive(file->bytes, out), "%s", path));
+    return mapped_file_check(file, status_prefix(read_archive(file->bytes, only_names, out), "%s", path));
 }
+
+gdbg_status *npz_read(const char *path, struct named_tensors *out) { return read_file(path, false, out); }
+
+gdbg_status *npz_list(const char *path, struct named_tensors *out) { return read_file(path, true, out); }
 
 // The archive reads `output` only when it is closed.
 static gdbg_status *add_array(zip_t *archive, const struct named_tensor *array, struct npy_output *output) {

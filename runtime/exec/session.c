@@ -82,7 +82,7 @@ static gdbg_status *excuse(const struct kernel_env *env, const struct startup_ru
     return NULL;
 }
 
-gdbg_status *session_start_up(struct session *session) {
+static gdbg_status *put_stored_variables(struct session *session) {
     const struct model *model = session->model;
     for (size_t i = 0; i < model->stored_variables.count; i++) {
         const struct stored_variable *stored = &model->stored_variables.items[i];
@@ -90,6 +90,12 @@ gdbg_status *session_start_up(struct session *session) {
         TRY(variable_slot(session->env.store, stored->node, &id));
         TRY(variable_assign(session->env.store, id, stored->value));
     }
+    return NULL;
+}
+
+gdbg_status *session_start_up(struct session *session) {
+    const struct model *model = session->model;
+    TRY(put_stored_variables(session));
     for (size_t i = 0; i < model->startup_runs.count; i++) {
         const struct startup_run *run = &model->startup_runs.items[i];
         struct run_request request = {.feeds = run->feeds,
@@ -99,7 +105,8 @@ gdbg_status *session_start_up(struct session *session) {
         gdbg_status *failure = status_prefix(session_run(session, &request, run->values, NULL), "%s", run->purpose);
         TRY(failure && run->optional ? excuse(&session->env, run, failure) : failure);
     }
-    return NULL;
+    // A capture's initialisers ran long before its variables were recorded.
+    return model->capture ? put_stored_variables(session) : NULL;
 }
 
 const struct model *session_model(const struct session *session) { return session->model; }

@@ -87,6 +87,7 @@ struct model {
     node_list restored_variables;
     VEC(struct checkpoint_extra) checkpoint_extras;
     const struct node *restore_op; // of the model's own saver, or NULL
+    const struct capture *capture; // that it came in (capture.h), or NULL
     VEC(const char *) notices;     // what the user should hear about the loading: choices made, parts left out
 
     VEC(struct source_file *) source_files; // that the nodes' stacks name (source.h)

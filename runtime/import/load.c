@@ -4,6 +4,7 @@
 #include "runtime/checkpoint/paths.h"
 #include "runtime/codecs/foreign.h"
 #include "runtime/graph/builder.h"
+#include "runtime/import/capture.h"
 #include "runtime/import/debug_info.h"
 #include "runtime/import/detect.h"
 #include "runtime/import/events.h"
@@ -22,6 +23,7 @@ struct loader {
     struct model_files files;
     struct mapped_file *file; // files.graph
     bool in_memory;           // so nothing lies beside it
+    const char *capture;      // its folder, or NULL
     struct file_format format;
     Pb__MetaGraphDef *meta_graph; // without its graph; NULL for a bare GraphDef
 };
@@ -60,6 +62,29 @@ static gdbg_status *open_model(struct loader *loader, const char *path) {
     TRY(ALLOCATED(expected));
     bool is_obvious = loader->format.kind == FILE_SAVED_MODEL && strcmp(graph, expected) == 0;
     return is_folder && !is_obvious ? model_add_notice(loader->model, "using the graph in %s", graph) : NULL;
+}
+
+// A folder that has no graph of its own may hold captures, whose models must not be taken for plain ones.
+static gdbg_status *open_model_or_capture(struct loader *loader, const char *path) {
+    struct arena *arena = &loader->arena;
+    TRY(capture_locate(arena, path, &loader->capture));
+    if (!loader->capture) {
+        AUTO(gdbg_status) failure = open_model(loader, path);
+        const char *found_in = failure ? NULL : path_folder(arena, loader->files.graph), *owner = NULL;
+        if (found_in) TRY(capture_locate(arena, found_in, &owner));
+        if (path_is_folder(path) && (failure || owner)) TRY(capture_locate_within(arena, path, &loader->capture));
+        if (!loader->capture && path_is_folder(path)) loader->capture = owner;
+        if (!loader->capture) return STEAL(failure);
+        loader->model->notices.count = 0;
+        TRY(model_add_notice(loader->model, "using the capture in %s", loader->capture));
+    }
+    if (loader->options.checkpoint)
+        return INVALID("%s: a capture has its own variables, and takes no checkpoint", path);
+    loader->files = (struct model_files){0};
+    TRY(capture_model_path(arena, loader->capture, &loader->files.graph));
+    TRY(open_graph_file(loader));
+    bool is_graph = loader->format.kind == FILE_GRAPH_DEF || loader->format.kind == FILE_ONNX;
+    return is_graph ? NULL : INVALID("%s: a capture's model must be a GraphDef or an ONNX file", loader->files.graph);
 }
 
 // Importing it
@@ -186,6 +211,10 @@ static gdbg_status *complete(struct loader *loader, const char *path, struct mod
     TRY(note_side_files(loader));
     // Last, since the keys of the signature in use hide nodes of the same name.
     TRY(status_prefix(signatures_choose(model, loader->options.signature), "%s", path));
+    if (loader->capture) {
+        TRY(ALLOCATED(model->format = arena_printf(&model->arena, "capture (%s)", model->format)));
+        TRY(capture_import(model, loader->capture));
+    }
     *out = STEAL(loader->model);
     return NULL;
 }
@@ -193,7 +222,7 @@ static gdbg_status *complete(struct loader *loader, const char *path, struct mod
 gdbg_status *model_load(const char *path, const struct load_options *options, struct model **out) {
     SCOPED(loader) loader = {options ? *options : (struct load_options){0}};
     TRY(model_new(&loader.model));
-    TRY(open_model(&loader, path));
+    TRY(open_model_or_capture(&loader, path));
     gdbg_status *outcome = status_prefix(import_graph(&loader, loader.file), "%s", loader.files.graph);
     // A log may be growing, and its records have checksums.
     TRY(loader.format.kind == FILE_EVENTS ? outcome : mapped_file_check(loader.file, outcome));

@@ -3,6 +3,7 @@
 
 #include "src/debugger/moving.h"
 #include "src/debugger/running.h"
+#include "src/views/capture_view.h"
 #include "src/views/why_view.h"
 
 struct why_args {
@@ -12,7 +13,7 @@ struct why_args {
 
 // A run's error is the answer, but if it names no origin and the failed node was given NaN or Inf, there is more to
 // say.
-static gdbg_status *show_answer(struct shell *shell, struct why_answer answer, struct page *page) {
+static gdbg_status *show_finding(struct shell *shell, struct why_answer answer, struct page *page) {
     struct debugger *debugger = shell->debugger;
     const gdbg_status *failure =
         !answer.question->tensor && debugger->driver.phase == PHASE_FAILED ? shell->failure : NULL;
@@ -23,23 +24,38 @@ static gdbg_status *show_answer(struct shell *shell, struct why_answer answer, s
     return why_view(&answer, page);
 }
 
+// A replay in which nothing is found does not clear a program that went wrong. `*fault` is how it did, if so.
+static gdbg_status *show_answer(struct shell *shell, struct why_answer answer, struct departure *fault,
+                                struct page *page) {
+    const struct debugger *debugger = shell->debugger;
+    const struct model *model = debugger_model(debugger);
+    if (!answer.question->tensor && !answer.verdict->origins.count && debugger->driver.phase != PHASE_FAILED)
+        TRY(find_recorded_fault(model, fault));
+    recorded_fault_view(model, fault, page);
+    answer.is_of_replay_alone = fault->run || debugger->fidelity.departure.run;
+    TRY(show_finding(shell, answer, page));
+    fidelity_view(model, &debugger->fidelity, page);
+    return NULL;
+}
+
 static gdbg_status *why(struct shell *shell, const void *untyped, struct page *page) {
     const struct why_args *args = untyped;
     SCOPED(verdict) verdict = {0};
     TRY(debugger_why(shell->debugger, &args->question, &verdict));
-    return show_answer(shell, (struct why_answer){&args->question, &verdict, args->all}, page);
+    return show_answer(shell, (struct why_answer){&args->question, &verdict, args->all}, &(struct departure){0}, page);
 }
 
 // Runs until a fetch is bad or a run fails. Unless the user has said how long, that is for all of the data at least.
 static gdbg_status *hunt(struct shell *shell, struct data_pass *pass) {
     enum { LEAST_RUNS = 1000 };
     struct debugger *debugger = shell->debugger;
-    struct run_order order = {.times = debugger->options->runs, .unwatched = true, .pass = pass};
+    struct run_order order = {.times = (int64_t)debugger_planned_runs(debugger), .unwatched = true, .pass = pass};
     TRY(filters_find(&debugger->filters, "bad_fetch", &order.filter));
     struct job *job = driver_next_job(&debugger->driver);
     bool varies = status_ok(job_plan(job, debugger->session, debugger_notifier(debugger))) && job_varies(job);
-    if (varies) TRY(data_pass_init(pass, debugger->session, job));
+    if (varies && !job->capture) TRY(data_pass_init(pass, debugger->session, job));
     if (!order.times) order.times = varies ? (int64_t)MAX(job_epoch_size(job).runs, LEAST_RUNS) : 1;
+    debugger->has_told_of_departure = true;
     gdbg_status *error = debugger_run(debugger, &order);
     if (error && debugger->stop != STOP_FAILED) return error;
     if (error) shell_note_failure(shell, error);
@@ -62,8 +78,10 @@ gdbg_status *hunt_and_explain(struct shell *shell, struct page *page) {
     answer.has_queues = pass.stages.count;
     if (pass.stages.count || pass.iterators_read)
         answer.pipeline = ran_dry || data_pass_is_finished(&pass) ? PIPELINE_FINISHED : PIPELINE_UNFINISHED;
-    TRY(show_answer(shell, answer, page));
-    if (verdict.origins.count && !shell->exit_status) shell->exit_status = EXIT_FINDING;
+    struct departure fault = {0};
+    TRY(show_answer(shell, answer, &fault, page));
+    if ((verdict.origins.count || fault.run) && !shell->exit_status)
+        shell->exit_status = fault.kind == DEPARTS_BY_FINISHING ? EXIT_RUN_FAILED : EXIT_FINDING;
     return NULL;
 }
 

@@ -187,7 +187,8 @@ static gdbg_status *diff_models(struct diff *diff) {
     TRY(status_prefix(share_feeds(driver_next_job(&a->debugger->driver), b->debugger, b->label, true), "%s", b->label));
     TRY(status_prefix(share_feeds(driver_next_job(&b->debugger->driver), a->debugger, a->label, false), "%s",
                       a->label));
-    uint64_t runs = (uint64_t)MAX(a->options.runs, 1);
+    uint64_t ours = debugger_planned_runs(a->debugger), theirs = debugger_planned_runs(b->debugger);
+    uint64_t runs = ours && theirs ? MIN(ours, theirs) : MAX(ours + theirs, 1);
     SCOPED(progress) progress = progress_start(diff->notifier, runs);
     for (uint64_t run = 1; run <= runs && !comparison_first(&diff->comparison); run++) {
         restart_comparison(diff, runs > 1 ? run : 0);

@@ -100,6 +100,12 @@ static gdbg_status *open_writer(struct debugger *debugger) {
     return NULL;
 }
 
+uint64_t debugger_planned_runs(const struct debugger *debugger) {
+    const struct capture *capture = debugger->model ? debugger->model->capture : NULL;
+    uint64_t asked = (uint64_t)debugger->options->runs;
+    return capture && (!asked || asked > capture->run_count) ? capture->run_count : asked;
+}
+
 static gdbg_status *open_driver(struct debugger *debugger) {
     const struct debugger_options *options = debugger->options;
     AUTO(regex) thread_filter = NULL;
@@ -112,7 +118,9 @@ static gdbg_status *open_driver(struct debugger *debugger) {
     driver->starts_runners = !options->no_queue_runners;
     driver->timeline.budget = MIN(options->history_limit, memory_limit_room() / 2); // the runs need the rest
     driver->timeline.forgets = options->plain;
-    debugger->last_run = (uint64_t)options->runs;
+    debugger->last_run = debugger_planned_runs(debugger);
+    debugger->fidelity.is_altered = options->feeds.count || options->feed_files.count || options->inits.count ||
+                                    options->sets.count || options->precision;
     return NULL;
 }
 

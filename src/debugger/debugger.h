@@ -5,6 +5,7 @@
 #include "runtime/codecs/npy.h"
 #include "src/debugger/queries.h"
 #include "src/job/init_log.h"
+#include "src/replay/fidelity.h"
 
 struct stepper {
     bool open, restores;
@@ -38,6 +39,8 @@ struct debugger {
     enum stop_reason stop;        // why it is where it is
     char *failure;                // the message, if that is STOP_FAILED
     struct named_tensors fetched; // for --out: by the latest run that finished
+    struct fidelity fidelity;     // of a capture's replay
+    bool has_told_of_departure;   // or is about to, on a page
     bool has_fetched, keeps_dumps;
     bool interactive;    // someone is at the prompt, so the session goes on after Ctrl-C
     bool run_has_failed; // set along with an error that is the run's and not the command's
@@ -57,6 +60,9 @@ MUST_USE gdbg_status *debugger_inspect(const struct debugger_options *options, c
 MUST_USE gdbg_status *debugger_close(struct debugger *debugger);
 void debugger_free(struct debugger *debugger);
 DEFINE_AUTO(debugger, debugger_free)
+
+// The runs that --runs or a capture gives the program; 0 for no limit.
+uint64_t debugger_planned_runs(const struct debugger *debugger);
 
 // Adds to `inputs` the file, if any, that the text of a feed's value names.
 MUST_USE gdbg_status *debugger_note_feed(struct debugger *debugger, const char *value);

@@ -22,7 +22,7 @@ void debugger_forget_stepper(struct debugger *debugger) {
 
 void debugger_forget_future(struct debugger *debugger) {
     debugger->driver.furthest = debugger->driver.at.run;
-    debugger->last_run = (uint64_t)debugger->options->runs;
+    debugger->last_run = debugger_planned_runs(debugger);
 }
 
 void debugger_disown_dump(struct debugger *debugger) {
@@ -75,6 +75,16 @@ static gdbg_status *remember_fetches(struct debugger *debugger) {
     return NULL;
 }
 
+static gdbg_status *compare_with_record(struct debugger *debugger) {
+    TRY(fidelity_compare(&debugger->fidelity, &debugger->driver));
+    if (!debugger->fidelity.departure.run || debugger->has_told_of_departure) return NULL;
+    debugger->has_told_of_departure = true;
+    SCOPED(text) words = {0};
+    departure_write(debugger->model, &debugger->fidelity.departure, &words);
+    notify(debugger->notifier, "Warning: the replay departs from the program: %s.", text_string(&words));
+    return NULL;
+}
+
 // Takes in where the driver has come to.
 static gdbg_status *settle(struct debugger *debugger, gdbg_status *error, enum stop_reason reason) {
     const struct driver *driver = &debugger->driver;
@@ -85,10 +95,12 @@ static gdbg_status *settle(struct debugger *debugger, gdbg_status *error, enum s
     if (error && driver->phase == PHASE_FAILED) {
         debugger->stop = STOP_FAILED;
         debugger->failure = memory_string(bytes_of(error->message));
+        status_free(compare_with_record(debugger)); // the run's own error matters more
         return run_error(debugger, error);
     }
     if (error || driver->phase != PHASE_FINISHED) return error;
     if (reason != STOP_FILTER && reason != STOP_WATCHPOINT) debugger->stop = STOP_FINISHED;
+    TRY(compare_with_record(debugger));
     if (debugger->options->remembers_fetches) TRY(remember_fetches(debugger));
     return debugger->recorder ? recorder_close(debugger->recorder, NULL) : NULL;
 }
@@ -236,11 +248,14 @@ gdbg_status *debugger_change_job(struct debugger *debugger, struct edge tensor, 
                           "the program chooses its own feeds and fetches; `inject` changes a value in a paused run");
     }
     AUTO(job) job = NULL;
-    TRY(job_copy(driver_next_job(driver), &job));
-    TRY(text ? job_feed(job, tensor, text) : job_fetch(job, tensor));
-    if (job->automatic) TRY(job_make_up_feeds(job, debugger->model));
-    job_announce_choices(job, driver_next_job(driver), debugger->model, debugger->notifier);
-    if (!text) TRY(advise(debugger->session, job, job_plan(job, debugger->session, debugger->notifier)));
+    TRY(job_copy(timeline_whole_job(&driver->timeline, driver->at.run + 1), &job));
+    for (struct job *kind = job; kind; kind = kind->next_kind) {
+        TRY(text ? job_feed(kind, tensor, text) : job_fetch(kind, tensor));
+        if (kind->automatic) TRY(job_make_up_feeds(kind, debugger->model));
+        job_announce_choices(kind, driver_next_job(driver), debugger->model, debugger->notifier);
+        if (!text) TRY(advise(debugger->session, kind, job_plan(kind, debugger->session, debugger->notifier)));
+    }
+    debugger->fidelity.is_altered |= text != NULL;
     debugger_forget_future(debugger);
     return timeline_set_job(&driver->timeline, driver->at.run + 1, STEAL(job));
 }

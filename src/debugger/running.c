@@ -13,7 +13,6 @@
 // Tests a filter on tensors in memory, as they are computed.
 struct filter_watch {
     const struct filter *filter;
-    const struct job *job;
     const struct session *session;
     struct thread_pool *pool;
     struct device_filter self;
@@ -43,7 +42,7 @@ static gdbg_status *test_outputs(void *context, const struct event *event) {
     for (int slot = 0; slot < event->node->output_count && !watch->found; slot++) {
         if (!event->outputs[slot]) continue;
         struct edge tensor = {event->node, slot};
-        bool fetched = watch->filter->fetches_only && edge_list_has(&watch->job->fetches, tensor);
+        bool fetched = watch->filter->fetches_only && edge_list_has(&driver_job(event->driver)->fetches, tensor);
         watch->error = test_value(watch, tensor, run_dereference_in_place(event->run, event->outputs[slot]), fetched);
         watch->found |= watch->error != NULL;
     }
@@ -53,7 +52,7 @@ static gdbg_status *test_outputs(void *context, const struct event *event) {
 static gdbg_status *hunt_init(struct filter_watch *watch, struct debugger *debugger, const struct run_order *order) {
     const struct model *model = debugger->model;
     watch->filter = order->filter;
-    watch->job = driver_next_job(&debugger->driver);
+    const struct job *job = timeline_whole_job(&debugger->driver.timeline, debugger->driver.at.run + 1);
     watch->session = debugger->session;
     watch->pool = debugger_pool(debugger);
     watch->self = (struct device_filter){order->filter, {session_env(debugger->session)->device}};
@@ -61,8 +60,9 @@ static gdbg_status *hunt_init(struct filter_watch *watch, struct debugger *debug
     TRY(selection_mark_nodes(&order->selection, model, WATCH_AFTER, watch->watches));
     for (size_t id = 0; order->filter->fetches_only && id < model->nodes.count; id++) {
         bool fetched = false;
-        for (size_t i = 0; i < watch->job->fetches.count; i++)
-            fetched |= watch->job->fetches.items[i].node->id == (int)id;
+        for (const struct job *kind = job; kind; kind = kind->next_kind) {
+            for (size_t i = 0; i < kind->fetches.count; i++) fetched |= kind->fetches.items[i].node->id == (int)id;
+        }
         if (!fetched) watch->watches[id] = 0;
     }
     return selection_choose_dtypes(&order->selection, &watch->dtypes);
@@ -71,7 +71,7 @@ static gdbg_status *hunt_init(struct filter_watch *watch, struct debugger *debug
 // A queue, reader or iterator that has run dry is the normal end of a program whose length was not given.
 static bool is_end_of_input(const struct debugger *debugger, const gdbg_status *error) {
     const struct mark *at = &debugger->driver.at;
-    if (error->code != GDBG_OUT_OF_RANGE || debugger->options->runs || debugger->driver.host || at->run < 2 ||
+    if (error->code != GDBG_OUT_OF_RANGE || debugger_planned_runs(debugger) || debugger->driver.host || at->run < 2 ||
         debugger->driver.phase != PHASE_FAILED || !at->node)
         return false;
     enum op_purpose purpose = node_purpose(at->node);

@@ -152,7 +152,7 @@ gdbg_status *debugger_close_stepper(struct debugger *debugger, bool restore, nod
         timeline_undo(&driver->timeline, stepper->first_run);
         driver->furthest = MAX(driver->furthest, stepper->first_run); // so that nothing is printed or saved again
         driver->needs_rewind = true;
-        debugger->last_run = (uint64_t)debugger->options->runs;
+        debugger->last_run = debugger_planned_runs(debugger);
         TRY(driver_rewind(driver, stepper->first_run));
         TRY(list_changes(session_env(debugger->session)->store, left, restored));
     } else if (driver_in_run(driver)) {

@@ -3,8 +3,10 @@
 #include "runtime/codecs/npy.h"
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
+#include "runtime/import/capture.h"
 #include "runtime/import/onnx/model.h"
 #include "runtime/tensor/strided.h"
+#include "src/job/captured.h"
 #include "src/job/choices.h"
 #include "src/job/container_feeds.h"
 #include "src/job/graph_hints.h"
@@ -13,8 +15,7 @@
 
 #include <inttypes.h>
 
-void job_free(struct job *job) {
-    if (!job) return;
+static void free_one_kind(struct job *job) {
     run_free(job->start);
     if (!job->is_call) plan_free(job->plan);
     for (size_t i = 0; i < job->visits.count; i++) session_snapshot_free(job->visits.items[i]);
@@ -27,18 +28,41 @@ void job_free(struct job *job) {
     free(job);
 }
 
-gdbg_status *job_copy(const struct job *job, struct job **out) {
-    AUTO(job) copy = NULL;
-    TRY(NEW(copy, 1));
-    *copy = (struct job){.minibatch = job->minibatch, .seed = job->seed, .automatic = job->automatic};
+void job_free(struct job *job) {
+    while (job) {
+        struct job *next = job->next_kind;
+        free_one_kind(job);
+        job = next;
+    }
+}
+
+static gdbg_status *copy_one_kind(const struct job *job, struct job *copy) {
+    *copy = (struct job){
+        .minibatch = job->minibatch, .seed = job->seed, .automatic = job->automatic, .capture = job->capture};
     for (size_t i = 0; i < job->feeds.count; i++) {
         TRY(VEC_PUSH(&copy->feeds, job->feeds.items[i]));
         tensor_retain(job->feeds.items[i].value);
     }
     for (size_t i = 0; i < job->fetches.count; i++) TRY(VEC_PUSH(&copy->fetches, job->fetches.items[i]));
     for (size_t i = 0; i < job->targets.count; i++) TRY(VEC_PUSH(&copy->targets, job->targets.items[i]));
+    return NULL;
+}
+
+gdbg_status *job_copy(const struct job *job, struct job **out) {
+    AUTO(job) copy = NULL;
+    for (struct job **kind = &copy; job; job = job->next_kind, kind = &(*kind)->next_kind) {
+        TRY(NEW(*kind, 1));
+        TRY(copy_one_kind(job, *kind));
+    }
     *out = STEAL(copy);
     return NULL;
+}
+
+struct job *job_of_run(struct job *job, uint64_t run) {
+    const struct capture_run *captured =
+        job->next_kind ? capture_run(job->capture, MIN(run, job->capture->run_count)) : NULL;
+    for (size_t kind = captured ? captured->kind : 0; kind; kind--) job = job->next_kind;
+    return job;
 }
 
 gdbg_status *job_request(const struct job *job, edge_list *fed, struct run_request *out) {
@@ -79,21 +103,27 @@ bool feed_fits_transposed(struct edge tensor, const struct shape *given, int ord
     return false;
 }
 
-static gdbg_status *set_feed(struct job *job, struct feed feed) {
-    struct shape given = feed.value->shape;
-    if (feed.batched) given.dims[0] = MIN(given.dims[0], job->minibatch);
+// The feed's value, in the layout and the container that its tensor takes.
+static gdbg_status *fit_value(const struct job *job, struct feed *feed, gdbg_tensor **out) {
+    struct shape given = feed->value->shape;
+    if (feed->batched) given.dims[0] = MIN(given.dims[0], job->minibatch);
     int order[MAX_RANK];
     AUTO(gdbg_tensor) transposed = NULL;
-    feed.transposed = job->shares_feeds && feed_fits_transposed(feed.tensor, &given, order);
-    if (feed.transposed) {
-        TRY(tensor_transpose(NULL, feed.value, order, &transposed));
-        feed.value = transposed;
-    } else {
-        TRY(feed_check_shape(feed.tensor, &given));
-    }
-    AUTO(gdbg_tensor) wrapped = NULL;
-    TRY(feed_wrap(feed.tensor, feed.value, &wrapped));
-    feed.value = wrapped;
+    feed->transposed = job->shares_feeds && feed_fits_transposed(feed->tensor, &given, order);
+    TRY(feed->transposed ? tensor_transpose(NULL, feed->value, order, &transposed)
+                         : feed_check_shape(feed->tensor, &given));
+    return feed_wrap(feed->tensor, transposed ? transposed : feed->value, out);
+}
+
+static gdbg_status *cast_value(const struct feed *feed, gdbg_tensor **out) {
+    enum dtype dtype = feed->value->dtype == DT_VARIANT ? edge_dtype(feed->tensor) : feed_dtype(feed->tensor);
+    return value_cast(feed->value, dtype == DT_INVALID ? feed->value->dtype : dtype, out);
+}
+
+static gdbg_status *set_feed(struct job *job, struct feed feed) {
+    AUTO(gdbg_tensor) fitted = NULL;
+    TRY(fit_value(job, &feed, &fitted));
+    feed.value = fitted;
     struct feed *earlier = job_find_feed(job, feed.tensor);
     if (earlier) {
         tensor_release(earlier->value);
@@ -123,9 +153,8 @@ gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text) {
 }
 
 gdbg_status *job_feed_as(struct job *job, struct feed feed) {
-    enum dtype dtype = feed.value->dtype == DT_VARIANT ? edge_dtype(feed.tensor) : feed_dtype(feed.tensor);
     AUTO(gdbg_tensor) value = NULL;
-    TRY(value_cast(feed.value, dtype == DT_INVALID ? feed.value->dtype : dtype, &value));
+    TRY(cast_value(&feed, &value));
     feed.value = value;
     plan_free(STEAL(job->plan));
     return set_feed(job, feed);
@@ -207,6 +236,10 @@ struct epoch_size job_epoch_size(const struct job *job) {
     return size;
 }
 
+uint64_t job_period(const struct job *job) {
+    return job->capture ? job->capture->run_count : MAX(job_epoch_size(job).runs, 1);
+}
+
 struct row_range job_rows(const struct job *job, uint64_t run) {
     struct epoch_size size = job_epoch_size(job);
     if (!size.runs) return (struct row_range){0};
@@ -222,7 +255,26 @@ static void announce_dropped_rows(const struct job *job, const struct notifier *
            edge_name(feed_of_fixed_size(job)->tensor).stem, job->minibatch, size.rows - size.rows_fed, size.rows);
 }
 
-gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint64_t run, gdbg_tensor **out) {
+// `arrays` are those of the capture's run, or none if they are yet to be read.
+static gdbg_status *captured_value(const struct job *job, struct feed feed, uint64_t run, struct named_tensors *arrays,
+                                   gdbg_tensor **out) {
+    const struct capture_run *captured = capture_run(feed.capture, run);
+    if (!captured) return status_new(GDBG_OUT_OF_RANGE, "the capture ends with run %zu", feed.capture->run_count);
+    if (!arrays->list.count) TRY(capture_file_read(&captured->feeds, arrays));
+    for (size_t i = 0; i < arrays->list.count; i++) {
+        if (strcmp(arrays->list.items[i].name, feed.key) != 0) continue;
+        AUTO(gdbg_tensor) cast = NULL;
+        feed.value = arrays->list.items[i].tensor;
+        gdbg_status *status = cast_value(&feed, &cast);
+        feed.value = cast;
+        return status_prefix(status ? status : fit_value(job, &feed, out), "%s: '%s'", captured->feeds.path, feed.key);
+    }
+    return status_new(GDBG_NOT_FOUND, "run %" PRIu64 " of the capture does not feed '%s'", run, feed.key);
+}
+
+static gdbg_status *feed_value(const struct job *job, const struct feed *feed, uint64_t run,
+                               struct named_tensors *arrays, gdbg_tensor **out) {
+    if (feed->capture) return captured_value(job, *feed, run, arrays, out);
     gdbg_tensor *all = feed->value;
     if (!feed->batched) {
         *out = tensor_retain(all);
@@ -233,6 +285,11 @@ gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint
     size_t row_size = tensor_size(all) / (size_t)shape.dims[0];
     shape.dims[0] = (int64_t)rows.count;
     return tensor_view(all, all->dtype, &shape, rows.first * row_size, out);
+}
+
+gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint64_t run, gdbg_tensor **out) {
+    SCOPED(named_tensors) arrays = {0};
+    return feed_value(job, feed, run, &arrays, out);
 }
 
 // Fetches and targets
@@ -255,19 +312,19 @@ static gdbg_status *name_outputs(struct job *job, const struct model *model, con
     return NULL;
 }
 
-gdbg_status *job_new(struct session *session, const struct debugger_options *options, const struct notifier *notifier,
-                     struct job **out) {
+// On a capture, the options' fetches and targets come on top of its own, and their feeds in place of its own.
+static gdbg_status *fill_job(struct job *job, size_t kind, struct session *session,
+                             const struct debugger_options *options, const struct notifier *notifier) {
     const struct model *model = session_model(session);
-    AUTO(job) job = NULL;
-    TRY(NEW(job, 1));
     job->minibatch = options->minibatch;
     job->seed = (uint64_t)options->seed;
     job->shares_feeds = options->skips_unknown_feeds;
     size_t given = options->fetches.count + options->targets.count + options->feeds.count + options->feed_files.count;
-    job->automatic = !options->makes_nothing_up && (options->makes_up || !given);
+    job->automatic = !options->makes_nothing_up && (options->makes_up || (!given && !model->capture));
     if (job->minibatch && !options->feed_files.count)
         return INVALID("--minibatch needs arrays to deal out: give --feeds F.npz");
     TRY(name_outputs(job, model, options));
+    if (model->capture) TRY(job_follow_capture(job, model, kind));
     for (size_t i = 0; i < options->feed_files.count; i++)
         TRY(feed_file(job, model, options->feed_files.items[i], options->skips_unknown_feeds));
     for (size_t i = 0; i < options->feeds.count; i++)
@@ -278,6 +335,18 @@ gdbg_status *job_new(struct session *session, const struct debugger_options *opt
     else
         job_announce_choices(job, NULL, model, notifier);
     announce_dropped_rows(job, notifier);
+    return NULL;
+}
+
+gdbg_status *job_new(struct session *session, const struct debugger_options *options, const struct notifier *notifier,
+                     struct job **out) {
+    const struct capture *capture = session_model(session)->capture;
+    AUTO(job) job = NULL;
+    struct job **next = &job;
+    for (size_t kind = 0; kind == 0 || (capture && kind < capture->kind_count); kind++, next = &(*next)->next_kind) {
+        TRY(NEW(*next, 1));
+        TRY(fill_job(*next, kind, session, options, notifier));
+    }
     *out = STEAL(job);
     return NULL;
 }
@@ -298,9 +367,10 @@ gdbg_status *job_start_run(const struct job *job, uint64_t run, struct run **out
     if (job->start) return run_copy(job->start, out);
     AUTO_FREE gdbg_tensor **values = NULL;
     TRY(NEW(values, job->feeds.count));
+    SCOPED(named_tensors) arrays = {0};
     gdbg_status *status = NULL;
     for (size_t i = 0; i < job->feeds.count && !status; i++)
-        status = job_feed_value(job, &job->feeds.items[i], run, &values[i]);
+        status = feed_value(job, &job->feeds.items[i], run, &arrays, &values[i]);
     if (!status) status = run_new(job->plan, values, out);
     for (size_t i = 0; i < job->feeds.count; i++) tensor_release(values[i]);
     return status;
@@ -311,6 +381,7 @@ bool job_has_effects(const struct job *job) {
 }
 
 bool job_varies(const struct job *job) {
+    if (job->capture) return true;
     for (size_t i = 0; i < job->feeds.count; i++) {
         if (job->feeds.items[i].batched) return true;
     }

@@ -4,6 +4,7 @@
 
 #include "base/notifier.h"
 #include "runtime/exec/session.h"
+#include "runtime/graph/capture.h"
 #include "src/job/options.h"
 
 struct feed {
@@ -15,6 +16,9 @@ struct feed {
     bool batched;        // each run gets the next `minibatch` rows
     bool transposed;     // it was given with its channels at the other end
     const char *meaning; // of one that is made up to suit its purpose: "consecutive positions"; otherwise NULL
+    // If not NULL, each of this capture's runs has the value under `key`, and `value` is only the first of them.
+    const struct capture *capture;
+    const char *key;
 };
 
 struct job {
@@ -28,6 +32,10 @@ struct job {
     bool outputs_chosen;         // by gdbg
     const struct node *training; // the graph's training op, if they are and it has one
     struct plan *plan;           // made on first use
+
+    // A capture has a job for each kind of run. The first stands for them all, and owns the others.
+    const struct capture *capture;
+    struct job *next_kind;
 
     // For a call of a program that uses the library (host.h). Its plan is borrowed, and may have more fetches.
     bool is_call;
@@ -44,6 +52,9 @@ MUST_USE gdbg_status *job_new(struct session *session, const struct debugger_opt
 MUST_USE gdbg_status *job_copy(const struct job *job, struct job **out);
 void job_free(struct job *job);
 DEFINE_AUTO(job, job_free)
+
+// The one that does that run: `job` itself, unless it is a capture's first.
+struct job *job_of_run(struct job *job, uint64_t run);
 
 // These change a job that has no plan yet. `text` is a value as `--feed` takes it.
 MUST_USE gdbg_status *job_feed(struct job *job, struct edge tensor, const char *text);
@@ -71,6 +82,9 @@ struct epoch_size {
     uint64_t rows, rows_fed, runs;
 };
 struct epoch_size job_epoch_size(const struct job *job);
+
+// After how many runs the feeds repeat, or a capture ends.
+uint64_t job_period(const struct job *job);
 
 // The rows of those arrays that a run gets.
 struct row_range {

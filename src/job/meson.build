@@ -1,5 +1,6 @@
 sources += files(
   'advice.c',
+  'captured.c',
   'choices.c',
   'container_feeds.c',
   'data_pass.c',

@@ -18,6 +18,8 @@ struct debugger_options {
     string_list feeds;      // "T=VALUE"
     string_list feed_files; // .npz
     string_list filters;    // "NAME=EXPR"
+    string_list sets;       // "VARIABLE=EXPR"
+    const char *precision;  // the float type to run in; NULL for the model's own
     int64_t minibatch;      // 0: feed whole arrays
     int64_t runs;           // 0: no limit
     int64_t seed, threads;

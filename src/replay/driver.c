@@ -1,5 +1,6 @@
 #include "src/replay/driver.h"
 
+#include "src/job/captured.h"
 #include "src/replay/thread_observer.h"
 
 #include <inttypes.h>
@@ -76,6 +77,7 @@ static gdbg_status *begin(struct driver *driver, bool memorable) {
     if (driver->starts_runners) TRY(session_start_runners(driver->session));
     if (driver->host) TRY(driver->hooks->begin_run(driver, job));
     TRY(timeline_before_run(&driver->timeline, number, memorable));
+    TRY(job_set_variables(job, driver->session, number));
     TRY(job_start_run(job, number, &driver->run));
     file_log_begin(&driver->files, number);
     session_env(driver->session)->run = number;
@@ -223,6 +225,7 @@ static gdbg_status *replay(struct driver *driver, struct mark goal, const struct
 // Whether a run can be left out of a replay.
 static bool leaves_no_trace(const struct driver *driver, uint64_t run) {
     const struct job *job = timeline_job(&driver->timeline, run);
+    if (job_sets_variables(job, run)) return false;
     for (size_t i = 0; i < driver->timeline.edits.count; i++) {
         if (driver->timeline.edits.items[i].at.run == run) return false;
     }

@@ -1,5 +1,6 @@
 sources += files(
   'driver.c',
+  'fidelity.c',
   'moments.c',
   'thread_observer.c',
   'timeline.c',

@@ -125,10 +125,14 @@ void timeline_undo(struct timeline *timeline, uint64_t run) {
 
 // Jobs and edits
 
-struct job *timeline_job(const struct timeline *timeline, uint64_t run) {
+struct job *timeline_whole_job(const struct timeline *timeline, uint64_t run) {
     size_t index = timeline->epochs.count - 1;
     while (index > 0 && timeline->epochs.items[index].first_run > run) index--;
     return timeline->epochs.items[index].job;
+}
+
+struct job *timeline_job(const struct timeline *timeline, uint64_t run) {
+    return job_of_run(timeline_whole_job(timeline, run), run);
 }
 
 gdbg_status *timeline_set_job(struct timeline *timeline, uint64_t first_run, struct job *job) {

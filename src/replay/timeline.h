@@ -68,6 +68,8 @@ struct timeline {
 void timeline_free(struct timeline *timeline);
 
 struct job *timeline_job(const struct timeline *timeline, uint64_t run);
+// As it was set, with all of a capture's kinds of run.
+struct job *timeline_whole_job(const struct timeline *timeline, uint64_t run);
 // Takes over `job`, for the runs from `first_run` on. Those that had happened are forgotten.
 MUST_USE gdbg_status *timeline_set_job(struct timeline *timeline, uint64_t first_run, struct job *job);
 

@@ -23,15 +23,15 @@ static bool has_suspects(const struct verdict *verdict) {
 static void add_headline(const struct why_answer *answer, struct row *row) {
     const struct verdict *verdict = answer->verdict;
     const struct trace *trace = verdict->traces.items[0];
-    enum style style = has_suspects(verdict) || verdict->search.skipped.streak ? STYLE_PLAIN : STYLE_GOOD;
+    bool is_in_doubt = has_suspects(verdict) || verdict->search.skipped.streak || answer->is_of_replay_alone;
+    enum style style = is_in_doubt ? STYLE_PLAIN : STYLE_GOOD;
     if (answer->question->tensor)
         row_add(row, style, "%s holds no NaN or Inf", answer->question->tensor);
+    else if (answer->is_of_replay_alone)
+        row_add(row, style, "The replay cannot tell what the program did. It shows no harmful NaN or Inf");
     else
         row_add(row, style, "%s NaN or Inf", verdict->bystanders.list.count ? "No fetch holds" : "Nothing has made a");
-    if (verdict->search.first_run == verdict->search.last_run)
-        row_add(row, style, " in run %" PRIu64, verdict->search.last_run);
-    else
-        row_add(row, style, " in runs %" PRIu64 " to %" PRIu64, verdict->search.first_run, verdict->search.last_run);
+    row_add(row, style, " in %s", RUNS_TEXT(trace->model, verdict->search.first_run, verdict->search.last_run));
     row_add(row, style, "%s.", trace->next ? " so far" : trace->dump ? ", as far as the dump shows" : "");
 }
 

@@ -1,5 +1,6 @@
 sources += files(
   'all_clear_view.c',
+  'capture_view.c',
   'chart_views.c',
   'columns.c',
   'comparison_first.c',

@@ -7,6 +7,7 @@
 #include "runtime/state/variable.h"
 #include "src/job/choices.h"
 #include "src/job/graph_hints.h"
+#include "src/views/capture_view.h"
 #include "src/views/op_census.h"
 
 #include <inttypes.h>
@@ -189,7 +190,7 @@ static gdbg_status *declare_placeholders(const struct model *model, const struct
 }
 
 static gdbg_status *add_inputs(const struct model *model, const struct run_request *request, struct page *page) {
-    const struct signature *signature = model->signature;
+    const struct signature *signature = model->capture ? NULL : model->signature;
     AUTO_FREE declaration_list inputs = {0};
     TRY(signature ? declare_bindings(signature->inputs, signature->input_count, &inputs)
                   : declare_placeholders(model, request, &inputs));
@@ -206,7 +207,7 @@ static gdbg_status *add_outputs(const struct model *model, const struct natural_
         TRY(VEC_PUSH(&outputs, declare_tensor(natural->tensors.items[i])));
     add_title(outputs.count ? "Outputs" : "No outputs", page);
     add_declarations("outputs", "", &outputs, page);
-    if (!natural->training) return NULL;
+    if (!natural->training || model->capture) return NULL;
     json_text(page_json(page), "training", natural->training->name);
     SCOPED(text) flags = {0};
     write_training_flags(&natural->tensors, natural->training, &flags);
@@ -422,6 +423,7 @@ gdbg_status *model_view(struct session *session, struct page *page) {
     training.target_count = natural.training != NULL;
 
     add_heading(model, page);
+    capture_view(model, page);
     TRY(add_inputs(model, &training, page));
     TRY(add_outputs(model, &natural, page));
     TRY(add_signatures(model, page));

@@ -196,10 +196,17 @@ static void write_coverage(struct json *json, const struct why_answer *answer) {
     json_close(json, '}');
 }
 
+// What a variable held from the start was born in no step of the capture.
+static void write_step(struct json *json, const struct trace_value *origin) {
+    const struct capture_run *run = capture_run(origin->trace->model->capture, run_of(origin));
+    if (run && (origin->step || origin->injected)) json_uint(json, "step", run->step);
+}
+
 void why_json(const struct why_answer *answer, struct json *json) {
     const struct verdict *verdict = answer->verdict;
     if (verdict->origins.count) {
         write_place(json, verdict->origins.items[0]);
+        write_step(json, verdict->origins.items[0]);
         write_cause(json, &verdict->cause);
         write_path(json, &verdict->path);
         if (verdict->concern == CONCERN_HIDDEN) write_harm(json, &verdict->search.harm);
@@ -209,7 +216,7 @@ void why_json(const struct why_answer *answer, struct json *json) {
         write_source(json, node_user_frame(node_in_source(verdict)));
     } else {
         json_uint(json, "run", verdict->run);
-        if (!answer->question->tensor) write_coverage(json, answer);
+        if (!answer->question->tensor && !answer->is_of_replay_alone) write_coverage(json, answer);
     }
     if (verdict->search.skipped.count) json_uint(json, "skipped_runs", verdict->search.skipped.count);
     write_bystanders(json, "bystanders", verdict, true);
@@ -219,6 +226,7 @@ void why_json(const struct why_answer *answer, struct json *json) {
 void run_error_view(const gdbg_status *error, const struct error_place *place, struct page *page) {
     struct json members = {0};
     if (place->run) json_uint(&members, "run", place->run);
+    if (place->step) json_uint(&members, "step", place->step);
     if (place->rows.count) json_ints(&members, "rows", place->rows.items, place->rows.count);
     write_source(&members, place->source);
     page_add_error_with(page, error, &members);

@@ -13,7 +13,8 @@ struct why_answer {
     // What an all-clear covers.
     const struct job *job; // of the runs that were searched; NULL for a dump
     enum { PIPELINE_UNKNOWN, PIPELINE_FINISHED, PIPELINE_UNFINISHED } pipeline; // its first pass over the data
-    bool has_queues; // that pipeline does, rather than iterators alone
+    bool has_queues;         // that pipeline does, rather than iterators alone
+    bool is_of_replay_alone; // and not of the captured program, which went another way
 };
 
 MUST_USE gdbg_status *why_view(const struct why_answer *answer, struct page *page);

@@ -138,6 +138,24 @@ static void make_model_seeds(struct seed_sink sink) {
 
 const struct fuzz_target model_target = {"model", run_model, make_model_seeds};
 
+// Captures: the folder is "c".
+
+static gdbg_status *run_capture(struct bytes opening) {
+    (void)opening;
+    SCOPED(fuzzed_session) visit = {0};
+    TRY(begin_visit(&visit, "c", false));
+    AUTO(page) page = NULL;
+    TRY(page_new(true, &page));
+    TRY(model_view(visit.debugger->session, page));
+    read_page(&visit, page, false);
+    shell_explain(visit.shell, true);
+    return type_lines(&visit, "goto 1\nri\nwhy\nrun");
+}
+
+static void make_capture_seeds(struct seed_sink sink) { seed_of_files(sink, "", "c", FIXTURE("capture_1")); }
+
+const struct fuzz_target capture_target = {"capture", run_capture, make_capture_seeds};
+
 // Dumps: the root is the folder "r".
 
 static gdbg_status *run_dump(struct bytes opening) {

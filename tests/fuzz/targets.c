@@ -5,8 +5,9 @@
 #include "tests/fuzz/sandbox.h"
 #include "tests/fuzz/watchdog.h"
 
-const struct fuzz_target *const fuzz_targets[] = {&graph_target,    &onnx_target,  &model_target,      &dump_target,
-                                                  &commands_target, &value_target, &expression_target, NULL};
+const struct fuzz_target *const fuzz_targets[] = {&graph_target,   &onnx_target,       &model_target,
+                                                  &capture_target, &dump_target,       &commands_target,
+                                                  &value_target,   &expression_target, NULL};
 
 gdbg_status *fuzz_target_run(const struct fuzz_target *target, struct bytes input, double patience) {
     if (target->prepare) target->prepare();

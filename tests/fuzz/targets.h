@@ -18,8 +18,8 @@ struct fuzz_target {
     void (*prepare)(void); // before each run, outside the sandbox; may be NULL
 };
 
-extern const struct fuzz_target graph_target, onnx_target, model_target, dump_target, commands_target, value_target,
-    expression_target;
+extern const struct fuzz_target graph_target, onnx_target, model_target, capture_target, dump_target, commands_target,
+    value_target, expression_target;
 extern const struct fuzz_target *const fuzz_targets[]; // ends with NULL
 
 #define SEED_PATIENCE 60.0

@@ -13,11 +13,13 @@ void error_place_free(struct error_place *place) {
 static gdbg_status *find_place(const struct driver *driver, const struct data_source *source, struct error_place *out,
                                struct text *words) {
     out->run = driver->at.run;
+    const struct model *model = session_model(driver->session);
+    if (capture_run(model->capture, out->run)) out->step = capture_run(model->capture, out->run)->step;
     out->source = driver->at.node ? node_user_frame(driver->at.node) : NULL;
     struct row_range batch = source->row_count ? (struct row_range){0} : job_rows(driver_job(driver), out->run);
     for (size_t i = 0; i < source->row_count; i++) TRY(VEC_PUSH(&out->rows, source->rows[i]));
     for (uint64_t i = 0; i < batch.count; i++) TRY(VEC_PUSH(&out->rows, (int64_t)(batch.first + i)));
-    if (out->run > 1 || batch.count) text_printf(words, "\nThat is in run %" PRIu64, out->run);
+    if (out->run > 1 || out->step || batch.count) text_printf(words, "\nThat is in %s", RUN_TEXT(model, out->run));
     if (batch.count) text_printf(words, batch.count == 1 ? ", on row %" PRIu64 : ", on rows %" PRIu64, batch.first);
     if (batch.count > 1) text_printf(words, " to %" PRIu64, batch.first + batch.count - 1);
     if (words->size) text_add(words, batch.count ? " of the feeds." : ".");

@@ -333,8 +333,7 @@ static bool training_has_stopped(const struct harm_search *search) {
 // A job that changes nothing only repeats itself after one pass over its data.
 static uint64_t last_new_run(const struct driver *driver, const struct harm_report *report) {
     const struct job *job = timeline_job(&driver->timeline, report->last_run);
-    uint64_t epoch = MAX(job_epoch_size(job).runs, 1);
-    return job_has_effects(job) ? report->last_run : MIN(report->last_run, report->first_run + epoch - 1);
+    return job_has_effects(job) ? report->last_run : MIN(report->last_run, report->first_run + job_period(job) - 1);
 }
 
 gdbg_status *harm_search_runs(const struct harm_query *query, struct harm_report *report) {

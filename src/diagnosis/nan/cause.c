@@ -22,6 +22,8 @@ static bool explain_inherited(const struct trace_value *origin, const char *kind
         text_printf(&cause->words, "the variable already held %s, and no dump shows the update that put it there",
                     kind);
         cause->remedy = "Dump the runs before this one too, with the ops that update the variable.";
+    } else if (origin->trace->model->capture) {
+        text_printf(&cause->words, "the variable held %s before the capture's first step", kind);
     } else if (origin->trace->first_run == 0) {
         text_printf(&cause->words, "the variable held %s when it was restored", kind);
         cause->remedy = "The checkpoint was saved after training had gone wrong. Start from an earlier one: "
@@ -38,7 +40,9 @@ static bool explain_source(const struct trace_value *origin, const char *kind, s
     if (value_is_inherited(origin)) return explain_inherited(origin, kind, cause);
     const struct source_rule *rule = find_source_rule(node, origin->step && origin->step->fed);
     if (origin->delivery.lineage && !origin->injected) rule = find_delivery_rule();
-    if (origin->injected)
+    if (origin->injected && origin->version && origin->trace->model->capture)
+        text_printf(&cause->words, "the variable was set from outside the graph, to a value that holds %s", kind);
+    else if (origin->injected)
         text_printf(&cause->words, "the injected value holds %s", kind);
     else if (rule)
         text_printf(&cause->words, "%s %s", rule->words, kind);

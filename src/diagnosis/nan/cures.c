@@ -4,6 +4,7 @@
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
 #include "src/diagnosis/nan/rates.h"
+#include "src/job/captured.h"
 #include "src/replay/waypoint.h"
 
 #include <math.h>
@@ -95,6 +96,7 @@ static bool has_bad_fetch(const struct driver *driver) {
 // that changes nothing has no more to show than those.
 static uint64_t last_run_to_try(const struct driver *driver, const struct cure *cure, uint64_t spoiled) {
     const struct job *job = timeline_job(&driver->timeline, spoiled);
+    if (job->capture) return job->capture->run_count;
     uint64_t epoch_end = cure->first_run + MAX(job_epoch_size(job).runs, 1) - 1;
     uint64_t later = MAX(cure->kind == CURE_RATE ? spoiled : 0, LEAST_LATER_RUNS);
     return MAX(job_has_effects(job) ? spoiled + later : spoiled, epoch_end);
@@ -185,5 +187,7 @@ gdbg_status *try_cures(const struct cure_query *query, struct cures *out) {
         TRY(try_without_row(query, step->run, clock_seconds() + (end - clock_seconds()) / left, out));
     floor.first_run = step->run;
     if (has_floor) TRY(try_cure(query, floor, clock_seconds() + (end - clock_seconds()) / (left - 1), out));
+    // A rate that the program sets anew would undo the change.
+    if (has_rate && rate.is_variable && job_ever_sets(driver_job(query->driver), rate.tensor.node)) return NULL;
     return has_rate ? try_cure(query, rate, end, out) : NULL;
 }

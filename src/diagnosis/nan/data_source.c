@@ -1,6 +1,7 @@
 #include "src/diagnosis/nan/data_source.h"
 
 #include "base/number.h"
+#include "runtime/graph/names.h"
 #include "runtime/kernels/data/lineage.h"
 
 #include <inttypes.h>
@@ -13,6 +14,7 @@ void data_source_add_rows(const struct driver *driver, struct element element, s
     if (!feed || !feed->from_file || !value->tensor->count) return;
     size_t row_size = value->tensor->count / (size_t)value->tensor->shape.dims[0];
     uint64_t first = feed->batched ? job_rows(job, value->step->run).first : 0;
+    if (feed->key) out->fed = feed->tensor;
     if (element.index != NO_INDEX) {
         out->rows[out->row_count++] = (int64_t)(first + element.index / row_size);
         return;
@@ -65,8 +67,11 @@ void data_source_write(const struct data_source *source, struct text *out) {
         if (i == 0) text_printf(out, "row%s ", PLURAL(source->row_count));
         text_printf(out, "%s%" PRId64, i == 0 ? "" : i + 1 == source->row_count ? " and " : ", ", source->rows[i]);
     }
-    if (source->row_count)
-        text_add(out, source->row_count == MOST_ROWS_NAMED ? " of the feeds, and perhaps more" : " of the feeds");
+    if (source->row_count && source->fed.node)
+        text_printf(out, " of what that step fed to %s%s", EDGE_ARGS(source->fed));
+    else if (source->row_count)
+        text_add(out, " of the feeds");
+    if (source->row_count == MOST_ROWS_NAMED) text_add(out, ", and perhaps more");
     if (source->record.size) text_printf(out, "the record %.*s", BYTES_ARGS(source->record));
     if (source->element.lineage) {
         if (source->row_count) text_add(out, ", and ");

@@ -10,6 +10,7 @@ enum { MOST_ROWS_NAMED = 16 };
 struct data_source {
     int64_t rows[MOST_ROWS_NAMED];
     size_t row_count;
+    struct edge fed;     // whose rows they are, if they count within one run of a capture
     struct bytes record; // its key, such as "train.csv:41"; borrowed from the trace
     struct source_record {
         const struct data_lineage *lineage; // the element of a tf.data pipeline; borrowed likewise
