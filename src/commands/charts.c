@@ -26,8 +26,6 @@ struct subject_args {
     int64_t number;
 };
 
-#define NO_NUMBER INT64_MIN
-
 struct drawing {
     struct tensor_reference reference;
     gdbg_tensor *value, *real; // which differ for complex numbers
@@ -44,21 +42,12 @@ static void drawing_free(struct drawing *drawing) {
 
 // Sets `value`, and of the subject where that is from.
 static gdbg_status *read_whole(struct debugger *debugger, int64_t number, struct drawing *drawing) {
-    const char *name = drawing->reference.name;
-    struct shown_tensor *shown = &drawing->subject.shown;
-    const struct node *variable = number == NO_NUMBER ? lookup_live_variable(debugger, name) : NULL;
-    if (variable) {
-        *shown = shown_live(debugger, (struct edge){variable, 0}, NULL);
-        return lookup_variable_value(debugger, variable, &drawing->value);
-    }
-    const struct dump *dump = NULL;
-    AUTO_FREE index_list executions = {0};
-    TRY(lookup_executions(debugger, name, &dump, &executions));
-    const struct dump_entry *entry = NULL;
-    TRY(lookup_pick(dump, &executions, number == NO_NUMBER ? -1 : number, &entry));
-    *shown = shown_entry(entry);
-    if (number == NO_NUMBER && executions.count > 1) text_printf(&drawing->remark, "last of %zu", executions.count);
-    return dump_read_tensor(dump, entry, &drawing->value);
+    SCOPED(found_value) found = {0};
+    TRY(lookup_value(debugger, drawing->reference.name, number, &found));
+    drawing->subject.shown = found.entry ? shown_entry(found.entry) : shown_live(debugger, found.tensor, NULL);
+    if (found.entry && number == NO_NUMBER && found.executions.count > 1)
+        text_printf(&drawing->remark, "last of %zu", found.executions.count);
+    return found_value_read(&found, &drawing->value);
 }
 
 // As tensor_measure counts them: NaN if either part is, and an infinity with its sign.
@@ -165,7 +154,7 @@ static gdbg_status *show_trend(struct shell *shell, const void *parsed, struct p
     const struct trend_args *args = parsed;
     SCOPED(trend) trend = {0};
     TRY(debugger_trend(shell->debugger, &args->query, &trend));
-    TRY(trend_view(&trend, strchr(args->query.tensor, '['), args->scale, shell_screen(shell), args->path, page));
+    TRY(trend_view(&trend, args->scale, shell_screen(shell), args->path, page));
     end_chart(args->path, page);
     return NULL;
 }
@@ -200,17 +189,19 @@ const struct command chart_commands[] = {
      "heat hidden/Relu",
      "There is a panel for each position along the other axes. NaN and the infinities are the letters N, I and i, and "
      "stay visible however far the tensor is scaled down."},
-    {"trend", NULL, "Chart a tensor over the runs so far, or over the passes of a loop.", show_trend,
+    {"trend", NULL, "Chart a tensor or an expression over the runs so far, or over the passes of a loop.", show_trend,
      ARGS(trend_args,
           {"--over", ARG_CHOICE, TREND(query.axis), "Default: passes if this run computes it more than once.", "-o",
            "AXIS", "auto|runs|passes"},
           {"--from", ARG_NUMBER, TREND(query.from), "The first run or pass.", "-f", "N", .fallback = -1},
           {"--to", ARG_NUMBER, TREND(query.to), "The last. Default: the current one.", "-t", "N", .fallback = -1},
           {"--scale", ARG_CHOICE, TREND(scale), "Of the values.", "-s", "KIND", SCALE_CHOICES}, PATH_ARG(TREND(path)),
-          {"TENSOR", ARG_TENSOR, TREND(query.tensor), "A tensor or a variable, then any slice."}),
+          {"EXPR", ARG_SUBJECT, TREND(query.subject),
+           "A tensor or a variable, then any slice; or an expression, with those in backquotes."}),
      "trend loss",
      "Earlier runs are replayed, so the tensor need not have been fetched or dumped. A tensor of several elements has "
      "lines for its greatest, mean and least finite element. Over runs, a variable counts as it is at the end of each, "
-     "and a tensor in a loop at its last pass."},
+     "and a tensor in a loop at its last pass. trend mean(`hidden/Relu` == 0) charts the share of a layer that is "
+     "off."},
     {0},
 };

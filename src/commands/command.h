@@ -21,7 +21,8 @@ enum arg_kind {
     ARG_VARIABLE,
     ARG_SETTING,
     ARG_THREAD,
-    ARG_SOURCE, // a file on the nodes' stacks
+    ARG_SOURCE,  // a file on the nodes' stacks
+    ARG_SUBJECT, // ARG_EXPRESSION if a backquote follows, and else ARG_TENSOR
     // These take the rest of the line.
     ARG_EXPRESSION, // up to the command's next flag; quotes round the whole are dropped
     ARG_VALUE,      // as typed
@@ -42,6 +43,11 @@ struct command_arg {
 
 static inline bool arg_is_positional(const struct command_arg *arg) {
     return arg->name[0] >= 'A' && arg->name[0] <= 'Z';
+}
+
+// What the argument holds if it starts at `rest`.
+static inline enum arg_kind arg_kind_at(const struct command_arg *arg, const char *rest) {
+    return arg->kind != ARG_SUBJECT ? arg->kind : strchr(rest, '`') ? ARG_EXPRESSION : ARG_TENSOR;
 }
 
 struct command {

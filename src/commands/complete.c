@@ -109,7 +109,8 @@ static gdbg_status *offer_in_expression(struct completer *completer, const char 
 
 static gdbg_status *offer_values(struct completer *completer, const struct command_arg *arg, const char *line) {
     const struct debugger *debugger = completer->debugger;
-    switch (arg->kind) {
+    enum arg_kind kind = arg_kind_at(arg, line);
+    switch (kind) {
     case ARG_CHOICE: return offer_each(completer, arg->choices, "|");
     case ARG_FILTER:
         for (size_t i = 0; filters_at(&debugger->filters, i); i++)
@@ -134,7 +135,7 @@ static gdbg_status *offer_values(struct completer *completer, const struct comma
     case ARG_OP:
     case ARG_TENSOR:
     case ARG_FEED:
-    case ARG_VARIABLE: return offer_nodes(completer, arg->kind, "");
+    case ARG_VARIABLE: return offer_nodes(completer, kind, "");
     case ARG_EXPRESSION: return offer_in_expression(completer, line);
     case ARG_COMMAND: return offer_commands(completer, NULL);
     default: return NULL;
@@ -154,7 +155,7 @@ static const struct command_arg *argument_due(const struct command *command, con
         struct bytes word = {at, MAX(word_length(at), 1)};
         const struct command_arg *flag = awaited ? NULL : command_find_flag(command, word),
                                  *filled = awaited ? awaited : positional;
-        if (!flag && filled && filled->kind >= ARG_EXPRESSION) return filled;
+        if (!flag && filled && arg_kind_at(filled, at) >= ARG_EXPRESSION) return filled;
         if (*at == '>') return &redirection;
         if (!flag && !awaited && positional) positional = positional_from(positional + 1);
         awaited = flag && flag->kind != ARG_FLAG ? flag : NULL;

@@ -112,9 +112,9 @@ static gdbg_status *store(struct command_parser *parser, const struct command_ar
 static gdbg_status *take_value(struct command_parser *parser, const struct command_arg *arg) {
     const struct command *command = parser->invocation->command;
     if (!*parser->cursor) return INVALID("%s needs a value", arg->brief ? arg->brief : arg->name);
-    struct bytes text = arg->kind < ARG_EXPRESSION
-                            ? take_word(&parser->cursor)
-                            : take_rest(&parser->cursor, arg->kind == ARG_EXPRESSION ? command : NULL);
+    enum arg_kind kind = arg_kind_at(arg, parser->cursor);
+    struct bytes text = kind < ARG_EXPRESSION ? take_word(&parser->cursor)
+                                              : take_rest(&parser->cursor, kind == ARG_EXPRESSION ? command : NULL);
     return status_prefix(store(parser, arg, text), "%s", arg->brief ? arg->brief : arg->name);
 }
 
@@ -144,7 +144,8 @@ static gdbg_status *take_argument(struct command_parser *parser) {
     }
     const struct command_arg *arg = parser->positional;
     bool looks_like_flag = word.data[0] == '-' && !isdigit((unsigned char)word.data[1]);
-    if (!arg->name || (looks_like_flag && arg->kind < ARG_EXPRESSION)) return unexpected(command, word);
+    if (!arg->name || (looks_like_flag && arg_kind_at(arg, word.data) < ARG_EXPRESSION))
+        return unexpected(command, word);
     find_positional(parser, arg + 1);
     return take_value(parser, arg);
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/number.h"
 #include "src/commands/parse.h"
 #include "src/commands/shell_state.h"
 #include "src/debugger/host.h"
@@ -86,6 +87,19 @@ bool shell_is_done(const struct shell *shell) {
     const struct host *host = debugger->driver.host;
     return shell->done || host_postpones(debugger) || (host && host->only_steps && !debugger->stepper.open);
 }
+
+bool shell_has_much_to_lose(const struct shell *shell, struct text *out) {
+    enum { MANY_RUNS = 100, LONG_SECONDS = 10 };
+    const struct debugger *debugger = shell->debugger;
+    uint64_t runs = debugger->driver.furthest;
+    if (debugger->driver.host || !runs || (runs < MANY_RUNS && shell->running_seconds < LONG_SECONDS)) return false;
+    text_printf(out, "Quitting loses the history of %" PRIu64 " run%s", runs, PLURAL(runs));
+    if (shell->running_seconds >= LONG_SECONDS) text_printf(out, ", which took %.0f s", shell->running_seconds);
+    text_add(out, ".");
+    return true;
+}
+
+void shell_stay(struct shell *shell) { shell->done = false; }
 
 int shell_exit_status(const struct shell *shell) { return shell->exit_status; }
 
@@ -198,7 +212,11 @@ static gdbg_status *invoke(struct shell *shell, const char *line) {
     TRY(page_new(debugger->options->json, &page));
     shell->redirected = invocation.redirection != NULL;
     const atomic_bool *heeded = interrupt_heed(debugger_notifier(debugger)->interrupt);
+    uint64_t furthest = debugger->driver.furthest;
+    double started = clock_seconds();
     gdbg_status *error = command->run(shell, invocation.args, page);
+    if (debugger->driver.furthest > furthest && !command->navigates)
+        shell->running_seconds += clock_seconds() - started;
     interrupt_heed(heeded);
     TRY(error);
     struct page *shown = shell->revisited ? STEAL(shell->revisited) : page;

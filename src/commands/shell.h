@@ -54,6 +54,11 @@ bool shell_is_fresh(const struct shell *shell);
 bool shell_wants_pager(const struct shell *shell);
 // Whether `quit` has been given, a script was interrupted, or the program that hosts the debugger has to go on.
 bool shell_is_done(const struct shell *shell);
+// Whether leaving now would lose enough work to ask first: many runs, or runs that took long. If so, writes a sentence
+// that says what would go.
+bool shell_has_much_to_lose(const struct shell *shell, struct text *out);
+// Takes back a `quit`.
+void shell_stay(struct shell *shell);
 int shell_exit_status(const struct shell *shell);
 
 // Where the debugger is, in a few words: "run 3, before loss/Log". Empty before the first run.

@@ -13,7 +13,8 @@ struct shell {
     bool redirected; // the command under way
     bool interactive, done;
     int exit_status;
-    gdbg_status *failure; // of the latest run to fail
+    double running_seconds; // that the commands which reached new runs have taken
+    gdbg_status *failure;   // of the latest run to fail
     struct error_place failure_place;
     int script_depth;
     bool script_interrupted;

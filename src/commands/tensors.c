@@ -5,25 +5,37 @@
 #include "runtime/graph/names.h"
 #include "src/job/find.h"
 #include "src/views/tensor_list.h"
+#include "src/views/tensor_search.h"
 #include "src/views/value_view.h"
 
 #include <inttypes.h>
 
-static gdbg_status *list_tensors(struct shell *shell, const void *args, struct page *page) {
-    const struct tensor_query *query = args;
+struct list_tensors_args {
+    struct tensor_query query;
+    const char *word;
+};
+
+static gdbg_status *list_tensors(struct shell *shell, const void *parsed, struct page *page) {
+    const struct list_tensors_args *args = parsed;
     struct debugger *debugger = shell->debugger;
+    struct tensor_query completed = args->query, *query = &completed;
+    const char *word = args->word;
+    if (word && !query->filter && status_ok(filters_find(&debugger->filters, word, &query->filter))) word = NULL;
     if (query->selection.excluded && !query->filter) return INVALID("list_tensors: -fenn means nothing without -f");
     AUTO_FREE index_list entries = {0};
     TRY(tensor_list_select(debugger, query, &entries));
     TRY(selection_explain_misses(&query->selection, debugger_model(debugger), debugger_notifier(debugger)));
     const struct dump *dump = NULL;
     TRY(debugger_dump(debugger, &dump));
+    const char *reading = NULL;
+    if (word) TRY(tensor_search(dump, word, &entries, &reading));
     tensor_list_json(dump, &entries, page_json(page));
     struct row *row = page_row(page);
     row_add(row, STYLE_HEADING, "%zu", entries.count);
     if (entries.count != dump->entries.count) row_add(row, STYLE_HEADING, " of %zu", dump->entries.count);
     row_add(row, STYLE_HEADING, " tensor%s of run %" PRIu64, PLURAL(dump->entries.count), dump->run);
     if (debugger->thread != MAIN_THREAD) row_add(row, STYLE_HEADING, " on %s", dump->thread);
+    if (word) row_add(row, STYLE_HEADING, ", %s %s%s", reading, word, query->filter ? "," : "");
     if (query->filter) row_add(row, STYLE_HEADING, " pass%s %s", entries.count == 1 ? "es" : "", query->filter->name);
     TRY(tensor_list_view(debugger, &entries, entries.count, shell->width, false, page));
     return tensor_list_set_topic(debugger, query, &entries, (struct topic){TOPIC_TENSORS}, page);
@@ -34,8 +46,6 @@ struct print_tensor_args {
     int64_t number;
     bool all, statistics;
 };
-
-#define NO_NUMBER INT64_MIN
 
 // Slices, saves and shows a tensor as the flags say.
 static gdbg_status *print(struct shell *shell, struct shown_tensor shown, const char *slice,
@@ -76,34 +86,25 @@ static gdbg_status *list_executions(struct shell *shell, const struct dump *dump
                                  page);
 }
 
-static gdbg_status *print_variable(struct shell *shell, const struct node *variable, const char *slice,
-                                   const struct print_tensor_args *args, struct page *page) {
-    gdbg_tensor *value = NULL;
-    TRY(debugger_variable_value(shell->debugger, variable, &value));
-    return print(shell, shown_live(shell->debugger, (struct edge){variable, 0}, value), slice, args, page);
-}
-
 static gdbg_status *print_tensor(struct shell *shell, const void *parsed, struct page *page) {
     const struct print_tensor_args *args = parsed;
     struct debugger *debugger = shell->debugger;
     SCOPED(tensor_reference) reference = {0};
     TRY(tensor_reference_parse(debugger_model(debugger), args->subject, &reference));
-    const struct node *variable = args->number == NO_NUMBER ? lookup_live_variable(debugger, reference.name) : NULL;
-    if (variable) return print_variable(shell, variable, reference.slice, args, page);
+    SCOPED(found_value) found = {0};
+    TRY(lookup_value(debugger, reference.name, args->number, &found));
+    const struct dump_entry *entry = found.entry;
+    if (!entry) return print(shell, shown_live(debugger, found.tensor, found.value), reference.slice, args, page);
 
-    const struct dump *dump = NULL;
-    AUTO_FREE index_list executions = {0};
-    TRY(lookup_executions(debugger, reference.name, &dump, &executions));
-    bool undecided = args->number == NO_NUMBER && executions.count > 1 && !driver_in_run(&debugger->driver);
+    size_t count = found.executions.count;
+    bool undecided = args->number == NO_NUMBER && count > 1 && !driver_in_run(&debugger->driver);
     if (undecided && args->path)
-        return INVALID("%s was computed %zu times: say which to save with -n", reference.name, executions.count);
-    if (undecided) return list_executions(shell, dump, &executions, reference.name, page);
-    const struct dump_entry *entry = NULL;
-    TRY(lookup_pick(dump, &executions, args->number == NO_NUMBER ? -1 : args->number, &entry));
+        return INVALID("%s was computed %zu times: say which to save with -n", reference.name, count);
+    if (undecided) return list_executions(shell, found.dump, &found.executions, reference.name, page);
     struct shown_tensor shown = shown_entry(entry);
     AUTO(gdbg_tensor) value = NULL;
     if (entry->value != DUMP_UNINITIALISED && entry->value != DUMP_OPAQUE) {
-        AUTO(gdbg_status) error = dump_read_tensor(dump, entry, &value);
+        AUTO(gdbg_status) error = found_value_read(&found, &value);
         if (error && (entry->value == DUMP_STORED || reference.slice || args->path)) return STEAL(error);
         if (error) notify(debugger_notifier(debugger), "%s", error->message); // its summary is still worth showing
     }
@@ -139,7 +140,7 @@ static gdbg_status *evaluate(struct shell *shell, const void *parsed, struct pag
     return print(shell, shown_value((struct edge){0}, value, scope.pool), NULL, args, page);
 }
 
-#define QUERY(field) offsetof(struct tensor_query, field)
+#define QUERY(field) offsetof(struct list_tensors_args, query.field)
 #define AT(field) offsetof(struct print_tensor_args, field)
 #define SHOWING_ARGS                                                                                              \
     {"--all", ARG_FLAG, AT(all), "Show every element, however many.", "-a"},                                      \
@@ -157,7 +158,7 @@ static gdbg_status *evaluate(struct shell *shell, const void *parsed, struct pag
 
 const struct command tensor_commands[] = {
     {"list_tensors", "lt", "List the run's tensors, with dtype, shape and health.", list_tensors,
-     ARGS(tensor_query,
+     ARGS(list_tensors_args,
           {"--tensor_filter", ARG_FILTER, QUERY(filter), "Only those that pass the filter.", "-f", "FILTER"},
           {"--filter_exclude_node_names", ARG_REGEX, QUERY(selection.excluded), "With -f, leave out such nodes.",
            "-fenn", "RE"},
@@ -165,8 +166,12 @@ const struct command tensor_commands[] = {
            "Only nodes, or ONNX values, whose names match from the start.", "-n", "RE"},
           {"--op_type_filter", ARG_REGEX, QUERY(selection.op_type), "Only such op types.", "-t", "RE"},
           {"--sort_by", ARG_CHOICE, QUERY(sort_key), "The order.", "-s", "KEY", SORT_KEY_NAMES},
-          {"--reverse", ARG_FLAG, QUERY(reverse), "Reverse it.", "-r"}),
-     "lt -n .*Softmax -s dump_size"},
+          {"--reverse", ARG_FLAG, QUERY(reverse), "Reverse it.", "-r"},
+          {"WORD", ARG_NODE, offsetof(struct list_tensors_args, word), "A filter, an op type, or a part of the names.",
+           .optional = true}),
+     "lt -n .*Softmax -s dump_size",
+     "`lt Relu` lists the tensors of that op. A word that is no filter and no op of the run is looked for anywhere in "
+     "the tensors' names and ops, whatever its case: as it is written, and then as a regex."},
     {"print_tensor", "pt p print", "Show a tensor's value.", print_tensor,
      ARGS(print_tensor_args, SHOWING_ARGS, NUMBER_ARG,
           {"TENSOR", ARG_TENSOR, AT(subject), "node, node:slot or an ONNX value's name, then any slice, as in NumPy."}),

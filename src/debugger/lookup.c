@@ -1,8 +1,11 @@
 #include "src/debugger/lookup.h"
 
 #include "base/number.h"
+#include "runtime/graph/node_traits.h"
+#include "runtime/state/variable.h"
 #include "src/debugger/debugger.h"
 #include "src/job/find.h"
+#include "src/job/graph_hints.h"
 #include "src/page/page.h"
 
 #include <inttypes.h>
@@ -54,7 +57,7 @@ gdbg_status *lookup_explain_absence(const struct debugger *debugger, const char 
         reason = "is not in this run's dump";
     else if (debugger->thread == MAIN_THREAD && driver_job(driver)->plan &&
              !plan_includes(driver_job(driver)->plan, node)) {
-        return not_fetched(name, node);
+        return not_fetched(debugger, name, node);
     } else if (driver_in_run(driver))
         reason = "has not been computed yet";
     else
@@ -125,35 +128,144 @@ gdbg_status *lookup_variable_value(const struct debugger *debugger, const struct
     return NULL;
 }
 
-gdbg_status *not_fetched(const char *name, const struct node *node) {
-    gdbg_status *status = status_new(GDBG_NOT_FOUND, "'%s' is not needed by the fetches, so it was not computed", name);
+// The recorder describes a handle as "owner: what it holds", and TensorFlow's dumps by the owner's name.
+const struct node *lookup_variable_behind(const struct dump_entry *entry) {
+    if (entry->dtype != DT_RESOURCE || entry->value != DUMP_OPAQUE) return NULL;
+    const struct node *node = entry->tensor.node;
+    if (!node_is_variable(node) && entry->description) {
+        struct bytes owner = {entry->description, strcspn(entry->description, ":")};
+        node = graph_node(&node->graph->model->main, owner);
+    }
+    return node && node_is_variable(node) && !node->defect ? node : NULL;
+}
+
+gdbg_status *lookup_variable_reads(const struct dump *dump, const struct node *variable, index_list *out) {
+    AUTO_FREE bool *is_handle = NULL; // by node id, at its latest execution
+    TRY(NEW(is_handle, dump->model->nodes.count));
+    is_handle[variable->id] = true;
+    for (size_t i = 0; i < dump->entries.count; i++) {
+        const struct dump_entry *entry = &dump->entries.items[i];
+        const struct node *node = entry->tensor.node;
+        if (entry->dtype == DT_RESOURCE) is_handle[node->id] = lookup_variable_behind(entry) == variable;
+        if (node_reads_whole_variable(node) && node->input_count && is_handle[node->inputs[0].node->id] &&
+            !entry->redundant)
+            TRY(VEC_PUSH(out, i));
+    }
+    return NULL;
+}
+
+void found_value_free(struct found_value *found) {
+    tensor_release(found->value);
+    free(found->executions.items);
+}
+
+static gdbg_status *find_present_value(const struct debugger *debugger, const struct node *variable,
+                                       struct found_value *out) {
+    gdbg_tensor *value = NULL;
+    TRY(variable_value(debugger->session, variable, &value));
+    out->tensor = (struct edge){variable, 0};
+    out->value = tensor_retain(value);
+    out->entry = NULL;
+    return NULL;
+}
+
+// What the first run will have for a constant.
+static gdbg_status *find_constant_value(const struct debugger *debugger, const struct node *constant,
+                                        struct found_value *out) {
+    const struct job *job = driver_next_job(&debugger->driver);
+    out->tensor = (struct edge){constant, 0};
+    const struct feed *feed = job_find_feed(job, out->tensor);
+    return feed ? job_feed_value(job, feed, 1, &out->value)
+                : literal_expand(&node_attr(constant, "value")->tensors[0], &out->value);
+}
+
+static gdbg_status *find_dumped_variable(const struct node *variable, struct found_value *out) {
+    out->executions.count = 0;
+    TRY(lookup_variable_reads(out->dump, variable, &out->executions));
+    if (!out->executions.count) {
+        return status_new(GDBG_NOT_FOUND,
+                          "the dump has no value of the variable '%s', since no node in it reads that whole",
+                          variable->name);
+    }
+    out->executions.items[0] = out->executions.items[out->executions.count - 1];
+    out->executions.count = 1;
+    out->entry = &out->dump->entries.items[out->executions.items[0]];
+    out->tensor = out->entry->tensor;
+    return NULL;
+}
+
+gdbg_status *lookup_value(struct debugger *debugger, const char *name, int64_t number, struct found_value *out) {
+    const struct node *variable = number == NO_NUMBER ? lookup_live_variable(debugger, name) : NULL;
+    if (variable) return find_present_value(debugger, variable, out);
+    const struct node *constant =
+        debugger->session && !debugger->driver.at.run ? find_constant(debugger->model, name) : NULL;
+    if (constant) return find_constant_value(debugger, constant, out);
+    TRY(lookup_executions(debugger, name, &out->dump, &out->executions));
+    TRY(lookup_pick(out->dump, &out->executions, number == NO_NUMBER ? -1 : number, &out->entry));
+    out->tensor = out->entry->tensor;
+    variable = lookup_variable_behind(out->entry);
+    if (!variable) return NULL;
+    return debugger->session ? find_present_value(debugger, variable, out) : find_dumped_variable(variable, out);
+}
+
+gdbg_status *found_value_read(const struct found_value *found, gdbg_tensor **out) {
+    if (found->entry) return dump_read_tensor(found->dump, found->entry, out);
+    if (!found->value)
+        return status_new(GDBG_FAILED_PRECONDITION, "the variable '%s' is not initialised", found->tensor.node->name);
+    *out = tensor_retain(found->value);
+    return NULL;
+}
+
+// The first queue runner that needs the node, or MAIN_THREAD.
+static gdbg_status *find_runner_of(const struct debugger *debugger, const struct node *node, size_t *out) {
+    *out = MAIN_THREAD;
+    for (size_t i = 0; *out == MAIN_THREAD && i < session_thread_count(debugger->session); i++) {
+        const struct node *enqueue = session_thread(debugger->session, i).enqueue;
+        AUTO_FREE node_list needed = {0};
+        TRY(find_needed_nodes(debugger->model, &(struct run_request){.targets = &enqueue, .target_count = 1}, &needed));
+        if (node_list_has(&needed, node)) *out = i;
+    }
+    return NULL;
+}
+
+gdbg_status *not_fetched(const struct debugger *debugger, const char *name, const struct node *node) {
+    size_t runner = MAIN_THREAD;
+    TRY(find_runner_of(debugger, node, &runner));
+    if (runner != MAIN_THREAD) {
+        gdbg_status *status = status_new(GDBG_NOT_FOUND, "'%s' is computed by the queue runner %s", name,
+                                         debugger_thread_name(debugger, runner));
+        if (driver_debugs_thread(&debugger->driver, runner))
+            return status_append(status, "; `thread %zu` browses its tensors", runner + 2);
+        return status_append(status, ", which runs unwatched%s", debugger_thread_advice(debugger));
+    }
     SCOPED(text) word = {0};
     text_add_word(&word, name);
-    return node->graph->name ? status
-                             : status_append(status, "; `fetch %s` adds it to the next run", text_string(&word));
+    return status_new(GDBG_NOT_FOUND,
+                      "'%s' is not needed by the fetches, so it was not computed; `fetch %s` adds it to the next run",
+                      name, text_string(&word));
+}
+
+gdbg_status *tensor_reference_number(const struct tensor_reference *reference, int64_t *out) {
+    *out = NO_NUMBER;
+    if (!reference->slice) return NULL;
+    char *end = NULL;
+    *out = MAX(strtoll(reference->slice + 1, &end, 10), -INT64_MAX);
+    if (end != reference->slice + 1 && strcmp(end, "]") == 0) return NULL;
+    return INVALID("inside backquotes, [N] picks one of a tensor's executions; write the slice %s after them",
+                   reference->slice);
 }
 
 static gdbg_status *read_reference(void *context, const char *text, gdbg_tensor **out) {
     struct debugger *debugger = context;
     SCOPED(tensor_reference) reference = {0};
     TRY(tensor_reference_parse(debugger_model(debugger), text, &reference));
-    const struct node *variable = lookup_live_variable(debugger, reference.name);
-    if (variable && !reference.slice) return lookup_variable_value(debugger, variable, out);
-    int64_t number = driver_in_run(&debugger->driver) ? -1 : 0;
-    if (reference.slice) {
-        char *end = NULL;
-        number = strtoll(reference.slice + 1, &end, 10);
-        if (end == reference.slice + 1 || strcmp(end, "]") != 0) {
-            return INVALID("inside backquotes, [N] picks one of a tensor's executions; write the slice %s after them",
-                           reference.slice);
-        }
-    }
-    const struct dump *dump = NULL;
-    AUTO_FREE index_list executions = {0};
-    TRY(lookup_executions(debugger, reference.name, &dump, &executions));
-    const struct dump_entry *entry = NULL;
-    TRY(lookup_pick(dump, &executions, number, &entry));
-    return dump_read_tensor(dump, entry, out);
+    int64_t number = 0;
+    TRY(tensor_reference_number(&reference, &number));
+    SCOPED(found_value) found = {0};
+    TRY(lookup_value(debugger, reference.name, number, &found));
+    if (found.entry && number == NO_NUMBER && !driver_in_run(&debugger->driver))
+        TRY(lookup_pick(found.dump, &found.executions, 0, &found.entry));
+    return found_value_read(&found, out);
 }
 
 struct expr_scope lookup_scope(struct debugger *debugger) {

@@ -1,13 +1,24 @@
 #include "src/job/find.h"
 
 #include "runtime/graph/names.h"
+#include "runtime/graph/node_traits.h"
+#include "runtime/graph/titles.h"
 #include "runtime/state/variable.h"
 
-// What follows "function/", or nothing if the name does not start so.
+// What follows "prefix/", or nothing if the name does not start so.
+static struct bytes after(struct bytes prefix, struct bytes name) {
+    bool is_qualified = prefix.size < name.size && name.data[prefix.size] == '/' && bytes_start_with(name, prefix);
+    return is_qualified ? (struct bytes){name.data + prefix.size + 1, name.size - prefix.size - 1} : (struct bytes){0};
+}
+
+// A function may be named in full, without TensorFlow's prefix, or without its number too.
 static struct bytes after_function(const struct graph *function, struct bytes name) {
-    size_t prefix = function->name ? strlen(function->name) : name.size;
-    bool is_qualified = prefix < name.size && name.data[prefix] == '/' && !memcmp(name.data, function->name, prefix);
-    return is_qualified ? (struct bytes){name.data + prefix + 1, name.size - prefix - 1} : (struct bytes){0};
+    if (!function->name) return (struct bytes){0};
+    struct bytes rest = after(bytes_of(function->name), name);
+    if (rest.size || function->model->dialect != DIALECT_TENSORFLOW) return rest;
+    struct bytes stem = function_stem(function->name);
+    rest = after(bytes_of(stem.data), name);
+    return rest.size ? rest : after(stem, name);
 }
 
 static struct edge find_by_own_name(const struct graph *graph, struct bytes name, bool wants_node) {
@@ -64,6 +75,12 @@ gdbg_status *node_find_matching_name(const struct node *node, const struct regex
 const struct node *find_variable(const struct model *model, const char *name) {
     struct edge found = graph_find(&model->main, bytes_of(name));
     return found.node && found.slot <= 0 && node_is_variable(found.node) && !found.node->defect ? found.node : NULL;
+}
+
+const struct node *find_constant(const struct model *model, const char *name) {
+    struct edge found = graph_find(&model->main, bytes_of(name));
+    bool is_constant = found.node && found.slot <= 0 && !found.node->defect && node_flow(found.node) == FLOW_CONSTANT;
+    return is_constant && node_attr(found.node, "value") ? found.node : NULL;
 }
 
 gdbg_status *variable_value(struct session *session, const struct node *variable, gdbg_tensor **out) {

@@ -21,6 +21,8 @@ MUST_USE gdbg_status *node_find_matching_name(const struct node *node, const str
 
 // The variable of that name in the main graph, or NULL.
 const struct node *find_variable(const struct model *model, const char *name);
+// Likewise a constant, such as an ONNX model's initializer.
+const struct node *find_constant(const struct model *model, const char *name);
 
 // A variable's present value, borrowed; NULL if it has none.
 MUST_USE gdbg_status *variable_value(struct session *session, const struct node *variable, gdbg_tensor **out);

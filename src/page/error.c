@@ -1,5 +1,7 @@
 #include "src/page/error.h"
 
+#include "runtime/graph/titles.h"
+
 // Calls `visit` for each line of `lines`, which may be NULL.
 static void each_line(const char *lines, void (*visit)(void *context, struct bytes line, size_t index), void *context) {
     for (size_t index = 0; lines && *lines; index++) {
@@ -51,7 +53,10 @@ static void draw_place(struct row *row, const gdbg_status *status) {
         row_add(row, STYLE_NAME, "%s", node);
         row_link_name(row, "ni", node);
     }
-    if (status->details[STATUS_FUNCTION]) row_add(row, STYLE_PLAIN, " in %s", status->details[STATUS_FUNCTION]);
+    const char *function = status->details[STATUS_FUNCTION];
+    bool is_traced = function && bytes_start_with(bytes_of(function), bytes_of("__inference_"));
+    if (function)
+        row_add(row, STYLE_PLAIN, " in %.*s", BYTES_ARGS(is_traced ? function_stem(function) : bytes_of(function)));
     if (status->details[STATUS_THREAD]) row_add(row, STYLE_PLAIN, " on %s", status->details[STATUS_THREAD]);
     row_add(row, STYLE_PLAIN, ": ");
 }

@@ -12,7 +12,7 @@ static gdbg_status *add_heading(const struct chart_subject *subject, struct page
     summary_json(json, &(struct shown_tensor){shown->entry, shown->iteration, shown->is_variable}, 0);
     json_text(json, "slice", subject->slice);
     struct row *row = page_row(page);
-    row_add_tensor_name(row, shown);
+    row_add_tensor_title(row, shown);
     row_add(row, STYLE_NAME, "%s  ", subject->slice ? subject->slice : "");
     row_add_type(row, &shown->entry);
     row_add_place(row, shown->entry.tensor.node, shown->iteration);

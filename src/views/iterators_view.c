@@ -1,6 +1,7 @@
 #include "src/views/iterators_view.h"
 
 #include "runtime/graph/node_traits.h"
+#include "runtime/graph/titles.h"
 #include "runtime/kernels/data/iterator.h"
 #include "src/views/summary.h"
 
@@ -39,7 +40,8 @@ static void add_stages(const struct dataset *dataset, const struct cursor *curso
     row_add(row, STYLE_PLAIN, "gave %" PRId64, given);
     if (dataset->cardinality >= 0) row_add(row, STYLE_PLAIN, " of %" PRId64, dataset->cardinality);
     if (state.size) row_add(row, STYLE_PLAIN, "; %s", state.data);
-    if (dataset->functions[0].graph) row_add(row, STYLE_QUIET, "; calls %s", dataset->functions[0].graph->name);
+    if (dataset->functions[0].graph)
+        row_add(row, STYLE_QUIET, "; calls %.*s", BYTES_ARGS(function_title(dataset->functions[0].graph)));
 }
 
 static void add_iterator(const struct node *node, const struct iterator *iterator, struct page *page) {

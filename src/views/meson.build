@@ -1,6 +1,7 @@
 sources += files(
   'all_clear_view.c',
   'capture_view.c',
+  'change_view.c',
   'chart_views.c',
   'columns.c',
   'comparison_first.c',
@@ -23,6 +24,7 @@ sources += files(
   'stop_view.c',
   'summary.c',
   'tensor_list.c',
+  'tensor_search.c',
   'trend_view.c',
   'value_view.c',
   'why_json.c',

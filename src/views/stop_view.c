@@ -2,7 +2,9 @@
 #include "src/views/op_census.h"
 
 #include "base/number.h"
+#include "runtime/graph/titles.h"
 #include "src/job/find.h"
+#include "src/views/change_view.h"
 #include "src/views/tensor_list.h"
 #include "src/views/value_view.h"
 #include "src/watch/visible.h"
@@ -54,10 +56,15 @@ static void write_json(const struct debugger *debugger, struct json *json) {
     json_close(json, ']');
 }
 
-static void add_indented(const struct shown_tensor *shown, const char *label, struct page *page) {
+static void add_fetch(const struct debugger *debugger, size_t index, struct page *page) {
+    struct shown_tensor shown = shown_fetch(debugger, index);
+    struct edge tensor = shown.entry.tensor;
+    const char *key = edge_title(tensor) ? NULL : edge_key(tensor);
     struct row *row = page_row(page);
-    row_add(row, STYLE_QUIET, "  %s%s", label, *label ? " " : "");
-    row_add_summary(row, shown);
+    row_pad(row, 2);
+    if (key && strcmp(key, tensor.node->name) != 0) row_add(row, STYLE_NAME, "%s = ", key);
+    row_add_summary(row, &shown);
+    row_add_place(row, tensor.node, -1);
 }
 
 // A paused run
@@ -153,13 +160,7 @@ static gdbg_status *add_watchpoint(const struct debugger *debugger, struct page 
     bool ahead = mark_equal(hit->mark, state.at); // after going backwards
     row_add(row, STYLE_PLAIN, ": %s %s written by ", hit->variable->name, ahead ? "is about to be" : "was");
     add_node(debugger, hit->mark, hit->iteration, row);
-    gdbg_tensor *values[] = {hit->old_value, hit->new_value};
-    for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
-        struct shown_tensor shown = shown_live(debugger, (struct edge){hit->variable, 0}, values[i]);
-        shown.is_variable = true;
-        add_indented(&shown, i ? "new" : "old", page);
-    }
-    return NULL;
+    return change_view(debugger, hit->variable, hit->old_value, hit->new_value, page);
 }
 
 static gdbg_status *add_pause(const struct debugger *debugger, const struct stop_style *style, struct page *page) {
@@ -246,10 +247,7 @@ static gdbg_status *add_end(struct debugger *debugger, const struct stop_style *
         page_say(page, STYLE_GOOD, "Run %" PRIu64 " finished, and no tensor has passed %s.", run, filter->name);
     else
         page_say(page, STYLE_HEADING, "Run %" PRIu64 " finished.", run);
-    for (size_t i = 0; i < MIN(debugger_result_count(debugger), MOST_LISTED); i++) {
-        struct shown_tensor shown = shown_fetch(debugger, i);
-        add_indented(&shown, "", page);
-    }
+    for (size_t i = 0; i < MIN(debugger_result_count(debugger), MOST_LISTED); i++) add_fetch(debugger, i, page);
     if (debugger_result_count(debugger) > MOST_LISTED)
         page_say(page, STYLE_PLAIN, "  ... and %zu more fetches", debugger_result_count(debugger) - MOST_LISTED);
     bool dumped = state.recorder && recorder_dump(state.recorder, state.thread);

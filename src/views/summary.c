@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/titles.h"
 #include "src/debugger/queries.h"
 #include "src/job/find.h"
 #include "src/views/elements.h"
@@ -81,6 +82,7 @@ void summary_json(struct json *json, const struct shown_tensor *shown, size_t mo
         write_name(shown, &name);
         json->text.failed |= name.failed;
         json_text(json, "name", text_string(&name));
+        json_text(json, "key", shown->is_variable ? NULL : edge_key(entry->tensor));
         json_text(json, "op", node->op->name);
         json_text(json, "function", node->graph->name);
     }
@@ -99,14 +101,21 @@ void summary_json(struct json *json, const struct shown_tensor *shown, size_t mo
     if (shown->value && entry->value != DUMP_OPAQUE) elements_json(json, shown->value, most);
 }
 
-void row_add_tensor_name(struct row *row, const struct shown_tensor *shown) {
+static void add_linked_name(struct row *row, const struct shown_tensor *shown, const char *title) {
     SCOPED(text) name = {0};
     write_name(shown, &name);
-    row_add(row, stats_are_finite(&shown->entry.stats) ? STYLE_NAME : STYLE_BAD, "%s", text_string(&name));
+    row_add(row, stats_are_finite(&shown->entry.stats) ? STYLE_NAME : STYLE_BAD, "%s",
+            title ? title : text_string(&name));
     const char *function = shown->entry.tensor.node->graph->name;
     SCOPED(text) full_name = {0};
     text_printf(&full_name, "%s%s%s", function ? function : "", function ? "/" : "", text_string(&name));
     row_link_name(row, "pt", text_string(&full_name));
+}
+
+void row_add_tensor_name(struct row *row, const struct shown_tensor *shown) { add_linked_name(row, shown, NULL); }
+
+void row_add_tensor_title(struct row *row, const struct shown_tensor *shown) {
+    add_linked_name(row, shown, edge_title(shown->entry.tensor));
 }
 
 void row_add_node_name(struct row *row, const struct node *node) {
@@ -245,12 +254,15 @@ void row_add_moments(struct row *row, const struct dump_entry *entry) {
 }
 
 void row_add_place(struct row *row, const struct node *node, int64_t iteration) {
-    if (node->graph->name) row_add(row, STYLE_QUIET, " in %s", function_label(node->graph));
+    if (node->graph->name) {
+        struct bytes title = function_title(node->graph);
+        row_add(row, STYLE_QUIET, " in %.*s", BYTES_ARGS(title));
+    }
     if (iteration >= 0) row_add(row, STYLE_QUIET, "%s iteration %" PRId64, node->graph->name ? "," : "", iteration);
 }
 
 void row_add_summary(struct row *row, const struct shown_tensor *shown) {
-    row_add_tensor_name(row, shown);
+    row_add_tensor_title(row, shown);
     row_add(row, STYLE_PLAIN, "  ");
     row_add_value(row, shown);
 }

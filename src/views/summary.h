@@ -29,6 +29,8 @@ void health_json(struct json *json, const struct tensor_stats *stats, enum dump_
 
 // "loss/Log:0", linked to `pt`.
 void row_add_tensor_name(struct row *row, const struct shown_tensor *shown);
+// The same, but an output goes by its signature's key (edge_title).
+void row_add_tensor_title(struct row *row, const struct shown_tensor *shown);
 // A node's name, linked to `ni`.
 void row_add_node_name(struct row *row, const struct node *node);
 // "float32 [4,3]", or as much of that as is known.

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/titles.h"
 #include "src/debugger/lookup.h"
 #include "src/views/summary.h"
 
@@ -107,6 +108,7 @@ static void draw_entry(const void *data, size_t index, struct row *row) {
     row_add_type(row, entry);
     row_pad(row, table->starts[HEALTH]);
     row_add_health(row, entry);
+    if (edge_title(entry->tensor)) row_add(row, STYLE_QUIET, " (%s)", edge_title(entry->tensor));
     if (entry->fed) row_add(row, STYLE_QUIET, " (fed)");
     if (entry->value == DUMP_OVER_LIMIT) row_add(row, STYLE_WARNING, " (summary only)");
     row_add_place(row, entry->tensor.node, shown.iteration);

@@ -1,6 +1,7 @@
 #include "src/views/trend_view.h"
 
 #include "runtime/graph/names.h"
+#include "runtime/graph/titles.h"
 #include "src/job/find.h"
 #include "src/views/summary.h"
 
@@ -24,9 +25,18 @@ static double single_value(const struct tensor_stats *stats) {
     return stats->nan ? NAN : stats->pos_inf ? INFINITY : stats->neg_inf ? -INFINITY : stats->mean;
 }
 
-static void write_trend(struct json *json, const struct trend *trend, const char *name) {
-    json_text(json, "name", name);
+static void write_tensor(struct json *json, const struct trend *trend) {
+    SCOPED(text) name = {0};
+    text_add_edge_name(&name, (struct edge){trend->tensor.node, trend->is_variable ? -1 : trend->tensor.slot});
+    json_text(json, "name", text_string(&name));
+    json_text(json, "key", trend->is_variable ? NULL : edge_key(trend->tensor));
     json_text(json, "function", trend->tensor.node->graph->name);
+    json_text(json, "slice", trend->slice);
+}
+
+static void write_trend(struct json *json, const struct trend *trend) {
+    json_text(json, "expression", trend->expression);
+    if (!trend->expression) write_tensor(json, trend);
     json_text(json, "over", trend->axis == TREND_RUNS ? "runs" : "passes");
     if (first_bad(trend)) json_int(json, "first_bad", first_bad(trend)->at);
     json_open(json, "points", '[');
@@ -68,9 +78,11 @@ static void describe(const struct trend *trend, const struct line_chart *chart, 
 
 // "run 12", which leads to that run or execution.
 static void add_moment(struct row *row, const struct trend *trend, const struct trend_point *point) {
-    row_add(row, STYLE_COMMAND, "%s %" PRId64, unit_of(trend), point->at);
+    bool leads_nowhere = trend->expression && trend->axis == TREND_PASSES;
+    row_add(row, leads_nowhere ? STYLE_PLAIN : STYLE_COMMAND, "%s %" PRId64, unit_of(trend), point->at);
+    if (leads_nowhere) return;
     SCOPED(text) name = {0};
-    tensor_write_name(trend->tensor, &name);
+    if (!trend->expression) tensor_write_name(trend->tensor, &name);
     if (trend->axis == TREND_RUNS)
         row_link(row, "goto %" PRId64, point->at);
     else
@@ -107,8 +119,8 @@ static void add_remarks(const struct trend *trend, struct page *page) {
     add_moment(row, trend, bad);
 }
 
-gdbg_status *trend_view(const struct trend *trend, const char *slice, enum scale_choice scale, struct screen screen,
-                        const char *path, struct page *page) {
+gdbg_status *trend_view(const struct trend *trend, enum scale_choice scale, struct screen screen, const char *path,
+                        struct page *page) {
     enum { OTHER_ROWS = 5 };
     AUTO_FREE struct chart_point *points = NULL;
     TRY(NEW(points, trend->points.count));
@@ -116,16 +128,18 @@ gdbg_status *trend_view(const struct trend *trend, const char *slice, enum scale
     struct line_chart chart = {points, trend->points.count, unit_of(trend)};
     TRY(line_chart_fit(&chart, scale));
 
+    write_trend(page_json(page), trend);
+    struct row *row = page_row(page);
+    if (trend->expression)
+        row_add(row, STYLE_NAME, "%s", trend->expression);
+    else
+        row_add_tensor_title(row, &(struct shown_tensor){{trend->tensor}, .is_variable = trend->is_variable});
     SCOPED(text) title = {0};
-    text_add_edge_name(&title, (struct edge){trend->tensor.node, trend->is_variable ? -1 : trend->tensor.slot});
-    write_trend(page_json(page), trend, text_string(&title));
-    json_text(page_json(page), "slice", slice);
+    text_add(&title, text_string(&row->text));
     size_t name_size = title.size;
-    if (slice) text_add(&title, slice);
+    if (trend->slice) text_add(&title, trend->slice);
     describe(trend, &chart, &title);
     TRY(text_status(&title));
-    struct row *row = page_row(page);
-    row_add_tensor_name(row, &(struct shown_tensor){{trend->tensor}, .is_variable = trend->is_variable});
     row_add(row, STYLE_HEADING, "%s", title.data + name_size);
 
     screen.rows -= MIN(screen.rows, OTHER_ROWS);

@@ -4,6 +4,6 @@
 #include "src/charts/line_chart.h"
 #include "src/diagnosis/history/trend.h"
 
-// `slice` may be NULL. So may `path`; otherwise the chart is saved there too.
-MUST_USE gdbg_status *trend_view(const struct trend *trend, const char *slice, enum scale_choice scale,
-                                 struct screen screen, const char *path, struct page *page);
+// `path` may be NULL; otherwise the chart is saved there too.
+MUST_USE gdbg_status *trend_view(const struct trend *trend, enum scale_choice scale, struct screen screen,
+                                 const char *path, struct page *page);

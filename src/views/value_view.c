@@ -118,7 +118,7 @@ static void add_heading(const struct shown_tensor *shown, const struct value_sty
     const struct dump_entry *entry = &shown->entry;
     struct row *row = page_row(page);
     if (entry->tensor.node) {
-        row_add_tensor_name(row, shown);
+        row_add_tensor_title(row, shown);
         row_add(row, STYLE_NAME, "%s", style->slice ? style->slice : "");
         row_add_place(row, entry->tensor.node, shown->iteration);
         row_add(row, STYLE_OP, "  %s  ", entry->tensor.node->op->name);

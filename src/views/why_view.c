@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/titles.h"
 #include "src/job/find.h"
 #include "src/views/elements.h"
 #include "src/views/source_view.h"
@@ -40,10 +41,14 @@ void write_effect_name(const struct run_effect *effect, struct text *out) {
 
 // Parts of rows
 
+static void write_value_title(const struct trace_value *value, struct text *out) {
+    text_add_edge_title(out, (struct edge){value->name.node, value_is_version(value) ? -1 : value->name.slot});
+}
+
 // A tensor of the current run is linked to its value, and any other to its node.
 static void add_name(struct row *row, const struct verdict *verdict, const struct trace_value *value) {
     SCOPED(text) name = {0};
-    write_value_name(value, &name);
+    write_value_title(value, &name);
     row_add(row, STYLE_NAME, "%s", text_string(&name));
     text_truncate(&name, 0);
     node_write_name(value->name.node, &name);
@@ -343,7 +348,7 @@ static gdbg_status *add_path(const struct verdict *verdict, bool in_full, struct
         if (stays && !is_news) continue; // in the same variable
         TRY(VEC_PUSH(&path, verdict->path.items[i]));
         SCOPED(text) name = {0};
-        write_value_name(verdict->path.items[i], &name);
+        write_value_title(verdict->path.items[i], &name);
         widest = MAX(widest, name.size + strlen("  "));
     }
     if (path.count < 2) return NULL;
@@ -398,7 +403,7 @@ static void add_harm(const struct verdict *verdict, struct page *page) {
         SCOPED(text) name = {0};
         write_effect_name(actual, &name);
         row = indented_row(page);
-        row_add(row, STYLE_NAME, "%s", text_string(&name));
+        row_add(row, STYLE_NAME, "%s", edge_title(actual->name) ? edge_title(actual->name) : text_string(&name));
         add_contrast(row, actual->value, "and would then be", harm->difference.other->value, harm->difference.index);
         row_add(row, STYLE_OP, "  (%s)",
                 (const char *[]){[RUN_EFFECT_FETCH] = "fetched",

@@ -2,6 +2,7 @@
 
 #include "runtime/graph/node_traits.h"
 #include "runtime/state/variable.h"
+#include "src/expr/references.h"
 #include "src/job/find.h"
 #include "src/watch/native.h"
 
@@ -11,9 +12,8 @@ static const char *const condition_variables[] = {"run", "iteration", NULL};
 
 // Starts capturing each tensor that stands between backquotes, since the run may release it before the test.
 static gdbg_status *add_captures(struct breakpoints *breakpoints, const struct model *model, const char *condition) {
-    for (const char *open = strchr(condition, '`'), *close = NULL; open && (close = strchr(open + 1, '`'));
-         open = strchr(close + 1, '`')) {
-        const char *name = arena_string(&breakpoints->strings, (struct bytes){open + 1, (size_t)(close - open - 1)});
+    for (struct bytes reference; expr_next_reference(&condition, &reference);) {
+        const char *name = arena_string(&breakpoints->strings, reference);
         TRY(ALLOCATED(name));
         if (find_variable(model, name)) continue;
         AUTO_FREE node_list nodes = {0};

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/titles.h"
 #include "runtime/tensor/stats.h"
 
 #include <inttypes.h>
@@ -23,7 +24,9 @@ static void write_latest_fetch(const struct driver *driver, struct text *line) {
     struct tensor_stats stats;
     tensor_measure(NULL, value, &stats);
     const char *shown = stats.nan ? "nan" : !stats_are_finite(&stats) ? "inf" : NUMBER_BRIEF(stats.mean);
-    text_printf(line, ", %s%s = %s", value->count > 1 ? "mean " : "", edge_name(job->fetches.items[0]).stem, shown);
+    const char *title = edge_title(job->fetches.items[0]);
+    text_printf(line, ", %s%s = %s", value->count > 1 ? "mean " : "",
+                title ? title : edge_name(job->fetches.items[0]).stem, shown);
 }
 
 void progress_update(struct progress *progress, uint64_t done, const struct driver *driver) {

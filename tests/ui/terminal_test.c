@@ -146,7 +146,28 @@ static void readline_completes_remembers_and_takes_ctrl_c(void **state) {
     see("Interrupted");
     see("^gdbg \\(run [0-9]+, stepping\\)>");
     press("C-d");
+    see("Quit anyway");
+    press("C-d");
     see_end(0);
+}
+
+static void readline_asks_before_it_loses_a_long_history(void **state) {
+    (void)state;
+    tmux_start(NULL, WORDS(EXAMPLE, "--ui", "readline", "-ex", "run -n -t 3"));
+    see("^gdbg \\(run 3\\)>");
+    press("quit", "Enter");
+    see("status 0");
+    tmux_start(NULL, WORDS(EXAMPLE, "--ui", "readline", "-ex", "run -n -t 100"));
+    see("^gdbg \\(run 100\\)>");
+    press("quit", "Enter");
+    see("^Quitting loses the history of 100 runs\\. Quit anyway\\? \\(y or n\\)");
+    press("n", "Enter");
+    see("\\) n\ngdbg \\(run 100\\)>$");
+    press("C-d");
+    see("\\) n\n.*\n+Quitting loses");
+    press("y", "Enter");
+    see("status 0");
+    assert_null(strstr(program_run(WORDS(EXAMPLE), "run -n -t 100\nquit\n").out, "Quitting"));
 }
 
 // As a program that hosts gdbg does, with no locale set and no handlers. readline comes between.
@@ -202,6 +223,7 @@ int main(int argc, char **argv) {
         tmux_test(an_unusable_terminal_gets_readline),
         tmux_test(what_was_said_before_it_opened_is_shown),
         tmux_test(readline_completes_remembers_and_takes_ctrl_c),
+        tmux_test(readline_asks_before_it_loses_a_long_history),
         tmux_test(it_opens_and_closes_again_in_one_process),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -93,13 +93,9 @@ static void refresh_terminal(void) {
 }
 
 // NULL at the end of input, or of the program.
-static char *read_line(const struct shell *shell, const struct console *console) {
-    SCOPED(text) prompt = {0};
-    SCOPED(text) position = {0};
-    shell_describe_position(shell, &position);
-    text_printf(&prompt, position.size ? "gdbg (%s)> " : "gdbg%s> ", text_string(&position));
+static char *read_line(const char *prompt, const struct console *console) {
     typed.complete = false;
-    rl_callback_handler_install(text_string(&prompt), take_line);
+    rl_callback_handler_install(prompt, take_line);
     while (!typed.complete && !*console->termination) {
         if (input_wait(console))
             rl_callback_read_char();
@@ -109,7 +105,26 @@ static char *read_line(const struct shell *shell, const struct console *console)
             refresh_terminal();
     }
     if (!typed.complete) rl_callback_handler_remove();
+    if (!typed.line) fputs("\n", stderr);
     return STEAL(typed.line);
+}
+
+static char *read_command(const struct shell *shell, const struct console *console) {
+    SCOPED(text) prompt = {0};
+    SCOPED(text) position = {0};
+    shell_describe_position(shell, &position);
+    text_printf(&prompt, position.size ? "gdbg (%s)> " : "gdbg%s> ", text_string(&position));
+    return read_line(text_string(&prompt), console);
+}
+
+// The end of input is a yes, so that a terminal that has gone away ends the program.
+static bool means_to_quit(const struct shell *shell, const struct console *console) {
+    SCOPED(text) question = {0};
+    if (*console->termination || !shell_has_much_to_lose(shell, &question)) return true;
+    text_add(&question, " Quit anyway? (y or n) ");
+    AUTO_FREE char *answer = read_line(text_string(&question), console);
+    const char *word = answer ? answer + strspn(answer, " ") : "y";
+    return *word && strchr("yYq", *word);
 }
 
 static void read_from_terminal(struct shell *shell, struct console *console) {
@@ -122,14 +137,13 @@ static void read_from_terminal(struct shell *shell, struct console *console) {
     line_editor_open(shell);
     if (!console->json && shell_is_fresh(shell)) shell_greet(shell);
     while (goes_on(shell, console)) {
-        AUTO_FREE char *line = read_line(shell, console);
-        if (!line) {
-            fputs("\n", stderr);
-            break;
-        }
+        AUTO_FREE char *line = read_command(shell, console);
+        if (!line && means_to_quit(shell, console)) break;
+        if (!line) continue;
         line_editor_remember(line);
         shell_set_width(shell, console_size().columns);
         shell_execute(shell, line);
+        if (shell_is_done(shell) && !means_to_quit(shell, console)) shell_stay(shell);
     }
     line_editor_close();
     sigaction(SIGWINCH, &on_resize, NULL);

@@ -1,6 +1,7 @@
 // Names, and how much they say.
 #include "base/interrupt.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/titles.h"
 #include "src/compare/pairing/pairing.h"
 
 #include <ctype.h>
@@ -33,16 +34,6 @@ static void name_index_free(struct name_index *index) {
     arena_free(&index->arena);
 }
 
-// TensorFlow puts a function's name between a prefix, which Debugger V2 leaves out, and a serial number that changes
-// from one export to the next.
-static struct bytes lasting_name(const char *name) {
-    static const char prefix[] = "__inference_";
-    if (bytes_start_with(bytes_of(name), bytes_of(prefix))) name += strlen(prefix);
-    size_t length = strlen(name), end = length;
-    while (end && isdigit((unsigned char)name[end - 1])) end--;
-    return (struct bytes){name, end && end < length && name[end - 1] == '_' ? end - 1 : length};
-}
-
 enum name_kind {
     NAME_OF_NODE, // with its op, its slot and its kind of dtype
     NAME_OF_TENSOR,
@@ -53,7 +44,7 @@ static gdbg_status *write_key(struct name_index *index, struct edge tensor, enum
     struct text *key = &index->key;
     const struct node *node = tensor.node;
     text_truncate(key, 0);
-    text_printf(key, "%d %.*s ", kind, BYTES_ARGS(lasting_name(node->graph->name ? node->graph->name : "")));
+    text_printf(key, "%d %.*s ", kind, BYTES_ARGS(function_stem(node->graph->name ? node->graph->name : "")));
     if (kind == NAME_OF_NODE)
         text_printf(key, "%d %s %s:%d", dtype_kind(edge_dtype(tensor)), node->op->name, node->name, tensor.slot);
     if (kind == NAME_OF_TENSOR) text_add_edge_name(key, tensor);
