@@ -73,6 +73,7 @@ static const char *const layers[] = {
     "src/values",
     "src/expr",
     "src/job",
+    "src/training",
     "src/replay",
     "src/watch",
     "src/debugger",

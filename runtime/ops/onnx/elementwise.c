@@ -20,7 +20,7 @@ static const struct op_traits lines[] = {
     {"BitwiseOr", FAMILY_ELEMENTWISE},
     {"BitwiseXor", FAMILY_ELEMENTWISE},
     {"Cast", FAMILY_ELEMENTWISE, MATH_CAST},
-    {"CastLike", FAMILY_OTHER, MATH_CAST},
+    {"CastLike", FAMILY_OTHER, MATH_CAST, .flags = OP_IGNORES_VALUES},
     {"Ceil", FAMILY_ELEMENTWISE, MATH_ROUND},
     {"Celu", FAMILY_ELEMENTWISE},
     {"Clip", FAMILY_ELEMENTWISE, MATH_CLIP, OP_SELECTS},
