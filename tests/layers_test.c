@@ -59,6 +59,7 @@ static const char *const layers[] = {
     "runtime/kernels/onnx/control",
     "runtime/kernels/onnx/contrib",
     "runtime/exec",
+    "runtime/rewrite",
     "runtime/cuda/kernels",
     "runtime/cuda",
 

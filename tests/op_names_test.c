@@ -7,7 +7,7 @@
 
 static const char *const exempt[] = {"runtime/ops/", "runtime/import/", "dumps/read/tfdbg/", "dumps/read/v2/"};
 // These write names, in the rows of kernels and in the nodes that they make, but compare none.
-static const char *const writers[] = {"runtime/kernels/", "runtime/graph/builder.c"};
+static const char *const writers[] = {"runtime/kernels/", "runtime/graph/builder.c", "runtime/rewrite/"};
 
 static bool is_under(const char *path, const char *const *starts, size_t count) {
     while (count && !bytes_start_with(bytes_of(path), bytes_of(starts[count - 1]))) count--;

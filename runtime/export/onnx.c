@@ -369,12 +369,15 @@ static size_t graph_size(const struct onnx_writer *writer) {
     return size;
 }
 
+static void add_header(const struct onnx_writer *writer, struct text *out) {
+    wire_add_varint(out, MODEL_IR_VERSION, (uint64_t)MAX(writer->model->producer, FIRST_IR_WITH_PLAIN_INITIALIZERS));
+    add_string(out, MODEL_PRODUCER_NAME, "gdbg");
+    wire_add_header(out, MODEL_GRAPH, graph_size(writer));
+}
+
 static gdbg_status *write_model(const struct onnx_writer *writer, FILE *stream) {
     SCOPED(text) header = {0};
-    wire_add_varint(&header, MODEL_IR_VERSION,
-                    (uint64_t)MAX(writer->model->producer, FIRST_IR_WITH_PLAIN_INITIALIZERS));
-    add_string(&header, MODEL_PRODUCER_NAME, "gdbg");
-    wire_add_header(&header, MODEL_GRAPH, graph_size(writer));
+    add_header(writer, &header);
     TRY(text_status(&header));
     TRY(stream_write(stream, text_bytes(&header)));
     TRY(stream_write(stream, text_bytes(&writer->graph)));
@@ -416,4 +419,20 @@ gdbg_status *onnx_export(const struct model *model, const char *path, size_t lar
     else
         TRY(write_model(&writer, file->stream));
     return new_file_commit(file);
+}
+
+gdbg_status *onnx_renew_outline(struct model *model) {
+    SCOPED(onnx_writer) writer = {model, &(struct external_data){.location = "left out"}};
+    TRY(encode(&writer));
+    struct text *out = &model->outline;
+    text_truncate(out, 0);
+    add_header(&writer, out);
+    text_append(out, writer.graph.data, writer.graph.size);
+    for (size_t i = 0, start = 0; i < writer.parts.count; start = writer.parts.items[i++].end) {
+        const struct written_initializer *part = &writer.parts.items[i];
+        text_append(out, writer.initializers.data + start, part->end - start);
+        text_append(out, part->rest.data, part->rest.size);
+    }
+    text_append(out, writer.others.data, writer.others.size);
+    return text_status(out);
 }

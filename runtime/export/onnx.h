@@ -13,3 +13,6 @@ enum { LARGEST_ONNX_FILE = INT32_MAX - (1 << 20) }; // protobuf reads no message
 // `guarded`, which may be NULL.
 MUST_USE gdbg_status *onnx_export(const struct model *model, const char *path, size_t largest,
                                   const struct input_files *guarded);
+
+// Makes model->outline, which dumps keep, tell of the model as it is now.
+MUST_USE gdbg_status *onnx_renew_outline(struct model *model);

@@ -33,7 +33,7 @@ static void add_place(const char *key, const char *value, struct text *out) {
 
 static gdbg_status *add_external(struct bytes elements, struct external_data *external, struct text *out) {
     char number[24];
-    for (; external->size % EXTERNAL_ALIGNMENT; external->size++) fputc(0, external->stream);
+    for (; external->stream && external->size % EXTERNAL_ALIGNMENT; external->size++) fputc(0, external->stream);
     add_place("location", external->location, out);
     snprintf(number, sizeof number, "%" PRIu64, external->size);
     add_place("offset", number, out);
@@ -41,7 +41,7 @@ static gdbg_status *add_external(struct bytes elements, struct external_data *ex
     add_place("length", number, out);
     wire_add_varint(out, TENSOR_DATA_LOCATION, ONNX_LOCATION_EXTERNAL);
     external->size += elements.size;
-    return stream_write(external->stream, elements);
+    return external->stream ? stream_write(external->stream, elements) : NULL;
 }
 
 gdbg_status *onnx_encode_tensor(const struct literal *literal, struct external_data *external, struct text *out,

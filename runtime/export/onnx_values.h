@@ -8,7 +8,7 @@
 
 // Where large tensors go instead of into the model's own file.
 struct external_data {
-    FILE *stream;
+    FILE *stream;         // NULL if they are left out
     const char *location; // the file's name
     uint64_t size;        // so far
 };

@@ -1,2 +1,2 @@
-sources += files('attr.c', 'op.c', 'tensorflow.c')
+sources += files('attr.c', 'float_kernels.c', 'op.c', 'tensorflow.c')
 subdir('onnx')

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory_limit.h"
 #include "runtime/graph/names.h"
+#include "runtime/rewrite/retype.h"
 #include "src/debugger/host.h"
 #include "src/debugger/moving.h"
 #include "src/job/find.h"
@@ -137,6 +138,7 @@ gdbg_status *debugger_open_model(struct model *model, const struct debugger_opti
     AUTO(debugger) debugger = NULL;
     TRY(make_debugger(options, notifier, &debugger));
     debugger->model = STEAL(owned);
+    if (options->precision) TRY(status_prefix(model_set_precision(model, options->precision), "--precision"));
     TRY(input_files_add_all(&debugger->inputs, &debugger->model->files));
     TRY(open_session(debugger));
     TRY(open_writer(debugger));

@@ -41,6 +41,8 @@ static const struct flag_def flags[] = {
     {"minibatch", "N", FLAG_COUNT, AT(debugger.minibatch), RUNNING,
      "Give each run the next N rows of those arrays. An epoch ends with a short batch."},
     {"init", "N", FLAG_STRINGS, AT(debugger.inits), RUNNING, "A node to run once, before the first run."},
+    {"precision", "T", FLAG_STRING, AT(debugger.precision), LOADING,
+     "Compute in float16, bfloat16, float32 or float64."},
     {"checkpoint", "P", FLAG_STRING, AT(debugger.load.checkpoint), LOADING,
      "Restore variables from this prefix or folder."},
     {"tags", "A,B", FLAG_STRING, AT(debugger.load.tags), LOADING, "Which MetaGraph of a SavedModel."},

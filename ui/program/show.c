@@ -1,6 +1,7 @@
 #include "ui/program/show.h"
 
 #include "runtime/export/events.h"
+#include "runtime/rewrite/retype.h"
 #include "src/views/devices_view.h"
 #include "src/views/model_view.h"
 
@@ -18,6 +19,8 @@ static gdbg_status *write_events(const struct model *model, const char *folder, 
 gdbg_status *show_model(const struct arguments *arguments, struct console *console) {
     AUTO(model) model = NULL;
     TRY(model_load(arguments->debugger.path, &arguments->debugger.load, &model));
+    const char *precision = arguments->debugger.precision;
+    if (precision) TRY(status_prefix(model_set_precision(model, precision), "--precision"));
     struct notifier notifier = console_notifier(console);
     for (size_t i = 0; i < model->notices.count; i++) notify(&notifier, "%s", model->notices.items[i]);
     AUTO(session) session = NULL;

@@ -1,0 +1,1 @@
+sources += files('copy.c', 'edit.c', 'float_roles.c', 'retype.c')
