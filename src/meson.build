@@ -1,3 +1,4 @@
+subdir('layers')
 subdir('page')
 subdir('values')
 subdir('expr')

@@ -70,6 +70,7 @@ static const char *const layers[] = {
     "dumps/read",
     "dumps/write",
 
+    "src/layers",
     "src/page",
     "src/values",
     "src/expr",

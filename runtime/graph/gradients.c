@@ -24,6 +24,13 @@ bool node_is_gradient(const struct node *node) {
            (after_scope(node->name, "gradients") || after_scope(node->name, "gradient_tape"));
 }
 
+const char *gradient_inner_name(const char *name) {
+    const char *inner = after_scope(name, "gradients");
+    if (inner) name = inner;
+    inner = after_scope(name, "gradient_tape");
+    return inner ? inner : name;
+}
+
 // The gradient of a function is in another function.
 static const struct node *find_anywhere(const struct graph *first, struct bytes name) {
     const struct model *model = first->model;

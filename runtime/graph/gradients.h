@@ -5,6 +5,8 @@
 #include "runtime/graph/model.h"
 
 bool node_is_gradient(const struct node *node);
+// What follows the scope of the gradients in a name, or all of it if it has no such scope.
+const char *gradient_inner_name(const char *name);
 
 // The forward op that a gradient's name gives, or NULL.
 const struct node *gradient_named_forward(const struct node *node);

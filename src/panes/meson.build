@@ -2,6 +2,7 @@ sources += files(
   'grid.c',
   'listing.c',
   'neighbours.c',
+  'outline.c',
   'pick.c',
   'preview.c',
   'situation.c',

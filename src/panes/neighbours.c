@@ -1,6 +1,7 @@
 #include "src/panes/neighbours.h"
 
 #include "base/number.h"
+#include "runtime/graph/consumers.h"
 #include "runtime/graph/names.h"
 #include "src/debugger/queries.h"
 #include "src/views/columns.h"
@@ -14,51 +15,21 @@ struct neighbour_row {
 struct neighbours {
     struct listing listing;
     struct entry_index executions;
-    size_t *consumer_starts; // by node id, in `consumers`; one more marks the end
-    struct consumer {
-        const struct node *node;
-        bool control;
-    } * consumers;
+    struct consumers consumers;
 
     VEC(struct neighbour_row) rows; // the inputs, the node's own outputs, and the consumers
     size_t first_own, first_consumer;
     struct columns columns;
+    struct name_census names;
     VEC(const struct node *) trail; // the nodes that were walked through, so that the opposite key leads back
 };
 
-// Calls `visit` for each edge of the model, from the last to the first.
-static void each_edge(struct neighbours *self, const struct model *model,
-                      void (*visit)(struct neighbours *self, const struct node *source, struct consumer consumer)) {
-    for (size_t id = model->nodes.count; id-- > 0;) {
-        const struct node *node = model->nodes.items[id];
-        for (int i = 0; i < node->control_count; i++) visit(self, node->controls[i], (struct consumer){node, true});
-        for (int i = 0; i < node->input_count; i++) visit(self, node->inputs[i].node, (struct consumer){node, false});
-    }
-}
-
-static void count_consumer(struct neighbours *self, const struct node *source, struct consumer consumer) {
-    (void)consumer;
-    self->consumer_starts[source->id]++;
-}
-
-static void place_consumer(struct neighbours *self, const struct node *source, struct consumer consumer) {
-    self->consumers[--self->consumer_starts[source->id]] = consumer;
-}
-
-static gdbg_status *index_consumers(struct neighbours *self, const struct model *model) {
-    TRY(NEW(self->consumer_starts, model->nodes.count + 1));
-    each_edge(self, model, count_consumer);
-    for (size_t id = 1; id <= model->nodes.count; id++) self->consumer_starts[id] += self->consumer_starts[id - 1];
-    TRY(NEW(self->consumers, self->consumer_starts[model->nodes.count]));
-    each_edge(self, model, place_consumer);
-    return NULL;
-}
-
 static gdbg_status *add_row(struct neighbours *self, struct edge tensor, const struct dump_entry *entry, bool control) {
-    self->columns.type = MAX(self->columns.type, strlen("control edge"));
+    columns_suit(&self->columns, 0, (struct cells){"", .note = control ? "control edge" : "no value"});
     struct edge named = {tensor.node, tensor.node->output_count ? MAX(tensor.slot, 0) : -1};
     columns_suit(&self->columns, edge_name_size(named) + strlen("out +-> "),
                  (struct cells){tensor.node->op->name, entry});
+    TRY(name_census_add(&self->names, bytes_of(edge_name(named).stem)));
     struct pick pick = {tensor.node, entry ? entry->tensor.slot : MAX(tensor.slot, 0), entry};
     return VEC_PUSH(&self->rows, (struct neighbour_row){pick, control});
 }
@@ -79,17 +50,19 @@ static gdbg_status *centre_on(struct neighbours *self, struct pick centre) {
     const struct node *node = centre.node;
     const struct entry_index *executions = &self->executions;
     self->rows.count = self->listing.count = self->listing.cursor = 0;
+    name_census_free(&self->names);
     for (int i = 0; i < node->input_count; i++)
         TRY(add_row(self, node->inputs[i], entry_index_before(executions, node->inputs[i], centre.entry), false));
     for (int i = 0; i < node->control_count; i++) TRY(add_row(self, (struct edge){node->controls[i]}, NULL, true));
     self->first_own = self->rows.count;
     TRY(add_own_rows(self, centre));
     self->first_consumer = self->rows.count;
-    for (size_t i = self->consumer_starts[node->id]; i < self->consumer_starts[node->id + 1]; i++) {
-        struct consumer consumer = self->consumers[i];
-        if (i > self->consumer_starts[node->id] && consumer.node == self->consumers[i - 1].node) continue;
-        struct edge tensor = {consumer.node, -1};
-        TRY(add_row(self, tensor, entry_index_after(executions, tensor, centre.entry), consumer.control));
+    size_t count = 0;
+    const struct neighbour *consumers = consumers_of(&self->consumers, node, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (i && consumers[i].node == consumers[i - 1].node) continue;
+        struct edge tensor = {consumers[i].node, -1};
+        TRY(add_row(self, tensor, entry_index_after(executions, tensor, centre.entry), consumers[i].is_control));
     }
     self->listing.count = self->rows.count;
     return NULL;
@@ -149,7 +122,7 @@ static void draw(const struct listing *listing, size_t index, size_t width, stru
     row_add(&name, style, "%s%s%s", neighbour->control ? "^" : "", EDGE_ARGS(named));
     struct columns columns = columns_fit(self->columns, width);
     const char *note = pick.entry ? NULL : neighbour->control ? "control edge" : "no value";
-    columns_draw(&columns, &name, 1, (struct cells){pick.node->op->name, pick.entry, .note = note}, row);
+    columns_draw(&columns, &self->names, &name, 1, (struct cells){pick.node->op->name, pick.entry, .note = note}, row);
 }
 
 static struct pick pick(const struct listing *listing, size_t index) {
@@ -170,8 +143,8 @@ static void summarise(const struct listing *listing, struct row *row) {
 static void neighbours_free(struct listing *listing) {
     struct neighbours *self = (struct neighbours *)listing;
     entry_index_free(&self->executions);
-    free(self->consumer_starts);
-    free(self->consumers);
+    consumers_free(&self->consumers);
+    name_census_free(&self->names);
     free(self->rows.items);
     free(self->trail.items);
     free(self);
@@ -199,7 +172,7 @@ gdbg_status *neighbours_new(struct shell *shell, struct pick centre, struct list
     AUTO(listing) listing = &self->listing;
     *listing = (struct listing){&neighbours_class, shell};
     TRY(entry_index_init(&self->executions, dump));
-    TRY(index_consumers(self, debugger_model(debugger)));
+    TRY(consumers_init(&self->consumers, debugger_model(debugger)));
     if (!centre.entry)
         centre.entry = entry_index_before(&self->executions, (struct edge){centre.node, centre.slot}, NULL);
     TRY(centre_on(self, centre));

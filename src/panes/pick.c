@@ -3,6 +3,7 @@
 #include "runtime/state/variable.h"
 #include "src/debugger/queries.h"
 #include "src/job/find.h"
+#include "src/layers/folds.h"
 
 // The link's words are tried in turn, since flags may come before the name.
 struct pick pick_from_link(struct shell *shell, const char *link) {
@@ -30,6 +31,13 @@ struct pick pick_from_grid(struct shell *shell, const struct grid *grid) {
         if (entry->time == time && edge_equal(entry->tensor, (struct edge){pick.node, pick.slot})) pick.entry = entry;
     }
     return pick;
+}
+
+struct pick pick_from_item(const struct fold_item *item) {
+    const struct tensor_fold *fold = item->fold;
+    const struct dump_entry *entry = fold ? fold->output : item->entry;
+    if (fold && fold->bad_count && (!entry || stats_are_finite(&entry->stats))) entry = fold->worst;
+    return entry ? (struct pick){entry->tensor.node, entry->tensor.slot, entry} : (struct pick){0};
 }
 
 bool pick_is_bad(struct pick pick) { return pick.entry && !stats_are_finite(&pick.entry->stats); }

@@ -14,6 +14,9 @@ struct pick {
 // The node that a link such as "pt loss:0" or "ni loss" is about, if there is one.
 struct pick pick_from_link(struct shell *shell, const char *link);
 struct pick pick_from_grid(struct shell *shell, const struct grid *grid);
+// A tensor of a tree. A fold stands for its output, or for what is bad inside it if that is not.
+struct fold_item;
+struct pick pick_from_item(const struct fold_item *item);
 
 // Whether it is known to hold NaN or Inf.
 bool pick_is_bad(struct pick pick);

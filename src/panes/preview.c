@@ -1,8 +1,11 @@
 #include "src/panes/preview.h"
 
 #include "base/number.h"
+#include "runtime/graph/names.h"
 #include "src/charts/histogram.h"
 #include "src/debugger/queries.h"
+#include "src/job/find.h"
+#include "src/views/fold_rows.h"
 #include "src/views/value_view.h"
 
 enum {
@@ -29,27 +32,57 @@ static void add_pair(const struct pane *pane, struct row *first, struct row *sec
     row_free(second);
 }
 
-static void add_heading(const struct pane *pane, struct pick pick) {
-    struct row *row = page_row(pane->page), call = {0};
-    if (pick.entry) {
-        struct shown_tensor shown = shown_entry(pick.entry);
-        row_add_tensor_name(row, &shown);
-        row_add(row, STYLE_PLAIN, "  ");
-        row_add_type(row, pick.entry);
-        row_add_place(row, pick.node, shown.iteration);
-    } else {
-        row_add_node_name(row, pick.node);
+// Without the scopes that it shares with `neighbour`, and linked to its tensor or its node.
+static void add_nearby_name(struct row *row, struct edge tensor, struct edge neighbour) {
+    bool is_value = tensor.node->output_names;
+    const char *name = is_value ? edge_name(tensor).stem : tensor.node->name, *start = name;
+    const char *other = edge_name(neighbour).stem;
+    for (size_t i = 0; name[i] && name[i] == other[i]; i++) {
+        if (name[i] == '/' && name[i + 1]) start = name + i + 1;
     }
+    SCOPED(text) link = {0};
+    tensor_write_name((struct edge){tensor.node, is_value ? tensor.slot : -1}, &link);
+    row_add(row, STYLE_NAME, "%s", start);
+    row_link_name(row, is_value ? "pt" : "ni", text_string(&link));
+}
+
+// A low pane does not wrap, so there the name makes way for the shape.
+// Returns the last row.
+static struct row *add_name_and_type(const struct pane *pane, const struct dump_entry *entry) {
+    struct row *row = page_row(pane->page);
+    struct shown_tensor shown = shown_entry(entry);
+    SCOPED(row) name = {0};
+    SCOPED(row) type = {0};
+    SCOPED(row) place = {0};
+    row_add_tensor_name(&name, &shown);
+    row_add(&type, STYLE_PLAIN, "  ");
+    row_add_type(&type, entry);
+    row_add_place(&place, entry->tensor.node, shown.iteration);
+    size_t room = pane->width - MIN(row_width(&type), pane->width);
+    if (pane->height > ROOMY && row_width(&name) > room) {
+        row_add_part(row, &name, 0, SIZE_MAX);
+        row = page_row(pane->page);
+        row_add_part(row, &type, 2, SIZE_MAX);
+    } else {
+        row_add_fitted_name(row, NULL, &name, 0, room);
+        row_add_part(row, &type, 0, SIZE_MAX);
+    }
+    if (shown.iteration >= 0 || row_width(row) + row_width(&place) <= pane->width)
+        row_add_part(row, &place, 0, SIZE_MAX);
+    return row;
+}
+
+static void add_heading(const struct pane *pane, struct pick pick) {
+    struct row *row = pick.entry ? add_name_and_type(pane, pick.entry) : page_row(pane->page);
+    if (!pick.entry) row_add_node_name(row, pick.node);
+    struct row call = {0};
     row_add(&call, STYLE_QUIET, "= ");
     row_add(&call, STYLE_OP, "%s", pick.node->op->name);
     row_add(&call, STYLE_PLAIN, "(");
+    struct edge own = {pick.node, pick.node->output_count ? pick.slot : -1};
     for (int i = 0; i < MIN(pick.node->input_count, MOST_INPUTS); i++) {
         if (i) row_add(&call, STYLE_PLAIN, ", ");
-        struct edge input = pick.node->inputs[i];
-        if (input.node->output_names)
-            row_add_tensor_name(&call, &(struct shown_tensor){{input}});
-        else
-            row_add_node_name(&call, input.node);
+        add_nearby_name(&call, pick.node->inputs[i], own);
     }
     row_add(&call, STYLE_PLAIN, "%s)", pick.node->input_count > MOST_INPUTS ? ", ..." : "");
     add_pair(pane, row, &call);
@@ -83,6 +116,7 @@ static gdbg_status *add_elements(const struct pane *pane, const struct dump_entr
     grid_go_to_bad(grid, debugger_notifier(debugger)->interrupt);
     SCOPED(text) plane = {0};
     grid_write_plane(grid, &plane);
+    if (page_row_count(pane->page) + (plane.size ? 3 : 2) > pane->height) return NULL;
     if (plane.size || pane->height > ROOMY) row_add(page_row(pane->page), STYLE_QUIET, "%s", text_string(&plane));
 
     bool charted = pane->height >= TALL && value->count > BINS && entry->detail == DETAIL_ALL &&
@@ -104,9 +138,49 @@ void preview_describe(struct shell *shell, struct pick pick, size_t width, size_
     }
     if (dtype_is_numeric(entry->dtype) && dump_entry_count(entry) > 1) add_figures(&pane, entry);
     if (entry->size > LARGEST_PREVIEW && entry->value == DUMP_STORED) {
-        page_say(page, STYLE_QUIET, "%sB of elements: Enter opens them.", NUMBER_BYTES(entry->size));
+        page_say(page, STYLE_QUIET, "%sB of elements: p opens them.", NUMBER_BYTES(entry->size));
         return;
     }
     AUTO(gdbg_status) problem = add_elements(&pane, entry);
     if (problem) page_say(page, STYLE_QUIET, "%s", problem->message);
+}
+
+static void add_worst(const struct tensor_fold *fold, struct edge neighbour, struct row *row) {
+    if (fold->bad_count)
+        row_add(row, STYLE_BAD, "NaN or Inf in %zu, first in ", fold->bad_count);
+    else if (fold->worst && fold->tensor_count > 1 && fold->sum.detail == DETAIL_ALL)
+        row_add(row, STYLE_PLAIN, "up to %s, in ", NUMBER_BRIEF(stats_magnitude(&fold->worst->stats)));
+    else
+        return;
+    add_nearby_name(row, fold->worst->tensor, neighbour);
+}
+
+static const char *stage_meaning(struct bytes label) {
+    if (bytes_is(label, stage_names[STAGE_FORWARD])) return "From the inputs to the outputs and the loss.";
+    if (bytes_is(label, stage_names[STAGE_OPTIMIZER])) return "What turns the gradients into changes of the variables.";
+    return "Back from the loss. A layer's row has the gradient that it passes on.";
+}
+
+void preview_describe_item(struct shell *shell, const struct folds *folds, size_t index, size_t width, size_t height,
+                           struct page *page) {
+    static const char *const kinds[] = {
+        [FOLD_LAYER] = "a layer of ", [FOLD_STAGE] = "",  [FOLD_CALL] = "a call with ", [FOLD_LOOP] = "a loop with ",
+        [FOLD_PASS] = "a pass with ", [FOLD_HANDLES] = ""};
+    const struct fold_item *item = &folds->items.items[index];
+    const struct tensor_fold *fold = item->fold;
+    struct pick pick = pick_from_item(item);
+    if (fold) {
+        char suffix[12];
+        struct row *row = page_row(page), worst = {0};
+        row_add(row, STYLE_HEADING, "%.*s", BYTES_ARGS(fold_item_name(item, suffix)));
+        row_add(row, STYLE_PLAIN, ": %s%zu tensor%s", kinds[fold->kind], fold->tensor_count,
+                PLURAL(fold->tensor_count));
+        add_worst(fold, (fold->output ? fold->output : item->entry)->tensor, &worst);
+        add_pair(&(struct pane){shell, width, height, page}, row, &worst);
+        if (height > ROOMY) page_row(page);
+        if (fold->kind == FOLD_STAGE && !pick.node) page_say(page, STYLE_QUIET, "%s", stage_meaning(fold->label));
+        if (height > ROOMY && pick.entry)
+            page_say(page, STYLE_QUIET, pick.entry == fold->output ? "Its output" : "The first");
+    }
+    if (pick.node) preview_describe(shell, pick, width, height, page);
 }

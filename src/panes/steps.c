@@ -22,6 +22,7 @@ struct steps {
     struct listing listing;
     struct entry_index executions;
     struct columns columns;
+    struct name_census names;
     VEC(struct seen_variable) variables;
     size_t changed_count;
     struct page *present; // about the last node and the next
@@ -63,7 +64,8 @@ static void draw(const struct listing *listing, size_t index, size_t width, stru
     if (step.state == STEP_IS_NEXT)
         note = debugger_state(shell_debugger(listing->shell)).stop == STOP_FAILED ? "failed" : "runs next";
     struct columns columns = columns_fit(((const struct steps *)listing)->columns, width);
-    columns_draw(&columns, &name, 2, (struct cells){step.node->op->name, entry, .note = note}, row);
+    columns_draw(&columns, &((const struct steps *)listing)->names, &name, 2,
+                 (struct cells){step.node->op->name, entry, .note = note}, row);
 }
 
 static void add_variables(const struct steps *steps, bool changed, size_t height, struct page *page) {
@@ -148,6 +150,7 @@ static void steps_free(struct listing *listing) {
     for (size_t i = 0; i < steps->variables.count; i++) tensor_release(steps->variables.items[i].shown.value);
     free(steps->variables.items);
     page_release(steps->present);
+    name_census_free(&steps->names);
     free(steps);
 }
 
@@ -200,12 +203,14 @@ gdbg_status *steps_new(struct shell *shell, const struct listing *earlier, struc
     AUTO(listing) listing = &steps->listing;
     *listing = (struct listing){&steps_class, shell, run_step_count(run), run_next_step(run)};
     TRY(entry_index_init(&steps->executions, debugger_dump_at_hand(debugger)));
-    steps->columns.type = strlen("float32 [10,10]"); // so that they stay put as the values come
+    steps->columns.type = steps->columns.terse_type =
+        strlen("float32 [10,10]"); // so that they stay put as the values come
     for (size_t i = 0; i < listing->count; i++) {
         struct pick step = pick(listing, i);
-        if (step.node)
-            columns_suit(&steps->columns, strlen("*> ") + strlen(step.node->name),
-                         (struct cells){step.node->op->name, step.entry});
+        if (!step.node) continue;
+        columns_suit(&steps->columns, strlen("*> ") + strlen(step.node->name),
+                     (struct cells){step.node->op->name, step.entry});
+        if (i % name_census_stride(listing->count) == 0) TRY(name_census_add(&steps->names, bytes_of(step.node->name)));
     }
     TRY(see_variables(steps, (const struct steps *)earlier, &changed));
     TRY(describe_present(steps));

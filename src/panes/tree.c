@@ -3,11 +3,11 @@
 #include "base/number.h"
 #include "runtime/graph/names.h"
 #include "src/debugger/queries.h"
+#include "src/panes/outline.h"
 #include "src/panes/preview.h"
-#include "src/views/folds.h"
 #include "src/views/tensor_list.h"
 
-#include <math.h>
+enum { SMALL_MODEL = 20 }; // nodes, of which none need be hidden
 
 const char *const tree_order_names[ORDER_COUNT] = {"time", "name", "op", "size", "magnitude"};
 
@@ -18,9 +18,12 @@ struct tree {
     index_list chosen;
     char *filter; // that chose them, or NULL
     struct tree_shape shape;
-    struct folds folds;
-    VEC(struct edge) tensors; // by item: a dump that grows moves its entries, and the next tree still needs these
-    index_list rows;          // the items that no closed fold hides; it has room for all
+    struct layer_map map;
+    struct outline outline;
+    struct outline spare; // the last that was whole and in order, for when the user turns back to it
+    bool is_whole;        // and in order
+    edge_list tensors;    // by entry: a dump that grows moves its entries, and the next tree still needs these
+    uintptr_t entries_were_at;
 };
 
 // Choosing and sorting
@@ -53,11 +56,6 @@ static gdbg_status *narrow(const struct tree *tree, struct tree_shape shape, ind
     return NULL;
 }
 
-static double magnitude_of(const struct tensor_stats *stats) {
-    if (!stats_are_finite(stats)) return INFINITY;
-    return stats_finite_count(stats) ? fmax(fabs(stats->min), fabs(stats->max)) : -1;
-}
-
 // Sizes and magnitudes come largest first.
 static int compare_entries(const void *a, const void *b, void *context) {
     const struct tree *tree = context;
@@ -69,8 +67,8 @@ static int compare_entries(const void *a, const void *b, void *context) {
     case ORDER_OP: order = strcmp(x->tensor.node->op->name, y->tensor.node->op->name); break;
     case ORDER_SIZE: order = (x->size < y->size) - (x->size > y->size); break;
     case ORDER_MAGNITUDE:
-        order =
-            (magnitude_of(&x->stats) < magnitude_of(&y->stats)) - (magnitude_of(&x->stats) > magnitude_of(&y->stats));
+        order = (stats_magnitude(&x->stats) < stats_magnitude(&y->stats)) -
+                (stats_magnitude(&x->stats) > stats_magnitude(&y->stats));
         break;
     default: break;
     }
@@ -80,54 +78,74 @@ static int compare_entries(const void *a, const void *b, void *context) {
 
 // Rows
 
-static size_t item_at_cursor(const struct tree *tree) {
-    return tree->listing.cursor < tree->listing.count ? tree->rows.items[tree->listing.cursor] : FOLDS_ROOT;
+static size_t item_at_cursor(const struct tree *tree) { return outline_item_at(&tree->outline, tree->listing.cursor); }
+
+// Puts the cursor on an item, or on the fold that hides it.
+static void point_at(struct tree *tree, size_t item) {
+    tree->listing.count = tree->outline.row_count;
+    tree->listing.cursor = outline_row_of(&tree->outline, item);
 }
 
-// Lists the rows afresh, with the cursor on an item whose folds are opened for it.
-static void show_item(struct tree *tree, size_t shown) {
-    const struct fold_item *items = tree->folds.items.items;
-    for (size_t at = items[shown].parent; at != FOLDS_ROOT; at = items[at].parent) items[at].fold->open = true;
-    tree->rows.count = tree->listing.cursor = 0;
-    for (size_t at = items[FOLDS_ROOT].first_child; at != FOLDS_ROOT;
-         at = folds_next(&tree->folds, at, items[at].fold && items[at].fold->open)) {
-        if (at == shown) tree->listing.cursor = tree->rows.count;
-        tree->rows.items[tree->rows.count++] = at;
-    }
-    tree->listing.count = tree->rows.count;
+static void show_item(struct tree *tree, size_t item) {
+    outline_reveal(&tree->outline, item);
+    point_at(tree, item);
 }
 
-// Keeps the cursor on `kept`, which may be NULL, or unless it is `revealed` on the fold that hides it.
-static gdbg_status *reshape(struct tree *tree, struct tree_shape shape, const struct dump_entry *kept, bool revealed) {
-    tree->shape = shape;
-    tree->listing.count = tree->rows.count = tree->tensors.count = 0;
+static size_t item_of(const struct tree *tree, const struct dump_entry *entry) {
+    return entry ? outline_find_entry(&tree->outline, (size_t)(entry - tree->dump->entries.items)) : FOLDS_ROOT;
+}
+
+// Plumbing that was searched for is listed if nothing else matches.
+static gdbg_status *build_outline(struct tree *tree, struct folding folding) {
+    struct tree_shape shape = tree->shape;
     AUTO_FREE index_list entries = {0};
     TRY(narrow(tree, shape, &entries));
     if (entries.count && (shape.order != ORDER_TIME || shape.reversed))
         qsort_r(entries.items, entries.count, sizeof *entries.items, compare_entries, tree);
-    // Once the rows are a choice or in another order, a fold for each pass would hide one tensor or so.
-    bool narrowed = shape.regex || shape.chosen;
-    struct folding folding = {!narrowed && shape.order == ORDER_TIME, shape.scopes, narrowed};
-    TRY(folds_build(&tree->folds, folding, tree->dump, entries.items, entries.count));
-    size_t count = tree->folds.items.count, shown = FOLDS_ROOT;
-    TRY(VEC_RESERVE(&tree->rows, count));
-    TRY(VEC_RESERVE(&tree->tensors, count));
-    for (size_t i = 0; i < count; i++) {
-        const struct fold_item *item = &tree->folds.items.items[i];
-        tree->tensors.items[tree->tensors.count++] = item->entry ? item->entry->tensor : (struct edge){0};
-        if (!item->fold && item->entry == kept) shown = i;
+    TRY(outline_build(&tree->outline, folding, &tree->map, tree->dump, entries.items, entries.count));
+    if (tree->outline.row_count || !entries.count) return NULL;
+    folding.plumbing = true;
+    return outline_build(&tree->outline, folding, &tree->map, tree->dump, entries.items, entries.count);
+}
+
+// Once the rows are a choice or in another order, a fold for each layer or pass would hide one tensor or so.
+static gdbg_status *reshape(struct tree *tree, struct tree_shape shape) {
+    bool narrowed = shape.regex || shape.chosen, is_whole = !narrowed && shape.order == ORDER_TIME && !shape.reversed;
+    struct folding folding = {is_whole && shape.layers, shape.plumbing || shape.chosen, is_whole, !is_whole};
+    struct folding spared = tree->spare.folds.folding;
+    bool returns =
+        is_whole && tree->spare.row_count && spared.layers == folding.layers && spared.plumbing == folding.plumbing;
+    if (tree->is_whole || returns) {
+        struct outline outline = tree->spare;
+        tree->spare = tree->outline;
+        tree->outline = outline;
+        if (!tree->is_whole) outline_free(&tree->spare);
     }
-    show_item(tree, revealed ? shown : folds_visible_holder(&tree->folds, shown));
+    tree->shape = shape;
+    tree->is_whole = is_whole;
+    tree->listing.count = tree->listing.cursor = 0;
+    if (!returns) TRY(build_outline(tree, folding));
+    point_at(tree, FOLDS_ROOT);
     return NULL;
 }
 
 gdbg_status *tree_reshape(struct listing *listing, struct tree_shape shape) {
     struct tree *tree = (struct tree *)listing;
     bool resorted = shape.order != tree->shape.order || shape.reversed != tree->shape.reversed;
+    bool refolded = shape.layers != tree->shape.layers, replumbed = shape.plumbing != tree->shape.plumbing;
     shape.chosen &= tree->shape.chosen;
-    if (!listing->count || resorted) return reshape(tree, shape, NULL, false);
-    const struct fold_item *item = &tree->folds.items.items[item_at_cursor(tree)];
-    return reshape(tree, shape, item->entry, !item->fold && shape.scopes == tree->shape.scopes);
+    if (!listing->count || resorted) return reshape(tree, shape);
+    const struct fold_item *item = outline_item(&tree->outline, item_at_cursor(tree));
+    const struct dump_entry *kept = item->fold && item->fold->output ? item->fold->output : item->entry;
+    uint64_t key = item->fold ? item->fold->key : 0;
+    TRY(reshape(tree, shape));
+    if (replumbed && tree->is_whole) TRY(outline_imitate(&tree->outline, &tree->spare));
+    size_t found = key && replumbed ? outline_find_fold(&tree->outline, key) : FOLDS_ROOT;
+    for (; replumbed && !found && kept < tree->dump->entries.items + tree->dump->entries.count; kept++)
+        found = item_of(tree, kept);
+    if (!replumbed) found = item_of(tree, kept);
+    (key || refolded || replumbed ? point_at : show_item)(tree, found);
+    return NULL;
 }
 
 struct tree_shape tree_shape(const struct listing *listing) {
@@ -135,17 +153,21 @@ struct tree_shape tree_shape(const struct listing *listing) {
 }
 
 bool tree_has_bad(const struct listing *listing) {
-    return listing->count && ((const struct tree *)listing)->folds.items.items[FOLDS_ROOT].fold->bad_count;
+    return listing->count && outline_item(&((const struct tree *)listing)->outline, FOLDS_ROOT)->fold->bad_count;
+}
+
+bool tree_is_on_fold(const struct listing *listing, bool *is_open) {
+    const struct tree *tree = (const struct tree *)listing;
+    *is_open = listing->count && outline_is_open(&tree->outline, item_at_cursor(tree));
+    return listing->count && outline_item(&tree->outline, item_at_cursor(tree))->fold;
 }
 
 void tree_toggle_folds(struct listing *listing) {
     struct tree *tree = (struct tree *)listing;
     if (!listing->count) return;
-    bool opening = listing->count < tree->folds.items.count - 1;
-    for (size_t i = 0; i < tree->folds.items.count; i++) {
-        if (tree->folds.items.items[i].fold) tree->folds.items.items[i].fold->open = opening;
-    }
-    show_item(tree, folds_visible_holder(&tree->folds, item_at_cursor(tree)));
+    size_t item = item_at_cursor(tree);
+    outline_set_all_open(&tree->outline, listing->count < tree->outline.folds.items.count - 1);
+    point_at(tree, item);
 }
 
 // The listing
@@ -154,8 +176,8 @@ void tree_toggle_folds(struct listing *listing) {
 static size_t neighbour(const struct tree *tree, size_t from, bool bad_only, int direction) {
     size_t first = FOLDS_ROOT, last = FOLDS_ROOT, before = FOLDS_ROOT;
     bool passed = false;
-    for (size_t at = folds_next(&tree->folds, FOLDS_ROOT, true); at != FOLDS_ROOT;) {
-        const struct fold_item *item = &tree->folds.items.items[at];
+    for (size_t at = folds_next(&tree->outline.folds, FOLDS_ROOT, true); at != FOLDS_ROOT;) {
+        const struct fold_item *item = outline_item(&tree->outline, at);
         if (at == from) before = last;
         if (!item->fold && !(bad_only && stats_are_finite(&item->entry->stats))) {
             if (passed && direction > 0) return at;
@@ -163,7 +185,7 @@ static size_t neighbour(const struct tree *tree, size_t from, bool bad_only, int
             last = at;
         }
         passed |= at == from;
-        at = folds_next(&tree->folds, at, true);
+        at = folds_next(&tree->outline.folds, at, true);
     }
     if (direction > 0) return first;
     return before ? before : last;
@@ -181,40 +203,46 @@ static gdbg_status *walk(struct listing *listing, int direction, bool *handled) 
     struct tree *tree = (struct tree *)listing;
     size_t at = item_at_cursor(tree);
     if (at == FOLDS_ROOT) return NULL;
-    const struct fold_item *item = &tree->folds.items.items[at];
-    if (direction < 0 && !(item->fold && item->fold->open))
+    const struct fold_item *item = outline_item(&tree->outline, at);
+    bool is_open = outline_is_open(&tree->outline, at);
+    if (direction < 0 && !is_open)
         at = item->parent;
     else if (item->fold)
-        item->fold->open = direction ? direction > 0 : !item->fold->open;
+        outline_set_open(&tree->outline, at, direction ? direction > 0 : !is_open);
     else
         return NULL;
-    if (at != FOLDS_ROOT) show_item(tree, at);
+    if (at != FOLDS_ROOT) point_at(tree, at);
     *handled = true;
     return NULL;
 }
 
 static void draw_heading(const struct listing *listing, size_t width, struct row *row) {
-    struct columns columns = columns_fit(((const struct tree *)listing)->folds.columns, width);
-    columns_draw_heading(&columns, "tensor", row);
+    const struct outline *outline = &((const struct tree *)listing)->outline;
+    struct columns columns = columns_fit(outline->table.columns, width);
+    bool has_layers = outline->folds.folding.layers && listing->count &&
+                      outline_item(outline, FOLDS_ROOT)->fold->tensor_count + 1 < outline->folds.items.count;
+    columns_draw_heading(&columns, has_layers ? LAYERS_TITLE : "tensor", row);
 }
 
 static void draw(const struct listing *listing, size_t index, size_t width, struct row *row) {
     const struct tree *tree = (const struct tree *)listing;
-    folds_draw_item(&tree->folds, tree->rows.items[index], tree->dump->entries.items[0].time, width, row);
+    const struct outline *outline = &tree->outline;
+    size_t item = outline_item_at(outline, index);
+    fold_table_draw(&outline->table, &outline->folds, item, outline_is_open(outline, item),
+                    tree->dump->entries.items[0].time, width, row);
 }
 
 static struct pick pick(const struct listing *listing, size_t index) {
-    const struct tree *tree = (const struct tree *)listing;
-    const struct fold_item *item = &tree->folds.items.items[tree->rows.items[index]];
-    return item->fold ? (struct pick){0}
-                      : (struct pick){item->entry->tensor.node, item->entry->tensor.slot, item->entry};
+    const struct outline *outline = &((const struct tree *)listing)->outline;
+    return pick_from_item(outline_item(outline, outline_item_at(outline, index)));
 }
 
 static void summarise(const struct listing *listing, struct row *row) {
     const struct tree *tree = (const struct tree *)listing;
     const struct tensor_fold *all =
-        listing->count ? tree->folds.items.items[FOLDS_ROOT].fold : &(struct tensor_fold){0};
-    size_t total = tree->dump->entries.count;
+        listing->count ? outline_item(&tree->outline, FOLDS_ROOT)->fold : &(struct tensor_fold){0};
+    size_t hidden = tree->outline.folds.hidden_count;
+    size_t total = tree->shape.regex || tree->shape.chosen ? tree->dump->entries.count : all->tensor_count;
     if (all->tensor_count < total) row_add(row, STYLE_PLAIN, "%zu of ", all->tensor_count);
     row_add(row, STYLE_PLAIN, "%zu tensor%s", total, PLURAL(total));
     if (tree->shape.chosen && tree->filter)
@@ -226,26 +254,13 @@ static void summarise(const struct listing *listing, struct row *row) {
     if (tree->shape.order != ORDER_TIME || tree->shape.reversed)
         row_add(row, STYLE_PLAIN, ", by %s%s", tree_order_names[tree->shape.order],
                 tree->shape.reversed ? ", reversed" : "");
+    if (hidden) row_add(row, STYLE_QUIET, "; plumbing is hidden (. shows %zu more)", hidden);
 }
 
 static gdbg_status *describe(const struct listing *listing, size_t width, size_t height, struct page *page) {
-    static const char *const kinds[] = {[FOLD_SCOPE] = "name scope",
-                                        [FOLD_MODULE] = "module",
-                                        [FOLD_CALL] = "call",
-                                        [FOLD_LOOP] = "loop",
-                                        [FOLD_PASS] = "pass of a loop"};
     const struct tree *tree = (const struct tree *)listing;
-    if (!listing->count) return NULL;
-    const struct tensor_fold *fold = tree->folds.items.items[item_at_cursor(tree)].fold;
-    if (!fold) {
-        preview_describe(listing->shell, listing_pick(listing), width, height, page);
-        return NULL;
-    }
-    row_add(page_row(page), STYLE_HEADING, "%.*s", BYTES_ARGS(fold->label));
-    page_say(page, STYLE_PLAIN, "A %s with %zu tensor%s. Enter %s it.", kinds[fold->kind], fold->tensor_count,
-             PLURAL(fold->tensor_count), fold->open ? "closes" : "opens");
-    if (fold->bad_count)
-        page_say(page, STYLE_BAD, "%zu of them hold%s NaN or Inf.", fold->bad_count, fold->bad_count == 1 ? "s" : "");
+    if (listing->count)
+        preview_describe_item(listing->shell, &tree->outline.folds, item_at_cursor(tree), width, height, page);
     return NULL;
 }
 
@@ -254,23 +269,37 @@ static void tree_free(struct listing *listing) {
     recorder_release(tree->recorder);
     free(tree->chosen.items);
     free(tree->filter);
-    folds_free(&tree->folds);
+    layer_map_free(&tree->map);
+    outline_free(&tree->outline);
+    outline_free(&tree->spare);
     free(tree->tensors.items);
-    free(tree->rows.items);
     free(tree);
 }
 
 static const struct listing_class tree_class = {draw_heading, draw, pick, summarise, tree_free, walk, find, describe};
 
-// The first execution of the tensor that `earlier` has its cursor on. Each of `inspect`'s runs has a model of its own.
-static const struct dump_entry *counterpart(const struct tree *tree, const struct tree *earlier) {
-    if (!earlier || !earlier->listing.count) return NULL;
-    struct edge wanted = earlier->tensors.items[item_at_cursor(earlier)];
-    for (size_t i = 0; i < tree->dump->entries.count; i++) {
-        struct edge tensor = tree->dump->entries.items[i].tensor;
-        if (tensor.slot == wanted.slot && strcmp(tensor.node->name, wanted.node->name) == 0)
-            return &tree->dump->entries.items[i];
+// The fold that `earlier` has its cursor on, or the first execution of that tensor. Each of `inspect`'s runs has a
+// model of its own.
+static size_t counterpart(const struct tree *tree, const struct tree *earlier) {
+    if (!earlier->listing.count) return FOLDS_ROOT;
+    const struct fold_item *item = outline_item(&earlier->outline, item_at_cursor(earlier));
+    if (item->fold) return outline_find_fold(&tree->outline, item->fold->key);
+    struct edge wanted =
+        earlier->tensors.items[((uintptr_t)item->entry - earlier->entries_were_at) / sizeof *item->entry];
+    for (size_t i = 0; i < tree->tensors.count; i++) {
+        struct edge tensor = tree->tensors.items[i];
+        size_t found = outline_find_entry(&tree->outline, i);
+        if (found && tensor.slot == wanted.slot && strcmp(tensor.node->name, wanted.node->name) == 0) return found;
     }
+    return FOLDS_ROOT;
+}
+
+static gdbg_status *note_tensors(struct tree *tree) {
+    const struct dump *dump = tree->dump;
+    tree->entries_were_at = (uintptr_t)dump->entries.items;
+    TRY(VEC_RESERVE(&tree->tensors, dump->entries.count));
+    for (size_t i = 0; i < dump->entries.count; i++)
+        tree->tensors.items[tree->tensors.count++] = dump->entries.items[i].tensor;
     return NULL;
 }
 
@@ -280,7 +309,7 @@ static gdbg_status *take_choice(struct tree *tree, const struct tensors_topic *t
     shape->chosen = topic->filter || topic->count < tree->dump->entries.count;
     if (shape->chosen || topic->sort_key != SORT_TIME || topic->reverse)
         *shape = (struct tree_shape){orders[topic->sort_key], topic->reverse != (topic->sort_key == SORT_SIZE),
-                                     shape->scopes, shape->chosen};
+                                     shape->layers, shape->plumbing, shape->chosen};
     if (!shape->chosen) return NULL;
     if (topic->filter) TRY(ALLOCATED(tree->filter = memory_string(bytes_of(topic->filter))));
     TRY(VEC_RESERVE(&tree->chosen, topic->count));
@@ -297,13 +326,20 @@ gdbg_status *tree_new(struct shell *shell, const struct tensors_topic *topic, co
     *listing = (struct listing){&tree_class, shell};
     TRY(debugger_dump(shell_debugger(shell), &tree->dump));
     tree->recorder = debugger_hold_dump(shell_debugger(shell));
-    struct tree_shape shape =
-        earlier ? tree_shape(earlier) : (struct tree_shape){.scopes = model_has_modules(tree->dump->model)};
+    TRY(layer_map_init(&tree->map, tree->dump->model));
+    TRY(note_tensors(tree));
+    struct tree_shape shape = earlier ? tree_shape(earlier) : (struct tree_shape){.layers = true};
+    if (!earlier) shape.plumbing = tree->dump->model->nodes.count <= SMALL_MODEL;
     shape.chosen = false;
     if (topic && topic->dump == tree->dump) TRY(take_choice(tree, topic, &shape));
-    TRY(reshape(tree, shape, shape.chosen ? NULL : counterpart(tree, (const struct tree *)earlier), false));
-    if (shape.chosen && tree->chosen.count && !listing_pick(listing).node)
+    TRY(reshape(tree, shape));
+    const struct tree *before = (const struct tree *)earlier;
+    if (before && tree->is_whole)
+        TRY(outline_imitate(&tree->outline, before->is_whole ? &before->outline : &before->spare));
+    if (shape.chosen && tree->chosen.count)
         show_item(tree, neighbour(tree, FOLDS_ROOT, false, 1));
+    else
+        point_at(tree, before ? counterpart(tree, before) : FOLDS_ROOT);
     *out = STEAL(listing);
     return NULL;
 }

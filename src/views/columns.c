@@ -3,9 +3,9 @@
 #include "base/number.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 enum { GAP = 2, TIME_WIDTH = 6, BAR_WIDTH = 7, VALUES_WIDTH = 26, WIDEST_OP = 20, WIDEST_TYPE = 26 };
-enum { NARROW_TYPE = 15, TERSE_SAVING = 4 };
 
 static size_t digit_count(int64_t number) {
     size_t count = 1;
@@ -13,14 +13,23 @@ static size_t digit_count(int64_t number) {
     return count;
 }
 
+// The letters that "float32" loses as "f32", and "bfloat16" as "bf16".
+static size_t terse_saving(const char *dtype) {
+    size_t letters = strcspn(dtype, " 0123456789"), kept = bytes_start_with(bytes_of(dtype), bytes_of("bf")) ? 2 : 1;
+    return isdigit((unsigned char)dtype[letters]) && *dtype != 'q' && letters > kept ? letters - kept : 0;
+}
+
 void columns_suit(struct columns *wanted, size_t name_width, struct cells cells) {
     wanted->name = MAX(wanted->name, name_width);
     wanted->op = MAX(wanted->op, strlen(cells.op));
     if (cells.note) wanted->type = MAX(wanted->type, strlen(cells.note));
-    if (!cells.entry) return;
-    size_t type = strlen(dtype_name(cells.entry->dtype)) + strlen(" []");
-    for (int axis = 0; axis < cells.entry->rank; axis++) type += digit_count(cells.entry->dims[axis]) + (axis > 0);
-    wanted->type = MAX(wanted->type, type);
+    if (cells.note) wanted->terse_type = MAX(wanted->terse_type, strlen(cells.note));
+    if (!cells.entry || cells.note) return;
+    const char *dtype = dtype_name(cells.entry->dtype);
+    size_t shape = strlen(" []");
+    for (int axis = 0; axis < cells.entry->rank; axis++) shape += digit_count(cells.entry->dims[axis]) + (axis > 0);
+    wanted->type = MAX(wanted->type, strlen(dtype) + shape);
+    wanted->terse_type = MAX(wanted->terse_type, strlen(dtype) - terse_saving(dtype) + shape);
 }
 
 // Takes what it can of `*excess` from a column. One that goes altogether gives up its gap too.
@@ -51,21 +60,21 @@ struct columns columns_fit(struct columns wanted, size_t width) {
                              BAR_WIDTH,
                              VALUES_WIDTH};
     size_t excess = total_width(&fitted) - MIN(width, total_width(&fitted));
+    if (wanted.usual_name) shrink(&fitted.name, MAX(wanted.usual_name, 22), &excess);
     shrink(&fitted.name, 44, &excess);
     shrink(&fitted.op, 12, &excess);
     shrink(&fitted.values, 22, &excess);
-    shrink(&fitted.name, 30, &excess);
+    shrink(&fitted.name, 36, &excess);
     shrink(&fitted.values, 18, &excess);
-    shrink(&fitted.name, 26, &excess);
     shrink(&fitted.time, 0, &excess);
+    shrink(&fitted.type, MIN(MAX(wanted.terse_type, strlen("dtype, shape")), WIDEST_TYPE), &excess);
     shrink(&fitted.op, 9, &excess);
-    shrink(&fitted.type, MIN(MAX(fitted.type, NARROW_TYPE + TERSE_SAVING) - TERSE_SAVING, 18), &excess);
-    shrink(&fitted.name, 24, &excess);
-    shrink(&fitted.type, NARROW_TYPE, &excess);
-    shrink(&fitted.name, 20, &excess);
+    shrink(&fitted.name, 30, &excess);
     shrink(&fitted.op, 0, &excess);
-    shrink(&fitted.type, 0, &excess);
+    shrink(&fitted.name, 20, &excess);
     shrink(&fitted.values, 0, &excess);
+    shrink(&fitted.name, 12, &excess);
+    shrink(&fitted.type, 0, &excess);
     shrink(&fitted.name, 1, &excess);
     size_t spare = width - MIN(total_width(&fitted), width);
     grow(&fitted.name, wanted.name, &spare);
@@ -75,9 +84,9 @@ struct columns columns_fit(struct columns wanted, size_t width) {
     return fitted;
 }
 
-// The end of a name tells it from its neighbours, so that is what stays.
-static void add_name(struct row *row, const struct row *name, size_t lead, size_t width) {
-    size_t whole = row_width(name), lead_end = lead && lead <= name->spans.count ? name->spans.items[lead - 1].end : 0;
+// A name of one long word keeps its end.
+static void add_end_of_name(struct row *row, const struct row *name, size_t lead_end, size_t width) {
+    size_t whole = row_width(name);
     if (whole <= width || lead_end >= row_offset_of(name, 0, width - 1)) {
         row_add_clipped(row, name, width);
         return;
@@ -85,6 +94,24 @@ static void add_name(struct row *row, const struct row *name, size_t lead, size_
     row_add_part(row, name, 0, lead_end);
     row_add(row, STYLE_QUIET, "…");
     row_add_part(row, name, row_offset_of(name, lead_end, whole - width + 1), name->text.size);
+}
+
+void row_add_fitted_name(struct row *row, const struct name_census *names, const struct row *name, size_t lead,
+                         size_t width) {
+    size_t whole = row_width(name);
+    if (whole <= width || lead >= name->spans.count) {
+        row_add_clipped(row, name, width);
+        return;
+    }
+    size_t begin = lead ? name->spans.items[lead - 1].end : 0, end = name->spans.items[lead].end;
+    struct bytes own = {name->text.data + begin, end - begin};
+    size_t room = own.size - MIN(whole - width, own.size);
+    if (own.size > 2 && memcmp(own.data + own.size - 2, ":0", 2) == 0) own.size -= 2; // which goes without saying
+    SCOPED(row) shorter = {0};
+    row_add_part(&shorter, name, 0, begin);
+    row_add_short_name(&shorter, names, name->spans.items[lead].style, own, room);
+    row_add_part(&shorter, name, end, SIZE_MAX);
+    add_end_of_name(row, &shorter, begin, width);
 }
 
 void row_add_health_bar(struct row *row, const struct dump_entry *entry, size_t width) {
@@ -117,20 +144,39 @@ void row_add_health_bar(struct row *row, const struct dump_entry *entry, size_t 
     }
 }
 
-static void add_type(struct row *row, const struct dump_entry *entry, bool terse) {
+void row_add_cell_type(struct row *row, struct cells cells, bool terse) {
+    if (cells.note) row_add(row, STYLE_QUIET, "%s", cells.note);
+    if (cells.note || !cells.entry) return;
     SCOPED(row) whole = {0};
-    row_add_type(&whole, entry);
+    row_add_type(&whole, cells.entry);
     const char *text = text_string(&whole.text);
-    size_t letters = strcspn(text, " 0123456789"), kept = bytes_start_with(bytes_of(text), bytes_of("bf")) ? 2 : 1;
-    bool shortens = terse && isdigit((unsigned char)text[letters]) && *text != 'q';
-    row_add_part(row, &whole, 0, shortens ? kept : letters);
+    size_t letters = strcspn(text, " 0123456789");
+    row_add_part(row, &whole, 0, letters - (terse ? terse_saving(text) : 0));
     row_add_part(row, &whole, letters, SIZE_MAX);
 }
 
-// The bad counts alone say more than they do with half a range.
-static void add_values(struct row *row, const struct dump_entry *entry, size_t width) {
+static void add_brief_range(struct row *row, const struct tensor_stats *stats, size_t width) {
+    char range[2 * NUMBER_SIZE];
+    if ((size_t)snprintf(range, sizeof range, "%.2g to %.2g", stats->min, stats->max) > width)
+        snprintf(range, sizeof range, "%.1g to %.1g", stats->min, stats->max);
+    row_add(row, STYLE_PLAIN, "%s", range);
+}
+
+// The bad counts alone say more than they do with half a range, and two digits more than half a number.
+void row_add_cell_values(struct row *row, struct cells cells, size_t width) {
+    const struct dump_entry *entry = cells.entry;
+    if (cells.bad_tensors && (cells.note || stats_are_finite(&entry->stats))) {
+        row_add(row, STYLE_BAD, "nan/inf in %zu", cells.bad_tensors);
+        return;
+    }
+    bool has_range = entry && entry->detail == DETAIL_ALL && stats_finite_count(&entry->stats);
+    if (!entry || (cells.note && !has_range)) return;
     SCOPED(row) whole = {0};
     row_add_health(&whole, entry);
+    if (row_width(&whole) > width && has_range && stats_are_finite(&entry->stats) && dtype_is_float(entry->dtype)) {
+        add_brief_range(row, &entry->stats, width);
+        return;
+    }
     size_t end = SIZE_MAX;
     for (size_t i = 0; i < whole.spans.count && row_width(&whole) > width; i++) {
         if (whole.spans.items[i].style == STYLE_BAD) end = whole.spans.items[i].end;
@@ -166,29 +212,25 @@ void columns_draw_heading(const struct columns *columns, const char *name, struc
     }
 }
 
-void columns_draw(const struct columns *columns, const struct row *name, size_t lead, struct cells cells,
-                  struct row *row) {
+void columns_draw(const struct columns *columns, const struct name_census *names, const struct row *name, size_t lead,
+                  struct cells cells, struct row *row) {
     double milliseconds = (double)cells.time / 1000;
     if (columns->time)
         row_add(row, STYLE_QUIET, "%*.*f%*s", TIME_WIDTH, milliseconds < 99 ? 3 : milliseconds < 9999, milliseconds,
                 GAP, "");
     size_t end = row_width(row) + columns->name;
-    add_name(row, name, lead, columns->name);
+    row_add_fitted_name(row, names, name, lead, columns->name);
 
     const struct dump_entry *entry = cells.entry;
     SCOPED(row) cell = {0};
     row_add(&cell, STYLE_OP, "%s", cells.op);
     add_cell(row, &end, columns->op, &cell);
-    if (cells.note)
-        row_add(&cell, STYLE_QUIET, "%s", cells.note);
-    else if (entry)
-        add_type(&cell, entry, columns->terse);
-    add_cell(row, &end, columns->type, &cell);
+    row_add_cell_type(&cell, cells, columns->terse);
+    size_t overflow = columns->type ? row_width(&cell) - MIN(columns->type, row_width(&cell)) : 0;
+    add_cell(row, &end, columns->type + overflow, &cell);
     if (entry) row_add_health_bar(&cell, entry, columns->bar);
     add_cell(row, &end, columns->bar, &cell);
-    if (cells.bad_tensors)
-        row_add(&cell, STYLE_BAD, "nan/inf in %zu", cells.bad_tensors);
-    else if (entry && (!cells.note || (entry->detail == DETAIL_ALL && stats_finite_count(&entry->stats))))
-        add_values(&cell, entry, columns->values);
-    add_cell(row, &end, columns->values, &cell);
+    size_t values = columns->values - MIN(overflow, columns->values);
+    row_add_cell_values(&cell, cells, values);
+    add_cell(row, &end, values, &cell);
 }

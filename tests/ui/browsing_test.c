@@ -46,9 +46,7 @@ static void an_onnx_list_is_folded_by_module(void **state) {
     const char *model = scratch_model("model.onnx", "opset 17  w = [0.0,1]  logs = Log(w, name='/net/layers.0/Log') "
                                                     "y = Neg(logs, name='/net/head/Neg')  return y");
     tmux_start(NULL, WORDS("run", model, "-ex", "run"));
-    see("▸ net +3 tensors");
-    press("Enter");
-    see("▸ layers\\.0 +2 tensors.*\n.*▸ head +1 tensor");
+    see("▾ net +2 ops +float32 \\[2\\] .*\n.*▸ layers\\.0 +Log .* 1 -inf.*\n.*▸ head +Neg");
     press("e");
     see("^ logs +float32 \\[2\\] += Log\\(w\\)");
 }
@@ -88,19 +86,21 @@ static void loops_and_scopes_are_one_row_until_opened(void **state) {
         "function goes_on(i: float32) more = Less(i, 50.0) return more\n"
         "function body(i: float32) next = Add(i, 1.0) odd = Reciprocal(Sub(i, 30.0)) kept = Identity(next, ^odd)"
         " return kept\n"
-        "part/start = 0.0  part/same = Identity(part/start)\n"
+        "part/start = 0.0  part/same = Abs(part/start)\n"
         "loop = While(part/same, cond='goes_on', body='body')",
         "loop");
     see("▸ loop +loop +51 iterations .* nan/inf in 1");
     see_no("odd:0");
     press("e");
     see("^ odd:0 +float32 \\[\\] in body,? iteration 30");
-    press("F");
-    see("▸ part/ +2 tensors");
+    press("Left", "Left", "Left", "Left");
+    see("▸ loop");
+    press("z");
+    see("▾ iteration 0 .*\n.* i:0");
+    press("z");
+    see("▸ part .*\n.*▸ loop");
     press("g", "Right");
-    see("▾ part/ .*\n +start:0 .*\n +same:0");
-    press("Down", "Left", "Left");
-    see("▸ part/");
+    see("▾ part .*\n.* start:0 .*\n.* same:0");
 }
 
 static void the_grid_moves_through_any_axes(void **state) {
@@ -272,6 +272,8 @@ static void the_mouse_points_follows_and_scrolls(void **state) {
     (void)state;
     tmux_start(NULL, WORDS(EXAMPLE));
     click("run(?= +run once)");
+    see("plumbing is hidden");
+    press(".", "F", "g");
     see(" 1/94");
     mouse(WHEEL_DOWN, 5, 5);
     see(" 4/94");
@@ -285,10 +287,10 @@ static void the_mouse_points_follows_and_scrolls(void **state) {
     click("(?<=\\()labels/input");
     see("^ ni labels/input");
     click("Tensors");
-    click("op +dtype");
-    see("94 tensors, by op +1/94");
-    click("op +dtype");
-    see("by op, reversed");
+    click("dtype, shape");
+    see("94 tensors, by size +1/94");
+    click("dtype, shape");
+    see("by size, reversed");
     click("▾");
     see(" 4/94");
     click("keys$");

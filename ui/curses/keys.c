@@ -79,7 +79,8 @@ const struct key_binding bindings[REQUEST_COUNT] = {
 
     [REQUEST_SORT] = {KEYS_TENSORS, "S", "sort", "Sort by the next of time, name, op, size and magnitude"},
     [REQUEST_REVERSE] = {KEYS_TENSORS, "V", "reverse", "Reverse the order"},
-    [REQUEST_SCOPES] = {KEYS_TENSORS, "F", "fold", "Fold by module or name scope, or stop doing so"},
+    [REQUEST_LAYERS] = {KEYS_TENSORS, "F", "flat/layers", "Switch between the layers and a flat list"},
+    [REQUEST_PLUMBING] = {KEYS_TENSORS, ".", "plumbing", "Show or hide constants, reads, copies and shapes"},
     [REQUEST_FOLDS] = {KEYS_TENSORS, "z", "folds", "Open every fold, or close them all"},
     [REQUEST_ALL] = {KEYS_TENSORS, "a", "all", "List all tensors again, after a filter or a search"},
 

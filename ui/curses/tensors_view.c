@@ -31,6 +31,13 @@ static void choose_order(struct tree_shape *shape, const char *name) {
     shape->order = order;
 }
 
+// A sorted list is flat, so there the key leads back to the layers.
+static void choose_layers(struct tree_shape *shape) {
+    shape->layers = !shape->layers || shape->order != ORDER_TIME || shape->reversed;
+    shape->order = ORDER_TIME;
+    shape->reversed = false;
+}
+
 static gdbg_status *obey(struct view *view, struct order order, struct reply *reply) {
     struct listing *tree = ((struct list_view *)view)->listing;
     if (!tree) return list_view_obey(view, order, reply);
@@ -39,7 +46,8 @@ static gdbg_status *obey(struct view *view, struct order order, struct reply *re
     switch (order.request) {
     case REQUEST_SORT: choose_order(&shape, order.argument); break;
     case REQUEST_REVERSE: shape.reversed = !shape.reversed; break;
-    case REQUEST_SCOPES: shape.scopes = !shape.scopes; break;
+    case REQUEST_LAYERS: choose_layers(&shape); break;
+    case REQUEST_PLUMBING: shape.plumbing = !shape.plumbing; break;
     case REQUEST_CANCEL:
     case REQUEST_ALL:
         reply->declined = !shape.chosen;
@@ -57,7 +65,8 @@ static void hint(const struct view *view, const struct situation *situation, str
     const struct listing *tree = ((const struct list_view *)view)->listing;
     if (tree) {
         bool chosen = tree_shape(tree).chosen;
-        hints_add(hints, REQUEST_ENTER, NULL);
+        bool is_open = false, is_on_fold = tree_is_on_fold(tree, &is_open);
+        hints_add(hints, REQUEST_ENTER, !is_on_fold ? NULL : is_open ? "fold" : "unfold");
         if (pick_is_bad(listing_pick(tree))) hints_add(hints, REQUEST_WHY, NULL);
         if (chosen) hints_add(hints, REQUEST_ALL, NULL);
         if (tree_has_bad(tree)) hints_add(hints, REQUEST_NEXT_BAD, NULL);
@@ -70,7 +79,7 @@ static void hint(const struct view *view, const struct situation *situation, str
         hints_add(hints, REQUEST_RUN, NULL);
     }
     if (!situation->alarming) hints_add(hints, REQUEST_RUN_TO_BAD, NULL);
-    static const enum request more[] = {REQUEST_SORT, REQUEST_SCOPES, REQUEST_HIST, REQUEST_HEAT, REQUEST_TREND};
+    static const enum request more[] = {REQUEST_SORT, REQUEST_LAYERS, REQUEST_HIST, REQUEST_HEAT, REQUEST_TREND};
     for (size_t i = 0; tree && i < ARRAY_SIZE(more); i++) hints_add(hints, more[i], NULL);
     if (!situation->stepping) hints_add(hints, REQUEST_STEP, NULL);
 }

@@ -1,0 +1,6 @@
+sources += files(
+  'folds.c',
+  'layer_map.c',
+  'plumbing.c',
+  'stages.c',
+)
