@@ -50,6 +50,8 @@ static inline lanes even_lanes(lanes first, lanes second) {
 }
 // In each lane one of the two has no bit set, and the result is the other.
 static inline lanes merge_lanes(lanes a, lanes b) { return (lanes)((__m512i)a | (__m512i)b); }
+// The other lanes are zero.
+static inline lanes from_four(__m128 values) { return _mm512_zextps128_ps512(values); }
 // The sum of the two halves.
 static inline __m256 fold_to_eight(lanes values) {
     return _mm512_castps512_ps256(values) + (__m256)_mm512_extractf64x4_pd((__m512d)values, 1);
@@ -85,6 +87,7 @@ static inline lanes even_lanes(lanes first, lanes second) {
     return (lanes)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(first, second, 0x88), 0xd8);
 }
 static inline lanes merge_lanes(lanes a, lanes b) { return _mm256_or_ps(a, b); }
+static inline lanes from_four(__m128 values) { return _mm256_zextps128_ps256(values); }
 static inline __m256 fold_to_eight(lanes values) { return values; }
 
 #endif
@@ -94,6 +97,8 @@ static inline lanes repeated(float value) { return LANES_CALL(set1)(value); }
 static inline lanes multiply_add(lanes a, lanes b, lanes sum) { return LANES_CALL(fmadd)(a, b, sum); }
 // `b` unless `a` is greater, so also where either is NaN.
 static inline lanes greater_or(lanes a, lanes b) { return LANES_CALL(max)(a, b); }
+// As x < low ? low : x, and then high < x ? high : x.
+static inline lanes bounded(lanes x, lanes low, lanes high) { return LANES_CALL(min)(high, greater_or(low, x)); }
 static inline void store_all(float *to, lanes values) { LANES_CALL(storeu)(to, values); }
 
 static inline void store_some(float *to, lanes values, size_t count) {

@@ -114,6 +114,7 @@ static gdbg_status *bind_kernel(struct plan *plan, const struct node *node, stru
     step->kind = STEP_KERNEL;
     step->widened = choice.widened;
     step->requests_calls = node_has(node, OP_REQUESTS_CALLS);
+    step->fuses_others = choice.def->fuses == FUSES_OTHERS;
     step->kernel.callee_effects = callee_effects;
     step->kernel.def = choice.def;
     step->kernel.params = setup.params;
@@ -162,5 +163,5 @@ void step_release(struct step *step) {
     if (step->kind == STEP_KERNEL && step->kernel.params && step->kernel.def->release)
         step->kernel.def->release(step->kernel.params);
     step->kind = STEP_NO_OP;
-    step->requests_calls = false;
+    step->requests_calls = step->fuses_others = false;
 }

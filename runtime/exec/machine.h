@@ -90,6 +90,21 @@ MUST_USE gdbg_status *step_input(const struct run *run, const struct step *step,
 // Fills the outputs of a live step that pushes no frame. A kernel may set run->call.blocked instead.
 MUST_USE gdbg_status *step_execute(struct run *run, struct frame *frame, const struct step *step);
 
+// finiteness.c
+
+// Whether, on finite inputs, the step's one output is finite unless the processor notes a fault (float_faults.h).
+bool step_notes_faults(const struct step *step);
+// Whether a value is numbers in the host's memory, and all of them finite.
+bool run_finds_finite(const struct run *run, gdbg_tensor *value);
+// As step_execute. Where it can, it spares tensor_is_finite the reading of the output.
+MUST_USE gdbg_status *step_execute_noting_finiteness(struct run *run, struct frame *frame, const struct step *step);
+
+// fusion.c
+
+// Executes a kernel that FUSES_OTHERS together with some of the next steps, and returns the last of them. If it cannot,
+// it changes nothing and returns NULL.
+const struct step *fusion_execute(struct run *run, struct frame *frame, const struct step *step);
+
 // frames.c
 
 MUST_USE gdbg_status *frame_push(struct run *run, const struct program *program, const struct step *opener);

@@ -35,9 +35,10 @@ struct step_operand {
 };
 
 struct step {
-    enum step_kind kind;
+    enum step_kind kind : 8;
     bool may_be_dead, widened, fed;
     bool requests_calls;     // of a kernel (kernels/calls.h)
+    bool fuses_others;       // likewise (fusion.c)
     const struct node *node; // for a loop's two ends, one of its Enters
     const struct step_operand *inputs;
     const int *releases; // slots that nothing reads after this step (for STEP_LOOP_END, after the loop)

@@ -92,7 +92,7 @@ static ALWAYS_INLINE gdbg_status *complete(struct run *run, struct frame *frame,
     const struct observer *observer = run->observer;
     gdbg_status *status = NULL;
     if (UNLIKELY(step->feeds)) drop_fed_outputs(frame->program, step, frame_slots(run, frame));
-    if (observer && (observer->watches[step->node->id] & WATCH_AFTER)) {
+    if (observer && (observer->watches[step->node->id] & WATCH_ANY_AFTER)) {
         struct execution execution = {run, step->node, frame_slots(run, frame) + step->first_output,
                                       step->fed && !frame->opener};
         if (!observer->in_place) status = execution_fetch_outputs(&execution);
@@ -186,6 +186,12 @@ static ALWAYS_INLINE bool skip(struct run *run, struct frame *frame, const struc
     return true;
 }
 
+static bool take_fused_steps(struct run *run, struct frame *frame, const struct step *step) {
+    const struct step *last = fusion_execute(run, frame, step);
+    for (; last && step <= last; step++, run->position++) leave_step(run, frame, step, 0);
+    return last != NULL;
+}
+
 // Sets `*stop` if the run is blocked.
 static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame, const struct step *step,
                                             const atomic_bool *interrupt, bool *stop) {
@@ -200,7 +206,9 @@ static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame
         run->position += !frame->progress;
         return go_on_requesting(run, NULL, interrupt);
     }
-    gdbg_status *status = step_execute(run, frame, step);
+    if (UNLIKELY(step->fuses_others) && take_fused_steps(run, frame, step)) return NULL;
+    bool notes_finiteness = run->observer && (run->observer->watches[step->node->id] & WATCH_NOT_FINITE);
+    gdbg_status *status = (notes_finiteness ? step_execute_noting_finiteness : step_execute)(run, frame, step);
     if (UNLIKELY(status)) return handle_failure(run, step, status, interrupt);
     if (UNLIKELY(run->call.blocked)) {
         TRY(VEC_RESERVE(&run->waits, 1));

@@ -16,7 +16,12 @@ struct execution {
     bool fed; // the node did not run: the outputs that are there were fed
 };
 
-enum { WATCH_BEFORE = 1, WATCH_AFTER = 2 };
+enum {
+    WATCH_BEFORE = 1,
+    WATCH_AFTER = 2,
+    WATCH_NOT_FINITE = 8, // as WATCH_AFTER, but a node whose outputs are all finite may go unreported
+    WATCH_ANY_AFTER = WATCH_AFTER | WATCH_NOT_FINITE,
+};
 
 // The one window that a debugger has into a run. Dead nodes are not reported. An error from a callback fails the run.
 struct observer {

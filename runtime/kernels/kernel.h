@@ -47,6 +47,9 @@ struct kernel_call {
     struct device *device;
     const struct device_kernel *device_kernel;
 
+    // NULL unless the row FUSES_OTHERS. The kernel must then apply it (cores/epilogue.h), or else fail at once.
+    const struct epilogue *epilogue;
+
     bool blocked; // set by kernel_block
     resource_id blocked_on;
     struct kernel_calls *calls; // for an op that has functions called (calls.h); else NULL
@@ -62,6 +65,15 @@ struct kernel_setup {
 };
 
 #define DT_ANY DT_INVALID
+
+// A row's part when several float32 nodes that nobody watches are computed as one.
+enum kernel_fusion {
+    FUSES_NOT,
+    FUSES_OTHERS,       // into its one output, and overwrites no input
+    FUSES_AS_ADDITION,  // of its two inputs
+    FUSES_AS_RECTIFIER, // x < 0 ? 0 : x
+    FUSES_AS_BOUNDS,    // if it has the inputs x, low and high
+};
 
 // One row of a family's table. The row whose `dtype` is the node's `T` wins, then a row for DT_ANY. Failing both, a
 // narrow type runs on a wider type's row, its inputs widened and its outputs narrowed: float16, bfloat16 and float8 on
@@ -79,6 +91,7 @@ struct kernel_def { // NOLINT(clang-analyzer-optin.performance.Padding): rows gi
     void (*loop)(void); // cast to and from the family's own type
 
     const struct device_kernel *device; // how it runs on a GPU (device/support.h); NULL if it does not
+    enum kernel_fusion fuses;
     enum dialect dialect;
     int16_t since, until; // the first and last versions of the dialect that the row is for; an `until` of 0 is open
 

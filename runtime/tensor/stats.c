@@ -252,3 +252,7 @@ bool tensor_is_finite(struct thread_pool *pool, gdbg_tensor *tensor) {
                           memory_order_relaxed);
     return !search.found;
 }
+
+void tensor_note_finite(gdbg_tensor *tensor) {
+    atomic_store_explicit(&tensor->finiteness, FINITENESS_FINITE, memory_order_relaxed);
+}

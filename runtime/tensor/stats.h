@@ -10,3 +10,5 @@ void tensor_measure(struct thread_pool *pool, const gdbg_tensor *tensor, struct 
 
 // Whether there is no NaN or infinity. Much cheaper than measuring, and remembered by the tensor.
 bool tensor_is_finite(struct thread_pool *pool, gdbg_tensor *tensor);
+// For one who knows that it is, without reading the elements.
+void tensor_note_finite(gdbg_tensor *tensor);

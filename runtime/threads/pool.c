@@ -2,6 +2,7 @@
 
 #include "base/capacity.h"
 #include "base/memory.h"
+#include "runtime/threads/float_faults.h"
 #include "runtime/threads/float_mode.h"
 #include "runtime/threads/thread.h"
 
@@ -17,6 +18,7 @@ struct posted_job {
     void *context;
     size_t count, grain;
     uint64_t float_mode;
+    atomic_bool has_float_faults; // on another thread than the caller's
 };
 
 // Each worker starts on its own share of the tiles, and so tends to find in its cache what it wrote for the last op.
@@ -96,7 +98,9 @@ static void *worker_main(void *argument) {
         struct posted_job *job = pool->job;
         if (job) {
             float_mode_set(job->float_mode);
+            float_faults_take(); // the mode may come with the caller's
             take_tiles(pool, job, worker->index);
+            if (float_faults_take()) job->has_float_faults = true;
         }
         pool->helping--;
         await_generation_after(pool, seen);
@@ -128,6 +132,7 @@ void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn 
     pool->job = NULL;
     for (int turn = 0; pool->helping; turn = (turn + 1) % SPINS_PER_YIELD) spin(turn);
     pool->in_use = false;
+    if (job.has_float_faults) float_faults_note();
 }
 
 gdbg_status *thread_pool_new(int threads, struct thread_pool **out) {

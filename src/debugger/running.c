@@ -57,7 +57,8 @@ static gdbg_status *hunt_init(struct filter_watch *watch, struct debugger *debug
     watch->pool = debugger_pool(debugger);
     watch->self = (struct device_filter){order->filter, {session_env(debugger->session)->device}};
     TRY(NEW(watch->watches, model->nodes.count));
-    TRY(selection_mark_nodes(&order->selection, model, WATCH_AFTER, watch->watches));
+    uint8_t when = order->filter->needs == NEEDS_FINITENESS ? WATCH_NOT_FINITE : WATCH_AFTER;
+    TRY(selection_mark_nodes(&order->selection, model, when, watch->watches));
     for (size_t id = 0; order->filter->fetches_only && id < model->nodes.count; id++) {
         bool fetched = false;
         for (const struct job *kind = job; kind; kind = kind->next_kind) {

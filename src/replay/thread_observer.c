@@ -70,7 +70,7 @@ static gdbg_status *tell_listeners(const struct event *event, uint8_t when) {
     for (const struct listener *listener = active->items; listener < active->items + active->count; listener++) {
         if (!debugged && !listener->hears_all_threads) continue;
         if (!((listener->everywhere | (listener->watches ? listener->watches[event->node->id] : 0)) & when)) continue;
-        if (when == WATCH_AFTER && !listener->in_place)
+        if (when != WATCH_BEFORE && !listener->in_place)
             TRY(execution_fetch_outputs(&(struct execution){event->run, event->node, event->outputs}));
         TRY(when == WATCH_BEFORE ? listener->before(listener->context, event)
                                  : listener->after(listener->context, event));
@@ -101,7 +101,7 @@ static gdbg_status *observe_after(void *context, const struct execution *executi
     struct event event = {observed->driver,   execution->run, execution->node,
                           execution->outputs, execution->fed, observed->thread};
     if (observed->driver->own_watches[event.node->id] & WATCH_AFTER) override_outputs(&event);
-    return tell_listeners(&event, WATCH_AFTER);
+    return tell_listeners(&event, WATCH_ANY_AFTER);
 }
 
 void driver_stop(struct driver *driver) {

@@ -191,7 +191,7 @@ static void a_convolution_of_no_channels_is_its_bias(void **state) {
 
 enum plane_way { MULTIPLY, WEIGH, WEIGH_3X3 };
 
-// Each instruction set that this CPU has, with three threads and with one, must give the same bits.
+// Three threads and one must give the same bits. So must each instruction set, but for the tails of a product.
 static void check_plane_convolution(struct rig *rig, struct conv conv, enum plane_way way, int trial) {
     make_operands(rig, DT_FLOAT32, &conv);
     const double *want = convolve(rig, &conv);
@@ -202,7 +202,7 @@ static void check_plane_convolution(struct rig *rig, struct conv conv, enum plan
         conv.results = rig_output(rig, DT_FLOAT32, &conv.windows.out_shape);
         assert_ok(ways[way](&(struct core_env){i % 2 ? NULL : rig->env.pool, &rig->scratch}, &conv));
         assert_near(conv.results, want, trial);
-        if (first) assert_tensor_equal(conv.results, first);
+        if (first && (i % 2 || way != MULTIPLY)) assert_tensor_equal(conv.results, first);
         first = conv.results;
     }
     rig_clear(rig);
@@ -240,7 +240,8 @@ static void the_loop_for_3x3_windows_takes_any_padding_and_size(void **state) {
 static void planes_large_enough_for_many_blocks_and_tiles_are_convolved(void **state) {
     static const struct {
         int64_t channels, out_channels, groups, side, size, stride;
-    } cases[] = {{50, 103, 1, 7, 3, 1}, {400, 20, 1, 13, 1, 1}, {3, 13, 1, 67, 5, 2}, {70, 70, 70, 37, 3, 1}};
+    } cases[] = {{50, 103, 1, 7, 3, 1}, {400, 20, 1, 13, 1, 1}, {3, 13, 1, 67, 5, 2}, {70, 70, 70, 37, 3, 1},
+                 {70, 11, 1, 14, 1, 1}, {9, 5, 1, 9, 3, 2},     {65, 2, 1, 2, 1, 1}};
     struct rig *rig = *state;
     if (rig->env.device) skip();
     for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {

@@ -1,8 +1,11 @@
+#include "runtime/threads/float_faults.h"
 #include "runtime/threads/float_mode.h"
 #include "runtime/threads/pool.h"
 #include "runtime/threads/thread.h"
 #include "tests/support/check.h"
 
+#include <float.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -79,6 +82,30 @@ static void calls_may_nest_and_come_from_several_threads(void **state) {
     assert_int_equal(tally.faults, 0);
 }
 
+struct squaring {
+    volatile float value;
+    atomic_bool is_done;
+};
+
+// The caller's tile waits for a worker to take the other.
+static void square_on_a_worker(void *context, struct tile tile) {
+    struct squaring *squaring = context;
+    while (tile.worker == 0 && !squaring->is_done) sched_yield();
+    if (tile.worker == 0 || squaring->is_done) return;
+    squaring->value = squaring->value * squaring->value;
+    squaring->is_done = true;
+}
+
+static void a_workers_overflow_is_the_callers(void **state) {
+    (void)state;
+    AUTO(thread_pool) pool = pool_of(2);
+    for (int i = 0; i < 4; i++) {
+        float_faults_take();
+        parallel_for(pool, 2, 1, square_on_a_worker, &(struct squaring){i % 2 ? 2 : FLT_MAX});
+        assert_int_equal(float_faults_take(), i % 2 == 0);
+    }
+}
+
 static void absurd_numbers_of_threads_are_refused(void **state) {
     (void)state;
     struct thread_pool *pool = NULL;
@@ -90,6 +117,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_tile_is_done_once_in_the_callers_float_mode),
         cmocka_unit_test(calls_may_nest_and_come_from_several_threads),
+        cmocka_unit_test(a_workers_overflow_is_the_callers),
         cmocka_unit_test(absurd_numbers_of_threads_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -66,6 +66,12 @@ static gdbg_status *add_bias(const struct core_env *env, const struct conv *conv
     return addend_run(env, &(struct addend){out, conv->bias, &shape, 1, 1});
 }
 
+bool conv_takes_epilogue(const struct core_env *env, const struct conv *conv) {
+    const gdbg_tensor *addend = conv->epilogue->addend;
+    return conv->images->count && conv->filter->count && conv->windows.out_pixels &&
+           (!addend || shape_equal(&addend->shape, &conv->windows.out_shape)) && plane_conv_for(env, conv);
+}
+
 gdbg_status *conv_run(const struct core_env *env, const struct conv *conv) {
     bool is_empty = !conv->images->count || !conv->filter->count || !conv->results->count;
     plane_conv_fn *on_planes = is_empty ? NULL : plane_conv_for(env, conv);

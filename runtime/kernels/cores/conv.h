@@ -10,6 +10,7 @@
 
 #include "runtime/device/jobs.h"
 #include "runtime/kernels/cores/core.h"
+#include "runtime/kernels/cores/epilogue.h"
 #include "runtime/kernels/cores/windows.h"
 
 enum filter_order {
@@ -29,6 +30,10 @@ struct conv {
     gdbg_tensor *images, *filter, *results;
     const gdbg_tensor *bias; // NULL, or a value to add to each channel of the goal, which is not the filter
     struct windows windows;
+    const struct epilogue *epilogue; // NULL, or one that conv_takes_epilogue agrees to
 };
+
+// It checks the addend's shape, and needs no `results`.
+bool conv_takes_epilogue(const struct core_env *env, const struct conv *conv);
 
 MUST_USE gdbg_status *conv_run(const struct core_env *env, const struct conv *conv);

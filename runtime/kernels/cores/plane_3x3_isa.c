@@ -4,15 +4,16 @@
 
 enum {
     SIDE = 3,
-    BAND_SIZE = 4096, // pixels of the images, few enough for the first-level cache
-    LEAST_BAND = 8,   // lines of the result
+    BAND_SIZE = 4096,   // pixels of the images, few enough for the first-level cache
+    LEAST_BAND = 8,     // lines of the result
+    LEAST_AHEAD = 1024, // pixels of the images, to what is fetched ahead
 };
 
 struct descent {
     const struct conv *conv;
     size_t channel_step, tap_step; // through the filter
     struct piece *pieces;          // for each vector of a line, its taps along the width
-    size_t vectors, band_lines, bands;
+    size_t vectors, band_lines, bands, planes_ahead;
 };
 
 // What the taps along the width see of one line.
@@ -28,12 +29,16 @@ struct plane_column {
     size_t in_step, out_step, count;
     struct piece pieces[SIDE];
     struct interval lines;
+    size_t in_ahead, out_ahead; // to a later plane, which another core may have in its cache
+    const struct epilogue *epilogue;
 };
 
 // `stride` is a constant, here and below.
 static ALWAYS_INLINE struct plane_line load_line(const struct plane_column *column, int64_t y, int64_t stride) {
     if ((uint64_t)y >= (uint64_t)column->height.in) return (struct plane_line){0};
     const float *from = column->in + (size_t)y * column->in_step;
+    for (int64_t i = 0; i < stride; i++)
+        __builtin_prefetch(from + column->pieces[1].offset + column->in_ahead + i * LANES, 0, 2);
     return (struct plane_line){{load_piece(from, column->pieces[0], stride),
                                 load_piece(from, column->pieces[1], stride),
                                 load_piece(from, column->pieces[2], stride)}};
@@ -47,6 +52,8 @@ static ALWAYS_INLINE lanes add_line(lanes sum, struct plane_line line, struct pl
 static ALWAYS_INLINE void descend(const struct plane_column *column, const struct plane_line weights[SIDE], lanes bias,
                                   int64_t stride) {
     int64_t y = column->lines.begin * stride - column->height.before;
+    const struct epilogue *epilogue = column->epilogue;
+    lanes low = repeated(epilogue ? epilogue->low : 0), high = repeated(epilogue ? epilogue->high : 0);
     // The sums of this window's line and, with a stride of 1, of the next one's, as far as they have come.
     lanes sum = add_line(bias, load_line(column, y, stride), weights[0]), next = bias;
     if (stride == 1) {
@@ -57,7 +64,10 @@ static ALWAYS_INLINE void descend(const struct plane_column *column, const struc
     for (int64_t at = column->lines.begin; at < column->lines.end; at++, y += stride) {
         if (stride == 2) sum = add_line(sum, load_line(column, y + 1, stride), weights[1]);
         struct plane_line bottom = load_line(column, y + 2, stride);
-        store_some(column->out + (size_t)at * column->out_step, add_line(sum, bottom, weights[2]), column->count);
+        lanes result = add_line(sum, bottom, weights[2]);
+        float *to = column->out + (size_t)at * column->out_step;
+        __builtin_prefetch(to + column->out_ahead, 1);
+        store_some(to, epilogue ? bounded(result, low, high) : result, column->count);
         if (stride == 1) sum = add_line(next, bottom, weights[1]);
         *(stride == 1 ? &next : &sum) = add_line(bias, bottom, weights[0]);
     }
@@ -86,6 +96,9 @@ static ALWAYS_INLINE void weigh_band(const struct descent *job, size_t plane, si
             (size_t)width->out - i * LANES,
             {pieces[0], pieces[1], pieces[2]},
             {top, MIN(top + (int64_t)job->band_lines, height->out)},
+            job->planes_ahead * windows->in_pixels,
+            job->planes_ahead * windows->out_pixels,
+            conv->epilogue,
         };
         descend(&column, weights, bias, stride);
     }
@@ -115,6 +128,7 @@ gdbg_status *FOR_ISA(planes_weigh_3x3)(const struct core_env *env, const struct 
         add_pieces(&reader, &stretch, &(int64_t){0}, 1, job.pieces + x / LANES * SIDE);
     }
     job.band_lines = (size_t)MIN(MAX(BAND_SIZE / (width->in * height->stride), LEAST_BAND), height->out);
+    job.planes_ahead = CEIL_DIV(LEAST_AHEAD, windows->in_pixels);
     job.bands = CEIL_DIV((size_t)height->out, job.band_lines);
     parallel_for(env->pool, windows->batch * windows->out_channels * job.bands,
                  parallel_grain(job.band_lines * job.vectors * LANES), weigh_bands, &job);

@@ -4,7 +4,12 @@
 //
 // Each result is a sum over blocks of k, which depend on the filter's size alone. So however the work is cut into
 // tiles, the bits are the same, and the cut can suit the number of threads.
+//
+// A small plane, such as 7x7, may end with a few pixels that would leave most of a vector idle. That tail is computed
+// as dot products, with the vectors along k.
 #include "runtime/kernels/cores/plane_reader.h"
+
+#include <stdalign.h>
 
 enum {
     PANEL = LANES / 4, // vectors whose sums are kept in registers; with wider vectors come twice the registers
@@ -16,6 +21,13 @@ enum {
     COPIED_ROWS = 16 * STRIP,  // of an HWIO filter, at once
     LEAST_TILE_WORK = 1 << 19, // multiplications, some 10 microseconds' worth
     CACHE_LINE = 16,           // in floats
+    // From one packed vector to the next. An odd number of cache lines spreads them over the sets of the cache, and a
+    // constant leaves the registers to the rows of the filter.
+    VECTOR_STEP = MOST_DEPTH * LANES + CACHE_LINE,
+    VECTORS_AHEAD = 48, // while packing: another core may have written them
+    LONGEST_TAIL = LANES / 4,
+    MOST_VECTORS_WITH_TAIL = 32, // of a plane
+    LEAST_TAIL_DEPTH = 64,       // less does not pay for adding up the lanes
 };
 
 // Part `index` of `parts` starts here, and they differ in size by no more than 1.
@@ -28,6 +40,7 @@ struct plane_product_job {
     size_t channels, rows, depth;  // of a group: its channels in and out, and its range of k
     size_t channel_step, tap_step; // of k
     size_t blocks;                 // along k
+    size_t tail;                   // in pixels; 0 if there is none
     size_t tiles_across, tiles_down;
 
     // For each worker.
@@ -38,10 +51,10 @@ struct plane_product_job {
 // Some rows and pixels of the results of one group of one image, and one block of k.
 struct plane_block {
     const float *planes, *filter, *bias; // of the group
+    const float *addend;                 // likewise; may be NULL
     float *results;
     size_t first_row, rows, first_vector, vectors, first_k, depth;
-    float *packed; // [vector][k][lane], with `vector_step` floats from one vector to the next
-    size_t vector_step;
+    float *packed; // [vector][k][lane]
     float *copy;
     struct piece *pieces;
 };
@@ -50,10 +63,12 @@ struct plane_block {
 
 static void pack_planes(const struct plane_product_job *job, const struct plane_block *block) {
     size_t pixels = job->reader.windows->in_pixels, first = block->first_vector * LANES;
-    size_t last = block->vectors - 1, step = block->vector_step;
+    size_t last = block->vectors - 1, step = VECTOR_STEP;
+    size_t ahead = CEIL_DIV(VECTORS_AHEAD, block->vectors) * pixels;
     for (size_t k = 0; k < block->depth; k++) {
         const float *from = block->planes + (block->first_k + k) * pixels + first;
         float *to = block->packed + k * LANES;
+        for (size_t i = 0; i <= last * LANES + CACHE_LINE; i += CACHE_LINE) __builtin_prefetch(from + ahead + i);
         for (size_t i = 0; i < last; i++) store_all(to + i * step, load_all(from + i * LANES));
         store_all(to + last * step, load_some(from + last * LANES, pixels - first - last * LANES));
     }
@@ -95,7 +110,7 @@ static ALWAYS_INLINE void pack_vectors(const struct plane_product_job *job, cons
             rows.to += (first + channels.begin * (int64_t)step) * LANES;
             rows.count = (size_t)(channels.end - channels.begin);
         }
-        for (size_t i = 0; i < block->vectors; i++, rows.to += block->vector_step)
+        for (size_t i = 0; i < block->vectors; i++, rows.to += VECTOR_STEP)
             pieces[i] = pack_tap(rows, pieces[i], stride);
     }
 }
@@ -129,54 +144,149 @@ struct plane_strip {
     ptrdiff_t ahead;         // from these weights to those that come next, which seldom are in any cache
     const float *bias;       // for the first block; NULL adds to the results instead
     float *out;
-    size_t out_step, depth, vector_step;
+    size_t out_step, depth;
+    const struct epilogue *epilogue; // only for the last block
+    const float *addend;             // of that, beside `out`
 };
 
-// `rows` and `vectors` are constants, here and below.
-static ALWAYS_INLINE void store_sums(const struct plane_strip *strip, lanes sums[STRIP][PANEL], float *out,
+// A loop to a constant. The sums stay in registers only if every loop over them is unrolled early.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared
+#define UNROLLED(i, count) _Pragma("GCC unroll 6") for (size_t i = 0; i < (count); i++)
+
+// `vectors` is a constant, here and below, and so is `rows`. The last vector has `last` pixels.
+static ALWAYS_INLINE void add_row(lanes sums[PANEL], const float *row, size_t last, size_t vectors) {
+    UNROLLED(j, vectors) sums[j] += load_some(row + j * LANES, j + 1 < vectors ? LANES : last);
+}
+
+// Stores the sums of `pixels` pixels from `at` on.
+static ALWAYS_INLINE void store_sums(const struct plane_strip *strip, lanes sums[STRIP][PANEL], size_t at,
                                      size_t pixels, size_t rows, size_t vectors) {
-    const float *bias = strip->bias;
-    size_t out_step = strip->out_step;
-#pragma GCC unroll 6
-    for (size_t i = 0; i < rows; i++, out += out_step) {
-#pragma GCC unroll 4
-        for (size_t j = 0; j < vectors; j++) {
-            size_t count = j + 1 < vectors ? LANES : pixels - j * LANES;
-            lanes earlier = bias ? repeated(bias[i]) : load_some(out + j * LANES, count);
-            store_some(out + j * LANES, sums[i][j] + earlier, count);
+    __asm__ volatile("" : "+r"(at) : : "memory"); // or all the addresses are worked out before the sums, and spilled
+    const float *bias = strip->bias, *addend = strip->addend;
+    const struct epilogue *epilogue = strip->epilogue;
+    lanes low = repeated(epilogue ? epilogue->low : 0), high = repeated(epilogue ? epilogue->high : 0);
+    size_t last = pixels - (vectors - 1) * LANES, step = strip->out_step;
+    float *out = strip->out;
+    UNROLLED(i, rows) {
+        if (bias) {
+            UNROLLED(j, vectors) sums[i][j] += repeated(bias[i]);
+        } else {
+            add_row(sums[i], out + at, last, vectors);
         }
+        if (addend) add_row(sums[i], addend + at, last, vectors);
+        if (epilogue) {
+            UNROLLED(j, vectors) sums[i][j] = bounded(sums[i][j], low, high);
+        }
+        UNROLLED(j, vectors) store_some(out + at + j * LANES, sums[i][j], j + 1 < vectors ? LANES : last);
+        at += step;
     }
 }
 
 static ALWAYS_INLINE void add_step(lanes sums[STRIP][PANEL], const float *weights, size_t row_step, const float *packed,
-                                   size_t vector_step, size_t rows, size_t vectors) {
+                                   size_t rows, size_t vectors) {
     lanes values[PANEL];
-    for (size_t j = 0; j < vectors; j++) values[j] = load_all(packed + j * vector_step);
-    for (size_t i = 0; i < rows; i++) {
+    UNROLLED(j, vectors) values[j] = load_all(packed + j * VECTOR_STEP);
+    UNROLLED(i, rows) {
         lanes weight = repeated(weights[i * row_step]);
-        for (size_t j = 0; j < vectors; j++) sums[i][j] = multiply_add(weight, values[j], sums[i][j]);
+        UNROLLED(j, vectors) sums[i][j] = multiply_add(weight, values[j], sums[i][j]);
     }
 }
 
-static ALWAYS_INLINE void multiply_panel(const struct plane_strip *strip, const float *packed, float *out,
-                                         size_t pixels, size_t rows, size_t vectors) {
-    lanes sums[STRIP][PANEL];
-    for (size_t i = 0; i < rows; i++) {
-        for (size_t j = 0; j < vectors; j++) sums[i][j] = repeated(0);
-        for (size_t j = 0; j < vectors * LANES; j += CACHE_LINE) __builtin_prefetch(out + i * strip->out_step + j, 1);
+static ALWAYS_INLINE void prefetch_panel(const float *row, size_t step, bool writes, size_t rows, size_t vectors) {
+    UNROLLED(i, rows) {
+        UNROLLED(j, CEIL_DIV(vectors * LANES, CACHE_LINE)) {
+            if (writes)
+                __builtin_prefetch(row + j * CACHE_LINE, 1);
+            else
+                __builtin_prefetch(row + j * CACHE_LINE);
+        }
+        row += step;
     }
-    const float *weights = strip->weights;
-    size_t row_step = strip->row_step, k_step = strip->k_step, vector_step = strip->vector_step;
-    for (size_t left = strip->depth; left > 0;) {
-        for (size_t i = 0; i < rows; i++) __builtin_prefetch(weights + strip->ahead + i * row_step, 0, 2);
-        const float *pause = packed + MIN(left, CACHE_LINE) * LANES;
-        left -= MIN(left, CACHE_LINE);
-#pragma GCC unroll 1
-        for (; packed != pause; packed += LANES, weights += k_step)
-            add_step(sums, weights, row_step, packed, vector_step, rows, vectors);
-    }
-    store_sums(strip, sums, out, pixels, rows, vectors);
 }
+
+static ALWAYS_INLINE void multiply_panel(const struct plane_strip *strip, const float *packed, size_t at, size_t pixels,
+                                         size_t rows, size_t vectors) {
+    lanes sums[STRIP][PANEL];
+    UNROLLED(i, rows) UNROLLED(j, vectors) sums[i][j] = repeated(0);
+    prefetch_panel(strip->out + at, strip->out_step, true, rows, vectors);
+    if (strip->addend) prefetch_panel(strip->addend + at, strip->out_step, false, rows, vectors);
+    const float *weights = strip->weights, *end = packed + strip->depth * LANES;
+    size_t row_step = strip->row_step, k_step = strip->k_step;
+    do {
+        const float *pause = end;
+        if (at == 0) {
+            UNROLLED(i, rows) __builtin_prefetch(weights + strip->ahead + i * row_step, 0, 2);
+            pause = MIN(packed + (size_t)CACHE_LINE * LANES, end);
+        }
+        do {
+            add_step(sums, weights, row_step, packed, rows, vectors);
+            weights += k_step;
+        } while ((packed += LANES) != pause);
+    } while (packed != end);
+    store_sums(strip, sums, at, pixels, rows, vectors);
+}
+
+// The last pixels of a plane, as [pixel][k].
+struct plane_tail {
+    alignas(64) float values[LONGEST_TAIL][MOST_DEPTH];
+    size_t pixels;
+};
+
+static void pack_tail(const struct plane_block *block, struct plane_tail *tail) {
+    const float *from = block->packed + (block->vectors - 1) * VECTOR_STEP;
+    for (size_t i = 0; i < (tail->pixels == 1 ? 1 : LONGEST_TAIL); i++) {
+        for (size_t k = 0; k < block->depth; k++) tail->values[i][k] = from[k * LANES + i];
+    }
+}
+
+// Takes `count` steps from `k` on. `pixels` is a constant too, and may be more than the tail has.
+static ALWAYS_INLINE void add_dots(lanes sums[STRIP][4], const struct plane_strip *strip, const struct plane_tail *tail,
+                                   size_t k, size_t count, size_t rows, size_t pixels) {
+    lanes values[LONGEST_TAIL];
+    UNROLLED(j, pixels) values[j] = load_some(tail->values[j] + k, count);
+    UNROLLED(i, rows) {
+        lanes weights = load_some(strip->weights + i * strip->row_step + k, count);
+        UNROLLED(j, pixels) sums[i][j] = multiply_add(weights, values[j], sums[i][j]);
+    }
+}
+
+static ALWAYS_INLINE void multiply_tail(const struct plane_strip *strip, const struct plane_tail *tail, size_t at,
+                                        size_t rows, size_t pixels) {
+    lanes sums[STRIP][4], totals[STRIP][PANEL];
+    UNROLLED(i, rows) UNROLLED(j, 4) sums[i][j] = repeated(0);
+    size_t k = 0, depth = strip->depth;
+    for (; k + LANES <= depth; k += LANES) add_dots(sums, strip, tail, k, LANES, rows, pixels);
+    if (k < depth) add_dots(sums, strip, tail, k, depth - k, rows, pixels);
+    UNROLLED(i, rows) totals[i][0] = from_four(four_totals(sums[i]));
+    store_sums(strip, totals, at, tail->pixels, rows, 1);
+}
+
+// In a function of its own, each loop has the registers to itself.
+typedef void panel_fn(const struct plane_strip *strip, const float *packed, size_t at, size_t pixels);
+typedef void tail_fn(const struct plane_strip *strip, const struct plane_tail *tail, size_t at);
+#define DEFINE_PANEL(rows, vectors)                                                                       \
+    static void panel_##rows##x##vectors(const struct plane_strip *strip, const float *packed, size_t at, \
+                                         size_t pixels) {                                                 \
+        multiply_panel(strip, packed, at, pixels, rows, MIN(vectors, PANEL));                             \
+    }
+#define DEFINE_STRIP(rows)                                                                     \
+    DEFINE_PANEL(rows, 1)                                                                      \
+    DEFINE_PANEL(rows, 2) DEFINE_PANEL(rows, 3) DEFINE_PANEL(rows, 4) static void tail_##rows( \
+        const struct plane_strip *strip, const struct plane_tail *tail, size_t at) {           \
+        if (tail->pixels == 1)                                                                 \
+            multiply_tail(strip, tail, at, rows, 1);                                           \
+        else                                                                                   \
+            multiply_tail(strip, tail, at, rows, LONGEST_TAIL);                                \
+    }
+// clang-format off
+DEFINE_STRIP(1) DEFINE_STRIP(2) DEFINE_STRIP(3) DEFINE_STRIP(4) DEFINE_STRIP(5) DEFINE_STRIP(6)
+#define STRIP_LOOPS(rows) {{panel_##rows##x1, panel_##rows##x2, panel_##rows##x3, panel_##rows##x4}, tail_##rows}
+
+static const struct strip_loops {
+    panel_fn *panels[4];
+    tail_fn *tail;
+} strip_loops[STRIP] = {STRIP_LOOPS(1), STRIP_LOOPS(2), STRIP_LOOPS(3), STRIP_LOOPS(4), STRIP_LOOPS(5), STRIP_LOOPS(6)};
+// clang-format on
 
 // A narrow panel waits on its own sums, so the last ones share what is left.
 static size_t panel_vectors(size_t left) {
@@ -184,29 +294,15 @@ static size_t panel_vectors(size_t left) {
     return left % PANEL == 0 || left > (size_t)PANEL * (PANEL - 1) ? PANEL : PANEL - 1;
 }
 
-static ALWAYS_INLINE void multiply_rows(const struct plane_strip *strip, const float *packed, size_t pixels,
-                                        size_t rows) {
-    for (float *out = strip->out; pixels > 0;) {
-        size_t taken = panel_vectors(CEIL_DIV(pixels, LANES));
-#pragma GCC unroll 4
-        for (size_t vectors = 1; vectors <= PANEL; vectors++) {
-            if (taken == vectors) multiply_panel(strip, packed, out, pixels, rows, vectors);
-        }
-        pixels -= MIN(taken * LANES, pixels);
-        packed += taken * strip->vector_step;
-        out += taken * LANES;
+// `pixels` counts those before the tail.
+static void multiply_strip(const struct plane_strip *strip, const float *packed, size_t pixels,
+                           const struct plane_tail *tail, size_t rows) {
+    const struct strip_loops *loops = &strip_loops[rows - 1];
+    for (size_t at = 0, taken = 0; at < pixels; at += taken * LANES, packed += taken * VECTOR_STEP) {
+        taken = panel_vectors(CEIL_DIV(pixels - at, LANES));
+        loops->panels[taken - 1](strip, packed, at, pixels - at);
     }
-}
-
-static void multiply_strip(const struct plane_strip *strip, const float *packed, size_t pixels, size_t rows) {
-    switch (rows) {
-    case 1: multiply_rows(strip, packed, pixels, 1); break;
-    case 2: multiply_rows(strip, packed, pixels, 2); break;
-    case 3: multiply_rows(strip, packed, pixels, 3); break;
-    case 4: multiply_rows(strip, packed, pixels, 4); break;
-    case 5: multiply_rows(strip, packed, pixels, 5); break;
-    default: multiply_rows(strip, packed, pixels, STRIP); break;
-    }
+    if (tail->pixels) loops->tail(strip, tail, pixels);
 }
 
 // So do the last two strips.
@@ -238,7 +334,10 @@ static void multiply_block(const struct plane_product_job *job, const struct pla
                                 .k_step = copies ? STRIP : 1,
                                 .out_step = pixels,
                                 .depth = block->depth,
-                                .vector_step = block->vector_step};
+                                .epilogue = block->first_k + block->depth == job->depth ? job->conv->epilogue : NULL};
+    struct plane_tail tail;
+    tail.pixels = block->first_vector + block->vectors == job->reader.vectors ? job->tail : 0;
+    if (tail.pixels) pack_tail(block, &tail);
     for (size_t row = block->first_row, copied = row, rows = 0; row < end; row += rows) {
         rows = strip_rows(end - row);
         if (!copies) {
@@ -255,7 +354,8 @@ static void multiply_block(const struct plane_product_job *job, const struct pla
         }
         strip.bias = block->first_k ? NULL : block->bias ? block->bias + row : no_bias;
         strip.out = block->results + row * pixels + first;
-        multiply_strip(&strip, block->packed, MIN(block->vectors * LANES, pixels - first), rows);
+        strip.addend = strip.epilogue && block->addend ? block->addend + row * pixels + first : NULL;
+        multiply_strip(&strip, block->packed, MIN(block->vectors * LANES, pixels - first) - tail.pixels, &tail, rows);
     }
 }
 
@@ -278,13 +378,12 @@ static struct plane_block start_tile(const struct plane_product_job *job, size_t
         .copy = (float *)(space + job->packed_size),
         .pieces = (struct piece *)(space + job->packed_size + job->copy_size),
     };
+    if (conv->epilogue && conv->epilogue->addend)
+        block.addend = (const float *)conv->epilogue->addend->data + item * job->rows * windows->out_pixels;
     block.rows = share(job->rows, job->tiles_down, down + 1) - block.first_row;
     block.vectors = share(job->reader.vectors, job->tiles_across, across + 1) - block.first_vector;
     return block;
 }
-
-// An odd number of cache lines spreads the vectors over the sets of the cache.
-static size_t vector_step(size_t depth) { return (CEIL_DIV(depth * LANES, CACHE_LINE) | 1) * CACHE_LINE; }
 
 static void multiply_tiles(void *context, struct tile tile) {
     const struct plane_product_job *job = context;
@@ -294,7 +393,6 @@ static void multiply_tiles(void *context, struct tile tile) {
         for (size_t i = 0; i < job->blocks; i++) {
             block.first_k = share(job->depth, job->blocks, i);
             block.depth = share(job->depth, job->blocks, i + 1) - block.first_k;
-            block.vector_step = vector_step(block.depth);
             (job->is_pointwise ? pack_planes : pack_windows)(job, &block);
             multiply_block(job, &block);
         }
@@ -320,6 +418,12 @@ static size_t choose_tiles(struct plane_product_job *job, size_t items, size_t w
     }
 }
 
+static size_t choose_tail(const struct plane_product_job *job) {
+    size_t left = job->reader.windows->out_pixels % LANES;
+    bool pays = job->reader.vectors <= MOST_VECTORS_WITH_TAIL && job->depth >= LEAST_TAIL_DEPTH && left <= LONGEST_TAIL;
+    return pays && job->conv->filter_order == FILTER_OIHW ? left : 0;
+}
+
 static size_t whole_lines(size_t bytes) { return CEIL_DIV(bytes, 64) * 64; }
 
 gdbg_status *FOR_ISA(planes_multiply)(const struct core_env *env, const struct conv *conv) {
@@ -334,10 +438,11 @@ gdbg_status *FOR_ISA(planes_multiply)(const struct core_env *env, const struct c
     job.channel_step = is_hwio ? 1 : job.reader.taps;
     job.tap_step = is_hwio ? job.channels : 1;
     job.blocks = CEIL_DIV(job.depth, MOST_DEPTH);
+    job.tail = choose_tail(&job);
     size_t items = windows->batch * conv->groups, workers = (size_t)thread_pool_size(env->pool);
     size_t grain = choose_tiles(&job, items, workers);
     size_t vectors = CEIL_DIV(job.reader.vectors, job.tiles_across), depth = CEIL_DIV(job.depth, job.blocks);
-    job.packed_size = vectors * vector_step(depth) * sizeof(float);
+    job.packed_size = vectors * VECTOR_STEP * sizeof(float);
     job.copy_size = is_hwio ? whole_lines((COPIED_ROWS / STRIP + 1) * copy_step(depth) * sizeof(float)) : 0;
     job.space_size =
         job.packed_size + job.copy_size + whole_lines(vectors * job.reader.most_pieces * sizeof(struct piece));

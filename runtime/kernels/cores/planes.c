@@ -53,7 +53,8 @@ plane_conv_fn *plane_conv_for(const struct core_env *env, const struct conv *con
     if (conv->groups != windows->channels || windows->out_channels > FEW_CHANNELS * conv->groups)
         return windows->out_pixels >= fewest_pixels_to_multiply(conv) ? loops->multiply : NULL;
     if (!suits_sweeping(windows)) return NULL;
-    return is_3x3(windows) ? loops->weigh_3x3 : loops->weigh;
+    if (is_3x3(windows)) return conv->epilogue && conv->epilogue->addend ? NULL : loops->weigh_3x3;
+    return conv->epilogue ? NULL : loops->weigh;
 }
 
 plane_pooling_fn *plane_pooling_for(const struct core_env *env, const struct pooling *pooling) {

@@ -8,7 +8,8 @@
 typedef __typeof__(conv_run) plane_conv_fn;
 typedef __typeof__(pooling_run) plane_pooling_fn;
 
-// The fastest loop for a description, or NULL if there is none, or if it is faster to move the channels last.
+// The fastest loop for a description. NULL if there is none, if it is faster to move the channels last, or if that loop
+// cannot take the epilogue.
 plane_conv_fn *plane_conv_for(const struct core_env *env, const struct conv *conv);
 plane_pooling_fn *plane_pooling_for(const struct core_env *env, const struct pooling *pooling);
 
@@ -20,7 +21,7 @@ struct plane_loops {
     plane_pooling_fn *pool;   // any kind but POOL_MAX_FROM_FIRST
 };
 
-// Those that this CPU can run, the fastest first; NULL past the last. All give the same bits.
+// Those that this CPU can run, the fastest first; NULL past the last. All give the same bits, but for `multiply`.
 const struct plane_loops *plane_loops_usable(size_t index);
 
 MUST_USE plane_conv_fn planes_multiply_avx2, planes_weigh_avx2, planes_weigh_3x3_avx2;

@@ -278,8 +278,8 @@ static gdbg_status *watch_run(const struct harm_search *search, uint64_t run, bo
     const struct kernel_env *env = session_env(debugger->session);
     SCOPED(bad_value_watch) watch = {.tests.survey.device = env->device, .pool = debugger_pool(debugger)};
     TRY(filters_find(&(struct filters){0}, "has_inf_or_nan", &watch.tests.filter));
-    struct listener listener = {WATCH_AFTER, .after = look_at_outputs, .context = &watch, .hears_all_threads = true,
-                                .in_place = true};
+    struct listener listener = {WATCH_NOT_FINITE, .after = look_at_outputs, .context = &watch,
+                                .hears_all_threads = true, .in_place = true};
     TRY(earlier_run_replay(search->driver, search->query->origin, run, listener));
     for (size_t i = 0; i < store_slot_count(env->store); i++) {
         resource_id id = store_id_at(env->store, i);

@@ -151,7 +151,7 @@ ROW_LOOP(sign, elem, x[i] != 0)
 #endif
 
 const struct kernel_def TYPED(onnx_arithmetic_kernels)[] = {
-    {"Clip", ELEM_DTYPE, bounded_compute, clip_prepare, ROW(clip), ALL_OPSETS},
+    {"Clip", ELEM_DTYPE, bounded_compute, clip_prepare, ROW(clip), ALL_OPSETS, .fuses = FUSES_AS_BOUNDS},
     {"Mod", ELEM_DTYPE, mod_compute, ROW(mod), ALL_OPSETS, PARAMETERS("fmod"), .variant = COST_VECTOR_MATH},
     {"PRelu", ELEM_DTYPE, old_prelu_compute, OPSETS(1, 6)},
     {ELEMENTWISE("PRelu", prelu), SINCE_OPSET(7)},

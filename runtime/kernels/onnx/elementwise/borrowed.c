@@ -62,7 +62,9 @@ static gdbg_status *pow_compute(struct kernel_call *call) {
     {op, dtype, elementwise_compute, SINCE_OPSET(7), .like = (lender)}
 
 const struct kernel_def onnx_borrowed_kernels[] = {
-    BINARY("Add", "AddV2"), BINARY("Sub", "Sub"), BINARY("Mul", "Mul"), BINARY("Div", "Div"),
+    OLD_BINARY("Add", DT_ANY, old_lender_compute, "AddV2"),
+    {"Add", SINCE_OPSET(7), .like = "AddV2", .fuses = FUSES_AS_ADDITION},
+    BINARY("Sub", "Sub"), BINARY("Mul", "Mul"), BINARY("Div", "Div"),
     OLD_BINARY("Pow", DT_ANY, old_lender_compute, "Pow"),
     {"Pow", DT_FLOAT32, pow_compute, SINCE_OPSET(7), .like = "Pow"},
     {"Pow", DT_FLOAT64, pow_compute, SINCE_OPSET(7), .like = "Pow"},
@@ -86,7 +88,8 @@ const struct kernel_def onnx_borrowed_kernels[] = {
     SAME("Ceil"), SAME("Floor"), LIKE("Round", "Rint"),
     SAME("Sin"), SAME("Cos"), SAME("Tan"), SAME("Asin"), SAME("Acos"), SAME("Atan"),
     SAME("Sinh"), SAME("Cosh"), SAME("Tanh"), SAME("Asinh"), SAME("Acosh"), SAME("Atanh"),
-    SAME("Relu"), SAME("LeakyRelu"), SAME("Sigmoid"), SAME("Softplus"), SAME("Softsign"),
+    {"Relu", ALL_OPSETS, .like = "Relu", .fuses = FUSES_AS_RECTIFIER},
+    SAME("LeakyRelu"), SAME("Sigmoid"), SAME("Softplus"), SAME("Softsign"),
     {0},
 };
 // clang-format on

@@ -64,6 +64,9 @@ gdbg_status *onnx_conv_describe(const struct onnx_conv_attrs *attrs, gdbg_tensor
 static gdbg_status *conv_compute(struct kernel_call *call) {
     struct conv conv;
     TRY(onnx_conv_describe(call->params, call->in[0], call->in[1], onnx_input(call, 2), &conv));
+    conv.epilogue = call->epilogue;
+    if (conv.epilogue && !conv_takes_epilogue(CORE_ENV(call), &conv))
+        return status_new(GDBG_UNIMPLEMENTED, "this convolution takes no epilogue");
     TRY(kernel_output(call, 0, &conv.windows.out_shape));
     conv.results = call->out[0];
     return conv_run(CORE_ENV(call), &conv);
@@ -141,7 +144,7 @@ static gdbg_status *transposed_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_conv_kernels[] = {
-    FLOAT_ROWS("Conv", conv_compute, onnx_conv_prepare, ALL_OPSETS),
+    FLOAT_ROWS("Conv", conv_compute, onnx_conv_prepare, ALL_OPSETS, .fuses = FUSES_OTHERS),
     FLOAT_ROWS("ConvTranspose", transposed_compute, transposed_prepare, ALL_OPSETS),
     {0},
 };
