@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING, Any
 # A public name has a line here, for type checkers, and a line in _MODULES.
 if TYPE_CHECKING:
     from gdbg.errors import Error as Error
+    from gdbg.tf2.one_line import KerasCallback as KerasCallback
+    from gdbg.tf2.one_line import record_function as record_function
 
 _MODULES = {
     "Error": "gdbg.errors",
+    "KerasCallback": "gdbg.tf2.one_line",
+    "record_function": "gdbg.tf2.one_line",
 }
 
 __all__ = sorted(_MODULES)

@@ -47,7 +47,7 @@ class Run:
 
     @property
     def size(self) -> int:
-        return sum(_size(array) for arrays in (self.feeds, self.state, self.recorded) for array in arrays.values())
+        return sum(array_size(array) for arrays in (self.feeds, self.state, self.recorded) for array in arrays.values())
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Capture:
     runs: Sequence[Run]
 
 
-def _size(array: np.ndarray) -> int:
+def array_size(array: np.ndarray) -> int:
     return array.nbytes + (sum(map(len, array.flat)) if array.dtype == object else 0)
 
 

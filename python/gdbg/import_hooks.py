@@ -12,6 +12,9 @@ from gdbg.watch import Watch
 # A framework, and a module whose `install(watch)` is called after it has been imported.
 RECORDERS: list[tuple[str, str]] = [
     # TensorFlow
+    ("tensorflow", "gdbg.tf2.recorder"),
+    ("keras", "gdbg.tf2.keras"),
+    ("tf_keras", "gdbg.tf2.keras"),
     # PyTorch
 ]
 

@@ -22,7 +22,7 @@ from gdbg.capture import Arrays, Capture, Model, Run
 from gdbg.watch import Watch
 
 SNAPSHOT_RUNS = 32  # between snapshots
-STRETCH_BYTES = 256 << 20  # of the runs between two snapshots; past it the next one comes early
+STRETCH_BYTES = 256 << 20  # of runs, or twice the variables if that is more; past it the next snapshot comes early
 _LEAD_RUNS = 8  # that a capture should have before the end: a bad gradient shows in the loss only later
 _SLOW_SNAPSHOT_SECONDS = 0.02
 _SNAPSHOT_SHARE = 0.02  # of the training time, which is all that slow snapshots may take
@@ -44,6 +44,7 @@ class _Stretch:
     state: Arrays
     excused: dict[str, str]  # the variables that held NaN or Inf before any of these runs could put it there
     due: float  # the earliest time for the next snapshot
+    limit: int  # for `size`
     runs: list[Run] = field(default_factory=list)
     size: int = 0
 
@@ -56,20 +57,32 @@ class Record:
         read_state: Callable[[], Arrays],
         export: Callable[[Sequence[Run]], Model],
         describe: Callable[[str], str] = str,
+        judge: Callable[[Arrays, Sequence[Run], Arrays], str | None] | None = None,
     ) -> None:
         """
         `name` says which loop this is, as in "fit at train.py:41".
         `read_state` returns copies of the variables, by their names in the model.
         `export` makes the model for some runs, and may rewrite those. It is called only when a capture is written.
         `describe` gives the user's name for a variable.
+        `judge` gets a snapshot, the runs since and the variables now, and may return a fault of its own.
         """
         self.watch, self.name = watch, name
         self.step = 0  # the last one that has run
         self.active = True
         self.saw_loss = False
-        self._read_state, self._export, self._describe = read_state, export, describe
+        self.position = ""  # more on where the loop is, as in ", in epoch 3"
+        self._read_state, self._export, self._describe, self._judge = read_state, export, describe, judge
         self._stretches: list[_Stretch] = []
         watch.records.append(self)
+
+    @property
+    def has_snapshot(self) -> bool:
+        return bool(self._stretches)
+
+    def excuse(self, state: Arrays) -> None:
+        """The program itself has set these variables, so that a NaN or Inf in them is no fault of a run."""
+        if self._stretches:
+            self._stretches[-1].excused.update(_bad_variables(state))
 
     def before_run(self) -> bool:
         """Takes a snapshot if one is due. Returns whether the run is to be recorded."""
@@ -85,7 +98,7 @@ class Record:
         stretch = self._stretches[-1]
         stretch.runs.append(run)
         stretch.size += run.size
-        stretch.excused.update(_bad_variables(run.state))
+        self.excuse(run.state)
         self.step = run.step
         self.saw_loss |= bool(losses)
         if run.error is not None:
@@ -101,7 +114,8 @@ class Record:
     def check_variables(self) -> None:
         """Checks them now. For the end of a loop, or just before they can no longer be read."""
         if self.active and self._stretches and self._stretches[-1].runs:
-            self._check(_bad_variables(self._read_state()))
+            state = self._read_state()
+            self._check(state, _bad_variables(state))
 
     def restart(self) -> None:
         """Forgets the past, after a change that a replay could not follow. Steps go on counting."""
@@ -115,10 +129,14 @@ class Record:
         finally:
             self._stretches.clear()
 
-    def give_up(self, reason: str) -> None:
-        """Ends the record, and says why. The program goes on."""
+    def close(self) -> None:
+        """Ends the record, and frees its memory."""
         self.active = False
         self._stretches.clear()
+
+    def give_up(self, reason: str) -> None:
+        """Ends the record, and says why. The program goes on."""
+        self.close()
         self.watch.note(f"{self.name} is not recorded{f' after step {self.step}' if self.step else ''}: {reason}")
 
     def capture(self) -> Capture | None:
@@ -133,7 +151,7 @@ class Record:
         if not self._stretches:
             return True
         last = self._stretches[-1]
-        if last.size >= STRETCH_BYTES and len(last.runs) >= 2:
+        if last.size >= last.limit and len(last.runs) >= 2:
             return True
         if self.watch.action == "check":  # which wants all the runs that it can get
             return False
@@ -146,17 +164,20 @@ class Record:
         bad = _bad_variables(state)
         cost = time.monotonic() - start
         if self._stretches:
-            self._check(bad)
+            self._check(state, bad)
         if self.active:
             due = start + cost / _SNAPSHOT_SHARE if cost > _SLOW_SNAPSHOT_SECONDS else start
-            self._stretches.append(_Stretch(state, bad, due))
+            limit = max(STRETCH_BYTES, 2 * sum(array.nbytes for array in state.values()))
+            self._stretches.append(_Stretch(state, bad, due, limit))
 
-    def _check(self, bad: Mapping[str, str]) -> None:
-        excused = self._stretches[-1].excused
+    def _check(self, state: Arrays, bad: Mapping[str, str]) -> None:
+        last = self._stretches[-1]
         for name, kind in bad.items():
-            if excused.get(name) not in (kind, "NaN"):
+            if last.excused.get(name) not in (kind, "NaN"):
                 self.fault(f"the variable {self._describe(name)} holds {kind} after step {self.step}")
                 return
+        if self._judge and last.runs and (what := self._judge(last.state, last.runs, state)):
+            self.fault(what)
 
 
 def _bad_variables(state: Arrays) -> dict[str, str]:

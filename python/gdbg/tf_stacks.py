@@ -6,9 +6,10 @@ Call `follow_gradients` before the graph is built, and `add_stacks` when it is e
 import contextlib
 import functools
 import linecache
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tensorflow.python import pywrap_tfe
 from tensorflow.python.eager import backprop, context, execute
@@ -18,8 +19,15 @@ from tensorflow.python.ops import gradients_util
 from gdbg.watch import is_users_file
 
 Frame = tuple[str, int, str]  # file, line, function
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _HIDDEN = (f"{Path(__file__).parent}/", "<frozen runpy>")
+
+
+def unconverted(function: Function) -> Function:
+    """Keeps AutoGraph from rewriting a function of gdbg's that traced code calls."""
+    function.autograph_info__ = None  # type: ignore[attr-defined]
+    return function
 
 
 def call_on_behalf(origin: Any, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
@@ -33,6 +41,13 @@ def call_on_behalf(origin: Any, function: Callable[..., Any], /, *arguments: Any
         graph._gdbg_spans = []
     graph._gdbg_spans.append((first, graph.num_operations(), origin))
     return result
+
+
+class _EagerGradient(threading.local):
+    attrs: Any = None  # the very tuple that an op callback got for the forward op
+
+
+eager_gradient = _EagerGradient()  # what a tape is differentiating
 
 
 class _Attrs(tuple[Any, ...]):
@@ -54,7 +69,11 @@ def follow_gradients() -> None:
         return record(op_name, inputs, attrs, outputs)
 
     def gradient_function(op_name: str, attrs: Any, *rest: Any) -> Any:
-        return call_on_behalf(getattr(attrs, "op", None), differentiate, op_name, attrs, *rest)
+        eager_gradient.attrs = attrs
+        try:
+            return call_on_behalf(getattr(attrs, "op", None), differentiate, op_name, attrs, *rest)
+        finally:
+            eager_gradient.attrs = None
 
     execute.record_gradient = record_gradient
     pywrap_tfe.TFE_Py_RegisterGradientFunction(gradient_function)

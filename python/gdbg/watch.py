@@ -16,7 +16,7 @@ import sysconfig
 import tempfile
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -77,6 +77,7 @@ class Watch:
         self.json = "--json" in flags
         self.records: list[Record] = []
         self.notes: list[str] = []
+        self.at_end: list[Callable[[], None]] = []  # for a recorder that still has a step open
         self.status: int | None = None  # gdbg's exit status, once there is an answer
         self.capture: Path | None = None  # the last one written
         self._wanted_folder = capture
@@ -85,7 +86,7 @@ class Watch:
         self._errors = os.dup(2) if script else None
         self._lock = threading.RLock()
         self._stops = 0
-        self._finishing = False
+        self._holding = 0
 
     @classmethod
     def for_one_line(cls, capture: str | os.PathLike[str] | None = None) -> "Watch":
@@ -115,10 +116,25 @@ class Watch:
         except Exception as error:
             self.note(f"{what}: {summary(error)}")
 
+    @property
+    def wants_stop(self) -> bool:
+        """Whether the script is the launcher's, and has had its answer."""
+        return self.script is not None and self.status is not None
+
+    @contextlib.contextmanager
+    def holding_stop(self) -> Iterator[None]:
+        """For code that an exception must not leave, such as a callback from a framework's own thread."""
+        self._holding += 1
+        try:
+            yield
+        finally:
+            self._holding -= 1
+
     def stop_if_answered(self) -> None:
-        """Unwinds the script, if it is the launcher's and has had its answer."""
-        if self.script is None or self.status is None or self._finishing:
+        """Unwinds the script, if `wants_stop`."""
+        if not self.wants_stop or self._holding:
             return
+        assert self.status is not None
         self._stops += 1
         if self._stops > _SWALLOWED_STOPS:
             _flush()
@@ -132,7 +148,7 @@ class Watch:
         """Explains what has gone bad in a record."""
         with self._lock:
             if self.status is None or self.script is None:
-                self.say(f"{what} of {record.name}.")
+                self.say(f"{what} of {record.name}{record.position}.")
                 self.status = self._explain(record, what, failed)
         self.stop_if_answered()
 
@@ -146,7 +162,10 @@ class Watch:
 
     def finish(self, interrupted: bool, failed: bool) -> None:
         """The script has ended. Sets `status`, unless the script's own is to stand."""
-        self._finishing = True
+        self._holding += 1
+        for callback in () if interrupted else self.at_end:
+            with self.guard("the last step could not be recorded"):
+                callback()
         for record in self.records:
             if self.status is None and not interrupted:
                 with self.guard(f"the variables of {record.name} could not be checked at its end"):

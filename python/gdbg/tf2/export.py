@@ -1,0 +1,364 @@
+"""Makes one GraphDef of the steps that some runs took. They share their variables, and their cuts become feeds."""
+
+import collections
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.framework import graph_pb2, versions_pb2
+
+from gdbg.capture import Model
+from gdbg.tf2 import function_defs as defs
+from gdbg.tf2.plan import Kind, Plan, Tap, can_be_fed
+from gdbg.tf2.step import Step, StepRun
+from gdbg.tf_stacks import DebugInfo, Frame, Stacks
+
+_CONSTANT_ELEMENTS = 16  # at most, in an argument that becomes a Const if it never changes
+
+
+class Names:
+    """Gives out node names that are valid and unique."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def new(self, wanted: str) -> str:
+        name = base = re.sub(r"[^\w./-]", "_", wanted, flags=re.ASCII).lstrip("_/-") or "unnamed"
+        number = 0
+        while name in self._taken:
+            number += 1
+            name = f"{base}_{number}"
+        self._taken.add(name)
+        return name
+
+
+@dataclass
+class _Fed:
+    """An argument that a function has been given in place of a cut."""
+
+    key: str
+    dtype: int
+    name: str  # for its placeholder
+    stack: list[Frame]
+
+
+@dataclass
+class _Replayable:
+    function: Any
+    fed: list[_Fed] = field(default_factory=list)  # its further arguments
+    losses: list[tuple[str, int]] = field(default_factory=list)  # its further results: key and DataType
+    stacks: dict[str, list[Frame]] = field(default_factory=dict)
+
+    def feed(self, fed: _Fed) -> str:
+        name = f"gdbg_fed_{len(self.fed)}"
+        self.fed.append(fed)
+        self.function.signature.input_arg.add(name=name, type=fed.dtype)
+        self.function.attr.pop("_input_shapes", None)
+        return name
+
+
+class _Cutter:
+    """Rewrites the functions of a step."""
+
+    def __init__(self, step: Step, graph: "_Graph", kept: Collection[str] | None) -> None:
+        """`kept` has the keys of the taps that a failed run got as far as."""
+        self.step, self.graph, self.kept = step, graph, kept
+
+    def rewrite(self, plan: Plan) -> _Replayable:
+        result = _Replayable(defs.copy(plan.function), stacks=self.graph.stacks_of(self.step, plan.function))
+        nodes = {node.name: node for node in result.function.node_def}
+        for name, plans in plan.inner.items():
+            self._call(result, nodes[name], [self.rewrite(inner) for inner in plans])
+        for tap in plan.taps:
+            if tap.kind is Kind.LOSS:
+                for key, (tensor, dtype) in tap.tensors.items():
+                    result.losses.append((key, dtype))
+                    defs.add_result(result.function, tensor, dtype)
+        for tap in plan.taps:
+            if tap.kind is Kind.DATA or (tap.kind is Kind.RANDOM and self._has(tap)):
+                self._cut(result, nodes[tap.node.name], tap)
+        for group in plan.sums:
+            remote = next((tap for tap in plan.taps if tap.kind is Kind.SUM and tap.node.name == group[0]), None)
+            self._sum(result, [nodes[name] for name in group], remote if remote and self._has(remote) else None)
+        return result
+
+    def _has(self, tap: Tap) -> bool:
+        return self.kept is None or all(key in self.kept for key in tap.tensors)
+
+    def _call(self, caller: _Replayable, node: Any, callees: Sequence[_Replayable]) -> None:
+        fed = [fed for callee in callees for fed in callee.fed]
+        if fed:
+            node.input[:] = [*defs.inputs(node), *map(caller.feed, fed), *defs.controls(node)]
+            node.attr["Tin"].list.type.extend(each.dtype for each in fed)
+        for callee, reference in zip(callees, defs.callees(node), strict=True):
+            signature = callee.function.signature
+            if node.op in defs.CALLS:
+                tensors = defs.add_call_results(node, [dtype for _, dtype in callee.losses])
+                for tensor, (key, dtype) in zip(tensors, callee.losses, strict=True):
+                    caller.losses.append((key, dtype))
+                    defs.add_result(caller.function, tensor, dtype)
+            else:  # all branches have the same arguments and results
+                for _ in callee.losses:
+                    del callee.function.ret[signature.output_arg.pop().name]
+                own = {each.key: signature.input_arg.pop().name for each in reversed(callee.fed)}
+                for at, each in enumerate(fed):
+                    signature.input_arg.add(name=own.get(each.key, f"gdbg_unused_{at}"), type=each.dtype)
+                    callee.function.attr.pop("_input_shapes", None)
+            reference.name = self.graph.add_function(callee)
+
+    def _cut(self, result: _Replayable, node: Any, tap: Tap) -> None:
+        stack, outputs = result.stacks.get(node.name, []), defs.outputs(node)
+        given = {}
+        for at, (key, (tensor, dtype)) in enumerate(tap.tensors.items()):
+            name = f"{key.rpartition(':')[0]}/recorded" + (f"_{at}" if len(tap.tensors) > 1 else "")
+            given[tensor] = result.feed(_Fed(key, dtype, name, stack))
+        for at, (tensor, dtype) in enumerate(outputs):
+            if tensor not in given:
+                stand_in = result.function.node_def.add(name=f"{node.name}/unused_{at}")
+                _make_stand_in(stand_in, dtype)
+                given[tensor] = defs.outputs(stand_in)[0][0]
+        if not self._has(tap):  # so that the replay gets no further than the framework did
+            sources = {defs.producer(name) for name in defs.inputs(node) if ":" in name}
+            node.input.extend(f"^{name}" for name in sorted(sources) if f"^{name}" not in node.input)
+        sources_, dtypes = [given[tensor] for tensor, _ in outputs], [dtype for _, dtype in outputs]
+        if not outputs:
+            defs.replace_node(node, "NoOp", [])
+        elif len(outputs) == 1:
+            defs.replace_node(node, "Identity", sources_, T=dtypes[0])
+        else:
+            defs.replace_node(node, "IdentityN", sources_, T=dtypes)
+        defs.redirect(result.function, {old: f"{node.name}:output:{at}" for at, (old, _) in enumerate(outputs)})
+
+    def _sum(self, result: _Replayable, group: Sequence[Any], remote: Tap | None) -> None:
+        """With other workers the sum is fed, except where this worker's own share is bad: that must stay traceable."""
+        function, first = result.function, group[0]
+        dtype, name = first.attr["T"].type, first.name
+
+        def add(suffix: str, op: str, *given: str) -> Any:
+            result.stacks[f"{name}/{suffix}"] = result.stacks.get(name, [])
+            return defs.add_node(function, f"{name}/{suffix}", op, given, T=dtype)
+
+        add("local", "AddN", *(node.input[0] for node in group)).attr["N"].i = len(group)
+        total = f"{name}/local:sum:0"
+        if remote:
+            fed = result.feed(_Fed(next(iter(remote.tensors)), dtype, "sum_over_all_workers", []))
+            add("is_finite", "IsFinite", total)
+            add("all", "SelectV2", f"{name}/is_finite:y:0", fed, total)
+            total = f"{name}/all:output:0"
+        elif "final_op" in first.attr and first.attr["final_op"].s == b"Div":
+            count = defs.add_node(function, f"{name}/count", "Const", [], dtype=dtype)
+            count.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(len(group), tf.as_dtype(dtype)))
+            add("mean", "Div", total, f"{name}/count:output:0")
+            total = f"{name}/mean:z:0"
+        for node in group:
+            ((old, _),) = defs.outputs(node)
+            defs.replace_node(node, "Identity", [total], T=dtype)
+            defs.redirect(function, {old: f"{node.name}:output:0"})
+
+
+def _make_stand_in(node: Any, dtype: int) -> None:
+    """For an iterator, a table or the like, which is still passed about though nothing reads it any more."""
+    if dtype == defs.VARIANT:
+        node.op = "OptionalNone"
+    else:
+        _make_variable(node, tf.float32, [])
+
+
+def _make_variable(node: Any, dtype: Any, shape: Any) -> None:
+    node.op = "VarHandleOp"
+    defs.set_attributes(node, dtype=dtype.as_datatype_enum, shared_name=node.name)
+    node.attr["shape"].shape.CopyFrom(tf.TensorShape(shape).as_proto())
+
+
+@dataclass
+class _Placed:
+    """Where a step is in the GraphDef."""
+
+    arguments: dict[int, str] = field(default_factory=dict)
+    fed: dict[str, tuple[str, int]] = field(default_factory=dict)  # placeholder and DataType, by the tap's key
+    losses: dict[str | int, str] = field(default_factory=dict)  # by the tap's key, or the result's index
+    fetches: list[str] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+
+
+class _Graph:
+    def __init__(self, variables: Mapping[str, tuple[Any, Any]]) -> None:
+        self.message = graph_pb2.GraphDef(versions=versions_pb2.VersionDef(producer=tf.version.GRAPH_DEF_VERSION))
+        self._info, self._stacks = DebugInfo(self.message.debug_info), Stacks()
+        self._names, self._function_names = Names(), Names()
+        self._functions: dict[bytes, str] = {}
+        for name, (dtype, shape) in variables.items():
+            _make_variable(self.message.node.add(name=self._names.new(name)), dtype, shape)
+
+    def stacks_of(self, step: Step, function: Any) -> dict[str, list[Frame]]:
+        if function is step.plan.function and step.stacks:
+            return dict(step.stacks)
+        try:
+            return {op.name: self._stacks[op] for op in step.graphs[function.signature.name].get_operations()}
+        except (AttributeError, KeyError):  # it was loaded from a file, or TensorFlow has taken it apart
+            return {}
+
+    def add_function(self, replayable: _Replayable) -> str:
+        function = replayable.function
+        for node in function.node_def:
+            _drop_hints(node)
+        content = function.SerializeToString(deterministic=True)
+        if content not in self._functions:
+            name = self._functions[content] = function.signature.name = self._function_names.new(
+                f"f{function.signature.name}"  # since a function's name may start with an underscore
+            )[1:]
+            self.message.library.function.append(function)
+            for node, stack in replayable.stacks.items():
+                self._info.add(node, stack, name)
+        return self._functions[content]
+
+    def add_step(self, step: Step, runs: Sequence[StepRun], prefix: str) -> _Placed:
+        replayable = _Cutter(step, self, runs[0].taps if runs[0].error else None).rewrite(step.plan)
+        function, placed = replayable.function, _Placed()
+        results = defs.results(function)
+        count = len(results) - len(replayable.losses)
+        wanted = self._choose_fetches(step, function, replayable.losses, count)
+        fetch_names = {at: self._names.new(prefix + name) for at, name in wanted.items()}
+        nodes = _needed_nodes(function)
+        read = {defs.producer(name) for name in (*results, *(name for node in nodes for name in node.input))}
+        tensors = self._add_arguments(step, runs, replayable, read, prefix, placed)
+        names = {node.name: self._names.new(prefix + node.name) for node in nodes}
+        tensors |= {f"^{old}": f"^{defs.producer(new)}" for old, new in (*tensors.items(), *names.items())}
+        for node in nodes:
+            tensors |= {old: f"{names[node.name]}:{at}" for at, (old, _) in enumerate(defs.outputs(node))}
+        for node in nodes:
+            added = self.message.node.add()
+            added.CopyFrom(node)
+            added.name, added.input[:] = names[node.name], [tensors[name] for name in node.input]
+            _drop_hints(added)
+            if node.op == "VarHandleOp":
+                defs.set_attributes(added, shared_name=added.name)
+            self._info.add(added.name, replayable.stacks.get(node.name, []))
+        for at, name in fetch_names.items():
+            node = self.message.node.add(name=name, op="Identity", input=[tensors[results[at]]])
+            defs.set_attributes(node, T=function.signature.output_arg[at].type)
+            self._info.add(name, replayable.stacks.get(defs.producer(results[at]), []))
+            placed.fetches.append(f"{name}:0")
+            placed.losses[at if at < count else replayable.losses[at - count][0]] = f"{name}:0"
+        ends = [*function.control_ret.values(), *(defs.producer(name) for name in results if ":" in name)]
+        self.message.node.add(
+            name=self._names.new(f"{prefix}step"), op="NoOp", input=sorted({f"^{names[n]}" for n in ends})
+        )
+        placed.targets = [self.message.node[-1].name]
+        return placed
+
+    @staticmethod
+    def _choose_fetches(step: Step, function: Any, tapped: Sequence[tuple[str, int]], count: int) -> dict[int, str]:
+        """By the index of the result. A metric is not among them, since it may well be NaN for a reason of its own."""
+        fetches = {count + at: "loss" for at in range(len(tapped))}
+        results = [_behind_identities(function, name) for name in defs.results(function)]
+        fetches |= {at: f"returned/{name}" if tapped else name for at, name in step.losses.items()}
+        if step.returns_gradients:
+            floats = [at for at in range(count) if tf.as_dtype(function.signature.output_arg[at].type).is_floating]
+            fetches |= {at: f"returned/{at}" for at in floats if at not in fetches}
+        return {at: name for at, name in fetches.items() if at >= count or results[at] not in results[count:]}
+
+    def _add_arguments(
+        self, step: Step, runs: Sequence[StepRun], replayable: _Replayable, read: set[str], prefix: str, placed: _Placed
+    ) -> dict[str, str]:
+        arguments = replayable.function.signature.input_arg
+        own, tensors = len(arguments) - len(replayable.fed), {}
+        for at, argument in enumerate(arguments):
+            if at in step.variables:
+                tensors[argument.name] = step.variables[at]
+            elif argument.name in read:
+                fed = replayable.fed[at - own] if at >= own else None
+                node = self.message.node.add(name=self._names.new(prefix + (fed.name if fed else argument.name)))
+                tensors[argument.name] = node.name
+                if not can_be_fed(argument.type):
+                    _make_stand_in(node, argument.type)
+                    continue
+                node.op, node.attr["dtype"].type = "Placeholder", argument.type
+                if fed:
+                    placed.fed[fed.key] = node.name, fed.dtype
+                    self._info.add(node.name, fed.stack)
+                elif at in step.constants and _is_constant([run.arguments[at] for run in runs]):
+                    node.op = "Const"
+                    node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(runs[0].arguments[at], argument.type))
+                else:
+                    placed.arguments[at] = node.name
+        return tensors
+
+
+def _drop_hints(node: Any) -> None:
+    for name in ("_class", "_output_shapes"):
+        node.attr.pop(name, None)
+    node.ClearField("experimental_debug_info")
+
+
+def _is_constant(values: Sequence[np.ndarray]) -> bool:
+    return values[0].size <= _CONSTANT_ELEMENTS and all(np.array_equal(values[0], value) for value in values)
+
+
+def _behind_identities(function: Any, tensor: str) -> str:
+    sources = {f"{node.name}:output:0": node.input[0] for node in function.node_def if node.op == "Identity"}
+    while tensor in sources:
+        tensor = sources[tensor]
+    return tensor
+
+
+def _needed_nodes(function: Any) -> list[Any]:
+    nodes = {node.name: node for node in function.node_def}
+    waiting, needed = [*function.control_ret.values(), *function.ret.values()], set()
+    while waiting:
+        name = defs.producer(waiting.pop())
+        if name in nodes and name not in needed:
+            needed.add(name)
+            waiting += nodes[name].input
+    return [node for name, node in nodes.items() if name in needed]
+
+
+def _prefixes(groups: Mapping[tuple[Step, bool], Sequence[StepRun]]) -> Iterable[str]:
+    """None for the usual step, unless there are several functions."""
+    names = Names()
+    usual = max(groups, key=lambda group: (group[1], len(groups[group])))
+    alone = len({step.name for step, _ in groups}) == 1
+    for group in groups:
+        yield "" if alone and group == usual else names.new(group[0].name) + "/"
+
+
+def export(runs: Sequence[StepRun], variables: Mapping[str, tuple[Any, Any]]) -> Model:
+    """Fills in the runs. `variables` has the dtype and shape of each."""
+    groups = collections.defaultdict(list)
+    for run in runs:
+        assert run.source is not None
+        groups[run.source, run.error is not None].append(run)
+    graph = _Graph(variables)
+    always: dict[str, np.ndarray] = {}
+    for ((step, _), group), prefix in zip(groups.items(), _prefixes(groups), strict=True):
+        placed = graph.add_step(step, group, prefix)
+        same = {at for at in placed.arguments if all(run.arguments[at] is group[0].arguments[at] for run in group)}
+        if len(group) > 1:  # such as a whole data set that the function has captured
+            always |= {placed.arguments.pop(at): group[0].arguments[at] for at in same}
+        for run in group:
+            _fill(run, placed)
+    first = runs[0]
+    model = Model(
+        graph.message.SerializeToString(), feeds=always, fetches=first.fetches or [], targets=first.targets or []
+    )
+    model.loss = next(iter(model.fetches), None)
+    for run in runs:
+        if (run.fetches, run.targets) == (model.fetches, model.targets):
+            run.fetches = run.targets = None
+    return model
+
+
+def _fill(run: StepRun, placed: _Placed) -> None:
+    feeds = {name: run.arguments[at] for at, name in placed.arguments.items()}
+    for key, (name, dtype) in placed.fed.items():  # what is missing lies in a branch not taken, or past a failure
+        feeds[name] = (
+            run.taps[key]
+            if key in run.taps
+            else np.zeros(0, "S1" if dtype == tf.string else tf.as_dtype(dtype).as_numpy_dtype)
+        )
+    got: dict[str | int, np.ndarray] = {**run.taps, **run.results}  # type: ignore[dict-item]
+    run.feeds, run.fetches, run.targets = feeds, placed.fetches, placed.targets
+    run.recorded = {} if run.error else {name: got[key] for key, name in placed.losses.items() if key in got}
