@@ -10,30 +10,36 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static gdbg_status *check_unused(const char *path) {
-    if (!*path) return INVALID("the dump root's name is empty");
+static gdbg_status *check_unused(const char *title, const char *path) {
+    if (!*path) return INVALID("%s's name is empty", title);
     struct stat info;
-    if (lstat(path, &info) != 0) return errno == ENOENT ? NULL : status_errno(errno, "the dump root %s", path);
-    if (!path_is_folder(path)) return status_new(GDBG_ALREADY_EXISTS, "the dump root %s is not a folder", path);
+    if (lstat(path, &info) != 0) return errno == ENOENT ? NULL : status_errno(errno, "%s %s", title, path);
+    if (!path_is_folder(path)) return status_new(GDBG_ALREADY_EXISTS, "%s %s is not a folder", title, path);
     DIR *folder = opendir(path);
-    if (!folder) return status_errno(errno, "the dump root %s", path);
+    if (!folder) return status_errno(errno, "%s %s", title, path);
     const struct dirent *entry = NULL;
     do {
         entry = readdir(folder); // NOLINT(concurrency-mt-unsafe): the stream is this thread's alone
     } while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
     bool is_empty = !entry;
     closedir(folder);
-    if (!is_empty) return status_new(GDBG_ALREADY_EXISTS, "the dump root %s is not empty", path);
-    return access(path, W_OK | X_OK) == 0 ? NULL : status_errno(errno, "cannot write in the dump root %s", path);
+    if (!is_empty) return status_new(GDBG_ALREADY_EXISTS, "%s %s is not empty", title, path);
+    return access(path, W_OK | X_OK) == 0 ? NULL : status_errno(errno, "cannot write in %s %s", title, path);
 }
 
-gdbg_status *dump_root_init(struct dump_root *root, const char *path, struct thread_pool *pool) {
-    *root = (struct dump_root){.is_default = !path, .descriptor = -1, .pool = pool};
+gdbg_status *dump_root_init_as(struct dump_root *root, const char *title, const char *path) {
+    *root = (struct dump_root){.is_default = !path, .title = title, .descriptor = -1};
     if (!path) return NULL;
-    TRY(check_unused(path));
+    TRY(check_unused(title, path));
     struct bytes trimmed = bytes_of(path);
     while (trimmed.size > 1 && path[trimmed.size - 1] == '/') trimmed.size--;
     return ALLOCATED(root->path = memory_string(trimmed));
+}
+
+gdbg_status *dump_root_init(struct dump_root *root, const char *path, struct thread_pool *pool) {
+    gdbg_status *status = dump_root_init_as(root, "the dump root", path);
+    root->pool = pool;
+    return status;
 }
 
 static void forget_folder(struct dump_root *root) {
@@ -57,7 +63,7 @@ static gdbg_status *create_default(struct dump_root *root) {
     TRY(text_status(&path));
     root->created.count = 0;
     TRY(VEC_RESERVE(&root->created, 1));
-    if (!mkdtemp(path.data)) return status_errno(errno, "cannot create a dump root in %s", temporary);
+    if (!mkdtemp(path.data)) return status_errno(errno, "cannot create %s in %s", root->title, temporary);
     free(root->path);
     root->path = STEAL(path.data);
     return VEC_PUSH(&root->created, path.size);
@@ -72,16 +78,16 @@ static gdbg_status *create_named(struct dump_root *root) {
         int error = mkdir(path, S_IRWXU) == 0 ? 0 : errno;
         bool usable = !error || path_is_folder(path);
         path[end] = end < length ? '/' : '\0';
-        if (!usable) return status_errno(error, "cannot create the dump root %s", path);
+        if (!usable) return status_errno(error, "cannot create %s %s", root->title, path);
         if (!error) TRY(VEC_PUSH(&root->created, end));
     }
     return NULL;
 }
 
-static gdbg_status *create_root(struct dump_root *root) {
+gdbg_status *dump_root_create(struct dump_root *root) {
     TRY(root->is_default ? create_default(root) : create_named(root));
     root->descriptor = open(root->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return root->descriptor >= 0 ? NULL : status_errno(errno, "the dump root %s", root->path);
+    return root->descriptor >= 0 ? NULL : status_errno(errno, "%s %s", root->title, root->path);
 }
 
 // Returns 0 or an errno value.
@@ -98,7 +104,7 @@ static int start_index(int folder, int *out) {
 }
 
 gdbg_status *dump_root_add_run(struct dump_root *root, const char *name, int *folder, int *index) {
-    if (root->descriptor < 0) TRY(create_root(root));
+    if (root->descriptor < 0) TRY(dump_root_create(root));
     if (!path_exists(root->path) || mkdirat(root->descriptor, name, S_IRWXU) != 0) {
         if (errno != ENOENT) return status_errno(errno, "cannot write in the dump root %s", root->path);
         forget_folder(root);

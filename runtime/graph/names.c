@@ -40,16 +40,6 @@ const struct binding *model_find_binding(const struct model *model, const char *
     return NULL;
 }
 
-const char *model_key_of(const struct model *model, struct edge tensor) {
-    const struct signature *signature = model->signature;
-    for (size_t i = 0; signature && i < signature->input_count + signature->output_count; i++) {
-        const struct binding *binding =
-            i < signature->input_count ? &signature->inputs[i] : &signature->outputs[i - signature->input_count];
-        if (edge_equal(binding->tensor, tensor)) return binding->key;
-    }
-    return NULL;
-}
-
 gdbg_status *unknown_node(const struct suggestions *near) {
     AUTO_FREE char *name = memory_string(near->wanted);
     gdbg_status *status = status_new(GDBG_NOT_FOUND, "the graph has no node named '%.*s'", BYTES_ARGS(near->wanted));

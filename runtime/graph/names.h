@@ -28,8 +28,6 @@ MUST_USE gdbg_status *model_find_node(const struct model *model, const char *nam
 
 // An input or else an output of the signature in use, or NULL.
 const struct binding *model_find_binding(const struct model *model, const char *key);
-// The first key that it gives the tensor, or NULL.
-const char *model_key_of(const struct model *model, struct edge tensor);
 
 // The error for the name that `near` wanted.
 MUST_USE gdbg_status *unknown_node(const struct suggestions *near);

@@ -2,7 +2,7 @@
 #include "src/commands/tables.h"
 
 #include "src/debugger/moving.h"
-#include "src/debugger/running.h"
+#include "src/diagnosis/nan/hunt.h"
 #include "src/views/capture_view.h"
 #include "src/views/why_view.h"
 
@@ -45,27 +45,13 @@ static gdbg_status *why(struct shell *shell, const void *untyped, struct page *p
     return show_answer(shell, (struct why_answer){&args->question, &verdict, args->all}, &(struct departure){0}, page);
 }
 
-// Runs until a fetch is bad or a run fails. Unless the user has said how long, that is for all of the data at least.
-static gdbg_status *hunt(struct shell *shell, struct data_pass *pass) {
-    enum { LEAST_RUNS = 1000 };
-    struct debugger *debugger = shell->debugger;
-    struct run_order order = {.times = (int64_t)debugger_planned_runs(debugger), .unwatched = true, .pass = pass};
-    TRY(filters_find(&debugger->filters, "bad_fetch", &order.filter));
-    struct job *job = driver_next_job(&debugger->driver);
-    bool varies = status_ok(job_plan(job, debugger->session, debugger_notifier(debugger))) && job_varies(job);
-    if (varies && !job->capture) TRY(data_pass_init(pass, debugger->session, job));
-    if (!order.times) order.times = varies ? (int64_t)MAX(job_epoch_size(job).runs, LEAST_RUNS) : 1;
-    debugger->has_told_of_departure = true;
-    gdbg_status *error = debugger_run(debugger, &order);
-    if (error && debugger->stop != STOP_FAILED) return error;
-    if (error) shell_note_failure(shell, error);
-    return debugger->stop == STOP_INTERRUPTED ? status_new(GDBG_CANCELLED, "interrupted") : NULL;
-}
-
 gdbg_status *hunt_and_explain(struct shell *shell, struct page *page) {
     struct debugger *debugger = shell->debugger;
     SCOPED(data_pass) pass = {0};
-    TRY(hunt(shell, &pass));
+    gdbg_status *failure = NULL;
+    debugger->has_told_of_departure = true;
+    TRY(debugger_hunt(debugger, &pass, &failure));
+    if (failure) shell_note_failure(shell, failure);
     bool ran_dry = debugger->last_run && !debugger->options->runs;
     const struct question question = {
         .number = ANY_EXECUTION, .of_all_runs = true, .trial_seconds = USUAL_TRIAL_SECONDS};

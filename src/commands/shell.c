@@ -324,7 +324,8 @@ void shell_execute_file(struct shell *shell, const char *path) {
 
 static gdbg_status *run_plainly(struct shell *shell, struct page *page) {
     struct debugger *debugger = shell->debugger;
-    TRY(debugger_run(debugger, &(struct run_order){.times = MAX(debugger->options->runs, 1), .unwatched = true}));
+    int64_t times = (int64_t)MAX(debugger_planned_runs(debugger), 1);
+    TRY(debugger_run(debugger, &(struct run_order){.times = times, .unwatched = true}));
     return results_view(debugger, shell->width, page);
 }
 

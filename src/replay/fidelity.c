@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/titles.h"
 #include "runtime/import/capture.h"
 #include "runtime/state/variable.h"
 #include "runtime/tensor/convert.h"
@@ -144,7 +145,7 @@ void departure_write_recorded(const struct model *model, const struct departure 
         return;
     }
     text_add(out, "got ");
-    const char *key = model_key_of(model, departure->tensor);
+    const char *key = edge_key(departure->tensor);
     if (key)
         text_add(out, key);
     else

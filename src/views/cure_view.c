@@ -22,15 +22,15 @@ void write_cure_change(const struct cure *cure, struct text *out) {
 }
 
 static void add_outcome(const struct verdict *verdict, const struct cure *cure, struct row *row) {
+    const struct model *model = verdict->traces.items[0]->model;
     if (cure->outcome == CURE_OUT_OF_TIME)
-        row_add(row, STYLE_QUIET, "there was no time to reach run %" PRIu64 ".", verdict->run);
+        row_add(row, STYLE_QUIET, "there was no time to reach %s.", RUN_TEXT(model, verdict->run));
     else if (cure->outcome == CURE_FAILS)
-        row_add(row, STYLE_WARNING, "run %" PRIu64 " goes wrong%s.", cure->last_run,
+        row_add(row, STYLE_WARNING, "%s goes wrong%s.", RUN_TEXT(model, cure->last_run),
                 cure->last_run > verdict->run ? " instead" : " all the same");
-    else if (cure->first_run == cure->last_run)
-        row_add(row, STYLE_GOOD, "run %" PRIu64 " is finite.", cure->last_run);
     else
-        row_add(row, STYLE_GOOD, "runs %" PRIu64 " to %" PRIu64 " are finite.", cure->first_run, cure->last_run);
+        row_add(row, STYLE_GOOD, "%s %s finite.", RUNS_TEXT(model, cure->first_run, cure->last_run),
+                cure->first_run == cure->last_run ? "is" : "are");
 }
 
 void add_cures(const struct verdict *verdict, struct page *page) {

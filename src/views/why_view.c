@@ -99,9 +99,10 @@ static void add_maker(struct row *row, const struct trace_value *value) {
     add_execution(row, value_maker(value), iteration_of(value));
 }
 
-static void add_run(struct row *row, enum style style, const char *before, uint64_t run) {
+static void add_run(struct row *row, const struct verdict *verdict, enum style style, const char *before,
+                    uint64_t run) {
     if (run)
-        row_add(row, style, "%sin run %" PRIu64, before, run);
+        row_add(row, style, "%sin %s", before, RUN_TEXT(verdict->traces.items[0]->model, run));
     else
         row_add(row, style, "%sduring initialisation", before);
 }
@@ -125,7 +126,7 @@ static void add_bad_subject(const struct verdict *verdict, struct row *row) {
     add_name(row, verdict, subject);
     row_add(row, STYLE_PLAIN, " holds ");
     row_add(row, STYLE_BAD, "%s", badness_name(subject->bad));
-    add_run(row, STYLE_PLAIN, " ", verdict->run);
+    add_run(row, verdict, STYLE_PLAIN, " ", verdict->run);
     row_add(row, STYLE_PLAIN, ".");
 }
 
@@ -155,7 +156,7 @@ static void add_hidden_subject(const struct verdict *verdict, struct page *page)
         add_skipped_runs(verdict, row);
     } else {
         row_add(row, STYLE_BAD, "%s %s", hidden_name(verdict), harm->was_tried ? "does harm" : "leaves its mark");
-        add_run(row, STYLE_PLAIN, " ", verdict->run);
+        add_run(row, verdict, STYLE_PLAIN, " ", verdict->run);
     }
     row_add(row, STYLE_PLAIN, ".");
     row = page_row(page);
@@ -180,7 +181,7 @@ static void add_headline(const struct verdict *verdict, struct page *page) {
     struct row *row = page_row(page);
     row_add(row, STYLE_HEADING, "It starts at ");
     add_maker(row, origin);
-    if (run_of(origin) != verdict->run) add_run(row, STYLE_WARNING, ", ", run_of(origin));
+    if (run_of(origin) != verdict->run) add_run(row, verdict, STYLE_WARNING, ", ", run_of(origin));
     row_add(row, STYLE_PLAIN, ": ");
     row_add(row, STYLE_BAD, "%s", verdict->cause.words.data);
     row_add(row, STYLE_PLAIN, ".");
@@ -314,7 +315,7 @@ static void add_step(const struct verdict *verdict, const value_list *path, size
     const struct node *node = value_maker(value);
     if (at && run_of(value) != run_of(path->items[at - 1])) {
         struct row *row = indented_row(page);
-        add_run(row, STYLE_WARNING, "then, ", run_of(value));
+        add_run(row, verdict, STYLE_WARNING, "then, ", run_of(value));
         row_add(row, STYLE_WARNING, ":");
     }
     struct row *row = indented_row(page);
@@ -417,7 +418,8 @@ static void add_named(const struct verdict *verdict, const struct bystander *nam
     add_execution(row, named->node, named->iteration);
     row_add(row, STYLE_PLAIN, "  %s", badness_name(named->kinds));
     bool spans_runs = !verdict->origins.count && verdict->search.first_run != verdict->search.last_run;
-    if (named->run != verdict->run || spans_runs) add_run(row, STYLE_QUIET, spans_runs ? ", first " : " ", named->run);
+    if (named->run != verdict->run || spans_runs)
+        add_run(row, verdict, STYLE_QUIET, spans_runs ? ", first " : " ", named->run);
 }
 
 static void add_rest(size_t count, bool in_full, struct page *page) {

@@ -53,10 +53,12 @@ static void version_1_opens_and_why_speaks_of_its_steps(void **state) {
     assert_json(why, "0.replay.agrees", "true");
     assert_json(why, "0.replay.runs_compared", "3");
     struct outcome outcome = program_run(WORDS("why", KEPT "/capture.json"), NULL);
+    assert_contains(outcome.out, "holds -inf in step 14 (run 3).");
     assert_contains(outcome.out, "That is on worker 1.");
     assert_contains(outcome.out, "agrees with the framework in steps 11 to 14 (runs 1 to 3)");
     assert_contains(outcome.err, "A callback was left out.");
 
+    assert_json(gdbg_json(0, WORDS("run", KEPT), NULL), "0.run", "3");
     json_t *shown = gdbg_json(0, WORDS("show", KEPT), NULL);
     assert_json(shown, "0.capture.steps", "[11, 14]");
     assert_json(shown, "0.capture.kinds.0.targets", "['train']");

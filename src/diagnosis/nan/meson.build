@@ -4,6 +4,7 @@ sources += files(
   'cures.c',
   'data_source.c',
   'forward.c',
+  'hunt.c',
   'leads.c',
   'masked_row.c',
   'origins.c',

@@ -1,6 +1,6 @@
 // What happened in a stretch of a program, as a graph of executions and the values between them. Calls, loops and
 // variables are already resolved: each pass has steps of its own, and each write makes a new value. Traces come from
-// replayed runs (capture.h) and from dumps (dump_trace.h), and the rest of the diagnosis cannot tell which.
+// replayed runs (tracer.h) and from dumps (dump_trace.h), and the rest of the diagnosis cannot tell which.
 #pragma once
 
 #include "dumps/format/dump.h"
@@ -67,7 +67,7 @@ struct trace_value {
 
     bool doubted;         // it may have left a mark that matters
     bool kept;            // it is near a bad value, so its tensor is not let go of
-    const void *identity; // private to capture.c
+    const void *identity; // private to tracer.c
 };
 typedef VEC(struct trace_value *) value_list;
 
