@@ -227,7 +227,7 @@ class EagerSteps:
             self._loops.note_written(log.variables[key].handle for key in log.written)
             return
         line = f"{log.site[-1][0].rpartition('/')[2]}:{log.site[-1][1]}" if log.site else "an unknown line"
-        loop = self._last = self._loops.find(log.variables, lambda: f"the eager step at {line}")
+        loop = self._last = self._loops.find(log.variables, f"the eager step at {line}")
         with loop.guard():
             self._record(log, loop)
 

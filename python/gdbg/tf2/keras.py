@@ -13,11 +13,10 @@ from gdbg.call_sites import Site, current_site
 from gdbg.tf_stacks import call_on_behalf, unconverted
 from gdbg.watch import Watch, is_users_file
 
-# A module, a class in it, and whether its __init__ is the one that all its kind go through.
 _CLASSES = [
-    ("keras.src.ops.operation", "Operation", True),
-    ("keras.src.layers.layer", "Layer", False),
-    ("tf_keras.src.engine.base_layer", "Layer", True),
+    ("keras.src.ops.operation", "Operation"),
+    ("keras.src.layers.layer", "Layer"),
+    ("tf_keras.src.engine.base_layer", "Layer"),
 ]
 _MODELS = ("/functional.py", "/sequential.py")
 _FRAMES_TO_MODEL = 8  # at most, from a layer's call up to the model that makes it
@@ -37,16 +36,17 @@ def _is_called_by_a_model(frame: FrameType | None) -> bool:
 
 
 @functools.cache
-def _hook(cls: Any, makes: bool) -> None:
-    initialise, call = cls.__init__, cls.__call__
+def _hook(cls: Any) -> None:
+    new, call = cls.__new__, cls.__call__  # not __init__, whose signature Keras reads
 
     @unconverted
-    @functools.wraps(initialise)
-    def make(layer: Any, /, *arguments: Any, **keywords: Any) -> None:
+    @functools.wraps(new)
+    def make(*arguments: Any, **keywords: Any) -> Any:
+        layer = new(*arguments, **keywords)
         if id(layer) not in _made_at:
             _made_at[id(layer)] = current_site()
             weakref.finalize(layer, _made_at.pop, id(layer), None)
-        initialise(layer, *arguments, **keywords)
+        return layer
 
     @unconverted
     @functools.wraps(call)
@@ -56,15 +56,13 @@ def _hook(cls: Any, makes: bool) -> None:
             return call_on_behalf(site, call, layer, *arguments, **keywords)
         return call(layer, *arguments, **keywords)
 
-    cls.__call__ = call_layer
-    if makes:
-        cls.__init__ = make
+    cls.__new__, cls.__call__ = staticmethod(make), call_layer
 
 
 def install(watch: Watch) -> None:
     if "keras" in sys.modules and (backend := sys.modules["keras"].backend.backend()) != "tensorflow":
         watch.note(f"Keras has the {backend} back end, and its fit is recorded only with TensorFlow's")
         return
-    for module, name, makes in _CLASSES:
+    for module, name in _CLASSES:
         if module in sys.modules:
-            _hook(getattr(sys.modules[module], name), makes)
+            _hook(getattr(sys.modules[module], name))

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -207,8 +207,8 @@ class Loops:
     def live(self) -> list[Loop]:
         return [loop for loop in self._loops if loop.record.active]
 
-    def find(self, keys: Collection[int], name: Callable[[], str]) -> Loop:
-        loop = next((loop for loop in self._loops if not loop.keys.isdisjoint(keys)), None) or Loop(self.watch, name())
+    def find(self, keys: Collection[int], name: str) -> Loop:
+        loop = next((loop for loop in self._loops if not loop.keys.isdisjoint(keys)), None) or Loop(self.watch, name)
         loop.keys.update(keys)
         if self._loops[:1] != [loop]:
             self._loops = [loop, *(other for other in self._loops if other is not loop)]

@@ -75,8 +75,11 @@ class Recorder:
         if self.on_op in context.context().op_callbacks:
             op_callbacks.remove_op_callback(self.on_op)
 
-    def on_op(self, op: str, inputs: Any, attrs: Any, outputs: Any, op_name: Any = None, graph: Any = None) -> None:
-        if graph is None and not self.eager.log(op, inputs, attrs, outputs) and defs.writes_variables(op):
+    def on_op(self, op: Any, inputs: Any, attrs: Any, outputs: Any, op_name: Any = None, graph: Any = None) -> None:
+        if graph is not None:
+            return
+        op = op.decode() if isinstance(op, bytes) else op
+        if not self.eager.log(op, inputs, attrs, outputs) and defs.writes_variables(op):
             self.loops.note_written(tensor for tensor in inputs if tensor.dtype == tf.resource)
 
     def prepare(self, atomic: Any, arguments: Sequence[Any]) -> Traced:
@@ -130,13 +133,13 @@ class _Call:
     def __init__(self, recorder: Recorder, traced: Traced, arguments: Sequence[Any]) -> None:
         self.watch, self.traced, self.arguments = recorder.watch, traced, arguments
         self.handles = tuple(arguments[at]._id for at in sorted(traced.use.variables))
-        self.loop = recorder.loops.find(self.handles or [id(traced)], lambda: _loop_name(traced.graph.name))
+        name = _loop_name(traced.graph.name)
+        self.loop = recorder.loops.find(self.handles or [id(traced)], name)
         self.open: tuple[StepRun, Place] | None = None
         self.site = current_site()
         fit = keras_frame("fit")
         self.loop.record.position = f", in epoch {fit.f_locals.get('epoch', 0) + 1}" if fit else ""
-        if fit:  # a later fit of the same model goes on with its steps
-            self.loop.record.name = f"fit at {users_line()}"
+        self.loop.record.name = name  # a later fit of the same model, or another function, goes on with its steps
 
     def run(self, atomic: Any) -> list[Any]:
         traced, whole = self.traced, self.traced.whole
