@@ -74,6 +74,14 @@ def _storable(value: Any) -> np.ndarray:
     return array
 
 
+def write_arrays(file: IO[bytes], arrays: Arrays) -> None:
+    """Writes an .npz as the program reads them."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for key, array in arrays.items():
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                np.save(member, _storable(array), allow_pickle=False)
+
+
 class _Writer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -87,10 +95,8 @@ class _Writer:
     def arrays(self, name: str, arrays: Arrays) -> str | None:
         if not arrays:
             return None
-        with self.create(name) as file, zipfile.ZipFile(file, "w") as archive:
-            for key, array in arrays.items():
-                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                    np.save(member, _storable(array), allow_pickle=False)
+        with self.create(name) as file:
+            write_arrays(file, arrays)
         return name
 
     def run(self, number: int, run: Run) -> dict[str, Any]:
