@@ -17,6 +17,21 @@ _MODULES = {
     "Error": "gdbg.errors",
     "KerasCallback": "gdbg.tf2.one_line",
     "record_function": "gdbg.tf2.one_line",
+    from gdbg.session import Answer as Answer
+    from gdbg.session import Session as Session
+    from gdbg.tf1.wrapper import LocalCLIDebugHook as LocalCLIDebugHook
+    from gdbg.tf1.wrapper import LocalCLIDebugWrapperSession as LocalCLIDebugWrapperSession
+    from gdbg.tf1.wrapper import NodeStepper as NodeStepper
+    from gdbg.tf1.wrapper import has_inf_or_nan as has_inf_or_nan
+
+_MODULES = {
+    "Error": "gdbg.errors",
+    "Answer": "gdbg.session",
+    "Session": "gdbg.session",
+    "LocalCLIDebugHook": "gdbg.tf1.wrapper",
+    "LocalCLIDebugWrapperSession": "gdbg.tf1.wrapper",
+    "NodeStepper": "gdbg.tf1.wrapper",
+    "has_inf_or_nan": "gdbg.tf1.wrapper",
 }
 
 __all__ = sorted(_MODULES)

@@ -15,6 +15,7 @@ RECORDERS: list[tuple[str, str]] = [
     ("tensorflow", "gdbg.tf2.recorder"),
     ("keras", "gdbg.tf2.keras"),
     ("tf_keras", "gdbg.tf2.keras"),
+    ("tensorflow", "gdbg.tf1.patches"),
     # PyTorch
 ]
 

@@ -39,7 +39,7 @@ struct job {
 
     // For a call of a program that uses the library (host.h). Its plan is borrowed, and may have more fetches.
     bool is_call;
-    char thread[16];                       // the caller's name
+    char thread[64];                       // the caller's name
     struct run *start;                     // where to go on from, or NULL
     VEC(struct session_snapshot *) visits; // before the run, then each time that it waited; NULL where nothing changed
     gdbg_status *gave_up;                  // why it waited no longer

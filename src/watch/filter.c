@@ -186,22 +186,29 @@ const struct filter *filters_at(const struct filters *filters, size_t index) {
 
 gdbg_status *filters_find(const struct filters *filters, const char *name, const struct filter **out) {
     struct suggestions near = {.wanted = bytes_of(name)};
+    const struct filter *found = NULL;
     for (size_t i = 0; filters_at(filters, i); i++) {
-        if (strcmp(filters_at(filters, i)->name, name) == 0) {
-            *out = filters_at(filters, i);
-            return NULL;
-        }
+        if (strcmp(filters_at(filters, i)->name, name) == 0) found = filters_at(filters, i); // a program's comes later
         suggestions_offer(&near, filters_at(filters, i)->name);
+    }
+    if (found) {
+        *out = found;
+        return NULL;
     }
     return suggestions_attach(&near,
                               status_new(GDBG_NOT_FOUND, "there is no filter named '%s'; see `filter list`", name));
 }
 
-static gdbg_status *check_name(struct bytes name) {
+static gdbg_status *check_spelling(struct bytes name) {
     bool well_formed = name.size > 0 && name.data[0] != '-';
     for (size_t i = 0; i < name.size; i++)
         well_formed &= isalnum((unsigned char)name.data[i]) || strchr("_-.", name.data[i]);
     if (!well_formed) return INVALID("'%.*s' cannot name a filter: use letters, digits and _", BYTES_ARGS(name));
+    return NULL;
+}
+
+static gdbg_status *check_name(struct bytes name) {
+    TRY(check_spelling(name));
     for (size_t i = 0; i < ARRAY_SIZE(built_in); i++) {
         if (bytes_is(name, built_in[i].name))
             return INVALID("%s is a built-in filter; choose another name", built_in[i].name);
@@ -232,7 +239,7 @@ gdbg_status *filters_add(struct filters *filters, struct bytes name, const char 
 }
 
 gdbg_status *filters_put(struct filters *filters, struct filter filter) {
-    TRY(check_name(bytes_of(filter.name)));
+    TRY(check_spelling(bytes_of(filter.name)));
     return put(filters, bytes_of(filter.name), filter);
 }
 

@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""What the rolling record costs a TensorFlow 1 session. Needs TensorFlow, and the package on the path.
+
+Stretches of steps with and without the record alternate in one session, and the medians are compared.
+"""
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+from measure import argument_parser, report
+from tensorflow.python.client.session import BaseSession
+
+from gdbg.record import SNAPSHOT_RUNS
+from gdbg.tf1 import patches
+from gdbg.watch import Watch
+
+RNG = np.random.default_rng(0)
+
+
+def classifier_step(features: Any, labels: Any) -> Any:
+    logits = tf.matmul(features, tf.get_variable("head", [features.shape[1], 10]))
+    return tf.train.AdamOptimizer(1e-4).minimize(tf.losses.sparse_softmax_cross_entropy(labels, logits))
+
+
+def dense_on_a_pipeline() -> tuple[Any, dict[Any, Any]]:
+    rows = RNG.random((2048, 784), np.float32), RNG.integers(10, size=2048)
+    x, labels = tf.data.make_one_shot_iterator(
+        tf.data.Dataset.from_tensor_slices(rows).repeat().batch(256, drop_remainder=True).prefetch(2)
+    ).get_next()
+    for layer in range(2):
+        x = tf.nn.dropout(tf.nn.relu(tf.matmul(x, tf.get_variable(f"dense{layer}", [x.shape[1], 1024]))), rate=0.2)
+    return classifier_step(x, labels), {}
+
+
+def convolutions_on_feeds() -> tuple[Any, dict[Any, Any]]:
+    images, labels = tf.placeholder(tf.float32, [None, 32, 32, 3]), tf.placeholder(tf.int64, [None])
+    x = images
+    for layer, stride in enumerate([1, 2, 2]):
+        x = tf.nn.relu(tf.nn.conv2d(x, tf.get_variable(f"conv{layer}", [3, 3, x.shape[3], 48]), stride, "SAME"))
+    feeds = {images: RNG.random((64, 32, 32, 3), np.float32), labels: RNG.integers(10, size=64)}
+    return classifier_step(tf.reduce_mean(x, [1, 2]), labels), feeds
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: one thread, and its CPU time")
+    arguments = parser.parse_args()
+    clock: Callable[[], float] = time.process_time if arguments.cpu_time else time.perf_counter
+    threads = int(arguments.cpu_time)
+    config = tf.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=threads)
+
+    plain = BaseSession._do_run
+    patches.install(Watch("why"))
+    ways = {"plain": plain, "recorded": BaseSession._do_run}
+    for build in (dense_on_a_pipeline, convolutions_on_feeds):
+        with tf.Graph().as_default(), tf.Session(config=config) as sess:
+            step, feeds = build()
+            sess.run(tf.global_variables_initializer())
+            seconds: dict[str, list[float]] = {name: [] for name in ways}
+            for _ in range(arguments.rounds):
+                for name, way in ways.items():
+                    BaseSession._do_run = way
+                    sess.run(step, feeds)
+                    start = clock()
+                    for _ in range(SNAPSHOT_RUNS):
+                        sess.run(step, feeds)
+                    seconds[name].append((clock() - start) / SNAPSHOT_RUNS)
+        before, after = map(statistics.median, seconds.values())
+        report(f"{build.__name__}: a step of {before * 1000:.0f} ms, recorded", after / before, at_most=1.05)
+
+
+if __name__ == "__main__":
+    main()
