@@ -10,24 +10,21 @@ from typing import TYPE_CHECKING, Any
 # A public name has a line here, for type checkers, and a line in _MODULES.
 if TYPE_CHECKING:
     from gdbg.errors import Error as Error
-    from gdbg.tf2.one_line import KerasCallback as KerasCallback
-    from gdbg.tf2.one_line import record_function as record_function
-
-_MODULES = {
-    "Error": "gdbg.errors",
-    "KerasCallback": "gdbg.tf2.one_line",
-    "record_function": "gdbg.tf2.one_line",
     from gdbg.session import Answer as Answer
     from gdbg.session import Session as Session
     from gdbg.tf1.wrapper import LocalCLIDebugHook as LocalCLIDebugHook
     from gdbg.tf1.wrapper import LocalCLIDebugWrapperSession as LocalCLIDebugWrapperSession
     from gdbg.tf1.wrapper import NodeStepper as NodeStepper
     from gdbg.tf1.wrapper import has_inf_or_nan as has_inf_or_nan
+    from gdbg.tf2.one_line import KerasCallback as KerasCallback
+    from gdbg.tf2.one_line import record_function as record_function
 
 _MODULES = {
     "Error": "gdbg.errors",
     "Answer": "gdbg.session",
     "Session": "gdbg.session",
+    "KerasCallback": "gdbg.tf2.one_line",
+    "record_function": "gdbg.tf2.one_line",
     "LocalCLIDebugHook": "gdbg.tf1.wrapper",
     "LocalCLIDebugWrapperSession": "gdbg.tf1.wrapper",
     "NodeStepper": "gdbg.tf1.wrapper",
