@@ -38,6 +38,11 @@ struct capture_parameter {
     const char *gradient; // may be NULL
 };
 
+// One of the replicas whose nodes a capture holds.
+struct capture_replica {
+    const char *name, *device;
+};
+
 struct capture {
     const char *folder;
     struct capture_file feeds; // of every run
@@ -45,8 +50,9 @@ struct capture {
     const char *replica;       // may be NULL
     struct name_list notes;
     struct capture_parameter *parameters;
+    struct capture_replica *replicas;
     struct capture_run *runs; // at least one
-    size_t parameter_count, run_count, kind_count;
+    size_t parameter_count, replica_count, run_count, kind_count;
 };
 
 // Runs count from 1. NULL if there is no capture, or it has no such run.

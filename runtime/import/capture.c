@@ -353,12 +353,28 @@ static gdbg_status *read_runs(const struct capture_reader *reader) {
     return NULL;
 }
 
+static gdbg_status *read_replicas(const struct capture_reader *reader) {
+    struct capture *capture = reader->capture;
+    const json_t *list = member(reader->index, "replicas");
+    if (list && !json_is_array(list)) return INVALID("it must be a list");
+    capture->replica_count = json_array_size(list);
+    TRY(ARENA_NEW(reader->arena, capture->replicas, capture->replica_count));
+    for (size_t i = 0; i < capture->replica_count; i++) {
+        struct capture_replica *replica = &capture->replicas[i];
+        TRY(read_string(reader, json_array_get(list, i), "name", &replica->name));
+        TRY(read_string(reader, json_array_get(list, i), "device", &replica->device));
+        if (!replica->name || !replica->device) return INVALID("each needs a \"name\" and a \"device\"");
+    }
+    return NULL;
+}
+
 static gdbg_status *read_capture(const struct capture_reader *reader) {
     struct capture *capture = reader->capture;
     TRY(status_prefix(read_keys(reader), "\"keys\""));
     TRY(read_tensor_name(reader, reader->index, "loss", &capture->loss));
     TRY(status_prefix(read_parameters(reader), "\"parameters\""));
     TRY(read_string(reader, reader->index, "replica", &capture->replica));
+    TRY(status_prefix(read_replicas(reader), "\"replicas\""));
     TRY(read_strings(reader, reader->index, "notes", &capture->notes));
     for (size_t i = 0; i < capture->notes.count; i++)
         TRY(model_add_notice(reader->model, "%s", capture->notes.items[i]));

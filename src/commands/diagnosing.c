@@ -24,6 +24,17 @@ static gdbg_status *show_finding(struct shell *shell, struct why_answer answer, 
     return why_view(&answer, page);
 }
 
+// NULL if there is none, or if a run failed inside a function.
+static const struct node *blamed_node(const struct shell *shell, const struct verdict *verdict) {
+    if (verdict->origins.count) {
+        const struct trace_value *origin = verdict->origins.items[0];
+        return origin->step ? origin->step->node : origin->name.node;
+    }
+    const gdbg_status *failure = shell->debugger->driver.phase == PHASE_FAILED ? shell->failure : NULL;
+    if (!failure || !failure->details[STATUS_NODE] || failure->details[STATUS_FUNCTION]) return NULL;
+    return graph_node(&debugger_model(shell->debugger)->main, bytes_of(failure->details[STATUS_NODE]));
+}
+
 // A replay in which nothing is found does not clear a program that went wrong. `*fault` is how it did, if so.
 static gdbg_status *show_answer(struct shell *shell, struct why_answer answer, struct departure *fault,
                                 struct page *page) {
@@ -34,6 +45,7 @@ static gdbg_status *show_answer(struct shell *shell, struct why_answer answer, s
     recorded_fault_view(model, fault, page);
     answer.is_of_replay_alone = fault->run || debugger->fidelity.departure.run;
     TRY(show_finding(shell, answer, page));
+    replica_view(model, blamed_node(shell, answer.verdict), page);
     fidelity_view(model, &debugger->fidelity, page);
     return NULL;
 }

@@ -86,14 +86,23 @@ static void write_departure(const struct model *model, const struct departure *d
     json_text(json, "message", words);
 }
 
-void fidelity_view(const struct model *model, const struct fidelity *fidelity, struct page *page) {
+void replica_view(const struct model *model, const struct node *node, struct page *page) {
     const struct capture *capture = model->capture;
-    struct json *json = page_json(page);
-    if (!capture || (!capture->replica && !fidelity->run_count)) return;
+    if (!capture) return;
+    const char *name = capture->replica;
+    for (size_t i = 0; node && i < capture->replica_count; i++) {
+        if (strcmp(capture->replicas[i].device, node->device) == 0) name = capture->replicas[i].name;
+    }
+    if (!name) return;
     page_row(page);
-    json_text(json, "replica", capture->replica);
-    if (capture->replica) row_add(page_row(page), STYLE_PLAIN, "That is on %s.", capture->replica);
-    if (!fidelity->run_count) return;
+    json_text(page_json(page), "replica", name);
+    row_add(page_row(page), STYLE_PLAIN, "That is on %s.", name);
+}
+
+void fidelity_view(const struct model *model, const struct fidelity *fidelity, struct page *page) {
+    struct json *json = page_json(page);
+    if (!model->capture || !fidelity->run_count) return;
+    page_row(page);
     json_open(json, "replay", '{');
     json_bool(json, "agrees", !fidelity->departure.run);
     json_uint(json, "runs_compared", fidelity->run_count);

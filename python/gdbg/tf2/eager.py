@@ -71,6 +71,8 @@ def _is_users(code: CodeType) -> bool:
 def _kind(op: str) -> str:
     if op_def_registry.get(op) is None:
         return "call"
+    if op in ("VarHandleOp", "VarIsInitializedOp", "DisableCopyOnRead", "DestroyResourceOp"):
+        return "cut"
     return (
         "write"
         if defs.writes_variables(op)
@@ -199,8 +201,6 @@ class EagerSteps:
             handles = {tensor._id: tensor for tensor in inputs if tensor.dtype == tf.resource}
             written = set(handles) if kind == "write" else set()
         new = {key for key in handles if key not in log.variables and not (log.loop and key in log.loop.variables)}
-        if new and op == "VarIsInitializedOp":
-            return False
         for key in handles.keys() - log.variables.keys():
             log.variables[key] = unnamed(handles[key])
         self._paused = True

@@ -13,9 +13,10 @@ from tensorflow.core.framework import graph_pb2, versions_pb2
 from gdbg.capture import Model
 from gdbg.tf2 import function_defs as defs
 from gdbg.tf2.plan import Kind, Plan, Tap, can_be_fed
-from gdbg.tf2.step import Step, StepRun
+from gdbg.tf2.step import VALIDATION, Step, StepRun
 from gdbg.tf_stacks import DebugInfo, Frame, Stacks
 
+OTHER_WORKERS = "/job:others/task:0/device:CPU:0"  # the device of what they have sent
 _CONSTANT_ELEMENTS = 16  # at most, in an argument that becomes a Const if it never changes
 
 
@@ -43,6 +44,7 @@ class _Fed:
     dtype: int
     name: str  # for its placeholder
     stack: list[Frame]
+    device: str
 
 
 @dataclass
@@ -67,11 +69,13 @@ class _Cutter:
         """`kept` has the keys of the taps that a failed run got as far as."""
         self.step, self.graph, self.kept = step, graph, kept
 
-    def rewrite(self, plan: Plan) -> _Replayable:
+    def rewrite(self, plan: Plan, device: str = "") -> _Replayable:
         result = _Replayable(defs.copy(plan.function), stacks=self.graph.stacks_of(self.step, plan.function))
         nodes = {node.name: node for node in result.function.node_def}
+        for node in nodes.values():  # it tells which replica a node is of
+            node.device = node.device or device
         for name, plans in plan.inner.items():
-            self._call(result, nodes[name], [self.rewrite(inner) for inner in plans])
+            self._call(result, nodes[name], [self.rewrite(inner, nodes[name].device) for inner in plans])
         for tap in plan.taps:
             if tap.kind is Kind.LOSS:
                 for key, (tensor, dtype) in tap.tensors.items():
@@ -114,7 +118,7 @@ class _Cutter:
         given = {}
         for at, (key, (tensor, dtype)) in enumerate(tap.tensors.items()):
             name = f"{key.rpartition(':')[0]}/recorded" + (f"_{at}" if len(tap.tensors) > 1 else "")
-            given[tensor] = result.feed(_Fed(key, dtype, name, stack))
+            given[tensor] = result.feed(_Fed(key, dtype, name, stack, node.device))
         for at, (tensor, dtype) in enumerate(outputs):
             if tensor not in given:
                 stand_in = result.function.node_def.add(name=f"{node.name}/unused_{at}")
@@ -144,7 +148,7 @@ class _Cutter:
         add("local", "AddN", *(node.input[0] for node in group)).attr["N"].i = len(group)
         total = f"{name}/local:sum:0"
         if remote:
-            fed = result.feed(_Fed(next(iter(remote.tensors)), dtype, "sum_over_all_workers", []))
+            fed = result.feed(_Fed(next(iter(remote.tensors)), dtype, "sum_over_all_workers", [], OTHER_WORKERS))
             add("is_finite", "IsFinite", total)
             add("all", "SelectV2", f"{name}/is_finite:y:0", fed, total)
             total = f"{name}/all:output:0"
@@ -223,7 +227,8 @@ class _Graph:
         wanted = self._choose_fetches(step, function, replayable.losses, count)
         fetch_names = {at: self._names.new(prefix + name) for at, name in wanted.items()}
         nodes = _needed_nodes(function)
-        read = {defs.producer(name) for name in (*results, *(name for node in nodes for name in node.input))}
+        read = dict.fromkeys(results, "")  # each argument that is read, and the device of its first reader
+        read |= {defs.producer(name): node.device for node in reversed(nodes) for name in node.input}
         tensors = self._add_arguments(step, runs, replayable, read, prefix, placed)
         names = {node.name: self._names.new(prefix + node.name) for node in nodes}
         tensors |= {f"^{old}": f"^{defs.producer(new)}" for old, new in (*tensors.items(), *names.items())}
@@ -262,7 +267,7 @@ class _Graph:
         return {at: name for at, name in fetches.items() if at >= count or results[at] not in results[count:]}
 
     def _add_arguments(
-        self, step: Step, runs: Sequence[StepRun], replayable: _Replayable, read: set[str], prefix: str, placed: _Placed
+        self, step: Step, runs: Sequence[StepRun], replayable: _Replayable, read: Mapping[str, str], prefix: str, placed: _Placed
     ) -> dict[str, str]:
         arguments = replayable.function.signature.input_arg
         own, tensors = len(arguments) - len(replayable.fed), {}
@@ -277,6 +282,7 @@ class _Graph:
                     _make_stand_in(node, argument.type)
                     continue
                 node.op, node.attr["dtype"].type = "Placeholder", argument.type
+                node.device = fed.device if fed else read[argument.name]
                 if fed:
                     placed.fed[fed.key] = node.name, fed.dtype
                     self._info.add(node.name, fed.stack)
@@ -317,12 +323,13 @@ def _needed_nodes(function: Any) -> list[Any]:
 
 
 def _prefixes(groups: Mapping[tuple[Step, bool], Sequence[StepRun]]) -> Iterable[str]:
-    """None for the usual step, unless there are several functions."""
+    """None for the latest training step, unless several functions train."""
     names = Names()
-    usual = max(groups, key=lambda group: (group[1], len(groups[group])))
-    alone = len({step.name for step, _ in groups}) == 1
+    training = [group for group in groups if group[0].name != VALIDATION]
+    latest = max(training, key=lambda group: groups[group][-1].step, default=None)
+    alone = len({step.name for step, _ in training}) == 1
     for group in groups:
-        yield "" if alone and group == usual else names.new(group[0].name) + "/"
+        yield "" if alone and group == latest else names.new(group[0].name) + "/"
 
 
 def export(runs: Sequence[StepRun], variables: Mapping[str, tuple[Any, Any]]) -> Model:

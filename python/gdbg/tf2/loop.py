@@ -15,7 +15,7 @@ from tensorflow.python.ops import gen_resource_variable_ops, resource_variable_o
 from gdbg.call_sites import Site, in_same_pass
 from gdbg.capture import Arrays, Model, Run, array_size
 from gdbg.record import SNAPSHOT_RUNS, Record, badness
-from gdbg.tf2.export import Names, export
+from gdbg.tf2.export import OTHER_WORKERS, Names, export
 from gdbg.tf2.step import Step, StepRun
 from gdbg.watch import Watch, summary
 
@@ -190,10 +190,11 @@ class Loop:
         variables = {variable.name: variable.dtype_and_shape for variable in self.variables.values()}
         model = export(cast(Sequence[StepRun], runs), variables)
         model.notes = list(self.notes)
-        if len(self.replicas) > 1:
-            model.more["replicas"] = self.replicas
-        elif self.replicas:
-            (model.replica,) = self.replicas.values()
+        if self.replicas:
+            replicas = {**self.replicas, OTHER_WORKERS: "another worker"}
+            model.more["replicas"] = [{"name": name, "device": device} for device, name in replicas.items()]
+            names = list(self.replicas.values())
+            model.replica = names[0] if len(names) == 1 else names[0].rpartition(", ")[0] or None
         return model
 
 

@@ -21,7 +21,7 @@ from gdbg.tf2 import function_defs as defs
 from gdbg.tf2.eager import EagerSteps
 from gdbg.tf2.loop import Loops
 from gdbg.tf2.plan import Kind
-from gdbg.tf2.step import Step, StepRun
+from gdbg.tf2.step import VALIDATION, Step, StepRun
 from gdbg.tf2.traced import Place, Role, Traced
 from gdbg.watch import Watch, users_line
 
@@ -191,7 +191,7 @@ class _Call:
             if place is traced.whole:
                 step.constants = set(range(len(self.arguments) - len(traced.graph.captures), len(self.arguments)))
             if traced.role is Role.VALIDATION:
-                step.name = "validation"
+                step.name = VALIDATION
             loop.remember((place, self.handles), step)
             for note in traced.notes:
                 loop.note(note)

@@ -12,6 +12,8 @@ from gdbg.tf2.function_defs import Library
 from gdbg.tf2.plan import Kind, Plan
 from gdbg.tf_stacks import Frame
 
+VALIDATION = "validation"  # the name of a step that Keras evaluates with
+
 
 @dataclass(eq=False)
 class Step:
