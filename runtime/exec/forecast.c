@@ -46,6 +46,7 @@ static bool is_pure(const struct step *step) {
 // `watches` may be NULL. Purity is tested only if `for_purity`.
 // NOLINTNEXTLINE(misc-no-recursion): limited by `depth`
 static bool can_run_apart(const struct program *program, const uint8_t *watches, bool for_purity, int depth) {
+    if (program->inner_feeds.count || program->inner_fetches.count) return false;
     for (const struct step *step = program->steps; step->kind != STEP_RETURN; step++) {
         if ((watches && watches[step->node->id]) || (for_purity && !is_pure(step))) return false;
         for (int i = 0; step_calls(step) && i < step->callees.count; i++) {

@@ -31,11 +31,22 @@ gdbg_status *frame_push(struct run *run, const struct program *program, const st
     return NULL;
 }
 
+// A call that has failed gives none.
+static void keep_inner_fetches(struct run *run, const struct frame *frame) {
+    const struct inner_edges *fetches = &frame->program->inner_fetches;
+    for (size_t i = 0; i < fetches->count && frame->cursor == frame->program->step_count - 1; i++) {
+        gdbg_tensor *value = frame_slots(run, frame)[fetches->items[i].slot];
+        if (value)
+            tensor_replace(&run->results[fetches->items[i].index], tensor_retain(run_dereference_in_place(run, value)));
+    }
+}
+
 void frame_pop(struct run *run) {
     const struct frame *frame = &run->frames.items[--run->frames.count];
     if (frame->subject) object_release(frame->subject);
     if (frame->progress) object_release(frame->progress);
     if (frame->opener->kind == STEP_LOOP_BEGIN) return;
+    keep_inner_fetches(run, frame);
     for (size_t i = frame->first_slot; i < run->slots.count; i++) {
         if (run->slots.items[i]) tensor_release(run->slots.items[i]);
     }
@@ -44,10 +55,25 @@ void frame_pop(struct run *run) {
 }
 
 void frame_give_arguments(struct run *run, const struct frame *frame, gdbg_tensor *const *values) {
-    for (size_t i = 0; i < frame->program->given_count; i++) {
-        int slot = frame->program->given_slots[i];
-        if (slot >= 0) frame_slots(run, frame)[slot] = tensor_retain(values[i]);
+    const struct program *program = frame->program;
+    gdbg_tensor **slots = frame_slots(run, frame);
+    for (size_t i = 0; i < program->graph->args.count; i++) {
+        if (program->given_slots[i] >= 0) slots[program->given_slots[i]] = tensor_retain(values[i]);
     }
+    for (size_t i = 0; i < program->inner_feeds.count; i++) {
+        struct inner_edge feed = program->inner_feeds.items[i];
+        if (feed.slot >= 0) tensor_replace(&slots[feed.slot], tensor_retain(run->inner_feeds[feed.index]));
+    }
+}
+
+bool frame_is_fed_at(const struct frame *frame, const struct step *step) {
+    const struct inner_edges *feeds = &frame->program->inner_feeds;
+    for (size_t i = 0; i < feeds->count; i++) {
+        if (feeds->items[i].slot >= 0 &&
+            &frame->program->steps[frame->program->slot_owners[feeds->items[i].slot]] == step)
+            return true;
+    }
+    return step->fed && !frame->opener;
 }
 
 // ONNX takes one element of any rank, where TensorFlow would only ask whether the tensor is empty.

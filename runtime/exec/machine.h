@@ -41,6 +41,7 @@ struct run {
     VEC(uint8_t) marks;
     struct store *locals;
     gdbg_tensor **results;
+    gdbg_tensor **inner_feeds; // by their place in the request; NULL if it has none
     uint64_t position;
     bool announced; // the observer has been told of the step at the cursor
     bool pausing;   // the observer wants a pause before the next node
@@ -109,6 +110,8 @@ const struct step *fusion_execute(struct run *run, struct frame *frame, const st
 
 MUST_USE gdbg_status *frame_push(struct run *run, const struct program *program, const struct step *opener);
 void frame_give_arguments(struct run *run, const struct frame *frame, gdbg_tensor *const *values);
+// Whether the step gives what the request feeds, and not what a caller passes.
+bool frame_is_fed_at(const struct frame *frame, const struct step *step);
 // Leaves the top frame wherever it stands.
 void frame_pop(struct run *run);
 MUST_USE gdbg_status *frame_call(struct run *run, const struct step *step);

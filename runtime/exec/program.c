@@ -117,7 +117,7 @@ static gdbg_status *connect(struct program_layout *layout) {
         for (int s = 0; s < program->steps[i].output_count; s++)
             program->slot_owners[program->steps[i].first_output + s] = i;
     }
-    if (program->graph->name) return NULL;
+    if (program->given_count == program->graph->args.count) return NULL;
     uint8_t *runs_by_id = NULL;
     TRY(ARENA_NEW(&layout->subgraph->arena, runs_by_id, layout->plan->node_count));
     for (const struct step *step = program->steps; step->kind != STEP_RETURN; step++)
@@ -207,6 +207,30 @@ static gdbg_status *compile(struct plan *plan, const struct run_request *request
     return plan_releases(&layout);
 }
 
+// Appends those of `edges` that lie in the program's function to `own`, unless they are there. For now, their slots are
+// their places in that.
+static gdbg_status *take_inner_edges(struct plan *plan, const struct program *program, const struct edge *edges,
+                                     size_t count, edge_list *own, struct inner_edges *out) {
+    for (size_t i = 0; i < count; i++) {
+        if (edges[i].node->graph != program->graph) continue;
+        if (!out->items) TRY(ARENA_NEW(&plan->arena, out->items, count - i));
+        size_t place = 0;
+        while (place < own->count && !edge_equal(own->items[place], edges[i])) place++;
+        if (place == own->count) TRY(VEC_PUSH(own, edges[i]));
+        out->items[out->count++] = (struct inner_edge){i, (int)place};
+    }
+    return NULL;
+}
+
+// Inner fetches were compiled as results, so that they last until the function returns, but its caller gets none.
+static void place_inner_edges(struct program *program, size_t result_count) {
+    struct step *end = &program->steps[program->step_count - 1];
+    struct inner_edges *feeds = &program->inner_feeds, *fetches = &program->inner_fetches;
+    for (size_t i = 0; i < feeds->count; i++) feeds->items[i].slot = program->given_slots[feeds->items[i].slot];
+    for (size_t i = 0; i < fetches->count; i++) fetches->items[i].slot = end->inputs[fetches->items[i].slot].slot;
+    end->input_count = (int)result_count;
+}
+
 // A function's arguments are its feeds and its results its fetches.
 static gdbg_status *compile_function(struct plan *plan, struct program *program) {
     const struct graph *function = program->graph;
@@ -223,6 +247,10 @@ static gdbg_status *compile_function(struct plan *plan, struct program *program)
         const struct node *node = function->nodes.items[i];
         if (node->op->stateful && node_flow(node) != FLOW_ARGUMENT) TRY(VEC_PUSH(&targets, node));
     }
+    const struct run_request *whole = &plan->request;
+    size_t result_count = results.count;
+    TRY(take_inner_edges(plan, program, whole->feeds, whole->feed_count, &args, &program->inner_feeds));
+    TRY(take_inner_edges(plan, program, whole->fetches, whole->fetch_count, &results, &program->inner_fetches));
     struct run_request request = {args.items, results.items, targets.items, args.count, results.count, targets.count};
     if (plan->nesting == DEEPEST_FUNCTION_NESTING) {
         return status_new(GDBG_RESOURCE_EXHAUSTED, "functions are nested more than %d deep", DEEPEST_FUNCTION_NESTING);
@@ -230,7 +258,19 @@ static gdbg_status *compile_function(struct plan *plan, struct program *program)
     plan->nesting++;
     gdbg_status *status = compile(plan, &request, program);
     plan->nesting--;
+    if (!status) place_inner_edges(program, result_count);
     return status;
+}
+
+static gdbg_status *compile_main(struct plan *plan, struct program *program) {
+    struct run_request request = plan->request;
+    AUTO_FREE edge_list outer = {0};
+    for (size_t i = 0; i < request.fetch_count; i++) {
+        if (!request.fetches[i].node->graph->name) TRY(VEC_PUSH(&outer, request.fetches[i]));
+    }
+    request.fetches = outer.items;
+    request.fetch_count = outer.count;
+    return compile(plan, &request, program);
 }
 
 gdbg_status *program_compile(struct plan *plan, const struct graph *graph, struct function_needs needs,
@@ -251,7 +291,7 @@ gdbg_status *program_compile(struct plan *plan, const struct graph *graph, struc
         TRY(ARENA_NEW(&plan->arena, program->forecast, 1));
         TRY(VEC_PUSH(&plan->programs, program));
         TRY(strmap_put(&plan->programs_by_key, kept, program));
-        TRY(graph->name ? compile_function(plan, program) : compile(plan, &plan->request, program));
+        TRY(graph->name ? compile_function(plan, program) : compile_main(plan, program));
     }
     *out = program;
     return NULL;

@@ -75,14 +75,25 @@ struct function_needs {
     bool stateful_nodes; // even those that no result needs
 };
 
+// The request's feeds, or its fetches, that lie in one function. Such a feed holds in every call. Such a fetch has its
+// value in the last call, which the rest of the request must bring about.
+struct inner_edges {
+    struct inner_edge {
+        size_t index; // in the request
+        int slot;
+    } * items;
+    size_t count;
+};
+
 struct program {
     const struct graph *graph;
     size_t index;       // among the plan's
     struct step *steps; // the last is STEP_RETURN, whose inputs are the fetches or results
     int step_count, slot_count;
     int *slot_owners; // the step that fills each slot
-    int *given_slots; // for each feed or argument; -1 if it is not needed
+    int *given_slots; // for each argument, then each feed; -1 if it is not needed
     size_t given_count;
+    struct inner_edges inner_feeds, inner_fetches;
     struct function_needs needs; // STEP_RETURN takes only the results that are needed
     unsigned effects;
     struct forecast **forecast; // the place of a cache, which runs fill (forecast.h)

@@ -69,6 +69,7 @@ static gdbg_status *note_feeds(struct pruning *pruning) {
     const struct run_request *request = pruning->subgraph->request;
     for (size_t i = 0; i < request->feed_count; i++) {
         struct edge feed = request->feeds[i];
+        if (feed.node->graph != pruning->subgraph->graph) continue;
         struct prune_facts *facts = facts_of(pruning, feed.node);
         if (!facts->feeds) TRY(ARENA_NEW(&pruning->subgraph->arena, facts->feeds, feed.node->output_count));
         if (facts->feeds[feed.slot]) return status_at(INVALID("'%s%s' is fed twice", EDGE_ARGS(feed)), feed.node);
@@ -94,8 +95,10 @@ gdbg_status *subgraph_prune(struct subgraph *subgraph) {
     for (size_t i = 0; i < subgraph->items.count; i++) {
         if (!subgraph->items.items[i].step.fed) TRY(need_sources(&pruning, i));
     }
-    for (size_t i = 0; i < request->feed_count; i++)
-        subgraph->feed_items[i] = facts_of(&pruning, request->feeds[i].node)->feed_item - 1;
+    for (size_t i = 0; i < request->feed_count; i++) {
+        const struct node *fed = request->feeds[i].node;
+        subgraph->feed_items[i] = fed->graph == subgraph->graph ? facts_of(&pruning, fed)->feed_item - 1 : -1;
+    }
     return NULL;
 }
 

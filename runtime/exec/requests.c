@@ -4,9 +4,9 @@
 static gdbg_status *begin_call(struct run *run, const struct step *step, const struct call_request *request) {
     const struct program *program = plan_requested_program(run->plan, request->function);
     if (!program) return status_new(GDBG_INTERNAL, "the function '%s' was not planned", request->function->name);
-    if (program->given_count != request->argument_count) {
+    if (program->graph->args.count != request->argument_count) {
         return INVALID("the function '%s' has %zu arguments, but is given %zu", request->function->name,
-                       program->given_count, request->argument_count);
+                       program->graph->args.count, request->argument_count);
     }
     TRY(frame_push(run, program, step));
     struct frame *frame = top_frame(run), *caller = frame - 1;

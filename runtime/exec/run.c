@@ -94,7 +94,7 @@ static ALWAYS_INLINE gdbg_status *complete(struct run *run, struct frame *frame,
     if (UNLIKELY(step->feeds)) drop_fed_outputs(frame->program, step, frame_slots(run, frame));
     if (observer && (observer->watches[step->node->id] & WATCH_ANY_AFTER)) {
         struct execution execution = {run, step->node, frame_slots(run, frame) + step->first_output,
-                                      step->fed && !frame->opener};
+                                      step->fed && frame_is_fed_at(frame, step)};
         if (!observer->in_place) status = execution_fetch_outputs(&execution);
         if (!status) status = observer->after(observer->context, &execution, &run->pausing);
     }
@@ -106,10 +106,13 @@ static gdbg_status *finish(struct run *run) {
     const struct program *program = top_frame(run)->program;
     run->finished = program->graph->name != NULL; // it is a function, run apart
     if (run->finished) return NULL;
-    for (size_t i = 0; i < run->plan->request.fetch_count; i++) {
-        gdbg_tensor *value = NULL;
-        TRY(frame_result(run, (int)i, &value));
-        TRY(status_at(tensor_fetch(value), run->plan->request.fetches[i].node));
+    for (size_t i = 0, outer = 0; i < run->plan->request.fetch_count; i++) {
+        const struct node *node = run->plan->request.fetches[i].node;
+        gdbg_tensor *value = run->results[i];
+        if (!node->graph->name) TRY(frame_result(run, (int)outer++, &value));
+        if (!value)
+            return status_at(INVALID("it has no value to return, since this run has not called its function"), node);
+        TRY(status_at(tensor_fetch(value), node));
         tensor_replace(&run->results[i], tensor_retain(value));
     }
     if (run->plan->env->device) TRY(device_wait(run->plan->env->device)); // so that a fault is this run's
@@ -165,7 +168,7 @@ static gdbg_status *announce(struct run *run, const struct frame *frame, const s
     const struct observer *observer = run->observer;
     bool is_new = !run->announced && !(frame_marks(run, frame)[frame->cursor] & MARK_TRIED);
     if (is_new && observer && (observer->watches[step->node->id] & WATCH_BEFORE)) {
-        struct execution execution = {run, step->node, NULL, step->fed && !frame->opener};
+        struct execution execution = {run, step->node, NULL, step->fed && frame_is_fed_at(frame, step)};
         TRY(observer->before(observer->context, &execution, &run->pausing));
     }
     run->announced = true;

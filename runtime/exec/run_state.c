@@ -20,6 +20,16 @@ static gdbg_status *make_run(const struct plan *plan, struct store *locals, stru
     return NULL;
 }
 
+static gdbg_status *hold_inner_feeds(struct run *run, gdbg_tensor *const *feeds) {
+    const struct run_request *request = &run->plan->request;
+    for (size_t i = 0; feeds && i < request->feed_count; i++) {
+        if (!request->feeds[i].node->graph->name) continue;
+        if (!run->inner_feeds) TRY(NEW(run->inner_feeds, request->feed_count));
+        run->inner_feeds[i] = tensor_retain(feeds[i]);
+    }
+    return NULL;
+}
+
 gdbg_status *run_new(const struct plan *plan, gdbg_tensor *const *feeds, struct run **out) {
     struct store *locals = NULL;
     TRY(store_new(STORE_RUN, &locals));
@@ -27,6 +37,7 @@ gdbg_status *run_new(const struct plan *plan, gdbg_tensor *const *feeds, struct 
     TRY(make_run(plan, locals, &run));
     const struct program *program = plan->programs.items[0];
     TRY(frame_push(run, program, NULL));
+    TRY(hold_inner_feeds(run, feeds));
     for (size_t i = 0; i < program->given_count; i++) {
         struct edge feed = plan->request.feeds[i];
         if (edge_dtype(feed) != DT_INVALID && edge_dtype(feed) != feeds[i]->dtype) {
@@ -60,6 +71,7 @@ gdbg_status *run_copy(const struct run *run, struct run **out) {
     TRY(store_copy(run->locals, &locals));
     AUTO(run) copy = NULL;
     TRY(make_run(run->plan, locals, &copy));
+    TRY(hold_inner_feeds(copy, run->inner_feeds));
     TRY(VEC_RESERVE(&copy->frames, run->frames.count));
     TRY(VEC_RESERVE(&copy->slots, run->slots.count));
     TRY(VEC_RESERVE(&copy->marks, run->marks.count));
@@ -98,6 +110,8 @@ void run_free(struct run *run) {
     free(run->slots.items);
     free(run->marks.items);
     free(run->waits.items);
+    for (size_t i = 0; run->inner_feeds && i < run->plan->request.feed_count; i++) tensor_release(run->inner_feeds[i]);
+    free(run->inner_feeds);
     free(run->results);
     free(run->inputs);
     free(run->furthest_iterations);

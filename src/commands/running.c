@@ -2,10 +2,15 @@
 #include "src/commands/tables.h"
 
 #include "runtime/graph/names.h"
+#include "runtime/state/variable.h"
+#include "src/debugger/assign.h"
+#include "src/debugger/lookup.h"
 #include "src/debugger/running.h"
+#include "src/job/inner_tensors.h"
 #include "src/views/profile_view.h"
 #include "src/views/run_info_view.h"
 #include "src/views/stop_view.h"
+#include "src/views/summary.h"
 
 static gdbg_status *run(struct shell *shell, const void *args, struct page *page) {
     const struct run_order *order = args;
@@ -29,7 +34,8 @@ struct change_args {
 static gdbg_status *change_job(struct shell *shell, const void *parsed, struct page *page) {
     const struct change_args *args = parsed;
     struct edge tensor = {0};
-    TRY(model_find_tensor(debugger_model(shell->debugger), args->tensor, &tensor));
+    TRY(job_find_tensor(driver_next_job(&shell->debugger->driver), debugger_model(shell->debugger), args->tensor,
+                        &tensor));
     TRY(debugger_change_job(shell->debugger, tensor, args->value));
     if (args->value) TRY(debugger_note_feed(shell->debugger, args->value));
     const struct feed *feed = job_find_feed(driver_next_job(&shell->debugger->driver), tensor);
@@ -39,6 +45,27 @@ static gdbg_status *change_job(struct shell *shell, const void *parsed, struct p
     } else {
         page_say(page, STYLE_PLAIN, "From the next run on, %s%s is fetched.", EDGE_ARGS(tensor));
     }
+    return NULL;
+}
+
+static gdbg_status *set(struct shell *shell, const void *parsed, struct page *page) {
+    const struct change_args *args = parsed;
+    struct debugger *debugger = shell->debugger;
+    bool was_in_run = driver_in_run(&debugger->driver);
+    const char *expression = args->value + (args->value[0] == '='); // as in gdb
+    struct edge target = {0};
+    SCOPED(text) outcome = {0};
+    TRY(debugger_set(debugger, args->tensor, expression, &target, &outcome));
+    page_say(page, STYLE_PLAIN, "%s", text_string(&outcome));
+    if (was_in_run) return shell_show_stop(shell, NULL, page);
+    SCOPED(found_value) found = {0};
+    TRY(lookup_standing_value(debugger, target.node, &found));
+    struct shown_tensor shown = shown_live(debugger, target, found.value);
+    shown.is_variable = node_is_variable(target.node);
+    summary_json(page_json(page), &shown, (size_t)debugger_setting(debugger, SETTING_PRINT_ELEMENTS));
+    struct row *row = page_row(page);
+    row_pad(row, 2);
+    row_add_summary(row, &shown);
     return NULL;
 }
 
@@ -75,13 +102,26 @@ const struct command running_commands[] = {
      .live = true},
     {"run_info", "ri", "Show the run's number, fetches, targets and feeds, and the filters.", run_info, NO_ARGS, "ri"},
     {"feed", NULL, "Give a tensor a value, from the next run on.", change_job,
-     ARGS(change_args, {"TENSOR", ARG_TENSOR, offsetof(struct change_args, tensor), "Any tensor of the main graph."},
+     ARGS(change_args,
+          {"TENSOR", ARG_TENSOR, offsetof(struct change_args, tensor),
+           "Any tensor. One in a function has the value in every call."},
           {"VALUE", ARG_VALUE, offsetof(struct change_args, value),
            "A literal, random, zeros, ones, or a .npy, .csv, .png or .jpg file."}),
      "feed learning_rate 0.1", .live = true},
     {"fetch", NULL, "Add a tensor to the fetches, from the next run on.", change_job,
-     ARGS(change_args, {"TENSOR", ARG_TENSOR, offsetof(struct change_args, tensor), "Any tensor of the main graph."}),
+     ARGS(change_args, {"TENSOR", ARG_TENSOR, offsetof(struct change_args, tensor),
+                        "Any tensor. One in a function gives its value in the last call."}),
      "fetch output/Softmax", .live = true},
+    {"set", NULL, "Give a variable a new value, now and in every replay.", set,
+     ARGS(change_args,
+          {"VARIABLE", ARG_VARIABLE, offsetof(struct change_args, tensor),
+           "A variable, or a constant such as an ONNX initializer."},
+          {"EXPR", ARG_EXPRESSION, offsetof(struct change_args, value),
+           "The value, which is cast and broadcast to fit."}),
+     "set hidden/weights `hidden/weights` / 2",
+     "Earlier runs keep the old value, and any later ones are forgotten. A constant or an input is fed the value from "
+     "now on.",
+     .live = true},
     {"keep", NULL, "Keep the dumps at exit, for `gdbg inspect`.", keep, NO_ARGS, "keep", .live = true},
     {0},
 };

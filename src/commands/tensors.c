@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "runtime/graph/names.h"
 #include "src/job/find.h"
+#include "src/job/inner_tensors.h"
 #include "src/views/tensor_list.h"
 #include "src/views/tensor_search.h"
 #include "src/views/value_view.h"
@@ -118,8 +119,8 @@ static gdbg_status *print_feed(struct shell *shell, const void *parsed, struct p
     SCOPED(tensor_reference) reference = {0};
     TRY(tensor_reference_parse(debugger_model(debugger), args->subject, &reference));
     struct edge tensor = {0};
-    TRY(model_find_tensor(debugger_model(debugger), reference.name, &tensor));
     const struct job *job = debugger_is_live(debugger) ? debugger_job_in_view(debugger) : NULL;
+    TRY(job_find_tensor(job ? job : &(struct job){0}, debugger_model(debugger), reference.name, &tensor));
     const struct feed *feed = job ? job_find_feed(job, tensor) : NULL;
     if (job ? !feed : !edge_list_has(&recorder_dump(debugger->recorder, MAIN_THREAD)->feeds, tensor)) {
         return status_new(GDBG_NOT_FOUND, "'%s' is not fed; `run_info` lists the feeds", reference.name);

@@ -5,6 +5,7 @@
 #include "base/memory_limit.h"
 #include "runtime/graph/names.h"
 #include "runtime/rewrite/retype.h"
+#include "src/debugger/assign.h"
 #include "src/debugger/host.h"
 #include "src/debugger/moving.h"
 #include "src/job/find.h"
@@ -155,6 +156,7 @@ gdbg_status *debugger_open_model(struct model *model, const struct debugger_opti
     TRY(init_log_begin(&debugger->init_log, debugger->session, job, notifier));
     gdbg_status *status = initialise(&debugger->init_log, job, &init_nodes, notifier);
     *run_failed = status != NULL;
+    if (!status) status = debugger_set_from_options(debugger);
     if (!status) *out = STEAL(debugger);
     return status;
 }

@@ -112,22 +112,6 @@ gdbg_status *lookup_pick(const struct dump *dump, const index_list *executions, 
     return NULL;
 }
 
-const struct node *lookup_live_variable(const struct debugger *debugger, const char *name) {
-    const struct node *variable = debugger->session ? find_variable(debugger->model, name) : NULL;
-    if (!variable) return NULL;
-    const struct plan *plan = driver_job(&debugger->driver)->plan;
-    bool in_dump = variable->outputs[0].is_ref && debugger->driver.at.run && plan && plan_includes(plan, variable);
-    return debugger->stepper.open || !in_dump || debugger->driver.phase == PHASE_IDLE ? variable : NULL;
-}
-
-gdbg_status *lookup_variable_value(const struct debugger *debugger, const struct node *variable, gdbg_tensor **out) {
-    gdbg_tensor *value = NULL;
-    TRY(variable_value(debugger->session, variable, &value));
-    if (!value) return status_new(GDBG_FAILED_PRECONDITION, "the variable '%s' is not initialised", variable->name);
-    *out = tensor_retain(value);
-    return NULL;
-}
-
 // The recorder describes a handle as "owner: what it holds", and TensorFlow's dumps by the owner's name.
 const struct node *lookup_variable_behind(const struct dump_entry *entry) {
     if (entry->dtype != DT_RESOURCE || entry->value != DUMP_OPAQUE) return NULL;
@@ -159,24 +143,55 @@ void found_value_free(struct found_value *found) {
     free(found->executions.items);
 }
 
-static gdbg_status *find_present_value(const struct debugger *debugger, const struct node *variable,
-                                       struct found_value *out) {
-    gdbg_tensor *value = NULL;
-    TRY(variable_value(debugger->session, variable, &value));
-    out->tensor = (struct edge){variable, 0};
-    out->value = tensor_retain(value);
+gdbg_status *lookup_standing_value(const struct debugger *debugger, const struct node *node, struct found_value *out) {
+    const struct job *job = driver_next_job(&debugger->driver);
+    out->tensor = (struct edge){node, 0};
     out->entry = NULL;
-    return NULL;
+    if (node_is_variable(node)) {
+        gdbg_tensor *value = NULL;
+        TRY(variable_value(debugger->session, node, &value));
+        out->value = tensor_retain(value);
+        return NULL;
+    }
+    const struct feed *feed = job_find_feed(job, out->tensor);
+    uint64_t run = debugger->driver.at.run + 1;
+    if (feed) return job_feed_value(job, feed, job->capture ? MIN(run, job->capture->run_count) : run, &out->value);
+    const struct attr *stored = node_flow(node) == FLOW_CONSTANT ? node_attr(node, "value") : NULL;
+    return stored ? literal_expand(&stored->tensors[0], &out->value) : NULL;
 }
 
-// What the first run will have for a constant.
-static gdbg_status *find_constant_value(const struct debugger *debugger, const struct node *constant,
-                                        struct found_value *out) {
-    const struct job *job = driver_next_job(&debugger->driver);
-    out->tensor = (struct edge){constant, 0};
-    const struct feed *feed = job_find_feed(job, out->tensor);
-    return feed ? job_feed_value(job, feed, 1, &out->value)
-                : literal_expand(&node_attr(constant, "value")->tensors[0], &out->value);
+static bool was_set_after_run(const struct debugger *debugger, const struct node *variable) {
+    const edit_list *edits = &debugger->driver.timeline.edits;
+    for (size_t i = 0; i < edits->count; i++) {
+        const struct edit *edit = &edits->items[i];
+        if (edit->kind == EDIT_VARIABLE && mark_equal(edit->at, debugger->driver.at) &&
+            store_owner(session_env(debugger->session)->store, edit->variable) == variable)
+            return true;
+    }
+    return false;
+}
+
+static const gdbg_tensor *fed_value(const struct job *job, const struct node *node) {
+    const struct feed *feed = job_find_feed(job, (struct edge){node, 0});
+    return feed ? feed->value : NULL;
+}
+
+// The node that `name` means, if the user is after its standing value and not the dump's: before the first run, once it
+// has been set, and for a variable also while stepping, or if its tensor is only a handle.
+static const struct node *find_standing(const struct debugger *debugger, const char *name) {
+    const struct driver *driver = &debugger->driver;
+    if (!debugger->session) return NULL;
+    const struct node *node = find_variable(debugger->model, name);
+    if (node) {
+        const struct plan *plan = driver_job(driver)->plan;
+        bool in_dump = node->outputs[0].is_ref && driver->at.run && plan && plan_includes(plan, node);
+        bool is_past = in_dump && !debugger->stepper.open && driver->phase != PHASE_IDLE;
+        return is_past && !was_set_after_run(debugger, node) ? NULL : node;
+    }
+    node = find_constant(debugger->model, name);
+    if (!node || !driver->at.run) return node;
+    bool is_latest = driver->at.run == driver->furthest && !driver_in_run(driver);
+    return is_latest && fed_value(driver_next_job(driver), node) != fed_value(driver_job(driver), node) ? node : NULL;
 }
 
 static gdbg_status *find_dumped_variable(const struct node *variable, struct found_value *out) {
@@ -195,17 +210,14 @@ static gdbg_status *find_dumped_variable(const struct node *variable, struct fou
 }
 
 gdbg_status *lookup_value(struct debugger *debugger, const char *name, int64_t number, struct found_value *out) {
-    const struct node *variable = number == NO_NUMBER ? lookup_live_variable(debugger, name) : NULL;
-    if (variable) return find_present_value(debugger, variable, out);
-    const struct node *constant =
-        debugger->session && !debugger->driver.at.run ? find_constant(debugger->model, name) : NULL;
-    if (constant) return find_constant_value(debugger, constant, out);
+    const struct node *standing = number == NO_NUMBER ? find_standing(debugger, name) : NULL;
+    if (standing) return lookup_standing_value(debugger, standing, out);
     TRY(lookup_executions(debugger, name, &out->dump, &out->executions));
     TRY(lookup_pick(out->dump, &out->executions, number == NO_NUMBER ? -1 : number, &out->entry));
     out->tensor = out->entry->tensor;
-    variable = lookup_variable_behind(out->entry);
+    const struct node *variable = lookup_variable_behind(out->entry);
     if (!variable) return NULL;
-    return debugger->session ? find_present_value(debugger, variable, out) : find_dumped_variable(variable, out);
+    return debugger->session ? lookup_standing_value(debugger, variable, out) : find_dumped_variable(variable, out);
 }
 
 gdbg_status *found_value_read(const struct found_value *found, gdbg_tensor **out) {

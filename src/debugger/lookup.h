@@ -27,19 +27,13 @@ MUST_USE gdbg_status *lookup_number(int64_t number, size_t count, size_t *out);
 MUST_USE gdbg_status *lookup_pick(const struct dump *dump, const index_list *executions, int64_t number,
                                   const struct dump_entry **out);
 
-// The variable that `name` means, if its present value is what the user is after: while stepping, before the first run,
-// and for a resource variable, whose tensor is only a handle. Otherwise NULL.
-const struct node *lookup_live_variable(const struct debugger *debugger, const char *name);
-// Its present value. Fails if it has none.
-MUST_USE gdbg_status *lookup_variable_value(const struct debugger *debugger, const struct node *variable,
-                                            gdbg_tensor **out);
-
 // The variable whose handle the entry is, or NULL.
 const struct node *lookup_variable_behind(const struct dump_entry *entry);
 // The indices of the entries in which the run has read a resource variable whole.
 MUST_USE gdbg_status *lookup_variable_reads(const struct dump *dump, const struct node *variable, index_list *out);
 
-// What a name stands for: a variable as it is now, a constant before the first run, or an execution in the dump.
+// What a name stands for: a variable as it is now, a constant as the next run will have it, or an execution in the
+// dump.
 struct found_value {
     struct edge tensor;
     gdbg_tensor *value;             // of the first two; NULL for a variable that is not initialised
@@ -54,6 +48,9 @@ void found_value_free(struct found_value *found);
 // present value or, where there are only dumps, for its reads.
 MUST_USE gdbg_status *lookup_value(struct debugger *debugger, const char *name, int64_t number,
                                    struct found_value *out);
+// A variable as it is now, or what the next run will have for a constant or an input. The value may be NULL.
+MUST_USE gdbg_status *lookup_standing_value(const struct debugger *debugger, const struct node *node,
+                                            struct found_value *out);
 // Gives a reference to the value, and fails if there is none.
 MUST_USE gdbg_status *found_value_read(const struct found_value *found, gdbg_tensor **out);
 

@@ -1,4 +1,5 @@
 sources += files(
+  'assign.c',
   'config.c',
   'debugger.c',
   'host.c',

@@ -5,6 +5,7 @@
 #include "src/debugger/running.h"
 #include "src/job/advice.h"
 #include "src/job/choices.h"
+#include "src/job/inner_tensors.h"
 
 #include <inttypes.h>
 
@@ -251,6 +252,7 @@ gdbg_status *debugger_change_job(struct debugger *debugger, struct edge tensor, 
     TRY(job_copy(timeline_whole_job(&driver->timeline, driver->at.run + 1), &job));
     for (struct job *kind = job; kind; kind = kind->next_kind) {
         TRY(text ? job_feed(kind, tensor, text) : job_fetch(kind, tensor));
+        TRY(job_reach_fetches(kind, debugger->model));
         if (kind->automatic) TRY(job_make_up_feeds(kind, debugger->model));
         job_announce_choices(kind, driver_next_job(driver), debugger->model, debugger->notifier);
         if (!text) TRY(advise(debugger->session, kind, job_plan(kind, debugger->session, debugger->notifier)));

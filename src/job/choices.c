@@ -2,6 +2,7 @@
 
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
+#include "runtime/graph/titles.h"
 #include "src/job/container_feeds.h"
 #include "src/job/graph_hints.h"
 #include "src/job/made_up_inputs.h"
@@ -128,8 +129,10 @@ static void announce_outputs(const struct job *job, const struct model *model, c
         return;
     }
     SCOPED(text) names = {0};
-    for (size_t i = 0; i < MIN(job->fetches.count, MOST_NAMED); i++)
-        text_printf(&names, "%s%s%s", i ? ", " : "", EDGE_ARGS(job->fetches.items[i]));
+    for (size_t i = 0; i < MIN(job->fetches.count, MOST_NAMED); i++) {
+        text_add(&names, i ? ", " : "");
+        text_add_edge_title(&names, job->fetches.items[i]);
+    }
     if (job->fetches.count > MOST_NAMED) text_printf(&names, " and %zu more", job->fetches.count - MOST_NAMED);
     if (model->signature) text_printf(&names, " (signature %s)", model->signature->key);
     notify(notifier, "Fetching %s. To change that: `--fetch TENSOR%s`", text_string(&names), keep);

@@ -10,6 +10,7 @@
 #include "src/job/choices.h"
 #include "src/job/container_feeds.h"
 #include "src/job/graph_hints.h"
+#include "src/job/inner_tensors.h"
 #include "src/job/tensor_files.h"
 #include "src/values/forms.h"
 
@@ -184,7 +185,7 @@ static gdbg_status *feed_file(struct job *job, const struct model *model, const 
     for (size_t i = 0; i < arrays.list.count; i++) {
         const struct named_tensor *array = &arrays.list.items[i];
         struct edge tensor = {0};
-        gdbg_status *unknown = status_prefix(model_find_tensor(model, array->name, &tensor), "%s", path);
+        gdbg_status *unknown = status_prefix(job_find_tensor(job, model, array->name, &tensor), "%s", path);
         if (unknown && !skips_unknown) return unknown;
         if (!status_ok(unknown)) continue;
         TRY(status_prefix(feed_array(job, tensor, array->tensor), "%s: '%s'", path, array->name));
@@ -192,22 +193,14 @@ static gdbg_status *feed_file(struct job *job, const struct model *model, const 
     return NULL;
 }
 
-// The first sign that follows a name of the model, which may itself hold some. Else the first of all, or NULL.
-static const char *find_equals(const struct model *model, const char *assignment) {
-    for (const char *equals = assignment; (equals = strchr(equals, '=')); equals++) {
-        if (graph_find(&model->main, (struct bytes){assignment, (size_t)(equals - assignment)}).node) return equals;
-    }
-    return strchr(assignment, '=');
-}
-
 static gdbg_status *feed_assignment(struct job *job, const struct model *model, const char *assignment,
                                     bool skips_unknown) {
-    const char *equals = find_equals(model, assignment);
+    const char *equals = find_equals_after_name(model, assignment);
     if (!equals) return INVALID("--feed takes TENSOR=VALUE, not '%s'", assignment);
     AUTO_FREE char *name = memory_string((struct bytes){assignment, (size_t)(equals - assignment)});
     TRY(ALLOCATED(name));
     struct edge tensor = {0};
-    AUTO(gdbg_status) unknown = status_prefix(model_find_tensor(model, name, &tensor), "--feed");
+    AUTO(gdbg_status) unknown = status_prefix(job_find_tensor(job, model, name, &tensor), "--feed");
     if (unknown) return skips_unknown ? NULL : STEAL(unknown);
     return job_feed(job, tensor, equals + 1);
 }
@@ -299,15 +292,15 @@ gdbg_status *job_fetch(struct job *job, struct edge tensor) {
 }
 
 static gdbg_status *name_outputs(struct job *job, const struct model *model, const struct debugger_options *options) {
-    for (size_t i = 0; i < options->fetches.count; i++) {
-        struct edge tensor = {0};
-        TRY(status_prefix(model_find_tensor(model, options->fetches.items[i], &tensor), "--fetch"));
-        TRY(job_fetch(job, tensor));
-    }
     for (size_t i = 0; i < options->targets.count; i++) {
         const struct node *node = NULL;
         TRY(status_prefix(model_find_node(model, options->targets.items[i], &node), "--target"));
         TRY(VEC_PUSH(&job->targets, node));
+    }
+    for (size_t i = 0; i < options->fetches.count; i++) {
+        struct edge tensor = {0};
+        TRY(status_prefix(job_find_tensor(job, model, options->fetches.items[i], &tensor), "--fetch"));
+        TRY(job_fetch(job, tensor));
     }
     return NULL;
 }
@@ -329,6 +322,7 @@ static gdbg_status *fill_job(struct job *job, size_t kind, struct session *sessi
         TRY(feed_file(job, model, options->feed_files.items[i], options->skips_unknown_feeds));
     for (size_t i = 0; i < options->feeds.count; i++)
         TRY(feed_assignment(job, model, options->feeds.items[i], options->skips_unknown_feeds));
+    TRY(job_reach_fetches(job, model));
     if (!job->fetches.count && !job->targets.count) TRY(job_choose_outputs(job, session));
     if (job->automatic)
         TRY(job_make_up_feeds(job, model));

@@ -8,6 +8,7 @@ sources += files(
   'fitting.c',
   'graph_hints.c',
   'init_log.c',
+  'inner_tensors.c',
   'input_purposes.c',
   'job.c',
   'made_up_inputs.c',

@@ -69,15 +69,23 @@ gdbg_status *driver_abandon(struct driver *driver) {
     return NULL;
 }
 
+// The edits at the end of a run hold even if it failed or was abandoned, or is the one before the first. A program has
+// the variables to itself between its runs.
+static gdbg_status *apply_edits_between_runs(struct driver *driver) {
+    return driver->host ? NULL : apply_edits_at(driver, driver->at, &(bool){false});
+}
+
 static gdbg_status *begin(struct driver *driver, bool memorable) {
     uint64_t number = driver->at.run + 1;
     struct job *job = driver_next_job(driver);
     TRY(job_plan(job, driver->session, driver->notifier));
     become_idle(driver, driver->at.run);
+    TRY(apply_edits_between_runs(driver));
     if (driver->starts_runners) TRY(session_start_runners(driver->session));
     if (driver->host) TRY(driver->hooks->begin_run(driver, job));
     TRY(timeline_before_run(&driver->timeline, number, memorable));
     TRY(job_set_variables(job, driver->session, number));
+    if (job_sets_variables(job, number)) TRY(apply_edits_between_runs(driver)); // the user has the last word
     TRY(job_start_run(job, number, &driver->run));
     file_log_begin(&driver->files, number);
     session_env(driver->session)->run = number;
@@ -266,7 +274,7 @@ gdbg_status *driver_rewind(struct driver *driver, uint64_t run) {
         become_idle(driver, next);
     }
     become_idle(driver, run - 1);
-    return NULL;
+    return apply_edits_between_runs(driver);
 }
 
 gdbg_status *driver_start_over(struct driver *driver, gdbg_status *(*start)(void *context), void *context) {

@@ -43,6 +43,8 @@ static const struct flag_def flags[] = {
     {"init", "N", FLAG_STRINGS, AT(debugger.inits), RUNNING, "A node to run once, before the first run."},
     {"precision", "T", FLAG_STRING, AT(debugger.precision), LOADING,
      "Compute in float16, bfloat16, float32 or float64."},
+    {"set", "V=EXPR", FLAG_STRINGS, AT(debugger.sets), RUNNING,
+     "Set a variable, or an ONNX initializer, before the first run."},
     {"checkpoint", "P", FLAG_STRING, AT(debugger.load.checkpoint), LOADING,
      "Restore variables from this prefix or folder."},
     {"tags", "A,B", FLAG_STRING, AT(debugger.load.tags), LOADING, "Which MetaGraph of a SavedModel."},
