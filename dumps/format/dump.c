@@ -19,6 +19,7 @@ void dump_free(struct dump *dump) {
         model_free(storage->own_model);
         for (size_t i = 0; i < storage->files.count; i++) mapped_file_close(storage->files.items[i]);
         for (size_t i = 0; i < storage->thread_arenas.count; i++) arena_free(&storage->thread_arenas.items[i]);
+        free(storage->places.items);
         free(storage->files.items);
         free(storage->thread_arenas.items);
         arena_free(&storage->arena);

@@ -5,11 +5,17 @@
 
 #define INDEX_FILE "gdbg_index"
 #define MODEL_FILE "gdbg_model"
+#define PACK_FILE "gdbg_pack"
 #define DEVICE_FOLDER_PREFIX "_tfdbg_device_"
 #define GRAPH_FILE_PREFIX "_tfdbg_graph_"
 #define METADATA_FILE_PREFIX "_tfdbg_core_metadata_"
 
 enum { MOST_NAME_PARTS = 32 }; // of a disk name
+
+// In a packed run, the tensors' files that would be smaller than this lie end to end in PACK_FILE, in the index's
+// order.
+enum { LEAST_UNPACKED_SIZE = 64 << 10 };
+static inline bool goes_in_pack(uint64_t file_size) { return file_size && file_size < LEAST_UNPACKED_SIZE; }
 
 // What a node is called in paths and in the graph that TensorFlow reads: node->name itself where that is safe, and
 // otherwise a name in `arena` that no other node of the model has. NULL if memory runs out.

@@ -11,16 +11,25 @@ struct dump_source {
     uint32_t sum;         // of that, since the file may be written to
 };
 
+// Where it lies while its run is packed: in PACK_FILE, in a constant of the model, or else in a file of its own.
+struct packed_place {
+    uint64_t offset;
+    uint32_t size;
+    gdbg_tensor *constant; // borrowed from the run
+};
+
 struct dump_storage {
     struct arena arena;              // strings, dimensions and frames
     const char **disk_names;         // by node id; NULL for nodes that the index does not name
     struct model *own_model;         // of a dump that was opened
     VEC(struct mapped_file *) files; // that sources point into
     VEC(struct arena) thread_arenas; // of the threads that read its files
+    bool is_packed;
+    VEC(struct packed_place) places; // of the entries, if it is
 
     // Of a dump that a writer made.
     struct written_run *written;
-    void (*await_files)(struct written_run *written);
+    gdbg_status *(*await_files)(struct written_run *written);
     void (*release)(struct written_run *written);
 };
 

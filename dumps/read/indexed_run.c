@@ -189,6 +189,28 @@ static gdbg_status *drop_unwritten_entries(struct indexed_opener *opener) {
     return NULL;
 }
 
+// A temporary root is opened if gdbg was killed, or is still running.
+static gdbg_status *place_packed_entries(struct indexed_opener *opener, uint64_t pack_size) {
+    struct dump *dump = opener->dump;
+    dump->storage->is_packed = true;
+    uint64_t offset = 0;
+    for (size_t i = 0; i < dump->entries.count; i++) {
+        struct dump_entry *entry = &dump->entries.items[i];
+        uint64_t size = opener->file_sizes.items[i], packed = goes_in_pack(size) ? size : 0;
+        if (i && entry->time <= entry[-1].time) return INDEX_DAMAGED("its tensors are out of order");
+        TRY(VEC_PUSH(&dump->storage->places, (struct packed_place){offset, (uint32_t)packed}));
+        offset += packed;
+        if (entry->value != DUMP_STORED || (packed && offset <= pack_size)) continue;
+        dump_entry_path(dump, entry, &opener->name);
+        TRY(text_status(&opener->name));
+        TRY(join(&opener->path, dump->folder, opener->name.data));
+        if (has_size(opener->path.data, size) && !packed) continue;
+        entry->value = DUMP_DAMAGED;
+        entry->description = "its value never reached the disk, since these dumps were temporary";
+    }
+    return NULL;
+}
+
 // An index that runs ahead of the files names them all. One that names fewer has lost its end.
 static gdbg_status *check_coverage(const struct indexed_opener *opener) {
     size_t named = 0;
@@ -212,9 +234,15 @@ static gdbg_status *open_by_index(const char *folder, struct dump **out) {
     if (first.kind != ITEM_RUN) return status_new(GDBG_DATA_LOSS, "%s/" INDEX_FILE ": it ends before its run", folder);
     TRY(read_run(&opener, &first));
     TRY(status_prefix(read_items(&opener), "%s/" INDEX_FILE, folder));
-    if (!dump->finished) {
+    TRY(join(&opener.path, folder, PACK_FILE));
+    struct stat pack;
+    if (stat(opener.path.data, &pack) == 0) {
+        TRY(status_prefix(place_packed_entries(&opener, (uint64_t)pack.st_size), "%s/" INDEX_FILE, folder));
+    } else if (!dump->finished) {
         TRY(status_prefix(check_coverage(&opener), "%s/" INDEX_FILE, folder));
         TRY(drop_unwritten_entries(&opener));
+    }
+    if (!dump->finished) {
         TRY(dump_add_notice(dump,
                             "The dump of this run was never finished. These are the tensors that reached the disk."));
     }

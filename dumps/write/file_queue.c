@@ -102,7 +102,10 @@ static gdbg_status *write_items(struct file_thread *self, const struct queued_jo
     if (self->items.size) record_append(&self->record, text_bytes(&self->items));
     TRY(text_status(&self->items));
     TRY(text_status(&self->record));
-    return write_failure(output, INDEX_FILE, write_all(output->index, text_bytes(&self->record), (struct bytes){0}));
+    TRY(write_failure(output, INDEX_FILE, write_all(output->index, text_bytes(&self->record), (struct bytes){0})));
+    for (const struct queued_job *queued = group; queued; queued = queued->next)
+        TRY(write_failure(output, PACK_FILE, write_all(output->pack, queued->job.packed, (struct bytes){0})));
+    return NULL;
 }
 
 static void keep_first_failure(struct run_output *output, gdbg_status *status) {
@@ -198,7 +201,7 @@ void file_queue_free(struct file_queue *queue) {
 
 gdbg_status *file_queue_put(struct file_queue *queue, const struct file_job *job) {
     struct file_job own = *job;
-    struct bytes *parts[] = {&own.index_items, &own.path, &own.twin, &own.head};
+    struct bytes *parts[] = {&own.index_items, &own.packed, &own.path, &own.twin, &own.head};
     size_t size = sizeof(struct queued_job);
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) size += parts[i]->size + 1;
     struct queued_job *queued = memory_alloc(size, 1);
@@ -243,6 +246,7 @@ void run_output_give_up(struct run_output *output) {
 void run_output_close(struct run_output *output) {
     for (size_t i = 0; i < ARRAY_SIZE(output->cursors); i++) folder_cursor_free(&output->cursors[i]);
     if (output->index >= 0) close(output->index);
+    if (output->pack >= 0) close(output->pack);
     if (output->folder >= 0) close(output->folder);
     status_free(output->failure);
 }

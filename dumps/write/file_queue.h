@@ -8,8 +8,8 @@ enum { MOST_FILE_THREADS = 4 };
 
 // Where a run's files go. The threads use it from the first job until file_queue_wait.
 struct run_output {
-    const char *path; // for messages
-    int folder, index;
+    const char *path;        // for messages
+    int folder, index, pack; // the last two are -1 where nothing is written to them
     struct folder_cursor cursors[MOST_FILE_THREADS];
     _Atomic(gdbg_status *) failure; // after which the run's jobs are dropped
 };
@@ -19,10 +19,10 @@ void run_output_give_up(struct run_output *output);
 // Closes what is open, and frees the failure.
 void run_output_close(struct run_output *output);
 
-// Something for the index, and then perhaps a file that holds `head` and `tail`.
+// Something for the index and for the pack, and then perhaps a file that holds `head` and `tail`.
 struct file_job {
     struct run_output *output;
-    struct bytes index_items;
+    struct bytes index_items, packed;
     struct bytes path; // in the run's folder; empty if there is no file
     struct bytes twin; // the path, from the run's folder, of a file that a hard link can stand for; may be empty
     struct bytes head, tail;

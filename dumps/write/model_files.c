@@ -1,17 +1,25 @@
-// The files that are the same in every run of a model: its graph and its large constants.
+// The files that are the same in every run of a model: its graph, its constants and the feeds that stay.
 #include "dumps/format/tfdbg_files.h"
 #include "dumps/write/written_run.h"
 #include "runtime/export/debug_info.h"
 #include "runtime/export/graph_def.h"
 #include "runtime/graph/node_traits.h"
 
-// Below this size, writing a file costs about as much as linking one.
-enum { LEAST_SHARED_CONSTANT = 16 << 10 };
-
 static void reusable_file_free(struct reusable_file *file) {
     tensor_release(file->contents);
     text_free(&file->path);
     *file = (struct reusable_file){0};
+}
+
+void reusable_file_share(struct reusable_file *file, const struct written_run *run, struct text *twin,
+                         struct file_job *job) {
+    text_free(twin);
+    *twin = file->path;
+    file->path = (struct text){0};
+    text_printf(&file->path, "../%s/%.*s", run->name, (int)job->path.size, job->path.data);
+    if (!twin->failed) job->twin = text_bytes(twin);
+    job->holder = file->contents;
+    job->held_anyway = true;
 }
 
 void model_files_free(struct written_model_files *files) {
@@ -74,10 +82,12 @@ static bool gives_constant(const struct node *node) {
 }
 
 gdbg_status *model_files_find_constant(struct written_model_files *files, struct thread_pool *pool,
-                                       const struct node *node, gdbg_tensor *value, struct known_constant **out) {
+                                       const struct dump_entry *entry, gdbg_tensor *value,
+                                       struct known_constant **out) {
     *out = NULL;
-    if (tensor_size(value) < LEAST_SHARED_CONSTANT || node->graph->model != files->model || !gives_constant(node))
-        return NULL;
+    const struct node *node = entry->tensor.node;
+    bool may_stay = entry->fed ? node->output_count == 1 : gives_constant(node);
+    if (!may_stay || entry->value != DUMP_STORED || node->graph->model != files->model) return NULL;
     struct known_constant **known = &files->constants[node->id];
     if (!*known) TRY(NEW(*known, 1));
     if ((*known)->file.contents != value) {

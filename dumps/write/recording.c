@@ -4,9 +4,11 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 // What things take on a usual file system, in bytes.
 enum { DISK_BLOCK = 4096, FOLDER_ENTRY = 128, RECORD_FRAME = 16, USUAL_ITEMS_OF_NODE = 160 };
+enum { PACKED_AT_ONCE = 256 << 10 };
 
 struct recording {
     struct run_output output;
@@ -21,9 +23,11 @@ struct recording {
     uint64_t frame_count;
     VEC(const char *) devices;
 
-    struct strmap folders; // the scopes that have been paid for
-    struct text items;     // for the next job
-    struct text path, head, scratch;
+    struct strmap folders;     // the scopes that have been paid for
+    struct text items, packed; // for the next job
+    size_t paid_items;         // bytes of them
+    uint64_t pack_size;
+    struct text path, twin, head, scratch;
 };
 
 struct numbered_frame {
@@ -42,31 +46,37 @@ static bool is_repetitive(const struct written_run *run) {
     return run->dump->entries.count > 4 * run->dump->model->nodes.count;
 }
 
+static void pay_for_items(struct written_run *run, uint64_t other_cost) {
+    struct recording *recording = run->recording;
+    run_charge(run, recording->items.size - recording->paid_items + other_cost);
+    recording->paid_items = recording->items.size;
+}
+
 // Sends the items so far, with the file at recording->path that the job describes, if it has any contents.
 static gdbg_status *submit(struct written_run *run, struct file_job job) {
     struct recording *recording = run->recording;
-    const struct text *texts[] = {&recording->items, &recording->path, &recording->head, &recording->scratch};
+    const struct text *texts[] = {&recording->items, &recording->packed, &recording->path, &recording->head,
+                                  &recording->scratch};
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++) TRY(text_status(texts[i]));
     size_t size = job.head.size + job.tail.size;
     job.output = &recording->output;
     job.index_items = text_bytes(&recording->items);
+    job.packed = text_bytes(&recording->packed);
     if (size) job.path = text_bytes(&recording->path);
-    run_charge(run, (size ? file_cost(size) : 0) + job.index_items.size + RECORD_FRAME);
+    pay_for_items(run, (size ? file_cost(size) : 0) + RECORD_FRAME);
     // After a job is lost, the index would not tell the truth.
     gdbg_status *status = file_queue_put(run->writer->queue, &job);
     recording->items.failed = status != NULL;
     text_truncate(&recording->items, 0);
+    text_truncate(&recording->packed, 0);
+    recording->paid_items = 0;
     return status;
 }
 
 static gdbg_status *submit_reusable(struct written_run *run, struct reusable_file *file, struct file_job job) {
-    if (!file->path.failed) job.twin = text_bytes(&file->path);
-    job.holder = file->contents;
-    job.held_anyway = true;
-    TRY(submit(run, job));
-    text_truncate(&file->path, 0);
-    text_printf(&file->path, "../%s/%s", run->name, text_string(&run->recording->path));
-    return NULL;
+    job.path = text_bytes(&run->recording->path);
+    reusable_file_share(file, run, &run->recording->twin, &job);
+    return submit(run, job);
 }
 
 static gdbg_status *submit_whole(struct written_run *run, struct reusable_file *file) {
@@ -136,7 +146,7 @@ gdbg_status *recording_start(struct written_run *run, uint64_t start) {
     TRY(NEW(run->recording, 1));
     struct recording *recording = run->recording;
     struct run_output *output = &recording->output;
-    output->index = output->folder = -1;
+    output->index = output->pack = output->folder = -1;
     recording->start = start;
     recording->headroom = MIN(dump->model->nodes.count * USUAL_ITEMS_OF_NODE, writer->options.limit / 4);
     TRY(NEW(recording->node_numbers, dump->model->nodes.count));
@@ -144,6 +154,7 @@ gdbg_status *recording_start(struct written_run *run, uint64_t start) {
     TRY(dump_root_add_run(&writer->root, run->name, &output->folder, &output->index));
     output->path = dump->folder = arena_printf(&dump->storage->arena, "%s/%s", writer->root.path, run->name);
     TRY(ALLOCATED(dump->folder));
+    if (writer->packs) TRY(run_start_pack(run, output));
     run_charge(run, 2 * file_cost(DISK_BLOCK)); // the folder and the index
 
     TRY(describe_run(run, writer->files.model_file.contents->count));
@@ -152,6 +163,19 @@ gdbg_status *recording_start(struct written_run *run, uint64_t start) {
     layout_metadata_path(&recording->path, dump->run, start);
     tfdbg_encode_metadata(dump, start, &recording->head);
     return submit(run, (struct file_job){.head = text_bytes(&recording->head)});
+}
+
+gdbg_status *recording_await(struct written_run *run) {
+    if (!run->recording) return NULL;
+    if (run->recording->paid_items) TRY(submit(run, (struct file_job){0}));
+    file_queue_wait(run->writer->queue);
+    return NULL;
+}
+
+void recording_close_pack(struct written_run *run) {
+    if (!run->recording) return;
+    close(run->recording->output.pack);
+    run->recording->output.pack = -1;
 }
 
 void recording_give_up(struct written_run *run) {
@@ -167,7 +191,9 @@ void recording_close(struct written_run *run) {
     free(recording->devices.items);
     strmap_free(&recording->folders);
     text_free(&recording->items);
+    text_free(&recording->packed);
     text_free(&recording->path);
+    text_free(&recording->twin);
     text_free(&recording->head);
     text_free(&recording->scratch);
     free(recording);
@@ -195,7 +221,7 @@ static gdbg_status *write_end(struct written_run *run, const char *error) {
         TRY(ALLOCATED(dump->error = arena_string(&dump->storage->arena, bytes_of(error))));
     }
     if (run->recording->devices.count > 1 && dump->entries.count) TRY(partition_graph(run));
-    file_queue_wait(run->writer->queue);
+    TRY(recording_await(run));
     index_add_item(&run->recording->items, &item);
     TRY(submit(run, (struct file_job){0}));
     file_queue_wait(run->writer->queue);
@@ -295,7 +321,6 @@ static gdbg_status *plan_file(struct written_run *run, struct dump_entry *entry,
     bool has_room = false;
     TRY(make_room(run, disk_name, recording->head.size + tail.size, &has_room));
     if (has_room) {
-        dump_entry_path(run->dump, entry, &recording->path);
         *job =
             (struct file_job){.head = text_bytes(&recording->head), .tail = tail, .holder = tail.size ? value : NULL};
     } else if (entry->value == DUMP_STORED) {
@@ -305,8 +330,36 @@ static gdbg_status *plan_file(struct written_run *run, struct dump_entry *entry,
     return NULL;
 }
 
+// A packed run pays for the files that it does without, so that it is within the budget when it is laid out.
+static gdbg_status *add_to_pack(struct written_run *run, const struct file_job *job, struct packed_place *place) {
+    struct recording *recording = run->recording;
+    *place = (struct packed_place){recording->pack_size, (uint32_t)(job->head.size + job->tail.size)};
+    recording->pack_size += place->size;
+    text_append(&recording->packed, job->head.data, job->head.size);
+    text_append(&recording->packed, job->tail.data, job->tail.size);
+    pay_for_items(run, file_cost(place->size));
+    bool has_failed = recording->items.failed || recording->packed.failed || recording->head.failed;
+    return has_failed || recording->packed.size >= PACKED_AT_ONCE ? submit(run, (struct file_job){0}) : NULL;
+}
+
+static gdbg_status *store_file(struct written_run *run, const struct dump_entry *entry, struct file_job job,
+                               struct known_constant *constant, struct packed_place *place) {
+    struct recording *recording = run->recording;
+    size_t size = job.head.size + job.tail.size;
+    if (run->is_packed && goes_in_pack(size)) return add_to_pack(run, &job, place);
+    if (size) dump_entry_path(run->dump, entry, &recording->path);
+    if (!constant || !size) return submit(run, job);
+    // Each run may have another feed, and to hold them all would cost memory.
+    if (!run->is_packed || entry->fed || !job.tail.size) return submit_reusable(run, &constant->file, job);
+    run_charge(run, file_cost(size));
+    TRY(submit(run, (struct file_job){0}));
+    TRY(run_defer_file(run, entry->tensor.node, text_bytes(&recording->path), &job));
+    place->constant = job.holder;
+    return NULL;
+}
+
 static gdbg_status *write_entry(struct written_run *run, struct dump_entry *entry, gdbg_tensor *value,
-                                struct known_constant *constant) {
+                                struct known_constant *constant, struct packed_place *place) {
     struct recording *recording = run->recording;
     struct index_item item = {.numbers = {
                                   [EDGE_SLOT] = (uint64_t)entry->tensor.slot,
@@ -320,7 +373,7 @@ static gdbg_status *write_entry(struct written_run *run, struct dump_entry *entr
     item.numbers[TENSOR_FILE_SIZE] = job.head.size + job.tail.size;
     dump_entry_encode(entry, &recording->scratch, &item);
     index_add_item(&recording->items, &item);
-    return constant && job.head.size ? submit_reusable(run, &constant->file, job) : submit(run, job);
+    return store_file(run, entry, job, constant, place);
 }
 
 // A loop must not fill the disk with summaries. The margin is for the nodes that come after it.
@@ -342,13 +395,14 @@ gdbg_status *dump_add(struct dump *dump, const struct dump_entry *entry, gdbg_te
     struct arena *arena = &dump->storage->arena;
     TRY(run_output_status(&run->recording->output));
     TRY(VEC_RESERVE(&dump->entries, 1));
+    if (run->is_packed) TRY(VEC_RESERVE(&dump->storage->places, 1));
+    struct packed_place place = {0};
     struct dump_entry added = {entry->tensor, entry->frame, entry->device, .time = writer_next_time(writer),
                                .fed = entry->fed};
     if (entry->description) TRY(ALLOCATED(added.description = arena_string(arena, bytes_of(entry->description))));
     TRY(describe_value(arena, value, &added));
     struct known_constant *constant = NULL;
-    if (value)
-        TRY(model_files_find_constant(&writer->files, writer->options.pool, entry->tensor.node, value, &constant));
+    if (value) TRY(model_files_find_constant(&writer->files, writer->options.pool, &added, value, &constant));
     if (constant)
         added.stats = constant->stats;
     else if (value)
@@ -357,8 +411,9 @@ gdbg_status *dump_add(struct dump *dump, const struct dump_entry *entry, gdbg_te
         run->recording->omitted++;
         if (added.value == DUMP_STORED) added.value = DUMP_OVER_LIMIT;
     } else {
-        TRY(write_entry(run, &added, value, constant));
+        TRY(write_entry(run, &added, value, constant, &place));
     }
+    if (run->is_packed) dump->storage->places.items[dump->storage->places.count++] = place;
     dump->entries.items[dump->entries.count++] = added;
     return NULL;
 }

@@ -131,6 +131,7 @@ struct removal {
     const char *name;
     int folder;
     size_t shares;
+    bool is_packed;
     atomic_bool moved;
 };
 
@@ -145,6 +146,7 @@ static gdbg_status *remove_indexed_files(const struct removal *removal, size_t s
         struct index_item item;
         TRY(index_next(&reader, &item));
         if (item.kind == ITEM_NONE) return text_status(&path);
+        if (removal->is_packed && item.kind == ITEM_TENSOR && goes_in_pack(item.numbers[TENSOR_FILE_SIZE])) continue;
         if (count / STRETCH % removal->shares != share || !index_item_path(&reader, &item, &path)) continue;
         const char *file = NULL;
         int holder = folder_cursor_enter(&cursor, path.data, &file);
@@ -164,10 +166,12 @@ void dump_root_remove_run(const struct dump_root *root, const char *name) {
     int folder = folder_open_at(root->descriptor, name);
     if (folder < 0) return;
     struct removal removal = {root, name, folder, (size_t)MIN(thread_pool_size(root->pool), MOST_REMOVERS)};
+    removal.is_packed = fstatat(folder, PACK_FILE, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) == 0;
     parallel_for(root->pool, removal.shares, 1, remove_share, &removal);
     // A root that has been moved away is the user's now.
     if (!removal.moved) {
         unlinkat(folder, MODEL_FILE, 0);
+        unlinkat(folder, PACK_FILE, 0);
         unlinkat(folder, INDEX_FILE, 0);
     }
     close(folder);

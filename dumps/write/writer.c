@@ -18,6 +18,7 @@ void writer_notify(const struct dump_writer *writer, const char *text) {
 // Takes a finished run off the list, and off the disk too if `remove_files`.
 static void drop_run(struct written_run *run, bool remove_files) {
     struct dump_writer *writer = run->writer;
+    run_forget_pack(run);
     if (remove_files) dump_root_remove_run(&writer->root, run->name);
     *(run->older ? &run->older->newer : &writer->oldest) = run->newer;
     *(run->newer ? &run->newer->older : &writer->newest) = run->older;
@@ -62,6 +63,7 @@ gdbg_status *dump_writer_new(const struct dump_writer_options *options, struct d
     AUTO(dump_writer) writer = NULL;
     TRY(NEW(writer, 1));
     writer->options = *options;
+    writer->packs = !options->root;
     TRY(dump_root_init(&writer->root, options->root, options->pool));
     *out = STEAL(writer);
     return NULL;
@@ -80,13 +82,12 @@ void dump_writer_free(struct dump_writer *writer) {
     free(writer);
 }
 
-void dump_writer_keep(struct dump_writer *writer) { writer->keep = true; }
+void dump_writer_keep(struct dump_writer *writer) {
+    writer->keep = true;
+    if (!writer->oldest) writer->packs = false;
+}
 
 const char *dump_writer_root(const struct dump_writer *writer) { return writer->root.path; }
-
-static void await_files(struct written_run *run) {
-    if (run->recording) file_queue_wait(run->writer->queue);
-}
 
 static void release_run(struct written_run *run) {
     recording_close(run);
@@ -115,7 +116,7 @@ gdbg_status *dump_begin(struct dump_writer *writer, const struct dump *about, st
     *run = (struct written_run){writer, .older = writer->newest, .dump = dump, .on_disk = true};
     *(run->older ? &run->older->newer : &writer->oldest) = run;
     writer->newest = dump->storage->written = run;
-    dump->storage->await_files = await_files;
+    dump->storage->await_files = recording_await;
     dump->storage->release = release_run;
 
     uint64_t start = writer_next_time(writer);

@@ -21,6 +21,7 @@ MUST_USE gdbg_status *dump_writer_new(const struct dump_writer_options *options,
 void dump_writer_free(struct dump_writer *writer);
 DEFINE_AUTO(dump_writer, dump_writer_free)
 
+// Runs that it has already stay packed (packing.h) unless they are laid out.
 void dump_writer_keep(struct dump_writer *writer);
 // NULL while a default root has not been created.
 const char *dump_writer_root(const struct dump_writer *writer);

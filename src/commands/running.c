@@ -1,6 +1,7 @@
 // Commands that run the model, or change what a run is.
 #include "src/commands/tables.h"
 
+#include "dumps/write/packing.h"
 #include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/assign.h"
@@ -24,6 +25,9 @@ static gdbg_status *run(struct shell *shell, const void *args, struct page *page
 
 static gdbg_status *run_info(struct shell *shell, const void *args, struct page *page) {
     (void)args;
+    const struct recorder *recorder = shell->debugger->recorder;
+    const struct dump *dump = recorder ? recorder_dump(recorder, MAIN_THREAD) : NULL;
+    if (dump && page_json(page)) TRY(dump_lay_out(dump)); // a script is given the folder, and may open it
     return run_info_view(shell->debugger, page);
 }
 
@@ -71,6 +75,7 @@ static gdbg_status *set(struct shell *shell, const void *parsed, struct page *pa
 
 static gdbg_status *keep(struct shell *shell, const void *args, struct page *page) {
     (void)args;
+    TRY(status_prefix(dump_writer_lay_out(shell->debugger->writer), "the dumps are still temporary"));
     debugger_keep_dumps(shell->debugger);
     const char *root = dump_writer_root(shell->debugger->writer);
     json_text(page_json(page), "dump_root", root);

@@ -11,10 +11,12 @@ void row_add(struct row *row, enum style style, const char *format, ...) {
     SCOPED(text) raw = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&raw, format, arguments);
+    bool is_whole = strcmp(format, "%s") == 0; // as most cells of a long list are
+    const char *whole = is_whole ? va_arg(arguments, const char *) : NULL;
+    if (!is_whole) text_vprintf(&raw, format, arguments);
     va_end(arguments);
     row->text.failed |= raw.failed;
-    add_span(row, style, text_bytes(&raw));
+    add_span(row, style, whole ? bytes_of(whole) : text_bytes(&raw));
 }
 
 void row_add_coloured(struct row *row, struct rgb foreground, struct rgb background, const char *text) {
@@ -79,7 +81,8 @@ struct glyph row_glyph_at(const struct row *row, size_t offset) {
 
 size_t row_width(const struct row *row) {
     size_t width = 0;
-    for (size_t at = 0; at < row->text.size;) {
+    while (width < row->text.size && !(row->text.data[width] & 0x80)) width++;
+    for (size_t at = width; at < row->text.size;) {
         struct glyph glyph = row_glyph_at(row, at);
         width += glyph.width;
         at += glyph.size;

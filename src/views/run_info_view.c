@@ -1,5 +1,6 @@
 #include "src/views/run_info_view.h"
 
+#include "dumps/write/packing.h"
 #include "runtime/graph/names.h"
 #include "src/views/summary.h"
 
@@ -92,7 +93,11 @@ gdbg_status *run_info_view(const struct debugger *debugger, struct page *page) {
     add_filters(state.filters, page);
     if (!dump) return NULL;
     json_text(page_json(page), "folder", dump->folder);
-    row_add(add_labelled(page, "dump", 0), STYLE_PLAIN, "%s", dump->folder);
+    row = add_labelled(page, "dump", 0);
+    if (dump_is_packed(dump))
+        row_add_prose(row, STYLE_PLAIN, bytes_of("temporary; `keep` gives it a folder that other programs can open"));
+    else
+        row_add(row, STYLE_PLAIN, "%s", dump->folder);
     json_text(page_json(page), "ended_by", dump->error);
     if (dump->error) row_add(add_labelled(page, "ended by", 0), STYLE_BAD, "%s", dump->error);
     return NULL;

@@ -154,6 +154,21 @@ static void odd_names_stay_in_the_root_and_apart(void **state) {
     assert_false(path_exists(scratch_path("odd")));
 }
 
+static void a_feed_that_stays_the_same_is_written_once(void **state) {
+    (void)state;
+    AUTO(model) model = model_of(MODEL);
+    AUTO(dump_writer) writer = writer_at("fed", NO_LIMIT);
+    AUTO(gdbg_tensor) usual = tensor_of("1.0");
+    AUTO(gdbg_tensor) other = tensor_of("2.0");
+    for (uint64_t run = 1; run <= 3; run++) {
+        AUTO(dump) dump = begin_run(writer, model, run);
+        struct dump_entry entry = {edge_of(model, "x"), .device = "CPU:0", .fed = true};
+        assert_ok(dump_add(dump, &entry, run < 3 ? usual : other));
+        assert_entry_is(dump, 0, run < 3 ? "1.0" : "2.0");
+        assert_int_equal(info_of(find_file(dump->folder, "*/x_*")).st_nlink, run < 3 ? run : 1);
+    }
+}
+
 static void graphs_and_large_constants_are_written_once(void **state) {
     (void)state;
     AUTO(model) model = model_of(MODEL);
@@ -303,6 +318,7 @@ int main(void) {
         cmocka_unit_test(clean_up_spares_what_others_made_and_follows_no_link),
         cmocka_unit_test(a_discarded_run_leaves_nothing_even_if_dumps_are_kept),
         cmocka_unit_test(odd_names_stay_in_the_root_and_apart),
+        cmocka_unit_test(a_feed_that_stays_the_same_is_written_once),
         cmocka_unit_test(graphs_and_large_constants_are_written_once),
         cmocka_unit_test(older_runs_go_first_and_then_values),
         cmocka_unit_test(runs_in_progress_may_take_turns),

@@ -1,6 +1,7 @@
 // The public calls on the debug wrapper, and its callbacks.
 #include "ui/library/wrapper.h"
 
+#include "dumps/write/packing.h"
 #include "runtime/graph/names.h"
 #include "ui/library/api_entry.h"
 #include "ui/library/shared_debugger.h"
@@ -130,6 +131,9 @@ static gdbg_status *act(struct wrapper *wrapper, gdbg_call *call) {
     SCOPED(turn) turn = {0};
     TRY(engine_retake(call->engine, &call->caller, &turn));
     TRY(session_lock_check(&call->engine->lock));
+    const struct debugger *debugger = wrapper->shared->debugger;
+    if (debugger && wrapper->options.on_run_end)
+        TRY(dump_writer_lay_out(debugger->writer)); // it may ask for the folder
     gdbg_status *status =
         call->action == GDBG_ACTION_PLAIN ? call_run_plainly(call) : shared_debugger_run(wrapper->shared, call);
     if (!wrapper->options.on_run_end || call->signal) shared_debugger_forget_dump(wrapper->shared, call);
