@@ -86,6 +86,7 @@ static const char *const layers[] = {
     "src/diagnosis/nan",
     "src/diagnosis/shapes",
     "src/diagnosis/errors",
+    "src/diagnosis/check",
     "src/compare/record",
     "src/compare/pairing",
     "src/compare",

@@ -1,6 +1,7 @@
 sources += files(
   'breakpoints.c',
   'charts.c',
+  'checking.c',
   'comparing.c',
   'complete.c',
   'diagnosing.c',

@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "src/commands/checking.h"
 #include "src/commands/parse.h"
 #include "src/commands/shell_state.h"
 #include "src/debugger/host.h"
@@ -349,11 +350,17 @@ void shell_run_plainly(struct shell *shell) {
 
 static void show_nothing(void *context, struct page *page, bool failed) { (void)context, (void)page, (void)failed; }
 
-void shell_explain(struct shell *shell, bool shown) {
+static void do_action(struct shell *shell, gdbg_status *(*fill)(struct shell *shell, struct page *page), bool shown) {
     struct page_sink sink = shell->sink;
     if (!shown) shell->sink.show = show_nothing;
-    show_own_page(shell, hunt_and_explain);
+    show_own_page(shell, fill);
     shell->sink = sink;
+}
+
+void shell_explain(struct shell *shell, bool shown) { do_action(shell, hunt_and_explain, shown); }
+
+void shell_check(struct shell *shell, bool shown, bool stays) {
+    do_action(shell, stays ? check_program_and_stay : check_program, shown);
 }
 
 static gdbg_status *greet(struct shell *shell, struct page *page) {

@@ -41,6 +41,8 @@ void shell_execute_file(struct shell *shell, const char *path);
 void shell_run_plainly(struct shell *shell);
 // Does them until a fetch holds NaN or Inf or a run fails, and finds out why. The exit status tells which.
 void shell_explain(struct shell *shell, bool shown);
+// Checks them, and sets the exit status likewise. With `stays`, the debugger is left at the end of the last.
+void shell_check(struct shell *shell, bool shown, bool stays);
 // Shows what has been opened and what to type first.
 void shell_greet(struct shell *shell);
 

@@ -10,32 +10,32 @@
 #define MOST_AMPLIFICATION 1000.0
 
 // The difference that a sample carries. One that was not compared carries what flows into it.
-struct flow {
+struct role_flow {
     double error;
     double left; // what isolation could not take out of that
 };
 
-static struct flow flow_out_of(const struct pair *pair) {
+static struct role_flow flow_out_of(const struct pair *pair) {
     double error = pair->difference.relative;
-    return (struct flow){error, pair->replaced ? 0 : pair->isolated ? pair->own : error};
+    return (struct role_flow){error, pair->replaced ? 0 : pair->isolated ? pair->own : error};
 }
 
-static struct flow flow_into(const struct flow *flows, const struct sample *sample) {
-    struct flow sum = {0};
+static struct role_flow flow_into(const struct role_flow *flows, const struct sample *sample) {
+    struct role_flow sum = {0};
     for (int i = 0; i < sample->input_count; i++) {
-        struct flow flow = sample->inputs[i] ? flows[sample->inputs[i]->order] : sum;
-        sum = (struct flow){fmax(sum.error, flow.error), fmax(sum.left, flow.left)};
+        struct role_flow flow = sample->inputs[i] ? flows[sample->inputs[i]->order] : sum;
+        sum = (struct role_flow){fmax(sum.error, flow.error), fmax(sum.left, flow.left)};
     }
     return sum;
 }
 
-static bool makes_error(const struct comparison *comparison, const struct pair *pair, struct flow inflow) {
+static bool makes_error(const struct comparison *comparison, const struct pair *pair, struct role_flow inflow) {
     if (pair->isolated && inflow.left <= pair->tolerance / AMPLIFICATION) return pair->own > pair->tolerance;
     return inflow.error == 0 || (!comparison->pairing.same_model && inflow.error <= pair->tolerance &&
                                  pair->difference.relative > MOST_AMPLIFICATION * inflow.error);
 }
 
-static enum role judge(const struct comparison *comparison, const struct pair *pair, struct flow inflow) {
+static enum role judge(const struct comparison *comparison, const struct pair *pair, struct role_flow inflow) {
     const struct sample *a = pair->samples[SIDE_A];
     if (pair_is_fed(pair)) return ROLE_ADDS;
     // Of an argument whose caller is not known.
@@ -47,7 +47,7 @@ static enum role judge(const struct comparison *comparison, const struct pair *p
 
 gdbg_status *find_roles(struct comparison *comparison) {
     const sample_list *samples = &comparison->pairing.sides[SIDE_A].list;
-    AUTO_FREE struct flow *flows = NULL;
+    AUTO_FREE struct role_flow *flows = NULL;
     TRY(NEW(flows, samples->count));
     for (size_t i = 0; i < samples->count; i++) {
         const struct sample *a = samples->items[i];
@@ -57,7 +57,7 @@ gdbg_status *find_roles(struct comparison *comparison) {
         struct pair *pair = comparison->pairs.items[i];
         const struct sample *a = pair->samples[SIDE_A];
         if (!pair_differs(pair)) continue;
-        struct flow inflow = a->pair == pair ? flow_into(flows, a) : flows[a->order];
+        struct role_flow inflow = a->pair == pair ? flow_into(flows, a) : flows[a->order];
         pair->inherited = pair_is_fed(pair) ? 0 : inflow.error;
         pair->role = judge(comparison, pair, inflow);
     }

@@ -12,6 +12,8 @@ MUST_USE gdbg_status *debugger_resume(struct debugger *debugger, struct listener
 // Goes to a mark by replay, and sets `stop` likewise. With a selection, the mark's run is dumped.
 MUST_USE gdbg_status *debugger_travel(struct debugger *debugger, struct mark goal, const struct selection *dumped,
                                       enum stop_reason reason);
+// A queue, reader or iterator that has run dry is the normal end of a program whose length was not given.
+bool debugger_input_has_ended(const struct debugger *debugger, const gdbg_status *error);
 // Takes over the error of a move, and returns it unless it only means that the input has run dry. Then the program ends
 // with the run before, and the debugger goes to the end of that.
 MUST_USE gdbg_status *debugger_end_if_exhausted(struct debugger *debugger, gdbg_status *error,

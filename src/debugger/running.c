@@ -69,8 +69,7 @@ static gdbg_status *hunt_init(struct filter_watch *watch, struct debugger *debug
     return selection_choose_dtypes(&order->selection, &watch->dtypes);
 }
 
-// A queue, reader or iterator that has run dry is the normal end of a program whose length was not given.
-static bool is_end_of_input(const struct debugger *debugger, const gdbg_status *error) {
+bool debugger_input_has_ended(const struct debugger *debugger, const gdbg_status *error) {
     const struct mark *at = &debugger->driver.at;
     if (error->code != GDBG_OUT_OF_RANGE || debugger_planned_runs(debugger) || debugger->driver.host || at->run < 2 ||
         debugger->driver.phase != PHASE_FAILED || !at->node)
@@ -81,7 +80,7 @@ static bool is_end_of_input(const struct debugger *debugger, const gdbg_status *
 }
 
 gdbg_status *debugger_end_if_exhausted(struct debugger *debugger, gdbg_status *error, const struct selection *dumped) {
-    if (!error || !is_end_of_input(debugger, error)) return error;
+    if (!error || !debugger_input_has_ended(debugger, error)) return error;
     status_free(error);
     debugger->run_has_failed = false;
     if (debugger->stepper.first_run == debugger->driver.at.run) debugger_forget_stepper(debugger);
@@ -140,7 +139,7 @@ static gdbg_status *do_run(struct debugger *debugger, const struct run_order *or
     if (host_postpones(debugger)) return STEAL(error);
     if (!error && !watch->error) watch->error = device_filter_finish(&watch->self, &watch->found);
     if (watch->error) return STEAL(watch->error);
-    if (error && is_end_of_input(debugger, error)) return debugger_end_if_exhausted(debugger, STEAL(error), dumped);
+    if (error && debugger_input_has_ended(debugger, error)) return debugger_end_if_exhausted(debugger, STEAL(error), dumped);
     if (error && dumped && !debugger->recorder && driver->phase == PHASE_FAILED) {
         return debugger_travel(debugger, (struct mark){driver->at.run}, dumped, STOP_STEP);
     }

@@ -3,6 +3,7 @@ sources += files(
   'capture_view.c',
   'change_view.c',
   'chart_views.c',
+  'check_view.c',
   'columns.c',
   'comparison_first.c',
   'comparison_json.c',

@@ -11,7 +11,7 @@ enum { LEAST_MEMORY_LIMIT = 16 << 20 };
 
 #define FOR(action) (1U << (action))
 enum {
-    RUNNING = FOR(ACTION_RUN) | FOR(ACTION_WHY) | FOR(ACTION_DIFF),
+    RUNNING = FOR(ACTION_RUN) | FOR(ACTION_WHY) | FOR(ACTION_CHECK) | FOR(ACTION_DIFF),
     BROWSING = RUNNING | FOR(ACTION_INSPECT),
     LOADING = RUNNING | FOR(ACTION_SHOW),
     ALWAYS = BROWSING | LOADING | FOR(ACTION_DEVICES)
@@ -20,6 +20,7 @@ enum {
 static const struct action_def actions[] = {
     [ACTION_RUN] = {"run", "MODEL", "Debug a model."},
     [ACTION_WHY] = {"why", "MODEL", "Run until a fetch holds NaN or Inf or a run fails, and say why."},
+    [ACTION_CHECK] = {"check", "MODEL", "Run for a while, and say what is wrong with a model with no NaN to show."},
     [ACTION_INSPECT] = {"inspect", "ROOT",
                         "Browse dumps of gdbg, tfdbg or Debugger V2. The roots of one job's workers are merged."},
     [ACTION_DIFF] = {"diff", "A B", "Find where two models, two dump roots, or one of each, part."},

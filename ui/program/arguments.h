@@ -8,6 +8,7 @@
 enum action {
     ACTION_RUN,
     ACTION_WHY,
+    ACTION_CHECK,
     ACTION_INSPECT,
     ACTION_DIFF,
     ACTION_SHOW,

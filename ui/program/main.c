@@ -35,7 +35,9 @@ static void hand_over(const char *ui, struct shell *shell, struct console *conso
 
 static void interact(const struct arguments *arguments, struct shell *shell, struct console *console) {
     shell_set_screen(shell, console_screen());
-    if (arguments->action == ACTION_WHY) shell_explain(shell, !console->json || arguments->script.count == 0);
+    bool shows_answer = !console->json || arguments->script.count == 0;
+    if (arguments->action == ACTION_WHY) shell_explain(shell, shows_answer);
+    if (arguments->action == ACTION_CHECK) shell_check(shell, shows_answer, arguments->script.count || arguments->out);
     for (size_t i = 0; i < arguments->script.count && !shell_is_done(shell) && !console->output_failed; i++) {
         const struct script_item *item = &arguments->script.items[i];
         if (item->is_file)
@@ -43,7 +45,8 @@ static void interact(const struct arguments *arguments, struct shell *shell, str
         else
             shell_execute(shell, item->text);
     }
-    if (arguments->action == ACTION_DIFF || arguments->action == ACTION_WHY) return;
+    if (arguments->action == ACTION_DIFF || arguments->action == ACTION_WHY || arguments->action == ACTION_CHECK)
+        return;
     if (arguments->batch && arguments->script.count == 0) shell_run_plainly(shell);
     if (!arguments->batch && !shell_is_done(shell)) hand_over(arguments->ui, shell, console);
 }
@@ -116,6 +119,7 @@ static int act(int argc, char **argv, gdbg_status *refusal) {
     }
     if (!error && arguments.transcript) error = console_open_transcript(&console, arguments.transcript);
     if (error) return fail(&console, error, EXIT_BAD_INPUT);
+    if (arguments.action == ACTION_CHECK) arguments.debugger.plain = false; // it goes back to runs that made a NaN
     memory_limit_set(arguments.memory_limit, buffer_pool_trim);
     int exit_status = 0;
     switch (arguments.action) {

@@ -1,0 +1,235 @@
+// Weights that learn nothing: no gradient reaches them, or no update changes them.
+#include "src/diagnosis/check/rules.h"
+
+#include "runtime/ops/gradient_flags.h"
+
+#include <math.h>
+
+enum { LEAST_RUNS = 3 }; // a layer that starts at 0 keeps the gradient from those before it for a run or two
+
+// Ops that block
+
+// A gradient of the user's own is put round an op with an IdentityN, or named in an attribute.
+static bool has_own_gradient(const struct network *network, tensor_id id) {
+    enum { MOST_STEPS = 4 };
+    if (node_attr(network_node(network, id), "_gradient_op_type")) return true;
+    for (int steps = 0; steps < MOST_STEPS && flow_uses(network_flow(network), id).count == 1; steps++) {
+        id = flow_uses(network_flow(network), id).items[0].to;
+        if (node_has(network_node(network, id), OP_COPIES_EACH)) return true;
+    }
+    return false;
+}
+
+static bool blocks(const struct network *network, const struct flow_link *link) {
+    const struct flow *flow = network_flow(network);
+    const struct node *node = flow_node(flow, link->to);
+    enum dtype dtype = flow_dtype(flow, link->to);
+    bool is_flat = dtype_is_integer(dtype) || dtype == DT_BOOL || NODE_COMPUTES(node, MATH_SIGN, MATH_ROUND) ||
+                   node_has(node, OP_STOPS_GRADIENT);
+    return is_flat && !has_own_gradient(network, link->to);
+}
+
+static bool is_forward_link(const void *network, const struct flow_link *link) {
+    return !marked(network, link->from, MARK_BACKWARD);
+}
+
+static bool passes_gradient(const void *network, const struct flow_link *link) {
+    return is_forward_link(network, link) && !blocks(network, link);
+}
+
+// Without a loss, which the runs need not compute, the forward pass ends where only gradients use it.
+static gdbg_status *mark_ways_to_loss(struct checkup *checkup) {
+    struct network *network = &checkup->network;
+    const struct flow *flow = network_flow(network);
+    uint32_t *marks = network->training.marks;
+    const uint32_t end = MARK_BEFORE_END | MARK_GETS_GRADIENT;
+    if (checkup->loss != NO_TENSOR) marks[checkup->loss] |= end;
+    for (size_t i = 0; i < network->fetches.count; i++) {
+        tensor_id id = network->fetches.items[i];
+        if (marked(network, id, MARK_SMOOTH) && checkup_record(checkup, id)->count == 1) marks[id] |= end;
+    }
+    for (tensor_id id = 0; checkup->loss == NO_TENSOR && id < flow->count; id++) {
+        if (network_computes(network, id) && marked(network, id, MARK_LEARNED) && !network_use_count(network, id))
+            marks[id] |= end;
+    }
+    TRY(flow_spread(flow, (struct flow_spread){marks, MARK_BEFORE_END, UPSTREAM, is_forward_link, network}));
+    return flow_spread(flow, (struct flow_spread){marks, MARK_GETS_GRADIENT, UPSTREAM, passes_gradient, network});
+}
+
+// By tensor id: the nearest op that cuts it off from the loss, or NO_TENSOR.
+static void find_blockers(const struct network *network, tensor_id *blockers) {
+    const struct flow *flow = network_flow(network);
+    for (tensor_id id = 0; id < flow->count; id++) blockers[id] = NO_TENSOR;
+    for (size_t i = flow->order.count; i-- > 0;) {
+        tensor_id id = flow->order.items[i];
+        struct flow_links uses = flow_uses(flow, id);
+        if (marked(network, id, MARK_GETS_GRADIENT)) continue;
+        for (const struct flow_link *use = uses.items; use < uses.items + uses.count; use++) {
+            if (!marked(network, use->to, MARK_BEFORE_END)) continue;
+            tensor_id blocker = blocks(network, use) ? use->to : blockers[use->to];
+            // Normalisation has a StopGradient of its own, on a side road.
+            bool is_later =
+                blocker != NO_TENSOR && blockers[id] != NO_TENSOR && marked(network, blocker, MARK_GETS_GRADIENT);
+            if (blockers[id] == NO_TENSOR || is_later) blockers[id] = blocker;
+        }
+    }
+}
+
+// Variables
+
+static bool gradient_is_always_zero(const struct weight_record *weight) {
+    bool any = false;
+    for (size_t i = 0; i < weight->gradient_norms.count; i++) {
+        if (weight->gradient_norms.items[i] > 0) return false;
+        any |= weight->gradient_norms.items[i] == 0;
+    }
+    return any;
+}
+
+// An optimizer that was given a variable has made slots for it, which are left at 0 and never used.
+static bool has_idle_slot(const struct network *network, const struct node *variable) {
+    const struct model *model = network_flow(network)->model;
+    const struct shape *shape = attr_shape(variable, "shape");
+    for (size_t i = 0; shape->rank > 1 && i < model->stored_variables.count; i++) {
+        const struct stored_variable *stored = &model->stored_variables.items[i];
+        if (!marked(network, flow_output(network_flow(network), stored->node), MARK_USED) && stored->value &&
+            dtype_is_float(stored->value->dtype) && shape_equal(&stored->value->shape, shape) &&
+            sample_largest(stored->value) == 0)
+            return true;
+    }
+    return false;
+}
+
+// What has become of a layer's weights, if that was surely not meant; else NULL.
+static const char *judge_blocked(const struct checkup *checkup, const struct node *variable, tensor_id blocker) {
+    const struct network *network = &checkup->network;
+    const struct trained_variable *trained = training_variable(&network->training, variable);
+    const struct node *node = network_node(network, blocker);
+    if (!trained || !trained->gradient.node) {
+        bool starves = marked(network, blocker, MARK_FEEDS_LAYER) && !node_has(node, OP_STOPS_GRADIENT);
+        return starves || has_idle_slot(network, variable) ? "gets no gradient, and so is never updated" : NULL;
+    }
+    if (gradient_is_always_zero(&checkup->weights[trained - network->training.variables.items]))
+        return "has a gradient of exactly 0";
+    bool ignores_data = !marked(network, flow_id(network_flow(network), trained->gradient), MARK_FROM_DATA);
+    // Outside a capture, whose framework may have had a gradient of its own, that of a Sign is all zeros.
+    bool is_zero = node_math(node) == MATH_SIGN && trained->updates.count;
+    return ignores_data || is_zero ? "has a gradient that owes nothing to the data" : NULL;
+}
+
+static bool is_variable(const struct network *network, const struct node *node) {
+    return network->training.variable_of[flow_output(network_flow(network), node)] == node;
+}
+
+static gdbg_status *report_blocker(struct checkup *checkup, tensor_id blocker, const struct node *variable,
+                                   const char *fate, size_t layers) {
+    const struct node *node = network_node(&checkup->network, blocker);
+    const struct trained_variable *trained = training_variable(&checkup->network.training, variable);
+    struct finding finding = {FINDING_BLOCKED_GRADIENT, node, checkup->report->first_run,
+                              .remedy =
+                                  node_has(node, OP_STOPS_GRADIENT)
+                                      ? "Take it out, or else take the layers before it off the optimizer's list."
+                                      : "Train with a smooth op in its place, or pass the gradient straight through: "
+                                        "x + stop_gradient(f(x) - x)."};
+    return report_add(checkup->report, finding,
+                      "No gradient passes this %s, and every way from %zu layer%s to the loss goes through such an op: "
+                      "%s %s.",
+                      node->op->name, layers, PLURAL(layers), trained ? trained->name : variable->name, fate);
+}
+
+static gdbg_status *note_frozen(struct checkup *checkup) {
+    const struct network *network = &checkup->network;
+    AUTO_FREE node_list frozen = {0};
+    for (size_t i = 0; i < network->layers.count; i++) {
+        const struct node *variable = network_weights_of(network, network->layers.items[i]);
+        const struct trained_variable *trained = training_variable(&network->training, variable);
+        if (is_variable(network, variable) && !(trained && trained->gradient.node) && !node_list_has(&frozen, variable))
+            TRY(VEC_PUSH(&frozen, variable));
+    }
+    if (!frozen.count) return NULL;
+    struct finding finding = {FINDING_FROZEN, frozen.items[0], checkup->report->first_run, true,
+                              "If they are meant to learn, make them trainable and give them to the optimizer."};
+    if (frozen.count == 1)
+        return report_add(checkup->report, finding, "A layer uses these weights, and nothing trains them.");
+    return report_add(checkup->report, finding, "Nothing trains these weights, nor those of %zu more layer%s.",
+                      frozen.count - 1, PLURAL(frozen.count - 1));
+}
+
+gdbg_status *find_blocked_gradients(struct checkup *checkup) {
+    const struct network *network = &checkup->network;
+    if (!checkup->report->trains) return NULL;
+    TRY(mark_ways_to_loss(checkup));
+    AUTO_FREE tensor_id *blockers = NULL;
+    TRY(NEW(blockers, network_flow(network)->count));
+    find_blockers(network, blockers);
+    for (size_t i = 0; i < network->layers.count; i++) {
+        tensor_id blocker = blockers[network->layers.items[i]];
+        const struct node *variable = network_weights_of(network, network->layers.items[i]);
+        if (blocker == NO_TENSOR || !is_variable(network, variable)) continue;
+        const char *fate = judge_blocked(checkup, variable, blocker);
+        size_t layers = 0;
+        for (size_t other = 0; fate && other < network->layers.count; other++)
+            layers += blockers[network->layers.items[other]] == blocker;
+        if (fate) return report_blocker(checkup, blocker, variable, fate, layers);
+    }
+    return note_frozen(checkup);
+}
+
+// A bias before a normalisation, or one that cancels in the loss, has no gradient and needs none. So only matrices
+// count, unless the model has none.
+static gdbg_status *find_zero_gradients(struct checkup *checkup) {
+    const struct network *network = &checkup->network;
+    struct check_report *report = checkup->report;
+    const struct trained_variable *first = NULL;
+    size_t count = 0, matrices = 0;
+    for (size_t i = 0; i < network->training.variables.count; i++) matrices += checkup->weights[i].shape.rank > 1;
+    for (size_t i = 0; i < network->training.variables.count; i++) {
+        bool counts = checkup->weights[i].shape.rank > 1 || !matrices;
+        if (counts && gradient_is_always_zero(&checkup->weights[i]) && !count++)
+            first = &network->training.variables.items[i];
+    }
+    if (!first || checkup_loss_course(checkup).late == 0) return NULL;
+    // A branch or an expert that these runs never chose has none either.
+    bool has_run = false;
+    for (size_t i = 0; i < network->layers.count; i++) {
+        const struct trained_variable *trained =
+            training_variable(&network->training, network_weights_of(network, network->layers.items[i]));
+        has_run |= trained && checkup->records[network->layers.items[i]].examined_run &&
+                   gradient_is_always_zero(&checkup->weights[trained - network->training.variables.items]);
+    }
+    struct finding finding = {FINDING_NO_GRADIENT, first->value.node, report->first_run,
+                              report->run_count < LEAST_RUNS || report->has_made_up_data || (!has_run && matrices),
+                              "Look for what multiplies it by 0: weights that all start at 0, a mask, or a clip."};
+    if (count == 1) return report_add(report, finding, "Its gradient is exactly 0 in every run that was examined.");
+    return report_add(report, finding,
+                      "Its gradient, and those of %zu more, are exactly 0 in every run that was examined.", count - 1);
+}
+
+static gdbg_status *find_lost_updates(struct checkup *checkup) {
+    enum { RUNS_TO_WARM_UP = 20 };
+    const struct training *training = &checkup->network.training;
+    struct check_report *report = checkup->report;
+    size_t first = 0, count = 0, changed = 0;
+    for (size_t i = 0; i < training->variables.count; i++) {
+        const struct weight_record *weight = &checkup->weights[i];
+        bool has_changed = weight->has_changed || weight->rms != weight->first_rms;
+        changed += has_changed;
+        if (has_changed || weight->update_ratio != 0 || weight->shape.rank < 2) continue;
+        if (weight->gradient_norms.items[weight->gradient_norms.count - 1] > 0 && !count++) first = i;
+    }
+    if (!count || report->run_count < LEAST_RUNS) return NULL;
+    const struct weight_record *weight = &checkup->weights[first];
+    struct finding finding = {FINDING_NO_UPDATE, training->variables.items[first].value.node, report->first_run,
+                              changed || report->run_count < RUNS_TO_WARM_UP,
+                              "See that the learning rate is not 0, or so small that the updates round away."};
+    return report_add(
+        report, finding, "Its gradient has a norm of %.3g, yet it never changes. %zu of the %zu variables do.",
+        weight->gradient_norms.items[weight->gradient_norms.count - 1], changed, training->variables.count);
+}
+
+gdbg_status *find_idle_variables(struct checkup *checkup) {
+    const struct check_report *report = checkup->report;
+    if (!report->trains) return NULL;
+    if (!report_count(report, FINDING_BLOCKED_GRADIENT)) TRY(find_zero_gradients(checkup));
+    return report_fault_count(report) ? NULL : find_lost_updates(checkup);
+}

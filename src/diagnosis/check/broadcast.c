@@ -1,0 +1,112 @@
+// Operands that were meant to be taken element by element, and that broadcasting crosses: [N] - [N,1] is [N,N].
+#include "src/diagnosis/check/rules.h"
+
+bool may_cross_rows(const struct node *node) {
+    return node_family(node) == FAMILY_ELEMENTWISE && node->input_count == 2 && !node_updates_variable(node);
+}
+
+static struct shape without_unit_axes(const struct shape *shape) {
+    struct shape result = {0};
+    for (int i = 0; i < shape->rank; i++) {
+        if (shape->dims[i] != 1) result.dims[result.rank++] = shape->dims[i];
+    }
+    return result;
+}
+
+// Counted from the end, as broadcasting lines axes up.
+static int place_of_first_axis(const struct shape *shape) {
+    int axis = 0;
+    while (axis < shape->rank && shape->dims[axis] == 1) axis++;
+    return shape->rank - axis;
+}
+
+gdbg_status *note_crossing(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[2]) {
+    const struct shape *a = &inputs[0]->shape, *b = &inputs[1]->shape;
+    if (inputs[0]->count < 2 || inputs[0]->count != inputs[1]->count ||
+        place_of_first_axis(a) == place_of_first_axis(b))
+        return NULL;
+    struct row_crossing crossing = {node, {*a, *b}, .run = checkup->run};
+    struct shape plain_a = without_unit_axes(a), plain_b = without_unit_axes(b);
+    if (!shape_equal(&plain_a, &plain_b) || !status_ok(shape_broadcast(a, b, &crossing.result))) return NULL;
+    checkup->is_reported[node->id] = true;
+    return VEC_PUSH(&checkup->crossings, crossing);
+}
+
+static tensor_id operand_of(const struct network *network, const struct row_crossing *crossing, int side) {
+    return flow_input(network_flow(network), crossing->node, side);
+}
+
+// What an operand is, before moves and functions of itself alone.
+static tensor_id root_of(const struct network *network, tensor_id id) {
+    enum { MOST_STEPS = 4 };
+    id = network_unmoved(network, id);
+    for (int steps = 0; steps < MOST_STEPS; steps++) {
+        const struct node *node = network_node(network, id);
+        if (node_family(node) != FAMILY_ELEMENTWISE || node->input_count != 1) break;
+        id = network_unmoved(network, flow_input(network_flow(network), node, 0));
+    }
+    return id;
+}
+
+static bool pairs_with_itself(const struct network *network, const struct row_crossing *crossing) {
+    return root_of(network, operand_of(network, crossing, 0)) == root_of(network, operand_of(network, crossing, 1));
+}
+
+// Whether an op has just given the operand the axis of size 1 that it broadcasts along, or moved that.
+static bool was_shaped_for_it(const struct checkup *checkup, const struct row_crossing *crossing, int side) {
+    const struct network *network = &checkup->network;
+    tensor_id id = flow_original(network_flow(network), operand_of(network, crossing, side));
+    if (node_math(network_node(network, id)) == MATH_CAST)
+        id = flow_input(network_flow(network), network_node(network, id), 0);
+    const struct node *node = network_node(network, id);
+    if (!NODE_COMPUTES(node, MATH_UNIT_AXES, MATH_RESHAPE, MATH_SLICE, MATH_TRANSPOSE)) return false;
+    const struct tensor_record *before = checkup_record(checkup, flow_input(network_flow(network), node, 0));
+    return node_math(node) == MATH_TRANSPOSE || before->rank < crossing->shapes[side].rank;
+}
+
+enum intent { INTENT_MEANT, INTENT_UNCLEAR, INTENT_MISTAKEN };
+
+// Predictions against labels are meant to go row by row, unless the model is one of pairs.
+static enum intent judge_crossing(const struct checkup *checkup, const struct row_crossing *crossing, bool has_pairs) {
+    const struct network *network = &checkup->network;
+    tensor_id a = operand_of(network, crossing, 0), b = operand_of(network, crossing, 1);
+    if (pairs_with_itself(network, crossing) ||
+        marked(network, flow_output(network_flow(network), crossing->node), MARK_FEEDS_LAYER))
+        return INTENT_MEANT;
+    bool is_against_labels = marked(network, a, MARK_LEARNED) != marked(network, b, MARK_LEARNED);
+    if (!marked(network, a, MARK_FROM_DATA) || !marked(network, b, MARK_FROM_DATA)) {
+        tensor_id other = marked(network, a, MARK_FROM_DATA) ? b : a;
+        if (!is_against_labels || marked(network, other, MARK_FROM_TRAINED) || !checkup->report->trains)
+            return INTENT_MEANT;
+    }
+    bool was_shaped = was_shaped_for_it(checkup, crossing, 0) || was_shaped_for_it(checkup, crossing, 1);
+    bool ranks_differ = crossing->shapes[0].rank != crossing->shapes[1].rank;
+    if (has_pairs) return was_shaped ? INTENT_MEANT : INTENT_UNCLEAR;
+    if (!was_shaped || (is_against_labels && ranks_differ)) return INTENT_MISTAKEN;
+    return is_against_labels ? INTENT_UNCLEAR : INTENT_MEANT;
+}
+
+gdbg_status *find_accidental_broadcasts(struct checkup *checkup) {
+    enum { MOST_REPORTED = 2 };
+    const struct network *network = &checkup->network;
+    bool has_pairs = false;
+    for (size_t i = 0; i < checkup->crossings.count; i++) {
+        const struct row_crossing *crossing = &checkup->crossings.items[i];
+        has_pairs |= pairs_with_itself(network, crossing) &&
+                     !marked(network, flow_output(network_flow(network), crossing->node), MARK_FEEDS_LAYER);
+    }
+    for (size_t i = 0, reported = 0; i < checkup->crossings.count && reported < MOST_REPORTED; i++) {
+        const struct row_crossing *crossing = &checkup->crossings.items[i];
+        enum intent intent = judge_crossing(checkup, crossing, has_pairs);
+        if (intent == INTENT_MEANT) continue;
+        reported++;
+        struct finding finding = {FINDING_ACCIDENTAL_BROADCAST, crossing->node, crossing->run, intent == INTENT_UNCLEAR,
+                                  "Give both the same shape: squeeze the axis of size 1, or add it to the other."};
+        TRY(report_add(
+            checkup->report, finding,
+            "This %s of %s and %s gives %s: it pairs each row of one with every row of the other, not with its own.",
+            crossing->node->op->name, SHAPE_TEXT(&crossing->shapes[0]), SHAPE_TEXT(&crossing->shapes[1]),
+            SHAPE_TEXT(&crossing->result)));
+    }
+    return NULL;
+}

@@ -1,0 +1,170 @@
+// Integer arithmetic, and casts, whose true result does not fit the dtype.
+#include "src/diagnosis/check/rules.h"
+
+#include "runtime/tensor/convert.h"
+#include "runtime/tensor/stats.h"
+
+#include <math.h>
+
+bool may_wrap_round(const struct network *network, tensor_id id) {
+    const struct node *node = network_node(network, id);
+    enum dtype dtype = flow_dtype(network_flow(network), id);
+    return dtype_is_integer(dtype) && network_computes(network, id) && marked(network, id, MARK_FROM_INPUT) &&
+           !node_updates_variable(node) &&
+           NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT, MATH_MULTIPLY, MATH_NEGATE, MATH_ABS, MATH_SQUARE,
+                         MATH_SQUARED_DIFFERENCE, MATH_POWER, MATH_CAST, MATH_SUM, MATH_MEAN, MATH_PRODUCT,
+                         MATH_RUNNING_SUM, MATH_MATMUL);
+}
+
+struct number_range {
+    double low, high;
+};
+
+static struct number_range range_of(enum dtype dtype) {
+    bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
+    double span = ldexp(1, (int)dtype_bits(dtype) - is_signed);
+    return (struct number_range){is_signed ? -span : 0, span - 1};
+}
+
+// The results that do not fit.
+struct overflows {
+    struct number_range range;
+    size_t count, total;
+    double worst;
+};
+
+static void tally(struct overflows *self, double exact) {
+    self->total++;
+    if (!(exact < self->range.low || exact > self->range.high) || isinf(exact)) return;
+    if (!self->count++ || fabs(exact) > fabs(self->worst)) self->worst = exact;
+}
+
+static double exact_result(enum op_math math, double a, double b) {
+    switch (math) {
+    case MATH_ADD: return a + b;
+    case MATH_SUBTRACT: return a - b;
+    case MATH_MULTIPLY: return a * b;
+    case MATH_NEGATE: return -a;
+    case MATH_ABS: return fabs(a);
+    case MATH_SQUARE: return a * a;
+    case MATH_SQUARED_DIFFERENCE: return (a - b) * (a - b);
+    case MATH_POWER: return pow(a, b);
+    default: return trunc(a);
+    }
+}
+
+static struct number_range extent_of(const gdbg_tensor *tensor) {
+    struct tensor_stats stats;
+    tensor_measure(NULL, tensor, &stats);
+    return (struct number_range){stats.min, stats.max};
+}
+
+// The extremes of the results are among those of the operands' extremes, so most tensors need no closer look.
+static void tally_elements(struct overflows *self, enum op_math math, const gdbg_tensor *a, const gdbg_tensor *b) {
+    struct number_range x = extent_of(a), y = extent_of(b);
+    struct overflows corners = {self->range};
+    for (int corner = 0; corner < 4; corner++)
+        tally(&corners, exact_result(math, corner & 1 ? x.high : x.low, corner & 2 ? y.high : y.low));
+    struct shape shape;
+    if (!corners.count || !status_ok(shape_broadcast(&a->shape, &b->shape, &shape))) return;
+    size_t count = shape_span(&shape, 0, shape.rank);
+    for (size_t i = 0; i < count; i++) {
+        size_t from_a = a->count == count ? i : shape_broadcast_index(&a->shape, &shape, i);
+        size_t from_b = b->count == count ? i : shape_broadcast_index(&b->shape, &shape, i);
+        tally(self, exact_result(math, tensor_double_at(a, from_a), tensor_double_at(b, from_b)));
+    }
+}
+
+static double largest_in(const gdbg_tensor *tensor) {
+    struct number_range extent = extent_of(tensor);
+    return fmax(fabs(extent.low), fabs(extent.high));
+}
+
+static gdbg_status *tally_reduction(struct overflows *self, const struct node *node, gdbg_tensor *const inputs[2]) {
+    const gdbg_tensor *x = inputs[0];
+    bool multiplies = node_math(node) == MATH_PRODUCT;
+    struct axis_list axes;
+    if (!multiplies && largest_in(x) * (double)x->count <= self->range.high) return NULL;
+    if (!node_axes(node, x->shape.rank, inputs[1], &axes)) return NULL;
+    struct shape kept = x->shape;
+    for (int i = 0; i < axes.count; i++) kept.dims[axes.axes[i]] = 1;
+    size_t count = shape_span(&kept, 0, kept.rank);
+    AUTO_FREE double *totals = NULL;
+    TRY(NEW(totals, count));
+    for (size_t i = 0; multiplies && i < count; i++) totals[i] = 1;
+    for (size_t i = 0; i < x->count; i++) {
+        double *total = &totals[shape_broadcast_index(&kept, &x->shape, i)];
+        *total = multiplies ? *total * tensor_double_at(x, i) : *total + tensor_double_at(x, i);
+    }
+    for (size_t i = 0; i < count; i++) tally(self, totals[i]);
+    return NULL;
+}
+
+// Of two matrices.
+static void tally_product(struct overflows *self, const struct node *node, const gdbg_tensor *a, const gdbg_tensor *b) {
+    if (a->shape.rank != 2 || b->shape.rank != 2) return;
+    bool turns_a = node_transposes(node, 0), turns_b = node_transposes(node, 1);
+    size_t rows = (size_t)a->shape.dims[turns_a], depth = (size_t)a->shape.dims[!turns_a];
+    size_t columns = (size_t)b->shape.dims[!turns_b];
+    if (depth != (size_t)b->shape.dims[turns_b] || largest_in(a) * largest_in(b) * (double)depth <= self->range.high)
+        return;
+    for (size_t i = 0; i < rows * columns; i++) {
+        size_t row = i / columns, column = i % columns;
+        double sum = 0;
+        for (size_t k = 0; k < depth; k++) {
+            sum += tensor_double_at(a, turns_a ? k * rows + row : row * depth + k) *
+                   tensor_double_at(b, turns_b ? column * depth + k : k * columns + column);
+        }
+        tally(self, sum);
+    }
+}
+
+// A hash goes on to a remainder or to ops on bits, and wraps round on purpose.
+static bool is_hashing(const struct network *network, tensor_id id) {
+    enum { MOST_VISITED = 16 };
+    tensor_id queue[MOST_VISITED] = {id};
+    for (size_t next = 0, count = 1; next < count; next++) {
+        struct flow_links uses = flow_uses(network_flow(network), queue[next]);
+        for (const struct flow_link *use = uses.items; use < uses.items + uses.count; use++) {
+            const struct node *user = network_node(network, use->to);
+            if (!dtype_is_integer(flow_dtype(network_flow(network), use->to))) continue;
+            if (NODE_COMPUTES(user, MATH_REMAINDER, MATH_BITCAST) ||
+                (node_family(user) == FAMILY_ELEMENTWISE && !node_math(user)))
+                return true;
+            if (count < MOST_VISITED) queue[count++] = use->to;
+        }
+    }
+    return false;
+}
+
+gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[2]) {
+    enum { MOST_REPORTED = 2 };
+    enum op_math math = node_math(node);
+    enum dtype dtype = node->outputs[0].dtype;
+    const gdbg_tensor *a = inputs[0], *b = inputs[1] && math != MATH_CAST ? inputs[1] : a;
+    if (!a->count || !dtype_is_numeric(a->dtype) || !dtype_is_numeric(b->dtype) || dtype_is_complex(a->dtype))
+        return NULL;
+    struct overflows overflows = {range_of(dtype)};
+    if (math == MATH_CAST && !dtype_is_float(a->dtype) && dtype_bits(a->dtype) < dtype_bits(dtype) &&
+        overflows.range.low < 0)
+        return NULL;
+    if (NODE_COMPUTES(node, MATH_SUM, MATH_MEAN, MATH_PRODUCT, MATH_RUNNING_SUM))
+        TRY(tally_reduction(&overflows, node, inputs));
+    else if (math == MATH_MATMUL)
+        tally_product(&overflows, node, a, b);
+    else if (b->count && node->input_count <= 2 && (node->input_count == 1 || inputs[1]))
+        tally_elements(&overflows, math, a, b);
+    if (!overflows.count) return NULL;
+    checkup->is_reported[node->id] = true;
+    if (report_count(checkup->report, FINDING_INTEGER_OVERFLOW) >= MOST_REPORTED) return NULL;
+    bool may_be_meant = is_hashing(&checkup->network, flow_output(network_flow(&checkup->network), node));
+    struct finding finding = {FINDING_INTEGER_OVERFLOW, node, checkup->run,
+                              may_be_meant || checkup->report->has_made_up_data,
+                              math == MATH_CAST ? "Clip the values to that range first, or cast to a wider type."
+                                                : "Cast its operands to a float, or to a wider signed integer, first."};
+    return report_add(checkup->report, finding,
+                      "%zu of its %zu %s%s %s not fit %s, which holds %.0f to %.0f: the furthest is %.0f.",
+                      overflows.count, overflows.total, math == MATH_MEAN ? "sum" : "result", PLURAL(overflows.total),
+                      overflows.count == 1 ? "does" : "do", dtype_name(dtype), overflows.range.low,
+                      overflows.range.high, overflows.worst);
+}

@@ -1,0 +1,104 @@
+// Finds the loss, which no graph names, and says how it has gone.
+#include "src/diagnosis/check/checkup.h"
+
+#include "runtime/exec/run.h"
+#include "runtime/ops/gradient_flags.h"
+
+#include <math.h>
+
+static bool is_candidate(const struct checkup *checkup, tensor_id id) {
+    const struct network *network = &checkup->network;
+    const struct tensor_record *record = checkup_record(checkup, id);
+    return network_computes(network, id) && marked(network, id, MARK_SMOOTH) && record->examined_run &&
+           record->count == 1 && record->executions == 1;
+}
+
+static bool is_smooth_link(const void *network, const struct flow_link *link) {
+    return !marked(network, link->to, MARK_BACKWARD) && dtype_is_float(flow_dtype(network_flow(network), link->to));
+}
+
+// Whether it goes on to make a mean or a total of a loss, rather than to scale it or to add it to a metric.
+static bool completes_loss(const struct checkup *checkup, tensor_id id) {
+    const struct network *network = &checkup->network;
+    const struct node *node = network_node(network, id);
+    struct flow_links sources = flow_sources(network_flow(network), id);
+    for (size_t i = 0; i < sources.count; i++) {
+        tensor_id source = network_unmoved(network, sources.items[i].from);
+        bool is_constant = node_flow(network_node(network, source)) == FLOW_CONSTANT;
+        if (network->training.variable_of[source]) return false;
+        if (node_math(node) == MATH_MULTIPLY && !is_constant && !marked(network, source, MARK_LEARNED)) return false;
+    }
+    return is_candidate(checkup, id) && !node_updates_variable(node);
+}
+
+// The deepest scalar, and then what is made of it.
+static tensor_id find_unfetched_loss(const struct checkup *checkup) {
+    const struct network *network = &checkup->network;
+    const struct flow *flow = network_flow(network);
+    tensor_id best = NO_TENSOR;
+    for (size_t i = 0; i < flow->order.count; i++) {
+        tensor_id id = flow->order.items[i];
+        if (!is_candidate(checkup, id) || marked(network, id, MARK_FEEDS_LAYER)) continue;
+        bool goes_on = false;
+        struct flow_links sources = flow_sources(flow, id);
+        for (size_t s = 0; s < sources.count; s++) goes_on |= sources.items[s].from == best;
+        if (best == NO_TENSOR || network->depths[id] > network->depths[best] ||
+            (goes_on && completes_loss(checkup, id)))
+            best = id;
+    }
+    return best;
+}
+
+gdbg_status *checkup_find_loss(struct checkup *checkup) {
+    struct network *network = &checkup->network;
+    const struct flow *flow = network_flow(network);
+    uint32_t *marks = network->training.marks;
+    if (!checkup->report->trains) return NULL;
+    for (tensor_id id = 0; id < flow->count; id++) {
+        bool is_learned = marked(network, id, MARK_LEARNED) && marked(network, id, MARK_FROM_TRAINED);
+        if (is_learned && network_source(network, id, MARK_LEARNED) == NO_TENSOR) marks[id] |= MARK_SMOOTH;
+        if (marked(network, id, MARK_LAYER) && is_learned) marks[id] |= MARK_SMOOTH;
+    }
+    TRY(flow_spread(flow, (struct flow_spread){marks, MARK_SMOOTH, DOWNSTREAM, is_smooth_link, network}));
+    tensor_id loss = network->training.loss.node ? flow_id(flow, network->training.loss) : NO_TENSOR;
+    for (size_t i = 0; loss == NO_TENSOR && i < network->fetches.count; i++) {
+        if (is_candidate(checkup, network->fetches.items[i])) loss = network->fetches.items[i];
+    }
+    if (loss == NO_TENSOR) loss = find_unfetched_loss(checkup);
+    if (loss == NO_TENSOR || checkup_record(checkup, loss)->count != 1) return NULL;
+    // Copies are not measured, so this one starts with its original's value.
+    const struct tensor_record *measured = checkup_record(checkup, loss);
+    checkup->records[loss].run = measured->run;
+    checkup->records[loss].value = measured->value;
+    checkup->records[loss].duties |= DUTY_LOSS;
+    for (size_t i = 0; i < ARRAY_SIZE(checkup->watches); i++)
+        checkup->watches[i][flow_node(flow, loss)->id] |= WATCH_AFTER;
+    checkup->loss = loss;
+    return NULL;
+}
+
+static double finite_mean(const double *numbers, size_t count) {
+    double sum = 0;
+    size_t finite = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += isfinite(numbers[i]) ? numbers[i] : 0;
+        finite += isfinite(numbers[i]) != 0;
+    }
+    return finite ? sum / (double)finite : NAN;
+}
+
+struct loss_course checkup_loss_course(const struct checkup *checkup) {
+    enum { RUNS_TO_FALL = 20, FIRST_RUNS = 3 };
+    static const double least_fall = 0.05;
+    const double *losses = checkup->report->losses.items;
+    size_t count = checkup->report->losses.count;
+    while (count && !isfinite(losses[count - 1])) count--;
+    for (; count && !isfinite(losses[0]); count--) losses++;
+    if (!count) return (struct loss_course){NAN, NAN};
+    size_t quarter = (count + 3) / 4;
+    double early = finite_mean(losses, MIN(count, FIRST_RUNS));
+    struct loss_course course = {losses[0], finite_mean(losses + count - quarter, quarter)};
+    course.has_halved = course.first - course.late > fabs(course.first) / 2;
+    course.is_flat = count >= RUNS_TO_FALL && early - course.late < least_fall * fabs(early);
+    return course;
+}
