@@ -92,6 +92,7 @@ static const char *const layers[] = {
     "src/compare",
     "src/charts",
     "src/views",
+    "src/reduce",
     "src/commands",
     "src/panes",
 

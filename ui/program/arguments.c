@@ -11,8 +11,9 @@ enum { LEAST_MEMORY_LIMIT = 16 << 20 };
 
 #define FOR(action) (1U << (action))
 enum {
-    RUNNING = FOR(ACTION_RUN) | FOR(ACTION_WHY) | FOR(ACTION_CHECK) | FOR(ACTION_DIFF),
-    BROWSING = RUNNING | FOR(ACTION_INSPECT),
+    DUMPING = FOR(ACTION_RUN) | FOR(ACTION_WHY) | FOR(ACTION_CHECK) | FOR(ACTION_DIFF),
+    RUNNING = DUMPING | FOR(ACTION_REDUCE),
+    BROWSING = DUMPING | FOR(ACTION_INSPECT),
     LOADING = RUNNING | FOR(ACTION_SHOW),
     ALWAYS = BROWSING | LOADING | FOR(ACTION_DEVICES)
 };
@@ -21,6 +22,7 @@ static const struct action_def actions[] = {
     [ACTION_RUN] = {"run", "MODEL", "Debug a model."},
     [ACTION_WHY] = {"why", "MODEL", "Run until a fetch holds NaN or Inf or a run fails, and say why."},
     [ACTION_CHECK] = {"check", "MODEL", "Run for a while, and say what is wrong with a model with no NaN to show."},
+    [ACTION_REDUCE] = {"reduce", "MODEL", "Write the smallest model and inputs that still have the fault, to -o DIR."},
     [ACTION_INSPECT] = {"inspect", "ROOT",
                         "Browse dumps of gdbg, tfdbg or Debugger V2. The roots of one job's workers are merged."},
     [ACTION_DIFF] = {"diff", "A B", "Find where two models, two dump roots, or one of each, part."},
@@ -63,10 +65,10 @@ static const struct flag_def flags[] = {
      "Leave a MetaGraph's queue runners unstarted."},
     {"thread-filter", "RE", FLAG_STRING, AT(debugger.thread_filter), RUNNING,
      "Debug the threads whose names match. Default MainThread$."},
-    {"dump-root", "DIR", FLAG_STRING, AT(debugger.dump_root), RUNNING,
+    {"dump-root", "DIR", FLAG_STRING, AT(debugger.dump_root), DUMPING,
      "A new or empty folder for dumps. Default: a temporary one."},
-    {"keep-dumps", NULL, FLAG_SWITCH, AT(debugger.keep_dumps), RUNNING, "Keep them at exit."},
-    {"dump-limit", "SIZE", FLAG_SIZE, AT(debugger.dump_limit), RUNNING, "Their budget on disk. Default 4G."},
+    {"keep-dumps", NULL, FLAG_SWITCH, AT(debugger.keep_dumps), DUMPING, "Keep them at exit."},
+    {"dump-limit", "SIZE", FLAG_SIZE, AT(debugger.dump_limit), DUMPING, "Their budget on disk. Default 4G."},
     {"history-limit", "SIZE", FLAG_SIZE, AT(debugger.history_limit), RUNNING,
      "Memory for snapshots of past runs. Default 1G."},
     {"memory-limit", "SIZE", FLAG_SIZE, AT(memory_limit), ALWAYS,
@@ -78,7 +80,7 @@ static const struct flag_def flags[] = {
     {"x", "FILE", FLAG_SCRIPT, 0, BROWSING, "Execute a file of commands."},
     {"json", NULL, FLAG_SWITCH, AT(debugger.json), ALWAYS, "Print one JSON object for each command."},
     {"transcript", "FILE", FLAG_STRING, AT(transcript), ALWAYS, "Also write each page, as text, to a new file."},
-    {"out", "F.npz", FLAG_STRING, AT(out), RUNNING, "Write the last run's fetches at exit."},
+    {"out", "F.npz", FLAG_STRING, AT(out), DUMPING, "Write the last run's fetches at exit."},
     {"log-usage", "FILE", FLAG_STRING, AT(debugger.usage_log), BROWSING,
      "Append each command and its duration to a file."},
     {"rtol", "X", FLAG_TOLERANCE, AT(rtol), FOR(ACTION_DIFF),
@@ -86,6 +88,9 @@ static const struct flag_def flags[] = {
     {"devices", "A,B", FLAG_PAIR, AT(devices), FOR(ACTION_DIFF),
      "With diff: run one MODEL on both, or each model on its own, as in CPU:0,GPU:0."},
     {"all", NULL, FLAG_SWITCH, AT(all), FOR(ACTION_DIFF), "With diff: list every tensor that differs."},
+    {"o", "PATH", FLAG_STRING, AT(output), FOR(ACTION_REDUCE), "With reduce: a new or empty folder for the capture."},
+    {"check", "CMD", FLAG_STRING, AT(check_command), FOR(ACTION_REDUCE),
+     "With reduce: a candidate has the fault if this shell command fails. {} stands for its folder."},
     {"events", "DIR", FLAG_STRING, AT(events), FOR(ACTION_SHOW),
      "With show: also write a TensorFlow graph for TensorBoard."},
     {"help", NULL, FLAG_ACTION, ACTION_HELP, ALWAYS, "Show this."},
@@ -93,7 +98,7 @@ static const struct flag_def flags[] = {
 };
 
 const char *flag_dashes(const struct flag_def *flag) {
-    return flag->kind == FLAG_COMMAND || flag->kind == FLAG_SCRIPT ? "-" : "--";
+    return flag->kind == FLAG_COMMAND || flag->kind == FLAG_SCRIPT || !flag->name[1] ? "-" : "--";
 }
 
 bool flag_applies(const struct flag_def *flag, const struct action_def *action) {
@@ -242,7 +247,8 @@ gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
         return INVALID("`gdbg %s` takes one %s, so '%s' is one word too many", action->name, action->operand,
                        argv[optind + 2]);
     out->debugger.path = argv[optind + 1];
-    out->debugger.plain = out->batch && out->script.count == 0 && out->action != ACTION_WHY;
+    out->debugger.plain =
+        out->batch && out->script.count == 0 && out->action != ACTION_WHY && out->action != ACTION_REDUCE;
     out->debugger.remembers_fetches = out->out != NULL;
     return check_combination(given, out);
 }

@@ -9,6 +9,7 @@ enum action {
     ACTION_RUN,
     ACTION_WHY,
     ACTION_CHECK,
+    ACTION_REDUCE,
     ACTION_INSPECT,
     ACTION_DIFF,
     ACTION_SHOW,
@@ -28,6 +29,7 @@ struct arguments {
     struct debugger_options debugger;
     VEC(struct script_item) script;
     const char *out, *ui, *events, *transcript;
+    const char *output, *check_command;
     const char *other; // diff's second operand
     char *devices[2];  // of its two sides, or NULL
     double rtol;

@@ -9,6 +9,7 @@
 #include "ui/program/arguments.h"
 #include "ui/program/diff.h"
 #include "ui/program/python.h"
+#include "ui/program/reduce.h"
 #include "ui/program/show.h"
 #include "ui/readline/readline.h"
 
@@ -126,6 +127,7 @@ static int act(int argc, char **argv, gdbg_status *refusal) {
     case ACTION_HELP: arguments_print_help(stdout); break;
     case ACTION_VERSION: puts("gdbg " GDBG_VERSION); break;
     case ACTION_DIFF: exit_status = compare(&arguments, &console); break;
+    case ACTION_REDUCE: error = reduce_model(&arguments, &console, &exit_status); break;
     case ACTION_DEVICES: error = show_devices(&console); break;
     case ACTION_SHOW: error = show_model(&arguments, &console); break;
     default: exit_status = debug(&arguments, &console);

@@ -3,5 +3,6 @@ program_sources = files(
   'diff.c',
   'main.c',
   'python.c',
+  'reduce.c',
   'show.c',
 )
