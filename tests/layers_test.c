@@ -90,6 +90,7 @@ static const char *const layers[] = {
     "src/compare/record",
     "src/compare/pairing",
     "src/compare",
+    "src/precision",
     "src/charts",
     "src/views",
     "src/reduce",

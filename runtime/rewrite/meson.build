@@ -1,1 +1,2 @@
-sources += files('copy.c', 'edit.c', 'excerpt.c', 'excerpt_capture.c', 'excerpt_model.c', 'float_roles.c', 'retype.c')
+sources += files('copy.c', 'edit.c', 'embed.c', 'excerpt.c', 'excerpt_capture.c', 'excerpt_model.c',
+  'float_roles.c', 'retype.c')

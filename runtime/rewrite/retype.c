@@ -1,8 +1,6 @@
 #include "runtime/rewrite/retype.h"
 
 #include "base/interrupt.h"
-#include "base/number.h"
-#include "runtime/export/onnx.h"
 #include "runtime/graph/node_traits.h"
 #include "runtime/graph/pipeline.h"
 #include "runtime/graph/weights.h"
@@ -384,29 +382,4 @@ gdbg_status *model_retype(struct model *model, const struct retyping *retyping) 
     TRY(connect(&self, results));
     TRY(restore_interface(&self));
     return edit_finish(&self.edit);
-}
-
-static gdbg_status *tell_what_is_left(struct model *model, const struct float_target *target) {
-    AUTO_FREE uint8_t *roles = NULL;
-    TRY(NEW(roles, model->nodes.count));
-    TRY(float_roles_find(model, target, roles));
-    const struct node *first = NULL;
-    size_t count = 0;
-    for (size_t id = 0; id < model->nodes.count; id++) {
-        if (roles[id] == FLOAT_LACKS && count++ == 0) first = model->nodes.items[id];
-    }
-    if (!first) return NULL;
-    return model_add_notice(model, "%zu node%s, such as the %s '%s', cannot compute in %s and stay%s narrower.", count,
-                            PLURAL(count), first->op->name, first->name, dtype_name(target->dtype),
-                            count == 1 ? "s" : "");
-}
-
-gdbg_status *model_set_precision(struct model *model, const char *name) {
-    SCOPED(kernel_registry) registry = {0};
-    struct retyping retyping = {{.registry = &registry}};
-    TRY(float_type_parse(name, &retyping.target.dtype));
-    TRY(kernel_registry_init(&registry));
-    TRY(tell_what_is_left(model, &retyping.target));
-    TRY(model_retype(model, &retyping));
-    return model->dialect == DIALECT_ONNX ? onnx_renew_outline(model) : NULL;
 }

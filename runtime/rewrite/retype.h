@@ -21,6 +21,3 @@ struct retyping {
 
 // Node ids change. After a failure the model can only be freed.
 MUST_USE gdbg_status *model_retype(struct model *model, const struct retyping *retyping);
-
-// The whole of a model that has just been loaded, to the type of that name.
-MUST_USE gdbg_status *model_set_precision(struct model *model, const char *name);

@@ -5,6 +5,10 @@
 
 #include <complex.h>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 // Elements pass a block at a time through a type that holds them exactly, so each dtype needs one loop in and a few
 // out, rather than one for every other dtype.
 enum { BLOCK = 512 };
@@ -169,6 +173,37 @@ static void convert_block(void *to, enum dtype to_dtype, const void *from, enum 
 
 static enum dtype unquantized(enum dtype dtype) { return dtype_bits(dtype) < 8 ? dtype : dtype_plain(dtype); }
 
+#ifdef __x86_64__
+// Between float16 and float32, eight at a time. Returns how many it has converted.
+__attribute__((target("avx,f16c"))) static size_t convert_halves(void *to, const void *from, bool narrows,
+                                                                 size_t count) {
+    size_t at = 0;
+    for (; narrows && at + 8 <= count; at += 8) {
+        __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps((const float *)from + at), _MM_FROUND_TO_NEAREST_INT);
+        memcpy((uint16_t *)to + at, &halves, sizeof halves);
+    }
+    for (__m128i halves; !narrows && at + 8 <= count; at += 8) {
+        memcpy(&halves, (const uint16_t *)from + at, sizeof halves);
+        _mm256_storeu_ps((float *)to + at, _mm256_cvtph_ps(halves));
+    }
+    return at;
+}
+#endif
+
+// Returns how many elements the processor's own instructions have taken care of.
+static size_t convert_in_hardware(void *to, enum dtype to_dtype, const void *from, enum dtype from_dtype,
+                                  size_t count) {
+#ifdef __x86_64__
+    bool narrows = to_dtype == DT_FLOAT16 && from_dtype == DT_FLOAT32;
+    bool widens = to_dtype == DT_FLOAT32 && from_dtype == DT_FLOAT16;
+    if ((narrows || widens) && __builtin_cpu_supports("avx2")) // which no processor has without F16C
+        return convert_halves(to, from, narrows, count);
+#else
+    (void)to, (void)to_dtype, (void)from, (void)from_dtype, (void)count;
+#endif
+    return 0;
+}
+
 void convert_elements(void *to, enum dtype to_dtype, const void *from, enum dtype from_dtype, size_t count) {
     to_dtype = unquantized(to_dtype);
     from_dtype = unquantized(from_dtype);
@@ -177,7 +212,7 @@ void convert_elements(void *to, enum dtype to_dtype, const void *from, enum dtyp
         memory_copy(to, from, count * to_size);
         return;
     }
-    for (size_t at = 0; at < count; at += BLOCK) {
+    for (size_t at = convert_in_hardware(to, to_dtype, from, from_dtype, count); at < count; at += BLOCK) {
         convert_block((char *)to + at * to_size, to_dtype, (const char *)from + at * from_size, from_dtype,
                       MIN(BLOCK, count - at));
     }

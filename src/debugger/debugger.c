@@ -4,12 +4,12 @@
 #include "base/file.h"
 #include "base/memory_limit.h"
 #include "runtime/graph/names.h"
-#include "runtime/rewrite/retype.h"
 #include "src/debugger/assign.h"
 #include "src/debugger/host.h"
 #include "src/debugger/moving.h"
 #include "src/job/find.h"
 #include "src/job/startup.h"
+#include "src/training/set_precision.h"
 #include "src/values/value.h"
 #include "src/watch/profile.h"
 

@@ -1,4 +1,6 @@
 sources += files(
   'flow.c',
+  'optimizer.c',
+  'set_precision.c',
   'training.c',
 )

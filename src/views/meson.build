@@ -16,6 +16,8 @@ sources += files(
   'iterators_view.c',
   'model_view.c',
   'op_census.c',
+  'precision_json.c',
+  'precision_view.c',
   'profile_view.c',
   'ranges.c',
   'run_info_view.c',

@@ -12,6 +12,7 @@ enum action {
     ACTION_REDUCE,
     ACTION_INSPECT,
     ACTION_DIFF,
+    ACTION_PRECISION,
     ACTION_SHOW,
     ACTION_DEVICES,
     ACTION_HELP,
@@ -32,6 +33,7 @@ struct arguments {
     const char *output, *check_command;
     const char *other; // diff's second operand
     char *devices[2];  // of its two sides, or NULL
+    const char *dtype;
     double rtol;
     uint64_t memory_limit;
     bool batch, all;

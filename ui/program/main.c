@@ -8,6 +8,7 @@
 #include "ui/curses/full_screen.h"
 #include "ui/program/arguments.h"
 #include "ui/program/diff.h"
+#include "ui/program/precision.h"
 #include "ui/program/python.h"
 #include "ui/program/reduce.h"
 #include "ui/program/show.h"
@@ -130,6 +131,7 @@ static int act(int argc, char **argv, gdbg_status *refusal) {
     case ACTION_REDUCE: error = reduce_model(&arguments, &console, &exit_status); break;
     case ACTION_DEVICES: error = show_devices(&console); break;
     case ACTION_SHOW: error = show_model(&arguments, &console); break;
+    case ACTION_PRECISION: error = show_precision(&arguments, &console, &exit_status); break;
     default: exit_status = debug(&arguments, &console);
     }
     if (error) exit_status = fail(&console, error, EXIT_BAD_INPUT);

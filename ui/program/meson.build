@@ -2,6 +2,7 @@ program_sources = files(
   'arguments.c',
   'diff.c',
   'main.c',
+  'precision.c',
   'python.c',
   'reduce.c',
   'show.c',

@@ -1,7 +1,7 @@
 #include "ui/program/show.h"
 
 #include "runtime/export/events.h"
-#include "runtime/rewrite/retype.h"
+#include "src/training/set_precision.h"
 #include "src/views/devices_view.h"
 #include "src/views/model_view.h"
 

@@ -1,0 +1,1 @@
+sources += files('alone.c', 'deviation.c', 'mixed_file.c', 'precision.c', 'results.c', 'search.c', 'trials.c', 'twin.c')
