@@ -152,13 +152,13 @@ gdbg_status *edit_add_cast(struct model_edit *edit, struct edge source, enum dty
 
 // Order
 
-struct placed_node {
+struct edited_place {
     int leader;
     struct node *node;
 };
 
 static int compare_places(const void *left, const void *right) {
-    const struct placed_node *a = left, *b = right;
+    const struct edited_place *a = left, *b = right;
     return a->leader != b->leader ? a->leader - b->leader : a->node->id - b->node->id;
 }
 
@@ -166,11 +166,11 @@ gdbg_status *edit_finish(struct model_edit *edit) {
     struct model *model = edit->model;
     size_t count = model->nodes.count, old_count = count - edit->leaders.count;
     if (!edit->leaders.count) return NULL;
-    AUTO_FREE struct placed_node *places = NULL;
+    AUTO_FREE struct edited_place *places = NULL;
     TRY(NEW(places, count));
     for (size_t id = 0; id < count; id++) {
-        places[id] = (struct placed_node){id < old_count ? (int)id : edit->leaders.items[id - old_count],
-                                          model->nodes.items[id]};
+        places[id] = (struct edited_place){id < old_count ? (int)id : edit->leaders.items[id - old_count],
+                                           model->nodes.items[id]};
         ((struct graph *)places[id].node->graph)->nodes.count = 0;
     }
     qsort(places, count, sizeof *places, compare_places);

@@ -116,7 +116,7 @@ static gdbg_status *grow(struct keep_search *search, int departure) {
         for (size_t place = 0; place < search->count; place++)
             set_kept(search, place, search->distances[place] <= radii[step]);
         if (precision->kept_count == before && (step || !precision->widens_variables)) continue;
-        struct trial trial;
+        struct mixed_trial trial;
         TRY(trials_run_mixed(search->trials, search->is_seed, &trial));
         precision->mixed = trial.judgement;
         if (judgement_passes(&trial.judgement)) break;
@@ -187,7 +187,7 @@ static bool has_trials_left(const struct keep_search *search) {
 static gdbg_status *try_dropping(const struct keep_search *search, const struct kept_node *nodes, size_t count,
                                  bool *dropped) {
     struct precision *precision = search->precision;
-    struct trial trial = {precision->plain};
+    struct mixed_trial trial = {precision->plain};
     for (size_t i = 0; i < count; i++) set_kept(search, nodes[i].place, false);
     if (precision->kept_count || precision->widens_variables)
         TRY(trials_run_mixed(search->trials, search->is_seed, &trial));
@@ -218,7 +218,7 @@ static gdbg_status *drop_groups(const struct keep_search *search, bool singly) {
 
 static gdbg_status *try_narrow_variables(const struct keep_search *search) {
     struct precision *precision = search->precision;
-    struct trial trial = {precision->plain};
+    struct mixed_trial trial = {precision->plain};
     precision->widens_variables = false;
     if (precision->kept_count) TRY(trials_run_mixed(search->trials, search->is_seed, &trial));
     precision->widens_variables = !judgement_passes(&trial.judgement);
@@ -242,7 +242,7 @@ gdbg_status *search_for_kept_nodes(struct trials *trials) {
     TRY(ARENA_NEW(&search.arena, search.distances, search.count));
     TRY(ARENA_NEW(&search.arena, search.parts, search.count));
     TRY(ARENA_NEW(&search.arena, search.needed_among, search.count));
-    struct trial plain;
+    struct mixed_trial plain;
     TRY(trials_run_mixed(trials, search.is_seed, &plain));
     precision->plain = precision->mixed = plain.judgement;
     if (plain.breaks) precision->first_broken = node_at(&search, (size_t)plain.departure)->node;

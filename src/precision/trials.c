@@ -337,7 +337,7 @@ static int find_departure(const struct mixed_watch *watch, const struct judgemen
     return watch->common.failed_at >= 0 ? trials->places[watch->common.failed_at] : -1;
 }
 
-gdbg_status *trials_run_mixed(struct trials *trials, const bool *known, struct trial *out) {
+gdbg_status *trials_run_mixed(struct trials *trials, const bool *known, struct mixed_trial *out) {
     struct precision *precision = trials->precision;
     AUTO(twin) twin = NULL;
     AUTO_FREE uint8_t *watches = NULL;
@@ -353,7 +353,7 @@ gdbg_status *trials_run_mixed(struct trials *trials, const bool *known, struct t
     AUTO(gdbg_status) failure =
         do_job(&watch.common, &(struct observer){watches, .after = follow_execution, &watch}, &results);
     if (failure && is_out_of_our_hands(failure)) return STEAL(failure);
-    *out = (struct trial){0};
+    *out = (struct mixed_trial){0};
     if (failure) {
         const char *node = failure->details[STATUS_NODE];
         TRY(ALLOCATED(out->judgement.failure = arena_printf(&precision->arena, "%s%s%s", node ? node : "",

@@ -29,11 +29,11 @@ void trials_free(struct trials *trials);
 // Fills in the precision's reference and its nodes. `eligible` says by node id whose type can be chosen.
 MUST_USE gdbg_status *trials_run_reference(struct trials *trials, const bool *eligible);
 
-struct trial {
+struct mixed_trial {
     struct judgement judgement;
     int departure; // the place of the node at which a trial that fails first leaves the reference, or -1
     bool breaks;   // there, with a NaN or an infinity
 };
 
 // Runs the mixed model that the precision now describes. A node that is `known`, by place, is not a departure.
-MUST_USE gdbg_status *trials_run_mixed(struct trials *trials, const bool *known, struct trial *out);
+MUST_USE gdbg_status *trials_run_mixed(struct trials *trials, const bool *known, struct mixed_trial *out);
