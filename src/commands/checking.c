@@ -23,11 +23,15 @@ static gdbg_status *show_failure(struct shell *shell, uint64_t run, struct page 
     return NULL;
 }
 
+// `*fault` is how a captured program went wrong, if nothing that was found says so.
 static gdbg_status *check_and_show(struct shell *shell, struct check_args args, struct check_report *report,
-                                   struct page *page) {
+                                   struct departure *fault, struct page *page) {
     uint64_t failed_run = 0;
     TRY(debugger_check(shell->debugger, (uint64_t)args.runs, report, &failed_run));
     if (failed_run) TRY(show_failure(shell, failed_run, page));
+    if (!failed_run && !report_fault_count(report)) TRY(find_recorded_fault(report->model, fault));
+    recorded_fault_view(report->model, fault, page);
+    if (fault->run) page_say(page, STYLE_WARNING, "What follows does not explain that.");
     TRY(check_view(report, args.all, shell_screen(shell), page));
     if (debugger_is_live(shell->debugger)) fidelity_view(report->model, &shell->debugger->fidelity, page);
     return NULL;
@@ -35,13 +39,15 @@ static gdbg_status *check_and_show(struct shell *shell, struct check_args args, 
 
 static gdbg_status *check(struct shell *shell, const void *args, struct page *page) {
     SCOPED(check_report) report = {0};
-    return check_and_show(shell, *(const struct check_args *)args, &report, page);
+    return check_and_show(shell, *(const struct check_args *)args, &report, &(struct departure){0}, page);
 }
 
 static gdbg_status *check_as_action(struct shell *shell, bool stays, struct page *page) {
     SCOPED(check_report) report = {0};
-    TRY(check_and_show(shell, (struct check_args){.all = true}, &report, page));
-    if (report_fault_count(&report)) shell_note_status(shell, EXIT_FINDING);
+    struct departure fault = {0};
+    TRY(check_and_show(shell, (struct check_args){.all = true}, &report, &fault, page));
+    if (report_fault_count(&report) || fault.run)
+        shell_note_status(shell, fault.kind == DEPARTS_BY_FINISHING ? EXIT_RUN_FAILED : EXIT_FINDING);
     if (!stays || shell->failure) return NULL;
     return debugger_travel(shell->debugger, (struct mark){report.first_run + report.run_count - 1}, NULL, STOP_STEP);
 }

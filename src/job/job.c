@@ -285,6 +285,12 @@ gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint
     return feed_value(job, feed, run, &arrays, out);
 }
 
+gdbg_status *job_feed_values(const struct job *job, uint64_t run, gdbg_tensor **out) {
+    SCOPED(named_tensors) arrays = {0};
+    for (size_t i = 0; i < job->feeds.count; i++) TRY(feed_value(job, &job->feeds.items[i], run, &arrays, &out[i]));
+    return NULL;
+}
+
 // Fetches and targets
 
 gdbg_status *job_fetch(struct job *job, struct edge tensor) {
@@ -361,10 +367,7 @@ gdbg_status *job_start_run(const struct job *job, uint64_t run, struct run **out
     if (job->start) return run_copy(job->start, out);
     AUTO_FREE gdbg_tensor **values = NULL;
     TRY(NEW(values, job->feeds.count));
-    SCOPED(named_tensors) arrays = {0};
-    gdbg_status *status = NULL;
-    for (size_t i = 0; i < job->feeds.count && !status; i++)
-        status = feed_value(job, &job->feeds.items[i], run, &arrays, &values[i]);
+    gdbg_status *status = job_feed_values(job, run, values);
     if (!status) status = run_new(job->plan, values, out);
     for (size_t i = 0; i < job->feeds.count; i++) tensor_release(values[i]);
     return status;

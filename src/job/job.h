@@ -94,6 +94,8 @@ struct row_range job_rows(const struct job *job, uint64_t run);
 
 // What a feed gives the run numbered `run`.
 MUST_USE gdbg_status *job_feed_value(const struct job *job, const struct feed *feed, uint64_t run, gdbg_tensor **out);
+// The same for all of them. `out` starts zeroed, and is the caller's to release even after a failure.
+MUST_USE gdbg_status *job_feed_values(const struct job *job, uint64_t run, gdbg_tensor **out);
 // Needs the plan.
 MUST_USE gdbg_status *job_start_run(const struct job *job, uint64_t run, struct run **out);
 

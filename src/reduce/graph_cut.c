@@ -253,19 +253,25 @@ static gdbg_status *take_outputs(void *context, const struct event *event) {
     return NULL;
 }
 
+static gdbg_status *take_feed(struct graph_cutter *cutter, struct edge tensor, gdbg_tensor *value,
+                              struct excerpt_run *run) {
+    const size_t *inputs = cutter->nodes[tensor.node->id].inputs;
+    if (tensor.node->graph->name) return INVALID("nothing feeds '%s', which is inside a function", tensor.node->name);
+    return inputs && inputs[tensor.slot] != NO_PIECE
+               ? excerpt_give(cutter->excerpt, &run->feeds, inputs[tensor.slot], value)
+               : NULL;
+}
+
 static gdbg_status *take_feeds(struct graph_cutter *cutter, uint64_t number, struct excerpt_run *run) {
     const struct job *job = job_at(cutter, number);
+    AUTO_FREE gdbg_tensor **values = NULL;
+    TRY(NEW(values, job->feeds.count));
+    gdbg_status *status = job_feed_values(job, number, values);
     for (size_t i = 0; i < job->feeds.count; i++) {
-        struct edge tensor = job->feeds.items[i].tensor;
-        const size_t *inputs = cutter->nodes[tensor.node->id].inputs;
-        if (tensor.node->graph->name)
-            return INVALID("nothing feeds '%s', which is inside a function", tensor.node->name);
-        if (!inputs || inputs[tensor.slot] == NO_PIECE) continue;
-        AUTO(gdbg_tensor) value = NULL;
-        TRY(job_feed_value(job, &job->feeds.items[i], number, &value));
-        TRY(excerpt_give(cutter->excerpt, &run->feeds, inputs[tensor.slot], value));
+        if (!status) status = take_feed(cutter, job->feeds.items[i].tensor, values[i], run);
+        tensor_release(values[i]);
     }
-    return NULL;
+    return status;
 }
 
 static gdbg_status *take_state(struct graph_cutter *cutter, uint64_t number, struct excerpt_run *run) {

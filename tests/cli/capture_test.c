@@ -98,6 +98,14 @@ static void runs_may_differ_in_what_they_feed_and_fetch(void **state) {
     assert_json(why, "0.node", "'second'");
     assert_json(why, "0.step", "6");
     assert_json(why, "0.run", "4");
+
+    // Two of the runs, with their own feeds and fetches, are the least in which `second` follows `first`.
+    SCOPED(text) command = {0};
+    text_printf(&command,
+                "! '%s' run {} --batch --json -ex run -ex run -ex run | tr -d '\\n' | grep -q 'first:0.*second:0'",
+                program_path());
+    assert_json(gdbg_json(0, WORDS("reduce", capture, "-o", scratch_path("two"), "--check", command.data), NULL),
+                "0.runs", "2");
 }
 
 static void state_outlasts_the_initialisers(void **state) {
@@ -135,11 +143,13 @@ static void a_program_that_went_wrong_is_never_cleared(void **state) {
     add_arrays("y.npz", "y", "nan");
     json_t *why = gdbg_json(1, WORDS("why", capture), NULL);
     assert_json(why, "0.unexplained.step", "7");
+    assert_json(gdbg_json(1, WORDS("check", capture), NULL), "0.unexplained.step", "7");
     assert_json(why, "0.covers", NULL);
 
     capture = begin_capture(DOUBLING, ONE_RUN("'error': 'out of memory'"));
     add_arrays("x.npz", "x", "2.0");
     assert_json(gdbg_json(3, WORDS("why", capture), NULL), "0.unexplained.raised", "'out of memory'");
+    gdbg_json(3, WORDS("check", capture), NULL);
 
     capture =
         begin_capture("x = Placeholder(dtype=int32)  y = GatherV2([1.0], x, 0)", ONE_RUN("'error': 'no such row'"));
