@@ -44,7 +44,10 @@ static void put_command_line(void) {
     puts(".SH DESCRIPTION");
     put_prose("gdbg opens a TensorFlow model, with no Python or TensorFlow, runs it on its own runtime, and lets you "
               "browse, filter and step through every tensor, backwards too.");
-    put_prose("MODEL is a GraphDef, MetaGraphDef, checkpoint, SavedModel or TensorBoard events file.");
+    put_prose(
+        "MODEL is an ONNX file, GraphDef, MetaGraphDef, checkpoint, SavedModel, Keras file, capture or TensorBoard "
+        "events file. In its place, why, run and check take [--capture DIR] SCRIPT.py [ARGS], and record its "
+        "training.");
     puts(".SH OPTIONS");
     for (const struct flag_def *flag = NULL; (flag = arguments_next_flag(flag));) {
         put_term("%s%s %s", flag_dashes(flag), flag->name, flag->value ? flag->value : "");

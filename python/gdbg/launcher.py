@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 from gdbg import import_hooks
 from gdbg.command_line import ScriptCommand, parse_script_command
 from gdbg.errors import Error
+from gdbg.keras_files import run_with_keras_files
 from gdbg.program import exec_program
 from gdbg.watch import Stop, Watch, check_capture_folder
 
@@ -26,7 +27,10 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
     try:
         command = parse_script_command(words)
         if command is None:
-            exec_program(words)
+            status = run_with_keras_files(words)
+            if status is None:
+                exec_program(words)
+            sys.exit(status)
         source = _read_script(command.script)
         check_capture_folder(command.capture)
     except Error as error:
@@ -35,6 +39,8 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
         else:
             print(f"gdbg: {error}", file=sys.stderr)
         sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
     sys.exit(_watch_script(command, source))
 
 

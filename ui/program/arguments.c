@@ -62,6 +62,10 @@ static const struct flag_def flags[] = {
     {"log-device-placement", NULL, FLAG_SWITCH, AT(debugger.log_device_placement), RUNNING,
      "Print where each node runs."},
     {"allow-writes", NULL, FLAG_SWITCH, AT(debugger.allow_writes), RUNNING, "Let the model's ops write files."},
+    {"allow-code", NULL, FLAG_SWITCH, AT(keras.allow_code), LOADING,
+     "Let Keras run the code in a .keras or .h5 file, such as a Lambda layer's."},
+    {"custom-objects", "FILE.py", FLAG_STRING, AT(keras.custom_objects), LOADING,
+     "Your own layers and functions, for loading such a file."},
     {"no-queue-runners", NULL, FLAG_SWITCH, AT(debugger.no_queue_runners), RUNNING,
      "Leave a MetaGraph's queue runners unstarted."},
     {"thread-filter", "RE", FLAG_STRING, AT(debugger.thread_filter), RUNNING,
@@ -126,8 +130,11 @@ void arguments_print_help(FILE *stream) {
         int width = fprintf(stream, "  gdbg %s %s", actions[i].name, actions[i].operand);
         fprintf(stream, "%*s%s\n", 24 - width, "", actions[i].help);
     }
-    fputs("\nMODEL is an ONNX file, GraphDef, MetaGraphDef, checkpoint, SavedModel or TensorBoard events file.\n\n",
-          stream);
+    fputs(
+        "\nMODEL is an ONNX file, GraphDef, MetaGraphDef, checkpoint, SavedModel, Keras file, capture or TensorBoard\n"
+        "events file. In its place, why, run and check take [--capture DIR] SCRIPT.py [ARGS], and record its "
+        "training.\n\n",
+        stream);
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
         int width =
             fprintf(stream, "  %s%s %s", flag_dashes(&flags[i]), flags[i].name, flags[i].value ? flags[i].value : "");

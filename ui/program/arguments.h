@@ -37,6 +37,10 @@ struct arguments {
     double rtol;
     uint64_t memory_limit;
     bool batch, all;
+    struct {
+        const char *custom_objects;
+        bool allow_code;
+    } keras; // the Python package has acted on these already
 };
 
 // Borrows from `argv`. Even on failure, `debugger.json` is set if --json was given.
