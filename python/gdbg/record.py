@@ -141,11 +141,17 @@ class Record:
 
     def capture(self) -> Capture | None:
         """The last runs, if there are any."""
+        if not any(stretch.runs for stretch in self._stretches):
+            return None
+        state, runs = self._last_runs()
+        return Capture(self._export(runs), state, runs)
+
+    def _last_runs(self) -> tuple[Arrays, list[Run]]:
+        """Copies of them, and the variables before the first."""
         stretches = self._stretches
         if len(stretches) == 2 and len(stretches[1].runs) >= _LEAD_RUNS and self.watch.action != "check":
             stretches = stretches[1:]
-        runs = [replace(run) for stretch in stretches for run in stretch.runs]
-        return Capture(self._export(runs), stretches[0].state, runs) if runs else None
+        return stretches[0].state, [replace(run) for stretch in stretches for run in stretch.runs]
 
     def _snapshot_is_due(self) -> bool:
         if not self._stretches:

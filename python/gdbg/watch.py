@@ -266,7 +266,7 @@ class Watch:
         except (OSError, Error) as error:
             self.say(f"the replay could not be started: {error}")
             return 2
-        with process, _interrupts_left_to_child(self.script is not None or action == "run"):
+        with process, interrupts_left_to_child(self.script is not None or action == "run"):
             for line in process.stdout or ():
                 print(line, end="", flush=True)
             status = process.wait()
@@ -298,7 +298,7 @@ def _has_terminal() -> bool:
 
 
 @contextlib.contextmanager
-def _interrupts_left_to_child(wanted: bool) -> Iterator[None]:
+def interrupts_left_to_child(wanted: bool = True) -> Iterator[None]:
     """The terminal sends Ctrl-C to both processes, and it is meant for the debugger."""
     before = signal.getsignal(signal.SIGINT)
     if not wanted or before is None or threading.current_thread() is not threading.main_thread():

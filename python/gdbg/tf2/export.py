@@ -2,7 +2,7 @@
 
 import collections
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,19 +12,19 @@ from tensorflow.core.framework import graph_pb2, versions_pb2
 
 from gdbg.capture import Model
 from gdbg.tf2 import function_defs as defs
-from gdbg.tf2.plan import Kind, Plan, Tap, can_be_fed
+from gdbg.tf2.cuts import Cutter, Replayable, make_stand_in, make_variable, missing_feed
+from gdbg.tf2.plan import Kind, can_be_fed
 from gdbg.tf2.step import VALIDATION, Step, StepRun
 from gdbg.tf_stacks import DebugInfo, Frame, Stacks
 
-OTHER_WORKERS = "/job:others/task:0/device:CPU:0"  # the device of what they have sent
 _CONSTANT_ELEMENTS = 16  # at most, in an argument that becomes a Const if it never changes
 
 
 class Names:
     """Gives out node names that are valid and unique."""
 
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
 
     def new(self, wanted: str) -> str:
         name = base = re.sub(r"[^\w./-]", "_", wanted, flags=re.ASCII).lstrip("_/-") or "unnamed"
@@ -34,147 +34,6 @@ class Names:
             name = f"{base}_{number}"
         self._taken.add(name)
         return name
-
-
-@dataclass
-class _Fed:
-    """An argument that a function has been given in place of a cut."""
-
-    key: str
-    dtype: int
-    name: str  # for its placeholder
-    stack: list[Frame]
-    device: str
-
-
-@dataclass
-class _Replayable:
-    function: Any
-    fed: list[_Fed] = field(default_factory=list)  # its further arguments
-    losses: list[tuple[str, int]] = field(default_factory=list)  # its further results: key and DataType
-    stacks: dict[str, list[Frame]] = field(default_factory=dict)
-
-    def feed(self, fed: _Fed) -> str:
-        name = f"gdbg_fed_{len(self.fed)}"
-        self.fed.append(fed)
-        self.function.signature.input_arg.add(name=name, type=fed.dtype)
-        self.function.attr.pop("_input_shapes", None)
-        return name
-
-
-class _Cutter:
-    """Rewrites the functions of a step."""
-
-    def __init__(self, step: Step, graph: "_Graph", kept: Collection[str] | None) -> None:
-        """`kept` has the keys of the taps that a failed run got as far as."""
-        self.step, self.graph, self.kept = step, graph, kept
-
-    def rewrite(self, plan: Plan, device: str = "") -> _Replayable:
-        result = _Replayable(defs.copy(plan.function), stacks=self.graph.stacks_of(self.step, plan.function))
-        nodes = {node.name: node for node in result.function.node_def}
-        for node in nodes.values():  # it tells which replica a node is of
-            node.device = node.device or device
-        for name, plans in plan.inner.items():
-            self._call(result, nodes[name], [self.rewrite(inner, nodes[name].device) for inner in plans])
-        for tap in plan.taps:
-            if tap.kind is Kind.LOSS:
-                for key, (tensor, dtype) in tap.tensors.items():
-                    result.losses.append((key, dtype))
-                    defs.add_result(result.function, tensor, dtype)
-        for tap in plan.taps:
-            if tap.kind is Kind.DATA or (tap.kind is Kind.RANDOM and self._has(tap)):
-                self._cut(result, nodes[tap.node.name], tap)
-        for group in plan.sums:
-            remote = next((tap for tap in plan.taps if tap.kind is Kind.SUM and tap.node.name == group[0]), None)
-            self._sum(result, [nodes[name] for name in group], remote if remote and self._has(remote) else None)
-        return result
-
-    def _has(self, tap: Tap) -> bool:
-        return self.kept is None or all(key in self.kept for key in tap.tensors)
-
-    def _call(self, caller: _Replayable, node: Any, callees: Sequence[_Replayable]) -> None:
-        fed = [fed for callee in callees for fed in callee.fed]
-        if fed:
-            node.input[:] = [*defs.inputs(node), *map(caller.feed, fed), *defs.controls(node)]
-            node.attr["Tin"].list.type.extend(each.dtype for each in fed)
-        for callee, reference in zip(callees, defs.callees(node), strict=True):
-            signature = callee.function.signature
-            if node.op in defs.CALLS:
-                tensors = defs.add_call_results(node, [dtype for _, dtype in callee.losses])
-                for tensor, (key, dtype) in zip(tensors, callee.losses, strict=True):
-                    caller.losses.append((key, dtype))
-                    defs.add_result(caller.function, tensor, dtype)
-            else:  # all branches have the same arguments and results
-                for _ in callee.losses:
-                    del callee.function.ret[signature.output_arg.pop().name]
-                own = {each.key: signature.input_arg.pop().name for each in reversed(callee.fed)}
-                for at, each in enumerate(fed):
-                    signature.input_arg.add(name=own.get(each.key, f"gdbg_unused_{at}"), type=each.dtype)
-                    callee.function.attr.pop("_input_shapes", None)
-            reference.name = self.graph.add_function(callee)
-
-    def _cut(self, result: _Replayable, node: Any, tap: Tap) -> None:
-        stack, outputs = result.stacks.get(node.name, []), defs.outputs(node)
-        given = {}
-        for at, (key, (tensor, dtype)) in enumerate(tap.tensors.items()):
-            name = f"{key.rpartition(':')[0]}/recorded" + (f"_{at}" if len(tap.tensors) > 1 else "")
-            given[tensor] = result.feed(_Fed(key, dtype, name, stack, node.device))
-        for at, (tensor, dtype) in enumerate(outputs):
-            if tensor not in given:
-                stand_in = result.function.node_def.add(name=f"{node.name}/unused_{at}")
-                _make_stand_in(stand_in, dtype)
-                given[tensor] = defs.outputs(stand_in)[0][0]
-        if not self._has(tap):  # so that the replay gets no further than the framework did
-            sources = {defs.producer(name) for name in defs.inputs(node) if ":" in name}
-            node.input.extend(f"^{name}" for name in sorted(sources) if f"^{name}" not in node.input)
-        sources_, dtypes = [given[tensor] for tensor, _ in outputs], [dtype for _, dtype in outputs]
-        if not outputs:
-            defs.replace_node(node, "NoOp", [])
-        elif len(outputs) == 1:
-            defs.replace_node(node, "Identity", sources_, T=dtypes[0])
-        else:
-            defs.replace_node(node, "IdentityN", sources_, T=dtypes)
-        defs.redirect(result.function, {old: f"{node.name}:output:{at}" for at, (old, _) in enumerate(outputs)})
-
-    def _sum(self, result: _Replayable, group: Sequence[Any], remote: Tap | None) -> None:
-        """With other workers the sum is fed, except where this worker's own share is bad: that must stay traceable."""
-        function, first = result.function, group[0]
-        dtype, name = first.attr["T"].type, first.name
-
-        def add(suffix: str, op: str, *given: str) -> Any:
-            result.stacks[f"{name}/{suffix}"] = result.stacks.get(name, [])
-            return defs.add_node(function, f"{name}/{suffix}", op, given, T=dtype)
-
-        add("local", "AddN", *(node.input[0] for node in group)).attr["N"].i = len(group)
-        total = f"{name}/local:sum:0"
-        if remote:
-            fed = result.feed(_Fed(next(iter(remote.tensors)), dtype, "sum_over_all_workers", [], OTHER_WORKERS))
-            add("is_finite", "IsFinite", total)
-            add("all", "SelectV2", f"{name}/is_finite:y:0", fed, total)
-            total = f"{name}/all:output:0"
-        elif "final_op" in first.attr and first.attr["final_op"].s == b"Div":
-            count = defs.add_node(function, f"{name}/count", "Const", [], dtype=dtype)
-            count.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(len(group), tf.as_dtype(dtype)))
-            add("mean", "Div", total, f"{name}/count:output:0")
-            total = f"{name}/mean:z:0"
-        for node in group:
-            ((old, _),) = defs.outputs(node)
-            defs.replace_node(node, "Identity", [total], T=dtype)
-            defs.redirect(function, {old: f"{node.name}:output:0"})
-
-
-def _make_stand_in(node: Any, dtype: int) -> None:
-    """For an iterator, a table or the like, which is still passed about though nothing reads it any more."""
-    if dtype == defs.VARIANT:
-        node.op = "OptionalNone"
-    else:
-        _make_variable(node, tf.float32, [])
-
-
-def _make_variable(node: Any, dtype: Any, shape: Any) -> None:
-    node.op = "VarHandleOp"
-    defs.set_attributes(node, dtype=dtype.as_datatype_enum, shared_name=node.name)
-    node.attr["shape"].shape.CopyFrom(tf.TensorShape(shape).as_proto())
 
 
 @dataclass
@@ -195,7 +54,7 @@ class _Graph:
         self._names, self._function_names = Names(), Names()
         self._functions: dict[bytes, str] = {}
         for name, (dtype, shape) in variables.items():
-            _make_variable(self.message.node.add(name=self._names.new(name)), dtype, shape)
+            make_variable(self.message.node.add(name=self._names.new(name)), dtype, shape)
 
     def stacks_of(self, step: Step, function: Any) -> dict[str, list[Frame]]:
         if function is step.plan.function and step.stacks:
@@ -205,7 +64,7 @@ class _Graph:
         except (AttributeError, KeyError):  # it was loaded from a file, or TensorFlow has taken it apart
             return {}
 
-    def add_function(self, replayable: _Replayable) -> str:
+    def add_function(self, replayable: Replayable) -> str:
         function = replayable.function
         for node in function.node_def:
             _drop_hints(node)
@@ -220,11 +79,14 @@ class _Graph:
         return self._functions[content]
 
     def add_step(self, step: Step, runs: Sequence[StepRun], prefix: str) -> _Placed:
-        replayable = _Cutter(step, self, runs[0].taps if runs[0].error else None).rewrite(step.plan)
+        got = {key for run in runs for key in run.taps}
+        missing = {key for tap in step.plan.all_taps() if runs[0].error or tap.kind is Kind.DRAW for key in tap.tensors}
+        cutter = Cutter(self.add_function, lambda function: self.stacks_of(step, function), Kind.LOSS, missing - got)
+        replayable = cutter.rewrite(step.plan)
         function, placed = replayable.function, _Placed()
         results = defs.results(function)
-        count = len(results) - len(replayable.losses)
-        wanted = self._choose_fetches(step, function, replayable.losses, count)
+        count = len(results) - len(replayable.returned)
+        wanted = self._choose_fetches(step, function, replayable.returned, count)
         fetch_names = {at: self._names.new(prefix + name) for at, name in wanted.items()}
         nodes = _needed_nodes(function)
         read = dict.fromkeys(results, "")  # each argument that is read, and the device of its first reader
@@ -247,7 +109,7 @@ class _Graph:
             defs.set_attributes(node, T=function.signature.output_arg[at].type)
             self._info.add(name, replayable.stacks.get(defs.producer(results[at]), []))
             placed.fetches.append(f"{name}:0")
-            placed.losses[at if at < count else replayable.losses[at - count][0]] = f"{name}:0"
+            placed.losses[at if at < count else replayable.returned[at - count][0]] = f"{name}:0"
         ends = [*function.control_ret.values(), *(defs.producer(name) for name in results if ":" in name)]
         self.message.node.add(
             name=self._names.new(f"{prefix}step"), op="NoOp", input=sorted({f"^{names[n]}" for n in ends})
@@ -267,7 +129,13 @@ class _Graph:
         return {at: name for at, name in fetches.items() if at >= count or results[at] not in results[count:]}
 
     def _add_arguments(
-        self, step: Step, runs: Sequence[StepRun], replayable: _Replayable, read: Mapping[str, str], prefix: str, placed: _Placed
+        self,
+        step: Step,
+        runs: Sequence[StepRun],
+        replayable: Replayable,
+        read: Mapping[str, str],
+        prefix: str,
+        placed: _Placed,
     ) -> dict[str, str]:
         arguments = replayable.function.signature.input_arg
         own, tensors = len(arguments) - len(replayable.fed), {}
@@ -279,7 +147,7 @@ class _Graph:
                 node = self.message.node.add(name=self._names.new(prefix + (fed.name if fed else argument.name)))
                 tensors[argument.name] = node.name
                 if not can_be_fed(argument.type):
-                    _make_stand_in(node, argument.type)
+                    make_stand_in(node, argument.type)
                     continue
                 node.op, node.attr["dtype"].type = "Placeholder", argument.type
                 node.device = fed.device if fed else read[argument.name]
@@ -360,12 +228,8 @@ def export(runs: Sequence[StepRun], variables: Mapping[str, tuple[Any, Any]]) ->
 
 def _fill(run: StepRun, placed: _Placed) -> None:
     feeds = {name: run.arguments[at] for at, name in placed.arguments.items()}
-    for key, (name, dtype) in placed.fed.items():  # what is missing lies in a branch not taken, or past a failure
-        feeds[name] = (
-            run.taps[key]
-            if key in run.taps
-            else np.zeros(0, "S1" if dtype == tf.string else tf.as_dtype(dtype).as_numpy_dtype)
-        )
+    for key, (name, dtype) in placed.fed.items():
+        feeds[name] = run.taps[key] if key in run.taps else missing_feed(dtype)
     got: dict[str | int, np.ndarray] = {**run.taps, **run.results}  # type: ignore[dict-item]
     run.feeds, run.fetches, run.targets = feeds, placed.fetches, placed.targets
     run.recorded = {} if run.error else {name: got[key] for key, name in placed.losses.items() if key in got}

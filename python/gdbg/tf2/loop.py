@@ -15,7 +15,9 @@ from tensorflow.python.ops import gen_resource_variable_ops, resource_variable_o
 from gdbg.call_sites import Site, in_same_pass
 from gdbg.capture import Arrays, Model, Run, array_size
 from gdbg.record import SNAPSHOT_RUNS, Record, badness
-from gdbg.tf2.export import OTHER_WORKERS, Names, export
+from gdbg.tf2.cuts import OTHER_WORKERS
+from gdbg.tf2.export import Names, export
+from gdbg.tf2.redraw import draws, redraw
 from gdbg.tf2.step import Step, StepRun
 from gdbg.watch import Watch, summary
 
@@ -73,9 +75,29 @@ def _replicas(strategy: Any) -> dict[str, str]:
     return {device: f"{worker}replica {number}" for number, device in enumerate(devices, first)}
 
 
+class _Record(Record):
+    loop: "Loop"
+
+    def _last_runs(self) -> tuple[Arrays, list[Run]]:
+        state, runs = super()._last_runs()
+        steps = cast(list[StepRun], runs)
+        if any(draws(run.source) for run in steps):
+            places = {each.name: (each.dtype_and_shape[0], each.handle.device) for each in self.loop.variables.values()}
+            try:
+                with tape_record.stop_recording():
+                    state, first = redraw(state, steps, places)
+                return state, runs[first:]
+            except Exception as error:
+                self.loop.note(
+                    f"what XLA drew at random is not captured, and a replay draws other numbers: {summary(error)}"
+                )
+        return super()._last_runs()
+
+
 class Loop:
     def __init__(self, watch: Watch, name: str) -> None:
-        self.record = Record(watch, name, self._read_all, self._export, judge=self._judge)
+        self.record = _Record(watch, name, self._read_all, self._export, judge=self._judge)
+        self.record.loop = self
         self.variables: dict[int, Variable] = {}  # by the id of the handle
         self.changed: set[int] = set()  # those that were written outside a recorded step
         self.keys: set[int] = set()  # by which its steps are recognised: the ids of their variables

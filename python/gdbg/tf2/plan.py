@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.util import nest
 
 from gdbg.tf2 import function_defs as defs
 
@@ -27,6 +28,7 @@ _COMPARISONS = {"GreaterEqual", "Greater", "Less", "LessEqual"}
 class Kind(enum.Enum):
     DATA = enum.auto()
     RANDOM = enum.auto()
+    DRAW = enum.auto()  # a stateless one under XLA, which is drawn again when a capture is written
     SUM = enum.auto()  # over the replicas of all workers
     LOSS = enum.auto()  # which is kept, and not cut
 
@@ -38,6 +40,12 @@ class Tap:
     kind: Kind
     node: Any
     tensors: dict[str, tuple[str, int]]  # by a key that is unique in the step: the tensor, and its DataType
+    compiled: bool = False
+
+    @property
+    def is_handed_over(self) -> bool:
+        """As little as can be is taken out of what XLA compiles, since it may then round otherwise."""
+        return bool(self.tensors) and not (self.compiled and self.kind in (Kind.DRAW, Kind.LOSS))
 
 
 @dataclass
@@ -96,17 +104,20 @@ class Planner:
             elif node.op == "Identity" and node.input[0] in plan.opaque:
                 plan.opaque.add(f"{node.name}:output:0")
             elif is_random(node.op) or (compiled and _STATELESS_RANDOM.fullmatch(node.op)):
-                self._cut(plan, Kind.RANDOM, node if closed else _mask_of(function, node), path, closed)
+                kind = Kind.RANDOM if is_random(node.op) else Kind.DRAW
+                self._cut(plan, kind, node if closed else _mask_of(function, node), path, closed)
             elif has_other_state(node.op) or plan.opaque.intersection(node.input):
                 self._cut(plan, Kind.DATA, node, path, closed)
         if not closed:
             plan.taps += self._losses(function, path)
+        for tap in plan.taps:
+            tap.compiled = compiled
         return plan
 
     def _cut(self, plan: Plan, kind: Kind, node: Any, path: str, closed: str | None) -> None:
         tap = _tap(kind, node, path)
         if closed and tap.tensors:
-            result = "draws other numbers" if kind is Kind.RANDOM else "may not be possible"
+            result = "may not be possible" if kind is Kind.DATA else "draws other numbers"
             self.notes.append(f"{path}{node.name} ({node.op}) is {closed}, and is not captured: a replay {result}")
         elif all(node.name != other.node.name for other in plan.taps):
             plan.taps.append(tap)
@@ -128,6 +139,9 @@ class Planner:
             plan.inner[node.name].append(inner)
             returned = zip(defs.outputs(node), defs.results(function), strict=False)
             plan.opaque.update(tensor for (tensor, _), result in returned if result in inner.opaque)
+            if compiled and not plan.compiled and not closed and node.op in defs.CALLS and callee.name in self.graphs:
+                for at in loss_results(self.graphs[callee.name]):
+                    plan.taps.append(Tap(Kind.LOSS, node, {f"{path}{node.name}:{at}:loss": defs.outputs(node)[at]}))
 
     def _losses(self, function: Any, path: str) -> list[Tap]:
         taps = {}
@@ -139,6 +153,27 @@ class Planner:
                     key = f"{path}{loss.name}:loss"
                     taps[key] = Tap(Kind.LOSS, node, {key: defs.outputs(node)[loss.value_index]})
         return list(taps.values())
+
+
+def float_results(graph: Any) -> dict[int, tuple[str, Any]]:
+    """Of a FuncGraph, by their index: where each is in what the function returns, and its tensor."""
+    index = {id(tensor): at for at, tensor in enumerate(graph.outputs)}
+    return {
+        index[id(tensor)]: ("/".join(map(str, path)), tensor)
+        for path, tensor in nest.flatten_with_tuple_paths(graph.structured_outputs, expand_composites=True)
+        if id(tensor) in index and tensor.dtype.is_floating
+    }
+
+
+def loss_results(graph: Any) -> list[int]:
+    """Those that are called "loss", or that a gradient is taken of."""
+    targets, found = {id(_unscaled(loss)) for loss in getattr(graph, "_gdbg_losses", ())}, []
+    for at, (name, tensor) in float_results(graph).items():
+        while id(tensor) not in targets and tensor.op.type == "Identity":
+            tensor = tensor.op.inputs[0]
+        if name == "loss" or id(tensor) in targets:
+            found.append(at)
+    return found
 
 
 def _unscaled(loss: Any) -> Any:

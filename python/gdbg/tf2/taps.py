@@ -58,11 +58,11 @@ class Rewriter:
         """Returns a function that puts its taps into `values`, all but those that it has as further results."""
         function = defs.copy(plan.function)
         results = self._tap_callees(function, plan, values)
-        for tap in plan.taps:
+        for tap in [tap for tap in plan.taps if tap.is_handed_over]:
             handed = [(key, tensor, dtype) for key, (tensor, dtype) in tap.tensors.items()]
             if plan.compiled:
                 results += handed
-            elif handed:
+            else:
                 self._hand_over(function, handed, values, first=tap.kind is Kind.DATA)
         if plan.compiled:
             for _, tensor, dtype in results:
@@ -76,7 +76,7 @@ class Rewriter:
         results: Handed = []
         for node in [node for node in function.node_def if node.name in plan.inner]:
             for number, inner in enumerate(plan.inner[node.name]):
-                if any(tap.tensors for tap in inner.all_taps()):
+                if any(tap.is_handed_over for tap in inner.all_taps()):
                     callee, handed = self.tap(inner, values)
                     self.redirect_call(function, node, number, callee)
                     if handed:

@@ -9,11 +9,10 @@ from typing import Any, Protocol
 import tensorflow as tf
 from tensorflow.python.eager import context
 from tensorflow.python.eager.polymorphic_function import atomic_function
-from tensorflow.python.util import nest
 
 from gdbg.tf2 import function_defs as defs
 from gdbg.tf2.loop import Variable, components, unnamed
-from gdbg.tf2.plan import Plan, Planner, can_be_fed, is_random
+from gdbg.tf2.plan import Plan, Planner, can_be_fed, float_results, is_random, loss_results
 from gdbg.tf2.taps import Rewriter, original_names
 from gdbg.tf_stacks import function_graphs
 
@@ -116,15 +115,10 @@ class Traced:
         return results[:count]
 
     def _find_losses(self, every_result: bool) -> dict[int, str]:
-        index = {id(tensor): at for at, tensor in enumerate(self.graph.outputs)}
-        floats = {
-            index[id(tensor)]: ("/".join(map(str, path)), tensor.shape.rank == 0)
-            for path, tensor in nest.flatten_with_tuple_paths(self.graph.structured_outputs, expand_composites=True)
-            if id(tensor) in index and tensor.dtype.is_floating
-        }
-        if named := {at: name for at, (name, _) in floats.items() if name == "loss"}:
-            return named
-        scalars = {at: name for at, (name, is_scalar) in floats.items() if is_scalar}
+        if losses := loss_results(self.graph):
+            return dict.fromkeys(losses, "loss")
+        floats = float_results(self.graph)
+        scalars = {at: name for at, (name, tensor) in floats.items() if tensor.shape.rank == 0}
         if len(floats) == len(scalars) == 1 and "IsFinite" not in self.use.ops:
             return dict.fromkeys(scalars, "loss")
         if self.takes_gradient or "IsFinite" in self.use.ops:
