@@ -89,7 +89,7 @@ static gdbg_status *read_strings(const struct capture_reader *reader, const json
     if (!list) return NULL;
     if (!json_is_array(list)) return INVALID("\"%s\" must be a list of strings", key);
     out->count = json_array_size(list);
-    TRY(ARENA_NEW(reader->arena, out->items, out->count));
+    if (!(out->items = arena_zeroed(reader->arena, out->count, sizeof *out->items))) return status_no_memory();
     for (size_t i = 0; i < out->count; i++) {
         const char *item = json_string_value(json_array_get(list, i));
         if (!item) return INVALID("\"%s\" must be a list of strings", key);
@@ -241,7 +241,8 @@ static gdbg_status *read_file(const struct capture_reader *reader, const json_t 
         return NULL;
     }
     out->keys.count = listed.list.count;
-    TRY(ARENA_NEW(reader->arena, out->keys.items, out->keys.count));
+    out->keys.items = arena_zeroed(reader->arena, out->keys.count, sizeof *out->keys.items);
+    if (!out->keys.items) return status_no_memory();
     for (size_t i = 0; i < out->keys.count; i++)
         TRY(ALLOCATED(out->keys.items[i] = arena_string(reader->arena, bytes_of(listed.list.items[i].name))));
     return status_prefix(check_tensors(reader->model, out->keys), "%s", out->path);

@@ -132,7 +132,7 @@ static gdbg_status *choose_name(struct excerpt_maker *maker, const char *wanted,
     if (!is_taken(&model->main, wanted, uses)) return NULL;
     int *number = strmap_get(&maker->repeats, bytes_of(wanted));
     if (!number) {
-        TRY(ARENA_NEW(&model->arena, number, 1));
+        if (!(number = arena_zeroed(&model->arena, 1, sizeof *number))) return status_no_memory();
         TRY(strmap_put(&maker->repeats, bytes_of(wanted), number));
     }
     while (is_taken(&model->main, *out, uses))

@@ -175,7 +175,8 @@ static gdbg_status *find_variable_leaf(struct trace_cutter *cutter, struct trace
         return INVALID("'%s' holds a variable that has no node of its own", variable->name);
     bool is_new = false;
     TRY(find_leaf(cutter, variable, PIECE_NODE, (struct edge){variable}, out, &is_new));
-    return is_new ? recover_tensor(cutter, value, &cutter->excerpt->pieces.items[(*out)->piece].value) : NULL;
+    struct excerpt_piece *latest = &cutter->excerpt->pieces.items[cutter->excerpt->pieces.count - 1];
+    return is_new ? recover_tensor(cutter, value, &latest->value) : NULL;
 }
 
 static gdbg_status *link_to_value(struct trace_cutter *cutter, struct trace_value *value, struct piece_link *out) {
