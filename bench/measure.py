@@ -37,7 +37,7 @@ class Workload:
 
     @property
     def graph(self) -> Path:
-        return self.folder / "graph.pb"
+        return next(self.folder.glob("graph.*"))
 
     @property
     def feeds(self) -> Path:
