@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-struct fusion {
+struct fused_steps {
     const struct run *run;
     const struct frame *frame;
     const struct step *last; // of the steps so far
@@ -21,18 +21,18 @@ static uint8_t watches_of(const struct run *run, const struct step *step) {
     return run->observer ? run->observer->watches[step->node->id] : 0;
 }
 
-static bool may_go_unseen(const struct fusion *fusion, const struct step *step) {
+static bool may_go_unseen(const struct fused_steps *fusion, const struct step *step) {
     uint8_t allowed = fusion->proves_finite ? WATCH_NOT_FINITE : 0;
     return step->kind < STEP_LOOP_BEGIN && !step->may_be_dead && !step->feeds && !step->widened &&
            !(watches_of(fusion->run, step) & ~allowed);
 }
 
-static bool may_be_used(const struct fusion *fusion, gdbg_tensor *value) {
+static bool may_be_used(const struct fused_steps *fusion, gdbg_tensor *value) {
     return !fusion->proves_finite || run_finds_finite(fusion->run, value);
 }
 
 // An input that is a float32 at hand or a constant to come; otherwise NULL.
-static const gdbg_tensor *operand(const struct fusion *fusion, const struct step *step, int input) {
+static const gdbg_tensor *operand(const struct fused_steps *fusion, const struct step *step, int input) {
     const struct program *program = fusion->frame->program;
     int slot = step->inputs[input].slot;
     const struct step *owner = &program->steps[program->slot_owners[slot]];
@@ -40,18 +40,18 @@ static const gdbg_tensor *operand(const struct fusion *fusion, const struct step
     return value && value->dtype == DT_FLOAT32 && may_be_used(fusion, value) ? value : NULL;
 }
 
-static bool takes_result_last(const struct fusion *fusion, const struct step *step, int input) {
+static bool takes_result_last(const struct fused_steps *fusion, const struct step *step, int input) {
     return input < step->input_count && step->inputs[input].slot == fusion->last->first_output &&
            (step->expiring >> input & 1);
 }
 
-static bool join_addition(struct fusion *fusion, const struct step *step) {
+static bool join_addition(struct fused_steps *fusion, const struct step *step) {
     int result = takes_result_last(fusion, step, 1);
     if (fusion->epilogue.addend || !takes_result_last(fusion, step, result)) return false;
     return (fusion->epilogue.addend = operand(fusion, step, 1 - result)) != NULL;
 }
 
-static bool join_bounds(struct fusion *fusion, const struct step *step) {
+static bool join_bounds(struct fused_steps *fusion, const struct step *step) {
     if (step->input_count != 3 || !takes_result_last(fusion, step, 0)) return false;
     const gdbg_tensor *low = operand(fusion, step, 1), *high = operand(fusion, step, 2);
     if (!low || !high || low->count != 1 || high->count != 1) return false;
@@ -60,13 +60,13 @@ static bool join_bounds(struct fusion *fusion, const struct step *step) {
     return fusion->is_bounded = true;
 }
 
-static bool join_rectifier(struct fusion *fusion, const struct step *step) {
+static bool join_rectifier(struct fused_steps *fusion, const struct step *step) {
     if (!takes_result_last(fusion, step, 0)) return false;
     fusion->epilogue.low = 0;
     return fusion->is_bounded = true;
 }
 
-static bool join(struct fusion *fusion, const struct step *step) {
+static bool join(struct fused_steps *fusion, const struct step *step) {
     switch (step->kind == STEP_KERNEL ? step->kernel.def->fuses : FUSES_NOT) {
     case FUSES_AS_ADDITION: return join_addition(fusion, step);
     case FUSES_AS_BOUNDS: return join_bounds(fusion, step);
@@ -76,7 +76,7 @@ static bool join(struct fusion *fusion, const struct step *step) {
 }
 
 // Returns whether there is anything for the first step to take on.
-static bool find_epilogue(struct fusion *fusion) {
+static bool find_epilogue(struct fused_steps *fusion) {
     const struct step *first = fusion->last;
     if (!may_go_unseen(fusion, first) || (fusion->proves_finite && !step_notes_faults(first))) return false;
     for (const struct step *step = first + 1; !fusion->is_bounded && may_go_unseen(fusion, step); step++) {
@@ -91,7 +91,8 @@ static bool find_epilogue(struct fusion *fusion) {
 }
 
 const struct step *fusion_execute(struct run *run, struct frame *frame, const struct step *step) {
-    struct fusion fusion = {run, frame, step, {NULL, -INFINITY, INFINITY}, .proves_finite = watches_of(run, step) != 0};
+    struct fused_steps fusion = {
+        run, frame, step, {NULL, -INFINITY, INFINITY}, .proves_finite = watches_of(run, step) != 0};
     if (run->plan->env->device || frame->program->may_unblock_itself || !find_epilogue(&fusion)) return NULL;
     float_faults_take();
     run->call.epilogue = &fusion.epilogue;
