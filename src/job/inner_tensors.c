@@ -81,14 +81,18 @@ static gdbg_status *refuse_ambiguous(const char *name, const node_list *candidat
                    candidates->count > MOST_NAMED ? ", ..." : "");
 }
 
+static bool suggests_key(const struct model *model, const gdbg_status *error) {
+    const char *names = error->details[STATUS_SUGGESTIONS];
+    AUTO_FREE char *first = names ? memory_string((struct bytes){names, strcspn(names, "\n")}) : NULL;
+    return first && model_find_binding(model, first);
+}
+
 gdbg_status *job_find_tensor(const struct job *job, const struct model *model, const char *name, struct edge *out) {
     AUTO(gdbg_status) outside = model_find_tensor(model, name, out);
     if (!outside || outside->code != GDBG_NOT_FOUND || !model->functions.count) return STEAL(outside);
     AUTO_FREE node_list candidates = {0}, of_job = {0}, of_outputs = {0};
     AUTO(gdbg_status) inside = find_nodes(model, name, &candidates, &(int){0});
-    if (inside)
-        return outside->details[STATUS_SUGGESTIONS] && *outside->details[STATUS_SUGGESTIONS] ? STEAL(outside)
-                                                                                             : STEAL(inside);
+    if (inside) return suggests_key(model, outside) ? STEAL(outside) : STEAL(inside);
     TRY(find_nodes_of_job(job, model, &of_job));
     TRY(prefer_called(&of_job, &candidates));
     TRY(find_nodes_of_outputs(model, &of_outputs));

@@ -12,6 +12,7 @@ void row_add(struct row *row, enum style style, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     bool is_whole = strcmp(format, "%s") == 0; // as most cells of a long list are
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): the analyser loses track of va_start
     const char *whole = is_whole ? va_arg(arguments, const char *) : NULL;
     if (!is_whole) text_vprintf(&raw, format, arguments);
     va_end(arguments);

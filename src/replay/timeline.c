@@ -61,7 +61,7 @@ void timeline_free(struct timeline *timeline) {
     moments_free(&timeline->moments);
     timeline_drop_savepoint(timeline);
     forget_snapshots_after(timeline, 0);
-    forget_edits_after(timeline, 0);
+    while (timeline->edits.count) drop_edit(timeline, timeline->edits.count - 1);
     forget_jobs_from(timeline, 0);
     free(timeline->epochs.items);
     free(timeline->checkpoints.items);

@@ -105,9 +105,9 @@ static void an_inner_tensor_that_cannot_be_had_is_an_error(void **state) {
         "function yes(x: float32) y = Neg(x) return y  function no(x: float32) y = Abs(x) return y "
         "function never(x: float32) z = Exp(x) return z  out = If(true, 2.0, then_branch='yes', else_branch='no')");
     dialogue(2, WORDS("run", model, "--fetch", "out"), {"fetch y", "'error.message': '~say which: yes/y, no/y'"},
-             {"fetch z", "'error.message': '~never calls'"}, {"fetch yes/y:1", "'error.message': '~1 output'"},
-             {"fetch yes/y"}, {"run", "'fetches.1.value': -2"}, {"fetch no/y"},
-             {"run", "'error.message': '~has not called its function', 'error.function': 'no'"});
+             {"fetch yes/yy", "'error.code': 'NotFound'"}, {"fetch z", "'error.message': '~never calls'"},
+             {"fetch yes/y:1", "'error.message': '~1 output'"}, {"fetch yes/y"}, {"run", "'fetches.1.value': -2"},
+             {"fetch no/y"}, {"run", "'error.message': '~has not called its function', 'error.function': 'no'"});
 }
 
 int main(void) {

@@ -126,7 +126,8 @@ static void a_full_disk_or_ctrl_c_leaves_the_run_packed_and_whole(void **state) 
     for (uint64_t run = 1; run <= 2; run++) {
         AUTO(dump) dump = begin_mixed_run(writer, model, run);
         assert_ok(dump_finish(dump, NULL));
-        const atomic_bool *heeded = interrupt_heed(&(atomic_bool){true});
+        static const atomic_bool pressed = true;
+        const atomic_bool *heeded = interrupt_heed(&pressed);
         assert_fails(dump_lay_out(dump), GDBG_CANCELLED, "");
         interrupt_heed(heeded);
         assert_fails(lay_out_on_full_disk(dump), GDBG_RESOURCE_EXHAUSTED, "weights_0_DebugIdentity_");

@@ -44,9 +44,11 @@ struct trend_survey {
     gdbg_status *mistake; // of ours and not the replayed run's, which goes on
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument
 #define FOR_EACH_OPERAND(operand, survey)                          \
     for (struct trend_operand *operand = (survey)->operands.items; \
          operand < (survey)->operands.items + (survey)->operands.count; operand++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void trend_survey_free(struct trend_survey *survey) {
     for (size_t i = 0; i < survey->operands.count; i++) {
@@ -126,13 +128,17 @@ static gdbg_status *not_numbers(const struct trend_survey *survey, enum dtype dt
     return INVALID("'%s' is of type %s, and only numbers have a trend", name, dtype_name(dtype));
 }
 
-static gdbg_status *read_operand(void *context, const char *text, gdbg_tensor **out) {
+static gdbg_status *read_operand(const struct trend_survey *survey, const struct trend_operand *operand,
+                                 gdbg_tensor **out) {
+    if (!operand->value) return dump_read_tensor(survey->dump, operand->entry, out);
+    *out = tensor_retain(operand->value);
+    return NULL;
+}
+
+static gdbg_status *read_reference(void *context, const char *text, gdbg_tensor **out) {
     const struct trend_survey *survey = context;
     FOR_EACH_OPERAND (operand, survey) {
-        if (strcmp(operand->text, text) != 0) continue;
-        if (operand->entry) return dump_read_tensor(survey->dump, operand->entry, out);
-        *out = tensor_retain(operand->value);
-        return NULL;
+        if (strcmp(operand->text, text) == 0) return read_operand(survey, operand, out);
     }
     return status_new(GDBG_NOT_FOUND, "`%s` has no value here", text);
 }
@@ -151,9 +157,9 @@ static gdbg_status *add_point(struct trend_survey *survey, int64_t at) {
         struct trend_point point = {at, entry->stats, entry->detail, dump_entry_count(entry) == 1};
         return entry->detail == DETAIL_NONE ? NULL : VEC_PUSH(&survey->trend->points, point);
     }
-    struct expr_scope scope = {read_operand, NULL, survey, debugger_pool(survey->debugger)};
+    struct expr_scope scope = {read_reference, NULL, survey, debugger_pool(survey->debugger)};
     AUTO(gdbg_tensor) value = NULL;
-    TRY(survey->expr ? expr_evaluate(survey->expr, &scope, &value) : read_operand(survey, first->text, &value));
+    TRY(survey->expr ? expr_evaluate(survey->expr, &scope, &value) : read_operand(survey, first, &value));
     if (!dtype_is_numeric(value->dtype)) return not_numbers(survey, value->dtype);
     AUTO(gdbg_tensor) part = NULL;
     if (slice) TRY(expr_slice(value, slice, &part));
