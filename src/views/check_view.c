@@ -160,8 +160,10 @@ static gdbg_status *add_loss(const struct check_report *report, struct screen sc
     row_add_tensor_title(row, &(struct shown_tensor){{report->loss}});
     row_add(row, STYLE_PLAIN, ": %s", NUMBER_BRIEF(points.items[0].y[LINE_MEAN]));
     if (points.count == 1) return NULL;
-    row_add(row, STYLE_PLAIN, " at first, %s at last%s", NUMBER_BRIEF(points.items[points.count - 1].y[LINE_MEAN]),
-            chart.y.logarithmic ? " (log scale)" : "");
+    bool ends_badly = report_count(report, FINDING_NON_FINITE);
+    double last =
+        ends_badly ? report->losses.items[report->losses.count - 1] : points.items[points.count - 1].y[LINE_MEAN];
+    row_add(row, STYLE_PLAIN, " at first, %s at last%s", NUMBER_BRIEF(last), chart.y.logarithmic ? " (log scale)" : "");
     screen.rows = CHART_ROWS;
     screen.columns = MIN(screen.columns, MOST_COLUMNS);
     return line_chart_rows(&chart, screen, page);
@@ -242,7 +244,9 @@ static gdbg_status *add_coverage(const struct check_report *report, size_t width
         else
             text_printf(&words, ", shown to be harmless in %" PRIu64 "; `why` goes into that. ", report->runs_cleared);
     }
-    if (words.size) page_row(page);
+    if (!words.size) return text_status(&words);
+    text_truncate(&words, words.size - 1);
+    page_row(page);
     add_paragraph(page, 0, STYLE_QUIET, text_string(&words), width);
     return text_status(&words);
 }

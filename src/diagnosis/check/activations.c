@@ -49,7 +49,7 @@ struct deaths {
 
 // In training, a unit is dead if it has been silent for the last quarter of the runs.
 static struct deaths count_deaths(const struct checkup *checkup, tensor_id id) {
-    enum { FEW_EXAMPLES = 8, MANY_EXAMPLES = 32, MANY_ELEMENTS = 256 };
+    enum { FEW_EXAMPLES = 8, MANY_EXAMPLES = 32, MANY_UNITS = 16, MANY_ELEMENTS = 256 };
     const struct check_report *report = checkup->report;
     const struct tensor_record *record = &checkup->records[id];
     uint64_t window = report->trains ? MAX((report->run_count + 3) / 4, MIN(report->run_count, 4)) : report->run_count;
@@ -64,7 +64,8 @@ static struct deaths count_deaths(const struct checkup *checkup, tensor_id id) {
     deaths.share = (double)deaths.count / (double)record->unit_count;
     uint64_t examples = (uint64_t)MAX(checkup->batch, 1) * (checkup->data_varies ? window : 1);
     bool is_hidden = marked(&checkup->network, id, MARK_FEEDS_LAYER);
-    bool died_in_vain = report->trains && !checkup_loss_course(checkup).has_halved &&
+    bool died_in_vain = report->trains && record->unit_count >= MANY_UNITS &&
+                        !checkup_loss_course(checkup).has_halved &&
                         deaths.share - (double)record->silent_at_first / (double)record->unit_count >= 0.4;
     double least = !is_hidden || (!report->trains && examples < MANY_EXAMPLES) ? 0.98 : died_in_vain ? 0.75 : 0.9;
     deaths.is_fault =
@@ -93,7 +94,8 @@ static gdbg_status *report_deaths(struct checkup *checkup, struct deaths deaths,
         text_printf(&words, "%zu of its %zu units give", deaths.count, record->unit_count);
     text_printf(&words, " 0 for every example in %s.",
                 RUNS_TEXT(report->model, deaths.since, report->first_run + report->run_count - 1));
-    if (died_later) text_printf(&words, " In the first run %zu did.", record->silent_at_first);
+    if (died_later && record->unit_count > 1)
+        text_printf(&words, " In the first run, %zu did.", record->silent_at_first);
     if (others) text_printf(&words, " %zu more layer%s like it.", others, others == 1 ? " is" : "s are");
     TRY(text_status(&words));
     return report_add(report, finding, "%s", words.data);
@@ -189,9 +191,9 @@ static enum saturation judge_saturation(const struct checkup *checkup, tensor_id
     bool is_softmax = node_math(network_node(network, id)) == MATH_SOFTMAX;
     if (record->count * record->executions < LEAST_ELEMENTS) return SATURATION_NONE;
     if (!is_softmax && (!is_hidden_activation(network, id) || gates_own_input(network, id))) return SATURATION_NONE;
+    bool began_so = record->flat_since == checkup->report->first_run && record->extreme >= 0.6;
     bool is_faulty = !trains ? record->extreme >= 0.9
-                             : record->flat_since == checkup->report->first_run ||
-                                   (record->flat >= 0.9 && !loss.has_halved) || record->extreme >= 0.98;
+                             : began_so || (record->flat >= 0.9 && !loss.has_halved) || record->extreme >= 0.98;
     return is_faulty ? SATURATION_FAULTY : SATURATION_ODD;
 }
 

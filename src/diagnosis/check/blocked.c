@@ -2,6 +2,7 @@
 #include "src/diagnosis/check/rules.h"
 
 #include "runtime/ops/gradient_flags.h"
+#include "src/job/find.h"
 
 #include <math.h>
 
@@ -29,12 +30,14 @@ static bool blocks(const struct network *network, const struct flow_link *link) 
     return is_flat && !has_own_gradient(network, link->to);
 }
 
-static bool is_forward_link(const void *network, const struct flow_link *link) {
-    return !marked(network, link->from, MARK_BACKWARD);
+static bool is_forward_link(const void *context, const struct flow_link *link) {
+    const struct checkup *checkup = context;
+    return !marked(&checkup->network, link->from, MARK_BACKWARD) && !checkup_missed(checkup, link->from);
 }
 
-static bool passes_gradient(const void *network, const struct flow_link *link) {
-    return is_forward_link(network, link) && !blocks(network, link);
+static bool passes_gradient(const void *context, const struct flow_link *link) {
+    const struct checkup *checkup = context;
+    return is_forward_link(checkup, link) && !blocks(&checkup->network, link);
 }
 
 // Without a loss, which the runs need not compute, the forward pass ends where only gradients use it.
@@ -52,8 +55,8 @@ static gdbg_status *mark_ways_to_loss(struct checkup *checkup) {
         if (network_computes(network, id) && marked(network, id, MARK_LEARNED) && !network_use_count(network, id))
             marks[id] |= end;
     }
-    TRY(flow_spread(flow, (struct flow_spread){marks, MARK_BEFORE_END, UPSTREAM, is_forward_link, network}));
-    return flow_spread(flow, (struct flow_spread){marks, MARK_GETS_GRADIENT, UPSTREAM, passes_gradient, network});
+    TRY(flow_spread(flow, (struct flow_spread){marks, MARK_BEFORE_END, UPSTREAM, is_forward_link, checkup}));
+    return flow_spread(flow, (struct flow_spread){marks, MARK_GETS_GRADIENT, UPSTREAM, passes_gradient, checkup});
 }
 
 // By tensor id: the nearest op that cuts it off from the loss, or NO_TENSOR.
@@ -67,10 +70,9 @@ static void find_blockers(const struct network *network, tensor_id *blockers) {
         for (const struct flow_link *use = uses.items; use < uses.items + uses.count; use++) {
             if (!marked(network, use->to, MARK_BEFORE_END)) continue;
             tensor_id blocker = blocks(network, use) ? use->to : blockers[use->to];
-            // Normalisation has a StopGradient of its own, on a side road.
-            bool is_later =
-                blocker != NO_TENSOR && blockers[id] != NO_TENSOR && marked(network, blocker, MARK_GETS_GRADIENT);
-            if (blockers[id] == NO_TENSOR || is_later) blockers[id] = blocker;
+            // Normalisation has a StopGradient of its own, on a side road that is cut off further on.
+            bool is_last = blocker != NO_TENSOR && marked(network, blocker, MARK_GETS_GRADIENT);
+            if (blockers[id] == NO_TENSOR || is_last) blockers[id] = blocker;
         }
     }
 }
@@ -87,15 +89,17 @@ static bool gradient_is_always_zero(const struct weight_record *weight) {
 }
 
 // An optimizer that was given a variable has made slots for it, which are left at 0 and never used.
-static bool has_idle_slot(const struct network *network, const struct node *variable) {
-    const struct model *model = network_flow(network)->model;
+static bool has_idle_slot(const struct checkup *checkup, const struct node *variable) {
+    const struct flow *flow = network_flow(&checkup->network);
     const struct shape *shape = attr_shape(variable, "shape");
-    for (size_t i = 0; shape->rank > 1 && i < model->stored_variables.count; i++) {
-        const struct stored_variable *stored = &model->stored_variables.items[i];
-        if (!marked(network, flow_output(network_flow(network), stored->node), MARK_USED) && stored->value &&
-            dtype_is_float(stored->value->dtype) && shape_equal(&stored->value->shape, shape) &&
-            sample_largest(stored->value) == 0)
-            return true;
+    for (size_t i = 0; checkup->session && shape->rank > 1 && i < flow->model->main.nodes.count; i++) {
+        const struct node *other = flow->model->main.nodes.items[i];
+        gdbg_tensor *value = NULL;
+        if (node_purpose(other) != PURPOSE_VARIABLE || marked(&checkup->network, flow_output(flow, other), MARK_USED) ||
+            !shape_equal(attr_shape(other, "shape"), shape) ||
+            !status_ok(variable_value(checkup->session, other, &value)))
+            continue;
+        if (value && dtype_is_float(value->dtype) && sample_largest(value) == 0) return true;
     }
     return false;
 }
@@ -107,7 +111,7 @@ static const char *judge_blocked(const struct checkup *checkup, const struct nod
     const struct node *node = network_node(network, blocker);
     if (!trained || !trained->gradient.node) {
         bool starves = marked(network, blocker, MARK_FEEDS_LAYER) && !node_has(node, OP_STOPS_GRADIENT);
-        return starves || has_idle_slot(network, variable) ? "gets no gradient, and so is never updated" : NULL;
+        return starves || has_idle_slot(checkup, variable) ? "gets no gradient, and so is never updated" : NULL;
     }
     if (gradient_is_always_zero(&checkup->weights[trained - network->training.variables.items]))
         return "has a gradient of exactly 0";
@@ -132,9 +136,8 @@ static gdbg_status *report_blocker(struct checkup *checkup, tensor_id blocker, c
                                       : "Train with a smooth op in its place, or pass the gradient straight through: "
                                         "x + stop_gradient(f(x) - x)."};
     return report_add(checkup->report, finding,
-                      "No gradient passes this %s, and every way from %zu layer%s to the loss goes through such an op: "
-                      "%s %s.",
-                      node->op->name, layers, PLURAL(layers), trained ? trained->name : variable->name, fate);
+                      "No gradient passes this %s, which cuts %zu layer%s off from the loss: %s %s.", node->op->name,
+                      layers, PLURAL(layers), trained ? trained->name : variable->name, fate);
 }
 
 static gdbg_status *note_frozen(struct checkup *checkup) {
@@ -197,9 +200,12 @@ static gdbg_status *find_zero_gradients(struct checkup *checkup) {
         has_run |= trained && checkup->records[network->layers.items[i]].examined_run &&
                    gradient_is_always_zero(&checkup->weights[trained - network->training.variables.items]);
     }
-    struct finding finding = {FINDING_NO_GRADIENT, first->value.node, report->first_run,
-                              report->run_count < LEAST_RUNS || report->has_made_up_data || (!has_run && matrices),
-                              "Look for what multiplies it by 0: weights that all start at 0, a mask, or a clip."};
+    struct finding finding = {
+        FINDING_NO_GRADIENT, first->value.node, report->first_run,
+        checkup_steps(checkup) < LEAST_RUNS || report->has_made_up_data || (!has_run && matrices),
+        report_fault_count(report)
+            ? REMEDY_OF_CONSEQUENCE
+            : "Look for what multiplies it by 0: weights that all start at 0, a mask, or a clip."};
     if (count == 1) return report_add(report, finding, "Its gradient is exactly 0 in every run that was examined.");
     return report_add(report, finding,
                       "Its gradient, and those of %zu more, are exactly 0 in every run that was examined.", count - 1);
@@ -230,6 +236,7 @@ static gdbg_status *find_lost_updates(struct checkup *checkup) {
 gdbg_status *find_idle_variables(struct checkup *checkup) {
     const struct check_report *report = checkup->report;
     if (!report->trains) return NULL;
-    if (!report_count(report, FINDING_BLOCKED_GRADIENT)) TRY(find_zero_gradients(checkup));
+    if (!report_count(report, FINDING_BLOCKED_GRADIENT) && !report_count(report, FINDING_HIDDEN_NON_FINITE))
+        TRY(find_zero_gradients(checkup));
     return report_fault_count(report) ? NULL : find_lost_updates(checkup);
 }

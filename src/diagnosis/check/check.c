@@ -8,17 +8,33 @@
 #include <inttypes.h>
 #include <math.h>
 
+static int compare_places(const void *first, const void *second) {
+    const struct variable_figures *a = first, *b = second;
+    return a->place != b->place ? (a->place > b->place) - (a->place < b->place) : a->node->id - b->node->id;
+}
+
 static gdbg_status *list_variables(const struct checkup *checkup) {
     const struct training *training = &checkup->network.training;
+    struct check_report *report = checkup->report;
+    AUTO_FREE size_t *places = NULL;
+    TRY(NEW(places, training->flow.count));
+    for (size_t i = 0; i < training->flow.order.count; i++) places[training->flow.order.items[i]] = i;
     for (size_t i = 0; i < training->variables.count; i++) {
         const struct trained_variable *variable = &training->variables.items[i];
         const struct weight_record *weight = &checkup->weights[i];
-        struct variable_figures figures = {variable->name, variable->value.node, weight->shape, NAN,
+        tensor_id meeting = network_meeting(&checkup->network, flow_id(&training->flow, variable->value));
+        struct variable_figures figures = {variable->name,
+                                           variable->value.node,
+                                           weight->shape,
+                                           meeting == NO_TENSOR ? SIZE_MAX : places[meeting],
+                                           NAN,
                                            weight->update_ratio};
         for (size_t run = weight->gradient_norms.count; run-- > 0 && isnan(figures.gradient_norm);)
             figures.gradient_norm = weight->gradient_norms.items[run];
-        if (variable->gradient.node) TRY(VEC_PUSH(&checkup->report->variables, figures));
+        if (variable->gradient.node) TRY(VEC_PUSH(&report->variables, figures));
     }
+    if (report->variables.count)
+        qsort(report->variables.items, report->variables.count, sizeof *report->variables.items, compare_places);
     return NULL;
 }
 
@@ -73,7 +89,7 @@ static gdbg_status *checkup_on_trip(struct driver *driver, void *context) {
 
 gdbg_status *debugger_check(struct debugger *debugger, uint64_t runs, struct check_report *report,
                             uint64_t *failed_run) {
-    SCOPED(checkup) checkup = {.report = report, .pool = debugger_pool(debugger)};
+    SCOPED(checkup) checkup = {.report = report, .pool = debugger_pool(debugger), .session = debugger->session};
     struct check_trip trip = {&checkup, debugger, runs};
     report->model = debugger_model(debugger);
     TRY(debugger_is_live(debugger) ? debugger_side_trip(debugger, checkup_on_trip, &trip)

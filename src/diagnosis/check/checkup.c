@@ -40,10 +40,24 @@ void checkup_free(struct checkup *checkup) {
     network_free(&checkup->network);
 }
 
+bool checkup_missed(const struct checkup *checkup, tensor_id id) {
+    const struct flow *flow = network_flow(&checkup->network);
+    for (size_t steps = 0; !(checkup->records[id].duties & DUTY_MEASURE); steps++) {
+        if (!flow_is_copy(flow, id) || flow_sources(flow, id).count != 1 || steps == flow->count) return false;
+        id = flow_sources(flow, id).items[0].from;
+    }
+    return !checkup->records[id].run && !checkup->report->is_of_dump; // which may leave out any node
+}
+
 const struct tensor_record *checkup_record(const struct checkup *checkup, tensor_id id) {
     const struct flow *flow = network_flow(&checkup->network);
-    for (size_t steps = 0; !checkup->records[id].examined_run && flow_is_copy(flow, id) && steps < flow->count; steps++)
-        id = flow_sources(flow, id).items[0].from;
+    for (size_t steps = 0; !checkup->records[id].examined_run && flow_is_copy(flow, id) && steps < flow->count;
+         steps++) {
+        struct flow_links sources = flow_sources(flow, id);
+        size_t taken = 0; // of a branch
+        while (taken + 1 < sources.count && checkup_missed(checkup, sources.items[taken].from)) taken++;
+        id = sources.items[taken].from;
+    }
     return &checkup->records[id];
 }
 
@@ -173,15 +187,17 @@ static void note_trained(struct checkup *checkup, tensor_id id, gdbg_tensor *ten
 
 gdbg_status *checkup_output(struct checkup *checkup, tensor_id id, gdbg_tensor *tensor, int64_t iteration) {
     struct tensor_record *record = &checkup->records[id];
+    bool is_first = record->run != checkup->run;
+    record->run = checkup->run;
+    if (is_first) record->largest = 0;
     if (!tensor || !tensor->count || !dtype_is_numeric(tensor->dtype)) return NULL;
     guard(checkup, record, tensor);
     bool fades = (record->duties & DUTY_FADE) && tensor->shape.rank && tensor->shape.dims[0] == checkup->batch;
     if ((record->duties & DUTY_SIZE) || (fades && checkup->is_examined)) {
         double size = sample_largest(tensor);
-        record->largest = record->run == checkup->run ? fmax(record->largest, size) : size;
+        record->largest = fmax(record->largest, size);
         if (iteration >= 0) TRY(note_pass(checkup, record, size, iteration));
     }
-    record->run = checkup->run;
     if (tensor->count == 1) record->value = tensor_double_at(tensor, 0);
     if (record->duties & DUTY_UNITS) TRY(note_units(checkup, id, tensor));
     if (record->duties & (DUTY_WEIGHT | DUTY_GRADIENT)) note_trained(checkup, id, tensor);

@@ -2,7 +2,7 @@
 // one bad batch is not missed; all the others only in the runs that are examined, so that checking costs little.
 #pragma once
 
-#include "runtime/threads/pool.h"
+#include "runtime/exec/session.h"
 #include "src/diagnosis/check/measures.h"
 #include "src/diagnosis/check/network.h"
 #include "src/diagnosis/check/report.h"
@@ -91,6 +91,7 @@ struct checkup {
     struct network network;
     struct check_report *report;
     struct thread_pool *pool;
+    struct session *session;       // NULL for a dump
     struct tensor_record *records; // by tensor id
     struct weight_record *weights; // as the training's variables
     uint8_t *watches[2];           // WATCH_* bits by node id, for the other runs and for those that are examined
@@ -133,6 +134,13 @@ void checkup_abandon_run(struct checkup *checkup);
 static inline bool checkup_wants(const struct checkup *checkup, tensor_id id) {
     return checkup->records[id].duties & (checkup->is_examined ? UINT16_MAX : DUTIES_OF_EVERY_RUN);
 }
+// The steps of training that the runs end with: a capture or a dump may begin late.
+static inline uint64_t checkup_steps(const struct checkup *checkup) {
+    const struct capture_run *captured = capture_run(checkup->report->model->capture, checkup->run);
+    return captured ? captured->step : checkup->report->first_run + checkup->report->run_count - 1;
+}
+// Whether it lies in a branch that no examined run took.
+bool checkup_missed(const struct checkup *checkup, tensor_id id);
 // The record of a tensor or, if that was not measured, of what it is a copy of.
 const struct tensor_record *checkup_record(const struct checkup *checkup, tensor_id id);
 

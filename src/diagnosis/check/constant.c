@@ -12,7 +12,9 @@ static bool is_cut(const struct checkup *checkup, tensor_id id) {
     return checkup->records[id].same_since && checkup->records[id].same_since <= by;
 }
 
-static bool carries_variation(const void *checkup, const struct flow_link *link) { return !is_cut(checkup, link->to); }
+static bool carries_variation(const void *checkup, const struct flow_link *link) {
+    return !is_cut(checkup, link->to) && !checkup_missed(checkup, link->to);
+}
 
 static gdbg_status *mark_variation(struct checkup *checkup) {
     struct network *network = &checkup->network;
@@ -20,8 +22,8 @@ static gdbg_status *mark_variation(struct checkup *checkup) {
     uint32_t *marks = network->training.marks;
     for (tensor_id id = 0; id < flow->count; id++) {
         const struct tensor_record *record = &checkup->records[id];
-        bool is_setting = record->examined_run && record->rank == 0; // a rate or a flag
-        if (marked(network, id, MARK_INPUT) && !is_cut(checkup, id) && !is_setting) marks[id] |= MARK_VARIES;
+        bool is_scalar = record->examined_run && record->rank == 0;
+        if (marked(network, id, MARK_INPUT) && !is_cut(checkup, id) && !is_scalar) marks[id] |= MARK_VARIES;
     }
     TRY(flow_spread(flow, (struct flow_spread){marks, MARK_VARIES, DOWNSTREAM, carries_variation, checkup}));
     for (tensor_id id = 0; id < flow->count; id++) {
@@ -91,6 +93,21 @@ static bool is_part_of_model(const struct checkup *checkup, tensor_id id) {
            NODE_COMPUTES(node, MATH_SOFTMAX, MATH_SIGMOID, MATH_TANH);
 }
 
+// Units that are dead or saturated behind the cut are its consequence, and not its cause.
+static bool has_known_cause(const struct checkup *checkup) {
+    const struct network *network = &checkup->network;
+    for (size_t i = 0; i < checkup->report->findings.count; i++) {
+        const struct finding *finding = &checkup->report->findings.items[i];
+        bool is_activation = finding->kind == FINDING_DEAD_UNITS || finding->kind == FINDING_SATURATED;
+        if (finding->is_note) continue;
+        if (finding->kind == FINDING_HIDDEN_NON_FINITE) return true;
+        if (is_activation &&
+            network_source(network, flow_output(network_flow(network), finding->node), MARK_VARIES) != NO_TENSOR)
+            return true;
+    }
+    return false;
+}
+
 static gdbg_status *report_cut(struct checkup *checkup, tensor_id id, tensor_id fetch, bool all_are_constant) {
     enum { LEAST_EXAMPLES = 4, LEAST_RUNS = 3 };
     const struct network *network = &checkup->network;
@@ -98,7 +115,7 @@ static gdbg_status *report_cut(struct checkup *checkup, tensor_id id, tensor_id 
     const struct tensor_record *record = &checkup->records[id];
     const struct node *node = network_node(network, id);
     struct edge output = network_flow(network)->tensors[fetch];
-    struct finding finding = {FINDING_CONSTANT_BY_DESIGN, node, report->first_run,
+    struct finding finding = {FINDING_CONSTANT_AT_ROOT, node, report->first_run,
                               .remedy =
                                   "For one unit use a sigmoid and a threshold; otherwise see that the axis is that "
                                   "of the classes."};
@@ -113,11 +130,16 @@ static gdbg_status *report_cut(struct checkup *checkup, tensor_id id, tensor_id 
     bool decides = node_has(node, OP_COMPARES | OP_PICKS_POSITION);
     if (!is_part_of_model(checkup, id) || (decides && examples < LEAST_EXAMPLES)) return NULL;
     bool is_sure = examples >= (record->count >= 16 * examples ? 2 : LEAST_EXAMPLES) && !decides &&
-                   !report->has_made_up_data && (report->trains ? report->run_count >= LEAST_RUNS : all_are_constant);
+                   !report->has_made_up_data &&
+                   (report->trains ? checkup_steps(checkup) >= LEAST_RUNS : all_are_constant);
     finding = (struct finding){FINDING_CONSTANT_OUTPUT, node,
                                checkup->batch > 1 ? record->same_since : report->first_run, !is_sure};
+    bool is_explained = has_known_cause(checkup);
+    if (is_explained && !is_sure) return NULL;
+    if (!is_explained && record->same_since == report->first_run) finding.kind = FINDING_CONSTANT_AT_ROOT;
     finding.remedy =
-        decides ? "If the examples are of different classes, see that the model is trained and its weights restored."
+        is_explained ? REMEDY_OF_CONSEQUENCE
+        : decides ? "If the examples are of different classes, see that the model is trained and its weights restored."
         : marked(network, id, MARK_LAYER) ? "See that its weights are not all 0, and have been restored."
         : dtype_is_integer(flow_dtype(network_flow(network), id))
             ? "Convert to floats before dividing, and scale before converting back."

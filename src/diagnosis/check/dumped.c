@@ -41,7 +41,13 @@ gdbg_status *checkup_dump(struct checkup *checkup, struct debugger *debugger) {
     report->is_of_dump = true;
     AUTO(trace) trace = NULL;
     TRY(dump_trace(dump, &trace));
-    TRY(network_init(&checkup->network, dump->model, NULL, &dump->feeds, &dump->fetches));
+    AUTO_FREE edge_list feeds = {0};
+    for (size_t i = 0; i < dump->entries.count; i++) {
+        const struct dump_entry *entry = &dump->entries.items[i];
+        bool is_fed = entry->fed || node_is_placeholder(entry->tensor.node);
+        if (is_fed && dump_entry_count(entry) != 1) TRY(VEC_PUSH(&feeds, entry->tensor));
+    }
+    TRY(network_init(&checkup->network, dump->model, NULL, &feeds, &dump->fetches));
     TRY(checkup_init(checkup));
     TRY(checkup_begin_run(checkup, MAX(dump->run, 1), true));
     bool any_is_bad = false;
@@ -50,6 +56,8 @@ gdbg_status *checkup_dump(struct checkup *checkup, struct debugger *debugger) {
         TRY(interrupt_check());
         TRY(checkup_step(checkup, trace->steps.items[i]));
     }
+    for (size_t i = 0; i < checkup->network.layers.count; i++)
+        report->unread_count += !checkup->records[checkup->network.layers.items[i]].run;
     TRY(checkup_end_run(checkup));
     bool is_clear = false;
     if (any_is_bad) TRY(find_harm(debugger, false, report, &is_clear));

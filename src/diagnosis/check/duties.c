@@ -22,12 +22,30 @@ static uint16_t guard_for(const struct checkup *checkup, tensor_id user) {
     return is_aside && !node_has(node, OP_SELECTS | OP_COMPARES) ? DUTY_LATE_GUARD : DUTY_GUARD;
 }
 
-static bool is_carried(const struct flow *flow, tensor_id id) {
+// What it becomes in the next pass of a loop, or NO_TENSOR.
+static tensor_id carried_to(const struct flow *flow, tensor_id id) {
     struct flow_links uses = flow_uses(flow, id);
     for (size_t i = 0; i < uses.count; i++) {
-        if (uses.items[i].kind == LINK_CARRIES) return true;
+        if (uses.items[i].kind == LINK_CARRIES) return uses.items[i].to;
     }
-    return false;
+    return NO_TENSOR;
+}
+
+// The gradient of a weight is a sum over the passes, where that of a state is handed back from one to the next.
+static bool is_gradient_of_state(const struct flow *flow, tensor_id id, tensor_id next) {
+    tensor_id made = flow_original(flow, id);
+    struct flow_links terms = flow_sources(flow, made);
+    for (size_t i = 0; node_math(flow_node(flow, made)) == MATH_ADD && i < terms.count; i++) {
+        if (flow_original(flow, terms.items[i].from) == next) return false;
+    }
+    return made != next;
+}
+
+// These copies are measured all the same, which tells whether the branch is taken.
+static bool starts_branch(const struct flow *flow, tensor_id id) {
+    const struct node *node = flow_node(flow, id), *caller = flow->callers[node->id];
+    bool is_in_branch = caller && (node_flow(caller) == FLOW_IF || node_flow(caller) == FLOW_CASE);
+    return node_flow(node) == FLOW_SWITCH || (node_flow(node) == FLOW_ARGUMENT && is_in_branch);
 }
 
 static uint16_t duties_of(struct checkup *checkup, tensor_id id) {
@@ -37,7 +55,7 @@ static uint16_t duties_of(struct checkup *checkup, tensor_id id) {
     bool is_computed = network_computes(network, id);
     uint16_t duties = 0;
     if (is_computed && dtype_is_numeric(dtype) && !dtype_is_complex(dtype) &&
-        (marked(network, id, MARK_INPUT) || !flow_is_copy(flow, id) || flow_original(flow, id) == id))
+        (marked(network, id, MARK_INPUT) || flow_original(flow, id) == id || starts_branch(flow, id)))
         duties |= DUTY_MEASURE;
     if (!dtype_is_float(dtype)) return duties;
     struct flow_links uses = flow_uses(flow, id);
@@ -45,9 +63,10 @@ static uint16_t duties_of(struct checkup *checkup, tensor_id id) {
     checkup->tests_gradients |= (duties & DUTY_GUARD_TEST) && marked(network, id, MARK_FROM_TRAINED);
     if (is_computed && marked(network, id, MARK_LAYER)) duties |= DUTY_SIZE;
     if (is_computed && is_rectifier(network, id)) duties |= DUTY_UNITS;
-    if (is_carried(flow, id) && marked(network, id, MARK_LEARNED))
-        duties |= marked(network, id, MARK_BACKWARD) ? DUTY_FADE : DUTY_SIZE;
-    return duties;
+    tensor_id next = marked(network, id, MARK_LEARNED) ? carried_to(flow, id) : NO_TENSOR;
+    if (next == NO_TENSOR) return duties;
+    if (!marked(network, id, MARK_BACKWARD)) return duties | DUTY_SIZE;
+    return is_gradient_of_state(flow, id, next) ? duties | DUTY_FADE : duties;
 }
 
 static void watch(struct checkup *checkup, const struct node *node, uint8_t when, bool in_every_run) {

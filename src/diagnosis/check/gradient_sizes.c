@@ -10,22 +10,6 @@ struct gradient_level {
     double norm;
 };
 
-// Where a weight first meets the data; NO_TENSOR if it does not nearby.
-static tensor_id find_meeting(const struct network *network, tensor_id weight) {
-    enum { MOST_VISITED = 64 };
-    tensor_id queue[MOST_VISITED] = {weight}, found = NO_TENSOR;
-    for (size_t next = 0, count = 1; next < count; next++) {
-        struct flow_links uses = flow_uses(network_flow(network), queue[next]);
-        for (const struct flow_link *use = uses.items; use < uses.items + uses.count; use++) {
-            if (marked(network, use->to, MARK_BACKWARD) || use->kind == LINK_CARRIES) continue;
-            if (!marked(network, use->to, MARK_FROM_DATA) && count < MOST_VISITED) queue[count++] = use->to;
-            bool is_earlier = found == NO_TENSOR || network->depths[use->to] < network->depths[found];
-            if (network_computes(network, use->to) && is_earlier) found = use->to;
-        }
-    }
-    return found;
-}
-
 struct levels {
     struct gradient_level *items; // from the input on
     size_t count;
@@ -156,7 +140,7 @@ gdbg_status *find_uneven_gradients(struct checkup *checkup) {
     size_t most = 1, fading_runs = 0, first_fading = 0, measured = 0;
     TRY(NEW(levels.meetings, training->variables.count));
     for (size_t i = 0; i < training->variables.count; i++) {
-        levels.meetings[i] = find_meeting(network, flow_id(&training->flow, training->variables.items[i].value));
+        levels.meetings[i] = network_meeting(network, flow_id(&training->flow, training->variables.items[i].value));
         if (levels.meetings[i] != NO_TENSOR) most = MAX(most, network->depths[levels.meetings[i]] + 1);
     }
     TRY(NEW(levels.items, most));

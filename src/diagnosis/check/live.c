@@ -43,7 +43,8 @@ static gdbg_status *take_in_job(struct live_checkup *live, struct job *job, stru
     }
     for (size_t i = 0; i < job->feeds.count; i++) {
         const struct feed *feed = &job->feeds.items[i];
-        if (!edge_list_has(&wanted->feeds, feed->tensor)) TRY(VEC_PUSH(&wanted->feeds, feed->tensor));
+        if (!is_setting(feed->value->dtype, &feed->value->shape) && !edge_list_has(&wanted->feeds, feed->tensor))
+            TRY(VEC_PUSH(&wanted->feeds, feed->tensor));
         if (feed->value->count > 1)
             *(feed->is_filler || feed->made_up ? &wanted->has_filler : &wanted->has_data) = true;
     }

@@ -8,12 +8,14 @@ bool takes_logits(const struct node *node) {
 }
 
 // The one source of a tensor that comes from the model; NO_TENSOR if it has none, or two.
-static tensor_id only_learned_source(const struct network *network, tensor_id id) {
+static tensor_id only_learned_source(const struct checkup *checkup, tensor_id id) {
+    const struct network *network = &checkup->network;
     struct flow_links sources = flow_sources(network_flow(network), id);
     tensor_id found = NO_TENSOR;
     for (const struct flow_link *link = sources.items; link < sources.items + sources.count; link++) {
         enum dtype dtype = flow_dtype(network_flow(network), link->from);
         if (!marked(network, link->from, MARK_LEARNED) || dtype == DT_BOOL || dtype_is_integer(dtype)) continue;
+        if (checkup_missed(checkup, link->from)) continue;
         bool is_same = found == NO_TENSOR || flow_is_copy(network_flow(network), id);
         if (!is_same) return NO_TENSOR;
         if (found == NO_TENSOR) found = link->from;
@@ -22,15 +24,16 @@ static tensor_id only_learned_source(const struct network *network, tensor_id id
 }
 
 // The softmax or sigmoid that a tensor is, but for moves, clipping and dropout; or NO_TENSOR.
-static tensor_id squash_behind(const struct network *network, tensor_id id) {
+static tensor_id squash_behind(const struct checkup *checkup, tensor_id id) {
+    const struct network *network = &checkup->network;
     enum { MOST_STEPS = 32 };
     for (int steps = 0; id != NO_TENSOR && steps < MOST_STEPS; steps++) {
         const struct node *node = network_node(network, id);
-        if (NODE_COMPUTES(node, MATH_SOFTMAX, MATH_SIGMOID)) return id;
+        if (NODE_COMPUTES(node, MATH_SOFTMAX, MATH_SIGMOID)) return checkup->records[id].run ? id : NO_TENSOR;
         bool keeps_sense =
             network_rearranges(network, id) || node_has(node, OP_RANDOM) ||
             NODE_COMPUTES(node, MATH_CLIP, MATH_MAXIMUM, MATH_MINIMUM, MATH_SELECT, MATH_MULTIPLY, MATH_DIVIDE);
-        id = keeps_sense && !marked(network, id, MARK_LAYER) ? only_learned_source(network, id) : NO_TENSOR;
+        id = keeps_sense && !marked(network, id, MARK_LAYER) ? only_learned_source(checkup, id) : NO_TENSOR;
     }
     return NO_TENSOR;
 }
@@ -43,7 +46,7 @@ gdbg_status *judge_logits(struct checkup *checkup, const struct node *node, cons
     const struct network *network = &checkup->network;
     if (!checkup->is_examined || !dtype_is_float(logits->dtype) || !logits->count) return NULL;
     tensor_id input = flow_input(network_flow(network), node, 0), own = flow_output(network_flow(network), node);
-    tensor_id first = squash_behind(network, input);
+    tensor_id first = squash_behind(checkup, input);
     const struct node *squash = first == NO_TENSOR ? NULL : network_node(network, first);
     struct row_layout rows = rows_of_softmax(node, &logits->shape);
     bool is_last = !marked(network, own, MARK_FEEDS_LAYER);
@@ -64,13 +67,14 @@ gdbg_status *judge_logits(struct checkup *checkup, const struct node *node, cons
 }
 
 // The stable form of a sigmoid's cross entropy has log1p(exp(-|x|)) or softplus(x) in it. Gives x, or NO_TENSOR.
-static tensor_id logit_of_sigmoid_loss(const struct network *network, tensor_id id) {
+static tensor_id logit_of_sigmoid_loss(const struct checkup *checkup, tensor_id id) {
+    const struct network *network = &checkup->network;
     enum { MOST_STEPS = 4 };
     enum op_math math = node_math(network_node(network, id));
     if (math != MATH_SIGMOID && math != MATH_SOFTPLUS && math != MATH_LOG1P) return NO_TENSOR;
-    id = only_learned_source(network, id);
+    id = only_learned_source(checkup, id);
     if (id != NO_TENSOR && math == MATH_LOG1P)
-        id = node_math(network_node(network, id)) == MATH_EXP ? only_learned_source(network, id) : NO_TENSOR;
+        id = node_math(network_node(network, id)) == MATH_EXP ? only_learned_source(checkup, id) : NO_TENSOR;
     for (int steps = 0; id != NO_TENSOR && steps < MOST_STEPS; steps++) {
         const struct node *node = network_node(network, id);
         if (!NODE_COMPUTES(node, MATH_NEGATE, MATH_ABS, MATH_SELECT)) break;
@@ -87,7 +91,7 @@ gdbg_status *find_double_sigmoid(struct checkup *checkup) {
         if (!network_computes(network, id) || marked(network, id, MARK_FEEDS_LAYER) ||
             !checkup->records[id].examined_run)
             continue;
-        tensor_id logit = logit_of_sigmoid_loss(network, id), first = squash_behind(network, logit);
+        tensor_id logit = logit_of_sigmoid_loss(checkup, id), first = squash_behind(checkup, logit);
         if (first == NO_TENSOR || checkup_record(checkup, logit)->size.largest > 1) continue;
         struct finding finding = {FINDING_DOUBLE_SOFTMAX, network_node(network, first), checkup->report->first_run,
                                   .remedy = remedy};

@@ -14,7 +14,8 @@ static bool is_candidate(const struct checkup *checkup, tensor_id id) {
 }
 
 static bool is_smooth_link(const void *network, const struct flow_link *link) {
-    return !marked(network, link->to, MARK_BACKWARD) && dtype_is_float(flow_dtype(network_flow(network), link->to));
+    enum dtype dtype = flow_dtype(network_flow(network), link->to);
+    return !marked(network, link->to, MARK_BACKWARD) && (dtype_is_float(dtype) || dtype == DT_VARIANT);
 }
 
 // Whether it goes on to make a mean or a total of a loss, rather than to scale it or to add it to a metric.

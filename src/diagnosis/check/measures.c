@@ -145,8 +145,8 @@ struct row_figures sample_rows(const gdbg_tensor *tensor, struct row_layout rows
     return figures;
 }
 
-static bool is_active_somewhere(const gdbg_tensor *tensor, struct row_layout rows, size_t unit) {
-    for (size_t block = 0; block < rows.outer; block++) {
+static bool is_active_from(const gdbg_tensor *tensor, struct row_layout rows, size_t start, size_t unit) {
+    for (size_t block = start; block < rows.outer; block++) {
         size_t first = (block * rows.width + unit) * rows.inner;
         for (size_t at = first; at < first + rows.inner; at++) {
             if (tensor->dtype == DT_FLOAT32 ? ((const float *)tensor->data)[at] != 0
@@ -159,7 +159,14 @@ static bool is_active_somewhere(const gdbg_tensor *tensor, struct row_layout row
 
 // A healthy unit is found active within a few elements, so only dead ones are read in full.
 void note_active_units(const gdbg_tensor *tensor, struct row_layout rows, uint64_t *last_active, uint64_t run) {
-    for (size_t unit = 0; unit < rows.width; unit++) {
-        if (last_active[unit] != run && is_active_somewhere(tensor, rows, unit)) last_active[unit] = run;
+    enum { CACHED_ELEMENTS = 1 << 13 };
+    size_t stride = MAX(CACHED_ELEMENTS / (rows.width * rows.inner), 1), silent = rows.width;
+    for (size_t start = 0; start < rows.outer && silent; start += stride) {
+        struct row_layout stretch = {MIN(start + stride, rows.outer), rows.width, rows.inner};
+        silent = 0;
+        for (size_t unit = 0; unit < rows.width; unit++) {
+            if (last_active[unit] != run && is_active_from(tensor, stretch, start, unit)) last_active[unit] = run;
+            silent += last_active[unit] != run;
+        }
     }
 }

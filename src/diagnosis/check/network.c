@@ -23,9 +23,9 @@ static gdbg_status *spread(struct network *network, uint32_t mark, int direction
                                                                    stays_forward ? is_forward_link : NULL, network});
 }
 
-static bool brings_data(const struct node *node) {
+static bool brings_data(const struct node *node, const edge_list *feeds) {
     enum op_purpose purpose = node_purpose(node);
-    return (node_is_placeholder(node) && !node->graph->name) || purpose == PURPOSE_READ_ITERATOR ||
+    return (node_is_placeholder(node) && !node->graph->name && !feeds->count) || purpose == PURPOSE_READ_ITERATOR ||
            purpose == PURPOSE_DEQUEUE || purpose == PURPOSE_READ_RECORDS || purpose == PURPOSE_PYTHON;
 }
 
@@ -54,7 +54,7 @@ static void mark_inputs(struct network *network, const edge_list *feeds) {
         tensor_id id = flow->order.items[i];
         const struct node *node = flow_node(flow, id);
         if (is_random(node)) marks[id] |= MARK_FROM_DATA;
-        bool is_input = brings_data(node) || (!node->graph->name && edge_list_has(feeds, flow->tensors[id]));
+        bool is_input = brings_data(node, feeds) || (!node->graph->name && edge_list_has(feeds, flow->tensors[id]));
         if (!is_input || network->training.variable_of[id]) continue;
         marks[id] |= input;
         has_inputs = true;
@@ -209,17 +209,25 @@ const struct node *network_activation_after(const struct network *network, tenso
     return NULL;
 }
 
+// They may be cast, masked or normalised on the way.
 const struct node *network_weights_of(const struct network *network, tensor_id layer) {
-    struct flow_links sources = flow_sources(network_flow(network), layer);
-    for (size_t i = 0; i < sources.count; i++) {
-        tensor_id id = sources.items[i].from;
-        enum dtype dtype = flow_dtype(network_flow(network), id);
-        if (marked(network, id, MARK_FROM_DATA) || dtype == DT_INT32 || dtype == DT_INT64) continue;
-        id = network_unmoved(network, id);
-        if (network->training.variable_of[id]) return network->training.variable_of[id];
-        if (node_flow(network_node(network, id)) == FLOW_CONSTANT) return network_node(network, id);
+    const struct node *constant = NULL;
+    tensor_id queue[2 * MOST_STEPS] = {layer};
+    for (size_t next = 0, count = 1; next < count; next++) {
+        const struct node *node = network_node(network, queue[next]),
+                          *variable = network->training.variable_of[queue[next]];
+        if (variable && (node_purpose(variable) != PURPOSE_VARIABLE || attr_shape(variable, "shape")->rank))
+            return variable;
+        if (!constant && node_flow(node) == FLOW_CONSTANT) constant = node;
+        struct flow_links sources = flow_sources(network_flow(network), queue[next]);
+        for (const struct flow_link *link = sources.items; link < sources.items + sources.count; link++) {
+            enum dtype dtype = flow_dtype(network_flow(network), link->from);
+            bool is_aside = dtype == DT_INT32 || dtype == DT_INT64 || link->kind == LINK_CARRIES;
+            if (!is_aside && !marked(network, link->from, MARK_FROM_DATA) && count < ARRAY_SIZE(queue))
+                queue[count++] = link->from;
+        }
     }
-    return network_node(network, layer);
+    return constant ? constant : network_node(network, layer);
 }
 
 const struct node *network_loop_around(const struct network *network, const struct node *node) {
@@ -228,4 +236,19 @@ const struct node *network_loop_around(const struct network *network, const stru
         if (node && (node_flow(node) == FLOW_WHILE || node_has_body(node))) return node;
     }
     return NULL;
+}
+
+tensor_id network_meeting(const struct network *network, tensor_id weight) {
+    enum { MOST_VISITED = 64 };
+    tensor_id queue[MOST_VISITED] = {weight}, found = NO_TENSOR;
+    for (size_t next = 0, count = 1; next < count; next++) {
+        struct flow_links uses = flow_uses(network_flow(network), queue[next]);
+        for (const struct flow_link *use = uses.items; use < uses.items + uses.count; use++) {
+            if (marked(network, use->to, MARK_BACKWARD) || use->kind == LINK_CARRIES) continue;
+            if (!marked(network, use->to, MARK_FROM_DATA) && count < MOST_VISITED) queue[count++] = use->to;
+            bool is_earlier = found == NO_TENSOR || network->depths[use->to] < network->depths[found];
+            if (network_computes(network, use->to) && is_earlier) found = use->to;
+        }
+    }
+    return found;
 }

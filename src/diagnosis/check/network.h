@@ -30,7 +30,7 @@ struct network {
     uint32_t *depths;  // by tensor id: the most layers on a way there, itself included
 };
 
-// `included` is as for training_find.
+// `included` is as for training_find. `feeds` are those that hold data; with none, all placeholders are taken to.
 MUST_USE gdbg_status *network_init(struct network *network, const struct model *model, const bool *included,
                                    const edge_list *feeds, const edge_list *fetches);
 void network_free(struct network *network);
@@ -45,6 +45,11 @@ static inline const struct node *network_node(const struct network *network, ten
 }
 // Whether the forward pass computes it from data, for some use.
 bool network_computes(const struct network *network, tensor_id id);
+
+// A number that is fed beside arrays is a rate or a flag, and no data.
+static inline bool is_setting(enum dtype dtype, const struct shape *shape) {
+    return dtype_is_numeric(dtype) && !shape->rank;
+}
 
 // Whether a tensor only moves or converts the elements of its first source of data.
 bool network_rearranges(const struct network *network, tensor_id id);
@@ -61,5 +66,7 @@ tensor_id network_layer_before(const struct network *network, tensor_id id);
 const struct node *network_activation_after(const struct network *network, tensor_id layer);
 // The variable or constant that holds a layer's weights; failing that, the layer's own node.
 const struct node *network_weights_of(const struct network *network, tensor_id layer);
+// Where a weight first meets the data; NO_TENSOR if it does not nearby.
+tensor_id network_meeting(const struct network *network, tensor_id weight);
 // The loop whose body a node is in, if that is a node; else NULL.
 const struct node *network_loop_around(const struct network *network, const struct node *node);

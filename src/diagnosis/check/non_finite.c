@@ -8,7 +8,9 @@
 static void write_harm(const struct verdict *verdict, struct text *out) {
     const struct trace_value *subject = verdict->path.items[verdict->path.count - 1];
     const struct harm_report *search = &verdict->search;
-    if (verdict->concern == CONCERN_VARIABLE) {
+    if (verdict->concern == CONCERN_VARIABLE && subject == verdict->origins.items[0]) {
+        text_add(out, "No fetch shows it.");
+    } else if (verdict->concern == CONCERN_VARIABLE) {
         text_printf(out, "It comes to the variable %s, though to no fetch.", subject->name.node->name);
     } else if (verdict->concern != CONCERN_HIDDEN) {
         text_printf(out, "It comes to %s%s.", EDGE_ARGS(subject->name));

@@ -11,7 +11,7 @@ enum finding_kind {
     FINDING_INTEGER_OVERFLOW,
     FINDING_ACCIDENTAL_BROADCAST,
     FINDING_DOUBLE_SOFTMAX,
-    FINDING_CONSTANT_BY_DESIGN, // whatever the numbers
+    FINDING_CONSTANT_AT_ROOT, // from the start, and with no other cause
     FINDING_BLOCKED_GRADIENT,
     FINDING_EXPLODING,
     FINDING_NON_FINITE,
@@ -43,6 +43,7 @@ struct variable_figures {
     const char *name;
     const struct node *node;
     struct shape shape;
+    size_t place;                       // in the forward pass
     double gradient_norm, update_ratio; // the latest; the second is the norm of one update over that of the variable
 };
 
@@ -50,10 +51,10 @@ struct variable_figures {
 struct check_report {
     struct arena arena;
     const struct model *model;
-    VEC(struct finding) findings; // in the order of their kinds
-    VEC(struct variable_figures) variables;
-    struct edge loss;   // its node is NULL if none was found
-    VEC(double) losses; // one for each run; NaN in a run that did not compute it
+    VEC(struct finding) findings;           // in the order of their kinds
+    VEC(struct variable_figures) variables; // from the input on
+    struct edge loss;                       // its node is NULL if none was found
+    VEC(double) losses;                     // one for each run; NaN in a run that did not compute it
     VEC(uint64_t) skipped_runs;
 
     uint64_t first_run, run_count; // that were completed
@@ -61,6 +62,7 @@ struct check_report {
     uint64_t runs_with_non_finite; // that were not skipped, in which one came to an op that could hide it
     uint64_t runs_cleared;         // those of them in which it was shown to do no harm
     bool trains, is_of_dump, has_made_up_data;
+
     size_t unread_count; // of a dump's tensors, whose values it lacks
 };
 void check_report_free(struct check_report *report);

@@ -3,6 +3,8 @@
 
 #include "src/diagnosis/check/checkup.h"
 
+#define REMEDY_OF_CONSEQUENCE "Mend what is found above, from which this may follow."
+
 // Those called `find_` judge a finished checkup. The others are the checkup's to call as it goes.
 
 // activations.c: dead_units and saturated.
