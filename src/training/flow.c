@@ -101,6 +101,25 @@ static gdbg_status *link_node(struct flow_builder *self, const struct node *node
     return NULL;
 }
 
+// Debugger V2's dumps do not say what calls a function.
+static gdbg_status *activate_uncalled(struct flow_builder *self) {
+    const struct model *model = self->flow->model;
+    AUTO_FREE bool *is_named = NULL; // by the id of a function's first node
+    TRY(NEW(is_named, model->nodes.count));
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct graph *callee = NULL;
+        for (int i = 0; self->included[id] && (callee = node_callee(model->nodes.items[id], i)); i++) {
+            if (callee->nodes.count) is_named[callee->nodes.items[0]->id] = true;
+        }
+    }
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct graph *graph = model->nodes.items[id]->graph;
+        if (self->included[id] && !self->flow->is_active[id] && !is_named[graph->nodes.items[0]->id])
+            TRY(activate(self, graph, NULL));
+    }
+    return NULL;
+}
+
 // Indexing
 
 static gdbg_status *number_tensors(struct flow *flow) {
@@ -165,6 +184,7 @@ gdbg_status *flow_init(struct flow *flow, const struct model *model, const bool 
     TRY(NEW(flow->is_active, model->nodes.count));
     TRY(NEW(flow->callers, model->nodes.count));
     TRY(activate(&self, &model->main, NULL));
+    if (included) TRY(activate_uncalled(&self));
     for (size_t i = 0; i < self.waiting.count; i++) TRY(link_node(&self, self.waiting.items[i]));
     TRY(sort_links(&self, true, &flow->by_target, &flow->target_starts));
     TRY(sort_links(&self, false, &flow->by_source, &flow->source_starts));

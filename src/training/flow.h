@@ -29,7 +29,7 @@ struct flow {
     const struct model *model;
     size_t count;                // of tensors
     struct edge *tensors;        // by id
-    bool *is_active;             // by node id: it is included, and in the main graph or in a function called from there
+    bool *is_active;             // by node id: it is included, and no part of a tf.data pipeline
     const struct node **callers; // by node id: a node that calls its function; NULL in the main graph
     tensor_ids order;            // the active tensors, each after its sources but for those that a loop carries round
 
@@ -39,7 +39,7 @@ struct flow {
     size_t *target_starts, *source_starts;
 };
 
-// `included` is by node id, and may be NULL for all. The model must outlive the flow.
+// `included` is by node id, and may be NULL for the main graph and all that it calls. The model must outlive the flow.
 MUST_USE gdbg_status *flow_init(struct flow *flow, const struct model *model, const bool *included);
 void flow_free(struct flow *flow);
 

@@ -223,7 +223,11 @@ static void add_variables(const struct check_report *report, bool in_full, struc
 
 static gdbg_status *add_coverage(const struct check_report *report, size_t width, struct page *page) {
     SCOPED(text) words = {0};
-    if (!report->trains) text_add(&words, "Nothing is trained here, so there are no gradients to judge. ");
+    if (!report->trains) {
+        text_add(&words, report->has_gradients
+                             ? "The dump does not tell which variables its gradients are of, so they are not judged. "
+                             : "Nothing is trained here, so there are no gradients to judge. ");
+    }
     if (report->has_made_up_data)
         text_add(&words, "The inputs are made up, so what depends on their values is only a note: feed real data. ");
     if (report->examined_count < report->run_count) {

@@ -59,11 +59,14 @@ static json_t *check_network(const char *name, const struct silent_fault *fault,
     else
         snprintf(feed, sizeof feed, "%s=%.*f", knob, fault->least > 100 ? 0 : 3, value);
     const char *feeds = is_of_data ? write_examples(value, value) : write_examples(1, 0);
-    return gdbg_json(status,
-                     WORDS("check", path, "--init", "init", "--target", "train", "--fetch", "loss", "--fetch",
-                           "accuracy", "--runs", "12", "--threads", "1", "--feeds", feeds, "--feed", feed, "--feed",
-                           is_of_weights ? "gain=1" : "weights=ones[16]"),
-                     NULL);
+    struct outcome outcome =
+        program_run(WORDS("check", path, "--json", "--init", "init", "--target", "train", "--fetch", "loss", "--fetch",
+                          "accuracy", "--runs", "12", "--threads", "1", "--feeds", feeds, "--feed", feed, "--feed",
+                          is_of_weights ? "gain=1" : "weights=ones[16]"),
+                    NULL);
+    if (outcome.status != status)
+        check_failed(__FILE__, __LINE__, "%s with %s: %s%s", name, feed, outcome.out, outcome.err);
+    return outcome.replies;
 }
 
 static const char *const networks[] = {"perceptron",    "tanh_stack",    "residual",
@@ -116,10 +119,10 @@ static void each_planted_fault_is_found_first(void **state) {
 // Small graphs
 
 // The loss is |x w|^2 / 2 with x the unit matrix, so the gradient is w, and each update takes `rate` of it away.
-#define DESCENT                                                                                    \
+#define DESCENT                                                                               \
     "w = VariableV2(dtype=float32, shape=(2,1))  init = Assign(w, float32[2,1]{3.0,4})  x = " \
-    "Placeholder(dtype=float32) "                                                                  \
-    "rate = Placeholder(dtype=float32)  y = MatMul(x, w)  loss = L2Loss(y) "                       \
+    "Placeholder(dtype=float32) "                                                             \
+    "rate = Placeholder(dtype=float32)  y = MatMul(x, w)  loss = L2Loss(y) "                  \
     "train = ApplyGradientDescent(w, rate, MatMul(x, y, transpose_a=true))"
 #define DESCEND(action, rate)                                                                                         \
     action, scratch_model("descent.pb", DESCENT), "--init", "init", "--target", "train", "--fetch", "loss", "--feed", \

@@ -64,7 +64,7 @@ const struct tensor_record *checkup_record(const struct checkup *checkup, tensor
 gdbg_status *checkup_begin_run(struct checkup *checkup, uint64_t run, bool is_examined) {
     checkup->run = run;
     checkup->is_examined = is_examined;
-    checkup->met_bad = checkup->met_new_bad = checkup->test_failed = false;
+    checkup->met_bad = checkup->met_new_bad = checkup->met_stray = checkup->test_failed = false;
     if (!is_examined) return NULL;
     for (size_t i = 0; i < checkup->network.training.variables.count; i++)
         TRY(VEC_PUSH(&checkup->weights[i].gradient_norms, NAN));
@@ -81,14 +81,15 @@ gdbg_status *checkup_inputs(struct checkup *checkup, const struct node *node, gd
 
 // Outputs
 
-static void guard(struct checkup *checkup, struct tensor_record *record, gdbg_tensor *tensor) {
+static void guard(struct checkup *checkup, tensor_id id, gdbg_tensor *tensor) {
+    struct tensor_record *record = &checkup->records[id];
     uint16_t strict = DUTY_GUARD | DUTY_GUARD_TEST | (checkup->is_examined ? DUTY_LATE_GUARD : 0);
     if (!(record->duties & (strict | DUTY_GUARD_MASK)) || tensor_is_finite(checkup->pool, tensor)) return;
-    if (!(record->duties & strict)) {
-        struct tensor_stats stats;
-        tensor_measure(checkup->pool, tensor, &stats);
-        if (!stats.nan && !stats.pos_inf) return; // a row that is all -inf gives NaN, which is seen further on
-    }
+    struct tensor_stats stats;
+    tensor_measure(checkup->pool, tensor, &stats);
+    bool may_be_mask = !stats.nan && !stats.pos_inf;
+    if (may_be_mask && !(record->duties & strict)) return; // a row that is all -inf gives NaN, which is seen further on
+    checkup->met_stray |= stats.nan || (stats.pos_inf && marked(&checkup->network, id, MARK_FROM_DATA));
     checkup->met_bad = true;
     checkup->met_new_bad |= !record->has_been_bad;
     checkup->test_failed |= (record->duties & DUTY_GUARD_TEST) != 0;
@@ -134,6 +135,7 @@ static double rounding_noise(const struct checkup *checkup, tensor_id id, enum d
 // Examples are the rows of a batch or, where it has just one and the weights stay as they are, the runs.
 static bool is_same_for_all(struct checkup *checkup, tensor_id id, const gdbg_tensor *tensor, bool is_first) {
     struct tensor_record *record = &checkup->records[id];
+    if (flow_is_copy(network_flow(&checkup->network), id) && !marked(&checkup->network, id, MARK_INPUT)) return false;
     double noise = rounding_noise(checkup, id, tensor->dtype);
     if (checkup->batch > 1 && record->rows == checkup->batch)
         return parts_are_equal(tensor, (size_t)record->rows, noise);
@@ -191,7 +193,7 @@ gdbg_status *checkup_output(struct checkup *checkup, tensor_id id, gdbg_tensor *
     record->run = checkup->run;
     if (is_first) record->largest = 0;
     if (!tensor || !tensor->count || !dtype_is_numeric(tensor->dtype)) return NULL;
-    guard(checkup, record, tensor);
+    guard(checkup, id, tensor);
     bool fades = (record->duties & DUTY_FADE) && tensor->shape.rank && tensor->shape.dims[0] == checkup->batch;
     if ((record->duties & DUTY_SIZE) || (fades && checkup->is_examined)) {
         double size = sample_largest(tensor);

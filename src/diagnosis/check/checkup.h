@@ -109,7 +109,9 @@ struct checkup {
     int64_t batch;     // the rows of the largest input, when it was last examined
     uint64_t batch_run;
     size_t batch_size;
-    bool met_bad, met_new_bad, test_failed;
+    bool met_bad, met_new_bad; // a guard has met a NaN or Inf; in a tensor that had none before
+    bool met_stray;            // and that was no mask and no bound
+    bool test_failed;
 
     struct swelling swelling;
     VEC(struct row_crossing) crossings;

@@ -160,6 +160,7 @@ static gdbg_status *report_cut(struct checkup *checkup, tensor_id id, tensor_id 
 gdbg_status *find_constant_output(struct checkup *checkup) {
     enum { MOST_FOLLOWED = 8 };
     const struct network *network = &checkup->network;
+    if (report_count(checkup->report, FINDING_NON_FINITE)) return NULL; // infinities are all alike
     TRY(mark_variation(checkup));
     bool all_are_constant = true;
     for (size_t i = 0; i < network->fetches.count; i++) {

@@ -2,6 +2,7 @@
 #include "src/diagnosis/check/sources.h"
 
 #include "base/interrupt.h"
+#include "runtime/graph/gradients.h"
 #include "src/diagnosis/check/non_finite.h"
 #include "src/diagnosis/trace/dump_trace.h"
 
@@ -13,6 +14,7 @@ static void let_go(struct trace_value *value) {
 static gdbg_status *checkup_step(struct checkup *checkup, const struct trace_step *step) {
     const struct node *node = step->node;
     const struct flow *flow = network_flow(&checkup->network);
+    checkup->report->has_gradients |= node_is_gradient(node);
     if ((size_t)node->id >= flow->model->nodes.count || flow->model->nodes.items[node->id] != node) return NULL;
     if ((checkup->watches[true][node->id] & WATCH_BEFORE) && !step->fed) {
         gdbg_tensor *inputs[2] = {0};
@@ -34,6 +36,18 @@ static gdbg_status *checkup_step(struct checkup *checkup, const struct trace_ste
     return NULL;
 }
 
+// All their nodes, since a dump may leave out any, and has no record of those without outputs.
+static gdbg_status *include_recorded_graphs(const struct dump *dump, bool **out) {
+    TRY(NEW(*out, dump->model->nodes.count));
+    for (size_t i = 0; i < dump->entries.count; i++) {
+        const struct node *node = dump->entries.items[i].tensor.node;
+        if ((*out)[node->id]) continue;
+        for (size_t other = 0; other < node->graph->nodes.count; other++)
+            (*out)[node->graph->nodes.items[other]->id] = true;
+    }
+    return NULL;
+}
+
 gdbg_status *checkup_dump(struct checkup *checkup, struct debugger *debugger) {
     const struct dump *dump = NULL;
     struct check_report *report = checkup->report;
@@ -41,13 +55,15 @@ gdbg_status *checkup_dump(struct checkup *checkup, struct debugger *debugger) {
     report->is_of_dump = true;
     AUTO(trace) trace = NULL;
     TRY(dump_trace(dump, &trace));
+    AUTO_FREE bool *included = NULL;
+    TRY(include_recorded_graphs(dump, &included));
     AUTO_FREE edge_list feeds = {0};
     for (size_t i = 0; i < dump->entries.count; i++) {
         const struct dump_entry *entry = &dump->entries.items[i];
         bool is_fed = entry->fed || node_is_placeholder(entry->tensor.node);
         if (is_fed && dump_entry_count(entry) != 1) TRY(VEC_PUSH(&feeds, entry->tensor));
     }
-    TRY(network_init(&checkup->network, dump->model, NULL, &feeds, &dump->fetches));
+    TRY(network_init(&checkup->network, dump->model, included, &feeds, &dump->fetches));
     TRY(checkup_init(checkup));
     TRY(checkup_begin_run(checkup, MAX(dump->run, 1), true));
     bool any_is_bad = false;

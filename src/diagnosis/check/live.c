@@ -13,9 +13,10 @@ struct live_checkup {
     struct checkup *checkup;
     struct debugger *debugger;
     uint64_t last_run;
-    size_t questions;     // put to `why`
-    uint64_t skip_streak; // up to the current run
-    bool has_ended;       // a NaN or Inf has done harm, so later runs would only show more of that
+    size_t questions;       // put to `why`
+    uint64_t skip_streak;   // up to the current run
+    bool has_open_question; // `why` has not been asked about some run in which a NaN or Inf was astray
+    bool has_ended;         // a NaN or Inf has done harm, so later runs would only show more of that
 };
 
 // Setting up
@@ -155,7 +156,7 @@ static gdbg_status *ask_why(struct live_checkup *live, bool of_all_runs) {
     return NULL;
 }
 
-// Tracing a run costs several, so `why` is asked only when a NaN or Inf shows in a new place.
+// Tracing a run costs several, so `why` is asked at once only when a NaN or Inf shows in a new place.
 static gdbg_status *heed_bad_values(struct live_checkup *live, bool is_skipped, bool is_loud) {
     enum { MOST_QUESTIONS = 8 };
     const struct checkup *checkup = live->checkup;
@@ -163,8 +164,10 @@ static gdbg_status *heed_bad_values(struct live_checkup *live, bool is_skipped, 
     if (is_skipped) TRY(VEC_PUSH(&checkup->report->skipped_runs, checkup->run));
     bool is_suspect = is_loud || (checkup->met_bad && !is_skipped);
     checkup->report->runs_with_non_finite += is_suspect;
-    return is_loud || (is_suspect && checkup->met_new_bad && live->questions < MOST_QUESTIONS) ? ask_why(live, false)
-                                                                                               : NULL;
+    if (is_loud || (is_suspect && checkup->met_new_bad && live->questions < MOST_QUESTIONS))
+        return ask_why(live, false);
+    live->has_open_question |= is_suspect && checkup->met_stray;
+    return NULL;
 }
 
 static gdbg_status *checkup_run(struct live_checkup *live, uint64_t run, uint64_t *failed_run) {
@@ -211,8 +214,8 @@ gdbg_status *checkup_runs(struct checkup *checkup, struct debugger *debugger, ui
         progress_update(&progress, run + 1 - first_run, &debugger->driver);
     }
     bool skips_much = live.skip_streak >= MANY_SKIPS || 2 * report->skipped_runs.count > report->run_count;
-    if (!skips_much || report_count(report, FINDING_HIDDEN_NON_FINITE) || report_count(report, FINDING_NON_FINITE))
-        return NULL;
+    bool has_harm = report_count(report, FINDING_HIDDEN_NON_FINITE) || report_count(report, FINDING_NON_FINITE);
+    if (has_harm || (!skips_much && !live.has_open_question)) return NULL;
     if (live.has_ended) TRY(driver_travel(&debugger->driver, (struct mark){first_run + report->run_count - 1}, NULL));
     return ask_why(&live, true);
 }

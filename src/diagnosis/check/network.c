@@ -54,7 +54,11 @@ static void mark_inputs(struct network *network, const edge_list *feeds) {
         tensor_id id = flow->order.items[i];
         const struct node *node = flow_node(flow, id);
         if (is_random(node)) marks[id] |= MARK_FROM_DATA;
-        bool is_input = brings_data(node, feeds) || (!node->graph->name && edge_list_has(feeds, flow->tensors[id]));
+        bool is_unexplained =
+            node->graph->name && !flow_sources(flow, id).count && dtype_is_numeric(flow_dtype(flow, id)) &&
+            (node_is_placeholder(node) || node_flow(node) == FLOW_ARGUMENT) && !flow->callers[node->id];
+        bool is_input = is_unexplained || brings_data(node, feeds) ||
+                        (!node->graph->name && edge_list_has(feeds, flow->tensors[id]));
         if (!is_input || network->training.variable_of[id]) continue;
         marks[id] |= input;
         has_inputs = true;

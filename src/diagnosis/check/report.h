@@ -63,6 +63,7 @@ struct check_report {
     uint64_t runs_cleared;         // those of them in which it was shown to do no harm
     bool trains, is_of_dump, has_made_up_data;
 
+    bool has_gradients;  // in a dump, whether or not it tells whose they are
     size_t unread_count; // of a dump's tensors, whose values it lacks
 };
 void check_report_free(struct check_report *report);
