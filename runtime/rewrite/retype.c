@@ -243,12 +243,27 @@ static gdbg_status *settle_follower(const struct retyper *self, struct node *nod
     return node->output_names ? NULL : node_set_attr(self->model, node, "T", ATTR_TYPE, &(int64_t){dtype});
 }
 
-// A reference is read only when its reader runs, so a reader that waits for something has a Cast that waits too.
+// A reference is read only when its reader runs, which may be after an update.
 static bool needs_own_cast(const struct retyper *self, const struct node *reader, struct edge tensor,
                            enum dtype dtype) {
-    const struct node *root = self->nodes[tensor.node->id].root.node;
-    return reader->control_count && root->output_count && root->outputs[0].is_ref &&
-           dtype_can_be_retyped(edge_dtype(tensor)) && dtype_can_be_retyped(dtype) && edge_dtype(tensor) != dtype;
+    struct edge root = self->nodes[tensor.node->id].root;
+    bool is_reference = is_follower(self, tensor.node) ? root.node->outputs[root.slot].is_ref
+                                                       : tensor.node->outputs[tensor.slot].is_ref;
+    return is_reference && node_flow(reader) != FLOW_MERGE && dtype_can_be_retyped(edge_dtype(tensor)) &&
+           dtype_can_be_retyped(dtype) && edge_dtype(tensor) != dtype;
+}
+
+// The Cast waits for all that its reader does.
+static gdbg_status *add_own_cast(struct retyper *self, struct node *reader, int input, enum dtype dtype) {
+    struct node *cast = NULL;
+    TRY(edit_add_cast(&self->edit, reader->inputs[input], dtype, NULL, &cast));
+    TRY(ARENA_NEW(&self->model->arena, cast->controls, reader->control_count + reader->input_count));
+    for (int i = 0; i < reader->control_count; i++) cast->controls[cast->control_count++] = reader->controls[i];
+    for (int i = 0; i < reader->input_count; i++) {
+        if (i != input) cast->controls[cast->control_count++] = reader->inputs[i].node;
+    }
+    reader->inputs[input] = (struct edge){cast, 0};
+    return NULL;
 }
 
 static gdbg_status *connect_input(struct retyper *self, struct node *node, int input) {
@@ -257,15 +272,8 @@ static gdbg_status *connect_input(struct retyper *self, struct node *node, int i
     bool rounds = self->roles[node->id] == FLOAT_ROUNDS && is_other_float(self, dtype) &&
                   float_arg_is_open(node_input_arg(node, input));
     enum dtype first = rounds ? self->dtype : dtype;
-    if (needs_own_cast(self, node, *tensor, first)) {
-        struct node *cast = NULL;
-        TRY(edit_add_cast(&self->edit, *tensor, first, NULL, &cast));
-        cast->controls = node->controls;
-        cast->control_count = node->control_count;
-        *tensor = (struct edge){cast, 0};
-    } else {
-        TRY(deliver(self, tensor, first));
-    }
+    TRY(needs_own_cast(self, node, *tensor, first) ? add_own_cast(self, node, input, first)
+                                                   : deliver(self, tensor, first));
     return rounds ? cast_to(self, tensor, dtype) : NULL;
 }
 

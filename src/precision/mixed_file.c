@@ -16,7 +16,18 @@ enum mixed_format mixed_format_of(const struct model *model) {
     return extras ? MIXED_SAVED_MODEL : MIXED_GRAPH_DEF;
 }
 
-gdbg_status *mixed_file_check(const struct debugger *debugger, const char *path) {
+static gdbg_status *check_opset(const struct model *model, enum dtype dtype) {
+    for (size_t i = 0; dtype == DT_BFLOAT16 && i < model->opsets.count; i++) {
+        struct opset opset = model->opsets.items[i];
+        if (opset.dialect == DIALECT_ONNX && opset.version < FIRST_OPSET_WITH_BFLOAT16)
+            return INVALID("the model is of opset %d, and ONNX has bfloat16 from opset %d on", opset.version,
+                           FIRST_OPSET_WITH_BFLOAT16);
+    }
+    return NULL;
+}
+
+gdbg_status *mixed_file_check(const struct debugger *debugger, enum dtype dtype, const char *path) {
+    TRY(check_opset(debugger->model, dtype));
     TRY(input_files_guard(&debugger->inputs, path, INPUT_ANY));
     if (mixed_format_of(debugger->model) == MIXED_SAVED_MODEL) return saved_model_check_folder(path, &debugger->inputs);
     if (path_is_folder(path)) return INVALID("%s is a folder, and the model will be one file", path);
@@ -26,20 +37,11 @@ gdbg_status *mixed_file_check(const struct debugger *debugger, const char *path)
     return path_is_folder(folder) ? NULL : status_new(GDBG_NOT_FOUND, "there is no folder %s", folder);
 }
 
-static gdbg_status *write_onnx(const struct precision *precision, const struct model *model, const char *path) {
-    for (size_t i = 0; precision->dtype == DT_BFLOAT16 && i < model->opsets.count; i++) {
-        struct opset opset = model->opsets.items[i];
-        if (opset.dialect == DIALECT_ONNX && opset.version < FIRST_OPSET_WITH_BFLOAT16)
-            return INVALID("the model is of opset %d, and ONNX has bfloat16 from opset %d on", opset.version,
-                           FIRST_OPSET_WITH_BFLOAT16);
-    }
-    return onnx_export(model, path, LARGEST_ONNX_FILE, &precision->debugger->inputs);
-}
-
 static gdbg_status *write_graph_def(const struct model *model, const char *path) {
     SCOPED(text) contents = {0};
     graph_def_export(model, GRAPH_DEF_ALL_VALUES, &contents);
     TRY(text_status(&contents));
+    if (contents.size > INT32_MAX) return INVALID("the graph has over 2 GB, which TensorFlow refuses");
     return file_write(path, text_bytes(&contents));
 }
 
@@ -76,10 +78,10 @@ static gdbg_status *write_saved_model(const struct twin *twin, const char *path)
 
 gdbg_status *mixed_file_write(const struct precision *precision, const char *path) {
     AUTO(twin) twin = NULL;
-    TRY(mixed_file_check(precision->debugger, path));
+    TRY(mixed_file_check(precision->debugger, precision->dtype, path));
     TRY(precision_mix(precision, &twin));
     switch (mixed_format_of(precision->debugger->model)) {
-    case MIXED_ONNX: return write_onnx(precision, twin->model, path);
+    case MIXED_ONNX: return onnx_export(twin->model, path, LARGEST_ONNX_FILE, &precision->debugger->inputs);
     case MIXED_GRAPH_DEF: return write_graph_def(twin->model, path);
     default: return write_saved_model(twin, path);
     }

@@ -11,5 +11,5 @@ enum mixed_format {
 enum mixed_format mixed_format_of(const struct model *model);
 
 // Fails if writing to `path` is sure to.
-MUST_USE gdbg_status *mixed_file_check(const struct debugger *debugger, const char *path);
+MUST_USE gdbg_status *mixed_file_check(const struct debugger *debugger, enum dtype dtype, const char *path);
 MUST_USE gdbg_status *mixed_file_write(const struct precision *precision, const char *path);

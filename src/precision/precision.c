@@ -64,6 +64,21 @@ static void choose_types(struct precision *precision, const uint8_t *roles, bool
     precision->narrow = precision->is_shadow ? commonest : precision->dtype;
 }
 
+// A graph that could train may be used only to predict.
+static gdbg_status *find_training(struct trials *trials) {
+    const struct debugger *debugger = trials->precision->debugger;
+    const struct model *model = debugger->model;
+    AUTO_FREE bool *included = NULL;
+    TRY(NEW(included, model->nodes.count));
+    for (struct job *job = timeline_whole_job(&debugger->driver.timeline, 1); job; job = job->next_kind) {
+        TRY(job_plan(job, debugger->session, debugger->notifier));
+        for (size_t id = 0; id < model->nodes.count; id++)
+            included[id] |= plan_includes(job->plan, model->nodes.items[id]);
+    }
+    TRY(training_find(model, included, &trials->training));
+    return stakes_find(&trials->training, &trials->stakes);
+}
+
 static gdbg_status *spare_optimizer(const struct trials *trials, bool *eligible) {
     size_t count = trials->precision->debugger->model->nodes.count;
     AUTO_FREE bool *is_optimizer = NULL;
@@ -81,11 +96,19 @@ static double usual_tolerance(enum dtype narrow) {
 // Checks
 
 static gdbg_status *nothing_to_change(const struct precision *precision) {
+    const struct model *model = precision->debugger->model;
     const char *name = dtype_name(precision->dtype);
-    if (precision->dtype == DT_FLOAT64)
-        return INVALID("the job computes nothing in a float type that is narrower than float64");
-    return INVALID("the job computes nothing in a float type other than %s. To see what it loses by that: `--dtype %s`",
-                   name, precision->dtype == DT_FLOAT32 ? "float64" : "float32");
+    bool has_it = false;
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct node *node = model->nodes.items[id];
+        has_it |= node->input_count && node->output_count && node->outputs[0].dtype == precision->dtype;
+    }
+    if (!has_it)
+        return INVALID("the job does no float arithmetic, outside pipelines and optimizers, to try in %s", name);
+    gdbg_status *error = INVALID("whatever the job computes in floats is in %s already", name);
+    if (precision->dtype == DT_FLOAT64) return error;
+    return status_append(error, ". To see what it loses by that: `--dtype %s`",
+                         precision->dtype == DT_FLOAT32 ? "float64" : "float32");
 }
 
 static gdbg_status *check_reference(const struct precision *precision) {
@@ -136,7 +159,7 @@ gdbg_status *precision_analyse(struct precision *precision) {
     TRY(float_roles_find(model, &(struct float_target){precision->dtype, true, &precision->registry}, trials.roles));
     choose_types(precision, trials.roles, eligible);
     if (!precision->wide || !precision->narrow) return nothing_to_change(precision);
-    TRY(training_find(model, NULL, &trials.training));
+    TRY(find_training(&trials));
     if (!precision->is_shadow) TRY(spare_optimizer(&trials, eligible));
     if (precision->tolerance < 0) precision->tolerance = usual_tolerance(precision->narrow);
     precision->lone_limit = dtype_size(precision->narrow) > 2 ? usual_tolerance(precision->narrow) : 0.1;

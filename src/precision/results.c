@@ -30,7 +30,7 @@ void job_results_find_noise(struct job_results *results, const struct job_result
     for (size_t i = 0; i < wide->list.count; i++) {
         const struct job_result *want = &wide->list.items[i];
         const gdbg_tensor *got = counterpart(wide, narrow, i);
-        if (want->kind == RESULT_OUTPUT || !got) continue;
+        if (!result_is_learning(want) || !got) continue;
         struct vector_deviation lengths = vector_deviation_of(want->value, got, want->origin);
         results->list.items[i].is_noise = isfinite(lengths.got) && lengths.got >= NOISE_FACTOR * lengths.want;
     }
@@ -44,6 +44,7 @@ static bool measure(const struct job_result *want, const gdbg_tensor *got, doubl
     out->error = out->elements.error;
     if (want->kind == RESULT_OUTPUT) return out->error > tolerance;
     if (!isfinite(out->elements.got) && out->error > 0) return true;
+    if (want->kind == RESULT_TALLY) return false;
     struct vector_deviation vector = out->vector = vector_deviation_of(want->value, got, want->origin);
     out->error = 0;
     if (want->is_noise || vector.want == 0 || !isfinite(vector.want)) return false;
@@ -55,8 +56,9 @@ struct judgement job_results_judge(const struct job_results *want, const struct 
     struct judgement judgement = {0};
     for (size_t i = 0; i < want->list.count; i++) {
         const struct job_result *result = &want->list.items[i];
-        struct result_error *worst = result->kind == RESULT_OUTPUT ? &judgement.output : &judgement.learning, own;
+        struct result_error *worst = result_is_learning(result) ? &judgement.learning : &judgement.output, own;
         bool fails = measure(result, counterpart(want, got, i), tolerance, &own);
+        if (result->kind == RESULT_TALLY && !fails) continue;
         bool is_worse = !worst->result || (fails == (worst->failures > 0) ? own.error > worst->error : fails);
         own.count = ++worst->count;
         own.failures = worst->failures += fails;

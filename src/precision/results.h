@@ -12,7 +12,7 @@
 
 struct job_result {
     const char *name;
-    enum result_kind { RESULT_OUTPUT, RESULT_GRADIENT, RESULT_UPDATE } kind;
+    enum result_kind { RESULT_OUTPUT, RESULT_GRADIENT, RESULT_UPDATE, RESULT_TALLY } kind; // stakes.h
     uint64_t run;        // that fetched it; 0 for a variable after the last
     gdbg_tensor *value;  // owned
     gdbg_tensor *origin; // of a variable: its value before the first run, which is the debugger's; may be NULL
@@ -42,11 +42,16 @@ struct result_error {
 };
 
 struct judgement {
-    struct result_error output, learning; // the worst output, and the worst gradient or update
-    const char *failure;                  // why a run did not finish, or NULL
+    // The worst output, and the worst gradient or update. A tally counts as an output only if it is not finite.
+    struct result_error output, learning;
+    const char *failure; // why a run did not finish, or NULL
 };
 
 struct judgement job_results_judge(const struct job_results *want, const struct job_results *got, double tolerance);
+
+static inline bool result_is_learning(const struct job_result *result) {
+    return result->kind == RESULT_GRADIENT || result->kind == RESULT_UPDATE;
+}
 
 static inline bool judgement_passes(const struct judgement *judgement) {
     return !judgement->failure && !judgement->output.failures && !judgement->learning.failures;

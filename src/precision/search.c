@@ -12,6 +12,7 @@ struct keep_search {
     const struct flow *flow;
     struct arena arena;
     size_t count, most_trials;
+    double grown_error; // of the outputs, before any node was dropped
     bool *is_seed;
     int *distances;  // from the nearest seed that it leads to; INT_MAX if there is none
     uint64_t *parts; // equal for nodes whose ops and whose neighbours' ops are
@@ -183,6 +184,18 @@ static bool has_trials_left(const struct keep_search *search) {
     return search->precision->trial_count < search->most_trials;
 }
 
+// The tolerance is not there to be used up, since other inputs need some of it. And a node that fails on its own is
+// dropped only if that makes little difference.
+static double error_allowed_without(const struct keep_search *search, const struct kept_node *nodes, size_t count) {
+    const struct precision *precision = search->precision;
+    double allowed = MAX(precision->tolerance / 2, 1.25 * search->grown_error);
+    for (size_t i = 0; i < count; i++) {
+        if (node_at(search, nodes[i].place)->fails)
+            return MIN(allowed, MAX(2 * precision->mixed.output.error, precision->tolerance / 10));
+    }
+    return allowed;
+}
+
 // Leaves them narrow if the results hold.
 static gdbg_status *try_dropping(const struct keep_search *search, const struct kept_node *nodes, size_t count,
                                  bool *dropped) {
@@ -191,7 +204,8 @@ static gdbg_status *try_dropping(const struct keep_search *search, const struct 
     for (size_t i = 0; i < count; i++) set_kept(search, nodes[i].place, false);
     if (precision->kept_count || precision->widens_variables)
         TRY(trials_run_mixed(search->trials, search->is_seed, &trial));
-    *dropped = judgement_passes(&trial.judgement);
+    *dropped = judgement_passes(&trial.judgement) &&
+               trial.judgement.output.error <= error_allowed_without(search, nodes, count);
     if (*dropped) precision->mixed = trial.judgement;
     for (size_t i = 0; !*dropped && i < count; i++) set_kept(search, nodes[i].place, true);
     if (!*dropped && count == 1) search->needed_among[nodes->place] = precision->kept_count;
@@ -253,6 +267,7 @@ gdbg_status *search_for_kept_nodes(struct trials *trials) {
     TRY(grow(&search, plain.departure));
     if (!judgement_passes(&precision->mixed)) return NULL;
     if (precision->widens_variables) TRY(try_narrow_variables(&search));
+    search.grown_error = precision->mixed.output.error;
     TRY(drop_groups(&search, false));
     while (!all_are_needed(&search) && has_trials_left(&search)) TRY(drop_groups(&search, true));
     precision->is_minimal = all_are_needed(&search);

@@ -16,6 +16,7 @@
 void trials_free(struct trials *trials) {
     const struct notifier *notifier = trials->precision->debugger->notifier;
     if (trials->shows_progress) notifier->progress(notifier->context, NULL);
+    stakes_free(&trials->stakes);
     training_free(&trials->training);
     free(trials->roles);
     free(trials->places);
@@ -43,24 +44,17 @@ static void show_progress(struct trials *trials, uint64_t run, uint64_t executio
 
 static enum result_kind kind_of_fetch(const struct trials *trials, const struct named_tensor *fetch) {
     struct edge tensor = {0};
-    if (!trials->training.variables.count || !dtype_is_float(fetch->tensor->dtype) ||
-        !status_ok(model_find_tensor(trials->precision->debugger->model, fetch->name, &tensor)))
-        return RESULT_OUTPUT;
-    const struct flow *flow = &trials->training.flow;
-    tensor_id original = flow_original(flow, flow_id(flow, tensor));
-    for (size_t i = 0; i < trials->training.variables.count; i++) {
-        struct edge gradient = trials->training.variables.items[i].gradient;
-        if (gradient.node && flow_original(flow, flow_id(flow, gradient)) == original) return RESULT_GRADIENT;
-    }
-    return RESULT_OUTPUT;
+    bool is_known =
+        trials->stakes.marks && status_ok(model_find_tensor(trials->precision->debugger->model, fetch->name, &tensor));
+    return is_known ? stakes_of_fetch(&trials->stakes, tensor) : RESULT_OUTPUT;
 }
 
-static gdbg_status *add_variables(const struct twin *twin, struct job_results *out) {
+static gdbg_status *add_variables(const struct trials *trials, const struct twin *twin, struct job_results *out) {
     const node_list *nodes = &twin->debugger->model->main.nodes;
     for (size_t i = 0; i < nodes->count; i++) {
         const struct node *node = nodes->items[i];
         if (!node_is_variable(node) || node->defect) continue;
-        struct job_result result = {node->name, RESULT_UPDATE};
+        struct job_result result = {node->name, stakes_of_variable(&trials->stakes, node)};
         TRY(variable_value(twin->session, twin->nodes[node->id], &result.value));
         TRY(variable_value(twin->debugger->session, node, &result.origin));
         if (!result.value || !dtype_is_float(result.value->dtype)) continue;
@@ -91,7 +85,7 @@ static gdbg_status *do_job(struct twin_watch *watch, const struct observer *obse
                 out, (struct job_result){fetch->name, kind_of_fetch(watch->trials, fetch), watch->run, fetch->tensor}));
         }
     }
-    return writes ? add_variables(watch->twin, out) : NULL;
+    return writes ? add_variables(watch->trials, watch->twin, out) : NULL;
 }
 
 // Spread evenly, but in step with no axis.
@@ -233,7 +227,7 @@ static gdbg_status *find_noise(struct trials *trials) {
     struct precision *precision = trials->precision;
     struct job_results *reference = &precision->reference;
     size_t first = 0;
-    while (first < reference->list.count && reference->list.items[first].kind == RESULT_OUTPUT) first++;
+    while (first < reference->list.count && !result_is_learning(&reference->list.items[first])) first++;
     if (first == reference->list.count) return NULL;
     struct retyping widest = {{DT_FLOAT64, .registry = &precision->registry}};
     AUTO(twin) twin = NULL;

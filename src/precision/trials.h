@@ -2,8 +2,8 @@
 #pragma once
 
 #include "src/precision/precision.h"
+#include "src/precision/stakes.h"
 #include "src/precision/twin.h"
-#include "src/training/training.h"
 
 enum { SKETCH_SIZE = 64 };
 
@@ -16,6 +16,7 @@ struct node_sketch {
 struct trials {
     struct precision *precision;
     struct training training;
+    struct stakes stakes;
     uint8_t *roles;                   // enum float_role, by node id
     int *places;                      // by node id: in precision->nodes, or -1
     VEC(struct node_sketch) sketches; // likewise ordered

@@ -88,17 +88,17 @@ static void write_output(const struct precision *precision, const struct result_
     const struct job_result *result = worst->result;
     text_printf(out, "%s ", result->name);
     write_deviation(&worst->elements, out);
-    if (precision->runs > 1 && worst->error > 0) text_printf(out, " in run %" PRIu64, result->run);
+    if (precision->runs > 1 && result->run && worst->error > 0) text_printf(out, " in run %" PRIu64, result->run);
     if (worst->failures && !worst->elements.shapes_differ && result->value->dtype != DT_STRING) {
         text_add(out, ": ");
         write_element(&worst->elements, &result->value->shape, out);
     }
     text_add(out, ".");
     if (worst->count > 1 && worst->failures)
-        text_printf(out, " %zu of the %zu fetched values %s.", worst->failures, worst->count,
+        text_printf(out, " %zu of the %zu outputs %s.", worst->failures, worst->count,
                     worst->failures == 1 ? "fails" : "fail");
     else if (worst->count > 1 && worst->error > 0)
-        text_printf(out, " That is the worst of %zu fetched values.", worst->count);
+        text_printf(out, " That is the worst of %zu outputs.", worst->count);
 }
 
 static void write_learning(const struct result_error *worst, struct text *out) {
@@ -305,9 +305,10 @@ static void add_keeping(const struct precision_page *self) {
     say(self, STYLE_GOOD, "Verified by running that mixed model:");
     add_judgement(self, &precision->mixed);
     if (count > 1 && precision->is_minimal)
-        say(self, STYLE_PLAIN, "With any one of them in %s it fails.", self->narrow);
+        say(self, STYLE_PLAIN, "With any one of them in %s it is clearly worse.", self->narrow);
     else if (count && !precision->is_minimal)
-        say(self, STYLE_PLAIN, "Fewer may do: the model is too large to try each of them alone in %s.", self->narrow);
+        say(self, STYLE_PLAIN, "Fewer may do: it would take too many runs to try each of them alone in %s.",
+            self->narrow);
 }
 
 // The other nodes
@@ -383,6 +384,14 @@ static void write_coverage(const struct precision *precision, struct text *out) 
     if (precision->plain.learning.result && !precision->is_shadow &&
         precision->plain.learning.result->kind == RESULT_UPDATE)
         text_add(out, " Variables and their optimizer keep their types, as in mixed-precision training.");
+    const struct job_result *tally = NULL;
+    for (size_t i = 0; !tally && i < precision->reference.list.count; i++) {
+        const struct job_result *result = &precision->reference.list.items[i];
+        if (result->kind == RESULT_TALLY && result->run) tally = result;
+    }
+    if (tally)
+        text_printf(out, " What does not follow the weights smoothly, such as %s, only has to stay finite.",
+                    tally->name);
     size_t lacking = precision->lacking.count;
     if (lacking)
         text_printf(out, " %zu node%s, such as the %s %s, cannot compute in %s, so what %s is not seen.", lacking,
@@ -410,7 +419,8 @@ gdbg_status *precision_view(const struct precision *precision, const struct prec
     const struct precision_page self = {precision, style, page, dtype_name(precision->wide),
                                         dtype_name(precision->narrow)};
     bool passes = judgement_passes(&precision->plain), any_fails = false;
-    for (size_t i = 0; i < precision->nodes.count; i++) any_fails |= precision->nodes.items[i].fails;
+    for (size_t i = 0; i < precision->nodes.count; i++)
+        any_fails |= is_listed(precision, &precision->nodes.items[i], false);
     precision_json(precision, style->written, page_json(page));
     say(&self, passes ? STYLE_GOOD : STYLE_HEADING, "In %s the model %s, compared with %s:", self.narrow,
         passes ? "holds" : "goes wrong", self.wide);
@@ -418,7 +428,8 @@ gdbg_status *precision_view(const struct precision *precision, const struct prec
     add_failures(&self, false);
     if (!passes && !any_fails) {
         page_row(page);
-        say(&self, STYLE_PLAIN, "No node is off by %s on its own: small errors add up, or matter only further on.",
+        say(&self, STYLE_PLAIN,
+            "No node that matters is off by %s on its own: small errors add up, or tell only further on.",
             PART_TEXT(precision->lone_limit));
     }
     if (!passes && !any_fails && precision->first_broken) {

@@ -7,3 +7,4 @@ unit_tests += files('hints_test.c', 'changing_test.c', 'model_terms_test.c', 'tu
 unit_tests += files('long_loops_test.c', 'pipelines_test.c')
 unit_tests += files('onnx_feeds_test.c', 'onnx_names_test.c')
 unit_tests += files('capture_test.c', 'reduce_test.c')
+unit_tests += files('precision_test.c')

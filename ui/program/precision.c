@@ -47,7 +47,7 @@ gdbg_status *show_precision(const struct arguments *arguments, struct console *c
     gdbg_status *error = debugger_open(&arguments->debugger, &notifier, &debugger, &run_failed);
     if (run_failed) return report_failed_run(error, console, exit_status);
     TRY(error);
-    if (arguments->output) TRY(status_prefix(mixed_file_check(debugger, arguments->output), "-o"));
+    if (arguments->output) TRY(status_prefix(mixed_file_check(debugger, dtype, arguments->output), "-o"));
 
     if (session_env(debugger->session)->device) notify(&notifier, "`gdbg precision` does its runs on CPU:0.");
     SCOPED(precision) precision = {debugger, dtype, arguments->rtol};
