@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gdbg.tf1.wrapper import LocalCLIDebugWrapperSession as LocalCLIDebugWrapperSession
     from gdbg.tf1.wrapper import NodeStepper as NodeStepper
     from gdbg.tf1.wrapper import has_inf_or_nan as has_inf_or_nan
+    from gdbg.pytorch import record_module as record_module
     from gdbg.tf2.one_line import KerasCallback as KerasCallback
     from gdbg.tf2.one_line import record_function as record_function
 
@@ -29,6 +30,7 @@ _MODULES = {
     "LocalCLIDebugWrapperSession": "gdbg.tf1.wrapper",
     "NodeStepper": "gdbg.tf1.wrapper",
     "has_inf_or_nan": "gdbg.tf1.wrapper",
+    "record_module": "gdbg.pytorch",
 }
 
 __all__ = sorted(_MODULES)

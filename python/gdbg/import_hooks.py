@@ -17,6 +17,7 @@ RECORDERS: list[tuple[str, str]] = [
     ("tf_keras", "gdbg.tf2.keras"),
     ("tensorflow", "gdbg.tf1.patches"),
     # PyTorch
+    ("torch", "gdbg.pytorch"),
 ]
 
 

@@ -105,7 +105,8 @@ def _print_exception(error: BaseException) -> None:
     traceback = error.__traceback__
     while traceback is not None and traceback.tb_frame.f_code.co_filename == __file__:
         traceback = traceback.tb_next
-    sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+    sys.last_type, sys.last_value, sys.last_traceback = type(error), error.with_traceback(traceback), traceback
+    sys.excepthook(type(error), error, traceback)
 
 
 def _wait_for_threads() -> int | None:

@@ -19,9 +19,12 @@ static const char *after_scope(const char *name, const char *scope) {
     return found;
 }
 
+#define ONNX_GRADIENTS "/gradients"
+
 bool node_is_gradient(const struct node *node) {
-    return node->graph->model->dialect == DIALECT_TENSORFLOW &&
-           (after_scope(node->name, "gradients") || after_scope(node->name, "gradient_tape"));
+    if (node->graph->model->dialect != DIALECT_TENSORFLOW)
+        return bytes_start_with(bytes_of(node->name), bytes_of(ONNX_GRADIENTS "/"));
+    return after_scope(node->name, "gradients") || after_scope(node->name, "gradient_tape");
 }
 
 const char *gradient_inner_name(const char *name) {
@@ -46,6 +49,13 @@ static const struct node *find_anywhere(const struct graph *first, struct bytes 
 }
 
 const struct node *gradient_named_forward(const struct node *node) {
+    if (node->graph->model->dialect != DIALECT_TENSORFLOW) {
+        if (!node_is_gradient(node)) return NULL;
+        const char *start = node->name + strlen(ONNX_GRADIENTS), *end = strrchr(start, '/');
+        size_t size = (size_t)(end - start), suffix = strlen("_grad");
+        bool is_named = size > suffix && memcmp(end - suffix, "_grad", suffix) == 0;
+        return is_named ? graph_node(node->graph, (struct bytes){start, size - suffix}) : NULL;
+    }
     const char *start = after_scope(node->name, "gradients");
     for (const char *at = start; at && (at = strstr(at, "_grad")); at++) {
         if (*skip_serial(at + strlen("_grad")) == '/')

@@ -1,5 +1,6 @@
-// What TensorFlow's names tell of the nodes that it adds for gradients. tf.gradients calls them
-// "gradients/FORWARD_grad/OP", and a GradientTape "gradient_tape/SCOPE/OP".
+// What names tell of the nodes of a backward pass. tf.gradients calls them "gradients/FORWARD_grad/OP", and a
+// GradientTape "gradient_tape/SCOPE/OP". In an ONNX graph of PyTorch's training they are "/gradients/FORWARD_grad/OP",
+// or "/gradients/OP" where the user wrote the backward pass.
 #pragma once
 
 #include "runtime/graph/model.h"
