@@ -239,8 +239,7 @@ static gdbg_status *add_coverage(const struct check_report *report, size_t width
     if (report->unread_count)
         text_printf(&words, "The dump lacks the values of %zu tensor%s. ", report->unread_count,
                     PLURAL(report->unread_count));
-    bool has_harm = report_count(report, FINDING_HIDDEN_NON_FINITE) || report_count(report, FINDING_NON_FINITE);
-    if (report->runs_with_non_finite && !has_harm) {
+    if (report->runs_with_non_finite && !report_has_harm(report)) {
         text_printf(&words, "%" PRIu64 " run%s had NaN or Inf", report->runs_with_non_finite,
                     PLURAL(report->runs_with_non_finite));
         if (report->runs_cleared >= report->runs_with_non_finite)

@@ -236,7 +236,6 @@ static gdbg_status *find_lost_updates(struct checkup *checkup) {
 gdbg_status *find_idle_variables(struct checkup *checkup) {
     const struct check_report *report = checkup->report;
     if (!report->trains) return NULL;
-    if (!report_count(report, FINDING_BLOCKED_GRADIENT) && !report_count(report, FINDING_HIDDEN_NON_FINITE))
-        TRY(find_zero_gradients(checkup));
+    if (!report_count(report, FINDING_BLOCKED_GRADIENT) && !report_has_harm(report)) TRY(find_zero_gradients(checkup));
     return report_fault_count(report) ? NULL : find_lost_updates(checkup);
 }

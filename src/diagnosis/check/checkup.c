@@ -223,7 +223,7 @@ bool checkup_weight(struct checkup *checkup, size_t index, gdbg_tensor *value, b
     if (!before || before->count != value->count) return digest != weight->digest;
     double change = before == value ? 0 : tensor_norm(value, before), norm = tensor_norm(before, NULL);
     weight->has_changed |= change != 0;
-    if (change != 0 || !checkup->test_failed)
+    if (isfinite(change) && (change != 0 || !checkup->test_failed))
         weight->update_ratio = change == 0 ? 0 : change / (norm > 0 ? norm : change);
     return change != 0;
 }

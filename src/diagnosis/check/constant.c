@@ -100,12 +100,12 @@ static bool has_known_cause(const struct checkup *checkup) {
         const struct finding *finding = &checkup->report->findings.items[i];
         bool is_activation = finding->kind == FINDING_DEAD_UNITS || finding->kind == FINDING_SATURATED;
         if (finding->is_note) continue;
-        if (finding->kind == FINDING_HIDDEN_NON_FINITE) return true;
+
         if (is_activation &&
             network_source(network, flow_output(network_flow(network), finding->node), MARK_VARIES) != NO_TENSOR)
             return true;
     }
-    return false;
+    return report_has_harm(checkup->report);
 }
 
 static gdbg_status *report_cut(struct checkup *checkup, tensor_id id, tensor_id fetch, bool all_are_constant) {

@@ -82,13 +82,12 @@ static gdbg_status *choose_last_run(struct live_checkup *live, uint64_t runs) {
     struct job *job = driver_next_job(&debugger->driver);
     uint64_t limit = debugger->driver.host ? debugger->driver.furthest : debugger->last_run;
     if (debugger->driver.host && !limit) return status_new(GDBG_FAILED_PRECONDITION, "nothing has run yet: type `run`");
-    if (!runs && !debugger->driver.host) runs = (uint64_t)debugger->options->runs;
-    if (!runs) {
-        TRY(job_plan(job, debugger->session, debugger->notifier));
-        bool repeats = !debugger->driver.host && !job->capture && !job_has_effects(job);
-        runs = repeats ? MIN(MAX(job_period(job), 1), USUAL_CHECKED_RUNS)
-                       : MAX(USUAL_CHECKED_RUNS, debugger->driver.at.run);
-    }
+    TRY(job_plan(job, debugger->session, debugger->notifier));
+    if (!runs) runs = debugger_planned_runs(debugger);
+    if (!runs) runs = MAX(USUAL_CHECKED_RUNS, debugger->driver.at.run);
+    const struct timeline *timeline = &debugger->driver.timeline;
+    bool is_as_given = !debugger->driver.host && timeline->epochs.count == 1 && !timeline->edits.count;
+    if (is_as_given && !job->capture && !job_has_effects(job)) runs = MIN(runs, MAX(job_period(job), 1));
     live->last_run = limit ? MIN(runs, limit) : runs;
     return NULL;
 }
@@ -214,8 +213,7 @@ gdbg_status *checkup_runs(struct checkup *checkup, struct debugger *debugger, ui
         progress_update(&progress, run + 1 - first_run, &debugger->driver);
     }
     bool skips_much = live.skip_streak >= MANY_SKIPS || 2 * report->skipped_runs.count > report->run_count;
-    bool has_harm = report_count(report, FINDING_HIDDEN_NON_FINITE) || report_count(report, FINDING_NON_FINITE);
-    if (has_harm || (!skips_much && !live.has_open_question)) return NULL;
+    if (report_has_harm(report) || (!skips_much && !live.has_open_question)) return NULL;
     if (live.has_ended) TRY(driver_travel(&debugger->driver, (struct mark){first_run + report->run_count - 1}, NULL));
     return ask_why(&live, true);
 }

@@ -33,14 +33,13 @@ struct magnitude sample_magnitude(const gdbg_tensor *tensor) {
     return (struct magnitude){largest, total ? sqrt(squares / (double)total) : 0};
 }
 
-double sample_largest(const gdbg_tensor *tensor) {
-    if (tensor->dtype != DT_FLOAT32 || tensor->count > (size_t)BLOCK * BLOCK) return sample_magnitude(tensor).largest;
-    // Magnitudes are in the order of their bits, and this loop vectorises.
+// Magnitudes are in the order of their bits, and a loop over those vectorises.
+CPU_CLONES static float largest_float(const float *numbers, size_t count) {
     enum { INFINITE_BITS = 0x7f800000 };
     int32_t most = 0;
-    for (size_t i = 0; i < tensor->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         int32_t bits = 0;
-        memcpy(&bits, (const float *)tensor->data + i, sizeof bits);
+        memcpy(&bits, numbers + i, sizeof bits);
         bits &= INT32_MAX;
         bits &= -(int32_t)(bits < INFINITE_BITS);
         most = MAX(most, bits);
@@ -48,6 +47,11 @@ double sample_largest(const gdbg_tensor *tensor) {
     float largest = 0;
     memcpy(&largest, &most, sizeof largest);
     return largest;
+}
+
+double sample_largest(const gdbg_tensor *tensor) {
+    bool is_quick = tensor->dtype == DT_FLOAT32 && tensor->count <= (size_t)BLOCK * BLOCK;
+    return is_quick ? largest_float(tensor->data, tensor->count) : sample_magnitude(tensor).largest;
 }
 
 uint64_t sample_digest(const gdbg_tensor *tensor) {

@@ -32,7 +32,8 @@ gdbg_status *find_harm(struct debugger *debugger, bool of_all_runs, struct check
     const struct trace_value *origin = verdict.origins.items[0];
     bool is_hidden = verdict.concern == CONCERN_HIDDEN || verdict.concern == CONCERN_VARIABLE;
     const char *remedy = verdict.cause.remedy ? verdict.cause.remedy : "`why` follows it back, with its operands.";
-    struct finding finding = {is_hidden ? FINDING_HIDDEN_NON_FINITE : FINDING_NON_FINITE, value_maker(origin),
+    enum finding_kind hidden = verdict.cause.overflows ? FINDING_HIDDEN_OVERFLOW : FINDING_HIDDEN_NON_FINITE;
+    struct finding finding = {is_hidden ? hidden : FINDING_NON_FINITE, value_maker(origin),
                               MAX(origin->step ? origin->step->run : origin->trace->first_run, 1),
                               .remedy = arena_string(&report->arena, bytes_of(remedy)),
                               .in_source = verdict.cause.forward};

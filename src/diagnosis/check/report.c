@@ -10,9 +10,10 @@ const char *finding_name(enum finding_kind kind) {
         [FINDING_CONSTANT_AT_ROOT] = "constant_output",
         [FINDING_BLOCKED_GRADIENT] = "no_gradient",
         [FINDING_EXPLODING] = "exploding",
-        [FINDING_NON_FINITE] = "non_finite",
+        [FINDING_HIDDEN_OVERFLOW] = "hidden_non_finite",
         [FINDING_DEAD_UNITS] = "dead_units",
         [FINDING_SATURATED] = "saturated",
+        [FINDING_NON_FINITE] = "non_finite",
         [FINDING_VANISHING_GRADIENT] = "vanishing_gradient",
         [FINDING_CONSTANT_OUTPUT] = "constant_output",
         [FINDING_NO_GRADIENT] = "no_gradient",
@@ -58,4 +59,9 @@ size_t report_fault_count(const struct check_report *report) {
     size_t count = 0;
     for (size_t i = 0; i < report->findings.count; i++) count += !report->findings.items[i].is_note;
     return count;
+}
+
+bool report_has_harm(const struct check_report *report) {
+    return report_count(report, FINDING_HIDDEN_NON_FINITE) || report_count(report, FINDING_HIDDEN_OVERFLOW) ||
+           report_count(report, FINDING_NON_FINITE);
 }

@@ -14,9 +14,10 @@ enum finding_kind {
     FINDING_CONSTANT_AT_ROOT, // from the start, and with no other cause
     FINDING_BLOCKED_GRADIENT,
     FINDING_EXPLODING,
-    FINDING_NON_FINITE,
+    FINDING_HIDDEN_OVERFLOW,
     FINDING_DEAD_UNITS,
     FINDING_SATURATED,
+    FINDING_NON_FINITE,
     FINDING_VANISHING_GRADIENT,
     FINDING_CONSTANT_OUTPUT,
     FINDING_NO_GRADIENT,
@@ -74,3 +75,5 @@ MUST_USE PRINTF_LIKE(3) gdbg_status *report_add(struct check_report *report, str
 // Notes are not counted.
 size_t report_count(const struct check_report *report, enum finding_kind kind);
 size_t report_fault_count(const struct check_report *report);
+// Whether a NaN or Inf has done harm, hidden or not.
+bool report_has_harm(const struct check_report *report);
