@@ -108,7 +108,9 @@ def build(name: str) -> Any:
         logits = tf.matmul(features, knobs.weights(features.shape[-1], CLASSES))
         given = tf.cond(knobs.squash, lambda: tf.nn.softmax(logits, name="squashed"), lambda: logits)
         losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, given)
-        loss = tf.reduce_mean(tf.multiply(losses, tf1.placeholder(tf.float32, None, "weights"), "weighted"), name="loss")
+        loss = tf.reduce_mean(
+            tf.multiply(losses, tf1.placeholder(tf.float32, None, "weights"), "weighted"), name="loss"
+        )
         chosen = tf.argmax(tf.divide(logits, knobs.temperature, "cooled"), 1, tf.int32)
         points = tf.multiply(tf.cast(labels, tf.uint8), knobs.points, "scored")
         tf.reduce_mean(tf.cast(tf.equal(chosen, labels), tf.float32) * tf.cast(points, tf.float32), name="accuracy")

@@ -32,7 +32,7 @@ static void one_large_kernel_is_given_up_and_the_run_pauses_before_it(void **sta
 static void every_action_ends_with_130_whatever_failed_before(void **state) {
     (void)state;
     const char *slow = scratch_model("slow.pb", SLOW_PRODUCT);
-    const char *const *actions[] = {WORDS("diff", slow, slow), WORDS("why", slow),
+    const char *const *actions[] = {WORDS("diff", slow, slow), WORDS("why", slow), WORDS("check", slow),
                                     WORDS("run", slow, "--batch", "-ex", "nonsense", "-ex", "run"),
                                     WORDS("run", slow, "--init", "y", "--batch")};
     for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {

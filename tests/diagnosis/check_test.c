@@ -198,6 +198,27 @@ static void onnx_models_are_judged_in_inference(void **state) {
                    "y");
 }
 
+// The state doubles in each of 16 passes, and gains 1: it ends as 2^16 - 1.
+static void a_recurrence_within_one_node_explodes_too(void **state) {
+    (void)state;
+    json_t *reply = check_onnx(
+        "opset 18  x = Input(float32[16,1,1]) "
+        "y = RNN(x, float32[1,1,1]{1}, float32[1,1,1]{2}, hidden_size=1, activations=['Relu'], outputs=1)  return y",
+        "x=ones", 1);
+    assert_json(reply, "findings.0.finding", "'exploding'");
+    assert_contains(text_at(reply, "findings.0.evidence"), "from 1 to 6.55e+04 in 16 passes");
+}
+
+static void a_counter_wraps_round_in_a_run_that_is_not_examined(void **state) {
+    (void)state;
+    const char *model =
+        scratch_model("counter.pb", "n = VarHandleOp(dtype=int32, shape=(), shared_name='n')  init = "
+                                    "AssignVariableOp(n, 0)  count = AssignAddVariableOp(n, 500000000)");
+    json_t *replies = gdbg_json(1, WORDS("check", model, "--init", "init", "--target", "count"), NULL);
+    assert_json(replies, "0.findings.0.node", "'count'");
+    assert_json(replies, "0.findings.0.run", "5");
+}
+
 static void what_may_be_meant_is_no_finding(void **state) {
     (void)state;
     json_t *reply =
@@ -274,6 +295,8 @@ int main(void) {
         cmocka_unit_test(the_command_leaves_the_debugger_where_it_was),
         cmocka_unit_test(a_run_that_fails_is_the_answer),
         cmocka_unit_test(onnx_models_are_judged_in_inference),
+        cmocka_unit_test(a_recurrence_within_one_node_explodes_too),
+        cmocka_unit_test(a_counter_wraps_round_in_a_run_that_is_not_examined),
         cmocka_unit_test(what_may_be_meant_is_no_finding),
         cmocka_unit_test(a_dump_is_judged_as_far_as_one_run_goes),
         cmocka_unit_test(a_capture_may_list_weights_that_are_inputs),

@@ -184,9 +184,9 @@ static enum saturation judge_saturation(const struct checkup *checkup, tensor_id
     if (!record->flat_since || input_of(network, id) == NO_TENSOR) return SATURATION_NONE;
     bool trains = checkup->report->trains && marked(network, id, MARK_FROM_TRAINED);
     if (!marked(network, id, MARK_FEEDS_LAYER)) {
-        bool is_stuck =
-            trains && passes_gradient(network, id) && record->extreme >= 0.9 && loss.late >= 0.1 && !loss.has_halved;
-        return !is_stuck ? SATURATION_NONE : record->extreme >= 0.97 ? SATURATION_FAULTY : SATURATION_ODD;
+        bool is_wrong = loss.late >= (loss.has_halved ? 1 : 0.1);
+        if (!trains || !passes_gradient(network, id) || record->flat < 0.9 || !is_wrong) return SATURATION_NONE;
+        return record->extreme >= 0.97 || (record->flat >= 0.97 && loss.is_flat) ? SATURATION_FAULTY : SATURATION_ODD;
     }
     bool is_softmax = node_math(network_node(network, id)) == MATH_SOFTMAX;
     if (record->count * record->executions < LEAST_ELEMENTS) return SATURATION_NONE;

@@ -105,12 +105,15 @@ static bool has_idle_slot(const struct checkup *checkup, const struct node *vari
 }
 
 // What has become of a layer's weights, if that was surely not meant; else NULL.
-static const char *judge_blocked(const struct checkup *checkup, const struct node *variable, tensor_id blocker) {
+static const char *judge_blocked(const struct checkup *checkup, tensor_id layer, tensor_id blocker) {
+    const struct node *variable = network_weights_of(&checkup->network, layer);
     const struct network *network = &checkup->network;
     const struct trained_variable *trained = training_variable(&network->training, variable);
     const struct node *node = network_node(network, blocker);
     if (!trained || !trained->gradient.node) {
-        bool starves = marked(network, blocker, MARK_FEEDS_LAYER) && !node_has(node, OP_STOPS_GRADIENT);
+        // A frozen teacher's argmax gives labels, and neither feeds a layer nor follows a trained one.
+        bool starves = (marked(network, blocker, MARK_FEEDS_LAYER) || marked(network, layer, MARK_FROM_TRAINED)) &&
+                       !node_has(node, OP_STOPS_GRADIENT);
         return starves || has_idle_slot(checkup, variable) ? "gets no gradient, and so is never updated" : NULL;
     }
     if (gradient_is_always_zero(&checkup->weights[trained - network->training.variables.items]))
@@ -169,7 +172,7 @@ gdbg_status *find_blocked_gradients(struct checkup *checkup) {
         tensor_id blocker = blockers[network->layers.items[i]];
         const struct node *variable = network_weights_of(network, network->layers.items[i]);
         if (blocker == NO_TENSOR || !is_variable(network, variable)) continue;
-        const char *fate = judge_blocked(checkup, variable, blocker);
+        const char *fate = judge_blocked(checkup, network->layers.items[i], blocker);
         size_t layers = 0;
         for (size_t other = 0; fate && other < network->layers.count; other++)
             layers += blockers[network->layers.items[other]] == blocker;

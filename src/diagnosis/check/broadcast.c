@@ -82,7 +82,9 @@ static enum intent judge_crossing(const struct checkup *checkup, const struct ro
     bool was_shaped = was_shaped_for_it(checkup, crossing, 0) || was_shaped_for_it(checkup, crossing, 1);
     bool ranks_differ = crossing->shapes[0].rank != crossing->shapes[1].rank;
     if (has_pairs) return was_shaped ? INTENT_MEANT : INTENT_UNCLEAR;
-    if (!was_shaped || (is_against_labels && ranks_differ)) return INTENT_MISTAKEN;
+    bool takes_error =
+        NODE_COMPUTES(crossing->node, MATH_SUBTRACT, MATH_SQUARED_DIFFERENCE, MATH_EQUAL, MATH_NOT_EQUAL);
+    if (!was_shaped || (is_against_labels && ranks_differ && takes_error)) return INTENT_MISTAKEN;
     return is_against_labels ? INTENT_UNCLEAR : INTENT_MEANT;
 }
 

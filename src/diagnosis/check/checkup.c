@@ -103,6 +103,22 @@ static gdbg_status *note_pass(struct checkup *checkup, struct tensor_record *rec
     return VEC_PUSH(&record->passes->sizes, size);
 }
 
+// ONNX's RNN is a loop within one node, whose first output has the state of each pass.
+static gdbg_status *note_inner_passes(struct checkup *checkup, tensor_id id, gdbg_tensor *states) {
+    enum { RANK = 4 };
+    const struct node *node = network_node(&checkup->network, id);
+    if (states->shape.rank != RANK || !node_attr(node, "hidden_size") || attr_int(node, "layout")) return NULL;
+    size_t passes = (size_t)states->shape.dims[0];
+    bool is_reversed = bytes_is(attr_string(node, "direction"), "reverse");
+    for (size_t pass = 0; pass < passes; pass++) {
+        AUTO(gdbg_tensor) state = NULL;
+        size_t offset = (is_reversed ? passes - 1 - pass : pass) * (tensor_size(states) / passes);
+        TRY(tensor_view(states, states->dtype, SHAPE((int64_t)(states->count / passes)), offset, &state));
+        TRY(note_pass(checkup, &checkup->records[id], sample_largest(state), (int64_t)pass));
+    }
+    return NULL;
+}
+
 static gdbg_status *note_units(struct checkup *checkup, tensor_id id, const gdbg_tensor *tensor) {
     struct tensor_record *record = &checkup->records[id];
     const struct network *network = &checkup->network;
@@ -198,7 +214,10 @@ gdbg_status *checkup_output(struct checkup *checkup, tensor_id id, gdbg_tensor *
     if ((record->duties & DUTY_SIZE) || (fades && checkup->is_examined)) {
         double size = sample_largest(tensor);
         record->largest = fmax(record->largest, size);
-        if (iteration >= 0) TRY(note_pass(checkup, record, size, iteration));
+        if (iteration >= 0)
+            TRY(note_pass(checkup, record, size, iteration));
+        else if (size >= EXPLODED)
+            TRY(note_inner_passes(checkup, id, tensor));
     }
     if (tensor->count == 1) record->value = tensor_double_at(tensor, 0);
     if (record->duties & DUTY_UNITS) TRY(note_units(checkup, id, tensor));

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-static const double large = 1e3;        // what a value must come to
-static const double least_growth = 300; // and by what factor
+static const double large = EXPLODED, least_growth = 300;
 
 // Loops
 
@@ -49,7 +48,7 @@ static gdbg_status *find_growing_loop(struct checkup *checkup) {
     const struct pass_sizes *passes = checkup->records[id].passes;
     const struct node *grower = network_node(network, flow_original(network_flow(network), id));
     const struct node *node = network_loop_around(network, grower);
-    if (!node) node = network_activation_after(network, id);
+    if (!node && !node_attr(grower, "hidden_size")) node = network_activation_after(network, id);
     struct finding finding = {
         FINDING_EXPLODING, node ? node : grower, passes->growth_run,
         .remedy = "Bound the state, with tanh, an LSTM or a GRU, or make the recurrent weights smaller. Clipping the "
@@ -148,9 +147,9 @@ static gdbg_status *find_divergence(struct checkup *checkup) {
         peak = isfinite(report->losses.items[i]) ? fmax(peak, report->losses.items[i]) : peak;
         if (!onset && peak > 10 * fabs(loss.first)) onset = report->first_run + i;
     }
-    bool stays_up =
-        loss.late >= 100 * fabs(loss.first) ? growth >= 2 : loss.late >= 10 * fabs(loss.first) && growth >= 10;
-    bool went_up = peak >= large * fabs(loss.first) && growth >= 10 && !loss.has_halved;
+    double base = fmax(fabs(loss.first), 0.1); // a critic's loss starts near 0
+    bool stays_up = loss.late >= 100 * base ? growth >= 2 : loss.late >= 10 * base && growth >= 10;
+    bool went_up = peak >= large * base && growth >= 10 && !loss.has_halved;
     if (!stays_up && !went_up && (growth < large || loss.has_halved)) return NULL;
     struct finding finding = {FINDING_EXPLODING, training->variables.items[most].value.node,
                               onset ? onset : report->first_run + report->run_count - 1,

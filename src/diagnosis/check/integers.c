@@ -8,9 +8,10 @@
 
 bool may_wrap_round(const struct network *network, tensor_id id) {
     const struct node *node = network_node(network, id);
+    if (node_updates_variable(node))
+        return dtype_is_integer(node->input_ports[1].dtype) && NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT);
     enum dtype dtype = flow_dtype(network_flow(network), id);
     return dtype_is_integer(dtype) && network_computes(network, id) && marked(network, id, MARK_FROM_INPUT) &&
-           !node_updates_variable(node) &&
            NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT, MATH_MULTIPLY, MATH_NEGATE, MATH_ABS, MATH_SQUARE,
                          MATH_SQUARED_DIFFERENCE, MATH_POWER, MATH_CAST, MATH_SUM, MATH_MEAN, MATH_PRODUCT,
                          MATH_RUNNING_SUM, MATH_MATMUL);
@@ -137,10 +138,16 @@ static bool is_hashing(const struct network *network, tensor_id id) {
     return false;
 }
 
+// As in where(a > b, a - b, b - a), whose differences wrap round just where they are not chosen.
+static bool is_chosen_from(const struct network *network, tensor_id id) {
+    struct flow_links uses = flow_uses(network_flow(network), id);
+    return uses.count == 1 && node_math(network_node(network, uses.items[0].to)) == MATH_SELECT;
+}
+
 gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[2]) {
     enum { MOST_REPORTED = 2 };
     enum op_math math = node_math(node);
-    enum dtype dtype = node->outputs[0].dtype;
+    enum dtype dtype = node_updates_variable(node) ? node->input_ports[1].dtype : node->outputs[0].dtype;
     const gdbg_tensor *a = inputs[0], *b = inputs[1] && math != MATH_CAST ? inputs[1] : a;
     if (!a->count || !dtype_is_numeric(a->dtype) || !dtype_is_numeric(b->dtype) || dtype_is_complex(a->dtype))
         return NULL;
@@ -157,7 +164,8 @@ gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gd
     if (!overflows.count) return NULL;
     checkup->is_reported[node->id] = true;
     if (report_count(checkup->report, FINDING_INTEGER_OVERFLOW) >= MOST_REPORTED) return NULL;
-    bool may_be_meant = is_hashing(&checkup->network, flow_output(network_flow(&checkup->network), node));
+    tensor_id id = flow_output(network_flow(&checkup->network), node);
+    bool may_be_meant = is_hashing(&checkup->network, id) || is_chosen_from(&checkup->network, id);
     struct finding finding = {FINDING_INTEGER_OVERFLOW, node, checkup->run,
                               may_be_meant || checkup->report->has_made_up_data,
                               math == MATH_CAST ? "Clip the values to that range first, or cast to a wider type."

@@ -2,6 +2,7 @@
 #include "src/diagnosis/check/sources.h"
 
 #include "base/interrupt.h"
+#include "runtime/state/variable.h"
 #include "runtime/tensor/stats.h"
 #include "src/debugger/moving.h"
 #include "src/diagnosis/check/check.h"
@@ -99,6 +100,10 @@ static gdbg_status *hear_before(void *context, const struct event *event) {
     if (event->fed || event->thread != MAIN_THREAD) return NULL;
     for (int i = 0; i < MIN(event->node->input_count, 2); i++) {
         gdbg_tensor *input = run_input(event->run, i);
+        if (input && input->dtype == DT_RESOURCE && input->count == 1) {
+            resource_id variable = *(const resource_id *)input->data;
+            input = variable_peek(run_store_of(event->run, variable), variable);
+        }
         inputs[i] = input ? tensor_fetched(run_dereference(event->run, input)) : NULL;
     }
     return checkup_inputs(context, event->node, inputs);

@@ -32,6 +32,18 @@ static bool completes_loss(const struct checkup *checkup, tensor_id id) {
     return is_candidate(checkup, id) && !node_updates_variable(node);
 }
 
+// A scalar that is the sum of a term from the data and one from the weights alone.
+static bool adds_up_penalty(const struct checkup *checkup, tensor_id id) {
+    const struct network *network = &checkup->network;
+    tensor_id sum = flow_original(network_flow(network), id);
+    struct flow_links terms = flow_sources(network_flow(network), sum);
+    bool has_penalty = false;
+    for (const struct flow_link *term = terms.items; term < terms.items + terms.count; term++)
+        has_penalty |= marked(network, term->from, MARK_FROM_TRAINED) && !marked(network, term->from, MARK_FROM_DATA);
+    return has_penalty && network_computes(network, id) && node_math(network_node(network, sum)) == MATH_ADD &&
+           checkup_record(checkup, id)->count == 1;
+}
+
 // The deepest scalar, and then what is made of it.
 static tensor_id find_unfetched_loss(const struct checkup *checkup) {
     const struct network *network = &checkup->network;
@@ -64,6 +76,11 @@ gdbg_status *checkup_find_loss(struct checkup *checkup) {
     tensor_id loss = network->training.loss.node ? flow_id(flow, network->training.loss) : NO_TENSOR;
     for (size_t i = 0; loss == NO_TENSOR && i < network->fetches.count; i++) {
         if (is_candidate(checkup, network->fetches.items[i])) loss = network->fetches.items[i];
+    }
+    // The data may reach it only through ops that block the gradient.
+    for (size_t i = 0; loss == NO_TENSOR && i < network->fetches.count; i++) {
+        tensor_id id = network->fetches.items[i];
+        if (adds_up_penalty(checkup, id)) loss = id;
     }
     if (loss == NO_TENSOR) loss = find_unfetched_loss(checkup);
     if (loss == NO_TENSOR || checkup_record(checkup, loss)->count != 1) return NULL;
