@@ -137,7 +137,7 @@ static const struct node *original_of(const struct twin_watch *watch, const stru
 }
 
 static gdbg_status *hold_inputs(void *context, const struct execution *execution, bool *pause) {
-    (void)pause;
+    *pause = false;
     struct reference_watch *watch = context;
     const struct node *original = original_of(&watch->common, execution->node);
     drop_inputs(watch);
@@ -199,7 +199,7 @@ static gdbg_status *try_alone(const struct reference_watch *watch, const struct 
 }
 
 static gdbg_status *study_execution(void *context, const struct execution *execution, bool *pause) {
-    (void)pause;
+    *pause = false;
     struct reference_watch *watch = context;
     struct trials *trials = watch->common.trials;
     const struct node *node = original_of(&watch->common, execution->node);
@@ -300,8 +300,8 @@ static double drift_of(const struct node_sketch *sketch, const gdbg_tensor *valu
 }
 
 static gdbg_status *follow_execution(void *context, const struct execution *execution, bool *pause) {
-    (void)pause;
     enum { TIMES_AS_LONG = 4, MORE_EXECUTIONS = 10000 }; // than the reference, after which a loop is taken to be stuck
+    *pause = false;
     struct mixed_watch *watch = context;
     struct trials *trials = watch->common.trials;
     if (execution->fed) return NULL;

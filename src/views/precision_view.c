@@ -61,10 +61,11 @@ static void write_element(const struct deviation *deviation, const struct shape 
     struct shape at = shape_coordinates(shape, deviation->index);
     for (int i = 0; i < at.rank; i++) text_printf(out, "%s%" PRId64, i ? "," : "element [", at.dims[i]);
     text_add(out, at.rank ? "] is " : "its value is ");
+    bool are_single = (float)deviation->got == deviation->got && (float)deviation->want == deviation->want;
     bool look_alike = strcmp(NUMBER_BRIEF(deviation->got), NUMBER_BRIEF(deviation->want)) == 0;
     text_printf(out, "%s instead of %s",
-                look_alike ? NUMBER_EXACT(deviation->got, false) : NUMBER_BRIEF(deviation->got),
-                look_alike ? NUMBER_EXACT(deviation->want, false) : NUMBER_BRIEF(deviation->want));
+                look_alike ? NUMBER_EXACT(deviation->got, are_single) : NUMBER_BRIEF(deviation->got),
+                look_alike ? NUMBER_EXACT(deviation->want, are_single) : NUMBER_BRIEF(deviation->want));
 }
 
 // What follows the name of a tensor.

@@ -224,6 +224,22 @@ static void a_gradient_that_underflows_is_a_lost_update(void **state) {
     assert_float_equal(number_at(run, "1.variables.0.value.1"), 1.8, 0.001); // 2 - 1e7 * 2 * 1e-8
 }
 
+// In float16 the rate would be 0, and the two outputs would be equal.
+static void an_optimizer_stays_wide_and_a_tally_may_jump(void **state) {
+    (void)state;
+    const char *path = scratch_model(
+        "tally.pb", "w = VariableV2(dtype=float32, shape=())  init = Assign(w, 1e-6)\n"
+                    "x = Placeholder(dtype=float32)  gap = AddV2(w, x)\n"
+                    "slope = Sum(ReluGrad(x, gap), 0)  step = Mul(slope, 1e-9)  train = AssignSub(w, step)\n"
+                    "best = ArgMax(gap, 0)");
+    json_t *answer = precision_of(
+        0, path, "float16", WORDS("--init", "init", "--target", "train", "--fetch", "best", "--feed", "x=[1,1.0001]"));
+    assert_json(answer, "learning.failures", "0");
+    assert_json(answer, "fetch", NULL);
+    answer = precision_of(1, path, "float16", WORDS("--init", "init", "--fetch", "best", "--feed", "x=[1,1.0001]"));
+    assert_json(answer, "keep", "['gap','best']");
+}
+
 static void sound_training_passes_in_every_type(void **state) {
     (void)state;
     for (const char *const *dtype = WORDS("float16", "bfloat16", "float64"); *dtype; dtype++) {
@@ -268,6 +284,7 @@ int main(void) {
         cmocka_unit_test(calls_and_variables_lose_nothing_in_float64),
         cmocka_unit_test(a_reference_is_converted_only_when_its_reader_may_run),
         cmocka_unit_test(a_gradient_that_underflows_is_a_lost_update),
+        cmocka_unit_test(an_optimizer_stays_wide_and_a_tally_may_jump),
         cmocka_unit_test(sound_training_passes_in_every_type),
         cmocka_unit_test(a_saved_model_is_written_with_its_variables),
         cmocka_unit_test(a_capture_needs_no_flags),
