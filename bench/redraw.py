@@ -1,4 +1,4 @@
-"""How soon the curses front end answers a key on a huge list or tensor, against a small one, and its memory."""
+"""How soon the curses front end answers a key on a huge list or tensor, against a small one or `lt`, and its memory."""
 
 import fcntl
 import os
@@ -28,6 +28,15 @@ PATIENCE_SECONDS = 600
 PAGE_DOWN, PAGE_UP = "\x06", "\x02"
 # There and back, as far as the small list and tensor allow.
 MOVES = {"a row": "j" * PRESSES + "k" * PRESSES, "a page": PAGE_DOWN * 4 + PAGE_UP * 4, "to either end": "Gg"}
+LAYER_SIZE = 4  # so that the layers of the small list fill the screen too
+ENTER = "\r"
+# The keys that lead to a row, and those that fold and unfold from there.
+FOLDS = {
+    "folding a layer": ("gjjj", ENTER * 2),
+    "folding the whole model": ("gj", ENTER * 2),
+    "folding everything": ("gj", "zz"),
+    "switching to a flat list and back": ("gjjj", "FF"),
+}
 
 
 class Screen:
@@ -64,6 +73,18 @@ class Screen:
             end = time.perf_counter()
         return end - start
 
+    def processor_seconds(self) -> float:
+        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+    def work(self, keys: str) -> float:
+        """The processor's seconds for all that the keys bring about."""
+        start = self.processor_seconds()
+        os.write(self.terminal, keys.encode())
+        self.read(PATIENCE_SECONDS)
+        self.drain(0.6)
+        return self.processor_seconds() - start
+
     def kilobytes(self) -> int:
         found = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
         assert found
@@ -93,14 +114,15 @@ def node(name: str, op: str, inputs: list[str], attrs: dict[str, str]) -> str:
     return f'node {{ name: "{name}" op: "{op}" {" ".join(fields)} }}\n'
 
 
-def list_words(gdbg: Path, folder: Path, count: int) -> list[object]:
-    """A chain of small tensors, every one of them a row."""
+def list_words(gdbg: Path, folder: Path, count: int, layered: bool = False) -> list[object]:
+    """A chain of small tensors: every one of them a row, or else in the layers of one model."""
     floats = "type: DT_FLOAT"
-    model = folder / f"list{count}.pbtxt"
+    model = folder / f"list{count}{'_layered' * layered}.pbtxt"
+    names = [f"model/layer_{i // LAYER_SIZE}/n{i}" if layered and i else f"n{i}" for i in range(count)]
     nodes = [node("n0", "Placeholder", [], {"dtype": floats})]
-    nodes += [node(f"n{i}", "Neg", [f"n{i - 1}"], {"T": floats}) for i in range(1, count)]
+    nodes += [node(names[i], "Neg", [names[i - 1]], {"T": floats}) for i in range(1, count)]
     model.write_text("".join(nodes))
-    return [gdbg, "run", model, "--feed", "n0=random[4,4]", "--fetch", f"n{count - 1}", "-ex", "run"]
+    return [gdbg, "run", model, "--feed", "n0=random[4,4]", "--fetch", names[-1], "-ex", "run"]
 
 
 def tensor_words(gdbg: Path, folder: Path, side: int) -> list[object]:
@@ -118,6 +140,36 @@ def compare(what: str, small: Screen, large: Screen, rounds: int) -> None:
         pairs = [(time_move(small, keys), time_move(large, keys)) for _ in range(rounds)]
         on_small, on_large = (min(times) for times in zip(*pairs, strict=True))
         report(f"{what}: moving {name} ({on_large * 1000:.2f} ms)", on_large / on_small, at_most=2)
+
+
+def time_fold(screen: Screen, approach: str, keys: str) -> float:
+    os.write(screen.terminal, approach.encode())
+    screen.drain(0.2)
+    for key in keys:  # the first switch builds the other list
+        screen.press(key)
+    return median(sum(screen.press(key) for key in keys) / len(keys) for _ in range(PRESSES // 8))
+
+
+def compare_folding(what: str, small: Screen, large: Screen, rounds: int) -> None:
+    for name, (approach, keys) in FOLDS.items():
+        pairs = [(time_fold(small, approach, keys), time_fold(large, approach, keys)) for _ in range(rounds)]
+        on_small, on_large = (min(times) for times in zip(*pairs, strict=True))
+        report(f"{what}: {name} ({on_large * 1000:.2f} ms)", on_large / on_small, at_most=2)
+
+
+def compare_with_lt(what: str, screen: Screen) -> None:
+    """In processor time, since the screen shows progress meanwhile. `lt` writes its rows to a file."""
+    lt = f"> {os.devnull}{ENTER}"
+    for name, keys, command in [
+        ("narrowing", f"/n[0-9]*7:{ENTER}", f":lt -n .*n[0-9]*7$ {lt}"),
+        ("sorting by name", "S", f":lt -s tensor_name {lt}"),
+        ("sorting by op", "S", f":lt -s op_type {lt}"),
+        ("sorting by size", "S", f":lt -s dump_size {lt}"),
+    ]:
+        ours = screen.work(keys)
+        report(f"{what}: {name} ({ours * 1000:.0f} ms) over `lt`", ours / screen.work(command), at_most=1)
+        if name == "narrowing":
+            screen.work("a")
 
 
 def measure_growth(what: str, screen: Screen, pages: int) -> None:
@@ -138,6 +190,12 @@ def main() -> None:
         ):
             compare(f"{LARGE_LIST:,} tensors over {SMALL_LIST:,}", small, large, options.rounds)
             measure_growth(f"{LARGE_LIST:,} tensors", large, SCROLLED_PAGES)
+        with (
+            opened(list_words(options.gdbg, home, SMALL_LIST, layered=True), home, "Tensors") as small,
+            opened(list_words(options.gdbg, home, LARGE_LIST, layered=True), home, "Tensors") as large,
+        ):
+            compare_folding(f"{LARGE_LIST:,} tensors in layers over {SMALL_LIST:,}", small, large, options.rounds)
+            compare_with_lt(f"{LARGE_LIST:,} tensors in layers", large)
         with (
             opened(tensor_words(options.gdbg, home, SMALL_SIDE), home, "Tensors") as small,
             opened(tensor_words(options.gdbg, home, LARGE_SIDE), home, "Tensors") as large,

@@ -9,6 +9,7 @@ sources += files(
   'general.c',
   'graph.c',
   'help.c',
+  'hunting.c',
   'parse.c',
   'position.c',
   'profiling.c',

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "src/commands/checking.h"
+#include "src/commands/comparing.h"
 #include "src/commands/parse.h"
 #include "src/commands/shell_state.h"
 #include "src/debugger/host.h"
@@ -44,6 +45,7 @@ void shell_free(struct shell *shell) {
     forget_pages_after(shell, 0);
     free(shell->visited.items);
     page_release(shell->error_page);
+    kept_comparison_release(shell->comparison);
     free(shell->repeatable);
     text_free(&shell->postponed);
     status_free(shell->failure);
@@ -98,6 +100,10 @@ bool shell_has_much_to_lose(const struct shell *shell, struct text *out) {
     if (shell->running_seconds >= LONG_SECONDS) text_printf(out, ", which took %.0f s", shell->running_seconds);
     text_add(out, ".");
     return true;
+}
+
+bool shell_is_at_harm(const struct shell *shell) {
+    return shell->debugger->stop == STOP_FILTER && shell->hunted_run == debugger_run_number(shell->debugger);
 }
 
 void shell_stay(struct shell *shell) { shell->done = false; }
@@ -157,7 +163,7 @@ static void show_error(struct shell *shell, gdbg_status *error) {
     shell->error_page = STEAL(page);
 }
 
-static void remember_page(struct shell *shell, struct page *page) {
+void shell_set_latest(struct shell *shell, struct page *page) {
     forget_pages_after(shell, shell->sink.navigate ? 0 : shell->visiting);
     if (shell->visited.count == MOST_VISITED) {
         page_release(shell->visited.items[0]);
@@ -222,7 +228,7 @@ static gdbg_status *invoke(struct shell *shell, const char *line) {
     TRY(error);
     struct page *shown = shell->revisited ? STEAL(shell->revisited) : page;
     if (invocation.redirection) TRY(write_page(shown, invocation.redirection, debugger_notifier(debugger)->interrupt));
-    if (!command->navigates && page_row_count(page)) remember_page(shell, page);
+    if (!command->navigates && page_row_count(page)) shell_set_latest(shell, page);
     shell->sink.show(shell->sink.context, shown, false);
     return NULL;
 }
@@ -334,6 +340,7 @@ static void show_own_page(struct shell *shell, gdbg_status *(*fill)(struct shell
     AUTO(page) page = NULL;
     gdbg_status *error = page_new(shell->debugger->options->json, &page);
     if (!error) error = fill(shell, page);
+    if (!error && !shell->interactive) shell_set_latest(shell, page);
     if (error)
         show_error(shell, error);
     else
@@ -357,7 +364,10 @@ static void do_action(struct shell *shell, gdbg_status *(*fill)(struct shell *sh
     shell->sink = sink;
 }
 
-void shell_explain(struct shell *shell, bool shown) { do_action(shell, hunt_and_explain, shown); }
+void shell_explain(struct shell *shell, bool shown) {
+    do_action(shell, hunt_and_explain, shown);
+    shell->hunted_run = debugger_run_number(shell->debugger);
+}
 
 void shell_check(struct shell *shell, bool shown, bool stays) {
     do_action(shell, stays ? check_program_and_stay : check_program, shown);

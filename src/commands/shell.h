@@ -48,11 +48,15 @@ void shell_greet(struct shell *shell);
 
 // Shows once more the page of the latest command, if that had one or failed.
 void shell_show_latest(struct shell *shell);
+// Makes a page that no command has made the latest, and keeps a reference to it.
+void shell_set_latest(struct shell *shell, struct page *page);
 // Drops the commands that wait for the next call of a program that uses the library.
 void shell_forget_postponed(struct shell *shell);
 
 // Whether no command has been given yet.
 bool shell_is_fresh(const struct shell *shell);
+// Whether the debugger stands where a hunt for the cause has stopped it.
+bool shell_is_at_harm(const struct shell *shell);
 bool shell_wants_pager(const struct shell *shell);
 // Whether `quit` has been given, a script was interrupted, or the program that hosts the debugger has to go on.
 bool shell_is_done(const struct shell *shell);

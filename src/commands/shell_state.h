@@ -16,10 +16,12 @@ struct shell {
     double running_seconds; // that the commands which reached new runs have taken
     gdbg_status *failure;   // of the latest run to fail
     struct error_place failure_place;
+    uint64_t hunted_run; // where the latest hunt ended
     int script_depth;
     bool script_interrupted;
-    char *repeatable;      // the line that an empty one stands for
-    struct text postponed; // lines that wait for the next call of a program that uses the library
+    char *repeatable;                   // the line that an empty one stands for
+    struct text postponed;              // lines that wait for the next call of a program that uses the library
+    struct kept_comparison *comparison; // the latest, or NULL
     FILE *usage_log;
     VEC(struct page *) visited;
     size_t visiting;         // in `visited`, plus one

@@ -11,7 +11,7 @@
 const struct command_group command_groups[] = {
     {"Running", TABLES(running_commands)},
     {"Browsing", TABLES(tensor_commands, graph_commands, source_commands)},
-    {"Diagnosis", TABLES(diagnosing_commands, checking_commands)},
+    {"Diagnosis", TABLES(hunting_commands, diagnosing_commands, checking_commands)},
     {"Profiling", TABLES(profiling_commands)},
     {"Charts", TABLES(chart_commands)},
     {"Filters", TABLES(filter_commands)},

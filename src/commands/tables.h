@@ -14,6 +14,7 @@ extern const struct command comparing_commands[];
 extern const struct command filter_commands[];
 extern const struct command diagnosing_commands[];
 extern const struct command checking_commands[];
+extern const struct command hunting_commands[];
 extern const struct command stepping_commands[];
 extern const struct command position_commands[];
 extern const struct command state_commands[];

@@ -38,11 +38,15 @@ static gdbg_status *list_tensors(struct shell *shell, const void *parsed, struct
     if (debugger->thread != MAIN_THREAD) row_add(row, STYLE_HEADING, " on %s", dump->thread);
     if (word) row_add(row, STYLE_HEADING, ", %s %s%s", reading, word, query->filter ? "," : "");
     if (query->filter) row_add(row, STYLE_HEADING, " pass%s %s", entries.count == 1 ? "es" : "", query->filter->name);
-    TRY(tensor_list_view(debugger, &entries, entries.count, shell->width, false, page));
+    if (shell->interactive && !shell->redirected && !shell->sink.navigate)
+        TRY(tensor_list_fitted_view(debugger, &entries, shell->width, page));
+    else
+        TRY(tensor_list_view(debugger, &entries, entries.count, shell->width, false, page));
     return tensor_list_set_topic(debugger, query, &entries, (struct topic){TOPIC_TENSORS}, page);
 }
 
 struct print_tensor_args {
+    int64_t run;
     const char *subject, *ranges, *path;
     int64_t number;
     bool all, statistics;
@@ -90,6 +94,8 @@ static gdbg_status *list_executions(struct shell *shell, const struct dump *dump
 static gdbg_status *print_tensor(struct shell *shell, const void *parsed, struct page *page) {
     const struct print_tensor_args *args = parsed;
     struct debugger *debugger = shell->debugger;
+    if (args->run && (uint64_t)args->run != debugger_run_number(debugger))
+        TRY(debugger_goto(debugger, (uint64_t)args->run));
     SCOPED(tensor_reference) reference = {0};
     TRY(tensor_reference_parse(debugger_model(debugger), args->subject, &reference));
     SCOPED(found_value) found = {0};
@@ -175,6 +181,7 @@ const struct command tensor_commands[] = {
      "the tensors' names and ops, whatever its case: as it is written, and then as a regex."},
     {"print_tensor", "pt p print", "Show a tensor's value.", print_tensor,
      ARGS(print_tensor_args, SHOWING_ARGS, NUMBER_ARG,
+          {"--run", ARG_NUMBER, AT(run), "Go to this run first, as `goto` does.", .value_name = "RUN", .least = 1},
           {"TENSOR", ARG_TENSOR, AT(subject), "node, node:slot or an ONNX value's name, then any slice, as in NumPy."}),
      "pt hidden/Relu:0[0, -4:] -s",
      "A tensor in a loop or function may have several executions: they are listed, or while the run is paused the "

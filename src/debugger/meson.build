@@ -8,6 +8,7 @@ sources += files(
   'moving.c',
   'queries.c',
   'reversing.c',
+  'run_start.c',
   'running.c',
   'stepping.c',
 )

@@ -62,11 +62,13 @@ static bool only_calls(const struct layer_map *map, const struct graph *function
 static gdbg_status *place_in_graph(struct layer_map *map, const struct graph *graph) {
     static char shared;
     SCOPED(strmap) members = {0}; // from a path to the place of its one node that works, or `shared`
+    SCOPED(strmap) scopes = {0};  // the paths that are scopes as they stand
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const struct node *node = graph->nodes.items[i];
         struct node_place *place = &map->places[node->id];
         place->path = own_path(map, node);
         if (place->is_plumbing || node_is_model_input(node)) continue;
+        if (place->stage != STAGE_GRADIENTS) TRY(strmap_put(&scopes, place->path, place));
         TRY(strmap_put(&members, place->path, strmap_get(&members, place->path) ? (void *)&shared : place));
     }
     for (size_t i = 0; i < graph->nodes.count; i++) {
@@ -75,7 +77,7 @@ static gdbg_status *place_in_graph(struct layer_map *map, const struct graph *gr
         if (node_flow(node) == FLOW_CALL) {
             bool is_alone = strmap_get(&members, place->path) == place && (place->path.size || members.count == 1);
             place->is_wrapper = (is_alone && call_is_nameless(node)) || only_calls(map, node_callee(node, 0));
-        } else if (node_flow(node) == FLOW_KERNEL && !map->has_modules && strmap_get(&members, bytes_of(node->name))) {
+        } else if (node_flow(node) == FLOW_KERNEL && !map->has_modules && strmap_get(&scopes, bytes_of(node->name))) {
             place->path = bytes_of(node->name);
         }
     }

@@ -106,6 +106,7 @@ struct topic {
         TOPIC_TENSORS, // `data` is a tensors_topic
         TOPIC_VALUE,   // a value_topic
         TOPIC_STOP,    // where the debugger has stopped; a tensors_topic, or NULL
+        TOPIC_PAIRS,   // a pairs_topic
         TOPIC_PICTURE, // rows that were drawn to fit the screen, by a command that can be repeated for another size
     } kind;
     const void *data;            // lasts as long as the page

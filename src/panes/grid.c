@@ -16,7 +16,9 @@ enum { GAP = 2, WIDEST_CELL = 32, SAMPLED = 500, BLOCK = 1024 };
 // It holds nothing of the model or the dump, which may go before it does.
 struct grid {
     gdbg_tensor *tensor;
-    struct row title, health, moments;
+    gdbg_tensor *twin; // may be NULL
+    double slack;      // between elements that agree
+    struct row title, type, health, moments, twin_title, facts[2];
     bool is_finite, is_slice;
     uint64_t time;
     struct ranges ranges;
@@ -28,6 +30,7 @@ struct grid {
     int turning_axis;          // from rank 3 up
     size_t fold;
     size_t top, left, label_width, cell_width;
+    size_t twin_start; // the column
 };
 
 // One direction of the plane that is shown.
@@ -86,14 +89,29 @@ static void write_heading(struct grid *grid, const struct value_topic *topic) {
         row_add_tensor_name(&grid->title, &topic->tensor);
         row_add(&grid->title, STYLE_NAME, "%s", topic->slice ? topic->slice : "");
         row_add_place(&grid->title, node, topic->tensor.iteration);
-        row_add(&grid->title, STYLE_OP, "  %s  ", node->op->name);
+        row_add(&grid->type, STYLE_OP, "%s  ", node->op->name);
     }
-    row_add(&grid->title, STYLE_QUIET, "%s %s", dtype_name(grid->tensor->dtype), SHAPE_TEXT(&grid->tensor->shape));
+    row_add(&grid->type, STYLE_QUIET, "%s %s", dtype_name(grid->tensor->dtype), SHAPE_TEXT(&grid->tensor->shape));
     if (!dtype_is_numeric(grid->tensor->dtype)) return;
     row_add_health_bar(&grid->health, entry, 10);
     row_add(&grid->health, STYLE_PLAIN, "  ");
     row_add_counts(&grid->health, entry);
     row_add_moments(&grid->moments, entry);
+}
+
+static void take_twin(struct grid *grid, const struct value_topic *topic) {
+    const struct value_twin *twin = topic->twin;
+    grid->twin = tensor_retain(twin->tensor.value);
+    grid->slack = twin->slack;
+    grid->cursor = twin->worst < grid->tensor->count ? twin->worst : 0;
+    row_add_tensor_name(&grid->twin_title, &twin->tensor);
+    for (size_t side = 0; side < ARRAY_SIZE(grid->facts); side++) {
+        const struct dump_entry *entry = side ? &twin->tensor.entry : &topic->tensor.entry;
+        row_add(&grid->facts[side], STYLE_OP, "%s  ", entry->tensor.node->op->name);
+        row_add_type(&grid->facts[side], entry);
+        row_add(&grid->facts[side], STYLE_PLAIN, "  ");
+        row_add_health(&grid->facts[side], entry);
+    }
 }
 
 gdbg_status *grid_new(const struct value_topic *topic, struct grid **out) {
@@ -111,6 +129,7 @@ gdbg_status *grid_new(const struct value_topic *topic, struct grid **out) {
                           .fold = 1};
     if (rank > 2 && shown->value->shape.dims[rank - 3] == 1) grid_change_turning_axis(grid);
     write_heading(grid, topic);
+    if (topic->twin) take_twin(grid, topic);
     measure_cells(grid);
     if (topic->ranges) TRY(grid_highlight(grid, topic->ranges));
     *out = STEAL(grid);
@@ -120,7 +139,11 @@ gdbg_status *grid_new(const struct value_topic *topic, struct grid **out) {
 void grid_free(struct grid *grid) {
     if (!grid) return;
     tensor_release(grid->tensor);
+    tensor_release(grid->twin);
     row_free(&grid->title);
+    row_free(&grid->type);
+    row_free(&grid->twin_title);
+    for (size_t side = 0; side < ARRAY_SIZE(grid->facts); side++) row_free(&grid->facts[side]);
     row_free(&grid->health);
     row_free(&grid->moments);
     ranges_free(&grid->ranges);
@@ -135,9 +158,13 @@ const char *grid_link(const struct grid *grid, uint64_t *time) {
 
 int grid_rank(const struct grid *grid) { return grid->tensor->shape.rank; }
 
+bool grid_has_twin(const struct grid *grid) { return grid->twin != NULL; }
+
 bool grid_is_finite(const struct grid *grid) { return grid->is_finite; }
 
-size_t grid_byte_size(const struct grid *grid) { return tensor_size(grid->tensor); }
+size_t grid_byte_size(const struct grid *grid) {
+    return tensor_size(grid->tensor) + (grid->twin ? tensor_size(grid->twin) : 0);
+}
 
 // Moving
 
@@ -215,9 +242,27 @@ gdbg_status *grid_go_to(struct grid *grid, const char *indices) {
     return NULL;
 }
 
+static bool differs_from_twin(const struct grid *grid, size_t index) {
+    if (!grid->twin) return false;
+    if (!dtype_is_float(grid->tensor->dtype) && !dtype_is_float(grid->twin->dtype)) {
+        SCOPED(text) own = {0};
+        SCOPED(text) other = {0};
+        element_write(grid->tensor, index, &own);
+        element_write(grid->twin, index, &other);
+        return !bytes_equal(text_bytes(&own), text_bytes(&other));
+    }
+    double own = tensor_double_at(grid->tensor, index), other = tensor_double_at(grid->twin, index);
+    return isnan(own) != isnan(other) || fabs(own - other) > grid->slack;
+}
+
 // Says of each of a few elements whether it is wanted.
-static gdbg_status *test_block(const gdbg_tensor *tensor, const struct regex *regex, size_t first, size_t count,
+static gdbg_status *test_block(const struct grid *grid, const struct regex *regex, size_t first, size_t count,
                                bool *wanted) {
+    const gdbg_tensor *tensor = grid->tensor;
+    if (!regex && grid->twin) {
+        for (size_t i = 0; i < count; i++) wanted[i] = differs_from_twin(grid, first + i);
+        return NULL;
+    }
     if (!regex && dtype_is_float(tensor->dtype)) {
         double values[BLOCK];
         convert_elements(values, DT_FLOAT64, tensor_element(tensor, first), tensor->dtype, count);
@@ -235,20 +280,23 @@ static gdbg_status *test_block(const gdbg_tensor *tensor, const struct regex *re
 }
 
 gdbg_status *grid_find(struct grid *grid, const struct regex *regex, int direction, const atomic_bool *interrupt) {
-    size_t count = !regex && grid->is_finite ? 0 : grid->tensor->count;
+    size_t count = !regex && grid->is_finite && !grid->twin ? 0 : grid->tensor->count;
     for (size_t done = 0, size = 0; done < count; done += size) {
         if (*interrupt) return status_new(GDBG_CANCELLED, "interrupted");
         size_t nearest = (grid->cursor + (direction > 0 ? done + 1 : count - done - 1)) % count;
         size = MIN(BLOCK, direction > 0 ? count - nearest : nearest + 1);
         size_t first = direction > 0 ? nearest : nearest + 1 - size;
         bool wanted[BLOCK];
-        TRY(test_block(grid->tensor, regex, first, size, wanted));
+        TRY(test_block(grid, regex, first, size, wanted));
         const bool *found = direction > 0 ? memchr(wanted, true, size) : memrchr(wanted, true, size);
         if (!found) continue;
         grid->cursor = first + (size_t)(found - wanted);
         return NULL;
     }
-    return status_new(GDBG_NOT_FOUND, "%s", regex ? "no element matches" : "no element is NaN or Inf");
+    return status_new(GDBG_NOT_FOUND, "%s",
+                      regex        ? "no element matches"
+                      : grid->twin ? "no element differs"
+                                   : "no element is NaN or Inf");
 }
 
 void grid_go_to_bad(struct grid *grid, const atomic_bool *interrupt) {
@@ -257,6 +305,7 @@ void grid_go_to_bad(struct grid *grid, const atomic_bool *interrupt) {
 }
 
 void grid_point_at(struct grid *grid, size_t row, size_t column) {
+    if (grid->twin && column >= grid->twin_start) column -= grid->twin_start;
     if (!grid->tensor->count || row == 0 || column < grid->label_width) return;
     size_t cell = (column - grid->label_width) / (grid->cell_width + GAP);
     grid_move(grid, (int64_t)(grid->top + row - 1 - rows_of(grid).at),
@@ -306,10 +355,35 @@ static void draw_plane(const struct grid *grid, struct row *row) {
     if (rank > 2) row_add(row, STYLE_QUIET, ", planes along axis %d", grid->turning_axis);
 }
 
-void grid_draw_heading(const struct grid *grid, struct page *page) {
-    row_add_part(page_row(page), &grid->title, 0, SIZE_MAX);
+static void draw_side(const char *side, const struct row *name, const struct row *facts, struct page *page) {
+    struct row *row = page_row(page);
+    row_add(row, STYLE_HEADING, "%s", side);
+    row_add_part(row, name, 0, SIZE_MAX);
+    row = page_row(page);
+    row_add(row, STYLE_PLAIN, "%*s", GAP, "");
+    row_add_part(row, facts, 0, SIZE_MAX);
+}
+
+// A long name sends the shape to a row of its own.
+static void draw_title(const struct grid *grid, size_t width, struct page *page) {
+    struct row *row = page_row(page);
+    row_add_part(row, &grid->title, 0, SIZE_MAX);
+    if (row->text.size && row_width(row) + GAP + row_width(&grid->type) > width)
+        row = page_row(page);
+    else if (row->text.size)
+        row_add(row, STYLE_PLAIN, "%*s", GAP, "");
+    row_add_part(row, &grid->type, 0, SIZE_MAX);
     if (grid->health.text.size) row_add_part(page_row(page), &grid->health, 0, SIZE_MAX);
     if (grid->moments.text.size) row_add_part(page_row(page), &grid->moments, 0, SIZE_MAX);
+}
+
+void grid_draw_heading(const struct grid *grid, size_t width, struct page *page) {
+    if (grid->twin) {
+        draw_side("A, left:  ", &grid->title, &grid->facts[0], page);
+        draw_side("B, right: ", &grid->twin_title, &grid->facts[1], page);
+    } else {
+        draw_title(grid, width, page);
+    }
     if (grid->ranges_text) {
         row_add(page_row(page), STYLE_HIGHLIGHT, "In %s: %zu of %zu element%s", grid->ranges_text, grid->in_ranges,
                 grid->tensor->count, PLURAL(grid->tensor->count));
@@ -335,27 +409,45 @@ static size_t lay_out(struct grid *grid, size_t width) {
     return MIN(fitting, columns_of(grid).size);
 }
 
-static void draw_cell(const struct grid *grid, size_t index, struct row *cell) {
+static void draw_cell(const struct grid *grid, const gdbg_tensor *tensor, size_t index, struct row *cell) {
     SCOPED(text) text = {0};
-    write_cell(grid->tensor, index, &text);
-    enum style style = ranges_hold(&grid->ranges, grid->tensor, index) ? STYLE_HIGHLIGHT : STYLE_PLAIN;
+    write_cell(tensor, index, &text);
+    enum style style = differs_from_twin(grid, index) ? STYLE_WARNING : STYLE_PLAIN;
+    if (tensor == grid->tensor && ranges_hold(&grid->ranges, tensor, index)) style = STYLE_HIGHLIGHT;
+    if (tensor == grid->twin && index == grid->cursor) style = STYLE_HIGHLIGHT;
     row_clear(cell);
-    row_add(cell, element_is_bad(grid->tensor, index) ? STYLE_BAD : style, "%s", text_string(&text));
+    row_add(cell, element_is_bad(tensor, index) ? STYLE_BAD : style, "%s", text_string(&text));
 }
 
+// Without a cursor, it is the twin's row.
 static void draw_row(const struct grid *grid, size_t at, size_t columns, struct row *row, struct grid_cursor *cursor) {
     SCOPED(row) cell = {0};
     row_add(row, STYLE_QUIET, "%*zu", (int)grid->label_width, grid->tensor->shape.rank < 2 ? at * grid->fold : at);
     for (size_t i = 0; i < columns && element_at(grid, at, grid->left + i) < grid->tensor->count; i++) {
         size_t index = element_at(grid, at, grid->left + i), begin = row->text.size + GAP - 1;
-        draw_cell(grid, index, &cell);
+        draw_cell(grid, cursor ? grid->tensor : grid->twin, index, &cell);
         size_t width = row_width(&cell);
         row_add(row, cell.spans.count && cell.spans.items[0].style == STYLE_BAD ? STYLE_BAD : STYLE_PLAIN, "%*s",
                 (int)(GAP + grid->cell_width - MIN(width, grid->cell_width)), "");
         row_add_clipped(row, &cell, grid->cell_width);
-        if (index == grid->cursor)
+        if (cursor && index == grid->cursor)
             *cursor = (struct grid_cursor){1 + at - grid->top, begin, row->text.size, cursor->top, cursor->row_count};
     }
+}
+
+static void draw_column_labels(const struct grid *grid, const char *corner, size_t columns, struct row *row) {
+    row_add(row, STYLE_HEADING, "%-*s", (int)grid->label_width, corner);
+    for (size_t i = 0; i < columns; i++) {
+        char label[NUMBER_SIZE];
+        snprintf(label, sizeof label, "%s%zu", grid->tensor->shape.rank < 2 ? "+" : "", grid->left + i);
+        row_add(row, STYLE_QUIET, "%*s", (int)(GAP + grid->cell_width), label);
+    }
+    if (grid->left + columns < columns_of(grid).size) row_add(row, STYLE_QUIET, " ▸");
+}
+
+static void start_twin(const struct grid *grid, struct row *row) {
+    row_pad(row, grid->twin_start - GAP);
+    row_add(row, STYLE_QUIET, "│ ");
 }
 
 // Scrolls to the cursor, and widens the cells if some that come into view need it. Returns how many columns fit.
@@ -371,8 +463,19 @@ static size_t frame_cursor(struct grid *grid, size_t width, size_t rows) {
             size_t index = element_at(grid, grid->top + i / columns, grid->left + i % columns);
             if (index < grid->tensor->count) write_cell(grid->tensor, index, &cell);
             grid->cell_width = MAX(grid->cell_width, MIN(cell.size, WIDEST_CELL));
+            if (index < grid->tensor->count && grid->twin) write_cell(grid->twin, index, &cell);
+            grid->cell_width = MAX(grid->cell_width, MIN(cell.size, WIDEST_CELL));
         }
     }
+}
+
+// The one under the cursor, with all its digits.
+static void write_element(const struct grid *grid, struct text *out) {
+    element_write(grid->tensor, grid->cursor, out);
+    if (!grid->twin) return;
+    text_add(out, " in A, ");
+    element_write(grid->twin, grid->cursor, out);
+    text_add(out, " in B");
 }
 
 struct grid_cursor grid_draw(struct grid *grid, size_t width, size_t height, struct page *page) {
@@ -380,22 +483,25 @@ struct grid_cursor grid_draw(struct grid *grid, size_t width, size_t height, str
     if (grid->tensor->count == 0 || height < 2) return (struct grid_cursor){0};
     if (grid->tensor->count == 1) {
         SCOPED(text) text = {0};
-        element_write(grid->tensor, 0, &text);
+        write_element(grid, &text);
         row_add(page_row(page), element_is_bad(grid->tensor, 0) ? STYLE_BAD : STYLE_PLAIN, "%s", text_string(&text));
         return (struct grid_cursor){0};
     }
-    size_t columns = frame_cursor(grid, width, height - 1);
-    struct row *heading = page_row(page);
-    row_add(heading, STYLE_QUIET, "%*s", (int)grid->label_width, "");
-    for (size_t i = 0; i < columns; i++) {
-        char label[NUMBER_SIZE];
-        snprintf(label, sizeof label, "%s%zu", grid->tensor->shape.rank < 2 ? "+" : "", grid->left + i);
-        row_add(heading, STYLE_QUIET, "%*s", (int)(GAP + grid->cell_width), label);
+    size_t columns = frame_cursor(grid, grid->twin ? (width - MIN(width, 3)) / 2 : width, height - 1);
+    grid->twin_start = grid->label_width + columns * (grid->cell_width + GAP) + strlen(" > | ");
+    struct row *row = page_row(page);
+    draw_column_labels(grid, grid->twin ? "A" : "", columns, row);
+    if (grid->twin) {
+        start_twin(grid, row);
+        draw_column_labels(grid, "B", columns, row);
     }
-    if (grid->left + columns < columns_of(grid).size) row_add(heading, STYLE_QUIET, " ▸");
     struct grid_cursor cursor = {.top = grid->top, .row_count = rows_of(grid).size};
-    for (size_t at = grid->top; at < MIN(grid->top + height - 1, cursor.row_count); at++)
-        draw_row(grid, at, columns, page_row(page), &cursor);
+    for (size_t at = grid->top; at < MIN(grid->top + height - 1, cursor.row_count); at++) {
+        draw_row(grid, at, columns, row = page_row(page), &cursor);
+        if (!grid->twin) continue;
+        start_twin(grid, row);
+        draw_row(grid, at, columns, row, NULL);
+    }
     return cursor;
 }
 
@@ -403,5 +509,5 @@ void grid_describe_cursor(const struct grid *grid, struct text *out) {
     if (!grid->tensor->count) return;
     struct shape at = shape_coordinates(&grid->tensor->shape, grid->cursor);
     text_printf(out, "%s = ", SHAPE_TEXT(&at));
-    element_write(grid->tensor, grid->cursor, out);
+    write_element(grid, out);
 }

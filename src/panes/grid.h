@@ -1,5 +1,5 @@
 // A window on a tensor of any size and rank: two of its axes as rows and columns, and a cursor. Drawing costs only the
-// cells that are shown.
+// cells that are shown. A twin is shown on the right, at the same place, and the elements that differ are marked.
 #pragma once
 
 #include "base/regex.h"
@@ -18,6 +18,7 @@ DEFINE_AUTO(grid, grid_free)
 // The link of the tensor that it shows, and when that was computed; NULL for the result of an expression.
 const char *grid_link(const struct grid *grid, uint64_t *time);
 int grid_rank(const struct grid *grid);
+bool grid_has_twin(const struct grid *grid);
 bool grid_is_finite(const struct grid *grid);
 size_t grid_byte_size(const struct grid *grid);
 
@@ -34,8 +35,8 @@ void grid_change_turning_axis(struct grid *grid);
 void grid_change_axis(struct grid *grid, bool of_rows);
 // "[i,j]" or "i,j"; negative indices count from the end.
 MUST_USE gdbg_status *grid_go_to(struct grid *grid, const char *indices);
-// To the next (1) or previous (-1) element whose text matches, or without a regex that is NaN or Inf. It goes round the
-// end, and is NotFound if there is none.
+// To the next (1) or previous (-1) element whose text matches, or without a regex that is NaN or Inf, or differs from
+// its twin. It goes round the end, and is NotFound if there is none.
 MUST_USE gdbg_status *grid_find(struct grid *grid, const struct regex *regex, int direction,
                                 const atomic_bool *interrupt);
 // To the first such NaN or Inf, unless it is on one or there is none.
@@ -49,7 +50,7 @@ MUST_USE gdbg_status *grid_highlight(struct grid *grid, const char *ranges);
 // Drawing.
 
 // The name, the statistics, and which plane is shown.
-void grid_draw_heading(const struct grid *grid, struct page *page);
+void grid_draw_heading(const struct grid *grid, size_t width, struct page *page);
 
 struct grid_cursor {
     size_t row, begin, end; // among the rows that were added, and offsets in its text

@@ -1,5 +1,6 @@
-// Rows of nodes or tensors with a cursor: the tensor list, a node's neighbours, and the steps of a paused run. Only the
-// rows that are asked for are drawn. Once the debugger has moved, a listing can only be freed, or shown to tree_new.
+// Rows of nodes or tensors with a cursor: the tensor list, the graph, the variables, the steps of a paused run. Only
+// the rows that are asked for are drawn. Once the debugger has moved, a listing can only be freed, or shown to
+// tree_new.
 #pragma once
 
 #include "src/panes/pick.h"
@@ -11,7 +12,7 @@ struct listing {
 };
 
 struct listing_class {
-    void (*draw_heading)(const struct listing *listing, size_t width, struct row *row);
+    void (*draw_heading)(const struct listing *listing, size_t width, struct row *row); // may be NULL
     void (*draw)(const struct listing *listing, size_t index, size_t width, struct row *row);
     struct pick (*pick)(const struct listing *listing, size_t index);
     // A few words on the whole.
@@ -25,6 +26,10 @@ struct listing_class {
     bool (*find)(struct listing *listing, const struct regex *regex, int direction);
     // In place of preview_describe's rows.
     gdbg_status *(*describe)(const struct listing *listing, size_t width, size_t height, struct page *page);
+    // Its folds, for another listing to imitate.
+    const struct outline *(*outline)(const struct listing *listing);
+    // Of each row, if that is more than one. Then `draw` gets the number of a line, and marks the cursor itself.
+    size_t lines;
 };
 
 void listing_close(struct listing *listing);

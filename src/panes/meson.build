@@ -1,11 +1,16 @@
 sources += files(
+  'diagram.c',
   'grid.c',
   'listing.c',
   'neighbours.c',
   'outline.c',
+  'pairs.c',
   'pick.c',
   'preview.c',
   'situation.c',
   'steps.c',
   'tree.c',
+  'variable_rows.c',
+  'variables.c',
+  'wiring.c',
 )

@@ -82,6 +82,12 @@ void outline_set_open(struct outline *outline, size_t item, bool open) {
         set_open(outline, at->first_child, true);
         at = outline_item(outline, at->first_child);
     }
+    while (!open && item != FOLDS_ROOT) {
+        item = outline_item(outline, item)->parent;
+        const struct tensor_fold *holder = outline_item(outline, item)->fold;
+        if (holder->child_count > 1 || holder->open) return;
+        set_open(outline, item, false);
+    }
 }
 
 void outline_set_all_open(struct outline *outline, bool open) {

@@ -44,7 +44,7 @@ size_t outline_find_entry(const struct outline *outline, size_t entry);
 size_t outline_find_fold(const struct outline *outline, uint64_t key);
 
 bool outline_is_open(const struct outline *outline, size_t item);
-// Opening a fold whose only child is a fold opens that too.
+// A fold whose only child is a fold opens and closes with that.
 void outline_set_open(struct outline *outline, size_t item, bool open);
 void outline_set_all_open(struct outline *outline, bool open);
 // Opens the folds that hide an item.

@@ -40,7 +40,7 @@ struct pick pick_from_item(const struct fold_item *item) {
     return entry ? (struct pick){entry->tensor.node, entry->tensor.slot, entry} : (struct pick){0};
 }
 
-bool pick_is_bad(struct pick pick) { return pick.entry && !stats_are_finite(&pick.entry->stats); }
+bool pick_is_bad(struct pick pick) { return pick.is_bad || (pick.entry && !stats_are_finite(&pick.entry->stats)); }
 
 static void write_name(struct pick pick, bool with_slot, struct text *out) {
     SCOPED(text) name = {0};
@@ -51,7 +51,9 @@ static void write_name(struct pick pick, bool with_slot, struct text *out) {
 
 void pick_write_node(struct pick pick, struct text *out) { write_name(pick, false, out); }
 
-void pick_write_tensor(struct pick pick, struct text *out) { write_name(pick, true, out); }
+void pick_write_tensor(struct pick pick, struct text *out) {
+    write_name(pick, !pick.is_value || pick.entry || !node_is_variable(pick.node), out);
+}
 
 void pick_write_execution(const struct shell *shell, struct pick pick, struct text *out) {
     const struct dump *dump = debugger_dump_at_hand(shell_debugger(shell));

@@ -9,6 +9,7 @@ struct pick {
     const struct node *node;
     int slot;
     const struct dump_entry *entry; // NULL if the node has computed nothing
+    bool is_value, is_bad;          // without an entry: it is a variable or a weight, and one that holds NaN or Inf
 };
 
 // The node that a link such as "pt loss:0" or "ni loss" is about, if there is one.

@@ -48,16 +48,16 @@ static void add_nearby_name(struct row *row, struct edge tensor, struct edge nei
 
 // A low pane does not wrap, so there the name makes way for the shape.
 // Returns the last row.
-static struct row *add_name_and_type(const struct pane *pane, const struct dump_entry *entry) {
+static struct row *add_name_and_type(const struct pane *pane, const struct shown_tensor *shown) {
     struct row *row = page_row(pane->page);
-    struct shown_tensor shown = shown_entry(entry);
+    const struct dump_entry *entry = &shown->entry;
     SCOPED(row) name = {0};
     SCOPED(row) type = {0};
     SCOPED(row) place = {0};
-    row_add_tensor_name(&name, &shown);
+    row_add_tensor_name(&name, shown);
     row_add(&type, STYLE_PLAIN, "  ");
     row_add_type(&type, entry);
-    row_add_place(&place, entry->tensor.node, shown.iteration);
+    row_add_place(&place, entry->tensor.node, shown->iteration);
     size_t room = pane->width - MIN(row_width(&type), pane->width);
     if (pane->height > ROOMY && row_width(&name) > room) {
         row_add_part(row, &name, 0, SIZE_MAX);
@@ -67,13 +67,14 @@ static struct row *add_name_and_type(const struct pane *pane, const struct dump_
         row_add_fitted_name(row, NULL, &name, 0, room);
         row_add_part(row, &type, 0, SIZE_MAX);
     }
-    if (shown.iteration >= 0 || row_width(row) + row_width(&place) <= pane->width)
+    if (shown->iteration >= 0 || row_width(row) + row_width(&place) <= pane->width)
         row_add_part(row, &place, 0, SIZE_MAX);
     return row;
 }
 
 static void add_heading(const struct pane *pane, struct pick pick) {
-    struct row *row = pick.entry ? add_name_and_type(pane, pick.entry) : page_row(pane->page);
+    struct shown_tensor shown = pick.entry ? shown_entry(pick.entry) : (struct shown_tensor){0};
+    struct row *row = pick.entry ? add_name_and_type(pane, &shown) : page_row(pane->page);
     if (!pick.entry) row_add_node_name(row, pick.node);
     struct row call = {0};
     row_add(&call, STYLE_QUIET, "= ");
@@ -105,12 +106,11 @@ static gdbg_status *add_histogram(const struct pane *pane, const struct shown_te
     return NULL;
 }
 
-static gdbg_status *add_elements(const struct pane *pane, const struct dump_entry *entry) {
+static gdbg_status *add_elements(const struct pane *pane, const struct shown_tensor *shown) {
     const struct debugger *debugger = shell_debugger(pane->shell);
-    AUTO(gdbg_tensor) value = NULL;
-    TRY(dump_read_tensor(debugger_dump_at_hand(debugger), entry, &value));
-    struct value_topic topic = {shown_entry(entry)};
-    topic.tensor.value = value;
+    const struct dump_entry *entry = &shown->entry;
+    const gdbg_tensor *value = shown->value;
+    struct value_topic topic = {*shown};
     AUTO(grid) grid = NULL;
     TRY(grid_new(&topic, &grid));
     grid_go_to_bad(grid, debugger_notifier(debugger)->interrupt);
@@ -127,22 +127,50 @@ static gdbg_status *add_elements(const struct pane *pane, const struct dump_entr
     return charted ? add_histogram(pane, &topic.tensor) : NULL;
 }
 
+static gdbg_status *add_stored_elements(const struct pane *pane, const struct dump_entry *entry) {
+    AUTO(gdbg_tensor) value = NULL;
+    TRY(dump_read_tensor(debugger_dump_at_hand(shell_debugger(pane->shell)), entry, &value));
+    struct shown_tensor shown = shown_entry(entry);
+    shown.value = value;
+    return add_elements(pane, &shown);
+}
+
+// From `shown` if it has them, and else from `entry`.
+static void add_some_elements(const struct pane *pane, const struct shown_tensor *shown,
+                              const struct dump_entry *entry) {
+    if (entry->size > LARGEST_PREVIEW && entry->value == DUMP_STORED) {
+        page_say(pane->page, STYLE_QUIET, "%sB of elements: p opens them.", NUMBER_BYTES(entry->size));
+        return;
+    }
+    AUTO(gdbg_status) problem = shown && shown->value ? add_elements(pane, shown) : add_stored_elements(pane, entry);
+    if (problem) page_say(pane->page, STYLE_QUIET, "%s", problem->message);
+}
+
+// Returns whether it has elements to show.
+static bool add_health(const struct pane *pane, const struct dump_entry *entry) {
+    bool has_elements = entry->value == DUMP_STORED || entry->value == DUMP_OVER_LIMIT;
+    if (!has_elements)
+        row_add_health(page_row(pane->page), entry);
+    else if (dtype_is_numeric(entry->dtype) && dump_entry_count(entry) > 1)
+        add_figures(pane, entry);
+    return has_elements;
+}
+
+gdbg_status *preview_describe_value(struct shell *shell, const struct shown_tensor *shown,
+                                    const struct dump_entry *entry, const struct page *notes, size_t width,
+                                    size_t height, struct page *page) {
+    const struct pane pane = {shell, width, height, page};
+    add_name_and_type(&pane, shown);
+    bool has_elements = add_health(&pane, &shown->entry);
+    for (size_t i = 0; i < page_row_count(notes); i++) TRY(page_read_row(notes, i, page_row(page)));
+    if (has_elements) add_some_elements(&pane, shown, entry ? entry : &shown->entry);
+    return NULL;
+}
+
 void preview_describe(struct shell *shell, struct pick pick, size_t width, size_t height, struct page *page) {
     const struct pane pane = {shell, width, height, page};
-    const struct dump_entry *entry = pick.entry;
     add_heading(&pane, pick);
-    if (!entry) return;
-    if (entry->value != DUMP_STORED && entry->value != DUMP_OVER_LIMIT) {
-        row_add_health(page_row(page), entry);
-        return;
-    }
-    if (dtype_is_numeric(entry->dtype) && dump_entry_count(entry) > 1) add_figures(&pane, entry);
-    if (entry->size > LARGEST_PREVIEW && entry->value == DUMP_STORED) {
-        page_say(page, STYLE_QUIET, "%sB of elements: p opens them.", NUMBER_BYTES(entry->size));
-        return;
-    }
-    AUTO(gdbg_status) problem = add_elements(&pane, entry);
-    if (problem) page_say(page, STYLE_QUIET, "%s", problem->message);
+    if (pick.entry && add_health(&pane, pick.entry)) add_some_elements(&pane, NULL, pick.entry);
 }
 
 static void add_worst(const struct tensor_fold *fold, struct edge neighbour, struct row *row) {
@@ -178,6 +206,8 @@ void preview_describe_item(struct shell *shell, const struct folds *folds, size_
         add_worst(fold, (fold->output ? fold->output : item->entry)->tensor, &worst);
         add_pair(&(struct pane){shell, width, height, page}, row, &worst);
         if (height > ROOMY) page_row(page);
+        if (fold->kind == FOLD_HANDLES)
+            page_say(page, STYLE_QUIET, "They stand for variables and the like. 9 lists the variables.");
         if (fold->kind == FOLD_STAGE && !pick.node) page_say(page, STYLE_QUIET, "%s", stage_meaning(fold->label));
         if (height > ROOMY && pick.entry)
             page_say(page, STYLE_QUIET, pick.entry == fold->output ? "Its output" : "The first");

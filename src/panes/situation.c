@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "src/debugger/queries.h"
+#include "src/panes/variable_rows.h"
 
 #include <inttypes.h>
 
@@ -14,6 +15,13 @@ static struct situation_key place_of(const struct debugger_state *state, const s
                                   state->phase,
                                   state->edit_count,
                                   dump ? dump->entries.count : 0};
+}
+
+static bool model_has_queues(const struct model *model) {
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        if (node_purpose(model->nodes.items[id]) == PURPOSE_QUEUE) return true;
+    }
+    return false;
 }
 
 bool situation_update(struct situation *situation, const struct shell *shell) {
@@ -30,6 +38,11 @@ bool situation_update(struct situation *situation, const struct shell *shell) {
                             .wants_mouse = debugger_setting(debugger, SETTING_MOUSE_MODE),
                             .recorder = debugger_hold_dump(debugger),
                             .place = place_of(&state, dump)};
+    now.model = debugger_model(debugger);
+    now.has_variables = situation->model == now.model ? situation->has_variables : model_has_weights(now.model);
+    now.has_queues = situation->model == now.model ? situation->has_queues : model_has_queues(now.model);
+    now.has_threads = state.session && session_thread_count(state.session);
+    now.has_profile = state.profile != NULL;
     bool moved = now.recorder != situation->recorder || memcmp(&now.place, &situation->place, sizeof now.place) != 0;
     situation_free(situation);
     *situation = now;
@@ -73,7 +86,10 @@ void situation_describe(const struct shell *shell, size_t width, struct row *out
                                                 : MAIN_THREAD_NAME;
     bool has_run = !state.session || state.at.run;
     SCOPED(text) words = {0};
-    describe_state(&state, dump, &words);
+    if (state.session && shell_is_at_harm(shell))
+        text_add(&words, "stopped at a NaN or Inf");
+    else
+        describe_state(&state, dump, &words);
     for (int brevity = WHOLE; brevity == WHOLE || (brevity <= WITHOUT_MODEL && row_width(out) > width); brevity++) {
         row_clear(out);
         if (*path && brevity < WITHOUT_MODEL)

@@ -12,8 +12,10 @@ struct situation {
     bool has_tensors; // at hand, without a replay
     bool alarming;    // a filter has passed, or the run has failed
     bool wants_mouse;
+    bool has_variables, has_threads, has_queues, has_profile;
 
     // Private.
+    const struct model *model;
     struct recorder *recorder; // held, so that the next one cannot have its address
     struct situation_key {
         uint64_t run, thread, thread_run, position, phase, edits, tensors;

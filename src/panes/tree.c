@@ -136,7 +136,9 @@ gdbg_status *tree_reshape(struct listing *listing, struct tree_shape shape) {
     shape.chosen &= tree->shape.chosen;
     if (!listing->count || resorted) return reshape(tree, shape);
     const struct fold_item *item = outline_item(&tree->outline, item_at_cursor(tree));
-    const struct dump_entry *kept = item->fold && item->fold->output ? item->fold->output : item->entry;
+    const struct dump_entry *kept =
+        item->fold && item->fold->output && !outline_is_open(&tree->outline, item_at_cursor(tree)) ? item->fold->output
+                                                                                                   : item->entry;
     uint64_t key = item->fold ? item->fold->key : 0;
     TRY(reshape(tree, shape));
     if (replumbed && tree->is_whole) TRY(outline_imitate(&tree->outline, &tree->spare));
@@ -264,6 +266,10 @@ static gdbg_status *describe(const struct listing *listing, size_t width, size_t
     return NULL;
 }
 
+static const struct outline *outline_of(const struct listing *listing) {
+    return &((const struct tree *)listing)->outline;
+}
+
 static void tree_free(struct listing *listing) {
     struct tree *tree = (struct tree *)listing;
     recorder_release(tree->recorder);
@@ -276,7 +282,8 @@ static void tree_free(struct listing *listing) {
     free(tree);
 }
 
-static const struct listing_class tree_class = {draw_heading, draw, pick, summarise, tree_free, walk, find, describe};
+static const struct listing_class tree_class = {draw_heading, draw, pick,     summarise, tree_free,
+                                                walk,         find, describe, outline_of};
 
 // The fold that `earlier` has its cursor on, or the first execution of that tensor. Each of `inspect`'s runs has a
 // model of its own.
@@ -338,6 +345,8 @@ gdbg_status *tree_new(struct shell *shell, const struct tensors_topic *topic, co
         TRY(outline_imitate(&tree->outline, before->is_whole ? &before->outline : &before->spare));
     if (shape.chosen && tree->chosen.count)
         show_item(tree, neighbour(tree, FOLDS_ROOT, false, 1));
+    else if (!before && debugger_state(shell_debugger(shell)).stop == STOP_FILTER && tree_has_bad(listing))
+        show_item(tree, neighbour(tree, FOLDS_ROOT, true, 1));
     else
         point_at(tree, before ? counterpart(tree, before) : FOLDS_ROOT);
     *out = STEAL(listing);

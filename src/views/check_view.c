@@ -99,7 +99,7 @@ static gdbg_status *add_finding(const struct check_report *report, const struct 
     row_pad(row, INDENT);
     row_add(row, finding->is_note ? STYLE_WARNING : STYLE_BAD, "%s", finding_name(finding->kind));
     row_add(row, STYLE_PLAIN, " at ");
-    row_add_node_name(row, finding->node);
+    row_add_node_with_value(row, finding->node, finding->run);
     row_add(row, STYLE_OP, " (%s)", finding->node->op->name);
     if (report->run_count > 1) {
         row_add(row, STYLE_PLAIN, ", from ");
@@ -211,7 +211,7 @@ static void add_variables(const struct check_report *report, bool in_full, struc
         }
         struct row *row = page_row(page);
         row_add(row, STYLE_NAME, "%s", variable->name);
-        row_link_name(row, "ni", variable->node->name);
+        row_link_name(row, "pt", variable->node->name);
         row_pad(row, name_width + 2);
         row_add(row, STYLE_QUIET, "%-*s", (int)shape_width, SHAPE_TEXT(&variable->shape));
         add_figure(row, variable->gradient_norm);

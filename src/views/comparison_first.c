@@ -5,16 +5,18 @@
 #include "runtime/graph/source.h"
 #include "runtime/state/variable.h"
 #include "src/views/comparison_parts.h"
+#include "src/views/pair_view.h"
 #include "src/views/source_view.h"
 #include "src/views/summary.h"
 
 #include <inttypes.h>
 
-void add_compared_name(struct row *row, struct edge tensor, const struct comparison_style *style) {
-    if (style->links)
-        row_add_tensor_name(row, &(struct shown_tensor){{tensor}});
-    else
-        row_add(row, STYLE_NAME, "%s%s", EDGE_ARGS(tensor));
+void add_compared_name(struct row *row, const struct sample *sample, const struct comparison_style *style) {
+    row_add(row, STYLE_NAME, "%s%s", EDGE_ARGS(sample->tensor));
+    if (!style->links) return;
+    SCOPED(text) command = {0};
+    pair_write_command(sample, &command);
+    row_link(row, "%s", text_string(&command));
 }
 
 static void add_values(const struct difference *difference, const char *lead, struct row *row) {
@@ -243,7 +245,7 @@ void add_first_difference(const struct comparison *comparison, const struct comp
     const struct sample *a = first->samples[SIDE_A];
     struct row *row = page_row(page);
     row_add(row, STYLE_HEADING, "They part at ");
-    add_compared_name(row, a->tensor, style);
+    add_compared_name(row, a, style);
     row_add(row, STYLE_OP, " (%s)", a->tensor.node->op->name);
     row_add_place(row, a->tensor.node, a->iteration);
     if (comparison->run) row_add(row, STYLE_HEADING, " in run %" PRIu64, comparison->run);

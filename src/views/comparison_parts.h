@@ -25,6 +25,9 @@ bool has_same_name(struct edge a, struct edge b);
 const struct sample *node_of_place(const struct quantised_place *place);
 
 void write_comparison(struct json *json, const struct comparison *comparison);
-// A tensor's name, which leads to `pt` if the style has links.
-void add_compared_name(struct row *row, struct edge tensor, const struct comparison_style *style);
+// Nine columns for the greatest difference, or for a word if that is no number.
+void row_add_max_difference(struct row *row, const struct difference *difference);
+void row_add_role(struct row *row, enum role role);
+// The name of a sample of side A, which leads to both sides' values if the style has links.
+void add_compared_name(struct row *row, const struct sample *sample, const struct comparison_style *style);
 void add_first_difference(const struct comparison *comparison, const struct comparison_style *style, struct page *page);

@@ -61,21 +61,32 @@ static void add_evidence(const struct comparison_tally *tally, struct page *page
 // The table
 
 enum { RELATIVE_AT = 11, ROLE_AT = 21, ROLE_WIDTH = 11, EVIDENCE_WIDTH = 13, WIDEST_OP = 24, MOST_ROWS = 12 };
+enum { ROOM_FOR_NAME = 32 };
 
 struct pair_columns {
     size_t op_at, name_at;
 };
 
+static const char *const likeness_words[] = {
+    [LIKENESS_STRINGS] = "text", [LIKENESS_SHAPES] = "shape", [LIKENESS_KINDS] = "dtype"};
+
+void row_add_max_difference(struct row *row, const struct difference *difference) {
+    if (likeness_words[difference->by])
+        row_add(row, STYLE_PLAIN, "%9s", likeness_words[difference->by]);
+    else
+        row_add(row, STYLE_PLAIN, "%9.3g%s", difference->max_abs, difference->by == LIKENESS_SUMMARIES ? "+" : "");
+}
+
+void row_add_role(struct row *row, enum role role) {
+    static const enum style styles[] = {STYLE_GOOD, STYLE_BAD, STYLE_WARNING, STYLE_QUIET};
+    row_add(row, styles[role], "%s", role_names[role]);
+}
+
 static void add_pair(const struct pair *pair, struct pair_columns columns, const struct comparison_style *style,
                      struct row *row) {
-    static const char *const words[] = {
-        [LIKENESS_STRINGS] = "text", [LIKENESS_SHAPES] = "shape", [LIKENESS_KINDS] = "dtype"};
-    static const enum style role_styles[] = {STYLE_GOOD, STYLE_BAD, STYLE_WARNING, STYLE_QUIET};
     const struct difference *difference = &pair->difference;
-    if (words[difference->by]) {
-        row_add(row, STYLE_PLAIN, "%9s", words[difference->by]);
-    } else {
-        row_add(row, STYLE_PLAIN, "%9.3g%s", difference->max_abs, difference->by == LIKENESS_SUMMARIES ? "+" : "");
+    row_add_max_difference(row, difference);
+    if (!likeness_words[difference->by]) {
         row_pad(row, RELATIVE_AT);
         if (difference->exact)
             row_add(row, STYLE_PLAIN, "%8s", "integer");
@@ -83,16 +94,18 @@ static void add_pair(const struct pair *pair, struct pair_columns columns, const
             row_add(row, STYLE_PLAIN, "%8.2g", difference->relative);
     }
     row_pad(row, ROLE_AT);
-    row_add(row, role_styles[pair->role], "%s", role_names[pair->role]);
+    row_add_role(row, pair->role);
     if (columns.op_at > ROLE_AT + ROLE_WIDTH) {
         row_pad(row, ROLE_AT + ROLE_WIDTH);
         row_add(row, STYLE_QUIET, "%s", evidence_names[pair->evidence]);
     }
     const struct sample *a = pair->samples[SIDE_A];
     row_pad(row, columns.op_at);
-    row_add(row, STYLE_OP, "%s", a->tensor.node->op->name);
-    row_pad(row, columns.name_at);
-    add_compared_name(row, a->tensor, style);
+    if (columns.name_at > columns.op_at) {
+        row_add(row, STYLE_OP, "%s", a->tensor.node->op->name);
+        row_pad(row, columns.name_at);
+    }
+    add_compared_name(row, a, style);
     row_add_place(row, a->tensor.node, a->iteration);
     if (pair->origin) row_add(row, STYLE_QUIET, ", by B's %s", pair->origin->tensor.node->op->name);
 }
@@ -135,10 +148,14 @@ static gdbg_status *add_table(const struct comparison *comparison, const struct 
     size_t op = strlen("op"), evidence = all_by_name(tally) ? 0 : EVIDENCE_WIDTH;
     for (size_t i = 0; i < listed.count; i++) op = MAX(op, strlen(pair_node(listed.items[i], SIDE_A)->op->name));
     op = MIN(op, WIDEST_OP);
-    struct pair_columns columns = {ROLE_AT + ROLE_WIDTH + evidence, ROLE_AT + ROLE_WIDTH + evidence + op + 2};
+    // The full screen cuts what does not fit, and the names matter most.
+    if (style->browses && ROLE_AT + ROLE_WIDTH + evidence + op + ROOM_FOR_NAME > style->width) evidence = 0;
+    if (style->browses && ROLE_AT + ROLE_WIDTH + op + ROOM_FOR_NAME > style->width) op = 0;
+    struct pair_columns columns = {ROLE_AT + ROLE_WIDTH + evidence,
+                                   ROLE_AT + ROLE_WIDTH + evidence + (op ? op + 2 : 0)};
     page_row(page);
-    row_add(page_row(page), STYLE_HEADING, "max |a-b|  relative  error      %-*s%-*s  tensor", (int)evidence,
-            evidence ? "paired by" : "", (int)op, "op");
+    row_add(page_row(page), STYLE_HEADING, "max |a-b|  relative  error      %-*s%-*stensor", (int)evidence,
+            evidence ? "paired by" : "", (int)(columns.name_at - columns.op_at), op ? "op" : "");
     for (size_t i = 0; i < listed.count; i++) add_pair(listed.items[i], columns, style, page_row(page));
     page_row(page);
     struct row *row = page_row(page);
@@ -253,7 +270,7 @@ static void add_agreement(const struct comparison *comparison, const struct comp
     add_tolerance(comparison, row);
     row = page_row(page);
     row_add(row, STYLE_PLAIN, "Furthest apart, at %.2g: ", furthest->difference.relative);
-    add_compared_name(row, furthest->samples[SIDE_A]->tensor, style);
+    add_compared_name(row, furthest->samples[SIDE_A], style);
 }
 
 // As many as fit on a row; or all, one to a row.
@@ -286,6 +303,12 @@ gdbg_status *comparison_view(const struct comparison *comparison, const struct c
     if (page_json(page)) write_comparison(page_json(page), comparison);
     for (int side = SIDE_A; side <= SIDE_B; side++)
         row_add(page_row(page), STYLE_QUIET, "%c: %s", 'A' + side, comparison->labels[side]);
+    if (style->browses) {
+        struct row *row = page_row(page);
+        row_add(row, STYLE_COMMAND, "Browse their tensors side by side");
+        row_link(row, "diff -b");
+        page_row(page);
+    }
     const struct shortfall *shortfall = &comparison->shortfall;
     if (tally.differing) {
         add_first_difference(comparison, style, page);

@@ -7,8 +7,9 @@
 struct comparison_style {
     size_t width;
     bool all;             // list every tensor that differs
-    bool links;           // names lead to `pt`
+    bool links;           // to the tensors side by side
     const char *all_flag; // how to ask for all
+    bool browses;         // the front end has a list for it
 };
 
 // The page keeps nothing of the comparison.

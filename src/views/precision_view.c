@@ -198,7 +198,7 @@ void precision_write_evidence(const struct precision_node *node, struct text *ou
 static struct row *add_node_row(const struct precision_page *self, const struct node *node, int64_t iteration) {
     struct row *row = page_row(self->page);
     row_add(row, STYLE_PLAIN, "  ");
-    row_add_node_name(row, node);
+    row_add_node_with_value(row, node, 0);
     row_add(row, STYLE_OP, "  %s", node->op->name);
     if (node->graph->name || iteration >= 0) row_add(row, STYLE_PLAIN, " ");
     row_add_place(row, node, iteration);

@@ -1,10 +1,10 @@
 #include "src/views/stop_view.h"
-#include "src/views/op_census.h"
 
 #include "base/number.h"
 #include "runtime/graph/titles.h"
 #include "src/job/find.h"
 #include "src/views/change_view.h"
+#include "src/views/greeting_view.h"
 #include "src/views/tensor_list.h"
 #include "src/views/value_view.h"
 #include "src/watch/visible.h"
@@ -280,7 +280,6 @@ gdbg_status *results_view(struct debugger *debugger, size_t width, struct page *
 }
 
 gdbg_status *greeting_view(struct debugger *debugger, size_t width, struct page *page) {
-    const struct model *model = debugger_model(debugger);
     struct debugger_state state = debugger_state(debugger);
     if (!state.session) {
         size_t runs = state.stored_runs->list.count;
@@ -290,19 +289,6 @@ gdbg_status *greeting_view(struct debugger *debugger, size_t width, struct page 
                  runs > 1 && is_latest ? ", the latest; `ri` lists the others and `goto RUN` opens one" : "");
         return add_tensors(debugger, &(struct stop_style){width, true}, page);
     }
-    size_t nodes = census_node_count(model);
-    page_say(page, STYLE_HEADING, "%s: %s, %zu node%s", model->path, model->format, nodes, PLURAL(nodes));
-    static const char *const ways[][2] = {{"run", "run once, and list the tensors"},
-                                          {"run -f has_inf_or_nan", "run until a NaN or Inf appears"},
-                                          {"step", "go one node at a time"},
-                                          {"help", "list all commands"}};
-    for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
-        struct row *row = page_row(page);
-        row_pad(row, 2);
-        row_add(row, STYLE_COMMAND, "%s", ways[i][0]);
-        row_link(row, "%s", ways[i][0]);
-        row_pad(row, 26);
-        row_add(row, STYLE_PLAIN, "%s", ways[i][1]);
-    }
+    model_greeting_view(debugger, page);
     return NULL;
 }

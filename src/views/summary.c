@@ -125,6 +125,20 @@ void row_add_node_name(struct row *row, const struct node *node) {
     row_link_name(row, "ni", text_string(&name));
 }
 
+void row_add_node_with_value(struct row *row, const struct node *node, uint64_t run) {
+    if (!node->output_count) {
+        row_add_node_name(row, node);
+        return;
+    }
+    SCOPED(text) command = {0};
+    SCOPED(text) name = {0};
+    text_add(&command, "pt");
+    if (run) text_printf(&command, " --run %" PRIu64, run);
+    tensor_write_name((struct edge){node, 0}, &name);
+    row_add(row, STYLE_NAME, "%s", node->name);
+    row_link_name(row, text_string(&command), text_string(&name));
+}
+
 static void add_range(struct row *row, const struct dump_entry *entry) {
     const struct tensor_stats *stats = &entry->stats;
     uint64_t finite = stats_finite_count(stats);

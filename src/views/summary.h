@@ -33,6 +33,8 @@ void row_add_tensor_name(struct row *row, const struct shown_tensor *shown);
 void row_add_tensor_title(struct row *row, const struct shown_tensor *shown);
 // A node's name, linked to `ni`.
 void row_add_node_name(struct row *row, const struct node *node);
+// The same, but linked to its value in that run, or with 0 the current one, if it has a value.
+void row_add_node_with_value(struct row *row, const struct node *node, uint64_t run);
 // "float32 [4,3]", or as much of that as is known.
 void row_add_type(struct row *row, const struct dump_entry *entry);
 // "2 nan, 1 -inf, -38.8 to 0", "0.5", "not initialised".

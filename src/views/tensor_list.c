@@ -4,7 +4,9 @@
 #include "runtime/graph/names.h"
 #include "runtime/graph/titles.h"
 #include "src/debugger/lookup.h"
-#include "src/views/summary.h"
+#include "src/views/columns.h"
+
+#include <inttypes.h>
 
 // Selecting
 
@@ -160,6 +162,57 @@ gdbg_status *tensor_list_view(struct debugger *debugger, const index_list *entri
     place_columns(table, count, width);
     add_heading(table, page_row(page));
     page_add_rows(page, count, draw_entry, table);
+    return NULL;
+}
+
+struct fitted_table {
+    const struct dump *dump;
+    const size_t *entries;
+    struct columns columns;
+    struct name_census names;
+};
+
+static void draw_fitted_entry(const void *data, size_t index, struct row *row) {
+    const struct fitted_table *table = data;
+    const struct dump_entry *entry = &table->dump->entries.items[table->entries[index]];
+    struct shown_tensor shown = shown_entry(entry);
+    SCOPED(row) name = {0};
+    row_add_tensor_title(&name, &shown);
+    if (shown.iteration >= 0) row_add(&name, STYLE_QUIET, " #%" PRId64, shown.iteration);
+    columns_draw(&table->columns, &table->names, &name, 0, (struct cells){entry->tensor.node->op->name, entry}, row);
+}
+
+static void release_names(void *names) { name_census_free(names); }
+
+gdbg_status *tensor_list_fitted_view(struct debugger *debugger, const index_list *entries, size_t width,
+                                     struct page *page) {
+    enum { SHORT_LIST = 20, OTHER_COLUMNS = 43 };
+    struct fitted_table *table = NULL;
+    TRY(ARENA_NEW(page_arena(page), table, 1));
+    TRY(debugger_dump(debugger, &table->dump));
+    TRY(page_hold(page, &table->names, release_names));
+    struct columns wanted = {0};
+    for (size_t i = 0; i < entries->count; i++) {
+        const struct dump_entry *entry = &table->dump->entries.items[entries->items[i]];
+        size_t pass = dump_entry_iteration(entry) >= 0 ? strlen(" #1000") : 0;
+        columns_suit(&wanted, edge_name_size(entry->tensor) + pass,
+                     (struct cells){entry->tensor.node->op->name, entry});
+        if (i % name_census_stride(entries->count) == 0)
+            TRY(name_census_add(&table->names, bytes_of(edge_name(entry->tensor).stem)));
+    }
+    if (entries->count <= SHORT_LIST || wanted.name + wanted.op + wanted.type + OTHER_COLUMNS <= width)
+        return tensor_list_view(debugger, entries, entries->count, width, false, page);
+    TRY(page_hold(page, debugger_hold_dump(debugger), release_recorder));
+    TRY(ALLOCATED(table->entries =
+                      arena_copy(page_arena(page), entries->items, entries->count, sizeof *entries->items)));
+    table->columns = columns_fit(wanted, width - MIN(2, width));
+    if (table->columns.name < wanted.name)
+        page_say(page, STYLE_QUIET, "Names are shortened. They are whole once `lt WORD` leaves %d or fewer.",
+                 SHORT_LIST);
+    SCOPED(row) heading = {0};
+    columns_draw_heading(&table->columns, "tensor", &heading);
+    row_add(page_row(page), STYLE_HEADING, "%s", text_string(&heading.text));
+    page_add_rows(page, entries->count, draw_fitted_entry, table);
     return NULL;
 }
 

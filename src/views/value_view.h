@@ -14,10 +14,18 @@ struct value_style {
 // Adds rows only. The page keeps a reference to the value.
 MUST_USE gdbg_status *value_view(const struct shown_tensor *shown, const struct value_style *style, struct page *page);
 
+// A second value of the same shape, to be shown beside the first.
+struct value_twin {
+    struct shown_tensor tensor;
+    double slack; // elements that are further apart differ
+    size_t worst; // the element at which they are furthest apart
+};
+
 // The data of TOPIC_VALUE. The entry's pointers are valid only until the debugger moves.
 struct value_topic {
     struct shown_tensor tensor;
-    const char *slice, *ranges; // may be NULL
+    const char *slice, *ranges;    // may be NULL
+    const struct value_twin *twin; // may be NULL
 };
 
 // Says that the page is about the tensor that value_view has put on it, if that has elements to move among.

@@ -3,6 +3,8 @@
 
 #include "ui/curses/keys.h"
 
+#define RED "38;5;197m(\033\\[[0-9;]*m)*"
+#define GREEN "38;5;34m(\033\\[[0-9;]*m)*"
 #define RED_BAR "\033\\[48;5;124m"
 
 // `logs` is log(0), log(1), ... log(11), and `roots` has NaN wherever 5 - `counts` is negative.
@@ -21,7 +23,7 @@ static void a_nan_hunt_ends_at_the_bad_element(void **state) {
     tmux_start(NULL, WORDS(EXAMPLE));
     see("classifier.pbtxt │ nothing has run yet");
     see_no_styled(RED_BAR);
-    press("Down", "Enter"); // the greeting's second link
+    press("R");
     see("run 7 │ MainThread │ stopped by a filter");
     see_styled(RED_BAR);
     see("^ loss/Log:0 +float32 \\[6,3\\] += Log\\(output/Softmax\\)");
@@ -49,6 +51,194 @@ static void an_onnx_list_is_folded_by_module(void **state) {
     see("▾ net +2 ops +float32 \\[2\\] .*\n.*▸ layers\\.0 +Log .* 1 -inf.*\n.*▸ head +Neg");
     press("e");
     see("^ logs +float32 \\[2\\] += Log\\(w\\)");
+}
+
+// A signature's wrapper round a training step: two layers, a skip connection, gradients, and descent with momentum.
+#define TRAINING_STEP                                                                                             \
+    "function step(x: float32, w: resource, m: resource)"                                                         \
+    "  net/dense/read = ReadVariableOp(w, dtype=float32)  net/dense/MatMul = MatMul(x, net/dense/read)"           \
+    "  net/dense/Relu = Relu(net/dense/MatMul)  net/squash/Tanh = Tanh(net/dense/Relu)"                           \
+    "  net/join/Add = Add(net/dense/Relu, net/squash/Tanh)  loss/Sum = Sum(net/join/Add, int32[2]{0, 1})"         \
+    "  gradient_tape/net/dense/MatMul = MatMul(x, net/join/Add, transpose_a=true)"                                \
+    "  sgd/update = ResourceApplyMomentum(w, m, 0.5, gradient_tape/net/dense/MatMul, 0.0, ^loss/Sum)"             \
+    "  result = Identity(loss/Sum, ^sgd/update)  return result\n"                                                 \
+    "function wrapper(x: float32, w: resource, m: resource)"                                                      \
+    "  StatefulPartitionedCall = StatefulPartitionedCall(x, w, m, f='step', Tout=[float32])"                      \
+    "  return StatefulPartitionedCall\n"                                                                          \
+    "image = Placeholder(dtype=float32)  dense/kernel = VarHandleOp(dtype=float32, shape=(2,3), shared_name='w')" \
+    "  sgd/momentum = VarHandleOp(dtype=float32, shape=(2,3), shared_name='m')"                                   \
+    "  init = NoOp(^AssignVariableOp(dense/kernel, float32[2,3]{20, 20, 20, 20, 20, 20}),"                        \
+    "              ^AssignVariableOp(sgd/momentum, float32[2,3]{0, 0, 0, 0, 0, 0}))"                              \
+    "  out = StatefulPartitionedCall(image, dense/kernel, sgd/momentum, f='wrapper', Tout=[float32])"
+
+// With [1,2] for an input, `dense` gives 60, `join` 61, and the gradient is 61 in its first row and 122 in its second.
+static void start_training_step(void) {
+    tmux_start(NULL, WORDS("run", scratch_model("step.pb", TRAINING_STEP), "--init", "init", "--fetch", "out", "--feed",
+                           "image=[[1,2]]"));
+    see("inputs +image:0 +float32 \\[1,2\\]\n +computes +out:0\n +variables +2");
+    see("1 Tensors +2 Graph +8 Run +9 Variables$");
+    press("r");
+    see("run 1 │");
+}
+
+static void the_list_opens_on_layers(void **state) {
+    (void)state;
+    start_training_step();
+    press("j");
+    see("▾ forward .*\n.* image:0 .*\n.* ▾ net .*\n.* ▸ dense +MatMul \\+1 +f[a-z]*32 \\[1,3\\] .* all 60\n"
+        ".* ▸ squash +Tanh .*\n.* ▸ join +Add .* all 61\n.* ▸ loss .* 183\n.* out:0 .*\n.*▸ gradients ");
+    see_no("wrapper|step |resource|read:0");
+    press("j", "j", "Enter");
+    see("▾ dense .*\n.* MatMul:0 .*\n.* Relu:0 ");
+    press(".");
+    see("▾ dense .*\n.* read:0 .*\n.* MatMul:0 ");
+    press(".", "r"); // the weights are now -10.5 and -41
+    see("run 2 │");
+    see("▾ dense .*\n.* MatMul:0 .* all -92.5\n");
+    press("H");
+    see("^ hist step/net/dense/Relu:0");
+    press("q", "F");
+    see("^ tensor .*\n.*image:0 .*\n.*net/dense/MatMul:0 ");
+}
+
+static void variables_show_gradients_changes_and_slots(void **state) {
+    (void)state;
+    start_training_step();
+    press("9");
+    see("max grad +max change\n dense\n +▸ kernel +f32 \\[2,3\\] .* -41 to -10.5 +122 +61$");
+    see("Run 1 changed 6 of 6, by up to 61");
+    press("Right");
+    see("▾ kernel .*\n +gradient .* 61 to 122\n +sgd/momentum .* 61 to 122 +122$");
+    press("Enter");
+    see("^ \\[0,0\\] = -10.5");
+    press("q", "H");
+    see("^ hist dense/kernel");
+    press("q", "M");
+    see("^ heat dense/kernel");
+    press("q", "r"); // the layer is dead now
+    see("▾ kernel .* -41 to -10.5 +0 +none$");
+    press("T");
+    see("^ trend dense/kernel");
+}
+
+static void the_graph_draws_a_skip_connection(void **state) {
+    (void)state;
+    start_training_step();
+    press("j", "j", "j", "2");
+    see("^▌ +┌─▼─ dense ▸ ─+┐.?\n▌ +│ f32 \\[1,3\\] .* all 60 .*\n▌╭─┴─┬─+┘.?\n │ ┌─▼─ squash .*\n.*\n.*\n │ ┌─▼─ join "
+        ".*\n ╰▶│");
+    press("]");
+    see("^▌│ ┌─▼─ join");
+    press("[", "Enter");
+    see("^▌ +┌─▼─ dense/MatMul:0 .*\n.*\n.*\n +┌─▼─ dense/Relu:0");
+    press("Left");
+    see("^▌ +┌─▼─ dense ▸");
+}
+
+static void the_graph_shows_how_a_nan_spreads(void **state) {
+    (void)state;
+    start_graph(SMALL_GRAPH "  doubled = Add(roots, roots)", "doubled");
+    press("e", "2");
+    see("3 boxes, 2 with NaN or Inf");
+    see_styled(GREEN "┌─── [^\n]*gaps:0");
+    see_styled(RED "┌─▼─ [^\n]*doubled:0");
+}
+
+// The mask's -inf comes first and does no harm. The count reaches 0 in the third run.
+static void one_key_hunts_past_what_is_harmless(void **state) {
+    (void)state;
+    const char *model = scratch_model(
+        "hunt.pb", "v = VariableV2(dtype=float32, shape=())  init = Assign(v, 3.0)  mask = Log([0.0,1])"
+                   "  left = AssignSub(v, 1.0)  logs = Log(left)  loss = Add(logs, Max(Softmax(mask), 0))");
+    tmux_start(NULL, WORDS("run", model, "--init", "init", "--fetch", "loss"));
+    see("r run +W hunt +C check");
+    press("W");
+    see("run 3 │ MainThread │ stopped at a NaN or Inf");
+    see("starts at logs \\(Log\\): log of 0");
+    press("q");
+    see("tensors, 3 with NaN or Inf");
+}
+
+static void a_finding_of_check_opens_its_tensor(void **state) {
+    (void)state;
+    tmux_start(NULL, WORDS(EXAMPLE));
+    see("nothing has run yet");
+    press("C");
+    see("non_finite at loss/Log");
+    click("(?<=non_finite at )loss/Log");
+    see("run 7 │");
+    see("^ \\[0,1\\] = -inf");
+}
+
+static void two_models_are_browsed_side_by_side(void **state) {
+    (void)state;
+    const char *a = scratch_model("a.pb", "x = Placeholder(dtype=float32)  y = Relu(x)  z = Square(y)");
+    const char *b = scratch_model("b.pb", "x = Placeholder(dtype=float32)  y = Abs(x)  z = Square(y)");
+    tmux_start(NULL, WORDS("diff", a, b, "--feed", "x=[1,-2,3,-4]", "--fetch", "z", "--ui", "curses"));
+    see("They part at y");
+    press("Enter");
+    see("^ y:0 .* 0 to 3 +1 to 4 +4 +adds\n z:0 .* 16 ");
+    see("2 of 3 differ");
+    press("Enter");
+    see("^ \\[3\\] = 0.0 in A, 4.0 in B");
+    see("^ 0 +1 +0 +3 +0 +│ 0 +1 +2 +3 +4$");
+    press("e");
+    see("^ \\[1\\] = 0.0 in A, 2.0 in B");
+    press("q", "q");
+    click("z:0$");
+    see("^ \\[3\\] = 0.0 in A, 16.0 in B");
+    press("Q");
+    see_end(1);
+}
+
+static void a_row_of_precision_opens_its_tensor(void **state) {
+    (void)state;
+    const char *model = scratch_model("wide.pb", "x = Placeholder(dtype=float32)  y = Square(x)  z = Sqrt(y)");
+    tmux_start(
+        NULL, WORDS("precision", model, "--feed", "x=[1,300]", "--fetch", "z", "--dtype", "float16", "--ui", "curses"));
+    see("y +Square +overflow");
+    press("Enter");
+    see("^ \\[1\\] = inf");
+    press("Q");
+    see_end(1);
+}
+
+static void long_names_keep_what_tells_them_apart(void **state) {
+    (void)state;
+    SCOPED(text) graph = {0};
+    text_add(&graph, "n0 = float32[1,2,3,2,1,2,3,1]{iota}");
+    for (int i = 1; i <= 24; i++)
+        text_printf(&graph, "  the_same_long_model/inverted_block_%d/depthwise_normalisation/statistics/Neg = Neg(n0)",
+                    i);
+    text_add(&graph, "  all = NoOp(");
+    for (int i = 1; i <= 24; i++)
+        text_printf(&graph, "^the_same_long_model/inverted_block_%d/depthwise_normalisation/statistics/Neg%s", i,
+                    i < 24 ? "," : ")");
+    const char *model = scratch_model("long.pb", text_string(&graph));
+    static const char rows[] = "^ ?…[a-z_]*_2/.*Neg .* f32 \\[1,2,3,2,1,2,3,1\\] .*\n ?…[a-z_]*_3/.*Neg ";
+    tmux_start(NULL, WORDS("run", model, "--target", "all", "-ex", "run"));
+    see("run 1 │");
+    press("F");
+    see(rows);
+    tmux_stop(state);
+    tmux_start(NULL, WORDS("run", model, "--target", "all", "-ex", "run -n", "--ui", "readline"));
+    see("gdbg \\(run 1\\)>");
+    press("lt", "Enter");
+    see(rows);
+}
+
+static void quitting_asks_before_it_loses_a_long_history(void **state) {
+    (void)state;
+    tmux_start(NULL, WORDS(EXAMPLE, "-ex", "run -t 150"));
+    see("run 150 │");
+    press("q");
+    see("loses the history of 150 runs. Quit anyway\\?");
+    press("q"); // one too many is no answer
+    see_no("Quit anyway");
+    command("quit");
+    see("Quit anyway");
+    press("y");
+    see_end(0);
 }
 
 static void the_list_narrows_sorts_and_finds_bad_tensors(void **state) {
@@ -131,7 +321,7 @@ static void the_grid_moves_through_any_axes(void **state) {
 static void the_graph_is_walked_with_the_arrows(void **state) {
     (void)state;
     start_graph(SMALL_GRAPH, "all");
-    press("E", "2");
+    press("E", "v");
     see("in ┌─ gaps:0 .*\n +● +roots:0 .* 6 nan.*\n out └▸ \\^all");
     press("Left");
     see("gaps has 2 inputs and 1 consumer");
@@ -195,7 +385,6 @@ static void dumps_are_browsed_run_by_run(void **state) {
     gdbg_text(WORDS(EXAMPLE, "--dump-root", root, "--keep-dumps"), WORDS("run", "run -f has_inf_or_nan"));
     tmux_start(NULL, WORDS("inspect", root));
     see("kept │ run 7 │ MainThread │ dump");
-    see_no("Stepper");
     press("e");
     see("^ loss/Log:0 .*\n 4 -inf");
     press("-");
@@ -320,7 +509,7 @@ static void the_command_line_edits_completes_and_remembers(void **state) {
 static void any_keys_leave_it_standing(void **state) {
     (void)state;
     static const char *const names[] = {"Up", "Down", "Left", "Right", "Enter", "Tab", "BTab", "NPage", "PPage", "End"};
-    static const char characters[] = "<>d12345678?vgGeEnNpwHMTiIObrRP-+sofcuUXSVFza0$[]xy";
+    static const char characters[] = "<>d123456789?vgGeEnNpwHMTiIObrRP-+sofcuUXSVF.za0$[]xy";
     static char letters[sizeof characters][2];
     const char *keys[400] = {0};
     unsigned seed = 5;
@@ -351,6 +540,16 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         tmux_test(a_nan_hunt_ends_at_the_bad_element),
         tmux_test(an_onnx_list_is_folded_by_module),
+        tmux_test(the_list_opens_on_layers),
+        tmux_test(variables_show_gradients_changes_and_slots),
+        tmux_test(the_graph_draws_a_skip_connection),
+        tmux_test(the_graph_shows_how_a_nan_spreads),
+        tmux_test(one_key_hunts_past_what_is_harmless),
+        tmux_test(a_finding_of_check_opens_its_tensor),
+        tmux_test(two_models_are_browsed_side_by_side),
+        tmux_test(a_row_of_precision_opens_its_tensor),
+        tmux_test(long_names_keep_what_tells_them_apart),
+        tmux_test(quitting_asks_before_it_loses_a_long_history),
         tmux_test(the_list_narrows_sorts_and_finds_bad_tensors),
         tmux_test(loops_and_scopes_are_one_row_until_opened),
         tmux_test(the_grid_moves_through_any_axes),

@@ -59,7 +59,7 @@ static void ctrl_c_cancels_and_never_quits(void **state) {
     press("C-c");
     see("│ interrupted");
     see_no("Ctrl-C cancels");
-    press("Q");
+    press("Q", "Q"); // it asks first if it has come far
     see_end(0);
 }
 

@@ -59,12 +59,17 @@ static gdbg_status *ask_view(struct browser *browser, struct order order, bool *
     return NULL;
 }
 
+static bool quitting_asks(const struct browser *browser) {
+    SCOPED(text) loss = {0};
+    return shell_has_much_to_lose(browser->shell, &loss);
+}
+
 // Quitting ends what may have been a long hunt, so one q too many must not do it.
 static void close_view(struct browser *browser) {
     struct view_history *history = &browser->history;
     if (history->at > 0)
         view_history_close(history, view_history_front(history));
-    else if (browser->warned || !browser->situation.live || !browser->situation.has_run)
+    else if (browser->warned || !browser->situation.live || !browser->situation.has_run || quitting_asks(browser))
         browser_execute(browser, (struct pending_command){bindings[REQUEST_QUIT].command});
     else if (browser_news(browser))
         page_say(browser->news, STYLE_WARNING, "Press q again to quit. `:keep` first would keep the dumps.");
@@ -213,7 +218,17 @@ static gdbg_status *take_interrupt(struct browser *browser) {
     return status_new(GDBG_CANCELLED, "nothing is under way to cancel; Q quits");
 }
 
+static void take_answer(struct browser *browser, struct terminal_event event) {
+    if (event.kind == EVENT_KEY && (is_key(event, "y") || is_key(event, "Y") || is_key(event, "Q")))
+        browser_execute(browser, (struct pending_command){bindings[REQUEST_QUIT].command});
+    browser->is_leaving = browser->warned = false;
+}
+
 static gdbg_status *take(struct browser *browser, struct terminal_event event) {
+    if (browser->is_leaving) {
+        take_answer(browser, event);
+        return NULL;
+    }
     if (event.kind == EVENT_SIGNAL) return take_interrupt(browser);
     if (browser->asking && event.kind == EVENT_KEY) return edit_line(browser, event);
     if (browser->asking && event.kind == EVENT_CLICK) {

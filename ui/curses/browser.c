@@ -61,10 +61,31 @@ struct pick browser_pick(struct browser *browser) {
     return view ? view->class->pick(view) : (struct pick){0};
 }
 
+static gdbg_status *new_list(struct browser *browser, enum request tab, struct view **out) {
+    static gdbg_status *(*const makers[REQUEST_COUNT])(struct shell * shell, struct view * *out) = {
+        [REQUEST_TENSORS] = tensors_view_new,
+        [REQUEST_GRAPH] = diagram_view_new,
+        [REQUEST_NEIGHBOURS] = neighbours_view_new,
+        [REQUEST_STEPPER] = stepper_view_new,
+        [REQUEST_VARIABLES] = variables_view_new};
+    TRY(makers[tab](browser->shell, out));
+    (*out)->tab = tab;
+    return NULL;
+}
+
+// Once something has run, the list takes the place of the greeting, so that closing a page leads there.
 static void push(struct browser *browser, struct view *view) {
     struct view_history *history = &browser->history;
-    if (history->count && history->views[0]->is_greeting && browser->situation.has_run)
-        view_history_close(history, history->views[0]);
+    if (history->count && history->views[0]->is_greeting && browser->situation.has_run) {
+        struct view *list = NULL;
+        if (view->class->refresh || view_history_find(history, REQUEST_TENSORS) ||
+            !status_ok(new_list(browser, REQUEST_TENSORS, &list))) {
+            view_history_close(history, history->views[0]);
+        } else {
+            view_free(history->views[0]);
+            history->views[0] = list;
+        }
+    }
     view_history_push(history, view);
 }
 
@@ -86,15 +107,10 @@ static gdbg_status *open_page(struct browser *browser, struct page *page) {
     return open_view(browser, view);
 }
 
-// Brings one of the three lists to the front, without refreshing it.
+// Brings one of the lists to the front, without refreshing it.
 static gdbg_status *open_list(struct browser *browser, enum request tab, struct view **out) {
     struct view *view = view_history_find(&browser->history, tab);
-    if (!view) {
-        TRY((tab == REQUEST_TENSORS ? tensors_view_new
-             : tab == REQUEST_GRAPH ? graph_view_new
-                                    : stepper_view_new)(browser->shell, &view));
-        view->tab = tab;
-    }
+    if (!view) TRY(new_list(browser, tab, &view));
     push(browser, view);
     *out = view;
     return NULL;
@@ -124,19 +140,30 @@ gdbg_status *browser_open_tab(struct browser *browser, enum request tab) {
         browser_execute(browser, (struct pending_command){bindings[tab].command, tab});
         return NULL;
     }
-    struct pick pick = tab == REQUEST_GRAPH ? browser_pick(browser) : (struct pick){0};
+    if (tab == REQUEST_GRAPH && !browser->situation.has_run) tab = REQUEST_NEIGHBOURS; // boxes are made of a run
+    struct pick pick = tab == REQUEST_GRAPH || tab == REQUEST_NEIGHBOURS ? browser_pick(browser) : (struct pick){0};
+    const struct view *from = view_history_front(&browser->history);
+    if (from && !from->class->refresh) from = NULL; // only a list is sure to outlast the push
     struct view *view = NULL;
     TRY(open_list(browser, tab, &view));
     if (!pick.node) return NULL;
-    graph_view_centre(view, pick);
+    if (tab == REQUEST_GRAPH)
+        diagram_view_centre(view, pick, from);
+    else
+        neighbours_view_centre(view, pick);
     mark_fresh(browser, view);
     return NULL;
 }
 
 // Pages
 
-static gdbg_status *open_topic(struct browser *browser, struct topic topic) {
+static gdbg_status *open_topic(struct browser *browser, struct page *page) {
+    struct topic topic = page_topic(page);
     struct view *view = NULL;
+    if (topic.kind == TOPIC_PAIRS) {
+        TRY(pairs_view_new(browser->shell, page, &view));
+        return open_view(browser, view);
+    }
     if (topic.kind == TOPIC_VALUE) {
         TRY(grid_view_new(browser->shell, topic.data, browser->console->interrupt, &view));
         return open_view(browser, view);
@@ -146,6 +173,9 @@ static gdbg_status *open_topic(struct browser *browser, struct topic topic) {
         view->moment = 0;
         return NULL;
     }
+    const struct view *front = view_history_front(&browser->history);
+    bool follows_runs = front && (front->tab == REQUEST_VARIABLES || front->tab == REQUEST_GRAPH);
+    if (topic.kind == TOPIC_STOP && follows_runs) return NULL;
     TRY(open_list(browser, REQUEST_TENSORS, &view));
     tensors_view_show(view, topic.data, topic.kind == TOPIC_TENSORS);
     mark_fresh(browser, view);
@@ -165,7 +195,7 @@ static gdbg_status *take_page(struct browser *browser, struct page *page, bool f
     struct topic topic = page_topic(page);
     if (topic.kind != TOPIC_NONE && topic.kind != TOPIC_PICTURE) {
         TRY(tell_rows(browser, page, topic.first_news, topic.end_news));
-        return open_topic(browser, topic);
+        return open_topic(browser, page);
     }
     return is_only_news(browser, page, failed) ? tell_rows(browser, page, 0, page_row_count(page))
                                                : open_page(browser, page);
@@ -185,6 +215,13 @@ void browser_execute(struct browser *browser, struct pending_command pending) {
     shell_execute(browser->shell, pending.command);
     browser->pending = (struct pending_command){0};
     notice_moves(browser);
+    SCOPED(text) loss = {0};
+    if (!shell_is_done(browser->shell) || browser->is_leaving || *browser->console->termination ||
+        !shell_has_much_to_lose(browser->shell, &loss) || !browser_news(browser))
+        return;
+    shell_stay(browser->shell);
+    browser->is_leaving = true;
+    page_say(browser->news, STYLE_WARNING, "%s Quit anyway? (y or n)", text_string(&loss));
 }
 
 void browser_fit(struct browser *browser, struct area body) {

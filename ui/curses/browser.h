@@ -27,6 +27,7 @@ struct browser {
 
     enum request asking; // what the prompt is open for, or REQUEST_NONE
     bool warned;         // that another q quits
+    bool is_leaving;     // the user has been asked whether to quit
     bool garbled;        // the terminal may not show what was sent to it
     bool detail_toggled;
     uint64_t output_seen; // lines of Print ops

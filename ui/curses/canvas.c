@@ -56,7 +56,7 @@ struct order canvas_order_at(const struct canvas *canvas, size_t row, size_t col
 // Drawing
 
 static wchar_t in_ascii(wchar_t code) {
-    static const wchar_t drawn[] = L"│─┌├└▸◂▾▴▶●•…▌█·←→↑↓", plain[] = L"|-++`><v^>**~>#.<>^v";
+    static const wchar_t drawn[] = L"┐┘╭╰┬┴┼▼│─┌├└▸◂▾▴▶●•…▌█·←→↑↓", plain[] = L"++.`+++v|-++`><v^>**~>#.<>^v";
     const wchar_t *found = wcschr(drawn, code);
     return found ? plain[found - drawn] : L'?';
 }

@@ -14,7 +14,7 @@ struct grid_view {
 static gdbg_status *draw_heading(const struct grid_view *self, struct canvas *canvas, struct area *area) {
     AUTO(page) heading = NULL;
     TRY(page_new(false, &heading));
-    grid_draw_heading(self->grid, heading);
+    grid_draw_heading(self->grid, area->columns, heading);
     SCOPED(row) row = {0};
     for (size_t i = 0; i < page_row_count(heading) && area->rows > FEWEST_GRID_ROWS; i++) {
         TRY(page_read_row(heading, i, &row));
@@ -87,7 +87,8 @@ static gdbg_status *obey(struct view *view, struct order order, struct reply *re
 static void hint(const struct view *view, const struct situation *situation, struct hints *hints) {
     (void)situation;
     const struct grid *grid = ((const struct grid_view *)view)->grid;
-    if (!grid_is_finite(grid)) {
+    if (grid_has_twin(grid)) hints_add(hints, REQUEST_NEXT_BAD, "next difference");
+    if (!grid_has_twin(grid) && !grid_is_finite(grid)) {
         hints_add(hints, REQUEST_NEXT_BAD, NULL);
         hints_add(hints, REQUEST_WHY, NULL);
     }
@@ -98,7 +99,7 @@ static void hint(const struct view *view, const struct situation *situation, str
         hints_add(hints, REQUEST_COLUMN_AXIS, NULL);
     }
     static const enum request more[] = {REQUEST_HIST, REQUEST_HEAT, REQUEST_TREND, REQUEST_RANGES, REQUEST_SEARCH};
-    for (size_t i = 0; i < ARRAY_SIZE(more); i++) hints_add(hints, more[i], NULL);
+    for (size_t i = 0; i < ARRAY_SIZE(more) && !grid_has_twin(grid); i++) hints_add(hints, more[i], NULL);
     if (grid_rank(grid) == 2) hints_add(hints, REQUEST_COLUMN_AXIS, "transpose");
 }
 
@@ -123,7 +124,7 @@ gdbg_status *grid_view_new(struct shell *shell, const struct value_topic *topic,
                            struct view **out) {
     AUTO(grid) grid = NULL;
     TRY(grid_new(topic, &grid));
-    grid_go_to_bad(grid, interrupt);
+    if (!grid_has_twin(grid)) grid_go_to_bad(grid, interrupt);
     struct grid_view *self = NULL;
     TRY(NEW(self, 1));
     self->view = (struct view){&grid_class, shell, .bytes = grid_byte_size(grid)};

@@ -7,6 +7,7 @@ const char *const key_group_titles[KEY_GROUP_COUNT] = {
     [KEYS_PICK] = "On the tensor or node under the cursor",
     [KEYS_RUNNING] = "Running and stepping",
     [KEYS_TENSORS] = "In the tensor list",
+    [KEYS_GRAPH] = "In the graph",
     [KEYS_VALUE] = "In a tensor",
 };
 
@@ -24,19 +25,21 @@ const struct key_binding bindings[REQUEST_COUNT] = {
     [REQUEST_MOUSE] = {KEYS_GENERAL, "m", "mouse", "Leave the mouse to the terminal, or take it back"},
     [REQUEST_REDRAW] = {KEYS_GENERAL, "Ctrl-L", "redraw", "Redraw the screen"},
 
-    [REQUEST_TENSORS] = {KEYS_VIEWS, "1", "Tensors", "The tensors of this run"},
-    [REQUEST_GRAPH] = {KEYS_VIEWS, "2 v", "Graph", "The cursor's node, between its inputs and consumers"},
+    [REQUEST_TENSORS] = {KEYS_VIEWS, "1", "Tensors", "The layers and tensors of this run"},
+    [REQUEST_GRAPH] = {KEYS_VIEWS, "2", "Graph", "The layers round the cursor, as boxes and edges"},
     [REQUEST_STEPPER] = {KEYS_VIEWS, "3", "Stepper", "The nodes of the paused run, and the variables", LIVE},
     [REQUEST_OUTPUT] = {KEYS_VIEWS, "4", "Output", "What Print ops have said, and gdbg's notices"},
     [REQUEST_THREADS] = {KEYS_VIEWS, "5", "Threads", "The threads", "info threads", LIVE},
     [REQUEST_QUEUES] = {KEYS_VIEWS, "6", "Queues", "The queues", "info queues", LIVE},
     [REQUEST_PROFILE] = {KEYS_VIEWS, "7", "Profile", "The time that each node took", "lp -g node", LIVE},
     [REQUEST_RUN_INFO] = {KEYS_VIEWS, "8", "Run", "The run's fetches, targets and feeds", "ri"},
+    [REQUEST_VARIABLES] = {KEYS_VIEWS, "9", "Variables", "The variables, with their gradients, changes and slots"},
+    [REQUEST_NEIGHBOURS] = {KEYS_VIEWS, "v", "Node", "The cursor's node, between all its inputs and consumers"},
 
     [REQUEST_DOWN] = {KEYS_MOVING, "Down j", "down", "Down a row"},
     [REQUEST_UP] = {KEYS_MOVING, "Up k", "up", "Up a row"},
-    [REQUEST_LEFT] = {KEYS_MOVING, "Left h", "left", "Left; close a fold; in the graph, go to an input"},
-    [REQUEST_RIGHT] = {KEYS_MOVING, "Right l", "right", "Right; open a fold; in the graph, go to a consumer"},
+    [REQUEST_LEFT] = {KEYS_MOVING, "Left h", "left", "Left; close a fold; after v, go to an input"},
+    [REQUEST_RIGHT] = {KEYS_MOVING, "Right l", "right", "Right; open a fold; after v, go to a consumer"},
     [REQUEST_PAGE_DOWN] = {KEYS_MOVING, "PgDn Space Ctrl-F", "page", "Down a page"},
     [REQUEST_PAGE_UP] = {KEYS_MOVING, "PgUp Ctrl-B", "page up", "Up a page"},
     [REQUEST_HALF_DOWN] = {KEYS_MOVING, "Ctrl-D", "half down", "Down half a page"},
@@ -63,8 +66,11 @@ const struct key_binding bindings[REQUEST_COUNT] = {
     [REQUEST_BREAKPOINT] = {KEYS_PICK, "b", "break", "Set or delete a breakpoint", LIVE},
 
     [REQUEST_RUN] = {KEYS_RUNNING, "r", "run", "Do the next run", "run", LIVE},
-    [REQUEST_RUN_TO_BAD] = {KEYS_RUNNING, "R", "run to NaN", "Run until a NaN or Inf appears", "run -f has_inf_or_nan",
-                            LIVE},
+    [REQUEST_HUNT] = {KEYS_RUNNING, "W", "hunt", "Run until a NaN, an Inf or an error does harm, and say why", "hunt",
+                      LIVE},
+    [REQUEST_CHECK] = {KEYS_RUNNING, "C", "check", "Look for faults that leave no NaN", "check", LIVE},
+    [REQUEST_RUN_TO_BAD] = {KEYS_RUNNING, "R", "run to NaN", "Run until any NaN or Inf appears, even a harmless one",
+                            "run -f has_inf_or_nan", LIVE},
     [REQUEST_RUN_PROFILED] = {KEYS_RUNNING, "P", "profile a run", "Do the next run, and time it", "run -p", LIVE},
     [REQUEST_EARLIER_RUN] = {KEYS_RUNNING, "-", "earlier run", "Go to the run before this one"},
     [REQUEST_LATER_RUN] = {KEYS_RUNNING, "+", "later run", "Go to the run after it"},
@@ -83,6 +89,10 @@ const struct key_binding bindings[REQUEST_COUNT] = {
     [REQUEST_PLUMBING] = {KEYS_TENSORS, ".", "plumbing", "Show or hide constants, reads, copies and shapes"},
     [REQUEST_FOLDS] = {KEYS_TENSORS, "z", "folds", "Open every fold, or close them all"},
     [REQUEST_ALL] = {KEYS_TENSORS, "a", "all", "List all tensors again, after a filter or a search"},
+
+    [REQUEST_TO_INPUT] = {KEYS_GRAPH, "[", "input",
+                          "Along an edge to an input: one with NaN or Inf, or else the furthest"},
+    [REQUEST_TO_CONSUMER] = {KEYS_GRAPH, "]", "consumer", "Likewise to a consumer"},
 
     [REQUEST_GO_TO] = {KEYS_VALUE, "@", "go to", "Go to an element, as in @[2,5]"},
     [REQUEST_RANGES] = {KEYS_VALUE, "=", "highlight", "Highlight the elements in a range, as in [0.5,inf]"},

@@ -52,11 +52,27 @@ static void draw_title(struct browser *browser, struct area line) {
     canvas_row(&browser->canvas, line, &row, (struct look){tone});
 }
 
+// The key of a tab that takes no room still works.
+static bool has_something_to_show(const struct browser *browser, enum request tab) {
+    const struct situation *situation = &browser->situation;
+    if (bindings[tab].live && !situation->live) return false;
+    switch (tab) {
+    case REQUEST_STEPPER: return situation->paused || situation->stepping;
+    case REQUEST_OUTPUT: return browser->console->messages.line_count > 0;
+    case REQUEST_THREADS: return situation->has_threads;
+    case REQUEST_QUEUES: return situation->has_queues;
+    case REQUEST_PROFILE: return situation->has_profile;
+    case REQUEST_VARIABLES: return situation->has_variables;
+    case REQUEST_NEIGHBOURS: return false;
+    default: return true;
+    }
+}
+
 static void draw_tabs(struct browser *browser, struct area line, enum request front) {
     bool is_roomy = line.columns >= ROOMY;
     canvas_text(&browser->canvas, line, STYLE_PLAIN, TONE_TABS, "");
     for (enum request tab = 0; tab < REQUEST_COUNT; tab++) {
-        if (bindings[tab].group != KEYS_VIEWS || (bindings[tab].live && !browser->situation.live)) continue;
+        if (bindings[tab].group != KEYS_VIEWS || (tab != front && !has_something_to_show(browser, tab))) continue;
         bool unread = tab == REQUEST_OUTPUT && browser->console->messages.output_count > browser->output_seen;
         SCOPED(row) row = {0};
         row_add(&row, STYLE_QUIET, " %.*s ", BYTES_ARGS(keys_first(tab)));

@@ -5,6 +5,7 @@
 enum {
     NARROWEST_STACK = 72, // the least room for two panes, one above the other
     LOWEST_STACK = 14,
+    LOWEST_DETAIL = 4,
     NARROWEST_PAIR = 140, // and side by side
     WIDEST_DETAIL = 80,
 };
@@ -52,7 +53,7 @@ static void draw_rows(struct list_view *self, struct canvas *canvas, struct area
     struct area bar = area_cut_right(&area, 1);
     SCOPED(row) row = {0};
     size_t width = area.columns - MIN(1, area.columns);
-    if (area.rows > 2) {
+    if (area.rows > 2 && listing->class->draw_heading) {
         row_add(&row, STYLE_PLAIN, " ");
         SCOPED(row) heading = {0};
         listing->class->draw_heading(listing, width, &heading);
@@ -61,14 +62,18 @@ static void draw_rows(struct list_view *self, struct canvas *canvas, struct area
         area_cut_top(&bar, 1);
     }
     self->rows = area;
-    self->window.rows = area.rows;
+    size_t lines = MAX(listing->class->lines, 1);
+    self->window.rows = MAX(area.rows / lines, 1);
+    if (self->recentres) self->window.top = listing->cursor - MIN(self->window.rows / 2, listing->cursor);
+    self->recentres = false;
     scroll_to_cursor(&self->window, listing->cursor, listing->count);
-    for (size_t index = self->window.top; index < listing->count && area.rows; index++) {
+    for (size_t index = self->window.top * lines; index < listing->count * lines && area.rows; index++) {
         struct area line = area_cut_top(&area, 1);
-        enum tone tone = index == listing->cursor ? TONE_CURSOR : TONE_PLAIN;
+        bool has_cursor = index / lines == listing->cursor;
+        enum tone tone = has_cursor && lines == 1 ? TONE_CURSOR : TONE_PLAIN;
         row_clear(&row);
         listing->class->draw(listing, index, width, &row);
-        canvas_text(canvas, area_cut_left(&line, 1), STYLE_PLAIN, tone, "");
+        canvas_text(canvas, area_cut_left(&line, 1), STYLE_COMMAND, tone, has_cursor && lines > 1 ? "▌" : "");
         canvas_row(canvas, line, &row, (struct look){tone, .matches = self->view.search});
     }
     scroll_draw_bar(canvas, bar, self->window, listing->count);
@@ -97,14 +102,17 @@ static struct area cut_detail(const struct list_view *self, struct view_frame *f
     struct area *area = &frame->area, detail = {0};
     bool fits =
         area->columns >= NARROWEST_PAIR || (area->columns >= NARROWEST_STACK && frame->usual_rows >= LOWEST_STACK);
-    if (fits == frame->detail_toggled) return detail;
+    bool is_usual = fits && (self->detail_rows || area->columns >= NARROWEST_PAIR);
+    if (is_usual == frame->detail_toggled) return detail;
     if (!fits) return area_cut_top(area, area->rows);
     if (area->columns >= NARROWEST_PAIR) {
         detail = area_cut_right(area, MIN(area->columns * 7 / 20, WIDEST_DETAIL));
         struct area list = *area;
         canvas_fill(frame->canvas, area_cut_right(&list, 1), "│"); // under the scroll bar
     } else if (area->rows >= LOWEST_STACK) {
-        detail = area_cut_bottom(area, MIN(MAX(self->detail_rows, area->rows / 3), area->rows / 2 - 1));
+        size_t rows = MIN(MAX(self->detail_rows, frame->usual_rows / 3), frame->usual_rows / 2 - 1);
+        size_t news = frame->usual_rows - MIN(area->rows, frame->usual_rows); // takes its room from the detail first
+        detail = area_cut_bottom(area, MAX(rows - MIN(news, rows), LOWEST_DETAIL));
         canvas_fill(frame->canvas, area_cut_bottom(area, 1), "─");
     }
     return detail;
@@ -133,8 +141,8 @@ static gdbg_status *walk(struct list_view *self, int direction, struct reply *re
     if (listing->class->walk) TRY(listing->class->walk(listing, direction, &handled));
     struct pick pick = listing_pick(listing);
     if (handled || direction || !pick.node) return NULL;
-    text_add(&reply->command, pick.entry ? "pt " : "ni -a ");
-    if (pick.entry)
+    text_add(&reply->command, pick.entry || pick.is_value ? "pt " : "ni -a ");
+    if (pick.entry || pick.is_value)
         pick_write_execution(self->view.shell, pick, &reply->command);
     else
         pick_write_node(pick, &reply->command);
@@ -143,7 +151,7 @@ static gdbg_status *walk(struct list_view *self, int direction, struct reply *re
 
 // A click on the row that has the cursor opens it.
 static gdbg_status *point_at(struct list_view *self, struct order order, struct reply *reply) {
-    size_t index = self->window.top + order.row - self->rows.top;
+    size_t index = self->window.top + (order.row - self->rows.top) / MAX(self->listing->class->lines, 1);
     if (!area_holds(self->rows, order.row, order.column) || index >= self->listing->count) return NULL;
     if (index == self->listing->cursor) return walk(self, 0, reply);
     self->listing->cursor = index;

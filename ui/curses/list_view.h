@@ -1,5 +1,4 @@
-// What the tensor list, the graph and the stepper share: a listing in one pane, and the row under its cursor in
-// another.
+// What the lists share: a listing in one pane, and the row under its cursor in another.
 #pragma once
 
 #include "src/panes/listing.h"
@@ -12,7 +11,8 @@ struct list_view {
     struct listing *listing; // NULL if there is none, for the reason in `problem`
     gdbg_status *problem;
     enum request heading_request; // for a click on a column's title
-    size_t detail_rows;           // that it would like, under the list
+    size_t detail_rows; // that it would like, under the list; with 0 the detail pane goes there only if asked for
+    bool recentres;     // the next drawing has the cursor in the middle
 
     // As last drawn.
     struct window window;

@@ -186,7 +186,8 @@ static void hint(const struct view *view, const struct situation *situation, str
     if (view->tab == REQUEST_PROFILE) hints_add(hints, REQUEST_RUN_PROFILED, NULL);
     if (!situation->has_run) {
         hints_add(hints, REQUEST_RUN, NULL);
-        hints_add(hints, REQUEST_RUN_TO_BAD, NULL);
+        hints_add(hints, REQUEST_HUNT, NULL);
+        hints_add(hints, REQUEST_CHECK, NULL);
         hints_add(hints, REQUEST_STEP, NULL);
     }
     if (self->widest > self->text.columns) hints_add(hints, REQUEST_RIGHT, "more");

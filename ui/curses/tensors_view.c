@@ -78,8 +78,9 @@ static void hint(const struct view *view, const struct situation *situation, str
     } else {
         hints_add(hints, REQUEST_RUN, NULL);
     }
-    if (!situation->alarming) hints_add(hints, REQUEST_RUN_TO_BAD, NULL);
-    static const enum request more[] = {REQUEST_SORT, REQUEST_LAYERS, REQUEST_HIST, REQUEST_HEAT, REQUEST_TREND};
+    if (!situation->alarming) hints_add(hints, REQUEST_HUNT, NULL);
+    if (!situation->alarming) hints_add(hints, REQUEST_CHECK, NULL);
+    static const enum request more[] = {REQUEST_HIST, REQUEST_HEAT, REQUEST_TREND, REQUEST_SORT, REQUEST_LAYERS};
     for (size_t i = 0; tree && i < ARRAY_SIZE(more); i++) hints_add(hints, more[i], NULL);
     if (!situation->stepping) hints_add(hints, REQUEST_STEP, NULL);
 }

@@ -74,16 +74,22 @@ gdbg_status *view_no_match(const struct view *view);
 
 // A page, with a cursor on its rows and links. It keeps a reference to the page.
 MUST_USE gdbg_status *page_view_new(struct shell *shell, struct page *page, struct view **out);
+// The tensors of a page whose topic is TOPIC_PAIRS. It keeps a reference to the page.
+MUST_USE gdbg_status *pairs_view_new(struct shell *shell, struct page *page, struct view **out);
 // A tensor's elements.
 MUST_USE gdbg_status *grid_view_new(struct shell *shell, const struct value_topic *topic, const atomic_bool *interrupt,
                                     struct view **out);
 
-// These three are empty until they are refreshed.
+// These are empty until they are refreshed.
 MUST_USE gdbg_status *tensors_view_new(struct shell *shell, struct view **out);
-MUST_USE gdbg_status *graph_view_new(struct shell *shell, struct view **out);
+MUST_USE gdbg_status *diagram_view_new(struct shell *shell, struct view **out);
+MUST_USE gdbg_status *neighbours_view_new(struct shell *shell, struct view **out);
+MUST_USE gdbg_status *variables_view_new(struct shell *shell, struct view **out);
 MUST_USE gdbg_status *stepper_view_new(struct shell *shell, struct view **out);
 
 struct tensors_topic;
 // In place of a refresh. With `afresh`, the order and the search of the list so far are forgotten.
 void tensors_view_show(struct view *view, const struct tensors_topic *topic, bool afresh);
-void graph_view_centre(struct view *view, struct pick centre);
+// The graph has the same layers open as `from`, which may be NULL.
+void diagram_view_centre(struct view *view, struct pick centre, const struct view *from);
+void neighbours_view_centre(struct view *view, struct pick centre);

@@ -79,7 +79,9 @@ static const struct flag_def flags[] = {
     {"memory-limit", "SIZE", FLAG_SIZE, AT(memory_limit), ALWAYS,
      "Refuse to use more memory. Default: 90% of what is allowed."},
     {"filter", "NAME=EXPR", FLAG_STRINGS, AT(debugger.filters), BROWSING, "Define a tensor filter."},
-    {"ui", "NAME", FLAG_STRING, AT(ui), BROWSING, "curses or readline. Default: curses, on a terminal."},
+    {"ui", "NAME", FLAG_STRING, AT(ui), BROWSING | FOR(ACTION_PRECISION),
+     "curses or readline. Default: curses, on a terminal. With curses, the answer of why, check, diff or precision "
+     "opens there."},
     {"batch", NULL, FLAG_SWITCH, AT(batch), ALWAYS, "Exit after the commands; with none, run and print the fetches."},
     {"ex", "CMD", FLAG_COMMAND, 0, BROWSING, "Execute a command."},
     {"x", "FILE", FLAG_SCRIPT, 0, BROWSING, "Execute a file of commands."},

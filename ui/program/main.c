@@ -7,6 +7,7 @@
 #include "ui/common/signals.h"
 #include "ui/curses/full_screen.h"
 #include "ui/program/arguments.h"
+#include "ui/program/browse.h"
 #include "ui/program/diff.h"
 #include "ui/program/precision.h"
 #include "ui/program/python.h"
@@ -35,11 +36,13 @@ static void hand_over(const char *ui, struct shell *shell, struct console *conso
     readline_interact(shell, console);
 }
 
-static void interact(const struct arguments *arguments, struct shell *shell, struct console *console) {
+// Returns the exit status.
+static int interact(const struct arguments *arguments, struct shell *shell, struct console *console) {
     shell_set_screen(shell, console_screen());
     bool shows_answer = !console->json || arguments->script.count == 0;
     if (arguments->action == ACTION_WHY) shell_explain(shell, shows_answer);
-    if (arguments->action == ACTION_CHECK) shell_check(shell, shows_answer, arguments->script.count || arguments->out);
+    if (arguments->action == ACTION_CHECK)
+        shell_check(shell, shows_answer, arguments->script.count || arguments->out || browses_answer(arguments));
     for (size_t i = 0; i < arguments->script.count && !shell_is_done(shell) && !console->output_failed; i++) {
         const struct script_item *item = &arguments->script.items[i];
         if (item->is_file)
@@ -47,10 +50,14 @@ static void interact(const struct arguments *arguments, struct shell *shell, str
         else
             shell_execute(shell, item->text);
     }
-    if (arguments->action == ACTION_DIFF || arguments->action == ACTION_WHY || arguments->action == ACTION_CHECK)
-        return;
+    if (arguments->action == ACTION_DIFF || arguments->action == ACTION_WHY || arguments->action == ACTION_CHECK) {
+        int verdict = shell_exit_status(shell);
+        if (browses_answer(arguments)) browse_answer(shell, NULL, console);
+        return verdict;
+    }
     if (arguments->batch && arguments->script.count == 0) shell_run_plainly(shell);
     if (!arguments->batch && !shell_is_done(shell)) hand_over(arguments->ui, shell, console);
+    return shell_exit_status(shell);
 }
 
 static gdbg_status *guard_out(const struct debugger *debugger, const char *path) {
@@ -66,14 +73,16 @@ static gdbg_status *write_fetches(const struct debugger *debugger, const char *p
                       : status_new(GDBG_FAILED_PRECONDITION, "--out: no run has finished, so %s was not written", path);
 }
 
-static int serve(const struct arguments *arguments, struct debugger *debugger, struct console *console) {
+// `diff` is NULL unless the debugger is its side A.
+static int serve(const struct arguments *arguments, struct debugger *debugger, const struct diff *diff,
+                 struct console *console) {
     AUTO(shell) shell = NULL;
     gdbg_status *error = guard_out(debugger, arguments->out);
     if (!error) error = shell_new(debugger, console_sink(console), &shell);
+    if (!error && diff) error = hand_diff_over(arguments, diff, shell);
     if (error) return fail(console, error, EXIT_BAD_INPUT);
 
-    interact(arguments, shell, console);
-    int exit_status = shell_exit_status(shell);
+    int exit_status = interact(arguments, shell, console);
     if (arguments->out) error = write_fetches(debugger, arguments->out, exit_status != 0);
     AUTO(gdbg_status) closing = debugger_close(debugger);
     if (!error) error = STEAL(closing);
@@ -90,7 +99,7 @@ static int debug(const struct arguments *arguments, struct console *console) {
                              ? debugger_inspect(&arguments->debugger, &notifier, &debugger)
                              : debugger_open(&arguments->debugger, &notifier, &debugger, &run_failed);
     if (error) return fail(console, error, run_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
-    return serve(arguments, debugger, console);
+    return serve(arguments, debugger, NULL, console);
 }
 
 // Commands, --out and --keep-dumps apply to side A, at the run that was compared.
@@ -98,13 +107,14 @@ static int compare(const struct arguments *arguments, struct console *console) {
     struct notifier notifier = console_notifier(console);
     SCOPED(diff) diff = {.notifier = &notifier};
     gdbg_status *error = show_diff(arguments, console, &diff);
-    bool goes_on = arguments->script.count || arguments->out || arguments->debugger.keep_dumps;
+    bool goes_on =
+        arguments->script.count || arguments->out || arguments->debugger.keep_dumps || browses_answer(arguments);
     struct debugger *debugger = NULL;
     if (!error && goes_on) error = diff_debugger(&diff, &debugger);
     const struct debugger *other = diff.sides[SIDE_B].debugger;
     if (!error && debugger && other) error = input_files_add_all(&debugger->inputs, &other->inputs);
     if (error) return fail(console, error, diff.run_has_failed ? EXIT_RUN_FAILED : EXIT_BAD_INPUT);
-    int exit_status = debugger ? serve(arguments, debugger, console) : 0;
+    int exit_status = debugger ? serve(arguments, debugger, &diff, console) : 0;
     int verdict = exit_status_of_verdict(comparison_verdict(&diff.comparison));
     return verdict && exit_status != EXIT_INTERRUPTED ? verdict : exit_status;
 }

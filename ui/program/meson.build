@@ -1,5 +1,6 @@
 program_sources = files(
   'arguments.c',
+  'browse.c',
   'diff.c',
   'main.c',
   'precision.c',

@@ -3,11 +3,30 @@
 #include "base/interrupt.h"
 #include "runtime/rewrite/float_roles.h"
 #include "src/debugger/debugger.h"
+#include "src/debugger/running.h"
 #include "src/job/advice.h"
 #include "src/precision/mixed_file.h"
 #include "src/views/precision_view.h"
+#include "ui/program/browse.h"
 
 enum { DEFAULT_WIDTH = 100 };
+
+// The page's links lead into the model as it runs in the type that was tried.
+static gdbg_status *browse(const struct arguments *arguments, struct page *page, struct console *console) {
+    struct notifier notifier = console_notifier(console);
+    console->messages.heard = console->messages.line_count; // opening it again repeats them
+    struct debugger_options options = arguments->debugger;
+    options.precision = arguments->dtype;
+    options.plain = false;
+    AUTO(debugger) debugger = NULL;
+    TRY(debugger_open(&options, &notifier, &debugger, &(bool){false}));
+    status_free(
+        debugger_run(debugger, &(struct run_order){.times = 1, .unwatched = true})); // the title shows a failure
+    AUTO(shell) shell = NULL;
+    TRY(shell_new(debugger, console_sink(console), &shell));
+    browse_answer(shell, page, console);
+    return debugger_close(debugger);
+}
 
 // The page is shown even if the file cannot be written.
 static gdbg_status *report(const struct arguments *arguments, const struct precision *precision,
@@ -25,6 +44,7 @@ static gdbg_status *report(const struct arguments *arguments, const struct preci
     struct precision_style style = {width ? width : DEFAULT_WIDTH, arguments->all, unwritten ? NULL : path};
     TRY(precision_view(precision, &style, page));
     console_show(console, page, false);
+    if (!unwritten && browses_answer(arguments)) return browse(arguments, page, console);
     return STEAL(unwritten);
 }
 

@@ -1,22 +1,22 @@
-// The graph: a list view of one node between its inputs and its consumers.
+// A list view of one node between its inputs and its consumers.
 #include "ui/curses/list_view.h"
 
 #include "src/panes/neighbours.h"
 
-struct graph_view {
+struct neighbours_view {
     struct list_view list;
     struct text centre; // a link to the node, which lasts when the debugger moves
 };
 
-static void note_centre(struct graph_view *self) {
+static void note_centre(struct neighbours_view *self) {
     if (!self->list.listing || !self->list.listing->count) return;
     text_truncate(&self->centre, 0);
     text_add(&self->centre, "pt ");
     pick_write_tensor(neighbours_centre(self->list.listing), &self->centre);
 }
 
-void graph_view_centre(struct view *view, struct pick centre) {
-    struct graph_view *self = (struct graph_view *)view;
+void neighbours_view_centre(struct view *view, struct pick centre) {
+    struct neighbours_view *self = (struct neighbours_view *)view;
     struct listing *neighbours = NULL;
     gdbg_status *problem = neighbours_new(view->shell, centre, &neighbours);
     list_view_replace(&self->list, neighbours, problem);
@@ -24,12 +24,12 @@ void graph_view_centre(struct view *view, struct pick centre) {
 }
 
 static void refresh(struct view *view) {
-    graph_view_centre(view, pick_from_link(view->shell, text_string(&((struct graph_view *)view)->centre)));
+    neighbours_view_centre(view, pick_from_link(view->shell, text_string(&((struct neighbours_view *)view)->centre)));
 }
 
 static gdbg_status *obey(struct view *view, struct order order, struct reply *reply) {
     TRY(list_view_obey(view, order, reply));
-    note_centre((struct graph_view *)view);
+    note_centre((struct neighbours_view *)view);
     return NULL;
 }
 
@@ -43,18 +43,18 @@ static void hint(const struct view *view, const struct situation *situation, str
     for (size_t i = 0; i < ARRAY_SIZE(more); i++) hints_add(hints, more[i], NULL);
 }
 
-static void graph_view_free(struct view *view) {
-    text_free(&((struct graph_view *)view)->centre);
+static void neighbours_view_free(struct view *view) {
+    text_free(&((struct neighbours_view *)view)->centre);
     list_view_free(view);
 }
 
-static const struct view_class graph_class = {
-    KEYS_NONE, list_view_draw, obey, hint, list_view_pick, graph_view_free, refresh,
+static const struct view_class neighbours_class = {
+    KEYS_NONE, list_view_draw, obey, hint, list_view_pick, neighbours_view_free, refresh,
 };
 
-gdbg_status *graph_view_new(struct shell *shell, struct view **out) {
+gdbg_status *neighbours_view_new(struct shell *shell, struct view **out) {
     struct list_view *self = NULL;
-    TRY(list_view_new(&graph_class, shell, sizeof(struct graph_view), &self));
+    TRY(list_view_new(&neighbours_class, shell, sizeof(struct neighbours_view), &self));
     *out = &self->view;
     return NULL;
 }
