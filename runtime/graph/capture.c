@@ -12,6 +12,14 @@ gdbg_status *capture_find_tensor(const struct model *model, const char *name, st
     return NULL;
 }
 
+const struct capture_parameter *capture_parameter_of(const struct model *model, struct edge tensor) {
+    for (size_t i = 0; model->capture && i < model->capture->parameter_count; i++) {
+        struct edge value = graph_find(&model->main, bytes_of(model->capture->parameters[i].value));
+        if (value.node == tensor.node && MAX(value.slot, 0) == tensor.slot) return &model->capture->parameters[i];
+    }
+    return NULL;
+}
+
 static void write_span(const char *word, uint64_t first, uint64_t last, char *buffer, size_t size) {
     if (first == last)
         snprintf(buffer, size, "%s %" PRIu64, word, first);

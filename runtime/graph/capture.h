@@ -36,6 +36,7 @@ struct capture_run {
 struct capture_parameter {
     const char *name, *value;
     const char *gradient; // may be NULL
+    double first_largest; // the largest magnitude that it had in the program's first step; NaN if unknown
 };
 
 // One of the replicas whose nodes a capture holds.
@@ -62,6 +63,9 @@ static inline const struct capture_run *capture_run(const struct capture *captur
 
 // What a name in a capture means: a tensor of the graph, or else one of its keys.
 MUST_USE gdbg_status *capture_find_tensor(const struct model *model, const char *name, struct edge *out);
+
+// The weight that this tensor is, or NULL.
+const struct capture_parameter *capture_parameter_of(const struct model *model, struct edge tensor);
 
 // What people call a run of that model: "run 4", or in a capture "step 193 (run 4)". Each is valid until the end of the
 // enclosing block.

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 #include <sys/stat.h>
 
 enum { MOST_LISTED = 10 };
@@ -218,6 +219,9 @@ static gdbg_status *read_parameters(const struct capture_reader *reader) {
         TRY(read_string(reader, object, "name", &parameter->name));
         TRY(read_tensor_name(reader, object, "value", &parameter->value));
         TRY(read_tensor_name(reader, object, "gradient", &parameter->gradient));
+        const json_t *largest = member(object, "first_largest");
+        if (largest && !json_is_number(largest)) return INVALID("\"first_largest\" must be a number");
+        parameter->first_largest = largest ? json_number_value(largest) : NAN;
         if (!parameter->name || !parameter->value) return INVALID("each needs a \"name\" and a \"value\"");
     }
     return NULL;

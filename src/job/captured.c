@@ -4,14 +4,6 @@
 #include "runtime/import/capture.h"
 #include "runtime/state/variable.h"
 
-static bool is_parameter(const struct model *model, struct edge tensor) {
-    for (size_t i = 0; i < model->capture->parameter_count; i++) {
-        struct edge value = graph_find(&model->main, bytes_of(model->capture->parameters[i].value));
-        if (value.node == tensor.node && MAX(value.slot, 0) == tensor.slot) return true;
-    }
-    return false;
-}
-
 static gdbg_status *add_feeds(struct job *job, const struct model *model, const struct capture_file *file,
                               bool per_run) {
     SCOPED(named_tensors) arrays = {0};
@@ -21,7 +13,7 @@ static gdbg_status *add_feeds(struct job *job, const struct model *model, const 
         struct feed feed = {
             .value = arrays.list.items[i].tensor, .capture = per_run ? model->capture : NULL, .key = key};
         TRY(capture_find_tensor(model, key, &feed.tensor));
-        feed.from_file = !is_parameter(model, feed.tensor);
+        feed.from_file = !capture_parameter_of(model, feed.tensor);
         TRY(status_prefix(job_feed_as(job, feed), "%s: '%s'", file->path, key));
     }
     return NULL;

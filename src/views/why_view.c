@@ -242,16 +242,18 @@ static void add_clue(const struct verdict *verdict, const struct clue *clue, str
     const struct trace_value *value = clue->element.value;
     struct row *row = indented_row(page);
     add_element(row, verdict, clue->element);
-    bool fed = value->step && value->step->fed;
-    row_add(row, STYLE_OP, "  (%s)", value_is_version(value) ? "variable" : fed ? "fed" : value->name.node->op->name);
+    const struct capture_parameter *weight = value_parameter(value);
+    const char *maker = weight ? "weight" : value->step && value->step->fed ? "fed" : value->name.node->op->name;
+    row_add(row, STYLE_OP, "  (%s)", value_is_version(value) ? "variable" : maker);
     const struct trace_value *before =
         clue == trail->clues.items ? verdict->cause.element.value : clue[-1].element.value;
     if (iteration_of(value) >= 0 && iteration_of(value) != iteration_of(before))
         row_add_place(row, value->name.node, iteration_of(value));
     if (clue->remark) row_add(row, STYLE_WARNING, " %s", clue->remark);
     if (value == trail_large_variable(trail) && trail->grown_by >= NOTABLY_GROWN)
-        row_add(row, STYLE_WARNING, " over %s times its largest before run 1",
-                NUMBER_BRIEF(pow(10, floor(log10(trail->grown_by)))));
+        row_add(row, STYLE_WARNING, " over %s times its largest %s",
+                NUMBER_BRIEF(pow(10, floor(log10(trail->grown_by)))),
+                weight && !isnan(weight->first_largest) ? "in step 1" : "before run 1");
     if (clue->growth.factor) add_growth(clue, page);
 }
 

@@ -25,11 +25,12 @@ from gdbg.watch import Watch
 _Module = TypeVar("_Module", bound=torch.nn.Module)
 
 
-def install(watch: Watch) -> None:
+def install(watch: Watch) -> TapeMode:
     """Starts to record this thread."""
     mode = TapeMode(Training(watch))
     patches.install(mode)
     mode.resume(torch._C._len_torch_function_stack())
+    return mode
 
 
 def record_module(module: _Module, capture: str | os.PathLike[str] | None = None) -> _Module:

@@ -61,6 +61,7 @@ class Export:
         replay.run([result.value for result in subject.results], last)
         if replay.error and subject.error is None:
             raise replay.error
+        self.draws = any(feed.label and feed not in replay.tracer.fed_results for feed in self._graph.feeds)
         self._graph.place = Place(last.site if last else None)
         self._results = [self._memory.read(replay.tensor(result.value)) for result in subject.results]
         if subject.failed:
@@ -114,6 +115,8 @@ class Export:
 
         model = Model(onnx_file.serialise(nodes, feeds, outputs, properties), "model.onnx")
         model.fetches = [edge.name for edge in outputs]
+        if any(result.got is not None and health.badness(result.got) for result in subject.results):
+            del model.fetches[len(self._results) :]  # the gradients of a bad loss would only distract from it
         model.loss = outputs[0].name if subject.results and subject.results[0].name == "loss" else None
         for feed in weights:
             entry: dict[str, Any] = {"name": feed.name, "value": feed.name}
@@ -123,7 +126,7 @@ class Export:
                 entry["first_largest"] = size
             model.parameters.append(entry)
         model.notes = [*subject.notes, *self._notes(feeds, names)]
-        pairs = zip(outputs, subject.results, strict=False)
+        pairs = zip(outputs, subject.results if model.loss or not self._replay.lost else [], strict=False)
         recorded = {edge.name: to_array(result.got) for edge, result in pairs if result.got is not None}
         run = Run(subject.step, {feed.name: feed.array for feed in feeds}, recorded=recorded, error=subject.error)
         return Capture(model, {}, [run])

@@ -107,10 +107,23 @@ class Memory:
             block.whole = edge, layout
         elif tensor.numel():
             before = self._flat(block) if block.whole else graph.full([size], 0, tensor.dtype)
-            positions, values = graph.reshape(self._positions(layout), [-1]), graph.reshape(edge, [-1])
-            after = shaped(graph.op("ScatterElements", before, positions, values), [size])
+            after = shaped(self._overwritten(before, size, layout, edge), [size])
             block.whole = after, _Layout((size,), (1,), 0, tensor.dtype)
         block.views = {layout: edge}
+
+    def _overwritten(self, before: Edge, size: int, layout: _Layout, edge: Edge) -> Edge:
+        """By ops that only move elements, so that each can be followed back."""
+        graph, count = self._graph, math.prod(layout.shape)
+        if layout._replace(offset=0).covers(count):
+            start, end = layout.offset, layout.offset + count
+            values = graph.reshape(graph.transpose(edge, layout.order()), [-1])
+            parts = graph.slice(before, [0], [start], [0]), values, graph.slice(before, [end], [size], [0])
+            return graph.op("Concat", *parts[not start : 2 + (end < size)], axis=0)
+        zero, one, old, both = (graph.constant(number, torch.int64) for number in (0, 1, size, size + count))
+        positions = graph.reshape(self._positions(layout), [-1])
+        sources = graph.op("Range", zero, old, one), positions, graph.op("Range", old, both, one)
+        joined = graph.op("Concat", before, graph.reshape(edge, [-1]), axis=0)
+        return graph.op("Gather", joined, graph.op("ScatterElements", *sources))
 
     def _block(self, tensor: Tensor) -> _Block:
         key = _key(tensor)

@@ -108,7 +108,9 @@ class Names:
 
     def name_nodes(self, nodes: Sequence[Node]) -> None:
         """Forward nodes are "/module/path/Op". Those of the backward pass are "/gradients" + that + "_grad/Op"."""
-        sizes = collections.Counter(node.place.call for node in nodes if node.op not in MOVES)
+        sizes = collections.Counter(
+            node.place.call for node in nodes if node.op not in MOVES and node.outputs[0].dtype is not torch.int64
+        )
         for node in nodes:
             place, forward = node.place, node.place.forward and node.place.forward.main
             scope = self._scope(place)

@@ -328,7 +328,7 @@ class Training(Record):
         if kind := health.badness(new):
             name = self._name_of(weight)
             label = name.replace("a weight", "weight") + (".new_grad" if is_gradient else ".new")
-            subject = Subject(self.step, [Result(label, self.tape.read(new))])
+            subject = Subject(self.step, [Result(label, self.tape.read(new), new.detach())])
             what = f"the gradient of {name} is changed to" if is_gradient else f"the update of {name} gives"
             self._report(subject, f"{what} {kind} in step {self.step}")
 
@@ -364,7 +364,7 @@ class Training(Record):
             if Export(subject).has_bad_gradient:  # which anomaly mode raises for
                 subject.error = None
         elif results := self._results_with_nan(failed):
-            subject = Subject(step, results, notes=[f"The program raised {summary(error).rstrip('.')}."])
+            subject = Subject(step, results, notes=[f"The program raised {summary(error).rstrip('.:')}."])
         elif failed:
             subject = Subject(step, [], failed=failed, error=summary(error))
         else:
@@ -403,7 +403,7 @@ class Training(Record):
             subject = replace(subject, results=[replace(result, got=None) for result in subject.results])
         export = Export(subject, self._optimizers)
         capture = export.capture(self._first_sizes)
-        if self.is_compiled:
+        if self.is_compiled and export.draws:
             capture.model.notes.append("Compiled code is replayed as its Python, whose dropout may draw other masks.")
         if self._is_fault:
             export.pin_operands(capture)

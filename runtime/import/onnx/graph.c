@@ -86,6 +86,7 @@ gdbg_status *onnx_add_nodes(struct onnx_scope *scope, onnx_node_list *nodes) {
 struct listed_value {
     const char *name;
     const struct onnx_type *type;
+    struct bytes message;
 };
 
 struct initializer {
@@ -127,7 +128,7 @@ static gdbg_status *read_initializer(struct onnx_importer *importer, struct byte
 }
 
 static gdbg_status *read_field(struct onnx_scope *scope, const struct wire_field *field, struct contents *contents) {
-    struct listed_value value = {0};
+    struct listed_value value = {.message = field->bytes};
     struct onnx_node node = {0};
     switch (field->type == WIRE_BYTES ? field->number : 0) {
     case GRAPH_NODE:
@@ -186,6 +187,7 @@ static gdbg_status *add_input(struct onnx_scope *scope, struct listed_value inpu
         TRY(onnx_add_source(scope, "Input", input.name, input.type->port, attrs, 1, &node));
         node->defect = input.type->problem;
     }
+    TRY(onnx_give_input_provenance(model, input.message, node));
     return VEC_PUSH(&model->inputs, declaration_of((struct edge){node, 0}, input.type));
 }
 

@@ -150,3 +150,5 @@ MUST_USE gdbg_status *onnx_infer_types(struct onnx_scope *scope, const struct on
 
 // Sets the node's stack and scope from what PyTorch's exporters record.
 MUST_USE gdbg_status *onnx_give_provenance(struct model *model, const struct onnx_node *written, struct node *node);
+// Sets an input's stack from its encoded ValueInfoProto. In a capture of PyTorch, that is where it was first used.
+MUST_USE gdbg_status *onnx_give_input_provenance(struct model *model, struct bytes message, struct node *node);

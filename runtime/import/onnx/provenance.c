@@ -7,6 +7,8 @@
 
 #include <ctype.h>
 
+#define STACK_KEY "pkg.torch.onnx.stack_trace"
+
 typedef VEC(const struct source_frame *) frame_list;
 
 static struct bytes from(struct bytes text, size_t start) {
@@ -130,6 +132,23 @@ static gdbg_status *give_scope(struct model *model, struct bytes scopes, struct 
     return module.size ? ALLOCATED(node->scope = arena_string(&model->arena, module)) : NULL;
 }
 
+// Leaves `*out` as it is if the property has another key.
+static gdbg_status *read_property(struct bytes property, const char *wanted, struct bytes *out) {
+    struct bytes key = {0};
+    TRY(wire_find(property, PROPERTY_KEY, &key));
+    return bytes_is(key, wanted) ? wire_find(property, PROPERTY_VALUE, out) : NULL;
+}
+
+gdbg_status *onnx_give_input_provenance(struct model *model, struct bytes message, struct node *node) {
+    struct bytes traceback = {0};
+    struct wire_reader reader = wire_read(message);
+    for (struct wire_field field; wire_next(&reader, &field);) {
+        if (wire_is(&field, VALUE_INFO_METADATA_PROPS, WIRE_BYTES))
+            TRY(read_property(field.bytes, STACK_KEY, &traceback));
+    }
+    return give_stack(model, traceback, (struct bytes){0}, node);
+}
+
 gdbg_status *onnx_give_provenance(struct model *model, const struct onnx_node *written, struct node *node) {
     struct bytes name = {0}, documentation = {0}, traceback = {0}, scopes = {0};
     struct wire_reader reader = wire_read(written->message);
@@ -137,10 +156,8 @@ gdbg_status *onnx_give_provenance(struct model *model, const struct onnx_node *w
         if (wire_is(&field, NODE_NAME, WIRE_BYTES)) name = field.bytes;
         if (wire_is(&field, NODE_DOC_STRING, WIRE_BYTES)) documentation = field.bytes;
         if (!wire_is(&field, NODE_METADATA_PROPS, WIRE_BYTES)) continue;
-        struct bytes key = {0};
-        TRY(wire_find(field.bytes, PROPERTY_KEY, &key));
-        if (bytes_is(key, "pkg.torch.onnx.stack_trace")) TRY(wire_find(field.bytes, PROPERTY_VALUE, &traceback));
-        if (bytes_is(key, "pkg.torch.onnx.name_scopes")) TRY(wire_find(field.bytes, PROPERTY_VALUE, &scopes));
+        TRY(read_property(field.bytes, STACK_KEY, &traceback));
+        TRY(read_property(field.bytes, "pkg.torch.onnx.name_scopes", &scopes));
     }
     TRY(give_stack(model, traceback, documentation, node));
     return give_scope(model, scopes, name, node);

@@ -39,6 +39,7 @@ static bool explain_source(const struct trace_value *origin, const char *kind, s
     const struct node *node = value_maker(origin);
     if (value_is_inherited(origin)) return explain_inherited(origin, kind, cause);
     const struct source_rule *rule = find_source_rule(node, origin->step && origin->step->fed);
+    if (value_parameter(origin)) rule = find_weight_rule();
     if (origin->delivery.lineage && !origin->injected) rule = find_delivery_rule();
     if (origin->injected && origin->version && origin->trace->model->capture)
         text_printf(&cause->words, "the variable was set from outside the graph, to a value that holds %s", kind);
@@ -177,6 +178,12 @@ static gdbg_status *explain_computed(uint8_t kinds, struct cause *cause) {
         TRY(check_guesses(registry, first, cause->trait, &cause->first_operands));
     }
     cause->forward = forward_op_of(cause->element.value->trace, step);
+    const struct rule *slope = cause->trait == TRAIT_ZERO ? find_slope_rule(cause->forward) : NULL;
+    if (slope && !NODE_COMPUTES(step->node, MATH_LOG)) {
+        text_truncate(&cause->words, 0);
+        text_add(&cause->words, slope->words);
+        cause->remedy = remedy_for(slope->remedy, step->node);
+    }
     return follow_decisive(cause);
 }
 

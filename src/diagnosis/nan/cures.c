@@ -165,7 +165,11 @@ static bool find_floor(const struct cause *cause, struct cure *out) {
     const struct trace_value *operand = value_nearest_source(cause->decisive.element.value);
     if (is_root_gradient) operand = operand->step && operand->step->input_count ? operand->step->inputs[0] : NULL;
     if (!operand || operand->version || !operand->step) return false;
-    *out = (struct cure){CURE_FLOOR, .tensor = operand->name, .keeps_sign = !needs_positive,
+    const struct node *forward = cause->forward;
+    bool is_under_root =
+        forward && forward->graph->model->dialect != DIALECT_TENSORFLOW && node_math(forward) == MATH_SQRT;
+    *out = (struct cure){CURE_FLOOR, .tensor = is_under_root ? forward->inputs[0] : operand->name,
+                         .keeps_sign = !needs_positive && !is_under_root,
                          .number = value_dtype(operand) == DT_FLOAT16 ? 1e-4 : 1e-7};
     return true;
 }

@@ -71,7 +71,7 @@ static const struct node *only_user(const struct forward_search *search, const s
 const struct node *forward_op_of(const struct trace *trace, const struct trace_step *step) {
     if (!step || !node_is_gradient(step->node)) return NULL;
     const struct node *named = gradient_named_forward(step->node);
-    if (named) return named;
+    if (named || trace->model->dialect != DIALECT_TENSORFLOW) return named;
     struct forward_search search = {gradient_scope(step->node)};
     gather_tensors(&search, step);
     bool takes_result = NODE_COMPUTES(step->node, MATH_SQRT_GRADIENT, MATH_CHAIN_RULE);

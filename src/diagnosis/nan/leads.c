@@ -81,6 +81,13 @@ gdbg_status *times_usual_size(struct lead_search *search, struct element element
     search->has_measured = true;
     const struct trace_value *value = value_nearest_source(element.value);
     double size = search->usual_sizes ? search->usual_sizes[value->name.node->id] : NAN;
+    // A capture of one step knows how its weights began. What they multiply is then taken to have been about 1.
+    const struct capture *capture = value->trace->model->capture;
+    const struct capture_parameter *weight = value_parameter(value);
+    if (weight && !isnan(weight->first_largest))
+        size = weight->first_largest;
+    else if (!weight && !search->usual_sizes && capture && capture->parameter_count)
+        size = 1;
     *out = isnan(size) || isnan(number_at(element)) ? 0 : fabs(number_at(element)) / fmax(size, least_usual);
     return NULL;
 }

@@ -9,7 +9,9 @@ const char *remedy_for(const struct remedy *remedy, const struct node *node) {
 
 static const struct remedy guard_the_operand = {
     "tf.where guards the value but not its gradient, which is 0 times this. Guard the operand too: "
-    "tf.where(ok, f(tf.where(ok, x, 1)), 0)"};
+    "tf.where(ok, f(tf.where(ok, x, 1)), 0)",
+    "torch.where, or a mask, guards the value but not its gradient, which is 0 times this. Guard the operand too: "
+    "torch.where(ok, f(torch.where(ok, x, 1)), 0)"};
 static const struct remedy use_log_softmax = {
     "Compute the loss from the logits, with tf.nn.softmax_cross_entropy_with_logits or tf.nn.log_softmax.",
     "Compute it from the logits, with F.cross_entropy or F.log_softmax."};

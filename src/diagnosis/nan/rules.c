@@ -22,7 +22,11 @@ static const struct remedy add_to_diagonal = {
 static const struct remedy raise_epsilon = {"Raise epsilon. In float16, one below 3e-8 is 0."};
 static const struct remedy pad_the_rsqrt = {"Add a small number under the root. In float16 it must be above 6e-8."};
 static const struct remedy pad_the_root = {"Add a small number under the root: tf.sqrt(x + 1e-12). The gradient of "
-                                           "tf.norm at a zero vector has the same fault."};
+                                           "tf.norm at a zero vector has the same fault.",
+                                           "Add a small number under the root: torch.sqrt(x + 1e-12)."};
+static const struct remedy pad_the_base = {"Keep the base away from 0: (x + 1e-12) ** p."};
+static const struct remedy check_the_weight = {
+    "It was bad before this step. Check how it is initialised, or the checkpoint that it was loaded from."};
 static const struct remedy clip_the_base = {
     "Clip the base at 0 with tf.maximum, or raise its absolute value and put the sign back.",
     "Clip the base with x.clamp(min=0), or raise its absolute value and put the sign back."};
@@ -106,6 +110,26 @@ const struct rule *next_rule(const struct node *node, uint8_t kinds, const struc
         if ((rule->kinds & kinds) && node_math_is_among(node, rule->maths)) return rule;
     }
     return NULL;
+}
+
+// In PyTorch's backward pass these are plain divisions and powers.
+const struct rule *find_slope_rule(const struct node *forward) {
+    static const struct rule slopes[] = {
+        {{MATH_SQRT}, .words = "gradient of sqrt at 0, which divides by 0", &pad_the_root},
+        {{MATH_POWER}, .words = "gradient of a power below 1 at 0, which divides by 0", &pad_the_base},
+        {{MATH_LOG}, .words = "gradient of log at 0, which divides by 0", &keep_from_zero},
+        {{MATH_ACOS, MATH_ASIN, MATH_ATANH}, .words = "the function's slope is infinite at -1 and 1", &clip_to_domain},
+    };
+    if (!forward || forward->graph->model->dialect == DIALECT_TENSORFLOW) return NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(slopes); i++) {
+        if (node_math_is_among(forward, slopes[i].maths)) return &slopes[i];
+    }
+    return NULL;
+}
+
+const struct source_rule *find_weight_rule(void) {
+    static const struct source_rule weight = {"the weight holds", &check_the_weight};
+    return &weight;
 }
 
 const struct source_rule *find_delivery_rule(void) {

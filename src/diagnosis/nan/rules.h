@@ -16,12 +16,17 @@ struct rule {
 // The rule after `previous` (which may be NULL) for a result of those kinds, or NULL.
 const struct rule *next_rule(const struct node *node, uint8_t kinds, const struct rule *previous);
 
+// Better words and a better remedy for a division by 0 in the gradient of that op, which may be NULL. Or NULL.
+const struct rule *find_slope_rule(const struct node *forward);
+
 // For the ops that bring a value in.
 struct source_rule {
     const char *words; // they go on with "NaN" or "inf"
     const struct remedy *remedy;
 };
 const struct source_rule *find_source_rule(const struct node *node, bool fed);
+// For a weight that a capture feeds.
+const struct source_rule *find_weight_rule(void);
 // For what a pipeline has read, or has padded with.
 const struct source_rule *find_delivery_rule(void);
 

@@ -20,9 +20,15 @@ struct element trail_end(const struct trail *trail) {
     return trail->clues.count ? trail->clues.items[trail->clues.count - 1].element : (struct element){NULL, NO_INDEX};
 }
 
+const struct capture_parameter *value_parameter(const struct trace_value *value) {
+    return value->step && value->step->fed ? capture_parameter_of(value->trace->model, value->name) : NULL;
+}
+
+static bool is_learned(const struct trace_value *value) { return value->version || value_parameter(value); }
+
 const struct trace_value *trail_large_variable(const struct trail *trail) {
     const struct trace_value *end = trail_end(trail).value;
-    return end && end->version && trail->ends_large ? end : NULL;
+    return end && is_learned(end) && trail->ends_large ? end : NULL;
 }
 
 struct growth growth_of(const double *sizes, size_t count) {
@@ -98,7 +104,7 @@ static double work_of(const struct trace_step *step) {
 static gdbg_status *add_end(struct lead_search *search, struct element element, enum trait trait) {
     struct trail *trail = search->trail;
     trail->ends_large = trait == TRAIT_LARGE;
-    if (trail->ends_large && element.value->version) TRY(times_usual_size(search, element, &trail->grown_by));
+    if (trail->ends_large && is_learned(element.value)) TRY(times_usual_size(search, element, &trail->grown_by));
     return VEC_PUSH(&trail->clues, (struct clue){element});
 }
 

@@ -2,6 +2,7 @@
 // something that the user controls. At each op it goes to the operand that did most to make the result so.
 #pragma once
 
+#include "runtime/graph/capture.h"
 #include "runtime/kernels/registry.h"
 #include "src/diagnosis/trace/trace.h"
 
@@ -62,5 +63,7 @@ MUST_USE gdbg_status *trail_follow_operands(struct trail *trail, struct element 
 
 // The last clue's element; without a value if there is none.
 struct element trail_end(const struct trail *trail);
-// The last clue's value, if that is a variable's and large. Else NULL.
+// The weight that a value is, where a capture feeds those. Else NULL.
+const struct capture_parameter *value_parameter(const struct trace_value *value);
+// The last clue's value, if that is a variable's or such a weight's, and large. Else NULL.
 const struct trace_value *trail_large_variable(const struct trail *trail);

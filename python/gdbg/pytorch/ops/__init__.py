@@ -8,6 +8,6 @@ from gdbg.pytorch.ops import elementwise, layers, moves, reductions, rewrites  #
 from gdbg.pytorch.ops.table import REWRITES, TRANSLATORS, UnsupportedError
 
 # The ONNX ops that compute nothing.
-MOVES = {"Cast", "Constant", "Expand", "Identity", "Reshape", "Slice", "Transpose"}
+MOVES = {"Cast", "Concat", "Constant", "Expand", "Gather", "Identity", "Reshape", "Slice", "Transpose"}
 
 __all__ = ["MOVES", "REWRITES", "TRANSLATORS", "UnsupportedError"]

@@ -171,3 +171,11 @@ def batch_norm(g: Graph, x: Edge, weight: Any, bias: Any, mean: Any, spread: Any
         saved = [mean, g.op("Reciprocal", g.op("Sqrt", g.op("Add", spread, g.constant(epsilon, dtype))))]
     operands = [x, weight or g.full(channels, 1, dtype), bias or g.full(channels, 0, dtype), mean, spread]
     return g.op("BatchNormalization", *(g.cast(edge, dtype) for edge in operands), epsilon=float(epsilon)), *saved
+
+
+@translates("nll_loss_forward", "nll_loss2d_forward")
+def failing_loss(g: Graph, x: Edge, labels: Edge, weight: Edge | None, reduction: int, ignored: int) -> Edge:
+    """One node takes a label that is out of range straight from its source. Otherwise many say more of a NaN."""
+    if g.shape is not None:
+        raise UnsupportedError
+    return g.op("NegativeLogLikelihoodLoss", x, labels, weight, ignore_index=ignored)
