@@ -89,7 +89,7 @@ def transformer(**options: Any) -> list[Any]:
     return [embedding, transformer_block, transformer_block, layers.GlobalAveragePooling1D(), *head()]
 
 
-class Sampling(layers.Layer):  # type: ignore[misc]
+class Sampling(layers.Layer):
     def call(self, x: Any) -> Any:
         mean, log_variance = tf.split(x, 2, 1)
         self.add_loss(0.01 * tf.reduce_mean(tf.exp(log_variance) + mean**2 - log_variance))
@@ -143,58 +143,141 @@ HEALTHY = {
     "perceptron": Case(lambda: [*dense(2), layers.Dropout(0.3), *head()]),
     "deep_narrow": Case(lambda: dense(10, units=12) + head(), optimizer=adam(1e-2)),
     "sigmoids": Case(lambda: dense(3, "sigmoid") + head(), optimizer=sgd(0.1)),
-    "confident": Case(lambda: dense(2, "tanh") + head(4, "softmax"), loss=losses.SparseCategoricalCrossentropy(), optimizer=adam(0.05)),
+    "confident": Case(
+        lambda: dense(2, "tanh") + head(4, "softmax"), loss=losses.SparseCategoricalCrossentropy(), optimizer=adam(0.05)
+    ),
     "batch_norm": Case(lambda: convolutions() + head(), PICTURES, optimizer=sgd(0.05, momentum=0.9, nesterov=True)),
-    "rescaled": Case(lambda: [layers.Rescaling(1 / 255), *convolutions(False), *head()], PICTURES * 255, optimizer=optimizers.RMSprop),
+    "rescaled": Case(
+        lambda: [layers.Rescaling(1 / 255), *convolutions(False), *head()], PICTURES * 255, optimizer=optimizers.RMSprop
+    ),
     "normalised_pixels": Case(lambda: convolutions() + head(), PICTURES * 255, optimizer=optimizers.Nadam),
-    "resnet": Case(lambda: [layers.Conv2D(8, 3), *[residual_block] * 3, layers.GlobalAveragePooling2D(), *head()], PICTURES, optimizer=lambda: optimizers.AdamW(1e-2, global_clipnorm=1)),
-    "lstm": Case(lambda: [layers.LSTM(16, return_sequences=True), layers.LSTM(8), *head()], SERIES, optimizer=adam(0.02)),
-    "masked_gru": Case(lambda: [layers.Embedding(50, 8, mask_zero=True), layers.Bidirectional(layers.GRU(8)), *head()], TOKENS, optimizer=lambda: optimizers.Adagrad(0.3)),
+    "resnet": Case(
+        lambda: [layers.Conv2D(8, 3), *[residual_block] * 3, layers.GlobalAveragePooling2D(), *head()],
+        PICTURES,
+        optimizer=lambda: optimizers.AdamW(1e-2, global_clipnorm=1),
+    ),
+    "lstm": Case(
+        lambda: [layers.LSTM(16, return_sequences=True), layers.LSTM(8), *head()], SERIES, optimizer=adam(0.02)
+    ),
+    "masked_gru": Case(
+        lambda: [layers.Embedding(50, 8, mask_zero=True), layers.Bidirectional(layers.GRU(8)), *head()],
+        TOKENS,
+        optimizer=lambda: optimizers.Adagrad(0.3),
+    ),
     "simple_rnn": Case(lambda: simple_rnn("tanh", 1), SERIES),
     "transformer": Case(transformer, TOKENS),
-    "embeddings": Case(lambda: [layers.Embedding(50, 8), layers.GlobalAveragePooling1D(), *head()], TOKENS, optimizer=lambda: optimizers.Lion(3e-3)),
-    "autoencoder": Case(lambda: [layers.Flatten(), *dense(1), *dense(1, units=4), *head(192, "sigmoid")], PICTURES, PICTURES.reshape(ROWS, -1).round(), by_hand, adam(1e-2)),
-    "variational": Case(lambda: [*dense(1), layers.Dense(8), Sampling(), *dense(1), *head(20)], y=VECTORS, loss=squared, optimizer=optimizers.Adamax),
+    "embeddings": Case(
+        lambda: [layers.Embedding(50, 8), layers.GlobalAveragePooling1D(), *head()],
+        TOKENS,
+        optimizer=lambda: optimizers.Lion(3e-3),
+    ),
+    "autoencoder": Case(
+        lambda: [layers.Flatten(), *dense(1), *dense(1, units=4), *head(192, "sigmoid")],
+        PICTURES,
+        PICTURES.reshape(ROWS, -1).round(),
+        by_hand,
+        adam(1e-2),
+    ),
+    "variational": Case(
+        lambda: [*dense(1), layers.Dense(8), Sampling(), *dense(1), *head(20)],
+        y=VECTORS,
+        loss=squared,
+        optimizer=optimizers.Adamax,
+    ),
     "frozen_base": Case(lambda: [*convolutions(False, trainable=False), op(tf.stop_gradient), *head()], PICTURES),
-    "mixed_precision": Case(lambda: convolutions() + head(), PICTURES, optimizer=lambda: optimizers.LossScaleOptimizer(optimizers.Adam(), 2.0**20), policy="mixed_float16"),
+    "mixed_precision": Case(
+        lambda: convolutions() + head(),
+        PICTURES,
+        optimizer=lambda: optimizers.LossScaleOptimizer(optimizers.Adam(), 2.0**20),
+        policy="mixed_float16",
+    ),
     "straight_through": Case(lambda: [*dense(1, "tanh"), op(straight_through), *dense(1), op(own_gradient), *head()]),
     "hinge": Case(lambda: dense(2, "swish") + head(1), y=ANSWERS, loss=hinge, optimizer=adam(0.03)),
     "contrastive": Case(lambda: dense(1) + head(8), loss=contrastive),
-    "zero_head": Case(lambda: dense(2) + head(1, kernel_initializer="zeros"), y=AMOUNTS * 100, loss=squared, optimizer=optimizers.Adafactor),
+    "zero_head": Case(
+        lambda: dense(2) + head(1, kernel_initializer="zeros"),
+        y=AMOUNTS * 100,
+        loss=squared,
+        optimizer=optimizers.Adafactor,
+    ),
     "untrained": Case(lambda: [*convolutions(), *head(4, "softmax")], PICTURES, loss=None),
-}  # fmt: skip
+}
 FAULTY = {
     "raw_pixels": Case(lambda: convolutions(False) + head(), PICTURES * 255, fault="unscaled_input"),
     "raw_table": Case(lambda: dense(2) + head(1), TABLE, AMOUNTS, squared, fault="unscaled_input"),
     "raw_series": Case(lambda: [layers.LSTM(8), *head()], SERIES * 100 + 1000, fault="unscaled_input"),
-    "raw_at_inference": Case(lambda: convolutions(False) + head(4, "softmax"), PICTURES * 255, loss=None, fault="unscaled_input"),
+    "raw_at_inference": Case(
+        lambda: convolutions(False) + head(4, "softmax"), PICTURES * 255, loss=None, fault="unscaled_input"
+    ),
     "negative_bias": Case(lambda: convolutions(False, **BELOW_ZERO) + head(), PICTURES, fault="dead_units"),
     "killed_by_rate": Case(lambda: dense(3) + head(), optimizer=adam(0.5), fault="dead_units"),
     "dead_at_inference": Case(lambda: dense(1) + dense(1, **BELOW_ZERO) + head(), loss=None, fault="dead_units"),
     "large_tanh": Case(lambda: dense(3, "tanh", 64, **normal(2)) + head(), optimizer=sgd(0.01), fault="saturated"),
     "large_sigmoid": Case(lambda: dense(2, "sigmoid", 64, **normal(5)) + head(), fault="saturated"),
-    "stuck_sigmoid": Case(lambda: dense(1) + head(1, "sigmoid"), PICTURES.reshape(ROWS, -1), ANSWERS, by_hand, sgd(20.0), "saturated"),
-    "hard_attention": Case(lambda: [layers.Dense(32, **normal(3)), lambda x: layers.Attention()([x, x]), layers.GlobalAveragePooling1D(), *head()], SERIES, fault="saturated"),
+    "stuck_sigmoid": Case(
+        lambda: dense(1) + head(1, "sigmoid"), PICTURES.reshape(ROWS, -1), ANSWERS, by_hand, sgd(20.0), "saturated"
+    ),
+    "hard_attention": Case(
+        lambda: [
+            layers.Dense(32, **normal(3)),
+            lambda x: layers.Attention()([x, x]),
+            layers.GlobalAveragePooling1D(),
+            *head(),
+        ],
+        SERIES,
+        fault="saturated",
+    ),
     "large_weights": Case(lambda: dense(7, units=64, **normal(1)) + head(), fault="exploding"),
     "diverging": Case(lambda: dense(1, None) + head(1), y=AMOUNTS, loss=squared, optimizer=sgd(0.4), fault="exploding"),
     "growing_state": Case(lambda: simple_rnn("linear", 1.4), SERIES, fault="exploding"),
     "chaotic_state": Case(lambda: simple_rnn("tanh", 5), SERIES * 0.1, fault="exploding"),
     "six_sigmoids": Case(lambda: dense(6, "sigmoid") + head(), optimizer=sgd(0.05), fault="vanishing_gradient"),
-    "small_weights": Case(lambda: dense(6, "tanh", **normal(0.01)) + head(), optimizer=sgd(0.05), fault="vanishing_gradient"),
-    "forgetful": Case(lambda: simple_rnn("tanh", 0.3), np.concatenate([SERIES[:, :1], SERIES[:, 1:] * 0], 1), optimizer=sgd(0.01), fault="vanishing_gradient"),
+    "small_weights": Case(
+        lambda: dense(6, "tanh", **normal(0.01)) + head(), optimizer=sgd(0.05), fault="vanishing_gradient"
+    ),
+    "forgetful": Case(
+        lambda: simple_rnn("tanh", 0.3),
+        np.concatenate([SERIES[:, :1], SERIES[:, 1:] * 0], 1),
+        optimizer=sgd(0.01),
+        fault="vanishing_gradient",
+    ),
     "rounded": Case(lambda: [*dense(1, "sigmoid"), op(tf.round), *head()], fault="no_gradient"),
-    "thresholded": Case(lambda: [*dense(1, None, kernel_regularizer="l2"), op(lambda x: tf.cast(x > 0, tf.float32)), *head()], fault="no_gradient"),
+    "thresholded": Case(
+        lambda: [*dense(1, None, kernel_regularizer="l2"), op(lambda x: tf.cast(x > 0, tf.float32)), *head()],
+        fault="no_gradient",
+    ),
     "stopped": Case(lambda: [*dense(2), op(tf.stop_gradient), *head()], fault="no_gradient"),
-    "norm_of_one": Case(lambda: [*dense(1), *head(1), layers.LayerNormalization()], y=AMOUNTS, loss=squared, fault="constant_output"),
-    "floored": Case(lambda: [op(lambda x: tf.cast(tf.cast(x, tf.int32) // 255, tf.float32)), *convolutions(), *head()], PICTURES * 250, loss=None, fault="constant_output"),
-    "softmax_twice": Case(lambda: [*dense(1), *head(4, "softmax"), layers.Softmax()], loss=losses.SparseCategoricalCrossentropy(), fault="double_softmax"),
+    "norm_of_one": Case(
+        lambda: [*dense(1), *head(1), layers.LayerNormalization()], y=AMOUNTS, loss=squared, fault="constant_output"
+    ),
+    "floored": Case(
+        lambda: [op(lambda x: tf.cast(tf.cast(x, tf.int32) // 255, tf.float32)), *convolutions(), *head()],
+        PICTURES * 250,
+        loss=None,
+        fault="constant_output",
+    ),
+    "softmax_twice": Case(
+        lambda: [*dense(1), *head(4, "softmax"), layers.Softmax()],
+        loss=losses.SparseCategoricalCrossentropy(),
+        fault="double_softmax",
+    ),
     "sigmoid_twice": Case(lambda: dense(1) + head(1, "sigmoid"), y=ANSWERS, loss=with_logits, fault="double_softmax"),
     "flat_labels": Case(lambda: dense(1) + head(1), y=AMOUNTS[:, 0], loss=squared, fault="accidental_broadcast"),
-    "flat_answers": Case(lambda: dense(1) + head(1, "sigmoid"), y=ANSWERS[:, 0], loss=by_hand, fault="accidental_broadcast"),
-    "signed_pixels": Case(lambda: [op(lambda x: tf.cast(tf.cast(x, tf.int8), tf.float32) / 128), *convolutions(), *head()], (PICTURES * 255).astype(np.uint8), fault="integer_overflow"),
-    "always_skipped": Case(lambda: [*dense(1), op(lambda x: tf.sqrt(x * x)), *head()], optimizer=lambda: optimizers.LossScaleOptimizer(optimizers.SGD()), fault="hidden_non_finite"),
+    "flat_answers": Case(
+        lambda: dense(1) + head(1, "sigmoid"), y=ANSWERS[:, 0], loss=by_hand, fault="accidental_broadcast"
+    ),
+    "signed_pixels": Case(
+        lambda: [op(lambda x: tf.cast(tf.cast(x, tf.int8), tf.float32) / 128), *convolutions(), *head()],
+        (PICTURES * 255).astype(np.uint8),
+        fault="integer_overflow",
+    ),
+    "always_skipped": Case(
+        lambda: [*dense(1), op(lambda x: tf.sqrt(x * x)), *head()],
+        optimizer=lambda: optimizers.LossScaleOptimizer(optimizers.SGD()),
+        fault="hidden_non_finite",
+    ),
     "rate_of_zero": Case(lambda: dense(1) + head(), optimizer=sgd(0.0), fault="no_update"),
-}  # fmt: skip
+}
 
 
 def save(folder: Path, step: Callable[[Any, Any], Any], owners: list[Any], x: Any, y: Any) -> None:

@@ -148,11 +148,13 @@ static gdbg_status *add_loss(const struct check_report *report, struct screen sc
     AUTO_VEC(struct chart_point) points = {0};
     for (size_t i = 0; i < report->losses.count; i++) {
         double loss = report->losses.items[i];
-        if (isfinite(loss))
-            TRY(VEC_PUSH(&points, (struct chart_point){(double)(report->first_run + i), {loss, loss, loss}}));
+        const struct capture_run *captured = capture_run(report->model->capture, report->first_run + i);
+        double at = (double)(captured ? captured->step : report->first_run + i);
+        if (isfinite(loss) && (!points.count || at > points.items[points.count - 1].x))
+            TRY(VEC_PUSH(&points, (struct chart_point){at, {loss, loss, loss}}));
     }
     if (!points.count) return NULL;
-    struct line_chart chart = {points.items, points.count, "run"};
+    struct line_chart chart = {points.items, points.count, report->model->capture ? "step" : "run"};
     TRY(line_chart_fit(&chart, SCALE_AUTO));
     page_row(page);
     struct row *row = page_row(page);

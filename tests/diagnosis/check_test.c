@@ -198,6 +198,16 @@ static void onnx_models_are_judged_in_inference(void **state) {
                    "y");
 }
 
+static void operands_that_are_expanded_first_are_crossed_all_the_same(void **state) {
+    (void)state;
+    const char *model = scratch_model(
+        "mse.onnx", ONNX_LAYER "t = Input(float32[4])  p = MatMul(h, float32[2,1]{1,2}) "
+                               "error = Sub(Expand(p, [4,4]), Expand(t, [4,4]))  y = ReduceMean(Abs(error))  return y");
+    json_t *replies = gdbg_json(1, WORDS("check", model, "--feed", ROWS, "--feed", "t=[1,2,3,4]"), NULL);
+    assert_json(replies, "0.findings.0.node", "'error'");
+    assert_contains(text_at(replies, "0.findings.0.evidence"), "[4,1] and [4] gives [4,4]");
+}
+
 // The state doubles in each of 16 passes, and gains 1: it ends as 2^16 - 1.
 static void a_recurrence_within_one_node_explodes_too(void **state) {
     (void)state;
@@ -295,6 +305,7 @@ int main(void) {
         cmocka_unit_test(the_command_leaves_the_debugger_where_it_was),
         cmocka_unit_test(a_run_that_fails_is_the_answer),
         cmocka_unit_test(onnx_models_are_judged_in_inference),
+        cmocka_unit_test(operands_that_are_expanded_first_are_crossed_all_the_same),
         cmocka_unit_test(a_recurrence_within_one_node_explodes_too),
         cmocka_unit_test(a_counter_wraps_round_in_a_run_that_is_not_examined),
         cmocka_unit_test(what_may_be_meant_is_no_finding),

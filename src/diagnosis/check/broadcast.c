@@ -20,20 +20,37 @@ static int place_of_first_axis(const struct shape *shape) {
     return shape->rank - axis;
 }
 
+// PyTorch's losses expand both operands first. Gives what was expanded, or NO_TENSOR.
+static tensor_id before_expansion(const struct checkup *checkup, tensor_id id, const struct shape *shape) {
+    const struct network *network = &checkup->network;
+    const struct node *node = network_node(network, id);
+    tensor_id source = network_source(network, id, MARK_FROM_DATA);
+    if (node_family(node) != FAMILY_MOVE || node_math(node) || source == NO_TENSOR) return NO_TENSOR;
+    const struct tensor_record *record = checkup_record(checkup, source);
+    struct shape widened;
+    bool expands = record->examined_run && !shape_equal(&record->shape, shape) &&
+                   status_ok(shape_broadcast(&record->shape, shape, &widened)) && shape_equal(&widened, shape);
+    return expands ? source : NO_TENSOR;
+}
+
 gdbg_status *note_crossing(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[2]) {
-    const struct shape *a = &inputs[0]->shape, *b = &inputs[1]->shape;
-    if (inputs[0]->count < 2 || inputs[0]->count != inputs[1]->count ||
-        place_of_first_axis(a) == place_of_first_axis(b))
-        return NULL;
-    struct row_crossing crossing = {node, {*a, *b}, .run = checkup->run};
+    const struct flow *flow = network_flow(&checkup->network);
+    struct row_crossing crossing = {node,
+                                    {flow_input(flow, node, 0), flow_input(flow, node, 1)},
+                                    {inputs[0]->shape, inputs[1]->shape},
+                                    .run = checkup->run};
+    const struct shape *a = &crossing.shapes[0], *b = &crossing.shapes[1];
+    tensor_id narrow[2] = {before_expansion(checkup, crossing.operands[0], a),
+                           before_expansion(checkup, crossing.operands[1], b)};
+    for (int side = 0; side < 2 && narrow[0] != NO_TENSOR && narrow[1] != NO_TENSOR; side++) {
+        crossing.operands[side] = narrow[side];
+        crossing.shapes[side] = checkup_record(checkup, narrow[side])->shape;
+    }
+    if (place_of_first_axis(a) == place_of_first_axis(b)) return NULL;
     struct shape plain_a = without_unit_axes(a), plain_b = without_unit_axes(b);
     if (!shape_equal(&plain_a, &plain_b) || !status_ok(shape_broadcast(a, b, &crossing.result))) return NULL;
     checkup->is_reported[node->id] = true;
     return VEC_PUSH(&checkup->crossings, crossing);
-}
-
-static tensor_id operand_of(const struct network *network, const struct row_crossing *crossing, int side) {
-    return flow_input(network_flow(network), crossing->node, side);
 }
 
 // What an operand is, before moves and functions of itself alone.
@@ -49,19 +66,19 @@ static tensor_id root_of(const struct network *network, tensor_id id) {
 }
 
 static bool pairs_with_itself(const struct network *network, const struct row_crossing *crossing) {
-    return root_of(network, operand_of(network, crossing, 0)) == root_of(network, operand_of(network, crossing, 1));
+    return root_of(network, crossing->operands[0]) == root_of(network, crossing->operands[1]);
 }
 
 // Whether an op has just given the operand the axis of size 1 that it broadcasts along, or moved that.
 static bool was_shaped_for_it(const struct checkup *checkup, const struct row_crossing *crossing, int side) {
     const struct network *network = &checkup->network;
-    tensor_id id = flow_original(network_flow(network), operand_of(network, crossing, side));
+    tensor_id id = flow_original(network_flow(network), crossing->operands[side]);
     if (node_math(network_node(network, id)) == MATH_CAST)
         id = flow_input(network_flow(network), network_node(network, id), 0);
     const struct node *node = network_node(network, id);
     if (!NODE_COMPUTES(node, MATH_UNIT_AXES, MATH_RESHAPE, MATH_SLICE, MATH_TRANSPOSE)) return false;
     const struct tensor_record *before = checkup_record(checkup, flow_input(network_flow(network), node, 0));
-    return node_math(node) == MATH_TRANSPOSE || before->rank < crossing->shapes[side].rank;
+    return node_math(node) == MATH_TRANSPOSE || before->shape.rank < crossing->shapes[side].rank;
 }
 
 enum intent { INTENT_MEANT, INTENT_UNCLEAR, INTENT_MISTAKEN };
@@ -69,7 +86,7 @@ enum intent { INTENT_MEANT, INTENT_UNCLEAR, INTENT_MISTAKEN };
 // Predictions against labels are meant to go row by row, unless the model is one of pairs.
 static enum intent judge_crossing(const struct checkup *checkup, const struct row_crossing *crossing, bool has_pairs) {
     const struct network *network = &checkup->network;
-    tensor_id a = operand_of(network, crossing, 0), b = operand_of(network, crossing, 1);
+    tensor_id a = crossing->operands[0], b = crossing->operands[1];
     if (pairs_with_itself(network, crossing) ||
         marked(network, flow_output(network_flow(network), crossing->node), MARK_FEEDS_LAYER))
         return INTENT_MEANT;

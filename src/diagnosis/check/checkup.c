@@ -153,8 +153,8 @@ static bool is_same_for_all(struct checkup *checkup, tensor_id id, const gdbg_te
     struct tensor_record *record = &checkup->records[id];
     if (flow_is_copy(network_flow(&checkup->network), id) && !marked(&checkup->network, id, MARK_INPUT)) return false;
     double noise = rounding_noise(checkup, id, tensor->dtype);
-    if (checkup->batch > 1 && record->rows == checkup->batch)
-        return parts_are_equal(tensor, (size_t)record->rows, noise);
+    if (checkup->batch > 1 && tensor->shape.rank && tensor->shape.dims[0] == checkup->batch)
+        return parts_are_equal(tensor, (size_t)checkup->batch, noise);
     if (tensor->count > 1 && parts_are_equal(tensor, tensor->count, noise)) return true;
     if (checkup->batch > 1 || checkup->report->trains || !checkup->data_varies || !is_first) return false;
     uint64_t before = record->digest;
@@ -171,8 +171,7 @@ static void measure(struct checkup *checkup, tensor_id id, const gdbg_tensor *te
     record->executions = is_first ? 1 : record->executions + 1;
     record->examined_run = checkup->run;
     record->count = tensor->count;
-    record->rank = tensor->shape.rank;
-    record->rows = record->rank ? tensor->shape.dims[0] : 0;
+    record->shape = tensor->shape;
     if (!is_same_for_all(checkup, id, tensor, is_first))
         record->same_since = 0;
     else if (is_first && !record->same_since)

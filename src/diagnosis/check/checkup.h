@@ -50,8 +50,7 @@ struct tensor_record {
     // From the examined runs.
     uint64_t examined_run; // the latest; 0 if there was none
     size_t count, executions;
-    int rank;
-    int64_t rows;
+    struct shape shape;
     struct magnitude first, size;
     double value;        // if it is a scalar
     uint64_t same_since; // the run from which it has been the same for all examples; 0 if it is not
@@ -83,6 +82,7 @@ struct swelling {
 // An op whose broadcasting pairs each row of one operand with each row of the other.
 struct row_crossing {
     const struct node *node;
+    tensor_id operands[2];
     struct shape shapes[2], result;
     uint64_t run;
 };

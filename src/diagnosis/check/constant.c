@@ -22,7 +22,7 @@ static gdbg_status *mark_variation(struct checkup *checkup) {
     uint32_t *marks = network->training.marks;
     for (tensor_id id = 0; id < flow->count; id++) {
         const struct tensor_record *record = &checkup->records[id];
-        bool is_scalar = record->examined_run && record->rank == 0;
+        bool is_scalar = record->examined_run && record->shape.rank == 0;
         if (marked(network, id, MARK_INPUT) && !is_cut(checkup, id) && !is_scalar) marks[id] |= MARK_VARIES;
     }
     TRY(flow_spread(flow, (struct flow_spread){marks, MARK_VARIES, DOWNSTREAM, carries_variation, checkup}));

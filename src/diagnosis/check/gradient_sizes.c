@@ -153,5 +153,7 @@ gdbg_status *find_uneven_gradients(struct checkup *checkup) {
     }
     if (2 * fading_runs <= measured) return loss.is_flat ? find_fading_loop(checkup) : NULL;
     measure_levels(checkup, first_fading, most, &levels);
-    return report_fading(checkup, &levels, checkup->examined_runs.items[first_fading], loss.has_halved);
+    // An adaptive optimizer may make up for it. The loss alone does not tell: the last bias can halve that.
+    bool learns = loss.has_halved && checkup->weights[levels.items[0].variable].update_ratio >= 1e-5;
+    return report_fading(checkup, &levels, checkup->examined_runs.items[first_fading], learns);
 }

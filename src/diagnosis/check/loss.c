@@ -117,6 +117,8 @@ struct loss_course checkup_loss_course(const struct checkup *checkup) {
     double early = finite_mean(losses, MIN(count, FIRST_RUNS));
     struct loss_course course = {losses[0], finite_mean(losses + count - quarter, quarter)};
     course.has_halved = course.first - course.late > fabs(course.first) / 2;
-    course.is_flat = count >= RUNS_TO_FALL && early - course.late < least_fall * fabs(early);
+    // A capture may have only some of its program's steps.
+    bool has_had_time = count >= RUNS_TO_FALL || (count >= RUNS_TO_FALL / 2 && checkup_steps(checkup) >= RUNS_TO_FALL);
+    course.is_flat = has_had_time && early - course.late < least_fall * fabs(early);
     return course;
 }
