@@ -101,6 +101,7 @@ const struct command running_commands[] = {
           {"--tensor_dtype_filter", ARG_REGEX, AT(selection.dtype),
            "Dump and test only such dtypes (float32, float32_ref).", .value_name = "RE"}),
      "run -f has_inf_or_nan",
+     "At the plain prompt it shows the fetches and a row for each layer, or the first tensors that passed the filter. "
      "A filter that never passes ends at the program's last run, or after one run if there is no limit and nothing "
      "changes between runs. "
      "A run that was not dumped is replayed when its tensors are first asked for.",

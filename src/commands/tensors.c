@@ -174,11 +174,11 @@ const struct command tensor_commands[] = {
           {"--op_type_filter", ARG_REGEX, QUERY(selection.op_type), "Only such op types.", "-t", "RE"},
           {"--sort_by", ARG_CHOICE, QUERY(sort_key), "The order.", "-s", "KEY", SORT_KEY_NAMES},
           {"--reverse", ARG_FLAG, QUERY(reverse), "Reverse it.", "-r"},
-          {"WORD", ARG_NODE, offsetof(struct list_tensors_args, word), "A filter, an op type, or a part of the names.",
-           .optional = true}),
+          {"WORD", ARG_NODE, offsetof(struct list_tensors_args, word),
+           "A filter, an op type, a layer, or a piece of the names.", .optional = true}),
      "lt -n .*Softmax -s dump_size",
-     "`lt Relu` lists the tensors of that op. A word that is no filter and no op of the run is looked for anywhere in "
-     "the tensors' names and ops, whatever its case: as it is written, and then as a regex."},
+     "`lt Relu` lists the tensors of that op, and `lt hidden` those of that layer. Any other word is looked for "
+     "anywhere in the tensors' names and ops, whatever its case: as it is written, and then as a regex."},
     {"print_tensor", "pt p print", "Show a tensor's value.", print_tensor,
      ARGS(print_tensor_args, SHOWING_ARGS, NUMBER_ARG,
           {"--run", ARG_NUMBER, AT(run), "Go to this run first, as `goto` does.", .value_name = "RUN", .least = 1},

@@ -15,6 +15,7 @@ sources += files(
   'fold_rows.c',
   'greeting_view.c',
   'iterators_view.c',
+  'layer_summary.c',
   'model_view.c',
   'op_census.c',
   'precision_json.c',

@@ -1,10 +1,12 @@
 #include "src/views/stop_view.h"
 
 #include "base/number.h"
+#include "runtime/graph/names.h"
 #include "runtime/graph/titles.h"
 #include "src/job/find.h"
 #include "src/views/change_view.h"
 #include "src/views/greeting_view.h"
+#include "src/views/layer_summary.h"
 #include "src/views/tensor_list.h"
 #include "src/views/value_view.h"
 #include "src/watch/visible.h"
@@ -197,43 +199,82 @@ void failure_view(const struct debugger *debugger, struct page *page) {
 
 // A finished run
 
-static void add_hints(const struct dump *dump, const index_list *listed, const index_list *bad, struct page *page) {
-    if (listed->count == 0) return;
-    struct edge tensor = dump->entries.items[bad->count ? bad->items[0] : listed->items[listed->count - 1]].tensor;
-    SCOPED(text) node = {0}, printed = {0};
-    node_write_name(tensor.node, &node);
-    tensor_write_name((struct edge){tensor.node, tensor.node->output_count > 1 ? tensor.slot : -1}, &printed);
-    page_say(page, STYLE_QUIET,
-             "Next: %s`pt %s` prints a tensor, `ni %s` shows its node, `lt` lists all, `help` has more.",
-             bad->count ? "`why` names the cause, " : "", text_string(&printed), text_string(&node));
+static void write_typed_name(struct edge tensor, struct text *out) {
+    if (tensor.node->graph->name) {
+        struct bytes function = function_title(tensor.node->graph);
+        text_printf(out, "%.*s/", (int)function.size, function.data);
+    }
+    text_add_edge_name(out, tensor);
 }
 
-// The first few tensors that passed the filter, or that are bad; else the last few, which lead to the fetches.
+static void add_hints(const struct dump_entry *entry, const char *layer, struct page *page) {
+    enum { LONGEST_BESIDE_LAYER = 14 }; // so that the hints fit on a line
+    struct edge tensor = entry->tensor;
+    SCOPED(text) printed = {0}, hints = {0};
+    if (edge_title(tensor))
+        text_add(&printed, edge_title(tensor));
+    else
+        write_typed_name((struct edge){tensor.node, tensor.node->output_count > 1 ? tensor.slot : -1}, &printed);
+    if (!stats_are_finite(&entry->stats)) text_add(&hints, "`why` names the cause, ");
+    if (!*layer || (!hints.size && printed.size <= LONGEST_BESIDE_LAYER))
+        text_printf(&hints, "`pt %s` prints a tensor, ", text_string(&printed));
+    if (*layer) {
+        text_printf(&hints, "`lt %s` lists a layer", layer);
+    } else {
+        text_add(&hints, "`ni ");
+        write_typed_name((struct edge){tensor.node, -1}, &hints);
+        text_add(&hints, "` shows its node, `lt` lists all");
+    }
+    page_say(page, STYLE_QUIET, "Next: %s, `help` has more.", text_string(&hints));
+}
+
+// The first few tensors that passed the filter.
+static gdbg_status *add_passed(struct debugger *debugger, const struct stop_style *style, const index_list *passed,
+                               struct page *page) {
+    size_t shown = MIN(passed->count, MOST_LISTED);
+    TRY(tensor_list_view(debugger, passed, shown, style->width, false, page));
+    if (passed->count > shown)
+        page_say(page, STYLE_PLAIN, "... and %zu more: `lt -f %s`", passed->count - shown, style->order->filter->name);
+    return NULL;
+}
+
+static void add_total(const struct dump *dump, const struct dump_entry *first_bad, size_t bad, struct page *page) {
+    size_t count = dump->entries.count;
+    if (!bad) {
+        page_say(page, STYLE_PLAIN, "%zu tensor%s in all: `lt`", count, PLURAL(count));
+        return;
+    }
+    page_say(page, STYLE_BAD, "%zu of %zu tensor%s hold%s NaN or Inf: `lt -f has_inf_or_nan`", bad, count,
+             PLURAL(count), bad == 1 ? "s" : "");
+    struct shown_tensor shown = shown_entry(first_bad);
+    struct row *row = page_row(page);
+    row_add(row, STYLE_PLAIN, bad == 1 ? "It is " : "The first is ");
+    row_add_tensor_title(row, &shown);
+    row_add_place(row, first_bad->tensor.node, shown.iteration);
+}
+
 static gdbg_status *add_tensors(struct debugger *debugger, const struct stop_style *style, struct page *page) {
     const struct dump *dump = NULL;
     TRY(debugger_dump(debugger, &dump));
     bool has_passed = style->order && debugger_state(debugger).stop == STOP_FILTER;
     struct tensor_query query = {has_passed ? style->order->filter : NULL};
     if (query.filter) query.selection.excluded = style->order->selection.excluded;
-    AUTO_FREE index_list listed = {0}, bad = {0};
+    AUTO_FREE index_list listed = {0};
     TRY(tensor_list_select(debugger, &query, &listed));
+    const struct dump_entry *example = NULL; // the first that is bad, or else the last
+    size_t bad = 0;
     for (size_t i = 0; i < listed.count; i++) {
-        if (!stats_are_finite(&dump->entries.items[listed.items[i]].stats)) TRY(VEC_PUSH(&bad, listed.items[i]));
+        const struct dump_entry *entry = &dump->entries.items[listed.items[i]];
+        if (!bad) example = entry;
+        bad += !stats_are_finite(&entry->stats);
     }
     struct topic topic = {TOPIC_STOP, .end_news = page_row_count(page)};
     page_row(page);
-    index_list shown = bad.count && !query.filter ? bad : listed;
-    if (!bad.count && !query.filter && shown.count > MOST_LISTED) shown.items += shown.count - MOST_LISTED;
-    shown.count = MIN(shown.count, MOST_LISTED);
-    TRY(tensor_list_view(debugger, &shown, shown.count, style->width, false, page));
-    if (listed.count > shown.count) {
-        page_say(page, STYLE_PLAIN, "... and %zu more: `lt%s%s`", listed.count - shown.count,
-                 query.filter ? " -f " : "", query.filter ? query.filter->name : "");
-    }
-    if (bad.count && !query.filter)
-        page_say(page, STYLE_BAD, "%zu in all hold%s NaN or Inf: `lt -f has_inf_or_nan`", bad.count,
-                 bad.count == 1 ? "s" : "");
-    if (style->hints) add_hints(dump, &listed, &bad, page);
+    SCOPED(text) layer = {0};
+    TRY(query.filter ? add_passed(debugger, style, &listed, page)
+                     : layer_summary_view(dump, style->width, &layer, page));
+    if (!query.filter) add_total(dump, example, bad, page);
+    if (style->hints && example) add_hints(example, text_string(&layer), page);
     return tensor_list_set_topic(debugger, &query, &listed, topic, page);
 }
 

@@ -228,11 +228,6 @@ void row_add_health(struct row *row, const struct dump_entry *entry) {
     add_range(row, entry);
 }
 
-const char *function_label(const struct graph *function) {
-    static const char prefix[] = "__inference_";
-    return function->name + (strncmp(function->name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0);
-}
-
 void row_add_counts(struct row *row, const struct dump_entry *entry) {
     const struct tensor_stats *stats = &entry->stats;
     const struct {

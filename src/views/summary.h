@@ -49,6 +49,3 @@ void row_add_place(struct row *row, const struct node *node, int64_t iteration);
 void row_add_summary(struct row *row, const struct shown_tensor *shown);
 // The same without the name.
 void row_add_value(struct row *row, const struct shown_tensor *shown);
-
-// A function's name without TensorFlow's prefix.
-const char *function_label(const struct graph *function);

@@ -3,7 +3,7 @@
 #include "runtime/graph/names.h"
 #include "runtime/graph/titles.h"
 
-enum word_reading { READ_AS_OP, READ_AS_PART, READ_AS_REGEX };
+enum word_reading { READ_AS_OP, READ_AS_LAYER, READ_AS_PART, READ_AS_REGEX };
 
 struct word_search {
     const char *word;
@@ -24,10 +24,21 @@ static gdbg_status *compile_word(struct word_search *search) {
     return error && error->code == GDBG_RESOURCE_EXHAUSTED ? STEAL(error) : NULL;
 }
 
+// Whether the word is a whole part of the path, or several in a row.
+static bool has_part(const char *path, char separator, const char *word) {
+    for (const char *found = path; found && *word && (found = strstr(found, word)); found++) {
+        char next = found[strlen(word)];
+        if ((found == path || found[-1] == separator) && (!next || next == separator)) return true;
+    }
+    return false;
+}
+
 static gdbg_status *test_tensor(struct word_search *search, enum word_reading reading, struct edge tensor, bool *fits) {
     const struct node *node = tensor.node;
     *fits = reading == READ_AS_OP && strcmp(node->op->name, search->word) == 0;
-    if (reading == READ_AS_OP) return NULL;
+    if (reading == READ_AS_LAYER)
+        *fits = has_part(node->name, '/', search->word) || has_part(node->scope, '.', search->word);
+    if (reading <= READ_AS_LAYER) return NULL;
     text_truncate(&search->name, 0);
     text_add_edge_name(&search->name, tensor);
     TRY(text_status(&search->name));
@@ -56,6 +67,6 @@ gdbg_status *tensor_search(const struct dump *dump, const char *word, index_list
         if (fits) entries->items[kept++] = entries->items[i];
     }
     entries->count = kept;
-    *reading = chosen == READ_AS_OP ? "of the op" : "matching";
+    *reading = chosen == READ_AS_OP ? "of the op" : chosen == READ_AS_LAYER ? "in" : "matching";
     return NULL;
 }

@@ -2,9 +2,10 @@
 #include "tests/cli/stepped_models.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 // Its function `step` gives sum(log(x - 1)) as output_0.
-#define LOGS(x) "run", "tests/dumps/tensorflow/saved_model", "--feed", "x=" x
+#define LOGS(feed) "run", "tests/dumps/tensorflow/saved_model", "--feed", feed
 #define COUNTED_GRAPH                                                                                          \
     "function bump(handle: resource) read = ReadVariableOp(handle, dtype=float32) "                            \
     "    add = AssignAddVariableOp(handle, [0.0, 1.0, -4.0], ^read)  return read, ^add "                       \
@@ -15,9 +16,9 @@
 
 static void outputs_go_by_their_keys(void **state) {
     (void)state;
-    dialogue(0, WORDS(LOGS("[2,2,2]")), {"run", "'fetches.0.key': 'output_0', 'fetches.0.name': 'PartitionedCall:0'"},
+    dialogue(0, WORDS(LOGS("x=[2,2,2]")), {"run", "'fetches.0.key': 'output_0', 'fetches.0.name': 'PartitionedCall:0'"},
              {"pf x", "'key': 'x'"}, {"pt logs", "'key': null"}, {"trend output_0", "'key': 'output_0'"});
-    const char *text = gdbg_text(WORDS(LOGS("[0,2,2]")), WORDS("run -n", "why", "trend output_0"));
+    const char *text = gdbg_text(WORDS(LOGS("x=[0,2,2]")), WORDS("run -n", "why", "trend output_0"));
     assert_contains(text, "\n  output_0  float32 []  nan");
     assert_contains(text, "\noutput_0 holds NaN in run 1.");
     assert_contains(text, "\noutput_0 in run 1");
@@ -25,11 +26,11 @@ static void outputs_go_by_their_keys(void **state) {
 
 static void functions_go_by_their_own_names(void **state) {
     (void)state;
-    const char *text = gdbg_text(WORDS(LOGS("[0,2,2]")), WORDS("run -n", "why", "break step/logs", "run", "bt"));
+    const char *text = gdbg_text(WORDS(LOGS("x=[0,2,2]")), WORDS("run -n", "why", "break step/logs", "run", "bt"));
     assert_contains(text, "logs (Log) in step: ");
     assert_contains(text, "#0  logs (Log) in step\n");
     assert_null(strstr(text, "__inference"));
-    dialogue(0, WORDS(LOGS("[2,2,2]")), {"run"}, {"pt step/total", "'function': '~__inference_step_', 'value': 0"});
+    dialogue(0, WORDS(LOGS("x=[2,2,2]")), {"run"}, {"pt step/total", "'function': '~__inference_step_', 'value': 0"});
 
     const char *twins = scratch_model("twins.pb", "function f_1(x: float32) y = Neg(x) return y "
                                                   "function f_2(x: float32) y = Abs(x) return y "
@@ -50,6 +51,36 @@ static void a_word_after_lt_is_a_filter_an_op_or_part_of_a_name(void **state) {
              {"lt relu -f has_nan", "'tensors.0.name': 'after_Relu:0', 'tensors.1': null"},
              {"lt ^(out|x)$ -r", "'tensors.0.name': 'out:0', 'tensors.1.name': 'x:0', 'tensors.2': null"},
              {"lt *irs*", "'tensors.0.name': 'first:0', 'tensors.1': null"}, {"lt nothing(", "'tensors': []"});
+}
+
+static void a_layer_after_lt_leaves_out_its_namesakes(void **state) {
+    (void)state;
+    const char *model = scratch_model("namesakes.pb", "net/conv/y = Neg(1.0)  net/conv_bn/y = Abs(net/conv/y)");
+    dialogue(0, WORDS("run", model, "--fetch", "net/conv_bn/y"), {"run"},
+             {"lt conv", "'tensors.0.name': 'net/conv/y:0', 'tensors.1': null"},
+             {"lt onv", "'tensors.1.name': 'net/conv_bn/y:0'"});
+}
+
+static void run_sums_up_by_layer(void **state) {
+    (void)state;
+    const char *text = gdbg_text(WORDS(EXAMPLE), WORDS("run"));
+    static const char *const rows[] = {"\nforward ", "\n  hidden ", "\n  output ", "\ngradients ", "\noptimizer "};
+    for (size_t i = 0; i < ARRAY_SIZE(rows); i++) assert_contains(text, rows[i]);
+    assert_null(strstr(text, "ApplyGradientDescent"));
+
+    // Of 40 layers that each double their input, the one numbered 20 takes the log of 0.
+    SCOPED(text) graph = {0};
+    text_add(&graph, "layer0/y = Abs(Neg([0.0, 1.0])) ");
+    for (int i = 1; i < 40; i++) {
+        text_printf(&graph, "layer%d/sum = AddV2(layer%d/y, layer%d/y)  layer%d/y = %s(layer%d/sum) ", i, i - 1, i - 1,
+                    i, i == 20 ? "Log" : "Abs", i);
+    }
+    text = gdbg_text(WORDS("run", scratch_model("deep.pb", graph.data), "--fetch", "layer39/y"), WORDS("run"));
+    static const char *const shown[] = {
+        "\nlayer3 ",  "\n... 15 more ",          "\nlayer19 ", "\nlayer20 ", "\n... 14 more ",
+        "\nlayer35 ", "The first is layer20/y:0"};
+    for (size_t i = 0; i < ARRAY_SIZE(shown); i++) assert_contains(text, shown[i]);
+    assert_contains(text, "0 to 262144"); // 2 to the power of 18, at the end of the first stretch
 }
 
 static void a_runners_tensor_points_to_the_thread_filter(void **state) {
@@ -112,6 +143,8 @@ int main(void) {
         cmocka_unit_test(outputs_go_by_their_keys),
         cmocka_unit_test(functions_go_by_their_own_names),
         cmocka_unit_test(a_word_after_lt_is_a_filter_an_op_or_part_of_a_name),
+        cmocka_unit_test(a_layer_after_lt_leaves_out_its_namesakes),
+        cmocka_unit_test(run_sums_up_by_layer),
         cmocka_unit_test(a_runners_tensor_points_to_the_thread_filter),
         cmocka_unit_test(a_watchpoint_shows_what_changed),
         cmocka_unit_test(a_variable_and_its_handles_are_operands),
