@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 """What the rolling record costs a TensorFlow 1 session. Needs TensorFlow, and the package on the path.
 
-Stretches of steps with and without the record alternate in one session, and the medians are compared.
+Steps with and without the record alternate in one session. Timing starts once the record has grown to its full size.
 """
 
-import statistics
 import time
 from collections.abc import Callable
 from typing import Any
@@ -31,7 +30,7 @@ def dense_on_a_pipeline() -> tuple[Any, dict[Any, Any]]:
     x, labels = tf.data.make_one_shot_iterator(
         tf.data.Dataset.from_tensor_slices(rows).repeat().batch(256, drop_remainder=True).prefetch(2)
     ).get_next()
-    for layer in range(2):
+    for layer in range(3):
         x = tf.nn.dropout(tf.nn.relu(tf.matmul(x, tf.get_variable(f"dense{layer}", [x.shape[1], 1024]))), rate=0.2)
     return classifier_step(x, labels), {}
 
@@ -53,6 +52,7 @@ def main() -> None:
     threads = int(arguments.cpu_time)
     config = tf.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=threads)
 
+    steps = arguments.rounds * SNAPSHOT_RUNS
     plain = BaseSession._do_run
     patches.install(Watch("why"))
     ways = {"plain": plain, "recorded": BaseSession._do_run}
@@ -60,16 +60,14 @@ def main() -> None:
         with tf.Graph().as_default(), tf.Session(config=config) as sess:
             step, feeds = build()
             sess.run(tf.global_variables_initializer())
-            seconds: dict[str, list[float]] = {name: [] for name in ways}
-            for _ in range(arguments.rounds):
+            seconds = dict.fromkeys(ways, 0.0)
+            for number in range(-3 * SNAPSHOT_RUNS, steps):
                 for name, way in ways.items():
                     BaseSession._do_run = way
-                    sess.run(step, feeds)
                     start = clock()
-                    for _ in range(SNAPSHOT_RUNS):
-                        sess.run(step, feeds)
-                    seconds[name].append((clock() - start) / SNAPSHOT_RUNS)
-        before, after = map(statistics.median, seconds.values())
+                    sess.run(step, feeds)
+                    seconds[name] += (clock() - start) / steps if number >= 0 else 0
+        before, after = seconds.values()
         report(f"{build.__name__}: a step of {before * 1000:.0f} ms, recorded", after / before, at_most=1.05)
 
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 # A public name has a line here, for type checkers, and a line in _MODULES.
 if TYPE_CHECKING:
     from gdbg.errors import Error as Error
+    from gdbg.pytorch import record_module as record_module
     from gdbg.session import Answer as Answer
     from gdbg.session import Session as Session
     from gdbg.tf1.wrapper import LocalCLIDebugHook as LocalCLIDebugHook
     from gdbg.tf1.wrapper import LocalCLIDebugWrapperSession as LocalCLIDebugWrapperSession
     from gdbg.tf1.wrapper import NodeStepper as NodeStepper
     from gdbg.tf1.wrapper import has_inf_or_nan as has_inf_or_nan
-    from gdbg.pytorch import record_module as record_module
     from gdbg.tf2.one_line import KerasCallback as KerasCallback
     from gdbg.tf2.one_line import record_function as record_function
 

@@ -86,9 +86,11 @@ class ForkServer:
 
 def serve(requests):
     """Returns a request, and only in the process that is to carry it out."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         message, files, _, _ = socket.recv_fds(requests, 1 << 20, 4)
+        with contextlib.suppress(ChildProcessError):  # so that their CPU time counts as the tests'
+            while os.waitpid(-1, os.WNOHANG if message else 0)[0]:
+                pass
         if not message:
             os._exit(0)
         if os.fork() == 0:
@@ -101,7 +103,6 @@ def serve(requests):
 
 def fork_and_report(reply, *streams):
     """Returns in a child. The parent tells the test its id, and later its exit status."""
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if child := os.fork():
         with contextlib.suppress(OSError):
             os.write(reply, b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))

@@ -95,6 +95,15 @@ def test_why_with_feeds_goes_through_them(logarithm):
     assert "Log" in answer.text
 
 
+def test_check_looks_at_the_runs_so_far_or_at_its_own():
+    with gdbg.Session(CLASSIFIER, init="init") as session:
+        for _ in range(3):
+            session.run("loss", targets="train")
+        names = {variable["name"] for variable in session.check()["variables"]}
+        assert names == {"hidden/weights", "hidden/biases", "output/weights", "output/biases"}
+        assert "runs 1 to 2" in session.check(fetch="loss", target="train", runs=2).text
+
+
 def test_diff_uses_the_latest_feeds(logarithm, tmp_path):
     logarithm.run("y", {"x": [1.0]})
     assert logarithm.diff(logarithm)["first"] is None

@@ -131,3 +131,40 @@ model.fit(data, np.ones(12), batch_size=2, shuffle=False, verbose=0)
 """)
     answer = json.loads(done.stdout)
     assert (answer["op"], answer["step"]) == ("Log", 5)
+
+
+def test_an_uninitialised_variable_is_named_with_its_initialiser(why_of):
+    done = why_of("""
+step = tf.train.AdamOptimizer().minimize(weight * tf.reduce_sum(x))
+sess = tf.Session()
+sess.run(weight.initializer)
+sess.run(step, {x: [1, 1]})
+""")
+    assert done.returncode == 3
+    assert "beta1_power/Assign" in done.stdout
+
+
+def test_a_thread_that_only_evaluates_does_not_take_the_record(why_of):
+    done = why_of("""
+import threading
+loss = weight * tf.reduce_sum(tf.log(x))
+step = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+sess = tf.Session()
+sess.run(weight.initializer)
+sess.run(loss, {x: [1, 1]})
+trainer = threading.Thread(target=lambda: [sess.run(step, {x: [1, value]}) for value in (2, 1, -1)])
+trainer.start()
+trainer.join()
+""")
+    assert json.loads(done.stdout)["step"] == 3
+
+
+def test_a_large_tensor_of_a_failed_step_is_said_to_be_lost(why_of):
+    done = why_of("""
+batches = tf.data.Dataset.range(9).map(lambda n: (tf.ones([300, 300]), n))
+pictures, index = tf.data.make_one_shot_iterator(batches).get_next()
+train(tf.gather(weight * tf.reduce_mean(pictures) * x, index), [[1, 1]] * 3)
+""")
+    error = json.loads(done.stdout)["error"]
+    assert (error["step"], error["node"]) == (3, "GatherV2")
+    assert "IteratorGetNext:0 was lost when step 3 failed" in done.stderr

@@ -7,8 +7,10 @@ program's bits. A debug watch is added after optimising, and writes the tensor t
 import atexit
 import contextlib
 import os
+import re
 import shutil
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,8 +21,9 @@ from tensorflow.python.framework import tensor_util
 
 from gdbg.tf1.graphs import Tensor
 
-LARGEST_BYTES = 1 << 20  # past which writing a tensor in every step would cost too much
+LARGEST_BYTES = 256 << 10  # past which writing a tensor in every step would cost too much
 _LEAST_ROOM = 4 << 30  # since a full disk would fail the step, and a first step writes its graph too
+_STEPS_KEPT = 16  # since removing files together costs less
 
 
 class BatchRescue:
@@ -28,9 +31,16 @@ class BatchRescue:
         self._folder: Path | None = None
         self._options: dict[tuple[str, ...], bytes] = {}
         self._process = os.getpid()
+        self._steps = 0
+        self._began = 0  # the last step, in microseconds as a file's name ends
 
-    def options(self, tensors: Sequence[Tensor]) -> bytes:
-        """Serialized RunOptions that watch the tensors; none if there is no place for them."""
+    def begin_step(self, tensors: Sequence[Tensor]) -> bytes:
+        """Returns serialized RunOptions that watch the tensors; none if there is no place for them."""
+        self._steps += 1
+        if self._steps % _STEPS_KEPT == 0:
+            for path in self._files():
+                Path(path).unlink(missing_ok=True)
+        self._began = time.time_ns() // 1000
         key = tuple(tensor.name for tensor in tensors)
         if key not in self._options:
             options = config_pb2.RunOptions()
@@ -63,14 +73,11 @@ class BatchRescue:
         """What the last step wrote."""
         found = {}
         for path in self._files():
-            if "_DebugIdentity_" in path:
+            written = re.search(r"_DebugIdentity_(\d+)$", path)
+            if written and int(written[1]) >= self._began:
                 for value in event_pb2.Event.FromString(Path(path).read_bytes()).summary.value:
                     found[value.node_name.removesuffix(":DebugIdentity")] = tensor_util.MakeNdarray(value.tensor)
         return found
-
-    def clear(self) -> None:
-        for path in self._files():
-            Path(path).unlink()
 
     def close(self) -> None:
         if self._folder and os.getpid() == self._process:

@@ -19,7 +19,7 @@ from gdbg.tf1 import batch_rescue
 from gdbg.tf1.census import Census
 from gdbg.tf1.graphs import Op, Tensor, add_stacks_of, ancestors, graph_def_of
 from gdbg.tf1.run_kinds import Kind
-from gdbg.tf1.sessions import Variables, as_array, evaluate, options_buffer
+from gdbg.tf1.sessions import Variables, as_array, evaluate, initializer_of, options_buffer
 from gdbg.watch import Watch, summary, users_line
 
 _MOST_KINDS = 1000
@@ -51,7 +51,7 @@ class Recorder:
         self._assigned: set[Op] = set()  # since the last recorded run, by runs that are not recorded
         self._step, self._touched = 1, set[Any]()
         self._last_kind: Kind | None = None
-        self._last_taps: dict[str, np.ndarray] = {}
+        self._large: dict[str, np.ndarray] = {}  # the taps that are too large to rescue, as they last were
         self._rescue = batch_rescue.BatchRescue()
         self._notes: list[str] = []
         self._failure: str | None = None  # of a step whose failure no replay could repeat
@@ -97,10 +97,12 @@ class Recorder:
         run: Run | None = None
         taps: list[Tensor] = []
         more: list[Tensor] = []
-        if kind and kind.is_recorded and self._is_this_threads():
+        rescued = b""
+        if kind and kind.is_recorded and self._is_this_threads(kind):
             with self._own_work():
                 run, taps = self._prepare(kind, feeds)
                 more = [*taps, *kind.losses, *(given for given, _ in kind.handed)]
+                rescued = self._rescue.begin_step(self._worth_rescuing(kind, taps))
         if kind is None or run is None or not self.is_active:
             try:
                 return do_run(fetches, options)
@@ -109,7 +111,6 @@ class Recorder:
 
         asked = {tensor.name for tensor in fetches}
         wanted = [*fetches, *(tensor for tensor in more if tensor.name not in asked)]
-        rescued = self._rescue.options(self._worth_rescuing(kind, taps))
         theirs = pywrap_tf_session.TF_GetBuffer(options) if rescued and options else b""
         try:
             with options_buffer(theirs + rescued) as merged:  # two messages in a row read as one
@@ -118,22 +119,20 @@ class Recorder:
             with self._own_work():
                 self._note_failure(kind, run, taps, error)
             raise
-        finally:
-            with contextlib.suppress(OSError):
-                self._rescue.clear()
         with self._own_work():
             got = {tensor.name: as_array(value) for tensor, value in zip(wanted, values, strict=True)}
             self._keep(kind, run, taps, lambda name: got[name].copy() if name in asked else got[name])
         return values[: len(fetches)]
 
-    def _is_this_threads(self) -> bool:
+    def _is_this_threads(self, kind: Kind) -> bool:
+        """The record is the first thread's to do a step, for as long as that lives."""
         thread = threading.current_thread()
-        if self._thread is not thread:
+        if self._thread is not thread and kind.touches:
             with self._lock:
                 if self._thread is None or not self._thread.is_alive():
                     self._thread = thread
-        if self._thread is not thread and self._record:
-            self._note(f"several threads use {self._record.name}, and only the runs of the first are recorded")
+            if self._thread is not thread:
+                self._note("several threads train in one session, and only the steps of the first are recorded")
         return self._thread is thread
 
     def _note(self, sentence: str) -> None:
@@ -150,9 +149,8 @@ class Recorder:
         assigned = [op for op in self._assigned.copy() if op in self._watched]
         self._assigned.difference_update(assigned)
         step = self._step + (not kind.touches.isdisjoint(self._touched))
-        run = Run(
-            step, {name: feeds[name].copy() for name in split.fed}, self._variables.read(sess, assigned), context=kind
-        )
+        state = self._variables.read(sess, assigned) if assigned else {}
+        run = Run(step, {name: feeds[name].copy() for name in split.fed}, state, context=kind)
         return run, [] if split.obstacle else split.live_taps(feeds, functools.partial(evaluate, sess))
 
     def _meet(self, kind: Kind) -> None:
@@ -172,7 +170,9 @@ class Recorder:
 
     def _keep(self, kind: Kind, run: Run, taps: Sequence[Tensor], value_of: Callable[[str], np.ndarray]) -> None:
         tapped = {tap.name: value_of(tap.name) for tap in taps}
-        self._last_taps.update(tapped)
+        for name, value in tapped.items():
+            if name in self._large or value.nbytes + _string_bytes(value) > batch_rescue.LARGEST_BYTES:
+                self._large[name] = value
         run.feeds = {**run.feeds, **tapped}
         run.recorded = {loss.name: value_of(loss.name) for loss in kind.losses}
         self._touched = {*kind.touches, *(self._touched if run.step == self._step else ())}
@@ -197,9 +197,7 @@ class Recorder:
     def _worth_rescuing(self, kind: Kind, taps: Sequence[Tensor]) -> list[Tensor]:
         if not kind.can_be_watched or self._session().sess_str:
             return []
-        sizes = {name: value.nbytes for name, value in self._last_taps.items()}
-        data = [tap for tap in taps if not self._census[tap.op].draws]
-        return [tap for tap in data if sizes.get(tap.name, 0) <= batch_rescue.LARGEST_BYTES]
+        return [tap for tap in taps if not self._census[tap.op].draws and tap.name not in self._large]
 
     def _note_failure(self, kind: Kind, run: Run, taps: Sequence[Tensor], error: Any) -> None:
         if isinstance(error, _NO_FAULTS):
@@ -210,14 +208,14 @@ class Recorder:
         run.error = f"{type(error).__name__}: {_cause(message)}"
         found = self._rescue.read()
         lost = [tap.name for tap in taps if tap.name not in found and not self._census[tap.op].draws]
-        large = [name for name in lost if self._last_taps.get(name, np.empty(0)).nbytes > batch_rescue.LARGEST_BYTES]
+        large = [name for name in lost if name in self._large]
         if error.op is not None and error.op in kind.split.foreign:
             self._failure = f"{error.op.name}, which only TensorFlow can run, raised {run.error}"
         elif lost != large:
             self._failure = f"its batch was lost when it raised {run.error}"
         elif large:
             self._note(f"{', '.join(large)} was lost when step {run.step} failed, so the replay has the step's before")
-        run.feeds = {**run.feeds, **{name: self._last_taps[name] for name in large}, **found}
+        run.feeds = {**run.feeds, **{name: self._large[name] for name in large}, **found}
         self._start_record().after_run(run)
 
     # For the record
@@ -239,7 +237,8 @@ class Recorder:
             if run.context is not main and run.fetches is None:
                 run.fetches, run.targets = _request(run.context)
         ours = {op for kind in kinds for op in kind.split.ours}
-        ops = ancestors([*self._watched, *(op for kind in kinds for op in kind.split.needed)])
+        initializers = [op for variable in self._watched if (op := initializer_of(variable)) is not None]
+        ops = ancestors([*self._watched, *initializers, *(op for kind in kinds for op in kind.split.needed)])
         self._census.learn(ops)
         graph_def = graph_def_of(self._graph, ops, self._census.is_foreign, ours.__contains__)
         add_stacks_of(graph_def, self._graph, ops)
@@ -261,6 +260,10 @@ class Recorder:
                     record.check_variables()
             finally:
                 self._session = lambda: None
+
+
+def _string_bytes(value: np.ndarray) -> int:
+    return sum(map(len, value.flat)) if value.dtype == object else 0
 
 
 def _request(kind: Kind) -> tuple[list[str], list[str]]:

@@ -42,23 +42,36 @@ def as_array(value: Any) -> np.ndarray:
     return np.asarray(value, object if isinstance(value, bytes) else None)
 
 
-def _plain_consumer(variable: Op, op_types: Sequence[str]) -> Op:
-    """One that does nothing else: as a rule it was made along with the variable."""
-    handle = variable.outputs[0]
-    for op in sorted(handle.consumers(), key=lambda op: op._id):
-        if op.type in op_types and op.inputs[0].op is variable and not op.control_inputs:
-            return op
-    raise Error(f"the graph has no {op_types[-1]} for the variable {variable.name}", "NotFound")
+def _plain_consumer(variable: Op, op_types: Sequence[str]) -> Op | None:
+    """The first that does nothing else: as a rule it was made along with the variable."""
+    consumers = sorted(variable.outputs[0].consumers(), key=lambda op: op._id)
+    return next(
+        (op for op in consumers if op.type in op_types and op.inputs[0].op is variable and not op.control_inputs), None
+    )
+
+
+def initializer_of(variable: Op) -> Op | None:
+    return _plain_consumer(variable, ["Assign", "AssignVariableOp"])
+
+
+def _reader_of(variable: Op) -> Tensor:
+    op = _plain_consumer(variable, ["ReadVariableOp"]) if variable.type == "VarHandleOp" else variable
+    if op is None:
+        raise Error(f"the graph has no op that only reads the variable {variable.name}", "NotFound")
+    return op.outputs[0]
+
+
+def _writer_of(variable: Op) -> Op:
+    if (op := initializer_of(variable)) is None:
+        raise Error(f"the graph has no op that only assigns to the variable {variable.name}", "NotFound")
+    return op
 
 
 class Variables:
     """Reads and writes a session's variables, by their ops."""
 
     def __init__(self) -> None:
-        self._reader = functools.cache(
-            lambda op: (_plain_consumer(op, ["ReadVariableOp"]) if op.type == "VarHandleOp" else op).outputs[0]
-        )
-        self._writer = functools.cache(lambda op: _plain_consumer(op, ["Assign", "AssignVariableOp"]))
+        self._reader, self._writer = functools.cache(_reader_of), functools.cache(_writer_of)
 
     def read(self, sess: Any, variables: Iterable[Op]) -> dict[str, np.ndarray]:
         """By name. Those that are not initialised are left out."""
