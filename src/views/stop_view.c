@@ -208,7 +208,7 @@ static void write_typed_name(struct edge tensor, struct text *out) {
 }
 
 static void add_hints(const struct dump_entry *entry, const char *layer, struct page *page) {
-    enum { LONGEST_BESIDE_LAYER = 14 }; // so that the hints fit on a line
+    enum { ROOM_FOR_NAMES = 13 }; // in a line of 80 columns
     struct edge tensor = entry->tensor;
     SCOPED(text) printed = {0}, hints = {0};
     if (edge_title(tensor))
@@ -216,7 +216,7 @@ static void add_hints(const struct dump_entry *entry, const char *layer, struct 
     else
         write_typed_name((struct edge){tensor.node, tensor.node->output_count > 1 ? tensor.slot : -1}, &printed);
     if (!stats_are_finite(&entry->stats)) text_add(&hints, "`why` names the cause, ");
-    if (!*layer || (!hints.size && printed.size <= LONGEST_BESIDE_LAYER))
+    if (!*layer || (!hints.size && printed.size + strlen(layer) <= ROOM_FOR_NAMES))
         text_printf(&hints, "`pt %s` prints a tensor, ", text_string(&printed));
     if (*layer) {
         text_printf(&hints, "`lt %s` lists a layer", layer);
