@@ -36,6 +36,7 @@ static const struct device_fault *start_stream(struct device_stream *stream) {
         return fault_new(FAULT_UNAVAILABLE, "it has compute capability %d.%d, and the plug-in needs %d.%d",
                          properties.major, properties.minor, OLDEST_CAPABILITY / 10, OLDEST_CAPABILITY % 10);
     }
+    stream->capability = properties.major * 10 + properties.minor;
     stream->processors = properties.multiProcessorCount;
     stream->warp_size = properties.warpSize;
     CHECK(CUDA(cudaSetDevice, stream->ordinal));

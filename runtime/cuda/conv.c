@@ -19,7 +19,46 @@ static const struct device_fault *multiply_pixels(struct device_stream *stream, 
         [GOAL_IMAGES] = {false, true, pixels, in, out, .out = conv->images, conv->results, conv->filter},
         [GOAL_FILTER] = {true, false, in, out, pixels, .out = conv->filter, conv->images, conv->results},
     };
-    return stream_multiply(stream, &(struct device_job){JOB_PRODUCT, job->dtype, 1, .product = products[conv->goal]});
+    return stream_multiply(stream, &(struct device_job){JOB_PRODUCT, job->dtype, 1, .product = products[conv->goal],
+                                                        job->keeps_denormals});
+}
+
+// A filter has too few elements to keep a GPU busy, and each has many terms. So those are shared out, and then added.
+static const struct device_fault *sum_filter_grad(struct device_stream *stream, const struct device_job *job) {
+    enum { LEAST_TERMS = 32, ENOUGH_THREADS = 1 << 18, MOST_SHARES = 1024 };
+    size_t windows = job->conv.batch;
+    for (int i = 0; i < SPATIAL_AXES; i++) windows *= (size_t)job->conv.axes[i].out;
+    size_t shares = MIN(MIN(windows / LEAST_TERMS, ENOUGH_THREADS / job->count), MOST_SHARES);
+    if (shares <= 1) return stream_run_kernel(stream, job);
+    SCOPED(scratch) scratch = {&stream->allocator};
+    struct device_job parts = *job, sum = *job;
+    parts.count *= shares;
+    CHECK(scratch_take(&scratch, parts.count * element_size(job->dtype), &parts.conv.filter));
+    CHECK(stream_run_kernel(stream, &parts));
+    sum.kind = JOB_FOLD;
+    sum.fold =
+        (struct fold_job){FOLD_SUM, false, job->conv.filter, parts.conv.filter, shares, job->count, shares, 1, 1};
+    return stream_run_kernel(stream, &sum);
+}
+
+// On our own kernels, which pass every NaN on and take any geometry and dtype.
+static const struct device_fault *convolve_plainly(struct device_stream *stream, const struct device_job *job) {
+    const struct conv_job *conv = &job->conv;
+    if (element_size(job->dtype) > 2)
+        return (conv->goal == GOAL_FILTER ? sum_filter_grad : stream_run_kernel)(stream, job);
+    struct device_job wide = *job;
+    struct job_array arrays[] = {
+        [GOAL_RESULTS] = {&wide.conv.results, conv->batch * conv->out_channels},
+        [GOAL_IMAGES] = {&wide.conv.images, conv->batch * conv->channels},
+        [GOAL_FILTER] = {&wide.conv.filter, conv->channels / conv->groups * conv->out_channels},
+    };
+    for (const struct window_axis *axis = conv->axes; axis < conv->axes + SPATIAL_AXES; axis++) {
+        arrays[GOAL_RESULTS].count *= (size_t)axis->out;
+        arrays[GOAL_IMAGES].count *= (size_t)axis->in;
+        arrays[GOAL_FILTER].count *= (size_t)axis->size;
+    }
+    arrays[conv->goal].is_written = true;
+    return stream_run_widened(stream, convolve_plainly, &wide, arrays, ARRAY_SIZE(arrays));
 }
 
 // How far the last window reaches past the images; negative if it stops short.
@@ -134,8 +173,9 @@ const struct device_fault *stream_convolve(struct device_stream *stream, const s
     if (is_pointwise(conv)) return multiply_pixels(stream, job);
     struct conv_problem problem = problem_of(job);
     const struct conv_plan *plan = NULL;
-    if (!conv->depthwise && has_every_window(conv)) CHECK(conv_plan_find(stream, &problem, &plan));
-    if (!plan) return stream_run_kernel(stream, job);
+    if (!conv->depthwise && has_every_window(conv) && stream_suits_libraries(stream, job->dtype))
+        CHECK(conv_plan_find(stream, &problem, &plan));
+    if (!plan) return convolve_plainly(stream, job);
     SCOPED(staging) staging = {{&stream->allocator}, {conv->images, conv->filter, conv->results}};
     for (int i = 0; i < OPERAND_COUNT; i++) CHECK(stage(stream, job, &problem, (enum conv_operand)i, &staging));
     CHECK(conv_plan_run(stream, plan, staging.operands));

@@ -46,8 +46,13 @@ size_t conv_problem_bytes(const struct conv_problem *problem, enum conv_operand 
     return bytes;
 }
 
-static cudnnDataType_t data_type(const struct conv_problem *problem) {
+static cudnnDataType_t type_of_sums(const struct conv_problem *problem) {
     return problem->dtype == DT_FLOAT64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
+}
+
+static cudnnDataType_t data_type(const struct conv_problem *problem) {
+    if (problem->dtype == DT_FLOAT16) return CUDNN_DATA_HALF;
+    return problem->dtype == DT_BFLOAT16 ? CUDNN_DATA_BFLOAT16 : type_of_sums(problem);
 }
 
 static const struct device_fault *describe_operand(struct conv_plan *plan, enum conv_operand operand,
@@ -75,7 +80,7 @@ static const struct device_fault *describe_windows(struct conv_plan *plan, cudnn
         strides[i] = axes[i].stride;
         dilations[i] = axes[i].dilation;
     }
-    cudnnDataType_t type = data_type(&plan->problem);
+    cudnnDataType_t type = type_of_sums(&plan->problem);
     cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION; // TensorFlow does not flip its filters
     return DESCRIBE(
         &plan->descriptors, out, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR,
@@ -119,15 +124,17 @@ static const struct device_fault *describe_graph(cudnnHandle_t handle, struct co
 
 // Choosing an engine
 
-// Tensor cores would mean TF32. Winograd's and Fourier transforms spread a NaN or an infinity to elements that do not
-// depend on it.
-static bool is_ruled_out(cudnnBackendNumericalNote_t note) {
-    return note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE || note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
+// Tensor cores would mean TF32, unless the operands have 16 bits. Winograd's and Fourier transforms spread a NaN or an
+// infinity to elements that do not depend on it.
+static bool is_ruled_out(const struct conv_problem *problem, cudnnBackendNumericalNote_t note) {
+    if (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE) return element_size((enum dtype)problem->dtype) > 2;
+    return note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
            note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION || note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
            note == CUDNN_NUMERICAL_NOTE_WINOGRAD || note == CUDNN_NUMERICAL_NOTE_FFT;
 }
 
-static const struct device_fault *expect_faithful(cudnnBackendDescriptor_t configuration) {
+static const struct device_fault *expect_faithful(const struct conv_problem *problem,
+                                                  cudnnBackendDescriptor_t configuration) {
     SCOPED(descriptors) descriptors = {0};
     cudnnBackendDescriptor_t engine = NULL;
     int64_t count = 0;
@@ -138,7 +145,7 @@ static const struct device_fault *expect_faithful(cudnnBackendDescriptor_t confi
     CHECK(CUDNN(cudnnBackendGetAttribute, engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
                 ARRAY_SIZE(notes), &count, notes));
     for (int64_t i = 0; i < MIN(count, CUDNN_NUMERICAL_NOTE_TYPE_COUNT); i++) {
-        if (is_ruled_out(notes[i])) return fault_new(FAULT_UNAVAILABLE, "the engine's numbers will not do");
+        if (is_ruled_out(problem, notes[i])) return fault_new(FAULT_UNAVAILABLE, "the engine's numbers will not do");
     }
     return NULL;
 }
@@ -153,7 +160,7 @@ static int64_t most_workspace(const struct conv_problem *problem) {
 // If the engine will do, the plan takes over `*configuration`.
 static const struct device_fault *try_engine(cudnnHandle_t handle, struct conv_plan *plan,
                                              cudnnBackendDescriptor_t *configuration) {
-    CHECK(expect_faithful(*configuration));
+    CHECK(expect_faithful(&plan->problem, *configuration));
     SCOPED(descriptors) descriptors = {0};
     cudnnBackendDescriptor_t candidate = NULL;
     int64_t count = 0;

@@ -1,9 +1,15 @@
 # The CUDA plug-in. tests/cuda builds the same files against a stand-in.
-cuda_conv_sources = files('allocator.c', 'conv.c', 'conv_plan.c', 'descriptor.c', 'fault.c')
+cuda_conv_sources = files('allocator.c', 'conv.c', 'conv_plan.c', 'descriptor.c', 'fault.c', 'widen.c')
 cuda_host_sources = cuda_conv_sources + files('backend.c', 'launch.c', 'product.c')
-cuda_kernel_sources = files('kernels/moves.c', 'kernels/statistics.c')
-cuda_typed_sources = files('kernels/batch_norm_typed.c', 'kernels/maps_typed.c', 'kernels/rows_typed.c',
-  'kernels/updates_typed.c', 'kernels/windows_typed.c')
+typed = files('kernels/batch_norm_typed.c', 'kernels/layers_typed.c', 'kernels/maps_typed.c', 'kernels/rows_typed.c',
+  'kernels/samples_typed.c', 'kernels/windows_typed.c')
+# The files of kernels, by how they are built: see kernels/kernels.h.
+cuda_builds = {
+  'f32': typed + files('kernels/casts.c', 'kernels/moves.c', 'kernels/statistics.c', 'kernels/updates_typed.c'),
+  'f32_denormal': typed + files('kernels/casts.c'),
+  'f64': typed + files('kernels/updates_typed.c'),
+}
+cuda_defines = {'f32': ['-DELEM=f32'], 'f32_denormal': ['-DELEM=f32', '-DKEEPS_DENORMALS'], 'f64': ['-DELEM=f64']}
 
 has_cuda = false
 
@@ -36,16 +42,17 @@ endif
 has_cuda = true
 
 # Meson's own support for CUDA does not follow includes. Code for sm_80 also runs on sm_86 and sm_89, and later GPUs
-# compile the PTX. As on the CPU, products are rounded before they are added, and denormals are flushed. 177 is the
-# warning about formulas that a file does not use.
+# compile the PTX. As on the CPU, products are rounded before they are added. 177 is the warning about formulas that a
+# file does not use.
 nvcc_arguments = ['-x', 'cu', '-c', '@INPUT@', '-o', '@OUTPUT@', '-MD', '-MF', '@DEPFILE@',
   '-I', meson.project_source_root(), '-gencode', 'arch=compute_75,code=[sm_75,sm_80,sm_90,compute_75]',
-  '--fmad=false', '--ftz=true', '-Xcompiler=-fPIC,-fvisibility=hidden',
+  '--fmad=false', '-Xcompiler=-fPIC,-fvisibility=hidden',
   '--diag-suppress=177'] + (get_option('werror') ? ['-Werror=all-warnings'] : [])
 objects = []
-foreach elem, sources_of_elem : {'any': cuda_kernel_sources, 'f32': cuda_typed_sources, 'f64': cuda_typed_sources}
-  objects += generator(nvcc, arguments: nvcc_arguments + ['-DELEM=' + elem], output: '@BASENAME@_' + elem + '.o',
-    depfile: '@BASENAME@_' + elem + '.d').process(sources_of_elem)
+foreach build, built : cuda_builds
+  arguments = nvcc_arguments + cuda_defines[build] + ['--ftz=@0@'.format(build == 'f32')]
+  objects += generator(nvcc, arguments: arguments, output: '@BASENAME@_' + build + '.o',
+    depfile: '@BASENAME@_' + build + '.d').process(built)
 endforeach
 installed += shared_library('gdbg-cuda', cuda_host_sources, objects, name_prefix: '', install: true,
   install_dir: wheel ? native_folder / 'runtime/cuda' : plugin_folder, install_rpath: toolkit / 'lib64',

@@ -6,6 +6,7 @@
 
 struct device_stream {
     int ordinal, processors, warp_size;
+    int capability; // 75 for 7.5
     cudaStream_t queue;
     struct allocator allocator;
 
@@ -22,6 +23,22 @@ MUST_USE const struct device_fault *stream_run_kernel(struct device_stream *stre
 MUST_USE const struct device_fault *stream_multiply(struct device_stream *stream, const struct device_job *job);
 // JOB_CONV, by whichever suits it best.
 MUST_USE const struct device_fault *stream_convolve(struct device_stream *stream, const struct device_job *job);
+
+// Runs a job of 16-bit floats as one of float32. The arrays are members of `job`, which this spoils.
+typedef const struct device_fault *job_runner(struct device_stream *stream, const struct device_job *job);
+struct job_array {
+    void **address;
+    size_t count;
+    bool is_written; // at most one is
+};
+MUST_USE const struct device_fault *stream_run_widened(struct device_stream *stream, job_runner *run,
+                                                       struct device_job *job, const struct job_array *arrays,
+                                                       size_t count);
+
+// Tensor cores have taken bfloat16 since capability 8.0. Before that, the libraries may refuse it.
+static inline bool stream_suits_libraries(const struct device_stream *stream, enum dtype dtype) {
+    return dtype != DT_BFLOAT16 || stream->capability >= 80;
+}
 
 // The libraries compute `one * result + zero * out`, and take those two by address.
 static inline const void *scalar_one(bool is_wide) {

@@ -5,6 +5,7 @@
 #include "runtime/device/cache.h"
 #include "runtime/device/jobs.h"
 #include "runtime/device/plugin.h"
+#include "runtime/threads/float_mode.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -179,8 +180,10 @@ gdbg_status *device_download(struct device *device, void *to, const void *from, 
 
 // A job does not say how much it lacked. The libraries can have what was freed only once the stream has got there.
 gdbg_status *device_launch(struct device *device, const struct device_job *job) {
+    struct device_job sent = *job;
+    sent.keeps_denormals = !(float_mode_get() & FLOAT_MODE_FLUSH);
     for (size_t guess = 1 << 20; job->count; guess = MIN(2 * guess, device->memory)) {
-        gdbg_status *status = unlock(device, backend->launch(lock(device), job));
+        gdbg_status *status = unlock(device, backend->launch(lock(device), &sent));
         if (!finds_room(device, status, guess)) return status;
         TRY(device_wait(device));
     }

@@ -35,6 +35,7 @@ MUST_USE gdbg_status *device_allocate(struct device *device, size_t size, void *
 void device_release(struct device *device, void *address, size_t size);
 MUST_USE gdbg_status *device_upload(struct device *device, void *to, const void *from, size_t size);
 MUST_USE gdbg_status *device_download(struct device *device, void *to, const void *from, size_t size);
+// The job flushes denormals if the calling thread does.
 MUST_USE gdbg_status *device_launch(struct device *device, const struct device_job *job);
 MUST_USE gdbg_status *device_wait(struct device *device);
 

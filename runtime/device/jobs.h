@@ -3,9 +3,12 @@
 // arithmetic depends on its sizes alone. A device's compiler reads this, so it keeps to what C and C++ have in common.
 #pragma once
 
+#include "runtime/device/layer_jobs.h"
 #include "runtime/device/maps.h"
 #include "runtime/device/optimizer_step.h"
+#include "runtime/device/philox_block.h"
 #include "runtime/device/window_axis.h"
+#include "runtime/elements/combination.h"
 #include "runtime/elements/dtype.h"
 #include "runtime/elements/health.h"
 
@@ -37,13 +40,16 @@ struct cast_job {
     enum dtype to_dtype;
 };
 
-// `count` results. Steps count elements, and axis 0 is the innermost. `out` may be an operand.
+// `count` results. Steps count elements, and axis 0 is the innermost. `out` may be an operand. Each array has a dtype
+// of its own, which is converted to or from the job's: bool, a float of 16 bits or more, int8, uint8, or for an operand
+// int32 or int64.
 struct map_job {
     enum map_formula formula;
+    enum dtype out_dtype, dtypes[JOB_MOST_OPERANDS];
     int rank;
     void *out;
     const void *in[JOB_MOST_OPERANDS]; // NULL for those that the formula lacks
-    double parameter;
+    double parameter, second_parameter;
     size_t sizes[JOB_MOST_AXES], steps[JOB_MOST_OPERANDS][JOB_MOST_AXES];
 };
 
@@ -57,6 +63,59 @@ struct fold_job {
     const void *in;
     size_t length, inner, chunk, chunks;
     double divisor;
+};
+
+// The running sums or products of the `count` columns of [outer, length, inner].
+struct scan_job {
+    bool multiplies, exclusive, from_end;
+    size_t length, inner;
+    void *out;
+    const void *in;
+};
+
+// The position of the best element in each of the `count` columns of [outer, length, inner]: the first of equals, or
+// with `from_end` the last.
+struct search_job {
+    bool least, from_end;
+    bool nan_wins; // otherwise it never does, and nor does an infinity at the wrong end
+    size_t length, inner;
+    double *out;
+    const void *in;
+};
+
+// The rows of an operand, grouped by the row of the result that they update. Group i has the rows sources[starts[i]]
+// to sources[starts[i + 1] - 1], and they go into row targets[i] in that order. A job counts the elements of one row
+// for each group, so no two threads update the same element.
+struct row_groups {
+    const int64_t *targets, *starts, *sources;
+    size_t row;
+};
+
+enum group_divisor { DIVIDE_BY_NOTHING, DIVIDE_BY_TERMS, DIVIDE_BY_ROOT };
+
+struct scatter_job {
+    enum combine how;
+    enum group_divisor divisor; // of each result
+    bool repeats;               // `in` is one element, which stands for all
+    struct row_groups groups;
+    void *out;
+    const void *in;
+};
+
+// The `count` elements of [outer, resized, inner], from [outer, original, inner]. Each resized pixel is the weighted
+// sum of the pixels sources[starts[i]] to sources[starts[i + 1] - 1].
+struct blend_job {
+    size_t original, resized, inner;
+    const int64_t *starts, *sources;
+    const double *weights;
+    void *out;
+    const void *in;
+};
+
+// `count` numbers from 0 to 1, with the bits that the CPU makes of the same stream.
+struct random_job {
+    struct philox stream;
+    void *out;
 };
 
 // The `count` rows of [outer, classes, inner]. With either kind of labels, `inner` is 1 and `out` is the gradient of
@@ -121,6 +180,7 @@ struct product_job {
     size_t rows, columns, depth, a_step, b_step;
     void *out;
     const void *a, *b;
+    bool gives_float32; // from 16-bit operands
 };
 
 // One step of an optimizer on `count` elements. The settings, too, are on the device.
@@ -128,6 +188,7 @@ struct update_job {
     enum optimizer_kind kind;
     struct optimizer_step step;
     struct optimizer_row row;
+    struct row_groups groups; // of a sparse gradient
 };
 
 // JOB_CHECK sets out->nan to 1 if any of `count` elements is not finite. JOB_MEASURE deals `length` elements out to
@@ -146,6 +207,11 @@ enum job_kind {
     JOB_CHECK,
     JOB_MEASURE,
     JOB_MERGE,
+    JOB_SCATTER,
+    // For any of its floats. The sums of 16-bit ones are float32 until the end.
+    JOB_RANDOM,
+    JOB_CONV,
+    JOB_PRODUCT,
     // For float32 and float64.
     JOB_MAP,
     JOB_FOLD,
@@ -156,9 +222,16 @@ enum job_kind {
     JOB_SCALE_GRAD,
     JOB_POOL,
     JOB_POOL_GRAD,
-    JOB_CONV,
-    JOB_PRODUCT,
     JOB_UPDATE,
+    JOB_SCAN,
+    JOB_SEARCH,
+    JOB_BLEND,
+    JOB_LAYER_NORM,
+    JOB_ATTENTION,
+    JOB_ROTATION,
+    JOB_CELL,
+    JOB_UNPACK,
+    JOB_GRID,
 };
 
 struct device_job {
@@ -178,5 +251,17 @@ struct device_job {
         struct conv_job conv;
         struct product_job product;
         struct update_job update;
+        struct scan_job scan;
+        struct search_job search;
+        struct scatter_job scatter;
+        struct blend_job blend;
+        struct random_job random;
+        struct layer_norm_job layer_norm;
+        struct attention_job attention;
+        struct rotation_job rotation;
+        struct cell_job cell;
+        struct unpack_job unpack;
+        struct grid_job grid;
     };
+    bool keeps_denormals; // of float32; device_launch sets it
 };

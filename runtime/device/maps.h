@@ -1,6 +1,6 @@
-// The elementwise ops that a device computes, each with its formula over the elements x, y and z and the float
-// attribute `parameter`. gdbg takes the names from here, and a plug-in the formulas, which are those of
-// kernels/math/formulas.h.
+// The elementwise ops that a device computes, each with its formula over the elements x, y and z and the
+// attributes `parameter` and `second_parameter`. gdbg takes the names from here, and a plug-in the formulas, which are
+// those of kernels/math/formulas.h.
 #pragma once
 
 // clang-format off
@@ -23,19 +23,29 @@
     X(EluGrad, elu_grad(x, y)) X(SeluGrad, selu_grad(x, y))                                                          \
     X(SoftplusGrad, x * sigmoid(y)) X(SoftsignGrad, softsign_grad(x, y))                                             \
     X(TanhGrad, tanh_grad(x, y)) X(SigmoidGrad, sigmoid_grad(x, y)) X(SqrtGrad, sqrt_grad(x, y))                     \
-    X(RsqrtGrad, rsqrt_grad(x, y)) X(ReciprocalGrad, reciprocal_grad(x, y))
+    X(RsqrtGrad, rsqrt_grad(x, y)) X(ReciprocalGrad, reciprocal_grad(x, y))                                          \
+    X(Cast, x) X(Select, x != 0 ? y : z) X(CentredProduct, x * (y - z)) X(ScaledDifference, (x - y) * z)             \
+    X(Affine, x * parameter + second_parameter)                                                                      \
+    X(ShiftedExp, MATH(exp)(x - y)) X(UnshiftedLog, MATH(fabs)(y) <= ELEM_HIGHEST ? y + MATH(log)(x) : y)            \
+    X(Dropout, x * (y >= parameter ? second_parameter : 0))                                                          \
+    X(Quantize, MATH(fmin)(MATH(fmax)(MATH(rint)(x / y) + z, parameter), second_parameter))                          \
+    X(OnnxClip, at_most(at_least(x, y), z)) X(PRelu, x < 0 ? x * y : x)                                              \
+    X(OnnxElu, x < 0 ? parameter * MATH(expm1)(x) : x)                                                               \
+    X(OnnxSelu, second_parameter * (x < 0 ? parameter * MATH(expm1)(x) : x))                                         \
+    X(Gelu, gelu(x, parameter != 0)) X(BiasGelu, gelu(x + y, false)) X(FastGelu, gelu(x + y, true))                  \
+    X(Swish, x * sigmoid(parameter * x)) X(Mish, x * MATH(tanh)(softplus(x)))                                        \
+    X(HardSigmoid, hard_sigmoid(x, parameter, second_parameter)) X(HardSwish, hard_swish(x))
 
 // These give bools.
 #define DEVICE_TESTS(X)                                                                                              \
     X(Equal, x == y) X(NotEqual, x != y) X(Less, x < y) X(LessEqual, x <= y) X(Greater, x > y)                       \
     X(GreaterEqual, x >= y) X(IsNan, elem_is_nan(x)) X(IsInf, MATH(fabs)(x) > ELEM_HIGHEST)                          \
-    X(IsFinite, MATH(fabs)(x) <= ELEM_HIGHEST)
+    X(IsFinite, MATH(fabs)(x) <= ELEM_HIGHEST) X(LogicalAnd, x != 0 && y != 0) X(LogicalOr, x != 0 || y != 0)        \
+    X(LogicalNot, x == 0) X(OnnxIsInf, is_inf_of_sign(x, parameter != 0, second_parameter != 0))
 
 #define DEVICE_MAP_NAME(op, formula) MAP_##op,
 enum map_formula {
     DEVICE_MAPS(DEVICE_MAP_NAME)
     DEVICE_TESTS(DEVICE_MAP_NAME)
-    MAP_SELECT,          // y if the bool x, else z
-    MAP_CENTRED_PRODUCT, // x * (y - z)
 };
 // clang-format on

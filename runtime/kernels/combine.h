@@ -1,10 +1,9 @@
 // Updating a run of elements in place from another, for any dtype.
 #pragma once
 
+#include "runtime/elements/combination.h"
 #include "runtime/tensor/tensor.h"
 #include "runtime/threads/pool.h"
-
-enum combine { COMBINE_ASSIGN, COMBINE_ADD, COMBINE_SUB, COMBINE_MUL, COMBINE_DIV, COMBINE_MIN, COMBINE_MAX };
 
 // Whether elements of `dtype` can be combined in that way.
 MUST_USE gdbg_status *combine_check(enum combine how, enum dtype dtype);

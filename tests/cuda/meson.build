@@ -2,11 +2,11 @@
 stand_in_common = {'include_directories': include_directories('../..', 'stand_in/include'),
   'implicit_include_directories': false, 'dependencies': [cc.find_library('m'), dependency('threads')]}
 stand_in_parts = []
-foreach elem : ['f32', 'f64']
-  stand_in_parts += static_library('kernels_' + elem, cuda_typed_sources, c_args: '-DELEM=' + elem,
-    kwargs: stand_in_common)
+foreach build, built : cuda_builds
+  stand_in_parts += static_library('kernels_' + build, built, kwargs: stand_in_common,
+    c_args: cuda_defines[build] + ['-DFLUSHES_DENORMALS=@0@'.format(build == 'f32')])
 endforeach
-stand_in = shared_library('stand-in', cuda_host_sources, cuda_kernel_sources,
+stand_in = shared_library('stand-in', cuda_host_sources,
   files('stand_in/convolution.c', 'stand_in/cublas.c', 'stand_in/cudnn.c', 'stand_in/gpu.c', 'stand_in/warp.c'),
   name_prefix: '', link_whole: stand_in_parts, kwargs: stand_in_common)
 

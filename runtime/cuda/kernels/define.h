@@ -6,9 +6,21 @@
 
 #include <cuda_runtime.h>
 
+// nvcc has a flag for what becomes of denormals. The stand-in's compiler has none, so its header defines this.
+#ifndef KERNEL_ENTER_FLOAT_MODE
+#define KERNEL_ENTER_FLOAT_MODE() (void)0
+#endif
+
+#ifdef KEEPS_DENORMALS
+#define BUILD_OF(name) name##_denormal
+#else
+#define BUILD_OF(name) name
+#endif
+
 // A kernel that calls `work(job, item)` for each item, on `team` threads.
 #define DEFINE_KERNEL(name, work, team)                                                        \
-    KERNEL_SIGNATURE(name) {                                                                   \
+    KERNEL_SIGNATURE(BUILD_OF(name)) {                                                         \
+        KERNEL_ENTER_FLOAT_MODE();                                                             \
         size_t thread = (size_t)blockIdx.x * blockDim.x + threadIdx.x;                         \
         size_t teams = (size_t)gridDim.x * (blockDim.x / (team));                              \
         for (size_t item = thread / (team); item < job.count; item += teams) work(&job, item); \

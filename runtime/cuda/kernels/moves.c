@@ -1,4 +1,4 @@
-// Copies, gathers and casts.
+// Copies and gathers.
 #include "runtime/cuda/kernels/define.h"
 
 // With no `from`, writes the first bytes of `value`.
@@ -33,19 +33,3 @@ FORMULA void gather_element(const struct device_job *job, size_t index) {
     move_element(rows->to + index * size, position < 0 ? NULL : rows->from + source * size, 0, size);
 }
 DEFINE_KERNEL(gather, gather_element, 1)
-
-// The 16-bit floats are made from float32, as on the CPU.
-FORMULA void cast_element(const struct device_job *job, size_t index) {
-    bool is_wide = job->dtype == DT_FLOAT64;
-    double wide = is_wide ? ((const double *)job->cast.from)[index] : 0;
-    float narrow = is_wide ? (float)wide : load_narrow(job->cast.from, job->dtype, index);
-    void *to = job->cast.to;
-    switch (job->cast.to_dtype) {
-    case DT_BOOL: ((uint8_t *)to)[index] = is_wide ? wide != 0 : narrow != 0; break;
-    case DT_FLOAT16: ((uint16_t *)to)[index] = float16_narrow(narrow); break;
-    case DT_BFLOAT16: ((uint16_t *)to)[index] = bfloat16_narrow(narrow); break;
-    case DT_FLOAT32: ((float *)to)[index] = narrow; break;
-    default: ((double *)to)[index] = is_wide ? wide : narrow;
-    }
-}
-DEFINE_KERNEL(cast, cast_element, 1)

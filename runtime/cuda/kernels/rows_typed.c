@@ -1,4 +1,5 @@
-// Reductions and softmax. A warp that shares a row deals its elements out, and then combines what its threads have.
+// Reductions, scans, searches and softmax. A warp that shares a row deals its elements out, and then combines what its
+// threads have.
 #include "runtime/cuda/kernels/define.h"
 #include "runtime/elements/elem.h"
 
@@ -45,6 +46,48 @@ FORMULA void fold_together(const struct device_job *job, size_t index) {
     if (lane() == 0) store_fold(&job->fold, index, result);
 }
 DEFINE_KERNEL(TYPED(fold_by_warp), fold_together, warpSize)
+
+FORMULA size_t column_start(size_t column, size_t length, size_t inner) {
+    return column / inner * length * inner + column % inner;
+}
+
+FORMULA void scan_column(const struct device_job *job, size_t column) {
+    const struct scan_job *scan = &job->scan;
+    size_t first = column_start(column, scan->length, scan->inner);
+    elem running = scan->multiplies;
+    for (size_t i = 0; i < scan->length; i++) {
+        size_t at = first + (scan->from_end ? scan->length - 1 - i : i) * scan->inner;
+        elem term = ((const elem *)scan->in)[at], before = running;
+        running = i == 0 ? term : scan->multiplies ? running * term : running + term;
+        ((elem *)scan->out)[at] = scan->exclusive ? before : running;
+    }
+}
+DEFINE_KERNEL(TYPED(scan), scan_column, 1)
+
+FORMULA bool beats(const struct search_job *search, elem a, elem b) {
+    return (search->least ? a < b : a > b) || (search->nan_wins && elem_is_nan(a) && !elem_is_nan(b));
+}
+
+// Places are counted from the end at which the search starts.
+FORMULA void search_column(const struct device_job *job, size_t column) {
+    const struct search_job *search = &job->search;
+    const elem *in = (const elem *)search->in + column_start(column, search->length, search->inner);
+    size_t last = search->length - 1;
+    elem worst = search->nan_wins ? (elem)INFINITY : ELEM_HIGHEST, best = search->least ? worst : -worst;
+    double place = 0;
+    for (size_t i = lane(); i <= last; i += warpSize) {
+        elem value = in[(search->from_end ? last - i : i) * search->inner];
+        if (beats(search, value, best)) best = value, place = (double)i;
+    }
+    for (int distance = warpSize / 2; distance; distance /= 2) {
+        elem other = __shfl_xor_sync(0xffffffffU, best, distance);
+        double other_place = __shfl_xor_sync(0xffffffffU, place, distance);
+        if (beats(search, other, best) || (!beats(search, best, other) && other_place < place))
+            best = other, place = other_place;
+    }
+    if (lane() == 0) search->out[column] = search->from_end ? (double)last - place : place;
+}
+DEFINE_KERNEL(TYPED(search_by_warp), search_column, warpSize)
 
 #define FOR_MY_CLASSES(i) for (size_t i = lane(); (i) < softmax->classes; (i) += warpSize)
 

@@ -200,20 +200,23 @@ FORMULA void images_grad_element(const struct device_job *job, size_t index) {
 }
 DEFINE_KERNEL(TYPED(conv_images_grad), images_grad_element, 1)
 
-// A thread may have millions of terms, so it adds them as doubles.
+// Fills [shares, filter], where each share has the terms of some of the windows. Neighbouring threads read neighbouring
+// channels. A thread may have many terms, so it adds them as doubles.
 FORMULA void filter_grad_element(const struct device_job *job, size_t index) {
     const struct conv_job *conv = &job->conv;
     size_t depth = conv->channels / conv->groups, out_channel = index % conv->out_channels;
     struct window_element tap = element_at(index / conv->out_channels, SIZES(conv->axes, size), depth);
     size_t channel = out_channel / (conv->out_channels / conv->groups) * depth + tap.channel;
-    double own = 0;
-    for (size_t i = lane(); i < conv->batch * volume(SIZES(conv->axes, out)); i += warpSize) {
-        struct window_element window = element_at(i, SIZES(conv->axes, out), 1);
+    size_t shares = job->count / (volume(SIZES(conv->axes, size)) * depth * conv->out_channels);
+    size_t width = (size_t)conv->axes[AXIS_WIDTH].out, windows = conv->batch * volume(SIZES(conv->axes, out));
+    size_t each = CEIL_DIV(windows, shares), first = tap.image * each;
+    struct window_element window = element_at(first, SIZES(conv->axes, out), 1);
+    double sum = 0;
+    for (size_t i = first; i < MIN(first + each, windows); i++, window.at.x++) {
+        if ((size_t)window.at.x == width) window = element_at(i, SIZES(conv->axes, out), 1);
         const elem *pixel = image_pixel(conv, window.image, window.at, tap.at);
-        own += (pixel ? pixel[channel] : 0) * ((const elem *)conv->results)[i * conv->out_channels + out_channel];
+        sum += (pixel ? pixel[channel] : 0) * ((const elem *)conv->results)[i * conv->out_channels + out_channel];
     }
-    elem sum = (elem)own;
-    ACROSS_WARP(sum, sum + other)
-    if (lane() == 0) ((elem *)conv->filter)[index] = sum;
+    ((elem *)conv->filter)[index] = (elem)sum;
 }
-DEFINE_KERNEL(TYPED(conv_filter_grad_by_warp), filter_grad_element, warpSize)
+DEFINE_KERNEL(TYPED(conv_filter_grad), filter_grad_element, 1)

@@ -73,7 +73,7 @@ static gdbg_status *apply(const struct core_env *env, const struct batch_norm *n
 static gdbg_status *gradient(const struct core_env *env, const struct batch_norm *norm,
                              const struct batch_norm_gradients *gradients) {
     TRY(reduce_pixels(env, norm, REDUCE_SUM, gradients->offset, gradients->dy));
-    TRY(reduce_terms(env, norm, REDUCE_SUM, gradients->scale, MAP_CENTRED_PRODUCT,
+    TRY(reduce_terms(env, norm, REDUCE_SUM, gradients->scale, MAP_CentredProduct,
                      (struct map_operands){{gradients->dy, norm->x, norm->mean}, .count = 3}));
     struct device_job job;
     TRY(start_job(env, norm, &job));

@@ -18,7 +18,7 @@ enum filter_order {
     FILTER_OIHW, // [out_channels, channels / groups, spatial...]
 };
 
-// The dtype is float32 or float64; without `depthwise`, the CPU also takes int32.
+// The dtype is float32 or float64; without `depthwise`, the CPU also takes int32. A device also takes 16-bit floats.
 struct conv {
     // The operand to fill from the other two. For GOAL_IMAGES and GOAL_FILTER, `results` holds their gradient.
     enum conv_goal goal;

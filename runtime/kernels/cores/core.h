@@ -17,7 +17,8 @@
 struct core_env {
     struct thread_pool *pool; // may be NULL
     struct arena *scratch;
-    struct device *device; // NULL on the CPU. Otherwise floats are float32 or float64, and outputs were made there.
+    struct device
+        *device; // NULL on the CPU. Otherwise outputs were made there, and a core says if it takes 16-bit floats.
 };
 
 #define CORE_ENV(call) (&(struct core_env){(call)->pool, (call)->scratch, (call)->device})

@@ -124,16 +124,16 @@ static gdbg_status *launch(const struct core_env *env, const struct matmul *matm
     TRY(ADDRESS(env, matmul->a, a));
     TRY(ADDRESS(env, matmul->b, b));
     TRY(ADDRESS(env, result, out));
-    struct device_job job = {
-        JOB_PRODUCT, product->dtype,
-        .product = {gemm->a.transposed, gemm->b.transposed, gemm->rows, gemm->columns, gemm->depth}};
-    size_t size = dtype_size(product->dtype);
+    struct device_job job = {JOB_PRODUCT, matmul->a->dtype,
+                             .product = {gemm->a.transposed, gemm->b.transposed, gemm->rows, gemm->columns, gemm->depth,
+                                         .gives_float32 = matmul->a->dtype != result->dtype}};
+    size_t size = dtype_size(job.dtype);
     for (size_t done = 0; done < product->count; done += job.count) {
         struct product_place place = place_of(product, done);
         take_even_run(product, done, &job);
         job.product.a = a + place.a * size;
         job.product.b = b + place.b * size;
-        job.product.out = out + place.out * size;
+        job.product.out = out + place.out * dtype_size(result->dtype);
         TRY(device_launch(env->device, &job));
     }
     return NULL;

@@ -15,5 +15,5 @@ struct matmul {
 MUST_USE gdbg_status *matmul_shape(const struct matmul *matmul, struct shape *out);
 
 // `out` has that shape, and is float32, float64, complex64, complex128, int32, int64 or uint64. On the CPU, operands of
-// other numeric dtypes are converted to it.
+// other numeric dtypes are converted to it. A device also takes 16-bit floats, and gives the same or float32.
 MUST_USE gdbg_status *matmul_run(const struct core_env *env, const struct matmul *matmul, gdbg_tensor *out);

@@ -20,16 +20,21 @@ static gdbg_status *line_up(const gdbg_tensor *out, const struct map_operands *o
 gdbg_status *launch_map(struct device *device, enum map_formula formula, gdbg_tensor *out,
                         struct map_operands operands) {
     if (out->count == 0) return NULL;
-    struct device_job job = {JOB_MAP, operands.tensors[operands.count - 1]->dtype, out->count,
-                             .map = {formula, .parameter = operands.parameter}};
+    struct device_job job = {JOB_MAP, out->dtype == DT_FLOAT64 ? DT_FLOAT64 : DT_FLOAT32, out->count,
+                             .map = {formula, out->dtype, .parameter = operands.parameter, operands.second_parameter}};
     TRY(line_up(out, &operands, &job.map));
-    for (int i = 0; i < operands.count; i++) TRY(tensor_address(operands.tensors[i], device, (void **)&job.map.in[i]));
+    for (int i = 0; i < operands.count; i++) {
+        job.map.dtypes[i] = operands.tensors[i]->dtype;
+        if (job.map.dtypes[i] == DT_FLOAT64) job.dtype = DT_FLOAT64;
+        TRY(tensor_address(operands.tensors[i], device, (void **)&job.map.in[i]));
+    }
     TRY(tensor_address(out, device, &job.map.out));
     return device_launch(device, &job);
 }
 
-gdbg_status *launch_elementwise(const struct kernel_call *call, const struct shape *const *shapes, double parameter) {
-    struct map_operands operands = {.shapes = shapes, call->in_count, parameter};
+gdbg_status *launch_elementwise(const struct kernel_call *call, const struct shape *const *shapes, double parameter,
+                                double second_parameter) {
+    struct map_operands operands = {.shapes = shapes, call->in_count, parameter, second_parameter};
     for (int i = 0; i < call->in_count; i++) operands.tensors[i] = call->in[i];
     return launch_map(call->device, call->device_kernel->formula, call->out[0], operands);
 }
@@ -41,4 +46,12 @@ gdbg_status *launch_add_n(struct kernel_call *call) {
         TRY(launch_map(call->device, MAP_AddV2, call->out[0], terms));
     }
     return NULL;
+}
+
+gdbg_status *launch_cast(struct kernel_call *call) {
+    gdbg_tensor *in = call->in[0];
+    if (dtype_suits_device(in->dtype))
+        return transfer_convert(call->device, in, call->out_ports[0].dtype, &call->out[0]);
+    TRY(kernel_output(call, 0, &in->shape));
+    return launch_map(call->device, MAP_Cast, call->out[0], (struct map_operands){{in}, .count = 1});
 }

@@ -45,6 +45,7 @@ gdbg_status *placed_kernel_wrap(const struct kernel_setup *setup, struct kernel_
         setup->env->on_device[setup->node->id] ? device_kernel_for(setup->node, choice) : NULL,
     };
     if (placed->on_device && placed->on_device->compute) placed->def.compute = placed->on_device->compute;
+    if (placed->on_device && placed->on_device->takes_narrow) placed->choice.widened = false;
     *def = &placed->wrapper;
     *params = placed;
     return NULL;

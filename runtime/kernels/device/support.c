@@ -18,15 +18,32 @@ bool device_computes(const struct node *node, struct kernel_choice choice) {
     return is_wide_float(choice.def->dtype) && dtype_suits_device(choice.dtype) && choice.dtype != DT_BOOL;
 }
 
+bool device_updates(const struct node *node, struct kernel_choice choice) {
+    enum dtype dtype = choice.dtype ? choice.dtype : attr_type(node, "dtype");
+    return dtype_suits_device(dtype) && dtype != DT_BOOL;
+}
+
 bool device_computes_wide(const struct node *node, struct kernel_choice choice) {
     return is_wide_float(choice.dtype ? choice.dtype : attr_type(node, "dtype"));
 }
 
+bool device_reads(enum dtype dtype) {
+    return dtype_suits_device(dtype) || dtype == DT_INT8 || dtype == DT_UINT8 || dtype == DT_INT32 || dtype == DT_INT64;
+}
+
 bool device_casts(const struct node *node, struct kernel_choice choice) {
-    return device_moves(node, choice) && dtype_suits_device(node->input_ports[0].dtype) && !attr_bool(node, "Truncate");
+    if (!device_moves(node, choice) || attr_bool(node, "Truncate")) return false;
+    return (node->outputs[0].dtype == DT_BOOL ? dtype_suits_device : device_reads)(node->input_ports[0].dtype);
+}
+
+const struct device_kernel device_as_lender;
+
+const struct device_kernel *device_kernel_of(const struct kernel_def *def) {
+    bool borrows = def->device ? def->device == &device_as_lender : def->lender && def->compute == def->lender->compute;
+    return borrows ? def->lender->device : def->device;
 }
 
 const struct device_kernel *device_kernel_for(const struct node *node, struct kernel_choice choice) {
-    const struct device_kernel *kernel = choice.def ? choice.def->device : NULL;
+    const struct device_kernel *kernel = choice.def ? device_kernel_of(choice.def) : NULL;
     return kernel && kernel->suits(node, choice) ? kernel : NULL;
 }

@@ -1,6 +1,6 @@
 // Cast and Bitcast.
 #include "runtime/elements/half.h"
-#include "runtime/kernels/device/support.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
@@ -63,7 +63,7 @@ static gdbg_status *cast_compute(struct kernel_call *call) {
     }
     if (!dtype_is_numeric(input->dtype) || !dtype_is_numeric(to))
         return status_new(GDBG_UNIMPLEMENTED, "cannot cast %s to %s", dtype_name(input->dtype), dtype_name(to));
-    if (call->device) return transfer_convert(call->device, input, to, &call->out[0]);
+    if (call->device) return launch_cast(call);
     AUTO(gdbg_tensor) truncated = NULL;
     if (params->dropped_bits) {
         TRY(tensor_from(input->dtype, &input->shape, input->data, &truncated));

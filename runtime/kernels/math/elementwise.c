@@ -84,6 +84,12 @@ static inline void set_parameters(struct element_row *row, const struct kernel_c
     row->second_parameter = params ? params->second_parameter : 0;
 }
 
+static gdbg_status *launch(const struct kernel_call *call, const struct shape *const *shapes) {
+    struct element_row row;
+    set_parameters(&row, call);
+    return launch_elementwise(call, shapes, row.parameter, row.second_parameter);
+}
+
 static inline size_t grain_of(const struct kernel_call *call) {
     return call->def->variant == COST_CHEAP ? parallel_grain(1) : parallel_grain((size_t)call->def->variant);
 }
@@ -128,7 +134,7 @@ static gdbg_status *compute_tiles(const struct kernel_call *call, size_t count, 
 
 gdbg_status *elementwise_flat(struct kernel_call *call, row_loop *loop, const struct shape *shape) {
     TRY(kernel_output_in_place(call, 0, shape, ANY_INPUT));
-    if (UNLIKELY(call->device)) return launch_elementwise(call, NULL, parameter_of(call));
+    if (UNLIKELY(call->device)) return launch(call, NULL);
     size_t count = call->out[0]->count;
     if (count <= parallel_grain(COST_SCALAR_MATH))
         compute_span(call, loop, 0, count);
@@ -188,7 +194,7 @@ gdbg_status *elementwise_reshaped(struct kernel_call *call, row_loop *loop, cons
     job.loop = loop;
     TRY(broadcast_plan(shapes, call->in_count, &job.plan));
     TRY(kernel_output_in_place(call, 0, &job.plan.result, ANY_INPUT));
-    if (UNLIKELY(call->device)) return launch_elementwise(call, shapes, parameter_of(call));
+    if (UNLIKELY(call->device)) return launch(call, shapes);
     const size_t *sizes = job.plan.sizes;
     if (call->out[0]->count == 0) return NULL;
     size_t columns = MIN(sizes[0], BLOCK), rows = columns <= LONGEST_SHORT_ROW ? MIN(BLOCK / columns, sizes[1]) : 1;

@@ -90,6 +90,17 @@ FORMULA elem selu(elem x, elem exp_x) { return x < 0 ? SELU_SCALE_ALPHA * (exp_x
 FORMULA elem selu_grad(elem gradient, elem y) { return gradient * (y < 0 ? y + SELU_SCALE_ALPHA : SELU_SCALE); }
 FORMULA elem softsign(elem x) { return x / (MATH(fabs)(x) + 1); }
 FORMULA elem softsign_grad(elem gradient, elem x) { return gradient / ((MATH(fabs)(x) + 1) * (MATH(fabs)(x) + 1)); }
+FORMULA elem hard_sigmoid(elem x, elem alpha, elem beta) { return clip(alpha * x + beta, 0, 1); }
+FORMULA elem hard_swish(elem x) { return x * hard_sigmoid(x, (elem)(1.0 / 6), (elem)0.5); }
+
+FORMULA elem gelu_tanh_argument(elem x) { return (elem)(M_2_SQRTPI * M_SQRT1_2) * (x + (elem)0.044715 * x * x * x); }
+FORMULA elem gelu(elem x, bool by_tanh) {
+    return (elem)0.5 * x * (1 + (by_tanh ? MATH(tanh)(gelu_tanh_argument(x)) : MATH(erf)(x * (elem)M_SQRT1_2)));
+}
+
+FORMULA bool is_inf_of_sign(elem x, bool positive, bool negative) {
+    return x > ELEM_HIGHEST ? positive : x < ELEM_LOWEST && negative;
+}
 
 #endif
 

@@ -1,4 +1,5 @@
 // Elementwise ops on bools.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/elementwise.h"
 
 #define LOGIC_LOOP(name, expression)                                                   \
@@ -16,10 +17,10 @@ LOGIC_LOOP(equal, x[i] == y[i])
 LOGIC_LOOP(not_equal, x[i] != y[i])
 
 const struct kernel_def logic_kernels[] = {
-    {"LogicalAnd", DT_ANY, elementwise_compute, ROW(both)},
-    {"LogicalOr", DT_ANY, elementwise_compute, ROW(either)},
-    {"LogicalNot", DT_ANY, elementwise_compute, ROW(opposite)},
-    {"Equal", DT_BOOL, equality_compute, equality_prepare, ROW(equal)},
-    {"NotEqual", DT_BOOL, equality_compute, equality_prepare, ROW(not_equal)},
+    {"LogicalAnd", DT_ANY, elementwise_compute, ROW(both), DEVICE_MOVES_BY(LogicalAnd)},
+    {"LogicalOr", DT_ANY, elementwise_compute, ROW(either), DEVICE_MOVES_BY(LogicalOr)},
+    {"LogicalNot", DT_ANY, elementwise_compute, ROW(opposite), DEVICE_MOVES_BY(LogicalNot)},
+    {"Equal", DT_BOOL, equality_compute, equality_prepare, ROW(equal), DEVICE_MOVES_BY(Equal)},
+    {"NotEqual", DT_BOOL, equality_compute, equality_prepare, ROW(not_equal), DEVICE_MOVES_BY(NotEqual)},
     {0},
 };

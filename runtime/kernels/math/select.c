@@ -59,7 +59,7 @@ static gdbg_status *select_compute(struct kernel_call *call) {
 static gdbg_status *select_v2_compute(struct kernel_call *call) { return select_elements(call, &call->in[0]->shape); }
 
 const struct kernel_def select_kernels[] = {
-    {"Select", DT_ANY, select_compute, DEVICE_WIDE_FORMULA(SELECT)},
-    {"SelectV2", DT_ANY, select_v2_compute, DEVICE_WIDE_FORMULA(SELECT)},
+    {"Select", DT_ANY, select_compute, DEVICE_MOVES_BY(Select)},
+    {"SelectV2", DT_ANY, select_v2_compute, DEVICE_MOVES_BY(Select)},
     {0},
 };

@@ -49,9 +49,9 @@ static gdbg_status *matmul_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def matmul_kernels[] = {
-    PRODUCT_ROWS("MatMul", matmul_compute, matmul_prepare, .variant = BATCH_NONE, DEVICE_COMPUTES),
-    PRODUCT_ROWS("BatchMatMul", matmul_compute, matmul_prepare, .variant = BATCH_EQUAL, DEVICE_COMPUTES),
-    PRODUCT_ROWS("BatchMatMulV2", matmul_compute, matmul_prepare, .variant = BATCH_BROADCAST, DEVICE_COMPUTES),
+    PRODUCT_ROWS("MatMul", matmul_compute, matmul_prepare, .variant = BATCH_NONE, DEVICE_MULTIPLIES),
+    PRODUCT_ROWS("BatchMatMul", matmul_compute, matmul_prepare, .variant = BATCH_EQUAL, DEVICE_MULTIPLIES),
+    PRODUCT_ROWS("BatchMatMulV2", matmul_compute, matmul_prepare, .variant = BATCH_BROADCAST, DEVICE_MULTIPLIES),
     PRODUCT_ROWS("BatchMatMulV3", matmul_compute, matmul_prepare, .type_attr = "Tout", .variant = BATCH_BROADCAST),
     {"SparseMatMul", DT_ANY, matmul_compute, matmul_prepare, .variant = BATCH_NONE}, // its sparseness is only a hint
     {"_FusedMatMul", DT_FLOAT32, matmul_compute, matmul_prepare, .variant = BATCH_NONE},

@@ -58,8 +58,7 @@ CPU_CLONES static void draw_uniform(const struct random_fill *fill, size_t first
             batch->doubles[i] = philox_double(batch->words[2 * i], batch->words[2 * i + 1]);
         return;
     }
-    // A narrower float takes only as many low bits as its fraction has.
-    int unused = fill->out->dtype == DT_FLOAT16 ? 13 : fill->out->dtype == DT_BFLOAT16 ? 16 : 0;
+    int unused = philox_unused_bits(fill->out->dtype);
     for (size_t i = 0; i < 4 * count; i++) batch->floats[i] = philox_float(batch->words[i] << unused);
 }
 

@@ -14,26 +14,6 @@ struct philox philox_for_node(const struct node *node, uint64_t session_seed) {
     return (struct philox){.key = seed, .high = seed2};
 }
 
-enum { ROUNDS = 10 };
-static const uint32_t multipliers[2] = {0xD2511F53, 0xCD9E8D57}, key_steps[2] = {0x9E3779B9, 0xBB67AE85};
-
-static ALWAYS_INLINE uint32_t round_key(uint64_t key, int half, uint32_t round) {
-    return (uint32_t)(key >> 32 * half) + round * key_steps[half];
-}
-
-static void fill_one(struct philox stream, uint32_t block[PHILOX_BLOCK_WORDS]) {
-    uint32_t a = (uint32_t)stream.low, b = (uint32_t)(stream.low >> 32);
-    uint32_t c = (uint32_t)stream.high, d = (uint32_t)(stream.high >> 32);
-    for (uint32_t round = 0; round < ROUNDS; round++) {
-        uint64_t left = (uint64_t)a * multipliers[0], right = (uint64_t)c * multipliers[1];
-        a = (uint32_t)(right >> 32) ^ b ^ round_key(stream.key, 0, round);
-        b = (uint32_t)right;
-        c = (uint32_t)(left >> 32) ^ d ^ round_key(stream.key, 1, round);
-        d = (uint32_t)left;
-    }
-    block[0] = a, block[1] = b, block[2] = c, block[3] = d;
-}
-
 #ifdef __x86_64__
 // Four blocks side by side, each word in the low half of a 64-bit lane. The compiler's own vectorisation spends all its
 // gain on shuffles; this takes a third of the time.
@@ -49,11 +29,12 @@ __attribute__((target("avx2"))) static size_t fill_by_fours(struct philox stream
     size_t count = MIN(blocks, UINT64_MAX - stream.low) / 4 * 4;
     for (size_t i = 0; i < count; i += 4) {
         lanes a = (lanes){0, 1, 2, 3} + (stream.low + i), b = a >> 32, c = (lanes){0} + stream.high, d = c >> 32;
-        for (uint32_t round = 0; round < ROUNDS; round++) {
-            lanes left = multiply_low_halves(a, multipliers[0]), right = multiply_low_halves(c, multipliers[1]);
-            a = right >> 32 ^ b ^ round_key(stream.key, 0, round);
+        for (uint32_t round = 0; round < PHILOX_ROUNDS; round++) {
+            lanes left = multiply_low_halves(a, philox_multiplier(0)),
+                  right = multiply_low_halves(c, philox_multiplier(1));
+            a = right >> 32 ^ b ^ philox_round_key(stream.key, 0, round);
             b = right;
-            c = left >> 32 ^ d ^ round_key(stream.key, 1, round);
+            c = left >> 32 ^ d ^ philox_round_key(stream.key, 1, round);
             d = left;
         }
         lanes ab = (a & UINT32_MAX) | b << 32, cd = (c & UINT32_MAX) | d << 32;
@@ -69,12 +50,12 @@ void philox_fill(struct philox stream, uint32_t *words, size_t blocks) {
 #ifdef __x86_64__
     if (blocks >= 4 && __builtin_cpu_supports("avx2")) done = fill_by_fours(stream, words, blocks);
 #endif
-    for (; done < blocks; done++) fill_one(philox_skip(stream, done), words + done * PHILOX_BLOCK_WORDS);
+    for (; done < blocks; done++) philox_block(philox_skip(stream, done), words + done * PHILOX_BLOCK_WORDS);
 }
 
 uint32_t philox_read(struct philox_reader *reader) {
     if (reader->unread == 0) {
-        fill_one(reader->stream, reader->block);
+        philox_block(reader->stream, reader->block);
         reader->stream = philox_skip(reader->stream, 1);
         reader->unread = PHILOX_BLOCK_WORDS;
     }

@@ -93,10 +93,10 @@ static gdbg_status *slice_assign_compute(struct kernel_call *call) {
 #define EITHER_HANDLE(op, ...) WRITER(op, __VA_ARGS__), WRITER("Resource" op, __VA_ARGS__)
 
 const struct kernel_def variable_update_kernels[] = {
-    WRITER("AssignAdd", accumulate_compute, NULL, COMBINE_ADD, DEVICE_WIDE_FORMULA(AddV2)),
-    WRITER("AssignSub", accumulate_compute, NULL, COMBINE_SUB, DEVICE_WIDE_FORMULA(Sub)),
-    WRITER("AssignAddVariableOp", accumulate_compute, NULL, COMBINE_ADD, DEVICE_WIDE_FORMULA(AddV2)),
-    WRITER("AssignSubVariableOp", accumulate_compute, NULL, COMBINE_SUB, DEVICE_WIDE_FORMULA(Sub)),
+    WRITER("AssignAdd", accumulate_compute, NULL, COMBINE_ADD, ON_DEVICE(device_updates, MAP_AddV2)),
+    WRITER("AssignSub", accumulate_compute, NULL, COMBINE_SUB, ON_DEVICE(device_updates, MAP_Sub)),
+    WRITER("AssignAddVariableOp", accumulate_compute, NULL, COMBINE_ADD, ON_DEVICE(device_updates, MAP_AddV2)),
+    WRITER("AssignSubVariableOp", accumulate_compute, NULL, COMBINE_SUB, ON_DEVICE(device_updates, MAP_Sub)),
     {"ResourceGather", DT_ANY, gather_compute, move_prepare_int, .data = "batch_dims", DEVICE_MOVES},
     {"ResourceGatherNd", DT_ANY, gather_nd_compute},
     EITHER_HANDLE("ScatterUpdate", scatter_compute, NULL, COMBINE_ASSIGN),

@@ -24,7 +24,9 @@ static struct planned checked_plan(const struct gpu_model *gpu, enum dtype dtype
     struct planned planned = plan_convolution(gpu, job);
     assert_int_equal(plan_convolution(gpu, job).engine, planned.engine);
     for (int note = 0; note < CUDNN_NUMERICAL_NOTE_TYPE_COUNT; note++) {
-        if (planned.notes[note] && note != CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP)
+        bool is_allowed = note == CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP ||
+                          (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && dtype_size(dtype) == 2);
+        if (planned.notes[note] && !is_allowed)
             check_failed(__FILE__, __LINE__, "%s: engine %d has note %d", gpu->name, (int)planned.engine, note);
     }
     return planned;
@@ -52,6 +54,19 @@ static void usual_layers_have_a_faithful_engine(void **state) {
     }
 }
 
+static void sixteen_bit_layers_use_tensor_cores(void **state) {
+    (void)state;
+    struct window_axis axis = same(28, 3, 1, 1);
+    struct conv_job conv = {.batch = 32, 128, 128, 1, .axes = {flat, axis, axis}};
+    for (const struct gpu_model *gpu = gpus; gpu < gpus + ARRAY_SIZE(gpus); gpu++) {
+        for (conv.goal = GOAL_RESULTS; conv.goal <= GOAL_FILTER; conv.goal++) {
+            assert_true(checked_plan(gpu, DT_FLOAT16, conv).notes[CUDNN_NUMERICAL_NOTE_TENSOR_CORE]);
+            assert_int_equal(checked_plan(gpu, DT_BFLOAT16, conv).notes[CUDNN_NUMERICAL_NOTE_TENSOR_CORE],
+                             gpu->capability >= 80);
+        }
+    }
+}
+
 static int64_t mostly_up_to(int usual, int most) { return random_from(1, random_from(0, 15) ? usual : most); }
 
 static struct window_axis random_axis(void) {
@@ -74,7 +89,7 @@ static void no_geometry_is_an_error(void **state) {
         conv.out_channels = conv.groups * (size_t)mostly_up_to(16, 512);
         for (int64_t i = 0, first = random_from(0, 2); i < SPATIAL_AXES; i++)
             conv.axes[i] = i < first ? flat : random_axis();
-        enum dtype dtype = round % 4 ? DT_FLOAT32 : DT_FLOAT64;
+        enum dtype dtype = (enum dtype[]){DT_FLOAT64, DT_FLOAT32, DT_FLOAT16, DT_FLOAT32}[round % 4];
         planned_count += checked_plan(&gpus[round % ARRAY_SIZE(gpus)], dtype, conv).is_cudnns;
     }
     assert_in_range(planned_count, ROUNDS * 3 / 4, ROUNDS);
@@ -83,6 +98,7 @@ static void no_geometry_is_an_error(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(usual_layers_have_a_faithful_engine),
+        cmocka_unit_test(sixteen_bit_layers_use_tensor_cores),
         cmocka_unit_test(no_geometry_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,7 +65,7 @@ struct planned plan_convolution(const struct gpu_model *gpu, struct device_job j
     job.conv.filter = memory[1];
     job.conv.results = memory[2];
     planned = (struct planned){0};
-    struct device_stream stream = {0};
+    struct device_stream stream = {.capability = gpu->capability};
     assert_no_fault(stream_convolve(&stream, &job));
     return planned;
 }

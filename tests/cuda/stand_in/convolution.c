@@ -20,10 +20,9 @@ static void add_terms(const struct convolution *conv, double *sums, const int64_
         const int64_t at[3] = {start[X] + k / width * depth * steps[X], start[W] + k * arrays[W].strides[0],
                                start[Y] + k * arrays[Y].strides[1]};
         for (int64_t c = 0; c < depth; c++) {
-            double factor =
-                in_padding ? 0 : real_at(arrays[first].elements, conv->is_wide, at[first] + c * steps[first]);
+            double factor = in_padding ? 0 : real_at(arrays[first].elements, conv->dtype, at[first] + c * steps[first]);
             sums[at[written] + c * steps[written]] +=
-                factor * real_at(arrays[second].elements, conv->is_wide, at[second] + c * steps[second]);
+                factor * real_at(arrays[second].elements, conv->dtype, at[second] + c * steps[second]);
         }
     }
 }
@@ -53,6 +52,6 @@ void convolve(const void *context) {
     for (int64_t window = 0; window < arrays[Y].sizes[0] * pixel_count(&arrays[Y]); window++) {
         for (int64_t tap = 0; tap < pixel_count(&arrays[W]); tap++) add_tap(conv, sums, window, tap);
     }
-    for (int64_t i = 0; i < count; i++) set_real(out->elements, conv->is_wide, i, sums[i]);
+    for (int64_t i = 0; i < count; i++) set_real(out->elements, conv->dtype, i, sums[i]);
     free(sums);
 }

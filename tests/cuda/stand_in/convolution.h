@@ -12,7 +12,7 @@ struct array {
 };
 
 struct convolution {
-    bool is_wide;
+    enum dtype dtype;
     int written; // Y, or X or W for a gradient
     struct array arrays[3];
     int64_t paddings[3], strides[3], dilations[3];

@@ -1,5 +1,6 @@
 // cuDNN's graph interface, for graphs of one convolution. The heuristics list every engine that the plug-in should
-// refuse before the one that it should take. With STAND_IN_CUDNN=0 they leave that one out.
+// refuse before the one that it should take. With STAND_IN_CUDNN=0 they leave that one out. For 16-bit
+// floats it should take the one with tensor cores.
 #include "tests/cuda/stand_in/convolution.h"
 
 #include <cudnn.h>
@@ -117,12 +118,19 @@ static void read_list(const struct value *value, int64_t count, int64_t *list, i
         list[i] = i < size - count ? otherwise : value->integers[value->count - size + i];
 }
 
+static enum dtype dtype_in(const struct value *value) {
+    static const enum dtype dtypes[] = {[CUDNN_DATA_FLOAT] = DT_FLOAT32,
+                                        [CUDNN_DATA_DOUBLE] = DT_FLOAT64,
+                                        [CUDNN_DATA_HALF] = DT_FLOAT16,
+                                        [CUDNN_DATA_BFLOAT16] = DT_BFLOAT16};
+    return dtypes[value->choice];
+}
+
 static void read_tensor(struct descriptor *operation, int which, int64_t spatial_rank) {
     struct descriptor *tensor = operation->values[which].pointers[0];
     const struct value *sizes = VALUE(tensor, TENSOR_DIMENSIONS), *strides = VALUE(tensor, TENSOR_STRIDES);
     REQUIRE(sizes->count == spatial_rank + 2 && strides->count == sizes->count);
-    REQUIRE(VALUE(tensor, TENSOR_DATA_TYPE)->choice ==
-            (operation->convolution.is_wide ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT));
+    REQUIRE(dtype_in(VALUE(tensor, TENSOR_DATA_TYPE)) == operation->convolution.dtype);
     struct array *array = &operation->convolution.arrays[which];
     *array = (struct array){{sizes->integers[0], sizes->integers[1]}, {strides->integers[0], strides->integers[1]}};
     read_list(sizes, spatial_rank, array->sizes + 2, 3, 1);
@@ -146,11 +154,14 @@ static cudnnStatus_t finalise_operation(struct descriptor *operation, int writte
     struct descriptor *windows = operation->values[WINDOWS].pointers[0];
     int64_t rank = VALUE(windows, CONVOLUTION_SPATIAL_DIMS)->integers[0], after[3];
     conv->written = written;
-    conv->is_wide = VALUE(windows, CONVOLUTION_COMP_TYPE)->choice == CUDNN_DATA_DOUBLE;
+    conv->dtype = dtype_in(VALUE(operation->values[X].pointers[0], TENSOR_DATA_TYPE));
+    enum dtype of_sums = dtype_in(VALUE(windows, CONVOLUTION_COMP_TYPE));
+    REQUIRE(of_sums == (conv->dtype == DT_FLOAT64 ? DT_FLOAT64 : DT_FLOAT32));
+    REQUIRE(conv->dtype != DT_BFLOAT16 || gpu_capability() >= 80);
     REQUIRE((rank == 2 || rank == 3) && VALUE(windows, CONVOLUTION_CONV_MODE)->choice == CUDNN_CROSS_CORRELATION);
     for (int i = ALPHA; i <= BETA; i++) {
-        REQUIRE(operation->values[i].type == (conv->is_wide ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT));
-        REQUIRE(real_at(operation->values[i].integers, conv->is_wide, 0) == (i == ALPHA));
+        REQUIRE(operation->values[i].type == (of_sums == DT_FLOAT64 ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT));
+        REQUIRE(real_at(operation->values[i].integers, of_sums, 0) == (i == ALPHA));
     }
     read_list(VALUE(windows, CONVOLUTION_PRE_PADDINGS), rank, conv->paddings, 3, 0);
     read_list(VALUE(windows, CONVOLUTION_POST_PADDINGS), rank, after, 3, 0);
@@ -233,12 +244,15 @@ static void *address_of(struct descriptor *pack, int64_t id) {
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan,
                                   cudnnBackendDescriptor_t addresses) {
     struct descriptor *chosen = plan, *pack = addresses;
-    REQUIRE(VALUE(chosen, EXECUTION_PLAN_HANDLE)->pointers[0] == handle && chosen->engine == SOUND);
+    bool is_narrow = real_size(chosen->convolution.dtype) == 2;
+    REQUIRE(VALUE(chosen, EXECUTION_PLAN_HANDLE)->pointers[0] == handle);
+    REQUIRE(chosen->engine == (is_narrow ? CUDNN_NUMERICAL_NOTE_TENSOR_CORE : SOUND));
+    ledger.on_tensor_cores += is_narrow;
     REQUIRE(pack->is_final && gpu_holds(VALUE(pack, VARIANT_PACK_WORKSPACE)->pointers[0], WORKSPACE));
     struct convolution conv = chosen->convolution;
     for (int which = X; which <= Y; which++) {
         void *elements = conv.arrays[which].elements = address_of(pack, chosen->ids[which]);
-        REQUIRE(gpu_holds(elements, (size_t)array_span(&conv.arrays[which]) * (conv.is_wide ? 8 : 4)));
+        REQUIRE(gpu_holds(elements, (size_t)array_span(&conv.arrays[which]) * real_size(conv.dtype)));
         REQUIRE((uintptr_t)elements % (uintptr_t)chosen->alignments[which] == 0);
     }
     ledger.convolutions++;

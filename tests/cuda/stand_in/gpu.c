@@ -59,7 +59,7 @@ __attribute__((destructor)) static void write_ledger(void) {
     if (!file) return;
 #define ENTRY(name) fprintf(file, "\"" #name "\": %" PRIu64 ", ", (uint64_t)ledger.name)
     fputc('{', file);
-    ENTRY(launches), ENTRY(products), ENTRY(convolutions), ENTRY(waits);
+    ENTRY(launches), ENTRY(products), ENTRY(convolutions), ENTRY(on_tensor_cores), ENTRY(waits);
     ENTRY(allocations), ENTRY(bytes_up), ENTRY(bytes_down), ENTRY(descriptors);
     fprintf(file, "\"bytes_in_use\": %zu}\n", memory.in_use);
     fclose(file);
@@ -74,8 +74,9 @@ static void protect(int access) {
 static void drain(void) {
     if (queue.count == 0) return;
     protect(PROT_READ | PROT_WRITE);
-    uint64_t mode = float_mode_flush_denormals();
+    uint64_t mode = float_mode_get();
     for (struct task *task = queue.tasks; task < queue.tasks + queue.count; task++) {
+        float_mode_enter(false); // as the libraries do; a kernel then enters its own
         task->work(task->context);
         free(task->context);
     }
@@ -155,7 +156,9 @@ cudaError_t cudaGetDeviceCount(int *count) {
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int ordinal) {
     REQUIRE(ordinal < gpu_count());
-    *properties = (struct cudaDeviceProp){"Stand-in", capacity(), 7, 5, .multiProcessorCount = 1, warpSize};
+    int capability = gpu_capability();
+    *properties = (struct cudaDeviceProp){
+        "Stand-in", capacity(), capability / 10, capability % 10, .multiProcessorCount = 1, warpSize};
     return cudaSuccess;
 }
 

@@ -4,12 +4,14 @@
 //
 //   STAND_IN_DRIVER    the driver's CUDA version, as in 12040; 0 for none
 //   STAND_IN_GPUS      how many there are (1), which share one memory and one queue
+//   STAND_IN_ARCH      their compute capability, as in 75 (80)
 //   STAND_IN_MEMORY    its bytes
 //   STAND_IN_FAILURE   the number of a launch after which every wait fails
 //   STAND_IN_LEDGER    a file in which to write `ledger`, as JSON, at exit
 #pragma once
 
-#include "base/compiler.h"
+#include "runtime/elements/dtype.h"
+#include "runtime/elements/half.h"
 
 #include <cuda_runtime_api.h>
 
@@ -17,9 +19,11 @@
 _Noreturn void gpu_abort(const char *function, const char *condition);
 
 uint64_t gpu_setting(const char *name, uint64_t otherwise);
+static inline int gpu_capability(void) { return (int)gpu_setting("STAND_IN_ARCH", 80); }
 
 extern struct ledger {
     _Atomic uint64_t launches, products, convolutions; // the first counts the others too
+    _Atomic uint64_t on_tensor_cores;                  // of those two
     _Atomic uint64_t waits;                            // that had a launch to wait for
     _Atomic uint64_t allocations, bytes_up, bytes_down;
     _Atomic uint64_t descriptors; // cuDNN's, that have not been destroyed
@@ -28,6 +32,7 @@ extern struct ledger {
 // Of cuBLAS or cuDNN.
 struct handle {
     cudaStream_t stream;
+    int math_mode; // cuBLAS's
 };
 struct handle *gpu_new_handle(void);
 
@@ -40,13 +45,18 @@ bool gpu_has_finished(uint64_t launch);
 // Whether these bytes are the device's.
 bool gpu_holds(const void *address, size_t size);
 
-// An element of an array of floats or doubles.
-static inline double real_at(const void *array, bool is_wide, int64_t index) {
-    return is_wide ? ((const double *)array)[index] : ((const float *)array)[index];
+// An element of an array of floats.
+static inline size_t real_size(enum dtype dtype) { return dtype == DT_FLOAT64 ? 8 : dtype == DT_FLOAT32 ? 4 : 2; }
+static inline double real_at(const void *array, enum dtype dtype, int64_t index) {
+    if (dtype == DT_FLOAT32) return ((const float *)array)[index];
+    if (dtype == DT_FLOAT64) return ((const double *)array)[index];
+    return (dtype == DT_FLOAT16 ? float16_widen : bfloat16_widen)(((const uint16_t *)array)[index]);
 }
-static inline void set_real(void *array, bool is_wide, int64_t index, double value) {
-    if (is_wide)
+static inline void set_real(void *array, enum dtype dtype, int64_t index, double value) {
+    if (dtype == DT_FLOAT64)
         ((double *)array)[index] = value;
-    else
+    else if (dtype == DT_FLOAT32)
         ((float *)array)[index] = (float)value;
+    else
+        ((uint16_t *)array)[index] = (dtype == DT_FLOAT16 ? float16_narrow : bfloat16_narrow)((float)value);
 }

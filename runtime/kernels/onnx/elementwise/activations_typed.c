@@ -27,10 +27,6 @@ static void tanh_of_softplus(elem *out, const elem *in, size_t count) {
 
 #define HALF ((elem)0.5)
 
-static inline elem gelu_tanh_argument(elem x) {
-    return (elem)(M_2_SQRTPI * M_SQRT1_2) * (x + (elem)0.044715 * x * x * x);
-}
-
 // clang-format off
 HOT COMPOSED_ROW_LOOP(elu, TYPED(vector_expm1), x[i], x[i] < 0 ? parameter * mapped : x[i])
 HOT COMPOSED_ROW_LOOP(celu, TYPED(vector_expm1), x[i] / parameter, x[i] < 0 ? parameter * mapped : x[i])
@@ -39,10 +35,10 @@ HOT COMPOSED_ROW_LOOP(gelu, TYPED(vector_erf), x[i] * (elem)M_SQRT1_2, HALF * x[
 HOT COMPOSED_ROW_LOOP(gelu_tanh, TYPED(vector_tanh), gelu_tanh_argument(x[i]), HALF * x[i] * (1 + mapped))
 HOT COMPOSED_ROW_LOOP(swish, TYPED(vector_sigmoid), parameter * x[i], x[i] * mapped)
 HOT COMPOSED_ROW_LOOP(mish, tanh_of_softplus, x[i], x[i] * mapped)
-HOT ROW_LOOP(hard_sigmoid, elem, clip(parameter * x[i] + second_parameter, 0, 1))
-HOT ROW_LOOP(hard_swish, elem, x[i] * clip(x[i] * (elem)(1.0 / 6) + HALF, 0, 1))
+HOT ROW_LOOP(hard_sigmoid, elem, hard_sigmoid(x[i], parameter, second_parameter))
+HOT ROW_LOOP(hard_swish, elem, hard_swish(x[i]))
 ROW_LOOP(thresholded_relu, elem, x[i] > parameter ? x[i] : 0)
-ROW_LOOP(is_inf, uint8_t, x[i] > ELEM_HIGHEST ? parameter != 0 : x[i] < ELEM_LOWEST && second_parameter != 0)
+ROW_LOOP(is_inf, uint8_t, is_inf_of_sign(x[i], parameter != 0, second_parameter != 0))
 
 void TYPED(onnx_gelu_row)(const struct element_row *row) { gelu_row(row); }
 void TYPED(onnx_gelu_tanh_row)(const struct element_row *row) { gelu_tanh_row(row); }

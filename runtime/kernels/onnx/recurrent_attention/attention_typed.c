@@ -8,7 +8,7 @@
 
 enum { MOST_QUERIES = 96 }; // in a block: enough to pay for packing the keys
 
-struct attention_job {
+struct attention_work {
     const struct attention *attention;
     struct multiplier multiplier;
     size_t block_size, blocks; // of the queries of one head
@@ -128,7 +128,7 @@ CPU_CLONES static void weigh_keys(const struct attention *attention, struct scor
     report_scores(attention, &row, SCORES_WEIGHTS);
 }
 
-static void multiply(const struct attention_job *job, int worker, const struct gemm *gemm) {
+static void multiply(const struct attention_work *job, int worker, const struct gemm *gemm) {
     if (gemm->columns == 0) return;
     if (gemm->depth > 0) {
         multiplier_run(&job->multiplier, worker, gemm);
@@ -143,7 +143,7 @@ static struct matrix matrix_of(const struct heads *heads, size_t item, size_t he
 }
 
 static void attend_blocks(void *context, struct tile tile) {
-    const struct attention_job *job = context;
+    const struct attention_work *job = context;
     const struct attention *attention = job->attention;
     const struct heads *queries = &attention->queries, *keys = &attention->keys, *out = &attention->out;
     elem *scores = job->space + (size_t)tile.worker * job->block_size * job->stride;
@@ -167,7 +167,7 @@ static void attend_blocks(void *context, struct tile tile) {
 gdbg_status *TYPED(attention_run)(const struct core_env *env, const struct attention *attention) {
     const struct heads *queries = &attention->queries;
     size_t keys = attention->keys.length, size = MAX(queries->size, attention->values.size);
-    struct attention_job job = {attention, .blocks = CEIL_DIV(queries->length, MOST_QUERIES)};
+    struct attention_work job = {attention, .blocks = CEIL_DIV(queries->length, MOST_QUERIES)};
     job.block_size = CEIL_DIV(queries->length, job.blocks);
     job.stride = (keys / 16 + 1) * 16;
     int workers = thread_pool_size(env->pool);

@@ -1,13 +1,11 @@
 // Recurrent layers, in float32 or float64. The inputs of all steps are multiplied by their weights at once. Each
-// direction and each group of sequences then goes through its steps on one thread.
+// direction and each group of sequences then goes through its steps on one thread. A row's variant is its cell.
 #pragma once
 
+#include "runtime/device/layer_jobs.h"
 #include "runtime/kernels/cores/core.h"
 #include "runtime/kernels/onnx/recurrent_attention/arguments.h"
 #include "runtime/kernels/onnx/recurrent_attention/named_activation.h"
-
-// A row's variant, and the number of gates.
-enum recurrent_cell { CELL_RNN = 1, CELL_GRU = 3, CELL_LSTM = 4 };
 
 // The positions of the inputs. RNN and GRU lack the last two.
 enum { RNN_X, RNN_W, RNN_R, RNN_B, RNN_LENGTHS, RNN_INITIAL_H, RNN_INITIAL_C, RNN_PEEPHOLES };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/kernels/cores/resize.h"
+#include "runtime/kernels/onnx/signal_image/taps.h"
 
 // Checks that `x` holds numbers, and gives it as float64 or complex128.
 MUST_USE gdbg_status *blend_widen(gdbg_tensor *x, gdbg_tensor **out);
@@ -12,10 +13,3 @@ void blend_narrow(gdbg_tensor *wide, gdbg_tensor *out);
 // Pixels with no weight are not read, so a NaN or an infinity spreads no further than it must.
 MUST_USE gdbg_status *blend_axis(const struct core_env *env, const struct resize *resize, const gdbg_tensor *in,
                                  gdbg_tensor *out);
-
-// Keys's cubic convolution kernel.
-static inline double cubic_weight(double a, double distance) {
-    if (distance >= 2) return 0;
-    if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-    return a * (distance - 1) * (distance - 2) * (distance - 2);
-}

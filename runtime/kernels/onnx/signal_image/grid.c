@@ -1,18 +1,12 @@
 // GridSample and AffineGrid. A grid's coordinates run from -1 to 1, and are listed from the last axis to the first.
 #include "runtime/kernels/onnx/signal_image/blend.h"
 #include "runtime/kernels/onnx/signal_image/choices.h"
+#include "runtime/kernels/onnx/signal_image/taps.h"
 #include "runtime/tensor/convert.h"
 
 #include <math.h>
 
-enum { NEAREST, LINEAR, CUBIC };
-enum { PAD_ZEROS, PAD_BORDER, PAD_REFLECTION };
-enum { MOST_AXES = 3, MOST_TAPS = 4 * 4 * 4, STRIP = 16 };
-
-struct grid_attrs {
-    int mode, padding;
-    bool aligns_corners;
-};
+enum { STRIP = 16 };
 
 static gdbg_status *grid_sample_prepare(struct kernel_setup *setup) {
     const struct node *node = setup->node;
@@ -24,53 +18,6 @@ static gdbg_status *grid_sample_prepare(struct kernel_setup *setup) {
     return READ_CHOICE(node, "padding_mode", &attrs->padding, "zeros", "border", "reflection");
 }
 
-// The position among the pixels of an axis, which is rounded as the grid's own dtype would round it.
-static double position_of(const struct grid_attrs *attrs, const gdbg_tensor *grid, size_t index, int64_t size) {
-    if (grid->dtype == DT_FLOAT64) {
-        double shifted = ((const double *)grid->data)[index] + 1;
-        return attrs->aligns_corners ? shifted / 2 * (double)(size - 1) : (shifted * (double)size - 1) / 2;
-    }
-    float shifted = ((const float *)grid->data)[index] + 1;
-    return attrs->aligns_corners ? shifted / 2 * (float)(size - 1) : (shifted * (float)size - 1) / 2;
-}
-
-// The pixel that stands for one that may be outside the image, or -1 for a zero.
-static int64_t padded_pixel(const struct grid_attrs *attrs, int64_t pixel, int64_t size) {
-    if (pixel >= 0 && pixel < size) return pixel;
-    if (attrs->padding == PAD_ZEROS || size == 0) return -1;
-    if (attrs->padding == PAD_BORDER || size == 1) return pixel < 0 ? 0 : size - 1;
-    int64_t period = 2 * (size - attrs->aligns_corners), phase = (pixel % period + period) % period;
-    return phase < size ? phase : period - phase - !attrs->aligns_corners;
-}
-
-// The pixels of a plane that make up one sample.
-struct grid_taps {
-    int count;
-    size_t pixels[MOST_TAPS];
-    double weights[MOST_TAPS];
-};
-
-// Splits each tap along one more axis. A position that is NaN gives weights that are.
-static void split_taps(const struct grid_attrs *attrs, double position, int64_t size, struct grid_taps *taps) {
-    int width = attrs->mode == NEAREST ? 1 : attrs->mode == LINEAR ? 2 : 4, count = 0;
-    int64_t pixels[4];
-    double weights[4], finite = isnan(position) ? 0 : MIN(MAX(position, -0x1p50), 0x1p50);
-    int64_t first = attrs->mode == NEAREST ? (int64_t)rint(finite) : (int64_t)floor(finite) - (attrs->mode == CUBIC);
-    for (int64_t pixel = first; pixel < first + width; pixel++) {
-        double distance = fabs((double)pixel - finite);
-        pixels[count] = padded_pixel(attrs, pixel, size);
-        weights[count] = isnan(position) ? NAN : attrs->mode == CUBIC ? cubic_weight(-0.75, distance) : 1 - distance;
-        count += pixels[count] >= 0;
-    }
-    for (int i = taps->count - 1; i >= 0; i--) {
-        for (int j = count - 1; j >= 0; j--) {
-            taps->pixels[i * count + j] = taps->pixels[i] * (size_t)size + (size_t)pixels[j];
-            taps->weights[i * count + j] = taps->weights[i] * weights[j];
-        }
-    }
-    taps->count *= count;
-}
-
 struct grid_sampling {
     const struct grid_attrs *attrs;
     const gdbg_tensor *x, *grid, *out; // for a blend, `x` and `out` are float32 or widened
@@ -79,18 +26,14 @@ struct grid_sampling {
 
 static void find_taps(const struct grid_sampling *task, size_t sample, struct grid_taps *taps) {
     const struct shape *shape = &task->x->shape;
-    size_t index = (sample + 1) * (size_t)(shape->rank - 2);
-    taps->count = 1, taps->pixels[0] = 0, taps->weights[0] = 1;
-    for (int axis = 2; axis < shape->rank; axis++)
-        split_taps(task->attrs, position_of(task->attrs, task->grid, --index, shape->dims[axis]), shape->dims[axis],
-                   taps);
+    grid_find_taps(task->attrs, task->grid->data, task->grid->dtype, sample, shape->rank - 2, shape->dims + 2, taps);
 }
 
 // Writes element `to` of the output, from the plane that starts at element `plane`.
 static inline void take_sample(const struct grid_sampling *task, const struct grid_taps *taps, size_t plane,
                                size_t to) {
     const gdbg_tensor *x = task->x;
-    if (task->attrs->mode == NEAREST) {
+    if (task->attrs->mode == GRID_NEAREST) {
         if (taps->count)
             memcpy(tensor_element(task->out, to), tensor_element(x, plane + taps->pixels[0]), dtype_size(x->dtype));
         return;
@@ -126,7 +69,7 @@ static void sample_tile(void *context, struct tile tile) {
 }
 
 static gdbg_status *sampled_shape(const struct shape *x, const struct shape *grid, struct shape *out) {
-    if (x->rank < 3 || x->rank > 2 + MOST_AXES)
+    if (x->rank < 3 || x->rank > 2 + GRID_MOST_AXES)
         return INVALID("X has shape %s, but needs a batch, channels and 1 to 3 more axes", SHAPE_TEXT(x));
     if (grid->rank != x->rank || grid->dims[0] != x->dims[0] || grid->dims[grid->rank - 1] != x->rank - 2)
         return INVALID("grid has shape %s, but X, of shape %s, needs one of its own rank and batch that ends in %d",
@@ -146,7 +89,7 @@ static gdbg_status *grid_sample_compute(struct kernel_call *call) {
     TRY(kernel_output_zeros(call, 0, &shape));
     task.grid = grid, task.out = call->out[0];
     if (task.out->count == 0) return NULL;
-    if (task.attrs->mode != NEAREST && task.x->dtype != DT_FLOAT32) {
+    if (task.attrs->mode != GRID_NEAREST && task.x->dtype != DT_FLOAT32) {
         TRY(blend_widen(call->in[0], &wide_x));
         TRY(tensor_new(wide_x->dtype, &shape, &wide_out));
         task.x = wide_x, task.out = wide_out;
@@ -185,7 +128,7 @@ static gdbg_status *affine_grid_compute(struct kernel_call *call) {
     for (size_t point = 0; point * (size_t)axes < out->count; point++) {
         struct shape at = shape_coordinates(&points, point);
         const double *row = (const double *)theta->data + at.dims[0] * axes * (axes + 1);
-        double moved[MOST_AXES];
+        double moved[GRID_MOST_AXES];
         for (int i = 0; i < axes; i++, row += axes + 1) {
             moved[i] = row[axes];
             for (int j = 0; j < axes; j++)

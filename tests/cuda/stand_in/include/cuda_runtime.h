@@ -1,7 +1,12 @@
 // What a kernel sees.
 #pragma once
 
+#include "runtime/threads/float_mode.h"
+
 #include <cuda_runtime_api.h>
+
+// In place of nvcc's --ftz.
+#define KERNEL_ENTER_FLOAT_MODE() float_mode_enter(FLUSHES_DENORMALS)
 
 extern dim3 gridDim, blockDim, blockIdx, threadIdx;
 enum { warpSize = 32 };

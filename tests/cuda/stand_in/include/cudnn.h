@@ -20,7 +20,7 @@ cudnnStatus_t cudnnCreate(cudnnHandle_t *handle);
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle);
 cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream);
 
-typedef enum { CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE } cudnnDataType_t;
+typedef enum { CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE, CUDNN_DATA_HALF, CUDNN_DATA_BFLOAT16 } cudnnDataType_t;
 typedef enum { CUDNN_CONVOLUTION, CUDNN_CROSS_CORRELATION } cudnnConvolutionMode_t;
 typedef enum { CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK } cudnnBackendHeurMode_t;
 
