@@ -260,8 +260,8 @@ gdbg_status *arguments_parse(int argc, char **argv, struct arguments *out) {
         return INVALID("`gdbg %s` takes one %s, so '%s' is one word too many", action->name, action->operand,
                        argv[optind + 2]);
     out->debugger.path = argv[optind + 1];
-    out->debugger.plain =
-        out->batch && out->script.count == 0 && out->action != ACTION_WHY && out->action != ACTION_REDUCE;
+    bool goes_back = out->action == ACTION_WHY || out->action == ACTION_CHECK || out->action == ACTION_REDUCE;
+    out->debugger.plain = out->batch && out->script.count == 0 && !goes_back;
     out->debugger.remembers_fetches = out->out != NULL;
     return check_combination(given, out);
 }

@@ -131,7 +131,6 @@ static int act(int argc, char **argv, gdbg_status *refusal) {
     }
     if (!error && arguments.transcript) error = console_open_transcript(&console, arguments.transcript);
     if (error) return fail(&console, error, EXIT_BAD_INPUT);
-    if (arguments.action == ACTION_CHECK) arguments.debugger.plain = false; // it goes back to runs that made a NaN
     memory_limit_set(arguments.memory_limit, buffer_pool_trim);
     int exit_status = 0;
     switch (arguments.action) {

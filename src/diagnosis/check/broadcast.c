@@ -46,7 +46,7 @@ gdbg_status *note_crossing(struct checkup *checkup, const struct node *node, gdb
         crossing.operands[side] = narrow[side];
         crossing.shapes[side] = checkup_record(checkup, narrow[side])->shape;
     }
-    if (place_of_first_axis(a) == place_of_first_axis(b)) return NULL;
+    if (!inputs[0]->count || place_of_first_axis(a) == place_of_first_axis(b)) return NULL;
     struct shape plain_a = without_unit_axes(a), plain_b = without_unit_axes(b);
     if (!shape_equal(&plain_a, &plain_b) || !status_ok(shape_broadcast(a, b, &crossing.result))) return NULL;
     checkup->is_reported[node->id] = true;

@@ -108,53 +108,55 @@ static bool has_known_cause(const struct checkup *checkup) {
     return report_has_harm(checkup->report);
 }
 
+static bool decides(const struct node *node) { return node_has(node, OP_COMPARES | OP_PICKS_POSITION); }
+
+static const char *remedy_for_cut(const struct network *network, tensor_id id) {
+    if (decides(network_node(network, id)))
+        return "If the examples are of different classes, see that the model is trained and its weights restored.";
+    if (marked(network, id, MARK_LAYER)) return "See that its weights are not all 0, and have been restored.";
+    if (dtype_is_integer(flow_dtype(network_flow(network), id)))
+        return "Convert to floats before dividing, and scale before converting back.";
+    return "Look at what goes into it: a factor or a mask of 0, a normalisation of one unit, or values beyond its "
+           "range.";
+}
+
+static gdbg_status *report_one_class(struct checkup *checkup, tensor_id id, tensor_id fetch) {
+    const struct network *network = &checkup->network;
+    struct finding finding = {
+        FINDING_CONSTANT_AT_ROOT, network_node(network, id), checkup->report->first_run,
+        .remedy = "For one unit use a sigmoid and a threshold; otherwise see that the axis is that of the classes."};
+    return report_add(checkup->report, finding,
+                      "This %s is over 1 element, so it always gives the same, and %s%s owes nothing to %s.",
+                      finding.node->op->name, EDGE_ARGS(network_flow(network)->tensors[fetch]),
+                      marked(network, id, MARK_LEARNED) ? "the model" : "the input");
+}
+
 static gdbg_status *report_cut(struct checkup *checkup, tensor_id id, tensor_id fetch, bool all_are_constant) {
-    enum { LEAST_EXAMPLES = 4, LEAST_RUNS = 3 };
+    enum { LEAST_EXAMPLES = 4, LEAST_RUNS = 3, WIDE = 16 };
     const struct network *network = &checkup->network;
     struct check_report *report = checkup->report;
     const struct tensor_record *record = &checkup->records[id];
     const struct node *node = network_node(network, id);
-    struct edge output = network_flow(network)->tensors[fetch];
-    struct finding finding = {FINDING_CONSTANT_AT_ROOT, node, report->first_run,
-                              .remedy =
-                                  "For one unit use a sigmoid and a threshold; otherwise see that the axis is that "
-                                  "of the classes."};
-    if (has_one_class(checkup, id)) {
-        return report_add(
-            report, finding, "This %s is over 1 element, so it always gives the same, and %s%s owes nothing to %s.",
-            node->op->name, EDGE_ARGS(output), marked(network, id, MARK_LEARNED) ? "the model" : "the input");
-    }
-    size_t examples = checkup->batch > 1     ? (size_t)checkup->batch
-                      : checkup->data_varies ? checkup->examined_runs.count
-                                             : 1;
-    bool decides = node_has(node, OP_COMPARES | OP_PICKS_POSITION);
-    if (!is_part_of_model(checkup, id) || (decides && examples < LEAST_EXAMPLES)) return NULL;
-    bool is_sure = examples >= (record->count >= 16 * examples ? 2 : LEAST_EXAMPLES) && !decides &&
+    if (has_one_class(checkup, id)) return report_one_class(checkup, id, fetch);
+    size_t examples = checkup->data_varies ? checkup->examined_runs.count : 1;
+    if (checkup->batch > 1) examples = (size_t)checkup->batch;
+    if (!is_part_of_model(checkup, id) || (decides(node) && examples < LEAST_EXAMPLES)) return NULL;
+    bool is_sure = examples >= (record->count >= WIDE * examples ? 2 : LEAST_EXAMPLES) && !decides(node) &&
                    !report->has_made_up_data &&
                    (report->trains ? checkup_steps(checkup) >= LEAST_RUNS : all_are_constant);
-    finding = (struct finding){FINDING_CONSTANT_OUTPUT, node,
-                               checkup->batch > 1 ? record->same_since : report->first_run, !is_sure};
     bool is_explained = has_known_cause(checkup);
     if (is_explained && !is_sure) return NULL;
-    if (!is_explained && record->same_since == report->first_run) finding.kind = FINDING_CONSTANT_AT_ROOT;
-    finding.remedy =
-        is_explained ? REMEDY_OF_CONSEQUENCE
-        : decides ? "If the examples are of different classes, see that the model is trained and its weights restored."
-        : marked(network, id, MARK_LAYER) ? "See that its weights are not all 0, and have been restored."
-        : dtype_is_integer(flow_dtype(network_flow(network), id))
-            ? "Convert to floats before dividing, and scale before converting back."
-            : "Look at what goes into it: a factor or a mask of 0, or values beyond its range.";
-    SCOPED(text) words = {0};
-    text_printf(&words, "Its input varies, but it gives the same");
-    if (examples > 1)
-        text_printf(&words, " for all %zu examples", examples);
-    else
-        text_printf(&words, " in all %zu elements", record->count);
-    text_printf(&words, " (%s %.3g), and so %s%s does not depend on %s.", record->size.largest ? "at most" : "always",
-                record->size.largest, EDGE_ARGS(output),
-                marked(network, fetch, MARK_LEARNED) ? "what the model is given" : "the input");
-    TRY(text_status(&words));
-    return report_add(report, finding, "%s", words.data);
+    uint64_t since = checkup->batch > 1 ? record->same_since : report->first_run;
+    struct finding finding = {
+        is_explained || since > report->first_run ? FINDING_CONSTANT_OUTPUT : FINDING_CONSTANT_AT_ROOT, node, since,
+        !is_sure, is_explained ? REMEDY_OF_CONSEQUENCE : remedy_for_cut(network, id)};
+    return report_add(
+        report, finding,
+        "Its input varies, but it gives the same %s all %zu %s (%s %.3g), and so %s%s does not depend on %s.",
+        examples > 1 ? "for" : "in", examples > 1 ? examples : record->count, examples > 1 ? "examples" : "elements",
+        record->size.largest > 0 ? "at most" : "always", record->size.largest,
+        EDGE_ARGS(network_flow(network)->tensors[fetch]),
+        marked(network, fetch, MARK_LEARNED) ? "what the model is given" : "the input");
 }
 
 gdbg_status *find_constant_output(struct checkup *checkup) {

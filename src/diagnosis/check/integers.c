@@ -13,8 +13,8 @@ bool may_wrap_round(const struct network *network, tensor_id id) {
     enum dtype dtype = flow_dtype(network_flow(network), id);
     return dtype_is_integer(dtype) && network_computes(network, id) && marked(network, id, MARK_FROM_INPUT) &&
            NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT, MATH_MULTIPLY, MATH_NEGATE, MATH_ABS, MATH_SQUARE,
-                         MATH_SQUARED_DIFFERENCE, MATH_POWER, MATH_CAST, MATH_SUM, MATH_MEAN, MATH_PRODUCT,
-                         MATH_RUNNING_SUM, MATH_MATMUL);
+                         MATH_SQUARED_DIFFERENCE, MATH_POWER, MATH_CAST, MATH_SUM, MATH_PRODUCT, MATH_RUNNING_SUM,
+                         MATH_MATMUL);
 }
 
 struct number_range {
@@ -155,7 +155,7 @@ gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gd
     if (math == MATH_CAST && !dtype_is_float(a->dtype) && dtype_bits(a->dtype) < dtype_bits(dtype) &&
         overflows.range.low < 0)
         return NULL;
-    if (NODE_COMPUTES(node, MATH_SUM, MATH_MEAN, MATH_PRODUCT, MATH_RUNNING_SUM))
+    if (NODE_COMPUTES(node, MATH_SUM, MATH_PRODUCT, MATH_RUNNING_SUM))
         TRY(tally_reduction(&overflows, node, inputs));
     else if (math == MATH_MATMUL)
         tally_product(&overflows, node, a, b);
@@ -165,14 +165,16 @@ gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gd
     checkup->is_reported[node->id] = true;
     if (report_count(checkup->report, FINDING_INTEGER_OVERFLOW) >= MOST_REPORTED) return NULL;
     tensor_id id = flow_output(network_flow(&checkup->network), node);
-    bool may_be_meant = is_hashing(&checkup->network, id) || is_chosen_from(&checkup->network, id);
+    // Seeds and hashes are cast between the signed and the unsigned type of their width.
+    bool keeps_bits = math == MATH_CAST && dtype_is_integer(a->dtype) && dtype_size(a->dtype) == dtype_size(dtype) &&
+                      dtype_size(dtype) >= sizeof(int32_t);
+    bool may_be_meant = keeps_bits || is_hashing(&checkup->network, id) || is_chosen_from(&checkup->network, id);
     struct finding finding = {FINDING_INTEGER_OVERFLOW, node, checkup->run,
                               may_be_meant || checkup->report->has_made_up_data,
                               math == MATH_CAST ? "Clip the values to that range first, or cast to a wider type."
                                                 : "Cast its operands to a float, or to a wider signed integer, first."};
     return report_add(checkup->report, finding,
-                      "%zu of its %zu %s%s %s not fit %s, which holds %.0f to %.0f: the furthest is %.0f.",
-                      overflows.count, overflows.total, math == MATH_MEAN ? "sum" : "result", PLURAL(overflows.total),
-                      overflows.count == 1 ? "does" : "do", dtype_name(dtype), overflows.range.low,
-                      overflows.range.high, overflows.worst);
+                      "%zu of its %zu result%s %s not fit %s, which holds %.0f to %.0f: the furthest is %.0f.",
+                      overflows.count, overflows.total, PLURAL(overflows.total), overflows.count == 1 ? "does" : "do",
+                      dtype_name(dtype), overflows.range.low, overflows.range.high, overflows.worst);
 }

@@ -7,6 +7,7 @@
 #include "src/debugger/moving.h"
 #include "src/diagnosis/check/check.h"
 #include "src/diagnosis/check/non_finite.h"
+#include "src/job/advice.h"
 #include "src/job/find.h"
 #include "src/watch/progress.h"
 
@@ -34,9 +35,16 @@ static void wanted_nodes_free(struct wanted_nodes *wanted) {
     free(wanted->fetches.items);
 }
 
+// A job that cannot be planned fails as its first run would.
+static gdbg_status *plan(struct debugger *debugger, struct job *job) {
+    gdbg_status *error = job_plan(job, debugger->session, debugger->notifier);
+    debugger->run_has_failed |= error != NULL;
+    return error && !debugger->driver.host ? advise(debugger->session, job, error) : error;
+}
+
 static gdbg_status *take_in_job(struct live_checkup *live, struct job *job, struct wanted_nodes *wanted) {
     const struct model *model = live->debugger->model;
-    TRY(job_plan(job, live->debugger->session, live->debugger->notifier));
+    TRY(plan(live->debugger, job));
     for (size_t id = 0; id < model->nodes.count; id++)
         wanted->included[id] |= plan_includes(job->plan, model->nodes.items[id]);
     for (size_t i = 0; i < job->fetches.count; i++) {
@@ -83,7 +91,7 @@ static gdbg_status *choose_last_run(struct live_checkup *live, uint64_t runs) {
     struct job *job = driver_next_job(&debugger->driver);
     uint64_t limit = debugger->driver.host ? debugger->driver.furthest : debugger->last_run;
     if (debugger->driver.host && !limit) return status_new(GDBG_FAILED_PRECONDITION, "nothing has run yet: type `run`");
-    TRY(job_plan(job, debugger->session, debugger->notifier));
+    TRY(plan(debugger, job));
     if (!runs) runs = debugger_planned_runs(debugger);
     if (!runs) runs = MAX(USUAL_CHECKED_RUNS, debugger->driver.at.run);
     const struct timeline *timeline = &debugger->driver.timeline;

@@ -26,28 +26,32 @@ static tensor_id input_behind(const struct checkup *checkup, tensor_id id) {
     return marked(network, id, MARK_INPUT) ? id : NO_TENSOR;
 }
 
+// Appends nothing unless the tensor is an activation or a batch norm that large values have overwhelmed.
+static void write_overwhelmed(const struct checkup *checkup, tensor_id id, bool is_trained, struct text *out) {
+    const struct network *network = &checkup->network;
+    const struct tensor_record *record = &checkup->records[id];
+    const struct node *node = network_node(network, id);
+    tensor_id input = network_source(network, id, MARK_LEARNED);
+    if (input == NO_TENSOR) return;
+    double driven = checkup_record(checkup, input)->first.largest;
+    bool is_normalised = node_math(node) == MATH_BATCH_NORM && network_flow(network)->tensors[id].slot == 0;
+    if (record->first_flat >= (is_trained ? 0.5 : 0.75) && driven >= (is_trained ? 20 : 100))
+        text_printf(out, "That saturates %.0f%% of %s.", 100 * record->first_flat, node->name);
+    else if (is_normalised && record->first.rms >= large)
+        text_printf(out, "%s was made for smaller ones, and gives up to %.3g.", node->name, record->first.largest);
+}
+
 // What large inputs do to the rest of the model. Appends nothing if they are absorbed, as by a normalisation.
 static void write_consequence(const struct checkup *checkup, bool is_trained, struct text *out) {
     const struct network *network = &checkup->network;
     const tensor_ids *order = &network_flow(network)->order;
+    for (size_t i = 0; i < order->count && !out->size; i++)
+        write_overwhelmed(checkup, order->items[i], is_trained, out);
+    if (out->size) return;
     tensor_id last = network->layers.items[0];
-    for (size_t i = 0; i < order->count; i++) {
-        tensor_id id = order->items[i], input = network_source(network, id, MARK_LEARNED);
-        const struct tensor_record *record = &checkup->records[id];
-        const struct node *node = network_node(network, id);
-        if (marked(network, id, MARK_LAYER) && record->examined_run && network->depths[id] >= network->depths[last])
-            last = id;
-        if (input == NO_TENSOR) continue;
-        double driven = checkup_record(checkup, input)->first.largest;
-        if (record->first_flat >= (is_trained ? 0.5 : 0.75) && driven >= (is_trained ? 20 : 100)) {
-            text_printf(out, "That saturates %.0f%% of %s.", 100 * record->first_flat, node->name);
-            return;
-        }
-        bool is_normalised = node_math(node) == MATH_BATCH_NORM && network_flow(network)->tensors[id].slot == 0;
-        if (is_normalised && record->first.rms >= large) {
-            text_printf(out, "%s was made for smaller ones, and gives up to %.3g.", node->name, record->first.largest);
-            return;
-        }
+    for (size_t i = 0; i < network->layers.count; i++) {
+        tensor_id id = network->layers.items[i];
+        if (checkup->records[id].examined_run && network->depths[id] >= network->depths[last]) last = id;
     }
     // A linear model is as good at any scale, once its learning rate suits that.
     struct loss_course loss = checkup_loss_course(checkup);
@@ -58,7 +62,7 @@ static void write_consequence(const struct checkup *checkup, bool is_trained, st
         text_add(out, ".");
     } else if (report_count(checkup->report, FINDING_DEAD_UNITS) || report_count(checkup->report, FINDING_EXPLODING)) {
         if (checkup->records[network->layers.items[0]].first.rms >= 1)
-            text_add(out, "The updates are as much too large.");
+            text_add(out, "The first updates are too large by as much.");
     }
 }
 
