@@ -21,6 +21,11 @@ def current_site(frame: FrameType | None = None) -> Site:
     return tuple(reversed(frames))
 
 
+def site_text(site: Site) -> str:
+    """As in "train.py:41"."""
+    return f"{site[-1][0].rpartition('/')[2]}:{site[-1][1]}" if site else "an unknown line"
+
+
 @functools.lru_cache(maxsize=256)
 def in_same_pass(first: Site, second: Site) -> bool:
     """Whether control can have gone straight on from one to the other, without starting a pass of any loop."""

@@ -12,6 +12,7 @@ The record checks the losses after every run and the variables at every snapshot
 Any of its methods may then raise watch.Stop.
 """
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,9 +31,10 @@ _SNAPSHOT_SHARE = 0.02  # of the training time, which is all that slow snapshots
 
 def badness(array: np.ndarray) -> str | None:
     """Returns "NaN" or "Inf" if the array holds one."""
-    if array.dtype.kind not in "fc" and "float" not in array.dtype.name:
+    kind = array.dtype.kind
+    if kind not in "fc" and (kind != "V" or "float" not in array.dtype.name):  # bfloat16 is of the kind V
         return None
-    if np.isfinite(array).all():
+    if math.isfinite(array) if array.ndim == 0 and kind == "f" else np.isfinite(array).all():
         return None
     return "NaN" if np.isnan(array).any() else "Inf"
 

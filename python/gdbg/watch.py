@@ -5,6 +5,7 @@ This module imports no NumPy, so that a script can still choose its threads thro
 
 import _thread
 import contextlib
+import functools
 import itertools
 import json
 import os
@@ -34,6 +35,7 @@ class Stop(BaseException):
     """Unwinds a script whose answer has been given, as Ctrl-C would."""
 
 
+@functools.cache
 def is_users_file(path: str) -> bool:
     return not path.startswith(_NOT_THE_USERS) and "site-packages" not in path and "dist-packages" not in path
 

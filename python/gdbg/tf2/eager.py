@@ -18,11 +18,11 @@ from tensorflow.core.framework import function_pb2
 from tensorflow.python.eager import record as tape_record
 from tensorflow.python.framework import op_def_library, op_def_registry, ops
 
-from gdbg.call_sites import Site, current_site
+from gdbg.call_sites import Site, current_site, site_text
 from gdbg.capture import Arrays
 from gdbg.tf2 import function_defs as defs
 from gdbg.tf2.loop import Loop, Loops, Variable, components, read_variable, to_array, unnamed
-from gdbg.tf2.plan import Planner, has_other_state
+from gdbg.tf2.plan import Planner, can_be_fed, has_other_state
 from gdbg.tf2.step import Step, StepRun
 from gdbg.tf_stacks import eager_gradient, function_graphs
 from gdbg.watch import is_users_file, summary
@@ -63,11 +63,6 @@ class _Log:
 
 
 @functools.cache
-def _is_users(code: CodeType) -> bool:
-    return is_users_file(code.co_filename)
-
-
-@functools.cache
 def _kind(op: str) -> str:
     if op_def_registry.get(op) is None:
         return "call"
@@ -85,7 +80,7 @@ def _kind(op: str) -> str:
 
 
 def _users_line(frame: FrameType | None) -> tuple[CodeType, int] | None:
-    while frame is not None and not _is_users(frame.f_code):
+    while frame is not None and not is_users_file(frame.f_code.co_filename):
         frame = frame.f_back
     return None if frame is None else (frame.f_code, frame.f_lineno)
 
@@ -157,7 +152,7 @@ class EagerSteps:
         for at, tensor in enumerate(inputs):
             source = log.sources.get(tensor._id)
             if source is None:
-                if kind == "pure" and tensor.dtype in (tf.variant, tf.resource):  # as from an iterator
+                if kind == "pure" and not can_be_fed(tensor._datatype_enum()):  # as from an iterator
                     return False
                 source = self._implicit_read(log, tensor, at, caller, line) or self._source(log, tensor)
             sources.append(source)
@@ -181,7 +176,7 @@ class EagerSteps:
     def _implicit_read(self, log: _Log, tensor: Any, at: int, caller: FrameType, line: Any) -> Source | None:
         """TensorFlow reads a variable that is given straight to an op without telling its callbacks."""
         names = caller.f_code.co_varnames
-        if not tensor.dtype.is_floating or at >= len(names):
+        if at >= len(names) or not tensor.dtype.is_floating:
             return None
         variable = caller.f_locals.get(names[at])
         if not isinstance(variable, tf.Variable) or variable.shape != tensor.shape or variable.dtype != tensor.dtype:
@@ -193,6 +188,10 @@ class EagerSteps:
 
     def _meet_variables(self, log: _Log, op: str, kind: str, inputs: Sequence[Any]) -> bool:
         """Returns whether the op can be replayed, which takes the value that each of its variables had before it."""
+        if kind != "call" and op.endswith("VariableOp") and inputs[0]._id in log.variables:  # by far the most usual
+            if kind == "write":
+                log.written.add(inputs[0]._id)
+            return True
         if kind == "call":
             use = self._library.use(op)
             handles = {inputs[at]._id: inputs[at] for at in use.variables}
@@ -226,8 +225,7 @@ class EagerSteps:
                 log.loop.put_back(log.state)
             self._loops.note_written(log.variables[key].handle for key in log.written)
             return
-        line = f"{log.site[-1][0].rpartition('/')[2]}:{log.site[-1][1]}" if log.site else "an unknown line"
-        loop = self._last = self._loops.find(log.variables, f"the eager step at {line}")
+        loop = self._last = self._loops.find(log.variables, f"the eager step at {site_text(log.site)}")
         with loop.guard():
             self._record(log, loop)
 
@@ -247,7 +245,7 @@ class EagerSteps:
         arguments = log.arguments[: log.end[1]]
         run.source = self._step(log, loop, arguments, names)
         run.results = dict(enumerate(log.losses.values()))
-        loop.keep_arguments(run, {at: t for at, t in enumerate(arguments) if t.dtype not in (tf.resource, tf.variant)})
+        loop.keep_arguments(run, {at: t for at, t in enumerate(arguments) if can_be_fed(t._datatype_enum())})
         if not log.is_whole:
             loop.record.restart()
             loop.record.step = run.step
@@ -256,7 +254,7 @@ class EagerSteps:
 
     def _step(self, log: _Log, loop: Loop, arguments: Sequence[Any], names: dict[int, str]) -> Step:
         variables = {at: names[tensor._id] for at, tensor in enumerate(arguments) if tensor._id in names}
-        key = log.ops[: log.end[0]], [tensor.dtype for tensor in arguments], variables, list(log.losses)
+        key = log.ops[: log.end[0]], [tensor._datatype_enum() for tensor in arguments], variables, list(log.losses)
         for other, its_loop, step in self._known:
             if its_loop is loop and other == key:
                 return step
@@ -282,12 +280,12 @@ class EagerSteps:
 
 
 def _write_function(
-    name: str, log: Sequence[_Op], dtypes: Sequence[Any], results: Sequence[Source]
+    name: str, log: Sequence[_Op], dtypes: Sequence[int], results: Sequence[Source]
 ) -> tuple[Any, dict[str, Any]]:
     """Returns a FunctionDef, and the stacks of its nodes."""
     function, stacks = function_pb2.FunctionDef(), {}
     function.signature.name = name
-    tensors = {(_ARGUMENT, at): (f"input_{at}", dtype.as_datatype_enum) for at, dtype in enumerate(dtypes)}
+    tensors = {(_ARGUMENT, at): (f"input_{at}", dtype) for at, dtype in enumerate(dtypes)}
     for argument, dtype in tensors.values():
         function.signature.input_arg.add(name=argument, type=dtype)
     stateful = None

@@ -56,12 +56,12 @@ def components(variables: Iterable[Any]) -> dict[int, Variable]:
 
 
 def to_array(tensor: Any) -> np.ndarray:
-    """A copy."""
-    return np.asarray(tensor.numpy(), object if tensor.dtype == tf.string else None)
+    """A copy, since a tensor may share its memory with an array of the program's."""
+    return tensor._numpy().copy()
 
 
 def read_variable(variable: Variable) -> np.ndarray:
-    with tape_record.stop_recording(), tf.device(variable.handle.device):
+    with tape_record.stop_recording():
         return to_array(gen_resource_variable_ops.read_variable_op(variable.handle, variable.dtype_and_shape[0]))
 
 

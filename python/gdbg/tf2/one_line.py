@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import tensorflow as tf
+
 from gdbg.tf2 import recorder
 from gdbg.watch import Watch
 
@@ -107,4 +109,5 @@ def record_function(function: Callable[..., Any], capture: Folder = None) -> Rec
     if not callable(function):
         raise TypeError(f"record_function needs a function, not {type(function).__name__}")
     watch = Watch.for_one_line(capture)
-    return RecordedFunction(function, None if watch.script else recorder.Recorder(watch, any_function=True))
+    is_traced = isinstance(function, tf.types.experimental.Callable)
+    return RecordedFunction(function, None if watch.script else recorder.Recorder(watch, any_function=is_traced))

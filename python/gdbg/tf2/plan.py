@@ -40,12 +40,7 @@ class Tap:
     kind: Kind
     node: Any
     tensors: dict[str, tuple[str, int]]  # by a key that is unique in the step: the tensor, and its DataType
-    compiled: bool = False
-
-    @property
-    def is_handed_over(self) -> bool:
-        """As little as can be is taken out of what XLA compiles, since it may then round otherwise."""
-        return bool(self.tensors) and not (self.compiled and self.kind in (Kind.DRAW, Kind.LOSS))
+    is_handed_over: bool = True  # in every step
 
 
 @dataclass
@@ -110,8 +105,8 @@ class Planner:
                 self._cut(plan, Kind.DATA, node, path, closed)
         if not closed:
             plan.taps += self._losses(function, path)
-        for tap in plan.taps:
-            tap.compiled = compiled
+        for tap in plan.taps:  # as little as can be is taken out of XLA, which may then round otherwise
+            tap.is_handed_over = bool(tap.tensors) and not (compiled and tap.kind in (Kind.DRAW, Kind.LOSS))
         return plan
 
     def _cut(self, plan: Plan, kind: Kind, node: Any, path: str, closed: str | None) -> None:

@@ -16,7 +16,7 @@ from tensorflow.python.eager.polymorphic_function import atomic_function
 from tensorflow.python.framework import op_callbacks, ops
 
 from gdbg import tf_stacks
-from gdbg.call_sites import current_site
+from gdbg.call_sites import current_site, site_text
 from gdbg.tf2 import function_defs as defs
 from gdbg.tf2.eager import EagerSteps
 from gdbg.tf2.loop import Loops
@@ -133,11 +133,11 @@ class _Call:
     def __init__(self, recorder: Recorder, traced: Traced, arguments: Sequence[Any]) -> None:
         self.watch, self.traced, self.arguments = recorder.watch, traced, arguments
         self.handles = tuple(arguments[at]._id for at in sorted(traced.use.variables))
-        name = _loop_name(traced.graph.name)
+        self.site, fit = current_site(), keras_frame("fit")
+        name = f"{'fit' if fit else traced.graph.name} at {site_text(self.site)}"
         self.loop = recorder.loops.find(self.handles or [id(traced)], name)
         self.open: tuple[StepRun, Place] | None = None
-        self.site = current_site()
-        fit = keras_frame("fit")
+        self.in_fit = fit is not None
         self.loop.record.position = f", in epoch {fit.f_locals.get('epoch', 0) + 1}" if fit else ""
         self.loop.record.name = name  # a later fit of the same model, or another function, goes on with its steps
 
@@ -145,7 +145,10 @@ class _Call:
         traced, whole = self.traced, self.traced.whole
         if whole:
             with self.loop.guard():
-                self._begin(whole, {at: self.arguments[at] for at in whole.fed})
+                given = {at: self.arguments[at] for at in whole.fed}
+                if self.in_fit:  # whose batches are its own, and need no copy
+                    given = {at: tensor._numpy() for at, tensor in given.items()}
+                self._begin(whole, given)
         traced.listener = self if self.loop.record.active else None
         try:
             results = traced.call(atomic, self.arguments)

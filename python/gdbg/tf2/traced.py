@@ -12,7 +12,7 @@ from tensorflow.python.eager.polymorphic_function import atomic_function
 
 from gdbg.tf2 import function_defs as defs
 from gdbg.tf2.loop import Variable, components, unnamed
-from gdbg.tf2.plan import Plan, Planner, can_be_fed, float_results, is_random, loss_results
+from gdbg.tf2.plan import Kind, Plan, Planner, can_be_fed, float_results, is_random, loss_results
 from gdbg.tf2.taps import Rewriter, original_names
 from gdbg.tf_stacks import function_graphs
 
@@ -91,9 +91,12 @@ class Traced:
             function = self._bracket_steps(planner, self.name, binding, looped=False)
         else:
             self.whole = Place(planner.step(self.name), binding)
+            self.losses = self._find_losses(every_result)
+            losses = [tap for tap in self.whole.plan.all_taps() if tap.kind is Kind.LOSS]
+            if len(losses) == len(self.losses) == 1:  # it is returned anyway
+                losses[0].is_handed_over = False
             function, results = self._rewriter.tap(self.whole.plan, self.whole.values)
             self._results = [key for key, *_ in results]
-            self.losses = self._find_losses(every_result)
         self.notes = planner.notes
         self.tapped = self._rewriter.register(function)
 
