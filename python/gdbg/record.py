@@ -52,6 +52,9 @@ class _Stretch:
 
 
 class Record:
+    # A subclass that can work out the variables between snapshots has this method.
+    capture_from_the_fault: Callable[[], Capture] | None = None
+
     def __init__(
         self,
         watch: Watch,
@@ -148,7 +151,7 @@ class Record:
         state, runs = self._last_runs()
         return Capture(self._export(runs), state, runs)
 
-    def _last_runs(self) -> tuple[Arrays, list[Run]]:
+    def _last_runs(self) -> tuple[Arrays, Sequence[Run]]:
         """Copies of them, and the variables before the first."""
         stretches = self._stretches
         if len(stretches) == 2 and len(stretches[1].runs) >= _LEAD_RUNS and self.watch.action != "check":

@@ -85,8 +85,14 @@ class Stacks:
 
     def __init__(self) -> None:
         self._origins: dict[Any, dict[str, Any]] = {}
+        self._known: dict[tuple[Any, str], list[Frame]] = {}
 
     def __getitem__(self, op: Any) -> list[Frame]:
+        if (key := (op.graph, op.name)) not in self._known:
+            self._known[key] = self._find(op)
+        return self._known[key]
+
+    def _find(self, op: Any) -> list[Frame]:
         frames = [(frame.filename, frame.lineno, frame.name) for frame in op.traceback or ()]
         origin = self._origins_in(op.graph).get(op.name)
         if origin is None:

@@ -151,6 +151,7 @@ class Watch:
         with self._lock:
             if self.status is None or self.script is None:
                 self.say(f"{what} of {record.name}{record.position}.")
+                self.status = 130  # if Ctrl-C cuts the answer short
                 self.status = self._explain(record, what, failed)
         self.stop_if_answered()
 
@@ -179,7 +180,7 @@ class Watch:
 
     def _explain(self, record: "Record", what: str, failed: bool) -> int:
         found = 3 if failed else 1
-        if not self._write(record):
+        if not self._write(record, is_fault=True):
             message = f"{what} of {record.name}, which could not be captured"
             self._print_json({"error": {"code": "Unimplemented", "message": message}, "notes": self.notes})
             return found
@@ -219,7 +220,7 @@ class Watch:
             ]
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
-    def _write(self, record: "Record") -> bool:
+    def _write(self, record: "Record", is_fault: bool = False) -> bool:
         from gdbg.capture import write_capture
 
         with self.guard(f"{record.name} could not be captured"):
@@ -230,10 +231,36 @@ class Watch:
             write_capture(folder, capture)
             self.capture = folder
             first, last = capture.runs[0].step, capture.runs[-1].step
+            del capture
+            if is_fault and first < last and record.capture_from_the_fault and _replay_departs(folder):
+                first = self._start_at_the_fault(record, folder, first)
             steps = f"Step {last} is" if first == last else f"Steps {first} to {last} are"
             self.say(f"{steps} captured. To debug: gdbg run {shlex.quote(str(folder))}")
             return True
         return False
+
+    def _start_at_the_fault(self, record: "Record", folder: Path, first: int) -> int:
+        """Puts a shorter capture in the place of one that starts at step `first`. Returns where that one starts."""
+        from gdbg.capture import write_capture
+
+        with self.guard(f"a replay from step {first} drifts from the program, and none can start later"):
+            assert record.capture_from_the_fault is not None
+            capture = record.capture_from_the_fault()
+            if capture.runs[0].step > first:
+                with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                    write_capture(Path(scratch), capture)
+                    longer = folder / f"from_step_{first}"
+                    parts = [path for path in folder.iterdir() if path.name != Path(scratch).name]
+                    longer.mkdir(0o700)
+                    for path in parts:
+                        path.rename(longer / path.name)
+                    for path in Path(scratch).iterdir():
+                        path.rename(folder / path.name)
+                self.say(
+                    f"A replay from step {first} drifts from the program, so it starts later. {longer} has that one."
+                )
+                return capture.runs[0].step
+        return first
 
     def _new_folder(self) -> Path:
         wanted = self._wanted_folder
@@ -277,6 +304,15 @@ class Watch:
     def _print_json(self, answer: dict[str, Any]) -> None:
         if self.json and self._output is not None:
             os.write(self._output, json.dumps(answer).encode() + b"\n")
+
+
+def _replay_departs(folder: Path) -> bool:
+    words = [str(program_path()), "run", str(folder), "--batch"]
+    try:
+        done = subprocess.run(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    except OSError:
+        return False
+    return b"the replay departs" in done.stderr
 
 
 def summary(error: BaseException) -> str:

@@ -193,3 +193,26 @@ def test_the_one_line_forms_answer_once_and_let_the_program_go_on(python, tmp_pa
     assert re.findall(r"holds \S+ in step (\d+)", done.stdout) == ["6", "6", "2"]
     assert re.findall(r"went on for (.*)", done.stdout) == ["2 with capture", "2 with capture-2"]
     assert done.stdout.endswith("returned [2.0, nan, nan]\n")
+
+
+CHAOS = """
+import tensorflow as tf
+state, weight = tf.Variable(tf.linspace(0.1, 0.9, 64), trainable=False), tf.Variable(1.0)
+
+@tf.function
+def step(x):
+    state.assign(tf.sin(1000 * tf.tanh(state)))  # which magnifies rounding
+    with tf.GradientTape() as tape:
+        loss = tf.norm(weight * x) + state[0] * state[9] + state[21]
+    weight.assign_sub(0.01 * tape.gradient(loss, weight))
+
+for number in range(1, 20):
+    step(tf.constant([float(number != 12)]))
+"""
+
+
+def test_a_replay_that_would_drift_starts_at_the_fault(gdbg, python):
+    answer, said = gdbg("why", CHAOS, "--capture", "kept", status=1)
+    assert (answer["step"], answer["source"]["line"], answer["replay"]["agrees"]) == (12, 9, True)
+    assert "Steps 12 to 13 are captured" in said
+    assert not json.loads(python("-m", "gdbg", "why", "--json", "kept/from_step_1").stdout)["replay"]["agrees"]

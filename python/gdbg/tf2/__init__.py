@@ -6,7 +6,7 @@ The program's own traced functions are what runs, with a few nodes added that ha
     plan            finds a step's cuts, the tensors to keep, and its losses
     taps            rewrites a function so that it hands those over
     cuts, export    rewrite it so that it is fed them instead, and make one GraphDef of a loop's steps
-    redraw          finds what XLA drew at random
+    rerun           has TensorFlow do the steps again, for what was too costly to keep
     traced          finds the steps of a traced function, and runs it with its taps
     eager           turns the ops of an eager step into a function
     step, loop      a step and its runs; the variables and the record of one training loop

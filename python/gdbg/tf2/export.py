@@ -87,6 +87,9 @@ class _Graph:
         results = defs.results(function)
         count = len(results) - len(replayable.returned)
         wanted = self._choose_fetches(step, function, replayable.returned, count)
+        sources = [_behind_identities(function, name) for name in results]
+        same = {at: sources.index(sources[at], count) for at in wanted if at < count and sources[at] in sources[count:]}
+        wanted = {at: name for at, name in wanted.items() if at not in same}
         fetch_names = {at: self._names.new(prefix + name) for at, name in wanted.items()}
         nodes = _needed_nodes(function)
         read = dict.fromkeys(results, "")  # each argument that is read, and the device of its first reader
@@ -110,6 +113,7 @@ class _Graph:
             self._info.add(name, replayable.stacks.get(defs.producer(results[at]), []))
             placed.fetches.append(f"{name}:0")
             placed.losses[at if at < count else replayable.returned[at - count][0]] = f"{name}:0"
+        placed.losses |= {at: f"{fetch_names[tapped]}:0" for at, tapped in same.items()}
         ends = [*function.control_ret.values(), *(defs.producer(name) for name in results if ":" in name)]
         self.message.node.add(
             name=self._names.new(f"{prefix}step"), op="NoOp", input=sorted({f"^{names[n]}" for n in ends})
@@ -121,12 +125,11 @@ class _Graph:
     def _choose_fetches(step: Step, function: Any, tapped: Sequence[tuple[str, int]], count: int) -> dict[int, str]:
         """By the index of the result. A metric is not among them, since it may well be NaN for a reason of its own."""
         fetches = {count + at: "loss" for at in range(len(tapped))}
-        results = [_behind_identities(function, name) for name in defs.results(function)]
         fetches |= {at: f"returned/{name}" if tapped else name for at, name in step.losses.items()}
         if step.returns_gradients:
             floats = [at for at in range(count) if tf.as_dtype(function.signature.output_arg[at].type).is_floating]
             fetches |= {at: f"returned/{at}" for at in floats if at not in fetches}
-        return {at: name for at, name in fetches.items() if at >= count or results[at] not in results[count:]}
+        return fetches
 
     def _add_arguments(
         self,

@@ -10,7 +10,6 @@ from types import FrameType
 from typing import Any
 
 from gdbg.call_sites import Site, current_site
-from gdbg.tf_stacks import call_on_behalf, unconverted
 from gdbg.watch import Watch, is_users_file
 
 _CLASSES = [
@@ -37,6 +36,8 @@ def _is_called_by_a_model(frame: FrameType | None) -> bool:
 
 @functools.cache
 def _hook(cls: Any) -> None:
+    from gdbg.tf_stacks import call_on_behalf, unconverted  # only now, since Keras may do without TensorFlow
+
     new, call = cls.__new__, cls.__call__  # not __init__, whose signature Keras reads
 
     @unconverted

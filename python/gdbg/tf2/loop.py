@@ -13,11 +13,11 @@ from tensorflow.python.eager import record as tape_record
 from tensorflow.python.ops import gen_resource_variable_ops, resource_variable_ops
 
 from gdbg.call_sites import Site, in_same_pass
-from gdbg.capture import Arrays, Model, Run, array_size
+from gdbg.capture import Arrays, Capture, Model, Run, array_size
 from gdbg.record import SNAPSHOT_RUNS, Record, badness
 from gdbg.tf2.cuts import OTHER_WORKERS
 from gdbg.tf2.export import Names, export
-from gdbg.tf2.redraw import draws, redraw
+from gdbg.tf2.rerun import draws, rerun
 from gdbg.tf2.step import Step, StepRun
 from gdbg.watch import Watch, summary
 
@@ -78,20 +78,23 @@ def _replicas(strategy: Any) -> dict[str, str]:
 class _Record(Record):
     loop: "Loop"
 
-    def _last_runs(self) -> tuple[Arrays, list[Run]]:
-        state, runs = super()._last_runs()
-        steps = cast(list[StepRun], runs)
-        if any(draws(run.source) for run in steps):
-            places = {each.name: (each.dtype_and_shape[0], each.handle.device) for each in self.loop.variables.values()}
+    def capture_from_the_fault(self) -> Capture:
+        state, runs = self._rerun(from_the_fault=True)
+        return Capture(self._export(runs), state, runs)
+
+    def _last_runs(self) -> tuple[Arrays, Sequence[Run]]:
+        if any(draws(run.source) for run in cast(Sequence[StepRun], super()._last_runs()[1])):
             try:
-                with tape_record.stop_recording():
-                    state, first = redraw(state, steps, places)
-                return state, runs[first:]
+                return self._rerun(from_the_fault=False)
             except Exception as error:
-                self.loop.note(
-                    f"what XLA drew at random is not captured, and a replay draws other numbers: {summary(error)}"
-                )
+                self.loop.note(f"what XLA drew at random is not captured, and a replay draws anew: {summary(error)}")
         return super()._last_runs()
+
+    def _rerun(self, from_the_fault: bool) -> tuple[Arrays, Sequence[Run]]:
+        state, runs = super()._last_runs()
+        places = {each.name: (each.dtype_and_shape[0], each.handle.device) for each in self.loop.variables.values()}
+        with tape_record.stop_recording():
+            return rerun(state, cast(Sequence[StepRun], runs), places, from_the_fault)
 
 
 class Loop:

@@ -53,6 +53,7 @@ class Plan:
     sums: list[list[str]] = field(default_factory=list)  # the nodes of each all-reduce, one for each local replica
     inner: dict[str, list["Plan"]] = field(default_factory=dict)  # for each node that has callees
     opaque: set[str] = field(default_factory=set)  # variants that come from a cut, and cannot be fed
+    is_whole: bool = True  # unless it has an op that should be cut and cannot be, random ones apart
 
     def all_taps(self) -> Iterator[Tap]:
         yield from self.taps
@@ -112,6 +113,7 @@ class Planner:
     def _cut(self, plan: Plan, kind: Kind, node: Any, path: str, closed: str | None) -> None:
         tap = _tap(kind, node, path)
         if closed and tap.tensors:
+            plan.is_whole &= kind is not Kind.DATA
             result = "may not be possible" if kind is Kind.DATA else "draws other numbers"
             self.notes.append(f"{path}{node.name} ({node.op}) is {closed}, and is not captured: a replay {result}")
         elif all(node.name != other.node.name for other in plan.taps):
@@ -132,6 +134,7 @@ class Planner:
             compiled = plan.compiled or defs.is_compiled(node) or defs.is_compiled(function)
             inner = self._plan(function, inside, opaque, compiled, closed)
             plan.inner[node.name].append(inner)
+            plan.is_whole &= inner.is_whole
             returned = zip(defs.outputs(node), defs.results(function), strict=False)
             plan.opaque.update(tensor for (tensor, _), result in returned if result in inner.opaque)
             if compiled and not plan.compiled and not closed and node.op in defs.CALLS and callee.name in self.graphs:

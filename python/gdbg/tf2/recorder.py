@@ -296,10 +296,11 @@ def _hook_calls() -> None:
         if graph is None or not context.executing_eagerly():
             return original(atomic, arguments)
         traced = getattr(graph, "_gdbg_traced", None)
-        if recorder and not hasattr(graph, "_gdbg_traced") and (graph.variables or recorder.any_function):
+        if recorder and not hasattr(graph, "_gdbg_traced"):
             graph._gdbg_traced = None
-            with recorder.watch.guard(f"{_loop_name(graph.name)} is not recorded"):
-                traced = graph._gdbg_traced = recorder.prepare(atomic, arguments)
+            if recorder.any_function or any(argument.dtype == tf.resource for argument in arguments):
+                with recorder.watch.guard(f"{_loop_name(graph.name)} is not recorded"):
+                    traced = graph._gdbg_traced = recorder.prepare(atomic, arguments)
         graph._gdbg_has_run = True
         part_of_eager_step = recorder and traced and not traced.takes_gradient and recorder.eager.is_training
         if traced and traced.tapped and not part_of_eager_step:  # even unwatched, since the copy has the random streams

@@ -70,7 +70,10 @@ class Traced:
         """By the index of the argument."""
         known = components(self.graph.variables)
         found = {at: known.get(arguments[at]._id) or unnamed(arguments[at]) for at in sorted(self.use.variables)}
-        for variable in found.values():
+        specs = tf.nest.flatten(self.graph.structured_input_signature)
+        passes_weights = any(getattr(spec, "trainable", False) for spec in specs)
+        for at, variable in found.items():
+            variable.trainable |= passes_weights and at < len(arguments) - len(self.graph.captures)
             dtype = variable.dtype_and_shape[0]
             variable.trainable &= dtype.is_floating or dtype.is_complex
         return found

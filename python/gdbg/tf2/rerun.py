@@ -1,7 +1,8 @@
-"""Finds what XLA drew in the recorded steps, by doing them again on copies of the variables.
+"""Has TensorFlow do the recorded steps again, on copies of the variables, for what was too costly to keep.
 
-Its stateless random ops give other numbers than TensorFlow's kernels, so a replay has to be fed them. To hand them over
-in every step would cost time and memory, and XLA would fuse and round differently.
+That is the numbers that XLA's stateless random ops drew, which differ from those of TensorFlow's kernels: to hand them
+over in every step would change how XLA fuses, and so rounds. And it is the variables just before the fault, for
+training that magnifies rounding so fast that a replay from the snapshot never gets there.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ import tensorflow as tf
 from tensorflow.python.eager import context
 
 from gdbg.capture import Arrays
+from gdbg.errors import Error
 from gdbg.record import STRETCH_BYTES, badness
 from gdbg.tf2 import function_defs as defs
 from gdbg.tf2.cuts import Cutter, Replayable, missing_feed
@@ -62,24 +64,28 @@ class _Again:
         return {key: tensor.numpy() for (key, _), tensor in zip(replayable.returned, drawn, strict=True)}
 
 
-def redraw(state: Arrays, runs: Sequence[StepRun], places: Mapping[str, tuple[Any, str]]) -> tuple[Arrays, int]:
-    """Adds the draws to the runs' taps. Returns the run to start the capture at, and the variables before it.
+def rerun(
+    state: Arrays, runs: Sequence[StepRun], places: Mapping[str, tuple[Any, str]], from_the_fault: bool
+) -> tuple[Arrays, Sequence[StepRun]]:
+    """Adds the draws to the runs' taps. Returns the variables and the runs to capture, which may start later.
 
     `places` has the dtype and the device of each variable.
     """
+    if not all(run.source and run.source.plan.is_whole for run in runs):
+        raise Error("a part of the step has not been recorded", "Unimplemented")
     again, first, size = _Again(places), 0, 0
     again.set(state)
+    excused = {name for name, value in {**state, **runs[0].state}.items() if badness(value)}
     for at, run in enumerate(runs):
-        if run.error is not None:
-            break
-        if at > first and size * (len(runs) - first) > _BYTES and at < len(runs) - 1:
-            later = {name: copy.numpy() for name, copy in again.copies.items()}
-            if not any(
-                badness(value) and not (name in state and badness(state[name])) for name, value in later.items()
-            ):
-                runs[first].taps, state, first = {}, later, at
         again.set(run.state)
-        drawn = again.run(run)
-        run.taps = {**run.taps, **drawn}
-        size = max(size, sum(array.nbytes for array in drawn.values()))
-    return state, first
+        if at and run.step != runs[at - 1].step and (from_the_fault or size * (len(runs) - first) > _BYTES):
+            later = {name: copy.numpy() for name, copy in again.copies.items()}
+            if not any(badness(value) for name, value in later.items() if name not in excused):
+                for dropped in runs[first:at]:
+                    dropped.taps = {}
+                state, first = later, at
+        if run.error is None:
+            drawn = again.run(run)
+            run.taps = {**run.taps, **drawn}
+            size = max(size, sum(array.nbytes for array in drawn.values()))
+    return state, runs[first:]
