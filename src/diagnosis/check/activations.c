@@ -49,7 +49,7 @@ struct deaths {
 
 // In training, a unit is dead if it has been silent for the last quarter of the runs.
 static struct deaths count_deaths(const struct checkup *checkup, tensor_id id) {
-    enum { FEW_EXAMPLES = 8, MANY_EXAMPLES = 32, MANY_UNITS = 16, MANY_ELEMENTS = 256 };
+    enum { FEW_EXAMPLES = 8, SOME_EXAMPLES = 16, MANY_EXAMPLES = 32, MANY_UNITS = 16, MANY_ELEMENTS = 256 };
     const struct check_report *report = checkup->report;
     const struct tensor_record *record = &checkup->records[id];
     uint64_t window = report->trains ? MAX((report->run_count + 3) / 4, MIN(report->run_count, 4)) : report->run_count;
@@ -67,7 +67,9 @@ static struct deaths count_deaths(const struct checkup *checkup, tensor_id id) {
     bool died_in_vain = report->trains && record->unit_count >= MANY_UNITS &&
                         !checkup_loss_course(checkup).has_halved &&
                         deaths.share - (double)record->silent_at_first / (double)record->unit_count >= 0.4;
-    double least = !is_hidden || (!report->trains && examples < MANY_EXAMPLES) ? 0.98 : died_in_vain ? 0.75 : 0.9;
+    double least = !is_hidden || examples < (report->trains ? SOME_EXAMPLES : MANY_EXAMPLES) ? 0.98
+                   : died_in_vain                                                            ? 0.75
+                                                                                             : 0.9;
     deaths.is_fault =
         examples >= FEW_EXAMPLES ? deaths.share >= least : deaths.share == 1 && record->count >= MANY_ELEMENTS;
     if (examples < FEW_EXAMPLES && !deaths.is_fault) deaths.share = 0;

@@ -151,7 +151,9 @@ static double rounding_noise(const struct checkup *checkup, tensor_id id, enum d
 // Examples are the rows of a batch or, where it has just one and the weights stay as they are, the runs.
 static bool is_same_for_all(struct checkup *checkup, tensor_id id, const gdbg_tensor *tensor, bool is_first) {
     struct tensor_record *record = &checkup->records[id];
-    if (flow_is_copy(network_flow(&checkup->network), id) && !marked(&checkup->network, id, MARK_INPUT)) return false;
+    bool hands_on = flow_is_copy(network_flow(&checkup->network), id) ||
+                    node_family(network_node(&checkup->network, id)) == FAMILY_TAKE;
+    if (hands_on && !marked(&checkup->network, id, MARK_INPUT)) return false;
     double noise = rounding_noise(checkup, id, tensor->dtype);
     if (checkup->batch > 1 && tensor->shape.rank && tensor->shape.dims[0] == checkup->batch)
         return parts_are_equal(tensor, (size_t)checkup->batch, noise);

@@ -144,6 +144,8 @@ static gdbg_status *report_cut(struct checkup *checkup, tensor_id id, tensor_id 
     bool is_sure = examples >= (record->count >= WIDE * examples ? 2 : LEAST_EXAMPLES) && !decides(node) &&
                    !report->has_made_up_data &&
                    (report->trains ? checkup_steps(checkup) >= LEAST_RUNS : all_are_constant);
+    // Outside a network, only arithmetic is expected to keep its input's variety.
+    is_sure &= marked(network, fetch, MARK_LEARNED) || (node_math(node) && node_family(node) != FAMILY_MOVE);
     bool is_explained = has_known_cause(checkup);
     if (is_explained && !is_sure) return NULL;
     uint64_t since = checkup->batch > 1 ? record->same_since : report->first_run;

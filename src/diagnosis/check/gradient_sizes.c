@@ -49,7 +49,8 @@ static const struct gradient_level *largest_level(const struct levels *levels) {
     return largest;
 }
 
-// A slighter fading counts if it is steady, and the loss has not moved.
+// A slighter fading counts if it is steady, and the loss has not moved. One that is all in one layer needs that too: a
+// last layer that starts at 0 makes such a cliff, and soon outgrows it.
 static bool fades(const struct levels *levels, bool loss_is_flat) {
     enum { LEAST_LAYERS = 3, LEAST_STEADY = 4 };
     const struct gradient_level *first = levels->items, *largest = largest_level(levels);
@@ -57,7 +58,8 @@ static bool fades(const struct levels *levels, bool loss_is_flat) {
     if (levels->count < LEAST_LAYERS || layers < LEAST_LAYERS) return false;
     for (size_t i = 1; i < layers; i++) rising += first[i].norm > 1.5 * first[i - 1].norm;
     double ratio = first->norm / largest->norm, next_ratio = first[1].norm / largest->norm;
-    if (ratio <= 1e-4 && next_ratio <= 1e-2) return true;
+    bool is_cliff = largest[-1].norm < 10 * first->norm;
+    if (ratio <= 1e-4 && next_ratio <= 1e-2) return !is_cliff || (loss_is_flat && ratio <= 1e-6);
     return loss_is_flat && ratio <= 5e-3 && layers >= LEAST_STEADY && 4 * rising >= 3 * (layers - 1);
 }
 

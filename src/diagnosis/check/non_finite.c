@@ -11,7 +11,7 @@ static void write_harm(const struct verdict *verdict, struct text *out) {
     if (verdict->concern == CONCERN_VARIABLE && subject == verdict->origins.items[0]) {
         text_add(out, "No fetch shows it.");
     } else if (verdict->concern == CONCERN_VARIABLE) {
-        text_printf(out, "It comes to the variable %s, though to no fetch.", subject->name.node->name);
+        text_printf(out, "It comes to the variable %s, and to no fetch so far.", subject->name.node->name);
     } else if (verdict->concern != CONCERN_HIDDEN) {
         text_printf(out, "It comes to %s%s.", EDGE_ARGS(subject->name));
     } else if (search->harm.kind == HARM_SKIPS) {
