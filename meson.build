@@ -27,7 +27,7 @@ sources = []
 parts = []
 # Where pip wants the program and the library: laid out as in a build folder, inside the package.
 wheel = get_option('wheel')
-native_folder = wheel ? import('python').find_installation(pure: false).get_install_dir() / 'gdbg/native' : ''
+native_folder = wheel ? import('python').find_installation().get_install_dir(pure: false) / 'gdbg/native' : ''
 installed = [] # what `meson install --no-rebuild` needs
 subdir('base')
 subdir('proto')

@@ -107,7 +107,7 @@ class Record:
         self.step = run.step
         self.saw_loss |= bool(losses)
         if run.error is not None:
-            self.fault(f"step {run.step} failed", failed=True)
+            self.fault(f"an error is raised in step {run.step}", failed=True)
             return
         for name, value in (losses or {}).items():
             if kind := badness(np.asarray(value)):

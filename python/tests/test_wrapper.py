@@ -105,6 +105,8 @@ with pytest.raises(ValueError, match="shape"):
     sess.run(count, {step: [1, 2]})
 with pytest.raises(ValueError, match="should_stop"):
     sess.should_stop()
+lacking = tf.raw_ops.IsotonicRegression(input=[step / 2, 2])[0][0] + 1  # an op that gdbg does not have
+assert sess.run(lacking, {step: 1}) == raw.run(lacking, {step: 1})
 looped = tf.map_fn(lambda item: tf.py_func(np.negative, [item], tf.int32), tf.range(2))
 assert sess.run(looped).tolist() == [0, -1]
 
@@ -124,6 +126,7 @@ with pytest.raises(RuntimeError, match="closed"):
 """,
         "run -t 1000\n" * 3,
     )
+    assert said.count("undebugged") == 1
     assert "TensorFlow does this run, undebugged: map/while/PyFunc" in said
 
 
