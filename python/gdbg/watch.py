@@ -185,7 +185,7 @@ class Watch:
             self._print_json({"error": {"code": "Unimplemented", "message": message}, "notes": self.notes})
             return found
         if self.action == "run" or (self.script is None and _has_terminal()):
-            commands = [] if {"-ex", "-x", "--batch"} & set(self.flags) else ["-ex", "why"]
+            commands = [] if {"-ex", "-x", "--batch"} & set(self.flags) else ["-ex", "hunt"]
             return self._replay("run", *commands)
         status = self._replay(self.action)
         if status == 0:

@@ -125,6 +125,15 @@ def test_a_bad_variable_is_found_though_the_script_ends_before_any_loss_shows_it
     assert "the variable weight holds NaN after step 3" in said
 
 
+def test_run_opens_at_the_fault_and_check_stops_the_script(gdbg, python, tmp_path):
+    text = LOOP.format(loss="tf.norm(weight * x)") + "for n in range(1, 9): step(tf.constant(float(n != 5)))\nexit(5)"
+    answer, said = gdbg("check", text, "--runs", "3", status=0)
+    assert answer["findings"] == []
+    assert "was stopped after step 3" in said
+    done = python("-m", "gdbg", "run", "train.py", preload="tensorflow", env={"TMPDIR": tmp_path}, stdin="pf x\n")
+    assert "gradient of sqrt at 0" in done.stdout
+
+
 def test_what_is_not_captured_is_named_and_the_script_goes_on(gdbg):
     loss = "tf.reduce_sum(weight * tf.map_fn(lambda one: one * tf.random.normal([]), x))"
     answer, _ = gdbg("why", LOOP.format(loss=loss) + "step(tf.ones(2))\nexit(5)", status=5)

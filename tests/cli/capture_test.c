@@ -65,6 +65,21 @@ static void version_1_opens_and_why_speaks_of_its_steps(void **state) {
     assert_json(gdbg_json(0, WORDS("diff", KEPT, KEPT), NULL), "0.first", "null");
 }
 
+static void why_names_the_replica_on_whose_device_the_fault_is(void **state) {
+    (void)state;
+    const char *capture = begin_capture(
+        "x = Placeholder(dtype=float32)",
+        "'fetches': ['root'], 'replica': 'worker 0', 'runs': [{'feeds': 'x.npz'}], 'replicas': "
+        "[{'name': 'replica 0', 'device': '/device:CPU:0'}, {'name': 'replica 1', 'device': '/device:CPU:1'}]");
+    assert_ok(file_write(inside("model"),
+                         bytes_of("node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }"
+                                  "node { name: 'root' op: 'Sqrt' input: 'x' device: '/device:CPU:1' "
+                                  "attr { key: 'T' value { type: DT_FLOAT } } }")));
+    add_arrays("x.npz", "x", "-1.0");
+    assert_json(gdbg_json(1, WORDS("why", capture), NULL), "0.replica", "'replica 1'");
+    assert_json(gdbg_json(1, WORDS("why", capture, "--feed", "x=nan"), NULL), "0.replica", "'worker 0'");
+}
+
 static void going_back_gives_each_run_its_own_feeds_and_state(void **state) {
     (void)state;
     json_t *replies = gdbg_json(
@@ -191,6 +206,7 @@ static void bad_captures_are_refused_with_the_cause(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(version_1_opens_and_why_speaks_of_its_steps),
+        cmocka_unit_test(why_names_the_replica_on_whose_device_the_fault_is),
         cmocka_unit_test(going_back_gives_each_run_its_own_feeds_and_state),
         cmocka_unit_test(runs_may_differ_in_what_they_feed_and_fetch),
         cmocka_unit_test(state_outlasts_the_initialisers),
