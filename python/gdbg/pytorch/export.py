@@ -58,13 +58,17 @@ class Export:
         self._replay = replay = Replay()
         self._graph, self._memory = replay.tracer.graph, replay.tracer.memory
         last = subject.backward or subject.failed
+        replay.tracer.looks_for_nan = bool(subject.failed and subject.failed.opaque)
         replay.run([result.value for result in subject.results], last)
-        if replay.error and subject.error is None:
+        if replay.error and subject.error is None and not subject.failed:
             raise replay.error
         self.draws = any(feed.label and feed not in replay.tracer.fed_results for feed in self._graph.feeds)
         self._graph.place = Place(last.site if last else None)
         self._results = [self._memory.read(replay.tensor(result.value)) for result in subject.results]
-        if subject.failed:
+        self.has_nan, self.has_failed_op = bool(replay.tracer.last_nan), bool(replay.tracer.failed)
+        if replay.tracer.last_nan:
+            self._results.append(replay.tracer.last_nan)
+        elif subject.failed:
             given = [replay.tensor(value) for value in tensors_in((subject.failed.args, subject.failed.kwargs))]
             self._results += [replay.tracer.failed] if replay.tracer.failed else map(self._memory.read, given)
         self._graph.place = Place(self._graph.place.site, is_gradient=True)

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+_LARGEST_SMALL = 1 << 14  # elements
+
 
 def _numbers(tensor: Tensor) -> Tensor:
     tensor = tensor.detach()
@@ -17,13 +19,20 @@ def _numbers(tensor: Tensor) -> Tensor:
 def are_moderate(tensors: Iterable[Tensor]) -> bool:
     """Whether their squares have a finite sum. If not, they may still be finite."""
     total = 0.0
+    small = []
     elsewhere: dict[torch.device, list[Tensor]] = {}
     for tensor in tensors:
-        if tensor.dtype is torch.float32 and tensor.is_cpu and not tensor.is_sparse and tensor.is_contiguous():
-            flat = (tensor.detach() if tensor.requires_grad else tensor).view(-1)
-            total += flat.dot(flat).item()  # several times as fast as a norm
+        if tensor.dtype is torch.float32 and tensor.is_cpu and not tensor.is_sparse:
+            tensor = tensor.detach() if tensor.requires_grad else tensor
+            if tensor.numel() > _LARGEST_SMALL and tensor.is_contiguous():
+                flat = tensor.view(-1)
+                total += flat.dot(flat).item()  # faster than a norm
+            else:
+                small.append(tensor)
         elif (tensor.is_floating_point() or tensor.is_complex()) and not tensor.is_meta:
             elsewhere.setdefault(tensor.device, []).append(_numbers(tensor))
+    if small:
+        total += torch.stack(torch._foreach_norm(small)).square().sum().item()
     for group in elsewhere.values():
         total += torch.stack([norm.float() for norm in torch._foreach_norm(group)]).square().sum().item()
     return math.isfinite(total)

@@ -14,6 +14,7 @@ from gdbg.pytorch import randomness
 from gdbg.pytorch.sites import Site, Stack
 from gdbg.pytorch.tape import Call, Input, function_name, tensors_in
 from gdbg.pytorch.training import Training
+from gdbg.pytorch.whole_modules import FIRST_SURVEY, WholeModules
 
 Function = Callable[..., Any]
 
@@ -31,7 +32,7 @@ def _words(text: str) -> frozenset[str]:
 _PASSED = _words(
     "shape size dim ndim dtype device numel stride is_contiguous is_floating_point requires_grad is_leaf grad_fn "
     "is_cuda is_nested is_sparse layout tolist numpy __len__ __hash__ __repr__ __bool__ __int__ __index__ __array__ "
-    "grad _grad _base tensor new_tensor frombuffer __deepcopy__ __reduce_ex__ __setstate__ pin_memory share_memory_ "
+    "_grad _base tensor new_tensor frombuffer __deepcopy__ __reduce_ex__ __setstate__ pin_memory share_memory_ "
     "retain_grad _set_grad_enabled"
 )
 _IN_PLACE = _words(
@@ -44,6 +45,7 @@ class _Kind(enum.Enum):
     COMPUTES = enum.auto()
     PASSED = enum.auto()
     ALIASES = enum.auto()  # its result shares memory with its argument, and does not say so
+    GIVES_GRADIENT = enum.auto()
     SLICES = enum.auto()
     CONVERTS = enum.auto()  # a tensor, or data from outside
     INSPECTS = enum.auto()
@@ -58,6 +60,7 @@ _COMPUTES, _PASSES = _Kind.COMPUTES, _Kind.PASSED
 _KINDS_BY_NAME = {
     **dict.fromkeys(_PASSED, _Kind.PASSED),
     **dict.fromkeys(_IN_PLACE, _Kind.WRITES),
+    "grad": _Kind.GIVES_GRADIENT,
     **dict.fromkeys(("data", "detach"), _Kind.ALIASES),
     **dict.fromkeys(("__getitem__", "split", "chunk", "unbind", "narrow", "index_select"), _Kind.SLICES),
     **dict.fromkeys(("as_tensor", "asarray"), _Kind.CONVERTS),
@@ -84,6 +87,8 @@ class TapeMode(TorchFunctionMode):
     def __init__(self, training: Training) -> None:
         self.training, self.tape, self.stack = training, training.tape, Stack()
         self._kinds: dict[Function, _Kind] = {}
+        self._whole_modules = WholeModules(self.tape, self.paused, self.call_whole)
+        self._next_survey = FIRST_SURVEY
 
     def __torch_function__(self, function: Function, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if _is_compiling():
@@ -129,14 +134,21 @@ class TapeMode(TorchFunctionMode):
         finally:
             self.resume(at)
 
-    def call_whole(self, function: Function, again: Function, args: Any, kwargs: Any, has_weights: bool) -> Any:
-        """Records a call that must not be seen into. A replay calls `again` in its place."""
+    def call_whole(self, function: Function, again: Function, args: Any, kwargs: Any, is_users: bool = False) -> Any:
+        """Records a call without seeing into it. A replay calls `again` in its place.
+
+        `is_users` says that it may draw from Python's and NumPy's generators.
+        """
         with self.paused() as is_recording:
             if not is_recording:
                 return function(*args, **kwargs)
-            state = randomness.State(with_python=has_weights)
-            result = function(*args, **kwargs)
-            self.tape.has_gap |= has_weights and torch.is_grad_enabled()
+            state = randomness.State(with_python=is_users)
+            try:
+                result = function(*args, **kwargs)
+            except Exception as error:
+                if call := self._note_failure(error, again, args, kwargs):
+                    call.random, call.opaque = state, True
+                raise
             if call := self._add(again, args, kwargs, tuple(tensors_in(result)), _getframe(1)):
                 call.random, call.opaque = state, True
                 call.keep = min(call.keep, self.tape.generation)
@@ -161,6 +173,8 @@ class TapeMode(TorchFunctionMode):
                     self.training.begin_forward()
                 call = self.tape.call(function, args, kwargs, self.site(frame))
                 self.tape.add_result(call, 0, result, first, is_alias)
+                if call.order >= self._next_survey:
+                    self._next_survey = call.order + self._whole_modules.survey(call.site)
                 return call
             if not isinstance(result, tuple | list) or not (results := list(tensors_in(result))):
                 return None
@@ -173,9 +187,12 @@ class TapeMode(TorchFunctionMode):
             return None
         return call
 
-    def _note_failure(self, error: Exception, function: Function, args: Any, kwargs: Any) -> None:
+    def _note_failure(self, error: Exception, function: Function, args: Any, kwargs: Any) -> Call | None:
         with contextlib.suppress(Exception):
-            self.training.note_failure(error, self.tape.call(function, args, kwargs, self.site(_getframe(1))))
+            call = self.tape.call(function, args, kwargs, self.site(_getframe(1)))
+            self.training.note_failure(error, call)
+            return call
+        return None
 
     def _run(self, function: Function, args: Any, kwargs: Any) -> Any:
         try:
@@ -188,6 +205,12 @@ class TapeMode(TorchFunctionMode):
         result = function(*args, **kwargs)
         self._add(function, args, kwargs, result, _getframe(2), is_alias=True)
         return result
+
+    def _give_gradient(self, function: Function, args: Any, kwargs: Any) -> Any:
+        gradient = function(*args, **kwargs)
+        if isinstance(gradient, Tensor):
+            self.tape.add_gradient(gradient, args[0])
+        return gradient
 
     def _slice(self, function: Function, args: Any, kwargs: Any) -> Any:
         result = self._run(function, args, kwargs)
@@ -298,6 +321,7 @@ class TapeMode(TorchFunctionMode):
 
 _HANDLERS = {
     _Kind.ALIASES: TapeMode._alias,
+    _Kind.GIVES_GRADIENT: TapeMode._give_gradient,
     _Kind.SLICES: TapeMode._slice,
     _Kind.CONVERTS: TapeMode._convert,
     _Kind.INSPECTS: TapeMode._inspect,

@@ -55,7 +55,12 @@ def _attend(call: Function, module: torch.nn.Module, /, *args: Any, **kwargs: An
     if module.training:
         return call(module, *args, **kwargs)
     bound = functools.partial(call, module)
-    return _Current.mode.call_whole(bound, bound, args, kwargs, has_weights=True)
+    _Current.mode.tape.has_gap |= torch.is_grad_enabled()
+    return _Current.mode.call_whole(bound, bound, args, kwargs)
+
+
+def _run_checkpointed(function: Function, keeps_random_state: bool, /, *args: Any) -> Any:
+    return function(*args)
 
 
 def _patch_custom_functions() -> None:
@@ -65,11 +70,11 @@ def _patch_custom_functions() -> None:
         function = original.__get__(None, cls)
         if _is_compiling():
             return function(*args, **kwargs)
+        is_checkpoint = cls is torch.utils.checkpoint.CheckpointFunction
+        again = _run_checkpointed if is_checkpoint else function
         if replay.is_running():
-            return function(*replay.substitute(args), **kwargs)
-        if cls is torch.utils.checkpoint.CheckpointFunction:
-            return _Current.mode.call_whole(function, lambda run, _, *rest: run(*rest), args, kwargs, has_weights=True)
-        return _Current.mode.call_whole(function, function, args, kwargs, has_weights=False)
+            return again(*replay.substitute(args), **kwargs)
+        return _Current.mode.call_whole(function, again, args, kwargs, is_users=is_checkpoint)
 
     torch.autograd.Function.apply = classmethod(apply)  # type: ignore[assignment,method-assign]
 
@@ -81,8 +86,8 @@ def _record_whole(compiled: Function, eager: Function) -> Function:
     def patched(*args: Any, **kwargs: Any) -> Any:
         if _is_compiling() or replay.is_running():
             return eager(*args, **kwargs)
-        _Current.mode.training.is_compiled = True
-        return _Current.mode.call_whole(compiled, eager, args, kwargs, has_weights=True)
+        _Current.mode.training.is_compiled = _Current.mode.tape.has_gap = True
+        return _Current.mode.call_whole(compiled, eager, args, kwargs, is_users=True)
 
     vars(patched)["_torchdynamo_wrapper_id"] = id(patched)
     return patched

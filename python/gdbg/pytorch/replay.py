@@ -1,6 +1,7 @@
 """Makes the tape's calls again, on copies, under a tracer. The program's tensors and generators are left as they are."""
 
 import contextlib
+import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
@@ -50,7 +51,10 @@ class _Substitution(TorchFunctionMode):
     """Gives the program's own code copies of the tensors that it reaches for."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return function(*substitute(args), **substitute(kwargs or {}))
+        tracer, name = Replay.running.replay.tracer, function_name(function)
+        tracer.call = Place(tracer.call.site, name, object())
+        with _without_libraries() if name in _FUSED else contextlib.nullcontext():
+            return function(*substitute(args), **substitute(kwargs or {}))
 
 
 class Replay:
@@ -110,7 +114,7 @@ class Replay:
         with _disable_current_modes(), torch._C.DisableTorchFunction():
             if self.tracer.memory.knows(tensor) or not tensor.is_leaf or tensor.is_inference():
                 return tensor
-            return self.copy_of(Input(tensor, self.tracer.graph.place.site, None))
+            return self.copy_of(Input(tensor, self.tracer.site_of(sys._getframe()), None))
 
     @contextlib.contextmanager
     def _apart(self) -> Iterator[None]:
@@ -140,7 +144,7 @@ class Replay:
                 stack.enter_context(torch.autocast(device, dtype))
             if call.random:
                 stack.enter_context(call.random.again())
-            if name in _FUSED or call.opaque:
+            if name in _FUSED:
                 stack.enter_context(_without_libraries())
             if call.opaque:
                 stack.enter_context(_Substitution())

@@ -6,7 +6,7 @@ an evaluation between two steps leaves nothing behind. This runs for every torch
 
 import dataclasses
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -128,9 +128,11 @@ class Tape:
         self.weights: dict[int, weakref.ref[Tensor]] = {}  # every leaf that has needed a gradient
         self.gradients: dict[int, tuple[Any, Any]] = {}  # by id: weak references to each, and to its weight
         self.has_gap = False  # whether there may be weights that no call has shown
-        self.generation = 0
+        self.gaps = 0  # inputs that were computed from weights
+        self.strangers: list[object] | None = None  # if it is a list, it gets the new inputs, and any generator
+        self.generation = self.calls = 0
         self.copy_allowance = _FIRST_COPIES
-        self._calls = self._cut_at = self._held = self._keep = 0
+        self._cut_at = self._held = self._keep = 0
         self._site: Site = None
         values = self.values
 
@@ -143,7 +145,7 @@ class Tape:
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any, site: Site) -> Call:
         """Notes a call's arguments. Its results are for `add_result`."""
-        if self._held > _MOST_HELD or self._calls - self._cut_at > _MOST_CALLS:
+        if self._held > _MOST_HELD or self.calls - self._cut_at > _MOST_CALLS:
             self.cut()
         self._site, self._keep = site, self.generation + 1
         call = Call()
@@ -152,7 +154,7 @@ class Tape:
         call.function, call.site, call.keep, call.random, call.opaque = function, site, self._keep, None, False
         call.grad_enabled = _is_grad_enabled()
         call.autocast = _autocast_types() if _is_autocast_enabled() else None
-        call.order = self._calls = self._calls + 1
+        call.order = self.calls = self.calls + 1
         return call
 
     def add_result(self, call: Call, index: int, result: Tensor, first: Any, is_alias: bool = False) -> None:
@@ -191,6 +193,14 @@ class Tape:
         if (value := self.values.get(id(tensor))) is not None:
             self._forget(value)
 
+    def add_weights(self, weights: Iterable[Tensor]) -> None:
+        self.weights.update((id(weight), weakref.ref(weight)) for weight in weights)
+
+    def add_gradient(self, gradient: Tensor, weight: Tensor) -> None:
+        if len(self.gradients) > 8 * len(self.weights):
+            self.gradients = {key: pair for key, pair in self.gradients.items() if pair[0]() is not None}
+        self.gradients[id(gradient)] = weakref.ref(gradient), weakref.ref(weight)
+
     def copy_before_write(self, target: Input, is_needed: bool) -> bool:
         """Returns whether there is a copy."""
         if target.copy is None and not target.is_lost and (is_needed or target.tensor.nbytes <= self.copy_allowance):
@@ -201,7 +211,7 @@ class Tape:
     def cut(self) -> None:
         """Forgets what was computed from the weights, which are about to change or have, and all that is old."""
         self.generation += 1
-        self._cut_at, self._held, self.copy_allowance = self._calls, 0, _LATER_COPIES
+        self._cut_at, self._held, self.copy_allowance = self.calls, 0, _LATER_COPIES
         for value in list(self.values.values()):
             tensor = value()
             is_input = type(value.source) is Input or (value.cell is not None and value.cell.input is not None)
@@ -231,6 +241,8 @@ class Tape:
                 item = dict(zip(item, self._encode(item.values()), strict=True))
             elif kind is np.ndarray:
                 item = item.copy()
+            elif kind is torch.Generator and self.strangers is not None:
+                self.strangers.append(item)
             elif isinstance(item, tuple) and hasattr(kind, "_make"):
                 item = kind._make(self._encode(item))
             encoded.append(item)
@@ -254,9 +266,11 @@ class Tape:
         gradient, weight = self.gradients.get(id(tensor), (None, None))
         source = Input(tensor, self._site, weight if gradient and gradient() is tensor else None)
         if source.has_history:
-            self.has_gap = True
+            self.has_gap, self.gaps = True, self.gaps + 1
         elif source.requires_grad:
             self.weights[id(tensor)] = source.origin
+        if self.strangers is not None and tensor.numel() > 1:
+            self.strangers.append(tensor)
         is_learned = source.requires_grad or kind is Parameter or source.gradient_of is not None
         if kind is not Parameter and source.gradient_of is None and tensor.layout is torch.strided:
             self._held += tensor.nbytes

@@ -114,7 +114,9 @@ class Tracer(TorchDispatchMode):
         self.births: list[Birth] = []
         self.fed_results: dict[Edge, str] = {}  # of the ops that have no translation
         self.failed: Edge | None = None  # the result of the op that raised
-        self._call = Place(None)
+        self.looks_for_nan = False
+        self.last_nan: Edge | None = None  # the last result that holds one
+        self.call = Place(None)  # of the torch function that is running
         self._frame: FrameType | None = None
         self._runs_users_code = False
         self._places: dict[int, Place] = {}  # by the number of the autograd node that each op made
@@ -127,7 +129,7 @@ class Tracer(TorchDispatchMode):
 
     @contextlib.contextmanager
     def tracing(self, call: Place, runs_users_code: bool) -> Iterator[None]:
-        self._call, self._runs_users_code, self._frame = call, runs_users_code, sys._getframe(2)
+        self.call, self._runs_users_code, self._frame = call, runs_users_code, sys._getframe(2)
         try:
             with self:
                 yield
@@ -142,6 +144,8 @@ class Tracer(TorchDispatchMode):
             result = self._trace(op, args, kwargs or {})
             if not self._rewriting and place.main is None and (first := next(tensors_in(result), None)) is not None:
                 place.main = self._main_node(first, count)
+                if self.looks_for_nan and "empty" not in _name(op) and health.badness(first) == "NaN":
+                    self.last_nan = self._read(first)
             return result
 
     def _main_node(self, result: Tensor, first_new: int) -> Any:
@@ -153,8 +157,12 @@ class Tracer(TorchDispatchMode):
             node = node.inputs[0].node
         return node if node in new and node.op != "Constant" else last
 
+    def site_of(self, frame: FrameType) -> sites.Site:
+        """Of a frame inside the call that is being traced."""
+        return sites.extend(self.call.site, frame, self._frame) if self._frame else self.call.site
+
     def _place(self, frame: FrameType) -> Place:
-        call, node = self._call, torch._C._current_autograd_node()
+        call, node = self.call, torch._C._current_autograd_node()
         place = Place(call.site, call.function, call.call)
         if node is not None:
             at = bisect.bisect_right(self._numbers, node._sequence_nr())
@@ -164,7 +172,8 @@ class Tracer(TorchDispatchMode):
         if (node is not None or self._runs_users_code) and self._frame is not None:
             inner = sites.extend(None, frame, self._frame)
             if node is None or sites.users_place(inner):  # in a backward pass, a custom function's or a hook's
-                place = Place(sites.extend(place.site, frame, self._frame), is_gradient=node is not None)
+                site = sites.extend(place.site, frame, self._frame)
+                place = Place(site, place.function, place.call, is_gradient=node is not None)
         number = torch.autograd._get_sequence_nr() - 1
         if not self._rewriting and (not self._numbers or number > self._numbers[-1]):
             self._numbers.append(number)

@@ -176,7 +176,7 @@ class Training(Record):
         tape = self.tape
         if tape.has_gap or not all(id(root) in tape.values for root in roots):
             tape.has_gap = False
-            self._add_weights(_leaves(roots))
+            tape.add_weights(_leaves(roots))
         before = []
         for key, reference in list(tape.weights.items()):
             if (weight := reference()) is None:
@@ -188,9 +188,6 @@ class Training(Record):
                 if self.step == 1 and key not in self._first_sizes and weight.numel() and weight.is_floating_point():
                     self._first_sizes[key] = _largest(weight)
         return before
-
-    def _add_weights(self, weights: Iterable[Tensor]) -> None:
-        self.tape.weights.update((id(weight), weakref.ref(weight)) for weight in weights)
 
     def _subject(self, function: Any, args: Any, kwargs: Any, site: Site, scaled: Any) -> Subject | None:
         """None if the tape cannot take the loss."""
@@ -209,11 +206,6 @@ class Training(Record):
         else:
             now = ((weight, weight.grad, old, version) for weight, old, version in before)
             gradients = [(w, g) for w, g, old, at in now if g is not None and (g is not old or g._version != at)]
-        known = self.tape.gradients
-        if len(known) > 8 * len(before):
-            known.clear()
-        for weight, gradient in gradients:
-            known[id(gradient)] = weakref.ref(gradient), weakref.ref(weight)
         losses = [scaled[0]] if scaled else list(tensors_in(args[0]))
         if not health.are_moderate([*losses, *(gradient for _, gradient in gradients)]):
             self._are_moderate = False
@@ -292,7 +284,7 @@ class Training(Record):
             if optimizer not in self._optimizers or self._pending:
                 self._optimizers.add(optimizer)
                 weights = [weight for group in optimizer.param_groups for weight in group["params"]]
-                self._add_weights(weights)
+                self.tape.add_weights(weights)
             if has_closure:
                 return True
             if self._pending and getattr(optimizer, "found_inf", None) is not None:  # it skips by itself
@@ -359,14 +351,20 @@ class Training(Record):
         chain = [error, error.__cause__, error.__context__]
         failed = self._failure[1] if self._failure and self._failure[0] in map(str, chain) else None
         step = self.steps.count + (self._has_updated or not self.is_between_steps)
+        notes = [f"The program raised {summary(error).rstrip('.:')}."]
         if failed and self._last and failed is self._last.backward:
             subject = replace(self._last, error=summary(error))
             if Export(subject).has_bad_gradient:  # which anomaly mode raises for
                 subject.error = None
         elif results := self._results_with_nan(failed):
-            subject = Subject(step, results, notes=[f"The program raised {summary(error).rstrip('.:')}."])
+            subject = Subject(step, results, notes=notes)
         elif failed:
             subject = Subject(step, [], failed=failed, error=summary(error))
+            export = Export(subject) if failed.opaque else None
+            if export and export.has_nan:
+                subject = replace(subject, error=None, notes=notes)
+            elif export and not export.has_failed_op:  # so it is a mistake in plain Python
+                return
         else:
             return
         self.step = max(self.step, subject.step)
