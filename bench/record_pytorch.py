@@ -29,10 +29,14 @@ class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm, self.project, self.out = nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.mix = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+        self.mix = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+        )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        query, key, value = (part.unflatten(2, (4, -1)).transpose(1, 2) for part in self.project(self.norm(x)).chunk(3, 2))
+        query, key, value = (
+            part.unflatten(2, (4, -1)).transpose(1, 2) for part in self.project(self.norm(x)).chunk(3, 2)
+        )
         weights = nn.functional.dropout((query @ key.transpose(2, 3) / key.size(3) ** 0.5).softmax(3), 0.1)
         x = x + self.out((weights @ value).transpose(1, 2).reshape(x.shape))
         return x + self.mix(x)
@@ -40,7 +44,9 @@ class Block(nn.Module):
 
 def transformer() -> tuple[nn.Module, torch.Tensor]:
     blocks = [Block(96) for _ in range(4)]
-    return nn.Sequential(nn.Embedding(1000, 96), *blocks, nn.Flatten(), nn.Linear(32 * 96, 10)), torch.randint(1000, (8, 32))
+    return nn.Sequential(nn.Embedding(1000, 96), *blocks, nn.Flatten(), nn.Linear(32 * 96, 10)), torch.randint(
+        1000, (8, 32)
+    )
 
 
 def loop(build: Build, steps: int, recorded: bool) -> Callable[[], None]:

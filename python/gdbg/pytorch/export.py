@@ -3,8 +3,8 @@
 import json
 import subprocess
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +50,16 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
 
 
+def _new_name(name: str | None, taken: Collection[str]) -> str:
+    return f"{name}.new" if name in taken else name or "result"
+
+
 class Export:
     """Replays a subject in PyTorch, and holds the graph of that."""
 
     def __init__(self, subject: Subject, optimizers: Any = ()) -> None:
         self.subject, self._optimizers = subject, optimizers
+        self.inputs: list[Tensor] = []  # the program's own, that the capture has copies of
         self._replay = replay = Replay()
         self._graph, self._memory = replay.tracer.graph, replay.tracer.memory
         last = subject.backward or subject.failed
@@ -105,8 +110,10 @@ class Export:
         gradients = dict(zip(self._gradient_edges, outputs[len(self._results) :], strict=True))
         nodes, feeds = graph.needed(outputs)
         names = self._name(nodes, feeds, outputs, gradients)
-        weights = [feed for feed in feeds if feed.source and feed.source.is_weight]
-        weights = [feed for feed in weights if isinstance(feed.source.origin(), torch.nn.Parameter)] or weights
+        weights = {feed: feed.source for feed in feeds if feed.source and feed.source.is_weight}
+        weights = {f: s for f, s in weights.items() if isinstance(s.origin(), torch.nn.Parameter)} or weights
+
+        self.inputs = [feed.source.tensor for feed in feeds if feed.source]
 
         stacks: dict[int, str] = {}
 
@@ -122,11 +129,11 @@ class Export:
         if any(result.got is not None and health.badness(result.got) for result in subject.results):
             del model.fetches[len(self._results) :]  # the gradients of a bad loss would only distract from it
         model.loss = outputs[0].name if subject.results and subject.results[0].name == "loss" else None
-        for feed in weights:
+        for feed, source in weights.items():
             entry: dict[str, Any] = {"name": feed.name, "value": feed.name}
-            if feed.source in gradients:
-                entry["gradient"] = gradients[feed.source].name
-            if (size := first_sizes.get(id(feed.source.origin()))) is not None:
+            if source in gradients:
+                entry["gradient"] = gradients[source].name
+            if (size := first_sizes.get(id(source.origin()))) is not None:
                 entry["first_largest"] = size
             model.parameters.append(entry)
         model.notes = [*subject.notes, *self._notes(feeds, names)]
@@ -145,7 +152,7 @@ class Export:
             names.give(feed, names.of_feed(feed))
         fed = {feed.source: feed.name for feed in feeds}
         for edge, result in zip(outputs, self.subject.results, strict=False):
-            names.give(edge, result.name or names.of_tensor(result.value) or "result")
+            names.give(edge, result.name or _new_name(names.of_tensor(result.value), fed.values()))
         for source, edge in gradients.items():
             names.give(edge, f"{fed.get(source) or names.of_tensor(source.origin) or 'weight'}.grad")
         names.name_nodes(nodes)
@@ -156,24 +163,31 @@ class Export:
         unknown = self._replay.tracer.fed_results
         if ops := [f"{unknown[feed]} at {sites.users_line(feed.place.site)}" for feed in feeds if feed in unknown]:
             notes.append(f"The graph has no op for {_some(ops)}: what PyTorch computed there is fed.")
-        if unseen := [f"{f.name} at {sites.users_line(f.source.site)}" for f in feeds if f.source and f.source.has_history]:
+        births = self._replay.tracer.fed_births
+        if born := next((feed for feed in feeds if feed in births), None):
+            notes.append(f"{born.name} is no data: that op made its {births[born]} of finite operands.")
+        if unseen := [
+            f"{f.name} at {sites.users_line(f.source.site)}" for f in feeds if f.source and f.source.has_history
+        ]:
             notes.append(
                 f"gdbg did not see how {_some(unseen)} was computed, as in TorchScript, a torch.func transform or "
                 "another thread: it is fed, and gradients stop there."
             )
         if lost := [feed.name for feed in feeds if feed.source in self._replay.lost]:
-            notes.append(f"{_some(lost)} had changed before the capture: the later value is fed, with 0 for NaN and Inf.")
+            notes.append(
+                f"{_some(lost)} had changed before the capture: the later value is fed, with 0 for NaN and Inf."
+            )
         return notes
 
     def pin_operands(self, capture: Capture) -> None:
-        """Where only PyTorch's rounding gives the NaN, as in acos(1.0000001), feeds its operand in the place of gdbg's."""
+        """Where only PyTorch's rounding gives the NaN, as in acos(1.0000001), feeds its operand for gdbg's."""
         births = [birth for birth in self._replay.tracer.births if birth.result.name]
         if not births or self.subject.error:
             return
         with tempfile.TemporaryDirectory(prefix="gdbg_") as folder:
-            write_capture(Path(folder), capture)
+            write_capture(Path(folder), replace(capture, runs=[replace(capture.runs[0], step=1)]))
             fetches = [word for birth in births for word in ("--fetch", birth.result.name)]
-            command = [program_path(), "run", folder, "--batch", "--json", *fetches]
+            command = [str(program_path()), "run", folder, "--batch", "--json", *fetches]
             answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
         fetched = json.loads(answer.stdout.splitlines()[-1]).get("fetches", []) if answer.returncode == 0 else []
         finite = {item["name"] for item in fetched if not any(item.get(key) for key in ("nan", "pos_inf", "neg_inf"))}

@@ -18,21 +18,22 @@ def _numbers(tensor: Tensor) -> Tensor:
 
 def are_moderate(tensors: Iterable[Tensor]) -> bool:
     """Whether their squares have a finite sum. If not, they may still be finite."""
-    total = 0.0
-    small = []
+    flat, small = [], []
     elsewhere: dict[torch.device, list[Tensor]] = {}
     for tensor in tensors:
         if tensor.dtype is torch.float32 and tensor.is_cpu and not tensor.is_sparse:
             tensor = tensor.detach() if tensor.requires_grad else tensor
-            if tensor.numel() > _LARGEST_SMALL and tensor.is_contiguous():
-                flat = tensor.view(-1)
-                total += flat.dot(flat).item()  # faster than a norm
-            else:
+            if tensor.numel() <= _LARGEST_SMALL:
                 small.append(tensor)
-        elif (tensor.is_floating_point() or tensor.is_complex()) and not tensor.is_meta:
+                continue
+            if tensor.is_contiguous():
+                flat.append(tensor.view(-1))
+                continue
+        if (tensor.is_floating_point() or tensor.is_complex()) and not tensor.is_meta:
             elsewhere.setdefault(tensor.device, []).append(_numbers(tensor))
     if small:
-        total += torch.stack(torch._foreach_norm(small)).square().sum().item()
+        flat.append(torch._utils._flatten_dense_tensors(small))
+    total = sum(map(float, map(torch.dot, flat, flat)))  # on a CPU that is faster than a norm
     for group in elsewhere.values():
         total += torch.stack([norm.float() for norm in torch._foreach_norm(group)]).square().sum().item()
     return math.isfinite(total)
@@ -41,6 +42,6 @@ def are_moderate(tensors: Iterable[Tensor]) -> bool:
 def badness(tensor: Tensor) -> str | None:
     """Returns "NaN" or "Inf" if the tensor holds one."""
     numbers = _numbers(tensor)
-    if not numbers.is_floating_point() or numbers.isfinite().all():
+    if not numbers.is_floating_point() or numbers.is_meta or numbers.isfinite().all():
         return None
     return "NaN" if numbers.isnan().any() else "Inf"

@@ -18,7 +18,7 @@ from gdbg.pytorch.whole_modules import FIRST_SURVEY, WholeModules
 
 Function = Callable[..., Any]
 
-_LARGEST_SLICED = 1 << 20  # bytes; a larger tensor that needs no gradient is a data set, and its slices are the inputs
+_LARGEST_SLICED = 1 << 20  # bytes; a larger input is a data set, and its slices take its place
 _DISPATCHER = torch.overrides.handle_torch_function.__code__
 _is_compiling = torch.compiler.is_dynamo_compiling
 _getframe = sys._getframe
@@ -87,7 +87,7 @@ class TapeMode(TorchFunctionMode):
     def __init__(self, training: Training) -> None:
         self.training, self.tape, self.stack = training, training.tape, Stack()
         self._kinds: dict[Function, _Kind] = {}
-        self._whole_modules = WholeModules(self.tape, self.paused, self.call_whole)
+        self.whole_modules = WholeModules(self.tape, self.paused, self.call_whole)
         self._next_survey = FIRST_SURVEY
 
     def __torch_function__(self, function: Function, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -174,7 +174,7 @@ class TapeMode(TorchFunctionMode):
                 call = self.tape.call(function, args, kwargs, self.site(frame))
                 self.tape.add_result(call, 0, result, first, is_alias)
                 if call.order >= self._next_survey:
-                    self._next_survey = call.order + self._whole_modules.survey(call.site)
+                    self._next_survey = call.order + self.whole_modules.survey(call.site)
                 return call
             if not isinstance(result, tuple | list) or not (results := list(tensors_in(result))):
                 return None
@@ -214,13 +214,15 @@ class TapeMode(TorchFunctionMode):
 
     def _slice(self, function: Function, args: Any, kwargs: Any) -> Any:
         result = self._run(function, args, kwargs)
-        whole = args[0] if args else None
-        if type(whole) is Tensor and not whole.requires_grad and whole.numel() * whole.itemsize > _LARGEST_SLICED:
-            value = self.tape.values.get(id(whole))
-            if value is None or value.keep > self.tape.generation or isinstance(value.source, Input):
-                return result
-        self._add(function, args, kwargs, result, _getframe(2))
+        if not (args and self._is_data_set(args[0])):
+            self._add(function, args, kwargs, result, _getframe(2))
         return result
+
+    def _is_data_set(self, tensor: Any) -> bool:
+        if type(tensor) is not Tensor or tensor.requires_grad or tensor.numel() * tensor.itemsize <= _LARGEST_SLICED:
+            return False
+        value = self.tape.values.get(id(tensor))
+        return value is None or isinstance(value.source, Input)
 
     def _convert(self, function: Function, args: Any, kwargs: Any) -> Any:
         result = function(*args, **kwargs)

@@ -78,7 +78,8 @@ class Names:
         """The outermost modules that have a part in the step."""
         candidates = [(name, value) for name, value in variables if isinstance(value, Module)]
         candidates += [(type(module).__name__, module) for module in called]
-        wanted, covered, roots = used | {id(module) for module in called}, set(), []
+        wanted, roots = used | {id(module) for module in called}, []
+        covered: set[int] = set()
         for name, module in sorted(candidates, key=lambda pair: -sum(1 for _ in pair[1].modules())):
             parts = {id(part) for part in (*module.modules(), *module.parameters(), *module.buffers())}
             if (parts & wanted) - covered:

@@ -76,7 +76,7 @@ def _patch_custom_functions() -> None:
             return again(*replay.substitute(args), **kwargs)
         return _Current.mode.call_whole(function, again, args, kwargs, is_users=is_checkpoint)
 
-    torch.autograd.Function.apply = classmethod(apply)  # type: ignore[assignment,method-assign]
+    torch.autograd.Function.apply = classmethod(apply)
 
 
 def _record_whole(compiled: Function, eager: Function) -> Function:
@@ -99,6 +99,7 @@ def _compile(function: Function, /, *args: Any, **kwargs: Any) -> Any:
         is_function = hasattr(compiled, "_torchdynamo_orig_callable") and not isinstance(compiled, torch.nn.Module)
         return _record_whole(compiled, compiled._torchdynamo_orig_callable) if is_function else compiled
 
+    _Current.mode.whole_modules.retire()
     if not _Current.is_dynamo_patched:  # not sooner, since the import takes seconds
         from torch._dynamo.eval_frame import _TorchDynamoContext
 

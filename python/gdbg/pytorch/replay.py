@@ -1,4 +1,4 @@
-"""Makes the tape's calls again, on copies, under a tracer. The program's tensors and generators are left as they are."""
+"""Makes the tape's calls again, on copies, under a tracer. The program's tensors and generators stay as they are."""
 
 import contextlib
 import sys
@@ -71,7 +71,9 @@ class Replay:
     def run(self, values: list[Value], last: Call | None) -> None:
         """Computes those values, and makes the call `last`, whose error is kept."""
         calls = _calls_behind(values, [last] if last else [])
-        uses = {value.source: call for call in calls for value in tensors_in((call.args, call.kwargs))}
+        uses: dict[Any, Call | None] = {
+            value.source: call for call in calls for value in tensors_in((call.args, call.kwargs))
+        }
         uses.update((value.source, None) for value in values)
         with self._apart():
             for call in calls:
@@ -86,7 +88,9 @@ class Replay:
                         self._results.pop(value.source, None)
 
     def tensor(self, value: Value) -> Tensor:
-        return self.copy_of(value.source) if isinstance(value.source, Input) else self.results(value.source)[value.index]
+        return (
+            self.copy_of(value.source) if isinstance(value.source, Input) else self.results(value.source)[value.index]
+        )
 
     def results(self, call: Call) -> list[Tensor]:
         return self._results[call]

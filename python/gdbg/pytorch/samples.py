@@ -3,7 +3,7 @@
 import collections
 from dataclasses import replace
 
-from gdbg.capture import Capture
+from gdbg.capture import Capture, Run
 
 _MOST_BYTES = 512 << 20
 _MOST_MODEL_BYTES = 32 << 20  # of all their graphs, which stands for the time that tracing takes
@@ -24,7 +24,9 @@ class Samples:
     def add(self, capture: Capture) -> None:
         step = capture.runs[0].step
         if not self._captures:
-            count = min(_MOST, _MOST_BYTES // (capture.runs[0].size + 1), _MOST_MODEL_BYTES // len(capture.model.content))
+            count = min(
+                _MOST, _MOST_BYTES // (capture.runs[0].size + 1), _MOST_MODEL_BYTES // len(capture.model.content)
+            )
             count = max(count, _FEWEST)
             dense = max(count // 3, 2)
             pairs = (count - dense) // 2
@@ -42,7 +44,7 @@ class Samples:
         model = max((capture.model for capture in self._captures), key=lambda model: counts[id(model)])
         fitting = [capture.runs[0] for capture in self._captures if capture.model is model]
         weights = {parameter["value"] for parameter in model.parameters}
-        runs = []
+        runs: list[Run] = []
         for capture in self._captures:
             run = capture.runs[0]
             if capture.model is not model:

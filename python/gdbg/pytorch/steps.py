@@ -34,7 +34,8 @@ class Steps:
             self._widen(len(loops))
             self._seen.add(place)
         else:  # another stage of training
-            self.count += 1
+            is_trial = self.count == self._first and not self._has_update  # one pass, to try the model out
+            self.count = self._first if is_trial and self.count else self.count + 1
             self._loops, self._first, self._has_update, self._seen = loops, self.count, False, {place}
             self._has_outer_loop = False
 
@@ -52,6 +53,10 @@ class Steps:
         """What has been counted turns out to be the inner loop of one step."""
         self.count, self._seen, self._inner = self._first, {self._loops[depth]}, None
         self._loops, self._has_outer_loop = self._loops[:depth], True  # at depth 0 it is a `while`
+
+    def is_in_loop(self, site: sites.Site) -> bool:
+        """Whether it is in the outermost loop round the training. With only a `while` there is no telling."""
+        return sites.loops(sites.identity(site))[:1] == self._loops[:1] or not self._loops or self.count > 1
 
     def loop_line(self) -> str | None:
         """As in "train.py:30", if the loop is the user's own."""

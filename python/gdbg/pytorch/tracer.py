@@ -84,7 +84,7 @@ def _each(op: Op) -> Callable[..., list[Tensor]]:
 
     def one(first: Any, *rest: Any, **kwargs: Any) -> Tensor:
         if name in ("addcdiv", "addcmul") and len(rest) == 3:
-            rest, kwargs = rest[:2], {"value": rest[2]}
+            rest, kwargs = rest[:-1], {"value": rest[-1]}
         return getattr(torch.ops.aten, "linalg_vector_norm" if name == "norm" else name)(first, *rest, **kwargs)
 
     def loop(*args: Any, **kwargs: Any) -> list[Tensor]:
@@ -113,6 +113,7 @@ class Tracer(TorchDispatchMode):
         self.memory = Memory(self.graph)
         self.births: list[Birth] = []
         self.fed_results: dict[Edge, str] = {}  # of the ops that have no translation
+        self.fed_births: dict[Edge, str] = {}  # those of them that hold "NaN" or "Inf", and whose operands do not
         self.failed: Edge | None = None  # the result of the op that raised
         self.looks_for_nan = False
         self.last_nan: Edge | None = None  # the last result that holds one
@@ -121,6 +122,7 @@ class Tracer(TorchDispatchMode):
         self._runs_users_code = False
         self._places: dict[int, Place] = {}  # by the number of the autograd node that each op made
         self._numbers: list[int] = []
+        self._hidden_culprit: Edge | None = None  # that went into a tensor that the graph cannot hold, a complex one
         self._rewriting: list[Op] = []
 
     @classmethod
@@ -200,6 +202,8 @@ class Tracer(TorchDispatchMode):
         pieces = None
         if all(edges) and not is_random and not op.is_view:
             pieces = self._rewrite(op, args, plain)
+        if written and pieces is None and not is_random:
+            operands = [tensor.clone() for tensor in operands]
         result = op(*args, **kwargs)
         results = written or list(tensors_in(result))
         if not op.is_view or not all(map(self.memory.knows, results)):
@@ -274,6 +278,7 @@ class Tracer(TorchDispatchMode):
         for index, tensor in enumerate(results):
             piece = pieces[index] if pieces and len(pieces) >= len(results) else None
             if not _fits_graph(tensor):
+                self._hidden_culprit = self._culprit(tensor, operands) or self._hidden_culprit
                 continue
             if isinstance(piece, Tensor) and _fits_graph(piece) and piece.numel() == tensor.numel():
                 edge = self.memory.read(piece)
@@ -283,13 +288,20 @@ class Tracer(TorchDispatchMode):
             else:
                 self.memory.write(tensor, self._feed_result(name, tensor, operands))
 
+    def _culprit(self, result: Tensor, operands: dict[Edge | None, Tensor]) -> Edge | None:
+        """The operand whose NaN or Inf the result has."""
+        bad = [edge for edge, tensor in operands.items() if health.badness(tensor)] if health.badness(result) else []
+        return (bad[0] or self._hidden_culprit) if bad else None
+
     def _feed_result(self, name: str, result: Tensor, operands: dict[Edge | None, Tensor]) -> Edge:
         """If the op only passed a NaN or Inf on, the graph shows that it comes from that operand."""
         graph = self.graph
-        culprit = health.badness(result) and next((e for e, t in operands.items() if e and health.badness(t)), None)
+        culprit = self._culprit(result, operands)
         feed = graph.feed(result.nan_to_num(0, 0, 0) if culprit else result, label=name)
         self.fed_results[feed] = name
         if not culprit:
+            if kind := health.badness(result):
+                self.fed_births[feed] = kind
             return feed
         total = graph.cast(graph.op("ReduceSum", culprit, keepdims=0), result.dtype)
         return graph.op("Where", graph.feed(result.isfinite(), label=f"{name}_is_finite"), feed, total)

@@ -17,12 +17,13 @@ from torch import Tensor
 
 from gdbg.capture import Capture
 from gdbg.pytorch import health, sites
+from gdbg.pytorch.carried import Carried
 from gdbg.pytorch.export import Export, Result, Subject
 from gdbg.pytorch.names import Names
 from gdbg.pytorch.samples import Samples
 from gdbg.pytorch.sites import Site
 from gdbg.pytorch.steps import Steps
-from gdbg.pytorch.tape import Call, Input, Tape, tensors_in
+from gdbg.pytorch.tape import Call, Input, Tape, Value, tensors_in
 from gdbg.record import Record
 from gdbg.watch import Watch, summary
 
@@ -84,6 +85,7 @@ class Training(Record):
         self.is_compiled = False
         self.unseen: Callable[[], Any] = contextlib.nullcontext  # takes the mode off, for work of gdbg's own
         self._samples = Samples(watch.last_step) if watch.action == "check" and watch.last_step else None
+        self._carried = Carried(self.tape, self._capture_leftover)
         self._sampled_place: Any = None
         self._optimizers: weakref.WeakSet[torch.optim.Optimizer] = weakref.WeakSet()
         self._first_sizes: dict[int, float] = {}  # by a weight's id
@@ -112,11 +114,14 @@ class Training(Record):
         self.tape.clear()
         self._last = self._scaled = self._pending = self._suspect = self._failure = None
         self._skipped.clear()
+        self._carried.clear()
 
     # The forward and the backward pass
 
     def begin_forward(self) -> None:
         self.is_between_steps = False
+        if not self._pending:
+            self._carried.check()
         self.tape.cut()
 
     def note_scaling(self, loss: Tensor, scale: Tensor) -> None:
@@ -198,7 +203,9 @@ class Training(Record):
             return Subject(self.step, results, call, scale=scaled and scaled[1].clone())
         return None
 
-    def _judge_pass(self, subject: Subject | None, function: Any, args: Any, result: Any, before: Any, scaled: Any) -> None:
+    def _judge_pass(
+        self, subject: Subject | None, function: Any, args: Any, result: Any, before: Any, scaled: Any
+    ) -> None:
         self.is_between_steps, self._has_updated, self._last = True, False, subject
         if function is torch.autograd.grad:
             given = zip(tensors_in(args[1]), result.values() if isinstance(result, dict) else result, strict=False)
@@ -214,6 +221,7 @@ class Training(Record):
                 subject = replace(subject, backward=unscaled, scale=None)
             if self._judge_closely(subject, losses, gradients, function is torch.autograd.grad, bool(scaled)):
                 return
+        self._carried.check()
         if self._samples and subject and subject.backward:
             self._sample(subject, sites.identity(subject.backward.site))
 
@@ -228,11 +236,20 @@ class Training(Record):
             self._pending = _BadPass(subject, bad[0][2], [weight for weight, _, _ in bad], is_scaled, returned)
         return bool(bad)
 
+    def _capture_leftover(self, value: Value, site: Site) -> Capture:
+        """Its step is 0 if it was made before the training."""
+        export = Export(Subject(self.step if self.steps.is_in_loop(site) else 0, [Result("", value)]))
+        capture = export.capture(self._first_sizes)
+        export.pin_operands(capture)
+        return capture
+
     def _sample(self, subject: Subject, place: Any) -> None:
         assert self._samples and subject.backward
         self._sampled_place = self._sampled_place or place
         if place != self._sampled_place:
-            self.watch.note(f"Only the first backward pass is checked, not that at {sites.users_line(subject.backward.site)}.")
+            self.watch.note(
+                f"Only the first backward pass is checked, not that at {sites.users_line(subject.backward.site)}."
+            )
         elif self._samples.wants(self.step):
             self._samples.add(Export(subject).capture(self._first_sizes))
 
@@ -296,7 +313,8 @@ class Training(Record):
 
     def after_optimizer(self) -> None:
         self._passes_in_update, self._are_moderate = None, self._pending is None
-        self.begin_forward()
+        with self._guard():
+            self.begin_forward()
 
     def after_write(self, written: Tensor, target: Input) -> None:
         """To a weight or a gradient, by an optimizer that is not stable or by the program itself."""
@@ -403,8 +421,16 @@ class Training(Record):
         capture = export.capture(self._first_sizes)
         if self.is_compiled and export.draws:
             capture.model.notes.append("Compiled code is replayed as its Python, whose dropout may draw other masks.")
-        if self._is_fault:
+        if self._is_fault and (earlier := self._carried.origin_of(export.inputs)):
+            capture, run = earlier, earlier.runs[0]
+            made = f"in step {run.step}" if run.step else "before the loop"
+            capture.model.notes.append(f"This NaN was made {made}, and reached the training in step {subject.step}.")
+            run.step = run.step or subject.step
+        elif self._is_fault:
             export.pin_operands(capture)
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            capture.model.replica = f"rank {torch.distributed.get_rank()}"
+            capture.model.notes.append("The gradients are this rank's own, before they are averaged with the others'.")
         return capture
 
 

@@ -50,7 +50,9 @@ def _is_spread(module: Module) -> bool:
 
 
 def _is_eligible(module: Module) -> bool:
-    return next(module.children(), None) is not None and not any(
+    if next(module.children(), None) is None or type(module).__getstate__ is not Module.__getstate__:
+        return False
+    return not any(
         part._forward_hooks or part._forward_pre_hooks or part._backward_hooks or _is_spread(part)
         for part in module.modules()
     )
@@ -109,9 +111,15 @@ class WholeModules:
                 tape.add_weights(module.parameters())
         return result
 
+    def retire(self) -> None:
+        """Leaves every module as it was, before the program compiles some."""
+        for module in [module for module, trials in self._trials.items() if trials >= 0]:
+            self._refuse(module)
+
     def _refuse(self, module: Module) -> None:
         self._trials[module] = -1
-        del module._compiled_call_impl
+        if isinstance(module._compiled_call_impl, functools.partial):
+            del module._compiled_call_impl
 
 
 def _call_as_it_was(module: Module, training: bool, /, *args: Any, **kwargs: Any) -> Any:

@@ -96,7 +96,9 @@ def mixed(dtype):
         with torch.autocast("cpu", dtype):
             return net(x).log_softmax(1)
 
-    net = nn.Sequential(nn.Conv1d(2, 3, 3), nn.BatchNorm1d(3), nn.Flatten(), nn.Linear(12, 8), nn.LayerNorm(8), nn.GELU())
+    net = nn.Sequential(
+        nn.Conv1d(2, 3, 3), nn.BatchNorm1d(3), nn.Flatten(), nn.Linear(12, 8), nn.LayerNorm(8), nn.GELU()
+    )
     case(f"autocast to {dtype}", (4, 2, 6), forward, net, tolerance=0.1 if dtype is torch.bfloat16 else 0.02)
 
 
@@ -125,7 +127,15 @@ def maths(x):
         *(f(small) for f in (torch.acos, torch.asin, torch.atanh, torch.log1p, torch.expm1, torch.erf, torch.tan)),
         *(f(positive) for f in (torch.sqrt, torch.rsqrt, torch.log, torch.log2, torch.reciprocal, torch.exp2)),
         *(f(x, positive) for f in (torch.maximum, torch.atan2, torch.remainder, torch.fmod, torch.xlogy, torch.hypot)),
-        *(positive**x, 2**x, 1 - x, x.clamp(-0.5, 0.5), x.clamp(min=small), torch.where(x > 0, x, 0.1), x.detach() // 0.3),
+        *(
+            positive**x,
+            2**x,
+            1 - x,
+            x.clamp(-0.5, 0.5),
+            x.clamp(min=small),
+            torch.where(x > 0, x, 0.1),
+            x.detach() // 0.3,
+        ),
         *(torch.lerp(x, small, 0.3), torch.addcdiv(x, x, positive, value=2), x.nan_to_num(), x.double().sin()),
     )
 
@@ -168,7 +178,9 @@ def transformer(model, x):
 
 
 def define_cases():
-    activations = "ReLU ReLU6 LeakyReLU PReLU ELU SELU CELU GELU SiLU Mish Softplus Hardswish Hardsigmoid LogSigmoid GLU"
+    activations = (
+        "ReLU ReLU6 LeakyReLU PReLU ELU SELU CELU GELU SiLU Mish Softplus Hardswish Hardsigmoid LogSigmoid GLU"
+    )
     for_each = [getattr(nn, name)() for name in activations.split()] + [nn.GELU("tanh"), nn.Softmax(0)]
     case("activations", (4, 6), lambda *given: [module(given[-1]) for module in given[:-1]], *for_each)
     layers("dense", (3, 4, 5), nn.Linear(5, 6), nn.ReLU(inplace=True), nn.Dropout(0.4), nn.Linear(6, 2, bias=False))

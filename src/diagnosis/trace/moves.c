@@ -40,13 +40,16 @@ static struct digits digits_of(enum dtype dtype) {
     return (struct digits){dtype, dtype == DT_BOOL ? 1 : MIN(8 * (int)dtype_size(dtype) - 1, one_float.bits)};
 }
 
+// "T", in either dialect. NULL if the dtype is fixed.
+static const char *type_name(const struct op_arg *arg) { return arg->type_attr ? arg->type_attr : arg->type_variable; }
+
 // Whether an input holds what the op moves to its first output, and not where to.
 static bool is_moved(const struct trace_step *step, int input) {
     const gdbg_tensor *tensor = value_tensor(step->inputs[input]);
     const struct op_arg *arg = node_input_arg(step->node, input);
     if (!tensor || dtype_can_be_bad(tensor->dtype)) return tensor != NULL;
-    const char *type = step->node->op->output_count ? step->node->op->outputs[0].type_attr : NULL;
-    return dtype_is_numeric(tensor->dtype) && arg && arg->type_attr && type && strcmp(arg->type_attr, type) == 0;
+    const char *type = step->node->op->output_count ? type_name(&step->node->op->outputs[0]) : NULL;
+    return dtype_is_numeric(tensor->dtype) && arg && type_name(arg) && type && strcmp(type_name(arg), type) == 0;
 }
 
 static gdbg_status *number_elements(gdbg_tensor **tensor, struct digits digits, int shift, size_t first) {

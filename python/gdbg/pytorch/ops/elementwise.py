@@ -194,7 +194,7 @@ def masked_fill(g: Graph, x: Edge, mask: Edge, value: Any) -> Edge:
 
 @translates("clamp")
 def clamp(g: Graph, x: Edge, least: Any = None, most: Any = None) -> Edge:
-    x, *bounds = (None if value is None else g.cast(value, g.dtype) for value in (x, least, most))
+    x, bounds = g.cast(x, g.dtype), [None if value is None else g.cast(value, g.dtype) for value in (least, most)]
     if not any(bound and bound.rank for bound in bounds):
         return g.op("Clip", x, *bounds)
     for op, bound in zip(("Max", "Min"), bounds, strict=True):

@@ -24,7 +24,9 @@ def _untransposed(matrix: Edge) -> tuple[Edge, bool]:
 @translates("addmm", "_sparse_addmm")
 def addmm(g: Graph, bias: Edge | None, a: Edge, b: Edge, beta: float = 1, alpha: float = 1) -> Edge:
     (a, turns_a), (b, turns_b) = _untransposed(a), _untransposed(b)
-    return g.op("Gemm", a, b, bias if beta else None, transA=turns_a, transB=turns_b, alpha=1.0 * alpha, beta=1.0 * beta)
+    return g.op(
+        "Gemm", a, b, bias if beta else None, transA=turns_a, transB=turns_b, alpha=1.0 * alpha, beta=1.0 * beta
+    )
 
 
 @translates("mm", "bmm", "mv", "dot", "vdot")
@@ -42,7 +44,7 @@ def _each_axis(sizes: Any, count: int) -> list[int]:
     return sizes * count if len(sizes) == 1 else sizes
 
 
-def _window(rank: int, stride: Sizes, padding: Sizes, dilation: Sizes) -> dict[str, list[int]]:
+def _window(rank: int, stride: Sizes, padding: Sizes | int, dilation: Sizes | int) -> dict[str, list[int]]:
     strides, pads, dilations = (_each_axis(sizes, rank) for sizes in (stride, padding, dilation))
     return {"strides": strides, "pads": pads * 2, "dilations": dilations}
 
@@ -95,8 +97,12 @@ def convolution_backward(g: Graph, gradient: Edge, x: Edge, weight: Edge, bias_s
 # Pooling
 
 
+def _with_defaults(given: Sequence[Any], *defaults: Any) -> list[Any]:
+    return [*given, *defaults[len(given) :]]
+
+
 def _max_pool(rank: int, g: Graph, x: Edge, kernel: Sizes, *settings: Any) -> tuple[Edge, Edge]:
-    stride, padding, dilation, ceil_mode = *settings, *([], 0, 1, False)[len(settings) :]
+    stride, padding, dilation, ceil_mode = _with_defaults(settings, [], 0, 1, False)
     batch = x if x.rank == rank + 2 else g.reshape(x, [1, *x.shape])
     window = _window(rank, stride or kernel, padding, dilation)
     kernel = _each_axis(kernel, rank)
@@ -113,7 +119,7 @@ def _max_pool_backward(rank: int, g: Graph, gradient: Edge, x: Edge, *rest: Any)
 
 
 def _average_pool(rank: int, g: Graph, x: Edge, kernel: Sizes, *settings: Any) -> Edge:
-    stride, padding, ceil_mode, counts_padding, divisor = *settings, *([], 0, False, True, None)[len(settings) :]
+    stride, padding, ceil_mode, counts_padding, divisor = _with_defaults(settings, [], 0, False, True, None)
     if divisor is not None or x.rank != rank + 2:
         raise UnsupportedError
     window = _window(rank, stride or kernel, padding, 1)

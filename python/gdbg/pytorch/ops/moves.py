@@ -1,5 +1,6 @@
 """Ops that make, copy, move and pick elements. A view that is not here is found from its strides."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -71,7 +72,9 @@ def expand(g: Graph, x: Edge, shape: Sequence[int], implicit: bool = False) -> E
 
 
 @translates("slice")
-def take_slice(g: Graph, x: Edge, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1) -> Edge:
+def take_slice(
+    g: Graph, x: Edge, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1
+) -> Edge:
     limits = [start or 0], [_END if end is None else end], [dim]
     return g.op("Slice", x, *map(g.ints, limits), g.ints([step]) if step != 1 else None)
 
@@ -171,7 +174,7 @@ def scatter(g: Graph, x: Edge, dim: int, index: Edge, source: Any, reduce: str |
     return g.op("ScatterElements", x, index, source, axis=dim, reduction=_REDUCTIONS[reduce])
 
 
-TRANSLATORS["scatter_add"] = lambda g, *args: scatter(g, *args, reduce="add")
+TRANSLATORS["scatter_add"] = functools.partial(scatter, reduce="add")
 
 
 @translates("scatter_reduce")

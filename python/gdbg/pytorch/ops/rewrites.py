@@ -14,7 +14,9 @@ aten = torch.ops.aten
 def _without_masks(indices: Sequence[Tensor | None]) -> list[Tensor | None]:
     plain: list[Tensor | None] = []
     for index in indices:
-        plain += index.nonzero().unbind(1) if index is not None and index.dtype in (torch.bool, torch.uint8) else [index]
+        plain += (
+            index.nonzero().unbind(1) if index is not None and index.dtype in (torch.bool, torch.uint8) else [index]
+        )
     return plain
 
 
