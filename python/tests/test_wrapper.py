@@ -105,7 +105,7 @@ with pytest.raises(ValueError, match="shape"):
     sess.run(count, {step: [1, 2]})
 with pytest.raises(ValueError, match="should_stop"):
     sess.should_stop()
-lacking = tf.raw_ops.IsotonicRegression(input=[step / 2, 2])[0][0] + 1  # an op that gdbg does not have
+lacking = tf.ragged.cross([[["a"]], [[tf.as_string(step / 2)]]]).values[0] + "!"  # gdbg has no RaggedCross
 assert sess.run(lacking, {step: 1}) == raw.run(lacking, {step: 1})
 looped = tf.map_fn(lambda item: tf.py_func(np.negative, [item], tf.int32), tf.range(2))
 assert sess.run(looped).tolist() == [0, -1]
