@@ -161,8 +161,8 @@ static gdbg_status *enter_frames(struct fold_builder *builder, const struct dump
     return NULL;
 }
 
-// The fold that an entry belongs in. A function gets all its handles at once, so in their layers they would put those
-// out of order.
+// The fold that an entry belongs in. Handles and weights that are fed come all at once, so in their layers they
+// would put those out of order.
 static gdbg_status *find_fold(struct fold_builder *builder, const struct dump_entry *entry, struct fold_spot *out) {
     enum stage stage = builder->has_stages ? entry_stage(builder->map, entry) : STAGE_FORWARD;
     if (entry->frame != builder->frame || stage != builder->stage) {
@@ -171,8 +171,10 @@ static gdbg_status *find_fold(struct fold_builder *builder, const struct dump_en
     }
     *out = (struct fold_spot){builder->in_frame.item};
     if (!builder->folds->folding.layers) return NULL;
-    if (entry->dtype == DT_RESOURCE)
-        return enter_fold(builder, (struct tensor_fold){FOLD_HANDLES, .label = bytes_of("handles")}, entry, &out->item);
+    if (entry->dtype == DT_RESOURCE || layer_place(builder->map, entry->tensor.node)->is_weight) {
+        struct tensor_fold fold = {FOLD_STORED, .label = bytes_of(entry->dtype == DT_RESOURCE ? "handles" : "weights")};
+        return enter_fold(builder, fold, entry, &out->item);
+    }
     struct bytes path = layer_place(builder->map, entry->tensor.node)->path;
     if (!bytes_equal(path, builder->in_layer.path)) {
         builder->in_layer = builder->in_frame;
@@ -186,7 +188,8 @@ static gdbg_status *find_fold(struct fold_builder *builder, const struct dump_en
 static size_t name_start_of(const struct layer_map *map, struct edge tensor, struct bytes path) {
     struct bytes name = bytes_of(edge_name(tensor).stem);
     if (!path.size) return 0;
-    const char *found = memmem(name.data, name.size, path.data, path.size), *end = found ? found + path.size : NULL;
+    const char *found = memmem(name.data, name.size, path.data, path.size);
+    const char *end = found && (found == name.data || found[-1] == '/') ? found + path.size : NULL;
     if (end && (*end == '/' || *end == '.') && end[1]) return (size_t)(end + 1 - name.data);
     bool says_its_layer = end ? !*end : map->has_modules && tensor.node->scope && *name.data == '/';
     size_t scope = layer_path_of_name(name).size;
@@ -195,8 +198,10 @@ static size_t name_start_of(const struct layer_map *map, struct edge tensor, str
 
 // Counting
 
-static bool is_plumbing(const struct fold_builder *builder, const struct node *node) {
-    return layer_place(builder->map, node)->is_plumbing || (node_flow(node) >= FLOW_CALL && builder->sees_into_calls);
+static bool is_plumbing(const struct fold_builder *builder, const struct dump_entry *entry) {
+    const struct node *node = entry->tensor.node;
+    return entry->dtype == DT_RESOURCE || layer_place(builder->map, node)->is_plumbing ||
+           (node_flow(node) >= FLOW_CALL && builder->sees_into_calls);
 }
 
 static void count_values(struct tensor_fold *fold, const struct dump_entry *entry) {
@@ -222,7 +227,7 @@ static void count_work(struct tensor_fold *fold, const struct dump_entry *entry)
 
 static void count_in(const struct fold_builder *builder, size_t at, const struct dump_entry *entry) {
     const struct node *node = entry->tensor.node;
-    bool is_work = !is_plumbing(builder, node) && entry->tensor.slot == 0;
+    bool is_work = !is_plumbing(builder, entry) && entry->tensor.slot == 0;
     bool may_be_output = builder->stage != STAGE_OPTIMIZER && is_work && !node_updates_variable(node);
     size_t parts_left = layer_place(builder->map, node)->parts_left;
     for (;; at = builder->folds->items.items[at].parent) {
@@ -242,8 +247,9 @@ static void count_in(const struct fold_builder *builder, size_t at, const struct
 
 static bool is_hidden(const struct fold_builder *builder, const struct dump_entry *entry) {
     const struct node *node = entry->tensor.node;
-    return !builder->folds->folding.plumbing && is_plumbing(builder, node) && !entry->fed &&
-           stats_are_finite(&entry->stats) && entry->value != DUMP_UNINITIALISED && entry->value != DUMP_DAMAGED &&
+    return !builder->folds->folding.plumbing && is_plumbing(builder, entry) &&
+           (!entry->fed || layer_place(builder->map, node)->is_weight) && stats_are_finite(&entry->stats) &&
+           entry->value != DUMP_UNINITIALISED && entry->value != DUMP_DAMAGED &&
            !(builder->is_fetched[node->id] && edge_list_has(&builder->dump->fetches, entry->tensor));
 }
 
@@ -302,6 +308,10 @@ gdbg_status *folds_build(struct folds *folds, struct folding folding, const stru
     TRY(survey(&builder));
     for (size_t i = 0; i < count; i++) TRY(add_tensor(&builder, &dump->entries.items[entries ? entries[i] : i]));
     if (folding.layers) open_trunks(folds);
+    for (size_t at = folds->items.count - 1; folding.is_midway && at; at = folds->items.items[at].parent) {
+        struct tensor_fold *fold = folds->items.items[at].fold;
+        if (fold && !fold->output_leaves) fold->output = NULL;
+    }
     return NULL;
 }
 

@@ -10,7 +10,7 @@
 enum { FOLDS_ROOT = 0 };
 
 struct tensor_fold {
-    enum { FOLD_LAYER, FOLD_STAGE, FOLD_CALL, FOLD_LOOP, FOLD_PASS, FOLD_HANDLES } kind;
+    enum { FOLD_LAYER, FOLD_STAGE, FOLD_CALL, FOLD_LOOP, FOLD_PASS, FOLD_STORED } kind;
     bool open; // at first: so the items that no closed fold hides are the model's layers
     struct bytes label;
     const struct node *caller; // of a call or a loop
@@ -33,10 +33,11 @@ struct fold_item {
 };
 
 struct folding {
-    bool layers;   // otherwise only calls and loops are folds
-    bool plumbing; // is listed too. What is fed or fetched, or holds NaN or Inf, always is.
-    bool passes;   // each pass of a loop has a fold of its own
-    bool open;     // loops too, at first
+    bool layers;    // otherwise only calls and loops are folds
+    bool plumbing;  // is listed too. What is fed or fetched, or holds NaN or Inf, always is.
+    bool passes;    // each pass of a loop has a fold of its own
+    bool open;      // loops too, at first
+    bool is_midway; // the run is, so a layer that it is still in has no output yet
 };
 
 // A zeroed one has no items.

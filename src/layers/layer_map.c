@@ -16,8 +16,8 @@ struct bytes layer_path_take(const struct layer_map *map, struct bytes *path) {
     size_t slashes = 0;
     while (!map->has_modules && slashes + 1 < path->size && path->data[slashes] == '/') slashes++;
     const char *start = path->data + slashes, *end = path->data + path->size;
-    const char *stop = map->has_modules ? start + module_part_length(start) : memchr(start, '/', (size_t)(end - start));
-    if (!stop || stop > end) stop = end;
+    const char *stop =
+        start + MIN(map->has_modules ? module_part_length(start) : strcspn(start, "/"), (size_t)(end - start));
     *path = stop < end ? (struct bytes){stop + 1, (size_t)(end - stop) - 1} : (struct bytes){end, 0};
     return (struct bytes){start, (size_t)(stop - start)};
 }
@@ -27,7 +27,16 @@ struct bytes layer_path_of_name(struct bytes name) {
     return (struct bytes){name.data, slash ? (size_t)(slash - name.data) : 0};
 }
 
+// "encoder.fc1" of "gradients.encoder.fc1.Gemm_grad".
+static struct bytes forward_module(const char *scope) {
+    const char *first = strchr(scope, '.'), *last = strrchr(scope, '.');
+    if (!first) return (struct bytes){scope, 0};
+    if (!strstr(last, "_grad")) return bytes_of(first + 1);
+    return (struct bytes){first + 1, first == last ? 0 : (size_t)(last - first) - 1};
+}
+
 static struct bytes own_path(const struct layer_map *map, const struct node *node) {
+    if (map->has_modules && node->scope && node_is_gradient(node)) return forward_module(node->scope);
     if (map->has_modules) return bytes_of(node->scope ? node->scope : "");
     const char *name = node->output_count ? edge_name((struct edge){node, 0}).stem : node->name;
     return layer_path_of_name(bytes_of(node_is_gradient(node) ? gradient_inner_name(name) : name));

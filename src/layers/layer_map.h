@@ -14,6 +14,7 @@ struct node_place {
     enum stage stage; // within its own graph: what a gradient calls is a gradient too
     // It only holds a value, passes one on, or works out a shape: constants, arguments, handles, reads and copies.
     bool is_plumbing;
+    bool is_weight;     // an input that a capture feeds with one of the model's own weights, which is plumbing too
     bool is_wrapper;    // a call that says nothing that the path does not, and so takes no level of its own
     uint8_t parts_left; // how many of the innermost parts of its path its value leaves, within its stage
 };
@@ -33,7 +34,7 @@ static inline const struct node_place *layer_place(const struct layer_map *map, 
     return &map->places[node->id];
 }
 
-// Takes the first part off a path that is not empty.
+// Takes the first part off a path that is not empty, and is part of a string.
 struct bytes layer_path_take(const struct layer_map *map, struct bytes *path);
 // All of a name before its last slash.
 struct bytes layer_path_of_name(struct bytes name);

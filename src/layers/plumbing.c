@@ -1,5 +1,6 @@
 #include "src/layers/marking.h"
 
+#include "runtime/graph/capture.h"
 #include "runtime/graph/node_traits.h"
 
 // What a value is made of, if that is nothing that the model's inputs hold.
@@ -50,7 +51,8 @@ gdbg_status *mark_plumbing(struct layer_map *map) {
     for (size_t id = 0; id < model->nodes.count; id++) {
         const struct node *node = model->nodes.items[id];
         map->places[id].is_plumbing = passes_values_on(node);
-        makeups[id] = (uint8_t)makeup_of_source(node);
+        map->places[id].is_weight = node_is_model_input(node) && capture_parameter_of(model, (struct edge){node, 0});
+        makeups[id] = (uint8_t)(map->places[id].is_weight ? MAKEUP_STORED : makeup_of_source(node));
         if (makeups[id]) TRY(VEC_PUSH(&pending, node));
     }
     while (pending.count) {

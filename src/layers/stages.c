@@ -161,7 +161,6 @@ static gdbg_status *add_optimizer_inputs(struct stage_marker *marker) {
 
 gdbg_status *mark_stages(struct layer_map *map) {
     const struct model *model = map->model;
-    if (model->dialect != DIALECT_TENSORFLOW) return NULL;
     SCOPED(stage_marker) marker = {map};
     TRY(NEW(marker.marks, model->nodes.count));
     TRY(mark_graph(&marker, &model->main, 0));

@@ -249,10 +249,17 @@ gdbg_status *diagram_new(struct shell *shell, struct pick centre, const struct l
     TRY(debugger_dump(shell_debugger(shell), &self->dump));
     self->recorder = debugger_hold_dump(shell_debugger(shell));
     TRY(layer_map_init(&self->map, self->dump->model));
-    struct folding folding = {.layers = true, .passes = true};
+    struct folding folding = {
+        .layers = true, .passes = true, .is_midway = debugger_state(shell_debugger(shell)).in_run};
     TRY(outline_build(&self->outline, folding, &self->map, self->dump, NULL, self->dump->entries.count));
-    size_t item = find_centre(self, centre);
     const struct outline *model = like && like->class->outline ? like->class->outline(like) : NULL;
+    size_t row =
+        model && like->class != &diagram_class && like->count ? outline_item_at(model, like->cursor) : FOLDS_ROOT;
+    if (row != FOLDS_ROOT && (!centre.node || outline_is_open(model, row))) { // to its beginning, not its output
+        const struct dump_entry *first = outline_item(model, row)->entry;
+        centre = (struct pick){first->tensor.node, first->tensor.slot, first};
+    }
+    size_t item = find_centre(self, centre);
     if (model && model->folds.folding.layers)
         TRY(outline_imitate(&self->outline, model));
     else if (centre.node)

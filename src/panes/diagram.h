@@ -3,8 +3,8 @@
 
 #include "src/panes/listing.h"
 
-// Starts on the box of `centre`, or the first. `like`, a tree or a diagram of any moment, may be NULL; the same layers
-// are open as there. Without it, those are opened that hide the centre.
+// Starts on the box of `centre`, or the first. `like`, a tree of this moment or a diagram of any, may be NULL; the same
+// layers are open as there. Without it, those are opened that hide the centre.
 MUST_USE gdbg_status *diagram_new(struct shell *shell, struct pick centre, const struct listing *like,
                                   struct listing **out);
 

@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-enum { GAP = 2, FIGURE_WIDTH = 9, ROLE_WIDTH = 10, LEAST_NAME = 16, LARGEST_PREVIEW = 1 << 20 };
+enum { GAP = 2, FIGURE_WIDTH = 9, ROLE_WIDTH = 10, LEAST_NAME = 26, LARGEST_PREVIEW = 1 << 20 };
 
 struct pairs {
     struct listing listing;
@@ -31,13 +31,13 @@ struct pair_layout {
 };
 
 static struct pair_layout lay_out(const struct pairs *self, size_t width) {
-    enum { VALUES_WIDTH = 16 };
+    enum { VALUES_WIDTH = 17, BOTH_VALUES = 2 * (VALUES_WIDTH + GAP) };
     size_t sides = self->names_agree ? 1 : 2, fixed = FIGURE_WIDTH + GAP + ROLE_WIDTH + sides * GAP;
     size_t room = width - MIN(fixed, width), wanted = MAX(self->columns[SIDE_A].name, strlen("tensor of A"));
     struct pair_layout layout = {0};
-    size_t least = sides * MIN(wanted, 2 * LEAST_NAME - sides * 4);
-    if (room >= least + 2 * (VALUES_WIDTH + GAP)) layout.values = VALUES_WIDTH;
-    room -= layout.values ? 2 * (VALUES_WIDTH + GAP) : 0;
+    size_t least = sides * MIN(wanted, LEAST_NAME);
+    if (room >= least + BOTH_VALUES) layout.values = VALUES_WIDTH;
+    room -= layout.values ? BOTH_VALUES : 0;
     if (room >= least + self->columns[SIDE_A].terse_type + GAP)
         layout.type = MAX(self->columns[SIDE_A].terse_type, strlen("shape"));
     room -= MIN(layout.type ? layout.type + GAP : 0, room);

@@ -192,8 +192,8 @@ static const char *stage_meaning(struct bytes label) {
 void preview_describe_item(struct shell *shell, const struct folds *folds, size_t index, size_t width, size_t height,
                            struct page *page) {
     static const char *const kinds[] = {
-        [FOLD_LAYER] = "a layer of ", [FOLD_STAGE] = "",  [FOLD_CALL] = "a call with ", [FOLD_LOOP] = "a loop with ",
-        [FOLD_PASS] = "a pass with ", [FOLD_HANDLES] = ""};
+        [FOLD_LAYER] = "a layer of ", [FOLD_STAGE] = "", [FOLD_CALL] = "a call with ", [FOLD_LOOP] = "a loop with ",
+        [FOLD_PASS] = "a pass with ", [FOLD_STORED] = ""};
     const struct fold_item *item = &folds->items.items[index];
     const struct tensor_fold *fold = item->fold;
     struct pick pick = pick_from_item(item);
@@ -206,8 +206,8 @@ void preview_describe_item(struct shell *shell, const struct folds *folds, size_
         add_worst(fold, (fold->output ? fold->output : item->entry)->tensor, &worst);
         add_pair(&(struct pane){shell, width, height, page}, row, &worst);
         if (height > ROOMY) page_row(page);
-        if (fold->kind == FOLD_HANDLES)
-            page_say(page, STYLE_QUIET, "They stand for variables and the like. 9 lists the variables.");
+        if (fold->kind == FOLD_STORED && !pick.node)
+            page_say(page, STYLE_QUIET, "9 lists the variables, layer by layer.");
         if (fold->kind == FOLD_STAGE && !pick.node) page_say(page, STYLE_QUIET, "%s", stage_meaning(fold->label));
         if (height > ROOMY && pick.entry)
             page_say(page, STYLE_QUIET, pick.entry == fold->output ? "Its output" : "The first");

@@ -1,9 +1,12 @@
 #include "src/panes/steps.h"
 
 #include "runtime/graph/node_traits.h"
+#include "runtime/graph/pipeline.h"
+#include "runtime/graph/titles.h"
 #include "runtime/state/variable.h"
 #include "src/debugger/queries.h"
 #include "src/job/find.h"
+#include "src/layers/layer_map.h"
 #include "src/panes/preview.h"
 #include "src/views/columns.h"
 #include "src/views/entry_index.h"
@@ -133,11 +136,12 @@ static gdbg_status *describe_present(struct steps *steps) {
 
 static void summarise(const struct listing *listing, struct row *row) {
     const struct run *run = debugger_state(shell_debugger(listing->shell)).run;
-    row_add(row, STYLE_PLAIN, "In the main graph");
+    row_add(row, STYLE_PLAIN, "%s", run_depth(run) ? "In main" : "In the main graph");
     for (size_t depth = 0; depth < run_depth(run); depth++) {
         struct run_frame frame = run_frame_at(run, depth);
-        struct bytes loop = attr_string(frame.node, "frame_name");
-        row_add(row, STYLE_PLAIN, " ▸ %s", loop.size ? loop.data : frame.node->name);
+        const struct graph *function = call_is_nameless(frame.node) ? node_callee(frame.node, 0) : NULL;
+        struct bytes name = function ? function_title(function) : attr_string(frame.node, "frame_name");
+        row_add(row, STYLE_PLAIN, " ▸ %.*s", BYTES_ARGS(name.size ? name : bytes_of(frame.node->name)));
         if (frame.iteration >= 0) row_add(row, STYLE_PLAIN, ", iteration %" PRId64, frame.iteration);
     }
     if (!((const struct steps *)listing)->executions.dump)

@@ -111,7 +111,8 @@ static gdbg_status *build_outline(struct tree *tree, struct folding folding) {
 // Once the rows are a choice or in another order, a fold for each layer or pass would hide one tensor or so.
 static gdbg_status *reshape(struct tree *tree, struct tree_shape shape) {
     bool narrowed = shape.regex || shape.chosen, is_whole = !narrowed && shape.order == ORDER_TIME && !shape.reversed;
-    struct folding folding = {is_whole && shape.layers, shape.plumbing || shape.chosen, is_whole, !is_whole};
+    struct folding folding = {is_whole && shape.layers, shape.plumbing || shape.chosen, is_whole, !is_whole,
+                              debugger_state(shell_debugger(tree->listing.shell)).in_run};
     struct folding spared = tree->spare.folds.folding;
     bool returns =
         is_whole && tree->spare.row_count && spared.layers == folding.layers && spared.plumbing == folding.plumbing;

@@ -1,5 +1,6 @@
 #include "src/panes/variable_rows.h"
 
+#include "runtime/graph/capture.h"
 #include "runtime/graph/names.h"
 #include "runtime/state/variable.h"
 
@@ -21,7 +22,7 @@ bool model_has_weights(const struct model *model) {
     for (size_t i = 0; i < model->main.nodes.count; i++) {
         if (node_is_variable(model->main.nodes.items[i]) || is_stored_weight(model->main.nodes.items[i])) return true;
     }
-    return false;
+    return model->capture && model->capture->parameter_count;
 }
 
 // The variable or weight that a node works with in one of its inputs, or NULL.

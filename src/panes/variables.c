@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "runtime/exec/plan.h"
+#include "runtime/graph/capture.h"
 #include "runtime/graph/pipeline.h"
 #include "runtime/state/variable.h"
 #include "src/compare/record/difference.h"
@@ -20,7 +21,7 @@ enum {
     GAP = 2,
     FIGURE_WIDTH = 10,
     BAR_WIDTH = 7,
-    LEAST_VALUES = 16,
+    LEAST_VALUES = 17,
     MOST_VALUES = 24,
     LEAST_NAME = 14,
     MOST_NAME = 48
@@ -45,7 +46,7 @@ struct variables {
     struct columns columns;
     size_t variable_count, trained_count;
     uint64_t element_count;
-    bool knows_changes;
+    uint64_t changing_run; // whose changes are known, or 0
 };
 
 static const struct variable_facts *facts_of(const struct variables *self, size_t row) {
@@ -105,7 +106,7 @@ static struct variable_columns fit_columns(const struct variables *self, size_t 
                                        .values = LEAST_VALUES};
     size_t name = MIN(MAX(self->columns.name, LEAST_NAME), MOST_NAME);
     size_t used = LEAST_NAME + GAP + columns.type + GAP + LEAST_VALUES;
-    columns.figures = self->trained_count || self->knows_changes ? 2 * (FIGURE_WIDTH + 1) : 0;
+    columns.figures = self->trained_count || self->changing_run ? 2 * (FIGURE_WIDTH + 1) : 0;
     if (used + columns.figures > width) columns.figures = 0;
     size_t spare = width - MIN(used + columns.figures, width);
     columns.name = LEAST_NAME + MIN(name - LEAST_NAME, spare);
@@ -204,7 +205,7 @@ static bool commands_show_the_past(const struct variables *self, const struct no
 }
 
 static void add_change(const struct variables *self, const struct variable_facts *facts, struct page *page) {
-    uint64_t run = debugger_run_number(shell_debugger(self->listing.shell));
+    uint64_t run = self->changing_run;
     if (!facts->before || !facts->value || facts->change.by > LIKENESS_ELEMENTS) return;
     if (isinf(facts->change.max_abs))
         page_say(page, STYLE_BAD, "Run %" PRIu64 " changed %zu of %zu, to or from NaN or Inf too.", run,
@@ -368,9 +369,22 @@ static gdbg_status *take_earlier_values(struct variables *self, struct debugger 
     }
     AUTO_FREE gdbg_tensor **values = NULL;
     TRY(NEW(values, nodes.count));
-    self->knows_changes = nodes.count && status_ok(debugger_values_at_start(debugger, &nodes, values));
+    if (nodes.count && status_ok(debugger_values_at_start(debugger, &nodes, values)))
+        self->changing_run = debugger_run_number(debugger);
     for (size_t i = 0; i < rows.count; i++) self->facts[rows.items[i]].before = values[i];
     return NULL;
+}
+
+// Where the optimizer is outside the graph, a weight is fed, and shows what the step before has done to it.
+static gdbg_status *take_fed_weight(struct variables *self, const struct feed *feed, struct variable_facts *facts) {
+    const struct debugger *debugger = shell_debugger(self->listing.shell);
+    const struct job *job = debugger_job_in_view(debugger);
+    uint64_t run = MAX(debugger_run_number(debugger), 1);
+    const struct capture_run *now = capture_run(feed->capture, run), *before = capture_run(feed->capture, run - 1);
+    TRY(job_feed_value(job, feed, run, &facts->value));
+    if (!now || !before || before->kind != now->kind || before->step + 1 != now->step) return NULL;
+    self->changing_run = run - 1;
+    return job_feed_value(job, feed, run - 1, &facts->before);
 }
 
 static gdbg_status *take_value(struct variables *self, const struct entry_index *executions, size_t index) {
@@ -386,6 +400,9 @@ static gdbg_status *take_value(struct variables *self, const struct entry_index 
         if (reads.count) facts->entry = &executions->dump->entries.items[reads.items[reads.count - 1]];
     } else {
         facts->entry = entry_index_before(executions, tensor, NULL);
+        const struct feed *feed =
+            debugger_is_live(debugger) ? job_find_feed(debugger_job_in_view(debugger), tensor) : NULL;
+        if (feed && feed->capture) return take_fed_weight(self, feed, facts);
         const struct attr *stored =
             !facts->entry && node_flow(tensor.node) == FLOW_CONSTANT ? node_attr(tensor.node, "value") : NULL;
         if (stored && stored->kind == ATTR_TENSOR) return literal_expand(stored->tensors, &facts->value);

@@ -198,7 +198,7 @@ gdbg_status *wiring_build(struct wiring *wiring, const struct outline *outline, 
 
 void wiring_free(struct wiring *wiring) {
     free(wiring->boxes.items);
-    free(wiring->wires.items);
+    free(STEAL(wiring->wires.items));
     free(wiring->item_boxes);
     *wiring = (struct wiring){0};
 }

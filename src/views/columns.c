@@ -60,7 +60,7 @@ struct columns columns_fit(struct columns wanted, size_t width) {
                              BAR_WIDTH,
                              VALUES_WIDTH};
     size_t excess = total_width(&fitted) - MIN(width, total_width(&fitted));
-    if (wanted.usual_name) shrink(&fitted.name, MAX(wanted.usual_name, 22), &excess);
+    if (wanted.usual_name) shrink(&fitted.name, MAX(wanted.usual_name, 26), &excess);
     shrink(&fitted.name, 44, &excess);
     shrink(&fitted.op, 12, &excess);
     shrink(&fitted.values, 22, &excess);

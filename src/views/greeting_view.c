@@ -1,6 +1,8 @@
 #include "src/views/greeting_view.h"
 
 #include "base/number.h"
+#include "runtime/graph/capture.h"
+#include "runtime/graph/gradients.h"
 #include "runtime/graph/titles.h"
 #include "runtime/state/variable.h"
 #include "src/job/job.h"
@@ -25,38 +27,44 @@ static void add_name(struct row *row, struct edge tensor) {
     row_add(row, STYLE_NAME, "%s", key ? key : text_string(&name));
 }
 
-static void add_inputs(const struct job *job, struct page *page) {
-    for (size_t i = 0; i < MIN(job->feeds.count, MOST_LISTED); i++) {
+static void add_inputs(const struct model *model, const struct job *job, struct page *page) {
+    size_t count = 0;
+    for (size_t i = 0; i < job->feeds.count; i++) {
         const struct feed *feed = &job->feeds.items[i];
-        struct row *row = add_fact(page, "inputs", i);
+        if (capture_parameter_of(model, feed->tensor) || count++ >= MOST_LISTED) continue;
+        struct row *row = add_fact(page, "inputs", count - 1);
         add_name(row, feed->tensor);
         if (feed->value)
             row_add(row, STYLE_QUIET, "  %s %s", dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape));
         if (feed->made_up) row_add(row, STYLE_WARNING, ", made up");
         if (feed->batched) row_add(row, STYLE_QUIET, ", %" PRId64 " rows a run", job->minibatch);
     }
-    if (job->feeds.count > MOST_LISTED)
-        row_add(add_fact(page, "", 1), STYLE_QUIET, "and %zu more", job->feeds.count - MOST_LISTED);
+    if (count > MOST_LISTED) row_add(add_fact(page, "", 1), STYLE_QUIET, "and %zu more", count - MOST_LISTED);
 }
 
 static void add_outputs(const struct job *job, struct page *page) {
-    size_t count = job->fetches.count + job->targets.count;
+    size_t count = job->fetches.count + job->targets.count, listed = 0, gradients = 0;
     if (!count) return;
     struct row *row = add_fact(page, "computes", 0);
-    for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
-        if (i) row_add(row, STYLE_PLAIN, ", ");
-        add_name(row, i < job->fetches.count ? job->fetches.items[i]
-                                             : (struct edge){job->targets.items[i - job->fetches.count], -1});
+    for (size_t i = 0; i < count; i++) {
+        struct edge output = i < job->fetches.count ? job->fetches.items[i]
+                                                    : (struct edge){job->targets.items[i - job->fetches.count], -1};
+        bool is_gradient = count > MOST_LISTED && node_is_gradient(output.node);
+        gradients += is_gradient;
+        if (is_gradient || listed == MOST_LISTED) continue;
+        if (listed++) row_add(row, STYLE_PLAIN, ", ");
+        add_name(row, output);
     }
-    if (count > MOST_LISTED) row_add(row, STYLE_QUIET, " and %zu more", count - MOST_LISTED);
+    if (count > listed + gradients) row_add(row, STYLE_QUIET, " and %zu more", count - listed - gradients);
+    if (gradients) row_add(row, STYLE_PLAIN, "%s%zu gradient%s", listed ? ", and " : "", gradients, PLURAL(gradients));
 }
 
 static void add_variables(const struct model *model, struct page *page) {
-    size_t count = 0;
+    size_t count = model->capture ? model->capture->parameter_count : 0;
     for (size_t i = 0; i < model->main.nodes.count; i++) count += node_is_variable(model->main.nodes.items[i]);
-    if (!count) return;
-    row_add(add_fact(page, "variables", 0), STYLE_PLAIN, "%zu%s", count,
-            model->checkpoint ? ", from its checkpoint" : "");
+    if (count)
+        row_add(add_fact(page, "variables", 0), STYLE_PLAIN, "%zu%s", count,
+                model->checkpoint ? ", from its checkpoint" : "");
 }
 
 static void add_ways(struct page *page) {
@@ -79,7 +87,7 @@ void model_greeting_view(const struct debugger *debugger, struct page *page) {
     const struct model *model = debugger_model(debugger);
     size_t nodes = census_node_count(model);
     page_say(page, STYLE_HEADING, "%s: %s, %zu node%s", model->path, model->format, nodes, PLURAL(nodes));
-    add_inputs(debugger_job_in_view(debugger), page);
+    add_inputs(model, debugger_job_in_view(debugger), page);
     add_outputs(debugger_job_in_view(debugger), page);
     add_variables(model, page);
     page_row(page);

@@ -108,7 +108,7 @@ gdbg_status *pair_view(const struct comparison *comparison, const struct pair *p
     if (comparison->pairing.same_model)
         row_add(row, STYLE_QUIET, "A is %s, B %s. ", comparison->labels[SIDE_A], comparison->labels[SIDE_B]);
     row_add_pair_difference(row, pair);
-    if (values->topic.twin && values->topic.tensor.value->count > 1)
+    if (values->topic.twin && dump_entry_count(&values->topic.tensor.entry) > 1)
         page_set_topic(page, (struct topic){TOPIC_VALUE, &values->topic, news, news + 1});
     return NULL;
 }

@@ -6,7 +6,8 @@
 enum { MOST_WORDS = 24, MOST_COUNTED = 4000 };
 
 // What it costs to leave something out, in bits.
-static const double UNKNOWN_WORD = 2, LETTER = 0.02, OP_WORD = 4, LAST_WORD = 0.3, INNER_CUT = 0.7, NUMBER_FACTOR = 2;
+static const double UNKNOWN_WORD = 2, LETTER = 0.02, OP_WORD = 4, LAST_WORD = 0.3, INNER_CUT = 0.7, NUMBER_FACTOR = 2,
+                    OUTERMOST_FACTOR = 0.5;
 
 struct name_words {
     size_t count;
@@ -51,8 +52,13 @@ gdbg_status *name_census_add(struct name_census *census, struct bytes name) {
     return NULL;
 }
 
+static bool has_digit(const char *at, const char *end) {
+    while (at < end && !isdigit((unsigned char)*at)) at++;
+    return at < end;
+}
+
 // A word says as much as it is unlikely after those before it. That after the last slash names the op, and a
-// number says which of many like layers it is.
+// number says which of many like layers it is. The outermost scope is mostly that of the rows round it too.
 static void weigh(const struct name_census *census, struct bytes name, struct name_words *words) {
     const char *slash = memrchr(name.data, '/', name.size);
     size_t before = census ? census->total : 0;
@@ -60,7 +66,10 @@ static void weigh(const struct name_census *census, struct bytes name, struct na
         const size_t *count =
             before ? strmap_get(&census->counts, (struct bytes){name.data, words->starts[i + 1]}) : NULL;
         double cost = count ? log2((double)before / (double)*count) : UNKNOWN_WORD;
-        if (isdigit((unsigned char)name.data[words->starts[i]])) cost *= NUMBER_FACTOR;
+        if (has_digit(name.data + words->starts[i], name.data + words->starts[i + 1]))
+            cost *= NUMBER_FACTOR;
+        else if (i == 0 && slash)
+            cost *= OUTERMOST_FACTOR;
         cost += LETTER * (double)(words->starts[i + 1] - words->starts[i]);
         if (slash && name.data + words->starts[i] == slash + 1) cost += OP_WORD;
         if (i + 1 == words->count) cost += LAST_WORD;

@@ -291,6 +291,20 @@ static void a_failed_or_paused_run_does_not_agree(void **state) {
     assert_json(replies, "5.verdict", "'agree'");
 }
 
+static void one_tensor_is_shown_as_each_side_has_it(void **state) {
+    (void)state;
+    const char *model = scratch_model("count.pb", "v = VariableV2(dtype=float32, shape=())  init = Assign(v, 1.0)"
+                                                  "  y = Square(AssignAdd(v, 1.0))");
+    json_t *replies = gdbg_json(2, WORDS("run", model, "--init", "init", "--fetch", "y"),
+                                WORDS("diff -t y", "run -t 3", "diff 1 3 -t y", "diff -t z", "diff 2", "pt --run 2 y"));
+    assert_json(replies, "0.error.message", "'diff: name two runs, as in `diff 1 2`'");
+    assert_json(replies, "2.a.value", "4");
+    assert_json(replies, "2.b.value", "16");
+    assert_json(replies, "3.error.code", "'NotFound'");
+    assert_json(replies, "4.error.code", "'InvalidArgument'");
+    assert_json(replies, "5.value", "9");
+}
+
 #define UPDATED(op)                                                                                                    \
     "w = VarHandleOp(dtype=float32, shape=())  init = AssignVariableOp(w, 3.0)  y = 1.0  train = " op "VariableOp(w, " \
     "y)"
@@ -342,6 +356,7 @@ static void mistakes_name_the_side_and_the_word(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_model_agrees_with_itself),
+        cmocka_unit_test(one_tensor_is_shown_as_each_side_has_it),
         cmocka_unit_test(the_first_difference_has_its_worst_element),
         cmocka_unit_test(a_second_fault_shows_downstream_of_the_first),
         cmocka_unit_test(cancellation_amplifies_an_error_within_the_tolerance),

@@ -509,7 +509,7 @@ static void the_command_line_edits_completes_and_remembers(void **state) {
 static void any_keys_leave_it_standing(void **state) {
     (void)state;
     static const char *const names[] = {"Up", "Down", "Left", "Right", "Enter", "Tab", "BTab", "NPage", "PPage", "End"};
-    static const char characters[] = "<>d123456789?vgGeEnNpwHMTiIObrRP-+sofcuUXSVF.za0$[]xy";
+    static const char characters[] = "<>d123456789?vgGeEnNpwHMTiIObrRWCP-+sofcuUXSVF.za0$[]xy";
     static char letters[sizeof characters][2];
     const char *keys[400] = {0};
     unsigned seed = 5;
@@ -521,7 +521,7 @@ static void any_keys_leave_it_standing(void **state) {
     tmux_start(NULL, WORDS(EXAMPLE, "--runs", "9"));
     see("nothing has run yet");
     tmux_press(keys);
-    press("Q");
+    press("Q", "Q"); // it asks first if the runs took long
     see_end(0);
 }
 

@@ -62,13 +62,13 @@ struct pick browser_pick(struct browser *browser) {
 }
 
 static gdbg_status *new_list(struct browser *browser, enum request tab, struct view **out) {
-    static gdbg_status *(*const makers[REQUEST_COUNT])(struct shell * shell, struct view * *out) = {
-        [REQUEST_TENSORS] = tensors_view_new,
-        [REQUEST_GRAPH] = diagram_view_new,
-        [REQUEST_NEIGHBOURS] = neighbours_view_new,
-        [REQUEST_STEPPER] = stepper_view_new,
-        [REQUEST_VARIABLES] = variables_view_new};
-    TRY(makers[tab](browser->shell, out));
+    switch (tab) {
+    case REQUEST_TENSORS: TRY(tensors_view_new(browser->shell, out)); break;
+    case REQUEST_GRAPH: TRY(diagram_view_new(browser->shell, out)); break;
+    case REQUEST_NEIGHBOURS: TRY(neighbours_view_new(browser->shell, out)); break;
+    case REQUEST_VARIABLES: TRY(variables_view_new(browser->shell, out)); break;
+    default: TRY(stepper_view_new(browser->shell, out));
+    }
     (*out)->tab = tab;
     return NULL;
 }
@@ -146,7 +146,7 @@ gdbg_status *browser_open_tab(struct browser *browser, enum request tab) {
     if (from && !from->class->refresh) from = NULL; // only a list is sure to outlast the push
     struct view *view = NULL;
     TRY(open_list(browser, tab, &view));
-    if (!pick.node) return NULL;
+    if (!pick.node && (tab != REQUEST_GRAPH || !from || from->tab != REQUEST_TENSORS)) return NULL;
     if (tab == REQUEST_GRAPH)
         diagram_view_centre(view, pick, from);
     else
