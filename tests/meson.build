@@ -24,7 +24,8 @@ executable('write_onnx_runs', 'kernels/write_onnx_runs.c', link_with: support, d
 # cuDNN has planned for a GPU that is not there since 9.8.
 if has_cuda and cc.has_header_symbol('cudnn.h', 'CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR', dependencies: toolkit_headers)
   program = executable('cudnn_test', 'cuda/cudnn/cudnn_test.c', 'cuda/cudnn/described_gpu.c', cuda_conv_sources,
-    link_with: support, dependencies: [test_deps, cuda_libraries], link_args: '-Wl,--wrap=cudnnBackendSetAttribute')
+    link_with: support, dependencies: [test_deps, cuda_libraries, cc.find_library('cudart', dirs: cuda_folders)],
+    link_args: '-Wl,--wrap=cudnnBackendSetAttribute')
   test('cudnn_test', program, timeout: 300)
 endif
 

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-enum { SMALLEST_BLOCK = 256 };
+enum { SMALLEST_BLOCK = 256, BYTES_BETWEEN_LOOKS = 64 << 20 };
 
 #ifdef __SANITIZE_ADDRESS__
 #define LARGEST_SMALL_BLOCK 0 // rounding and reuse would hide overruns and stale pointers
@@ -11,7 +11,6 @@ enum { SMALLEST_BLOCK = 256 };
 #endif
 
 const struct device_fault *allocator_init(struct allocator *allocator, int ordinal, cudaStream_t queue) {
-    allocator->ordinal = ordinal;
     allocator->queue = queue;
     struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
                                           .location = {.type = cudaMemLocationTypeDevice, .id = ordinal}};
@@ -29,15 +28,34 @@ static size_t class_of(size_t *size) {
     return class;
 }
 
-static void return_to_pool(struct allocator *allocator, void *address) {
-    cudaError_t error = cudaSetDevice(allocator->ordinal);
-    if (error == cudaSuccess) error = cudaFreeAsync(address, allocator->queue);
+static void return_to_pool(struct allocator *allocator, void *address, size_t size) {
+    cudaError_t error = cudaFreeAsync(address, allocator->queue);
     if (allocator->release_error == cudaSuccess) allocator->release_error = error;
+    allocator->held -= size;
 }
 
+// Others use the GPU too, so the driver is asked again whenever the pool has grown by a step.
 static const struct device_fault *take_from_pool(struct allocator *allocator, size_t size, void **out) {
-    CHECK(CUDA(cudaSetDevice, allocator->ordinal));
-    return CUDA(cudaMallocFromPoolAsync, out, size, allocator->pool, allocator->queue);
+    if (size > allocator->allowance - allocator->held) {
+        size_t unused = 0, total = 0;
+        CHECK(CUDA(cudaMemGetInfo, &unused, &total));
+        size_t room = unused - MIN(unused, library_headroom(total));
+        if (size > room) return fault_new(FAULT_NO_MEMORY, "out of memory");
+        allocator->allowance = allocator->held + MIN(room, size + BYTES_BETWEEN_LOOKS);
+    }
+    CHECK(CUDA(cudaMallocFromPoolAsync, out, size, allocator->pool, allocator->queue));
+    allocator->held += size;
+    return NULL;
+}
+
+const struct device_fault *allocator_give_back(struct allocator *allocator) {
+    for (size_t i = 0; i < SMALL_CLASSES; i++) {
+        struct idle_blocks *idle = &allocator->idle[i];
+        while (idle->count) return_to_pool(allocator, idle->addresses[--idle->count], (size_t)SMALLEST_BLOCK << i);
+    }
+    allocator->allowance = allocator->held;
+    CHECK(CUDA(cudaStreamSynchronize, allocator->queue));
+    return CUDA(cudaMemPoolTrimTo, allocator->pool, 0);
 }
 
 const struct device_fault *allocator_take(struct allocator *allocator, size_t size, void **out) {
@@ -49,10 +67,7 @@ const struct device_fault *allocator_take(struct allocator *allocator, size_t si
     }
     const struct device_fault *fault = take_from_pool(allocator, rounded, out);
     if (!fault || fault->kind != FAULT_NO_MEMORY) return fault;
-    for (idle = allocator->idle; idle < end; idle++) {
-        while (idle->count) return_to_pool(allocator, idle->addresses[--idle->count]);
-    }
-    CHECK(CUDA(cudaStreamSynchronize, allocator->queue));
+    CHECK(allocator_give_back(allocator));
     fault = take_from_pool(allocator, rounded, out);
     if (!fault || fault->kind != FAULT_NO_MEMORY) return fault;
     return fault_new(FAULT_NO_MEMORY, "out of memory: there is no room for %zu more bytes", size);
@@ -63,7 +78,7 @@ void allocator_release(struct allocator *allocator, void *address, size_t size) 
     if (idle < allocator->idle + SMALL_CLASSES && idle->count < BLOCKS_PER_CLASS)
         idle->addresses[idle->count++] = address;
     else
-        return_to_pool(allocator, address);
+        return_to_pool(allocator, address, size);
 }
 
 const struct device_fault *allocator_check(struct allocator *allocator) {

@@ -1,6 +1,6 @@
 // A GPU's memory, in stream order: a block may be released as soon as its last use has been launched. CUDA's pool keeps
 // released memory for reuse. Small blocks, of which a run may want thousands, are kept in lists in front of it.
-// Any GPU may be the current one.
+// The GPU must be the thread's current one.
 #pragma once
 
 #include "runtime/cuda/fault.h"
@@ -8,9 +8,9 @@
 enum { SMALL_CLASSES = 13, BLOCKS_PER_CLASS = 128 };
 
 struct allocator {
-    int ordinal;
     cudaStream_t queue;
     cudaMemPool_t pool;
+    size_t held, allowance; // the bytes taken from the pool, and how many may be without a look at what is free
     struct idle_blocks {
         size_t count;
         void *addresses[BLOCKS_PER_CLASS];
@@ -19,9 +19,11 @@ struct allocator {
 };
 
 MUST_USE const struct device_fault *allocator_init(struct allocator *allocator, int ordinal, cudaStream_t queue);
-// Aligned to 256 bytes.
+// Aligned to 256 bytes. It leaves library_headroom free.
 MUST_USE const struct device_fault *allocator_take(struct allocator *allocator, size_t size, void **out);
 void allocator_release(struct allocator *allocator, void *address, size_t size);
+// Waits for the stream, and gives the driver all that is kept for reuse.
+MUST_USE const struct device_fault *allocator_give_back(struct allocator *allocator);
 // Fails if a release has.
 MUST_USE const struct device_fault *allocator_check(struct allocator *allocator);
 

@@ -6,6 +6,11 @@
 
 enum { OLDEST_CAPABILITY = 75 }; // the first of meson.build's architectures
 
+// Makes a stream's GPU the thread's current one, until the end of the scope.
+#define ENTER(stream)                  \
+    SCOPED(context_visit) visit = {0}; \
+    CHECK(context_enter(&visit, (stream)->context))
+
 static const struct device_fault *count(int *out) {
     int driver = 0;
     CHECK(CUDA(cudaDriverGetVersion, &driver));
@@ -39,7 +44,8 @@ static const struct device_fault *start_stream(struct device_stream *stream) {
     stream->capability = properties.major * 10 + properties.minor;
     stream->processors = properties.multiProcessorCount;
     stream->warp_size = properties.warpSize;
-    CHECK(CUDA(cudaSetDevice, stream->ordinal));
+    CHECK(context_open(stream->ordinal, &stream->context));
+    ENTER(stream);
     CHECK(CUDA(cudaStreamCreateWithFlags, &stream->queue, cudaStreamNonBlocking));
     return allocator_init(&stream->allocator, stream->ordinal, stream->queue);
 }
@@ -56,44 +62,49 @@ static const struct device_fault *open_stream(int ordinal, struct device_stream 
     return fault;
 }
 
-// Any thread may call, and gdbg's host program may use other GPUs in between.
-static const struct device_fault *enter(const struct device_stream *stream) {
-    return CUDA(cudaSetDevice, stream->ordinal);
-}
-
 static const struct device_fault *allocate(struct device_stream *stream, size_t size, void **out) {
+    ENTER(stream);
     return allocator_take(&stream->allocator, size, out);
 }
 
+// If the GPU cannot be entered, the next call says so.
 static void release(struct device_stream *stream, void *address, size_t size) {
-    allocator_release(&stream->allocator, address, size);
+    SCOPED(context_visit) visit = {0};
+    if (!context_enter(&visit, stream->context)) allocator_release(&stream->allocator, address, size);
 }
 
 static const struct device_fault *wait_for(struct device_stream *stream) {
-    CHECK(enter(stream));
+    ENTER(stream);
     CHECK(CUDA(cudaStreamSynchronize, stream->queue));
     return allocator_check(&stream->allocator);
 }
 
-// `from` is pageable, so CUDA has taken its own copy by the time that it returns.
 static const struct device_fault *upload(struct device_stream *stream, void *to, const void *from, size_t size) {
-    CHECK(enter(stream));
-    return CUDA(cudaMemcpyAsync, to, from, size, cudaMemcpyHostToDevice, stream->queue);
+    ENTER(stream);
+    return uploader_send(&stream->uploader, stream->queue, to, from, size);
 }
 
 static const struct device_fault *download(struct device_stream *stream, void *to, const void *from, size_t size) {
-    CHECK(enter(stream));
+    ENTER(stream);
     CHECK(CUDA(cudaMemcpyAsync, to, from, size, cudaMemcpyDeviceToHost, stream->queue));
     return CUDA(cudaStreamSynchronize, stream->queue);
 }
 
-static const struct device_fault *launch(struct device_stream *stream, const struct device_job *job) {
-    CHECK(enter(stream));
+static const struct device_fault *run_job(struct device_stream *stream, const struct device_job *job) {
     switch (job->kind) {
     case JOB_PRODUCT: return stream_multiply(stream, job);
     case JOB_CONV: return stream_convolve(stream, job);
     default: return stream_run_kernel(stream, job);
     }
+}
+
+// What the libraries allocate for themselves does not come from our pool.
+static const struct device_fault *launch(struct device_stream *stream, const struct device_job *job) {
+    ENTER(stream);
+    const struct device_fault *fault = run_job(stream, job);
+    if (!fault || fault->kind != FAULT_NO_MEMORY) return fault;
+    CHECK(allocator_give_back(&stream->allocator));
+    return run_job(stream, job);
 }
 
 const struct device_backend gdbg_device_backend = {

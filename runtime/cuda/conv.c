@@ -41,24 +41,45 @@ static const struct device_fault *sum_filter_grad(struct device_stream *stream, 
     return stream_run_kernel(stream, &sum);
 }
 
-// On our own kernels, which pass every NaN on and take any geometry and dtype.
-static const struct device_fault *convolve_plainly(struct device_stream *stream, const struct device_job *job) {
-    const struct conv_job *conv = &job->conv;
-    if (element_size(job->dtype) > 2)
-        return (conv->goal == GOAL_FILTER ? sum_filter_grad : stream_run_kernel)(stream, job);
-    struct device_job wide = *job;
-    struct job_array arrays[] = {
-        [GOAL_RESULTS] = {&wide.conv.results, conv->batch * conv->out_channels},
-        [GOAL_IMAGES] = {&wide.conv.images, conv->batch * conv->channels},
-        [GOAL_FILTER] = {&wide.conv.filter, conv->channels / conv->groups * conv->out_channels},
-    };
+// The three arrays of a job, by the goal that writes each.
+enum { CONV_ARRAYS = GOAL_FILTER + 1 };
+static void list_arrays(struct conv_job *conv, struct job_array arrays[CONV_ARRAYS]) {
+    arrays[GOAL_RESULTS] = (struct job_array){&conv->results, conv->batch * conv->out_channels};
+    arrays[GOAL_IMAGES] = (struct job_array){&conv->images, conv->batch * conv->channels};
+    arrays[GOAL_FILTER] = (struct job_array){&conv->filter, conv->channels / conv->groups * conv->out_channels};
     for (const struct window_axis *axis = conv->axes; axis < conv->axes + SPATIAL_AXES; axis++) {
         arrays[GOAL_RESULTS].count *= (size_t)axis->out;
         arrays[GOAL_IMAGES].count *= (size_t)axis->in;
         arrays[GOAL_FILTER].count *= (size_t)axis->size;
     }
     arrays[conv->goal].is_written = true;
-    return stream_run_widened(stream, convolve_plainly, &wide, arrays, ARRAY_SIZE(arrays));
+}
+
+// On our own kernels, which pass every NaN on and take any geometry and dtype.
+static const struct device_fault *convolve_plainly(struct device_stream *stream, const struct device_job *job) {
+    if (element_size(job->dtype) > 2)
+        return (job->conv.goal == GOAL_FILTER ? sum_filter_grad : stream_run_kernel)(stream, job);
+    struct device_job wide = *job;
+    struct job_array arrays[CONV_ARRAYS];
+    list_arrays(&wide.conv, arrays);
+    return stream_run_widened(stream, convolve_plainly, &wide, arrays, CONV_ARRAYS);
+}
+
+// Few of cuDNN's engines promise to leave a NaN where it belongs. So if an operand or the result is not finite, our own
+// kernels do the work again. The GPU decides that for itself, and the host does not wait.
+static const struct device_fault *repeat_unless_finite(struct device_stream *stream, struct device_job job) {
+    SCOPED(scratch) scratch = {&stream->allocator};
+    struct tensor_stats *finding = NULL;
+    CHECK(scratch_take(&scratch, sizeof *finding, (void **)&finding));
+    CHECK(CUDA(cudaMemsetAsync, finding, 0, sizeof *finding, stream->queue));
+    struct job_array arrays[CONV_ARRAYS];
+    list_arrays(&job.conv, arrays);
+    for (const struct job_array *array = arrays; array < arrays + CONV_ARRAYS; array++) {
+        struct device_job check = {JOB_CHECK, job.dtype, array->count, .measure = {finding, *array->address}};
+        CHECK(stream_run_kernel(stream, &check));
+    }
+    job.only_if_nan = finding;
+    return convolve_plainly(stream, &job);
 }
 
 // How far the last window reaches past the images; negative if it stops short.
@@ -168,6 +189,14 @@ static const struct device_fault *stage(struct device_stream *stream, const stru
     return stream_run_kernel(stream, &copy);
 }
 
+static const struct device_fault *run_plan(struct device_stream *stream, const struct device_job *job,
+                                           const struct conv_problem *problem, const struct conv_plan *plan) {
+    SCOPED(staging) staging = {{&stream->allocator}, {job->conv.images, job->conv.filter, job->conv.results}};
+    for (int i = 0; i < OPERAND_COUNT; i++) CHECK(stage(stream, job, problem, (enum conv_operand)i, &staging));
+    CHECK(conv_plan_run(stream, plan, staging.operands));
+    return staging.copy_back.count ? stream_run_kernel(stream, &staging.copy_back) : NULL;
+}
+
 const struct device_fault *stream_convolve(struct device_stream *stream, const struct device_job *job) {
     const struct conv_job *conv = &job->conv;
     if (is_pointwise(conv)) return multiply_pixels(stream, job);
@@ -176,8 +205,6 @@ const struct device_fault *stream_convolve(struct device_stream *stream, const s
     if (!conv->depthwise && has_every_window(conv) && stream_suits_libraries(stream, job->dtype))
         CHECK(conv_plan_find(stream, &problem, &plan));
     if (!plan) return convolve_plainly(stream, job);
-    SCOPED(staging) staging = {{&stream->allocator}, {conv->images, conv->filter, conv->results}};
-    for (int i = 0; i < OPERAND_COUNT; i++) CHECK(stage(stream, job, &problem, (enum conv_operand)i, &staging));
-    CHECK(conv_plan_run(stream, plan, staging.operands));
-    return staging.copy_back.count ? stream_run_kernel(stream, &staging.copy_back) : NULL;
+    CHECK(run_plan(stream, job, &problem, plan));
+    return repeat_unless_finite(stream, *job);
 }

@@ -176,6 +176,7 @@ static const struct device_fault *try_engine(cudnnHandle_t handle, struct conv_p
     return NULL;
 }
 
+// Only "not supported" passes to the next engine. Any other failure might not recur, and the bits would depend on luck.
 static const struct device_fault *unless_declined(const struct device_fault *fault) {
     return fault && fault->kind == FAULT_UNAVAILABLE ? NULL : fault;
 }
@@ -195,11 +196,8 @@ static const struct device_fault *try_engines(cudnnHandle_t handle, struct conv_
     cudnnBackendDescriptor_t *configurations = search.items + 1;
     CHECK(CUDNN(cudnnBackendGetAttribute, heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
                 count, &count, configurations));
-    // The heuristics only guess, and an engine that cannot be made may give any status.
-    for (size_t i = 0; i < (size_t)count && !plan->chosen; i++) {
-        const struct device_fault *fault = try_engine(handle, plan, &configurations[i]);
-        if (fault && fault->kind == FAULT_NO_MEMORY) return fault;
-    }
+    for (size_t i = 0; i < (size_t)count && !plan->chosen; i++)
+        CHECK(unless_declined(try_engine(handle, plan, &configurations[i])));
     return NULL;
 }
 

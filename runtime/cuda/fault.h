@@ -18,6 +18,10 @@
 #define CUBLAS(function, ...) fault_from_cublas(#function, function(__VA_ARGS__))
 #define CUDNN(function, ...) fault_from_cudnn(#function, function(__VA_ARGS__))
 
+// What tensors must leave free of a GPU's memory, for the libraries' handles and the code that they load when it is
+// first called.
+static inline size_t library_headroom(size_t total) { return MIN(total / 32, (size_t)512 << 20); }
+
 // These three give NULL for success.
 MUST_USE const struct device_fault *fault_from_cuda(const char *function, cudaError_t error);
 MUST_USE const struct device_fault *fault_from_cublas(const char *function, cublasStatus_t status);

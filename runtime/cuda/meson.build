@@ -1,6 +1,6 @@
 # The CUDA plug-in. tests/cuda builds the same files against a stand-in.
 cuda_conv_sources = files('allocator.c', 'conv.c', 'conv_plan.c', 'descriptor.c', 'fault.c', 'widen.c')
-cuda_host_sources = cuda_conv_sources + files('backend.c', 'launch.c', 'product.c')
+cuda_host_sources = cuda_conv_sources + files('backend.c', 'context.c', 'launch.c', 'product.c', 'uploader.c')
 typed = files('kernels/batch_norm_typed.c', 'kernels/layers_typed.c', 'kernels/maps_typed.c', 'kernels/rows_typed.c',
   'kernels/samples_typed.c', 'kernels/windows_typed.c')
 # The files of kernels, by how they are built: see kernels/kernels.h.
@@ -23,16 +23,21 @@ endif
 toolkit = import('fs').parent(import('fs').parent(nvcc.full_path()))
 toolkit_headers = declare_dependency(compile_args: toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include'])
 cuda_libraries = [toolkit_headers, cc.find_library('stdc++', required: wanted)]
-foreach name : ['cudart', 'cublas', 'cudnn']
-  cuda_libraries += cc.find_library(name, dirs: [toolkit / 'lib64', toolkit / 'lib'], required: wanted)
+cuda_folders = [toolkit / 'lib64', toolkit / 'lib']
+foreach name : ['cublas', 'cudnn']
+  cuda_libraries += cc.find_library(name, dirs: cuda_folders, required: wanted)
 endforeach
+# A thread's last error belongs to a copy of CUDA's runtime, and cannot be put back. With a copy of its own, as cuBLAS
+# and cuDNN have, the plug-in neither clears nor overwrites that of the program around it.
+own_runtime = [cc.find_library('cudart_static', dirs: cuda_folders, required: wanted), cc.find_library('dl'),
+  cc.find_library('rt'), dependency('threads')]
 # CUDA 12 brought cuBLAS's 64-bit sizes, and cuDNN 9 the kinds of status that are told apart here.
 is_recent = cc.compiles('''
   #include <cudnn.h>
   _Static_assert(CUDART_VERSION >= 12000 && CUDNN_MAJOR >= 9, "");
   ''', dependencies: toolkit_headers, name: 'CUDA 12 and cuDNN 9, or later')
 is_usable = is_recent
-foreach library : cuda_libraries
+foreach library : cuda_libraries + own_runtime
   is_usable = is_usable and library.found()
 endforeach
 if not wanted.require(is_usable, error_message: 'it needs CUDA 12 and cuDNN 9, or later').allowed()
@@ -56,4 +61,4 @@ foreach build, built : cuda_builds
 endforeach
 installed += shared_library('gdbg-cuda', cuda_host_sources, objects, name_prefix: '', install: true,
   install_dir: wheel ? native_folder / 'runtime/cuda' : plugin_folder, install_rpath: toolkit / 'lib64',
-  kwargs: common + {'dependencies': cuda_libraries})
+  link_args: '-Wl,--exclude-libs=ALL', kwargs: common + {'dependencies': cuda_libraries + own_runtime})

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "runtime/cuda/allocator.h"
+#include "runtime/cuda/context.h"
+#include "runtime/cuda/uploader.h"
 #include "runtime/device/jobs.h"
 
 struct device_stream {
     int ordinal, processors, warp_size;
     int capability; // 75 for 7.5
+    CUcontext context;
     cudaStream_t queue;
     struct allocator allocator;
+    struct uploader uploader;
 
     // Each is slow to start, so it is made when it is first needed.
     cublasHandle_t cublas;

@@ -3,8 +3,8 @@
 
 static const struct device_fault *convert(struct device_stream *stream, const struct device_job *job,
                                           enum dtype from_dtype, struct cast_job cast, size_t count) {
-    return stream_run_kernel(stream,
-                             &(struct device_job){JOB_CAST, from_dtype, count, .cast = cast, job->keeps_denormals});
+    return stream_run_kernel(stream, &(struct device_job){JOB_CAST, from_dtype, count, .cast = cast,
+                                                          job->keeps_denormals, job->only_if_nan});
 }
 
 const struct device_fault *stream_run_widened(struct device_stream *stream, job_runner *run, struct device_job *job,

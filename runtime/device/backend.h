@@ -1,8 +1,9 @@
 // The contract between gdbg and the plug-in that drives a kind of device. The plug-in calls nothing of gdbg's and knows
 // no tensors: it gets memory, copies, and runs the jobs of jobs.h.
 //
-// A stream does its work in the order given, and only `download` and `wait` wait for it. So memory may be released as
-// soon as the last job that uses it has been launched. gdbg makes one call on a stream at a time, from any thread.
+// A stream does its work in the order given, and only `download` and `wait` are sure to wait for it. Memory may be
+// released as soon as the last job that uses it has been launched, and `upload` has read its source when it returns.
+// gdbg makes one call on a stream at a time, from any thread, and no call changes which GPU is the thread's own.
 #pragma once
 
 #include "base/compiler.h"
@@ -38,7 +39,7 @@ struct device_backend {
     void (*release)(struct device_stream *stream, void *address, size_t size);
     const struct device_fault *(*upload)(struct device_stream *stream, void *to, const void *from, size_t size);
     const struct device_fault *(*download)(struct device_stream *stream, void *to, const void *from, size_t size);
-    // A job that fails for lack of memory has written nothing, and may be launched again.
+    // A job that fails for lack of memory has changed none of its operands, and may be launched again.
     const struct device_fault *(*launch)(struct device_stream *stream, const struct device_job *job);
     const struct device_fault *(*wait)(struct device_stream *stream);
 };

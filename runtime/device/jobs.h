@@ -263,5 +263,6 @@ struct device_job {
         struct unpack_job unpack;
         struct grid_job grid;
     };
-    bool keeps_denormals; // of float32; device_launch sets it
+    bool keeps_denormals;                   // of float32; device_launch sets it
+    const struct tensor_stats *only_if_nan; // if given, a kernel does nothing unless JOB_CHECK has marked it
 };

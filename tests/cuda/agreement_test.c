@@ -108,17 +108,26 @@ static void convolutions_of_usual_sizes(void **state) {
 }
 
 // As no Winograd or Fourier transform would leave it.
-static void an_infinity_reaches_only_the_windows_that_hold_it(void **state) {
+static void what_is_not_finite_reaches_only_the_windows_that_hold_it(void **state) {
     (void)state;
+    static const struct {
+        const char *dtype, *spike, *weight;
+    } kinds[] = {
+        {"float32", "inf", "0.01"}, {"float32", "nan", "0.01"}, {"float32", "3e38", "2"}, {"float16", "nan", "0.5"}};
     int channels = sized(2, 64);
-    SCOPED(text) operands = {0};
-    text_printf(&operands,
-                "spike = Pad(float32[1,1,1,1]{inf}, int32[4,2]{0,3,9,18,12,15,1,%d}) "
-                "x = AddV2(float32[4,28,28,%d]{random}, spike) w = float32[3,3,%d,%d]{0.01}",
-                channels - 2, channels, channels, channels);
-    const char *attributes = "strides=[1,1,1,1], padding='SAME'";
-    assert_agreement("%s y = Conv2D(x, w, %s)", text_string(&operands), attributes);
-    assert_agreement("%s y = Conv2DBackpropInput(Shape(x), w, x, %s)", text_string(&operands), attributes);
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        const char *dtype = kinds[i].dtype;
+        SCOPED(text) operands = {0};
+        text_printf(&operands,
+                    "spike = Pad(%s[1,1,1,1]{%s}, int32[4,2]{0,1,9,6,12,3,1,%d}) "
+                    "x = AddV2(Rint(%s[2,16,16,%d]{random(1,-2,2)}), spike) w = %s[3,3,%d,%d]{%s}",
+                    dtype, kinds[i].spike, channels - 2, dtype, channels, dtype, channels, channels, kinds[i].weight);
+        const char *given = text_string(&operands), *attributes = "strides=[1,1,1,1], padding='SAME'";
+        assert_agreement("%s y = Conv2D(x, w, %s)", given, attributes);
+        assert_agreement("%s y = Conv2DBackpropInput(Shape(x), w, x, %s)", given, attributes);
+        assert_agreement("%s y = Conv2DBackpropFilter(x, Shape(w), Fill(Shape(x), %s[]{2}), %s)", given, dtype,
+                         attributes);
+    }
 }
 
 static void pooling_of_any_geometry(void **state) {
@@ -271,7 +280,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(convolutions_of_any_geometry),
         cmocka_unit_test(convolutions_of_usual_sizes),
-        cmocka_unit_test(an_infinity_reaches_only_the_windows_that_hold_it),
+        cmocka_unit_test(what_is_not_finite_reaches_only_the_windows_that_hold_it),
         cmocka_unit_test(pooling_of_any_geometry),
         cmocka_unit_test(products_in_every_layout),
         cmocka_unit_test(products_and_convolutions_keep_every_bit_of_a_float),

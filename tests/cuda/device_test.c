@@ -5,6 +5,7 @@
 #include "runtime/device/device.h"
 #include "tests/support/dialogue.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <unistd.h>
 
@@ -18,8 +19,8 @@ static void set(const char *name, const char *value) { setenv(name, value, true)
 
 static int restore_machine(void **state) {
     (void)state;
-    static const char *const names[] = {"STAND_IN_DRIVER",  "STAND_IN_GPUS",  "STAND_IN_MEMORY",
-                                        "STAND_IN_FAILURE", "STAND_IN_CUDNN", "STAND_IN_LEDGER"};
+    static const char *const names[] = {"STAND_IN_DRIVER", "STAND_IN_GPUS",   "STAND_IN_MEMORY",  "STAND_IN_FAILURE",
+                                        "STAND_IN_CUDNN",  "STAND_IN_LEDGER", "STAND_IN_LIBRARY", "STAND_IN_MISHAP"};
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) unsetenv(names[i]);
     set("GDBG_CUDA_PLUGIN", stand_in);
     return 0;
@@ -43,6 +44,14 @@ static struct counts counts_of(const char *const *words, const char *const *comm
                              &counts.bytes_down, "descriptors", &counts.descriptors));
     json_decref(ledger);
     return counts;
+}
+
+// Of the last session since counts_of.
+static json_int_t ledger_entry(const char *name) {
+    json_t *ledger = json_load_file(scratch_path("ledger.json"), 0, NULL);
+    json_int_t value = json_integer_value(json_object_get(ledger, name));
+    json_decref(ledger);
+    return value;
 }
 
 static void assert_refused(const char *const *words, const char *reason) {
@@ -99,6 +108,11 @@ static void the_real_plug_in_loads_if_it_has_been_built(void **state) {
     const char *listing = gdbg_text(WORDS("devices"), NULL);
     if (!strstr(listing, GPU))
         assert_contains(listing, path_exists(text_string(&path)) ? "NVIDIA driver" : "not been built");
+    if (!path_exists(text_string(&path))) return;
+    // It shares no runtime, and so no last error, with the program around it.
+    void *plugin = dlopen(text_string(&path), RTLD_LAZY | RTLD_LOCAL);
+    assert_non_null(plugin);
+    assert_null(dlsym(plugin, "cudaGetLastError"));
 }
 
 // Placing
@@ -275,9 +289,46 @@ static void any_amount_of_memory_gives_the_same_bits_or_an_error(void **state) {
         else
             assert_json(outcome.replies, "0.error.code", "'ResourceExhausted'");
         // The filter's gradient needs the most: padded images; images and two filters; results and a workspace.
-        if (bytes >= 8192 + 3 * 4096 + 2 * 1024) assert_int_equal(outcome.status, 0);
+        // A thirty-second of the memory is kept for the libraries.
+        if (bytes - bytes / 32 >= 8192 + 3 * 4096 + 2 * 1024) assert_int_equal(outcome.status, 0);
     }
     assert_true(failures > 0);
+}
+
+// The variable all but fills the GPU, and each library wants three times the headroom.
+static void tensors_give_way_to_libraries_that_do_not_say_what_they_lack(void **state) {
+    (void)state;
+    set("STAND_IN_MEMORY", "3200000");
+    set("STAND_IN_LIBRARY", "300000");
+    const char *model = scratch_model(
+        "late.pb", "v = VariableV2(dtype=float32, shape=(760000))  init = Assign(v, Fill([760000], 1.0)) "
+                   "product = MatMul(float32[1,2]{2}, float32[2,1]{3}) "
+                   "conv = Conv2D(float32[1,2,2,1]{2}, float32[2,2,1,1]{3}, strides=[1,1,1,1], padding='VALID')");
+    assert_json(gdbg_json(0, WORDS("run", model, "--init", "init", "--fetch", "product"), NULL), "0.fetches.0.value",
+                "[[12]]");
+    assert_json(gdbg_json(0, WORDS("run", model, "--init", "init", "--fetch", "conv"), NULL), "0.fetches.0.value",
+                "[[[[24]]]]");
+    set("STAND_IN_LIBRARY", "4000000"); // which is no matter of making room
+    dialogue(3, WORDS("run", model, "--fetch", "product"),
+             {"run -n", "'error.code': 'Internal', 'error.message': '~cublasCreate failed'"});
+}
+
+static void an_error_in_cudnn_fails_its_run_and_is_not_remembered(void **state) {
+    (void)state;
+    const char *model = scratch_model(
+        "conv.pb", "y = Conv2D(float32[1,2,2,1]{2}, float32[2,2,1,1]{3}, strides=[1,1,1,1], padding='VALID')");
+    counts_of(WORDS("run", model), NULL);
+    json_int_t calls = ledger_entry("finalised");
+    assert_true(calls > 0);
+    for (json_int_t call = 1; call <= calls; call++) {
+        SCOPED(text) number = {0};
+        text_printf(&number, "%d", (int)call);
+        set("STAND_IN_MISHAP", text_string(&number));
+        dialogue(3, WORDS("run", model),
+                 {"run -n", "'error.code': 'Internal', 'error.message': '~cudnnBackendFinalize failed'"},
+                 {"run -n", "'fetches.0.value.0.0.0.0': 24"});
+        assert_int_equal(ledger_entry("convolutions"), 1);
+    }
 }
 
 static void a_fault_on_the_device_fails_its_own_run(void **state) {
@@ -363,6 +414,8 @@ int main(void) {
         TEST(running_out_of_memory_fails_the_run_and_no_more),
         TEST(the_past_gives_way_to_a_model_that_fits),
         TEST(any_amount_of_memory_gives_the_same_bits_or_an_error),
+        TEST(tensors_give_way_to_libraries_that_do_not_say_what_they_lack),
+        TEST(an_error_in_cudnn_fails_its_run_and_is_not_remembered),
         TEST(a_fault_on_the_device_fails_its_own_run),
         TEST(the_host_cannot_touch_the_stand_ins_memory),
         TEST(why_gives_the_answer_that_it_gives_on_the_cpu),

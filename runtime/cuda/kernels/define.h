@@ -20,6 +20,7 @@
 // A kernel that calls `work(job, item)` for each item, on `team` threads.
 #define DEFINE_KERNEL(name, work, team)                                                        \
     KERNEL_SIGNATURE(BUILD_OF(name)) {                                                         \
+        if (job.only_if_nan && !job.only_if_nan->nan) return;                                  \
         KERNEL_ENTER_FLOAT_MODE();                                                             \
         size_t thread = (size_t)blockIdx.x * blockDim.x + threadIdx.x;                         \
         size_t teams = (size_t)gridDim.x * (blockDim.x / (team));                              \

@@ -129,7 +129,10 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
 
 // The rest of the device
 
-cudaError_t cudaSetDevice(int ordinal) { return ordinal ? cudaErrorInvalidDevice : cudaSuccess; }
+cudaError_t cudaMemGetInfo(size_t *unused, size_t *total) {
+    *unused = *total = SIZE_MAX / 2;
+    return cudaSuccess;
+}
 
 cudaError_t cudaMallocFromPoolAsync(void **address, size_t size, cudaMemPool_t pool, cudaStream_t stream) {
     (void)size, (void)pool, (void)stream;

@@ -1,5 +1,6 @@
 #include "tests/cuda/stand_in/convolution.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 int64_t array_span(const struct array *array) {
@@ -21,8 +22,8 @@ static void add_terms(const struct convolution *conv, double *sums, const int64_
                                start[Y] + k * arrays[Y].strides[1]};
         for (int64_t c = 0; c < depth; c++) {
             double factor = in_padding ? 0 : real_at(arrays[first].elements, conv->dtype, at[first] + c * steps[first]);
-            sums[at[written] + c * steps[written]] +=
-                factor * real_at(arrays[second].elements, conv->dtype, at[second] + c * steps[second]);
+            double other = real_at(arrays[second].elements, conv->dtype, at[second] + c * steps[second]);
+            if (!isnan(factor) && !isnan(other)) sums[at[written] + c * steps[written]] += factor * other;
         }
     }
 }
@@ -53,5 +54,8 @@ void convolve(const void *context) {
         for (int64_t tap = 0; tap < pixel_count(&arrays[W]); tap++) add_tap(conv, sums, window, tap);
     }
     for (int64_t i = 0; i < count; i++) set_real(out->elements, conv->dtype, i, sums[i]);
+    for (int64_t i = count - 1; i > 0; i--) {
+        if (!isfinite(real_at(out->elements, conv->dtype, i - 1))) set_real(out->elements, conv->dtype, i, NAN);
+    }
     free(sums);
 }

@@ -21,5 +21,6 @@ struct convolution {
 // In elements.
 int64_t array_span(const struct array *array);
 
-// Takes a `struct convolution`.
+// Takes a `struct convolution`. It does what an engine may that is not strict: an operand's NaN counts as 0, and a
+// result that is not finite spoils the next.
 void convolve(const void *context);

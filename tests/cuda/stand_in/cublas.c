@@ -5,11 +5,11 @@
 #include <cublas_v2.h>
 #include <stdlib.h>
 
-const char *cublasGetStatusString(cublasStatus_t status) { return status ? "allocation failed" : "success"; }
+const char *cublasGetStatusString(cublasStatus_t status) { return status ? "not initialised" : "success"; }
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
     *handle = gpu_new_handle();
-    return CUBLAS_STATUS_SUCCESS;
+    return *handle ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
 }
 
 cublasStatus_t cublasDestroy(cublasHandle_t handle) {

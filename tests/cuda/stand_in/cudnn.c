@@ -62,13 +62,15 @@ static struct value *value_of(struct descriptor *descriptor, cudnnBackendAttribu
 }
 #define VALUE(descriptor, name) value_of(descriptor, CUDNN_ATTR_##name)
 
-const char *cudnnGetErrorString(cudnnStatus_t status) { return status ? "not supported" : "success"; }
+const char *cudnnGetErrorString(cudnnStatus_t status) {
+    return CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED ? "not supported" : "internal error";
+}
 
 void cudnnGetLastErrorString(char *message, size_t size) { memset(message, 0, size); }
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t *handle) {
     *handle = gpu_new_handle();
-    return CUDNN_STATUS_SUCCESS;
+    return *handle ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_INTERNAL_ERROR;
 }
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) {
@@ -186,6 +188,7 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
     struct descriptor *made = descriptor, *source = made->values[0].pointers[0];
     REQUIRE(!made->is_final && schemas[made->type].count);
     for (size_t i = 0; i < schemas[made->type].count; i++) REQUIRE(made->values[i].count);
+    if (++ledger.finalised == gpu_setting("STAND_IN_MISHAP", 0)) return CUDNN_STATUS_EXECUTION_FAILED_CUDA_DRIVER;
     made->is_final = true;
     switch (made->type) {
     case CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR: return finalise_operation(made, Y);
@@ -225,6 +228,7 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudn
     } else if (name == CUDNN_ATTR_ENGINE_NUMERICAL_NOTE) {
         REQUIRE(asked->type == CUDNN_BACKEND_ENGINE_DESCRIPTOR && type == CUDNN_TYPE_NUMERICAL_NOTE);
         *(cudnnBackendNumericalNote_t *)values = MIN(asked->engine, CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP);
+        *count = asked->engine != SOUND; // like most real ones, it is not strict
     } else {
         REQUIRE(name == CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
         REQUIRE(asked->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR && type == INT64);

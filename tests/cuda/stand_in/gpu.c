@@ -5,6 +5,7 @@
 #include "runtime/threads/float_mode.h"
 #include "tests/cuda/stand_in/warp.h"
 
+#include <cuda.h>
 #include <cuda_runtime.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -20,13 +21,14 @@ struct ledger ledger;
 dim3 gridDim, blockDim, blockIdx, threadIdx;
 
 static struct stream { int ordinal; } streams[MOST_GPUS] = {{0}, {1}, {2}, {3}};
-static _Thread_local int current_gpu;
+static _Thread_local struct stream *current_gpu; // a GPU's context, its stream and its pool are all one
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // of the memory and the queue
 
 static struct {
     char *base;
     size_t extent, in_use; // how much has ever been given out, and how much is now
+    size_t pooled, lent;   // the most that has been in use since the pool was trimmed, and what the libraries have
     struct memory_block {
         char *address;
         size_t room, size; // the size is 0 while it is free
@@ -40,7 +42,7 @@ static struct {
         void *context;
     } tasks[MOST_QUEUED];
     size_t count;
-    uint64_t launches_awaited;
+    uint64_t launches_awaited, drains;
 } queue;
 
 void gpu_abort(const char *function, const char *condition) {
@@ -60,7 +62,7 @@ __attribute__((destructor)) static void write_ledger(void) {
 #define ENTRY(name) fprintf(file, "\"" #name "\": %" PRIu64 ", ", (uint64_t)ledger.name)
     fputc('{', file);
     ENTRY(launches), ENTRY(products), ENTRY(convolutions), ENTRY(on_tensor_cores), ENTRY(waits);
-    ENTRY(allocations), ENTRY(bytes_up), ENTRY(bytes_down), ENTRY(descriptors);
+    ENTRY(allocations), ENTRY(bytes_up), ENTRY(bytes_down), ENTRY(finalised), ENTRY(descriptors);
     fprintf(file, "\"bytes_in_use\": %zu}\n", memory.in_use);
     fclose(file);
 }
@@ -82,27 +84,28 @@ static void drain(void) {
     }
     float_mode_set(mode);
     queue.count = 0;
+    queue.drains++;
     protect(PROT_NONE);
 }
 
 // Takes over `context`.
 static void enqueue(cudaStream_t stream, void (*work)(const void *context), void *context) {
-    REQUIRE(stream == &streams[current_gpu]);
+    REQUIRE(stream && stream == current_gpu);
     pthread_mutex_lock(&lock);
     if (queue.count == MOST_QUEUED) drain();
     queue.tasks[queue.count++] = (struct task){work, context};
     pthread_mutex_unlock(&lock);
 }
 
-static void *copy_of(const void *bytes, size_t size, size_t extra) {
-    void *copy = malloc(size + extra);
+static void *copy_of(const void *bytes, size_t size) {
+    void *copy = malloc(size);
     REQUIRE(copy);
     return memcpy(copy, bytes, size);
 }
 
 void gpu_launch(cudaStream_t stream, void (*work)(const void *context), const void *context, size_t size) {
     ledger.launches++;
-    enqueue(stream, work, copy_of(context, size, 0));
+    enqueue(stream, work, copy_of(context, size));
 }
 
 bool gpu_has_finished(uint64_t launch) {
@@ -113,13 +116,13 @@ bool gpu_has_finished(uint64_t launch) {
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
-    REQUIRE(flags == cudaStreamNonBlocking);
-    *stream = &streams[current_gpu];
+    REQUIRE(flags == cudaStreamNonBlocking && current_gpu);
+    *stream = current_gpu;
     return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    REQUIRE(stream);
+    REQUIRE(stream && stream == current_gpu);
     pthread_mutex_lock(&lock);
     ledger.waits += queue.launches_awaited < ledger.launches;
     queue.launches_awaited = ledger.launches;
@@ -128,13 +131,32 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return ledger.launches >= gpu_setting("STAND_IN_FAILURE", UINT64_MAX) ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
-struct handle *gpu_new_handle(void) {
-    return copy_of(&(struct handle){NULL}, sizeof(struct handle), 0);
+struct event {
+    uint64_t drains; // after how many its work is done
+};
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
+    REQUIRE(flags == cudaEventDisableTiming && current_gpu);
+    *event = copy_of(&(struct event){0}, sizeof **event);
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    REQUIRE(stream && stream == current_gpu);
+    pthread_mutex_lock(&lock);
+    event->drains = queue.drains + (queue.count > 0);
+    pthread_mutex_unlock(&lock);
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+    pthread_mutex_lock(&lock);
+    if (queue.drains < event->drains) drain();
+    pthread_mutex_unlock(&lock);
+    return cudaSuccess;
 }
 
 // Devices
-
-cudaError_t cudaGetLastError(void) { return cudaSuccess; }
 
 const char *cudaGetErrorString(cudaError_t error) {
     return error == cudaErrorMemoryAllocation ? "out of memory" : "unspecified launch failure";
@@ -164,8 +186,24 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int ordin
 
 cudaError_t cudaSetDevice(int ordinal) {
     REQUIRE(ordinal >= 0 && ordinal < MOST_GPUS);
-    current_gpu = ordinal;
+    current_gpu = &streams[ordinal];
     return cudaSuccess;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, int ordinal) {
+    REQUIRE(ordinal >= 0 && ordinal < gpu_count());
+    *context = &streams[ordinal];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context) {
+    *context = current_gpu;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+    current_gpu = context;
+    return CUDA_SUCCESS;
 }
 
 // Memory
@@ -191,6 +229,42 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const struct cudaMemPoolProps
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, enum cudaMemPoolAttr attribute, void *value) {
     REQUIRE(pool && attribute == cudaMemPoolAttrReleaseThreshold && value);
     return cudaSuccess;
+}
+
+static size_t unused_bytes(void) { return capacity() - MIN(capacity(), memory.pooled + memory.lent); }
+
+// A block is free only once the stream has got to its release.
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t kept) {
+    REQUIRE(pool && kept == 0);
+    pthread_mutex_lock(&lock);
+    if (queue.count == 0) memory.pooled = memory.in_use;
+    pthread_mutex_unlock(&lock);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(size_t *unused, size_t *total) {
+    REQUIRE(current_gpu);
+    pthread_mutex_lock(&lock);
+    *unused = unused_bytes();
+    pthread_mutex_unlock(&lock);
+    *total = capacity();
+    return cudaSuccess;
+}
+
+struct handle *gpu_new_handle(void) {
+    REQUIRE(current_gpu);
+    size_t size = gpu_setting("STAND_IN_LIBRARY", 0);
+    pthread_mutex_lock(&lock);
+    bool fits = size <= unused_bytes();
+    if (fits) memory.lent += size;
+    pthread_mutex_unlock(&lock);
+    return fits ? copy_of(&(struct handle){NULL}, sizeof(struct handle)) : NULL;
+}
+
+cudaError_t cudaMallocHost(void **address, size_t size) {
+    REQUIRE(current_gpu);
+    *address = malloc(size);
+    return *address ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 static int compare_with_block(const void *address, const void *item) {
@@ -239,15 +313,16 @@ cudaError_t cudaMallocFromPoolAsync(void **address, size_t size, cudaMemPool_t p
     REQUIRE(size && pool == stream);
     struct memory_block taken = {0};
     pthread_mutex_lock(&lock);
-    if (size <= capacity() - memory.in_use) {
+    if (size <= memory.pooled - memory.in_use + unused_bytes()) {
         struct memory_block *block = free_block_for(size);
         memory.in_use += block->size = size;
+        memory.pooled = MAX(memory.pooled, memory.in_use);
         taken = *block;
     }
     pthread_mutex_unlock(&lock);
     if (!taken.address) return cudaErrorMemoryAllocation;
     ledger.allocations++;
-    enqueue(stream, hand_over, copy_of(&taken, sizeof taken, 0));
+    enqueue(stream, hand_over, copy_of(&taken, sizeof taken));
     *address = taken.address;
     return cudaSuccess;
 }
@@ -259,7 +334,7 @@ cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
     REQUIRE(block && block->address == address && block->size);
     freed.room = block->room;
     pthread_mutex_unlock(&lock);
-    enqueue(stream, hand_over, copy_of(&freed, sizeof freed, 0));
+    enqueue(stream, hand_over, copy_of(&freed, sizeof freed));
     pthread_mutex_lock(&lock);
     block = block_at(address);
     memory.in_use -= block->size;
@@ -271,41 +346,31 @@ cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
 
 struct copying {
     void *to;
-    const void *from; // NULL for `staged`
+    const void *from; // NULL for `value`
     size_t size;
-    char staged[];
+    int value;
 };
 
 static void copy_bytes(const void *context) {
     const struct copying *copying = context;
-    memcpy(copying->to, copying->from ? copying->from : copying->staged, copying->size);
-}
-
-static struct copying *new_staged_copying(void *to, size_t size) {
-    return copy_of(&(struct copying){to, NULL, size}, sizeof(struct copying), size);
+    if (copying->from)
+        memcpy(copying->to, copying->from, copying->size);
+    else
+        memset(copying->to, copying->value, copying->size);
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind, cudaStream_t stream) {
     REQUIRE(gpu_holds(to, size) == (kind != cudaMemcpyDeviceToHost));
     REQUIRE(gpu_holds(from, size) == (kind != cudaMemcpyHostToDevice));
-    struct copying *copying = NULL;
-    if (kind == cudaMemcpyHostToDevice) {
-        copying = new_staged_copying(to, size);
-        memcpy(copying->staged, from, size);
-        ledger.bytes_up += size;
-    } else {
-        copying = copy_of(&(struct copying){to, from, size}, sizeof *copying, 0);
-        ledger.bytes_down += kind == cudaMemcpyDeviceToHost ? size : 0;
-    }
-    enqueue(stream, copy_bytes, copying);
+    ledger.bytes_up += kind == cudaMemcpyHostToDevice ? size : 0;
+    ledger.bytes_down += kind == cudaMemcpyDeviceToHost ? size : 0;
+    enqueue(stream, copy_bytes, copy_of(&(struct copying){to, from, size}, sizeof(struct copying)));
     return cudaSuccess;
 }
 
 cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t stream) {
     REQUIRE(gpu_holds(to, size));
-    struct copying *copying = new_staged_copying(to, size);
-    memset(copying->staged, value, size);
-    enqueue(stream, copy_bytes, copying);
+    enqueue(stream, copy_bytes, copy_of(&(struct copying){to, NULL, size, value}, sizeof(struct copying)));
     return cudaSuccess;
 }
 

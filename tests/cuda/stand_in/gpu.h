@@ -1,11 +1,13 @@
 // A make-believe GPU, on which the plug-in's own code runs. Work is put off until the host waits for it, and only then
-// can the memory be touched; so the host faults on a device's address, and a missing wait gives wrong results. A call
-// that breaks NVIDIA's rules aborts. The environment describes the machine:
+// can the memory be touched; so the host faults on a device's address, and a missing wait gives wrong results. A copy
+// reads its source no sooner. A call that breaks NVIDIA's rules aborts. The environment describes the machine:
 //
 //   STAND_IN_DRIVER    the driver's CUDA version, as in 12040; 0 for none
 //   STAND_IN_GPUS      how many there are (1), which share one memory and one queue
 //   STAND_IN_ARCH      their compute capability, as in 75 (80)
 //   STAND_IN_MEMORY    its bytes
+//   STAND_IN_LIBRARY   how many of them cuBLAS and cuDNN each take to start (0), beside what the pool keeps
+//   STAND_IN_MISHAP    the number of the descriptor that cuDNN fails to finalise, for an error in the driver
 //   STAND_IN_FAILURE   the number of a launch after which every wait fails
 //   STAND_IN_LEDGER    a file in which to write `ledger`, as JSON, at exit
 #pragma once
@@ -26,6 +28,7 @@ extern struct ledger {
     _Atomic uint64_t on_tensor_cores;                  // of those two
     _Atomic uint64_t waits;                            // that had a launch to wait for
     _Atomic uint64_t allocations, bytes_up, bytes_down;
+    _Atomic uint64_t finalised;
     _Atomic uint64_t descriptors; // cuDNN's, that have not been destroyed
 } ledger;
 
@@ -34,6 +37,7 @@ struct handle {
     cudaStream_t stream;
     int math_mode; // cuBLAS's
 };
+// NULL if there is no room.
 struct handle *gpu_new_handle(void);
 
 // Queues `work`, to be called with a copy of `size` bytes of `context`. The stream's GPU must be the current one.

@@ -4,7 +4,13 @@
 #include <cuda_runtime_api.h>
 #include <stdint.h>
 
-typedef enum { CUBLAS_STATUS_SUCCESS, CUBLAS_STATUS_ALLOC_FAILED } cublasStatus_t;
+typedef enum {
+    CUBLAS_STATUS_SUCCESS,
+    CUBLAS_STATUS_NOT_INITIALIZED,
+    CUBLAS_STATUS_ALLOC_FAILED,
+    CUBLAS_STATUS_EXECUTION_FAILED,
+    CUBLAS_STATUS_INTERNAL_ERROR,
+} cublasStatus_t;
 const char *cublasGetStatusString(cublasStatus_t status);
 
 typedef struct handle *cublasHandle_t;

@@ -12,7 +12,6 @@ typedef enum {
     cudaErrorNoDevice,
     cudaErrorLaunchFailure,
 } cudaError_t;
-cudaError_t cudaGetLastError(void);
 const char *cudaGetErrorString(cudaError_t error);
 
 struct cudaDeviceProp {
@@ -30,6 +29,12 @@ enum { cudaStreamNonBlocking = 1 };
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 
+typedef struct event *cudaEvent_t;
+enum { cudaEventDisableTiming = 2 };
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventSynchronize(cudaEvent_t event);
+
 typedef struct stream *cudaMemPool_t;
 struct cudaMemPoolProps {
     enum { cudaMemAllocationTypePinned = 1 } allocType;
@@ -41,6 +46,9 @@ struct cudaMemPoolProps {
 enum cudaMemPoolAttr { cudaMemPoolAttrReleaseThreshold };
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const struct cudaMemPoolProps *properties);
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, enum cudaMemPoolAttr attribute, void *value);
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t kept);
+cudaError_t cudaMemGetInfo(size_t *unused, size_t *total);
+cudaError_t cudaMallocHost(void **address, size_t size);
 cudaError_t cudaMallocFromPoolAsync(void **address, size_t size, cudaMemPool_t pool, cudaStream_t stream);
 cudaError_t cudaFreeAsync(void *address, cudaStream_t stream);
 
