@@ -17,6 +17,13 @@ struct head_steps {
     size_t item, head, position;
 };
 
+struct attention_bias {
+    const void *values; // may be NULL
+    bool is_mask;       // of bools, which stand for 0 and -Inf
+    size_t width;       // keys past it get -Inf
+    struct head_steps steps;
+};
+
 // Turns the `count` rows of dot products in [batch, heads, queries, keys] into the weights of the values, in place, as
 // kernels/onnx/recurrent_attention/attention.h says.
 struct attention_job {
@@ -25,12 +32,7 @@ struct attention_job {
     int64_t first_query;
     double scale, softcap;
     void *scores;
-    struct attention_bias {
-        const void *values; // may be NULL
-        bool is_mask;       // of bools, which stand for 0 and -Inf
-        size_t width;       // keys past it get -Inf
-        struct head_steps steps;
-    } biases[2];
+    struct attention_bias biases[2];
 };
 
 // The `count` elements of [batch, heads, length, size], turned as kernels/onnx/recurrent_attention/rotary.h says.
