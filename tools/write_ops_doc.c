@@ -1,4 +1,5 @@
 // Writes the list of ops that ends docs/ops.md, from the op table and the kernels' tables.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/registry.h"
 #include "runtime/kernels/tables.h"
 #include "runtime/ops/traits.h"
@@ -68,7 +69,7 @@ static gdbg_status *describe(const struct kernel_registry *registry, const struc
     TRY(text_status(&dtypes));
     struct entry entry = {row->op, arena_string(arena, text_bytes(&dtypes)), family};
     TRY(ALLOCATED(entry.dtypes));
-    for (size_t i = 0; i < count; i++) entry.on_gpu |= rows[i]->device != NULL;
+    for (size_t i = 0; i < count; i++) entry.on_gpu |= device_kernel_of(rows[i]) != NULL;
     return VEC_PUSH(entries, entry);
 }
 
@@ -112,8 +113,18 @@ static void write_gpu_ops(const entry_list *entries, struct text *out) {
     text_add(out, "\n");
 }
 
-// Lists the ops of `family`, or with NULL those that the executor runs itself.
-static gdbg_status *write_onnx_family(const struct kernel_family *family, struct text *out) {
+static bool has_gpu_row(const struct kernel_registry *registry, const struct op_def *op) {
+    size_t count = 0;
+    const struct kernel_def *const *rows = kernel_registry_rows(registry, op, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (device_kernel_of(rows[i])) return true;
+    }
+    return false;
+}
+
+// Lists the ops of `family`, or with NULL those that the executor runs itself. With a registry, only those for a GPU.
+static gdbg_status *write_onnx_family(const struct kernel_registry *on_gpu, const struct kernel_family *family,
+                                      struct text *out) {
     SCOPED(arena) arena = {0};
     bool has_title = false;
     for (enum dialect dialect = DIALECT_ONNX; dialect <= DIALECT_MICROSOFT; dialect++) {
@@ -122,6 +133,7 @@ static gdbg_status *write_onnx_family(const struct kernel_family *family, struct
             struct op_def *op = NULL;
             TRY(op_def_load(&arena, (struct opset){dialect, INT16_MAX}, op_name_at(dialect, i), &op));
             if (family ? !has_op(family, dialect, op->name) : op->traits->flow == FLOW_KERNEL) continue;
+            if (on_gpu && !has_gpu_row(on_gpu, op)) continue;
             if (!has_title) text_printf(out, "\n- **%s:**", family ? family->title : "Constants and control flow");
             has_title = true;
             add_word(out, op->name);
@@ -130,11 +142,14 @@ static gdbg_status *write_onnx_family(const struct kernel_family *family, struct
     return NULL;
 }
 
-static gdbg_status *write_onnx_ops(struct text *out) {
+static gdbg_status *write_onnx_ops(const struct kernel_registry *registry, struct text *out) {
     text_add(out, "\n### ONNX's ops\n");
-    TRY(write_onnx_family(NULL, out));
+    TRY(write_onnx_family(NULL, NULL, out));
     for (const struct kernel_family *family = onnx_kernel_families; family->title; family++)
-        TRY(write_onnx_family(family, out));
+        TRY(write_onnx_family(NULL, family, out));
+    text_add(out, "\n\n### ONNX's ops on a GPU\n\nA few of their [forms](gpu.md#where-nodes-run) stay on the CPU.\n");
+    for (const struct kernel_family *family = onnx_kernel_families; family->title; family++)
+        TRY(write_onnx_family(registry, family, out));
     text_add(out, "\n");
     return text_status(out);
 }
@@ -162,7 +177,7 @@ static gdbg_status *write_list(struct text *out) {
     text_printf(out, "\n\nThat is %zu ops in all.\n", built_in + entries.count);
     if (entries.count) qsort(entries.items, entries.count, sizeof *entries.items, compare_names);
     write_gpu_ops(&entries, out);
-    return write_onnx_ops(out);
+    return write_onnx_ops(&registry, out);
 }
 
 int main(int argc, char **argv) { return generated_page_main(argc, argv, "write_ops_doc", "docs/ops.md", write_list); }

@@ -104,6 +104,28 @@ static bool device_can_run(const struct model *model, const struct kernel_regist
     return !has_strings(node->input_ports, node->input_count) && device_kernel_for(node, kernel_choose(registry, node));
 }
 
+static bool has_only_bools_and_integers(const struct port *ports, int count) {
+    for (int i = 0; i < count; i++) {
+        if (ports[i].dtype != DT_BOOL && !dtype_is_integer(ports[i].dtype)) return false;
+    }
+    return true;
+}
+
+// Logic on what the host has found out about shapes and indices often leads back to them, which would mean a wait.
+static bool continues_host_logic(const struct node *node, const bool *on_device) {
+    if (node_flow(node) != FLOW_KERNEL || !has_only_bools_and_integers(node->input_ports, node->input_count) ||
+        !has_only_bools_and_integers(node->outputs, node->output_count))
+        return false;
+    bool follows_host = false;
+    for (int i = 0; i < node->input_count; i++) {
+        const struct node *source = node->inputs[i].node;
+        if (node->input_ports[i].dtype != DT_BOOL || node_flow(source) == FLOW_CONSTANT) continue;
+        if (source->id > node->id || on_device[source->id]) return false;
+        follows_host = true;
+    }
+    return follows_host;
+}
+
 gdbg_status *placer_place(const struct model *model, const struct kernel_registry *registry, bool *on_device) {
     AUTO_FREE struct colocated_node *members = NULL;
     AUTO_FREE uint8_t *called_from = NULL;
@@ -114,8 +136,10 @@ gdbg_status *placer_place(const struct model *model, const struct kernel_registr
     for (size_t id = 0; id < model->nodes.count; id++) join_companions(members, model->nodes.items[id]);
     struct placer placer = {model, members, called_from};
     while (model->functions.count && note_calls(&placer)) continue;
-    for (size_t id = 0; id < model->nodes.count; id++)
-        on_device[id] =
-            !stays_on_cpu(&placer, model->nodes.items[id]) && device_can_run(model, registry, model->nodes.items[id]);
+    for (size_t id = 0; id < model->nodes.count; id++) {
+        const struct node *node = model->nodes.items[id];
+        on_device[id] = !stays_on_cpu(&placer, node) && device_can_run(model, registry, node) &&
+                        (node->defect || !continues_host_logic(node, on_device));
+    }
     return NULL;
 }

@@ -40,11 +40,6 @@ static gdbg_status *place_new_nodes(struct session *session) {
     return NULL;
 }
 
-bool session_forgoes_device(const struct model *model, const char *device) {
-    struct device_spec spec = device_spec_parse(device);
-    return model->dialect == DIALECT_ONNX && spec.type == DEVICE_GPU && spec.ordinal >= 0;
-}
-
 gdbg_status *session_new(const struct model *model, const struct session_options *options, struct session **out) {
     AUTO(session) session = NULL;
     TRY(NEW(session, 1));
@@ -54,8 +49,7 @@ gdbg_status *session_new(const struct model *model, const struct session_options
                                        .print = options->print,
                                        .print_context = options->print_context};
     TRY(kernel_registry_init(&session->registry));
-    if (options->device && !session_forgoes_device(model, options->device))
-        TRY(device_open(options->device, &session->env.device));
+    if (options->device) TRY(device_open(options->device, &session->env.device));
     TRY(place_new_nodes(session));
     TRY(thread_pool_new(options->threads, &session->env.pool));
     TRY(store_new(STORE_SESSION, &session->env.store));

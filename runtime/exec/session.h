@@ -18,8 +18,6 @@ struct session;
 // The model must outlive the session, and the session its plans and runs.
 MUST_USE gdbg_status *session_new(const struct model *model, const struct session_options *options,
                                   struct session **out);
-// Whether the model stays on the CPU though `device` is asked for, since its ops have no kernels there.
-bool session_forgoes_device(const struct model *model, const char *device);
 void session_free(struct session *session);
 DEFINE_AUTO(session, session_free)
 

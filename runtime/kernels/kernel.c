@@ -121,6 +121,7 @@ gdbg_status *kernel_int(const struct kernel_call *call, int input, int64_t *out)
     const gdbg_tensor *tensor = call->in[input];
     TRY(expect_kind(call, input, dtype_is_integer(tensor->dtype) || tensor->dtype == DT_BOOL, "an integer"));
     TRY(expect_one_element(call, input));
+    TRY(tensor_fetch(tensor));
     *out = tensor_int_at(tensor, 0);
     return NULL;
 }
@@ -128,6 +129,7 @@ gdbg_status *kernel_int(const struct kernel_call *call, int input, int64_t *out)
 gdbg_status *kernel_double(const struct kernel_call *call, int input, double *out) {
     TRY(expect_kind(call, input, dtype_is_numeric(call->in[input]->dtype), "a number"));
     TRY(expect_one_element(call, input));
+    TRY(tensor_fetch(call->in[input]));
     *out = tensor_double_at(call->in[input], 0);
     return NULL;
 }

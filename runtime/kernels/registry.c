@@ -26,7 +26,6 @@ static size_t count_before(const struct kernel_registry *registry, const struct 
     return first;
 }
 
-// A device flushes denormals, so the copies stay on the CPU.
 static gdbg_status *add_copies(struct kernel_registry *registry, size_t lender_count, const struct kernel_def *row) {
     const struct kernel_registry lenders = {{registry->rows.items, lender_count}};
     size_t first = count_before(&lenders, &(struct kernel_def){row->like});

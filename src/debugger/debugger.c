@@ -84,9 +84,6 @@ static gdbg_status *open_session(struct debugger *debugger) {
     struct session_options session = {(int)options->threads, (uint64_t)options->seed, options->allow_writes,
                                       notifier->interrupt,   pass_on_output,          debugger};
     session.device = options->device;
-    if (options->device && session_forgoes_device(debugger->model, options->device))
-        notify(notifier, "gdbg has no GPU kernels for ONNX's ops, so the model runs on CPU:0 and not on %s.",
-               options->device);
     TRY(session_new(debugger->model, &session, &debugger->session));
     session_env(debugger->session)->inputs = &debugger->inputs;
     return options->log_device_placement ? log_placement(debugger) : NULL;

@@ -1,6 +1,6 @@
 #include "runtime/kernels/array/fill.h"
 
-#include "runtime/kernels/device/support.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
@@ -39,6 +39,21 @@ static gdbg_status *ones_like_compute(struct kernel_call *call) {
     return move_output_filled(call, 0, &x->shape, &one);
 }
 
+// The output is full of the other value.
+static gdbg_status *launch_hot_places(const struct kernel_call *call, const struct one_hot *one_hot, size_t inner) {
+    size_t count = call->in[0]->count, depth = (size_t)one_hot->depth;
+    int64_t *places = NULL;
+    AUTO(gdbg_tensor) on = NULL;
+    TRY(SCRATCH(call, places, count));
+    for (size_t i = 0; i < count; i++) {
+        size_t hot = (size_t)one_hot->indices[i];
+        places[i] = hot < depth ? (int64_t)((i / inner * depth + hot) * inner + i % inner) : -1;
+    }
+    TRY(tensor_from(call->out[0]->dtype, SCALAR_SHAPE, one_hot->on, &on));
+    return launch_scatter(call->device, call->out[0], on, (struct row_routes){places, NULL, count, 1},
+                          (struct scatter_job){COMBINE_ASSIGN, .repeats = true});
+}
+
 gdbg_status *one_hot_output(struct kernel_call *call, const struct one_hot *one_hot) {
     if (one_hot->depth < 0) return INVALID("depth must not be negative, but is %" PRId64, one_hot->depth);
     const gdbg_tensor *in = call->in[0];
@@ -49,6 +64,7 @@ gdbg_status *one_hot_output(struct kernel_call *call, const struct one_hot *one_
     TRY(move_output_filled(call, 0, &shape, one_hot->off));
     const gdbg_tensor *out = call->out[0];
     size_t depth = (size_t)one_hot->depth, inner = shape_span(&shape, one_hot->axis + 1, shape.rank);
+    if (call->device) return launch_hot_places(call, one_hot, inner);
     for (size_t first = 0; first < in->count; first += inner) {
         for (size_t i = 0; i < inner; i++) {
             size_t hot = (size_t)one_hot->indices[first + i];
@@ -64,6 +80,7 @@ static gdbg_status *one_hot_compute(struct kernel_call *call) {
     int rank = call->in[0]->shape.rank;
     if (axis < -1 || axis > rank) return INVALID("axis must be from -1 to %d, but is %" PRId64, rank, axis);
     for (int input = 1; input <= 3; input++) TRY(kernel_expect_rank(call, input, 0));
+    for (int input = 2; input <= 3; input++) TRY(tensor_fetch(call->in[input]));
     struct one_hot one_hot = {.axis = axis < 0 ? rank : (int)axis, .on = call->in[2]->data, .off = call->in[3]->data};
     TRY(kernel_int(call, 1, &one_hot.depth));
     TRY(kernel_ints(call, 0, &one_hot.indices));
@@ -75,6 +92,6 @@ const struct kernel_def array_fill_kernels[] = {
     {"Empty", DT_ANY, empty_compute},
     {"ZerosLike", DT_ANY, zeros_like_compute, DEVICE_MOVES},
     {"OnesLike", DT_ANY, ones_like_compute, DEVICE_MOVES},
-    {"OneHot", DT_ANY, one_hot_compute, move_prepare_int, .data = "axis"},
+    {"OneHot", DT_ANY, one_hot_compute, move_prepare_int, .data = "axis", DEVICE_MOVES},
     {0},
 };

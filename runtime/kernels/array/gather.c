@@ -38,7 +38,7 @@ static gdbg_status *gather_rows(struct kernel_call *call, const gdbg_tensor *par
     if (call->device) {
         struct gather_job job = {
             .positions = gather.positions, row, gather.block_rows, gather.picks, gather.batch_blocks};
-        return launch_gather(call, params, job, call->out[0]->count / row / gather.batch_blocks);
+        return launch_gather(call->device, call->out[0], params, job, call->out[0]->count / row / gather.batch_blocks);
     }
     gather.from = params->data;
     gather.to = call->out[0]->data;
@@ -48,8 +48,7 @@ static gdbg_status *gather_rows(struct kernel_call *call, const gdbg_tensor *par
 }
 
 static gdbg_status *output_like(struct kernel_call *call, const gdbg_tensor *params, const struct shape *shape) {
-    return call->device ? tensor_new_on(call->device, params->dtype, shape, &call->out[0])
-                        : tensor_new(params->dtype, shape, &call->out[0]);
+    return tensor_new_for(call->device, params->dtype, shape, &call->out[0]);
 }
 
 static gdbg_status *check_batch(const struct shape *params, const struct shape *indices, int axis, int64_t given,

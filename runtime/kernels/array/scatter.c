@@ -1,5 +1,6 @@
 #include "runtime/kernels/array/scatter.h"
 
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 
@@ -31,9 +32,9 @@ gdbg_status *scatter_plan_rows(struct kernel_call *call, const struct shape *tar
     if (!is_scalar) TRY(check_update_shape(target, 1, &indices->shape, indices->shape.rank, &updates->shape));
     TRY(check_operands(updates, how));
     size_t row = shape_span(target, 1, target->rank), element_size = dtype_size(updates->dtype);
-    *out = (struct scatter){how, NULL, indices->count, row, updates->data, is_scalar ? 0 : row * element_size};
+    *out = (struct scatter){how, NULL, indices->count, row, updates->data, is_scalar ? 0 : row * element_size, updates};
     TRY(move_positions(call, indices, indices->count, target->dims, 1, false, &out->positions));
-    if (is_scalar && indices->count) {
+    if (is_scalar && indices->count && !call->device) {
         char *repeated = NULL;
         TRY(SCRATCH(call, repeated, row * element_size));
         move_repeat(call->pool, repeated, updates->data, element_size, row);
@@ -56,7 +57,7 @@ gdbg_status *scatter_plan_nd(struct kernel_call *call, const struct shape *targe
     }
     TRY(check_operands(updates, how));
     size_t count = shape_span(&indices->shape, 0, outer), row = shape_span(target, (int)depth, target->rank);
-    *out = (struct scatter){how, NULL, count, row, updates->data, row * dtype_size(updates->dtype)};
+    *out = (struct scatter){how, NULL, count, row, updates->data, row * dtype_size(updates->dtype), updates};
     return move_positions(call, indices, count, target->dims, (int)depth, skip_bad, &out->positions);
 }
 
@@ -67,6 +68,15 @@ void scatter_apply(const struct scatter *scatter, gdbg_tensor *target) {
                          tensor_element(target, (size_t)scatter->positions[i] * scatter->row),
                          scatter->updates + i * scatter->update_step, scatter->row);
     }
+}
+
+gdbg_status *scatter_run(const struct kernel_call *call, const struct scatter *scatter, gdbg_tensor *target) {
+    if (call->device)
+        return launch_scatter(call->device, target, scatter->source,
+                              (struct row_routes){scatter->positions, NULL, scatter->count, scatter->row},
+                              (struct scatter_job){scatter->how, .repeats = scatter->update_step == 0});
+    scatter_apply(scatter, target);
+    return NULL;
 }
 
 // Unlike the ops on variables, these take no vector of indices.
@@ -103,16 +113,14 @@ static gdbg_status *scatter_nd_compute(struct kernel_call *call) {
     bool joins = call->out[0]->dtype == DT_STRING;
     TRY(plan_from_inputs(call, &shape, 0, joins ? COMBINE_ASSIGN : COMBINE_ADD, &scatter));
     if (joins) return append_strings(call, &scatter, call->out[0]);
-    scatter_apply(&scatter, call->out[0]);
-    return NULL;
+    return scatter_run(call, &scatter, call->out[0]);
 }
 
 static gdbg_status *tensor_scatter_compute(struct kernel_call *call) {
     struct scatter scatter;
     TRY(plan_from_inputs(call, &call->in[0]->shape, 1, (enum combine)call->def->variant, &scatter));
     TRY(kernel_output_copy(call, 0, 0));
-    scatter_apply(&scatter, call->out[0]);
-    return NULL;
+    return scatter_run(call, &scatter, call->out[0]);
 }
 
 // A row's index may be any integer, and counts modulo the number of rows.
@@ -139,13 +147,19 @@ static gdbg_status *inplace_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def array_scatter_kernels[] = {
-    {"ScatterNd", DT_ANY, scatter_nd_compute, move_prepare_policy},
-    {"TensorScatterUpdate", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ASSIGN},
-    {"TensorScatterAdd", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ADD},
-    {"TensorScatterSub", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_SUB},
-    {"TensorScatterMin", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_MIN},
-    {"TensorScatterMax", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_MAX},
-    {"ScatterNdNonAliasingAdd", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ADD},
+    {"ScatterNd", DT_ANY, scatter_nd_compute, move_prepare_policy, ON_DEVICE(device_updates)},
+    {"TensorScatterUpdate", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ASSIGN,
+     ON_DEVICE(device_updates)},
+    {"TensorScatterAdd", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ADD,
+     ON_DEVICE(device_updates)},
+    {"TensorScatterSub", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_SUB,
+     ON_DEVICE(device_updates)},
+    {"TensorScatterMin", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_MIN,
+     ON_DEVICE(device_updates)},
+    {"TensorScatterMax", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_MAX,
+     ON_DEVICE(device_updates)},
+    {"ScatterNdNonAliasingAdd", DT_ANY, tensor_scatter_compute, move_prepare_policy, .variant = COMBINE_ADD,
+     ON_DEVICE(device_updates)},
     {"InplaceUpdate", DT_ANY, inplace_compute, .variant = COMBINE_ASSIGN},
     {"InplaceAdd", DT_ANY, inplace_compute, .variant = COMBINE_ADD},
     {"InplaceSub", DT_ANY, inplace_compute, .variant = COMBINE_SUB},

@@ -1,5 +1,5 @@
 // Combining updates into the parts of a tensor that indices name. Planning makes every check and changes nothing;
-// applying cannot fail.
+// applying cannot fail on the CPU.
 #pragma once
 
 #include "runtime/kernels/combine.h"
@@ -11,7 +11,8 @@ struct scatter {
     const int64_t *positions; // the target's row for each update, or -1 for none
     size_t count, row;        // updates, and the elements of each
     const char *updates;
-    size_t update_step; // in bytes
+    size_t update_step;        // in bytes
+    const gdbg_tensor *source; // of the updates, for scatter_run
 };
 
 // Each index names a row along the target's first axis. `updates` has a row for each index, or is a scalar.
@@ -26,3 +27,5 @@ MUST_USE gdbg_status *scatter_plan_nd(struct kernel_call *call, const struct sha
 
 // Applies the updates in order. `target` has their dtype and is the caller's to change, and to seal afterwards.
 void scatter_apply(const struct scatter *scatter, gdbg_tensor *target);
+// The same, on the call's device if it has one.
+MUST_USE gdbg_status *scatter_run(const struct kernel_call *call, const struct scatter *scatter, gdbg_tensor *target);

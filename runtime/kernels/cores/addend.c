@@ -2,13 +2,10 @@
 
 #include "runtime/kernels/broadcast.h"
 #include "runtime/kernels/cores/support.h"
-#include "runtime/tensor/convert.h"
 
+// Adding -0 changes nothing, not even the sign of a zero.
 static gdbg_status *launch_scaling(struct device *device, gdbg_tensor *out, const gdbg_tensor *in, double factor) {
-    AUTO(gdbg_tensor) scalar = NULL;
-    TRY(tensor_new(in->dtype, SCALAR_SHAPE, &scalar));
-    convert_elements(scalar->data, in->dtype, &factor, DT_FLOAT64, 1);
-    return launch_map(device, MAP_Mul, out, (struct map_operands){{in, scalar}, .count = 2});
+    return launch_map(device, MAP_Affine, out, (struct map_operands){{in}, .count = 1, factor, -0.0});
 }
 
 static gdbg_status *launch(struct device *device, const struct addend *addend, const struct shape *const *shapes) {

@@ -45,7 +45,29 @@ static gdbg_status *run_channels_last(const struct core_env *env, const struct c
     return (conv->goal == GOAL_IMAGES ? conv_input_grad : conv_multiply_windows)(env, &task);
 }
 
+static bool is_product_of_planes(const struct conv *conv) {
+    for (const struct window_axis *axis = conv->windows.axes; axis < conv->windows.axes + SPATIAL_AXES; axis++) {
+        if (axis->size != 1 || axis->stride != 1 || axis->in != axis->out || axis->before) return false;
+    }
+    return conv->goal == GOAL_RESULTS && conv->groups == 1 && conv->windows.channels_first &&
+           conv->filter_order == FILTER_OIHW;
+}
+
+// A 1x1 filter times each image, with no copy of either.
+static gdbg_status *multiply_planes(const struct core_env *env, const struct conv *conv) {
+    const struct windows *windows = &conv->windows;
+    size_t pixels = windows->in_pixels;
+    struct device_job job = {
+        JOB_PRODUCT, conv->images->dtype, windows->batch,
+        .product = {.rows = windows->out_channels, pixels, windows->channels, .b_step = windows->channels * pixels}};
+    TRY(ADDRESS(env, conv->filter, job.product.a));
+    TRY(ADDRESS(env, conv->images, job.product.b));
+    TRY(ADDRESS(env, conv->results, job.product.out));
+    return device_launch(env->device, &job);
+}
+
 static gdbg_status *run_reordered(const struct core_env *env, struct conv conv) {
+    if (env->device && is_product_of_planes(&conv)) return multiply_planes(env, &conv);
     SCOPED(reordering) reordering = {env};
     if (conv.windows.channels_first) {
         TRY(reordering_swap(&reordering, REORDER_IMAGES, conv.goal == GOAL_IMAGES, &conv.images));

@@ -3,7 +3,10 @@
 #include "runtime/kernels/cores/einsum.h"
 
 #include "runtime/blas/product.h"
+#include "runtime/kernels/cores/folds.h"
+#include "runtime/kernels/cores/matmul.h"
 #include "runtime/kernels/cores/support.h"
+#include "runtime/kernels/move.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/strided.h"
 
@@ -83,27 +86,44 @@ static gdbg_status *sum_rows(const struct core_env *env, enum dtype dtype, size_
     return product_run(&product, env->pool, env->scratch);
 }
 
-// An operand as a batch of [rows, columns] matrices, which is read in place if it is stored so or transposed.
-static gdbg_status *arrange(const struct core_env *env, const struct equation *equation, const struct roles *roles,
-                            int side, struct matrix *out) {
-    const gdbg_tensor *tensor = equation->tensors[side];
-    enum dtype dtype = tensor->dtype;
+// An operand is a batch of [rows, columns] matrices for each of its `summed` terms. It is read in place if it is stored
+// so or transposed.
+struct arrangement {
+    size_t summed, batch, rows, columns;
+    bool transposed;
+    struct strided_box box; // which makes it so
+};
+
+static struct arrangement arrangement_of(const struct equation *equation, const struct roles *roles, int side) {
+    const struct shape *shape = &equation->tensors[side]->shape;
     const struct labels *rows = side ? &roles->contracted : &roles->free[0];
     const struct labels *columns = side ? &roles->free[1] : &roles->contracted;
     struct labels leading = join(roles->summed[side], roles->batch, (struct labels){0});
     struct labels order = join(leading, *columns, *rows);
-    struct strided_box box = reordering(equation, &tensor->shape, &equation->operands[side], &order);
-    *out = (struct matrix){tensor->data, span(equation, rows), .transposed = true};
-    if (!moves_nothing(&box) || span(equation, rows) == 1) {
-        order = join(leading, *rows, *columns);
-        box = reordering(equation, &tensor->shape, &equation->operands[side], &order);
-        *out = (struct matrix){tensor->data, span(equation, columns)};
-    }
-    size_t count = span(equation, &order), summed = span(equation, &roles->summed[side]);
-    if (!moves_nothing(&box)) {
+    struct arrangement how = {span(equation, &roles->summed[side]),
+                              span(equation, &roles->batch),
+                              span(equation, rows),
+                              span(equation, columns),
+                              true,
+                              reordering(equation, shape, &equation->operands[side], &order)};
+    if (moves_nothing(&how.box) && how.rows > 1) return how;
+    order = join(leading, *rows, *columns);
+    how.transposed = false;
+    how.box = reordering(equation, shape, &equation->operands[side], &order);
+    return how;
+}
+
+static gdbg_status *arrange(const struct core_env *env, const struct equation *equation, const struct roles *roles,
+                            int side, struct matrix *out) {
+    const gdbg_tensor *tensor = equation->tensors[side];
+    enum dtype dtype = tensor->dtype;
+    struct arrangement how = arrangement_of(equation, roles, side);
+    *out = (struct matrix){tensor->data, how.transposed ? how.rows : how.columns, how.transposed};
+    size_t summed = how.summed, count = summed * how.batch * how.rows * how.columns;
+    if (!moves_nothing(&how.box)) {
         void *copy = NULL;
         TRY(scratch_elements(env, dtype, count, &copy));
-        strided_copy(env->pool, copy, tensor->data, dtype_size(tensor->dtype), &box);
+        strided_copy(env->pool, copy, tensor->data, dtype_size(tensor->dtype), &how.box);
         out->data = copy;
     }
     return summed > 1 ? sum_rows(env, dtype, summed, count / summed, &out->data) : NULL;
@@ -123,6 +143,59 @@ static gdbg_status *contract(const struct core_env *env, const struct equation *
     return product_run(&product, env->pool, env->scratch);
 }
 
+// The same steps on a device, where each has a tensor for its result.
+
+// Replaces `*terms` with its sum over the first axis.
+static gdbg_status *launch_sum(const struct core_env *env, gdbg_tensor **terms) {
+    const struct shape shape = (*terms)->shape;
+    enum dtype dtype = (*terms)->dtype;
+    AUTO(gdbg_tensor) wide = NULL;
+    AUTO(gdbg_tensor) sums = NULL;
+    TRY(transfer_convert(env->device, *terms, dtype == DT_FLOAT64 ? dtype : DT_FLOAT32, &wide));
+    TRY(tensor_new_on(env->device, wide->dtype, SHAPE(1, shape.dims[1], shape.dims[2], shape.dims[3]), &sums));
+    TRY(reduce_on_device(env, REDUCE_SUM, sums, wide, shape, AXIS(0)));
+    tensor_release(STEAL(*terms));
+    return transfer_convert(env->device, sums, dtype, terms);
+}
+
+static gdbg_status *launch_arranging(const struct core_env *env, const gdbg_tensor *tensor, struct arrangement how,
+                                     gdbg_tensor **out) {
+    const struct shape *shape =
+        SHAPE((int64_t)how.summed, (int64_t)how.batch, (int64_t)(how.transposed ? how.columns : how.rows),
+              (int64_t)(how.transposed ? how.rows : how.columns));
+    if (moves_nothing(&how.box)) {
+        TRY(tensor_view((gdbg_tensor *)tensor, tensor->dtype, shape, 0, out));
+    } else {
+        TRY(tensor_new_on(env->device, tensor->dtype, shape, out));
+        TRY(transfer_box(env->device, *out, 0, tensor, 0, &how.box));
+    }
+    return how.summed > 1 ? launch_sum(env, out) : NULL;
+}
+
+// `box` lays the result out as the product is.
+static gdbg_status *launch(const struct core_env *env, const struct equation *equation, const struct roles *roles,
+                           struct strided_box *box, gdbg_tensor *out) {
+    AUTO(gdbg_tensor) a = NULL;
+    AUTO(gdbg_tensor) b = NULL;
+    AUTO(gdbg_tensor) product = NULL;
+    struct arrangement left = arrangement_of(equation, roles, 0);
+    TRY(launch_arranging(env, equation->tensors[0], left, &a));
+    if (equation->operand_count == 2) {
+        struct arrangement right = arrangement_of(equation, roles, 1);
+        TRY(launch_arranging(env, equation->tensors[1], right, &b));
+        const struct shape *shape = SHAPE(1, (int64_t)left.batch, (int64_t)left.rows, (int64_t)right.columns);
+        bool is_direct = moves_nothing(box);
+        TRY(is_direct ? tensor_view(out, out->dtype, shape, 0, &product)
+                      : tensor_new_on(env->device, out->dtype, shape, &product));
+        TRY(matmul_run(env, &(struct matmul){a, b, left.transposed, right.transposed}, product));
+        if (is_direct) return NULL;
+    }
+    const gdbg_tensor *result = product ? product : a;
+    strided_invert(box);
+    if (result->count < out->count) TRY(core_clear(env, out)); // all but a diagonal
+    return transfer_box(env->device, out, 0, result, 0, box);
+}
+
 gdbg_status *einsum_run(const struct core_env *env, const struct equation *equation, gdbg_tensor *out) {
     if (equation->tensors[0]->count == 0 || equation->tensors[equation->operand_count - 1]->count == 0)
         return core_clear(env, out);
@@ -130,6 +203,7 @@ gdbg_status *einsum_run(const struct core_env *env, const struct equation *equat
     struct roles roles = assign_roles(equation);
     struct labels order = join(roles.batch, roles.free[0], roles.free[1]);
     struct strided_box box = reordering(equation, &out->shape, &equation->result, &order);
+    if (env->device) return launch(env, equation, &roles, &box, out);
     struct matrix a;
     TRY(arrange(env, equation, &roles, 0, &a));
     const void *result = a.data;
@@ -140,8 +214,7 @@ gdbg_status *einsum_run(const struct core_env *env, const struct equation *equat
         TRY(contract(env, equation, &roles, a, product));
         result = product;
     }
-    for (struct strided_axis *axis = box.axes; axis < box.axes + box.rank; axis++)
-        *axis = (struct strided_axis){axis->size, .to_step = axis->from_step, .from_step = axis->to_step};
+    strided_invert(&box);
     if (span(equation, &order) < out->count) memory_clear(out->data, tensor_size(out)); // all but a diagonal
     strided_copy(env->pool, out->data, result, dtype_size(out->dtype), &box);
     return NULL;

@@ -63,11 +63,11 @@ struct reducers {
     struct reducer sum, product, mean, max, min;
     struct reducer sum_over_root; // divided by the square root of the number of terms; not on a device
     struct reducer sum_of_squares, half_sum_of_squares, norm;
-    struct reducer sum_of_magnitudes, log_sum, log_sum_exp; // not on a device
+    struct reducer sum_of_magnitudes, log_sum, log_sum_exp;
 };
 extern const struct reducers reducers_f32, reducers_f64, reducers_c64, reducers_c128, reducers_i32, reducers_i64,
     reducers_u8, reducers_u64;
 
-// Fills `out` from `in`, taken to have `shape`.
+// Fills `out` from `in`, taken to have `shape`. It takes 16-bit floats too.
 MUST_USE gdbg_status *reduce_on_device(const struct core_env *env, enum reduction_kind kind, gdbg_tensor *out,
                                        const gdbg_tensor *in, struct shape shape, axis_set axes);

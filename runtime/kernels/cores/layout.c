@@ -1,6 +1,6 @@
 #include "runtime/kernels/cores/layout.h"
 
-#include "runtime/tensor/transfer.h"
+#include "runtime/kernels/device/launch.h"
 
 void reordering_free(struct reordering *reordering) {
     for (int i = 0; i < reordering->count; i++) tensor_release(reordering->copies[i]);
@@ -22,8 +22,7 @@ static gdbg_status *new_output(struct reordering *reordering, gdbg_tensor *out, 
     for (int i = 0; i < shape.rank; i++)
         reordering->back.axes[permutation[i]] = (struct strided_axis){shape.dims[i], .from_step = steps[i]};
     strided_pack(&reordering->back);
-    struct device *device = reordering->env->device;
-    TRY(device ? tensor_new_on(device, out->dtype, &shape, copy) : tensor_new(out->dtype, &shape, copy));
+    TRY(tensor_new_for(reordering->env->device, out->dtype, &shape, copy));
     reordering->out = out;
     reordering->out_copy = *copy;
     return NULL;

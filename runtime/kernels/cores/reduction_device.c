@@ -1,6 +1,6 @@
 // Reductions on a device, as passes that each shorten one axis. No two threads add to the same number, so the results
 // repeat.
-#include "runtime/kernels/cores/folds.h"
+#include "runtime/kernels/cores/reduction.h"
 #include "runtime/kernels/cores/support.h"
 
 // A piece of a row is shared by a team of threads, and a piece of a column has one.
@@ -26,7 +26,7 @@ static bool plan_pass(struct shape *shape, axis_set *axes, struct fold_job *fold
     return longest_axis(shape, *axes) < 0;
 }
 
-gdbg_status *reduce_on_device(const struct core_env *env, enum reduction_kind kind, gdbg_tensor *out,
+static gdbg_status *fold_axes(const struct core_env *env, enum reduction_kind kind, gdbg_tensor *out,
                               const gdbg_tensor *in, struct shape shape, axis_set axes) {
     if (out->count == 0) return NULL;
     size_t terms = in->count / out->count;
@@ -49,4 +49,46 @@ gdbg_status *reduce_on_device(const struct core_env *env, enum reduction_kind ki
     job.count = out->count;
     TRY(ADDRESS(env, out, job.fold.out));
     return device_launch(env->device, &job);
+}
+
+static gdbg_status *apply(const struct core_env *env, enum map_formula formula, gdbg_tensor *out,
+                          const gdbg_tensor *in) {
+    return launch_map(env->device, formula, out, (struct map_operands){{in}, .count = 1});
+}
+
+// The terms are shifted by the greatest of them, so that none overflows.
+static gdbg_status *log_sum_exp(const struct core_env *env, gdbg_tensor *out, const gdbg_tensor *in, struct shape shape,
+                                axis_set axes) {
+    struct shape kept;
+    reduced_shape(&shape, axes, true, &kept);
+    AUTO(gdbg_tensor) greatest = NULL;
+    AUTO(gdbg_tensor) terms = NULL;
+    TRY(tensor_new_on(env->device, in->dtype, &kept, &greatest));
+    TRY(tensor_new_on(env->device, in->dtype, &shape, &terms));
+    TRY(fold_axes(env, REDUCE_MAX, greatest, in, shape, axes));
+    const struct shape *shapes[] = {&shape, &kept};
+    TRY(launch_map(env->device, MAP_ShiftedExp, terms, (struct map_operands){{in, greatest}, shapes, 2}));
+    TRY(fold_axes(env, REDUCE_SUM, out, terms, shape, axes));
+    return launch_map(env->device, MAP_UnshiftedLog, out, (struct map_operands){{out, greatest}, .count = 2});
+}
+
+gdbg_status *reduce_on_device(const struct core_env *env, enum reduction_kind kind, gdbg_tensor *out,
+                              const gdbg_tensor *in, struct shape shape, axis_set axes) {
+    AUTO(gdbg_tensor) wide = NULL;
+    AUTO(gdbg_tensor) between = NULL;
+    if (dtype_size(in->dtype) == 2) {
+        TRY(transfer_convert(env->device, (gdbg_tensor *)in, DT_FLOAT32, &wide));
+        TRY(tensor_new_on(env->device, DT_FLOAT32, &out->shape, &between));
+        TRY(reduce_on_device(env, kind, between, wide, shape, axes));
+        return apply(env, MAP_Cast, out, between);
+    }
+    switch (kind) {
+    case REDUCE_LOG_SUM_EXP: return log_sum_exp(env, out, in, shape, axes);
+    case REDUCE_LOG_SUM: TRY(fold_axes(env, REDUCE_SUM, out, in, shape, axes)); return apply(env, MAP_Log, out, out);
+    case REDUCE_MAGNITUDES:
+        TRY(tensor_new_on(env->device, in->dtype, &shape, &between));
+        TRY(apply(env, MAP_Abs, between, in));
+        return fold_axes(env, REDUCE_SUM, out, between, shape, axes);
+    default: return fold_axes(env, kind, out, in, shape, axes);
+    }
 }

@@ -55,3 +55,9 @@ gdbg_status *launch_cast(struct kernel_call *call) {
     TRY(kernel_output(call, 0, &in->shape));
     return launch_map(call->device, MAP_Cast, call->out[0], (struct map_operands){{in}, .count = 1});
 }
+
+gdbg_status *launch_uniform(struct device *device, struct philox stream, gdbg_tensor *out) {
+    struct device_job job = {JOB_RANDOM, out->dtype, out->count, .random = {stream}};
+    TRY(tensor_address(out, device, &job.random.out));
+    return device_launch(device, &job);
+}

@@ -1,1 +1,1 @@
-kernel_sources += files('gather.c', 'map.c', 'placed.c', 'support.c')
+kernel_sources += files('gather.c', 'map.c', 'operands.c', 'placed.c', 'scatter.c', 'support.c')

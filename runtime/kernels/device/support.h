@@ -34,6 +34,7 @@ bool device_reads(enum dtype dtype);
 #define DEVICE_MULTIPLIES ON_DEVICE(device_computes, .takes_narrow = true)
 // `name` is a formula's, in runtime/device/maps.h.
 #define DEVICE_FORMULA(name) ON_DEVICE(device_computes, MAP_##name, .takes_narrow = true)
+#define DEVICE_COMBINES_BY(name) ON_DEVICE(device_computes, MAP_##name) // for a scan or a search
 #define DEVICE_MOVES_BY(name) ON_DEVICE(device_moves, MAP_##name)
 // A row that is `like` another and has no `compute` of its own runs where that does. This says so of one that has.
 extern const struct device_kernel device_as_lender;

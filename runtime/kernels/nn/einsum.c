@@ -1,5 +1,6 @@
 // TensorFlow's Einsum.
 #include "runtime/kernels/cores/einsum.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/nn/product_rows.h"
 
 static gdbg_status *einsum_prepare(struct kernel_setup *setup) {
@@ -16,4 +17,5 @@ static gdbg_status *einsum_compute(struct kernel_call *call) {
     return einsum_run(CORE_ENV(call), &equation, call->out[0]);
 }
 
-const struct kernel_def einsum_kernels[] = {PRODUCT_ROWS("Einsum", einsum_compute, einsum_prepare), {0}};
+const struct kernel_def einsum_kernels[] = {PRODUCT_ROWS("Einsum", einsum_compute, einsum_prepare, DEVICE_MULTIPLIES),
+                                            {0}};

@@ -2,6 +2,7 @@
 //
 // A block of the stream makes one group of outputs: two if they have 64 bits, and otherwise four. 16-bit floats are
 // made as float32 and narrowed.
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/random/normal.h"
 #include "runtime/kernels/random/stream.h"
 #include "runtime/tensor/convert.h"
@@ -154,28 +155,30 @@ static gdbg_status *fill_compute(struct kernel_call *call) {
     struct random_fill fill = {distribution, .out = out, .group_size = dtype_size(out->dtype) == 8 ? 2 : 4};
     if (distribution->is_bounded) TRY(read_bounds(call, &fill));
     TRY(stream_take(call, state_first ? 0 : 1, out->count * BLOCKS_PER_OUTPUT, &fill.stream));
+    if (call->device) return launch_uniform(call->device, fill.stream, out);
     parallel_for(call->pool, CEIL_DIV(out->count, fill.group_size), parallel_grain(distribution->cost), fill_tile,
                  &fill);
     return NULL;
 }
 
+// A device's logarithms and sines differ in their last bits, so it draws only uniform numbers.
 const struct kernel_def distribution_kernels[] = {
-    {NODE_STREAM_ROW("RandomUniform", fill_compute), .data = &uniform},
+    {NODE_STREAM_ROW("RandomUniform", fill_compute), .data = &uniform, DEVICE_MOVES},
     {NODE_STREAM_ROW("RandomUniformInt", fill_compute), .data = &integers},
     {NODE_STREAM_ROW("RandomStandardNormal", fill_compute), .data = &normal},
     {NODE_STREAM_ROW("TruncatedNormal", fill_compute), .data = &truncated},
     {NODE_STREAM_ROW("NonDeterministicInts", fill_compute), .data = &all_integers},
-    {SEED_STREAM_ROW("StatelessRandomUniform", fill_compute), .data = &uniform},
+    {SEED_STREAM_ROW("StatelessRandomUniform", fill_compute), .data = &uniform, DEVICE_MOVES},
     {SEED_STREAM_ROW("StatelessRandomUniformInt", fill_compute), .data = &integers},
     {SEED_STREAM_ROW("StatelessRandomUniformFullInt", fill_compute), .data = &all_integers},
     {SEED_STREAM_ROW("StatelessRandomNormal", fill_compute), .data = &normal},
     {SEED_STREAM_ROW("StatelessTruncatedNormal", fill_compute), .data = &truncated},
-    {KEY_STREAM_ROW("StatelessRandomUniformV2", fill_compute), .data = &uniform},
+    {KEY_STREAM_ROW("StatelessRandomUniformV2", fill_compute), .data = &uniform, DEVICE_MOVES},
     {KEY_STREAM_ROW("StatelessRandomUniformIntV2", fill_compute), .data = &integers},
     {KEY_STREAM_ROW("StatelessRandomUniformFullIntV2", fill_compute), .data = &all_integers},
     {KEY_STREAM_ROW("StatelessRandomNormalV2", fill_compute), .data = &normal},
     {KEY_STREAM_ROW("StatelessTruncatedNormalV2", fill_compute), .data = &truncated},
-    {VARIABLE_STREAM_ROW("StatefulUniform", fill_compute), .data = &uniform},
+    {VARIABLE_STREAM_ROW("StatefulUniform", fill_compute), .data = &uniform, DEVICE_MOVES},
     {VARIABLE_STREAM_ROW("StatefulUniformInt", fill_compute), .data = &integers},
     {VARIABLE_STREAM_ROW("StatefulUniformFullInt", fill_compute), .data = &all_integers},
     {VARIABLE_STREAM_ROW("StatefulStandardNormalV2", fill_compute), .data = &normal},

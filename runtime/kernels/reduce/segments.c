@@ -1,10 +1,12 @@
 // Ops that combine rows by segment id. Each result takes its rows in the order given, however the work is shared out.
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/kernels/sparse/ragged.h"
 #include "runtime/kernels/sparse/sparse_tensor.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 // Row sources[i] of `in` (row i if `sources` is NULL) goes into row targets[i] of `out`, for each i below `count`.
 struct routes {
@@ -55,6 +57,18 @@ static void scatter(const struct kernel_call *call, struct routes *routes, size_
     parallel_for(call->pool, rows, CEIL_DIV(rows, tiles), scatter_tile, routes);
 }
 
+// Fills output 0 with sums or products of the rows of `in`, which `divides` turns into what the reducer makes of them.
+static gdbg_status *launch_routes(const struct kernel_call *call, const struct routes *routes, const gdbg_tensor *in,
+                                  bool divides) {
+    enum reduction_kind kind = routes->reducer->kind;
+    struct scatter_job job = {kind == REDUCE_PRODUCT ? COMBINE_MUL : COMBINE_ADD};
+    if (divides && kind == REDUCE_MEAN) job.divisor = DIVIDE_BY_TERMS;
+    if (divides && kind == REDUCE_SUM_OVER_ROOT) job.divisor = DIVIDE_BY_ROOT;
+    TRY(transfer_fill(call->device, call->out[0], 0, call->out[0]->count, routes->reducer->fold->identity));
+    return launch_scatter(call->device, call->out[0], in,
+                          (struct row_routes){routes->targets, routes->sources, routes->count, routes->width}, job);
+}
+
 // Reads an input of integers, each of which must be from `low` to `high`.
 static gdbg_status *read_ids(const struct kernel_call *call, int input, int64_t low, int64_t high,
                              const int64_t **out) {
@@ -97,6 +111,7 @@ static gdbg_status *reduce_sorted(struct kernel_call *call, int ids, const int64
     }
     if (!counted) rows = routes.count ? routes.targets[routes.count - 1] + 1 : 0;
     TRY(output_rows(call, 1, rows, &routes));
+    if (call->device) return launch_routes(call, &routes, call->in[0], true);
     // An empty segment is 0 even for a maximum or minimum.
     if (routes.reducer->extreme)
         memory_clear(routes.out, tensor_size(call->out[0]));
@@ -138,6 +153,7 @@ gdbg_status *unsorted_segment_compute(struct kernel_call *call) {
     TRY(read_size(call, 2, &rows));
     if (call->in[0]->count) TRY(read_ids(call, 1, INT64_MIN, rows - 1, &routes.targets));
     TRY(output_rows(call, leading.rank, rows, &routes));
+    if (call->device) return launch_routes(call, &routes, call->in[0], false);
     output_identity(call, routes.reducer, true);
     if (call->in[0]->count) scatter(call, &routes, (size_t)rows);
     return NULL;
@@ -166,14 +182,38 @@ static gdbg_status *compact_targets(struct kernel_call *call, struct routes *rou
     return kernel_output_ints(call, 1, SHAPE(*rows), distinct);
 }
 
+// How many rows each segment of a gradient had.
+static gdbg_status *count_terms(const struct kernel_call *call, const struct routes *routes, size_t **out) {
+    TRY(SCRATCH_ZEROED(call, *out, call->in[0]->shape.dims[0]));
+    for (size_t i = 0; i < routes->count; i++) (*out)[routes->sources[i]]++;
+    return NULL;
+}
+
+static gdbg_status *launch_gradient(const struct kernel_call *call, const struct routes *routes) {
+    const gdbg_tensor *in = call->in[0];
+    if (!routes->reducer->finish) return launch_routes(call, routes, in, false);
+    size_t *terms = NULL;
+    AUTO(gdbg_tensor) divisors = NULL;
+    AUTO(gdbg_tensor) scaled = NULL;
+    TRY(count_terms(call, routes, &terms));
+    TRY(tensor_new(in->dtype, SHAPE(in->shape.dims[0], 1), &divisors));
+    for (size_t i = 0; i < divisors->count; i++) {
+        double divisor = routes->reducer->kind == REDUCE_MEAN ? (double)terms[i] : sqrt((double)terms[i]);
+        convert_elements(tensor_element(divisors, i), in->dtype, &divisor, DT_FLOAT64, 1);
+    }
+    TRY(tensor_new_on(call->device, in->dtype, SHAPE(in->shape.dims[0], (int64_t)routes->width), &scaled));
+    const struct shape *shapes[] = {&scaled->shape, &divisors->shape};
+    TRY(launch_map(call->device, MAP_RealDiv, scaled, (struct map_operands){{in, divisors}, shapes, 2}));
+    return launch_routes(call, routes, scaled, false);
+}
+
 // Points the routes at a copy of the gradient in which each segment is scaled as the forward op scaled it.
 static gdbg_status *scale_segments(const struct kernel_call *call, struct routes *routes) {
     size_t segments = (size_t)call->in[0]->shape.dims[0], *terms = NULL;
     char *scaled = NULL;
-    TRY(SCRATCH_ZEROED(call, terms, segments));
+    TRY(count_terms(call, routes, &terms));
     TRY(SCRATCH(call, scaled, segments * row_size(routes)));
     memory_copy(scaled, routes->in, segments * row_size(routes));
-    for (size_t i = 0; i < routes->count; i++) terms[routes->sources[i]]++;
     for (size_t i = 0; i < segments; i++)
         routes->reducer->finish(scaled + i * row_size(routes), routes->width, terms[i]);
     routes->in = scaled;
@@ -190,6 +230,7 @@ gdbg_status *sparse_segment_grad_compute(struct kernel_call *call) {
     TRY(read_ids(call, 2, 0, call->in[0]->shape.dims[0] - 1, &routes.sources));
     if (call->out_count == 2) TRY(compact_targets(call, &routes, &rows));
     TRY(output_rows(call, 1, rows, &routes));
+    if (call->device) return launch_gradient(call, &routes);
     output_identity(call, routes.reducer, false);
     if (routes.width == 0) return NULL;
     if (routes.reducer->finish) TRY(scale_segments(call, &routes));

@@ -1,4 +1,5 @@
 // Ops that walk along one axis in order: the scans (Cumsum and its like) and the searches (ArgMax and ArgMin).
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/move.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/tensor/convert.h"
@@ -63,8 +64,19 @@ static void scan_strip(const struct strip_walk *walk, struct strip strip, size_t
     ((scan_loop *)call->def->loop)(out, &strip);
 }
 
+static gdbg_status *launch_scan(const struct kernel_call *call, struct axis_split split) {
+    const struct scan_params *params = call->params;
+    struct device_job job = {JOB_SCAN, call->in[0]->dtype, call->in[0]->count ? split.outer * split.inner : 0,
+                             .scan = {call->device_kernel->formula == MAP_Mul, params->exclusive, params->reverse,
+                                      split.length, split.inner}};
+    TRY(ADDRESS(call, call->in[0], job.scan.in));
+    TRY(ADDRESS(call, call->out[0], job.scan.out));
+    return device_launch(call->device, &job);
+}
+
 gdbg_status *scan_along(struct kernel_call *call, int axis) {
     TRY(kernel_output(call, 0, &call->in[0]->shape));
+    if (call->device) return launch_scan(call, split_at(&call->in[0]->shape, axis));
     bool from_end = ((const struct scan_params *)call->params)->reverse;
     walk_strips(&(struct strip_walk){call, split_at(&call->in[0]->shape, axis), from_end, call->out[0], scan_strip});
     return NULL;
@@ -89,6 +101,22 @@ void search_columns(const struct kernel_call *call, struct axis_split split, boo
     walk_strips(&(struct strip_walk){call, split, from_end, out, search_strip});
 }
 
+// Integers live on the host, so the positions come down at once. As in the CPU's loops, a NaN wins only in ONNX.
+static gdbg_status *launch_search(const struct kernel_call *call, struct axis_split split, bool from_end) {
+    gdbg_tensor *out = call->out[0];
+    struct device_job job = {JOB_SEARCH, call->in[0]->dtype, out->count,
+                             .search = {call->device_kernel->formula == MAP_Minimum, from_end,
+                                        call->def->dialect != DIALECT_TENSORFLOW, split.length, split.inner}};
+    AUTO(gdbg_tensor) positions = NULL;
+    TRY(tensor_new_on(call->device, DT_FLOAT64, &out->shape, &positions));
+    TRY(ADDRESS(call, call->in[0], job.search.in));
+    TRY(ADDRESS(call, positions, job.search.out));
+    TRY(device_launch(call->device, &job));
+    TRY(tensor_fetch(positions));
+    convert_elements(out->data, out->dtype, positions->data, DT_FLOAT64, out->count);
+    return NULL;
+}
+
 gdbg_status *search_along(struct kernel_call *call, int axis, bool keep_dims, bool from_end) {
     const struct shape *shape = &call->in[0]->shape;
     if (shape->dims[axis] == 0)
@@ -96,6 +124,7 @@ gdbg_status *search_along(struct kernel_call *call, int axis, bool keep_dims, bo
     struct shape left;
     reduced_shape(shape, AXIS(axis), keep_dims, &left);
     TRY(kernel_output(call, 0, &left));
+    if (call->device) return launch_search(call, split_at(shape, axis), from_end);
     search_columns(call, split_at(shape, axis), from_end, call->out[0]);
     return NULL;
 }

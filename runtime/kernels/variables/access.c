@@ -14,8 +14,9 @@ gdbg_status *variable_input_find(const struct kernel_call *call, int input, enum
     gdbg_tensor *value = NULL;
     TRY(variable_read(slot.store, slot.id, &value));
     if (dtype != DT_ANY) TRY(variable_expect_dtype(slot.store, slot.id, dtype));
-    if (!call->device) TRY(tensor_fetch(value));
-    *out = (struct variable_input){slot, value, call->device};
+    struct device *device = dtype_suits_device(value->dtype) ? call->device : NULL;
+    if (!device) TRY(tensor_fetch(value));
+    *out = (struct variable_input){slot, value, device};
     return NULL;
 }
 

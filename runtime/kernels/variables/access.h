@@ -9,7 +9,7 @@
 struct variable_input {
     struct resource slot;
     gdbg_tensor *value;    // borrowed from the store
-    struct device *device; // the kernel's; on the CPU, the value has been fetched
+    struct device *device; // the kernel's, if the value suits it; if NULL, the value has been fetched
 };
 
 // Fails unless the variable is initialised and holds `dtype`, which may be DT_ANY. As in TensorFlow, a variable without

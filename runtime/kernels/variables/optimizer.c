@@ -188,7 +188,10 @@ static gdbg_status *update_on_device(const struct update *update) {
     TRY(ADDRESS(call, gradient, job.update.row.gradient));
     for (int i = 0; i < params->variable_count; i++)
         TRY(ADDRESS(call, update->variables[i].value, job.update.row.variables[i]));
-    return device_launch(call->device, &job);
+    if (!params->indices) return device_launch(call->device, &job);
+    const struct shape *shape = &gradient->shape;
+    struct row_routes routes = {update->indices, NULL, (size_t)shape->dims[0], shape_span(shape, 1, shape->rank)};
+    return launch_by_rows(call->device, routes, &job, &job.update.groups);
 }
 
 gdbg_status *optimizer_compute(struct kernel_call *call) {

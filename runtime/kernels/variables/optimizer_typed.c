@@ -14,17 +14,17 @@
 // clang-format off
 #define ROW(op, rule, ...) \
     {op, ELEM_DTYPE, optimizer_compute, optimizer_prepare, \
-     .loop = (void (*)(void))(rule), .data = &(const enum optimizer_kind){OPTIMIZER_##rule}, __VA_ARGS__}
+     .loop = (void (*)(void))(rule), .data = &(const enum optimizer_kind){OPTIMIZER_##rule}, \
+     ON_DEVICE(device_computes_wide), __VA_ARGS__}
 // clang-format on
-#define DENSE_ROW(op, ...) ROW(op, __VA_ARGS__, ON_DEVICE(device_computes_wide))
-#define DENSE(name, ...) DENSE_ROW("Apply" name, __VA_ARGS__), DENSE_ROW("ResourceApply" name, __VA_ARGS__)
+#define DENSE(name, ...) ROW("Apply" name, __VA_ARGS__), ROW("ResourceApply" name, __VA_ARGS__)
 #define DENSE_AND_SPARSE(name, ...) \
     DENSE(name, __VA_ARGS__), ROW("SparseApply" name, __VA_ARGS__), ROW("ResourceSparseApply" name, __VA_ARGS__)
 
 const struct kernel_def TYPED(optimizer_kernels)[] = {
     DENSE("GradientDescent", gradient_descent),
     DENSE_AND_SPARSE("Momentum", momentum),
-    DENSE_ROW("ResourceApplyKerasMomentum", keras_momentum),
+    ROW("ResourceApplyKerasMomentum", keras_momentum),
     ROW("ResourceSparseApplyKerasMomentum", keras_momentum),
     DENSE_AND_SPARSE("Adagrad", adagrad),
     DENSE_AND_SPARSE("AdagradV2", adagrad),
@@ -33,7 +33,7 @@ const struct kernel_def TYPED(optimizer_kernels)[] = {
     DENSE_AND_SPARSE("RMSProp", rms_prop),
     DENSE_AND_SPARSE("CenteredRMSProp", centered_rms_prop),
 #if ELEM_IS_FLOAT
-    DENSE_ROW("ResourceApplyAdamWithAmsgrad", amsgrad),
+    ROW("ResourceApplyAdamWithAmsgrad", amsgrad),
     DENSE("AdaMax", adamax),
     DENSE_AND_SPARSE("ProximalGradientDescent", proximal_descent),
     DENSE_AND_SPARSE("ProximalAdagrad", proximal_adagrad, .variant = OPTIMIZER_SIGNS_ALWAYS),

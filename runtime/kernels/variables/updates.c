@@ -69,7 +69,7 @@ static gdbg_status *scatter_compute(struct kernel_call *call) {
                  : scatter_plan_rows(call, shape, indices, updates, how, &scatter));
     AUTO(gdbg_tensor) target = NULL;
     TRY(begin_update(&variable, &target));
-    scatter_apply(&scatter, target);
+    TRY(scatter_run(call, &scatter, target));
     return finish_update(call, variable.slot, target);
 }
 
@@ -98,19 +98,19 @@ const struct kernel_def variable_update_kernels[] = {
     WRITER("AssignAddVariableOp", accumulate_compute, NULL, COMBINE_ADD, ON_DEVICE(device_updates, MAP_AddV2)),
     WRITER("AssignSubVariableOp", accumulate_compute, NULL, COMBINE_SUB, ON_DEVICE(device_updates, MAP_Sub)),
     {"ResourceGather", DT_ANY, gather_compute, move_prepare_int, .data = "batch_dims", DEVICE_MOVES},
-    {"ResourceGatherNd", DT_ANY, gather_nd_compute},
-    EITHER_HANDLE("ScatterUpdate", scatter_compute, NULL, COMBINE_ASSIGN),
-    EITHER_HANDLE("ScatterAdd", scatter_compute, NULL, COMBINE_ADD),
-    EITHER_HANDLE("ScatterSub", scatter_compute, NULL, COMBINE_SUB),
-    EITHER_HANDLE("ScatterMul", scatter_compute, NULL, COMBINE_MUL),
-    EITHER_HANDLE("ScatterDiv", scatter_compute, NULL, COMBINE_DIV),
-    EITHER_HANDLE("ScatterMin", scatter_compute, NULL, COMBINE_MIN),
-    EITHER_HANDLE("ScatterMax", scatter_compute, NULL, COMBINE_MAX),
-    EITHER_HANDLE("ScatterNdUpdate", scatter_compute, move_prepare_policy, COMBINE_ASSIGN),
-    EITHER_HANDLE("ScatterNdAdd", scatter_compute, move_prepare_policy, COMBINE_ADD),
-    EITHER_HANDLE("ScatterNdSub", scatter_compute, move_prepare_policy, COMBINE_SUB),
-    EITHER_HANDLE("ScatterNdMin", scatter_compute, move_prepare_policy, COMBINE_MIN),
-    EITHER_HANDLE("ScatterNdMax", scatter_compute, move_prepare_policy, COMBINE_MAX),
+    {"ResourceGatherNd", DT_ANY, gather_nd_compute, DEVICE_MOVES},
+    EITHER_HANDLE("ScatterUpdate", scatter_compute, NULL, COMBINE_ASSIGN, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterAdd", scatter_compute, NULL, COMBINE_ADD, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterSub", scatter_compute, NULL, COMBINE_SUB, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterMul", scatter_compute, NULL, COMBINE_MUL, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterDiv", scatter_compute, NULL, COMBINE_DIV, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterMin", scatter_compute, NULL, COMBINE_MIN, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterMax", scatter_compute, NULL, COMBINE_MAX, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterNdUpdate", scatter_compute, move_prepare_policy, COMBINE_ASSIGN, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterNdAdd", scatter_compute, move_prepare_policy, COMBINE_ADD, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterNdSub", scatter_compute, move_prepare_policy, COMBINE_SUB, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterNdMin", scatter_compute, move_prepare_policy, COMBINE_MIN, ON_DEVICE(device_updates)),
+    EITHER_HANDLE("ScatterNdMax", scatter_compute, move_prepare_policy, COMBINE_MAX, ON_DEVICE(device_updates)),
     EITHER_HANDLE("StridedSliceAssign", slice_assign_compute, strided_slice_prepare, COMBINE_ASSIGN),
     {0},
 };

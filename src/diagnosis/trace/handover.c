@@ -116,7 +116,7 @@ static gdbg_status *cut_compute(struct kernel_call *call) {
     int64_t size = call->in[0]->shape.dims[piece.axis];
     if (piece.begin < 0 || piece.begin > size - piece.length) return INVALID("the piece lies outside the tensor");
     if (self->handover.joining.is_reversed) piece.begin = size - piece.length - piece.begin;
-    return piece_cut(call->pool, call->in[0], piece, &call->out[self->slot]);
+    return piece_cut(call, call->in[0], piece, &call->out[self->slot]);
 }
 
 static gdbg_status *join_compute(struct kernel_call *call) {
@@ -124,7 +124,7 @@ static gdbg_status *join_compute(struct kernel_call *call) {
     struct joining joining = self->handover.joining;
     joining.items = call->in;
     joining.count = (size_t)call->in_count;
-    return pieces_join(call->pool, &joining, &call->out[self->slot]);
+    return pieces_join(call, &joining, &call->out[self->slot]);
 }
 
 static gdbg_status *attend_compute(struct kernel_call *call) {

@@ -3,6 +3,7 @@
 
 #include "runtime/kernels/cores/addend.h"
 #include "runtime/kernels/cores/matmul.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/onnx/quantize/integer_product.h"
 
 #include <float.h>
@@ -123,8 +124,7 @@ static gdbg_status *split_projection(const struct kernel_call *call, const gdbg_
 // The keys (0) or the values (1) of a cache that holds both.
 static struct heads half_of_cache(const gdbg_tensor *cache, size_t half) {
     const int64_t *dims = cache->shape.dims;
-    return heads_at(tensor_element(cache, half * (cache->count / 2)), cache->dtype,
-                    SHAPE(dims[1], dims[2], dims[3], dims[4]));
+    return heads_at(cache, half * (cache->count / 2), SHAPE(dims[1], dims[2], dims[3], dims[4]));
 }
 
 static gdbg_status *extend_cache(struct kernel_call *call, int position, struct attention *attention,
@@ -138,12 +138,12 @@ static gdbg_status *extend_cache(struct kernel_call *call, int position, struct 
     struct shape shape = *SHAPE(2, (int64_t)parts[0]->batch, (int64_t)parts[0]->count, cached, (int64_t)parts[0]->size);
     TRY(argument_expect_shape(call, position, &shape));
     shape.dims[3] += (int64_t)parts[0]->length;
-    TRY(tensor_new(DT_FLOAT32, &shape, present));
+    TRY(tensor_new_for(call->device, DT_FLOAT32, &shape, present));
     for (size_t half = 0; half < 2; half++) {
         struct heads joined = half_of_cache(*present, half),
                      earlier = past ? half_of_cache(past, half) : (struct heads){0};
-        heads_copy(call->pool, &joined, 0, &earlier);
-        heads_copy(call->pool, &joined, (size_t)cached, parts[half]);
+        TRY(heads_copy(CORE_ENV(call), &joined, 0, &earlier));
+        TRY(heads_copy(CORE_ENV(call), &joined, (size_t)cached, parts[half]));
         *parts[half] = joined;
     }
     if (onnx_wants(call, 1)) call->out[1] = tensor_retain(*present);
@@ -175,7 +175,7 @@ static gdbg_status *attention_compute(struct kernel_call *call) {
     struct shape shape;
     AUTO(gdbg_tensor) projected = NULL;
     TRY(matmul_shape(&matmul, &shape));
-    TRY(tensor_new(DT_FLOAT32, &shape, &projected));
+    TRY(tensor_new_for(call->device, DT_FLOAT32, &shape, &projected));
     TRY(matmul_run(CORE_ENV(call), &matmul, projected));
     return attend_to_projection(call, projected, IN_MASK, IN_PAST, IN_SCORE_BIAS);
 }
@@ -206,6 +206,7 @@ enum {
     MHA_PAST_LENGTH,
     MHA_INDIRECTION
 };
+enum { OUT_PRESENT_KEY = 1, OUT_PRESENT_VALUE, OUT_SCORES };
 
 // From an input [batch, length, heads, count, size].
 static gdbg_status *unpack_heads(const struct kernel_call *call, int position, int64_t count, struct heads **parts) {
@@ -257,7 +258,6 @@ static gdbg_status *add_biases(struct kernel_call *call, struct heads **parts) {
 }
 
 static gdbg_status *multi_head_compute(struct kernel_call *call) {
-    enum { OUT_PRESENT_KEY = 1, OUT_PRESENT_VALUE, OUT_SCORES };
     TRY(argument_refuse(call, MHA_PAST_LENGTH));
     TRY(argument_refuse(call, MHA_INDIRECTION));
     TRY(arguments_expect_pair(call, MHA_PAST_KEY, MHA_PAST_VALUE, "past_key and past_value"));
@@ -275,9 +275,17 @@ static gdbg_status *multi_head_compute(struct kernel_call *call) {
     return attend(call, MHA_MASK, MHA_SCORE_BIAS, attention.keys.length - new_keys, &attention);
 }
 
+static bool device_attends_to_heads(const struct node *node, struct kernel_choice choice) {
+    bool has_room_for_cache = node_input_at(node, MHA_PAST_KEY) < 0 || (node_output_at(node, OUT_PRESENT_KEY) >= 0 &&
+                                                                        node_output_at(node, OUT_PRESENT_VALUE) >= 0);
+    return device_computes(node, choice) && has_room_for_cache && node_input_at(node, MHA_BIAS) < 0 &&
+           node_output_at(node, OUT_SCORES) < 0;
+}
+
 const struct kernel_def microsoft_attention_kernels[] = {
-    {"Attention", DT_FLOAT32, attention_compute, attention_prepare, MICROSOFT_OP},
-    {"MultiHeadAttention", DT_FLOAT32, multi_head_compute, attention_prepare, MICROSOFT_OP},
+    {"Attention", DT_FLOAT32, attention_compute, attention_prepare, MICROSOFT_OP, DEVICE_COMPUTES},
+    {"MultiHeadAttention", DT_FLOAT32, multi_head_compute, attention_prepare, MICROSOFT_OP,
+     ON_DEVICE(device_attends_to_heads)},
     {"QAttention", DT_FLOAT32, quantized_attention_compute, attention_prepare, .type_attr = "T3", MICROSOFT_OP},
     {0},
 };

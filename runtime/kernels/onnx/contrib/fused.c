@@ -61,7 +61,7 @@ static gdbg_status *matrices_of(const struct kernel_call *call, int input, const
     TRY(kernel_expect_min_rank(call, input, moves ? 3 : 1));
     int rank = call->in[input]->shape.rank, order[MAX_RANK];
     for (int i = 0; i < rank; i++) order[i] = moves && i < rank - 1 ? (i + 1) % (rank - 1) : i;
-    return tensor_transpose(call->pool, call->in[input], order, out);
+    return tensor_transpose_on(call->device, call->pool, call->in[input], order, out);
 }
 
 static gdbg_status *fused_matmul_compute(struct kernel_call *call) {
@@ -94,9 +94,13 @@ static gdbg_status *fused_conv_compute(struct kernel_call *call) {
     return finish(call, 1, 3, 1);
 }
 
+static bool device_fuses(const struct node *node, struct kernel_choice choice) {
+    return device_computes(node, choice) && attr_string(node, "activation").size == 0;
+}
+
 const struct kernel_def microsoft_fused_kernels[] = {
     FLOAT_ROWS("FusedConv", fused_conv_compute, fused_prepare, MICROSOFT_OP),
     FLOAT_ROWS("FusedGemm", fused_gemm_compute, fused_prepare, MICROSOFT_OP),
-    FLOAT_ROWS("FusedMatMul", fused_matmul_compute, fused_prepare, MICROSOFT_OP),
+    FLOAT_ROWS("FusedMatMul", fused_matmul_compute, fused_prepare, MICROSOFT_OP, ON_DEVICE(device_fuses)),
     {0},
 };

@@ -1,4 +1,5 @@
 // Gelu, BiasGelu, FastGelu and QuickGelu.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/loops.h"
 #include "runtime/kernels/onnx/elementwise/activations.h"
 #include "runtime/kernels/onnx/elementwise/operands.h"
@@ -28,9 +29,11 @@ static gdbg_status *fast_gelu_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def TYPED(microsoft_gelu_kernels)[] = {
-    {"BiasGelu", ELEM_DTYPE, biased_compute, ROW(bias_gelu), .variant = COST_VECTOR_MATH, MICROSOFT_OP},
-    {"FastGelu", ELEM_DTYPE, fast_gelu_compute, ROW(fast_gelu), .variant = COST_VECTOR_MATH, MICROSOFT_OP},
-    {VECTOR_MATH("Gelu", gelu), MICROSOFT_OP},
-    {VECTOR_MATH("QuickGelu", quick_gelu), MICROSOFT_OP, PARAMETERS("alpha")},
+    {"BiasGelu", ELEM_DTYPE, biased_compute, ROW(bias_gelu), .variant = COST_VECTOR_MATH, MICROSOFT_OP,
+     DEVICE_FORMULA(BiasGelu)},
+    {"FastGelu", ELEM_DTYPE, fast_gelu_compute, ROW(fast_gelu), .variant = COST_VECTOR_MATH, MICROSOFT_OP,
+     DEVICE_FORMULA(FastGelu)},
+    {VECTOR_MATH("Gelu", gelu), MICROSOFT_OP, DEVICE_FORMULA(Gelu)},
+    {VECTOR_MATH("QuickGelu", quick_gelu), MICROSOFT_OP, PARAMETERS("alpha"), DEVICE_FORMULA(Swish)},
     {0},
 };

@@ -134,7 +134,7 @@ static gdbg_status *rotate(struct kernel_call *call, bool is_prompt, struct atte
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
         TRY(heads_unshare(call, DT_FLOAT32, parts[i]));
         rotation.in = rotation.out = *parts[i];
-        TRY(rotation_run(call->pool, &rotation));
+        TRY(rotation_run(CORE_ENV(call), &rotation));
     }
     return NULL;
 }
@@ -159,8 +159,8 @@ static gdbg_status *extend_cache(struct kernel_call *call, int which, struct cac
         size_t cached = sizes.is_prompt ? 0 : attention->spans[item].count - fresh->length;
         struct heads to = item_of(joined, item, joined.length), added = item_of(*fresh, item, fresh->length);
         struct heads kept = past ? item_of(heads_in_planes(past), item, cached) : (struct heads){0};
-        heads_copy(call->pool, &to, 0, &kept);
-        heads_copy(call->pool, &to, cached, &added);
+        TRY(heads_copy(CORE_ENV(call), &to, 0, &kept));
+        TRY(heads_copy(CORE_ENV(call), &to, cached, &added));
     }
     *fresh = joined;
     int slot = onnx_output_slot(call, OUT_PRESENT_KEY + which);
@@ -221,7 +221,7 @@ static gdbg_status *rotary_compute(struct kernel_call *call) {
     TRY(heads_output(call, x->shape.rank, &rotation.in, rotation.in.size, &rotation.out));
     if (x->count == 0) return NULL;
     TRY(rotation_read_rows(call, IN_ROWS, call->in[IN_ROWS]->count == 1, &rotation));
-    return rotation_run(call->pool, &rotation);
+    return rotation_run(CORE_ENV(call), &rotation);
 }
 
 const struct kernel_def microsoft_group_query_kernels[] = {

@@ -1,6 +1,8 @@
 // MatMulNBits. A few columns of the weights are made float32 at a time, whatever less `accuracy_level` would allow.
 #include "runtime/blas/gemm.h"
 #include "runtime/kernels/cores/addend.h"
+#include "runtime/kernels/cores/matmul.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/onnx/contrib/packed_codes.h"
 #include "runtime/kernels/onnx/recurrent_attention/arguments.h"
 
@@ -144,8 +146,26 @@ static gdbg_status *read_weights(struct kernel_call *call, struct n_bits_job *jo
     return NULL;
 }
 
+// A device unpacks all the weights at once.
+static gdbg_status *launch(struct kernel_call *call, const struct n_bits_job *sizes) {
+    const gdbg_tensor *zeros = onnx_input(call, IN_ZERO_POINTS);
+    AUTO(gdbg_tensor) weights = NULL;
+    TRY(tensor_new_on(call->device, DT_FLOAT32, SHAPE((int64_t)sizes->columns, (int64_t)sizes->depth), &weights));
+    struct device_job job = {JOB_UNPACK, DT_FLOAT32, weights->count,
+                             .unpack = {sizes->bits, sizes->depth, sizes->block_size, sizes->blocks}};
+    TRY(ADDRESS(call, weights, job.unpack.out));
+    TRY(ADDRESS(call, call->in[IN_B], job.unpack.codes));
+    TRY(ADDRESS(call, call->in[IN_SCALES], job.unpack.scales));
+    if (zeros)
+        TRY(zeros->dtype == DT_UINT8 ? ADDRESS(call, zeros, job.unpack.packed_zeros)
+                                     : ADDRESS(call, zeros, job.unpack.zeros));
+    TRY(device_launch(call->device, &job));
+    return matmul_run(CORE_ENV(call), &(struct matmul){call->in[IN_A], weights, .b_transposed = true}, call->out[0]);
+}
+
 static gdbg_status *multiply(struct kernel_call *call, struct n_bits_job *job) {
     TRY(read_weights(call, job));
+    if (call->device) return launch(call, job);
     job->a = call->in[IN_A]->data;
     job->out = call->out[0]->data;
     job->rows = call->in[IN_A]->count / job->depth;
@@ -172,7 +192,14 @@ static gdbg_status *n_bits_compute(struct kernel_call *call) {
     return bias ? addend_run(CORE_ENV(call), &(struct addend){call->out[0], bias, NULL, 1, 1}) : NULL;
 }
 
+static bool device_unpacks(const struct node *node, struct kernel_choice choice) {
+    int zeros = node_input_at(node, IN_ZERO_POINTS);
+    enum dtype of_zeros = zeros < 0 ? DT_UINT8 : node->input_ports[zeros].dtype;
+    return device_computes(node, choice) && node_input_at(node, IN_GROUPS) < 0 &&
+           (of_zeros == DT_UINT8 || of_zeros == choice.dtype);
+}
+
 const struct kernel_def microsoft_n_bits_kernels[] = {
-    {"MatMulNBits", DT_FLOAT32, n_bits_compute, n_bits_prepare, MICROSOFT_OP},
+    {"MatMulNBits", DT_FLOAT32, n_bits_compute, n_bits_prepare, MICROSOFT_OP, ON_DEVICE(device_unpacks)},
     {0},
 };

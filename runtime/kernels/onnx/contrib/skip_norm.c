@@ -1,4 +1,5 @@
 // SkipLayerNormalization and SkipSimplifiedLayerNormalization.
+#include "runtime/kernels/cores/addend.h"
 #include "runtime/kernels/onnx/nn/layer_norm.h"
 #include "runtime/kernels/onnx/nn/support.h"
 #include "runtime/kernels/onnx/recurrent_attention/arguments.h"
@@ -21,6 +22,19 @@ CPU_CLONES static void add_rows(void *context, struct tile tile) {
         for (size_t i = 0; i < job.width; i++) out[i] = input[i] + skip[i];
         for (size_t i = 0; i < (job.bias ? job.width : 0); i++) out[i] += job.bias[i];
     }
+}
+
+static gdbg_status *add_skip(const struct kernel_call *call, const gdbg_tensor *bias, gdbg_tensor *sum) {
+    const gdbg_tensor *input = call->in[IN_INPUT], *skip = call->in[IN_SKIP];
+    if (call->device) {
+        const struct shape *shapes[] = {&input->shape, &skip->shape};
+        TRY(launch_map(call->device, MAP_AddV2, sum, (struct map_operands){{input, skip}, shapes, 2}));
+        return addend_run(CORE_ENV(call), &(struct addend){sum, bias, NULL, 1, 1});
+    }
+    size_t width = (size_t)input->shape.dims[input->shape.rank - 1];
+    struct skip_sum job = {input->data, skip->data, bias ? bias->data : NULL, width, skip->count / width, sum->data};
+    parallel_for(call->pool, input->count / width, parallel_grain(width), add_rows, &job);
+    return NULL;
 }
 
 static gdbg_status *skip_norm_compute(struct kernel_call *call) {
@@ -50,15 +64,13 @@ static gdbg_status *skip_norm_compute(struct kernel_call *call) {
     if (input->count == 0) return NULL;
     norm.out = call->out[OUT_OUTPUT];
     norm.x = sum ? sum : norm.out;
-    struct skip_sum job = {input->data, skip->data, argument_data(call, bias), norm.width, skip->count / norm.width,
-                           norm.x->data};
-    parallel_for(call->pool, input->count / norm.width, parallel_grain(norm.width), add_rows, &job);
-    layer_norm_run(CORE_ENV(call), &norm);
-    return NULL;
+    TRY(add_skip(call, onnx_input(call, bias), sum ? sum : norm.out));
+    return layer_norm_run(CORE_ENV(call), &norm);
 }
 
 const struct kernel_def microsoft_skip_norm_kernels[] = {
-    {"SkipLayerNormalization", DT_FLOAT32, skip_norm_compute, .variant = CENTRED, MICROSOFT_OP},
-    {"SkipSimplifiedLayerNormalization", DT_FLOAT32, skip_norm_compute, .variant = SIMPLIFIED, MICROSOFT_OP},
+    {"SkipLayerNormalization", DT_FLOAT32, skip_norm_compute, .variant = CENTRED, MICROSOFT_OP, DEVICE_COMPUTES},
+    {"SkipSimplifiedLayerNormalization", DT_FLOAT32, skip_norm_compute, .variant = SIMPLIFIED, MICROSOFT_OP,
+     DEVICE_COMPUTES},
     {0},
 };

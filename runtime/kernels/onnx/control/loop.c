@@ -1,6 +1,7 @@
 // Loop. The body's condition ends it even if the node was given none to start with, as in ONNX Runtime.
 #include "runtime/graph/names.h"
 #include "runtime/kernels/calls.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/control/optional.h"
 #include "runtime/kernels/onnx/control/passes.h"
 
@@ -80,6 +81,6 @@ static gdbg_status *loop_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_loop_kernels[] = {
-    {"Loop", DT_ANY, loop_compute, loop_prepare, ALL_OPSETS},
+    {"Loop", DT_ANY, loop_compute, loop_prepare, ALL_OPSETS, DEVICE_PASSES_ON},
     {0},
 };

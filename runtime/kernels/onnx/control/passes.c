@@ -129,7 +129,7 @@ gdbg_status *passes_output_stacks(struct kernel_call *call, const struct passes 
         struct pass_axis way = gathered_axis(call->node, i);
         struct joining joining = {parts->items, parts->count, way.axis, true, way.is_reversed};
         struct shape declared = parts->count ? (struct shape){0} : passes_declared_shape(layout, i);
-        TRY(status_prefix(parts->count ? pieces_join(call->pool, &joining, &call->out[slot])
+        TRY(status_prefix(parts->count ? pieces_join(call, &joining, &call->out[slot])
                                        : output_empty_stack(call, slot, &declared, way.axis),
                           "its output '%s'", call->node->output_names[slot]));
     }

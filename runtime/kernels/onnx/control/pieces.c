@@ -1,23 +1,33 @@
 #include "runtime/kernels/onnx/control/pieces.h"
 
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/move.h"
 
-gdbg_status *piece_cut(struct thread_pool *pool, gdbg_tensor *whole, struct tensor_piece piece, gdbg_tensor **out) {
+// As move_runs, whichever side the tensors are for.
+static gdbg_status *copy_runs(const struct kernel_call *call, gdbg_tensor *to, size_t to_index, struct place from,
+                              struct strided_axis rows, size_t length) {
+    struct kernel_call mover = *call;
+    if (!dtype_suits_device(to->dtype)) mover.device = NULL;
+    if (!mover.device) TRY(tensor_fetch(from.tensor));
+    return move_runs(&mover, to, to_index, from, rows, length);
+}
+
+gdbg_status *piece_cut(const struct kernel_call *call, gdbg_tensor *whole, struct tensor_piece piece,
+                       gdbg_tensor **out) {
     const struct shape *from = &whole->shape;
     struct shape shape = {0};
     TRY(shape_append_span(&shape, from, 0, piece.axis));
     if (!piece.drops_axis) TRY(shape_append(&shape, piece.length));
     TRY(shape_append_span(&shape, from, piece.axis + 1, from->rank));
-    TRY(tensor_fetch(whole));
+    if (!call->device) TRY(tensor_fetch(whole));
     size_t rows = shape_span(from, 0, piece.axis);
-    size_t unit = shape_span(from, piece.axis + 1, from->rank) * dtype_size(whole->dtype);
+    size_t unit = shape_span(from, piece.axis + 1, from->rank);
     size_t offset = (size_t)piece.begin * unit, size = (size_t)piece.length * unit;
-    if (rows == 1) return tensor_view(whole, whole->dtype, &shape, offset, out);
+    if (rows == 1) return tensor_view(whole, whole->dtype, &shape, offset * dtype_size(whole->dtype), out);
     AUTO(gdbg_tensor) part = NULL;
-    TRY(tensor_new(whole->dtype, &shape, &part));
-    if (part->count)
-        move_rows(pool, part->data, size, (const char *)whole->data + offset, (size_t)from->dims[piece.axis] * unit,
-                  rows, size);
+    TRY(tensor_new_for(call->device, whole->dtype, &shape, &part));
+    struct strided_axis runs = {(int64_t)rows, (int64_t)size, from->dims[piece.axis] * (int64_t)unit};
+    if (part->count) TRY(copy_runs(call, part, 0, (struct place){whole, offset}, runs, size));
     TRY(tensor_seal(part));
     *out = STEAL(part);
     return NULL;
@@ -48,20 +58,19 @@ static gdbg_status *joined_shape(const struct joining *joining, int axis, struct
     return shape_append_span(out, &first->shape, axis + !joining->is_new_axis, first->shape.rank);
 }
 
-gdbg_status *pieces_join(struct thread_pool *pool, const struct joining *joining, gdbg_tensor **out) {
+gdbg_status *pieces_join(const struct kernel_call *call, const struct joining *joining, gdbg_tensor **out) {
     int axis = 0;
     struct shape shape;
     TRY(shape_axis(joining->axis, joining->items[0]->shape.rank + joining->is_new_axis, &axis));
     TRY(joined_shape(joining, axis, &shape));
     AUTO(gdbg_tensor) whole = NULL;
-    TRY(tensor_new(joining->items[0]->dtype, &shape, &whole));
+    TRY(tensor_new_for(call->device, joining->items[0]->dtype, &shape, &whole));
     size_t rows = shape_span(&shape, 0, axis), offset = 0;
     for (size_t i = 0; whole->count && i < joining->count; i++) {
         const gdbg_tensor *item = joining->items[joining->is_reversed ? joining->count - 1 - i : i];
-        size_t size = tensor_size(item) / rows;
-        TRY(tensor_fetch(item));
-        if (size)
-            move_rows(pool, (char *)whole->data + offset, tensor_size(whole) / rows, item->data, size, rows, size);
+        size_t size = item->count / rows;
+        struct strided_axis runs = {(int64_t)rows, (int64_t)(whole->count / rows), (int64_t)size};
+        if (size) TRY(copy_runs(call, whole, offset, (struct place){item}, runs, size));
         offset += size;
     }
     TRY(tensor_seal(whole));

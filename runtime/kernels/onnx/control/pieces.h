@@ -1,8 +1,8 @@
-// Cutting a tensor along an axis, and putting pieces together. What these give is sealed.
+// Cutting a tensor along an axis, and putting pieces together. What these give is sealed, and is made on the call's
+// device if it has one that suits the dtype.
 #pragma once
 
-#include "runtime/tensor/tensor.h"
-#include "runtime/threads/pool.h"
+#include "runtime/kernels/kernel.h"
 
 // The caller has checked that it lies within the tensor.
 struct tensor_piece {
@@ -12,7 +12,7 @@ struct tensor_piece {
 };
 
 // A view, if its elements lie together.
-MUST_USE gdbg_status *piece_cut(struct thread_pool *pool, gdbg_tensor *whole, struct tensor_piece piece,
+MUST_USE gdbg_status *piece_cut(const struct kernel_call *call, gdbg_tensor *whole, struct tensor_piece piece,
                                 gdbg_tensor **out);
 
 struct joining {
@@ -23,4 +23,4 @@ struct joining {
 };
 
 // Checks the axis, the dtypes and the shapes.
-MUST_USE gdbg_status *pieces_join(struct thread_pool *pool, const struct joining *joining, gdbg_tensor **out);
+MUST_USE gdbg_status *pieces_join(const struct kernel_call *call, const struct joining *joining, gdbg_tensor **out);

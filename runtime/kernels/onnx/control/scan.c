@@ -1,6 +1,7 @@
 // Scan. That of opset 8 has a batch axis before all others, and scans each row of the batch by itself.
 #include "runtime/graph/names.h"
 #include "runtime/kernels/calls.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/control/passes.h"
 #include "runtime/kernels/onnx/control/pieces.h"
 #include "runtime/tensor/convert.h"
@@ -47,7 +48,7 @@ static gdbg_status *shared_size(const struct kernel_call *call, int first, int e
 
 static gdbg_status *cut_slice(const struct kernel_call *call, gdbg_tensor *whole, int axis, int64_t at,
                               gdbg_tensor **out) {
-    return piece_cut(call->pool, whole, (struct tensor_piece){axis, at, 1, true}, out);
+    return piece_cut(call, whole, (struct tensor_piece){axis, at, 1, true}, out);
 }
 
 static gdbg_status *start_pass(struct kernel_call *call, struct passes *passes, int64_t length) {
@@ -137,7 +138,7 @@ static gdbg_status *output_batch(struct kernel_call *call, const struct scan_bat
         if (position >= layout->carried)
             TRY(output_padded(call, batch, passes, position - layout->carried));
         else if (parts->count)
-            TRY(pieces_join(call->pool, &(struct joining){parts->items, parts->count, .is_new_axis = true},
+            TRY(pieces_join(call, &(struct joining){parts->items, parts->count, .is_new_axis = true},
                             &call->out[slot]));
         else
             kernel_forward(call, slot, call->in[layout->first_input + position]);
@@ -168,6 +169,6 @@ static gdbg_status *batched_scan_compute(struct kernel_call *call) {
 
 const struct kernel_def onnx_scan_kernels[] = {
     {"Scan", DT_ANY, batched_scan_compute, scan_prepare, OPSETS(8, 8)},
-    {"Scan", DT_ANY, scan_compute, scan_prepare, SINCE_OPSET(9)},
+    {"Scan", DT_ANY, scan_compute, scan_prepare, SINCE_OPSET(9), DEVICE_PASSES_ON},
     {0},
 };

@@ -1,6 +1,7 @@
 #include "runtime/kernels/onnx/control/sequence.h"
 
 #include "base/interrupt.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/control/pieces.h"
 #include "runtime/kernels/onnx/onnx.h"
 
@@ -138,7 +139,7 @@ static gdbg_status *split_input(const struct kernel_call *call, struct tensor_ve
     for (size_t i = 0; i < out->count; i++, piece.begin += piece.length) {
         piece.length = lengths ? lengths[i] : MIN(each, size - piece.begin);
         TRY(interrupt_check());
-        TRY(piece_cut(call->pool, call->in[0], piece, &out->items[i]));
+        TRY(piece_cut(call, call->in[0], piece, &out->items[i]));
     }
     return NULL;
 }
@@ -155,17 +156,17 @@ static gdbg_status *concat_compute(struct kernel_call *call) {
     if (items->count == 0) return INVALID("the sequence is empty, so there is nothing to join");
     struct joining joining = {items->items, items->count, attr_int(call->node, "axis"),
                               attr_int(call->node, "new_axis") != 0};
-    return pieces_join(call->pool, &joining, &call->out[0]);
+    return pieces_join(call, &joining, &call->out[0]);
 }
 
 const struct kernel_def onnx_sequence_kernels[] = {
-    {"ConcatFromSequence", DT_ANY, concat_compute, ALL_OPSETS},
-    {"SequenceAt", DT_ANY, at_compute, ALL_OPSETS},
-    {"SequenceConstruct", DT_ANY, construct_compute, ALL_OPSETS},
-    {"SequenceEmpty", DT_ANY, construct_compute, ALL_OPSETS},
-    {"SequenceErase", DT_ANY, erase_compute, ALL_OPSETS},
-    {"SequenceInsert", DT_ANY, insert_compute, ALL_OPSETS},
-    {"SequenceLength", DT_ANY, length_compute, ALL_OPSETS},
-    {"SplitToSequence", DT_ANY, split_compute, ALL_OPSETS},
+    {"ConcatFromSequence", DT_ANY, concat_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"SequenceAt", DT_ANY, at_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"SequenceConstruct", DT_ANY, construct_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"SequenceEmpty", DT_ANY, construct_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"SequenceErase", DT_ANY, erase_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"SequenceInsert", DT_ANY, insert_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"SequenceLength", DT_ANY, length_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"SplitToSequence", DT_ANY, split_compute, ALL_OPSETS, DEVICE_PASSES_ON},
     {0},
 };

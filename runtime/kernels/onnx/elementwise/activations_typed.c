@@ -1,4 +1,5 @@
 // Activations and tests of floats that TensorFlow lacks, or has without their parameters.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
 #include "runtime/kernels/onnx/elementwise/activations.h"
@@ -59,14 +60,15 @@ static void either_gelu_row(const struct element_row *row) { (row->parameter ? g
 
 const struct kernel_def TYPED(onnx_activation_kernels)[] = {
     {VECTOR_MATH("Celu", celu), ALL_OPSETS, PARAMETERS("alpha")},
-    {VECTOR_MATH("Elu", elu), ALL_OPSETS, PARAMETERS("alpha")},
-    {VECTOR_MATH("Gelu", either_gelu), ALL_OPSETS, .prepare = gelu_prepare},
-    {ELEMENTWISE("HardSigmoid", hard_sigmoid), ALL_OPSETS, PARAMETERS("alpha", "beta")},
-    {ELEMENTWISE("HardSwish", hard_swish), ALL_OPSETS},
-    {ELEMENTWISE("IsInf", is_inf), ALL_OPSETS, PARAMETERS("detect_positive", "detect_negative")},
-    {VECTOR_MATH("Mish", mish), ALL_OPSETS},
-    {VECTOR_MATH("Selu", selu), ALL_OPSETS, PARAMETERS("alpha", "gamma")},
-    {VECTOR_MATH("Swish", swish), ALL_OPSETS, PARAMETERS("alpha")},
+    {VECTOR_MATH("Elu", elu), ALL_OPSETS, PARAMETERS("alpha"), DEVICE_FORMULA(OnnxElu)},
+    {VECTOR_MATH("Gelu", either_gelu), ALL_OPSETS, .prepare = gelu_prepare, DEVICE_FORMULA(Gelu)},
+    {ELEMENTWISE("HardSigmoid", hard_sigmoid), ALL_OPSETS, PARAMETERS("alpha", "beta"), DEVICE_FORMULA(HardSigmoid)},
+    {ELEMENTWISE("HardSwish", hard_swish), ALL_OPSETS, DEVICE_FORMULA(HardSwish)},
+    {ELEMENTWISE("IsInf", is_inf), ALL_OPSETS, PARAMETERS("detect_positive", "detect_negative"),
+     DEVICE_FORMULA(OnnxIsInf)},
+    {VECTOR_MATH("Mish", mish), ALL_OPSETS, DEVICE_FORMULA(Mish)},
+    {VECTOR_MATH("Selu", selu), ALL_OPSETS, PARAMETERS("alpha", "gamma"), DEVICE_FORMULA(OnnxSelu)},
+    {VECTOR_MATH("Swish", swish), ALL_OPSETS, PARAMETERS("alpha"), DEVICE_FORMULA(Swish)},
     {ELEMENTWISE("ThresholdedRelu", thresholded_relu), ALL_OPSETS, PARAMETERS("alpha")},
     {0},
 };

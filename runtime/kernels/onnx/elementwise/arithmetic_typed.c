@@ -1,8 +1,10 @@
 // Elementwise ops on floats and integers whose rules are ONNX's own.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/math/formulas.h"
 #include "runtime/kernels/math/loops.h"
 #include "runtime/kernels/onnx/elementwise/operands.h"
 #include "runtime/tensor/convert.h"
+#include "runtime/tensor/transfer.h"
 
 // A number that may be out of an integer's range becomes what Cast would make of it.
 static inline elem from_double(double value) {
@@ -39,9 +41,13 @@ static gdbg_status *clip_prepare(struct kernel_setup *setup) {
 
 static gdbg_status *clip_bound(const struct kernel_call *call, int position, gdbg_tensor **out) {
     const struct clip_params *params = call->params;
-    const gdbg_tensor *given = onnx_input(call, position);
-    if (given) TRY(kernel_double(call, onnx_input_index(call, position), &(double){0}));
-    return tensor_from(ELEM_DTYPE, SCALAR_SHAPE, given ? given->data : &params->bounds[position - 1], out);
+    const elem *own = &params->bounds[position - 1];
+    gdbg_tensor *given = onnx_input(call, position);
+    if (given && given->count != 1) return kernel_double(call, onnx_input_index(call, position), &(double){0});
+    if (given) return tensor_view(given, given->dtype, SCALAR_SHAPE, 0, out);
+    if (!call->device) return tensor_from(ELEM_DTYPE, SCALAR_SHAPE, own, out);
+    TRY(tensor_new_on(call->device, ELEM_DTYPE, SCALAR_SHAPE, out));
+    return transfer_fill(call->device, *out, 0, 1, own);
 }
 
 static gdbg_status *bounded_compute(struct kernel_call *call) {
@@ -151,10 +157,11 @@ ROW_LOOP(sign, elem, x[i] != 0)
 #endif
 
 const struct kernel_def TYPED(onnx_arithmetic_kernels)[] = {
-    {"Clip", ELEM_DTYPE, bounded_compute, clip_prepare, ROW(clip), ALL_OPSETS, .fuses = FUSES_AS_BOUNDS},
+    {"Clip", ELEM_DTYPE, bounded_compute, clip_prepare, ROW(clip), ALL_OPSETS, .fuses = FUSES_AS_BOUNDS,
+     DEVICE_FORMULA(OnnxClip)},
     {"Mod", ELEM_DTYPE, mod_compute, ROW(mod), ALL_OPSETS, PARAMETERS("fmod"), .variant = COST_VECTOR_MATH},
     {"PRelu", ELEM_DTYPE, old_prelu_compute, OPSETS(1, 6)},
-    {ELEMENTWISE("PRelu", prelu), SINCE_OPSET(7)},
+    {ELEMENTWISE("PRelu", prelu), SINCE_OPSET(7), DEVICE_FORMULA(PRelu)},
     {ELEMENTWISE("Shrink", shrink), ALL_OPSETS, PARAMETERS("lambd", "bias")},
 #if ELEM_IS_INTEGER
     {ELEMENTWISE("BitShift", shift), ALL_OPSETS, .prepare = shift_prepare},

@@ -1,4 +1,5 @@
 // The elementwise ops that TensorFlow's kernels compute, as they are or with other rules for shapes.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/elementwise/operands.h"
 #include "runtime/tensor/convert.h"
 
@@ -52,26 +53,31 @@ static gdbg_status *pow_compute(struct kernel_call *call) {
                                2);
 }
 
+static bool device_raises(const struct node *node, struct kernel_choice choice) {
+    return device_computes(node, choice) && device_reads(node->input_ports[1].dtype);
+}
+
 // clang-format off
+#define DEVICE_POWER ON_DEVICE(device_raises, MAP_Pow, elementwise_compute, .takes_narrow = true)
 #define SAME(op) {op, ALL_OPSETS, .like = (op)}
 #define LIKE(op, lender) {op, ALL_OPSETS, .like = (lender)}
 #define OLD_BINARY(op, dtype, compute, lender) {op, dtype, compute, old_broadcast_prepare, OPSETS(1, 6), .like = (lender)}
 #define BINARY(op, lender) OLD_BINARY(op, DT_ANY, old_lender_compute, lender), {op, SINCE_OPSET(7), .like = (lender)}
 #define EQUALITY(op, dtype, lender)                  \
     OLD_BINARY(op, dtype, old_loop_compute, lender), \
-    {op, dtype, elementwise_compute, SINCE_OPSET(7), .like = (lender)}
+    {op, dtype, elementwise_compute, SINCE_OPSET(7), .like = (lender), DEVICE_AS_LENDER}
 
 const struct kernel_def onnx_borrowed_kernels[] = {
     OLD_BINARY("Add", DT_ANY, old_lender_compute, "AddV2"),
     {"Add", SINCE_OPSET(7), .like = "AddV2", .fuses = FUSES_AS_ADDITION},
     BINARY("Sub", "Sub"), BINARY("Mul", "Mul"), BINARY("Div", "Div"),
     OLD_BINARY("Pow", DT_ANY, old_lender_compute, "Pow"),
-    {"Pow", DT_FLOAT32, pow_compute, SINCE_OPSET(7), .like = "Pow"},
-    {"Pow", DT_FLOAT64, pow_compute, SINCE_OPSET(7), .like = "Pow"},
+    {"Pow", DT_FLOAT32, pow_compute, SINCE_OPSET(7), .like = "Pow", DEVICE_POWER},
+    {"Pow", DT_FLOAT64, pow_compute, SINCE_OPSET(7), .like = "Pow", DEVICE_POWER},
 
-    {"Sum", DT_ANY, fold_compute, ALL_OPSETS, .like = "AddV2"},
-    {"Max", DT_ANY, fold_compute, ALL_OPSETS, .like = "Maximum"},
-    {"Min", DT_ANY, fold_compute, ALL_OPSETS, .like = "Minimum"},
+    {"Sum", DT_ANY, fold_compute, ALL_OPSETS, .like = "AddV2", DEVICE_AS_LENDER},
+    {"Max", DT_ANY, fold_compute, ALL_OPSETS, .like = "Maximum", DEVICE_AS_LENDER},
+    {"Min", DT_ANY, fold_compute, ALL_OPSETS, .like = "Minimum", DEVICE_AS_LENDER},
     {"Mean", DT_FLOAT32, mean_compute, ALL_OPSETS, .like = "AddV2"},
     {"Mean", DT_FLOAT64, mean_compute, ALL_OPSETS, .like = "AddV2"},
 

@@ -1,6 +1,7 @@
 // Cast, CastLike and BitCast.
 #include "runtime/kernels/onnx/elementwise/cast.h"
 
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/onnx/onnx.h"
 #include "runtime/tensor/convert.h"
 
@@ -120,6 +121,7 @@ static gdbg_status *cast_compute(struct kernel_call *call) {
         kernel_forward(call, 0, input);
         return NULL;
     }
+    if (call->device) return launch_cast(call);
     TRY(kernel_output(call, 0, &input->shape));
     if (to == DT_STRING) return write_numbers(call);
     if (input->dtype == DT_STRING) return read_numbers(call);
@@ -143,7 +145,7 @@ static gdbg_status *bitcast_compute(struct kernel_call *call) {
 
 const struct kernel_def onnx_cast_kernels[] = {
     {"BitCast", DT_ANY, bitcast_compute, ALL_OPSETS},
-    {"Cast", DT_ANY, cast_compute, cast_prepare, ALL_OPSETS},
-    {"CastLike", DT_ANY, cast_compute, cast_prepare, ALL_OPSETS},
+    {"Cast", DT_ANY, cast_compute, cast_prepare, ALL_OPSETS, DEVICE_CASTS},
+    {"CastLike", DT_ANY, cast_compute, cast_prepare, ALL_OPSETS, DEVICE_CASTS},
     {0},
 };

@@ -139,12 +139,12 @@ static gdbg_status *transposed_compute(struct kernel_call *call) {
     TRY(windows_place(&plan, &shape, x->dims[1], &conv.windows));
     TRY(kernel_output(call, 0, &shape));
     conv.images = call->out[0];
-    conv.depthwise = is_depthwise(&conv) && tensor_is_finite(call->pool, conv.filter);
+    conv.depthwise = !call->device && is_depthwise(&conv) && tensor_is_finite(call->pool, conv.filter);
     return conv_run(CORE_ENV(call), &conv);
 }
 
 const struct kernel_def onnx_conv_kernels[] = {
-    FLOAT_ROWS("Conv", conv_compute, onnx_conv_prepare, ALL_OPSETS, .fuses = FUSES_OTHERS),
-    FLOAT_ROWS("ConvTranspose", transposed_compute, transposed_prepare, ALL_OPSETS),
+    FLOAT_ROWS("Conv", conv_compute, onnx_conv_prepare, ALL_OPSETS, .fuses = FUSES_OTHERS, DEVICE_MULTIPLIES),
+    FLOAT_ROWS("ConvTranspose", transposed_compute, transposed_prepare, ALL_OPSETS, DEVICE_MULTIPLIES),
     {0},
 };

@@ -1,4 +1,5 @@
 // Dropout, which passes its input on unless it is training.
+#include "runtime/kernels/move.h"
 #include "runtime/kernels/onnx/nn/support.h"
 #include "runtime/kernels/random/stream.h"
 
@@ -31,25 +32,43 @@ static void drop(struct philox stream, double ratio, const gdbg_tensor *x, gdbg_
     }
 }
 
+// The mask starts as ones.
+static gdbg_status *launch_drop(struct kernel_call *call, struct philox stream, double ratio, gdbg_tensor *mask) {
+    AUTO(gdbg_tensor) drawn = NULL;
+    TRY(tensor_new_on(call->device, DT_FLOAT32, &call->in[0]->shape, &drawn));
+    TRY(launch_uniform(call->device, stream, drawn));
+    if (mask)
+        TRY(launch_map(call->device, MAP_Dropout, mask, (struct map_operands){{mask, drawn}, .count = 2, ratio, 1}));
+    return launch_map(call->device, MAP_Dropout, call->out[0],
+                      (struct map_operands){{call->in[0], drawn}, .count = 2, ratio, 1 / (1 - ratio)});
+}
+
+static gdbg_status *output_full_mask(struct kernel_call *call, gdbg_tensor **out) {
+    int slot = onnx_output_slot(call, 1);
+    if (slot < 0) return NULL;
+    max_align_t one;
+    convert_elements(&one, call->out_ports[slot].dtype, &(bool){true}, DT_BOOL, 1);
+    TRY(move_output_filled(call, slot, &call->in[0]->shape, &one));
+    *out = call->out[slot];
+    return NULL;
+}
+
 static gdbg_status *dropout_compute(struct kernel_call *call) {
     gdbg_tensor *x = call->in[0], *mask = NULL;
     double ratio = 0;
     TRY(read_ratio(call, &ratio));
-    TRY(onnx_output(call, 1, &x->shape, &mask));
+    TRY(output_full_mask(call, &mask));
     if (ratio == 0) {
         kernel_forward(call, 0, x);
-        bool *kept = NULL;
-        if (!mask) return NULL;
-        TRY(SCRATCH(call, kept, x->count));
-        memset(kept, true, x->count);
-        convert_elements(mask->data, mask->dtype, kept, DT_BOOL, x->count);
         return NULL;
     }
     struct philox stream;
     TRY(kernel_output(call, 0, &x->shape));
     TRY(stream_take(call, 0, CEIL_DIV(x->count, PHILOX_BLOCK_WORDS), &stream));
+    if (call->device) return launch_drop(call, stream, ratio, mask);
     drop(stream, ratio, x, call->out[0], mask);
     return NULL;
 }
 
-const struct kernel_def onnx_dropout_kernels[] = {{NODE_STREAM_ROW("Dropout", dropout_compute), ALL_OPSETS}, {0}};
+const struct kernel_def onnx_dropout_kernels[] = {
+    {NODE_STREAM_ROW("Dropout", dropout_compute), ALL_OPSETS, DEVICE_MOVES}, {0}};

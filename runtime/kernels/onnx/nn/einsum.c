@@ -112,7 +112,7 @@ static gdbg_status *contract(const struct kernel_call *call, const struct einsum
     struct equation equation;
     AUTO(gdbg_tensor) out = NULL;
     TRY(equation_bind(bytes_of(text), operands, count, &equation));
-    TRY(tensor_new(operands[0]->dtype, &equation.shape, &out));
+    TRY(tensor_new_for(call->device, operands[0]->dtype, &equation.shape, &out));
     TRY(einsum_run(CORE_ENV(call), &equation, out));
     tensor_replace(product, STEAL(out));
     return NULL;
@@ -133,4 +133,5 @@ static gdbg_status *einsum_compute(struct kernel_call *call) {
     return NULL;
 }
 
-const struct kernel_def onnx_einsum_kernels[] = {REAL_ROWS("Einsum", einsum_compute, einsum_prepare, ALL_OPSETS), {0}};
+const struct kernel_def onnx_einsum_kernels[] = {
+    REAL_ROWS("Einsum", einsum_compute, einsum_prepare, ALL_OPSETS, DEVICE_MULTIPLIES), {0}};

@@ -1,4 +1,4 @@
-// Normalises each row of a float32 or float64 tensor by the row's own statistics, on the CPU:
+// Normalises each row of a float32 or float64 tensor by the row's own statistics:
 //
 //   out = (x - mean) / sqrt(variance + epsilon) * scale + bias
 #pragma once
@@ -22,9 +22,8 @@ struct layer_norm {
     gdbg_tensor *mean, *inverse_deviation; // NULL, or one for each row, of any float dtype
 };
 
-void layer_norm_run_f32(const struct core_env *env, const struct layer_norm *norm);
-void layer_norm_run_f64(const struct core_env *env, const struct layer_norm *norm);
+MUST_USE gdbg_status *layer_norm_run(const struct core_env *env, const struct layer_norm *norm);
 
-static inline void layer_norm_run(const struct core_env *env, const struct layer_norm *norm) {
-    (norm->x->dtype == DT_FLOAT32 ? layer_norm_run_f32 : layer_norm_run_f64)(env, norm);
-}
+// For the core's own files: the CPU's loops.
+void layer_norm_rows_f32(const struct core_env *env, const struct layer_norm *norm, size_t rows);
+void layer_norm_rows_f64(const struct core_env *env, const struct layer_norm *norm, size_t rows);

@@ -80,9 +80,7 @@ CPU_CLONES static void normalise_rows(void *context, struct tile tile) {
     }
 }
 
-void TYPED(layer_norm_run)(const struct core_env *env, const struct layer_norm *norm) {
-    const gdbg_tensor *statistics = norm->mean ? norm->mean : norm->inverse_deviation;
-    size_t rows = statistics ? statistics->count : norm->x->count / MAX(norm->width, 1);
+void TYPED(layer_norm_rows)(const struct core_env *env, const struct layer_norm *norm, size_t rows) {
     struct layer_norm task = *norm;
     parallel_for(env->pool, rows, parallel_grain(norm->width + LANES), normalise_rows, &task);
 }

@@ -42,6 +42,17 @@ static gdbg_status *add_as_floats(struct kernel_call *call, struct addend addend
     return NULL;
 }
 
+// On a device, a 16-bit product stays float32 until it has been scaled and added to, so that it is rounded once.
+static gdbg_status *launch_narrow_gemm(struct kernel_call *call, const struct matmul *matmul, const struct shape *shape,
+                                       struct addend addend) {
+    AUTO(gdbg_tensor) wide = NULL;
+    TRY(tensor_new_on(call->device, DT_FLOAT32, shape, &wide));
+    TRY(matmul_run(CORE_ENV(call), matmul, wide));
+    addend.out = wide;
+    TRY(addend_run(CORE_ENV(call), &addend));
+    return output_converted(call, 0, wide);
+}
+
 static gdbg_status *gemm_compute(struct kernel_call *call) {
     const struct gemm_attrs *attrs = call->params;
     struct matmul matmul = {call->in[0], call->in[1], attrs->a_transposed, attrs->b_transposed};
@@ -52,18 +63,20 @@ static gdbg_status *gemm_compute(struct kernel_call *call) {
     if (c && !broadcasts_to(&c->shape, &shape))
         return INVALID("C has shape %s, which does not broadcast to the product's, %s", SHAPE_TEXT(&c->shape),
                        SHAPE_TEXT(&shape));
+    if (attrs->beta == 0) c = NULL; // as in BLAS, a NaN in it has no effect
+    struct addend addend = {NULL, c, NULL, attrs->alpha, c ? attrs->beta : 0};
+    if (call->device && dtype_size(call->in[0]->dtype) == 2) return launch_narrow_gemm(call, &matmul, &shape, addend);
     TRY(kernel_output(call, 0, &shape));
     TRY(matmul_run(CORE_ENV(call), &matmul, call->out[0]));
-    if (attrs->beta == 0) c = NULL; // as in BLAS, a NaN in it has no effect
     if (!c && attrs->alpha == 1) return NULL;
-    struct addend addend = {call->out[0], c, NULL, attrs->alpha, c ? attrs->beta : 0};
+    addend.out = call->out[0];
     if (dtype_is_integer(addend.out->dtype) && !(is_natural(attrs->alpha) && is_natural((float)addend.beta)))
         return add_as_floats(call, addend, c);
     return addend_run(CORE_ENV(call), &addend);
 }
 
 const struct kernel_def onnx_matmul_kernels[] = {
-    REAL_ROWS("Gemm", gemm_compute, gemm_prepare, ALL_OPSETS),
-    REAL_ROWS("MatMul", matmul_compute, ALL_OPSETS),
+    REAL_ROWS("Gemm", gemm_compute, gemm_prepare, ALL_OPSETS, DEVICE_MULTIPLIES),
+    REAL_ROWS("MatMul", matmul_compute, ALL_OPSETS, DEVICE_MULTIPLIES),
     {0},
 };

@@ -14,7 +14,7 @@ static gdbg_status *row_values(const struct kernel_call *call, int position, int
     const struct shape *x = &call->in[0]->shape;
     size_t width = shape_span(x, axis, x->rank);
     AUTO(gdbg_tensor) values = NULL;
-    TRY(tensor_convert(given, call->in[0]->dtype, &values));
+    TRY(tensor_convert_for(call->device, given, call->in[0]->dtype, &values));
     bool broadcasts = broadcasts_to(&given->shape, x);
     if (!broadcasts && (given->shape.rank != 1 || given->count != width))
         return INVALID("%s has shape %s, which does not broadcast to that of X, %s", kernel_input_name(call, position),
@@ -22,7 +22,7 @@ static gdbg_status *row_values(const struct kernel_call *call, int position, int
     struct shape rows = {0};
     TRY(shape_append_span(&rows, x, MIN(axis, x->rank - given->shape.rank), x->rank));
     if (broadcasts && given->count != shape_span(&rows, 0, rows.rank))
-        return tensor_broadcast(call->pool, values, &rows, out);
+        return tensor_broadcast_on(call->device, call->pool, values, &rows, out);
     *out = STEAL(values);
     return NULL;
 }
@@ -48,9 +48,10 @@ static gdbg_status *layer_norm_compute(struct kernel_call *call) {
     TRY(onnx_output(call, norm.is_rms ? 1 : 2, &rows, &norm.inverse_deviation));
     bool converts = call->out_ports[0].dtype != x->dtype;
     AUTO(gdbg_tensor) unconverted = NULL;
-    TRY(converts ? tensor_new(x->dtype, &x->shape, &unconverted) : kernel_output_in_place(call, 0, &x->shape, 1));
+    TRY(converts ? tensor_new_for(call->device, x->dtype, &x->shape, &unconverted)
+                 : kernel_output_in_place(call, 0, &x->shape, 1));
     norm.out = converts ? unconverted : call->out[0];
-    layer_norm_run(CORE_ENV(call), &norm);
+    TRY(layer_norm_run(CORE_ENV(call), &norm));
     return converts ? output_converted(call, 0, unconverted) : NULL;
 }
 
@@ -68,8 +69,7 @@ static gdbg_status *normalise_groups(struct kernel_call *call, int64_t groups, i
                               .bias = call->in[2],
                               .repeats = image / (size_t)values,
                               .out = call->out[0]};
-    layer_norm_run(CORE_ENV(call), &norm);
-    return NULL;
+    return layer_norm_run(CORE_ENV(call), &norm);
 }
 
 static gdbg_status *instance_norm_compute(struct kernel_call *call) {
@@ -106,11 +106,11 @@ static gdbg_status *mean_variance_compute(struct kernel_call *call) {
     }
     AUTO(gdbg_tensor) rows = NULL;
     AUTO(gdbg_tensor) normalised = NULL;
-    TRY(tensor_transpose(call->pool, x, order, &rows));
-    TRY(tensor_new(x->dtype, &rows->shape, &normalised));
+    TRY(tensor_transpose_on(call->device, call->pool, x, order, &rows));
+    TRY(tensor_new_for(call->device, x->dtype, &rows->shape, &normalised));
     norm.x = rows, norm.out = normalised;
-    layer_norm_run(CORE_ENV(call), &norm);
-    return tensor_transpose(call->pool, normalised, back, &call->out[0]);
+    TRY(layer_norm_run(CORE_ENV(call), &norm));
+    return tensor_transpose_on(call->device, call->pool, normalised, back, &call->out[0]);
 }
 
 // The tensors of a batch normalisation that have a value for each channel, in the dtype of X.
@@ -136,7 +136,8 @@ static gdbg_status *output_inverse_deviation(struct kernel_call *call, const str
 
 // Points `norm` at the batch's own statistics, and makes every output but the first.
 static gdbg_status *train(struct kernel_call *call, struct batch_norm *norm, gdbg_tensor **items) {
-    for (int i = BATCH_MEAN; i < CHANNEL_TENSORS; i++) TRY(tensor_new(norm->x->dtype, &items[MEAN]->shape, &items[i]));
+    for (int i = BATCH_MEAN; i < CHANNEL_TENSORS; i++)
+        TRY(tensor_new_for(call->device, norm->x->dtype, &items[MEAN]->shape, &items[i]));
     norm->mean = items[BATCH_MEAN], norm->variance = items[BATCH_VARIANCE];
     struct running_statistics running = {1 - attr_float(call->node, "momentum"),
                                          false,
@@ -164,7 +165,7 @@ static gdbg_status *batch_norm_compute(struct kernel_call *call) {
     SCOPED(channel_tensors) tensors = {0};
     for (int i = SCALE; i <= VARIANCE; i++) {
         TRY(kernel_expect_shape(call, 1 + i, &channels));
-        TRY(tensor_convert(call->in[1 + i], x->dtype, &tensors.items[i]));
+        TRY(tensor_convert_for(call->device, call->in[1 + i], x->dtype, &tensors.items[i]));
     }
     struct batch_norm norm = {x,
                               (size_t)x->shape.dims[0],
@@ -184,13 +185,17 @@ static gdbg_status *batch_norm_compute(struct kernel_call *call) {
     return batch_norm_apply(CORE_ENV(call), &norm, call->out[0]);
 }
 
+static bool device_normalises_batch(const struct node *node, struct kernel_choice choice) {
+    return device_computes(node, choice) && node_output_at(node, 4) < 0;
+}
+
 const struct kernel_def onnx_normalise_kernels[] = {
-    FLOAT_ROWS("BatchNormalization", batch_norm_compute, ALL_OPSETS),
-    FLOAT_ROWS("GroupNormalization", group_norm_compute, ALL_OPSETS),
-    FLOAT_ROWS("InstanceNormalization", instance_norm_compute, ALL_OPSETS),
-    FLOAT_ROWS("LayerNormalization", layer_norm_compute, ALL_OPSETS, .variant = CENTRED),
-    FLOAT_ROWS("MeanVarianceNormalization", mean_variance_compute, ALL_OPSETS),
-    FLOAT_ROWS("RMSNormalization", layer_norm_compute, ALL_OPSETS, .variant = UNCENTRED),
-    FLOAT_ROWS("SimplifiedLayerNormalization", layer_norm_compute, ALL_OPSETS, .variant = UNCENTRED),
+    FLOAT_ROWS("BatchNormalization", batch_norm_compute, ALL_OPSETS, ON_DEVICE(device_normalises_batch)),
+    FLOAT_ROWS("GroupNormalization", group_norm_compute, ALL_OPSETS, DEVICE_COMPUTES),
+    FLOAT_ROWS("InstanceNormalization", instance_norm_compute, ALL_OPSETS, DEVICE_COMPUTES),
+    FLOAT_ROWS("LayerNormalization", layer_norm_compute, ALL_OPSETS, .variant = CENTRED, DEVICE_COMPUTES),
+    FLOAT_ROWS("MeanVarianceNormalization", mean_variance_compute, ALL_OPSETS, DEVICE_COMPUTES),
+    FLOAT_ROWS("RMSNormalization", layer_norm_compute, ALL_OPSETS, .variant = UNCENTRED, DEVICE_COMPUTES),
+    FLOAT_ROWS("SimplifiedLayerNormalization", layer_norm_compute, ALL_OPSETS, .variant = UNCENTRED, DEVICE_COMPUTES),
     {0},
 };

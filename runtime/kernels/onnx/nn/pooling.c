@@ -101,11 +101,16 @@ static gdbg_status *unpool_compute(struct kernel_call *call) {
     return NULL;
 }
 
+// A device gives no indices.
+static bool device_pools(const struct node *node, struct kernel_choice choice) {
+    return device_computes(node, choice) && node->output_count == 1;
+}
+
 const struct kernel_def onnx_pooling_kernels[] = {
-    FLOAT_ROWS("AveragePool", pool_compute, pool_prepare, ALL_OPSETS, .variant = POOL_AVERAGE),
-    FLOAT_ROWS("GlobalAveragePool", global_pool_compute, ALL_OPSETS, .variant = POOL_AVERAGE),
-    FLOAT_ROWS("GlobalMaxPool", global_pool_compute, ALL_OPSETS, .variant = POOL_MAX),
-    FLOAT_ROWS("MaxPool", pool_compute, pool_prepare, ALL_OPSETS, .variant = POOL_MAX),
+    FLOAT_ROWS("AveragePool", pool_compute, pool_prepare, ALL_OPSETS, .variant = POOL_AVERAGE, DEVICE_COMPUTES),
+    FLOAT_ROWS("GlobalAveragePool", global_pool_compute, ALL_OPSETS, .variant = POOL_AVERAGE, DEVICE_COMPUTES),
+    FLOAT_ROWS("GlobalMaxPool", global_pool_compute, ALL_OPSETS, .variant = POOL_MAX, DEVICE_COMPUTES),
+    FLOAT_ROWS("MaxPool", pool_compute, pool_prepare, ALL_OPSETS, .variant = POOL_MAX, ON_DEVICE(device_pools)),
     {"MaxPool", DT_INT32, pool_compute, pool_prepare, SINCE_OPSET(12), .variant = POOL_MAX},
     {"MaxUnpool", DT_ANY, unpool_compute, onnx_windows_prepare, ALL_OPSETS},
     {0},

@@ -84,11 +84,11 @@ static gdbg_status *cross_entropy_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_softmax_kernels[] = {
-    FLOAT_ROWS("LogSoftmax", softmax_compute, OPSETS(1, 12), .variant = IS_LOG | TO_LAST_AXIS),
-    FLOAT_ROWS("LogSoftmax", softmax_compute, SINCE_OPSET(13), .variant = IS_LOG),
+    FLOAT_ROWS("LogSoftmax", softmax_compute, OPSETS(1, 12), .variant = IS_LOG | TO_LAST_AXIS, DEVICE_COMPUTES),
+    FLOAT_ROWS("LogSoftmax", softmax_compute, SINCE_OPSET(13), .variant = IS_LOG, DEVICE_COMPUTES),
     {"NegativeLogLikelihoodLoss", DT_ANY, likelihood_loss_compute, loss_prepare, ALL_OPSETS},
-    FLOAT_ROWS("Softmax", softmax_compute, OPSETS(1, 12), .variant = TO_LAST_AXIS),
-    FLOAT_ROWS("Softmax", softmax_compute, SINCE_OPSET(13)),
+    FLOAT_ROWS("Softmax", softmax_compute, OPSETS(1, 12), .variant = TO_LAST_AXIS, DEVICE_COMPUTES),
+    FLOAT_ROWS("Softmax", softmax_compute, SINCE_OPSET(13), DEVICE_COMPUTES),
     FLOAT_ROWS("SoftmaxCrossEntropyLoss", cross_entropy_compute, loss_prepare, ALL_OPSETS),
     {0},
 };

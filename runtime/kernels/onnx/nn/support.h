@@ -1,6 +1,7 @@
 // What the files of this folder share.
 #pragma once
 
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/onnx/onnx.h"
 #include "runtime/tensor/convert.h"
 
@@ -24,5 +25,5 @@ static inline bool broadcasts_to(const struct shape *from, const struct shape *t
 // Makes the output at `position`, if it is wanted, from `values` of any numeric dtype.
 static inline MUST_USE gdbg_status *output_converted(struct kernel_call *call, int position, gdbg_tensor *values) {
     int slot = onnx_output_slot(call, position);
-    return slot < 0 ? NULL : tensor_convert(values, call->out_ports[slot].dtype, &call->out[slot]);
+    return slot < 0 ? NULL : tensor_convert_for(call->device, values, call->out_ports[slot].dtype, &call->out[slot]);
 }

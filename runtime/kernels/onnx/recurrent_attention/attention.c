@@ -7,7 +7,7 @@ struct score_bias score_bias_of(const void *data, const struct shape *shape) {
     for (int i = 0, axis = shape->rank - 4; i < 3; i++, axis++) {
         if (axis >= 0 && shape->dims[axis] != 1) steps[i] = shape_span(shape, axis + 1, shape->rank);
     }
-    return (struct score_bias){data, steps[0], steps[1], steps[2]};
+    return (struct score_bias){data, steps[0], steps[1], steps[2], shape_span(shape, 0, shape->rank)};
 }
 
 static struct shape scores_shape(const struct heads *queries, size_t keys) {
@@ -32,7 +32,9 @@ gdbg_status *score_bias_read(const struct kernel_call *call, int position, const
                              struct score_bias *out) {
     const gdbg_tensor *bias = onnx_input(call, position);
     TRY(score_bias_check(call, position, queries, keys));
-    if (bias) *out = score_bias_of(bias->data, &bias->shape);
+    if (!bias) return NULL;
+    *out = score_bias_of(bias->data, &bias->shape);
+    out->tensor = bias;
     return NULL;
 }
 
@@ -56,5 +58,6 @@ gdbg_status *attention_run(const struct core_env *env, const struct attention *a
     const struct heads *out = &attention->out;
     if (!out->batch || !out->count || !out->length) return NULL;
     if (!out->size && !(attention->scores && attention->scores->count)) return NULL;
+    if (env->device) return attention_launch(env, attention);
     return (out->dtype == DT_FLOAT64 ? attention_run_f64 : attention_run_f32)(env, attention);
 }

@@ -9,6 +9,9 @@
 struct score_bias {
     const void *data; // NULL if there is none
     size_t batch_step, head_step, query_step;
+    size_t count; // of the elements at `data`
+    // For a device, in place of `data`. It may be a mask of bools, or lack the last keys, which then get -Inf.
+    const gdbg_tensor *tensor;
 };
 
 // Of dense elements whose shape broadcasts to [batch, heads, queries, keys], with a last axis that has all the keys.
@@ -48,6 +51,7 @@ struct attention {
     enum score_stage stage;
 };
 
+// A device makes the whole matrix. It takes no padding, window, sinks, softmax_dtype or `scores`, and skips nothing.
 MUST_USE gdbg_status *attention_run(const struct core_env *env, const struct attention *attention);
 
 // Makes `scores` as an optional output, for the queries and that many keys.
@@ -63,4 +67,4 @@ double attention_scale(const struct node *node, const struct heads *queries);
 
 // For the core's own files.
 typedef gdbg_status *attention_fn(const struct core_env *env, const struct attention *attention);
-attention_fn attention_run_f32, attention_run_f64;
+attention_fn attention_run_f32, attention_run_f64, attention_launch;

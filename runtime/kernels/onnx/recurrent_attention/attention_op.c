@@ -1,4 +1,5 @@
 // Attention.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/recurrent_attention/attention.h"
 #include "runtime/tensor/convert.h"
 
@@ -38,7 +39,7 @@ static gdbg_status *read_mask(struct kernel_call *call, struct attention *attent
     TRY(score_bias_check(call, IN_MASK, &attention->queries, MIN(width, keys)));
     enum dtype dtype = attention->queries.dtype;
     char *data = mask->data;
-    if (mask->dtype != dtype || width < keys) {
+    if (!call->device && (mask->dtype != dtype || width < keys)) {
         shape.dims[shape.rank - 1] = (int64_t)keys;
         size_t count = 0;
         double *line = NULL;
@@ -51,6 +52,7 @@ static gdbg_status *read_mask(struct kernel_call *call, struct attention *attent
         }
     }
     attention->biases[0] = score_bias_of(data, &shape);
+    attention->biases[0].tensor = mask;
     return NULL;
 }
 
@@ -95,8 +97,21 @@ static gdbg_status *attention_compute(struct kernel_call *call) {
     return attention_run(CORE_ENV(call), &attention);
 }
 
+static bool device_attends(const struct node *node, struct kernel_choice choice) {
+    int mask = node_input_at(node, IN_MASK);
+    enum dtype of_mask = mask < 0 ? DT_BOOL : node->input_ports[mask].dtype, of_softmax = DT_INVALID;
+    bool has_room_for_cache = node_input_at(node, IN_PAST_KEY) < 0 || (node_output_at(node, OUT_PRESENT_KEY) >= 0 &&
+                                                                       node_output_at(node, OUT_PRESENT_VALUE) >= 0);
+    if (!device_computes(node, choice) || !status_ok(attr_float_dtype(node, "softmax_precision", &of_softmax)))
+        return false;
+    return has_room_for_cache && (of_mask == DT_BOOL || of_mask == choice.dtype) &&
+           node->input_ports[IN_V].dtype == choice.dtype &&
+           (!of_softmax || dtype_size(of_softmax) >= dtype_size(choice.def->dtype)) &&
+           node_input_at(node, IN_REAL_KEYS) < 0 && node_output_at(node, OUT_SCORES) < 0;
+}
+
 const struct kernel_def onnx_attention_kernels[] = {
-    {"Attention", DT_FLOAT32, attention_compute, attention_prepare, ALL_OPSETS},
-    {"Attention", DT_FLOAT64, attention_compute, attention_prepare, ALL_OPSETS},
+    {"Attention", DT_FLOAT32, attention_compute, attention_prepare, ALL_OPSETS, ON_DEVICE(device_attends)},
+    {"Attention", DT_FLOAT64, attention_compute, attention_prepare, ALL_OPSETS, ON_DEVICE(device_attends)},
     {0},
 };

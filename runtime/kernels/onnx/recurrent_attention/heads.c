@@ -2,24 +2,35 @@
 
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/strided.h"
+#include "runtime/tensor/transfer.h"
 
 #include <inttypes.h>
 
-struct heads heads_at(void *data, enum dtype dtype, const struct shape *shape) {
+static struct heads dense_heads(void *data, enum dtype dtype, const struct shape *shape) {
     size_t count = (size_t)shape->dims[1], length = (size_t)shape->dims[2], size = (size_t)shape->dims[3];
     return (struct heads){data,          dtype, (size_t)shape->dims[0], count, length, size, count * length * size,
                           length * size, size};
 }
 
+struct heads heads_at(const gdbg_tensor *tensor, size_t first, const struct shape *shape) {
+    struct heads heads = dense_heads(tensor->data ? tensor_element(tensor, first) : NULL, tensor->dtype, shape);
+    heads.tensor = tensor;
+    heads.first = first;
+    return heads;
+}
+
 struct heads heads_in_planes(const gdbg_tensor *tensor) {
-    return heads_at(tensor->data, tensor->dtype, &tensor->shape);
+    return heads_at(tensor, 0, &tensor->shape);
 }
 
 struct heads heads_in_rows(const gdbg_tensor *tensor, size_t column, size_t count, size_t size) {
     size_t length = (size_t)tensor->shape.dims[1], width = shape_span(&tensor->shape, 2, tensor->shape.rank);
-    void *data = tensor_element(tensor, tensor->count ? column : 0);
-    return (struct heads){data, tensor->dtype, (size_t)tensor->shape.dims[0], count, length, size, length * width,
-                          size, width};
+    struct heads heads = heads_at(tensor, tensor->count ? column : 0,
+                                  SHAPE(tensor->shape.dims[0], (int64_t)count, (int64_t)length, (int64_t)size));
+    heads.batch_step = length * width;
+    heads.head_step = size;
+    heads.position_step = width;
+    return heads;
 }
 
 static struct shape planes_shape(const struct heads *heads, size_t length, size_t size) {
@@ -56,21 +67,25 @@ gdbg_status *heads_output(struct kernel_call *call, int rank, const struct heads
     return NULL;
 }
 
-void heads_copy(struct thread_pool *pool, const struct heads *to, size_t position, const struct heads *from) {
-    if (!from->batch || !from->count || !from->length || !from->size) return;
+gdbg_status *heads_copy(const struct core_env *env, const struct heads *to, size_t position, const struct heads *from) {
+    if (!from->batch || !from->count || !from->length || !from->size) return NULL;
     struct strided_box box = {4,
                               {{(int64_t)from->batch, (int64_t)to->batch_step, (int64_t)from->batch_step},
                                {(int64_t)from->count, (int64_t)to->head_step, (int64_t)from->head_step},
                                {(int64_t)from->length, (int64_t)to->position_step, (int64_t)from->position_step},
                                {(int64_t)from->size, 1, 1}}};
-    strided_copy(pool, heads_vector(to, 0, 0, position), from->data, dtype_size(to->dtype), &box);
+    if (env->device)
+        return transfer_box(env->device, (gdbg_tensor *)to->tensor, to->first + position * to->position_step,
+                            from->tensor, from->first, &box);
+    strided_copy(env->pool, heads_vector(to, 0, 0, position), from->data, dtype_size(to->dtype), &box);
+    return NULL;
 }
 
 static gdbg_status *scratch_planes(struct kernel_call *call, enum dtype dtype, const struct shape *shape,
                                    struct heads *out) {
     size_t count = 0;
     TRY(shape_count(shape, &count));
-    *out = heads_at(arena_alloc(call->scratch, count, dtype_size(dtype)), dtype, shape);
+    *out = dense_heads(arena_alloc(call->scratch, count, dtype_size(dtype)), dtype, shape);
     return ALLOCATED(out->data);
 }
 
@@ -78,7 +93,7 @@ gdbg_status *heads_unshare(struct kernel_call *call, enum dtype dtype, struct he
     struct shape shape = planes_shape(heads, heads->length, heads->size);
     struct heads copy;
     TRY(scratch_planes(call, heads->dtype, &shape, &copy));
-    heads_copy(call->pool, &copy, 0, heads);
+    TRY(heads_copy(CORE_ENV(call), &copy, 0, heads));
     *heads = copy;
     if (dtype == copy.dtype) return NULL;
     TRY(scratch_planes(call, dtype, &shape, heads));
@@ -100,8 +115,8 @@ gdbg_status *heads_extend_cache(struct kernel_call *call, int past, int present,
         joined = heads_in_planes(output);
     else
         TRY(scratch_planes(call, heads->dtype, &shape, &joined));
-    heads_copy(call->pool, &joined, 0, &cached);
-    heads_copy(call->pool, &joined, cached.length, heads);
+    TRY(heads_copy(CORE_ENV(call), &joined, 0, &cached));
+    TRY(heads_copy(CORE_ENV(call), &joined, cached.length, heads));
     *heads = joined;
     return NULL;
 }

@@ -1,6 +1,7 @@
 // The queries, keys or values of attention: a vector for each item of the batch, head and position, in any layout.
 #pragma once
 
+#include "runtime/kernels/cores/core.h"
 #include "runtime/kernels/onnx/recurrent_attention/arguments.h"
 
 struct heads {
@@ -8,6 +9,10 @@ struct heads {
     enum dtype dtype;
     size_t batch, count, length, size;           // `count` heads, at `length` positions, of `size` elements each
     size_t batch_step, head_step, position_step; // in elements
+
+    // Where a device finds them: from element `first` of the tensor on. Only on the CPU may there be no tensor.
+    const gdbg_tensor *tensor;
+    size_t first;
 };
 
 static inline void *heads_vector(const struct heads *heads, size_t item, size_t head, size_t position) {
@@ -15,8 +20,8 @@ static inline void *heads_vector(const struct heads *heads, size_t item, size_t 
     return (char *)heads->data + index * dtype_size(heads->dtype);
 }
 
-// Of elements or a tensor [batch, count, length, size].
-struct heads heads_at(void *data, enum dtype dtype, const struct shape *shape);
+// Of a tensor [batch, count, length, size], or of such a part of one that starts at element `first`.
+struct heads heads_at(const gdbg_tensor *tensor, size_t first, const struct shape *shape);
 struct heads heads_in_planes(const gdbg_tensor *tensor);
 // Of a tensor [batch, length, width], in each of whose rows they lie side by side from `column` on.
 struct heads heads_in_rows(const gdbg_tensor *tensor, size_t column, size_t count, size_t size);
@@ -30,13 +35,14 @@ MUST_USE gdbg_status *heads_output(struct kernel_call *call, int rank, const str
                                    struct heads *out);
 
 // Copies all of `from` to the positions of `to` from `position` on.
-void heads_copy(struct thread_pool *pool, const struct heads *to, size_t position, const struct heads *from);
+MUST_USE gdbg_status *heads_copy(const struct core_env *env, const struct heads *to, size_t position,
+                                 const struct heads *from);
 
-// Replaces `*heads` with a copy in the scratch arena, which the kernel may change.
+// Replaces `*heads` with a copy in the scratch arena, which the kernel may change. Only on the CPU.
 MUST_USE gdbg_status *heads_unshare(struct kernel_call *call, enum dtype dtype, struct heads *heads);
 
 // Replaces `*heads` with those of the optional input `past` followed by its own. They are the optional output
-// `present`.
+// `present`, which a device needs if there is a `past`.
 MUST_USE gdbg_status *heads_extend_cache(struct kernel_call *call, int past, int present, struct heads *heads);
 
 // Checks that the three go together, with a whole number of query heads for each key head.

@@ -1,5 +1,6 @@
 // RNN, GRU and LSTM: their attributes and shapes.
 #include "runtime/kernels/onnx/recurrent_attention/recurrent.h"
+#include "runtime/kernels/device/support.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,6 +9,9 @@
 static void take_parameter(const struct attr *list, int *taken, float *parameter) {
     if (*taken < list->count) *parameter = list->floats[(*taken)++];
 }
+
+// In a list that has `each` for each direction.
+static const char *usual_activation(int each, int index) { return each > 1 && index % each == 0 ? "Sigmoid" : "Tanh"; }
 
 static gdbg_status *read_activations(const struct node *node, struct recurrent_attrs *attrs) {
     const struct attr *names = attr_list(node, "activations", ATTR_STRING);
@@ -19,8 +23,7 @@ static gdbg_status *read_activations(const struct node *node, struct recurrent_a
         return INVALID("there are %d activations, but it needs %d for each direction", names->count, each);
     for (int i = 0, alphas_taken = 0, betas_taken = 0; i < needed; i++) {
         struct named_activation *activation = &attrs->activations[i / each][i % each];
-        const char *usual = each > 1 && i % each == 0 ? "Sigmoid" : "Tanh";
-        TRY(activation_named(names->count ? names->strings[i] : bytes_of(usual), activation));
+        TRY(activation_named(names->count ? names->strings[i] : bytes_of(usual_activation(each, i)), activation));
         if (activation->parameter_count >= 1) take_parameter(alphas, &alphas_taken, &activation->alpha);
         if (activation->parameter_count >= 2) take_parameter(betas, &betas_taken, &activation->beta);
     }
@@ -108,13 +111,26 @@ gdbg_status *recurrent_compute_with(struct kernel_call *call, recurrent_product_
     TRY(output_of_zeros(call, 1, &state, &layer.y_h));
     TRY(output_of_zeros(call, 2, &state, &layer.y_c));
     if (count == 0) return NULL;
+    if (call->device) return recurrent_launch(CORE_ENV(call), &layer);
     return (call->in[RNN_X]->dtype == DT_FLOAT64 ? recurrent_run_f64 : recurrent_run_f32)(CORE_ENV(call), &layer);
 }
 
 static gdbg_status *recurrent_compute(struct kernel_call *call) { return recurrent_compute_with(call, NULL); }
 
+// A device has the cells that frameworks export.
+static bool device_recurs(const struct node *node, struct kernel_choice choice) {
+    const struct attr *names = attr_list(node, "activations", ATTR_STRING);
+    int cell = choice.def->variant, each = cell == CELL_RNN ? 1 : cell - 1;
+    for (int i = 0; i < names->count; i++) {
+        if (!bytes_is(names->strings[i], usual_activation(each, i))) return false;
+    }
+    if (cell == CELL_GRU && !attr_int(node, "linear_before_reset")) return false;
+    return device_computes(node, choice) && !node_attr(node, "clip") && !attr_int(node, "input_forget") &&
+           node_input_at(node, RNN_PEEPHOLES) < 0;
+}
+
 #define RECURRENT(op, dtype) \
-    { #op, dtype, recurrent_compute, recurrent_prepare, .variant = CELL_##op, ALL_OPSETS }
+    { #op, dtype, recurrent_compute, recurrent_prepare, .variant = CELL_##op, ALL_OPSETS, ON_DEVICE(device_recurs) }
 
 const struct kernel_def onnx_recurrent_kernels[] = {
     RECURRENT(GRU, DT_FLOAT32),

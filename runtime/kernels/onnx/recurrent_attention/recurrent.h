@@ -41,4 +41,4 @@ struct recurrent_layer {
 };
 
 typedef gdbg_status *recurrent_fn(const struct core_env *env, const struct recurrent_layer *layer);
-recurrent_fn recurrent_run_f32, recurrent_run_f64;
+recurrent_fn recurrent_run_f32, recurrent_run_f64, recurrent_launch;

@@ -1,5 +1,6 @@
 // RotaryEmbedding, and the parts of it that other ops use.
 #include "runtime/kernels/onnx/recurrent_attention/rotary.h"
+#include "runtime/kernels/device/launch.h"
 
 #include <inttypes.h>
 
@@ -13,8 +14,8 @@ gdbg_status *rotation_read_tables(const struct kernel_call *call, int cosines, i
     }
     TRY(kernel_expect_min_rank(call, onnx_input_index(call, cosines), 2));
     TRY(argument_expect_shape(call, cosines + 1, shape));
-    rotation->cosines = table->data;
-    rotation->sines = argument_data(call, cosines + 1);
+    rotation->cosines = table;
+    rotation->sines = onnx_input(call, cosines + 1);
     rotation->table_rows = shape_span(shape, 0, shape->rank - 1);
     rotation->table_width = (size_t)shape->dims[shape->rank - 1];
     rotation->pairs = turned / 2;
@@ -49,7 +50,8 @@ CPU_CLONES static void rotate_positions(void *context, struct tile tile) {
     size_t pairs = rotation->pairs, length = rotation->in.length;
     for (size_t at = tile.begin; at < tile.end; at++) {
         size_t angles = (size_t)rotation->rows[at] * rotation->table_width;
-        const float *cosines = rotation->cosines + angles, *sines = rotation->sines + angles;
+        const float *cosines = tensor_element(rotation->cosines, angles),
+                    *sines = tensor_element(rotation->sines, angles);
         for (size_t head = 0; head < rotation->in.count; head++) {
             const float *in = heads_vector(&rotation->in, at / length, head, at % length);
             float *out = heads_vector(&rotation->out, at / length, head, at % length);
@@ -62,7 +64,27 @@ CPU_CLONES static void rotate_positions(void *context, struct tile tile) {
     }
 }
 
-gdbg_status *rotation_run(struct thread_pool *pool, const struct rotation *rotation) {
+static gdbg_status *launch(const struct core_env *env, const struct rotation *rotation) {
+    const struct heads *in = &rotation->in;
+    struct device_job job = {JOB_ROTATION, DT_FLOAT32, in->batch * in->count * in->length * in->size,
+                             .rotation = {rotation->interleaved,
+                                          in->count,
+                                          in->length,
+                                          in->size,
+                                          rotation->pairs,
+                                          rotation->table_width,
+                                          {in->batch_step, in->head_step, in->position_step},
+                                          .rows = rotation->rows}};
+    AUTO(gdbg_tensor) rows = NULL;
+    TRY(UPLOAD(env, DT_INT64, in->batch * in->length, job.rotation.rows, &rows));
+    TRY(ADDRESS_AT(env, in->tensor, in->first, job.rotation.in));
+    TRY(ADDRESS_AT(env, rotation->out.tensor, rotation->out.first, job.rotation.out));
+    TRY(ADDRESS(env, rotation->cosines, job.rotation.cosines));
+    TRY(ADDRESS(env, rotation->sines, job.rotation.sines));
+    return device_launch(env->device, &job);
+}
+
+gdbg_status *rotation_run(const struct core_env *env, const struct rotation *rotation) {
     size_t positions = rotation->in.batch * rotation->in.length, width = rotation->in.count * rotation->in.size;
     if (width == 0) return NULL;
     for (size_t at = 0; at < positions; at++) {
@@ -70,7 +92,8 @@ gdbg_status *rotation_run(struct thread_pool *pool, const struct rotation *rotat
         return INVALID("the position %" PRId64 " is not in cos_cache, which has %zu rows", rotation->rows[at],
                        rotation->table_rows);
     }
-    parallel_for(pool, positions, parallel_grain(width), rotate_positions, (void *)rotation);
+    if (env->device) return launch(env, rotation);
+    parallel_for(env->pool, positions, parallel_grain(width), rotate_positions, (void *)rotation);
     return NULL;
 }
 
@@ -100,10 +123,10 @@ static gdbg_status *rotary_compute(struct kernel_call *call) {
         TRY(use_rows_in_order(call, &rotation));
     }
     TRY(heads_output(call, call->in[IN_X]->shape.rank, &rotation.in, rotation.in.size, &rotation.out));
-    return rotation.rows ? rotation_run(call->pool, &rotation) : NULL;
+    return rotation.rows ? rotation_run(CORE_ENV(call), &rotation) : NULL;
 }
 
 const struct kernel_def onnx_rotary_kernels[] = {
-    {"RotaryEmbedding", DT_FLOAT32, rotary_compute, ALL_OPSETS},
+    {"RotaryEmbedding", DT_FLOAT32, rotary_compute, ALL_OPSETS, DEVICE_COMPUTES},
     {0},
 };

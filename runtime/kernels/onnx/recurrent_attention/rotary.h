@@ -5,7 +5,7 @@
 
 struct rotation {
     struct heads in, out; // which may be the same
-    const float *cosines, *sines;
+    const gdbg_tensor *cosines, *sines;
     size_t table_rows, table_width;
     size_t pairs;        // the elements after them are copied
     bool interleaved;    // a pair is two neighbours, rather than one from each half
@@ -21,5 +21,5 @@ MUST_USE gdbg_status *rotation_read_tables(const struct kernel_call *call, int c
 MUST_USE gdbg_status *rotation_read_rows(struct kernel_call *call, int position, bool counts_on,
                                          struct rotation *rotation);
 
-// Checks that the rows are in the tables.
-MUST_USE gdbg_status *rotation_run(struct thread_pool *pool, const struct rotation *rotation);
+// Checks that the rows are in the tables. On a device, `in` and `out` are two tensors of one layout.
+MUST_USE gdbg_status *rotation_run(const struct core_env *env, const struct rotation *rotation);

@@ -1,4 +1,5 @@
 // Searches among floats. As in NumPy and PyTorch, the first NaN wins.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/reduce/ranking.h"
 #include "runtime/kernels/reduce/search_loop.h"
 
@@ -8,8 +9,10 @@ static void find_highest(int64_t *out, const struct strip *strip) { search(out, 
 static void find_lowest(int64_t *out, const struct strip *strip) { search(out, strip, INFINITY, below); }
 
 const struct kernel_def TYPED(onnx_ranking_kernels)[] = {
-    {"ArgMax", ELEM_DTYPE, onnx_search_compute, .loop = (void (*)(void))find_highest, ALL_OPSETS},
-    {"ArgMin", ELEM_DTYPE, onnx_search_compute, .loop = (void (*)(void))find_lowest, ALL_OPSETS},
+    {"ArgMax", ELEM_DTYPE, onnx_search_compute, .loop = (void (*)(void))find_highest, ALL_OPSETS,
+     DEVICE_COMBINES_BY(Maximum)},
+    {"ArgMin", ELEM_DTYPE, onnx_search_compute, .loop = (void (*)(void))find_lowest, ALL_OPSETS,
+     DEVICE_COMBINES_BY(Minimum)},
     {"Hardmax", ELEM_DTYPE, onnx_hardmax_compute, .loop = (void (*)(void))find_highest, ALL_OPSETS},
     {0},
 };

@@ -1,4 +1,5 @@
 // The Reduce ops, running sums and products, and determinants.
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/shapes/arguments.h"
 #include "runtime/kernels/reduce/kernels.h"
 
@@ -26,7 +27,7 @@ static gdbg_status *running_compute(struct kernel_call *call) {
 }
 
 // clang-format off
-#define ROW(op, dtype, reducer) {op, dtype, reduce_compute, .data = &(reducer), ALL_OPSETS}
+#define ROW(op, dtype, reducer) {op, dtype, reduce_compute, .data = &(reducer), ALL_OPSETS, ON_DEVICE(device_updates)}
 #define WIDE_ROWS(op, name)                                                         \
     ROW(op, DT_FLOAT32, reducers_f32.name), ROW(op, DT_FLOAT64, reducers_f64.name), \
     ROW(op, DT_INT64, reducers_i64.name), ROW(op, DT_UINT64, reducers_u64.name)
@@ -42,8 +43,8 @@ const struct kernel_def onnx_reduction_kernels[] = {
     WIDE_ROWS("ReduceMean", mean), ROW("ReduceMean", DT_INT32, reducers_i64.mean),
     FLOAT_ROWS("ReduceL2", norm), FLOAT_ROWS("ReduceLogSum", log_sum), FLOAT_ROWS("ReduceLogSumExp", log_sum_exp),
 
-    {"CumSum", DT_ANY, running_compute, ALL_OPSETS, .like = "Cumsum"},
-    {"CumProd", DT_ANY, running_compute, ALL_OPSETS, .like = "Cumprod"},
+    {"CumSum", DT_ANY, running_compute, ALL_OPSETS, .like = "Cumsum", DEVICE_AS_LENDER},
+    {"CumProd", DT_ANY, running_compute, ALL_OPSETS, .like = "Cumprod", DEVICE_AS_LENDER},
     {"Det", ALL_OPSETS, .like = "MatrixDeterminant"},
     {0},
 };

@@ -1,5 +1,6 @@
 // Ops that make a tensor out of a few values.
 #include "runtime/kernels/array/fill.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/move.h"
 #include "runtime/kernels/onnx/onnx.h"
 #include "runtime/kernels/reduce/range.h"
@@ -39,6 +40,7 @@ static gdbg_status *one_hot_compute(struct kernel_call *call) {
     const gdbg_tensor *in = call->in[0], *values = call->in[2];
     if (call->in[1]->count != 1) TRY(kernel_expect_rank(call, 1, 0));
     TRY(kernel_expect_shape(call, 2, SHAPE(2)));
+    for (int i = 0; i < call->in_count; i++) TRY(tensor_fetch(call->in[i]));
     struct one_hot one_hot = {
         .depth = tensor_int_at(call->in[1], 0), .on = tensor_element(values, 1), .off = values->data};
     TRY(shape_axis(attr_int(call->node, "axis"), in->shape.rank + 1, &one_hot.axis));
@@ -75,9 +77,9 @@ static gdbg_status *float_range_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_fill_kernels[] = {
-    {"ConstantOfShape", DT_ANY, constant_of_shape_compute, ALL_OPSETS},
+    {"ConstantOfShape", DT_ANY, constant_of_shape_compute, ALL_OPSETS, DEVICE_MOVES},
     {"EyeLike", DT_ANY, eye_like_compute, ALL_OPSETS},
-    {"OneHot", DT_ANY, one_hot_compute, ALL_OPSETS},
+    {"OneHot", DT_ANY, one_hot_compute, ALL_OPSETS, DEVICE_MOVES},
     {"Range", DT_FLOAT32, float_range_compute, ALL_OPSETS},
     {"Range", DT_FLOAT64, float_range_compute, ALL_OPSETS},
     {"Range", DT_INT32, integer_range_compute, ALL_OPSETS},

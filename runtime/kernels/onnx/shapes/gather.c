@@ -1,5 +1,6 @@
 // Reading the parts of a tensor that indices or a mask name.
 #include "runtime/kernels/array/gather.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/shapes/arguments.h"
 #include "runtime/kernels/onnx/shapes/indices.h"
 #include "runtime/tensor/convert.h"
@@ -46,6 +47,7 @@ static gdbg_status *compress_compute(struct kernel_call *call) {
     bool flattens = !node_attr(call->node, "axis");
     int axis = 0;
     TRY(kernel_expect_rank(call, 1, 1));
+    TRY(tensor_fetch(condition));
     if (!flattens) TRY(onnx_axis(call, &axis));
     int64_t size = flattens ? (int64_t)in->count : in->shape.dims[axis], count = 0, *kept = NULL;
     TRY(SCRATCH(call, kept, condition->count));
@@ -73,10 +75,10 @@ static gdbg_status *non_zero_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_gather_kernels[] = {
-    {"Compress", DT_ANY, compress_compute, ALL_OPSETS},
-    {"Gather", DT_ANY, gather_compute, ALL_OPSETS},
-    {"GatherElements", DT_ANY, gather_elements_compute, ALL_OPSETS},
-    {"GatherND", DT_ANY, gather_nd_compute, ALL_OPSETS},
+    {"Compress", DT_ANY, compress_compute, ALL_OPSETS, DEVICE_MOVES},
+    {"Gather", DT_ANY, gather_compute, ALL_OPSETS, DEVICE_MOVES},
+    {"GatherElements", DT_ANY, gather_elements_compute, ALL_OPSETS, DEVICE_MOVES},
+    {"GatherND", DT_ANY, gather_nd_compute, ALL_OPSETS, DEVICE_MOVES},
     {"NonZero", DT_ANY, non_zero_compute, ALL_OPSETS, .like = "Where"},
     {0},
 };

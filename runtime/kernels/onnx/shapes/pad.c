@@ -1,6 +1,7 @@
 // Padding, in which a negative margin crops.
 #include "runtime/kernels/array/pad.h"
 #include "runtime/kernels/array/strided_slice.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/shapes/arguments.h"
 #include "runtime/tensor/convert.h"
 
@@ -96,7 +97,7 @@ static gdbg_status *center_crop_pad_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_pad_kernels[] = {
-    {"CenterCropPad", DT_ANY, center_crop_pad_compute, ALL_OPSETS},
-    {"Pad", DT_ANY, pad_compute, CHOICE("mode", "constant", "reflect", "edge", "wrap"), ALL_OPSETS},
+    {"CenterCropPad", DT_ANY, center_crop_pad_compute, ALL_OPSETS, DEVICE_MOVES},
+    {"Pad", DT_ANY, pad_compute, CHOICE("mode", "constant", "reflect", "edge", "wrap"), ALL_OPSETS, DEVICE_MOVES},
     {0},
 };

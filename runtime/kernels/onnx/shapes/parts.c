@@ -1,5 +1,6 @@
 // Joining tensors, and taking parts of them.
 #include "runtime/kernels/array/strided_slice.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/elementwise/operands.h"
 #include "runtime/kernels/onnx/shapes/arguments.h"
 
@@ -123,9 +124,9 @@ static gdbg_status *trilu_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_part_kernels[] = {
-    {"Concat", DT_ANY, concat_compute, ALL_OPSETS, .like = "ConcatV2"},
-    {"Slice", DT_ANY, slice_compute, ALL_OPSETS},
-    {"Split", DT_ANY, split_compute, ALL_OPSETS},
+    {"Concat", DT_ANY, concat_compute, ALL_OPSETS, .like = "ConcatV2", DEVICE_MOVES},
+    {"Slice", DT_ANY, slice_compute, ALL_OPSETS, DEVICE_MOVES},
+    {"Split", DT_ANY, split_compute, ALL_OPSETS, DEVICE_MOVES},
     {"Trilu", DT_ANY, trilu_compute, ALL_OPSETS},
     {0},
 };

@@ -1,5 +1,6 @@
 // Ops that reorder or repeat a tensor's elements.
 #include "runtime/kernels/array/rearrange.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/shapes/arguments.h"
 #include "runtime/tensor/strided.h"
 
@@ -14,7 +15,7 @@ static gdbg_status *transpose_compute(struct kernel_call *call) {
         return INVALID("perm has %zu axes, but data has shape %s", list.count, SHAPE_TEXT(&call->in[0]->shape));
     TRY(onnx_axes(&list, rank, &order));
     for (int i = 0; !list.given && i < rank; i++) order.axes[i] = rank - 1 - i;
-    return tensor_transpose(call->pool, call->in[0], order.axes, &call->out[0]);
+    return tensor_transpose_on(call->device, call->pool, call->in[0], order.axes, &call->out[0]);
 }
 
 // The input and the shape stretch each other.
@@ -23,7 +24,7 @@ static gdbg_status *expand_compute(struct kernel_call *call) {
     TRY(kernel_shape(call, 1, &shape));
     TRY(shape_count(&shape, &(size_t){0}));
     TRY(shape_broadcast(&call->in[0]->shape, &shape, &shape));
-    return tensor_broadcast(call->pool, call->in[0], &shape, &call->out[0]);
+    return tensor_broadcast_on(call->device, call->pool, call->in[0], &shape, &call->out[0]);
 }
 
 static gdbg_status *tile_one_axis_compute(struct kernel_call *call) {
@@ -65,7 +66,7 @@ static gdbg_status *output_shuffled(struct kernel_call *call, const struct shape
     AUTO(gdbg_tensor) view = NULL;
     AUTO(gdbg_tensor) moved = NULL;
     TRY(tensor_view(call->in[0], call->in[0]->dtype, split, 0, &view));
-    TRY(tensor_transpose(call->pool, view, order, &moved));
+    TRY(tensor_transpose_on(call->device, call->pool, view, order, &moved));
     return kernel_output_reshaped(call, 0, moved, shape);
 }
 
@@ -100,13 +101,13 @@ static gdbg_status *space_to_depth_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_rearrange_kernels[] = {
-    {"DepthToSpace", DT_ANY, depth_to_space_compute, CHOICE("mode", "DCR", "CRD"), ALL_OPSETS},
-    {"Expand", DT_ANY, expand_compute, ALL_OPSETS},
+    {"DepthToSpace", DT_ANY, depth_to_space_compute, CHOICE("mode", "DCR", "CRD"), ALL_OPSETS, DEVICE_MOVES},
+    {"Expand", DT_ANY, expand_compute, ALL_OPSETS, DEVICE_MOVES},
     {"ReverseSequence", DT_ANY, reverse_sequence_compute, reverse_sequence_prepare, ALL_OPSETS,
      .like = "ReverseSequence"},
-    {"SpaceToDepth", DT_ANY, space_to_depth_compute, ALL_OPSETS},
+    {"SpaceToDepth", DT_ANY, space_to_depth_compute, ALL_OPSETS, DEVICE_MOVES},
     {"Tile", DT_ANY, tile_one_axis_compute, OPSETS(1, 5)},
     {"Tile", SINCE_OPSET(6), .like = "Tile"},
-    {"Transpose", DT_ANY, transpose_compute, ALL_OPSETS},
+    {"Transpose", DT_ANY, transpose_compute, ALL_OPSETS, DEVICE_MOVES},
     {0},
 };

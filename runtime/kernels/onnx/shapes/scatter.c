@@ -1,5 +1,6 @@
 // Writing updates into a copy of a tensor.
 #include "runtime/kernels/array/scatter.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/shapes/arguments.h"
 #include "runtime/kernels/onnx/shapes/indices.h"
 
@@ -15,10 +16,8 @@ static gdbg_status *output_updated(struct kernel_call *call, enum combine how, c
     size_t row = shape_span(&data->shape, depth, data->shape.rank);
     TRY(combine_check(how, data->dtype));
     TRY(kernel_output_copy(call, 0, 0));
-    if (row)
-        scatter_apply(&(struct scatter){how, positions, count, row, updates->data, row * dtype_size(data->dtype)},
-                      call->out[0]);
-    return NULL;
+    struct scatter scatter = {how, positions, count, row, updates->data, row * dtype_size(data->dtype), updates};
+    return row ? scatter_run(call, &scatter, call->out[0]) : NULL;
 }
 
 static gdbg_status *scatter_elements_compute(struct kernel_call *call) {
@@ -80,9 +79,10 @@ static gdbg_status *tensor_scatter_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_scatter_kernels[] = {
-    {"Scatter", DT_ANY, scatter_elements_compute, REDUCTION, ALL_OPSETS},
-    {"ScatterElements", DT_ANY, scatter_elements_compute, REDUCTION, ALL_OPSETS},
-    {"ScatterND", DT_ANY, scatter_nd_compute, REDUCTION, ALL_OPSETS},
-    {"TensorScatter", DT_ANY, tensor_scatter_compute, CHOICE("mode", "linear", "circular"), ALL_OPSETS},
+    {"Scatter", DT_ANY, scatter_elements_compute, REDUCTION, ALL_OPSETS, ON_DEVICE(device_updates)},
+    {"ScatterElements", DT_ANY, scatter_elements_compute, REDUCTION, ALL_OPSETS, ON_DEVICE(device_updates)},
+    {"ScatterND", DT_ANY, scatter_nd_compute, REDUCTION, ALL_OPSETS, ON_DEVICE(device_updates)},
+    {"TensorScatter", DT_ANY, tensor_scatter_compute, CHOICE("mode", "linear", "circular"), ALL_OPSETS,
+     ON_DEVICE(device_updates)},
     {0},
 };

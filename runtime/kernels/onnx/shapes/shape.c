@@ -1,5 +1,6 @@
 // Ops that read a shape, or give the same elements another.
 #include "runtime/kernels/array/reshape.h"
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/shapes/arguments.h"
 
 #include <inttypes.h>
@@ -96,11 +97,11 @@ static gdbg_status *unsqueeze_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def onnx_shape_kernels[] = {
-    {"Flatten", DT_ANY, flatten_compute, ALL_OPSETS},
-    {"Reshape", DT_ANY, reshape_compute, reshape_prepare, ALL_OPSETS},
-    {"Shape", DT_ANY, shape_compute, shape_prepare, ALL_OPSETS},
-    {"Size", DT_ANY, size_compute, ALL_OPSETS},
-    {"Squeeze", DT_ANY, squeeze_compute, ALL_OPSETS},
-    {"Unsqueeze", DT_ANY, unsqueeze_compute, ALL_OPSETS},
+    {"Flatten", DT_ANY, flatten_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"Reshape", DT_ANY, reshape_compute, reshape_prepare, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"Shape", DT_ANY, shape_compute, shape_prepare, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"Size", DT_ANY, size_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"Squeeze", DT_ANY, squeeze_compute, ALL_OPSETS, DEVICE_PASSES_ON},
+    {"Unsqueeze", DT_ANY, unsqueeze_compute, ALL_OPSETS, DEVICE_PASSES_ON},
     {0},
 };

@@ -1,5 +1,6 @@
 #include "runtime/kernels/onnx/signal_image/blend.h"
 
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/kernel.h"
 #include "runtime/tensor/convert.h"
 
@@ -58,6 +59,26 @@ static void blend_lines(void *context, struct tile tile) {
     }
 }
 
+// The job has only the taps that have some weight.
+static gdbg_status *launch(const struct core_env *env, const struct axis_blend *blend, const gdbg_tensor *in,
+                           gdbg_tensor *out) {
+    int64_t *starts = NULL, *sources = NULL, count = 0;
+    TRY(SCRATCH(env, starts, blend->resized + 1));
+    TRY(SCRATCH(env, sources, blend->resized * blend->taps));
+    for (size_t pixel = 0; pixel < blend->resized; pixel++) {
+        starts[pixel] = count;
+        for (size_t tap = 0; tap < blend->taps; tap++) {
+            blend->weights[count] = blend->weights[pixel * blend->taps + tap];
+            sources[count] = MIN(MAX(blend->firsts[pixel] + (int64_t)tap, 0), (int64_t)blend->original - 1);
+            count += blend->weights[count] != 0;
+        }
+    }
+    starts[blend->resized] = count;
+    return launch_blend(
+        env->device, out, in,
+        (struct blend_job){blend->original, blend->resized, blend->inner, starts, sources, blend->weights});
+}
+
 gdbg_status *blend_axis(const struct core_env *env, const struct resize *resize, const gdbg_tensor *in,
                         gdbg_tensor *out) {
     double stretch = resize->antialias ? fmax(resize->x.scale, 1) : 1;
@@ -70,6 +91,7 @@ gdbg_status *blend_axis(const struct core_env *env, const struct resize *resize,
     TRY(SCRATCH(env, blend.weights, blend.resized * blend.taps));
     TRY(SCRATCH(env, blend.firsts, blend.resized));
     for (size_t pixel = 0; pixel < blend.resized; pixel++) weigh_pixel(resize, stretch, pixel, &blend);
+    if (env->device) return launch(env, &blend, in, out);
     parallel_for(env->pool, resize->batch * blend.resized, parallel_grain(blend.taps * (blend.inner + 4)), blend_lines,
                  &blend);
     return NULL;

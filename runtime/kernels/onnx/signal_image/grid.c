@@ -1,4 +1,5 @@
 // GridSample and AffineGrid. A grid's coordinates run from -1 to 1, and are listed from the last axis to the first.
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/onnx/signal_image/blend.h"
 #include "runtime/kernels/onnx/signal_image/choices.h"
 #include "runtime/kernels/onnx/signal_image/taps.h"
@@ -78,6 +79,32 @@ static gdbg_status *sampled_shape(const struct shape *x, const struct shape *gri
     return shape_append_span(out, grid, 1, grid->rank - 1);
 }
 
+static gdbg_status *launch_sampling(struct kernel_call *call, const struct shape *shape) {
+    const struct shape *images = &call->in[0]->shape;
+    enum dtype dtype = call->in[0]->dtype == DT_FLOAT64 ? DT_FLOAT64 : DT_FLOAT32;
+    AUTO(gdbg_tensor) x = NULL;
+    AUTO(gdbg_tensor) grid = NULL;
+    AUTO(gdbg_tensor) out = NULL;
+    TRY(transfer_convert(call->device, call->in[0], dtype, &x));
+    TRY(transfer_convert(call->device, call->in[1], dtype, &grid));
+    TRY(tensor_new_on(call->device, dtype, shape, &out));
+    struct device_job job = {JOB_GRID, dtype, out->count,
+                             .grid = {*(const struct grid_attrs *)call->params, shape->rank - 2,
+                                      .channels = (size_t)shape->dims[1], shape_span(images, 2, shape->rank),
+                                      shape_span(shape, 2, shape->rank)}};
+    for (int axis = 2; axis < shape->rank; axis++) job.grid.sizes[axis - 2] = images->dims[axis];
+    TRY(ADDRESS(call, x, job.grid.images));
+    TRY(ADDRESS(call, grid, job.grid.grid));
+    TRY(ADDRESS(call, out, job.grid.out));
+    TRY(device_launch(call->device, &job));
+    return transfer_convert(call->device, out, call->in[0]->dtype, &call->out[0]);
+}
+
+// The grid's dtype decides how positions are rounded, and a job has one dtype.
+static bool device_samples(const struct node *node, struct kernel_choice choice) {
+    return device_updates(node, choice) && (choice.dtype == DT_FLOAT64) == (node->input_ports[1].dtype == DT_FLOAT64);
+}
+
 static gdbg_status *grid_sample_compute(struct kernel_call *call) {
     struct grid_sampling task = {call->params, call->in[0]};
     struct shape shape;
@@ -85,6 +112,7 @@ static gdbg_status *grid_sample_compute(struct kernel_call *call) {
     AUTO(gdbg_tensor) wide_x = NULL;
     AUTO(gdbg_tensor) wide_out = NULL;
     TRY(sampled_shape(&task.x->shape, &call->in[1]->shape, &shape));
+    if (call->device) return launch_sampling(call, &shape);
     TRY(tensor_convert(call->in[1], call->in[1]->dtype == DT_FLOAT64 ? DT_FLOAT64 : DT_FLOAT32, &grid));
     TRY(kernel_output_zeros(call, 0, &shape));
     task.grid = grid, task.out = call->out[0];
@@ -141,6 +169,6 @@ static gdbg_status *affine_grid_compute(struct kernel_call *call) {
 
 const struct kernel_def onnx_grid_kernels[] = {
     {"AffineGrid", DT_ANY, affine_grid_compute, ALL_OPSETS},
-    {"GridSample", DT_ANY, grid_sample_compute, grid_sample_prepare, ALL_OPSETS},
+    {"GridSample", DT_ANY, grid_sample_compute, grid_sample_prepare, ALL_OPSETS, ON_DEVICE(device_samples)},
     {0},
 };
