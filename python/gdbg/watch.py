@@ -160,7 +160,7 @@ class Watch:
         record.check_variables()
         with self._lock:
             if self.status is None:
-                self.status = self._conclude(f"was stopped after step {record.step}", replay=True) or 0
+                self.status = self._conclude(f"was stopped after step {record.step}") or 0
         self.stop_if_answered()
 
     def finish(self, interrupted: bool, failed: bool) -> None:
@@ -175,7 +175,7 @@ class Watch:
                     record.check_variables()
         if self.status is None:
             ending = "was interrupted" if interrupted else "failed" if failed else "has ended"
-            status = self._conclude(ending, replay=not interrupted)
+            status = self._conclude(ending, interrupted)
             self.status = None if interrupted or failed else status
 
     def _explain(self, record: "Record", what: str, failed: bool) -> int:
@@ -192,11 +192,11 @@ class Watch:
             self.say(f"That is no all-clear: in the program itself {what}, and the replay has not shown why.")
         return status or found
 
-    def _conclude(self, ending: str, replay: bool) -> int | None:
+    def _conclude(self, ending: str, interrupted: bool = False) -> int | None:
         """Nothing has gone bad. Returns the program's exit status, if it is run."""
         records = [record for record in self.records if record.step]
-        self.say(self._statement(ending, records))
-        replay = replay and self.action != "why"
+        self.say(self._statement(ending, records, interrupted))
+        replay = not interrupted and self.action != "why"
         if replay or self._wanted_folder:
             longest = max((record for record in records if record.active), key=lambda r: r.step, default=None)
             if longest and self._write(longest) and replay:
@@ -205,12 +205,14 @@ class Watch:
         self._print_json({"watched": watched, "notes": self.notes})
         return None
 
-    def _statement(self, ending: str, records: Sequence["Record"]) -> str:
+    def _statement(self, ending: str, records: Sequence["Record"], interrupted: bool) -> str:
         if records:
             lines = [f"{self.script} {ending}, with no NaN or Inf in what was watched:"]
             for record in records:
                 steps = "step 1" if record.step == 1 else f"steps 1 to {record.step}"
                 lines.append(f"  {record.name}, {steps}: the {'loss and the ' if record.saw_loss else ''}variables")
+            if interrupted:
+                lines.append("The variables have not been checked since their last snapshot.")
             if self.action == "why":
                 lines.append(f"The tensors inside a step were not. `gdbg check {self.script}` looks at those.")
         else:
