@@ -29,6 +29,7 @@ static bool holds_bad(const struct fold_item *item) {
 // Puts the cursor on the box that holds an item, or on the first that the item holds.
 static gdbg_status *rewire(struct diagram *self, size_t item) {
     self->listing.count = self->listing.cursor = 0;
+    wiring_free(&self->wiring);
     TRY(wiring_build(&self->wiring, &self->outline, self->top, self->dump));
     self->listing.count = self->wiring.boxes.count;
     self->bad_count = 0;

@@ -29,7 +29,6 @@ static gdbg_status *add_row(struct neighbours *self, struct edge tensor, const s
     struct edge named = {tensor.node, tensor.node->output_count ? MAX(tensor.slot, 0) : -1};
     columns_suit(&self->columns, edge_name_size(named) + strlen("out +-> "),
                  (struct cells){tensor.node->op->name, entry});
-    TRY(name_census_add(&self->names, bytes_of(edge_name(named).stem)));
     struct pick pick = {tensor.node, entry ? entry->tensor.slot : MAX(tensor.slot, 0), entry};
     return VEC_PUSH(&self->rows, (struct neighbour_row){pick, control});
 }
@@ -50,7 +49,6 @@ static gdbg_status *centre_on(struct neighbours *self, struct pick centre) {
     const struct node *node = centre.node;
     const struct entry_index *executions = &self->executions;
     self->rows.count = self->listing.count = self->listing.cursor = 0;
-    name_census_free(&self->names);
     for (int i = 0; i < node->input_count; i++)
         TRY(add_row(self, node->inputs[i], entry_index_before(executions, node->inputs[i], centre.entry), false));
     for (int i = 0; i < node->control_count; i++) TRY(add_row(self, (struct edge){node->controls[i]}, NULL, true));
@@ -152,6 +150,14 @@ static void neighbours_free(struct listing *listing) {
 
 static const struct listing_class neighbours_class = {draw_heading, draw, pick, summarise, neighbours_free, walk};
 
+static gdbg_status *count_names(struct neighbours *self, const node_list *nodes) {
+    for (size_t i = 0; i < nodes->count; i += name_census_stride(nodes->count)) {
+        const struct node *node = nodes->items[i];
+        TRY(name_census_add(&self->names, bytes_of(edge_name((struct edge){node, node->output_count ? 0 : -1}).stem)));
+    }
+    return NULL;
+}
+
 // A fetch is where a walk towards the inputs would start.
 static struct pick default_centre(const struct debugger *debugger, const edge_list *fetches) {
     if (fetches->count) return (struct pick){fetches->items[0].node, fetches->items[0].slot};
@@ -173,6 +179,7 @@ gdbg_status *neighbours_new(struct shell *shell, struct pick centre, struct list
     *listing = (struct listing){&neighbours_class, shell};
     TRY(entry_index_init(&self->executions, dump));
     TRY(consumers_init(&self->consumers, debugger_model(debugger)));
+    TRY(count_names(self, &centre.node->graph->nodes));
     if (!centre.entry)
         centre.entry = entry_index_before(&self->executions, (struct edge){centre.node, centre.slot}, NULL);
     TRY(centre_on(self, centre));

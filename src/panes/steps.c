@@ -14,7 +14,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_OUTPUTS = 4, MOST_DUMPED_UNASKED = 5000 };
+enum { MOST_OUTPUTS = 4, MOST_DUMPED_UNASKED = 5000, LOW_PANE = 13 };
 
 struct seen_variable {
     struct shown_tensor shown; // holds its value
@@ -71,12 +71,27 @@ static void draw(const struct listing *listing, size_t index, size_t width, stru
                  (struct cells){step.node->op->name, entry, .note = note}, row);
 }
 
-static void add_variables(const struct steps *steps, bool changed, size_t height, struct page *page) {
+// A low pane cuts its rows, so the tensor's name in one makes way for its shape.
+static void add_keeping_shape(const struct steps *steps, const struct row *line, size_t width, struct page *page) {
+    size_t name = 0;
+    while (name < line->spans.count && !line->spans.items[name].link) name++;
+    const char *bracket = name < line->spans.count ? strchr(line->text.data + line->spans.items[name].end, ']') : NULL;
+    size_t end = bracket ? (size_t)(bracket + 1 - line->text.data) : 0;
+    SCOPED(row) head = {0};
+    row_add_part(&head, line, 0, end);
+    for (name = 0; name < head.spans.count && !head.spans.items[name].link;) name++;
+    struct row *row = page_row(page);
+    row_add_fitted_name(row, &steps->names, &head, name, width - MIN(1, width));
+    row_add_part(row, line, end, SIZE_MAX);
+}
+
+static void add_variables(const struct steps *steps, bool changed, size_t width, size_t height, struct page *page) {
     for (size_t i = 0; i < steps->variables.count && page_row_count(page) < height; i++) {
         if (steps->variables.items[i].changed != changed) continue;
-        struct row *row = page_row(page);
-        row_add(row, STYLE_WARNING, "%s", changed ? "* " : "  ");
-        row_add_summary(row, &steps->variables.items[i].shown);
+        SCOPED(row) line = {0};
+        row_add(&line, STYLE_WARNING, "%s", changed ? "* " : "  ");
+        row_add_summary(&line, &steps->variables.items[i].shown);
+        add_keeping_shape(steps, &line, width, page);
     }
 }
 
@@ -105,15 +120,19 @@ static gdbg_status *describe(const struct listing *listing, size_t width, size_t
         preview_describe(listing->shell, picked, width, height, page);
         return NULL;
     }
-    for (size_t i = 0; i < page_row_count(steps->present) && i < height; i++)
-        TRY(page_read_row(steps->present, i, page_row(page)));
+    SCOPED(row) line = {0};
+    if (height > LOW_PANE) width = SIZE_MAX;
+    for (size_t i = 0; i < page_row_count(steps->present) && i < height; i++) {
+        TRY(page_read_row(steps->present, i, &line));
+        add_keeping_shape(steps, &line, width, page);
+    }
     if (steps->variables.count) {
         struct row *row = page_row(page);
         row_add(row, STYLE_HEADING, "Variables");
         if (steps->changed_count) row_add(row, STYLE_WARNING, "  * %zu changed", steps->changed_count);
     }
-    add_variables(steps, true, height, page);
-    add_variables(steps, false, height, page);
+    add_variables(steps, true, width, height, page);
+    add_variables(steps, false, width, height, page);
     return NULL;
 }
 

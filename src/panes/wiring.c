@@ -190,7 +190,6 @@ static gdbg_status *lay_wires(struct wiring *wiring) {
 }
 
 gdbg_status *wiring_build(struct wiring *wiring, const struct outline *outline, size_t top, const struct dump *dump) {
-    wiring_free(wiring);
     TRY(find_boxes(wiring, outline, top));
     TRY(find_wires(wiring, outline, dump));
     return lay_wires(wiring);
@@ -198,7 +197,7 @@ gdbg_status *wiring_build(struct wiring *wiring, const struct outline *outline, 
 
 void wiring_free(struct wiring *wiring) {
     free(wiring->boxes.items);
-    free(STEAL(wiring->wires.items));
+    free(wiring->wires.items);
     free(wiring->item_boxes);
     *wiring = (struct wiring){0};
 }

@@ -36,8 +36,8 @@ struct wiring {
     size_t *item_boxes; // by item: the box that holds it, plus one; 0 for none
 };
 
-// The boxes are the closed folds and the tensors that show inside `top`, an open fold. Edges pass through the plumbing
-// that the outline leaves out.
+// Fills an empty one. The boxes are the closed folds and the tensors that show inside `top`, an open fold. Edges pass
+// through the plumbing that the outline leaves out.
 MUST_USE gdbg_status *wiring_build(struct wiring *wiring, const struct outline *outline, size_t top,
                                    const struct dump *dump);
 void wiring_free(struct wiring *wiring);

@@ -66,10 +66,10 @@ static void weigh(const struct name_census *census, struct bytes name, struct na
         const size_t *count =
             before ? strmap_get(&census->counts, (struct bytes){name.data, words->starts[i + 1]}) : NULL;
         double cost = count ? log2((double)before / (double)*count) : UNKNOWN_WORD;
-        if (has_digit(name.data + words->starts[i], name.data + words->starts[i + 1]))
-            cost *= NUMBER_FACTOR;
-        else if (i == 0 && slash)
+        if (i == 0 && slash && name.data[words->starts[1] - 1] == '/')
             cost *= OUTERMOST_FACTOR;
+        else if (has_digit(name.data + words->starts[i], name.data + words->starts[i + 1]))
+            cost *= NUMBER_FACTOR;
         cost += LETTER * (double)(words->starts[i + 1] - words->starts[i]);
         if (slash && name.data + words->starts[i] == slash + 1) cost += OP_WORD;
         if (i + 1 == words->count) cost += LAST_WORD;
