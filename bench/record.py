@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""What the rolling record costs Keras's fit and loops of TensorFlow 2. Needs both Kerases, and the package on the path.
+"""What the record costs Keras's fit, and loops of TensorFlow 2 and PyTorch. Needs those, and the package on the path.
 
 Two copies of each model take turns to train, one with the record and one without. Turns are short, so that both
 meet the same machine, and their times are added up, so that the snapshots count.
 """
 
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -63,11 +64,20 @@ def loop(compile_: Callable[[Any], Any], recorded: bool) -> Turn:
     return lambda: [function(features + 0, labels).numpy() for _ in range(STEPS)]
 
 
+def pytorch(model: str, recorded: bool) -> Turn:
+    import record_pytorch  # only if it is wanted, since that takes seconds
+
+    return record_pytorch.loop(getattr(record_pytorch, model), STEPS, recorded)
+
+
 CASES: dict[str, Callable[[bool], Turn]] = {
     "Keras 3 fit, convolutions": lambda recorded: fit(keras, convolutions, recorded),
     "tf_keras fit, dense with dropout": lambda recorded: fit(tf_keras, dense, recorded),
     "tf.function, dense with dropout": lambda recorded: loop(tf.function, recorded),
     "eager, dense with dropout": lambda recorded: loop(lambda step: step, recorded),
+    "PyTorch, dense with dropout": lambda recorded: pytorch("dense", recorded),
+    "PyTorch, convolutions": lambda recorded: pytorch("convolutions", recorded),
+    "PyTorch, a transformer of small ops": lambda recorded: pytorch("transformer", recorded),
 }
 
 
@@ -88,6 +98,7 @@ def main() -> None:
     arguments = parser.parse_args()
     clock: Callable[[], float] = time.process_time if arguments.cpu_time else time.perf_counter
     if arguments.cpu_time:
+        os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
         tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.config.threading.set_inter_op_parallelism_threads(1)
 

@@ -188,6 +188,21 @@ def test_skipped_updates_are_a_fault_only_when_no_scale_ends_them(why, script):
     assert "8 updates in a row are skipped" in said
 
 
+def test_a_skipped_update_is_healthy_and_mentioned(why, script):
+    answer, _ = why(
+        script("""
+        for step in range(1, 6):
+            optimizer.zero_grad()
+            (model(torch.randn(5, 4)).square() * (step != 2)).sqrt().mean().backward()
+            if nn.utils.clip_grad_norm_(model.parameters(), 1).isfinite():
+                optimizer.step()
+    """),
+        status=0,
+    )
+    assert answer["watched"][0]["steps"] == 5
+    assert answer["notes"] == ["A loss or a gradient did hold NaN or Inf, once, but no update used it."]
+
+
 def test_op_that_no_graph_has_is_named_and_passes_blame_on(why, script):
     path = script("""
         for step in range(1, 9):

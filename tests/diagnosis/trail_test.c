@@ -173,6 +173,27 @@ static void a_wholly_masked_row_is_named_in_pytorchs_words(void **state) {
     assert_says(answer, "0.remedy", "torch.finfo");
 }
 
+static void a_gradient_from_pytorch_is_put_down_to_its_root(void **state) {
+    (void)state;
+    const char *model = scratch_model("model.onnx", "opset 17  x = Input(float32[2])  root = Sqrt(x, name='/a/Sqrt')"
+                                                    "out = Div(float32{0.5}, root, name='/gradients/a/Sqrt_grad/Div')"
+                                                    "return out");
+    json_t *answer = gdbg_json(1, WORDS("why", model, "--feed", "x=[4,0]"), NULL);
+    assert_json(answer, "0.forward", "'/a/Sqrt'");
+    assert_says(answer, "0.cause", "gradient of sqrt at 0");
+    assert_says(answer, "0.remedy", "torch.sqrt");
+    assert_says(answer, "0.trials.0.change", "x kept at");
+}
+
+static void an_integer_is_followed_through_onnxs_moves(void **state) {
+    (void)state;
+    const char *model =
+        scratch_model("model.onnx", "opset 17  n = Input(int64[2])"
+                                    "out = Log(Cast(Concat(int64[1]{5}, n, axis=0), to=1))  return out");
+    json_t *answer = gdbg_json(1, WORDS("why", model, "--feed", "n=[3,0]"), NULL);
+    assert_json(answer, "0.clues.-1", "{'name':'n','index':[1],'value':0.0}");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clip_leads_to_what_it_cut_off),
@@ -190,6 +211,8 @@ int main(void) {
         cmocka_unit_test(a_lower_rate_is_tried),
         cmocka_unit_test(trials_leave_no_trace),
         cmocka_unit_test(a_wholly_masked_row_is_named_in_pytorchs_words),
+        cmocka_unit_test(a_gradient_from_pytorch_is_put_down_to_its_root),
+        cmocka_unit_test(an_integer_is_followed_through_onnxs_moves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

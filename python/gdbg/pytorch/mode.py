@@ -88,7 +88,7 @@ class TapeMode(TorchFunctionMode):
         self.training, self.tape, self.stack = training, training.tape, Stack()
         self._kinds: dict[Function, _Kind] = {}
         self.whole_modules = WholeModules(self.tape, self.paused, self.call_whole)
-        self._next_survey = FIRST_SURVEY
+        self._next_survey = FIRST_SURVEY if self.tape.follows_data else sys.maxsize  # check wants one graph
 
     def __torch_function__(self, function: Function, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if _is_compiling():

@@ -47,6 +47,14 @@ def _swap(function: Function, /, first: torch.Tensor, second: torch.Tensor) -> A
     return _unseen(function, first, second)
 
 
+def _begin_cuda_graph(function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    with _Current.mode.paused() as is_recording:
+        if is_recording:
+            _Current.mode.training.give_up("it builds a CUDA graph, in which no tensor may be read")
+            _Current.mode.training.release()
+        return function(*args, **kwargs)
+
+
 # Calls that are recorded whole
 
 
@@ -189,6 +197,7 @@ def install(mode: TapeMode) -> None:
     for layer in (torch.nn.MultiheadAttention, torch.nn.TransformerEncoderLayer, torch.nn.TransformerEncoder):
         _wrap(layer, "__call__", _attend)
     _wrap(torch.utils, "swap_tensors", _swap)
+    _wrap(torch.cuda.CUDAGraph, "capture_begin", _begin_cuda_graph)
     _wrap(torch, "compile", _compile)
     _wrap(torch.amp.GradScaler, "scale", _scale)
     _wrap(torch.amp.GradScaler, "update", _update_scale)

@@ -95,6 +95,7 @@ class Training(Record):
         self._pending: _BadPass | None = None  # whose gradients may yet be used
         self._skipped: list[_BadPass] = []  # the first and the last of those in a row that were not
         self._skips = 0
+        self._unused = 0  # bad losses and gradients in all, that the program has dealt with
         self._are_moderate = True  # the gradients since the last update
         self._has_updated = False  # since the last backward pass
         self._passes_in_update: int | None = None  # while an optimizer steps
@@ -142,6 +143,7 @@ class Training(Record):
     def backward(self, function: Callable[..., Any], args: Any, kwargs: Any, site: Site) -> Any:
         self.watch.stop_if_answered()
         subject, before, scaled = None, [], self._scaled
+        self._unused += bool(self._suspect)
         self._scaled = self._suspect = None
         with self._guard():
             self._count_pass(site)
@@ -261,6 +263,7 @@ class Training(Record):
         if pending is None or (not pending.returned and pending.spoiled() is not None):
             return
         self._pending, self._skips = None, self._skips + 1
+        self._unused += 1
         self._skipped[1:] = [pending]
         if self._skips >= _MOST_SKIPS and self._skips.bit_count() == 1:
             self._judge_skips()
@@ -364,6 +367,9 @@ class Training(Record):
             self._report(subject, f"the loss is {kind} in step {subject.step}")
         if self.active and isinstance(error, Exception) and not isinstance(error, torch.OutOfMemoryError):
             self._judge_error(error)
+        if self.active and self.watch.script and (count := self._unused + bool(pending)):
+            times = "once" if count == 1 else f"{count} times"
+            self.watch.notes.append(f"A loss or a gradient did hold NaN or Inf, {times}, but no update used it.")
 
     def _judge_error(self, error: Exception) -> None:
         chain = [error, error.__cause__, error.__context__]
