@@ -33,8 +33,10 @@ static void run_y(const struct model *model, const char *device, gdbg_tensor **r
     assert_ok(session_run(session, &request, NULL, results));
 }
 
+#define assert_agreement(...) assert_within(TOLERANCE, __VA_ARGS__)
+
 // The GPU's `y` must be near the CPU's, and the same bits twice.
-PRINTF_LIKE(1) static void assert_agreement(const char *format, ...) {
+PRINTF_LIKE(2) static void assert_within(double tolerance, const char *format, ...) {
     char text[1024];
     va_list arguments;
     va_start(arguments, format);
@@ -46,7 +48,7 @@ PRINTF_LIKE(1) static void assert_agreement(const char *format, ...) {
     run_y(model, test_device(), got);
     run_y(model, test_device(), again);
     for (int slot = 0; want[slot]; slot++) {
-        assert_ok(status_prefix(tensors_compare(got[slot], want[slot], TOLERANCE), "%s", text));
+        assert_ok(status_prefix(tensors_compare(got[slot], want[slot], tolerance), "%s", text));
         assert_ok(status_prefix(tensors_compare(again[slot], got[slot], 0), "the second time, %s", text));
         tensor_release(want[slot]);
         tensor_release(got[slot]);
@@ -215,16 +217,116 @@ static void reductions_over_any_axes(void **state) {
 
 static void rows_of_any_length(void **state) {
     (void)state;
-    static const int lengths[] = {1, 2, 31, 32, 33, 1000};
+    static const int lengths[] = {1, 2, 31, 32, 33, 1000, 4099};
     for (const int *classes = lengths; classes < lengths + ARRAY_SIZE(lengths); classes++) {
         SCOPED(text) text = {0};
-        text_printf(&text, "x = %s[37,%d]{random(1,-9,9)}", random_dtype(), *classes);
+        text_printf(&text, "x = %s[%d,%d]{random(1,-9,9)}", random_dtype(), *classes > 1000 ? 2 : 37, *classes);
         const char *x = text_string(&text);
         assert_agreement("%s y = Softmax(x)", x);
         assert_agreement("%s y = LogSoftmax(x)", x);
         assert_agreement("%s y = SoftmaxCrossEntropyWithLogits(x, Softmax(Neg(x)))", x);
         assert_agreement("%s y = SparseSoftmaxCrossEntropyWithLogits(x, ArgMin(x, 1))", x);
     }
+}
+
+static void einsums_of_any_kind(void **state) {
+    (void)state;
+    static const char *const sums[][3] = {
+        {"abc,cde->abde", "3,5,7", "7,2,9"},
+        {"aecd,abcd->acbe", "2,6,3,4", "2,5,3,4"},
+        {"ji,kj->ki", "33,4", "5,33"},
+        {"iij,kl->lj", "4,4,3", "6,2"},
+        {"i,j->iji", "3", "4"},
+        {"...ij,...jk->...ik", "2,1,3,4", "5,4,2"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(sums); i++) {
+        for (int narrow = 0; narrow < 2; narrow++) {
+            const char *dtype = narrow ? "float16" : random_dtype();
+            assert_within(narrow ? 1e-2 : TOLERANCE,
+                          "y = Einsum(%s[%s]{random}, %s[%s]{random(2,-1,1)}, equation='%s')", dtype, sums[i][1], dtype,
+                          sums[i][2], sums[i][0]);
+        }
+    }
+}
+
+// 40000 + 40000 is past float16's range, and each of these comes back within it only if that sum was float32.
+static void sixteen_bit_sums_are_float32_until_the_end(void **state) {
+    (void)state;
+    const char *row = "x = float16[1,3]{40000,40000,-40000}";
+    assert_within(0, "%s y = MatMul(x, float16[3,8]{1})", row);
+    assert_within(0, "%s y = Conv2D(Reshape(x, [1,1,3,1]), float16[1,3,1,8]{1}, strides=[1,1,1,1], padding='VALID')",
+                  row);
+    assert_within(0, "opset 13  y = Gemm(float16[1,2]{40000}, float16[2,8]{1}, float16[8]{-40000})");
+    assert_within(0, "y = MatMul(float16[1,2]{40000}, float16[2,8]{1})"); // and here it is rounded to Inf
+    for (int depthwise = 0; depthwise < 2; depthwise++) {
+        const char *op = depthwise ? "DepthwiseConv2dNative" : "Conv2D", *how = "strides=[1,2,2,1], padding='SAME'";
+        const char *x = "x = bfloat16[2,12,12,8]{random} w = bfloat16[3,3,8,2]{random(2,-0.2,0.2)}";
+        assert_within(2e-2, "%s y = %s(x, w, %s)", x, op, how);
+        assert_within(2e-2, "%s y = %sBackpropInput(Shape(x), w, %s(x, w, %s), %s)", x, op, op, how, how);
+        assert_within(2e-2, "%s y = %sBackpropFilter(x, Shape(w), %s(x, w, %s), %s)", x, op, op, how, how);
+    }
+}
+
+static void scatters_and_uniform_numbers_have_the_bits_of_the_cpu(void **state) {
+    (void)state;
+    static const char *const dtypes[] = {"float32", "float64", "float16", "bfloat16"};
+    for (size_t i = 0; i < ARRAY_SIZE(dtypes); i++) {
+        const char *dtype = dtypes[i];
+        assert_within(0, "y = UnsortedSegmentSum(%s[300,7]{random}, int32[300]{random(1,-1,9)}, 12)", dtype);
+        assert_within(0, "y = TensorScatterSub(%s[10,7]{random}, int32[300,1]{random}, %s[300,7]{random(2,-1,1)})",
+                      dtype, dtype);
+        assert_within(0, "y = RandomUniform([7,143], dtype=%s, seed=3, seed2=4)", dtype);
+        assert_within(
+            0, "y = StatelessRandomUniformV2([1001], uint64[1]{5}, uint64[2]{18446744073709551610,7}, 1, dtype=%s)",
+            dtype);
+    }
+}
+
+static void each_dialect_has_its_rule_for_denormals(void **state) {
+    (void)state;
+    static const struct {
+        const char *text;
+        float result;
+    } products[] = {{"y = Mul(0x1p-100, 0x1p-40)", 0}, {"opset 14  y = Mul(0x1p-100, 0x1p-40)", 0x1p-140F}};
+    for (size_t i = 0; i < ARRAY_SIZE(products); i++) {
+        AUTO(model) model = model_of(products[i].text);
+        AUTO(gdbg_tensor) y = NULL;
+        run_y(model, test_device(), &y);
+        assert_memory_equal(y->data, &products[i].result, sizeof(float));
+    }
+    assert_within(0, "opset 14  y = Cast(float32[2]{1e-40,0}, to=bool)");
+    assert_within(0, "opset 14  y = ReduceSum(float32[40]{0x1p-140})");
+}
+
+// Rows are longer than a warp is wide.
+static void onnx_layers(void **state) {
+    (void)state;
+    assert_agreement("opset 17  c = float32[70]{random(2,1,2)}  y = "
+                     "LayerNormalization(float32[5,70]{random(1,99,101)}, c, c, outputs=3)");
+    assert_agreement(
+        "opset 21  c = float32[6]{random(2,1,2)}  y = GroupNormalization(float32[2,6,19]{random}, c, c, num_groups=2)");
+    assert_agreement("opset 23  k = float32[2,3,16]{random(2,-1,1)}  past = float32[2,2,40,8]{random(3,-1,1)} "
+                     "mask = Greater(float32[2,1,3,41]{random}, float32[3,1]{0,2,-2}) "
+                     "y = Attention(float32[2,3,32]{random}, k, Neg(k), mask, past, Abs(past), q_num_heads=4, "
+                     "kv_num_heads=2, is_causal=1, softcap=2.0, outputs=3)");
+    for (int round = 0; round < 4; round++) {
+        int layout = round % 2, width = round < 2 ? 16 : 12;
+        assert_agreement("opset 14  y = %s(float32[3,3,5]{random}, float32[2,%d,5]{random(2,-1,1)}, "
+                         "float32[2,%d,4]{random(3,-1,1)}, "
+                         "float32[2,%d]{random(4,-1,1)}, int32[3]{3,0,2}, float32[%s,4]{random}, "
+                         "direction='bidirectional', layout=%d, %s)",
+                         round < 2 ? "LSTM" : "GRU", width, width, 2 * width, layout ? "3,2" : "2,3", layout,
+                         round < 2 ? "outputs=3" : "linear_before_reset=1, outputs=2");
+    }
+    for (int last = 0; last < 2; last++) {
+        assert_agreement("opset 13  y = ArgMax(Round(float32[3,100,2]{random(1,-4,4)}), axis=1, select_last_index=%d)",
+                         last);
+        assert_agreement("opset 13  y = ArgMin(Sqrt(float32[3,100]{random(1,-0.1,4)}), axis=1, select_last_index=%d)",
+                         last);
+    }
+    assert_agreement("opset 17  y = STFT(float32[2,300,1]{random}, 40, float32[100]{random(2,0,1)})");
+    assert_agreement("opset 16  y = RoiAlign(float32[2,3,9,9]{random}, float32[3,4]{0,1,7,8,-3,2,4,12,0,0,nan,1}, "
+                     "int64[3]{1,0,1}, output_height=2, output_width=3)");
 }
 
 static void more_elements_than_threads(void **state) {
@@ -287,6 +389,11 @@ int main(void) {
         cmocka_unit_test(a_slice_at_an_odd_address_gives_the_bits_of_its_copy),
         cmocka_unit_test(reductions_over_any_axes),
         cmocka_unit_test(rows_of_any_length),
+        cmocka_unit_test(einsums_of_any_kind),
+        cmocka_unit_test(sixteen_bit_sums_are_float32_until_the_end),
+        cmocka_unit_test(scatters_and_uniform_numbers_have_the_bits_of_the_cpu),
+        cmocka_unit_test(each_dialect_has_its_rule_for_denormals),
+        cmocka_unit_test(onnx_layers),
         cmocka_unit_test(more_elements_than_threads),
         cmocka_unit_test(statistics_are_the_hosts),
     };

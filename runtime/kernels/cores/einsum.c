@@ -88,24 +88,24 @@ static gdbg_status *sum_rows(const struct core_env *env, enum dtype dtype, size_
 
 // An operand is a batch of [rows, columns] matrices for each of its `summed` terms. It is read in place if it is stored
 // so or transposed.
-struct arrangement {
+struct einsum_layout {
     size_t summed, batch, rows, columns;
     bool transposed;
     struct strided_box box; // which makes it so
 };
 
-static struct arrangement arrangement_of(const struct equation *equation, const struct roles *roles, int side) {
+static struct einsum_layout layout_of(const struct equation *equation, const struct roles *roles, int side) {
     const struct shape *shape = &equation->tensors[side]->shape;
     const struct labels *rows = side ? &roles->contracted : &roles->free[0];
     const struct labels *columns = side ? &roles->free[1] : &roles->contracted;
     struct labels leading = join(roles->summed[side], roles->batch, (struct labels){0});
     struct labels order = join(leading, *columns, *rows);
-    struct arrangement how = {span(equation, &roles->summed[side]),
-                              span(equation, &roles->batch),
-                              span(equation, rows),
-                              span(equation, columns),
-                              true,
-                              reordering(equation, shape, &equation->operands[side], &order)};
+    struct einsum_layout how = {span(equation, &roles->summed[side]),
+                                span(equation, &roles->batch),
+                                span(equation, rows),
+                                span(equation, columns),
+                                true,
+                                reordering(equation, shape, &equation->operands[side], &order)};
     if (moves_nothing(&how.box) && how.rows > 1) return how;
     order = join(leading, *rows, *columns);
     how.transposed = false;
@@ -117,7 +117,7 @@ static gdbg_status *arrange(const struct core_env *env, const struct equation *e
                             int side, struct matrix *out) {
     const gdbg_tensor *tensor = equation->tensors[side];
     enum dtype dtype = tensor->dtype;
-    struct arrangement how = arrangement_of(equation, roles, side);
+    struct einsum_layout how = layout_of(equation, roles, side);
     *out = (struct matrix){tensor->data, how.transposed ? how.rows : how.columns, how.transposed};
     size_t summed = how.summed, count = summed * how.batch * how.rows * how.columns;
     if (!moves_nothing(&how.box)) {
@@ -158,7 +158,7 @@ static gdbg_status *launch_sum(const struct core_env *env, gdbg_tensor **terms) 
     return transfer_convert(env->device, sums, dtype, terms);
 }
 
-static gdbg_status *launch_arranging(const struct core_env *env, const gdbg_tensor *tensor, struct arrangement how,
+static gdbg_status *launch_arranging(const struct core_env *env, const gdbg_tensor *tensor, struct einsum_layout how,
                                      gdbg_tensor **out) {
     const struct shape *shape =
         SHAPE((int64_t)how.summed, (int64_t)how.batch, (int64_t)(how.transposed ? how.columns : how.rows),
@@ -178,10 +178,10 @@ static gdbg_status *launch(const struct core_env *env, const struct equation *eq
     AUTO(gdbg_tensor) a = NULL;
     AUTO(gdbg_tensor) b = NULL;
     AUTO(gdbg_tensor) product = NULL;
-    struct arrangement left = arrangement_of(equation, roles, 0);
+    struct einsum_layout left = layout_of(equation, roles, 0);
     TRY(launch_arranging(env, equation->tensors[0], left, &a));
     if (equation->operand_count == 2) {
-        struct arrangement right = arrangement_of(equation, roles, 1);
+        struct einsum_layout right = layout_of(equation, roles, 1);
         TRY(launch_arranging(env, equation->tensors[1], right, &b));
         const struct shape *shape = SHAPE(1, (int64_t)left.batch, (int64_t)left.rows, (int64_t)right.columns);
         bool is_direct = moves_nothing(box);

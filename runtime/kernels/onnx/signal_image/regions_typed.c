@@ -1,6 +1,7 @@
 // RoiAlign and MaxRoiPool, which pool each region of an image into a fixed number of bins. A region whose corners are
 // not finite gives NaN.
 #include "runtime/elements/elem.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/onnx/signal_image/choices.h"
 
 #include <inttypes.h>
@@ -162,6 +163,68 @@ static void walk_regions(void *context, struct tile tile) {
     }
 }
 
+// On a device, each bin is a blend of pixels that the host lists.
+struct listed_taps {
+    VEC(int64_t) starts, sources;
+    VEC(double) weights;
+};
+
+static void listed_taps_free(struct listed_taps *taps) {
+    free(taps->starts.items);
+    free(taps->sources.items);
+    free(taps->weights.items);
+}
+
+static gdbg_status *list_tap(struct listed_taps *taps, int64_t source, double weight) {
+    TRY(VEC_PUSH(&taps->sources, source));
+    return VEC_PUSH(&taps->weights, weight);
+}
+
+// `first` is the first element of the bin's image.
+static gdbg_status *list_bin(const struct region_bin *bin, int64_t first, struct listed_taps *taps) {
+    for (int i = 0; i < 4; i++) {
+        if (!isfinite(bin->corners[i])) return list_tap(taps, 0, NAN);
+    }
+    struct bin_samples rows = samples_of(bin, Y), columns = samples_of(bin, X);
+    struct pixel_pair y, x;
+    double count = fmax((double)rows.count * columns.count, 1);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        if (!find_neighbours(&rows, row, bin->size[Y], &y)) continue;
+        for (int64_t column = columns.begin; column < columns.end; column++) {
+            if (!find_neighbours(&columns, column, bin->size[X], &x)) continue;
+            for (int corner = 0; corner < 4; corner++)
+                TRY(list_tap(taps, first + y.pixels[corner / 2] * bin->size[X] + x.pixels[corner % 2],
+                             y.weights[corner / 2] * x.weights[corner % 2] / count));
+        }
+    }
+    return NULL;
+}
+
+static gdbg_status *launch_align(struct kernel_call *call, const struct region_walk *walk) {
+    const gdbg_tensor *x = call->in[0], *regions = call->in[1];
+    int64_t count = regions->shape.dims[0], channels = (int64_t)walk->channels, bins = (int64_t)walk->bins;
+    size_t plane = shape_span(&x->shape, 2, 4);
+    if (call->out[0]->count == 0) return NULL;
+    TRY(tensor_fetch(regions));
+    SCOPED(listed_taps) taps = {0};
+    struct region_bin bin = {call->params, .size = {x->shape.dims[2], x->shape.dims[3]}};
+    TRY(VEC_PUSH(&taps.starts, 0));
+    for (int64_t at = 0; at < count * bins; at++) {
+        bin.corners = tensor_element(regions, (size_t)(at / bins * 4));
+        bin.at[Y] = at % bins / bin.attrs->bins[X], bin.at[X] = at % bin.attrs->bins[X];
+        TRY(list_bin(&bin, (int64_t)(walk->images[at / bins] * walk->channels * plane), &taps));
+        TRY(VEC_PUSH(&taps.starts, (int64_t)taps.sources.count));
+    }
+    AUTO(gdbg_tensor) by_channel = NULL;
+    TRY(tensor_new_on(call->device, ELEM_DTYPE, SHAPE(channels, count, bins), &by_channel));
+    // Of an empty image there are only the taps that weigh NaN, for which any element will do.
+    TRY(launch_blend(call->device, by_channel, plane ? x : regions,
+                     (struct blend_job){plane, (size_t)(count * bins), 1, taps.starts.items, taps.sources.items,
+                                        taps.weights.items}));
+    struct strided_box box = {3, {{count, channels * bins, bins}, {channels, bins, count * bins}, {bins, 1, 1}}};
+    return transfer_box(call->device, call->out[0], 0, by_channel, 0, &box);
+}
+
 // A region's image is given by the third input, or else by a column before its corners.
 static gdbg_status *pool_regions(struct kernel_call *call, bin_fn *pool) {
     const struct region_attrs *attrs = call->params;
@@ -183,6 +246,7 @@ static gdbg_status *pool_regions(struct kernel_call *call, bin_fn *pool) {
     }
     TRY(kernel_output(call, 0, SHAPE(count, x->dims[1], attrs->bins[Y], attrs->bins[X])));
     walk.bins = shape_span(&call->out[0]->shape, 2, 4);
+    if (call->device) return launch_align(call, &walk);
     return parallel_try(call->pool, (size_t)count * walk.strips, parallel_grain(walk.bins * 16 * STRIP), walk_regions,
                         &walk);
 }
@@ -190,8 +254,12 @@ static gdbg_status *pool_regions(struct kernel_call *call, bin_fn *pool) {
 static gdbg_status *align_compute(struct kernel_call *call) { return pool_regions(call, align_bin); }
 static gdbg_status *pool_compute(struct kernel_call *call) { return pool_regions(call, pool_bin); }
 
+static bool device_aligns(const struct node *node, struct kernel_choice choice) {
+    return device_computes(node, choice) && bytes_is(attr_string(node, "mode"), "avg");
+}
+
 const struct kernel_def TYPED(onnx_region_kernels)[] = {
     {"MaxRoiPool", ELEM_DTYPE, pool_compute, pool_prepare, ALL_OPSETS},
-    {"RoiAlign", ELEM_DTYPE, align_compute, align_prepare, ALL_OPSETS},
+    {"RoiAlign", ELEM_DTYPE, align_compute, align_prepare, ALL_OPSETS, ON_DEVICE(device_aligns)},
     {0},
 };

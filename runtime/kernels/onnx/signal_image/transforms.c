@@ -1,9 +1,12 @@
 // DFT and STFT. The last axis of their tensors holds a real number, or the two parts of a complex one.
+#include "runtime/kernels/cores/matmul.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/linalg/fourier.h"
 #include "runtime/kernels/onnx/onnx.h"
 #include "runtime/tensor/convert.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 // Signals in a tensor: a block holds `count` of them, which start `step` numbers apart. All sizes count numbers.
 struct signal_layout {
@@ -112,6 +115,59 @@ static gdbg_status *dft_compute(struct kernel_call *call) {
     return run_transform(call, task, &shape);
 }
 
+// On a device, real frames are multiplied by a matrix of waves, in float64 as on the CPU.
+
+static gdbg_status *multiples_of(double step, const struct shape *shape, gdbg_tensor **out) {
+    TRY(tensor_new(DT_FLOAT64, shape, out));
+    for (size_t i = 0; i < (*out)->count; i++) ((double *)(*out)->data)[i] = (double)i * step;
+    return NULL;
+}
+
+// [length, bins * 2]: the real and the imaginary part of each bin's wave.
+static gdbg_status *launch_waves(struct device *device, int64_t length, int64_t bins, gdbg_tensor **out) {
+    AUTO(gdbg_tensor) times = NULL;
+    AUTO(gdbg_tensor) rates = NULL;
+    AUTO(gdbg_tensor) part = NULL;
+    TRY(multiples_of(1, SHAPE(length, 1), &times));
+    TRY(multiples_of(-2 * M_PI / (double)length, SHAPE(bins), &rates));
+    TRY(tensor_new_on(device, DT_FLOAT64, SHAPE(length, bins), &part));
+    TRY(tensor_new_on(device, DT_FLOAT64, SHAPE(length, 2 * bins), out));
+    const struct shape *shapes[] = {&times->shape, &rates->shape};
+    for (size_t imaginary = 0; imaginary < 2; imaginary++) {
+        TRY(launch_map(device, MAP_Mul, part, (struct map_operands){{times, rates}, shapes, 2}));
+        TRY(launch_map(device, imaginary ? MAP_Sin : MAP_Cos, part, (struct map_operands){{part}, .count = 1}));
+        TRY(transfer_box(device, *out, imaginary, part, 0, &(struct strided_box){1, {{length * bins, 2, 1}}}));
+    }
+    return NULL;
+}
+
+static gdbg_status *launch_stft(struct kernel_call *call, const struct signal_layout *from, const struct shape *shape) {
+    int64_t batch = shape->dims[0], count = shape->dims[1], bins = shape->dims[2], length = (int64_t)from->length;
+    const gdbg_tensor *window = onnx_input(call, 2);
+    AUTO(gdbg_tensor) signal = NULL;
+    AUTO(gdbg_tensor) frames = NULL;
+    AUTO(gdbg_tensor) waves = NULL;
+    AUTO(gdbg_tensor) spectra = NULL;
+    TRY(transfer_convert(call->device, call->in[0], DT_FLOAT64, &signal));
+    TRY(tensor_new_on(call->device, DT_FLOAT64, SHAPE(batch, count, length), &frames));
+    struct strided_box box = {
+        3, {{batch, count * length, (int64_t)from->block}, {count, length, (int64_t)from->step}, {length, 1, 1}}};
+    TRY(transfer_box(call->device, frames, 0, signal, 0, &box));
+    const struct shape *shapes[] = {&frames->shape, SHAPE(length)};
+    if (window) TRY(launch_map(call->device, MAP_Mul, frames, (struct map_operands){{frames, window}, shapes, 2}));
+    TRY(launch_waves(call->device, length, bins, &waves));
+    TRY(tensor_new_on(call->device, DT_FLOAT64, SHAPE(batch, count, 2 * bins), &spectra));
+    TRY(matmul_run(CORE_ENV(call), &(struct matmul){frames, waves}, spectra));
+    TRY(kernel_output(call, 0, shape));
+    return launch_map(call->device, MAP_Cast, call->out[0], (struct map_operands){{spectra}, .count = 1});
+}
+
+// The matrix grows with the square of a frame, which must therefore be given, and not be the whole signal.
+static bool device_transforms(const struct node *node, struct kernel_choice choice) {
+    bool has_frames = node_input_at(node, 2) >= 0 || node_input_at(node, 3) >= 0;
+    return device_updates(node, choice) && attr_int(node, "onesided") && has_frames;
+}
+
 // PyTorch's exporter leaves out the last axis of a real signal.
 static gdbg_status *stft_compute(struct kernel_call *call) {
     const struct shape *signal = &call->in[0]->shape;
@@ -126,8 +182,8 @@ static gdbg_status *stft_compute(struct kernel_call *call) {
     TRY(read_length(call, 3, "frame_length", &length));
     if (length > samples)
         return INVALID("a frame of %" PRId64 " is longer than signals of shape %s", length, SHAPE_TEXT(signal));
-    if (given_window) {
-        TRY(kernel_expect_shape(call, 2, SHAPE(length)));
+    if (given_window) TRY(kernel_expect_shape(call, 2, SHAPE(length)));
+    if (given_window && !call->device) {
         TRY(tensor_convert(given_window, DT_FLOAT64, &window));
         task.window = window->data;
     }
@@ -135,12 +191,13 @@ static gdbg_status *stft_compute(struct kernel_call *call) {
     const struct shape *shape = SHAPE(signal->dims[0], frames, bins, 2);
     task.length = (size_t)length;
     task.from = (struct signal_layout){(size_t)samples, (size_t)frames, (size_t)step, task.length, 1, parts};
+    if (call->device) return launch_stft(call, &task.from, shape);
     task.to = along_axis(shape, 2);
     return run_transform(call, task, shape);
 }
 
 const struct kernel_def onnx_transform_kernels[] = {
     {"DFT", DT_ANY, dft_compute, ALL_OPSETS},
-    {"STFT", DT_ANY, stft_compute, ALL_OPSETS},
+    {"STFT", DT_ANY, stft_compute, ALL_OPSETS, ON_DEVICE(device_transforms)},
     {0},
 };
