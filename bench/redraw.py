@@ -143,11 +143,15 @@ def compare(what: str, small: Screen, large: Screen, rounds: int) -> None:
 
 
 def time_fold(screen: Screen, approach: str, keys: str) -> float:
+    """The processor's seconds for one key."""
     os.write(screen.terminal, approach.encode())
     screen.drain(0.2)
     for key in keys:  # the first switch builds the other list
         screen.press(key)
-    return median(sum(screen.press(key) for key in keys) / len(keys) for _ in range(PRESSES // 8))
+    start = screen.processor_seconds()
+    for key in keys * (PRESSES // len(keys)):
+        screen.press(key)
+    return (screen.processor_seconds() - start) / PRESSES
 
 
 def compare_folding(what: str, small: Screen, large: Screen, rounds: int) -> None:
