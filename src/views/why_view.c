@@ -5,6 +5,7 @@
 #include "runtime/graph/names.h"
 #include "runtime/graph/titles.h"
 #include "src/job/find.h"
+#include "src/views/columns.h"
 #include "src/views/elements.h"
 #include "src/views/source_view.h"
 #include "src/views/summary.h"
@@ -12,7 +13,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_STEPS = 12, MOST_CLUES = 6, WIDEST_NAME = 48 };
+enum { MOST_STEPS = 12, MOST_CLUES = 6, WIDEST_NAME = 38, WIDEST_OP = 10 };
 
 static struct shown_tensor shown_of(struct trace_value *value) {
     struct shown_tensor shown = {{value->name, .detail = DETAIL_NONE}};
@@ -311,8 +312,24 @@ static bool is_landmark(const value_list *path, size_t at) {
            value_is_version(path->items[at]) || run_of(path->items[at]) != run_of(path->items[at - 1]);
 }
 
-static void add_step(const struct verdict *verdict, const value_list *path, size_t at, size_t column,
-                     struct page *page) {
+// The widths of the names and ops of a path.
+struct path_columns {
+    size_t name, op;
+    struct name_census names;
+};
+
+static void path_columns_free(struct path_columns *columns) { name_census_free(&columns->names); }
+
+static gdbg_status *path_columns_suit(struct path_columns *columns, const struct trace_value *value) {
+    SCOPED(text) name = {0};
+    write_value_title(value, &name);
+    columns->name = MAX(columns->name, name.size);
+    columns->op = MAX(columns->op, MIN(strlen(value_maker(value)->op->name), WIDEST_OP));
+    return name_census_add(&columns->names, text_bytes(&name));
+}
+
+static void add_step(const struct verdict *verdict, const value_list *path, size_t at,
+                     const struct path_columns *columns, struct page *page) {
     struct trace_value *value = path->items[at];
     const struct node *node = value_maker(value);
     if (at && run_of(value) != run_of(path->items[at - 1])) {
@@ -321,9 +338,11 @@ static void add_step(const struct verdict *verdict, const value_list *path, size
         row_add(row, STYLE_WARNING, ":");
     }
     struct row *row = indented_row(page);
-    add_name(row, verdict, value);
-    row_pad(row, column);
-    row_add(row, STYLE_OP, "%s", node->op->name);
+    SCOPED(row) name = {0};
+    add_name(&name, verdict, value);
+    row_add_fitted_name(row, &columns->names, &name, 0, columns->name);
+    row_pad(row, NAME_COLUMN + columns->name + strlen("  "));
+    row_add(row, STYLE_OP, "%-*s", (int)columns->op, node->op->name);
     row_add(row, STYLE_PLAIN, "  ");
     struct shown_tensor shown = shown_of(value);
     if (value->guessed || shown.entry.detail == DETAIL_NONE)
@@ -342,7 +361,7 @@ static void add_step(const struct verdict *verdict, const value_list *path, size
 
 static gdbg_status *add_path(const struct verdict *verdict, bool in_full, struct page *page) {
     AUTO_FREE value_list path = {0};
-    size_t widest = 0;
+    SCOPED(path_columns) columns = {0};
     for (size_t i = 0; i < verdict->path.count; i++) {
         if (!in_full && !is_worth_showing(&verdict->path, i)) continue;
         bool stays = path.count && value_is_version(verdict->path.items[i]) &&
@@ -350,11 +369,10 @@ static gdbg_status *add_path(const struct verdict *verdict, bool in_full, struct
         bool is_news = verdict->path.items[i]->step && (in_full || i + 1 == verdict->path.count);
         if (stays && !is_news) continue; // in the same variable
         TRY(VEC_PUSH(&path, verdict->path.items[i]));
-        SCOPED(text) name = {0};
-        write_value_title(verdict->path.items[i], &name);
-        widest = MAX(widest, name.size + strlen("  "));
+        TRY(path_columns_suit(&columns, verdict->path.items[i]));
     }
     if (path.count < 2) return NULL;
+    if (!in_full) columns.name = MIN(columns.name, WIDEST_NAME);
     add_heading(page, "How it spreads:");
     for (size_t at = 0, skipped = 0; at < path.count; at++) {
         if (!in_full && path.count > MOST_STEPS && !is_landmark(&path, at) &&
@@ -364,7 +382,7 @@ static gdbg_status *add_path(const struct verdict *verdict, bool in_full, struct
         }
         if (skipped) row_add(indented_row(page), STYLE_QUIET, "... %zu more, which -a shows", skipped);
         skipped = 0;
-        add_step(verdict, &path, at, NAME_COLUMN + MIN(widest, WIDEST_NAME), page);
+        add_step(verdict, &path, at, &columns, page);
     }
     return NULL;
 }

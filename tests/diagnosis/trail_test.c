@@ -86,6 +86,12 @@ static void where_is_advised_only_for_a_gradient(void **state) {
     assert_says(gdbg_json(1, WORDS("why", model, "--fetch", "out"), NULL), "0.remedy", "tf.where");
     json_t *answer = explain_once(GUARDED "out = AddV2(kept, Mul(log, [0.0,1]))");
     assert_null(strstr(json_string_value(json_at(answer, "remedy")), "tf.where"));
+    model = scratch_model_renamed("model.pb",
+                                  "gradients_log_grad_div = Reciprocal([0.0,2])  size = Square(gradients_log_grad_div) "
+                                  "out = Mul(gradients_log_grad_div, Select(IsFinite(size), size, [1.0,1]))",
+                                  WORDS("gradients_log_grad_div", "gradients/log_grad/div"));
+    answer = gdbg_json(1, WORDS("why", model, "--fetch", "out"), NULL);
+    assert_null(strstr(json_string_value(json_at(answer, "0.remedy")), "tf.where"));
 }
 
 static void the_row_is_named_and_tried(void **state) {

@@ -80,6 +80,18 @@ static bool trail_is_lost_at(const struct trace_value *origin) {
            node_family(step->node) == FAMILY_TAKE || (step->input_count == 0 && node_flow(step->node) != FLOW_CONSTANT);
 }
 
+// After a fault in an earlier run, other variables hold what it spread. They made nothing, and are no news.
+static void drop_spoilt_variables(struct bystanders *bystanders) {
+    size_t kept = 0;
+    for (size_t i = 0; i < bystanders->list.count; i++) {
+        struct bystander bystander = bystanders->list.items[i];
+        bool stays = !bystander.cleared || node_purpose(bystander.node) != PURPOSE_VARIABLE;
+        if (stays) bystanders->list.items[kept++] = bystander;
+        bystanders->places[bystander.node->id] = stays ? kept : 0;
+    }
+    bystanders->list.count = kept;
+}
+
 // A bad value that became an ordinary number before an origin ran may have made that origin's operands what they were.
 // Where the answer is itself a hidden harm, any other that is hidden may add to it.
 gdbg_status *bystanders_find(struct bystanders *bystanders, const struct kernel_registry *registry, struct trace *trace,
@@ -88,7 +100,7 @@ gdbg_status *bystanders_find(struct bystanders *bystanders, const struct kernel_
     free(STEAL(bystanders->places));
     TRY(NEW(bystanders->places, trace->model->nodes.count));
     size_t steps_before = is_hidden ? trace->steps.count : 0;
-    bool is_lost = false, any_before = false;
+    bool is_lost = false, any_before = false, began_earlier = false;
     for (size_t i = 0; i < origins->count; i++) {
         const struct trace_value *origin = origins->items[i];
         if (origin->trace == trace && origin->step) steps_before = MAX(steps_before, origin->step->order);
@@ -99,6 +111,7 @@ gdbg_status *bystanders_find(struct bystanders *bystanders, const struct kernel_
             const struct node *namesake = graph_node(&trace->model->main, bytes_of(maker->name));
             if (namesake) bystanders->places[namesake->id] = IS_AN_ORIGIN;
         }
+        began_earlier |= origin->step && origin->step->run < trace->last_run;
         is_lost |= origin->trace == trace && trail_is_lost_at(origin);
     }
     for (size_t i = 0; i < trace->values.count; i++)
@@ -112,5 +125,7 @@ gdbg_status *bystanders_find(struct bystanders *bystanders, const struct kernel_
     if (any_before && !is_lost) TRY(find_hidings(registry, trace, steps_before, &hidings));
     AUTO_VEC(const struct hiding *) doubts = {0};
     for (size_t i = 0; i < hidings.list.count; i++) TRY(VEC_PUSH(&doubts, &hidings.list.items[i]));
-    return bystanders_add(bystanders, trace, doubts.items, doubts.count);
+    TRY(bystanders_add(bystanders, trace, doubts.items, doubts.count));
+    if (began_earlier) drop_spoilt_variables(bystanders);
+    return NULL;
 }

@@ -59,12 +59,14 @@ static bool share_an_operand(const struct trace_step *a, const struct trace_step
     return false;
 }
 
-// Follows the first bad input of each step, a short way. NULL if the value is not bad.
+// Follows the first bad input of each step, a short way. NULL if the value is not bad, or comes of a gradient: a Select
+// that takes one is the optimizer's.
 static const struct trace_step *first_maker(const struct trace_value *value) {
     enum { MOST_HOPS = 16 };
     const struct trace_step *step = NULL;
     for (int hop = 0; hop < MOST_HOPS && value && value->bad && value->step; hop++) {
         step = value->step;
+        if (node_is_gradient(step->node)) return NULL;
         value = first_bad_input(step);
     }
     return step;
