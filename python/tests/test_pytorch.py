@@ -13,6 +13,16 @@ from gdbg.program import program_path
 SCRIPTS = Path(__file__).parent / "pytorch"
 PLANTED = sorted(path.name for path in SCRIPTS.glob("*.py") if "# the cause" in path.read_text())
 
+# `python -m gdbg`, without the second that Python takes to unload PyTorch.
+LAUNCH = """\
+import os, sys, gdbg.launcher
+try:
+    gdbg.launcher.main()
+except SystemExit as end:
+    sys.stdout.flush()
+    os._exit(end.code or 0)
+"""
+
 START = """\
 import torch
 import torch.nn.functional as F
@@ -55,7 +65,7 @@ def script(tmp_path):
 @pytest.fixture
 def why(torch_python):
     def run(path, status=1, action="why"):
-        done = torch_python("-m", "gdbg", action, "--json", "--capture", "capture", path)
+        done = torch_python("-c", LAUNCH, action, "--json", "--capture", "capture", path)
         assert done.returncode == status, done.stderr
         return json.loads(done.stdout), done.stderr
 

@@ -15,7 +15,7 @@ class Model(nn.Module):
 
 
 torch.manual_seed(0)
-model = torch.compile(Model(), backend="aot_eager", fullgraph=True)
+model = torch.compile(Model(), backend="eager", fullgraph=True)
 optimizer = torch.optim.SGD(model.parameters(), 0.01)
 for step in range(1, 7):
     x = torch.randn(5, 3)
