@@ -55,6 +55,13 @@ def tanh_stack(x: Any, knobs: Knobs) -> Any:
     return x
 
 
+def sigmoid_convolutions(x: Any, knobs: Knobs) -> Any:
+    x = tf.reshape(x, [BATCH, 4, 3, FEATURES])
+    for _ in range(3):
+        x = tf.sigmoid(tf.nn.conv2d(x, knobs.weights(2, 2, x.shape[-1], 6, scale=2) * knobs.gain, 1, "SAME"))
+    return tf.reshape(x, [BATCH, -1])
+
+
 def residual_convolutions(x: Any, knobs: Knobs) -> Any:
     def convolve(x: Any) -> Any:
         return tf.nn.conv2d(x, knobs.weights(2, 2, x.shape[-1], 8) * knobs.gain, 1, "SAME")
@@ -88,6 +95,7 @@ Body = Callable[[Any, Knobs], Any]
 NETWORKS: dict[str, tuple[Body, Callable[[], Any], bool]] = {  # the last says whether it has TensorFlow 2's ops
     "perceptron": (perceptron, lambda: tf1.train.AdamOptimizer(0.01), False),
     "tanh_stack": (tanh_stack, lambda: tf1.train.MomentumOptimizer(0.02, 0.9), True),
+    "sigmoids": (sigmoid_convolutions, lambda: tf1.train.GradientDescentOptimizer(0.05), False),
     "residual": (residual_convolutions, lambda: tf1.train.RMSPropOptimizer(0.01), False),
     "recurrence_v1": (recurrence, lambda: tf1.train.AdagradOptimizer(0.02), False),
     "recurrence_v2": (recurrence, lambda: tf1.train.AdamOptimizer(0.005), True),

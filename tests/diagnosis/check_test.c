@@ -69,12 +69,12 @@ static json_t *check_network(const char *name, const struct silent_fault *fault,
     return outcome.replies;
 }
 
-static const char *const networks[] = {"perceptron",    "tanh_stack",    "residual",
-                                       "recurrence_v1", "recurrence_v2", "attention"};
+static const char *const networks[] = {"perceptron",    "tanh_stack", "residual", "recurrence_v1",
+                                       "recurrence_v2", "attention",  "sigmoids"};
 
 static void healthy_networks_get_no_finding_and_a_row_for_each_variable(void **state) {
     (void)state;
-    static const size_t variable_counts[] = {11, 9, 5, 3, 3, 7};
+    static const size_t variable_counts[] = {11, 9, 5, 3, 3, 7, 4};
     for (size_t i = 0; i < ARRAY_SIZE(networks); i++) {
         json_t *replies = check_network(networks[i], &(struct silent_fault){0}, 0);
         assert_json(replies, "0.findings", "[]");
@@ -92,10 +92,12 @@ static void each_planted_fault_is_found_first(void **state) {
         {"unscaled_input", "x", "perceptron tanh_stack residual attention", NULL, 60, 500},
         {"dead_units", "Relu", "perceptron residual recurrence_v1 recurrence_v2", "shift", -30, -10},
         {"saturated", "Tanh", "tanh_stack", "gain", 15, 40},
+        {"saturated", "Sigmoid", "sigmoids", "gain", 15, 40},
         {"saturated", "Softmax", "attention", "gain", 12, 20},
         {"exploding", "Relu", "perceptron recurrence_v1", "gain", 7, 10},
         {"exploding", "while", "recurrence_v2", "gain", 4, 7},
-        {"vanishing_gradient", "kernel", "tanh_stack", "gain", 0.005, 0.02},
+        {"vanishing_gradient", "kernel", "tanh_stack perceptron", "gain", 0.005, 0.02},
+        {"vanishing_gradient", "Sigmoid", "sigmoids", "gain", 0.005, 0.02},
         {"no_gradient", "sign", "perceptron residual recurrence_v2", "binarise=true"},
         {"constant_output", "kept", "tanh_stack recurrence_v1 attention", "keep=0"},
         {"double_softmax", "squashed", "perceptron recurrence_v2 attention", "squash=true"},
@@ -243,6 +245,122 @@ static void what_may_be_meant_is_no_finding(void **state) {
     assert_json(reply, "notes.0.finding", "'constant_output'");
 }
 
+static void an_output_that_varies_only_by_rounding_is_constant(void **state) {
+    (void)state;
+    expect_finding(ONNX_LAYER "n = LayerNormalization(MatMul(h, float32[2,3]{0.3,1,-2,0.7,0.1,3}), float32[3]{1,1,1}) "
+                              "y = ReduceMean(n, [1])  return y",
+                   ROWS, "constant_output", "y");
+    json_t *reply = check_onnx(ONNX_LAYER "y = Add(Mul(h, 1e-7), [1.0,1])  return y", ROWS, 1);
+    assert_contains(text_at(reply, "findings.0.evidence"), "(to within rounding)");
+    check_onnx(ONNX_LAYER "y = Add(h, [0.0,-1e9])  return y", ROWS, 0);
+}
+
+static void crossed_rows_are_judged_by_what_becomes_of_them(void **state) {
+    (void)state;
+    json_t *reply = check_onnx("opset 18  x = Input(float32[4,2])  z = Sin(x)  "
+                               "squares = Add(ReduceSumSquare(x, [1]), ReduceSumSquare(z, [1], keepdims=0))  "
+                               "y = Sub(squares, Mul(MatMul(x, Transpose(z)), 2.0))  return y",
+                               ROWS, 0);
+    assert_json(reply, "notes", "[]");
+    expect_finding(ONNX_LAYER
+                   "rewards = Unsqueeze(ReduceMax(x, [1], keepdims=0), [1])  "
+                   "weighed = Mul(ReduceMin(h, [1], keepdims=0), rewards)  y = ReduceMean(weighed)  return y",
+                   ROWS, "accidental_broadcast", "weighed");
+}
+
+static void a_mask_that_leaves_one_key_is_no_saturation(void **state) {
+    (void)state;
+#define ATTEND(scores)                                                                  \
+    ONNX_LAYER "s = MatMul(h, float32[2,4]{1,2,3,4,4,3,2,1})  p = Softmax(" scores ") " \
+               "y = Add(MatMul(p, float32[4,2]{1,2,3,4,5,6,7,8}), h)  return y"
+    check_onnx(ATTEND("Add(s, [0.0,-1e9,-1e9,-1e9])"), ROWS, 0);
+    expect_finding(ATTEND("Mul(s, 50.0)"), ROWS, "saturated", "p");
+}
+
+static void arithmetic_on_a_counter_wraps_round(void **state) {
+    (void)state;
+    const char *model = scratch_model("seen.pb", "n = VariableV2(dtype=int32, shape=())  init = Assign(n, 0) "
+                                                 "seen = Mul(AssignAdd(n, 1), 500000000)");
+    json_t *replies = gdbg_json(1, WORDS("check", model, "--init", "init", "--fetch", "seen"), NULL);
+    assert_json(replies, "0.findings.0.node", "'seen'");
+    assert_json(replies, "0.findings.0.run", "5");
+    assert_contains(text_at(replies, "0.findings.0.evidence"), "it is 2500000000.");
+    json_t *reply = check_onnx("opset 18  x = Input(int64[1])  y = Mul(x, x)  return y", "x=[4000000001]", 1);
+    assert_contains(text_at(reply, "findings.0.evidence"), "-9.223e+18 to 9.223e+18: it is 1.6e+19.");
+}
+
+// `text` makes the `loss` and the `gradient` of `w` from `x`, its targets `t`, and h = x w.
+static json_t *check_training(const char *weights, const char *text, const char *targets, const char *rate,
+                              int status) {
+    char whole[1024];
+    snprintf(whole, sizeof whole,
+             "w = VariableV2(dtype=float32, shape=(2,1))  init = Assign(w, float32[2,1]{%s}) "
+             "x = Placeholder(dtype=float32)  t = Placeholder(dtype=float32)  h = MatMul(x, w)  %s "
+             "train = ApplyGradientDescent(w, %s, gradient)",
+             weights, text, rate);
+    return json_at(
+        gdbg_json(status,
+                  WORDS("check", scratch_model("training.pb", whole), "--init", "init", "--target", "train", "--fetch",
+                        "loss", "--feed", "x=[[1,0],[0,1],[1,1],[-1,1]]", "--feed", targets, "--runs", "24"),
+                  NULL),
+        "0");
+}
+#define REGRESSION "e = Sub(h, t)  loss = L2Loss(e)  gradient = MatMul(x, e, transpose_a=true)"
+
+static void the_targets_say_how_well_a_model_does(void **state) {
+    (void)state;
+    // The residual is at right angles to both columns of x, so w starts all but at its optimum: a good one, then a poor
+    // one.
+    assert_json(check_training("1.001,2", REGRESSION, "t=[[1.1],[2.1],[2.9],[1]]", "0.1", 0), "notes", "[]");
+    json_t *reply = check_training("0.001,0", REGRESSION, "t=[[1],[1],[-1],[0]]", "0.1", 0);
+    assert_json(reply, "notes.0.finding", "'flat_loss'");
+    reply = check_training("10,30",
+                           "p = Sigmoid(h)  e = Sub(p, t)  loss = L2Loss(e)  "
+                           "gradient = MatMul(x, SigmoidGrad(p, e), transpose_a=true)",
+                           "t=[[20],[30],[40],[50]]", "0.1", 1);
+    assert_json(reply, "findings.0.finding", "'saturated'");
+    assert_contains(text_at(reply, "findings.0.remedy"), "The targets go past 1");
+}
+
+static void layers_may_grow_to_reach_large_targets(void **state) {
+    (void)state;
+#define GROWING                                                                                                 \
+    "k = Const(value=float32[1,1]{20}, dtype=float32)  e = Sub(MatMul(MatMul(MatMul(h, k), k), k), t)  loss = " \
+    "L2Loss(e) "                                                                                                \
+    "gradient = MatMul(x, Mul(e, 8000.0), transpose_a=true)"
+    check_training("1,2", GROWING, "t=[[9000],[15000],[24000],[6000]]", "1e-9", 0);
+    assert_json(check_training("1,2", GROWING, "t=[[1],[2],[3],[1]]", "1e-9", 1), "findings.0.finding", "'exploding'");
+}
+
+// `w` is trained as ever, beside a second layer, s = x c, which `text` makes into a `term` of the loss.
+static json_t *check_second_layer(const char *text, const char *rate, int status) {
+    char whole[1024];
+    snprintf(whole, sizeof whole,
+             "w = VariableV2(dtype=float32, shape=(2,1))  c = VariableV2(dtype=float32, shape=(2,2)) "
+             "set_w = Assign(w, float32[2,1]{3,4})  set_c = Assign(c, float32[2,2]{1,-1,2,3})  x = "
+             "Placeholder(dtype=float32) "
+             "h = MatMul(x, w)  s = MatMul(x, c)  train = ApplyGradientDescent(w, %s, MatMul(x, h, transpose_a=true)) "
+             "%s  loss = AddV2(L2Loss(h), term)",
+             rate, text);
+    return json_at(
+        gdbg_json(status,
+                  WORDS("check", scratch_model("second.pb", whole), "--init", "set_w", "--init", "set_c", "--target",
+                        "train", "--target", "also", "--fetch", "loss", "--feed", ROWS, "--runs", "6"),
+                  NULL),
+        "0");
+}
+#define BINNED "bins = FloorDiv(s, 0.5)  term = L2Loss(MatMul(bins, w)) "
+#define NOT_TAUGHT " also = ApplyGradientDescent(c, 0.1, MatMul(x, Mul(s, 0.0), transpose_a=true))"
+
+static void weights_that_get_no_gradient_may_need_none(void **state) {
+    (void)state;
+    assert_json(check_second_layer(BINNED "also = NoOp()", "0.1", 1), "findings.0.node", "'bins'");
+    check_second_layer(BINNED "also = AssignAdd(c, Mul(Mean(x, [0,1]), float32[2,2]{0.1,0,0,0.1}))", "0.1", 0);
+    assert_json(check_second_layer("term = L2Loss(Mul(s, 0.0))" NOT_TAUGHT, "0.1", 1), "findings.0.node", "'c'");
+    assert_json(check_second_layer("term = L2Loss(Mul(s, 0.0))" NOT_TAUGHT, "0.0", 0), "notes.0.node", "'c'");
+    assert_json(check_second_layer("term = Mul(L2Loss(s), 0.0)" NOT_TAUGHT, "0.1", 0), "notes.0.node", "'c'");
+}
+
 static void a_dump_is_judged_as_far_as_one_run_goes(void **state) {
     (void)state;
     const char *root = scratch_path("dump");
@@ -309,6 +427,13 @@ int main(void) {
         cmocka_unit_test(a_recurrence_within_one_node_explodes_too),
         cmocka_unit_test(a_counter_wraps_round_in_a_run_that_is_not_examined),
         cmocka_unit_test(what_may_be_meant_is_no_finding),
+        cmocka_unit_test(an_output_that_varies_only_by_rounding_is_constant),
+        cmocka_unit_test(crossed_rows_are_judged_by_what_becomes_of_them),
+        cmocka_unit_test(a_mask_that_leaves_one_key_is_no_saturation),
+        cmocka_unit_test(arithmetic_on_a_counter_wraps_round),
+        cmocka_unit_test(the_targets_say_how_well_a_model_does),
+        cmocka_unit_test(layers_may_grow_to_reach_large_targets),
+        cmocka_unit_test(weights_that_get_no_gradient_may_need_none),
         cmocka_unit_test(a_dump_is_judged_as_far_as_one_run_goes),
         cmocka_unit_test(a_capture_may_list_weights_that_are_inputs),
     };

@@ -48,7 +48,7 @@ struct deaths {
 };
 
 // In training, a unit is dead if it has been silent for the last quarter of the runs.
-static struct deaths count_deaths(const struct checkup *checkup, tensor_id id) {
+static struct deaths count_deaths(const struct checkup *checkup, tensor_id id, struct loss_course loss) {
     enum { FEW_EXAMPLES = 8, SOME_EXAMPLES = 16, MANY_EXAMPLES = 32, MANY_UNITS = 16, MANY_ELEMENTS = 256 };
     const struct check_report *report = checkup->report;
     const struct tensor_record *record = &checkup->records[id];
@@ -64,8 +64,7 @@ static struct deaths count_deaths(const struct checkup *checkup, tensor_id id) {
     deaths.share = (double)deaths.count / (double)record->unit_count;
     uint64_t examples = (uint64_t)MAX(checkup->batch, 1) * (checkup->data_varies ? window : 1);
     bool is_hidden = marked(&checkup->network, id, MARK_FEEDS_LAYER);
-    bool died_in_vain = report->trains && record->unit_count >= MANY_UNITS &&
-                        !checkup_loss_course(checkup).has_halved &&
+    bool died_in_vain = report->trains && record->unit_count >= MANY_UNITS && !loss.has_halved &&
                         deaths.share - (double)record->silent_at_first / (double)record->unit_count >= 0.4;
     double least = !is_hidden || examples < (report->trains ? SOME_EXAMPLES : MANY_EXAMPLES) ? 0.98
                    : died_in_vain                                                            ? 0.75
@@ -106,9 +105,10 @@ static gdbg_status *report_deaths(struct checkup *checkup, struct deaths deaths,
 gdbg_status *find_dead_units(struct checkup *checkup) {
     static const double worth_a_note = 0.7;
     struct deaths first = {NO_TENSOR}, worst = {NO_TENSOR};
+    struct loss_course loss = checkup_loss_course(checkup);
     size_t faults = 0;
     for (size_t i = 0; i < checkup->followed.count; i++) {
-        struct deaths deaths = count_deaths(checkup, checkup->followed.items[i]);
+        struct deaths deaths = count_deaths(checkup, checkup->followed.items[i], loss);
         if (deaths.is_fault && !faults++) first = deaths;
         if (deaths.is_fault != worst.is_fault ? deaths.is_fault : deaths.share > worst.share) worst = deaths;
     }
@@ -176,6 +176,15 @@ static bool passes_gradient(const struct network *network, tensor_id id) {
     return false;
 }
 
+// Many outputs for each example, a few of which say yes: tags, or the pixels of a small object.
+static bool picks_a_few(const struct checkup *checkup, tensor_id id) {
+    enum { MANY_OUTPUTS = 8 };
+    const struct tensor_record *record = &checkup->records[id];
+    return node_math(network_node(&checkup->network, id)) == MATH_SIGMOID &&
+           record->count >= MANY_OUTPUTS * (size_t)MAX(checkup->batch, 1) && record->size.rms < 0.3 &&
+           record->size.largest > 0.3;
+}
+
 enum saturation { SATURATION_NONE, SATURATION_ODD, SATURATION_FAULTY };
 
 // An output at its limits is a confident one, which is wrong only if the loss says so.
@@ -183,11 +192,13 @@ static enum saturation judge_saturation(const struct checkup *checkup, tensor_id
     enum { LEAST_ELEMENTS = 16 };
     const struct network *network = &checkup->network;
     const struct tensor_record *record = &checkup->records[id];
-    if (!record->flat_since || input_of(network, id) == NO_TENSOR) return SATURATION_NONE;
+    if (!record->flat_since || record->share_masked >= 0.5 || input_of(network, id) == NO_TENSOR)
+        return SATURATION_NONE;
     bool trains = checkup->report->trains && marked(network, id, MARK_FROM_TRAINED);
     if (!marked(network, id, MARK_FEEDS_LAYER)) {
-        bool is_wrong = loss.late >= (loss.has_halved ? 1 : 0.1);
+        bool is_wrong = loss.late >= (loss.has_halved ? 1 : 0.1) && !(loss.error < GOOD_ERROR);
         if (!trains || !passes_gradient(network, id) || record->flat < 0.9 || !is_wrong) return SATURATION_NONE;
+        if (picks_a_few(checkup, id)) return loss.has_halved ? SATURATION_NONE : SATURATION_ODD;
         return record->extreme >= 0.97 || (record->flat >= 0.97 && loss.is_flat) ? SATURATION_FAULTY : SATURATION_ODD;
     }
     bool is_softmax = node_math(network_node(network, id)) == MATH_SOFTMAX;
@@ -196,13 +207,18 @@ static enum saturation judge_saturation(const struct checkup *checkup, tensor_id
     bool began_so = record->flat_since == checkup->report->first_run && record->extreme >= 0.6;
     bool is_faulty = !trains ? record->extreme >= 0.9
                              : began_so || (record->flat >= 0.9 && !loss.has_halved) || record->extreme >= 0.98;
-    return is_faulty ? SATURATION_FAULTY : SATURATION_ODD;
+    // Training that succeeds drives units to their limits too.
+    bool does_well = began_so ? loss.first_error < GOOD_ERROR : loss.error < GOOD_ERROR;
+    return is_faulty && !does_well ? SATURATION_FAULTY : SATURATION_ODD;
 }
 
-static const char *remedy_for_saturation(const struct checkup *checkup, tensor_id id) {
+static const char *remedy_for_saturation(const struct checkup *checkup, tensor_id id, struct loss_course loss) {
     bool is_softmax = node_math(network_node(&checkup->network, id)) == MATH_SOFTMAX;
-    if (!marked(&checkup->network, id, MARK_FEEDS_LAYER))
+    if (!marked(&checkup->network, id, MARK_FEEDS_LAYER)) {
+        if (loss.largest_target > 1) return "The targets go past 1: scale them into its range, or leave it out.";
+        if (loss.largest_target > 0) return "Lower the learning rate, or leave the last layer linear.";
         return "Take the loss from the logits, with a cross entropy made for them, and lower the learning rate.";
+    }
     if (checkup->records[id].flat_since > checkup->report->first_run)
         return "Lower the learning rate, or normalise what goes into it.";
     return is_softmax ? "Scale the scores down, as attention does by the root of the keys' width."
@@ -226,17 +242,19 @@ gdbg_status *find_saturation(struct checkup *checkup) {
     const struct tensor_record *record = &checkup->records[id];
     const struct node *node = network_node(network, id);
     SCOPED(text) words = {0};
-    text_printf(&words, "%.0f%% of its %s, where next to no gradient passes: its input reaches %.3g.",
-                100 * record->flat,
+    text_printf(&words, "%.0f%% of its %s, where next to no gradient passes", 100 * record->flat,
                 node_math(node) == MATH_SOFTMAX ? "rows are all but one-hot"
                 : node_math(node) == MATH_TANH  ? "values are all but -1 or 1"
-                                                : "values are all but 0 or 1",
-                checkup_record(checkup, input_of(network, id))->size.largest);
+                                                : "values are all but 0 or 1");
+    double driven = checkup_record(checkup, input_of(network, id))->size.largest;
+    if (!record->share_masked) text_printf(&words, ": its input reaches %.3g", driven);
+    text_add(&words, ".");
     if (record->flat_since > checkup->report->first_run)
         text_printf(&words, " In the first run %.0f%% were.", 100 * record->first_flat);
     if (others) text_printf(&words, " %zu more activation%s like it.", others, others == 1 ? " is" : "s are");
     TRY(text_status(&words));
     bool is_note = worst == SATURATION_ODD || checkup->report->has_made_up_data;
-    struct finding finding = {FINDING_SATURATED, node, record->flat_since, is_note, remedy_for_saturation(checkup, id)};
+    struct finding finding = {FINDING_SATURATED, node, record->flat_since, is_note,
+                              remedy_for_saturation(checkup, id, loss)};
     return report_add(checkup->report, finding, "%s", words.data);
 }

@@ -26,7 +26,7 @@ static bool blocks(const struct network *network, const struct flow_link *link) 
     const struct node *node = flow_node(flow, link->to);
     enum dtype dtype = flow_dtype(flow, link->to);
     bool is_flat = dtype_is_integer(dtype) || dtype == DT_BOOL || NODE_COMPUTES(node, MATH_SIGN, MATH_ROUND) ||
-                   node_has(node, OP_STOPS_GRADIENT);
+                   node_has(node, OP_STOPS_GRADIENT | OP_ROUNDS);
     return is_flat && !has_own_gradient(network, link->to);
 }
 
@@ -40,12 +40,21 @@ static bool passes_gradient(const void *context, const struct flow_link *link) {
     return is_forward_link(checkup, link) && !blocks(&checkup->network, link);
 }
 
+// A term of the loss may be switched off, or be waiting for its turn in a schedule.
+static bool has_weight(const void *context, const struct flow_link *link) {
+    const struct checkup *checkup = context;
+    const struct tensor_record *product = &checkup->records[link->to], *term = checkup_record(checkup, link->from);
+    bool is_off = node_math(network_node(&checkup->network, link->to)) == MATH_MULTIPLY && product->count == 1 &&
+                  product->value == 0 && term->value != 0;
+    return is_forward_link(checkup, link) && !is_off;
+}
+
 // Without a loss, which the runs need not compute, the forward pass ends where only gradients use it.
 static gdbg_status *mark_ways_to_loss(struct checkup *checkup) {
     struct network *network = &checkup->network;
     const struct flow *flow = network_flow(network);
     uint32_t *marks = network->training.marks;
-    const uint32_t end = MARK_BEFORE_END | MARK_GETS_GRADIENT;
+    const uint32_t end = MARK_BEFORE_END | MARK_WEIGHED | MARK_GETS_GRADIENT;
     if (checkup->loss != NO_TENSOR) marks[checkup->loss] |= end;
     for (size_t i = 0; i < network->fetches.count; i++) {
         tensor_id id = network->fetches.items[i];
@@ -56,6 +65,7 @@ static gdbg_status *mark_ways_to_loss(struct checkup *checkup) {
             marks[id] |= end;
     }
     TRY(flow_spread(flow, (struct flow_spread){marks, MARK_BEFORE_END, UPSTREAM, is_forward_link, checkup}));
+    TRY(flow_spread(flow, (struct flow_spread){marks, MARK_WEIGHED, UPSTREAM, has_weight, checkup}));
     return flow_spread(flow, (struct flow_spread){marks, MARK_GETS_GRADIENT, UPSTREAM, passes_gradient, checkup});
 }
 
@@ -104,6 +114,19 @@ static bool has_idle_slot(const struct checkup *checkup, const struct node *vari
     return false;
 }
 
+// As a codebook is, or a target network: by a moving average, with no gradient.
+static bool learns_otherwise(const struct network *network, const struct node *variable) {
+    const struct flow *flow = network_flow(network);
+    for (const tensor_id *id = flow->order.items; id < flow->order.items + flow->order.count; id++) {
+        const struct node *node = flow_node(flow, *id);
+        bool writes = node_updates_variable(node) || node_purpose(node) == PURPOSE_ASSIGN;
+        if (writes && network->training.variable_of[flow_input(flow, node, 0)] == variable &&
+            marked(network, *id, MARK_FROM_DATA | MARK_FROM_TRAINED))
+            return true;
+    }
+    return false;
+}
+
 // What has become of a layer's weights, if that was surely not meant; else NULL.
 static const char *judge_blocked(const struct checkup *checkup, tensor_id layer, tensor_id blocker) {
     const struct node *variable = network_weights_of(&checkup->network, layer);
@@ -111,6 +134,7 @@ static const char *judge_blocked(const struct checkup *checkup, tensor_id layer,
     const struct trained_variable *trained = training_variable(&network->training, variable);
     const struct node *node = network_node(network, blocker);
     if (!trained || !trained->gradient.node) {
+        if (learns_otherwise(network, variable)) return NULL;
         // A frozen teacher's argmax gives labels, and neither feeds a layer nor follows a trained one.
         bool starves = (marked(network, blocker, MARK_FEEDS_LAYER) || marked(network, layer, MARK_FROM_TRAINED)) &&
                        !node_has(node, OP_STOPS_GRADIENT);
@@ -136,6 +160,8 @@ static gdbg_status *report_blocker(struct checkup *checkup, tensor_id blocker, c
                               .remedy =
                                   node_has(node, OP_STOPS_GRADIENT)
                                       ? "Take it out, or else take the layers before it off the optimizer's list."
+                                  : node_has(node, OP_PICKS_POSITION)
+                                      ? "Train with a softmax in its place, and keep the hard choice for inference."
                                       : "Train with a smooth op in its place, or pass the gradient straight through: "
                                         "x + stop_gradient(f(x) - x)."};
     return report_add(checkup->report, finding,
@@ -149,7 +175,8 @@ static gdbg_status *note_frozen(struct checkup *checkup) {
     for (size_t i = 0; i < network->layers.count; i++) {
         const struct node *variable = network_weights_of(network, network->layers.items[i]);
         const struct trained_variable *trained = training_variable(&network->training, variable);
-        if (is_variable(network, variable) && !(trained && trained->gradient.node) && !node_list_has(&frozen, variable))
+        if (is_variable(network, variable) && !(trained && trained->gradient.node) &&
+            !node_list_has(&frozen, variable) && !learns_otherwise(network, variable))
             TRY(VEC_PUSH(&frozen, variable));
     }
     if (!frozen.count) return NULL;
@@ -181,6 +208,21 @@ gdbg_status *find_blocked_gradients(struct checkup *checkup) {
     return note_frozen(checkup);
 }
 
+static bool has_changed(const struct weight_record *weight) {
+    return weight->has_changed || weight->rms != weight->first_rms;
+}
+
+// While the learning rate is 0, a layer that starts at 0 goes on hiding those before it.
+static bool is_warming_up(const struct checkup *checkup) {
+    bool has_gradient = false;
+    for (size_t i = 0; i < checkup->network.training.variables.count; i++) {
+        const struct weight_record *weight = &checkup->weights[i];
+        if (has_changed(weight) || isnan(weight->update_ratio)) return false;
+        has_gradient |= weight->gradient_norms.items[weight->gradient_norms.count - 1] > 0;
+    }
+    return has_gradient;
+}
+
 // A bias before a normalisation, or one that cancels in the loss, has no gradient and needs none. So only matrices
 // count, unless the model has none.
 static gdbg_status *find_zero_gradients(struct checkup *checkup) {
@@ -195,23 +237,26 @@ static gdbg_status *find_zero_gradients(struct checkup *checkup) {
             first = &network->training.variables.items[i];
     }
     if (!first || checkup_loss_course(checkup).late == 0) return NULL;
-    // A branch or an expert that these runs never chose has none either.
+    // A branch or an expert that these runs never chose has none either, nor has a term of the loss that is off.
     bool has_run = false;
     for (size_t i = 0; i < network->layers.count; i++) {
         const struct trained_variable *trained =
             training_variable(&network->training, network_weights_of(network, network->layers.items[i]));
-        has_run |= trained && checkup->records[network->layers.items[i]].examined_run &&
+        bool is_off = marked(network, network->layers.items[i], MARK_BEFORE_END) &&
+                      !marked(network, network->layers.items[i], MARK_WEIGHED);
+        has_run |= trained && checkup->records[network->layers.items[i]].examined_run && !is_off &&
                    gradient_is_always_zero(&checkup->weights[trained - network->training.variables.items]);
     }
-    struct finding finding = {
-        FINDING_NO_GRADIENT, first->value.node, report->first_run,
-        checkup_steps(checkup) < LEAST_RUNS || report->has_made_up_data || (!has_run && matrices),
-        report_fault_count(report)
-            ? REMEDY_OF_CONSEQUENCE
-            : "Look for what multiplies it by 0: weights that all start at 0, a mask, or a clip."};
+    struct finding finding = {FINDING_NO_GRADIENT, first->value.node, report->first_run,
+                              checkup_steps(checkup) < LEAST_RUNS || report->has_made_up_data ||
+                                  (!has_run && matrices) || is_warming_up(checkup),
+                              report_fault_count(report) ? REMEDY_OF_CONSEQUENCE
+                                                         : "Look for what multiplies it by 0: weights that all start "
+                                                           "at 0, a mask, a clip, or a weight in the loss."};
     if (count == 1) return report_add(report, finding, "Its gradient is exactly 0 in every run that was examined.");
     return report_add(report, finding,
-                      "Its gradient, and those of %zu more, are exactly 0 in every run that was examined.", count - 1);
+                      "Its gradient is exactly 0 in every run that was examined, as it is for %zu more variable%s.",
+                      count - 1, PLURAL(count - 1));
 }
 
 static gdbg_status *find_lost_updates(struct checkup *checkup) {
@@ -221,9 +266,8 @@ static gdbg_status *find_lost_updates(struct checkup *checkup) {
     size_t first = 0, count = 0, changed = 0;
     for (size_t i = 0; i < training->variables.count; i++) {
         const struct weight_record *weight = &checkup->weights[i];
-        bool has_changed = weight->has_changed || weight->rms != weight->first_rms;
-        changed += has_changed;
-        if (has_changed || weight->update_ratio != 0 || weight->shape.rank < 2) continue;
+        changed += has_changed(weight);
+        if (has_changed(weight) || weight->update_ratio != 0 || weight->shape.rank < 2) continue;
         if (weight->gradient_norms.items[weight->gradient_norms.count - 1] > 0 && !count++) first = i;
     }
     if (!count || report->run_count < LEAST_RUNS) return NULL;

@@ -81,6 +81,35 @@ static bool was_shaped_for_it(const struct checkup *checkup, const struct row_cr
     return node_math(node) == MATH_TRANSPOSE || before->shape.rank < crossing->shapes[side].rank;
 }
 
+// The mean of all the products of two vectors is the product of their means, which nobody would write that way.
+static bool is_only_totalled(const struct checkup *checkup, tensor_id id) {
+    enum { MOST_STEPS = 8 };
+    const struct network *network = &checkup->network;
+    for (int steps = 0; steps < MOST_STEPS && network_use_count(network, id) == 1; steps++) {
+        const struct flow_link *use = flow_uses(network_flow(network), id).items;
+        while (!network_computes(network, use->to) || node_family(network_node(network, use->to)) == FAMILY_PUT) use++;
+        id = use->to;
+        const struct node *node = network_node(network, id);
+        bool totals = NODE_COMPUTES(node, MATH_SUM, MATH_MEAN);
+        if (totals && checkup->records[id].count == 1) return true;
+        if (!totals && !network_rearranges(network, id) && !NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT, MATH_NEGATE))
+            break;
+    }
+    return false;
+}
+
+// As in |a|^2 + |b|^2 - 2 a.b, where a product of data with data has every pair too.
+static bool has_product_of_pairs(const struct checkup *checkup, const struct row_crossing *crossing) {
+    const struct network *network = &checkup->network;
+    const tensor_ids *order = &network_flow(network)->order;
+    for (const tensor_id *id = order->items; id < order->items + order->count; id++) {
+        if (checkup->records[*id].examined_run && shape_equal(&checkup->records[*id].shape, &crossing->result) &&
+            node_is_product(network_node(network, *id)) && !marked(network, *id, MARK_LAYER))
+            return true;
+    }
+    return false;
+}
+
 enum intent { INTENT_MEANT, INTENT_UNCLEAR, INTENT_MISTAKEN };
 
 // Predictions against labels are meant to go row by row, unless the model is one of pairs.
@@ -99,6 +128,11 @@ static enum intent judge_crossing(const struct checkup *checkup, const struct ro
     bool was_shaped = was_shaped_for_it(checkup, crossing, 0) || was_shaped_for_it(checkup, crossing, 1);
     bool ranks_differ = crossing->shapes[0].rank != crossing->shapes[1].rank;
     if (has_pairs) return was_shaped ? INTENT_MEANT : INTENT_UNCLEAR;
+    if (!is_against_labels && has_product_of_pairs(checkup, crossing))
+        return was_shaped || node_math(crossing->node) == MATH_ADD ? INTENT_MEANT : INTENT_UNCLEAR;
+    if (node_math(crossing->node) == MATH_MULTIPLY &&
+        is_only_totalled(checkup, flow_output(network_flow(network), crossing->node)))
+        return INTENT_MISTAKEN;
     bool takes_error =
         NODE_COMPUTES(crossing->node, MATH_SUBTRACT, MATH_SQUARED_DIFFERENCE, MATH_EQUAL, MATH_NOT_EQUAL);
     if (!was_shaped || (is_against_labels && ranks_differ && takes_error)) return INTENT_MISTAKEN;

@@ -137,15 +137,32 @@ static gdbg_status *note_units(struct checkup *checkup, tensor_id id, const gdbg
     return NULL;
 }
 
-// A sum of large terms that cancel is left with their rounding errors.
-static double rounding_noise(const struct checkup *checkup, tensor_id id, enum dtype dtype) {
+// A sum of large terms that cancel is left with their rounding errors. In a 16-bit type, a few units of the last place
+// may be all the signal that there is.
+static struct tolerance rounding_noise(const struct checkup *checkup, tensor_id id, const gdbg_tensor *tensor) {
     const struct flow *flow = network_flow(&checkup->network);
-    if (!dtype_is_float(dtype) || !NODE_COMPUTES(flow_node(flow, id), MATH_ADD, MATH_SUBTRACT)) return 0;
+    const struct node *node = flow_node(flow, id);
     struct flow_links sources = flow_sources(flow, id);
-    double least = INFINITY;
-    for (size_t i = 0; i < sources.count; i++)
-        least = fmin(least, checkup_record(checkup, sources.items[i].from)->size.largest);
-    return isfinite(least) ? ldexp(least, 1 - dtype_table[dtype].fraction_bits) : 0;
+    if (!dtype_is_float(tensor->dtype) || !sources.count) return (struct tolerance){0};
+    double unit = ldexp(1, -dtype_table[tensor->dtype].fraction_bits);
+    struct tolerance noise = {.relative = dtype_size(tensor->dtype) < sizeof(float) ? 0 : 8 * unit};
+    if (NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT)) {
+        noise.absolute = INFINITY;
+        for (const struct flow_link *term = sources.items; term < sources.items + sources.count; term++)
+            noise.absolute = fmin(noise.absolute, 2 * unit * checkup_record(checkup, term->from)->size.largest);
+    } else if (NODE_COMPUTES(node, MATH_SUM, MATH_MEAN, MATH_AVERAGE_POOL)) {
+        const struct tensor_record *terms = checkup_record(checkup, sources.items[0].from);
+        double count = node_math(node) == MATH_SUM ? (double)terms->count / (double)tensor->count : 1;
+        noise.absolute = noise.relative * terms->size.rms * count;
+    }
+    return noise;
+}
+
+static bool has_equal_parts(struct tensor_record *record, const gdbg_tensor *tensor, size_t parts,
+                            struct tolerance noise) {
+    if (!parts_are_equal(tensor, parts, noise)) return false;
+    record->is_blurred |= !parts_are_equal(tensor, parts, (struct tolerance){0});
+    return true;
 }
 
 // Examples are the rows of a batch or, where it has just one and the weights stay as they are, the runs.
@@ -154,10 +171,10 @@ static bool is_same_for_all(struct checkup *checkup, tensor_id id, const gdbg_te
     bool hands_on = flow_is_copy(network_flow(&checkup->network), id) ||
                     node_family(network_node(&checkup->network, id)) == FAMILY_TAKE;
     if (hands_on && !marked(&checkup->network, id, MARK_INPUT)) return false;
-    double noise = rounding_noise(checkup, id, tensor->dtype);
+    struct tolerance noise = rounding_noise(checkup, id, tensor);
     if (checkup->batch > 1 && tensor->shape.rank && tensor->shape.dims[0] == checkup->batch)
-        return parts_are_equal(tensor, (size_t)checkup->batch, noise);
-    if (tensor->count > 1 && parts_are_equal(tensor, tensor->count, noise)) return true;
+        return has_equal_parts(record, tensor, (size_t)checkup->batch, noise);
+    if (tensor->count > 1 && has_equal_parts(record, tensor, tensor->count, noise)) return true;
     if (checkup->batch > 1 || checkup->report->trains || !checkup->data_varies || !is_first) return false;
     uint64_t before = record->digest;
     record->digest = sample_digest(tensor);

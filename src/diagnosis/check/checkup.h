@@ -34,6 +34,7 @@ struct pass_sizes {
     double grew_from, grew_to;
     double fading; // in the latest loop: the first over the last that is not 0
     size_t fading_passes;
+    uint64_t fading_since; // the run from which that has been FADED or more; 0 if it is less
 };
 
 struct tensor_record {
@@ -54,11 +55,13 @@ struct tensor_record {
     struct magnitude first, size;
     double value;        // if it is a scalar
     uint64_t same_since; // the run from which it has been the same for all examples; 0 if it is not
+    bool is_blurred;     // but for rounding errors
     uint64_t digest;
     // Of a sigmoid, tanh or softmax: the share of it that is on the flat, and that is all but at its limit.
     double first_flat, flat, extreme;
     uint64_t flat_since;
     size_t width;
+    double share_masked; // of a softmax: the rows in which a mask has left just one element
 };
 
 struct weight_record {
@@ -154,6 +157,12 @@ MUST_USE gdbg_status *checkup_find_loss(struct checkup *checkup);
 struct loss_course {
     double first, late;
     bool has_halved;
-    bool is_flat; // it has had the time to fall, and has not
+    bool is_flat; // it has had the time to fall, and has not, though it has the room
+
+    // Where predictions meet their targets, in a difference or a cross entropy: the error over that of guessing, in the
+    // first run and the last. NaN if they do not.
+    double first_error, error;
+    double largest_target; // in a difference; else 0
 };
+#define GOOD_ERROR 0.5
 struct loss_course checkup_loss_course(const struct checkup *checkup);

@@ -100,7 +100,7 @@ static bool has_known_cause(const struct checkup *checkup) {
         const struct finding *finding = &checkup->report->findings.items[i];
         bool is_activation = finding->kind == FINDING_DEAD_UNITS || finding->kind == FINDING_SATURATED;
         if (finding->is_note) continue;
-
+        if (finding->kind == FINDING_VANISHING_GRADIENT) return true; // what fades on the way back fades on the way in
         if (is_activation &&
             network_source(network, flow_output(network_flow(network), finding->node), MARK_VARIES) != NO_TENSOR)
             return true;
@@ -110,10 +110,18 @@ static bool has_known_cause(const struct checkup *checkup) {
 
 static bool decides(const struct node *node) { return node_has(node, OP_COMPARES | OP_PICKS_POSITION); }
 
-static const char *remedy_for_cut(const struct network *network, tensor_id id) {
+static const char *remedy_for_cut(const struct checkup *checkup, tensor_id id) {
+    const struct network *network = &checkup->network;
+    if (NODE_COMPUTES(network_node(network, id), MATH_SUM, MATH_MEAN, MATH_AVERAGE_POOL))
+        return "See that it is not over the very axis that a softmax or a normalisation before it has evened out.";
+    if (checkup->records[id].is_blurred)
+        return "What varies has faded on the way: look for weights or factors that are far too small.";
     if (decides(network_node(network, id)))
         return "If the examples are of different classes, see that the model is trained and its weights restored.";
-    if (marked(network, id, MARK_LAYER)) return "See that its weights are not all 0, and have been restored.";
+    if (marked(network, id, MARK_LAYER)) {
+        return marked(network, id, MARK_FROM_TRAINED) ? "Start its weights from random numbers, not from 0."
+                                                      : "See that its weights are not all 0, and have been restored.";
+    }
     if (dtype_is_integer(flow_dtype(network_flow(network), id)))
         return "Convert to floats before dividing, and scale before converting back.";
     return "Look at what goes into it: a factor or a mask of 0, a normalisation of one unit, or values beyond its "
@@ -151,12 +159,13 @@ static gdbg_status *report_cut(struct checkup *checkup, tensor_id id, tensor_id 
     uint64_t since = checkup->batch > 1 ? record->same_since : report->first_run;
     struct finding finding = {
         is_explained || since > report->first_run ? FINDING_CONSTANT_OUTPUT : FINDING_CONSTANT_AT_ROOT, node, since,
-        !is_sure, is_explained ? REMEDY_OF_CONSEQUENCE : remedy_for_cut(network, id)};
+        !is_sure, is_explained ? REMEDY_OF_CONSEQUENCE : remedy_for_cut(checkup, id)};
     return report_add(
-        report, finding,
-        "Its input varies, but it gives the same %s all %zu %s (%s %.3g), and so %s%s does not depend on %s.",
+        report, finding, "Its input varies, but it gives the same %s all %zu %s%s, and so %s%s does not depend on %s.",
         examples > 1 ? "for" : "in", examples > 1 ? examples : record->count, examples > 1 ? "examples" : "elements",
-        record->size.largest > 0 ? "at most" : "always", record->size.largest,
+        record->is_blurred         ? " (to within rounding)"
+        : record->size.largest > 0 ? ""
+                                   : " (always 0)",
         EDGE_ARGS(network_flow(network)->tensors[fetch]),
         marked(network, fetch, MARK_LEARNED) ? "what the model is given" : "the input");
 }

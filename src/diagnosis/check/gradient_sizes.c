@@ -81,21 +81,22 @@ static gdbg_status *report_fading(struct checkup *checkup, const struct levels *
     const struct gradient_level *first = levels->items, *largest = largest_level(levels);
     const struct node *activation = network_activation_after(&checkup->network, first->layer);
     bool squashes = activation && node_math(activation) == MATH_SIGMOID;
+    double fold = pow(largest->norm / first->norm, 1 / (double)(largest - first));
     struct finding finding = {
         FINDING_VANISHING_GRADIENT,
         squashes ? activation : node_of(checkup, first),
         run,
         is_note,
-        squashes
+        squashes && fold < 20
             ? "A sigmoid passes back a quarter of the gradient at most: use ReLUs, or add normalisation or skip "
               "connections."
             : "Start from larger weights (He's or Glorot's initialiser), or add normalisation or skip connections.",
         network_node(&checkup->network, first->layer)};
     return report_add(checkup->report, finding,
-                      "The gradient's norm fades from %.3g at the layer of %s to %.3g at that of %s, %.2g-fold in each "
+                      "The gradient's norm fades from %.3g at the layer of %s to %.3g at that of %s, %.3g-fold in each "
                       "of %zu layers.",
-                      largest->norm, name_of(checkup, largest), first->norm, name_of(checkup, first),
-                      pow(largest->norm / first->norm, 1 / (double)(largest - first)), (size_t)(largest - first));
+                      largest->norm, name_of(checkup, largest), first->norm, name_of(checkup, first), fold,
+                      (size_t)(largest - first));
 }
 
 static gdbg_status *report_swelling(struct checkup *checkup, const struct levels *levels, uint64_t run) {
@@ -111,7 +112,6 @@ static gdbg_status *report_swelling(struct checkup *checkup, const struct levels
 
 // Every recurrence forgets. That is a fault where the loss says that it has learned nothing.
 static gdbg_status *find_fading_loop(struct checkup *checkup) {
-    static const double least_fading = 1e6;
     const struct network *network = &checkup->network;
     const struct pass_sizes *least = NULL;
     tensor_id state = NO_TENSOR;
@@ -122,11 +122,10 @@ static gdbg_status *find_fading_loop(struct checkup *checkup) {
         if (!marked(network, id, MARK_BACKWARD) && marked(network, id, MARK_LAYER)) state = id;
         if (marked(network, id, MARK_BACKWARD) && (!least || passes->fading < least->fading)) least = passes;
     }
-    if (!least || least->fading < least_fading || state == NO_TENSOR) return NULL;
+    if (!least || !least->fading_since || state == NO_TENSOR) return NULL;
     const struct node *loop = network_loop_around(network, network_node(network, state));
     struct finding finding = {FINDING_VANISHING_GRADIENT, loop ? loop : network_weights_of(network, state),
-                              checkup->examined_runs.items[checkup->examined_runs.count - 1],
-                              checkup->report->has_made_up_data,
+                              least->fading_since, checkup->report->has_made_up_data,
                               "Use an LSTM or a GRU, orthogonal recurrent weights, or shorter sequences."};
     return report_add(checkup->report, finding,
                       "The gradient fades %.3g-fold on its way back through %zu passes of the loop, so the early ones "

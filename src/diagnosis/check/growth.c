@@ -28,6 +28,8 @@ void judge_passes(struct pass_sizes *passes, uint64_t run) {
     for (size_t i = 0; i < count; i++) peak = sizes[i] > sizes[peak] ? i : peak;
     passes->fading = sizes[peak] / sizes[count - 1];
     passes->fading_passes = count - peak;
+    if (passes->fading < FADED) passes->fading_since = 0;
+    if (passes->fading >= FADED && !passes->fading_since) passes->fading_since = run;
     if (passes->growth_run || !grows_geometrically(sizes, peak)) return;
     passes->growth_run = run;
     passes->growth_passes = peak + 1;
@@ -165,6 +167,8 @@ static gdbg_status *find_divergence(struct checkup *checkup) {
 // What is there before any update comes first.
 gdbg_status *find_explosion(struct checkup *checkup) {
     struct check_report *report = checkup->report;
+    // Layers that are to give large targets have no other way.
+    if (checkup->swelling.to <= 10 * checkup_loss_course(checkup).largest_target) checkup->swelling.run = 0;
     if (checkup->swelling.run == report->first_run) return report_swelling(checkup);
     TRY(find_growing_loop(checkup));
     if (!report_count(report, FINDING_EXPLODING)) TRY(find_divergence(checkup));

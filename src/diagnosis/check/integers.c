@@ -11,7 +11,10 @@ bool may_wrap_round(const struct network *network, tensor_id id) {
     if (node_updates_variable(node))
         return dtype_is_integer(node->input_ports[1].dtype) && NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT);
     enum dtype dtype = flow_dtype(network_flow(network), id);
-    return dtype_is_integer(dtype) && network_computes(network, id) && marked(network, id, MARK_FROM_INPUT) &&
+    bool is_of_data = network_computes(network, id) && marked(network, id, MARK_FROM_INPUT);
+    bool is_of_count = marked(network, id, MARK_FROM_COUNTER) && marked(network, id, MARK_USED) &&
+                       !marked(network, id, MARK_FROM_DATA);
+    return dtype_is_integer(dtype) && (is_of_data || is_of_count) &&
            NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT, MATH_MULTIPLY, MATH_NEGATE, MATH_ABS, MATH_SQUARE,
                          MATH_SQUARED_DIFFERENCE, MATH_POWER, MATH_CAST, MATH_SUM, MATH_PRODUCT, MATH_RUNNING_SUM,
                          MATH_MATMUL);
@@ -120,7 +123,7 @@ static void tally_product(struct overflows *self, const struct node *node, const
     }
 }
 
-// A hash goes on to a remainder or to ops on bits, and wraps round on purpose.
+// A hash goes on to a remainder, to ops on bits or to be a seed, and wraps round on purpose.
 static bool is_hashing(const struct network *network, tensor_id id) {
     enum { MOST_VISITED = 16 };
     tensor_id queue[MOST_VISITED] = {id};
@@ -128,6 +131,7 @@ static bool is_hashing(const struct network *network, tensor_id id) {
         struct flow_links uses = flow_uses(network_flow(network), queue[next]);
         for (const struct flow_link *use = uses.items; use < uses.items + uses.count; use++) {
             const struct node *user = network_node(network, use->to);
+            if (marked(network, use->to, MARK_FROM_DATA) && !marked(network, use->to, MARK_FROM_INPUT)) return true;
             if (!dtype_is_integer(flow_dtype(network_flow(network), use->to))) continue;
             if (NODE_COMPUTES(user, MATH_REMAINDER, MATH_BITCAST) ||
                 (node_family(user) == FAMILY_ELEMENTWISE && !node_math(user)))
@@ -142,6 +146,11 @@ static bool is_hashing(const struct network *network, tensor_id id) {
 static bool is_chosen_from(const struct network *network, tensor_id id) {
     struct flow_links uses = flow_uses(network_flow(network), id);
     return uses.count == 1 && node_math(network_node(network, uses.items[0].to)) == MATH_SELECT;
+}
+
+// Past 2^53, a double's last digits are not the number's.
+static void write_integer(struct text *out, double number) {
+    text_printf(out, fabs(number) < 0x1p53 ? "%.0f" : "%.4g", number);
 }
 
 gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[2]) {
@@ -169,12 +178,23 @@ gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gd
     bool keeps_bits = math == MATH_CAST && dtype_is_integer(a->dtype) && dtype_size(a->dtype) == dtype_size(dtype) &&
                       dtype_size(dtype) >= sizeof(int32_t);
     bool may_be_meant = keeps_bits || is_hashing(&checkup->network, id) || is_chosen_from(&checkup->network, id);
-    struct finding finding = {FINDING_INTEGER_OVERFLOW, node, checkup->run,
-                              may_be_meant || checkup->report->has_made_up_data,
-                              math == MATH_CAST ? "Clip the values to that range first, or cast to a wider type."
-                                                : "Cast its operands to a float, or to a wider signed integer, first."};
-    return report_add(checkup->report, finding,
-                      "%zu of its %zu result%s %s not fit %s, which holds %.0f to %.0f: the furthest is %.0f.",
-                      overflows.count, overflows.total, PLURAL(overflows.total), overflows.count == 1 ? "does" : "do",
-                      dtype_name(dtype), overflows.range.low, overflows.range.high, overflows.worst);
+    struct finding finding = {
+        FINDING_INTEGER_OVERFLOW, node, checkup->run, may_be_meant || checkup->report->has_made_up_data,
+        may_be_meant        ? "A hash wraps round on purpose. Anything else needs a wider type."
+        : math == MATH_CAST ? "Clip the values to that range first, or cast to a wider type."
+                            : "Cast its operands to a float, or to a wider signed integer, first."};
+    SCOPED(text) words = {0};
+    if (overflows.total == 1)
+        text_add(&words, "Its result does");
+    else
+        text_printf(&words, "%zu of its %zu results %s", overflows.count, overflows.total,
+                    overflows.count == 1 ? "does" : "do");
+    text_printf(&words, " not fit %s, which holds ", dtype_name(dtype));
+    write_integer(&words, overflows.range.low);
+    text_add(&words, " to ");
+    write_integer(&words, overflows.range.high);
+    text_add(&words, overflows.count == 1 ? ": it is " : ": the furthest is ");
+    write_integer(&words, overflows.worst);
+    TRY(text_status(&words));
+    return report_add(checkup->report, finding, "%s.", words.data);
 }

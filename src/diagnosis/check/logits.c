@@ -50,7 +50,9 @@ gdbg_status *judge_logits(struct checkup *checkup, const struct node *node, cons
     const struct node *squash = first == NO_TENSOR ? NULL : network_node(network, first);
     struct row_layout rows = rows_of_softmax(node, &logits->shape);
     bool is_last = !marked(network, own, MARK_FEEDS_LAYER);
-    bool add_up = sample_rows(logits, rows).are_probabilities && (squash || (rows.outer * rows.inner > 1 && is_last));
+    struct row_figures figures = sample_rows(logits, rows);
+    checkup->records[own].share_masked = figures.share_masked;
+    bool add_up = figures.are_probabilities && (squash || (rows.outer * rows.inner > 1 && is_last));
     bool is_squashed = squash && is_last && node_math(node) != MATH_SOFTMAX && sample_largest(logits) <= 2;
     if (rows.width < 2 || (!add_up && !is_squashed) || !marked(network, input, MARK_LEARNED) != !network->layers.count)
         return NULL;
@@ -59,11 +61,18 @@ gdbg_status *judge_logits(struct checkup *checkup, const struct node *node, cons
     for (size_t i = 0; i < checkup->report->findings.count; i++) {
         if (checkup->report->findings.items[i].node == finding.node) return NULL;
     }
+    if (!add_up) { // dropout may have scaled them, so there is no telling how far they can go
+        return report_add(
+            checkup->report, finding,
+            "%s takes logits, and is given probabilities, which differ too little for it ever to be sure of a class.",
+            node->name);
+    }
     double best = M_E / (M_E + (double)rows.width - 1);
     return report_add(checkup->report, finding,
-                      "%s takes logits, and is given %s. So it can give none of the %zu classes more than %.2f, and a "
+                      "%s takes logits, and is given rows that add up to 1. So it can give none of the %zu classes "
+                      "more than %.2f, and a "
                       "cross entropy cannot fall below %.3g.",
-                      node->name, add_up ? "rows that add up to 1" : "probabilities", rows.width, best, -log(best));
+                      node->name, rows.width, best, -log(best));
 }
 
 // The stable form of a sigmoid's cross entropy has log1p(exp(-|x|)) or softplus(x) in it. Gives x, or NO_TENSOR.

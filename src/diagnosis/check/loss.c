@@ -105,6 +105,32 @@ static double finite_mean(const double *numbers, size_t count) {
     return finite ? sum / (double)finite : NAN;
 }
 
+// Guessing gives each class an equal share, and each target their mean. Of several, the worst counts.
+static void compare_with_targets(const struct checkup *checkup, tensor_id id, struct loss_course *course) {
+    const struct network *network = &checkup->network;
+    const struct node *node = network_node(network, id);
+    const struct tensor_record *error = &checkup->records[id];
+    if (!error->examined_run || !NODE_COMPUTES(node, MATH_SUBTRACT, MATH_SQUARED_DIFFERENCE, MATH_CROSS_ENTROPY) ||
+        node->input_count < 2 || network_flow(network)->tensors[id].slot || marked(network, id, MARK_FEEDS_LAYER))
+        return;
+    int side = marked(network, flow_input(network_flow(network), node, 0), MARK_LEARNED);
+    tensor_id target = flow_input(network_flow(network), node, side);
+    if (!marked(network, id, MARK_LEARNED) || marked(network, target, MARK_LEARNED) ||
+        !marked(network, target, MARK_FROM_DATA))
+        return;
+    struct magnitude first = checkup_record(checkup, target)->first, last = checkup_record(checkup, target)->size;
+    double power = node_math(node) == MATH_SQUARED_DIFFERENCE ? 0.5 : 1;
+    if (node_math(node) == MATH_CROSS_ENTROPY) {
+        const struct shape *logits = &checkup_record(checkup, flow_input(network_flow(network), node, 0))->shape;
+        first.deviation = last.deviation = log((double)rows_of_softmax(node, logits).width);
+    } else {
+        course->largest_target = fmax(course->largest_target, fmax(first.largest, last.largest));
+    }
+    if (first.deviation > 0)
+        course->first_error = fmax(course->first_error, pow(error->first.rms, power) / first.deviation);
+    if (last.deviation > 0) course->error = fmax(course->error, pow(error->size.rms, power) / last.deviation);
+}
+
 struct loss_course checkup_loss_course(const struct checkup *checkup) {
     enum { RUNS_TO_FALL = 20, FIRST_RUNS = 3 };
     static const double least_fall = 0.05;
@@ -112,13 +138,17 @@ struct loss_course checkup_loss_course(const struct checkup *checkup) {
     size_t count = checkup->report->losses.count;
     while (count && !isfinite(losses[count - 1])) count--;
     for (; count && !isfinite(losses[0]); count--) losses++;
-    if (!count) return (struct loss_course){NAN, NAN};
+    struct loss_course course = {NAN, NAN, .first_error = NAN, .error = NAN};
+    if (!count) return course;
     size_t quarter = (count + 3) / 4;
     double early = finite_mean(losses, MIN(count, FIRST_RUNS));
-    struct loss_course course = {losses[0], finite_mean(losses + count - quarter, quarter)};
+    course.first = losses[0];
+    course.late = finite_mean(losses + count - quarter, quarter);
+    const tensor_ids *order = &network_flow(&checkup->network)->order;
+    for (size_t i = 0; i < order->count; i++) compare_with_targets(checkup, order->items[i], &course);
     course.has_halved = course.first - course.late > fabs(course.first) / 2;
     // A capture may have only some of its program's steps.
     bool has_had_time = count >= RUNS_TO_FALL || (count >= RUNS_TO_FALL / 2 && checkup_steps(checkup) >= RUNS_TO_FALL);
-    course.is_flat = has_had_time && early - course.late < least_fall * fabs(early);
+    course.is_flat = has_had_time && early - course.late < least_fall * fabs(early) && !(course.error < GOOD_ERROR);
     return course;
 }

@@ -21,16 +21,18 @@ static size_t read_sample(const gdbg_tensor *tensor, size_t *next, double out[BL
 }
 
 struct magnitude sample_magnitude(const gdbg_tensor *tensor) {
-    double block[BLOCK], largest = 0, squares = 0;
+    double block[BLOCK], largest = 0, sum = 0, squares = 0;
     size_t total = 0;
     for (size_t next = 0, count = 0; (count = read_sample(tensor, &next, block)); total += count) {
         for (size_t i = 0; i < count; i++) {
-            double size = isfinite(block[i]) ? fabs(block[i]) : 0;
-            largest = MAX(largest, size);
-            squares += size * size;
+            double number = isfinite(block[i]) ? block[i] : 0;
+            largest = MAX(largest, fabs(number));
+            sum += number;
+            squares += number * number;
         }
     }
-    return (struct magnitude){largest, total ? sqrt(squares / (double)total) : 0};
+    double mean = sum / (double)MAX(total, 1), mean_square = squares / (double)MAX(total, 1);
+    return (struct magnitude){largest, sqrt(mean_square), sqrt(fmax(mean_square - mean * mean, 0))};
 }
 
 // Magnitudes are in the order of their bits, and a loop over those vectorises.
@@ -89,7 +91,7 @@ double tensor_norm(const gdbg_tensor *a, const gdbg_tensor *b) {
     return sqrt(total);
 }
 
-bool parts_are_equal(const gdbg_tensor *tensor, size_t parts, double tolerance) {
+bool parts_are_equal(const gdbg_tensor *tensor, size_t parts, struct tolerance tolerance) {
     size_t size = tensor->count / parts;
     for (size_t start = size; start < tensor->count; start += BLOCK) {
         double block[BLOCK];
@@ -97,7 +99,8 @@ bool parts_are_equal(const gdbg_tensor *tensor, size_t parts, double tolerance) 
         tensor_read_doubles(tensor, start, count, block);
         for (size_t i = 0; i < count; i++) {
             double first = tensor_double_at(tensor, (start + i) % size);
-            if (block[i] != first && !(fabs(block[i] - first) <= tolerance)) return false;
+            double allowed = isfinite(first) ? tolerance.absolute + tolerance.relative * fabs(first) : 0;
+            if (block[i] != first && !(fabs(block[i] - first) <= allowed)) return false;
         }
     }
     return true;
@@ -122,7 +125,7 @@ struct row_layout rows_of_softmax(const struct node *node, const struct shape *s
 }
 
 struct row_figures sample_rows(const gdbg_tensor *tensor, struct row_layout rows) {
-    static const double peaked = 0.987, one_hot = 0.999;
+    static const double peaked = 0.987, one_hot = 0.999, mask = -1e4;
     enum { MOST_ELEMENTS = 1 << 14 };
     size_t total = rows.outer * rows.inner;
     if (!total || !rows.width) return (struct row_figures){0};
@@ -134,14 +137,17 @@ struct row_figures sample_rows(const gdbg_tensor *tensor, struct row_layout rows
         size_t row = i * total / count + i % (total / count);
         size_t first = row / rows.inner * rows.width * rows.inner + row % rows.inner;
         double sum = 0, least = INFINITY, most = -INFINITY;
+        size_t unmasked = 0;
         for (size_t at = 0; at < rows.width; at++) {
             double number = tensor_double_at(tensor, first + at * rows.inner);
             sum += number;
             least = MIN(least, number);
             most = MAX(most, number);
+            unmasked += number > 0.9 * mask;
         }
         figures.are_probabilities &= least >= 0 && fabs(sum - 1) <= tolerance;
         is_uneven |= most > least;
+        figures.share_masked += (unmasked == 1 && fabs(most) < -0.1 * mask) / (double)count;
         figures.share_peaked += (most > peaked) / (double)count;
         figures.share_one_hot += (most > one_hot) / (double)count;
     }

@@ -122,11 +122,15 @@ gdbg_status *network_init(struct network *network, const struct model *model, co
         tensor_id id = flow->order.items[i];
         bool is_end = marked(network, id, MARK_BACKWARD) || node_updates_variable(flow_node(flow, id));
         if (is_end || (!fetches->count && !flow_uses(flow, id).count)) marks[id] |= MARK_USED;
+        const struct node *variable = network->training.variable_of[id];
+        if (variable && dtype_is_integer(flow_dtype(flow, id)) && !attr_shape(variable, "shape")->rank)
+            marks[id] |= MARK_FROM_COUNTER;
     }
     mark_inputs(network, feeds);
     TRY(spread(network, MARK_USED, UPSTREAM, false));
     TRY(spread(network, MARK_FROM_INPUT, DOWNSTREAM, false));
     TRY(spread(network, MARK_FROM_DATA, DOWNSTREAM, false));
+    TRY(spread(network, MARK_FROM_COUNTER, DOWNSTREAM, false));
     TRY(spread(network, MARK_FROM_TRAINED, DOWNSTREAM, false));
     return mark_layers(network);
 }

@@ -12,14 +12,16 @@ enum {
     MARK_LEARNED = 1 << 12,   // computed from both data and weights
     MARK_FROM_TRAINED = 1 << 13,
     MARK_FEEDS_LAYER = 1 << 14,
-    MARK_USED = 1 << 15, // it goes into a fetch, a gradient or a variable
+    MARK_USED = 1 << 15,         // it goes into a fetch, a gradient or a variable
+    MARK_FROM_COUNTER = 1 << 16, // from a variable that is one integer
 
     // The rules set these.
-    MARK_SMOOTH = 1 << 16,        // computed from a trained layer by way of floats
-    MARK_GETS_GRADIENT = 1 << 17, // no op between it and a loss blocks the gradient
-    MARK_BEFORE_END = 1 << 18,    // it goes into a loss
-    MARK_VARIES = 1 << 19,        // with the input
-    MARK_PREDICTS = 1 << 20,      // it does so by way of a layer
+    MARK_SMOOTH = 1 << 17,        // computed from a trained layer by way of floats
+    MARK_GETS_GRADIENT = 1 << 18, // no op between it and a loss blocks the gradient
+    MARK_BEFORE_END = 1 << 19,    // it goes into a loss
+    MARK_WEIGHED = 1 << 20,       // and not only into a term of it that has a weight of 0
+    MARK_VARIES = 1 << 21,        // with the input
+    MARK_PREDICTS = 1 << 22,      // it does so by way of a layer
 };
 
 // A zeroed one is empty.

@@ -15,6 +15,7 @@ MUST_USE gdbg_status *find_saturation(struct checkup *checkup);
 
 // growth.c: exploding.
 enum { EXPLODED = 1000 }; // the least that a value must come to
+enum { FADED = 1000000 }; // how many times smaller a gradient must become in a loop
 // Takes in the sizes of a loop that has ended, and empties them.
 void judge_passes(struct pass_sizes *passes, uint64_t run);
 MUST_USE gdbg_status *note_swelling(struct checkup *checkup);

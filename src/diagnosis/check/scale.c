@@ -55,7 +55,8 @@ static void write_consequence(const struct checkup *checkup, bool is_trained, st
     }
     // A linear model is as good at any scale, once its learning rate suits that.
     struct loss_course loss = checkup_loss_course(checkup);
-    if (!is_trained || (network->depths[last] == 1 && loss.late < loss.first / 100)) return;
+    bool learns = loss.late < loss.first / 100 && !(loss.error >= 1);
+    if (!is_trained || (network->depths[last] == 1 && learns)) return;
     if (checkup->records[last].first.rms >= 5) {
         text_printf(out, "In the first run the last layer gives up to %.3g", checkup->records[last].first.largest);
         if (isfinite(loss.first)) text_printf(out, ", and the loss is %.4g", loss.first);
