@@ -49,10 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--growth", action="store_true", help="write the pairs that growth.py compares, 1.1 GB in all")
-    parser.add_argument("--compressible", action="store_true", help="repeat the weights, so that a pack can hold them")
     options = parser.parse_args()
-    if options.compressible:
-        models.period = 4099
     for name, (build, runs) in (GROWN if options.growth else COMPARED).items():
         write(options.folder / name, build, runs)
 

@@ -18,12 +18,10 @@ Tensor = Any
 Feeds = dict[str, np.ndarray]
 
 rng = np.random.default_rng(0)
-period = 0  # if set, the elements of each random array repeat after so many
 
 
 def normal(*shape: int, scale: float = 1) -> np.ndarray:
-    numbers = rng.standard_normal(period or shape, np.float32) * np.float32(scale)
-    return np.resize(numbers, shape) if period else numbers
+    return rng.standard_normal(shape, np.float32) * np.float32(scale)
 
 
 def weights(*shape: int) -> np.ndarray:

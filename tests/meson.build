@@ -18,6 +18,10 @@ foreach source : unit_tests
   endif
 endforeach
 
+# For the test on a real GPU.
+executable('many_runs', 'cuda/on_gpu/many_runs.c', objects: gdbg.extract_objects(program_sources), dependencies: core_dep,
+  link_args: '-Wl,--wrap=main')
+
 # For tools/fill_onnx_cases.py.
 executable('write_onnx_runs', 'kernels/write_onnx_runs.c', link_with: support, dependencies: test_deps)
 

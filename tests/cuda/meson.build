@@ -13,4 +13,4 @@ stand_in = shared_library('stand-in', cuda_host_sources,
 unit_tests += files('agreement_test.c', 'device_test.c', 'memory_test.c', 'mid_graph_test.c', 'sharing_test.c')
 on_stand_in = {'GDBG_CUDA_PLUGIN': stand_in.full_path(), 'GDBG_TEST_DEVICE': 'GPU:0'}
 gpu_only_tests = ['agreement_test', 'device_test', 'memory_test', 'mid_graph_test', 'sharing_test']
-gpu_tests = import('fs').read('gpu_tests.txt').split() # those that also run on a real GPU
+gpu_tests = import('fs').read('gpu_tests.txt').split() # those that also run on a real GPU, each after its stage

@@ -104,7 +104,7 @@ static void *copy_of(const void *bytes, size_t size) {
 }
 
 void gpu_launch(cudaStream_t stream, void (*work)(const void *context), const void *context, size_t size) {
-    ledger.launches++;
+    REQUIRE(++ledger.launches != gpu_setting("STAND_IN_ABORT", 0));
     enqueue(stream, work, copy_of(context, size));
 }
 

@@ -9,6 +9,7 @@
 //   STAND_IN_LIBRARY   how many of them cuBLAS and cuDNN each take to start (0), beside what the pool keeps
 //   STAND_IN_MISHAP    the number of the descriptor that cuDNN fails to finalise, for an error in the driver
 //   STAND_IN_FAILURE   the number of a launch after which every wait fails
+//   STAND_IN_ABORT     the number of one at which the process aborts
 //   STAND_IN_LEDGER    a file in which to write `ledger`, as JSON, at exit
 #pragma once
 
