@@ -131,13 +131,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return ledger.launches >= gpu_setting("STAND_IN_FAILURE", UINT64_MAX) ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
-struct event {
+struct stream_event {
     uint64_t drains; // after how many its work is done
 };
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
     REQUIRE(flags == cudaEventDisableTiming && current_gpu);
-    *event = copy_of(&(struct event){0}, sizeof **event);
+    *event = copy_of(&(struct stream_event){0}, sizeof **event);
     return cudaSuccess;
 }
 
