@@ -277,6 +277,14 @@ static void a_mask_that_leaves_one_key_is_no_saturation(void **state) {
     expect_finding(ATTEND("Mul(s, 50.0)"), ROWS, "saturated", "p");
 }
 
+static void a_sum_of_any_number_of_terms_is_judged_whole(void **state) {
+    (void)state;
+    const char *model = scratch_model("sum.pb", "x = Placeholder(dtype=uint8)  one = AddN(x)  three = AddN(one, x, x)");
+    gdbg_json(0, WORDS("check", model, "--fetch", "one", "--feed", "x=[1,200]"), NULL);
+    json_t *replies = gdbg_json(1, WORDS("check", model, "--fetch", "three", "--feed", "x=[1,100]"), NULL);
+    assert_contains(text_at(replies, "0.findings.0.evidence"), "it is 300.");
+}
+
 static void arithmetic_on_a_counter_wraps_round(void **state) {
     (void)state;
     const char *model = scratch_model("seen.pb", "n = VariableV2(dtype=int32, shape=())  init = Assign(n, 0) "
@@ -430,6 +438,7 @@ int main(void) {
         cmocka_unit_test(an_output_that_varies_only_by_rounding_is_constant),
         cmocka_unit_test(crossed_rows_are_judged_by_what_becomes_of_them),
         cmocka_unit_test(a_mask_that_leaves_one_key_is_no_saturation),
+        cmocka_unit_test(a_sum_of_any_number_of_terms_is_judged_whole),
         cmocka_unit_test(arithmetic_on_a_counter_wraps_round),
         cmocka_unit_test(the_targets_say_how_well_a_model_does),
         cmocka_unit_test(layers_may_grow_to_reach_large_targets),

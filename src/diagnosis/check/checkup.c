@@ -71,7 +71,7 @@ gdbg_status *checkup_begin_run(struct checkup *checkup, uint64_t run, bool is_ex
     return VEC_PUSH(&checkup->examined_runs, run);
 }
 
-gdbg_status *checkup_inputs(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[2]) {
+gdbg_status *checkup_inputs(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[SEEN_INPUTS]) {
     if (checkup->is_reported[node->id] || !inputs[0]) return NULL;
     tensor_id id = flow_output(network_flow(&checkup->network), node);
     if (takes_logits(node)) return judge_logits(checkup, node, inputs[0]);

@@ -125,8 +125,10 @@ MUST_USE gdbg_status *checkup_init(struct checkup *checkup);
 void checkup_free(struct checkup *checkup);
 
 MUST_USE gdbg_status *checkup_begin_run(struct checkup *checkup, uint64_t run, bool is_examined);
-// For a node with WATCH_BEFORE: its first two inputs, either of which may be NULL.
-MUST_USE gdbg_status *checkup_inputs(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[2]);
+// For a node with WATCH_BEFORE: its first inputs, any of which may be NULL.
+enum { SEEN_INPUTS = 16 };
+MUST_USE gdbg_status *checkup_inputs(struct checkup *checkup, const struct node *node,
+                                     gdbg_tensor *const inputs[SEEN_INPUTS]);
 // For an output of a node with WATCH_AFTER, if it has duties. `iteration` is -1 outside loops.
 MUST_USE gdbg_status *checkup_output(struct checkup *checkup, tensor_id id, gdbg_tensor *tensor, int64_t iteration);
 // The value of a trained variable between two runs. With `holds`, the next value is compared with it. Returns whether

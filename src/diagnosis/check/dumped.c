@@ -17,11 +17,11 @@ static gdbg_status *checkup_step(struct checkup *checkup, const struct trace_ste
     checkup->report->has_gradients |= node_is_gradient(node);
     if ((size_t)node->id >= flow->model->nodes.count || flow->model->nodes.items[node->id] != node) return NULL;
     if ((checkup->watches[true][node->id] & WATCH_BEFORE) && !step->fed) {
-        gdbg_tensor *inputs[2] = {0};
-        for (int i = 0; i < MIN(step->input_count, 2); i++)
+        gdbg_tensor *inputs[SEEN_INPUTS] = {0};
+        for (int i = 0; i < MIN(step->input_count, SEEN_INPUTS); i++)
             inputs[i] = step->inputs[i] ? value_tensor(step->inputs[i]) : NULL;
         TRY(checkup_inputs(checkup, node, inputs));
-        for (int i = 0; i < MIN(step->input_count, 2); i++) let_go(step->inputs[i]);
+        for (int i = 0; i < MIN(step->input_count, SEEN_INPUTS); i++) let_go(step->inputs[i]);
     }
     for (int slot = 0; slot < node->output_count; slot++) {
         tensor_id id = flow_id(flow, (struct edge){node, slot});

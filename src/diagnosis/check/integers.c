@@ -104,6 +104,18 @@ static gdbg_status *tally_reduction(struct overflows *self, const struct node *n
     return NULL;
 }
 
+// Of tensors of one shape.
+static void tally_sum(struct overflows *self, gdbg_tensor *const *terms, int count) {
+    for (int term = 0; term < count; term++) {
+        if (!terms[term] || terms[term]->count != terms[0]->count) return;
+    }
+    for (size_t i = 0; i < terms[0]->count; i++) {
+        double sum = 0;
+        for (int term = 0; term < count; term++) sum += tensor_double_at(terms[term], i);
+        tally(self, sum);
+    }
+}
+
 // Of two matrices.
 static void tally_product(struct overflows *self, const struct node *node, const gdbg_tensor *a, const gdbg_tensor *b) {
     if (a->shape.rank != 2 || b->shape.rank != 2) return;
@@ -153,29 +165,15 @@ static void write_integer(struct text *out, double number) {
     text_printf(out, fabs(number) < 0x1p53 ? "%.0f" : "%.4g", number);
 }
 
-gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[2]) {
+static gdbg_status *report_overflows(struct checkup *checkup, const struct node *node, enum dtype from,
+                                     enum dtype dtype, struct overflows overflows) {
     enum { MOST_REPORTED = 2 };
     enum op_math math = node_math(node);
-    enum dtype dtype = node_updates_variable(node) ? node->input_ports[1].dtype : node->outputs[0].dtype;
-    const gdbg_tensor *a = inputs[0], *b = inputs[1] && math != MATH_CAST ? inputs[1] : a;
-    if (!a->count || !dtype_is_numeric(a->dtype) || !dtype_is_numeric(b->dtype) || dtype_is_complex(a->dtype))
-        return NULL;
-    struct overflows overflows = {range_of(dtype)};
-    if (math == MATH_CAST && !dtype_is_float(a->dtype) && dtype_bits(a->dtype) < dtype_bits(dtype) &&
-        overflows.range.low < 0)
-        return NULL;
-    if (NODE_COMPUTES(node, MATH_SUM, MATH_PRODUCT, MATH_RUNNING_SUM))
-        TRY(tally_reduction(&overflows, node, inputs));
-    else if (math == MATH_MATMUL)
-        tally_product(&overflows, node, a, b);
-    else if (b->count && node->input_count <= 2 && (node->input_count == 1 || inputs[1]))
-        tally_elements(&overflows, math, a, b);
-    if (!overflows.count) return NULL;
     checkup->is_reported[node->id] = true;
     if (report_count(checkup->report, FINDING_INTEGER_OVERFLOW) >= MOST_REPORTED) return NULL;
     tensor_id id = flow_output(network_flow(&checkup->network), node);
     // Seeds and hashes are cast between the signed and the unsigned type of their width.
-    bool keeps_bits = math == MATH_CAST && dtype_is_integer(a->dtype) && dtype_size(a->dtype) == dtype_size(dtype) &&
+    bool keeps_bits = math == MATH_CAST && dtype_is_integer(from) && dtype_size(from) == dtype_size(dtype) &&
                       dtype_size(dtype) >= sizeof(int32_t);
     bool may_be_meant = keeps_bits || is_hashing(&checkup->network, id) || is_chosen_from(&checkup->network, id);
     struct finding finding = {
@@ -197,4 +195,28 @@ gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gd
     write_integer(&words, overflows.worst);
     TRY(text_status(&words));
     return report_add(checkup->report, finding, "%s.", words.data);
+}
+
+gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[SEEN_INPUTS]) {
+    enum op_math math = node_math(node);
+    enum dtype dtype = node_updates_variable(node) ? node->input_ports[1].dtype : node->outputs[0].dtype;
+    const gdbg_tensor *a = inputs[0], *b = inputs[1] && math != MATH_CAST ? inputs[1] : a;
+    if (!a->count || !dtype_is_numeric(a->dtype) || !dtype_is_numeric(b->dtype) || dtype_is_complex(a->dtype))
+        return NULL;
+    struct overflows overflows = {range_of(dtype)};
+    if (math == MATH_CAST && !dtype_is_float(a->dtype) && dtype_bits(a->dtype) < dtype_bits(dtype) &&
+        overflows.range.low < 0)
+        return NULL;
+    if (NODE_COMPUTES(node, MATH_SUM, MATH_PRODUCT, MATH_RUNNING_SUM))
+        TRY(tally_reduction(&overflows, node, inputs));
+    else if (math == MATH_MATMUL)
+        tally_product(&overflows, node, a, b);
+    else if (math == MATH_ADD && node->input_count > 2 && node->input_count <= SEEN_INPUTS &&
+             !node_updates_variable(node))
+        tally_sum(&overflows, inputs, node->input_count);
+    else if (b->count && node->input_count == 2 && inputs[1])
+        tally_elements(&overflows, math, a, b);
+    else if (node->input_count == 1 && math != MATH_ADD) // an AddN of one term is that term
+        tally_elements(&overflows, math, a, a);
+    return overflows.count ? report_overflows(checkup, node, a->dtype, dtype, overflows) : NULL;
 }

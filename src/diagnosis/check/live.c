@@ -104,9 +104,9 @@ static gdbg_status *choose_last_run(struct live_checkup *live, uint64_t runs) {
 // One run
 
 static gdbg_status *hear_before(void *context, const struct event *event) {
-    gdbg_tensor *inputs[2] = {0};
+    gdbg_tensor *inputs[SEEN_INPUTS] = {0};
     if (event->fed || event->thread != MAIN_THREAD) return NULL;
-    for (int i = 0; i < MIN(event->node->input_count, 2); i++) {
+    for (int i = 0; i < MIN(event->node->input_count, SEEN_INPUTS); i++) {
         gdbg_tensor *input = run_input(event->run, i);
         if (input && input->dtype == DT_RESOURCE && input->count == 1) {
             resource_id variable = *(const resource_id *)input->data;

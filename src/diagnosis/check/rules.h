@@ -47,4 +47,5 @@ MUST_USE gdbg_status *find_accidental_broadcasts(struct checkup *checkup);
 
 // integers.c: integer_overflow.
 bool may_wrap_round(const struct network *network, tensor_id id);
-MUST_USE gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gdbg_tensor *const inputs[2]);
+MUST_USE gdbg_status *judge_integers(struct checkup *checkup, const struct node *node,
+                                     gdbg_tensor *const inputs[SEEN_INPUTS]);
