@@ -25,6 +25,16 @@ for file in "${programs[@]}"; do install -Ds "$BUILD/$file" "$tree/build/$file";
 install -Ds "$plugin" "$tree/build/runtime/cuda/gdbg-cuda.so"
 cp --parents -r examples tests/kernels/*.cases tests/cuda/gpu_tests.txt $here/{*.py,with_numpy.sh} bench/{measure,pytorch_peer}.py "$tree"
 cp -rL --no-preserve=mode "$CONFORMANCE" "$tree/conformance"
+# xz does better with arrays that have not been deflated.
+python3 - "$tree/conformance" <<'END'
+import pathlib, sys, zipfile
+for path in pathlib.Path(sys.argv[1]).rglob("*.npz"):
+    with zipfile.ZipFile(path) as old:
+        members = {name: old.read(name) for name in old.namelist()}
+    with zipfile.ZipFile(path, "w") as new:
+        for name, content in members.items():
+            new.writestr(zipfile.ZipInfo(name), content)
+END
 $here/with_numpy.sh $here/weights.py "$tree/workloads" "${sources[@]}"
 
 # gdbg loads OpenBLAS itself. The C and C++ libraries must be the machine's own.
@@ -47,18 +57,32 @@ trim_icu() (
 )
 trim_icu "$tree"/lib/libicudata.so.*
 
-# The window holds a whole program, so that each further one costs little.
-compress=(xz --x86 '--lzma2=preset=3,dict=16MiB')
-[[ -z ${UNCOMPRESSED:-} ]] || compress=(cat)
+# archive NAME XZ_OPTIONS FOLDER...
+archive() {
+    local compress
+    read -ra compress <<<"xz $2"
+    [[ -z ${UNCOMPRESSED:-} ]] || compress=(cat)
+    tar -c --sort=name -C "$tree" "${@:3}" | "${compress[@]}" >"$folder/$1.part"
+}
 mkdir -p "$folder"
-tar -c --sort=name -C "$tree" . | "${compress[@]}" >"$folder/files"
+archive libraries '--x86 --lzma2=preset=6,nice=32,depth=12' lib &
+libraries_job=$!
+# The window holds a whole program, so that each further one costs little.
+archive programs --lzma2=preset=3,dict=16MiB bench build examples tests &
+programs_job=$!
+# These are mostly floats, of four bytes each.
+archive cases --lzma2=preset=2,dict=8MiB,lc=1,lp=2 conformance workloads
+wait $libraries_job
+wait $programs_job
+
 cat >"$folder/run" <<'END'
 #!/usr/bin/env bash
 # Tests and times gdbg on this machine's GPU, in under 8 minutes. --help says more.
 set -euo pipefail
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
-python3 -W ignore::DeprecationWarning -m tarfile --extract "$(dirname "$0")/files" "$tree"
+printf '%s\0' "$(dirname "$0")"/*.part |
+    xargs -0 -P 3 -I PART python3 -W ignore::DeprecationWarning -m tarfile --extract PART "$tree"
 echo "Unpacked in $SECONDS s."
 "$tree"/tests/cuda/on_gpu/{with_numpy.sh,main.py} --libraries "$tree/lib" --conformance "$tree/conformance" \
     --workloads "$tree/workloads" "$@"
