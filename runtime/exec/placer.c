@@ -126,6 +126,29 @@ static bool continues_host_logic(const struct node *node, const bool *on_device)
     return follows_host;
 }
 
+// Keras makes floats of its labels, and then integers again. Such a cast stays on the host, to spare the run a wait.
+// A node mostly comes after those that it reads, so this goes backwards.
+static gdbg_status *keep_round_trips_on_host(const struct model *model, const struct kernel_registry *registry,
+                                             bool *on_device) {
+    AUTO_FREE bool *is_read_on_host = NULL;
+    TRY(NEW(is_read_on_host, model->nodes.count));
+    for (size_t id = model->nodes.count; id--;) {
+        const struct node *node = model->nodes.items[id];
+        if (node->defect) continue;
+        bool has_kernel = node_flow(node) == FLOW_KERNEL;
+        const struct device_kernel *kernel = has_kernel && on_device[id] && is_read_on_host[id]
+                                                 ? device_kernel_for(node, kernel_choose(registry, node))
+                                                 : NULL;
+        if (kernel && kernel->suits == device_casts && dtype_is_integer(node->input_ports[0].dtype))
+            on_device[id] = false;
+        bool passes_on = node_flow(node) == FLOW_IDENTITY || (kernel && kernel->suits == device_passes_on);
+        if (passes_on ? !is_read_on_host[id] : on_device[id] || !has_kernel) continue;
+        for (int i = 0; i < node->input_count; i++)
+            is_read_on_host[node->inputs[i].node->id] |= dtype_is_float(node->input_ports[i].dtype);
+    }
+    return NULL;
+}
+
 gdbg_status *placer_place(const struct model *model, const struct kernel_registry *registry, bool *on_device) {
     AUTO_FREE struct colocated_node *members = NULL;
     AUTO_FREE uint8_t *called_from = NULL;
@@ -141,5 +164,5 @@ gdbg_status *placer_place(const struct model *model, const struct kernel_registr
         on_device[id] = !stays_on_cpu(&placer, node) && device_can_run(model, registry, node) &&
                         (node->defect || !continues_host_logic(node, on_device));
     }
-    return NULL;
+    return keep_round_trips_on_host(model, registry, on_device);
 }

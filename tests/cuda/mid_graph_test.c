@@ -8,6 +8,7 @@
 
 struct traffic {
     json_int_t waits, bytes_up, bytes_down, on_tensor_cores;
+    bool uses_cpu;
 };
 
 // NOLINTBEGIN(concurrency-mt-unsafe): a test program has one thread
@@ -19,10 +20,9 @@ static struct traffic traffic_of_runs(const char *model, bool trains, const char
     struct outcome outcome = program_run(WORDS("run", model, "--batch", "--log-device-placement", "--fetch", "loss",
                                                "--runs", runs, trains ? "--init" : NULL, "init", "--target", "train"),
                                          NULL);
-    if (outcome.status || strstr(outcome.err, CPU_DEVICE_NAME))
-        check_failed(__FILE__, __LINE__, "%s%s", outcome.err, outcome.out);
+    if (outcome.status) check_failed(__FILE__, __LINE__, "%s%s", outcome.err, outcome.out);
     json_t *ledger = json_load_file(path, 0, NULL);
-    struct traffic all;
+    struct traffic all = {.uses_cpu = strstr(outcome.err, CPU_DEVICE_NAME)};
     assert_false(json_unpack(ledger, "{sI sI sI sI}", "waits", &all.waits, "bytes_up", &all.bytes_up, "bytes_down",
                              &all.bytes_down, "on_tensor_cores", &all.on_tensor_cores));
     json_decref(ledger);
@@ -36,6 +36,7 @@ static struct traffic assert_stays(const char *text, json_int_t index_bytes) {
     struct traffic one = traffic_of_runs(model, trains, "1"), two = traffic_of_runs(model, trains, "2");
     struct traffic run = {two.waits - one.waits, two.bytes_up - one.bytes_up, two.bytes_down - one.bytes_down,
                           two.on_tensor_cores - one.on_tensor_cores};
+    assert_false(one.uses_cpu);
     assert_int_equal(run.waits, 1);
     assert_in_range(run.bytes_down, 1, sizeof(float));
     assert_in_range(run.bytes_up, 0, index_bytes);
@@ -94,6 +95,20 @@ static void dropout_draws_its_numbers_there(void **state) {
     assert_stays("opset 13  loss = ReduceSum(Dropout(float32[40,50]{random}, 0.5, true, outputs=1))  return loss", 0);
 }
 
+static void what_the_host_knows_makes_no_round_trip(void **state) {
+    (void)state;
+    const char *labels = scratch_model(
+        "labels.pb",
+        "floats = Cast([2,0], DstT=float32)  flat = Reshape(floats, [-1]) "
+        "labels = Cast(flat, DstT=int64)  each = SparseSoftmaxCrossEntropyWithLogits(float32[2,3]{random}, labels) "
+        "loss = Sum(each, 0)");
+    assert_int_equal(traffic_of_runs(labels, false, "1").waits, 1);
+    const char *sizes =
+        scratch_model("sizes.onnx", "opset 14  x = Neg(float32[1,3]{random})  s = Shape(x) "
+                                    "loss = ReduceSum(Expand(x, Where(Not(Equal(s, 1)), s, 4)))  return loss");
+    assert_int_equal(traffic_of_runs(sizes, false, "1").waits, 1);
+}
+
 static void onnx_networks(void **state) {
     (void)state;
     assert_stays("opset 17  c = float32[4]{random(2,1,2)} "
@@ -133,6 +148,7 @@ int main(void) {
         cmocka_unit_test(sixteen_bit_convolutions_use_the_tensor_cores_that_a_gpu_has),
         cmocka_unit_test(an_embedding_is_trained_where_it_is),
         cmocka_unit_test(dropout_draws_its_numbers_there),
+        cmocka_unit_test(what_the_host_knows_makes_no_round_trip),
         cmocka_unit_test(onnx_networks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
