@@ -41,6 +41,8 @@ core_dep = declare_dependency(link_with: core, dependencies: libraries, include_
 
 # Linked whole, so that a name defined twice is an error and not the linker's silent choice.
 gdbg = executable('gdbg', program_sources, link_whole: core, kwargs: common + {'dependencies': libraries}, install: true,
+  # A sanitizer's tables would take a third of a short run to relocate.
+  link_args: get_option('b_sanitize') == 'none' ? [] : ['-no-pie'],
   install_dir: wheel ? native_folder : get_option('bindir'))
 
 exports = meson.current_source_dir() / 'ui/library/exports.map'

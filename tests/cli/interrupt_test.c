@@ -7,9 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SLOW_PRODUCT                                                    \
-    "ones = Fill([4096,4096], 1)  say = PrintV2('multiplying', ^ones) " \
-    "product = MatMul(ones, ones, ^say)  y = Sum(product, [0,1])"
+// Its tiles are small, so that even an unoptimised build soon comes to the end of one.
+#define SLOW_PRODUCT                                                                                              \
+    "wide = Fill([256,1,32,1024], 1)  tall = Fill([256,1024,32], 1)  say = PrintV2('multiplying', ^wide, ^tall) " \
+    "product = BatchMatMulV2(wide, tall, ^say)  y = Sum(product, [0,1,2,3])"
 
 // The pause lets the work begin. Without it the tests would still pass, but try less.
 static void interrupt_soon(const struct child *child, int signal) {
