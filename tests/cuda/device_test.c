@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define CPU DEVICE_NAME_PREFIX "CPU:0"
@@ -109,10 +110,16 @@ static void the_real_plug_in_loads_if_it_has_been_built(void **state) {
     if (!strstr(listing, GPU))
         assert_contains(listing, path_exists(text_string(&path)) ? "NVIDIA driver" : "not been built");
     if (!path_exists(text_string(&path))) return;
-    // It shares no runtime, and so no last error, with the program around it.
-    void *plugin = dlopen(text_string(&path), RTLD_LAZY | RTLD_LOCAL);
-    assert_non_null(plugin);
-    assert_null(dlsym(plugin, "cudaGetLastError"));
+    // It shares no runtime, and so no last error, with the program around it. A child loads it, since a real driver
+    // would be taken for the stand-in's.
+    pid_t child = fork();
+    if (child == 0) {
+        void *plugin = dlopen(text_string(&path), RTLD_LAZY | RTLD_LOCAL);
+        _exit(!plugin || dlsym(plugin, "cudaGetLastError"));
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
 }
 
 // Placing

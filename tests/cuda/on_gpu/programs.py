@@ -3,11 +3,13 @@
 import json
 import os
 import sys
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from stage import ROOT, Stage, Trouble, Verdict
 
-MOST_LINES_SHOWN = 8
+MOST_LINES = 8  # of what a test has printed
+INDENT = "\n    "
 
 
 def listed(stage_name: str) -> list[str]:
@@ -45,39 +47,55 @@ def load(stage: Stage) -> None:
     setting.resident = stage.children.pop()
 
 
+@dataclass
+class Progress:
+    """Of a cmocka program."""
+
+    stage: Stage
+    program: str
+    test: str = ""  # that is running
+    said: list[str] = field(default_factory=list)  # since it began
+    passed: int = 0
+    failed: int = 0
+
+    def take(self, line: str) -> None:
+        tag = line[:12].strip("[] ")
+        if tag == "RUN":
+            self.test, self.said = line[13:], []
+            return
+        if not self.test or tag not in ("OK", "SKIPPED", "FAILED"):
+            self.said.append(line[:300])
+            return
+        self.passed += tag == "OK"
+        self.failed += tag == "FAILED"
+        if tag == "SKIPPED":
+            self.stage.setting.say(f"{self.program}: skipped {self.test}")
+        if tag == "FAILED":
+            self.stage.fault(Verdict.FAILED, INDENT.join([f"{self.program} {self.test}", *self.said[:MOST_LINES]]))
+        self.test, self.said = "", []
+
+    def account(self) -> str:
+        place = f"in {self.test}, " if self.test else ""
+        return INDENT.join([f"{place}after {self.passed} had passed", *self.said[-MOST_LINES:]])
+
+
+def run_program(progress: Progress) -> None:
+    stage = progress.stage
+    child = stage.start([stage.setting.build / "tests" / progress.program])
+    try:
+        while (line := child.hear(stage.deadline)) is not None:
+            progress.take(line)
+    except Trouble as trouble:
+        raise Trouble(trouble.verdict, progress.account()) from None
+    status = child.process.returncode
+    if status < 0 or progress.test or (status and not progress.failed):
+        raise Trouble(Verdict.CRASHED, f"{child.ending()} {progress.account()}")
+    if not progress.passed + progress.failed:
+        raise Trouble(Verdict.FAILED, "it ran no test")
+    stage.setting.say(f"{progress.program}: {progress.passed} of {progress.passed + progress.failed} passed")
+
+
 def run_programs(stage: Stage, names: list[str]) -> None:
-    passed = []
-
-    def run(name: str) -> None:
-        child = stage.start([stage.setting.build / "tests" / name])
-        said: list[str] = []
-        test, has_failed, count = "", False, 0
-
-        def account() -> str:
-            return "\n    ".join(
-                [f"{f'in {test}, ' if test else ''}after {count} had passed", *said[-MOST_LINES_SHOWN:]]
-            )
-
-        try:
-            while (line := child.hear(stage.deadline)) is not None:
-                tag = line[:12].strip("[] ")
-                if tag == "RUN":
-                    test, said = line[13:], []
-                elif tag == "OK":
-                    passed.append(test)
-                    test, count = "", count + 1
-                elif tag == "FAILED" and test:
-                    stage.fault(Verdict.FAILED, "\n    ".join([f"{name} {test}", *said[:MOST_LINES_SHOWN]]))
-                    test, said, has_failed = "", [], True
-                else:
-                    said.append(line[:300])
-        except Trouble as trouble:
-            raise Trouble(trouble.verdict, account()) from None
-        if child.process.returncode < 0 or test or (child.process.returncode and not has_failed):
-            raise Trouble(Verdict.CRASHED, f"{child.ending()} {account()}")
-        if not count and not has_failed:
-            raise Trouble(Verdict.FAILED, "it ran no test")
-        stage.setting.say(f"{name}: {count} passed")
-
-    stage.each(names, run, str, jobs=len(names))
-    stage.tally = f"{len(passed)} of its tests passed"
+    programs = [Progress(stage, name) for name in names]
+    stage.each(programs, run_program, lambda each: each.program, jobs=len(programs))
+    stage.tally = f"{sum(each.passed for each in programs)} of its tests passed"

@@ -60,10 +60,10 @@ def main(build: Path, conformance: Path, scratch: Path) -> None:
     expect(pack, {name: str(value) for name, value in settings.items()}, 0)
 
     run = [scratch / "pack/run", "--patience", 10, "--peer-device", "none"]
-    expect([*run, "conformance", "eviction", "comparison", "benchmark"], {}, 0, "1 of 1 timed", "All passed.")
+    expect([*run, "kernels", "conformance", "comparison", "benchmark"], {}, 0, "1 of 1 timed", "All passed.")
     expect([*run, "kernels"], {"GDBG_CUDA_PLUGIN": __file__}, 1, "cannot be loaded", "kernels      NOT RUN")
     expect(
-        [*run, "debugger=0.05", "eviction", "conformance"],
+        [*run, "debugger=0", "eviction", "conformance"],
         {"STAND_IN_ABORT": "5", "STAND_IN_MISHAP": "1"},
         1,
         "debugger     MISSED ITS DEADLINE",

@@ -35,8 +35,8 @@ def replies(stage: Stage, folder: Path, command: str, flags: list[object], statu
 def compare(stage: Stage) -> None:
     def check(folder: Path) -> None:
         reply = replies(stage, folder, "diff", ["--devices", f"CPU:0,{stage.setting.device}"], (0, 1))[0]
-        if reply["first"] or not reply["tensors"]:
-            raise Trouble(Verdict.FAILED, f"first at {json.dumps(reply['first'])[:400]}")
+        if reply["verdict"] != "agree" or not reply["tensors"]:
+            raise Trouble(Verdict.FAILED, f"{reply['verdict']}, first at {json.dumps(reply['first'])[:400]}")
         stage.setting.say(f"{folder.name}: {len(reply['tensors'])} tensors agree")
 
     folders = find(stage)
