@@ -343,7 +343,61 @@ static void multiply_dots(const struct gemm *gemm) {
     }
 }
 
+// One row by a large matrix takes as long as reading that. Memory gives the most to a single stream, fetched well
+// ahead.
+
+enum { LEAST_STREAM = 32768, LEAST_STREAM_ROW = 8 * LANES, STREAM_AHEAD = 1024 }; // in floats
+
+static bool suits_streaming(const struct gemm *gemm) {
+    size_t row = gemm->b.transposed ? gemm->depth : gemm->columns;
+    return gemm->rows == 1 && !gemm->a.transposed && !matrix_is_indexed(&gemm->a) && row == gemm->b.stride &&
+           row >= LEAST_STREAM_ROW && gemm->depth * gemm->columns >= LEAST_STREAM;
+}
+
+static inline lanes load_streaming(const float *from) {
+    __builtin_prefetch(from + STREAM_AHEAD);
+    return load_all(from);
+}
+
+static void stream_rows(const struct gemm *gemm) {
+    const float *a = gemm->a.data, *b = gemm->b.data;
+    float *out = gemm->out;
+    size_t depth = gemm->depth, columns = gemm->columns, whole = columns / LANES * LANES, left = columns - whole;
+    memset(out, 0, columns * sizeof *out);
+    for (size_t k = 0; k < depth; k++, b += columns) {
+        lanes factor = repeated(a[k]);
+#pragma GCC unroll 4
+        for (size_t j = 0; j < whole; j += LANES)
+            store_all(out + j, multiply_add(factor, load_streaming(b + j), load_all(out + j)));
+        if (left)
+            store_some(out + whole, multiply_add(factor, load_some(b + whole, left), load_some(out + whole, left)),
+                       left);
+    }
+}
+
+static void stream_columns(const struct gemm *gemm) {
+    const float *a = gemm->a.data, *b = gemm->b.data;
+    size_t depth = gemm->depth;
+    for (size_t column = 0; column < gemm->columns; column++, b += depth) {
+        lanes sums[4] = {0};
+        size_t k = 0;
+        for (; k + ARRAY_SIZE(sums) * LANES <= depth; k += ARRAY_SIZE(sums) * LANES) {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+                sums[i] = multiply_add(load_all(a + k + i * LANES), load_streaming(b + k + i * LANES), sums[i]);
+        }
+        for (; k < depth; k += LANES)
+            sums[0] = multiply_add(load_some(a + k, depth - k), load_some(b + k, depth - k), sums[0]);
+        __m128 totals = four_totals(sums);
+        ((float *)gemm->out)[column] = (totals[0] + totals[1]) + (totals[2] + totals[3]);
+    }
+}
+
 static void multiply(const struct gemm *gemm, float *space) {
+    if (suits_streaming(gemm)) {
+        (gemm->b.transposed ? stream_columns : stream_rows)(gemm);
+        return;
+    }
     if (suits_dots(gemm)) {
         multiply_dots(gemm);
         return;

@@ -6,6 +6,7 @@ enum {
     LEAST_TILE_WORK = 1 << 19, // multiplications, some 10 microseconds' worth
     LEAST_COUNTED_ROWS = 6,    // fewer rows take as long, since `b` must still be read
     LEAST_COUNTED_COLUMNS = 16,
+    LONGEST_WHOLE_ROW = 16384, // whose sums stay in a near cache
 };
 
 // The cuts to try, cheapest first. Each halves the tiles along an axis for as long as they stay `least` long and
@@ -52,7 +53,8 @@ static void choose_tiles(struct tiling *tiling) {
     size_t *sizes = tiling->sizes, tiles = tiling->product->count;
     memcpy(sizes, whole, sizeof whole);
     if (gemm->rows == 1 && !gemm->b.transposed) tiles = apply_cut(&one_row_cut, sizes, tiles);
-    for (size_t i = 0; i < ARRAY_SIZE(cuts); i++) tiles = apply_cut(&cuts[i], sizes, tiles);
+    bool keeps_rows_whole = sizes[DEPTH] <= gemm->depth / 4 && gemm->columns <= LONGEST_WHOLE_ROW;
+    for (size_t i = 0; i < ARRAY_SIZE(cuts) && !keeps_rows_whole; i++) tiles = apply_cut(&cuts[i], sizes, tiles);
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         tiling->counts[axis] = 1;
         if (sizes[axis] == whole[axis]) continue;

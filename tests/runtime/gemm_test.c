@@ -4,6 +4,7 @@
 enum {
     ROUNDS = 60,
     THIN_ROUNDS = 240,
+    ONE_ROW_ROUNDS = 24,
     MOST_SIDE = 80,
     MOST_LONG_SIDE = 900,
     FEW_ROWS = 9,
@@ -55,14 +56,17 @@ static void assert_product(const struct gemm *gemm, struct matrix a) {
 // Runs random products on the multiplier that `choose` makes.
 static void check_products(void (*choose)(struct multiplier *, const struct gemm *, struct arena *)) {
     uint64_t state = 1;
-    for (size_t round = 0; round < ROUNDS + THIN_ROUNDS; round++) {
+    for (size_t round = 0; round < ROUNDS + THIN_ROUNDS + ONE_ROW_ROUNDS; round++) {
         SCOPED(arena) arena = {0};
         size_t sides[3];
         for (size_t i = 0; i < 3; i++) sides[i] = 1 + random_below(&state, i == round % 3 ? MOST_LONG_SIDE : MOST_SIDE);
         if (round >= ROUNDS) sides[0] = 1 + random_below(&state, FEW_ROWS); // these have loops of their own
+        bool streams = round >= ROUNDS + THIN_ROUNDS;
+        for (size_t i = 0; streams && i < 3; i++) sides[i] = i ? 182 + random_below(&state, MOST_SIDE) : 1;
         struct gemm gemm = {sides[0], sides[1], sides[2], .out_stride = sides[1] + MARGIN};
         struct matrix a = random_matrix(&arena, &state, gemm.rows, gemm.depth);
-        gemm.a = round % 2 ? a : as_indexed(&arena, a, gemm.rows, gemm.depth);
+        if (streams) a = (struct matrix){a.data, gemm.depth};
+        gemm.a = streams || round % 2 ? a : as_indexed(&arena, a, gemm.rows, gemm.depth);
         gemm.b = random_matrix(&arena, &state, gemm.depth, gemm.columns);
         float *out = NULL;
         assert_ok(ARENA_NEW(&arena, out, gemm.rows * gemm.out_stride));
