@@ -215,7 +215,7 @@ static ALWAYS_INLINE void multiply_panel(const struct plane_strip *strip, const 
     do {
         const float *pause = end;
         if (at == 0) {
-            UNROLLED(i, rows) __builtin_prefetch(weights + strip->ahead + i * row_step, 0, 2);
+            UNROLLED(i, rows) __builtin_prefetch(weights + strip->ahead + i * row_step);
             pause = MIN(packed + (size_t)CACHE_LINE * LANES, end);
         }
         do {
