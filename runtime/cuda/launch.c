@@ -12,6 +12,7 @@ struct kernel {
 #define ANY_DTYPE(name) ((struct kernel){name, name, name})
 #define BY_THREAD(name) ((struct kernel){name##_f32, name##_f32_denormal, name##_f64})
 #define BY_WARP(name) ((struct kernel){name##_by_warp_f32, name##_by_warp_f32_denormal, name##_by_warp_f64, true})
+#define ONNX_BY_WARP(name) ((struct kernel){name##_by_warp_denormal, name##_by_warp_denormal, NULL, true})
 
 static struct kernel kernel_for(const struct device_job *job) {
     switch (job->kind) {
@@ -38,6 +39,9 @@ static struct kernel kernel_for(const struct device_job *job) {
     case JOB_RANDOM: return BY_THREAD(uniform);
     case JOB_SCAN: return BY_THREAD(scan);
     case JOB_SEARCH: return BY_WARP(search);
+    case JOB_SORT: return BY_THREAD(sort);
+    case JOB_CALIBRATE: return ONNX_BY_WARP(calibrate);
+    case JOB_SUPPRESS: return ONNX_BY_WARP(suppress);
     case JOB_SCATTER: return BY_THREAD(scatter);
     case JOB_BLEND: return BY_THREAD(blend);
     case JOB_GRID: return BY_THREAD(grid);

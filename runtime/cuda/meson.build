@@ -2,11 +2,11 @@
 cuda_conv_sources = files('allocator.c', 'conv.c', 'conv_plan.c', 'descriptor.c', 'fault.c', 'widen.c')
 cuda_host_sources = cuda_conv_sources + files('backend.c', 'context.c', 'launch.c', 'product.c', 'uploader.c')
 typed = files('kernels/batch_norm_typed.c', 'kernels/layers_typed.c', 'kernels/maps_typed.c', 'kernels/rows_typed.c',
-  'kernels/samples_typed.c', 'kernels/windows_typed.c')
+  'kernels/samples_typed.c', 'kernels/sort_typed.c', 'kernels/windows_typed.c')
 # The files of kernels, by how they are built: see kernels/kernels.h.
 cuda_builds = {
   'f32': typed + files('kernels/casts.c', 'kernels/moves.c', 'kernels/statistics.c', 'kernels/updates_typed.c'),
-  'f32_denormal': typed + files('kernels/casts.c'),
+  'f32_denormal': typed + files('kernels/calibration.c', 'kernels/casts.c', 'kernels/suppression.c'),
   'f64': typed + files('kernels/updates_typed.c'),
 }
 cuda_defines = {'f32': ['-DELEM=f32'], 'f32_denormal': ['-DELEM=f32', '-DKEEPS_DENORMALS'], 'f64': ['-DELEM=f64']}

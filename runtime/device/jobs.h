@@ -33,7 +33,8 @@ struct gather_job {
     size_t row, block_rows, picks, batch_blocks;
 };
 
-// `count` elements of the job's dtype. Both dtypes are bool or floats of 16 bits or more.
+// `count` elements of the job's dtype, which is bool or a float of 16 bits or more. So is the other, or it is int32,
+// int64 or uint64.
 struct cast_job {
     void *to;
     const void *from;
@@ -81,6 +82,38 @@ struct search_job {
     size_t length, inner;
     double *out;
     const void *in;
+};
+
+// One pass of a merge sort of the `count` elements of `in`, in rows of `length` and in the order of
+// kernels/reduce/top_k.h. `from` has their positions, in sorted runs of `run`, and each pair of those becomes one in
+// `to`. Only the first `kept` of a run are read or written.
+struct sort_job {
+    bool least;
+    size_t length, run, kept;
+    size_t to_length; // of its rows
+    int64_t *to;
+    const int64_t *from; // NULL for runs of 1
+    const void *in;
+};
+
+// The range of 0 and the numbers in each of `count` pieces of `length` elements, as pairs in `ranges`. If that is NULL
+// there is one piece, whose range gives `scale` and `zero_point`.
+struct calibration_job {
+    size_t length, piece;
+    float *ranges, *scale, *zero_point;
+    const float *in;
+};
+
+// Non-maximum suppression in each of the `count` rows of `scores`, which is [images, classes, boxes]. A row of `picks`
+// has `most` indices, and is padded with -1.
+struct suppression_job {
+    bool is_centred;
+    size_t classes, boxes, most;
+    float most_overlap, least_score;
+    int64_t *picks;
+    const float *corners, *scores;
+    float *standings; // these two are scratch space, shaped like `scores`
+    bool *has_met_nan;
 };
 
 // The rows of an operand, grouped by the row of the result that they update. Group i has the rows sources[starts[i]]
@@ -212,6 +245,7 @@ enum job_kind {
     JOB_RANDOM,
     JOB_CONV,
     JOB_PRODUCT,
+    JOB_SORT,
     // For float32 and float64.
     JOB_MAP,
     JOB_FOLD,
@@ -232,6 +266,9 @@ enum job_kind {
     JOB_CELL,
     JOB_UNPACK,
     JOB_GRID,
+    // For float32.
+    JOB_CALIBRATE,
+    JOB_SUPPRESS,
 };
 
 struct device_job {
@@ -253,6 +290,9 @@ struct device_job {
         struct update_job update;
         struct scan_job scan;
         struct search_job search;
+        struct sort_job sort;
+        struct calibration_job calibration;
+        struct suppression_job suppression;
         struct scatter_job scatter;
         struct blend_job blend;
         struct random_job random;

@@ -126,6 +126,25 @@ static bool continues_host_logic(const struct node *node, const bool *on_device)
     return follows_host;
 }
 
+static bool runs_by(const struct kernel_registry *registry, const struct node *node, device_test *test) {
+    if (node->defect || node_flow(node) != FLOW_KERNEL) return false;
+    const struct device_kernel *kernel = device_kernel_for(node, kernel_choose(registry, node));
+    return kernel && kernel->suits == test;
+}
+
+// Floats that the host has, or makes of integers, would go up only to come down again as integers.
+static bool casts_host_floats(const struct kernel_registry *registry, const struct node *node, const bool *on_device) {
+    if (!runs_by(registry, node, device_casts) || !dtype_is_integer(node->outputs[0].dtype)) return false;
+    while (node->input_count && node->inputs[0].node->id < node->id) {
+        node = node->inputs[0].node;
+        enum op_flow flow = node_flow(node);
+        if (!on_device[node->id] || flow == FLOW_CONSTANT || flow == FLOW_PLACEHOLDER) return true;
+        if (flow != FLOW_IDENTITY && !runs_by(registry, node, device_passes_on))
+            return runs_by(registry, node, device_casts) && dtype_is_integer(node->input_ports[0].dtype);
+    }
+    return false;
+}
+
 // Keras makes floats of its labels, and then integers again. Such a cast stays on the host, to spare the run a wait.
 // A node mostly comes after those that it reads, so this goes backwards.
 static gdbg_status *keep_round_trips_on_host(const struct model *model, const struct kernel_registry *registry,
@@ -136,12 +155,10 @@ static gdbg_status *keep_round_trips_on_host(const struct model *model, const st
         const struct node *node = model->nodes.items[id];
         if (node->defect) continue;
         bool has_kernel = node_flow(node) == FLOW_KERNEL;
-        const struct device_kernel *kernel = has_kernel && on_device[id] && is_read_on_host[id]
-                                                 ? device_kernel_for(node, kernel_choose(registry, node))
-                                                 : NULL;
-        if (kernel && kernel->suits == device_casts && dtype_is_integer(node->input_ports[0].dtype))
+        bool comes_down = on_device[id] && is_read_on_host[id];
+        if (comes_down && runs_by(registry, node, device_casts) && dtype_is_integer(node->input_ports[0].dtype))
             on_device[id] = false;
-        bool passes_on = node_flow(node) == FLOW_IDENTITY || (kernel && kernel->suits == device_passes_on);
+        bool passes_on = node_flow(node) == FLOW_IDENTITY || (comes_down && runs_by(registry, node, device_passes_on));
         if (passes_on ? !is_read_on_host[id] : on_device[id] || !has_kernel) continue;
         for (int i = 0; i < node->input_count; i++)
             is_read_on_host[node->inputs[i].node->id] |= dtype_is_float(node->input_ports[i].dtype);
@@ -162,7 +179,8 @@ gdbg_status *placer_place(const struct model *model, const struct kernel_registr
     for (size_t id = 0; id < model->nodes.count; id++) {
         const struct node *node = model->nodes.items[id];
         on_device[id] = !stays_on_cpu(&placer, node) && device_can_run(model, registry, node) &&
-                        (node->defect || !continues_host_logic(node, on_device));
+                        (node->defect || !continues_host_logic(node, on_device)) &&
+                        !casts_host_floats(registry, node, on_device);
     }
     return keep_round_trips_on_host(model, registry, on_device);
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "runtime/elements/half.h"
+#include "runtime/elements/integers.h"
 
 #include <complex.h>
 
@@ -21,12 +22,6 @@ enum { BLOCK = 512 };
     }                                               \
     return DT_INVALID
 
-static inline int32_t float_to_int32(float x) { return x >= -0x1p31F && x < 0x1p31F ? (int32_t)x : INT32_MIN; }
-static inline int32_t double_to_int32(double x) { return x >= -0x1p31 && x < 0x1p31 ? (int32_t)x : INT32_MIN; }
-static inline int64_t double_to_int64(double x) { return x >= -0x1p63 && x < 0x1p63 ? (int64_t)x : INT64_MIN; }
-static inline uint64_t double_to_uint64(double x) {
-    return x >= 0x1p63 && x < 0x1p64 ? (uint64_t)x : (uint64_t)double_to_int64(x);
-}
 static inline int low_nibble_signed(int64_t x) { return (int)((x & 15) ^ 8) - 8; }
 static inline int low_pair_signed(int64_t x) { return (int)((x & 3) ^ 2) - 2; }
 

@@ -329,6 +329,82 @@ static void onnx_layers(void **state) {
                      "int64[3]{1,0,1}, output_height=2, output_width=3)");
 }
 
+// Quotients of small whole numbers have many ties, and among them are both zeros, both infinities and NaN.
+static void top_k_has_the_order_of_the_cpu(void **state) {
+    (void)state;
+    static const char *const dtypes[] = {"float32", "float64", "float16"};
+    for (int round = 0; round < 24; round++) {
+        const char *dtype = dtypes[round % 3];
+        int length = round < 4 ? round + 1 : random_from(5, sized(200, 50000));
+        int k = round % 4 == 0 ? length : random_from(0, length), inner = random_from(1, 2);
+        assert_within(0,
+                      "opset 14  y = TopK(Div(Round(%s[2,%d,%d]{random(1,-4,4)}), Round(%s[2,%d,%d]{random(2,-3,3)})), "
+                      "int64[1]{%d}, axis=1, largest=%d)",
+                      dtype, length, inner, dtype, length, inner, k, round % 2);
+    }
+    assert_within(0,
+                  "y = TopKV2(RealDiv(Rint(float32[3,70]{random(1,-4,4)}), Rint(float32[3,70]{random(2,-3,3)})), 50)");
+    assert_within(0, "y = TopKV2(float32[3]{0,1e-40,-1e-40}, 3)");
+    assert_within(0, "opset 14  y = TopK(float32[3]{0,1e-40,-1e-40}, int64[1]{3})");
+}
+
+static void floats_become_the_integers_of_the_cpu(void **state) {
+    (void)state;
+    static const char *const floats[] = {"float32", "float64", "float16", "bfloat16"};
+    static const char *const integers[] = {"int4",  "int8",   "uint8", "int16", "uint16",
+                                           "int32", "uint32", "int64", "uint64"};
+    for (size_t i = 0; i < ARRAY_SIZE(floats) * ARRAY_SIZE(integers); i++) {
+        assert_within(0,
+                      "opset 21  y = Cast(Neg(%s[16]{nan,inf,-inf,0.9,-1.5,2.5,-300,300,-40000,0x1p31,-0x1p31,"
+                      "-3e9,-5e9,0x1p63,-0x1p63,-0x1p64}), to=%s)",
+                      floats[i % ARRAY_SIZE(floats)], integers[i / ARRAY_SIZE(floats)]);
+    }
+    assert_within(0, "y = Cast(Neg(float32[3]{nan,-2.7,3e9}), DstT=int32)");
+    assert_within(0, "opset 21  y = Cast(Neg(float32[0]{}), to=int64)");
+    assert_within(0, "opset 14  y = NonZero(Round(float32[3,5,7]{random(1,-2,2)}))");
+    assert_within(0, "opset 14  y = NonZero(float32[3]{-0,1e-40,0})");
+    assert_within(0, "opset 14  y = NonZero(float64[2]{1e-300,0})");
+    assert_within(0, "opset 14  y = NonZero(float16{nan})");
+}
+
+static void dynamic_quantisation_has_the_codes_of_the_cpu(void **state) {
+    (void)state;
+    static const char *const reals[] = {
+        "[3,1100]{random(1,-3,8)}",
+        "[1025]{random(2,-9,-1)}",
+        "[1024]{random(3,1,2)}",
+        "[5]{0,255,0.5,1.5,2.5}",
+        "[4]{nan,-1,3,nan}",
+        "[1]{nan}",
+        "[3]{-inf,1,2}",
+        "[3]{inf,-1,2}",
+        "[2]{-3e38,3e38}",
+        "[2]{1e-45,0}",
+        "[2]{-1e-40,2e-40}",
+        "[0]{}",
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(reals); i++)
+        assert_within(0, "opset 14  y = DynamicQuantizeLinear(float32%s)", reals[i]);
+    assert_within(0, "opset 14  y = DynamicQuantizeLinear(Pad(float32[2]{-2,7}, int64[2]{530000,0}))");
+}
+
+// Whole corners and scores make ties, and the logarithms boxes that are infinite or NaN.
+static void suppression_picks_the_boxes_of_the_cpu(void **state) {
+    (void)state;
+    for (int round = 0; round < 24; round++) {
+        int boxes = random_from(1, sized(80, 3000)), most = round % 4 ? boxes : random_from(0, 5);
+        assert_within(0,
+                      "opset 14  y = NonMaxSuppression(%s(Round(float32[2,%d,4]{random(%d,-1,12)})), "
+                      "Div(Round(float32[2,2,%d]{random(1,-4,4)}), Round(float32[2,2,%d]{random(2,-1,6)})), "
+                      "int64[1]{%d}, float32[1]{%g}, float32[1]{%s}, center_point_box=%d)",
+                      round % 3 ? "Log" : "Abs", boxes, round + 3, boxes, boxes, most, random_from(0, 4) / 4.0,
+                      round % 5 > 1 ? "-inf"
+                      : round % 5   ? "0"
+                                    : "-1",
+                      round % 2);
+    }
+}
+
 static void more_elements_than_threads(void **state) {
     (void)state;
     assert_agreement("y = Transpose(Sub(float32[%d,1,101]{random}, float32[101,1]{random(2,0,1)}), [2,0,1])",
@@ -394,6 +470,10 @@ int main(void) {
         cmocka_unit_test(scatters_and_uniform_numbers_have_the_bits_of_the_cpu),
         cmocka_unit_test(each_dialect_has_its_rule_for_denormals),
         cmocka_unit_test(onnx_layers),
+        cmocka_unit_test(top_k_has_the_order_of_the_cpu),
+        cmocka_unit_test(floats_become_the_integers_of_the_cpu),
+        cmocka_unit_test(dynamic_quantisation_has_the_codes_of_the_cpu),
+        cmocka_unit_test(suppression_picks_the_boxes_of_the_cpu),
         cmocka_unit_test(more_elements_than_threads),
         cmocka_unit_test(statistics_are_the_hosts),
     };

@@ -3,6 +3,7 @@
 #include "runtime/device/device.h"
 #include "tests/support/dialogue.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -103,10 +104,39 @@ static void what_the_host_knows_makes_no_round_trip(void **state) {
         "labels = Cast(flat, DstT=int64)  each = SparseSoftmaxCrossEntropyWithLogits(float32[2,3]{random}, labels) "
         "loss = Sum(each, 0)");
     assert_int_equal(traffic_of_runs(labels, false, "1").waits, 1);
+    const char *known =
+        scratch_model("known.onnx", "opset 14  loss = Cast(Flatten(float32[2,1]{1,2}), to=int64)  return loss");
+    assert_int_equal(traffic_of_runs(known, false, "1").bytes_down, 0);
     const char *sizes =
         scratch_model("sizes.onnx", "opset 14  x = Neg(float32[1,3]{random})  s = Shape(x) "
                                     "loss = ReduceSum(Expand(x, Where(Not(Equal(s, 1)), s, 4)))  return loss");
     assert_int_equal(traffic_of_runs(sizes, false, "1").waits, 1);
+}
+
+static void floats_that_become_integers_stay_there(void **state) {
+    (void)state;
+    static const struct {
+        const char *use;
+        json_int_t bytes;
+    } cases[] = {
+        {"y = TopK(x, int64[1]{3})", 3L * 8},
+        {"y = NonMaxSuppression(float32[1,100,4]{random}, x, int64[1]{3})", 3L * 8},
+        {"y = NonZero(x)", 100},
+        {"y = DynamicQuantizeLinear(x)", 100 + 4},
+        {"y = Cast(ReduceMax(x), to=int64)", 8},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        char text[256];
+        snprintf(text, sizeof text, "opset 14  x = Neg(float32[1,1,100]{random})  %s  loss = Size(y)  return loss",
+                 cases[i].use);
+        assert_int_equal(traffic_of_runs(scratch_model("integers.onnx", text), false, "1").bytes_down, cases[i].bytes);
+    }
+}
+
+static void an_op_without_a_kernel_there_has_its_floats_brought_down(void **state) {
+    (void)state;
+    const char *model = scratch_model("hits.pb", "loss = InTopKV2(Neg(float32[2,5]{random}), [0,1], 2)");
+    assert_int_equal(traffic_of_runs(model, false, "1").bytes_down, 10 * sizeof(float));
 }
 
 static void onnx_networks(void **state) {
@@ -149,6 +179,8 @@ int main(void) {
         cmocka_unit_test(an_embedding_is_trained_where_it_is),
         cmocka_unit_test(dropout_draws_its_numbers_there),
         cmocka_unit_test(what_the_host_knows_makes_no_round_trip),
+        cmocka_unit_test(floats_that_become_integers_stay_there),
+        cmocka_unit_test(an_op_without_a_kernel_there_has_its_floats_brought_down),
         cmocka_unit_test(onnx_networks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -43,6 +43,13 @@ TYPED_KERNEL_SIGNATURES(scan);
 TYPED_KERNEL_SIGNATURES(search_by_warp);
 TYPED_KERNEL_SIGNATURES(softmax_by_warp);
 
+// sort_typed.c
+TYPED_KERNEL_SIGNATURES(sort);
+
+// calibration.c and suppression.c, which only ONNX needs
+KERNEL_SIGNATURE(calibrate_by_warp_denormal);
+KERNEL_SIGNATURE(suppress_by_warp_denormal);
+
 // samples_typed.c
 TYPED_KERNEL_SIGNATURES(scatter);
 TYPED_KERNEL_SIGNATURES(blend);

@@ -1,6 +1,7 @@
 // Elementwise ops on a device.
 #include "runtime/kernels/broadcast.h"
 #include "runtime/kernels/device/launch.h"
+#include "runtime/tensor/convert.h"
 
 static gdbg_status *line_up(const gdbg_tensor *out, const struct map_operands *operands, struct map_job *map) {
     map->rank = 1;
@@ -48,8 +49,27 @@ gdbg_status *launch_add_n(struct kernel_call *call) {
     return NULL;
 }
 
+// Integers live on the host, so they come down at once, in floats of their size. As on the CPU, the narrow ones are the
+// low bits of an int32, and a uint32 is those of an int64.
+static gdbg_status *cast_to_integers(struct kernel_call *call) {
+    const gdbg_tensor *in = call->in[0];
+    TRY(kernel_output(call, 0, &in->shape));
+    gdbg_tensor *out = call->out[0];
+    enum dtype made = dtype_size(out->dtype) == 8 ? out->dtype : out->dtype == DT_UINT32 ? DT_INT64 : DT_INT32;
+    struct device_job job = {JOB_CAST, in->dtype, in->count, .cast.to_dtype = made};
+    AUTO(gdbg_tensor) integers = NULL;
+    TRY(tensor_new_on(call->device, made == DT_INT32 ? DT_FLOAT32 : DT_FLOAT64, &in->shape, &integers));
+    TRY(ADDRESS(call, in, job.cast.from));
+    TRY(ADDRESS(call, integers, job.cast.to));
+    TRY(device_launch(call->device, &job));
+    TRY(tensor_fetch(integers));
+    convert_elements(out->data, out->dtype, integers->data, made, out->count);
+    return NULL;
+}
+
 gdbg_status *launch_cast(struct kernel_call *call) {
     gdbg_tensor *in = call->in[0];
+    if (dtype_is_integer(call->out_ports[0].dtype)) return cast_to_integers(call);
     if (dtype_suits_device(in->dtype))
         return transfer_convert(call->device, in, call->out_ports[0].dtype, &call->out[0]);
     TRY(kernel_output(call, 0, &in->shape));

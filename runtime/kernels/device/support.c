@@ -32,8 +32,10 @@ bool device_reads(enum dtype dtype) {
 }
 
 bool device_casts(const struct node *node, struct kernel_choice choice) {
+    enum dtype from = node->input_ports[0].dtype, to = node->outputs[0].dtype;
+    if (dtype_is_integer(to)) return dtype_is_float(from) && dtype_suits_device(from);
     if (!device_moves(node, choice) || attr_bool(node, "Truncate")) return false;
-    return (node->outputs[0].dtype == DT_BOOL ? dtype_suits_device : device_reads)(node->input_ports[0].dtype);
+    return (to == DT_BOOL ? dtype_suits_device : device_reads)(from);
 }
 
 const struct device_kernel device_as_lender;

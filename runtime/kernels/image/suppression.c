@@ -1,5 +1,6 @@
 // Non-maximum suppression: picks boxes by score, passing over those that overlap one already picked. The soft kind
 // lowers their scores instead.
+#include "runtime/device/bounding_box.h"
 #include "runtime/kernels/kernel.h"
 
 #include <float.h>
@@ -41,26 +42,6 @@ static gdbg_status *read_settings(const struct kernel_call *call, struct suppres
     }
     return settings->softness >= 0 ? NULL
                                    : INVALID("soft_nms_sigma must not be negative, but is %g", settings->softness);
-}
-
-struct bounding_box {
-    float top, left, bottom, right, area;
-};
-
-// Any two opposite corners will do.
-static struct bounding_box box_of(const float corners[4]) {
-    struct bounding_box box = {MIN(corners[2], corners[0]), MIN(corners[3], corners[1]), MAX(corners[2], corners[0]),
-                               MAX(corners[3], corners[1]), 0};
-    box.area = (box.bottom - box.top) * (box.right - box.left);
-    return box;
-}
-
-static float intersection_over_union(const struct bounding_box *a, const struct bounding_box *b) {
-    if (a->area <= 0 || b->area <= 0) return 0;
-    float height = MIN(b->bottom, a->bottom) - MAX(b->top, a->top),
-          width = MIN(b->right, a->right) - MAX(b->left, a->left);
-    float shared = MAX(0, height) * MAX(0, width);
-    return shared / (a->area + b->area - shared);
 }
 
 struct box_candidate {

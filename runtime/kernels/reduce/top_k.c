@@ -2,6 +2,7 @@
 #include "runtime/kernels/reduce/top_k.h"
 
 #include "base/interrupt.h"
+#include "runtime/kernels/device/launch.h"
 #include "runtime/kernels/move.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/tensor/convert.h"
@@ -103,13 +104,40 @@ static gdbg_status *select_rows(const struct kernel_call *call, struct top_selec
     return parallel_try(call->pool, rows, grain, select_tile, job);
 }
 
+// Sorts positions, which are int64 held in float64 tensors, and gathers by them. They then come down.
+static gdbg_status *launch_selection(const struct kernel_call *call, const struct top_selection *selection) {
+    const gdbg_tensor *in = selection->in;
+    gdbg_tensor *values = call->out[0], *indices = call->out[1];
+    if (values->count == 0) return NULL;
+    struct device_job job = {JOB_SORT, in->dtype, in->count,
+                             .sort = {selection->flip != 0, selection->length, 1, selection->k}};
+    struct sort_job *pass = &job.sort;
+    TRY(ADDRESS(call, in, pass->in));
+    AUTO(gdbg_tensor) positions = NULL;
+    for (bool is_last = false; !is_last; pass->run *= 2, pass->from = pass->to) {
+        AUTO(gdbg_tensor) previous = STEAL(positions);
+        is_last = 2 * pass->run >= pass->length;
+        pass->to_length = is_last ? pass->kept : pass->length;
+        TRY(tensor_new_on(call->device, DT_FLOAT64, is_last ? &values->shape : &in->shape, &positions));
+        TRY(ADDRESS(call, positions, pass->to));
+        TRY(device_launch(call->device, &job));
+    }
+    struct gather_job gather = {
+        NULL, pass->in, pass->to, .row = 1, .block_rows = pass->length, .picks = pass->kept, .batch_blocks = 1};
+    TRY(ADDRESS(call, values, gather.to));
+    TRY(device_launch(call->device, &(struct device_job){JOB_GATHER, in->dtype, values->count, .gather = gather}));
+    TRY(tensor_fetch(positions));
+    convert_elements(indices->data, indices->dtype, positions->data, DT_INT64, indices->count);
+    return NULL;
+}
+
 gdbg_status *top_k_output(struct kernel_call *call, const gdbg_tensor *in, int64_t k, bool least) {
     struct shape shape = in->shape;
     struct top_selection job = {call, in, (size_t)shape.dims[shape.rank - 1], (size_t)k, least ? UINT64_MAX : 0};
     shape.dims[shape.rank - 1] = k;
     TRY(kernel_output(call, 0, &shape));
     TRY(kernel_output(call, 1, &shape));
-    return select_rows(call, &job);
+    return call->device ? launch_selection(call, &job) : select_rows(call, &job);
 }
 
 // The length of input 0's last axis, which must be more than `rank`, counted from 0.
@@ -199,8 +227,8 @@ static gdbg_status *in_top_k_compute(struct kernel_call *call) {
 }
 
 const struct kernel_def top_k_kernels[] = {
-    {"TopK", DT_ANY, top_k_compute, selection_prepare},
-    {"TopKV2", DT_ANY, top_k_compute, selection_prepare},
+    {"TopK", DT_ANY, top_k_compute, selection_prepare, DEVICE_MOVES},
+    {"TopKV2", DT_ANY, top_k_compute, selection_prepare, DEVICE_MOVES},
     {"NthElement", DT_ANY, nth_element_compute, selection_prepare},
     {"InTopK", DT_ANY, in_top_k_compute, selection_prepare},
     {"InTopKV2", DT_ANY, in_top_k_compute, selection_prepare},

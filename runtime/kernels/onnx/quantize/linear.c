@@ -44,13 +44,13 @@ static gdbg_status *launch_linear(const struct kernel_call *call, const struct q
 }
 
 // Integers live on the host, so the codes come down at once. Bools have their size.
-static gdbg_status *launch_quantize(const struct kernel_call *call, const struct quantization *how) {
+static gdbg_status *launch_quantize(const struct kernel_call *call, const struct quantization *how,
+                                    const gdbg_tensor *scale, const gdbg_tensor *zero_point) {
     gdbg_tensor *out = call->out[0];
     double lowest = out->dtype == DT_INT8 ? INT8_MIN : 0;
     AUTO(gdbg_tensor) codes = NULL;
     TRY(tensor_new_on(call->device, DT_BOOL, &out->shape, &codes));
-    struct map_operands operands = {
-        {call->in[IN_X], call->in[IN_SCALE], onnx_input(call, IN_ZERO_POINT)}, .parameter = lowest, lowest + UINT8_MAX};
+    struct map_operands operands = {{call->in[IN_X], scale, zero_point}, .parameter = lowest, lowest + UINT8_MAX};
     TRY(launch_linear(call, how, MAP_Quantize, codes, operands));
     TRY(tensor_fetch(codes));
     memory_copy(out->data, codes->data, out->count);
@@ -71,7 +71,7 @@ gdbg_status *quantize_linear_compute(struct kernel_call *call) {
     if (how.precision == DT_FLOAT32) how.precision = DT_INVALID;
     how.overflows = node_attr(call->node, "saturate") && !attr_int(call->node, "saturate");
     TRY(kernel_output(call, 0, &call->in[IN_X]->shape));
-    if (call->device) return launch_quantize(call, &how);
+    if (call->device) return launch_quantize(call, &how, call->in[IN_SCALE], onnx_input(call, IN_ZERO_POINT));
     quantize_run(call->pool, &how, call->in[IN_X], call->out[0]);
     return NULL;
 }
@@ -85,9 +85,41 @@ gdbg_status *dequantize_linear_compute(struct kernel_call *call) {
     return NULL;
 }
 
+// The ends of the pieces' ranges have the range of the whole, so each pass takes those of the one before.
+static gdbg_status *launch_calibration(const struct kernel_call *call, gdbg_tensor *scale, gdbg_tensor *zero_point) {
+    enum { PIECE = 1024 };
+    struct device_job job = {JOB_CALIBRATE, DT_FLOAT32, .calibration = {call->in[IN_X]->count, PIECE}};
+    struct calibration_job *pass = &job.calibration;
+    TRY(ADDRESS(call, call->in[IN_X], pass->in));
+    AUTO(gdbg_tensor) ranges = NULL;
+    while (pass->length > PIECE) {
+        AUTO(gdbg_tensor) previous = STEAL(ranges);
+        job.count = CEIL_DIV(pass->length, PIECE);
+        TRY(tensor_new_on(call->device, DT_FLOAT32, SHAPE((int64_t)job.count, 2), &ranges));
+        TRY(ADDRESS(call, ranges, pass->ranges));
+        TRY(device_launch(call->device, &job));
+        *pass = (struct calibration_job){ranges->count, PIECE, .in = pass->ranges};
+    }
+    job.count = 1;
+    TRY(ADDRESS(call, scale, pass->scale));
+    TRY(ADDRESS(call, zero_point, pass->zero_point));
+    return device_launch(call->device, &job);
+}
+
+static gdbg_status *launch_dynamic_quantize(const struct kernel_call *call) {
+    AUTO(gdbg_tensor) zero_point = NULL;
+    TRY(tensor_new_on(call->device, DT_FLOAT32, SCALAR_SHAPE, &zero_point));
+    TRY(launch_calibration(call, call->out[1], zero_point));
+    TRY(launch_quantize(call, &(struct quantization){0}, call->out[1], zero_point));
+    TRY(tensor_fetch(zero_point));
+    *(uint8_t *)call->out[2]->data = (uint8_t)((const float *)zero_point->data)[0];
+    return NULL;
+}
+
 static gdbg_status *dynamic_quantize_compute(struct kernel_call *call) {
     TRY(kernel_output(call, 0, &call->in[IN_X]->shape));
     for (int slot = 1; slot <= 2; slot++) TRY(kernel_output(call, slot, SCALAR_SHAPE));
+    if (call->device) return launch_dynamic_quantize(call);
     return quantize_dynamically(CORE_ENV(call), call->in[IN_X], call->out[0], call->out[1], call->out[2]);
 }
 
@@ -107,7 +139,7 @@ static bool device_dequantizes(const struct node *node, struct kernel_choice cho
 
 const struct kernel_def onnx_quantize_linear_kernels[] = {
     {"DequantizeLinear", DT_ANY, dequantize_linear_compute, ALL_OPSETS, ON_DEVICE(device_dequantizes)},
-    {"DynamicQuantizeLinear", DT_FLOAT32, dynamic_quantize_compute, ALL_OPSETS},
+    {"DynamicQuantizeLinear", DT_FLOAT32, dynamic_quantize_compute, ALL_OPSETS, DEVICE_COMPUTES},
     {"QuantizeLinear", DT_ANY, quantize_linear_compute, ALL_OPSETS, ON_DEVICE(device_quantizes)},
     {0},
 };

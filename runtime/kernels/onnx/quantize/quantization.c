@@ -1,5 +1,6 @@
 #include "runtime/kernels/onnx/quantize/quantization.h"
 
+#include "runtime/elements/integers.h"
 #include "runtime/kernels/onnx/elementwise/cast.h"
 #include "runtime/tensor/convert.h"
 
@@ -137,11 +138,6 @@ struct range_job {
     struct real_range *ranges; // of each tile
 };
 
-static ALWAYS_INLINE void take_in(float *low, float *high, float lower, float higher) {
-    *low = lower < *low ? lower : *low;
-    *high = higher > *high ? higher : *high;
-}
-
 CPU_CLONES static void find_range(void *context, struct tile tile) {
     const struct range_job *job = context;
     const float *reals = job->reals;
@@ -149,11 +145,11 @@ CPU_CLONES static void find_range(void *context, struct tile tile) {
     size_t i = tile.begin;
     for (; i + RANGE_LANES <= tile.end; i += RANGE_LANES) {
 #pragma GCC unroll 1 // unrolled, it would not be vectorised
-        for (size_t j = 0; j < RANGE_LANES; j++) take_in(&lows[j], &highs[j], reals[i + j], reals[i + j]);
+        for (size_t j = 0; j < RANGE_LANES; j++) range_take_in(&lows[j], &highs[j], reals[i + j], reals[i + j]);
     }
     struct real_range range = {0};
-    for (; i < tile.end; i++) take_in(&range.low, &range.high, reals[i], reals[i]);
-    for (size_t j = 0; j < RANGE_LANES; j++) take_in(&range.low, &range.high, lows[j], highs[j]);
+    for (; i < tile.end; i++) range_take_in(&range.low, &range.high, reals[i], reals[i]);
+    for (size_t j = 0; j < RANGE_LANES; j++) range_take_in(&range.low, &range.high, lows[j], highs[j]);
     job->ranges[tile.begin / RANGE_GRAIN] = range;
 }
 
@@ -164,8 +160,9 @@ gdbg_status *quantize_dynamically(const struct core_env *env, const gdbg_tensor 
     TRY(SCRATCH(env, job.ranges, tiles));
     parallel_for(env->pool, reals->count, RANGE_GRAIN, find_range, &job);
     float low = 0, high = 0;
-    for (size_t i = 0; i < tiles; i++) take_in(&low, &high, job.ranges[i].low, job.ranges[i].high);
-    float step = high == low ? 1 : (high - low) / UINT8_MAX, zero = nearbyintf(fminf(-low / step, UINT8_MAX));
+    for (size_t i = 0; i < tiles; i++) range_take_in(&low, &high, job.ranges[i].low, job.ranges[i].high);
+    float step = 0, zero = 0;
+    range_calibrate(low, high, &step, &zero);
     *(float *)scale->data = step;
     *(uint8_t *)zero_point->data = (uint8_t)zero;
     quantize_run(env->pool, &(struct quantization){&step, &zero}, reals, codes);

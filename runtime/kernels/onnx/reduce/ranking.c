@@ -1,6 +1,7 @@
 // Ops that find the best elements along an axis.
 #include "runtime/kernels/onnx/reduce/ranking.h"
 
+#include "runtime/kernels/device/support.h"
 #include "runtime/kernels/onnx/shapes/arguments.h"
 #include "runtime/kernels/reduce/kernels.h"
 #include "runtime/kernels/reduce/top_k.h"
@@ -48,11 +49,11 @@ static gdbg_status *top_k_compute(struct kernel_call *call) {
     }
     for (int i = 0; i < shape->rank; i++) order[i] = i == axis ? shape->rank - 1 : i == shape->rank - 1 ? axis : i;
     AUTO(gdbg_tensor) rows = NULL;
-    TRY(tensor_transpose(call->pool, call->in[0], order, &rows));
+    TRY(tensor_transpose_on(call->device, call->pool, call->in[0], order, &rows));
     TRY(top_k_output(call, rows, k, node_attr(call->node, "largest") && !attr_int(call->node, "largest")));
     for (int slot = 0; axis != shape->rank - 1 && slot < 2; slot++) {
         AUTO(gdbg_tensor) found = STEAL(call->out[slot]);
-        TRY(tensor_transpose(call->pool, found, order, &call->out[slot]));
+        TRY(tensor_transpose_on(slot == 0 ? call->device : NULL, call->pool, found, order, &call->out[slot]));
     }
     return NULL;
 }
@@ -67,6 +68,6 @@ static gdbg_status *top_k_compute(struct kernel_call *call) {
 const struct kernel_def onnx_ranking_kernels[] = {
     INTEGER_ROWS("ArgMax"),
     INTEGER_ROWS("ArgMin"),
-    {"TopK", DT_ANY, top_k_compute, ALL_OPSETS},
+    {"TopK", DT_ANY, top_k_compute, ALL_OPSETS, DEVICE_MOVES},
     {0},
 };

@@ -5,6 +5,7 @@
 #include "runtime/kernels/onnx/shapes/indices.h"
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/strided.h"
+#include "runtime/tensor/transfer.h"
 
 #include <inttypes.h>
 
@@ -74,11 +75,22 @@ static gdbg_status *non_zero_compute(struct kernel_call *call) {
     return tensor_transpose(call->pool, columns, (int[]){1, 0}, &call->out[0]);
 }
 
+// The device tells which elements are zero, and only those bools come down to be counted.
+static gdbg_status *non_zero_on_device(struct kernel_call *call) {
+    AUTO(gdbg_tensor) marks = NULL;
+    TRY(transfer_convert(call->device, call->in[0], DT_BOOL, &marks));
+    TRY(tensor_fetch(marks));
+    struct kernel_call on_host = *call;
+    on_host.in = &marks, on_host.expiring = 0, on_host.device = NULL;
+    return non_zero_compute(&on_host);
+}
+
 const struct kernel_def onnx_gather_kernels[] = {
     {"Compress", DT_ANY, compress_compute, ALL_OPSETS, DEVICE_MOVES},
     {"Gather", DT_ANY, gather_compute, ALL_OPSETS, DEVICE_MOVES},
     {"GatherElements", DT_ANY, gather_elements_compute, ALL_OPSETS, DEVICE_MOVES},
     {"GatherND", DT_ANY, gather_nd_compute, ALL_OPSETS, DEVICE_MOVES},
-    {"NonZero", DT_ANY, non_zero_compute, ALL_OPSETS, .like = "Where"},
+    {"NonZero", DT_ANY, non_zero_compute, ALL_OPSETS, .like = "Where",
+     ON_DEVICE(device_updates, .compute = non_zero_on_device)},
     {0},
 };
