@@ -4,6 +4,7 @@
 #include "runtime/tensor/convert.h"
 #include "src/charts/histogram.h"
 #include "src/debugger/lookup.h"
+#include "src/job/find.h"
 #include "src/values/value.h"
 #include "src/views/chart_views.h"
 #include "src/views/trend_view.h"
@@ -24,6 +25,7 @@ static void end_chart(const char *path, struct page *page) {
 struct subject_args {
     const char *tensor, *path;
     int64_t number;
+    bool now;
 };
 
 struct drawing {
@@ -41,11 +43,15 @@ static void drawing_free(struct drawing *drawing) {
 }
 
 // Sets `value`, and of the subject where that is from.
-static gdbg_status *read_whole(struct debugger *debugger, int64_t number, struct drawing *drawing) {
+static gdbg_status *read_whole(struct debugger *debugger, const struct subject_args *args, struct drawing *drawing) {
     SCOPED(found_value) found = {0};
-    TRY(lookup_value(debugger, drawing->reference.name, number, &found));
+    const char *name = drawing->reference.name;
+    const struct node *variable =
+        args->now && debugger_is_live(debugger) ? find_variable(debugger_model(debugger), name) : NULL;
+    TRY(variable ? lookup_standing_value(debugger, variable, &found)
+                 : lookup_value(debugger, name, args->number, &found));
     drawing->subject.shown = found.entry ? shown_entry(found.entry) : shown_live(debugger, found.tensor, NULL);
-    if (found.entry && number == NO_NUMBER && found.executions.count > 1)
+    if (found.entry && args->number == NO_NUMBER && found.executions.count > 1)
         text_printf(&drawing->remark, "last of %zu", found.executions.count);
     return found_value_read(&found, &drawing->value);
 }
@@ -66,7 +72,7 @@ static gdbg_status *magnitudes(gdbg_tensor *value, gdbg_tensor **out) {
 
 static gdbg_status *find_subject(struct shell *shell, const struct subject_args *args, struct drawing *drawing) {
     TRY(tensor_reference_parse(debugger_model(shell->debugger), args->tensor, &drawing->reference));
-    TRY(read_whole(shell->debugger, args->number, drawing));
+    TRY(read_whole(shell->debugger, args, drawing));
     const char *slice = drawing->reference.slice;
     if (!dtype_is_numeric(drawing->value->dtype))
         return INVALID("'%s' is of type %s, and only numbers can be drawn", args->tensor,
@@ -167,6 +173,8 @@ static gdbg_status *show_trend(struct shell *shell, const void *parsed, struct p
 #define SUBJECT_ARGS(AT)                                                                                      \
     {"--number", ARG_NUMBER, AT(subject.number),  "Which execution, from 0. Default: the last, which is -1.", \
      "-n",       "I",        .least = -INT64_MAX, .fallback = NO_NUMBER},                                     \
+        {"--now", ARG_FLAG, AT(subject.now),                                                                  \
+         "Of a variable: its present value, and not the one that the run began with."},                       \
         PATH_ARG(AT(subject.path)), {                                                                         \
         "TENSOR", ARG_TENSOR, AT(subject.tensor), "A tensor or a variable, then any slice."                   \
     }

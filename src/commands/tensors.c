@@ -49,7 +49,7 @@ struct print_tensor_args {
     int64_t run;
     const char *subject, *ranges, *path;
     int64_t number;
-    bool all, statistics;
+    bool all, statistics, now;
 };
 
 // Slices, saves and shows a tensor as the flags say.
@@ -99,7 +99,10 @@ static gdbg_status *print_tensor(struct shell *shell, const void *parsed, struct
     SCOPED(tensor_reference) reference = {0};
     TRY(tensor_reference_parse(debugger_model(debugger), args->subject, &reference));
     SCOPED(found_value) found = {0};
-    TRY(lookup_value(debugger, reference.name, args->number, &found));
+    const struct node *variable =
+        args->now && debugger_is_live(debugger) ? find_variable(debugger_model(debugger), reference.name) : NULL;
+    TRY(variable ? lookup_standing_value(debugger, variable, &found)
+                 : lookup_value(debugger, reference.name, args->number, &found));
     const struct dump_entry *entry = found.entry;
     if (!entry) return print(shell, shown_live(debugger, found.tensor, found.value), reference.slice, args, page);
 
@@ -182,6 +185,7 @@ const struct command tensor_commands[] = {
     {"print_tensor", "pt p print", "Show a tensor's value.", print_tensor,
      ARGS(print_tensor_args, SHOWING_ARGS, NUMBER_ARG,
           {"--run", ARG_NUMBER, AT(run), "Go to this run first, as `goto` does.", .value_name = "RUN", .least = 1},
+          {"--now", ARG_FLAG, AT(now), "Of a variable: its present value, and not the one that the run began with."},
           {"TENSOR", ARG_TENSOR, AT(subject), "node, node:slot or an ONNX value's name, then any slice, as in NumPy."}),
      "pt hidden/Relu:0[0, -4:] -s",
      "A tensor in a loop or function may have several executions: they are listed, or while the run is paused the "

@@ -282,6 +282,32 @@ static void open_trunks(struct folds *folds) {
     }
 }
 
+// An optimizer's rates and counters may well run before the first gradient does.
+static void order_stages(struct folds *folds) {
+    struct fold_item *items = folds->items.items, *root = &items[FOLDS_ROOT];
+    size_t stages[STAGE_COUNT] = {0}, *link = &root->first_child;
+    for (size_t at = root->first_child; at; at = items[at].next) {
+        for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
+            if (bytes_is(items[at].fold->label, stage_names[stage])) stages[stage] = at;
+        }
+    }
+    for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
+        if (!stages[stage]) continue;
+        *link = root->fold->last_child = stages[stage];
+        link = &items[stages[stage]].next;
+    }
+    *link = FOLDS_ROOT;
+}
+
+// A first layer passes no gradient on, and whichever of its weights' comes last does not stand for it.
+static void drop_last_gradients(struct folds *folds, const struct layer_map *map) {
+    for (size_t at = 1; at < folds->items.count; at++) {
+        struct tensor_fold *fold = folds->items.items[at].fold;
+        if (!fold || fold->kind != FOLD_LAYER || !fold->output || fold->output_leaves) continue;
+        if (fold->op_count > 1 && entry_stage(map, fold->output) == STAGE_GRADIENTS) fold->output = NULL;
+    }
+}
+
 static gdbg_status *survey(struct fold_builder *builder) {
     const struct dump *dump = builder->dump;
     TRY(NEW(builder->is_fetched, dump->model->nodes.count));
@@ -308,6 +334,10 @@ gdbg_status *folds_build(struct folds *folds, struct folding folding, const stru
     TRY(survey(&builder));
     for (size_t i = 0; i < count; i++) TRY(add_tensor(&builder, &dump->entries.items[entries ? entries[i] : i]));
     if (folding.layers) open_trunks(folds);
+    if (builder.has_stages) {
+        order_stages(folds);
+        drop_last_gradients(folds, map);
+    }
     for (size_t at = folds->items.count - 1; folding.is_midway && at; at = folds->items.items[at].parent) {
         struct tensor_fold *fold = folds->items.items[at].fold;
         if (fold && !fold->output_leaves) fold->output = NULL;

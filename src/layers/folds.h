@@ -17,11 +17,12 @@ struct tensor_fold {
     uint64_t key;              // the same for its like in another run
 
     size_t tensor_count, bad_count, child_count, last_child;
-    size_t op_count, product_count;  // of the nodes that are no plumbing, and the products and convolutions among them
-    const struct node *chief;        // the first product, or else the first of those nodes; may be NULL
-    const struct dump_entry *output; // the last value to leave it, or else its last; NULL for a stage or an optimizer
-    const struct dump_entry *worst;  // the first with NaN or Inf, or else the float of greatest magnitude; may be NULL
-    struct dump_entry sum;           // the counts and the range of all its floats
+    size_t op_count, product_count; // of the nodes that are no plumbing, and the products and convolutions among them
+    const struct node *chief;       // the first product, or else the first of those nodes; may be NULL
+    // The last value to leave it, or else its last. NULL for a stage, an optimizer, or gradients that pass none on.
+    const struct dump_entry *output;
+    const struct dump_entry *worst; // the first with NaN or Inf, or else the float of greatest magnitude; may be NULL
+    struct dump_entry sum;          // the counts and the range of all its floats
     bool output_leaves;
 };
 

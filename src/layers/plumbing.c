@@ -1,6 +1,7 @@
 #include "src/layers/marking.h"
 
 #include "runtime/graph/capture.h"
+#include "runtime/graph/gradients.h"
 #include "runtime/graph/node_traits.h"
 
 // What a value is made of, if that is nothing that the model's inputs hold.
@@ -38,7 +39,9 @@ static enum makeup makeup_of_result(const struct node *node, const uint8_t *make
     if (node_effects(node) || node_flow(node) >= FLOW_CALL || node_is_model_input(node)) return MAKEUP_DATA;
     if (passes_values_on(node) || node_has(node, OP_KEEPS_ORDER) || NODE_COMPUTES(node, MATH_CAST, MATH_TRANSPOSE))
         return makeup;
-    return makeup == MAKEUP_SHAPES && gives_only(node, is_countable) ? makeup : MAKEUP_DATA;
+    // Gradients take the shapes that are known beforehand from constants.
+    bool is_of_shapes = makeup == MAKEUP_SHAPES || node_is_gradient(node);
+    return is_of_shapes && gives_only(node, is_countable) ? MAKEUP_SHAPES : MAKEUP_DATA;
 }
 
 gdbg_status *mark_plumbing(struct layer_map *map) {

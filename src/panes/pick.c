@@ -16,7 +16,7 @@ struct pick pick_from_link(struct shell *shell, const char *link) {
         AUTO_FREE node_list nodes = {0};
         int slot = 0;
         if (name && (quoted || name[0] != '-') && status_ok(find_nodes(model, name, &nodes, is_node ? NULL : &slot)))
-            return (struct pick){nodes.items[0], MAX(slot, 0)};
+            return (struct pick){nodes.items[0], MAX(slot, 0), .is_value = strstr(link, " --now ") != NULL};
     }
     return (struct pick){0};
 }
@@ -30,6 +30,7 @@ struct pick pick_from_grid(struct shell *shell, const struct grid *grid) {
         const struct dump_entry *entry = &dump->entries.items[i];
         if (entry->time == time && edge_equal(entry->tensor, (struct edge){pick.node, pick.slot})) pick.entry = entry;
     }
+    pick.is_value = pick.node && !time && !pick.entry && node_is_variable(pick.node);
     return pick;
 }
 
@@ -37,6 +38,7 @@ struct pick pick_from_item(const struct fold_item *item) {
     const struct tensor_fold *fold = item->fold;
     const struct dump_entry *entry = fold ? fold->output : item->entry;
     if (fold && fold->bad_count && (!entry || stats_are_finite(&entry->stats))) entry = fold->worst;
+    if (fold && !entry && fold->kind == FOLD_LAYER) entry = fold->worst;
     return entry ? (struct pick){entry->tensor.node, entry->tensor.slot, entry} : (struct pick){0};
 }
 
@@ -66,6 +68,13 @@ void pick_write_execution(const struct shell *shell, struct pick pick, struct te
     // Without a number, a variable's name would mean its present value.
     if (all > 1 || (all && node_is_variable(pick.node))) text_printf(out, "-n %zu ", earlier);
     pick_write_tensor(pick, out);
+}
+
+// The name of a reference variable is that of a tensor of the run too.
+void pick_write_value(const struct shell *shell, struct pick pick, struct text *out) {
+    if (pick.is_value && !pick.entry && node_is_variable(pick.node) && pick.node->outputs[0].is_ref)
+        text_add(out, "--now ");
+    pick_write_execution(shell, pick, out);
 }
 
 void pick_write_toggle(const struct shell *shell, struct pick pick, struct text *out) {

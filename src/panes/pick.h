@@ -15,7 +15,8 @@ struct pick {
 // The node that a link such as "pt loss:0" or "ni loss" is about, if there is one.
 struct pick pick_from_link(struct shell *shell, const char *link);
 struct pick pick_from_grid(struct shell *shell, const struct grid *grid);
-// A tensor of a tree. A fold stands for its output, or for what is bad inside it if that is not.
+// A tensor of a tree. A fold stands for its output, or for what is bad inside it if that is not. A layer that has no
+// output stands for its largest tensor.
 struct fold_item;
 struct pick pick_from_item(const struct fold_item *item);
 
@@ -26,5 +27,7 @@ bool pick_is_bad(struct pick pick);
 void pick_write_node(struct pick pick, struct text *out);
 void pick_write_tensor(struct pick pick, struct text *out);
 void pick_write_execution(const struct shell *shell, struct pick pick, struct text *out);
+// The same for `pt`, `hist` and `heat`, which can also be asked for a variable as it is now.
+void pick_write_value(const struct shell *shell, struct pick pick, struct text *out);
 // The command that sets a breakpoint on the node, or deletes the one that it has.
 void pick_write_toggle(const struct shell *shell, struct pick pick, struct text *out);

@@ -210,7 +210,10 @@ void preview_describe_item(struct shell *shell, const struct folds *folds, size_
             page_say(page, STYLE_QUIET, "9 lists the variables, layer by layer.");
         if (fold->kind == FOLD_STAGE && !pick.node) page_say(page, STYLE_QUIET, "%s", stage_meaning(fold->label));
         if (height > ROOMY && pick.entry)
-            page_say(page, STYLE_QUIET, pick.entry == fold->output ? "Its output" : "The first");
+            page_say(page, STYLE_QUIET,
+                     pick.entry == fold->output ? "Its output"
+                     : fold->bad_count          ? "The first"
+                                                : "The largest");
     }
     if (pick.node) preview_describe(shell, pick, width, height, page);
 }

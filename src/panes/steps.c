@@ -14,7 +14,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_OUTPUTS = 4, MOST_DUMPED_UNASKED = 5000, LOW_PANE = 13 };
+enum { MOST_OUTPUTS = 4, MOST_DUMPED_UNASKED = 5000, LOW_PANE = 13, MANY_VARIABLES = 5 };
 
 struct seen_variable {
     struct shown_tensor shown; // holds its value
@@ -26,7 +26,7 @@ struct steps {
     struct entry_index executions;
     struct columns columns;
     struct name_census names;
-    VEC(struct seen_variable) variables;
+    VEC(struct seen_variable) variables; // in the order of their ids
     size_t changed_count;
     struct page *present; // about the last node and the next
 };
@@ -49,13 +49,26 @@ static void draw_heading(const struct listing *listing, size_t width, struct row
     columns_draw_heading(&columns, "   node", row);
 }
 
+static int compare_to_seen(const void *node, const void *seen) {
+    size_t a = ((const struct node *)node)->id, b = ((const struct seen_variable *)seen)->shown.entry.tensor.node->id;
+    return (a > b) - (a < b);
+}
+
+// A handle says nothing, so it is shown as the variable that it stands for.
+static const struct dump_entry *entry_to_show(const struct steps *steps, const struct dump_entry *entry) {
+    if (!entry || entry->dtype != DT_RESOURCE || !steps->variables.count) return entry;
+    const struct seen_variable *seen =
+        bsearch(entry->tensor.node, steps->variables.items, steps->variables.count, sizeof *seen, compare_to_seen);
+    return seen ? &seen->shown.entry : entry;
+}
+
 static void draw(const struct listing *listing, size_t index, size_t width, struct row *row) {
     struct run_step step = step_at(listing, index);
     if (!step.node) {
         row_add(row, STYLE_QUIET, "   ── loop ──");
         return;
     }
-    const struct dump_entry *entry = pick(listing, index).entry;
+    const struct dump_entry *entry = entry_to_show((const struct steps *)listing, pick(listing, index).entry);
     enum style style = step.state == STEP_IS_DONE   ? STYLE_NAME
                        : step.state == STEP_IS_NEXT ? STYLE_HEADING
                                                     : STYLE_PLAIN;
@@ -106,7 +119,7 @@ static void add_outputs(const struct steps *steps, struct page *page) {
         begin--;
     page_say(page, STYLE_HEADING, "Last computed");
     for (size_t i = begin; i < end; i++) {
-        struct shown_tensor shown = shown_entry(&dump->entries.items[i]);
+        struct shown_tensor shown = shown_entry(entry_to_show(steps, &dump->entries.items[i]));
         struct row *row = page_row(page);
         row_add(row, STYLE_PLAIN, "  ");
         row_add_summary(row, &shown);
@@ -136,11 +149,26 @@ static gdbg_status *describe(const struct listing *listing, size_t width, size_t
     return NULL;
 }
 
+// A SavedModel's run begins with a node for each of its variables.
+static void offer_to_pass_variables(const struct steps *steps, struct page *page) {
+    size_t count = 0;
+    for (size_t i = steps->listing.cursor; i < steps->listing.count; i++, count++) {
+        const struct node *node = step_at(&steps->listing, i).node;
+        if (!node || !node_is_variable(node)) break;
+    }
+    if (count < MANY_VARIABLES) return;
+    struct row *row = page_row(page);
+    row_add(row, STYLE_PLAIN, "%zu variables come next. To pass them: ", count);
+    row_add(row, STYLE_COMMAND, "step -t %zu", count);
+    row_link(row, "step -t %zu", count);
+}
+
 // Made once, since it measures the inputs.
 static gdbg_status *describe_present(struct steps *steps) {
     struct debugger *debugger = shell_debugger(steps->listing.shell);
     TRY(page_new(false, &steps->present));
     struct debugger_state state = debugger_state(debugger);
+    offer_to_pass_variables(steps, steps->present);
     if (state.stop == STOP_FAILED && state.failure)
         row_add(page_row(steps->present), STYLE_BAD, "%.*s", (int)strcspn(state.failure, "\n"), state.failure);
     else
@@ -228,14 +256,14 @@ gdbg_status *steps_new(struct shell *shell, const struct listing *earlier, struc
     TRY(entry_index_init(&steps->executions, debugger_dump_at_hand(debugger)));
     steps->columns.type = steps->columns.terse_type =
         strlen("float32 [10,10]"); // so that they stay put as the values come
+    TRY(see_variables(steps, (const struct steps *)earlier, &changed));
     for (size_t i = 0; i < listing->count; i++) {
         struct pick step = pick(listing, i);
         if (!step.node) continue;
         columns_suit(&steps->columns, strlen("*> ") + strlen(step.node->name),
-                     (struct cells){step.node->op->name, step.entry});
+                     (struct cells){step.node->op->name, entry_to_show(steps, step.entry)});
         if (i % name_census_stride(listing->count) == 0) TRY(name_census_add(&steps->names, bytes_of(step.node->name)));
     }
-    TRY(see_variables(steps, (const struct steps *)earlier, &changed));
     TRY(describe_present(steps));
     *out = STEAL(listing);
     return NULL;

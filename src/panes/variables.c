@@ -44,7 +44,7 @@ struct variables {
     index_list shown;             // the rows that no closed variable hides; it has room for all
     struct name_census names;
     struct columns columns;
-    size_t variable_count, trained_count;
+    size_t variable_count, trained_count, slot_count;
     uint64_t element_count;
     uint64_t changing_run; // whose changes are known, or 0
 };
@@ -196,14 +196,6 @@ static void add_part(const struct variables *self, size_t index, struct page *pa
     row_add_health(row, &shown->entry);
 }
 
-// The name of a reference variable is that of a tensor of the run too.
-static bool commands_show_the_past(const struct variables *self, const struct node *variable) {
-    SCOPED(found_value) found = {0};
-    return variable->outputs[0].is_ref && self->recorder &&
-           status_ok(lookup_value(shell_debugger(self->listing.shell), variable->name, NO_NUMBER, &found)) &&
-           found.entry;
-}
-
 static void add_change(const struct variables *self, const struct variable_facts *facts, struct page *page) {
     uint64_t run = self->changing_run;
     if (!facts->before || !facts->value || facts->change.by > LIKENESS_ELEMENTS) return;
@@ -215,8 +207,6 @@ static void add_change(const struct variables *self, const struct variable_facts
                  facts->value->count, NUMBER_BRIEF(facts->change.max_abs));
     else
         page_say(page, STYLE_PLAIN, "Run %" PRIu64 " has not changed it.", run);
-    if (facts->change.unequal && commands_show_the_past(self, facts->shown.entry.tensor.node))
-        page_say(page, STYLE_QUIET, "Enter, H and M show it as the run found it.");
 }
 
 static gdbg_status *describe(const struct listing *listing, size_t width, size_t height, struct page *page) {
@@ -293,6 +283,7 @@ static void summarise(const struct listing *listing, struct row *row) {
         row_add(row, STYLE_PLAIN, " with %" PRIu64 " element%s", self->element_count, PLURAL(self->element_count));
     if (self->trained_count)
         row_add(row, STYLE_PLAIN, "; %zu %s trained", self->trained_count, self->trained_count == 1 ? "is" : "are");
+    if (self->slot_count) row_add(row, STYLE_PLAIN, ", with %zu more as slots", self->slot_count);
 }
 
 static void variables_free(struct listing *listing) {
@@ -428,6 +419,7 @@ static gdbg_status *suit_row(struct variables *self, size_t index) {
     if (self->facts[index].entry) entry = *self->facts[index].entry;
     if (value) entry = (struct dump_entry){.dtype = value->dtype, .rank = value->shape.rank, .dims = value->shape.dims};
     columns_suit(&self->columns, indent_of(row) + row.label.size, (struct cells){"", &entry});
+    self->slot_count += row.kind == ROW_SLOT;
     if (row.kind == ROW_VARIABLE) {
         self->variable_count++;
         if (entry.dtype != DT_INVALID) self->element_count += (uint64_t)MAX(dump_entry_count(&entry), 0);

@@ -2,6 +2,7 @@
 #include "src/views/why_parts.h"
 
 #include "base/number.h"
+#include "runtime/graph/titles.h"
 #include "src/job/find.h"
 
 #include <inttypes.h>
@@ -20,17 +21,31 @@ static bool has_suspects(const struct verdict *verdict) {
     return false;
 }
 
+// The tensor as it was asked for, but for a function's name of TensorFlow's making.
+static void add_subject(const struct model *model, const char *tensor, enum style style, struct row *row) {
+    struct bytes scope = {tensor, strcspn(tensor, "/")}, title = scope;
+    for (size_t i = 0; i < model->functions.count; i++) {
+        if (bytes_is(scope, model->functions.items[i]->name)) title = function_title(model->functions.items[i]);
+    }
+    if (tensor[scope.size] && !bytes_equal(title, scope))
+        row_add(row, style, "%s in %.*s", tensor + scope.size + 1, BYTES_ARGS(title));
+    else
+        row_add(row, style, "%s", tensor);
+}
+
 static void add_headline(const struct why_answer *answer, struct row *row) {
     const struct verdict *verdict = answer->verdict;
     const struct trace *trace = verdict->traces.items[0];
     bool is_in_doubt = has_suspects(verdict) || verdict->search.skipped.streak || answer->is_of_replay_alone;
     enum style style = is_in_doubt ? STYLE_PLAIN : STYLE_GOOD;
-    if (answer->question->tensor)
-        row_add(row, style, "%s holds no NaN or Inf", answer->question->tensor);
-    else if (answer->is_of_replay_alone)
+    if (answer->question->tensor) {
+        add_subject(trace->model, answer->question->tensor, style, row);
+        row_add(row, style, " holds no NaN or Inf");
+    } else if (answer->is_of_replay_alone) {
         row_add(row, style, "The replay cannot tell what the program did. It shows no harmful NaN or Inf");
-    else
+    } else {
         row_add(row, style, "%s NaN or Inf", verdict->bystanders.list.count ? "No fetch holds" : "Nothing has made a");
+    }
     row_add(row, style, " in %s", RUNS_TEXT(trace->model, verdict->search.first_run, verdict->search.last_run));
     row_add(row, style, "%s.", trace->next ? " so far" : trace->dump ? ", as far as the dump shows" : "");
 }

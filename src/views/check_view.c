@@ -158,9 +158,10 @@ static gdbg_status *add_loss(const struct check_report *report, struct screen sc
     TRY(line_chart_fit(&chart, SCALE_AUTO));
     page_row(page);
     struct row *row = page_row(page);
-    row_add(row, STYLE_HEADING, "Loss ");
+    row_add(row, STYLE_HEADING, "Loss");
+    row_add(row, STYLE_PLAIN, " (");
     row_add_tensor_title(row, &(struct shown_tensor){{report->loss}});
-    row_add(row, STYLE_PLAIN, ": %s", NUMBER_BRIEF(points.items[0].y[LINE_MEAN]));
+    row_add(row, STYLE_PLAIN, "): %s", NUMBER_BRIEF(points.items[0].y[LINE_MEAN]));
     if (points.count == 1) return NULL;
     bool ends_badly = report_count(report, FINDING_NON_FINITE);
     double last =

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-enum { GAP = 2, TIME_WIDTH = 6, BAR_WIDTH = 7, VALUES_WIDTH = 26, WIDEST_OP = 20, WIDEST_TYPE = 26 };
+enum { GAP = 2, TIME_WIDTH = 6, BAR_WIDTH = 7, VALUES_WIDTH = 26, WIDEST_OP = 24, WIDEST_TYPE = 26 };
 
 static size_t digit_count(int64_t number) {
     size_t count = 1;
@@ -67,7 +67,8 @@ struct columns columns_fit(struct columns wanted, size_t width) {
     shrink(&fitted.name, 36, &excess);
     shrink(&fitted.values, 18, &excess);
     shrink(&fitted.time, 0, &excess);
-    shrink(&fitted.type, MIN(MAX(wanted.terse_type, strlen("dtype, shape")), WIDEST_TYPE), &excess);
+    size_t terse_type = MIN(MAX(wanted.terse_type, strlen("dtype, shape")), WIDEST_TYPE);
+    shrink(&fitted.type, terse_type, &excess);
     shrink(&fitted.op, 9, &excess);
     shrink(&fitted.name, 30, &excess);
     shrink(&fitted.op, 0, &excess);
@@ -76,11 +77,12 @@ struct columns columns_fit(struct columns wanted, size_t width) {
     shrink(&fitted.name, 12, &excess);
     shrink(&fitted.type, 0, &excess);
     shrink(&fitted.name, 1, &excess);
+    fitted.terse = fitted.type < wanted.type;
+    if (fitted.terse) fitted.type = MIN(fitted.type, terse_type);
     size_t spare = width - MIN(total_width(&fitted), width);
     grow(&fitted.name, wanted.name, &spare);
     grow(&fitted.op, MIN(wanted.op, WIDEST_OP), &spare);
     grow(&fitted.values, SIZE_MAX, &spare);
-    fitted.terse = fitted.type < wanted.type;
     return fitted;
 }
 
@@ -224,7 +226,11 @@ void columns_draw(const struct columns *columns, const struct name_census *names
     const struct dump_entry *entry = cells.entry;
     SCOPED(row) cell = {0};
     row_add(&cell, STYLE_OP, "%s", cells.op);
-    add_cell(row, &end, columns->op, &cell);
+    // A long op starts early, if the name leaves it room to be whole.
+    size_t early = columns->op ? row_width(&cell) - MIN(columns->op, row_width(&cell)) : 0;
+    if (row_width(row) + early > end) early = 0;
+    end -= early;
+    add_cell(row, &end, columns->op + early, &cell);
     row_add_cell_type(&cell, cells, columns->terse);
     size_t overflow = columns->type ? row_width(&cell) - MIN(columns->type, row_width(&cell)) : 0;
     add_cell(row, &end, columns->type + overflow, &cell);

@@ -194,11 +194,12 @@ void precision_write_evidence(const struct precision_node *node, struct text *ou
         write_element(&alone->deviation, &alone->shape, out);
 }
 
-// "  /norm/Pow  Pow", with its place and its line.
-static struct row *add_node_row(const struct precision_page *self, const struct node *node, int64_t iteration) {
+// "  /norm/Pow  Pow", with its place and its line. It links to the value in `run`, or with 0 in the current one.
+static struct row *add_node_row(const struct precision_page *self, const struct node *node, uint64_t run,
+                                int64_t iteration) {
     struct row *row = page_row(self->page);
     row_add(row, STYLE_PLAIN, "  ");
-    row_add_node_with_value(row, node, 0);
+    row_add_node_with_value(row, node, run);
     row_add(row, STYLE_OP, "  %s", node->op->name);
     if (node->graph->name || iteration >= 0) row_add(row, STYLE_PLAIN, " ");
     row_add_place(row, node, iteration);
@@ -242,7 +243,7 @@ static void add_failures(const struct precision_page *self, bool harmless) {
     for (size_t i = 0; i < precision->nodes.count && shown < most; i++) {
         const struct precision_node *node = &precision->nodes.items[i];
         if (!is_listed(precision, node, harmless)) continue;
-        struct row *row = add_node_row(self, node->node, node->iteration);
+        struct row *row = add_node_row(self, node->node, node->run, node->iteration);
         row_add(row, harmless ? STYLE_WARNING : STYLE_BAD, "  %s", precision_cause_name(node));
         if (precision->runs > 1) row_add(row, STYLE_PLAIN, " in run %" PRIu64, node->run);
         add_source(self, row, node->node);
@@ -279,7 +280,7 @@ static void add_kept_nodes(const struct precision_page *self) {
     for (size_t i = 0; i < precision->nodes.count && (self->style->lists_all || shown < MOST_KEPT); i++) {
         const struct precision_node *node = &precision->nodes.items[i];
         if (!node->is_kept) continue;
-        struct row *row = add_node_row(self, node->node, -1);
+        struct row *row = add_node_row(self, node->node, node->run, -1);
         row = add_source(self, row, node->node);
         if (!node->fails) add_hint(self, node, row);
         shown++;
@@ -337,7 +338,7 @@ static void add_near_node(const struct precision_page *self, const struct precis
     else
         row_add(&words, part > 1 ? STYLE_WARNING : STYLE_PLAIN, "reaches only %s; digits fade below %.2g",
                 NUMBER_BRIEF(node->largest), least);
-    add_words(self, add_node_row(self, node->node, -1), &words);
+    add_words(self, add_node_row(self, node->node, 0, -1), &words);
 }
 
 // The first is shown unless the limit is very far, and others only if it is near.
@@ -435,7 +436,7 @@ gdbg_status *precision_view(const struct precision *precision, const struct prec
     }
     if (!passes && !any_fails && precision->first_broken) {
         say(&self, STYLE_PLAIN, "The first NaN or infinity appears at:");
-        add_source(&self, add_node_row(&self, precision->first_broken, -1), precision->first_broken);
+        add_source(&self, add_node_row(&self, precision->first_broken, 0, -1), precision->first_broken);
     }
     if (!passes) add_keeping(&self);
     add_failures(&self, true);

@@ -2,6 +2,7 @@
 
 #include "dumps/write/packing.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/titles.h"
 #include "src/views/summary.h"
 
 #include <inttypes.h>
@@ -21,8 +22,10 @@ static void add_tensors(const char *label, const edge_list *tensors, const char 
         text_add_edge_name(&name, tensors->items[i]);
         json_text(page_json(page), NULL, text_string(&name));
         struct row *row = add_labelled(page, label, i);
-        row_add(row, STYLE_NAME, "%s", text_string(&name));
+        const char *title = edge_title(tensors->items[i]);
+        row_add(row, STYLE_NAME, "%s", title ? title : text_string(&name));
         row_link_name(row, command, text_string(&name));
+        if (title) row_add(row, STYLE_QUIET, "  (%s)", text_string(&name));
         const struct feed *feed = job ? job_find_feed(job, tensors->items[i]) : NULL;
         if (!feed) continue;
         row_add(row, STYLE_QUIET, "  %s %s%s", dtype_name(feed->value->dtype), SHAPE_TEXT(&feed->value->shape),

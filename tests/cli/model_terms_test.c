@@ -22,6 +22,7 @@ static void outputs_go_by_their_keys(void **state) {
     assert_contains(text, "\n  output_0  float32 []  nan");
     assert_contains(text, "\noutput_0 holds NaN in run 1.");
     assert_contains(text, "\noutput_0 in run 1");
+    assert_contains(gdbg_text(WORDS(LOGS("x=[2,2,2]")), WORDS("ri")), "fetches  output_0  (PartitionedCall:0)");
 }
 
 static void functions_go_by_their_own_names(void **state) {
@@ -31,6 +32,11 @@ static void functions_go_by_their_own_names(void **state) {
     assert_contains(text, "#0  logs (Log) in step\n");
     assert_null(strstr(text, "__inference"));
     dialogue(0, WORDS(LOGS("x=[2,2,2]")), {"run"}, {"pt step/total", "'function': '~__inference_step_', 'value': 0"});
+
+    const char *numbered = scratch_model("numbered.pb", "function __inference_f_12(x: float32) y = Neg(x) return y "
+                                                        "out = PartitionedCall(2.0, f='__inference_f_12')");
+    assert_contains(gdbg_text(WORDS("run", numbered, "--fetch", "out"), WORDS("run", "why __inference_f_12/y:0")),
+                    "\ny:0 in f holds no NaN or Inf in run 1.");
 
     const char *twins = scratch_model("twins.pb", "function f_1(x: float32) y = Neg(x) return y "
                                                   "function f_2(x: float32) y = Abs(x) return y "

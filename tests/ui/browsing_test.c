@@ -121,6 +121,38 @@ static void variables_show_gradients_changes_and_slots(void **state) {
     see("^ trend dense/kernel");
 }
 
+static void a_reference_variable_opens_as_it_is_now(void **state) {
+    (void)state;
+    const char *model = scratch_model(
+        "down.pb", "v = VariableV2(dtype=float32, shape=(2))  init = Assign(v, [3.0,5])  down = AssignSub(v, [1.0,1])");
+    tmux_start(NULL, WORDS("run", model, "--init", "init", "--target", "down", "-ex", "run"));
+    see("run 1 │");
+    press("9", "Enter");
+    see("^ \\[0\\] = 2.0");
+    press("H");
+    see("^ hist --now v");
+    see("min 2 +max 4");
+    press("M");
+    see("^ heat --now v");
+    command("pt v");
+    see("^ \\[0\\] = 3.0");
+}
+
+static void the_stepper_shows_variables_for_handles_and_offers_to_pass_them(void **state) {
+    (void)state;
+    SCOPED(text) graph = {0};
+    for (int i = 0; i < 6; i++)
+        text_printf(&graph, "v%d = VarHandleOp(dtype=float32, shape=(), shared_name='v%d')  ", i, i);
+    text_add(&graph, "init = AssignVariableOp(v0, 7.5)  all = NoOp(^v0, ^v1, ^v2, ^v3, ^v4, ^v5)");
+    tmux_start(NULL, WORDS("run", scratch_model("many.pb", text_string(&graph)), "--init", "init", "--target", "all"));
+    see("nothing has run yet");
+    press("s");
+    see("5 variables come next");
+    see(" v0 +VarHandleOp +float32 \\[\\] .* 7.5");
+    press("Tab", "Enter");
+    see("paused before all");
+}
+
 static void the_graph_draws_a_skip_connection(void **state) {
     (void)state;
     start_training_step();
@@ -201,6 +233,34 @@ static void a_row_of_precision_opens_its_tensor(void **state) {
     see("^ \\[1\\] = inf");
     press("Q");
     see_end(1);
+}
+
+// 100, 200 and 400 are squared in turn, and the last is too much for float16.
+static void a_row_of_precision_opens_the_run_that_fails(void **state) {
+    (void)state;
+    const char *model = scratch_model("grow.pb", "v = VariableV2(dtype=float32, shape=())  init = Assign(v, 50.0)"
+                                                 "  more = Assign(v, Mul(v, 2.0))  y = Square(more)  z = Sqrt(y)");
+    tmux_start(NULL, WORDS("precision", model, "--init", "init", "--fetch", "z", "--runs", "3", "--dtype", "float16",
+                           "--ui", "curses"));
+    see("y +Square +overflow in run 3");
+    click("y(?= +Square +overflow)");
+    see("run 3 │");
+    see("^ inf$");
+}
+
+static void an_op_takes_the_room_that_its_name_leaves(void **state) {
+    (void)state;
+    start_graph("x = PlaceholderWithDefault([1.0,2], shape=(2))  a_longer_name_here = Neg(x)", "a_longer_name_here");
+    see(" x:0 +PlaceholderWithDefault  ");
+}
+
+static void why_wraps_a_value_that_would_be_cut(void **state) {
+    (void)state;
+#define LONG_NAME \
+    "encoder/layer_0/attention/self/query/projection/kernel/product/with/a/name/as/long/as/the/whole/row/is"
+    start_graph(LONG_NAME " = [-1.25,4]  roots = Sqrt(Add(" LONG_NAME ", 0.0))", "roots");
+    command("why roots");
+    see("-1.25  \\(Const\\)");
 }
 
 static void long_names_keep_what_tells_them_apart(void **state) {
@@ -542,12 +602,17 @@ int main(void) {
         tmux_test(an_onnx_list_is_folded_by_module),
         tmux_test(the_list_opens_on_layers),
         tmux_test(variables_show_gradients_changes_and_slots),
+        tmux_test(a_reference_variable_opens_as_it_is_now),
+        tmux_test(the_stepper_shows_variables_for_handles_and_offers_to_pass_them),
         tmux_test(the_graph_draws_a_skip_connection),
         tmux_test(the_graph_shows_how_a_nan_spreads),
         tmux_test(one_key_hunts_past_what_is_harmless),
         tmux_test(a_finding_of_check_opens_its_tensor),
         tmux_test(two_models_are_browsed_side_by_side),
         tmux_test(a_row_of_precision_opens_its_tensor),
+        tmux_test(a_row_of_precision_opens_the_run_that_fails),
+        tmux_test(an_op_takes_the_room_that_its_name_leaves),
+        tmux_test(why_wraps_a_value_that_would_be_cut),
         tmux_test(long_names_keep_what_tells_them_apart),
         tmux_test(quitting_asks_before_it_loses_a_long_history),
         tmux_test(the_list_narrows_sorts_and_finds_bad_tensors),

@@ -59,8 +59,19 @@ static void a_training_step_is_told_apart_by_how_values_flow(void **state) {
                 "  decayed = Sqrt(rate)  clipped = Tanh(gradients/fc/Mul_grad/Mul)"
                 "  train/update = ApplyGradientDescent(fc/w, decayed, clipped)"
                 "  steps = VariableV2(dtype=float32, shape=())  train/count = AssignAdd(steps, 1.0)",
-                "forward(x fc=Mul(Mul penalty) loss=Neg(Abs loss)) optimizer(rate decayed clipped train(update count))"
-                " gradients(loss=Sign(Abs_grad=Sign(Sign)) fc=Mul(Mul_grad=Mul(Mul)))");
+                "forward(x fc=Mul(Mul penalty) loss=Neg(Abs loss))"
+                " gradients(loss=Sign(Abs_grad=Sign(Sign)) fc=Mul(Mul_grad=Mul(Mul)))"
+                " optimizer(rate decayed clipped train(update count))");
+}
+
+static void neither_a_count_nor_the_gradient_of_a_bias_stands_for_a_layer(void **state) {
+    (void)state;
+    assert_tree("x = Placeholder(dtype=float32)  gradient_tape/mean/size = Prod([4,4], 0)"
+                "  gradient_tape/mean/count = Cast(gradient_tape/mean/size, DstT=float32)"
+                "  gradient_tape/mean/share = RealDiv(x, gradient_tape/mean/count)"
+                "  gradient_tape/fc/kernel = MatMul(x, gradient_tape/mean/share)"
+                "  gradient_tape/fc/bias = BiasAddGrad(gradient_tape/mean/share)",
+                "forward(x) gradients(mean=RealDiv(share) fc(kernel bias))");
 }
 
 static void the_arithmetic_of_shapes_is_plumbing_and_that_of_constants_is_not(void **state) {
@@ -122,6 +133,7 @@ static void rows_follow_any_opening_and_closing(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_training_step_is_told_apart_by_how_values_flow),
+        cmocka_unit_test(neither_a_count_nor_the_gradient_of_a_bias_stands_for_a_layer),
         cmocka_unit_test(the_arithmetic_of_shapes_is_plumbing_and_that_of_constants_is_not),
         cmocka_unit_test(the_gradients_of_pytorch_go_by_the_same_modules),
         cmocka_unit_test(rows_follow_any_opening_and_closing),

@@ -14,8 +14,10 @@ static gdbg_status *write_command(struct browser *browser, const char *form, str
         pick_write_node(pick, out);
     else if (strcmp(last, "TENSOR") == 0)
         pick_write_tensor(pick, out);
-    else
+    else if (bytes_start_with(bytes_of(form), bytes_of("why ")))
         pick_write_execution(browser->shell, pick, out);
+    else
+        pick_write_value(browser->shell, pick, out);
     const struct view *view = browser_front(browser);
     if (strcmp(last, "PLANE") == 0 && view->class->write_plane) view->class->write_plane(view, out);
     return text_status(out);

@@ -143,7 +143,7 @@ static gdbg_status *walk(struct list_view *self, int direction, struct reply *re
     if (handled || direction || !pick.node) return NULL;
     text_add(&reply->command, pick.entry || pick.is_value ? "pt " : "ni -a ");
     if (pick.entry || pick.is_value)
-        pick_write_execution(self->view.shell, pick, &reply->command);
+        pick_write_value(self->view.shell, pick, &reply->command);
     else
         pick_write_node(pick, &reply->command);
     return NULL;

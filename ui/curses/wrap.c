@@ -17,6 +17,10 @@ bool wrap_is_prose(const struct row *row, size_t width) {
     for (size_t i = 0; i < row->spans.count; i++) {
         if (row->spans.items[i].foreground.is_set || row->spans.items[i].background.is_set) return false;
     }
+    // "name = value" has no columns to keep, and its point is at the end.
+    const char *text = row->text.size ? row->text.data + indent_of(row) : "";
+    const char *equals = strstr(text, " = "), *gap = strstr(text, "  ");
+    if (equals && gap && equals < gap) return true;
     size_t last = last_column_of(row), words = 0;
     for (size_t at = last; at < row->text.size; at++)
         words += isalpha((unsigned char)row->text.data[at]) && (at == last || row->text.data[at - 1] == ' ');

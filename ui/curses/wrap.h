@@ -3,8 +3,8 @@
 
 #include "ui/curses/canvas.h"
 
-// Whether a row can be wrapped without breaking a table's cell: it has no columns, or the last is a sentence that
-// starts within the width.
+// Whether a row can be wrapped without breaking a table's cell: it has no columns, or the first is `name = value`, or
+// the last is a sentence that starts within the width.
 bool wrap_is_prose(const struct row *row, size_t width);
 // At least 1.
 size_t wrap_height(const struct row *row, size_t width);
