@@ -251,6 +251,22 @@ def test_long_training_keeps_no_batches_and_is_still_explained(why, script):
     assert place_of(why(path)[0]) == cause_in(path)
 
 
+def test_module_of_stock_layers_is_one_call_and_its_new_head_is_watched(why, script):
+    path = script("""
+        for step in range(1, 91):
+            if step == 80:
+                assert model._compiled_call_impl
+                model.requires_grad_(False)
+                model[3] = nn.Linear(6, 2)
+                optimizer.add_param_group({"params": model[3].parameters()})
+            energy = model(torch.randn(5, 4)).square().sum(1) * (step != 83)
+            train(energy.sqrt().mean())  # the cause, in step 83
+    """)
+    answer, _ = why(path)
+    assert place_of(answer) == cause_in(path)
+    assert answer["replay"]["agrees"]
+
+
 def test_check_finds_a_double_softmax(why, script):
     answer, _ = why(
         script("""

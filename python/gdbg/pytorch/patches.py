@@ -9,6 +9,10 @@ from typing import Any
 import torch
 import torch.utils.checkpoint
 import torch.utils.data
+from torch.nn.modules.module import (
+    register_module_module_registration_hook,
+    register_module_parameter_registration_hook,
+)
 from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
 from gdbg.pytorch import replay
@@ -65,6 +69,12 @@ def _attend(call: Function, module: torch.nn.Module, /, *args: Any, **kwargs: An
     bound = functools.partial(call, module)
     _Current.mode.tape.has_gap |= torch.is_grad_enabled()
     return _Current.mode.call_whole(bound, bound, args, kwargs)
+
+
+def _note_new_part(module: torch.nn.Module, name: str, part: Any) -> None:
+    """Its weights may be inside a module that is recorded whole, where no call shows them."""
+    if not _is_compiling():
+        _Current.mode.tape.has_gap = True
 
 
 def _run_checkpointed(function: Function, keeps_random_state: bool, /, *args: Any) -> Any:
@@ -202,6 +212,8 @@ def install(mode: TapeMode) -> None:
     _wrap(torch.amp.GradScaler, "scale", _scale)
     _wrap(torch.amp.GradScaler, "update", _update_scale)
     _patch_custom_functions()
+    register_module_module_registration_hook(_note_new_part)
+    register_module_parameter_registration_hook(_note_new_part)
     register_optimizer_step_pre_hook(_before_step)
     register_optimizer_step_post_hook(_after_step)
     os.register_at_fork(after_in_child=_stop_in_child)

@@ -1,6 +1,7 @@
 """The state of the random generators before a call, from which a replay draws the same numbers."""
 
 import contextlib
+import functools
 import random
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +17,7 @@ _WORDS = (
 )
 
 
+@functools.cache
 def may_draw(name: str) -> bool:
     return name in ("normal", "lstm", "gru", "rnn_tanh", "rnn_relu") or any(word in name for word in _WORDS)
 

@@ -14,11 +14,14 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn import Module
+from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
 from gdbg.pytorch import replay, sites
 from gdbg.pytorch.tape import Tape, tensors_in
 
-FIRST_SURVEY = 5000  # calls that are recorded before any module is considered
+FIRST_SURVEY = 100  # calls that are recorded before any module is considered
+_STOCK_ONLY = 5000  # and before one is that runs code of the program's, of which trials cannot show everything
+_FEWEST_LAYERS = 3  # of a stock module, for it to be worth while
 _BETWEEN_SURVEYS = range(80, 120)  # in turn, or every survey might meet the same call
 _TRIALS = 3  # calls of a module that must all be pure
 _GENERATORS = (torch.Generator, np.random.Generator, np.random.RandomState, random.Random)
@@ -58,6 +61,16 @@ def _is_eligible(module: Module) -> bool:
     )
 
 
+def _is_stock(module: Module) -> bool:
+    """Whether it runs only PyTorch's own code. A transformer's layers take their activation from the program."""
+    home = type(module).__module__
+    if not home.startswith("torch.nn.modules.") or home.endswith(".transformer") or "forward" in vars(module):
+        return False
+    if module._forward_hooks or module._forward_pre_hooks or _global_forward_hooks or _global_forward_pre_hooks:
+        return False
+    return all(part is None or _is_stock(part) for part in module._modules.values())
+
+
 class WholeModules:
     def __init__(self, tape: Tape, paused: Callable[[], Any], call_whole: Callable[..., Any]) -> None:
         self._tape, self._paused, self._call_whole = tape, paused, call_whole
@@ -69,6 +82,8 @@ class WholeModules:
         """Considers the outermost module round a call. Returns how many calls to wait before the next."""
         called = sites.modules(site)
         if not any(isinstance(module, torch.nn.DataParallel) for module in called):  # it copies their attributes
+            if self._tape.calls < _STOCK_ONLY:
+                called = [module for module in called if len(module._modules) >= _FEWEST_LAYERS and _is_stock(module)]
             module = next((module for module in reversed(called) if self._trials.get(module, 0) >= 0), None)
             if module is not None and module not in self._trials:
                 self._trials[module] = 0 if module._compiled_call_impl is None and _is_eligible(module) else -1
@@ -81,13 +96,17 @@ class WholeModules:
         assert module is not None
         if _is_compiling() or replay.is_running():
             return module._call_impl(*args, **kwargs)
+        is_users = not _is_stock(module)
+        if is_users and self._tape.calls < _STOCK_ONLY:  # it has been given a hook or a layer
+            self._forget(module)
+            return module._call_impl(*args, **kwargs)
         if self._trials[module] < _TRIALS:
             return self._try(module, args, kwargs)
         if self._tape.gaps > self._gaps:  # some module gives out tensors other than by returning them
             self._refuse(module)
             return module._call_impl(*args, **kwargs)
         again = functools.partial(_call_as_it_was, module, module.training)
-        return self._call_whole(module._call_impl, again, args, kwargs, is_users=True)
+        return self._call_whole(module._call_impl, again, args, kwargs, is_users=is_users)
 
     def _try(self, module: Module, args: Any, kwargs: Any) -> Any:
         tape = self._tape
@@ -109,12 +128,21 @@ class WholeModules:
                 self._trials[module] += 1
                 self._gaps = tape.gaps
                 tape.add_weights(module.parameters())
+                if self._trials[module] == _TRIALS:
+                    for part in module.modules():
+                        if part is not module and self._trials.get(part, -1) >= 0:
+                            self._forget(part)
         return result
 
     def retire(self) -> None:
         """Leaves every module as it was, before the program compiles some."""
         for module in [module for module, trials in self._trials.items() if trials >= 0]:
             self._refuse(module)
+
+    def _forget(self, module: Module) -> None:
+        """A later survey may take it up again."""
+        self._refuse(module)
+        del self._trials[module]
 
     def _refuse(self, module: Module) -> None:
         self._trials[module] = -1
