@@ -19,6 +19,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from gdbg.buffers import Buffers
 from gdbg.capture import Arrays, Capture, Model, Run
 from gdbg.watch import Watch
 
@@ -77,6 +78,7 @@ class Record:
         self.saw_loss = False
         self.position = ""  # more on where the loop is, as in ", in epoch 3"
         self._read_state, self._export, self._describe, self._judge = read_state, export, describe, judge
+        self.buffers = Buffers()  # for the arrays of runs and snapshots
         self._stretches: list[_Stretch] = []
         watch.records.append(self)
 
@@ -125,6 +127,7 @@ class Record:
     def restart(self) -> None:
         """Forgets the past, after a change that a replay could not follow. Steps go on counting."""
         self._stretches.clear()
+        self.buffers.release()
 
     def fault(self, what: str, failed: bool = False) -> None:
         """Ends the record, and has the watch explain it. `what` is as in "the loss is NaN in step 3"."""
@@ -132,12 +135,12 @@ class Record:
         try:
             self.watch.fault(self, what, failed)
         finally:
-            self._stretches.clear()
+            self.restart()
 
     def close(self) -> None:
         """Ends the record, and frees its memory."""
         self.active = False
-        self._stretches.clear()
+        self.restart()
 
     def give_up(self, reason: str) -> None:
         """Ends the record, and says why. The program goes on."""

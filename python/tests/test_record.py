@@ -1,11 +1,13 @@
 """The rolling record and the capture writer, with no framework."""
 
 import json
+import weakref
 
 import numpy as np
 import pytest
 
 from gdbg import record
+from gdbg.buffers import Buffers
 from gdbg.capture import Capture, Model, Run, write_capture
 from gdbg.watch import Watch
 
@@ -26,6 +28,27 @@ def test_a_capture_is_bounded_and_starts_at_its_snapshot(monkeypatch, batch_byte
     capture = record_steps(1000, batch_bytes)
     assert 2 <= len(capture.runs) <= most_runs
     assert [run.step for run in capture.runs] == list(range(capture.state["done"] + 1, 1001))
+
+
+def test_a_buffer_is_used_again_only_when_no_view_of_it_is_left():
+    buffers, batch = Buffers(), np.arange(40_000, dtype=np.float32).reshape(200, 200).T
+    row = buffers.copy(batch)[0]
+    address = row.ctypes.data
+    other = buffers.copy(-batch)
+    assert np.array_equal(row, batch[0])
+    assert np.array_equal(other, -batch)
+    del row
+    shorter = buffers.copy(batch[:-1])
+    assert shorter.ctypes.data == address
+    assert np.array_equal(shorter, batch[:-1])
+
+
+def test_buffers_of_a_size_that_is_no_longer_wanted_are_freed():
+    buffers = Buffers()
+    first = weakref.ref(buffers.copy(np.zeros(100_000)).base)
+    assert first() is not None
+    buffers.copy(np.zeros(200_000))
+    assert first() is None
 
 
 def test_strings_are_stored_without_pickling(tmp_path):

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 SCRIPTS = Path(__file__).parent / "tf1_scripts"
@@ -61,6 +62,13 @@ def test_why_gives_the_line_and_the_step(tensorflow, name, op):
     assert answer["replay"]["agrees"]
     assert answer["replay"]["difference"] < 1e-4
     assert_same_bits(tensorflow(script), done, step - 1)
+
+
+def test_dropout_is_kept_as_booleans(why_of, tmp_path):
+    done = why_of("train(tf.log(tf.reduce_sum(tf.nn.dropout(tf.tile(x * weight, [32]), rate=0.5))), [[1, 2], [0, 0]])")
+    assert json.loads(done.stdout)["replay"]["agrees"], done.stderr
+    feeds = np.load(tmp_path / "capture/runs/1.npz")
+    assert sorted((array.dtype.name, array.size) for array in feeds.values()) == [("bool", 64), ("float32", 2)]
 
 
 def test_a_step_that_raises_is_replayed_with_its_batch(tensorflow):

@@ -150,7 +150,7 @@ class Recorder:
         self._assigned.difference_update(assigned)
         step = self._step + (not kind.touches.isdisjoint(self._touched))
         state = self._variables.read(sess, assigned) if assigned else {}
-        run = Run(step, {name: feeds[name].copy() for name in split.fed}, state, context=kind)
+        run = Run(step, {name: record.buffers.copy(feeds[name]) for name in split.fed}, state, context=kind)
         return run, [] if split.obstacle else split.live_taps(feeds, functools.partial(evaluate, sess))
 
     def _meet(self, kind: Kind) -> None:
@@ -169,7 +169,8 @@ class Recorder:
         self._last_kind = kind
 
     def _keep(self, kind: Kind, run: Run, taps: Sequence[Tensor], value_of: Callable[[str], np.ndarray]) -> None:
-        tapped = {tap.name: value_of(tap.name) for tap in taps}
+        buffers = self._start_record().buffers
+        tapped = {tap.name: buffers.keep(value_of(tap.name)) for tap in taps}
         for name, value in tapped.items():
             if name in self._large or value.nbytes + _string_bytes(value) > batch_rescue.LARGEST_BYTES:
                 self._large[name] = value
@@ -197,7 +198,7 @@ class Recorder:
     def _worth_rescuing(self, kind: Kind, taps: Sequence[Tensor]) -> list[Tensor]:
         if not kind.can_be_watched or self._session().sess_str:
             return []
-        return [tap for tap in taps if not self._census[tap.op].draws and tap.name not in self._large]
+        return [tap for tap in taps if not kind.split.is_drawn(tap) and tap.name not in self._large]
 
     def _note_failure(self, kind: Kind, run: Run, taps: Sequence[Tensor], error: Any) -> None:
         if isinstance(error, _NO_FAULTS):
@@ -207,7 +208,7 @@ class Recorder:
         message = error.message.rpartition("Graph execution error:")[2]
         run.error = f"{type(error).__name__}: {_cause(message)}"
         found = self._rescue.read()
-        lost = [tap.name for tap in taps if tap.name not in found and not self._census[tap.op].draws]
+        lost = [tap.name for tap in taps if tap.name not in found and not kind.split.is_drawn(tap)]
         large = [name for name in lost if name in self._large]
         if error.op is not None and error.op in kind.split.foreign:
             self._failure = f"{error.op.name}, which only TensorFlow can run, raised {run.error}"

@@ -140,4 +140,5 @@ class Kind:
 
     @functools.cached_property
     def split(self) -> Split:
-        return Split(self._census, self.shown, [*self._targets, *(tensor.op for tensor in self._fetches)], self._fed)
+        targets = [*self._targets, *(tensor.op for tensor in self._fetches)]
+        return Split(self._census, self.shown, targets, self._fed, taps_masks=True)

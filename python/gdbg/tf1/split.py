@@ -15,9 +15,18 @@ class Split:
     """
     `needed` has the ops that TensorFlow alone would run. Of them gdbg runs `ours`, given `taps`, which are outputs of
     TensorFlow's `foreign` ops, and the program's feeds that are in `fed`. If that cannot be, `obstacle` says why.
+
+    With `taps_masks`, dropout's booleans are tapped in the place of the floats that it draws, being a quarter the size.
     """
 
-    def __init__(self, census: Census, fetches: Sequence[Tensor], targets: Sequence[Op], fed: Collection[str]) -> None:
+    def __init__(
+        self,
+        census: Census,
+        fetches: Sequence[Tensor],
+        targets: Sequence[Op],
+        fed: Collection[str],
+        taps_masks: bool = False,
+    ) -> None:
         self.census, self._given = census, fed
         roots = [*(tensor.op for tensor in fetches), *targets]
         self.needed = ancestors(roots, fed)
@@ -25,6 +34,7 @@ class Split:
         self._writers = [op for op in self.needed if census[op].writes]
         self.written = frozenset().union(*(census[op].writes for op in self._writers))
         self._unsure = {op for op in self.needed if census[op].foreign and not self._can_foresee(op)}
+        self._masks = set(filter(self._is_mask, self.needed)) if taps_masks else set()
         self.foreign = [op for op in self.needed if self._is_tensorflows(op)]
         self.foreign_writes = any(census[op].writes for op in ancestors(self.foreign, fed))  # on the way to them
 
@@ -60,9 +70,23 @@ class Split:
 
         return [*filter(is_live, self.taps)]
 
+    def is_drawn(self, tap: Tensor) -> bool:
+        """Whether a replay that is not fed it can draw another."""
+        return self.census[tap.op].draws or tap.op in self._masks
+
     def _is_tensorflows(self, op: Op) -> bool:
         facts = self.census[op]
-        return facts.foreign and not (facts.draws and op in self._unsure)
+        return op in self._masks or (facts.foreign and not (facts.draws and op in self._unsure))
+
+    def _is_mask(self, op: Op) -> bool:
+        """Whether it compares a constant with a draw that has no other use, and runs whenever the draw does."""
+        if op.type != "GreaterEqual" or op.control_inputs or any(each.name in self._given for each in op.inputs):
+            return False
+        draw, rate = op.inputs
+        if draw.op.type != "RandomUniform" or rate.op.type != "Const" or len(draw.consumers()) != 1:
+            return False
+        facts = self.census[draw.op]
+        return facts.foreign and draw.op not in self._unsure and facts.guards == self.census[op].guards
 
     def _can_foresee(self, op: Op) -> bool:
         """Whether it can be told before the run, and with no effect on anything, whether the op will run."""
@@ -82,7 +106,8 @@ class Split:
         for op in self.needed:
             if any(each.name in self._given or each.op in from_data for each in op.inputs) or self._is_tensorflows(op):
                 from_data.add(op)
-        handed = [each for op in self.foreign if not self.census[op].draws for each in op.inputs if not is_handle(each)]
+        takers = [op for op in self.foreign if not self.census[op].draws and op not in self._masks]
+        handed = [each for op in takers for each in op.inputs if not is_handle(each)]
         candidates = [
             *self._writers,
             *(each.op for each in handed if each.name not in self._given and each.op in from_data),

@@ -12,6 +12,7 @@ import tensorflow as tf
 from tensorflow.python.eager import record as tape_record
 from tensorflow.python.ops import gen_resource_variable_ops, resource_variable_ops
 
+from gdbg.buffers import Buffers
 from gdbg.call_sites import Site, in_same_pass
 from gdbg.capture import Arrays, Capture, Model, Run, array_size
 from gdbg.record import SNAPSHOT_RUNS, Record, badness
@@ -55,14 +56,15 @@ def components(variables: Iterable[Any]) -> dict[int, Variable]:
     return found
 
 
-def to_array(tensor: Any) -> np.ndarray:
+def to_array(tensor: Any, buffers: Buffers | None = None) -> np.ndarray:
     """A copy, since a tensor may share its memory with an array of the program's."""
-    return tensor._numpy().copy()
+    return buffers.copy(tensor._numpy()) if buffers else tensor._numpy().copy()
 
 
-def read_variable(variable: Variable) -> np.ndarray:
+def read_variable(variable: Variable, buffers: Buffers | None = None) -> np.ndarray:
     with tape_record.stop_recording():
-        return to_array(gen_resource_variable_ops.read_variable_op(variable.handle, variable.dtype_and_shape[0]))
+        tensor = gen_resource_variable_ops.read_variable_op(variable.handle, variable.dtype_and_shape[0])
+        return to_array(tensor, buffers)
 
 
 def _replicas(strategy: Any) -> dict[str, str]:
@@ -182,7 +184,7 @@ class Loop:
             if key in before:
                 run.shared += array_size(before[key])
             run.arguments[at] = self._arguments[key] = (
-                before[key] if key in before else value if is_array else to_array(value)
+                before[key] if key in before else value if is_array else to_array(value, self.record.buffers)
             )
 
     def release(self) -> None:
@@ -197,7 +199,7 @@ class Loop:
         self.steps.clear()
 
     def _read_all(self) -> Arrays:
-        return {variable.name: read_variable(variable) for variable in self.variables.values()}
+        return {variable.name: read_variable(variable, self.record.buffers) for variable in self.variables.values()}
 
     def _judge(self, before: Arrays, runs: Sequence[Run], after: Arrays) -> str | None:
         """A few skipped steps are how loss scaling works. It halves the scale each time, so that they end."""

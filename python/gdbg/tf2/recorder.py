@@ -217,7 +217,8 @@ class _Call:
             return None
         (run, place), self.open = self.open, None
         run.taps = {
-            key: np.asarray(value, object if isinstance(value, bytes) else None) for key, value in place.values.items()
+            key: self.loop.record.buffers.keep(np.asarray(value, object if isinstance(value, bytes) else None))
+            for key, value in place.values.items()
         }
         place.values.clear()
         return run
