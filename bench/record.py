@@ -24,12 +24,12 @@ STEPS = 8
 RNG = np.random.default_rng(0)
 
 
-def dense(library: Any) -> tuple[Any, Any]:
+def dense(library: Any, rows: int = 512) -> tuple[Any, Any]:
     """A model, and a batch for it."""
     layers = library.layers
     hidden = [layers.Dense(1024, "relu"), layers.Dropout(0.2), layers.Dense(1024, "relu"), layers.Dropout(0.2)]
     model = library.Sequential([library.Input([784]), *hidden, layers.Dense(10, "softmax")])
-    return model, (RNG.random((320, 784), np.float32), RNG.integers(10, size=320))
+    return model, (RNG.random((rows, 784), np.float32), RNG.integers(10, size=rows))
 
 
 def convolutions(library: Any) -> tuple[Any, Any]:
@@ -38,7 +38,7 @@ def convolutions(library: Any) -> tuple[Any, Any]:
         blocks += [layers.Conv2D(48, 3, stride), layers.BatchNormalization(), layers.ReLU()]
     head = [layers.GlobalAveragePooling2D(), layers.Dense(10, "softmax")]
     model = library.Sequential([library.Input([32, 32, 3]), *blocks, *head])
-    return model, (RNG.random((32, 32, 32, 3), np.float32), RNG.integers(10, size=32))
+    return model, (RNG.random((64, 32, 32, 3), np.float32), RNG.integers(10, size=64))
 
 
 def fit(library: Any, build: Callable[[Any], Any], recorded: bool) -> Turn:
@@ -50,8 +50,8 @@ def fit(library: Any, build: Callable[[Any], Any], recorded: bool) -> Turn:
     return lambda: function(dataset, verbose=0, shuffle=False)
 
 
-def loop(compile_: Callable[[Any], Any], recorded: bool) -> Turn:
-    model, batch = dense(keras)
+def loop(compile_: Callable[[Any], Any], rows: int, recorded: bool) -> Turn:
+    model, batch = dense(keras, rows)
     optimizer, (features, labels) = keras.optimizers.Adam(), map(tf.constant, batch)
 
     def step(x: Any, y: Any) -> Any:
@@ -73,8 +73,8 @@ def pytorch(model: str, recorded: bool) -> Turn:
 CASES: dict[str, Callable[[bool], Turn]] = {
     "Keras 3 fit, convolutions": lambda recorded: fit(keras, convolutions, recorded),
     "tf_keras fit, dense with dropout": lambda recorded: fit(tf_keras, dense, recorded),
-    "tf.function, dense with dropout": lambda recorded: loop(tf.function, recorded),
-    "eager, dense with dropout": lambda recorded: loop(lambda step: step, recorded),
+    "tf.function, dense with dropout": lambda recorded: loop(tf.function, 448, recorded),
+    "eager, dense with dropout": lambda recorded: loop(lambda step: step, 320, recorded),
     "PyTorch, dense with dropout": lambda recorded: pytorch("dense", recorded),
     "PyTorch, convolutions": lambda recorded: pytorch("convolutions", recorded),
     "PyTorch, a transformer of small ops": lambda recorded: pytorch("transformer", recorded),

@@ -45,7 +45,7 @@ class Block(nn.Module):
 def transformer() -> tuple[nn.Module, torch.Tensor]:
     blocks = [Block(96) for _ in range(4)]
     return nn.Sequential(nn.Embedding(1000, 96), *blocks, nn.Flatten(), nn.Linear(32 * 96, 10)), torch.randint(
-        1000, (8, 32)
+        1000, (14, 32)
     )
 
 

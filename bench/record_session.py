@@ -28,7 +28,7 @@ def classifier_step(features: Any, labels: Any) -> Any:
 def dense_on_a_pipeline() -> tuple[Any, dict[Any, Any]]:
     rows = RNG.random((2048, 784), np.float32), RNG.integers(10, size=2048)
     x, labels = tf.data.make_one_shot_iterator(
-        tf.data.Dataset.from_tensor_slices(rows).repeat().batch(256, drop_remainder=True).prefetch(2)
+        tf.data.Dataset.from_tensor_slices(rows).repeat().batch(448, drop_remainder=True).prefetch(2)
     ).get_next()
     for layer in range(3):
         x = tf.nn.dropout(tf.nn.relu(tf.matmul(x, tf.get_variable(f"dense{layer}", [x.shape[1], 1024]))), rate=0.2)
