@@ -1,7 +1,6 @@
 // TensorFlow's ops. Every op that gdbg runs has a line of traits, and so do those that it only meets in dumps and
 // models, where there is something to say. An op that `why` should follow by trial says FAMILY_OTHER.
 #include "runtime/ops/dialect.h"
-#include "runtime/ops/gradient_flags.h"
 
 static const struct op_signature signatures[] = {
 #include "runtime/ops/signatures.inc"

@@ -2,7 +2,6 @@
 
 #include "runtime/graph/bodies.h"
 #include "runtime/graph/pipeline.h"
-#include "runtime/ops/gradient_flags.h"
 
 bool node_is_product(const struct node *node) {
     return NODE_COMPUTES(node, MATH_MATMUL, MATH_EINSUM, MATH_CONVOLUTION, MATH_DEPTHWISE_CONVOLUTION) ||

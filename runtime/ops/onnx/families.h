@@ -3,7 +3,6 @@
 #pragma once
 
 #include "runtime/ops/dialect.h"
-#include "runtime/ops/gradient_flags.h"
 
 extern const struct traits_table onnx_control_traits, onnx_elementwise_traits, onnx_nn_traits, onnx_quantize_traits,
     onnx_recurrent_attention_traits, onnx_reduce_traits, onnx_shapes_traits, onnx_signal_image_traits, onnx_text_traits;

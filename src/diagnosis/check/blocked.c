@@ -1,7 +1,6 @@
 // Weights that learn nothing: no gradient reaches them, or no update changes them.
 #include "src/diagnosis/check/rules.h"
 
-#include "runtime/ops/gradient_flags.h"
 #include "src/job/find.h"
 
 #include <math.h>

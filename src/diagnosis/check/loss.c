@@ -2,7 +2,6 @@
 #include "src/diagnosis/check/checkup.h"
 
 #include "runtime/exec/run.h"
-#include "runtime/ops/gradient_flags.h"
 
 #include <math.h>
 
