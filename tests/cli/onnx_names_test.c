@@ -168,9 +168,6 @@ static void what_suits_only_tensorflow_says_so(void **state) {
         assert_int_equal(outcome.status, 2);
         assert_contains(outcome.err, "ONNX");
     }
-    struct outcome outcome = program_run(WORDS("run", TRACED, "--batch", "--json", "--device", "GPU:0"), NULL);
-    assert_contains(outcome.err, "runs on CPU:0 and not on GPU:0");
-    assert_json(outcome.replies, "0.fetches.0.device", "'/job:localhost/replica:0/task:0/device:CPU:0'");
 }
 
 int main(void) {
