@@ -18,7 +18,8 @@ static bool processor_notes_faults(void) {
     float_faults_take();
     volatile float largest = FLT_MAX;
     largest = largest * 2;
-    return has_noted = float_faults_take();
+    has_noted = float_faults_take();
+    return has_noted;
 }
 
 // Other functions come from libraries, or have cases in which they give an infinity or a NaN that they did not compute.

@@ -87,6 +87,13 @@ static void an_inner_feed_holds_in_every_call(void **state) {
     dialogue(0, WORDS("inspect", root), {"ri", "'fetches.1': 'grown:0', 'feeds.0': 'y:0'"}, {"why", "'node': 'y'"});
 }
 
+static void a_nan_that_was_set_is_not_blamed_on_the_data(void **state) {
+    (void)state;
+    json_t *answer = gdbg_json(0, WORDS(WEIGHTED), WORDS("set w [1, nan]", "run", "why"));
+    assert_contains(json_string_value(json_at(answer, "2.cause")), "in place of the model's own");
+    assert_json(answer, "2.remedy", NULL);
+}
+
 static void inner_tensors_of_an_onnx_loop_are_fetched_and_fed(void **state) {
     (void)state;
     const char *model = scratch_model("loop.onnx", "opset 17 "
@@ -120,6 +127,7 @@ int main(void) {
         cmocka_unit_test(why_blames_a_value_that_was_set),
         cmocka_unit_test(an_inner_fetch_has_its_value_in_the_last_call),
         cmocka_unit_test(an_inner_feed_holds_in_every_call),
+        cmocka_unit_test(a_nan_that_was_set_is_not_blamed_on_the_data),
         cmocka_unit_test(inner_tensors_of_an_onnx_loop_are_fetched_and_fed),
         cmocka_unit_test(an_inner_tensor_that_cannot_be_had_is_an_error),
     };

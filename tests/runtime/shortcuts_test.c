@@ -122,16 +122,16 @@ static void an_output_is_taken_for_finite_only_if_it_is(void **state) {
         "FloorDiv(1.0, Relu6(ClipByValue(x, -1.0, 1.0)))",
         "Xdivy(1.0, Maximum(x, 0.0))",
         "BiasAdd(x, float32[264]{3e38})",
-        "Conv2D(Reshape(x, int32[4]{1,128,264,1}), float32[1,2,1,1]{2}, strides=[1,1,1,1], padding='SAME')",
-        "DepthwiseConv2dNative(Reshape(x, int32[4]{1,128,264,1}), float32[1,2,1,1]{2}, strides=[1,1,1,1], "
-        "padding='SAME')",
+        "Conv2D(image, float32[1,2,1,1]{2}, strides=[1,1,1,1], padding='SAME')",
+        "DepthwiseConv2dNative(image, float32[1,2,1,1]{2}, strides=[1,1,1,1], padding='SAME')",
     };
     for (size_t i = 0; i < ARRAY_SIZE(onnx) + ARRAY_SIZE(tensorflow); i++) {
         SCOPED(text) text = {0};
         if (i < ARRAY_SIZE(onnx))
             text_printf(&text, "opset 17  x = Input(float32[128,264])  y = %s  return y", onnx[i]);
         else
-            text_printf(&text, "x = Placeholder(dtype=float32)  y = %s", tensorflow[i - ARRAY_SIZE(onnx)]);
+            text_printf(&text, "x = Placeholder(dtype=float32)  image = Reshape(x, [1,128,264,1])  y = %s",
+                        tensorflow[i - ARRAY_SIZE(onnx)]);
         check_model(text.data, SHAPE(128, 264));
     }
 }

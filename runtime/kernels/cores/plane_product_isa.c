@@ -7,25 +7,15 @@
 //
 // A small plane, such as 7x7, may end with a few pixels that would leave most of a vector idle. That tail is computed
 // as dot products, with the vectors along k.
-#include "runtime/kernels/cores/plane_reader.h"
-
-#include <stdalign.h>
+#include "runtime/kernels/cores/plane_strip.h"
 
 enum {
-    PANEL = LANES / 4, // vectors whose sums are kept in registers; with wider vectors come twice the registers
-    STRIP = 6,
-    MOST_DEPTH = 384,          // of a block
-    BLOCK_SIZE = 4096 * LANES, // in floats
-    MOST_VECTORS = 32,         // of a block
-    MOST_PIECES = 8192,        // likewise, unless one panel has more
-    COPIED_ROWS = 16 * STRIP,  // of an HWIO filter, at once
-    LEAST_TILE_WORK = 1 << 19, // multiplications, some 10 microseconds' worth
-    CACHE_LINE = 16,           // in floats
-    // From one packed vector to the next. An odd number of cache lines spreads them over the sets of the cache, and a
-    // constant leaves the registers to the rows of the filter.
-    VECTOR_STEP = MOST_DEPTH * LANES + CACHE_LINE,
-    VECTORS_AHEAD = 48, // while packing: another core may have written them
-    LONGEST_TAIL = LANES / 4,
+    BLOCK_SIZE = 4096 * LANES,   // in floats
+    MOST_VECTORS = 32,           // of a block
+    MOST_PIECES = 8192,          // likewise, unless one panel has more
+    COPIED_ROWS = 16 * STRIP,    // of an HWIO filter, at once
+    LEAST_TILE_WORK = 1 << 19,   // multiplications, some 10 microseconds' worth
+    VECTORS_AHEAD = 48,          // while packing: another core may have written them
     MOST_VECTORS_WITH_TAIL = 32, // of a plane
     LEAST_TAIL_DEPTH = 64,       // less does not pay for adding up the lanes
 };
@@ -135,102 +125,10 @@ static void list_vectors(const struct plane_product_job *job, const struct plane
     }
 }
 
-// The arithmetic.
+// Multiplying.
 
-// A strip of the filter, which meets each panel of a block.
-struct plane_strip {
-    const float *weights;
-    size_t row_step, k_step; // through the weights
-    ptrdiff_t ahead;         // from these weights to those that come next, which seldom are in any cache
-    const float *bias;       // for the first block; NULL adds to the results instead
-    float *out;
-    size_t out_step, depth;
-    const struct epilogue *epilogue; // only for the last block
-    const float *addend;             // of that, beside `out`
-};
-
-// A loop to a constant. The sums stay in registers only if every loop over them is unrolled early.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared
-#define UNROLLED(i, count) _Pragma("GCC unroll 6") for (size_t i = 0; i < (count); i++)
-
-// `vectors` is a constant, here and below, and so is `rows`. The last vector has `last` pixels.
-static ALWAYS_INLINE void add_row(lanes sums[PANEL], const float *row, size_t last, size_t vectors) {
-    UNROLLED(j, vectors) sums[j] += load_some(row + j * LANES, j + 1 < vectors ? LANES : last);
-}
-
-// Stores the sums of `pixels` pixels from `at` on.
-static ALWAYS_INLINE void store_sums(const struct plane_strip *strip, lanes sums[STRIP][PANEL], size_t at,
-                                     size_t pixels, size_t rows, size_t vectors) {
-    __asm__ volatile("" : "+r"(at) : : "memory"); // or all the addresses are worked out before the sums, and spilled
-    const float *bias = strip->bias, *addend = strip->addend;
-    const struct epilogue *epilogue = strip->epilogue;
-    lanes low = repeated(epilogue ? epilogue->low : 0), high = repeated(epilogue ? epilogue->high : 0);
-    size_t last = pixels - (vectors - 1) * LANES, step = strip->out_step;
-    float *out = strip->out;
-    UNROLLED(i, rows) {
-        if (bias) {
-            UNROLLED(j, vectors) sums[i][j] += repeated(bias[i]);
-        } else {
-            add_row(sums[i], out + at, last, vectors);
-        }
-        if (addend) add_row(sums[i], addend + at, last, vectors);
-        if (epilogue) {
-            UNROLLED(j, vectors) sums[i][j] = bounded(sums[i][j], low, high);
-        }
-        UNROLLED(j, vectors) store_some(out + at + j * LANES, sums[i][j], j + 1 < vectors ? LANES : last);
-        at += step;
-    }
-}
-
-static ALWAYS_INLINE void add_step(lanes sums[STRIP][PANEL], const float *weights, size_t row_step, const float *packed,
-                                   size_t rows, size_t vectors) {
-    lanes values[PANEL];
-    UNROLLED(j, vectors) values[j] = load_all(packed + j * VECTOR_STEP);
-    UNROLLED(i, rows) {
-        lanes weight = repeated(weights[i * row_step]);
-        UNROLLED(j, vectors) sums[i][j] = multiply_add(weight, values[j], sums[i][j]);
-    }
-}
-
-static ALWAYS_INLINE void prefetch_panel(const float *row, size_t step, bool writes, size_t rows, size_t vectors) {
-    UNROLLED(i, rows) {
-        UNROLLED(j, CEIL_DIV(vectors * LANES, CACHE_LINE)) {
-            if (writes)
-                __builtin_prefetch(row + j * CACHE_LINE, 1);
-            else
-                __builtin_prefetch(row + j * CACHE_LINE);
-        }
-        row += step;
-    }
-}
-
-static ALWAYS_INLINE void multiply_panel(const struct plane_strip *strip, const float *packed, size_t at, size_t pixels,
-                                         size_t rows, size_t vectors) {
-    lanes sums[STRIP][PANEL];
-    UNROLLED(i, rows) UNROLLED(j, vectors) sums[i][j] = repeated(0);
-    prefetch_panel(strip->out + at, strip->out_step, true, rows, vectors);
-    if (strip->addend) prefetch_panel(strip->addend + at, strip->out_step, false, rows, vectors);
-    const float *weights = strip->weights, *end = packed + strip->depth * LANES;
-    size_t row_step = strip->row_step, k_step = strip->k_step;
-    do {
-        const float *pause = end;
-        if (at == 0) {
-            UNROLLED(i, rows) __builtin_prefetch(weights + strip->ahead + i * row_step);
-            pause = MIN(packed + (size_t)CACHE_LINE * LANES, end);
-        }
-        do {
-            add_step(sums, weights, row_step, packed, rows, vectors);
-            weights += k_step;
-        } while ((packed += LANES) != pause);
-    } while (packed != end);
-    store_sums(strip, sums, at, pixels, rows, vectors);
-}
-
-// The last pixels of a plane, as [pixel][k].
-struct plane_tail {
-    alignas(64) float values[LONGEST_TAIL][MOST_DEPTH];
-    size_t pixels;
-};
+// A short strip waits on its own sums, so the last two share what is left.
+static size_t strip_rows(size_t left) { return left <= STRIP ? left : left <= STRIP + 2 ? 4 : STRIP; }
 
 static void pack_tail(const struct plane_block *block, struct plane_tail *tail) {
     const float *from = block->packed + (block->vectors - 1) * VECTOR_STEP;
@@ -238,75 +136,6 @@ static void pack_tail(const struct plane_block *block, struct plane_tail *tail) 
         for (size_t k = 0; k < block->depth; k++) tail->values[i][k] = from[k * LANES + i];
     }
 }
-
-// Takes `count` steps from `k` on. `pixels` is a constant too, and may be more than the tail has.
-static ALWAYS_INLINE void add_dots(lanes sums[STRIP][4], const struct plane_strip *strip, const struct plane_tail *tail,
-                                   size_t k, size_t count, size_t rows, size_t pixels) {
-    lanes values[LONGEST_TAIL];
-    UNROLLED(j, pixels) values[j] = load_some(tail->values[j] + k, count);
-    UNROLLED(i, rows) {
-        lanes weights = load_some(strip->weights + i * strip->row_step + k, count);
-        UNROLLED(j, pixels) sums[i][j] = multiply_add(weights, values[j], sums[i][j]);
-    }
-}
-
-static ALWAYS_INLINE void multiply_tail(const struct plane_strip *strip, const struct plane_tail *tail, size_t at,
-                                        size_t rows, size_t pixels) {
-    lanes sums[STRIP][4], totals[STRIP][PANEL];
-    UNROLLED(i, rows) UNROLLED(j, 4) sums[i][j] = repeated(0);
-    size_t k = 0, depth = strip->depth;
-    for (; k + LANES <= depth; k += LANES) add_dots(sums, strip, tail, k, LANES, rows, pixels);
-    if (k < depth) add_dots(sums, strip, tail, k, depth - k, rows, pixels);
-    UNROLLED(i, rows) totals[i][0] = from_four(four_totals(sums[i]));
-    store_sums(strip, totals, at, tail->pixels, rows, 1);
-}
-
-// In a function of its own, each loop has the registers to itself.
-typedef void panel_fn(const struct plane_strip *strip, const float *packed, size_t at, size_t pixels);
-typedef void tail_fn(const struct plane_strip *strip, const struct plane_tail *tail, size_t at);
-#define DEFINE_PANEL(rows, vectors)                                                                       \
-    static void panel_##rows##x##vectors(const struct plane_strip *strip, const float *packed, size_t at, \
-                                         size_t pixels) {                                                 \
-        multiply_panel(strip, packed, at, pixels, rows, MIN(vectors, PANEL));                             \
-    }
-#define DEFINE_STRIP(rows)                                                                     \
-    DEFINE_PANEL(rows, 1)                                                                      \
-    DEFINE_PANEL(rows, 2) DEFINE_PANEL(rows, 3) DEFINE_PANEL(rows, 4) static void tail_##rows( \
-        const struct plane_strip *strip, const struct plane_tail *tail, size_t at) {           \
-        if (tail->pixels == 1)                                                                 \
-            multiply_tail(strip, tail, at, rows, 1);                                           \
-        else                                                                                   \
-            multiply_tail(strip, tail, at, rows, LONGEST_TAIL);                                \
-    }
-// clang-format off
-DEFINE_STRIP(1) DEFINE_STRIP(2) DEFINE_STRIP(3) DEFINE_STRIP(4) DEFINE_STRIP(5) DEFINE_STRIP(6)
-#define STRIP_LOOPS(rows) {{panel_##rows##x1, panel_##rows##x2, panel_##rows##x3, panel_##rows##x4}, tail_##rows}
-
-static const struct strip_loops {
-    panel_fn *panels[4];
-    tail_fn *tail;
-} strip_loops[STRIP] = {STRIP_LOOPS(1), STRIP_LOOPS(2), STRIP_LOOPS(3), STRIP_LOOPS(4), STRIP_LOOPS(5), STRIP_LOOPS(6)};
-// clang-format on
-
-// A narrow panel waits on its own sums, so the last ones share what is left.
-static size_t panel_vectors(size_t left) {
-    if (left <= PANEL) return left;
-    return left % PANEL == 0 || left > (size_t)PANEL * (PANEL - 1) ? PANEL : PANEL - 1;
-}
-
-// `pixels` counts those before the tail.
-static void multiply_strip(const struct plane_strip *strip, const float *packed, size_t pixels,
-                           const struct plane_tail *tail, size_t rows) {
-    const struct strip_loops *loops = &strip_loops[rows - 1];
-    for (size_t at = 0, taken = 0; at < pixels; at += taken * LANES, packed += taken * VECTOR_STEP) {
-        taken = panel_vectors(CEIL_DIV(pixels - at, LANES));
-        loops->panels[taken - 1](strip, packed, at, pixels - at);
-    }
-    if (tail->pixels) loops->tail(strip, tail, pixels);
-}
-
-// So do the last two strips.
-static size_t strip_rows(size_t left) { return left <= STRIP ? left : left <= STRIP + 2 ? 4 : STRIP; }
 
 static size_t copy_step(size_t depth) { return (depth + 1) * STRIP; } // with room for the last store
 
@@ -355,7 +184,8 @@ static void multiply_block(const struct plane_product_job *job, const struct pla
         strip.bias = block->first_k ? NULL : block->bias ? block->bias + row : no_bias;
         strip.out = block->results + row * pixels + first;
         strip.addend = strip.epilogue && block->addend ? block->addend + row * pixels + first : NULL;
-        multiply_strip(&strip, block->packed, MIN(block->vectors * LANES, pixels - first) - tail.pixels, &tail, rows);
+        FOR_ISA(plane_strip_multiply)
+        (&strip, block->packed, MIN(block->vectors * LANES, pixels - first) - tail.pixels, &tail, rows);
     }
 }
 

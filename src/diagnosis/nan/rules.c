@@ -139,6 +139,7 @@ const struct source_rule *find_delivery_rule(void) {
 
 const struct source_rule *find_source_rule(const struct node *node, bool fed) {
     static const struct source_rule feed = {"the fed value holds", &check_data};
+    static const struct source_rule replaced = {"the value that you gave in place of the model's own holds"};
     static const struct source_rule data = {"the input data hold", &check_data};
     static const struct source_rule constant = {"the constant holds", &mend_the_constant};
     static const struct source_rule bits = {"the bits that were cast mean"};
@@ -149,7 +150,7 @@ const struct source_rule *find_source_rule(const struct node *node, bool fed) {
         [PURPOSE_PYTHON] = {"the Python function returned"},
         [PURPOSE_RECEIVE] = {"another device, whose dump is not here, sent", &add_the_worker},
     };
-    if (fed) return &feed;
+    if (fed) return node_flow(node) == FLOW_CONSTANT ? &replaced : &feed;
     if (node_parses(node)) return &data;
     if (node_flow(node) == FLOW_CONSTANT) return &constant;
     if (node_math(node) == MATH_BITCAST) return &bits;
