@@ -5,12 +5,7 @@
 
 #include <inttypes.h>
 
-enum { PASSES = 200000 };
-#ifdef __SANITIZE_ADDRESS__ // under which a move takes a hundred times as long
-enum { MOVES = 8 };
-#else
-enum { MOVES = 30 };
-#endif
+enum { PASSES = 200000, MOVES = SEEDED_ROUNDS(30) };
 
 #define COUNTER "v = VarHandleOp(dtype=int64, shape=(), shared_name='v')  init = AssignVariableOp(v, int64{0}) "
 

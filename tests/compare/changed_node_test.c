@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-enum { CHANGES_PER_GRAPH = 45, MOST_ATTEMPTS = 400 };
+enum { CHANGES_PER_GRAPH = SEEDED_ROUNDS(45), MOST_ATTEMPTS = 400 };
 
 // The names that flags give.
 static bool keeps_name(const struct node *node) {

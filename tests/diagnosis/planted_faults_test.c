@@ -10,7 +10,7 @@
 
 enum { GRAPH_NODE = 1, NODE_NAME = 1 };
 enum { ONNX_GRAPH = 7, ONNX_NODE = 1, ONNX_INITIALIZER = 5, ONNX_OUTPUT = 2 };
-enum { FAULTS_PER_GRAPH = 42, MOST_ATTEMPTS = 400, ONE_DUMPED_IN = 14 };
+enum { FAULTS_PER_GRAPH = SEEDED_ROUNDS(42), MOST_ATTEMPTS = 400, ONE_DUMPED_IN = 14 };
 
 // `clean` stands for the chosen node, and `spoiled` takes its place. The factor of ones ties the fault to the data.
 #define FAULT                                                                                                        \

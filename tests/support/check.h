@@ -22,6 +22,13 @@ static inline void check_ok(gdbg_status *status, const char *file, int line) {
 void check_fails(gdbg_status *status, gdbg_code code, const char *words, const char *file, int line);
 void check_contains(const char *text, const char *words, const char *file, int line);
 
+// The rounds of a seeded property: the first third of them under AddressSanitizer, where each takes far longer.
+#ifdef __SANITIZE_ADDRESS__
+#define SEEDED_ROUNDS(count) ((count) / 3)
+#else
+#define SEEDED_ROUNDS(count) (count)
+#endif
+
 // From `low` to `high`, both included. A test program gets the same sequence every time.
 int random_from(int low, int high);
 

@@ -57,3 +57,5 @@ def run_cases(stage: Stage) -> None:
     stage.tally = f"{passed} of {len(cases)} passed, in {len(stage.children)} processes"
     if len(found) > len(cases):
         stage.tally += f"; {len(found) - len(cases)} are known to fail on the CPU, and were left out"
+    for child in stage.children if passed == len(cases) else []:
+        child.finish(stage.deadline)

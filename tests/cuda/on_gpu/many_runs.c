@@ -40,5 +40,6 @@ int __wrap_main(int argc, char **argv) {
         json_decref(request);
         is_well = status >= 0 && dprintf(answers, "%d\n", status) > 0;
     }
+    dup2(answers, STDERR_FILENO); // for a sanitizer's last words
     return !is_well;
 }

@@ -96,6 +96,14 @@ class Child:
             self.kill()
             raise Trouble(Verdict.LATE, "no answer in time") from None
 
+    def finish(self, deadline: float) -> None:
+        """Lets it end by itself, which is when a sanitizer reports leaks."""
+        assert self.process.stdin
+        self.process.stdin.close()
+        said = list(iter(lambda: self.hear(deadline), None))
+        if self.process.returncode:
+            raise Trouble(Verdict.FAILED, "\n".join([f"{self.ending()} at the end", *map(str, said[:40])]))
+
     def ending(self) -> str:
         status = self.process.returncode
         return f"killed by {signal.Signals(-status).name}" if status < 0 else f"exit status {status}"
