@@ -139,7 +139,8 @@ static gdbg_status *do_run(struct debugger *debugger, const struct run_order *or
     if (host_postpones(debugger)) return STEAL(error);
     if (!error && !watch->error) watch->error = device_filter_finish(&watch->self, &watch->found);
     if (watch->error) return STEAL(watch->error);
-    if (error && debugger_input_has_ended(debugger, error)) return debugger_end_if_exhausted(debugger, STEAL(error), dumped);
+    if (error && debugger_input_has_ended(debugger, error))
+        return debugger_end_if_exhausted(debugger, STEAL(error), dumped);
     if (error && dumped && !debugger->recorder && driver->phase == PHASE_FAILED) {
         return debugger_travel(debugger, (struct mark){driver->at.run}, dumped, STOP_STEP);
     }

@@ -107,17 +107,15 @@ typedef void tail_fn(const struct plane_strip *strip, const struct plane_tail *t
                                          size_t pixels) {                                                 \
         multiply_panel(strip, packed, at, pixels, rows, MIN(vectors, PANEL));                             \
     }
-#define DEFINE_STRIP(rows)                                                                                          \
-    DEFINE_PANEL(rows, 1)                                                                                           \
-    DEFINE_PANEL(rows, 2)                                                                                           \
-    DEFINE_PANEL(rows, 3) DEFINE_PANEL(rows, 4) static void tail_##rows(const struct plane_strip *strip,            \
-                                                                        const struct plane_tail *tail, size_t at) { \
-        if (tail->pixels == 1)                                                                                      \
-            multiply_tail(strip, tail, at, rows, 1);                                                                \
-        else                                                                                                        \
-            multiply_tail(strip, tail, at, rows, LONGEST_TAIL);                                                     \
+#define DEFINE_TAIL(rows)                                                                                \
+    static void tail_##rows(const struct plane_strip *strip, const struct plane_tail *tail, size_t at) { \
+        if (tail->pixels == 1)                                                                           \
+            multiply_tail(strip, tail, at, rows, 1);                                                     \
+        else                                                                                             \
+            multiply_tail(strip, tail, at, rows, LONGEST_TAIL);                                          \
     }
 // clang-format off
+#define DEFINE_STRIP(n) DEFINE_PANEL(n, 1) DEFINE_PANEL(n, 2) DEFINE_PANEL(n, 3) DEFINE_PANEL(n, 4) DEFINE_TAIL(n)
 DEFINE_STRIP(1) DEFINE_STRIP(2) DEFINE_STRIP(3) DEFINE_STRIP(4) DEFINE_STRIP(5) DEFINE_STRIP(6)
 #define STRIP_LOOPS(rows) {{panel_##rows##x1, panel_##rows##x2, panel_##rows##x3, panel_##rows##x4}, tail_##rows}
 
