@@ -19,10 +19,11 @@ struct arena_block {
     alignas(CACHE_LINE) char data[];
 };
 
-// Blocks grow with the arena. An oversized one has room to spare, so that a reset arena soon fits its whole load.
+// Each block is larger than the last, and an oversized one has room to spare, so that a reset arena soon fits its whole
+// load.
 static bool grow(struct arena *arena, size_t size) {
     size_t previous = arena->blocks ? arena->blocks->capacity : 0;
-    size_t capacity = MAX(MIN(2 * previous, LARGEST_STEP), FIRST_BLOCK);
+    size_t capacity = MAX(previous + MIN(previous, LARGEST_STEP), FIRST_BLOCK);
     if (size > capacity / 2) capacity = size + MAX(capacity, MIN(size, previous));
     struct arena_block *block = memory_aligned(CACHE_LINE, sizeof *block + capacity);
     if (!block) return false;

@@ -7,7 +7,6 @@
 enum {
     BLOCK = 384,            // the rows and the depth of one call, so that a gathered block stays in the cache
     LEAST_BLAS_WORK = 4096, // in multiplications; less is done sooner than OpenBLAS is found
-    CACHE_LINE = 64,
 };
 
 // The CBLAS interface, which passes complex factors by address.
@@ -42,8 +41,8 @@ static bool suits_blas(const struct gemm *gemm) {
            MAX(gemm->out_stride, MAX(gemm->a.stride, gemm->b.stride)) <= INT_MAX;
 }
 
-gdbg_status *multiplier_init(struct multiplier *multiplier, enum dtype dtype, const struct gemm *largest, int workers,
-                             struct arena *arena) {
+gdbg_status *multiplier_init(struct multiplier *multiplier, enum dtype dtype, const struct gemm *largest,
+                             struct thread_pool *pool, struct arena *arena) {
     *multiplier = (struct multiplier){.dtype = dtype, .loops = methods[dtype].loops};
     size_t space = matrix_is_indexed(&largest->a) ? MIN(largest->rows, BLOCK) * MIN(largest->depth, BLOCK) : 0;
     multiplier->own_kernel = dtype == DT_FLOAT32 ? gemm_usable_kernel(0) : NULL;
@@ -52,8 +51,7 @@ gdbg_status *multiplier_init(struct multiplier *multiplier, enum dtype dtype, co
     } else if (methods[dtype].blas_name && suits_blas(largest)) {
         TRY(blas_lookup(methods[dtype].blas_name, &multiplier->blas));
     }
-    multiplier->space_size = CEIL_DIV(space * dtype_size(dtype), CACHE_LINE) * CACHE_LINE;
-    return ALLOCATED(multiplier->space = arena_alloc(arena, (size_t)workers, multiplier->space_size));
+    return worker_rooms_init(&multiplier->rooms, pool, arena, space * dtype_size(dtype));
 }
 
 bool multiplier_suits_transposed(const struct multiplier *multiplier, const struct gemm *gemm) {
@@ -99,7 +97,7 @@ static void multiply_by_blocks(const struct multiplier *multiplier, const struct
 }
 
 void multiplier_run(const struct multiplier *multiplier, int worker, const struct gemm *gemm) {
-    void *space = multiplier->space + (size_t)worker * multiplier->space_size;
+    void *space = worker_room(&multiplier->rooms, worker);
     if (multiplier->own_kernel)
         multiplier->own_kernel->multiply(gemm, space);
     else

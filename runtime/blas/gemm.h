@@ -6,6 +6,7 @@
 #include "runtime/blas/library.h"
 #include "runtime/blas/matrix.h"
 #include "runtime/elements/dtype.h"
+#include "runtime/threads/pool.h"
 
 // out[rows, columns] = a[rows, depth] * b[depth, columns]. No size is 0, and only `a` may be indexed.
 struct gemm {
@@ -39,14 +40,13 @@ struct multiplier {
     const struct gemm_loops *loops;
     const struct gemm_kernel *own_kernel; // or NULL
     blas_function *blas;                  // NULL unless OpenBLAS is used
-    char *space;
-    size_t space_size;
+    struct worker_rooms rooms;
 };
 
 // Gets ready for products no larger than `largest`, whose data it does not read. The dtype must be float32, float64,
 // complex64, complex128, int32, int64 or uint64.
 MUST_USE gdbg_status *multiplier_init(struct multiplier *multiplier, enum dtype dtype, const struct gemm *largest,
-                                      int workers, struct arena *arena);
+                                      struct thread_pool *pool, struct arena *arena);
 
 // Whether the product is as fast with its transposed `b` as it would be with a copy that is not. No data is read.
 bool multiplier_suits_transposed(const struct multiplier *multiplier, const struct gemm *gemm);

@@ -6,6 +6,7 @@ enum {
     LEAST_TILE_WORK = 1 << 19, // multiplications, some 10 microseconds' worth
     LEAST_COUNTED_ROWS = 6,    // fewer rows take as long, since `b` must still be read
     LEAST_COUNTED_COLUMNS = 16,
+    WIDEST_PANEL = 64,         // of a kernel, which is slower on what is left over
     LONGEST_WHOLE_ROW = 16384, // whose sums stay in a near cache
 };
 
@@ -38,10 +39,18 @@ static double tile_work(const size_t sizes[AXIS_COUNT]) {
            (double)sizes[DEPTH];
 }
 
+static size_t round_up(size_t size, size_t unit) { return CEIL_DIV(size, unit) * unit; }
+
+static bool fills_panels(size_t columns) { return round_up(columns, WIDEST_PANEL) <= columns + columns / 16; }
+
 // Returns the new number of tiles.
 static size_t apply_cut(const struct cut *cut, size_t sizes[AXIS_COUNT], size_t tiles) {
     while (sizes[cut->axis] >= 2 * cut->least && tiles < cut->enough && tile_work(sizes) >= 2 * LEAST_TILE_WORK) {
-        sizes[cut->axis] = CEIL_DIV(sizes[cut->axis], 2);
+        size_t half = CEIL_DIV(sizes[cut->axis], 2);
+        if (cut->axis == COLUMNS && tiles > 1 && half < 4 * WIDEST_PANEL && fills_panels(sizes[COLUMNS]) &&
+            !fills_panels(half))
+            break;
+        sizes[cut->axis] = half;
         tiles *= 2;
     }
     return tiles;
@@ -58,7 +67,7 @@ static void choose_tiles(struct tiling *tiling) {
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         tiling->counts[axis] = 1;
         if (sizes[axis] == whole[axis]) continue;
-        sizes[axis] = CEIL_DIV(sizes[axis], units[axis]) * units[axis];
+        sizes[axis] = round_up(sizes[axis], axis == COLUMNS && fills_panels(sizes[axis]) ? WIDEST_PANEL : units[axis]);
         tiling->counts[axis] = CEIL_DIV(whole[axis], sizes[axis]);
     }
 }
@@ -137,7 +146,7 @@ gdbg_status *product_run(const struct product *product, struct thread_pool *pool
     choose_tiles(&tiling);
     size_t count = product->count * tiling.counts[ROWS] * tiling.counts[COLUMNS] * tiling.counts[DEPTH];
     size_t grain = (size_t)MAX(LEAST_TILE_WORK / tile_work(tiling.sizes), 1);
-    TRY(multiplier_init(&tiling.multiplier, product->dtype, gemm, count > grain ? thread_pool_size(pool) : 1, arena));
+    TRY(multiplier_init(&tiling.multiplier, product->dtype, gemm, count > grain ? pool : NULL, arena));
     size_t partial_count = product->count * (tiling.counts[DEPTH] - 1);
     if (partial_count > 0) {
         size_t matrix_size = gemm->rows * gemm->columns * dtype_size(product->dtype);

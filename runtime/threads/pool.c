@@ -13,6 +13,8 @@
 // A worker looks for the next job this many times before it sleeps: waking one takes longer than many kernels do.
 enum { SPINS_BEFORE_SLEEP = 4096, SPINS_PER_YIELD = 64, MOST_THREADS = 1024 };
 
+enum { CACHE_LINE = 64, LEAST_ROOM = 4 * CACHE_LINE, KEPT_ROOM = 1 << 20 };
+
 struct posted_job {
     tile_fn *work;
     void *context;
@@ -23,7 +25,7 @@ struct posted_job {
 
 // Each worker starts on its own share of the tiles, and so tends to find in its cache what it wrote for the last op.
 struct worker {
-    alignas(64) atomic_size_t next; // the first element of its share that is not taken
+    alignas(CACHE_LINE) atomic_size_t next; // the first element of its share that is not taken
     size_t end;
     struct thread_pool *pool;
     pthread_t thread;
@@ -37,6 +39,7 @@ struct thread_pool {
     _Atomic(struct posted_job *) job; // NULL once its tiles are all taken
     atomic_uint generation;           // counts jobs
     atomic_int helping, sleeping;
+    _Atomic(char *) rooms; // for all workers but the first; NULL until they are needed
     pthread_mutex_t lock;
     pthread_cond_t wake;
 };
@@ -135,6 +138,23 @@ void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn 
     if (job.has_float_faults) float_faults_note();
 }
 
+static char *kept_rooms(struct thread_pool *pool) {
+    char *rooms = pool->rooms, *earlier = NULL;
+    if (rooms) return rooms;
+    rooms = memory_aligned(CACHE_LINE, (size_t)(pool->size - 1) * KEPT_ROOM);
+    if (atomic_compare_exchange_strong(&pool->rooms, &earlier, rooms)) return rooms;
+    free(rooms);
+    return earlier;
+}
+
+gdbg_status *worker_rooms_init(struct worker_rooms *rooms, struct thread_pool *pool, struct arena *arena, size_t size) {
+    size_t others = (size_t)thread_pool_size(pool) - 1, step = CEIL_DIV(MAX(size, LEAST_ROOM), CACHE_LINE) * CACHE_LINE;
+    *rooms = (struct worker_rooms){arena_alloc(arena, 1, step), .step = MAX(step, KEPT_ROOM)};
+    TRY(ALLOCATED(rooms->first));
+    if (others == 0) return NULL;
+    return ALLOCATED(rooms->others = step <= KEPT_ROOM ? kept_rooms(pool) : arena_alloc(arena, others, step));
+}
+
 gdbg_status *thread_pool_new(int threads, struct thread_pool **out) {
     if (threads < 0 || threads > MOST_THREADS)
         return INVALID("%d threads: the number must be from 1 to %d", threads, MOST_THREADS);
@@ -157,6 +177,7 @@ void thread_pool_free(struct thread_pool *pool) {
     for (int i = 1; i <= pool->started; i++) pthread_join(pool->workers[i].thread, NULL);
     pthread_cond_destroy(&pool->wake);
     pthread_mutex_destroy(&pool->lock);
+    free(pool->rooms);
     free(pool->workers);
     free(pool);
 }

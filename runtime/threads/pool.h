@@ -2,6 +2,7 @@
 // same bits as none.
 #pragma once
 
+#include "base/arena.h"
 #include "base/status.h"
 
 struct thread_pool;
@@ -28,6 +29,20 @@ void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn 
 // The same for work that may be thrown away: after Ctrl-C (base/interrupt.h) it skips the remaining tiles, and returns
 // Cancelled. The tiles may look for Ctrl-C themselves. Never use it on the memory of an input or a variable.
 MUST_USE gdbg_status *parallel_try(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context);
+
+// Scratch space for each worker, which holds nothing from one tile to the next. A tile may have only one in use.
+// Memory that passes from core to core is slow, so the pool's own threads get the same addresses from op to op.
+struct worker_rooms {
+    char *first, *others;
+    size_t step;
+};
+
+// `pool` may be NULL. The rooms start with a cache line, and last as long as `arena` and `pool`.
+MUST_USE gdbg_status *worker_rooms_init(struct worker_rooms *rooms, struct thread_pool *pool, struct arena *arena,
+                                        size_t size);
+static inline void *worker_room(const struct worker_rooms *rooms, int worker) {
+    return worker == 0 ? rooms->first : rooms->others + (size_t)(worker - 1) * rooms->step;
+}
 
 // The grain for items that each cost about `cost` simple operations on one element.
 static inline size_t parallel_grain(size_t cost) { return MAX((size_t)32768 / MAX(cost, 1), 1); }

@@ -36,6 +36,17 @@ static void arena_blocks_are_aligned_and_apart_across_resets(void **state) {
     assert_string_equal(arena_printf(&arena, "%s", ""), "");
 }
 
+static void a_reset_arena_comes_to_fit_a_load_of_several_large_parts(void **state) {
+    (void)state;
+    enum { PART = 300000, PARTS = 8, ROUNDS = 4 };
+    SCOPED(arena) arena = {0};
+    for (int round = 1; round <= ROUNDS; round++, arena_reset(&arena)) {
+        const struct arena_block *kept = arena.blocks;
+        for (int i = 0; i < PARTS; i++) assert_non_null(arena_alloc(&arena, 1, PART));
+        if (round == ROUNDS) assert_ptr_equal(arena.blocks, kept);
+    }
+}
+
 static void a_vector_keeps_its_items_as_it_grows(void **state) {
     (void)state;
     AUTO_VEC(size_t) numbers = {0};
@@ -74,6 +85,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overflowing_requests_fail_and_empty_ones_do_not),
         cmocka_unit_test(arena_blocks_are_aligned_and_apart_across_resets),
+        cmocka_unit_test(a_reset_arena_comes_to_fit_a_load_of_several_large_parts),
         cmocka_unit_test(a_vector_keeps_its_items_as_it_grows),
         cmocka_unit_test(a_map_finds_any_bytes_and_replaces_values),
         cmocka_unit_test(bytes_are_ordered_as_unsigned),

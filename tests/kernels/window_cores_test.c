@@ -63,10 +63,6 @@ static struct windows random_windows(bool channels_first, int channels, int out_
     return windows;
 }
 
-static size_t tap_count(const struct windows *windows) {
-    return (size_t)(windows->axes[0].size * windows->axes[1].size * windows->axes[2].size);
-}
-
 enum { IN_PADDING = -1, PAST_PADDING = -2 };
 
 // The pixel of an image that a window has under a tap.
@@ -134,7 +130,7 @@ static void make_operands(struct rig *rig, enum dtype dtype, struct conv *conv) 
 // Adds the terms that one result takes part in.
 static void convolve_window(const struct conv *conv, size_t result, double *want) {
     const struct windows *windows = &conv->windows;
-    size_t taps = tap_count(windows), depth = windows->channels / conv->groups;
+    size_t taps = windows_taps(windows, 0), depth = windows->channels / conv->groups;
     struct image_element at = result_at(windows, result);
     size_t first = at.channel / (windows->out_channels / conv->groups) * depth;
     for (size_t tap = 0; tap < taps; tap++) {
@@ -240,8 +236,9 @@ static void the_loop_for_3x3_windows_takes_any_padding_and_size(void **state) {
 static void planes_large_enough_for_many_blocks_and_tiles_are_convolved(void **state) {
     static const struct {
         int64_t channels, out_channels, groups, side, size, stride;
-    } cases[] = {{50, 103, 1, 7, 3, 1}, {400, 20, 1, 13, 1, 1}, {3, 13, 1, 67, 5, 2}, {70, 70, 70, 37, 3, 1},
-                 {70, 11, 1, 14, 1, 1}, {9, 5, 1, 9, 3, 2},     {65, 2, 1, 2, 1, 1}};
+    } cases[] = {{131, 103, 1, 7, 3, 1}, {1200, 7, 1, 13, 1, 1}, {7, 7, 1, 50, 3, 1},
+                 {2, 1, 1, 9, 32, 1},    {3, 13, 1, 67, 5, 2},   {70, 70, 70, 37, 3, 1},
+                 {70, 11, 1, 14, 1, 1},  {9, 5, 1, 9, 3, 2},     {65, 2, 1, 2, 1, 1}};
     struct rig *rig = *state;
     if (rig->env.device) skip();
     for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
@@ -275,7 +272,7 @@ static double pool_window(const struct pooling *pooling, size_t result, int64_t 
     double kept = pooling->kind == POOL_AVERAGE ? 0 : -INFINITY, count = 0;
     if (pooling->kind == POOL_MAX_OF_NUMBERS) kept = pooling->images->dtype == DT_FLOAT32 ? -FLT_MAX : -DBL_MAX;
     *winner = -1;
-    for (size_t tap = 0; tap < tap_count(windows); tap++) {
+    for (size_t tap = 0; tap < windows_taps(windows, 0); tap++) {
         int64_t pixel = pixel_under(windows, at.pixel, tap);
         count += pixel >= 0 || (pixel == IN_PADDING && pooling->counts_padding);
         if (pixel < 0) continue;

@@ -80,7 +80,7 @@ static void check_products(void (*choose)(struct multiplier *, const struct gemm
 }
 
 static void choose_best(struct multiplier *multiplier, const struct gemm *gemm, struct arena *arena) {
-    assert_ok(multiplier_init(multiplier, DT_FLOAT32, gemm, 1, arena));
+    assert_ok(multiplier_init(multiplier, DT_FLOAT32, gemm, NULL, arena));
 }
 
 // What a CPU with narrower vectors gets, if this one can run that too.
@@ -91,7 +91,7 @@ static void choose_second_best(struct multiplier *multiplier, const struct gemm 
 
 // What a CPU without AVX2 gets. The space for int32 is the same, and it never has a kernel of ours.
 static void choose_loops(struct multiplier *multiplier, const struct gemm *gemm, struct arena *arena) {
-    assert_ok(multiplier_init(multiplier, DT_INT32, gemm, 1, arena));
+    assert_ok(multiplier_init(multiplier, DT_INT32, gemm, NULL, arena));
     multiplier->dtype = DT_FLOAT32;
     multiplier->loops = &gemm_loops_f32;
 }

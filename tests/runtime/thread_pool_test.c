@@ -106,6 +106,22 @@ static void a_workers_overflow_is_the_callers(void **state) {
     }
 }
 
+static void each_worker_has_a_room_of_its_own(void **state) {
+    (void)state;
+    AUTO(thread_pool) pool = pool_of(THREADS);
+    SCOPED(arena) arena = {0};
+    for (size_t size = 3; size < 4000000; size *= 100) {
+        struct worker_rooms rooms;
+        assert_ok(worker_rooms_init(&rooms, pool, &arena, size));
+        for (int i = 0; i < THREADS; i++) memset(worker_room(&rooms, i), i, size);
+        for (int i = 0; i < THREADS; i++) {
+            const char *room = worker_room(&rooms, i);
+            assert_int_equal((uintptr_t)room % 64, 0);
+            assert_true(room[0] == i && room[size - 1] == i);
+        }
+    }
+}
+
 static void absurd_numbers_of_threads_are_refused(void **state) {
     (void)state;
     struct thread_pool *pool = NULL;
@@ -118,6 +134,7 @@ int main(void) {
         cmocka_unit_test(every_tile_is_done_once_in_the_callers_float_mode),
         cmocka_unit_test(calls_may_nest_and_come_from_several_threads),
         cmocka_unit_test(a_workers_overflow_is_the_callers),
+        cmocka_unit_test(each_worker_has_a_room_of_its_own),
         cmocka_unit_test(absurd_numbers_of_threads_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

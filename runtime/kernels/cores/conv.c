@@ -11,12 +11,10 @@ static gdbg_tensor *goal_of(const struct conv *conv) {
 
 static struct conv_task task_of(const struct conv *conv) {
     const struct windows *windows = &conv->windows;
-    size_t taps = 1;
-    for (int i = 0; i < SPATIAL_AXES; i++) taps *= (size_t)windows->axes[i].size;
     return (struct conv_task){conv->goal,
                               conv->images->dtype,
                               windows,
-                              taps,
+                              windows_taps(windows, 0),
                               conv->groups,
                               windows->channels / conv->groups,
                               windows->out_channels / conv->groups,
@@ -46,11 +44,8 @@ static gdbg_status *run_channels_last(const struct core_env *env, const struct c
 }
 
 static bool is_product_of_planes(const struct conv *conv) {
-    for (const struct window_axis *axis = conv->windows.axes; axis < conv->windows.axes + SPATIAL_AXES; axis++) {
-        if (axis->size != 1 || axis->stride != 1 || axis->in != axis->out || axis->before) return false;
-    }
-    return conv->goal == GOAL_RESULTS && conv->groups == 1 && conv->windows.channels_first &&
-           conv->filter_order == FILTER_OIHW;
+    return windows_are_pixels(&conv->windows) && conv->goal == GOAL_RESULTS && conv->groups == 1 &&
+           conv->windows.channels_first && conv->filter_order == FILTER_OIHW;
 }
 
 // A 1x1 filter times each image, with no copy of either.

@@ -175,7 +175,7 @@ static gdbg_status *spread(const struct core_env *env, const struct conv_task *c
     job.gemm.rows = (size_t)MIN(MIN(lines, height->out) * width->out, most_windows);
     job.gemm.out_stride = job.gemm.columns = (size_t)job.lines_at_once * line_size;
     int workers = thread_pool_size(env->pool);
-    TRY(multiplier_init(&job.multiplier, conv->dtype, &job.gemm, workers, env->scratch));
+    TRY(multiplier_init(&job.multiplier, conv->dtype, &job.gemm, env->pool, env->scratch));
     job.gemm.out = arena_alloc(env->scratch, (size_t)workers * job.gemm.rows, job.gemm.columns * job.size);
     TRY(ALLOCATED(job.gemm.out));
     size_t grain = parallel_grain(job.gemm.rows * conv->filter->count / 16);

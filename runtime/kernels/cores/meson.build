@@ -12,7 +12,7 @@ typed_sources += [
 
 if host_machine.cpu_family() == 'x86_64'
   foreach isa, flags : {'avx2': ['-DLANES=8', '-mavx2'], 'avx512': ['-DLANES=16', '-mavx512f']}
-    parts += static_library('planes_' + isa, 'plane_3x3_isa.c', 'plane_product_isa.c', 'plane_strip_isa.c',
-      'plane_sweep_isa.c', c_args: flags + ['-mfma', '-mprfchw'], kwargs: common)
+    parts += static_library('planes_' + isa, 'plane_3x3_isa.c', 'plane_pack_isa.c', 'plane_product_isa.c',
+      'plane_strip_isa.c', 'plane_sweep_isa.c', c_args: flags + ['-mfma', '-mprfchw'], kwargs: common)
   endforeach
 endif

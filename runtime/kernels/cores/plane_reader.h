@@ -12,6 +12,10 @@
 #define FOR_ISA(name) name##_avx2
 #endif
 
+enum { CACHE_LINE = 16 }; // in floats
+
+static inline size_t whole_lines(size_t bytes) { return CEIL_DIV(bytes, 64) * 64; }
+
 // One load: lane i is element `offset` + i * stride of the plane. Every tap has at least one, which may have no lanes.
 struct piece {
     int64_t offset;
@@ -29,8 +33,8 @@ struct plane_reader {
 
 static inline MUST_USE gdbg_status *plane_reader_init(struct plane_reader *reader, const struct core_env *env,
                                                       const struct windows *windows) {
-    const struct window_axis *depth = &windows->axes[AXIS_DEPTH], *height = depth + 1, *width = depth + 2;
-    size_t taps = (size_t)(depth->size * height->size * width->size);
+    const struct window_axis *width = &windows->axes[AXIS_WIDTH];
+    size_t taps = windows_taps(windows, 0);
     size_t lines = MIN((LANES - 1) / (size_t)width->out + 2, LANES);
     *reader = (struct plane_reader){windows, taps, CEIL_DIV(windows->out_pixels, LANES), taps * lines};
     TRY(SCRATCH(env, reader->inside, width->size));

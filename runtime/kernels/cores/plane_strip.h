@@ -3,22 +3,16 @@
 
 #include "runtime/kernels/cores/plane_reader.h"
 
-#include <stdalign.h>
-
 enum {
     PANEL = LANES / 4, // vectors whose sums are kept in registers; with wider vectors come twice the registers
     STRIP = 6,
-    MOST_DEPTH = 384, // of a block
-    CACHE_LINE = 16,  // in floats
-    // From one packed vector to the next. An odd number of cache lines spreads them over the sets of the cache, and a
-    // constant leaves the registers to the rows of the filter.
-    VECTOR_STEP = MOST_DEPTH * LANES + CACHE_LINE,
     LONGEST_TAIL = LANES / 4,
 };
 
 // A strip of the filter, which meets each panel of a block.
 struct plane_strip {
     const float *weights;
+    const size_t *offsets;   // into the packed windows, for each k
     size_t row_step, k_step; // through the weights
     ptrdiff_t ahead;         // from these weights to those that come next, which seldom are in any cache
     const float *bias;       // for the first block; NULL adds to the results instead
@@ -30,10 +24,10 @@ struct plane_strip {
 
 // The last pixels of a plane, as [pixel][k].
 struct plane_tail {
-    alignas(64) float values[LONGEST_TAIL][MOST_DEPTH];
-    size_t pixels;
+    float *values;
+    size_t step, pixels;
 };
 
-// `packed` is [vector][k][lane], and `pixels` counts those before the tail. There are from 1 to STRIP rows.
+// `pixels` counts those before the tail. There are from 1 to STRIP rows.
 void FOR_ISA(plane_strip_multiply)(const struct plane_strip *strip, const float *packed, size_t pixels,
                                    const struct plane_tail *tail, size_t rows);

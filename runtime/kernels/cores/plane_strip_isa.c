@@ -36,7 +36,7 @@ static ALWAYS_INLINE void store_sums(const struct plane_strip *strip, lanes sums
 static ALWAYS_INLINE void add_step(lanes sums[STRIP][PANEL], const float *weights, size_t row_step, const float *packed,
                                    size_t rows, size_t vectors) {
     lanes values[PANEL];
-    UNROLLED(j, vectors) values[j] = load_all(packed + j * VECTOR_STEP);
+    UNROLLED(j, vectors) values[j] = load_all(packed + j * LANES);
     UNROLLED(i, rows) {
         lanes weight = repeated(weights[i * row_step]);
         UNROLLED(j, vectors) sums[i][j] = multiply_add(weight, values[j], sums[i][j]);
@@ -61,19 +61,20 @@ static ALWAYS_INLINE void multiply_panel(const struct plane_strip *strip, const 
     UNROLLED(i, rows) UNROLLED(j, vectors) sums[i][j] = repeated(0);
     prefetch_panel(strip->out + at, strip->out_step, true, rows, vectors);
     if (strip->addend) prefetch_panel(strip->addend + at, strip->out_step, false, rows, vectors);
-    const float *weights = strip->weights, *end = packed + strip->depth * LANES;
+    const float *weights = strip->weights;
+    const size_t *offset = strip->offsets, *end = offset + strip->depth;
     size_t row_step = strip->row_step, k_step = strip->k_step;
     do {
-        const float *pause = end;
+        const size_t *pause = end;
         if (at == 0) {
             UNROLLED(i, rows) __builtin_prefetch(weights + strip->ahead + i * row_step);
-            pause = MIN(packed + (size_t)CACHE_LINE * LANES, end);
+            pause = MIN(offset + CACHE_LINE, end);
         }
         do {
-            add_step(sums, weights, row_step, packed, rows, vectors);
+            add_step(sums, weights, row_step, packed + *offset, rows, vectors);
             weights += k_step;
-        } while ((packed += LANES) != pause);
-    } while (packed != end);
+        } while (++offset != pause);
+    } while (offset != end);
     store_sums(strip, sums, at, pixels, rows, vectors);
 }
 
@@ -81,7 +82,7 @@ static ALWAYS_INLINE void multiply_panel(const struct plane_strip *strip, const 
 static ALWAYS_INLINE void add_dots(lanes sums[STRIP][4], const struct plane_strip *strip, const struct plane_tail *tail,
                                    size_t k, size_t count, size_t rows, size_t pixels) {
     lanes values[LONGEST_TAIL];
-    UNROLLED(j, pixels) values[j] = load_some(tail->values[j] + k, count);
+    UNROLLED(j, pixels) values[j] = load_some(tail->values + j * tail->step + k, count);
     UNROLLED(i, rows) {
         lanes weights = load_some(strip->weights + i * strip->row_step + k, count);
         UNROLLED(j, pixels) sums[i][j] = multiply_add(weights, values[j], sums[i][j]);
@@ -134,9 +135,9 @@ static size_t panel_vectors(size_t left) {
 void FOR_ISA(plane_strip_multiply)(const struct plane_strip *strip, const float *packed, size_t pixels,
                                    const struct plane_tail *tail, size_t rows) {
     const struct strip_loops *loops = &strip_loops[rows - 1];
-    for (size_t at = 0, taken = 0; at < pixels; at += taken * LANES, packed += taken * VECTOR_STEP) {
+    for (size_t at = 0, taken = 0; at < pixels; at += taken * LANES) {
         taken = panel_vectors(CEIL_DIV(pixels - at, LANES));
-        loops->panels[taken - 1](strip, packed, at, pixels - at);
+        loops->panels[taken - 1](strip, packed + at, at, pixels - at);
     }
     if (tail->pixels) loops->tail(strip, tail, pixels);
 }

@@ -58,6 +58,13 @@ struct windows {
 MUST_USE gdbg_status *windows_place(const struct window_plan *plan, const struct shape *images, int64_t out_channels,
                                     struct windows *out);
 
+// The taps of a window along `axis` and those inside it.
+static inline size_t windows_taps(const struct windows *windows, int axis) {
+    size_t taps = 1;
+    for (; axis < SPATIAL_AXES; axis++) taps *= (size_t)windows->axes[axis].size;
+    return taps;
+}
+
 // Whether each window is one pixel and each pixel one window, which makes the images themselves a matrix of windows.
 static inline bool windows_are_pixels(const struct windows *windows) {
     for (const struct window_axis *axis = windows->axes; axis < windows->axes + SPATIAL_AXES; axis++) {

@@ -171,7 +171,7 @@ static gdbg_status *multiply(struct kernel_call *call, struct n_bits_job *job) {
     job->rows = call->in[IN_A]->count / job->depth;
     int workers = thread_pool_size(call->pool);
     struct gemm largest = {job->rows, TILE_COLUMNS, job->depth};
-    TRY(multiplier_init(&job->multiplier, DT_FLOAT32, &largest, workers, call->scratch));
+    TRY(multiplier_init(&job->multiplier, DT_FLOAT32, &largest, call->pool, call->scratch));
     TRY(SCRATCH(call, job->space, (size_t)workers * (TILE_COLUMNS + 1) * job->padded_depth));
     return parallel_try(call->pool, job->columns, TILE_COLUMNS, multiply_columns, job);
 }

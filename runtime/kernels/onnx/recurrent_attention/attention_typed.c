@@ -172,7 +172,7 @@ gdbg_status *TYPED(attention_run)(const struct core_env *env, const struct atten
     job.stride = (keys / 16 + 1) * 16;
     int workers = thread_pool_size(env->pool);
     struct gemm largest = {job.block_size, MAX(keys, size), MAX(keys, size)};
-    TRY(multiplier_init(&job.multiplier, ELEM_DTYPE, &largest, workers, env->scratch));
+    TRY(multiplier_init(&job.multiplier, ELEM_DTYPE, &largest, env->pool, env->scratch));
     TRY(ALLOCATED(job.space = arena_alloc(env->scratch, job.stride, (size_t)workers * job.block_size * sizeof(elem))));
     size_t grain = parallel_grain(MAX(job.block_size, 8) * keys * (size / 8 + 4));
     return parallel_try(env->pool, queries->batch * queries->count * job.blocks, grain, attend_blocks, &job);

@@ -297,7 +297,7 @@ gdbg_status *TYPED(recurrent_run)(const struct core_env *env, const struct recur
     job.groups = CEIL_DIV(batch, job.group_size);
     job.group_size = CEIL_DIV(batch, job.groups);
     struct gemm largest = {job.group_size, job.width, layer->hidden_size, .b.transposed = true};
-    TRY(multiplier_init(&job.multiplier, ELEM_DTYPE, &largest, thread_pool_size(env->pool), env->scratch));
+    TRY(multiplier_init(&job.multiplier, ELEM_DTYPE, &largest, env->pool, env->scratch));
     job.copies_weights =
         layer->steps >= STEPS_WORTH_TRANSPOSING && !multiplier_suits_transposed(&job.multiplier, &largest);
     AUTO(gdbg_tensor) inputs = NULL; // large, and a tensor's memory is used again by the next run
