@@ -24,9 +24,11 @@ struct posted_job {
 };
 
 // Each worker starts on its own share of the tiles, and so tends to find in its cache what it wrote for the last op.
+// The others take from the end of that share, which leaves both with runs of neighbours.
 struct worker {
-    alignas(CACHE_LINE) atomic_size_t next; // the first element of its share that is not taken
-    size_t end;
+    alignas(CACHE_LINE) atomic_ptrdiff_t left; // tiles of its share that nobody has claimed; may go below 0
+    size_t first;                              // of those
+    atomic_size_t end;
     struct thread_pool *pool;
     pthread_t thread;
     int index;
@@ -52,21 +54,27 @@ static void spin(int turn) {
 }
 
 static void share_tiles(struct thread_pool *pool, const struct posted_job *job) {
-    size_t tiles = CEIL_DIV(job->count, job->grain), shares = (size_t)pool->size, begin = 0;
+    size_t tiles = CEIL_DIV(job->count, job->grain), shares = (size_t)pool->size, first = 0;
     for (size_t i = 0; i < shares; i++) {
-        atomic_store_explicit(&pool->workers[i].next, begin, memory_order_relaxed);
-        begin += (tiles / shares + (i < tiles % shares)) * job->grain;
-        pool->workers[i].end = MIN(begin, job->count);
+        size_t count = tiles / shares + (i < tiles % shares);
+        pool->workers[i].first = first;
+        first += count;
+        atomic_store_explicit(&pool->workers[i].end, first, memory_order_relaxed);
+        atomic_store_explicit(&pool->workers[i].left, (ptrdiff_t)count, memory_order_relaxed);
     }
+}
+
+static bool claim_tile(struct worker *owner) {
+    return atomic_load_explicit(&owner->left, memory_order_relaxed) > 0 &&
+           atomic_fetch_sub_explicit(&owner->left, 1, memory_order_relaxed) > 0;
 }
 
 static void take_tiles(struct thread_pool *pool, const struct posted_job *job, int worker) {
     for (int i = 0; i < pool->size; i++) {
         struct worker *owner = &pool->workers[(worker + i) % pool->size];
-        while (atomic_load_explicit(&owner->next, memory_order_relaxed) < owner->end) {
-            size_t begin = atomic_fetch_add_explicit(&owner->next, job->grain, memory_order_relaxed);
-            if (begin < owner->end)
-                job->work(job->context, (struct tile){begin, MIN(begin + job->grain, owner->end), worker});
+        while (claim_tile(owner)) {
+            size_t tile = i == 0 ? owner->first++ : atomic_fetch_sub_explicit(&owner->end, 1, memory_order_relaxed) - 1;
+            job->work(job->context, (struct tile){tile * job->grain, MIN((tile + 1) * job->grain, job->count), worker});
         }
     }
 }

@@ -30,7 +30,7 @@ void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn 
 // Cancelled. The tiles may look for Ctrl-C themselves. Never use it on the memory of an input or a variable.
 MUST_USE gdbg_status *parallel_try(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context);
 
-// Scratch space for each worker, which holds nothing from one tile to the next. A tile may have only one in use.
+// Scratch space for each worker, for the length of one parallel_for, whose tiles may use no other rooms.
 // Memory that passes from core to core is slow, so the pool's own threads get the same addresses from op to op.
 struct worker_rooms {
     char *first, *others;

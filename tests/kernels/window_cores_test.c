@@ -236,9 +236,9 @@ static void the_loop_for_3x3_windows_takes_any_padding_and_size(void **state) {
 static void planes_large_enough_for_many_blocks_and_tiles_are_convolved(void **state) {
     static const struct {
         int64_t channels, out_channels, groups, side, size, stride;
-    } cases[] = {{131, 103, 1, 7, 3, 1}, {1200, 7, 1, 13, 1, 1}, {7, 7, 1, 50, 3, 1},
-                 {2, 1, 1, 9, 32, 1},    {3, 13, 1, 67, 5, 2},   {70, 70, 70, 37, 3, 1},
-                 {70, 11, 1, 14, 1, 1},  {9, 5, 1, 9, 3, 2},     {65, 2, 1, 2, 1, 1}};
+    } cases[] = {{131, 103, 1, 7, 3, 1}, {1200, 7, 1, 13, 1, 1}, {7, 7, 1, 50, 3, 1},   {2, 1, 1, 9, 32, 1},
+                 {3, 13, 1, 67, 5, 2},   {70, 70, 70, 37, 3, 1}, {70, 11, 1, 14, 1, 1}, {5, 31, 1, 36, 1, 1},
+                 {1160, 2, 1, 4, 1, 1},  {9, 5, 1, 9, 3, 2},     {65, 2, 1, 2, 1, 1}};
     struct rig *rig = *state;
     if (rig->env.device) skip();
     for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {

@@ -11,29 +11,28 @@ struct plane_packer {
     struct windows of_rows;     // with one tap for each row of a channel
     struct plane_reader reader; // of those
     bool is_pointwise;
-    size_t channels; // the most to pack at once
-    size_t longest;  // likewise, in vectors of windows
-    size_t halo;     // in vectors
+    bool reads_in_place; // the planes themselves will do as the rows
+    size_t channels;     // the most to pack at once
+    size_t longest;      // likewise, in vectors of windows
+    size_t halo;         // in vectors
 };
 
 // The packer must stay where it is.
 MUST_USE gdbg_status *FOR_ISA(plane_packer_init)(struct plane_packer *packer, const struct core_env *env,
                                                  const struct windows *windows, size_t channels);
 
+struct plane_region {
+    const float *planes;
+    size_t channels, first_vector, vectors;
+};
+
 struct packed_windows {
-    size_t first_vector, vectors;
-    float *rows;
-    size_t row_step;
-    size_t *offsets; // of the first window in the rows, for each channel and then each tap of the filter
-    struct piece *pieces;
+    const float *rows;
+    const size_t *offsets; // of the first window in the rows, for each channel and then each tap of the filter
 };
 
 // The bytes of room that so many vectors of windows need, in whole cache lines.
 size_t FOR_ISA(plane_packer_room)(const struct plane_packer *packer, size_t vectors);
 
-// Lays out `room`, and finds where the windows lie, which serves for all planes.
-struct packed_windows FOR_ISA(plane_packer_locate)(const struct plane_packer *packer, size_t first_vector,
-                                                   size_t vectors, void *room);
-
-void FOR_ISA(plane_packer_fill)(const struct plane_packer *packer, const struct packed_windows *packed,
-                                const float *planes, size_t channels);
+struct packed_windows FOR_ISA(plane_packer_pack)(const struct plane_packer *packer, const struct plane_region *region,
+                                                 void *room);

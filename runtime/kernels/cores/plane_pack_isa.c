@@ -41,10 +41,14 @@ static void share_rows(struct plane_packer *packer) {
     packer->longest = longest;
 }
 
+// Whether planes are whole cache lines, which fall into many of the cache's sets.
+static bool suits_cache(size_t pixels) { return pixels % CACHE_LINE == 0 && pixels / CACHE_LINE % 16 != 0; }
+
 gdbg_status *FOR_ISA(plane_packer_init)(struct plane_packer *packer, const struct core_env *env,
                                         const struct windows *windows, size_t channels) {
-    *packer = (struct plane_packer){windows, *windows, .is_pointwise = windows_are_pixels(windows), channels,
-                                    vectors_that_fit(windows, channels, 0)};
+    *packer = (struct plane_packer){windows, *windows, .channels = channels, vectors_that_fit(windows, channels, 0)};
+    packer->is_pointwise = windows_are_pixels(windows);
+    packer->reads_in_place = packer->is_pointwise && suits_cache(windows->in_pixels);
     share_rows(packer);
     TRY(plane_reader_init(&packer->reader, env, &packer->of_rows));
     packer->longest = MIN(packer->longest, MAX(MOST_PIECES / packer->reader.most_pieces, LEAST_VECTORS));
@@ -57,10 +61,10 @@ static size_t row_step(const struct plane_packer *packer, size_t vectors) {
 }
 
 size_t FOR_ISA(plane_packer_room)(const struct plane_packer *packer, size_t vectors) {
-    size_t channel_size = packer->reader.taps * row_step(packer, vectors) * sizeof(float) +
-                          windows_taps(packer->windows, 0) * sizeof(size_t);
-    return whole_lines(packer->channels * channel_size +
-                       (vectors + packer->halo) * packer->reader.most_pieces * sizeof(struct piece));
+    size_t offsets = packer->channels * windows_taps(packer->windows, 0);
+    size_t values = packer->reads_in_place ? 0 : packer->channels * packer->reader.taps * row_step(packer, vectors);
+    size_t pieces = (vectors + packer->halo) * packer->reader.most_pieces;
+    return whole_lines(values * sizeof(float) + offsets * sizeof(size_t) + pieces * sizeof(struct piece));
 }
 
 // Returns the place after them.
@@ -84,40 +88,47 @@ static size_t *list_offsets(const struct plane_packer *packer, size_t step, size
     return next;
 }
 
-struct packed_windows FOR_ISA(plane_packer_locate)(const struct plane_packer *packer, size_t first_vector,
-                                                   size_t vectors, void *room) {
-    struct packed_windows packed = {first_vector, vectors, room, row_step(packer, vectors)};
-    packed.offsets = (size_t *)(packed.rows + packer->channels * packer->reader.taps * packed.row_step);
-    struct piece *next = packed.pieces = (struct piece *)list_offsets(packer, packed.row_step, packed.offsets);
-    if (packer->is_pointwise) return packed;
-    struct window_cursor at = window_cursor_at(&packer->of_rows, first_vector * LANES);
-    for (size_t i = 0; i < vectors + packer->halo; i++) {
-        struct stretch stretches[LANES];
-        size_t count = find_stretches(&packer->of_rows, first_vector + i, &at, stretches);
-        next = list_pieces(&packer->reader, stretches, count, next);
-    }
-    return packed;
-}
+// A region on its way into the rows.
+struct packing {
+    const struct plane_packer *packer;
+    struct plane_region region;
+    float *rows;
+    size_t step; // from row to row
+    struct piece *pieces;
+};
 
-static void copy_planes(const struct plane_packer *packer, const struct packed_windows *packed, const float *planes,
-                        size_t channels) {
-    size_t pixels = packer->of_rows.in_pixels, first = packed->first_vector * LANES;
-    size_t last = (packed->vectors - 1) * LANES, ahead = CEIL_DIV(VECTORS_AHEAD, packed->vectors) * pixels;
-    size_t step = packed->row_step;
-    float *to = packed->rows;
-    for (const float *from = planes + first; channels--; from += pixels, to += step) {
+static void copy_planes(const struct packing *packing) {
+    struct plane_region region = packing->region;
+    size_t pixels = packing->packer->windows->in_pixels, first = region.first_vector * LANES, step = packing->step;
+    size_t last = (region.vectors - 1) * LANES, ahead = CEIL_DIV(VECTORS_AHEAD, region.vectors) * pixels;
+    float *to = packing->rows;
+    for (const float *from = region.planes + first; region.channels--; from += pixels, to += step) {
         for (size_t i = 0; i <= last + CACHE_LINE; i += CACHE_LINE) __builtin_prefetch(from + ahead + i);
         for (size_t i = 0; i < last; i += LANES) store_all(to + i, load_all(from + i));
         store_all(to + last, load_some(from + last, pixels - first - last));
     }
 }
 
-// Copies `count` planes, which is a constant. So is `stride` if it is 1 or 2.
-static ALWAYS_INLINE void copy_taps(const struct plane_packer *packer, const struct packed_windows *packed,
-                                    const float *planes, float *rows, size_t count, int64_t stride) {
-    size_t pixels = packer->of_rows.in_pixels, step = packed->row_step, channel_step = packer->reader.taps * step;
-    const struct piece *next = packed->pieces;
-    for (float *end = rows + (packed->vectors + packer->halo) * LANES; rows < end; rows += LANES) {
+static void locate_windows(const struct packing *packing) {
+    const struct plane_packer *packer = packing->packer;
+    size_t first = packing->region.first_vector, end = first + packing->region.vectors + packer->halo;
+    struct window_cursor at = window_cursor_at(&packer->of_rows, first * LANES);
+    struct piece *next = packing->pieces;
+    for (size_t vector = first; vector < end; vector++) {
+        struct stretch stretches[LANES];
+        size_t count = find_stretches(&packer->of_rows, vector, &at, stretches);
+        next = list_pieces(&packer->reader, stretches, count, next);
+    }
+}
+
+// Copies `count` planes from `first` on. That is a constant, and so is `stride` if it is 1 or 2.
+static ALWAYS_INLINE void copy_taps(const struct packing *packing, size_t first, size_t count, int64_t stride) {
+    const struct plane_packer *packer = packing->packer;
+    size_t pixels = packer->windows->in_pixels, step = packing->step, channel_step = packer->reader.taps * step;
+    const float *planes = packing->region.planes + first * pixels;
+    const struct piece *next = packing->pieces;
+    float *rows = packing->rows + first * channel_step;
+    for (float *end = rows + (packing->region.vectors + packer->halo) * LANES; rows < end; rows += LANES) {
         for (float *to = rows; to < rows + channel_step; to += step) {
             lanes values[PLANES_AT_ONCE] = {0};
             struct piece piece;
@@ -133,25 +144,33 @@ static ALWAYS_INLINE void copy_taps(const struct plane_packer *packer, const str
     }
 }
 
-static ALWAYS_INLINE void copy_windows(const struct plane_packer *packer, const struct packed_windows *packed,
-                                       const float *planes, size_t channels, int64_t stride) {
-    size_t pixels = packer->of_rows.in_pixels, step = packer->reader.taps * packed->row_step, i = 0;
-    for (; i + PLANES_AT_ONCE <= channels; i += PLANES_AT_ONCE)
-        copy_taps(packer, packed, planes + i * pixels, packed->rows + i * step, PLANES_AT_ONCE, stride);
-    for (; i + COLOURS <= channels; i += COLOURS)
-        copy_taps(packer, packed, planes + i * pixels, packed->rows + i * step, COLOURS, stride);
-    for (; i < channels; i++) copy_taps(packer, packed, planes + i * pixels, packed->rows + i * step, 1, stride);
+static ALWAYS_INLINE void copy_channels(const struct packing *packing, int64_t stride) {
+    size_t channels = packing->region.channels, i = 0;
+    for (; i + PLANES_AT_ONCE <= channels; i += PLANES_AT_ONCE) copy_taps(packing, i, PLANES_AT_ONCE, stride);
+    for (; i + COLOURS <= channels; i += COLOURS) copy_taps(packing, i, COLOURS, stride);
+    for (; i < channels; i++) copy_taps(packing, i, 1, stride);
 }
 
-void FOR_ISA(plane_packer_fill)(const struct plane_packer *packer, const struct packed_windows *packed,
-                                const float *planes, size_t channels) {
-    int64_t stride = packer->of_rows.axes[AXIS_WIDTH].stride;
-    if (packer->is_pointwise)
-        copy_planes(packer, packed, planes, channels);
-    else if (stride == 1)
-        copy_windows(packer, packed, planes, channels, 1);
+static void copy_windows(const struct packing *packing) {
+    int64_t stride = packing->packer->windows->axes[AXIS_WIDTH].stride;
+    locate_windows(packing);
+    if (stride == 1)
+        copy_channels(packing, 1);
     else if (stride == 2)
-        copy_windows(packer, packed, planes, channels, 2);
+        copy_channels(packing, 2);
     else
-        copy_windows(packer, packed, planes, channels, stride);
+        copy_channels(packing, stride);
+}
+
+struct packed_windows FOR_ISA(plane_packer_pack)(const struct plane_packer *packer, const struct plane_region *region,
+                                                 void *room) {
+    if (packer->reads_in_place) {
+        list_offsets(packer, packer->windows->in_pixels, room);
+        return (struct packed_windows){region->planes + region->first_vector * LANES, room};
+    }
+    struct packing packing = {packer, *region, room, row_step(packer, region->vectors)};
+    size_t *offsets = (size_t *)(packing.rows + packer->channels * packer->reader.taps * packing.step);
+    packing.pieces = (struct piece *)list_offsets(packer, packing.step, offsets);
+    (packer->is_pointwise ? copy_planes : copy_windows)(&packing);
+    return (struct packed_windows){packing.rows, offsets};
 }

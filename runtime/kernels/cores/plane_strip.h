@@ -14,7 +14,7 @@ struct plane_strip {
     const float *weights;
     const size_t *offsets;   // into the packed windows, for each k
     size_t row_step, k_step; // through the weights
-    ptrdiff_t ahead;         // from these weights to those that come next, which seldom are in any cache
+    size_t ahead;            // from these weights to those that come next, which seldom are in any cache
     const float *bias;       // for the first block; NULL adds to the results instead
     float *out;
     size_t out_step, depth;

@@ -70,10 +70,9 @@ static ALWAYS_INLINE void multiply_panel(const struct plane_strip *strip, const 
             UNROLLED(i, rows) __builtin_prefetch(weights + strip->ahead + i * row_step);
             pause = MIN(offset + CACHE_LINE, end);
         }
-        do {
+#pragma GCC unroll 2
+        for (; offset != pause; offset++, weights += k_step)
             add_step(sums, weights, row_step, packed + *offset, rows, vectors);
-            weights += k_step;
-        } while (++offset != pause);
     } while (offset != end);
     store_sums(strip, sums, at, pixels, rows, vectors);
 }
