@@ -12,6 +12,7 @@
 
 enum {
     MOST_DEPTH = 72 * LANES,     // of a block, unless one channel has more taps
+    VECTOR_UNIT = 16 / LANES,    // of a tile: a panel of one vector is slow, and AVX2 has no other narrow one
     COPIED_ROWS = 16 * STRIP,    // of an HWIO filter, at once
     LEAST_TILE_WORK = 1 << 19,   // multiplications, some 10 microseconds' worth
     MOST_VECTORS_WITH_TAIL = 32, // of a plane
@@ -117,13 +118,19 @@ static void multiply_block(const struct plane_product_job *job, const struct pla
 
 // Tiles.
 
+// Where a tile starts, in vectors.
+static size_t first_vector_of(const struct plane_product_job *job, size_t across) {
+    if (across == job->tiles_across) return job->vectors;
+    return share(job->vectors / VECTOR_UNIT, job->tiles_across, across) * VECTOR_UNIT;
+}
+
 static void pack_block(const struct plane_product_job *job, size_t place, char *room, struct plane_block *block) {
     const struct conv *conv = job->conv;
     const struct windows *windows = &conv->windows;
     size_t across = place % job->tiles_across, item = place / job->tiles_across;
     size_t first_row = item % conv->groups * job->rows;
-    size_t first_vector = share(job->vectors, job->tiles_across, across);
-    size_t end_vector = share(job->vectors, job->tiles_across, across + 1);
+    size_t first_vector = first_vector_of(job, across);
+    size_t end_vector = first_vector_of(job, across + 1);
     const float *planes =
         (const float *)conv->images->data + (item * job->channels + job->first_channel) * windows->in_pixels;
     *block = (struct plane_block){
@@ -161,7 +168,8 @@ static void multiply_tiles(void *context, struct tile tile) {
 // Workers that share pixels each pack them, and those that share channels each read the filter, so the longer side is
 // shared out. Tiles are short, so that a quick core can help a slow one. Returns the grain.
 static size_t choose_tiles(struct plane_product_job *job, size_t items, size_t workers) {
-    size_t across = CEIL_DIV(job->vectors, job->packer.longest), depth = job->packer.channels * job->taps;
+    size_t across = CEIL_DIV(MAX(job->vectors / VECTOR_UNIT, 1), job->packer.longest / VECTOR_UNIT);
+    size_t depth = job->packer.channels * job->taps;
     for (; items * across % workers && items * across < 8 * workers; across++) {
         size_t pixels = job->vectors / across * LANES;
         if (pixels < (size_t)2 * PANEL * LANES || (pixels <= job->rows && across == 1)) break;
@@ -182,7 +190,8 @@ static size_t choose_tail(const struct plane_product_job *job) {
 
 static gdbg_status *make_room(struct plane_product_job *job, const struct core_env *env) {
     size_t depth = job->packer.channels * job->taps;
-    job->packed_size = FOR_ISA(plane_packer_room)(&job->packer, CEIL_DIV(job->vectors, job->tiles_across));
+    size_t vectors = job->vectors - first_vector_of(job, job->tiles_across - 1); // the last tile is the longest
+    job->packed_size = FOR_ISA(plane_packer_room)(&job->packer, vectors);
     job->tail_size = job->tail ? LONGEST_TAIL * whole_lines(depth * sizeof(float)) : 0;
     size_t copied = job->conv->filter_order == FILTER_HWIO ? (COPIED_ROWS / STRIP + 1) * copy_step(depth) : 0;
     TRY(SCRATCH_ZEROED(env, job->held, thread_pool_size(env->pool)));

@@ -6,7 +6,7 @@
 enum {
     PANEL = LANES / 4, // vectors whose sums are kept in registers; with wider vectors come twice the registers
     STRIP = 6,
-    LONGEST_TAIL = LANES / 4,
+    LONGEST_TAIL = 4,
 };
 
 // A strip of the filter, which meets each panel of a block.

@@ -1,5 +1,7 @@
 #include "runtime/kernels/cores/plane_strip.h"
 
+enum { TAIL_AT_ONCE = LANES / 4 }; // pixels, as the registers allow
+
 // A loop to a constant. The sums stay in registers only if every loop over them is unrolled early.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared
 #define UNROLLED(i, count) _Pragma("GCC unroll 6") for (size_t i = 0; i < (count); i++)
@@ -80,7 +82,7 @@ static ALWAYS_INLINE void multiply_panel(const struct plane_strip *strip, const 
 // Takes `count` steps from `k` on. `pixels` is a constant too, and may be more than the tail has.
 static ALWAYS_INLINE void add_dots(lanes sums[STRIP][4], const struct plane_strip *strip, const struct plane_tail *tail,
                                    size_t k, size_t count, size_t rows, size_t pixels) {
-    lanes values[LONGEST_TAIL];
+    lanes values[TAIL_AT_ONCE];
     UNROLLED(j, pixels) values[j] = load_some(tail->values + j * tail->step + k, count);
     UNROLLED(i, rows) {
         lanes weights = load_some(strip->weights + i * strip->row_step + k, count);
@@ -112,7 +114,7 @@ typedef void tail_fn(const struct plane_strip *strip, const struct plane_tail *t
         if (tail->pixels == 1)                                                                           \
             multiply_tail(strip, tail, at, rows, 1);                                                     \
         else                                                                                             \
-            multiply_tail(strip, tail, at, rows, LONGEST_TAIL);                                          \
+            multiply_tail(strip, tail, at, rows, TAIL_AT_ONCE);                                          \
     }
 // clang-format off
 #define DEFINE_STRIP(n) DEFINE_PANEL(n, 1) DEFINE_PANEL(n, 2) DEFINE_PANEL(n, 3) DEFINE_PANEL(n, 4) DEFINE_TAIL(n)
@@ -138,5 +140,8 @@ void FOR_ISA(plane_strip_multiply)(const struct plane_strip *strip, const float 
         taken = panel_vectors(CEIL_DIV(pixels - at, LANES));
         loops->panels[taken - 1](strip, packed + at, at, pixels - at);
     }
-    if (tail->pixels) loops->tail(strip, tail, pixels);
+    for (size_t i = 0; i < tail->pixels; i += TAIL_AT_ONCE) {
+        struct plane_tail part = {tail->values + i * tail->step, tail->step, MIN(tail->pixels - i, TAIL_AT_ONCE)};
+        loops->tail(strip, &part, pixels + i);
+    }
 }
