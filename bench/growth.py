@@ -1,50 +1,66 @@
 """How time and memory grow with a model ten times the size, and with the number of runs; and what starting costs."""
 
 import shutil
+import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from measure import EXAMPLE, Cost, Workload, argument_parser, best_cost, cost_of, report
 
 PAIRS = {"nodes": "20,000 to 200,000 nodes", "passes": "200 to 2,000 loop passes", "weights": "100 MB to 1 GB"}
 MOST_GROWTH = 12
+REPEATS = 5  # of a command in one process
 FEW_RUNS, MANY_RUNS = 10_000, 100_000
 
 
-def command_seconds(words: list[object], command: str, rounds: int) -> float:
+def command_seconds(words: list[object], command: str, times: int) -> float:
     with tempfile.NamedTemporaryFile("r") as log:
-        cost_of([*words, "--log-usage", log.name, *["-ex", command] * rounds])
+        cost_of([*words, "--log-usage", log.name, *["-ex", command] * times])
         return min(float(line.split("\t")[1]) for line in log if line.rstrip().endswith(command))
 
 
-def costs_of(gdbg: Path, workload: Workload, scratch: Path, rounds: int) -> dict[str, Cost]:
+def steps_of(gdbg: Path, workload: Workload, root: Path) -> dict[str, Callable[[], Cost]]:
     """Memory is that of a whole process, loading included. So is time, but for `run` and `lt`."""
-    words, root = [*workload.words(gdbg), "--batch"], scratch / "dumps"
-    costs = {"load": best_cost([*words, "-ex", "version"], rounds)}
-    batches = 5 * rounds
-    runs = command_seconds([*words, "--runs", batches * workload.runs], f"run -n -t {workload.runs}", batches)
-    costs["run"] = Cost(runs / workload.runs, cost_of(words).megabytes)
-    dump = [*words, "--dump-root", root, "--keep-dumps", "-ex", "run"]
-    costs["dump"] = best_cost(dump, rounds, prepare=lambda: shutil.rmtree(root, ignore_errors=True))
-    listing = [*words, "-ex", "run"]
-    costs["lt"] = Cost(command_seconds(listing, "lt", rounds), cost_of([*listing, "-ex", "lt"]).megabytes)
-    costs["inspect"] = best_cost([gdbg, "inspect", root, "--batch", "-ex", "lt -f has_inf_or_nan"], rounds)
-    shutil.rmtree(root)
-    return costs
+    words = [*workload.words(gdbg), "--batch"]
+
+    def run() -> Cost:
+        seconds = command_seconds([*words, "--runs", REPEATS * workload.runs], f"run -n -t {workload.runs}", REPEATS)
+        return Cost(seconds / workload.runs, cost_of(words).megabytes)
+
+    def dump() -> Cost:
+        shutil.rmtree(root, ignore_errors=True)
+        return cost_of([*words, "--dump-root", root, "--keep-dumps", "-ex", "run"])
+
+    def listing() -> Cost:
+        dumped = [*words, "-ex", "run"]
+        return Cost(command_seconds(dumped, "lt", REPEATS), cost_of([*dumped, "-ex", "lt"]).megabytes)
+
+    return {
+        "load": lambda: cost_of([*words, "-ex", "version"]),
+        "run": run,
+        "dump": dump,
+        "lt": listing,
+        "inspect": lambda: cost_of([gdbg, "inspect", root, "--batch", "-ex", "lt -f has_inf_or_nan"]),
+    }
 
 
 def measure_pair(gdbg: Path, workloads: Path, pair: str, rounds: int) -> None:
+    """The two sizes take turns, so that they meet the same machine, and the median of their ratios counts."""
     small, large = (Workload.read(workloads / f"{pair}_{size}") for size in ("small", "large"))
     with tempfile.TemporaryDirectory() as scratch:
-        before, after = (costs_of(gdbg, workload, Path(scratch), rounds) for workload in (small, large))
-    for step, cost in after.items():
-        seconds, megabytes = cost.seconds / before[step].seconds, cost.megabytes / before[step].megabytes
+        sizes = [steps_of(gdbg, workload, Path(scratch, workload.folder.name)) for workload in (small, large)]
+        costs = {step: [(sizes[0][step](), sizes[1][step]()) for _ in range(rounds)] for step in sizes[0]}
+    for step, turns in costs.items():
+        seconds = statistics.median(after.seconds / before.seconds for before, after in turns)
+        megabytes = statistics.median(after.megabytes / before.megabytes for before, after in turns)
+        cost = turns[-1][1]
         report(f"{PAIRS[pair]}: {step}, time (to {cost.seconds * 1e3:.0f} ms)", seconds, at_most=MOST_GROWTH)
         report(f"{PAIRS[pair]}: {step}, memory (to {cost.megabytes:.0f} MB)", megabytes, at_most=MOST_GROWTH)
     if pair == "weights":
-        size = large.graph.stat().st_size / 2**20
-        report("memory to load the 1 GB model and run it, over its size", after["run"].megabytes / size, at_most=1.3)
+        size, peak = large.graph.stat().st_size / 2**20, max(after.megabytes for _, after in costs["run"])
+        report("memory to load the 1 GB model and run it, over its size", peak / size, at_most=1.3)
 
 
 def measure_example(gdbg: Path, rounds: int) -> None:
