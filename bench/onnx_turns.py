@@ -45,7 +45,7 @@ def seconds_in_turns(processes: list[Process]) -> list[float]:
     while waiting:
         process, began = waiting.pop(0), time.perf_counter()
         os.kill(process.pid, signal.SIGCONT)
-        with open(os.pidfd_open(process.pid), "rb") as ending:
+        with os.fdopen(os.pidfd_open(process.pid), "rb") as ending:
             has_ended = select.select([ending], [], [], TURN_SECONDS)[0]
         seconds[process] += time.perf_counter() - began
         if not has_ended:

@@ -47,4 +47,4 @@ class Buffers:
         for spares in self._spares.values():
             while spares and freed < size:
                 freed += len(spares.pop())
-        return mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        return mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)  # quicker than a fault for each page
