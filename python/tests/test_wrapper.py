@@ -118,6 +118,11 @@ with pytest.raises(ValueError, match="ui_type"):
     wrap(raw, ui_type="motif")
 with pytest.raises(TypeError):
     wrap(None)
+class Remote(gdbg.LocalCLIDebugWrapperSession):
+    def on_session_init(self, request):
+        return framework.OnSessionInitResponse(framework.OnSessionInitAction.REMOTE_INSTR_LOOP)
+with pytest.raises(NotImplementedError, match="REMOTE_INSTR_LOOP"):  # as tfdbg does
+    Remote(raw, ui_type="readline")
 assert sess.run(total) == 6
 sess.close()
 assert not os.path.exists("dumps")

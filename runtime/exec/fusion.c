@@ -17,10 +17,6 @@ struct fused_steps {
     bool proves_finite; // for an observer that is to hear of anything that is not
 };
 
-static uint8_t watches_of(const struct run *run, const struct step *step) {
-    return run->observer ? run->observer->watches[step->node->id] : 0;
-}
-
 static bool may_go_unseen(const struct fused_steps *fusion, const struct step *step) {
     uint8_t allowed = fusion->proves_finite ? WATCH_NOT_FINITE : 0;
     return step->kind < STEP_LOOP_BEGIN && !step->may_be_dead && !step->feeds && !step->widened &&

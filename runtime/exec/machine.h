@@ -58,6 +58,10 @@ struct run {
     struct kernel_call call;
 };
 
+static inline uint8_t watches_of(const struct run *run, const struct step *step) {
+    return run->observer ? run->observer->watches[step->node->id] : 0;
+}
+
 static inline struct frame *top_frame(const struct run *run) { return &run->frames.items[run->frames.count - 1]; }
 static inline gdbg_tensor **frame_slots(const struct run *run, const struct frame *frame) {
     return run->slots.items + frame->first_slot;

@@ -92,7 +92,7 @@ static ALWAYS_INLINE gdbg_status *complete(struct run *run, struct frame *frame,
     const struct observer *observer = run->observer;
     gdbg_status *status = NULL;
     if (UNLIKELY(step->feeds)) drop_fed_outputs(frame->program, step, frame_slots(run, frame));
-    if (observer && (observer->watches[step->node->id] & WATCH_ANY_AFTER)) {
+    if (watches_of(run, step) & WATCH_ANY_AFTER) {
         struct execution execution = {run, step->node, frame_slots(run, frame) + step->first_output,
                                       step->fed && frame_is_fed_at(frame, step)};
         if (!observer->in_place) status = execution_fetch_outputs(&execution);
@@ -167,7 +167,7 @@ static gdbg_status *cross_boundary(struct run *run, const struct step *step, con
 static gdbg_status *announce(struct run *run, const struct frame *frame, const struct step *step, bool *stop) {
     const struct observer *observer = run->observer;
     bool is_new = !run->announced && !(frame_marks(run, frame)[frame->cursor] & MARK_TRIED);
-    if (is_new && observer && (observer->watches[step->node->id] & WATCH_BEFORE)) {
+    if (is_new && (watches_of(run, step) & WATCH_BEFORE)) {
         struct execution execution = {run, step->node, NULL, step->fed && frame_is_fed_at(frame, step)};
         TRY(observer->before(observer->context, &execution, &run->pausing));
     }
@@ -210,7 +210,7 @@ static ALWAYS_INLINE gdbg_status *take_step(struct run *run, struct frame *frame
         return go_on_requesting(run, NULL, interrupt);
     }
     if (UNLIKELY(step->fuses_others) && take_fused_steps(run, frame, step)) return NULL;
-    bool notes_finiteness = run->observer && (run->observer->watches[step->node->id] & WATCH_NOT_FINITE);
+    bool notes_finiteness = watches_of(run, step) & WATCH_NOT_FINITE;
     gdbg_status *status = (notes_finiteness ? step_execute_noting_finiteness : step_execute)(run, frame, step);
     if (UNLIKELY(status)) return handle_failure(run, step, status, interrupt);
     if (UNLIKELY(run->call.blocked)) {
@@ -247,7 +247,7 @@ static gdbg_status *advance(struct run *run, const atomic_bool *interrupt, enum 
         }
         fetch_ahead(run, frame, step);
         if (skip(run, frame, step)) continue;
-        if (UNLIKELY(run->pausing || (run->observer && (run->observer->watches[step->node->id] & WATCH_BEFORE)))) {
+        if (UNLIKELY(run->pausing || (watches_of(run, step) & WATCH_BEFORE))) {
             *state = RUN_PAUSED;
             TRY(announce(run, frame, step, &stop));
             if (stop) break;
