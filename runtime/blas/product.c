@@ -47,7 +47,7 @@ static bool fills_panels(size_t columns) { return round_up(columns, WIDEST_PANEL
 static size_t apply_cut(const struct cut *cut, size_t sizes[AXIS_COUNT], size_t tiles) {
     while (sizes[cut->axis] >= 2 * cut->least && tiles < cut->enough && tile_work(sizes) >= 2 * LEAST_TILE_WORK) {
         size_t half = CEIL_DIV(sizes[cut->axis], 2);
-        if (cut->axis == COLUMNS && tiles > 1 && half < 4 * WIDEST_PANEL && fills_panels(sizes[COLUMNS]) &&
+        if (cut->axis == COLUMNS && tiles > 1 && half / WIDEST_PANEL < 4 && fills_panels(sizes[COLUMNS]) &&
             !fills_panels(half))
             break;
         sizes[cut->axis] = half;
