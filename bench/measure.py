@@ -53,7 +53,7 @@ class Workload:
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--gdbg", type=lambda path: Path(path).resolve(), default=ROOT / "build" / "gdbg")
-    parser.add_argument("--rounds", type=int, default=3, help="times to measure each thing; the best counts")
+    parser.add_argument("--rounds", type=int, default=3, help="times to measure each thing")
     return parser
 
 
