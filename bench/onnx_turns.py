@@ -1,9 +1,10 @@
 """Plain runs and hunts beside ONNX Runtime, on a machine whose speed drifts. Needs onnxruntime.
 
-The processes take turns of a tenth of a second while the others are stopped, so all meet the same machine.
+The processes take turns of a tenth of a second while the others are stopped, so all meet the same machine. Each has
+loaded its model and run it before the timing starts.
 """
 
-import os
+import json
 import select
 import signal
 import statistics
@@ -12,63 +13,73 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from subprocess import DEVNULL
+from subprocess import PIPE
 
-from measure import Words, Workload, argument_parser, best_cost, report
+from measure import Words, Workload, argument_parser, report
 
 TURN_SECONDS = 0.1
+FIRST_RUNS = 3
 PEER = """
-import os, signal, sys, numpy, onnxruntime
+import json, os, sys, numpy, onnxruntime
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = len(os.sched_getaffinity(0))
 session, feeds = onnxruntime.InferenceSession(sys.argv[1], options), dict(numpy.load(sys.argv[2]))
-for _ in range(3):
-    session.run(None, feeds)
-os.kill(os.getpid(), signal.SIGSTOP)
-for _ in range(int(sys.argv[3])):
-    session.run(None, feeds)
-os._exit(0)
+done = 0
+for runs in map(int, sys.stdin):
+    for _ in range(runs):
+        session.run(None, feeds)
+    done += runs
+    print(json.dumps({"run": done}), flush=True)
 """
 
-Process = subprocess.Popen[bytes]
 
+class Side:
+    """A process that answers each command with the number of runs so far."""
 
-def start(words: Words, stack: ExitStack) -> Process:
-    process = stack.enter_context(subprocess.Popen(list(map(str, words)), stdin=DEVNULL, stdout=DEVNULL))
-    stack.callback(process.kill)
-    return process
+    def __init__(self, words: Words, first_command: object, command: object, stack: ExitStack) -> None:
+        self.process = stack.enter_context(subprocess.Popen(list(map(str, words)), stdin=PIPE, stdout=PIPE, text=True))
+        stack.callback(self.process.kill)
+        self.seconds = 0.0
+        print(first_command, file=self.process.stdin, flush=True)
+        self.runs_so_far()
+        self.process.send_signal(signal.SIGSTOP)
+        print(command, file=self.process.stdin, flush=True)
 
+    def runs_so_far(self) -> int:
+        assert self.process.stdout
+        if not (line := self.process.stdout.readline()):
+            sys.exit(f"no answer from {self.process.args!r}")
+        return int(json.loads(line)["run"])
 
-def seconds_in_turns(processes: list[Process]) -> list[float]:
-    """How long each of these stopped processes takes to end."""
-    seconds, waiting = dict.fromkeys(processes, 0.0), list(processes)
-    while waiting:
-        process, began = waiting.pop(0), time.perf_counter()
-        os.kill(process.pid, signal.SIGCONT)
-        with os.fdopen(os.pidfd_open(process.pid), "rb") as ending:
-            has_ended = select.select([ending], [], [], TURN_SECONDS)[0]
-        seconds[process] += time.perf_counter() - began
-        if not has_ended:
-            os.kill(process.pid, signal.SIGSTOP)
-            waiting.append(process)
-        elif process.wait():
-            sys.exit(f"status {process.returncode} from {process.args!r}")
-    return list(seconds.values())
+    def take_turn(self) -> bool:
+        """Returns whether it has answered."""
+        began = time.perf_counter()
+        self.process.send_signal(signal.SIGCONT)
+        has_answered = bool(select.select([self.process.stdout], [], [], TURN_SECONDS)[0])
+        self.seconds += time.perf_counter() - began
+        if not has_answered:
+            self.process.send_signal(signal.SIGSTOP)
+        return has_answered
 
 
 def seconds_per_run(gdbg: Path, workload: Workload) -> list[float]:
-    """For ONNX Runtime, gdbg and gdbg's hunt, without their start-up."""
-    runs, plain = 8 * workload.runs, [*workload.words(gdbg), "--batch"]
-    ours = [plain, [*plain, "-ex", "run -f has_inf_or_nan"]]
-    start_ups = [0.0, *(best_cost([*words, "--runs", 1], 3).seconds for words in ours)]
+    """For ONNX Runtime, gdbg and gdbg's hunt."""
+    runs = 8 * workload.runs
+    ours = [*workload.words(gdbg), "--json", "--runs", FIRST_RUNS + runs]
     with ExitStack() as stack:
-        processes = [start([sys.executable, "-c", PEER, workload.graph, workload.feeds, runs], stack)]
-        if not os.WIFSTOPPED(os.waitpid(processes[0].pid, os.WUNTRACED)[1]):
-            sys.exit(f"ONNX Runtime did not run {workload.graph}")
-        for words in ours:
-            processes.append(start([*words, "--runs", 1 + runs], stack))
-            processes[-1].send_signal(signal.SIGSTOP)
-        return [(all_ - first) / runs for first, all_ in zip(start_ups, seconds_in_turns(processes), strict=True)]
+        sides = [Side([sys.executable, "-c", PEER, workload.graph, workload.feeds], FIRST_RUNS, runs, stack)]
+        for command in (f"run -n -t {runs}", "run -f has_inf_or_nan"):
+            sides.append(Side(ours, f"run -n -t {FIRST_RUNS}", command, stack))
+        waiting = list(sides)
+        while waiting:
+            side = waiting.pop(0)
+            if not side.take_turn():
+                waiting.append(side)
+            elif side.runs_so_far() != FIRST_RUNS + runs:
+                sys.exit(f"{side.process.args!r} stopped early")
+            else:
+                side.process.send_signal(signal.SIGSTOP)  # its threads may spin
+        return [side.seconds / runs for side in sides]
 
 
 def main() -> None:
