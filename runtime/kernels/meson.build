@@ -1,6 +1,6 @@
 # A family adds plain sources to `kernel_sources`, and to `typed_sources` a [files, dtypes] pair for each file that is
 # compiled once per dtype (see elem.h).
-kernel_sources = files('broadcast.c', 'combine.c', 'kernel.c', 'move.c', 'registry.c', 'tables.c')
+kernel_sources = files('broadcast.c', 'combine.c', 'kernel.c', 'lone.c', 'move.c', 'registry.c', 'tables.c')
 typed_sources += [[files('combine_typed.c'), ['f32', 'f64', 'c64', 'c128', 'i32', 'i64', 'u64']]]
 
 subdir('cores')

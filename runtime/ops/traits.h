@@ -143,12 +143,13 @@ enum op_flag {
     OP_MATRICES_ONLY = 1 << 12,    // of MATH_MATMUL: its operands have no other axes
     OP_REQUESTS_CALLS = 1 << 13,   // its kernel asks the executor to call functions (kernels/calls.h)
     OP_MAY_BE_LOOP = 1 << 14,      // of PURPOSE_DATASET: its function may be the body of the program's own loop
+    OP_ACCUMULATES = 1 << 15,      // a result is a sum or product of many elements, though its function does not say so
 
     // What it does to a gradient that passes back through it.
-    OP_ROUNDS = 1 << 15,         // of MATH_DIVIDE: to a whole number
-    OP_STOPS_GRADIENT = 1 << 16, // it copies its input, and that is all that it is for
-    OP_IGNORES_VALUES = 1 << 17, // its result depends only on the shape and dtype of its last input
-    OP_IS_LAYER = 1 << 18,       // it multiplies data by weights, though its function is none of the products
+    OP_ROUNDS = 1 << 16,         // of MATH_DIVIDE: to a whole number
+    OP_STOPS_GRADIENT = 1 << 17, // it copies its input, and that is all that it is for
+    OP_IGNORES_VALUES = 1 << 18, // its result depends only on the shape and dtype of its last input
+    OP_IS_LAYER = 1 << 19,       // it multiplies data by weights, though its function is none of the products
 };
 
 // How a node says which axes its op works on.

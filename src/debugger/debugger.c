@@ -223,6 +223,7 @@ void debugger_free(struct debugger *debugger) {
     if (!debugger) return;
     recorder_release(debugger->recorder);
     dump_runs_free(&debugger->stored_runs);
+    kernel_registry_free(&debugger->kernels);
     profile_free(debugger->profile);
     breakpoints_free(&debugger->breakpoints);
     filters_free(&debugger->filters);

@@ -25,6 +25,7 @@ struct debugger {
 
     // Under `gdbg inspect`.
     struct dump_runs stored_runs;
+    struct kernel_registry kernels; // empty until debugger_registry is asked
 
     // Under `gdbg run`; `session` is NULL otherwise.
     struct model *model;

@@ -49,6 +49,17 @@ struct thread_pool *debugger_pool(const struct debugger *debugger) {
     return debugger->session ? session_env(debugger->session)->pool : NULL;
 }
 
+gdbg_status *debugger_registry(struct debugger *debugger, const struct kernel_registry **out) {
+    if (!debugger->session && !debugger->kernels.rows.count) {
+        SCOPED(kernel_registry) usual = {0};
+        TRY(kernel_registry_init(&usual));
+        debugger->kernels = usual;
+        usual = (struct kernel_registry){0};
+    }
+    *out = debugger->session ? session_registry(debugger->session) : &debugger->kernels;
+    return NULL;
+}
+
 uint64_t debugger_run_number(const struct debugger *debugger) {
     return debugger->session ? debugger->driver.at.run : recorder_dump(debugger->recorder, MAIN_THREAD)->run;
 }

@@ -54,6 +54,8 @@ const char *debugger_thread_name(const struct debugger *debugger, size_t thread)
 const struct breakpoint *debugger_breakpoint_at(const struct debugger *debugger, const struct node *node);
 const struct model *debugger_model(const struct debugger *debugger);
 struct thread_pool *debugger_pool(const struct debugger *debugger); // may be NULL
+// The kernels with which to compute a node again: the session's, or over a dump the usual ones.
+MUST_USE gdbg_status *debugger_registry(struct debugger *debugger, const struct kernel_registry **out);
 uint64_t debugger_run_number(const struct debugger *debugger);
 // The job that `ri` and `pf` describe: the current run's, but a `feed` or `fetch` shows at once.
 const struct job *debugger_job_in_view(const struct debugger *debugger);

@@ -285,6 +285,36 @@ static void a_sum_of_any_number_of_terms_is_judged_whole(void **state) {
     assert_contains(text_at(replies, "0.findings.0.evidence"), "it is 300.");
 }
 
+// Each model adds or multiplies the elements of x in some way. The first feed makes 3e9 of that, and the second fits.
+static void any_op_that_accumulates_may_wrap_round(void **state) {
+    (void)state;
+    const char *const terms = "x=[1500000000,7,1500000000]", *const few_terms = "x=[1500000000,1500000000,7]";
+    const struct {
+        const char *op, *wraps, *fits;
+    } cases[] = {
+        {"UnsortedSegmentSum(x, [0,1,0], 2)", terms, few_terms},
+        {"SegmentSum(x, [0,1,1])", "x=[7,1500000000,1500000000]", few_terms},
+        {"ScatterNd(int32[3,1]{0,1,0}, x, [2])", terms, few_terms},
+        {"TensorScatterAdd([0,0], int32[3,1]{0,1,0}, x)", terms, few_terms},
+        {"Bincount([0,1,0], 2, x)", terms, few_terms},
+        {"Cumsum(x, 0)", "x=[1500000000,1500000000,-1500000000]", "x=[1500000000,-1500000000,1500000000]"},
+        {"Cumprod(x, 0)", "x=[100000,30000,0]", "x=[100000,0,30000]"},
+        {"BatchMatMulV2(Reshape(x, [1,1,3]), int32[1,3,1]{1,0,1})", terms, few_terms},
+        {"Einsum(x, [1,0,1], equation='i,i->')", terms, few_terms},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        char text[160];
+        snprintf(text, sizeof text, "x = Placeholder(dtype=int32, shape=(3))  y = %s", cases[i].op);
+        const char *model = scratch_model("accumulates.pb", text);
+        json_t *replies = gdbg_json(1, WORDS("check", model, "--fetch", "y", "--feed", cases[i].wraps), NULL);
+        assert_json(replies, "0.findings.0.node", "'y'");
+        assert_contains(text_at(replies, "0.findings.0.evidence"), "it is 3000000000.");
+        gdbg_json(0, WORDS("check", model, "--fetch", "y", "--feed", cases[i].fits), NULL);
+    }
+    expect_finding("opset 18  x = Input(int32[2])  y = ReduceSumSquare(x)  return y", "x=[40000,40000]",
+                   "integer_overflow", "y");
+}
+
 static void arithmetic_on_a_counter_wraps_round(void **state) {
     (void)state;
     const char *model = scratch_model("seen.pb", "n = VariableV2(dtype=int32, shape=())  init = Assign(n, 0) "
@@ -439,6 +469,7 @@ int main(void) {
         cmocka_unit_test(crossed_rows_are_judged_by_what_becomes_of_them),
         cmocka_unit_test(a_mask_that_leaves_one_key_is_no_saturation),
         cmocka_unit_test(a_sum_of_any_number_of_terms_is_judged_whole),
+        cmocka_unit_test(any_op_that_accumulates_may_wrap_round),
         cmocka_unit_test(arithmetic_on_a_counter_wraps_round),
         cmocka_unit_test(the_targets_say_how_well_a_model_does),
         cmocka_unit_test(layers_may_grow_to_reach_large_targets),

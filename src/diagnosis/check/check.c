@@ -90,6 +90,7 @@ static gdbg_status *checkup_on_trip(struct driver *driver, void *context) {
 gdbg_status *debugger_check(struct debugger *debugger, uint64_t runs, struct check_report *report,
                             uint64_t *failed_run) {
     SCOPED(checkup) checkup = {.report = report, .pool = debugger_pool(debugger), .session = debugger->session};
+    TRY(debugger_registry(debugger, &checkup.registry));
     struct check_trip trip = {&checkup, debugger, runs};
     report->model = debugger_model(debugger);
     TRY(debugger_is_live(debugger) ? debugger_side_trip(debugger, checkup_on_trip, &trip)

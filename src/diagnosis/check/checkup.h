@@ -94,6 +94,7 @@ struct checkup {
     struct network network;
     struct check_report *report;
     struct thread_pool *pool;
+    const struct kernel_registry *registry;
     struct session *session;       // NULL for a dump
     struct tensor_record *records; // by tensor id
     struct weight_record *weights; // as the training's variables

@@ -3,8 +3,15 @@
 
 #include "runtime/tensor/convert.h"
 #include "runtime/tensor/stats.h"
+#include "src/diagnosis/check/exact.h"
 
 #include <math.h>
+
+// Whether a result may have more than two terms or factors.
+static bool accumulates(const struct node *node) {
+    return node_has(node, OP_ACCUMULATES) || (node_math(node) == MATH_ADD && node->input_count > 2) ||
+           NODE_COMPUTES(node, MATH_SUM, MATH_PRODUCT, MATH_RUNNING_SUM, MATH_MATMUL, MATH_EINSUM, MATH_CONVOLUTION);
+}
 
 bool may_wrap_round(const struct network *network, tensor_id id) {
     const struct node *node = network_node(network, id);
@@ -15,9 +22,8 @@ bool may_wrap_round(const struct network *network, tensor_id id) {
     bool is_of_count = marked(network, id, MARK_FROM_COUNTER) && marked(network, id, MARK_USED) &&
                        !marked(network, id, MARK_FROM_DATA);
     return dtype_is_integer(dtype) && (is_of_data || is_of_count) &&
-           NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT, MATH_MULTIPLY, MATH_NEGATE, MATH_ABS, MATH_SQUARE,
-                         MATH_SQUARED_DIFFERENCE, MATH_POWER, MATH_CAST, MATH_SUM, MATH_PRODUCT, MATH_RUNNING_SUM,
-                         MATH_MATMUL);
+           (accumulates(node) || NODE_COMPUTES(node, MATH_ADD, MATH_SUBTRACT, MATH_MULTIPLY, MATH_NEGATE, MATH_ABS,
+                                               MATH_SQUARE, MATH_SQUARED_DIFFERENCE, MATH_POWER, MATH_CAST));
 }
 
 struct number_range {
@@ -84,55 +90,27 @@ static double largest_in(const gdbg_tensor *tensor) {
     return fmax(fabs(extent.low), fabs(extent.high));
 }
 
-static gdbg_status *tally_reduction(struct overflows *self, const struct node *node, gdbg_tensor *const inputs[2]) {
-    const gdbg_tensor *x = inputs[0];
-    bool multiplies = node_math(node) == MATH_PRODUCT;
-    struct axis_list axes;
-    if (!multiplies && largest_in(x) * (double)x->count <= self->range.high) return NULL;
-    if (!node_axes(node, x->shape.rank, inputs[1], &axes)) return NULL;
-    struct shape kept = x->shape;
-    for (int i = 0; i < axes.count; i++) kept.dims[axes.axes[i]] = 1;
-    size_t count = shape_span(&kept, 0, kept.rank);
-    AUTO_FREE double *totals = NULL;
-    TRY(NEW(totals, count));
-    for (size_t i = 0; multiplies && i < count; i++) totals[i] = 1;
-    for (size_t i = 0; i < x->count; i++) {
-        double *total = &totals[shape_broadcast_index(&kept, &x->shape, i)];
-        *total = multiplies ? *total * tensor_double_at(x, i) : *total + tensor_double_at(x, i);
+// No sum of the terms, or of products with one factor from each input, is further from 0.
+static double bound_of_sums(const struct node *node, gdbg_tensor *const *inputs) {
+    double bound = 1;
+    for (int i = 0; i < node->input_count; i++) {
+        if (holds_terms(node, i)) bound *= fmax(largest_in(inputs[i]) * (double)inputs[i]->count, 2);
     }
-    for (size_t i = 0; i < count; i++) tally(self, totals[i]);
+    return bound;
+}
+
+static gdbg_status *tally_accumulated(struct overflows *self, const struct checkup *checkup, const struct node *node,
+                                      gdbg_tensor *const *inputs) {
+    if (node->input_count > SEEN_INPUTS || node->output_count != 1) return NULL;
+    for (int i = 0; i < node->input_count; i++) {
+        if (!inputs[i] || inputs[i]->dtype != node->input_ports[i].dtype) return NULL;
+    }
+    bool only_sums = NODE_COMPUTES(node, MATH_ADD, MATH_SUM, MATH_RUNNING_SUM, MATH_MATMUL, MATH_EINSUM);
+    if (only_sums && bound_of_sums(node, inputs) <= self->range.high) return NULL;
+    AUTO(gdbg_tensor) exact = NULL;
+    TRY(exact_results(checkup, node, inputs, &exact));
+    for (size_t i = 0; exact && i < exact->count; i++) tally(self, tensor_double_at(exact, i));
     return NULL;
-}
-
-// Of tensors of one shape.
-static void tally_sum(struct overflows *self, gdbg_tensor *const *terms, int count) {
-    for (int term = 0; term < count; term++) {
-        if (!terms[term] || terms[term]->count != terms[0]->count) return;
-    }
-    for (size_t i = 0; i < terms[0]->count; i++) {
-        double sum = 0;
-        for (int term = 0; term < count; term++) sum += tensor_double_at(terms[term], i);
-        tally(self, sum);
-    }
-}
-
-// Of two matrices.
-static void tally_product(struct overflows *self, const struct node *node, const gdbg_tensor *a, const gdbg_tensor *b) {
-    if (a->shape.rank != 2 || b->shape.rank != 2) return;
-    bool turns_a = node_transposes(node, 0), turns_b = node_transposes(node, 1);
-    size_t rows = (size_t)a->shape.dims[turns_a], depth = (size_t)a->shape.dims[!turns_a];
-    size_t columns = (size_t)b->shape.dims[!turns_b];
-    if (depth != (size_t)b->shape.dims[turns_b] || largest_in(a) * largest_in(b) * (double)depth <= self->range.high)
-        return;
-    for (size_t i = 0; i < rows * columns; i++) {
-        size_t row = i / columns, column = i % columns;
-        double sum = 0;
-        for (size_t k = 0; k < depth; k++) {
-            sum += tensor_double_at(a, turns_a ? k * rows + row : row * depth + k) *
-                   tensor_double_at(b, turns_b ? column * depth + k : k * columns + column);
-        }
-        tally(self, sum);
-    }
 }
 
 // A hash goes on to a remainder, to ops on bits or to be a seed, and wraps round on purpose.
@@ -207,13 +185,8 @@ gdbg_status *judge_integers(struct checkup *checkup, const struct node *node, gd
     if (math == MATH_CAST && !dtype_is_float(a->dtype) && dtype_bits(a->dtype) < dtype_bits(dtype) &&
         overflows.range.low < 0)
         return NULL;
-    if (NODE_COMPUTES(node, MATH_SUM, MATH_PRODUCT, MATH_RUNNING_SUM))
-        TRY(tally_reduction(&overflows, node, inputs));
-    else if (math == MATH_MATMUL)
-        tally_product(&overflows, node, a, b);
-    else if (math == MATH_ADD && node->input_count > 2 && node->input_count <= SEEN_INPUTS &&
-             !node_updates_variable(node))
-        tally_sum(&overflows, inputs, node->input_count);
+    if (accumulates(node))
+        TRY(tally_accumulated(&overflows, checkup, node, inputs));
     else if (b->count && node->input_count == 2 && inputs[1])
         tally_elements(&overflows, math, a, b);
     else if (node->input_count == 1 && math != MATH_ADD) // an AddN of one term is that term

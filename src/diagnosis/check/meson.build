@@ -7,6 +7,7 @@ sources += files(
   'constant.c',
   'dumped.c',
   'duties.c',
+  'exact.c',
   'gradient_sizes.c',
   'growth.c',
   'integers.c',

@@ -22,10 +22,7 @@ void verdict_free(struct verdict *verdict) {
     *verdict = (struct verdict){0};
 }
 
-static void why_context_free(struct why_context *why) {
-    kernel_registry_free(&why->own_registry);
-    free(why->usual_sizes);
-}
+static void why_context_free(struct why_context *why) { free(why->usual_sizes); }
 
 static gdbg_status *follow(struct why_context *why) {
     why->verdict->origins.count = why->verdict->path.count = 0;
@@ -138,8 +135,7 @@ gdbg_status *debugger_why(struct debugger *debugger, const struct question *ques
         return status_new(GDBG_FAILED_PRECONDITION,
                           "nothing has run yet: `run -f bad_fetch` runs until a fetch holds NaN or Inf");
     }
-    if (!debugger->session) TRY(kernel_registry_init(&why.own_registry));
-    why.registry = debugger->session ? session_registry(debugger->session) : &why.own_registry;
+    TRY(debugger_registry(debugger, &why.registry));
     TRY(debugger->session ? debugger_side_trip(debugger, find_answer_by_replay, &why) : find_answer(&why));
     return interrupt_check(); // a kernel that was cut short has not told what it would have
 }

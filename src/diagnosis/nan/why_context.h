@@ -8,10 +8,9 @@ struct why_context {
     struct debugger *debugger;
     const struct question *question;
     struct verdict *verdict;
-    const struct kernel_registry *registry; // the session's
-    struct kernel_registry own_registry;    // in place of that, over a dump
-    struct mark origin;                     // of the side trip, in a live session
-    uint64_t least_earlier_runs;            // that each trace takes in, for the sake of a trail through a queue
+    const struct kernel_registry *registry;
+    struct mark origin;          // of the side trip, in a live session
+    uint64_t least_earlier_runs; // that each trace takes in, for the sake of a trail through a queue
     double *usual_sizes;
 };
 

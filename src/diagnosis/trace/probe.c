@@ -1,17 +1,13 @@
 #include "src/diagnosis/trace/probe.h"
 
 #include "runtime/graph/bodies.h"
+#include "runtime/kernels/lone.h"
 #include "runtime/state/variable.h"
-#include "runtime/threads/float_mode.h"
 #include "src/diagnosis/trace/handover.h"
 
 struct probe {
     const struct trace_step *step;
-    struct arena arena, scratch;
-    struct node node; // the step's, perhaps with another dtype
-    struct kernel_choice choice;
-    struct kernel_env env;
-    void *params;
+    struct lone_kernel kernel; // of the step's node, perhaps with another dtype
     gdbg_tensor **inputs, **outputs;
     gdbg_tensor **handles;   // for the inputs that are variables; else NULL
     gdbg_tensor **arguments; // borrowed from `inputs` and `handles`
@@ -19,22 +15,17 @@ struct probe {
 
 void probe_free(struct probe *probe) {
     if (!probe) return;
-    if (probe->params && probe->choice.def->release) probe->choice.def->release(probe->params);
     for (int i = 0; probe->inputs && i < probe->step->input_count; i++) tensor_release(probe->inputs[i]);
     for (int i = 0; probe->handles && i < probe->step->input_count; i++) tensor_release(probe->handles[i]);
     for (int i = 0; probe->outputs && i < probe->step->output_count; i++) tensor_release(probe->outputs[i]);
-    store_free(probe->env.store);
-    arena_free(&probe->arena);
-    arena_free(&probe->scratch);
+    lone_kernel_free(&probe->kernel);
     free(probe);
 }
 
-static gdbg_status *retype_ports(struct arena *arena, struct port **ports, int count, enum dtype dtype) {
-    TRY(ALLOCATED(*ports = arena_copy(arena, *ports, (size_t)count, sizeof **ports)));
-    for (int i = 0; i < count; i++) {
-        if (dtype_can_be_bad((*ports)[i].dtype)) (*ports)[i].dtype = dtype;
+static void retype_ports(struct port *ports, int count, enum dtype dtype) {
+    for (struct port *port = ports; port < ports + count; port++) {
+        if (dtype_can_be_bad(port->dtype)) port->dtype = dtype;
     }
-    return NULL;
 }
 
 static bool args_can_be_retyped(const struct node *node, const struct op_arg *args, int count, enum dtype dtype) {
@@ -55,13 +46,14 @@ static bool can_be_retyped(const struct node *node, enum dtype dtype) {
            args_can_be_retyped(node, op->outputs, op->output_count, dtype);
 }
 
-static gdbg_status *retype(struct arena *arena, struct node *node, enum dtype dtype) {
-    TRY(retype_ports(arena, &node->input_ports, node->input_count, dtype));
-    TRY(retype_ports(arena, &node->outputs, node->output_count, dtype));
-    TRY(ALLOCATED(node->attrs = arena_copy(arena, node->attrs, (size_t)node->attr_count, sizeof *node->attrs)));
+static gdbg_status *retype(struct lone_kernel *kernel, enum dtype dtype) {
+    struct node *node = &kernel->node;
+    TRY(lone_kernel_unshare(kernel));
+    retype_ports(node->input_ports, node->input_count, dtype);
+    retype_ports(node->outputs, node->output_count, dtype);
     for (struct attr *attr = node->attrs; attr < node->attrs + node->attr_count; attr++) {
         if (attr->kind == ATTR_TYPE && !attr->is_list && dtype_can_be_bad((enum dtype)attr->ints[0]))
-            TRY(ALLOCATED(attr->values = arena_copy(arena, &(int64_t){dtype}, 1, sizeof(int64_t))));
+            TRY(lone_kernel_set_type(kernel, attr, dtype));
     }
     return NULL;
 }
@@ -83,16 +75,15 @@ static bool has_all_inputs(const struct trace_step *step) {
 
 static gdbg_status *take_inputs(struct probe *probe) {
     const struct trace_step *step = probe->step;
-    TRY(ARENA_NEW(&probe->arena, probe->inputs, step->input_count));
-    TRY(ARENA_NEW(&probe->arena, probe->handles, step->input_count));
-    TRY(ARENA_NEW(&probe->arena, probe->arguments, step->input_count));
-    TRY(ARENA_NEW(&probe->arena, probe->outputs, step->output_count));
+    TRY(ARENA_NEW(&probe->kernel.arena, probe->inputs, step->input_count));
+    TRY(ARENA_NEW(&probe->kernel.arena, probe->handles, step->input_count));
+    TRY(ARENA_NEW(&probe->kernel.arena, probe->arguments, step->input_count));
+    TRY(ARENA_NEW(&probe->kernel.arena, probe->outputs, step->output_count));
     for (int i = 0; i < step->input_count; i++) {
         probe->inputs[i] = tensor_retain(value_tensor(step->inputs[i]));
-        probe->env.pool = step->inputs[i]->trace->pool;
         if (!takes_variable(step->node, i)) continue;
         resource_id id = 0;
-        TRY(store_slot(probe->env.store, bytes_of(""), step->inputs[i]->name.node, &id));
+        TRY(store_slot(probe->kernel.env.store, bytes_of(""), step->inputs[i]->name.node, &id));
         TRY(tensor_from(step->node->input_ports[i].is_ref ? DT_REF : DT_RESOURCE, SCALAR_SHAPE, &id,
                         &probe->handles[i]));
     }
@@ -109,19 +100,18 @@ gdbg_status *probe_new(const struct kernel_registry *registry, const struct trac
     AUTO(probe) probe = NULL;
     TRY(NEW(probe, 1));
     probe->step = step;
-    probe->node = *step->node;
+    struct lone_kernel *kernel = &probe->kernel;
+    kernel->node = *step->node;
+    if (step->input_count) kernel->env.pool = step->inputs[0]->trace->pool;
     if (options.dtype != DT_INVALID && !can_be_retyped(step->node, options.dtype)) return NULL;
-    if (options.dtype != DT_INVALID) TRY(retype(&probe->arena, &probe->node, options.dtype));
-    probe->choice = node_is_proxy(step->node) ? (struct kernel_choice){.def = proxy_kernel(step->node)}
-                                              : kernel_choose(registry, &probe->node);
-    const struct kernel_def *def = probe->choice.def;
-    bool draws = options.may_draw && node_has(step->node, OP_RANDOM);
-    if (!def || (!draws && (node_effects(step->node) & ~(unsigned)EFFECT_WRITES_VARIABLE))) return NULL;
-    TRY(store_new(STORE_SESSION, &probe->env.store));
+    if (options.dtype != DT_INVALID) TRY(retype(kernel, options.dtype));
+    struct kernel_choice choice = node_is_proxy(step->node) ? (struct kernel_choice){.def = proxy_kernel(step->node)}
+                                                            : kernel_choose(registry, &kernel->node);
+    bool draws = options.may_draw && node_has(step->node, OP_RANDOM), is_ready = false;
+    if (!choice.def || (!draws && (node_effects(step->node) & ~(unsigned)EFFECT_WRITES_VARIABLE))) return NULL;
+    TRY(lone_kernel_prepare(kernel, choice, &is_ready));
+    if (!is_ready) return NULL;
     TRY(take_inputs(probe));
-    struct kernel_setup setup = {.node = &probe->node, .def = def, .env = &probe->env, .arena = &probe->arena};
-    if (def->prepare && !status_ok(def->prepare(&setup))) return NULL;
-    probe->params = setup.params;
     *out = STEAL(probe);
     return NULL;
 }
@@ -133,29 +123,11 @@ static resource_id variable_of(const struct probe *probe, int input) {
 }
 
 static gdbg_status *compute(struct probe *probe) {
-    const struct node *node = &probe->node;
-    for (int i = 0; i < node->input_count; i++) {
+    for (int i = 0; i < probe->step->input_count; i++) {
         probe->arguments[i] = probe->handles[i] ? probe->handles[i] : probe->inputs[i];
-        if (probe->handles[i]) TRY(variable_assign(probe->env.store, variable_of(probe, i), probe->inputs[i]));
+        if (probe->handles[i]) TRY(variable_assign(probe->kernel.env.store, variable_of(probe, i), probe->inputs[i]));
     }
-    struct kernel_call call = {.node = node,
-                               .def = probe->choice.def,
-                               .params = probe->params,
-                               .env = &probe->env,
-                               .pool = probe->env.pool,
-                               .locals = probe->env.store,
-                               .scratch = &probe->scratch,
-                               .in = probe->arguments,
-                               .out = probe->outputs,
-                               .out_ports = node->outputs,
-                               .in_count = node->input_count,
-                               .out_count = node->output_count};
-    uint64_t float_mode = float_mode_enter(model_flushes_denormals(node->graph->model));
-    gdbg_status *status =
-        probe->choice.widened ? kernel_compute_widened(&call, probe->choice.dtype) : call.def->compute(&call);
-    float_mode_set(float_mode);
-    arena_reset(&probe->scratch);
-    return status;
+    return lone_kernel_run(&probe->kernel, probe->arguments, probe->outputs);
 }
 
 gdbg_tensor *const *probe_run(struct probe *probe) {
@@ -166,9 +138,10 @@ gdbg_tensor *const *probe_run(struct probe *probe) {
         struct trace_value *value = step->outputs[i];
         gdbg_tensor **output = &probe->outputs[i];
         if (value && value->updated_input >= 0)
-            *output = tensor_retain(variable_peek(probe->env.store, variable_of(probe, value->updated_input)));
+            *output = tensor_retain(variable_peek(probe->kernel.env.store, variable_of(probe, value->updated_input)));
         else if (*output && (*output)->dtype == DT_REF)
-            tensor_replace(output, tensor_retain(variable_peek(probe->env.store, *(resource_id *)(*output)->data)));
+            tensor_replace(output,
+                           tensor_retain(variable_peek(probe->kernel.env.store, *(resource_id *)(*output)->data)));
         if (value && value->elements && (!*output || (*output)->count != value->tensor->count)) return NULL;
     }
     return probe->outputs;
