@@ -126,7 +126,7 @@ static void start_workers(struct thread_pool *pool) {
     }
 }
 
-void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context) {
+void parallel_for_tiles(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context) {
     grain = MAX(grain, 1);
     if (count <= grain || thread_pool_size(pool) == 1 || atomic_exchange(&pool->in_use, true)) {
         for (size_t begin = 0; begin < count; begin += grain)

@@ -22,9 +22,17 @@ struct tile {
 
 typedef void tile_fn(void *context, struct tile tile);
 
+// As parallel_for, which is quicker when there is one tile.
+void parallel_for_tiles(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context);
+
 // Calls `work` on [0, grain), [grain, 2 * grain) and so on up to `count`, and waits. The caller does it all if `pool`
 // is NULL or in use, so calls may nest. A tile should be worth some 10 microseconds or more.
-void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context);
+static inline void parallel_for(struct thread_pool *pool, size_t count, size_t grain, tile_fn *work, void *context) {
+    if (count && count <= grain)
+        work(context, (struct tile){0, count, 0});
+    else
+        parallel_for_tiles(pool, count, grain, work, context);
+}
 
 // The same for work that may be thrown away: after Ctrl-C (base/interrupt.h) it skips the remaining tiles, and returns
 // Cancelled. The tiles may look for Ctrl-C themselves. Never use it on the memory of an input or a variable.
