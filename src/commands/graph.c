@@ -1,9 +1,10 @@
 // Commands that show a node and its neighbours.
-#include "runtime/device/device.h"
 #include "src/commands/tables.h"
 
+#include "runtime/device/device.h"
 #include "runtime/graph/consumers.h"
 #include "runtime/graph/names.h"
+#include "runtime/graph/titles.h"
 #include "src/job/find.h"
 #include "src/views/source_view.h"
 #include "src/views/summary.h"
@@ -25,8 +26,8 @@ static gdbg_status *find_node(struct debugger *debugger, const char *name, const
     while (plan && chosen < nodes.count && !plan_includes(plan, nodes.items[chosen])) chosen++;
     *out = nodes.items[chosen < nodes.count ? chosen : 0];
     if (nodes.count > 1)
-        notify(debugger_notifier(debugger), "%zu functions have a node of that name. This is `%s/%s`", nodes.count,
-               (*out)->graph->name, (*out)->name);
+        notify(debugger_notifier(debugger), "%zu functions have a node of that name. This is `%.*s/%s`", nodes.count,
+               BYTES_ARGS(function_title((*out)->graph)), (*out)->name);
     return NULL;
 }
 
@@ -134,6 +135,8 @@ static gdbg_status *add_dumps(struct shell *shell, const struct node *node, stru
     }
     tensor_list_json(dump, &entries, page_json(page));
     if (entries.count == 0) page_say(page, STYLE_HEADING, "It has no tensors in this run.");
+    if (shell->interactive && !shell->redirected)
+        return tensor_list_fitted_view(shell->debugger, &entries, shell->width, 0, page);
     return tensor_list_view(shell->debugger, &entries, entries.count, shell->width, false, page);
 }
 

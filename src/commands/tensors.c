@@ -38,8 +38,9 @@ static gdbg_status *list_tensors(struct shell *shell, const void *parsed, struct
     if (debugger->thread != MAIN_THREAD) row_add(row, STYLE_HEADING, " on %s", dump->thread);
     if (word) row_add(row, STYLE_HEADING, ", %s %s%s", reading, word, query->filter ? "," : "");
     if (query->filter) row_add(row, STYLE_HEADING, " pass%s %s", entries.count == 1 ? "es" : "", query->filter->name);
+    enum { SHORT_LIST = 20 };
     if (shell->interactive && !shell->redirected && !shell->sink.navigate)
-        TRY(tensor_list_fitted_view(debugger, &entries, shell->width, page));
+        TRY(tensor_list_fitted_view(debugger, &entries, shell->width, SHORT_LIST, page));
     else
         TRY(tensor_list_view(debugger, &entries, entries.count, shell->width, false, page));
     return tensor_list_set_topic(debugger, query, &entries, (struct topic){TOPIC_TENSORS}, page);

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "runtime/graph/names.h"
 #include "runtime/graph/node_traits.h"
+#include "runtime/graph/titles.h"
 #include "runtime/kernels/queues/usage.h"
 #include "runtime/state/variable.h"
 #include "src/job/choices.h"
@@ -369,7 +370,7 @@ static void add_obstacle(const struct op_count *obstacle, struct page *page) {
     if (obstacle->dtype) row_add(row, STYLE_WARNING, " on %s", dtype_name(obstacle->dtype));
     row_add(row, STYLE_PLAIN, " at ");
     row_add(row, STYLE_NAME, "%s", node->name);
-    if (node->graph->name) row_add(row, STYLE_QUIET, " in %s", node->graph->name);
+    if (node->graph->name) row_add(row, STYLE_QUIET, " in %.*s", BYTES_ARGS(function_title(node->graph)));
     if (node->defect) row_add(row, STYLE_PLAIN, " (%s)", node->defect);
     if (obstacle->nodes > 1) row_add(row, STYLE_PLAIN, " and %zu more", obstacle->nodes - 1);
 }

@@ -185,8 +185,8 @@ static void draw_fitted_entry(const void *data, size_t index, struct row *row) {
 static void release_names(void *names) { name_census_free(names); }
 
 gdbg_status *tensor_list_fitted_view(struct debugger *debugger, const index_list *entries, size_t width,
-                                     struct page *page) {
-    enum { SHORT_LIST = 20, OTHER_COLUMNS = 43 };
+                                     size_t most_whole, struct page *page) {
+    enum { OTHER_COLUMNS = 43 };
     struct fitted_table *table = NULL;
     TRY(ARENA_NEW(page_arena(page), table, 1));
     TRY(debugger_dump(debugger, &table->dump));
@@ -200,15 +200,15 @@ gdbg_status *tensor_list_fitted_view(struct debugger *debugger, const index_list
         if (i % name_census_stride(entries->count) == 0)
             TRY(name_census_add(&table->names, bytes_of(edge_name(entry->tensor).stem)));
     }
-    if (entries->count <= SHORT_LIST || wanted.name + wanted.op + wanted.type + OTHER_COLUMNS <= width)
+    if (entries->count <= most_whole || wanted.name + wanted.op + wanted.type + OTHER_COLUMNS <= width)
         return tensor_list_view(debugger, entries, entries->count, width, false, page);
     TRY(page_hold(page, debugger_hold_dump(debugger), release_recorder));
     TRY(ALLOCATED(table->entries =
                       arena_copy(page_arena(page), entries->items, entries->count, sizeof *entries->items)));
     table->columns = columns_fit(wanted, width - MIN(2, width));
-    if (table->columns.name < wanted.name)
-        page_say(page, STYLE_QUIET, "Names are shortened. They are whole once `lt WORD` leaves %d or fewer.",
-                 SHORT_LIST);
+    if (most_whole && table->columns.name < wanted.name)
+        page_say(page, STYLE_QUIET, "Names are shortened. They are whole once `lt WORD` leaves %zu or fewer.",
+                 most_whole);
     SCOPED(row) heading = {0};
     columns_draw_heading(&table->columns, "tensor", &heading);
     row_add(page_row(page), STYLE_HEADING, "%s", text_string(&heading.text));

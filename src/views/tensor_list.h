@@ -22,10 +22,10 @@ MUST_USE gdbg_status *tensor_list_select(struct debugger *debugger, const struct
 MUST_USE gdbg_status *tensor_list_view(struct debugger *debugger, const index_list *entries, size_t count, size_t width,
                                        bool numbered, struct page *page);
 
-// For someone at a terminal. If the list is long and too wide, its names are shortened and its columns fitted, so that
-// no row wraps. Otherwise it is as tensor_list_view has it.
+// For someone at a terminal. If the list has more than `most_whole` rows and is too wide, its names are shortened and
+// its columns fitted, so that no row wraps. Otherwise it is as tensor_list_view has it.
 MUST_USE gdbg_status *tensor_list_fitted_view(struct debugger *debugger, const index_list *entries, size_t width,
-                                              struct page *page);
+                                              size_t most_whole, struct page *page);
 
 // The data of TOPIC_TENSORS: a choice among a dump's entries.
 struct tensors_topic {

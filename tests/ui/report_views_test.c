@@ -82,11 +82,26 @@ static void why_wraps_a_value_that_would_be_cut(void **state) {
     see("-1.25  \\(Const\\)");
 }
 
+static void a_node_in_a_function_is_described_within_the_screen(void **state) {
+    (void)state;
+    start_graph("function __inference_step_12(x: float32) encoder/layer_0/query/Neg = Neg(x) "
+                "return encoder/layer_0/query/Neg "
+                "out = PartitionedCall(float32[2,1,1,1]{1.5,-2.25}, f='__inference_step_12')",
+                "out");
+    command("ni -d __inference_step_12/encoder/layer_0/query/Neg");
+    see("-1.5 to 2.25 *$");
+    see("^ ni -d step/encoder/layer_0/query/Neg");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        tmux_test(one_key_hunts_past_what_is_harmless),         tmux_test(a_finding_of_check_opens_its_tensor),
-        tmux_test(two_models_are_browsed_side_by_side),         tmux_test(a_row_of_precision_opens_its_tensor),
-        tmux_test(a_row_of_precision_opens_the_run_that_fails), tmux_test(why_wraps_a_value_that_would_be_cut),
+        tmux_test(one_key_hunts_past_what_is_harmless),
+        tmux_test(a_finding_of_check_opens_its_tensor),
+        tmux_test(two_models_are_browsed_side_by_side),
+        tmux_test(a_row_of_precision_opens_its_tensor),
+        tmux_test(a_row_of_precision_opens_the_run_that_fails),
+        tmux_test(why_wraps_a_value_that_would_be_cut),
+        tmux_test(a_node_in_a_function_is_described_within_the_screen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
