@@ -232,12 +232,13 @@ static double pause_after_snapshot(uint64_t bytes) {
 // Moments may have half of the budget, and the snapshots between runs have what they leave.
 gdbg_status *timeline_within_run(struct timeline *timeline, uint64_t number, const struct run *run, double *due) {
     double now = clock_seconds();
-    if (*due == 0) *due = now + (timeline->moments.run == number ? 0 : SECONDS_OF_A_SHORT_RUN);
+    if (*due == 0 && timeline->moments.run != number) *due = now + MAX(timeline->moment_pause, SECONDS_OF_A_SHORT_RUN);
     if (now < *due) return NULL;
     uint64_t bytes = 0;
     TRY(moments_add(&timeline->moments, timeline->session, number, run, timeline->budget / 2, &bytes));
     thin_out(timeline, number);
-    *due = now + pause_after_snapshot(bytes);
+    timeline->moment_pause = pause_after_snapshot(bytes);
+    *due = now + timeline->moment_pause;
     return NULL;
 }
 

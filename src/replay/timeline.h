@@ -62,7 +62,8 @@ struct timeline {
     edit_list edits;
     struct savepoint savepoint;
     uint64_t edits_made;
-    double due; // when the next snapshot is worth its cost
+    double due;          // when the next snapshot is worth its cost
+    double moment_pause; // that the latest moment called for; the next run waits as long for its first
 };
 
 void timeline_free(struct timeline *timeline);
