@@ -26,7 +26,7 @@ class Model:
     targets: list[str] = field(default_factory=list)
     keys: dict[str, str] = field(default_factory=dict)
     loss: str | None = None
-    parameters: list[dict[str, str]] = field(default_factory=list)
+    parameters: list[dict[str, Any]] = field(default_factory=list)
     replica: str | None = None
     notes: list[str] = field(default_factory=list)
     more: dict[str, Any] = field(default_factory=dict)  # any other keys

@@ -278,3 +278,109 @@ def test_check_finds_a_double_softmax(why, script):
     )
     assert answer["findings"][0]["finding"] == "double_softmax"
     assert {variable["name"] for variable in answer["variables"]} == {"0.weight", "0.bias", "3.weight", "3.bias"}
+
+
+DETACHED = """
+    {setup}
+    for step in range(1, 7):
+        x = torch.randn(16, 4)
+        hidden = model[0](x).detach()  # here
+        train(F.cross_entropy(model[3](hidden - hidden.max().detach()), x[:, :3].argmax(1)))
+        {then}
+"""
+
+
+def test_check_finds_a_detach_that_starves_the_optimizer(why, script):
+    path = script(DETACHED.format(setup="", then=""))
+    answer, _ = why(path, action="check")
+    line = next(n for n, text in enumerate(path.read_text().splitlines(), 1) if "# here" in text)
+    finding = answer["findings"][0]
+    assert (finding["finding"], finding["node"]) == ("no_gradient", "0.weight")
+    assert f"0.weight and 1 more, which the detach at train.py:{line} cuts off" in finding["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "then"),
+    [
+        ("optimizer = torch.optim.SGD(model[3].parameters(), 0.1)", ""),
+        ("", "train(model[0](x).square().mean())"),
+        ("", "for weight in model[0].parameters(): weight.data.mul_(0.99)"),
+    ],
+    ids=["not optimised", "trained by another pass", "a moving average"],
+)
+def test_a_detach_may_be_meant(why, script, setup, then):
+    answer, _ = why(script(DETACHED.format(setup=setup, then=then)), status=0, action="check")
+    assert answer["findings"] == []
+
+
+LOOP = """
+    {setup}
+    for step in range(1, 23):
+        x = torch.randn(16, 4)
+        loss = F.cross_entropy(model(x), x[:, :3].argmax(1))
+        {body}
+"""
+UPDATE = "optimizer.zero_grad(); loss.backward(); optimizer.step()"
+IN_A_LIST = """
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers, self.out = [nn.Linear(4, 6)], nn.Linear(6, 3)
+        def forward(self, x):
+            return self.out(self.layers[0](x).tanh())
+    model = Net()
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)"""
+
+
+@pytest.mark.parametrize(
+    ("setup", "body", "kind", "words"),
+    [
+        ("", "loss.backward(); optimizer.step()", "stale_gradient", "In 21 of 22 updates"),
+        ("", "optimizer.zero_grad(); loss.backward()", "no_update", "no optimizer takes a step"),
+        ("", "loss.backward(); optimizer.zero_grad(); optimizer.step()", "no_update", "missing or all 0"),
+        ("model[3] = nn.Linear(6, 3)", UPDATE, "no_update", "3.weight are computed, but no optimizer has"),
+        (IN_A_LIST, UPDATE, "no_update", "does not look inside Net.layers"),
+    ],
+    ids=["no zero_grad", "no step", "zero_grad before step", "a new head", "a plain list"],
+)
+def test_check_finds_faults_of_the_loop(why, script, setup, body, kind, words):
+    answer, _ = why(script(LOOP.format(setup=setup, body=body)), action="check")
+    assert answer["findings"][0]["finding"] == kind
+    assert words in answer["findings"][0]["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "body"),
+    [
+        ("", "loss.backward(); optimizer.step(); [weight.grad.data.zero_() for weight in model.parameters()]"),
+        ("", "loss.backward(); step % 4 or (optimizer.step(), optimizer.zero_grad(set_to_none=False))"),
+        ("", "loss.backward(retain_graph=True); model.zero_grad(); loss.backward(); optimizer.step()"),
+        ("optimizer = torch.optim.SGD(model[3].parameters(), 0.1)", UPDATE),
+        ("model[3].spare = nn.Linear(4, 6); optimizer = torch.optim.SGD(model[3].parameters(), 0.1)", UPDATE),
+    ],
+    ids=["cleared by hand", "accumulated", "cleared between two passes", "only the head", "with a spare layer"],
+)
+def test_loops_have_many_healthy_forms(why, script, setup, body):
+    answer, _ = why(script(LOOP.format(setup=setup, body=body)), status=0, action="check")
+    assert answer["findings"] == []
+
+
+def test_a_batch_of_ignored_labels_gets_its_own_remedy(why, script):
+    answer, _ = why(script("train(F.cross_entropy(model(torch.randn(2, 4)), torch.tensor([-100, -100])))"))
+    assert answer["remedy"].startswith("Every label in this batch is -100")
+
+
+def test_check_finds_stale_gradients_in_an_update_by_hand(why, script):
+    body = "loss.backward(); [weight.data.sub_(0.01 * weight.grad) for weight in model.parameters()]"
+    answer, _ = why(script(LOOP.format(setup="", body=body)), action="check")
+    assert answer["findings"][0]["finding"] == "stale_gradient"
+
+
+def test_weights_that_another_pass_trains_are_not_frozen(why, script):
+    answer, _ = why(script(DETACHED.format(setup="", then="train(model[0](x).square().mean())")), 0, "check")
+    assert answer["notes"] == []
+
+
+def test_check_sees_the_end_of_a_short_script(why, script):
+    _, said = why(script(LOOP.format(setup="", body=UPDATE)), status=0, action="check")
+    assert "Step 22 is run with the weights that the program ended with." in said

@@ -35,8 +35,15 @@ struct capture_run {
 // A weight that is an input of the graph, since its optimizer is outside.
 struct capture_parameter {
     const char *name, *value;
-    const char *gradient; // may be NULL
-    double first_largest; // the largest magnitude that it had in the program's first step; NaN if unknown
+    const char *gradient;  // may be NULL
+    double first_largest;  // the largest magnitude that it had in the program's first step; NaN if unknown
+    bool learns_otherwise; // it changes with no gradient here: in another backward pass, or by a moving average
+};
+
+// What the recorder saw go wrong outside the graph. `check` reports it, and passes over a kind that it does not know.
+struct capture_loop_fault {
+    const char *finding, *tensor, *evidence, *remedy;
+    bool is_note;
 };
 
 // One of the replicas whose nodes a capture holds.
@@ -51,9 +58,10 @@ struct capture {
     const char *replica;       // may be NULL
     struct name_list notes;
     struct capture_parameter *parameters;
+    struct capture_loop_fault *loop_faults;
     struct capture_replica *replicas;
     struct capture_run *runs; // at least one
-    size_t parameter_count, replica_count, run_count, kind_count;
+    size_t parameter_count, loop_fault_count, replica_count, run_count, kind_count;
 };
 
 // Runs count from 1. NULL if there is no capture, or it has no such run.

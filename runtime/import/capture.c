@@ -207,6 +207,13 @@ static gdbg_status *read_keys(const struct capture_reader *reader) {
     return ALLOCATED(reader->model->signature);
 }
 
+static gdbg_status *read_flag(const json_t *object, const char *key, bool *out) {
+    const json_t *value = member(object, key);
+    if (value && !json_is_boolean(value)) return INVALID("\"%s\" must be true or false", key);
+    *out = json_is_true(value);
+    return NULL;
+}
+
 static gdbg_status *read_parameters(const struct capture_reader *reader) {
     struct capture *capture = reader->capture;
     const json_t *list = member(reader->index, "parameters");
@@ -219,10 +226,31 @@ static gdbg_status *read_parameters(const struct capture_reader *reader) {
         TRY(read_string(reader, object, "name", &parameter->name));
         TRY(read_tensor_name(reader, object, "value", &parameter->value));
         TRY(read_tensor_name(reader, object, "gradient", &parameter->gradient));
+        TRY(read_flag(object, "learns_otherwise", &parameter->learns_otherwise));
         const json_t *largest = member(object, "first_largest");
         if (largest && !json_is_number(largest)) return INVALID("\"first_largest\" must be a number");
         parameter->first_largest = largest ? json_number_value(largest) : NAN;
         if (!parameter->name || !parameter->value) return INVALID("each needs a \"name\" and a \"value\"");
+    }
+    return NULL;
+}
+
+static gdbg_status *read_loop_faults(const struct capture_reader *reader) {
+    struct capture *capture = reader->capture;
+    const json_t *list = member(reader->index, "loop_faults");
+    if (list && !json_is_array(list)) return INVALID("it must be a list");
+    capture->loop_fault_count = json_array_size(list);
+    TRY(ARENA_NEW(reader->arena, capture->loop_faults, capture->loop_fault_count));
+    for (size_t i = 0; i < capture->loop_fault_count; i++) {
+        struct capture_loop_fault *fault = &capture->loop_faults[i];
+        const json_t *object = json_array_get(list, i);
+        TRY(read_string(reader, object, "finding", &fault->finding));
+        TRY(read_tensor_name(reader, object, "tensor", &fault->tensor));
+        TRY(read_string(reader, object, "evidence", &fault->evidence));
+        TRY(read_string(reader, object, "remedy", &fault->remedy));
+        TRY(read_flag(object, "is_note", &fault->is_note));
+        if (!fault->finding || !fault->tensor || !fault->evidence || !fault->remedy)
+            return INVALID("each needs a \"finding\", a \"tensor\", \"evidence\" and a \"remedy\"");
     }
     return NULL;
 }
@@ -378,6 +406,7 @@ static gdbg_status *read_capture(const struct capture_reader *reader) {
     TRY(status_prefix(read_keys(reader), "\"keys\""));
     TRY(read_tensor_name(reader, reader->index, "loss", &capture->loss));
     TRY(status_prefix(read_parameters(reader), "\"parameters\""));
+    TRY(status_prefix(read_loop_faults(reader), "\"loop_faults\""));
     TRY(read_string(reader, reader->index, "replica", &capture->replica));
     TRY(status_prefix(read_replicas(reader), "\"replicas\""));
     TRY(read_strings(reader, reader->index, "notes", &capture->notes));

@@ -16,6 +16,7 @@ from gdbg.capture import Capture, Model, Run, write_capture
 from gdbg.program import program_path
 from gdbg.pytorch import health, onnx_file, sites
 from gdbg.pytorch.graph import Edge, Feed, Node, Place, to_array
+from gdbg.pytorch.loop_faults import SampledWeight, unregistered_weights
 from gdbg.pytorch.names import Names
 from gdbg.pytorch.replay import Replay
 from gdbg.pytorch.tape import Call, Input, Value, tensors_in
@@ -60,6 +61,8 @@ class Export:
     def __init__(self, subject: Subject, optimizers: Any = ()) -> None:
         self.subject, self._optimizers = subject, optimizers
         self.inputs: list[Tensor] = []  # the program's own, that the capture has copies of
+        self.modules: list[torch.nn.Module] = []  # that were called; these two once there is a capture
+        self._weights: dict[Feed, Input] = {}
         self._replay = replay = Replay()
         self._graph, self._memory = replay.tracer.graph, replay.tracer.memory
         last = subject.backward or subject.failed
@@ -113,6 +116,7 @@ class Export:
         weights = {feed: feed.source for feed in feeds if feed.source and feed.source.is_weight}
         weights = {f: s for f, s in weights.items() if isinstance(s.origin(), torch.nn.Parameter)} or weights
 
+        self._weights = weights
         self.inputs = [feed.source.tensor for feed in feeds if feed.source]
 
         stacks: dict[int, str] = {}
@@ -142,9 +146,19 @@ class Export:
         run = Run(subject.step, {feed.name: feed.array for feed in feeds}, recorded=recorded, error=subject.error)
         return Capture(model, {}, [run])
 
+    def sampled_weights(self) -> list[SampledWeight]:
+        """Those of the capture."""
+        hidden, weights = unregistered_weights(self.modules), []
+        for feed, source in self._weights.items():
+            site = self._replay.detached.get(id(self._replay.copy_of(source)))
+            line = sites.users_line(site) if site else None
+            weights.append(SampledWeight(feed.name, source.origin, feed.array, line, hidden.get(id(source.origin()))))
+        return weights
+
     def _name(self, nodes: list[Node], feeds: list[Feed], outputs: list[Edge], gradients: dict[Input, Edge]) -> Names:
         places = {id(node.place.site): node.place.site for node in nodes}
         called = {id(module): module for site in places.values() for module in sites.modules(site)}
+        self.modules = list(called.values())
         sources = [feed.source for feed in feeds if feed.source]
         used = [(source.gradient_of or source.origin)() for source in sources]
         names = Names(called.values(), used, self._optimizers)

@@ -14,11 +14,13 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import _disable_current_modes
 
 from gdbg.pytorch.graph import Place
-from gdbg.pytorch.tape import Call, Input, Value, function_name, tensors_in
+from gdbg.pytorch.sites import Site
+from gdbg.pytorch.tape import Call, Input, Value, function_name, tensors_in, weights_behind
 from gdbg.pytorch.tracer import Tracer
 
 # For these, a vendor's library has one op in the place of many, with a backward pass that cannot be followed.
 _FUSED = {"lstm", "gru", "rnn_tanh", "rnn_relu", "batch_norm", "instance_norm", "ctc_loss", "grid_sample"}
+_DETACHES = {"detach", "data"}
 
 
 def _map_tensors(change: Any, thing: Any) -> Any:
@@ -51,8 +53,11 @@ class _Substitution(TorchFunctionMode):
     """Gives the program's own code copies of the tensors that it reaches for."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        tracer, name = Replay.running.replay.tracer, function_name(function)
+        replay, name = Replay.running.replay, function_name(function)
+        tracer = replay.tracer
         tracer.call = Place(tracer.call.site, name, object())
+        if name in _DETACHES:
+            replay.note_detaching(args[0], tracer.site_of(sys._getframe(1)))
         with _without_libraries() if name in _FUSED else contextlib.nullcontext():
             return function(*substitute(args), **substitute(kwargs or {}))
 
@@ -65,6 +70,7 @@ class Replay:
         self.inputs: list[tuple[Input, Tensor]] = []
         self.lost: list[Input] = []  # that have changed since
         self.error: Exception | None = None
+        self.detached: dict[int, Site] = {}  # by the id of a weight's copy: where a result of it last lost its gradient
         self._copies: dict[Any, Tensor] = {}
         self._results: dict[Call, list[Tensor]] = {}
 
@@ -120,6 +126,9 @@ class Replay:
                 return tensor
             return self.copy_of(Input(tensor, self.tracer.site_of(sys._getframe()), None))
 
+    def note_detaching(self, tensor: Tensor, site: Site) -> None:
+        self.detached.update((id(weight), site) for weight in weights_behind([tensor]))
+
     @contextlib.contextmanager
     def _apart(self) -> Iterator[None]:
         """From whatever the program was in the middle of."""
@@ -140,6 +149,8 @@ class Replay:
     def _make(self, call: Call) -> None:
         args, kwargs = _map_tensors(self.tensor, (call.args, call.kwargs or {}))
         name = function_name(call.function)
+        if name in _DETACHES:
+            self.note_detaching(args[0], call.site)
         if "retain_graph" in kwargs:
             kwargs["retain_graph"] = True
         with contextlib.ExitStack() as stack:

@@ -17,6 +17,7 @@ class Samples:
         self._last_step = last_step
         self._wanted = {1}
         self._captures: list[Capture] = []
+        self._end: int | None = None
 
     def wants(self, step: int) -> bool:
         return step in self._wanted or not self._captures
@@ -35,6 +36,14 @@ class Samples:
         self._wanted.discard(step)
         same = next((c.model for c in self._captures if c.model.content == capture.model.content), capture.model)
         self._captures.append(replace(capture, model=same))
+
+    def lacks_end(self, step: int) -> bool:
+        return bool(self._captures) and self._captures[-1].runs[0].step < step - 1
+
+    def add_end(self, capture: Capture) -> None:
+        """The last step's batch, with the weights as they are after the program."""
+        self.add(capture)
+        self._end = capture.runs[0].step
 
     def capture(self) -> Capture | None:
         """All the runs share the commonest graph. A step that had another gives its weights, and not its batch."""
@@ -57,6 +66,8 @@ class Samples:
         notes = [*model.notes]
         if len(runs) < runs[-1].step:
             notes.append(f"The capture has {len(runs)} of steps 1 to {runs[-1].step}.")
+        if runs[-1].step == self._end:
+            notes.append(f"Step {self._end} is run with the weights that the program ended with.")
         if borrowed := len(runs) - len(fitting):
             notes.append(
                 f"In {borrowed} of its steps the program had other shapes, constants or branches, so their weights are "

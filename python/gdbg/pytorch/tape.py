@@ -107,6 +107,19 @@ def tensors_in(thing: Any) -> Iterator[Any]:
         yield from tensors_in([getattr(thing, field.name, None) for field in dataclasses.fields(thing)])
 
 
+def weights_behind(roots: Iterable[Tensor]) -> Iterator[Tensor]:
+    """Those that a backward pass from these tensors would reach."""
+    waiting = [root.grad_fn for root in roots if root.grad_fn is not None]
+    seen = set(waiting)
+    while waiting:
+        node = waiting.pop()
+        if hasattr(node, "variable"):
+            yield node.variable
+        following = {after for after, _ in node.next_functions if after is not None} - seen
+        seen |= following
+        waiting += following
+
+
 def function_name(function: Any) -> str:
     name = getattr(function, "__name__", "").partition(".")[0]
     if name in ("__get__", "__set__"):

@@ -19,11 +19,12 @@ from gdbg.capture import Capture
 from gdbg.pytorch import health, sites
 from gdbg.pytorch.carried import Carried
 from gdbg.pytorch.export import Export, Result, Subject
+from gdbg.pytorch.loop_faults import LoopWatch
 from gdbg.pytorch.names import Names
 from gdbg.pytorch.samples import Samples
 from gdbg.pytorch.sites import Site
 from gdbg.pytorch.steps import Steps
-from gdbg.pytorch.tape import Call, Input, Tape, Value, tensors_in
+from gdbg.pytorch.tape import Call, Input, Tape, Value, tensors_in, weights_behind
 from gdbg.record import Record
 from gdbg.watch import Watch, summary
 
@@ -65,18 +66,6 @@ def _is_stable(optimizer: torch.optim.Optimizer) -> bool:
     return True
 
 
-def _leaves(roots: Iterable[Tensor]) -> Iterator[Tensor]:
-    waiting = [root.grad_fn for root in roots if root.grad_fn is not None]
-    seen = set(waiting)
-    while waiting:
-        node = waiting.pop()
-        if hasattr(node, "variable"):
-            yield node.variable
-        following = {after for after, _ in node.next_functions if after is not None} - seen
-        seen |= following
-        waiting += following
-
-
 class Training(Record):
     def __init__(self, watch: Watch) -> None:
         super().__init__(watch, "PyTorch's training", dict, NotImplemented)
@@ -87,6 +76,7 @@ class Training(Record):
         self._samples = Samples(watch.last_step) if watch.action == "check" and watch.last_step else None
         self._carried = Carried(self.tape, self._capture_leftover)
         self._sampled_place: Any = None
+        self._loop = LoopWatch() if self._samples else None
         self._optimizers: weakref.WeakSet[torch.optim.Optimizer] = weakref.WeakSet()
         self._first_sizes: dict[int, float] = {}  # by a weight's id
         self._last: Subject | None = None  # the last backward pass, or the fault
@@ -148,6 +138,8 @@ class Training(Record):
         with self._guard():
             self._count_pass(site)
             self._settle_pending()
+            if self._loop:
+                self._loop.before_backward()
             before = self._gradients_before(list(tensors_in(args[0])))
             subject = self._subject(function, args, kwargs, site, scaled)
         try:
@@ -183,7 +175,7 @@ class Training(Record):
         tape = self.tape
         if tape.has_gap or not all(id(root) in tape.values for root in roots):
             tape.has_gap = False
-            tape.add_weights(_leaves(roots))
+            tape.add_weights(weights_behind(roots))
         before = []
         for key, reference in list(tape.weights.items()):
             if (weight := reference()) is None:
@@ -215,6 +207,8 @@ class Training(Record):
         else:
             now = ((weight, weight.grad, old, version) for weight, old, version in before)
             gradients = [(w, g) for w, g, old, at in now if g is not None and (g is not old or g._version != at)]
+        if self._loop:
+            self._loop.after_backward((weight for weight, _ in gradients), function is not torch.autograd.grad)
         losses = [scaled[0]] if scaled else list(tensors_in(args[0]))
         if not health.are_moderate([*losses, *(gradient for _, gradient in gradients)]):
             self._are_moderate = False
@@ -246,14 +240,18 @@ class Training(Record):
         return capture
 
     def _sample(self, subject: Subject, place: Any) -> None:
-        assert self._samples and subject.backward
+        assert self._samples and self._loop and subject.backward
         self._sampled_place = self._sampled_place or place
         if place != self._sampled_place:
             self.watch.note(
                 f"Only the first backward pass is checked, not that at {sites.users_line(subject.backward.site)}."
             )
         elif self._samples.wants(self.step):
-            self._samples.add(Export(subject).capture(self._first_sizes))
+            export = Export(subject)
+            self._samples.add(export.capture(self._first_sizes))
+            if not self._loop.weights:
+                self._loop.weights = export.sampled_weights()
+                self._loop.in_models = {id(weight) for module in export.modules for weight in module.parameters()}
 
     # Gradients that no update uses
 
@@ -288,6 +286,8 @@ class Training(Record):
     def before_update(self, site: Site, weights: list[Tensor] | None = None) -> None:
         if self._has_updated and (weights is None or self._pending is None):
             return
+        if self._loop and self._passes_in_update is None and not self._has_updated:
+            self._loop.before_update_by_hand([w for known in self.tape.weights.values() if (w := known()) is not None])
         self._has_updated = True
         self.steps.update(site)
         self._set_step()
@@ -301,6 +301,8 @@ class Training(Record):
         self.watch.stop_if_answered()
         with self._guard():
             self._passes_in_update = 0
+            if self._loop:
+                self._loop.before_optimizer(optimizer, has_closure)
             if optimizer not in self._optimizers or self._pending:
                 self._optimizers.add(optimizer)
                 weights = [weight for group in optimizer.param_groups for weight in group["params"]]
@@ -317,6 +319,8 @@ class Training(Record):
     def after_optimizer(self) -> None:
         self._passes_in_update, self._are_moderate = None, self._pending is None
         with self._guard():
+            if self._loop:
+                self._loop.after_optimizer()
             self.begin_forward()
 
     def after_write(self, written: Tensor, target: Input) -> None:
@@ -415,9 +419,22 @@ class Training(Record):
         with self.unseen():
             return self._capture()
 
+    def _capture_samples(self) -> Capture | None:
+        assert self._samples and self._loop
+        last = self._last
+        # The steps to sample were chosen for a longer training, and the state in which it ends tells the most.
+        if last and last.backward and self._samples.lacks_end(last.step):
+            if sites.identity(last.backward.site) == self._sampled_place:
+                subject = replace(last, results=[replace(result, got=None) for result in last.results])
+                with contextlib.suppress(Exception):  # the program may have changed its model since
+                    self._samples.add_end(Export(subject).capture(self._first_sizes))
+        if capture := self._samples.capture():
+            self._loop.describe(capture.model, self.step)
+        return capture
+
     def _capture(self) -> Capture | None:
         if self._samples and not self._is_fault:
-            return self._samples.capture()
+            return self._capture_samples()
         if self._last is None:
             raise ValueError("its loss is of a subclass of Tensor, or is part of a trace")
         subject = self._last

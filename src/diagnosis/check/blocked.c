@@ -116,6 +116,8 @@ static bool has_idle_slot(const struct checkup *checkup, const struct node *vari
 // As a codebook is, or a target network: by a moving average, with no gradient.
 static bool learns_otherwise(const struct network *network, const struct node *variable) {
     const struct flow *flow = network_flow(network);
+    const struct capture_parameter *parameter = capture_parameter_of(flow->model, (struct edge){variable, 0});
+    if (parameter && parameter->learns_otherwise) return true;
     for (const tensor_id *id = flow->order.items; id < flow->order.items + flow->order.count; id++) {
         const struct node *node = flow_node(flow, *id);
         bool writes = node_updates_variable(node) || node_purpose(node) == PURPOSE_ASSIGN;
@@ -180,7 +182,8 @@ static gdbg_status *note_frozen(struct checkup *checkup) {
     }
     if (!frozen.count) return NULL;
     struct finding finding = {FINDING_FROZEN, frozen.items[0], checkup->report->first_run, true,
-                              "If they are meant to learn, make them trainable and give them to the optimizer."};
+                              "If they are meant to learn, see that they are trainable, that the optimizer has them, "
+                              "and that nothing stops their gradient."};
     if (frozen.count == 1)
         return report_add(checkup->report, finding, "A layer uses these weights, and nothing trains them.");
     return report_add(checkup->report, finding, "Nothing trains these weights, nor those of %zu more layer%s.",
@@ -204,7 +207,7 @@ gdbg_status *find_blocked_gradients(struct checkup *checkup) {
             layers += blockers[network->layers.items[other]] == blocker;
         if (fate) return report_blocker(checkup, blocker, variable, fate, layers);
     }
-    return note_frozen(checkup);
+    return report_count(checkup->report, FINDING_BLOCKED_GRADIENT) ? NULL : note_frozen(checkup);
 }
 
 static bool has_changed(const struct weight_record *weight) {
@@ -283,5 +286,5 @@ gdbg_status *find_idle_variables(struct checkup *checkup) {
     const struct check_report *report = checkup->report;
     if (!report->trains) return NULL;
     if (!report_count(report, FINDING_BLOCKED_GRADIENT) && !report_has_harm(report)) TRY(find_zero_gradients(checkup));
-    return report_fault_count(report) ? NULL : find_lost_updates(checkup);
+    return report_fault_count(report) || report_mentions(report, FINDING_NO_UPDATE) ? NULL : find_lost_updates(checkup);
 }

@@ -63,9 +63,9 @@ static gdbg_status *note_symptoms(struct checkup *checkup) {
 // Some rules ask what earlier ones have found.
 static gdbg_status *judge(struct checkup *checkup) {
     static gdbg_status *(*const rules[])(struct checkup * checkup) = {
-        find_accidental_broadcasts, find_double_sigmoid, find_blocked_gradients, find_explosion,
-        find_uneven_gradients,      find_dead_units,     find_saturation,        find_constant_output,
-        find_unscaled_input,        find_idle_variables, note_symptoms,
+        find_accidental_broadcasts, find_double_sigmoid, find_loop_faults, find_blocked_gradients, find_explosion,
+        find_uneven_gradients,      find_dead_units,     find_saturation,  find_constant_output,   find_unscaled_input,
+        find_idle_variables,        note_symptoms,
     };
     if (!checkup->report->run_count) return NULL;
     for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {

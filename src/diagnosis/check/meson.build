@@ -13,6 +13,7 @@ sources += files(
   'integers.c',
   'live.c',
   'logits.c',
+  'loop_faults.c',
   'loss.c',
   'measures.c',
   'network.c',

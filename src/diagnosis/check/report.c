@@ -9,6 +9,7 @@ const char *finding_name(enum finding_kind kind) {
         [FINDING_DOUBLE_SOFTMAX] = "double_softmax",
         [FINDING_CONSTANT_AT_ROOT] = "constant_output",
         [FINDING_BLOCKED_GRADIENT] = "no_gradient",
+        [FINDING_STALE_GRADIENT] = "stale_gradient",
         [FINDING_EXPLODING] = "exploding",
         [FINDING_HIDDEN_OVERFLOW] = "hidden_non_finite",
         [FINDING_DEAD_UNITS] = "dead_units",
@@ -53,6 +54,13 @@ size_t report_count(const struct check_report *report, enum finding_kind kind) {
     for (size_t i = 0; i < report->findings.count; i++)
         count += report->findings.items[i].kind == kind && !report->findings.items[i].is_note;
     return count;
+}
+
+bool report_mentions(const struct check_report *report, enum finding_kind kind) {
+    for (size_t i = 0; i < report->findings.count; i++) {
+        if (report->findings.items[i].kind == kind) return true;
+    }
+    return false;
 }
 
 size_t report_fault_count(const struct check_report *report) {

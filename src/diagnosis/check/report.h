@@ -13,6 +13,7 @@ enum finding_kind {
     FINDING_DOUBLE_SOFTMAX,
     FINDING_CONSTANT_AT_ROOT, // from the start, and with no other cause
     FINDING_BLOCKED_GRADIENT,
+    FINDING_STALE_GRADIENT,
     FINDING_EXPLODING,
     FINDING_HIDDEN_OVERFLOW,
     FINDING_DEAD_UNITS,
@@ -74,6 +75,7 @@ MUST_USE PRINTF_LIKE(3) gdbg_status *report_add(struct check_report *report, str
                                                 ...);
 // Notes are not counted.
 size_t report_count(const struct check_report *report, enum finding_kind kind);
+bool report_mentions(const struct check_report *report, enum finding_kind kind); // in a note too
 size_t report_fault_count(const struct check_report *report);
 // Whether a NaN or Inf has done harm, hidden or not.
 bool report_has_harm(const struct check_report *report);

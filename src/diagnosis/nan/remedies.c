@@ -1,6 +1,7 @@
 #include "src/diagnosis/nan/remedies.h"
 
 #include "runtime/graph/gradients.h"
+#include "runtime/tensor/convert.h"
 
 const char *remedy_for(const struct remedy *remedy, const struct node *node) {
     if (!remedy) return NULL;
@@ -31,6 +32,9 @@ static const struct remedy slow_down = {
 static const struct remedy slow_down_more = {"Training is diverging. Lower the learning rate, or scale the inputs."};
 static const struct remedy damp_the_loop = {
     "The loop's state grows without bound. Bound it, as tanh does, or scale down the weights that it passes through."};
+static const struct remedy skip_the_batch = {
+    "Every label in this batch is -100, which means ignore, so the loss is a mean of nothing. Leave out the examples "
+    "that have no label, or skip such a batch."};
 static const struct remedy move_off_the_origin = {"At 0+0j this has no finite value. Add a small number to the real "
                                                   "part of the op's input, or leave such elements out."};
 static const struct remedy keep_wide = {"Compute this part in float32, or scale its input down.",
@@ -44,6 +48,20 @@ static bool has_clue(const struct trail *trail, enum op_math math) {
     for (size_t i = 0; i < trail->clues.count; i++) {
         const struct clue *clue = &trail->clues.items[i];
         if (clue->remark && node_math(clue->element.value->name.node) == math) return true;
+    }
+    return false;
+}
+
+// Whether the zero is a count of the labels that are not PyTorch's ignore_index.
+static bool counts_no_labels(const struct trail *trail) {
+    enum { IGNORE_INDEX = -100 };
+    for (size_t i = 0; i < trail->clues.count; i++) {
+        const struct trace_step *step = trail->clues.items[i].element.value->step;
+        if (!step || !NODE_COMPUTES(step->node, MATH_EQUAL, MATH_NOT_EQUAL) || step->input_count != 2) continue;
+        const gdbg_tensor *ignored = value_tensor(step->inputs[1]);
+        if (ignored && ignored->count == 1 && dtype_is_integer(ignored->dtype) &&
+            tensor_double_at(ignored, 0) == IGNORE_INDEX)
+            return true;
     }
     return false;
 }
@@ -150,6 +168,9 @@ static const struct remedy *better_remedy(const struct cause *cause, const value
     if (passes_a_gradient(path) && is_behind_select(origin)) return &guard_the_operand;
     if (is_log && has_clue(trail, MATH_SOFTMAX)) return &use_log_softmax;
     if (is_log && has_clue(trail, MATH_SIGMOID)) return &use_log_sigmoid;
+    bool is_one_quotient =
+        node_math(value_maker(origin)) == MATH_DIVIDE && origin->tensor && origin->tensor->count == 1;
+    if (is_one_quotient && counts_no_labels(trail)) return &skip_the_batch;
     if (trail->lost_epsilon && cause->trait == TRAIT_ZERO) return &raise_the_epsilon;
     if (cause->trait == TRAIT_ZERO && dtype_is_complex(value_dtype(origin))) return &move_off_the_origin;
     if (trail->grows_in_loop) return &damp_the_loop;
