@@ -53,6 +53,7 @@ class Side:
 
     def take_turn(self) -> bool:
         """Returns whether it has answered."""
+        assert self.process.stdout
         began = time.perf_counter()
         self.process.send_signal(signal.SIGCONT)
         has_answered = bool(select.select([self.process.stdout], [], [], TURN_SECONDS)[0])

@@ -452,6 +452,37 @@ static void a_capture_may_list_weights_that_are_inputs(void **state) {
     assert_json(replies, "0.variables.1", "{'name': 'head', 'gradient_norm': 10.0, 'update_ratio': 0.5}");
 }
 
+static json_t *check_loop_faults(const char *faults, int status) {
+    char index[512];
+    snprintf(index, sizeof index,
+             "{\"format\": \"gdbg capture\", \"version\": 1, \"model\": \"model.onnx\", \"loop_faults\": %s, "
+             "\"runs\": [{\"feeds\": \"1.npz\"}]}",
+             faults);
+    scratch_file("looped/capture.json", index);
+    return gdbg_json(status, WORDS("check", scratch_path("looped")), NULL);
+}
+
+#define LOOP_FAULT(kind, tensor, rest) \
+    "[{\"finding\": \"" kind "\", \"tensor\": \"" tensor "\", \"evidence\": \"100%s\", \"remedy\": \"R\"" rest "}]"
+
+static void a_capture_may_tell_of_faults_in_its_loop(void **state) {
+    (void)state;
+    assert_ok(folder_create(scratch_path("looped"), 0700));
+    scratch_model("looped/model.onnx", "opset 18  x = Input(float32[2,2])  a = Input(float32[2,2]) "
+                                       "b = Input(float32[2,1])  y = MatMul(MatMul(x, a), b)  return y");
+    write_step("looped/1.npz", "float32[2,2]{1.1,0,0,0.9}", "float32[2,1]{6.0,8}");
+    json_t *replies = check_loop_faults(LOOP_FAULT("stale_gradient", "b", ""), 1);
+    assert_json(replies, "0.findings.0.finding", "'stale_gradient'");
+    assert_json(replies, "0.findings.0.node", "'b'");
+    assert_json(replies, "0.findings.0.evidence", "'100%s'");
+    replies = check_loop_faults(LOOP_FAULT("no_update", "a", ", \"is_note\": true"), 0);
+    assert_json(replies, "0.notes.0.finding", "'no_update'");
+    assert_json(check_loop_faults(LOOP_FAULT("of_a_later_release", "a", ""), 0), "0.notes", "[]");
+    check_loop_faults(LOOP_FAULT("no_update", "missing", ""), 2);
+    check_loop_faults(LOOP_FAULT("no_update", "a", ", \"is_note\": 1"), 2);
+    check_loop_faults("[{\"finding\": \"no_update\"}]", 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(healthy_networks_get_no_finding_and_a_row_for_each_variable),
@@ -476,6 +507,7 @@ int main(void) {
         cmocka_unit_test(weights_that_get_no_gradient_may_need_none),
         cmocka_unit_test(a_dump_is_judged_as_far_as_one_run_goes),
         cmocka_unit_test(a_capture_may_list_weights_that_are_inputs),
+        cmocka_unit_test(a_capture_may_tell_of_faults_in_its_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,6 +45,10 @@ class Subject:
     error: str | None = None
     notes: list[str] = field(default_factory=list)
 
+    def after_update(self) -> "Subject":
+        """The weights are then no longer those that gave its results."""
+        return replace(self, results=[replace(result, got=None) for result in self.results])
+
 
 def _some(names: Sequence[str]) -> str:
     names = list(dict.fromkeys(names))

@@ -44,8 +44,9 @@ class _Updates:
     given: dict[int, torch.Size] = field(default_factory=dict)  # the shapes of those that need a gradient, by id
 
     def holds_used_gradient(self) -> bool:
-        gradient = None if self.weight is None else self.weight.grad
-        if gradient is None or self.used is None or self.used[0]() is not gradient:
+        if self.weight is None or self.used is None or (gradient := self.weight.grad) is None:
+            return False
+        if self.used[0]() is not gradient:
             return False
         return (self.is_added_to or gradient._version == self.used[1]) and _is_nonzero(gradient)
 
@@ -68,7 +69,7 @@ def _is_nonzero(gradient: Tensor | None) -> bool:
 
 def unregistered_weights(modules: Iterable[nn.Module]) -> dict[int, str]:
     """By id, those that `parameters()` leaves out, and the attribute that holds each."""
-    found = {}
+    found: dict[int, str] = {}
     for module in modules:
         registered = set(map(id, module.parameters()))
         for name, value in vars(module).items():

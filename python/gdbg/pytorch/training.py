@@ -18,10 +18,9 @@ from torch import Tensor
 from gdbg.capture import Capture
 from gdbg.pytorch import health, sites
 from gdbg.pytorch.carried import Carried
+from gdbg.pytorch.checking import Checking
 from gdbg.pytorch.export import Export, Result, Subject
-from gdbg.pytorch.loop_faults import LoopWatch
 from gdbg.pytorch.names import Names
-from gdbg.pytorch.samples import Samples
 from gdbg.pytorch.sites import Site
 from gdbg.pytorch.steps import Steps
 from gdbg.pytorch.tape import Call, Input, Tape, Value, tensors_in, weights_behind
@@ -73,12 +72,11 @@ class Training(Record):
         self.is_between_steps = False  # from a backward pass to the next forward pass, or an optimizer's step
         self.is_compiled = False
         self.unseen: Callable[[], Any] = contextlib.nullcontext  # takes the mode off, for work of gdbg's own
-        self._samples = Samples(watch.last_step) if watch.action == "check" and watch.last_step else None
         self._carried = Carried(self.tape, self._capture_leftover)
-        self._sampled_place: Any = None
-        self._loop = LoopWatch() if self._samples else None
         self._optimizers: weakref.WeakSet[torch.optim.Optimizer] = weakref.WeakSet()
         self._first_sizes: dict[int, float] = {}  # by a weight's id
+        last_step = watch.action == "check" and watch.last_step
+        self._checking = Checking(watch, last_step, self._first_sizes) if last_step else None
         self._last: Subject | None = None  # the last backward pass, or the fault
         self._is_fault = False
         self._scaled: tuple[Tensor, Tensor] | None = None  # the loss that a GradScaler was last given, and its scale
@@ -138,8 +136,8 @@ class Training(Record):
         with self._guard():
             self._count_pass(site)
             self._settle_pending()
-            if self._loop:
-                self._loop.before_backward()
+            if self._checking:
+                self._checking.loop.before_backward()
             before = self._gradients_before(list(tensors_in(args[0])))
             subject = self._subject(function, args, kwargs, site, scaled)
         try:
@@ -207,8 +205,8 @@ class Training(Record):
         else:
             now = ((weight, weight.grad, old, version) for weight, old, version in before)
             gradients = [(w, g) for w, g, old, at in now if g is not None and (g is not old or g._version != at)]
-        if self._loop:
-            self._loop.after_backward((weight for weight, _ in gradients), function is not torch.autograd.grad)
+        if self._checking:
+            self._checking.loop.after_backward((weight for weight, _ in gradients), function is not torch.autograd.grad)
         losses = [scaled[0]] if scaled else list(tensors_in(args[0]))
         if not health.are_moderate([*losses, *(gradient for _, gradient in gradients)]):
             self._are_moderate = False
@@ -218,8 +216,8 @@ class Training(Record):
             if self._judge_closely(subject, losses, gradients, function is torch.autograd.grad, bool(scaled)):
                 return
         self._carried.check()
-        if self._samples and subject and subject.backward:
-            self._sample(subject, sites.identity(subject.backward.site))
+        if self._checking and subject and subject.backward:
+            self._checking.after_backward(subject)
 
     def _judge_closely(self, subject: Any, losses: Any, gradients: Any, are_returned: bool, is_scaled: bool) -> bool:
         """Returns whether anything is bad."""
@@ -238,20 +236,6 @@ class Training(Record):
         capture = export.capture(self._first_sizes)
         export.pin_operands(capture)
         return capture
-
-    def _sample(self, subject: Subject, place: Any) -> None:
-        assert self._samples and self._loop and subject.backward
-        self._sampled_place = self._sampled_place or place
-        if place != self._sampled_place:
-            self.watch.note(
-                f"Only the first backward pass is checked, not that at {sites.users_line(subject.backward.site)}."
-            )
-        elif self._samples.wants(self.step):
-            export = Export(subject)
-            self._samples.add(export.capture(self._first_sizes))
-            if not self._loop.weights:
-                self._loop.weights = export.sampled_weights()
-                self._loop.in_models = {id(weight) for module in export.modules for weight in module.parameters()}
 
     # Gradients that no update uses
 
@@ -286,8 +270,10 @@ class Training(Record):
     def before_update(self, site: Site, weights: list[Tensor] | None = None) -> None:
         if self._has_updated and (weights is None or self._pending is None):
             return
-        if self._loop and self._passes_in_update is None and not self._has_updated:
-            self._loop.before_update_by_hand([w for known in self.tape.weights.values() if (w := known()) is not None])
+        if self._checking and self._passes_in_update is None and not self._has_updated:
+            self._checking.loop.before_update_by_hand(
+                [w for known in self.tape.weights.values() if (w := known()) is not None]
+            )
         self._has_updated = True
         self.steps.update(site)
         self._set_step()
@@ -301,8 +287,8 @@ class Training(Record):
         self.watch.stop_if_answered()
         with self._guard():
             self._passes_in_update = 0
-            if self._loop:
-                self._loop.before_optimizer(optimizer, has_closure)
+            if self._checking:
+                self._checking.loop.before_optimizer(optimizer, has_closure)
             if optimizer not in self._optimizers or self._pending:
                 self._optimizers.add(optimizer)
                 weights = [weight for group in optimizer.param_groups for weight in group["params"]]
@@ -319,8 +305,8 @@ class Training(Record):
     def after_optimizer(self) -> None:
         self._passes_in_update, self._are_moderate = None, self._pending is None
         with self._guard():
-            if self._loop:
-                self._loop.after_optimizer()
+            if self._checking:
+                self._checking.loop.after_optimizer()
             self.begin_forward()
 
     def after_write(self, written: Tensor, target: Input) -> None:
@@ -419,27 +405,12 @@ class Training(Record):
         with self.unseen():
             return self._capture()
 
-    def _capture_samples(self) -> Capture | None:
-        assert self._samples and self._loop
-        last = self._last
-        # The steps to sample were chosen for a longer training, and the state in which it ends tells the most.
-        if last and last.backward and self._samples.lacks_end(last.step):
-            if sites.identity(last.backward.site) == self._sampled_place:
-                subject = replace(last, results=[replace(result, got=None) for result in last.results])
-                with contextlib.suppress(Exception):  # the program may have changed its model since
-                    self._samples.add_end(Export(subject).capture(self._first_sizes))
-        if capture := self._samples.capture():
-            self._loop.describe(capture.model, self.step)
-        return capture
-
     def _capture(self) -> Capture | None:
-        if self._samples and not self._is_fault:
-            return self._capture_samples()
+        if self._checking and not self._is_fault:
+            return self._checking.capture(self._last, self.step)
         if self._last is None:
             raise ValueError("its loss is of a subclass of Tensor, or is part of a trace")
-        subject = self._last
-        if not self._is_fault and self._has_updated:  # so the weights are no longer those that gave its loss
-            subject = replace(subject, results=[replace(result, got=None) for result in subject.results])
+        subject = self._last.after_update() if self._has_updated and not self._is_fault else self._last
         export = Export(subject, self._optimizers)
         capture = export.capture(self._first_sizes)
         if self.is_compiled and export.draws:
