@@ -82,7 +82,7 @@ void problem_store(const struct problem *p, int slot, const void *from, int row_
     const gdbg_tensor *out = p->call->out[slot];
     size_t count = shape_span(&out->shape, p->call->in[0]->shape.rank - 2, out->shape.rank);
     size_t columns = (size_t)out->shape.dims[out->shape.rank - 1];
-    const double complex not_a_number = CMPLX(NAN, NAN);
+    const double complex not_a_number = __builtin_complex((double)NAN, (double)NAN);
     for (size_t i = 0; i < count; i++) {
         size_t at = i / columns * (size_t)row_step + i % columns * (size_t)column_step;
         const void *value = p->failed ? (const void *)&not_a_number : (const char *)from + at * dtype_size(p->dtype);

@@ -73,10 +73,12 @@ static double complex fresnel(double x) {
         for (int k = 1; k < SERIES_TERMS; k++) sum += (term *= I * angle / k) / (2 * k + 1);
         return x * sum;
     }
-    double complex value = CMPLX(0.5, 0.5), tail = 0;
+    double complex value = __builtin_complex(0.5, 0.5), tail = 0;
     if (size > 36974) return copysign(1, x) * value; // where TensorFlow stops following the ripple
-    for (int k = FRACTION_TERMS; k > 0; k--) tail = (2.0 * k - 1) * 2 * k / (CMPLX(4 * k + 1, -2 * angle) - tail);
-    return copysign(1, x) * (value - size * cexp(CMPLX(0, angle)) / (CMPLX(1, -2 * angle) - tail));
+    for (int k = FRACTION_TERMS; k > 0; k--)
+        tail = (2.0 * k - 1) * 2 * k / (__builtin_complex(4.0 * k + 1, -2 * angle) - tail);
+    return copysign(1, x) *
+           (value - size * cexp(__builtin_complex(0.0, angle)) / (__builtin_complex(1.0, -2 * angle) - tail));
 }
 
 double fresnel_cosine(double x) { return creal(fresnel(x)); }
