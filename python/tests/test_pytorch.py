@@ -337,11 +337,14 @@ IN_A_LIST = """
     [
         ("", "loss.backward(); optimizer.step()", "stale_gradient", "In 21 of 22 updates"),
         ("", "optimizer.zero_grad(); loss.backward()", "no_update", "no optimizer takes a step"),
-        ("", "loss.backward(); optimizer.zero_grad(); optimizer.step()", "no_update", "missing or all 0"),
+        ("", "loss.backward(); optimizer.zero_grad(); optimizer.step()", "no_update", "have been cleared"),
         ("model[3] = nn.Linear(6, 3)", UPDATE, "no_update", "3.weight are computed, but no optimizer has"),
         (IN_A_LIST, UPDATE, "no_update", "does not look inside Net.layers"),
+        ("", f"loss = torch.tensor(loss.item(), requires_grad=True); {UPDATE}", "no_gradient", "any of the 4 weights"),
+        ("", f"loss = nn.Linear(3, 1)(model(x)).square().mean(); {UPDATE}", "no_update", "made afresh"),
+        ("", f"loss = F.nll_loss(model(x), x[:, :3].argmax(1)); {UPDATE}", "not_log_probabilities", "nll_loss at"),
     ],
-    ids=["no zero_grad", "no step", "zero_grad before step", "a new head", "a plain list"],
+    ids=["no zero_grad", "no step", "cleared", "new head", "plain list", "no history", "made afresh", "raw scores"],
 )
 def test_check_finds_faults_of_the_loop(why, script, setup, body, kind, words):
     answer, _ = why(script(LOOP.format(setup=setup, body=body)), action="check")
@@ -357,8 +360,9 @@ def test_check_finds_faults_of_the_loop(why, script, setup, body, kind, words):
         ("", "loss.backward(retain_graph=True); model.zero_grad(); loss.backward(); optimizer.step()"),
         ("optimizer = torch.optim.SGD(model[3].parameters(), 0.1)", UPDATE),
         ("model[3].spare = nn.Linear(4, 6); optimizer = torch.optim.SGD(model[3].parameters(), 0.1)", UPDATE),
+        ("", f"loss = F.nll_loss(model(x).log_softmax(1) * x[:, 3:], x[:, :3].argmax(1)); {UPDATE}"),
     ],
-    ids=["cleared by hand", "accumulated", "cleared between two passes", "only the head", "with a spare layer"],
+    ids=["cleared by hand", "accumulated", "cleared between", "only the head", "a spare layer", "a policy gradient"],
 )
 def test_loops_have_many_healthy_forms(why, script, setup, body):
     answer, _ = why(script(LOOP.format(setup=setup, body=body)), status=0, action="check")
@@ -379,6 +383,16 @@ def test_check_finds_stale_gradients_in_an_update_by_hand(why, script):
 def test_weights_that_another_pass_trains_are_not_frozen(why, script):
     answer, _ = why(script(DETACHED.format(setup="", then="train(model[0](x).square().mean())")), 0, "check")
     assert answer["notes"] == []
+
+
+def test_a_model_that_is_gone_at_the_end_is_judged_all_the_same(why, script):
+    path = script(LOOP.format(setup="", body="loss.backward(); optimizer.step()") + "    del model, optimizer, loss")
+    assert why(path, action="check")[0]["findings"][0]["finding"] == "stale_gradient"
+
+
+def test_gradients_that_are_0_have_not_been_cleared(why, script):
+    answer, _ = why(script(LOOP.format(setup="", body=f"loss = model(x).sign().mean(); {UPDATE}")), action="check")
+    assert [finding["finding"] for finding in answer["findings"]] == ["no_gradient"]
 
 
 def test_check_sees_the_end_of_a_short_script(why, script):

@@ -65,7 +65,8 @@ class Export:
     def __init__(self, subject: Subject, optimizers: Any = ()) -> None:
         self.subject, self._optimizers = subject, optimizers
         self.inputs: list[Tensor] = []  # the program's own, that the capture has copies of
-        self.modules: list[torch.nn.Module] = []  # that were called; these two once there is a capture
+        self.modules: list[torch.nn.Module] = []  # that were called; these three once there is a capture
+        self.made_weights: dict[str, Tensor] = {}  # parameters that the graph initialises, and is not fed
         self._weights: dict[Feed, Input] = {}
         self._replay = replay = Replay()
         self._graph, self._memory = replay.tracer.graph, replay.tracer.memory
@@ -74,6 +75,7 @@ class Export:
         replay.run([result.value for result in subject.results], last)
         if replay.error and subject.error is None and not subject.failed:
             raise replay.error
+        self.misused_nll_loss = replay.misused_nll_loss
         self.draws = any(feed.label and feed not in replay.tracer.fed_results for feed in self._graph.feeds)
         self._graph.place = Place(last.site if last else None)
         self._results = [self._memory.read(replay.tensor(result.value)) for result in subject.results]
@@ -120,7 +122,12 @@ class Export:
         weights = {feed: feed.source for feed in feeds if feed.source and feed.source.is_weight}
         weights = {f: s for f, s in weights.items() if isinstance(s.origin(), torch.nn.Parameter)} or weights
 
-        self._weights = weights
+        self._weights, fed = weights, set(weights.values())
+        self.made_weights = {
+            edge.name.removesuffix(".grad"): weight
+            for source, edge in gradients.items()
+            if source not in fed and isinstance(weight := source.origin(), torch.nn.Parameter)
+        }
         self.inputs = [feed.source.tensor for feed in feeds if feed.source]
 
         stacks: dict[int, str] = {}
@@ -156,7 +163,8 @@ class Export:
         for feed, source in self._weights.items():
             site = self._replay.detached.get(id(self._replay.copy_of(source)))
             line = sites.users_line(site) if site else None
-            weights.append(SampledWeight(feed.name, source.origin, feed.array, line, hidden.get(id(source.origin()))))
+            if (weight := source.origin()) is not None:
+                weights.append(SampledWeight(feed.name, weight, feed.array, line, hidden.get(id(weight))))
         return weights
 
     def _name(self, nodes: list[Node], feeds: list[Feed], outputs: list[Edge], gradients: dict[Input, Edge]) -> Names:

@@ -20,7 +20,8 @@ from gdbg.pytorch.tracer import Tracer
 
 # For these, a vendor's library has one op in the place of many, with a backward pass that cannot be followed.
 _FUSED = {"lstm", "gru", "rnn_tanh", "rnn_relu", "batch_norm", "instance_norm", "ctc_loss", "grid_sample"}
-_DETACHES = {"detach", "data"}
+_NOTED = {"detach", "data", "nll_loss"}  # for `check`
+_MOST_HOPS = 8
 
 
 def _map_tensors(change: Any, thing: Any) -> Any:
@@ -49,6 +50,16 @@ def _calls_behind(values: Iterable[Value], calls: Iterable[Call]) -> list[Call]:
     return sorted(found, key=lambda call: call.order)
 
 
+def _follows_logarithm(tensor: Tensor) -> bool:
+    """As the weighted log-probabilities of a focal loss or a policy gradient do, whatever their sign."""
+    nodes = {tensor.grad_fn}
+    for _ in range(_MOST_HOPS):
+        if any(node and "Log" in node.name() for node in nodes):
+            return True
+        nodes = {earlier for node in nodes if node for earlier, _ in node.next_functions}
+    return False
+
+
 class _Substitution(TorchFunctionMode):
     """Gives the program's own code copies of the tensors that it reaches for."""
 
@@ -56,8 +67,8 @@ class _Substitution(TorchFunctionMode):
         replay, name = Replay.running.replay, function_name(function)
         tracer = replay.tracer
         tracer.call = Place(tracer.call.site, name, object())
-        if name in _DETACHES:
-            replay.note_detaching(args[0], tracer.site_of(sys._getframe(1)))
+        if name in _NOTED:
+            replay.note_call(name, args, tracer.site_of(sys._getframe(1)))
         with _without_libraries() if name in _FUSED else contextlib.nullcontext():
             return function(*substitute(args), **substitute(kwargs or {}))
 
@@ -71,6 +82,7 @@ class Replay:
         self.lost: list[Input] = []  # that have changed since
         self.error: Exception | None = None
         self.detached: dict[int, Site] = {}  # by the id of a weight's copy: where a result of it last lost its gradient
+        self.misused_nll_loss: Site = None  # one that is given no log-probabilities
         self._copies: dict[Any, Tensor] = {}
         self._results: dict[Call, list[Tensor]] = {}
 
@@ -126,8 +138,14 @@ class Replay:
                 return tensor
             return self.copy_of(Input(tensor, self.tracer.site_of(sys._getframe()), None))
 
-    def note_detaching(self, tensor: Tensor, site: Site) -> None:
-        self.detached.update((id(weight), site) for weight in weights_behind([tensor]))
+    def note_call(self, name: str, args: Any, site: Site) -> None:
+        """Of a function in _NOTED."""
+        if name != "nll_loss":
+            self.detached.update((id(weight), site) for weight in weights_behind(args[:1]))
+            return
+        with _disable_current_modes(), torch._C.DisableTorchFunction():
+            if args and args[0].grad_fn and not _follows_logarithm(args[0]) and (args[0].detach() > 0).any():
+                self.misused_nll_loss = site
 
     @contextlib.contextmanager
     def _apart(self) -> Iterator[None]:
@@ -149,8 +167,8 @@ class Replay:
     def _make(self, call: Call) -> None:
         args, kwargs = _map_tensors(self.tensor, (call.args, call.kwargs or {}))
         name = function_name(call.function)
-        if name in _DETACHES:
-            self.note_detaching(args[0], call.site)
+        if name in _NOTED:
+            self.note_call(name, args, call.site)
         if "retain_graph" in kwargs:
             kwargs["retain_graph"] = True
         with contextlib.ExitStack() as stack:

@@ -206,7 +206,7 @@ class Training(Record):
             now = ((weight, weight.grad, old, version) for weight, old, version in before)
             gradients = [(w, g) for w, g, old, at in now if g is not None and (g is not old or g._version != at)]
         if self._checking:
-            self._checking.loop.after_backward((weight for weight, _ in gradients), function is not torch.autograd.grad)
+            self._checking.loop.after_backward(gradients, function is not torch.autograd.grad)
         losses = [scaled[0]] if scaled else list(tensors_in(args[0]))
         if not health.are_moderate([*losses, *(gradient for _, gradient in gradients)]):
             self._are_moderate = False

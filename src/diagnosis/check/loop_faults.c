@@ -2,7 +2,8 @@
 #include "src/diagnosis/check/rules.h"
 
 gdbg_status *find_loop_faults(struct checkup *checkup) {
-    static const enum finding_kind kinds[] = {FINDING_BLOCKED_GRADIENT, FINDING_STALE_GRADIENT, FINDING_NO_UPDATE};
+    static const enum finding_kind kinds[] = {FINDING_NOT_LOG_PROBABILITIES, FINDING_BLOCKED_GRADIENT,
+                                              FINDING_STALE_GRADIENT, FINDING_NO_UPDATE};
     const struct model *model = checkup->report->model;
     for (size_t i = 0; model->capture && i < model->capture->loop_fault_count; i++) {
         const struct capture_loop_fault *fault = &model->capture->loop_faults[i];

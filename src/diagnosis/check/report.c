@@ -7,6 +7,7 @@ const char *finding_name(enum finding_kind kind) {
         [FINDING_INTEGER_OVERFLOW] = "integer_overflow",
         [FINDING_ACCIDENTAL_BROADCAST] = "accidental_broadcast",
         [FINDING_DOUBLE_SOFTMAX] = "double_softmax",
+        [FINDING_NOT_LOG_PROBABILITIES] = "not_log_probabilities",
         [FINDING_CONSTANT_AT_ROOT] = "constant_output",
         [FINDING_BLOCKED_GRADIENT] = "no_gradient",
         [FINDING_STALE_GRADIENT] = "stale_gradient",

@@ -29,7 +29,7 @@ MUST_USE gdbg_status *find_blocked_gradients(struct checkup *checkup);
 // After all the rules whose findings could explain them.
 MUST_USE gdbg_status *find_idle_variables(struct checkup *checkup);
 
-// loop_faults.c: no_gradient, no_update and stale_gradient. Before the rules of blocked.c.
+// loop_faults.c: what a recorder saw. Before the rules of blocked.c.
 MUST_USE gdbg_status *find_loop_faults(struct checkup *checkup);
 
 // constant.c: constant_output.
