@@ -6,9 +6,8 @@
 
 #include <ctype.h>
 
-static const char prefix[] = "__inference_";
-
 struct bytes function_stem(const char *name) {
+    static const char prefix[] = TRACED_FUNCTION_PREFIX;
     if (bytes_start_with(bytes_of(name), bytes_of(prefix)) && name[strlen(prefix)]) name += strlen(prefix);
     size_t length = strlen(name), end = length;
     while (end && isdigit((unsigned char)name[end - 1])) end--;
@@ -24,16 +23,6 @@ struct bytes function_title(const struct graph *function) {
         if (other != function && bytes_equal(function_stem(other->name), stem)) return bytes_of(stem.data);
     }
     return stem;
-}
-
-void text_add_with_stems(struct text *text, const char *words) {
-    for (const char *name = NULL; (name = strstr(words, prefix));) {
-        SCOPED(text) function = {0};
-        text_printf(&function, "%.*s", (int)strcspn(name, "/ "), name);
-        text_printf(text, "%.*s%.*s", (int)(name - words), words, BYTES_ARGS(function_stem(text_string(&function))));
-        words = name + strcspn(name, "/ ");
-    }
-    text_add(text, words);
 }
 
 static const char *key_among(const struct binding *bindings, size_t count, struct edge edge) {

@@ -4,13 +4,13 @@
 #include "base/text.h"
 #include "runtime/graph/model.h"
 
+#define TRACED_FUNCTION_PREFIX "__inference_"
+
 // "train_step" for "__inference_train_step_1234". TensorFlow puts a function's name between a prefix, which Debugger V2
 // leaves out, and a serial number that changes from one export to the next.
 struct bytes function_stem(const char *name);
 // The stem of a TensorFlow function, with its number only if another has the same stem; any other function's name.
 struct bytes function_title(const struct graph *function);
-// Adds the words with a stem for each full name of a function. They are for reading, and may no longer name one node.
-void text_add_with_stems(struct text *text, const char *words);
 
 // Its name among the outputs, or else the inputs, of the signature in use; NULL if it is neither.
 const char *edge_key(struct edge edge);

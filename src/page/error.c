@@ -54,7 +54,7 @@ static void draw_place(struct row *row, const gdbg_status *status) {
         row_link_name(row, "ni", node);
     }
     const char *function = status->details[STATUS_FUNCTION];
-    bool is_traced = function && bytes_start_with(bytes_of(function), bytes_of("__inference_"));
+    bool is_traced = function && bytes_start_with(bytes_of(function), bytes_of(TRACED_FUNCTION_PREFIX));
     if (function)
         row_add(row, STYLE_PLAIN, " in %.*s", BYTES_ARGS(is_traced ? function_stem(function) : bytes_of(function)));
     if (status->details[STATUS_THREAD]) row_add(row, STYLE_PLAIN, " on %s", status->details[STATUS_THREAD]);

@@ -54,6 +54,8 @@ void row_link_name(struct row *row, const char *command, const char *name);
 void row_pad(struct row *row, size_t column);
 // Adds text in which commands stand between backquotes.
 void row_add_prose(struct row *row, enum style style, struct bytes prose);
+// A command for reading, in which functions have their own names and not those that TensorFlow gave them.
+void row_add_command(struct row *row, enum style style, const char *command);
 // Adds as much of `from` as fits in `width` columns, and an ellipsis if that is not all.
 void row_add_clipped(struct row *row, const struct row *from, size_t width);
 // Adds the text of `from` between two offsets, with its styles and links.

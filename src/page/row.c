@@ -1,5 +1,7 @@
 #include "src/page/page.h"
 
+#include "runtime/graph/titles.h"
+
 #include <wchar.h>
 
 static void add_span(struct row *row, enum style style, struct bytes bytes) {
@@ -105,6 +107,17 @@ void row_pad(struct row *row, size_t column) {
     size_t width = row_width(row);
     text_repeat(&row->text, ' ', width < column ? column - width : 1);
     add_span(row, STYLE_PLAIN, bytes_of(""));
+}
+
+void row_add_command(struct row *row, enum style style, const char *command) {
+    for (const char *name = NULL; (name = strstr(command, TRACED_FUNCTION_PREFIX));) {
+        SCOPED(text) function = {0};
+        text_printf(&function, "%.*s", (int)strcspn(name, "/ "), name);
+        struct bytes stem = function_stem(text_string(&function));
+        row_add(row, style, "%.*s%.*s", (int)(name - command), command, BYTES_ARGS(stem));
+        command = name + strcspn(name, "/ ");
+    }
+    row_add(row, style, "%s", command);
 }
 
 // An expression's own backquotes are kept: a command that holds some is written between two, ``like `this` ``.

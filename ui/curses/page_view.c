@@ -1,7 +1,6 @@
 // Any command's page. Prose is wrapped; tables and pictures keep their shape, and scroll sideways.
 #include "ui/curses/view.h"
 
-#include "runtime/graph/titles.h"
 #include "ui/curses/links.h"
 #include "ui/curses/scroll.h"
 #include "ui/curses/wrap.h"
@@ -73,9 +72,7 @@ static gdbg_status *draw(struct view *view, struct view_frame *frame) {
     area_cut_left(&area, 1);
     if (view->is_greeting) area_cut_top(&area, area.rows > count + 1);
     self->text = area;
-    SCOPED(text) title = {0};
-    text_add_with_stems(&title, title_of(view));
-    row_add(&frame->summary, STYLE_PLAIN, "%s", text_string(&title));
+    row_add_command(&frame->summary, STYLE_PLAIN, title_of(view));
     if (!count || !area.columns || !area.rows) return NULL;
     scroll(self);
     SCOPED(row) row = {0};
