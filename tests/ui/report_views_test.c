@@ -27,11 +27,15 @@ static void a_finding_of_check_opens_its_tensor(void **state) {
     see("^ \\[0,1\\] = -inf");
 }
 
+// The answer is printed first, and lies elsewhere on that screen.
+static void await_full_screen(void) { see("\\? keys$"); }
+
 static void two_models_are_browsed_side_by_side(void **state) {
     (void)state;
     const char *a = scratch_model("a.pb", "x = Placeholder(dtype=float32)  y = Relu(x)  z = Square(y)");
     const char *b = scratch_model("b.pb", "x = Placeholder(dtype=float32)  y = Abs(x)  z = Square(y)");
     tmux_start(NULL, WORDS("diff", a, b, "--feed", "x=[1,-2,3,-4]", "--fetch", "z", "--ui", "curses"));
+    await_full_screen();
     see("They part at y");
     press("Enter");
     see("^ y:0 .* 0 to 3 +1 to 4 +4 +adds\n z:0 .* 16 ");
@@ -53,6 +57,7 @@ static void a_row_of_precision_opens_its_tensor(void **state) {
     const char *model = scratch_model("wide.pb", "x = Placeholder(dtype=float32)  y = Square(x)  z = Sqrt(y)");
     tmux_start(
         NULL, WORDS("precision", model, "--feed", "x=[1,300]", "--fetch", "z", "--dtype", "float16", "--ui", "curses"));
+    await_full_screen();
     see("y +Square +overflow");
     press("Enter");
     see("^ \\[1\\] = inf");
@@ -67,6 +72,7 @@ static void a_row_of_precision_opens_the_run_that_fails(void **state) {
                                                  "  more = Assign(v, Mul(v, 2.0))  y = Square(more)  z = Sqrt(y)");
     tmux_start(NULL, WORDS("precision", model, "--init", "init", "--fetch", "z", "--runs", "3", "--dtype", "float16",
                            "--ui", "curses"));
+    await_full_screen();
     see("y +Square +overflow in run 3");
     click("y(?= +Square +overflow)");
     see("run 3 │");
