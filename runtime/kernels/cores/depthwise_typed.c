@@ -97,7 +97,7 @@ static ALWAYS_INLINE void correlate_pixel(const struct meeting *job, const elem 
     }
 }
 
-// With a gradient, adds to the tile's own sums for the filter; otherwise weighs the source into the target.
+// With a gradient, adds to the tile's own sums for the filter; with a filter, weighs the source into the target.
 CPU_CLONES static void meet_lines(void *context, struct tile tile) {
     const struct meeting job = *(const struct meeting *)context;
     const elem **pixels = job.pixels + (size_t)tile.worker * job.pixels_stride;
@@ -110,7 +110,7 @@ CPU_CLONES static void meet_lines(void *context, struct tile tile) {
             find_pixels(&job, image, lines, job.width.offsets + x * job.width.taps, pixels);
             if (job.gradient)
                 correlate_pixel(&job, pixels, job.gradient + at, job.out + sums_at);
-            else
+            else if (job.filter)
                 weigh_pixel(&job, pixels, job.out + at);
         }
     }

@@ -97,10 +97,9 @@ CPU_CLONES static void weighted_rows(void *context, struct tile tile) {
     }
 }
 
-static gdbg_status *blend_rows(const struct core_env *env, struct blend *job) {
+static gdbg_status *blend_rows(const struct core_env *env, const struct resize *resize, struct blend *job) {
     enum { LEAST_TILE_ROWS = 8 }; // so that the rows which a tile keeps get used again
-    bool is_bilinear = job->resize.method == RESIZE_BILINEAR;
-    const struct resize *resize = &job->resize;
+    bool is_bilinear = resize->method == RESIZE_BILINEAR;
     if (is_bilinear) {
         TRY(SCRATCH(env, job->columns, resize->x.resized));
         for (size_t x = 0; x < resize->x.resized; x++) job->columns[x] = resize_bilinear(&resize->x, x);
@@ -121,7 +120,7 @@ gdbg_status *resize_run(const struct core_env *env, const struct resize *resize,
                         gdbg_tensor *resized) {
     if (resized->count == 0) return NULL;
     if (resize->method == RESIZE_NEAREST) return resize_pick(env, resize, images, resized);
-    return blend_rows(env, &(struct blend){*resize, images, resized->data});
+    return blend_rows(env, resize, &(struct blend){*resize, images, resized->data});
 }
 
 // The gradient: each resized pixel hands its share back along its taps.
