@@ -207,6 +207,14 @@ static gdbg_status *read_keys(const struct capture_reader *reader) {
     return ALLOCATED(reader->model->signature);
 }
 
+// A list that is left out is empty.
+static gdbg_status *find_list(const struct capture_reader *reader, const char *key, const json_t **out, size_t *count) {
+    *out = member(reader->index, key);
+    if (*out && !json_is_array(*out)) return INVALID("it must be a list");
+    *count = json_array_size(*out);
+    return NULL;
+}
+
 static gdbg_status *read_flag(const json_t *object, const char *key, bool *out) {
     const json_t *value = member(object, key);
     if (value && !json_is_boolean(value)) return INVALID("\"%s\" must be true or false", key);
@@ -216,9 +224,8 @@ static gdbg_status *read_flag(const json_t *object, const char *key, bool *out) 
 
 static gdbg_status *read_parameters(const struct capture_reader *reader) {
     struct capture *capture = reader->capture;
-    const json_t *list = member(reader->index, "parameters");
-    if (list && !json_is_array(list)) return INVALID("it must be a list");
-    capture->parameter_count = json_array_size(list);
+    const json_t *list = NULL;
+    TRY(find_list(reader, "parameters", &list, &capture->parameter_count));
     TRY(ARENA_NEW(reader->arena, capture->parameters, capture->parameter_count));
     for (size_t i = 0; i < capture->parameter_count; i++) {
         struct capture_parameter *parameter = &capture->parameters[i];
@@ -237,9 +244,8 @@ static gdbg_status *read_parameters(const struct capture_reader *reader) {
 
 static gdbg_status *read_loop_faults(const struct capture_reader *reader) {
     struct capture *capture = reader->capture;
-    const json_t *list = member(reader->index, "loop_faults");
-    if (list && !json_is_array(list)) return INVALID("it must be a list");
-    capture->loop_fault_count = json_array_size(list);
+    const json_t *list = NULL;
+    TRY(find_list(reader, "loop_faults", &list, &capture->loop_fault_count));
     TRY(ARENA_NEW(reader->arena, capture->loop_faults, capture->loop_fault_count));
     for (size_t i = 0; i < capture->loop_fault_count; i++) {
         struct capture_loop_fault *fault = &capture->loop_faults[i];
@@ -388,9 +394,8 @@ static gdbg_status *read_runs(const struct capture_reader *reader) {
 
 static gdbg_status *read_replicas(const struct capture_reader *reader) {
     struct capture *capture = reader->capture;
-    const json_t *list = member(reader->index, "replicas");
-    if (list && !json_is_array(list)) return INVALID("it must be a list");
-    capture->replica_count = json_array_size(list);
+    const json_t *list = NULL;
+    TRY(find_list(reader, "replicas", &list, &capture->replica_count));
     TRY(ARENA_NEW(reader->arena, capture->replicas, capture->replica_count));
     for (size_t i = 0; i < capture->replica_count; i++) {
         struct capture_replica *replica = &capture->replicas[i];
