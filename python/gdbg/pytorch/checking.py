@@ -35,7 +35,9 @@ class Checking:
         elif self._samples.wants(subject.step):
             export = Export(subject)
             self._samples.add(export.capture(self._first_sizes))
-            self.loop.add_sample(export.sampled_weights(), export.modules, export.made_weights)
+            if not self.loop.weights:
+                self.loop.start(export.sampled_weights(), export.modules)
+            self.loop.note_made(export.made_weights)
             self._misused_nll_loss = self._misused_nll_loss or export.misused_nll_loss
 
     def capture(self, last: Subject | None, steps: int) -> Capture | None:

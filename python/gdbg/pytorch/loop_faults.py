@@ -107,17 +107,20 @@ class LoopWatch:
         self._with_nonzero: set[int] = set()
         self._updates: weakref.WeakKeyDictionary[torch.optim.Optimizer, _Updates] = weakref.WeakKeyDictionary()
         self._all_updates: list[_Updates] = []  # which outlast their optimizers
+        self._given: dict[int, Tensor] = {}  # to any of those
         self._made: list[dict[str, Tensor]] = []
         self._by_hand = _Updates()
         self._stepping: _Updates | None = None
 
-    def add_sample(self, weights: list[SampledWeight], modules: Iterable[nn.Module], made: dict[str, Tensor]) -> None:
-        """`made` has the parameters that the step itself initialised, by name."""
-        self._made += [made] * bool(made)
-        if not self.weights:
-            self.weights = weights
-            for name, parameter in (pair for module in modules for pair in module.named_parameters()):
-                self._in_models[id(parameter)] = max(name, self._in_models.get(id(parameter), ""), key=len)
+    def start(self, weights: list[SampledWeight], modules: Iterable[nn.Module]) -> None:
+        self.weights = weights
+        for name, parameter in (pair for module in modules for pair in module.named_parameters()):
+            self._in_models[id(parameter)] = max(name, self._in_models.get(id(parameter), ""), key=len)
+
+    def note_made(self, made: dict[str, Tensor]) -> None:
+        """The parameters that a step has itself initialised, by name."""
+        if made:
+            self._made.append(made)
 
     def before_backward(self) -> None:
         for updates in (*self._updates.values(), self._by_hand):
@@ -138,6 +141,7 @@ class LoopWatch:
             self._all_updates.append(self._updates[optimizer])
         self._stepping = self._updates[optimizer]
         self._stepping.begin([weight for group in optimizer.param_groups for weight in group["params"]], has_closure)
+        self._given |= self._stepping.given
 
     def after_optimizer(self) -> None:
         if self._stepping:
@@ -175,7 +179,7 @@ class LoopWatch:
         return faults
 
     def _is_given(self, weight: SampledWeight) -> bool:
-        return any(id(weight.tensor) in updates.given for updates in self._all_updates)
+        return id(weight.tensor) in self._given
 
     def _detached(self, idle: list[SampledWeight]) -> Iterator[Fault]:
         cut = [w for w in idle if w.detached_at and id(w.tensor) not in self._with_gradients and self._is_given(w)]
@@ -187,7 +191,7 @@ class LoopWatch:
     def _unreached(self, loss: str) -> Iterator[Fault]:
         """The weights that the graph lacks, since the loss has lost its history or never used them."""
         sampled = {id(weight.tensor) for weight in self.weights}
-        given = {key: None for updates in self._all_updates for key in updates.given}
+        given = self._given
         if sum(updates.count for updates in self._all_updates) < _LEAST_UPDATES:
             return
         outside = self._in_models.keys() - self._with_gradients - sampled
@@ -200,8 +204,7 @@ class LoopWatch:
             yield fault("no_gradient", loss, evidence, f"If the loss should use them, look {advice}", is_note=True)
 
     def _made_afresh(self, loss: str) -> Iterator[Fault]:
-        given = {key for updates in self._all_updates for key in updates.given}
-        in_vain = [[name for name, weight in made.items() if id(weight) not in given] for made in self._made]
+        in_vain = [[name for name, weight in made.items() if id(weight) not in self._given] for made in self._made]
         if self._all_updates and len(in_vain) >= _LEAST_UPDATES and all(in_vain):
             evidence = f"Some weights are made afresh in each step, so no optimizer has them: {_named(in_vain[0])}."
             yield fault("no_update", loss, evidence, "Make layers once, in __init__, and not in forward.")
@@ -228,7 +231,7 @@ class LoopWatch:
     def _not_given(self, weights: list[SampledWeight]) -> Iterator[Fault]:
         # Weights that were replaced after the optimizer was made: it has their like, which no model has any more.
         used = self._with_gradients | self._in_models.keys() | {id(weight.tensor) for weight in self.weights}
-        unused = {w.shape[1:] for each in self._all_updates for key, w in each.given.items() if key not in used}
+        unused = {w.shape[1:] for key, w in self._given.items() if key not in used}
         replaced = [weight for weight in weights if weight.value.ndim > 1 and weight.value.shape[1:] in unused]
         evidence = "The gradients of {} are computed, but no optimizer has those weights"
         if hidden := [weight for weight in weights if weight.hidden_in]:
